@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+READY := $(VENV)/.ready
+
+.PHONY: try test lint test-install test-browser test-hosts bench docs lock
+
+try: $(READY) ## Save and resume in a scratch repository; REPO=path shows an existing project's briefing
+	@$(BIN)/python scripts/try.py $(if $(REPO),"$(REPO)")
+
+test: $(READY) ## Everything that needs only Python and git
+	$(BIN)/python -m pytest -q -n auto
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test-install: $(READY) ## Install with uv, pipx and pip, from a wheel and from git
+	$(BIN)/python -m pytest -q -m install
+
+test-browser: $(READY) ## Needs chromium on PATH
+	$(BIN)/python -m pytest -q -m browser
+
+test-hosts: $(READY) ## Needs npm; installs the pinned hosts into .cache/
+	$(BIN)/python -m pytest -v -m hosts tests/real_hosts
+
+bench: $(READY) ## ONLY=name runs one benchmark; DATA=folder holds the public data sets
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
+
+docs: $(READY) ## Regenerate the command reference
+	$(BIN)/python scripts/command_reference.py > docs/commands.md
+
+lock: $(READY)
+	$(BIN)/uv pip compile -q --universal --generate-hashes --no-header --no-annotate \
+		--python-version 3.11 --group dev pyproject.toml -o requirements.lock
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q --disable-pip-version-check "$$(grep -o '^uv==[0-9.]*' requirements.lock)"
+	$(BIN)/uv pip install -q --python $(VENV) --compile-bytecode -r requirements.lock
+	$(BIN)/uv pip install -q --python $(VENV) --no-deps -e .
+	@touch $@

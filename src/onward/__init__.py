@@ -1,0 +1,1 @@
+"""Continuity for AI agents."""

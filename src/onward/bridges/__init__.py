@@ -1,0 +1,1 @@
+"""Other tools that hold state: Beads and GBrain."""

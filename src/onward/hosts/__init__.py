@@ -1,0 +1,1 @@
+"""One package per host. Nothing outside this package names a host."""

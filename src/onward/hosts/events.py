@@ -1,0 +1,63 @@
+"""What a hook call means, apart from how any one host spells it."""
+
+from __future__ import annotations
+
+from onward.core.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Literal
+
+    from onward.core.transcript import Ending
+
+
+class Event(Record):
+    """One call of the hook."""
+
+    kind: Literal["start", "prompt", "turn-end", "end"]
+    name: str  # the host's own name for the event
+    host: str  # who really called, which may be a host that borrows another's hooks
+    session: str  # unique to a conversation: a host that keeps its id across a reset adds a suffix
+    folder: str
+    transcript: str = ""
+    cause: Literal["startup", "resume", "clear", "compact", "fork"] = "startup"  # of a start
+    prompt: str = ""  # what a person typed, if anything
+    ending: Ending | None = None  # how a turn or session ended, where the event tells
+    # For hosts that brief on a prompt: a value that changes when a compaction drops the briefing.
+    # The prompt is answered with a briefing if the session has had none under this value.
+    context: str | None = None
+    replay: bool = False  # the host keeps no injected text, so each prompt gets the same briefing again
+    unattended: bool = False  # a scheduled run
+    shared: bool = False  # a group chat, which gets no recovered transcript text
+    elsewhere: bool = False  # the agent's shell may start outside `folder`, so the footer names the project
+
+
+class Reply(Record):
+    """What the hook has to say. Both parts may be empty."""
+
+    context: str = ""  # for the model
+    notice: str = ""  # for the user
+
+
+class Change(Record):
+    """One file as connecting or disconnecting would leave it."""
+
+    path: str
+    content: str | None  # None removes the file
+
+
+class Setup(Record):
+    """What connecting or disconnecting a host takes. Planning it writes nothing."""
+
+    changes: Sequence[Change] = ()  # only files that would differ
+    advice: Sequence[str] = ()  # what is left for the user, such as a trust step
+    by_hand: Sequence[str] = ()  # for each file that cannot be parsed: why, and the lines to add
+
+
+class Health(Record):
+    """How a host's connection stands."""
+
+    connected: bool
+    trusted: bool | None = None  # None where the host has no trust step, or does not tell
+    problems: Sequence[tuple[str, str]] = ()  # each with its fix

@@ -1,0 +1,69 @@
+"""The modules that make up a host's package. Only the type checker imports this."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+from onward.core.situation import Status
+from onward.core.transcript import Batch, Entry, Source
+from onward.hosts.events import Event, Health, Reply, Setup
+
+
+class Wire(Protocol):
+    """`wire.py`: the hook's input and output. On the hot path."""
+
+    def parse(self, payload: dict[str, Any]) -> Event | None:
+        """Translate a payload, or return None for an event that onward has no use for."""
+
+    def render(self, event: Event, reply: Reply) -> str:
+        """What to print, in just the fields that the host accepts for this event."""
+
+
+class Connector(Protocol):
+    """`connect.py`: the host's settings and skills, at user level."""
+
+    def is_installed(self) -> bool:
+        """Whether this user seems to have the host."""
+
+    def connect(self, workspace: str) -> Setup:
+        """Plan the connection. `workspace` is the opted-in project that it was asked from, or empty."""
+
+    def disconnect(self) -> Setup:
+        """Plan the removal of exactly what `connect` added."""
+
+    def health(self) -> Health:
+        """Whether the host is connected and trusts the hook."""
+
+
+class Reader(Protocol):
+    """`transcript.py`: the host's transcripts, opened read-only. On the hot path."""
+
+    def sources(self) -> Iterator[Source]:
+        """Every transcript on this machine."""
+
+    def recent(self, folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
+        """Main sessions active since then, in or below these folders.
+
+        With `quick` a hook is waiting: do about a millisecond of work, and miss sessions if need be.
+        """
+
+    def locate(self, session: str, path: str) -> Source | None:
+        """The transcript of a session that a hook saw; `path` is what the hook was told, if anything."""
+
+    def read(self, source: Source, cursor: str) -> Iterator[Batch]:
+        """What follows the cursor (empty: everything), in bounded memory."""
+
+    def skim(self, source: Source) -> Sequence[Entry]:
+        """The session's opening and its latest stretch, in order, in time that does not grow with it."""
+
+
+class Scheduler(Protocol):
+    """`status.py`, for a host that runs jobs and keeps chat platforms connected. On the hot path."""
+
+    def statuses(self, now: float) -> Sequence[Status]:
+        """The host's jobs and platforms, from its files."""
+
+    def refresh(self, now: float) -> None:
+        """Ask the host for what only a slow call tells, and keep it for `statuses`. Runs in the background."""
+
+    def is_due(self, now: float) -> bool:
+        """Whether `refresh` has anything to do."""

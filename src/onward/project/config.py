@@ -1,0 +1,119 @@
+"""Settings, from up to three TOML files. Later ones win: the user's, this clone's, the project's."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.errors import OnwardError
+from onward.core.record import Record
+from onward.project import files
+from onward.project.user import config_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+    from onward.project.root import Project
+
+
+class Config(Record):
+    """Every setting with its default. `check_stale_days` is `stale_days` under `[check]`."""
+
+    tracked: bool = False
+    budget: int = 3000
+    require_agent: bool = False
+    documents_notes: str = ""
+    documents_history: str = ""
+    documents_session_notes: str = "notes"
+    check_disable: Sequence[str] = ()
+    check_stale_days: int = 7
+    check_stale_commits: int = 20
+    check_stale_task_days: int = 14
+    check_max_summary: int = 280
+    check_max_rows: int = 10
+    dive_budget: int = 20_000
+    mirror_title: str = ""
+    mirror_out: str = "workshop"
+    mirror_artifacts: str = "artifacts"
+    mirror_files: Sequence[str] = ()
+    mirror_home_hero: str = ""
+    mirror_artifacts_hero: str = ""
+    mirror_notes_hero: str = ""
+    mirror_markdowns_hero: str = ""
+    sync_auto: bool = False
+    sync_remote: str = "origin"
+    gbrain_enabled: bool = False
+
+
+SECTIONS = ("documents", "check", "dive", "mirror", "sync", "gbrain")
+# These send data somewhere, so a file that comes with a clone may not set them.
+OWN_SECTIONS = ("sync", "gbrain")
+
+
+def load_config(project: Project) -> Config:
+    """The settings in force. Cached, since tomllib is slow to load."""
+    paths = [config_path(), project.private("config.toml"), project.path("config.toml")]
+    stamps = [files.stamp(path) for path in paths]
+    if not any(stamps):
+        return Config()
+    settings = files.read_cache(project.local("config.json"), stamps)
+    if not isinstance(settings, dict):
+        settings = {}
+        for path in filter(os.path.exists, paths):
+            settings.update(_read(project, path))
+        if os.path.isdir(project.local()) and project.is_opted_in():
+            files.write_cache(project.local("config.json"), settings, stamps)
+    return Config(**settings)
+
+
+def set_option(project: Project, section: str, key: str, value: object) -> str:
+    """Change one setting in the file where it belongs, keeping the rest, and return that file's path."""
+    import tomlkit
+
+    shared = section not in OWN_SECTIONS and os.path.exists(project.path("config.toml"))
+    path = project.inside(".onward/config.toml") if shared else project.private("config.toml")
+    load_config(project)  # a file that cannot be read gets its usual message, and stays untouched
+    document = tomlkit.parse(files.read_text(path) if os.path.exists(path) else "")
+    table = document.setdefault(section, tomlkit.table()) if section else document
+    table[key] = value
+    files.write_atomically(path, tomlkit.dumps(document))
+    return path
+
+
+def _read(project: Project, path: str) -> Iterator[tuple[str, Any]]:
+    import tomllib
+
+    is_shared = path == project.path("config.toml")
+    try:
+        document = tomllib.loads(files.read_text(project.inside(path) if is_shared else path))
+    except tomllib.TOMLDecodeError as error:
+        raise OnwardError(f"{path} is not valid TOML ({error}): correct it.") from None
+    for name, content in document.items():
+        if is_shared and name in OWN_SECTIONS:
+            raise OnwardError(f"{path} may not set [{name}]: move that to {project.private('config.toml')}.")
+        if name in SECTIONS and isinstance(content, dict):
+            yield from (_checked(path, name, key, value) for key, value in content.items())
+        else:
+            yield _checked(path, "", name, content)
+
+
+def _checked(path: str, section: str, key: str, value: object) -> tuple[str, Any]:
+    setting = f"{section}_{key}".lstrip("_").replace("-", "_")
+    written = f"{section}.{key}".lstrip(".")
+    if setting not in Config.__annotations__ or (not section and setting.startswith(SECTIONS)):
+        raise OnwardError(f"{path} has an unknown setting, {written}: correct or remove it.")
+    default = getattr(Config, setting)
+    if isinstance(default, tuple):
+        is_right = isinstance(value, list) and all(isinstance(element, str) for element in value)
+    else:
+        is_right = type(value) is type(default) and not (isinstance(value, int) and value < 0)
+    if not is_right:
+        kinds = {
+            bool: "true or false",
+            int: "a whole number",
+            str: "text in quotes",
+            tuple: "a list of texts",
+        }
+        raise OnwardError(f"{path} sets {written} to {value!r}: make it {kinds[type(default)]}.")
+    return setting, value

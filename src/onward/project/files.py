@@ -1,0 +1,110 @@
+"""Reading and writing files, so that a crash leaves the old content or the new."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from onward.core.errors import OnwardError
+from onward.core.record import fields
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
+
+
+def read_bytes(path: str, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
+    """Read a file, refusing at once one that is over the limit."""
+    if os.path.getsize(path) > limit:
+        stated = f"{limit >> 20} MiB" if limit >= 1 << 20 else f"{limit >> 10} KiB"
+        raise OnwardError(f"{path} is over the limit of {stated}: split it or shorten it.")
+    with open(path, "rb") as file:
+        return file.read(limit)
+
+
+def decode(data: bytes, origin: str, *, exact: bool = False) -> str:
+    """Turn UTF-8 into text. With `exact` a byte-order mark stays, so that the text can be written back."""
+    try:
+        return data.decode("utf-8" if exact else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise OnwardError(f"{origin} is not UTF-8 (line {line}): save it again as UTF-8.") from None
+
+
+def read_text(path: str, *, exact: bool = False) -> str:
+    """Read a document. Its line ends stay as they are."""
+    return decode(read_bytes(path), path, exact=exact)
+
+
+def write_atomically(path: str, content: str | bytes, *, mode: int = 0o666, durable: bool = True) -> None:
+    """Create or replace a file in one step. A replaced file keeps its permissions, and a link its target."""
+    path = os.path.realpath(path) if os.path.islink(path) else path
+    folder, name = os.path.split(path)
+    temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
+    try:
+        os.makedirs(folder or ".", exist_ok=True)
+        with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        if os.path.exists(path):
+            os.chmod(temporary, os.stat(path).st_mode)
+        os.replace(temporary, path)
+    except OSError as error:
+        remove(temporary)
+        raise OSError(error.errno, error.strerror, path) from None
+
+
+def remove(path: str) -> None:
+    """Remove a file if that is possible."""
+    try:
+        os.unlink(path)
+    except OSError:
+        pass
+
+
+def names_in(folder: str) -> list[str]:
+    """What a folder holds; nothing if there is no such folder."""
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def stamp(path: str) -> str:
+    """A value that changes when the file does, and that a cloned cache cannot guess. Empty if it is missing."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}"
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether the path is the folder or lies below it. Links are not followed."""
+    path, folder = os.path.normcase(path), os.path.normcase(folder)
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def read_cache(path: str, key: object = None) -> Any:
+    """What `write_cache` stored under this key, or None if that is missing, damaged or out of date."""
+    try:
+        with open(path, "rb") as file:
+            stored_key, value = json.loads(file.read())
+    except (OSError, ValueError, TypeError, RecursionError):
+        return None
+    return value if stored_key == key else None
+
+
+def write_cache(path: str, value: object, key: object = None) -> bool:
+    """Store what can be worked out again, privately. Says whether it could; a cache is never worth an error."""
+    if os.path.islink(path):
+        remove(path)
+    try:
+        write_atomically(path, json.dumps([key, value], default=fields), mode=0o600, durable=False)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,59 @@
+"""The one module that runs git."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.errors import OnwardError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+# Set while a git hook runs; they would point our commands at that hook's repository and index.
+_INHERITED = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+)
+
+
+class GitError(OnwardError):
+    """Git is missing, took too long or failed."""
+
+
+def run(
+    folder: str,
+    *arguments: str,
+    stdin: bytes = b"",
+    timeout: float = 30,
+    env: Mapping[str, str] | None = None,
+) -> bytes:
+    """Run git in a folder and return what it printed."""
+    import subprocess
+
+    environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    environment.update(GIT_OPTIONAL_LOCKS="0", GIT_TERMINAL_PROMPT="0", LC_ALL="C", **(env or {}))
+    command = ["git", "-C", folder, *arguments]
+    try:
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, timeout=timeout, env=environment, check=False
+        )
+    except FileNotFoundError:
+        raise GitError("git was not found: install it, or add it to PATH.") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git {arguments[0]} gave no answer in {timeout:g} s: try again.") from None
+    if done.returncode:
+        raise GitError(f"git {arguments[0]} failed: {' '.join(done.stderr.decode(errors='replace').split())}")
+    return done.stdout
+
+
+def ask(folder: str, *arguments: str, timeout: float = 5) -> str:
+    """Git's answer as text, or nothing if it has none. For evidence that onward can do without."""
+    try:
+        return run(folder, *arguments, timeout=timeout).decode(errors="replace").rstrip("\n")
+    except GitError:
+        return ""

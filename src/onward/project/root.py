@@ -1,0 +1,122 @@
+"""Finding a project, and where its things live."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.errors import OnwardError
+from onward.core.record import Record
+from onward.project.files import is_within, names_in
+from onward.project.user import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Folder = str | os.PathLike[str]
+
+OPT_IN = "opted-in"
+
+
+class Project(Record):
+    """A git work tree, or a plain folder."""
+
+    root: str
+    git_dir: str = ""  # this work tree's own
+    common_dir: str = ""  # shared by all work trees of the clone
+
+    def path(self, *parts: str) -> str:
+        """A path in `.onward/`."""
+        return os.path.join(self.root, ".onward", *parts)
+
+    def local(self, *parts: str) -> str:
+        """A path in `.onward/local/`: this work tree's caches, writable in a sandbox."""
+        return self.path("local", *parts)
+
+    def private(self, *parts: str) -> str:
+        """A path that all work trees share, and that no clone, checkout or `git clean` can touch."""
+        return os.path.join(self.common_dir, "onward", *parts) if self.common_dir else self.local(*parts)
+
+    def inside(self, relative: str) -> str:
+        """The real path of a project's file. Refuses one that leads out of the project, or into `.git`."""
+        path = os.path.realpath(os.path.join(self.root, relative))
+        if not is_within(path, self.root) or ".git" in path[len(self.root) :].lower().split(os.sep):
+            raise OnwardError(f"{relative} leads outside the project's files: use a path within {self.root}.")
+        return path
+
+    def relative(self, path: str) -> str:
+        """A project's file as documents and handoffs name it."""
+        return os.path.relpath(path, self.root).replace(os.sep, "/")
+
+    def is_opted_in(self) -> bool:
+        """Whether `onward init` has run in this clone or folder."""
+        return os.path.exists(self.private(OPT_IN)) or _opted_in_before_git(self.root)
+
+    def work_trees(self) -> list[str]:
+        """The roots of all this clone's work trees, this one first."""
+        roots = [self.root]
+        if os.path.basename(self.common_dir) == ".git":
+            roots.append(os.path.dirname(self.common_dir))
+        linked = os.path.join(self.common_dir, "worktrees")
+        for name in names_in(linked) if self.common_dir else ():
+            if pointer := _follow(os.path.join(linked, name, "gitdir")):
+                roots.append(os.path.dirname(pointer))
+        return list(dict.fromkeys(roots))
+
+
+def find_project(start: Folder = ".") -> Project:
+    """The project that a folder belongs to, opted in or not. A folder in none is its own project."""
+    origin = os.path.realpath(start)
+    if not os.path.isdir(origin):
+        raise OnwardError(f"There is no folder {os.fspath(start)}: check the path.")
+    user_home = os.path.realpath(home())
+    folder, plain = origin, ""
+    while folder == origin or folder != user_home:
+        if repository := _repository_at(folder):
+            # A marker below a git root may have come with the clone.
+            return Project(root=plain) if plain and _opted_in_before_git(plain) else repository
+        if not plain and os.path.exists(Project(root=folder).local(OPT_IN)):
+            plain = folder
+        if folder in (user_home, os.path.dirname(folder)):
+            break
+        folder = os.path.dirname(folder)
+    return Project(root=plain or origin)
+
+
+def open_project(start: Folder = ".") -> Project:
+    """The project that a folder belongs to, which must have opted in."""
+    project = find_project(start)
+    if not project.is_opted_in():
+        raise OnwardError(f"{project.root} has not opted in: run `onward init` there first.")
+    return project
+
+
+def opt_in_token(root: str) -> str:
+    """What a plain folder's marker holds: proof that it was made here, should the folder become a repository."""
+    return str(os.stat(os.path.join(root, ".onward", "local")).st_ino)
+
+
+def _opted_in_before_git(root: str) -> bool:
+    marker = _first_line(Project(root=root).local(OPT_IN))
+    return bool(marker) and marker == opt_in_token(root)
+
+
+def _repository_at(folder: str) -> Project | None:
+    dot_git = os.path.join(folder, ".git")
+    git_dir = dot_git if os.path.isdir(dot_git) else _follow(dot_git, prefix="gitdir: ")
+    if not git_dir or not os.path.exists(os.path.join(git_dir, "HEAD")):
+        return None
+    return Project(
+        root=folder, git_dir=git_dir, common_dir=_follow(os.path.join(git_dir, "commondir")) or git_dir
+    )
+
+
+def _follow(pointer: str, prefix: str = "") -> str:
+    target = _first_line(pointer).removeprefix(prefix)
+    return os.path.realpath(os.path.join(os.path.dirname(pointer), target)) if target else ""
+
+
+def _first_line(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.readline(4096)).strip()
+    except OSError:
+        return ""

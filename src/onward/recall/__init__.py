@@ -1,0 +1,1 @@
+"""Past sessions: recovery, the index, search and usage."""
