@@ -1,0 +1,184 @@
+"""Editing a host's JSON settings, so that adding and then removing gives back the original bytes.
+
+Objects, lists and the file itself are made as needed, and go again with their last member. What the text
+cannot tell later, such as an empty object that the user had, is kept in a receipt in onward's data folder.
+"""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from onward.core.errors import OnwardError
+from onward.hosts import json_spans
+from onward.hosts.events import Setup
+from onward.hosts.json_spans import Node
+from onward.hosts.setups import file_changes, receipt_path
+from onward.project import files
+
+Keys = Sequence[str]
+_BLANK = " \t\r\n\ufeff"
+_NEW = "{}\n"
+
+
+class Settings:
+    """A settings file in memory. Its methods raise ValueError where it has not the shape that they need."""
+
+    def __init__(self, text: str | None, receipt: dict[str, Any]) -> None:
+        self.receipt = dict(receipt)  # a host may keep entries of its own here, under plain names
+        self._found = text
+        self._is_new = text is None or not text.strip(_BLANK)
+        self._splice(_NEW if text is None or self._is_new else text)
+        if not isinstance(self._root.value, dict):
+            raise ValueError("it holds no JSON object")
+        self._start = self._text
+
+    def get(self, *keys: str) -> Any:
+        """The value under these keys, or None."""
+        node = self._find(keys)
+        return node.value if node else None
+
+    def put(self, keys: Keys, value: object) -> None:
+        """Set a value. Putting back one that was replaced also brings back its spelling."""
+        node = self._find(keys)
+        if node is None:
+            self._insert(keys[:-1], keys[-1], value)
+        elif node.value != value:
+            earlier = self.receipt.pop(_label(keys), None)
+            if earlier is not None and json_spans.parse(earlier).value == value:
+                self._replace(node, earlier)
+            else:
+                self.receipt[_label(keys)] = earlier or self._source(node)
+                self._replace(node, json_spans.render(value))
+
+    def append(self, keys: Keys, value: object) -> None:
+        """Add a value to the end of a list, unless it is there."""
+        node = self._find(keys)
+        if not (node and isinstance(node.value, list) and value in node.value):
+            self._insert(keys, None, value)
+
+    def remove(self, keys: Keys) -> None:
+        """Remove a key with its value, if it is there."""
+        parent = self._find(keys[:-1])
+        if parent and (index := _index_of(parent, keys[-1])) is not None:
+            self.receipt.pop(_label(keys), None)
+            self._splice(json_spans.remove(self._text, parent, index))
+            self._tidy(keys[:-1])
+
+    def discard(self, keys: Keys, is_ours: Callable[[Any], bool]) -> None:
+        """Remove the matching values from a list, if it is there."""
+        while (node := self._find(keys)) and isinstance(node.value, list):
+            index = next((index for index, value in enumerate(node.value) if is_ours(value)), None)
+            if index is None:
+                return
+            self._splice(json_spans.remove(self._text, node, index))
+            self._tidy(keys)
+
+    def text(self) -> str | None:
+        """The file as it now stands; None if there should be none."""
+        return self._found if self._text == self._start or self._is_unneeded() else self._text
+
+    def _is_unneeded(self) -> bool:
+        return self._is_new and not self._root.members
+
+    def _insert(self, keys: Keys, key: str | None, value: object) -> None:
+        container = self._find(keys)
+        if container is None:
+            self.receipt.pop(_label(keys), None)
+            self._insert(keys[:-1], keys[-1], [value] if key is None else {key: value})
+            return
+        if not isinstance(container.value, list if key is None else dict):
+            raise ValueError(f"{'.'.join(keys)} is not {'a list' if key is None else 'an object'}")
+        if not keys and self._is_unneeded():
+            self.receipt.pop(_label(keys), None)
+            self.receipt.pop("blank", None)
+            self.receipt.update({} if self._found is None else {"blank": self._found})
+        elif not container.members and self._is_bare(container):
+            self.receipt[_label(keys)] = self._source(container)
+        self._splice(json_spans.insert(self._text, container, key, value))
+
+    def _tidy(self, keys: Keys) -> None:
+        """Put an emptied container back as the user had it, or remove it if they had none."""
+        node = self._find(keys)
+        if node is None or not self._is_bare(node):
+            return
+        if earlier := self.receipt.pop(_label(keys), None):
+            self._replace(node, earlier if earlier[0] == self._text[node.start] else self._source(node))
+        elif keys:
+            self.remove(keys)
+        elif not (self._text[: node.start] + self._text[node.end :]).strip(_BLANK):
+            self._is_new, self._found = True, self.receipt.pop("blank", None)
+
+    def _find(self, keys: Keys) -> Node | None:
+        node = self._root
+        for key in keys:
+            if (index := _index_of(node, key)) is None:
+                return None
+            node = node.members[index].node
+        return node
+
+    def _source(self, node: Node) -> str:
+        return self._text[node.start : node.end]
+
+    def _is_bare(self, container: Node) -> bool:
+        return not self._source(container)[1:-1].strip(_BLANK)
+
+    def _replace(self, node: Node, source: str) -> None:
+        self._splice(self._text[: node.start] + source + self._text[node.end :])
+
+    def _splice(self, text: str) -> None:
+        self._text, self._root = text, json_spans.parse(text)
+
+
+def read_settings(path: str) -> Settings:
+    """A settings file, which need not exist. Raises OnwardError if it cannot be parsed."""
+    try:
+        return _open(path)
+    except ValueError as error:
+        raise OnwardError(f"{path} cannot be parsed ({error}): correct it.") from None
+
+
+def edit_settings(path: str, edit: Callable[[Settings], None]) -> Setup:
+    """Plan an edit. A file that cannot take it stays untouched, and the plan says what to do by hand."""
+    try:
+        settings = _open(path)
+        edit(settings)
+    except ValueError as error:
+        return _by_hand(path, f"{path} cannot be parsed ({error}).", edit)
+    except OnwardError as error:
+        return _by_hand(path, str(error), edit)
+    text = settings.text()
+    if text is None and os.path.islink(path) and os.path.exists(path):
+        text = _NEW  # the link is the user's, and must not be left dangling
+    receipt = file_changes(receipt_path(path), json.dumps(settings.receipt) if settings.receipt else None)
+    # Whichever write a kill cuts off, the settings never hold an entry whose receipt is missing.
+    changes = file_changes(path, text)
+    return Setup(changes=[*receipt, *changes] if settings.receipt else [*changes, *receipt])
+
+
+def _open(path: str) -> Settings:
+    receipt = receipt_path(path)
+    return Settings(
+        files.read_text(path, exact=True) if os.path.exists(path) else None,
+        json.loads(files.read_text(receipt)) if os.path.exists(receipt) else {},
+    )
+
+
+def _by_hand(path: str, reason: str, edit: Callable[[Settings], None]) -> Setup:
+    alone = Settings(None, {})
+    edit(alone)
+    if lines := alone.text():
+        return Setup(
+            by_hand=[f"{reason} It is untouched: correct it and try again, or add by hand:\n{lines}"]
+        )
+    return Setup(by_hand=[f"{reason} It is untouched: correct it and try again, or remove onward by hand."])
+
+
+def _index_of(node: Node, key: str) -> int | None:
+    """Of two members with one key, the last counts, as in JavaScript."""
+    members = node.members if isinstance(node.value, dict) else []
+    return max((index for index, member in enumerate(members) if member.key == key), default=None)
+
+
+def _label(keys: Keys) -> str:
+    return json.dumps(list(keys))

@@ -1,0 +1,56 @@
+"""The commands by which hosts and agents reach onward. Absolute, since their PATH may lack it."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+_SUFFIX = ".exe" if os.name == "nt" else ""
+
+
+def program(name: str) -> str:
+    """The path of `onward` or `onward-hook`. Links stay unresolved: they are what outlives an upgrade."""
+    launched = os.path.abspath(sys.argv[0]) if sys.argv else ""
+    folders = [os.path.dirname(sys.executable)]
+    if os.path.basename(launched).removesuffix(".exe") in ("onward", "onward-hook"):
+        folders.insert(0, os.path.dirname(launched))
+    for folder in folders:
+        if all(os.path.exists(os.path.join(folder, each + _SUFFIX)) for each in ("onward", "onward-hook")):
+            return os.path.join(folder, name + _SUFFIX)
+    import shutil
+    import sysconfig
+
+    scripts = sysconfig.get_path("scripts")
+    found = shutil.which(name, path=scripts) or shutil.which(name)
+    return os.path.abspath(found or os.path.join(scripts, name + _SUFFIX))
+
+
+def quote(path: str) -> str:
+    """A path as one word of a shell command."""
+    if os.name == "nt":
+        path = path.replace("\\", "/")  # Git Bash, which Claude Code uses there, would drop backslashes
+    if all(character.isalnum() or character in "/._-+:@" for character in path):
+        return path
+    return f'"{path}"' if os.name == "nt" else "'" + path.replace("'", "'\"'\"'") + "'"
+
+
+def shell_command() -> str:
+    """`onward` as the briefing's footer prints it, and as permission rules allow it."""
+    return quote(program("onward"))
+
+
+def hook_command(host: str) -> str:
+    """The shell command for a host's hooks. It succeeds in silence once onward has been uninstalled."""
+    guard = "|| exit 0" if os.name == "nt" else "2>/dev/null || true"
+    return f"{quote(program('onward-hook'))} {host} {guard}"
+
+
+def hook_program_in(command: object) -> str:
+    """The `onward-hook` that a command starts with, wherever it was installed; empty for another command."""
+    import shlex
+
+    try:
+        first = next(iter(shlex.split(command)), "") if isinstance(command, str) else ""
+    except ValueError:
+        return ""
+    return first if os.path.basename(first).removesuffix(".exe") == "onward-hook" else ""

@@ -1,0 +1,59 @@
+"""Building and carrying out the plans that connect and disconnect hosts."""
+
+import json
+import os
+from pathlib import Path
+
+from onward.core.ids import digest
+from onward.hosts.events import Change, Setup
+from onward.project import files
+from onward.project.user import data_path
+
+
+def file_changes(path: str, content: str | None) -> list[Change]:
+    """The change that gives a file this content, or removes it; none if it is so already."""
+    current = files.read_bytes(path) if os.path.isfile(path) else None
+    wanted = None if content is None else content.encode()
+    return [] if current == wanted else [Change(path=path, content=content)]
+
+
+def combine(*setups: Setup) -> Setup:
+    """One plan that does all of these, in order."""
+    return Setup(
+        changes=[change for setup in setups for change in setup.changes],
+        advice=[line for setup in setups for line in setup.advice],
+        by_hand=[text for setup in setups for text in setup.by_hand],
+    )
+
+
+def receipt_path(path: str) -> str:
+    """Where onward notes what it must know to leave this file or folder as it was found."""
+    return data_path("receipts", digest(os.fsencode(path)))
+
+
+def is_receipt(change: Change) -> bool:
+    """Whether this is onward's own bookkeeping, and no file of a host's."""
+    return files.is_within(change.path, data_path("receipts"))
+
+
+def apply(change: Change) -> None:
+    """Write or remove a file in one step. A folder that was made for it goes with its last file."""
+    path = Path(change.path)
+    if change.content is None:
+        path.unlink(missing_ok=True)
+        _remove_made_folders(path)
+        return
+    for folder in path.parents:
+        if not folder.exists() and not is_receipt(change):
+            files.write_atomically(receipt_path(str(folder)), json.dumps({"made": str(folder)}), mode=0o600)
+    files.write_atomically(change.path, change.content, mode=0o600 if is_receipt(change) else 0o666)
+
+
+def _remove_made_folders(path: Path) -> None:
+    for folder in path.parents:
+        receipt = receipt_path(str(folder))
+        if not os.path.exists(receipt) or files.names_in(str(folder)):
+            return
+        if folder.is_dir() and not folder.is_symlink():
+            folder.rmdir()
+        files.remove(receipt)
