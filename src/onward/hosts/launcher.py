@@ -6,6 +6,8 @@ import os
 import sys
 
 _SUFFIX = ".exe" if os.name == "nt" else ""
+# What an agent may run without asking: saving, closing and reading. None deletes or sends anything.
+ALLOWED_VERBS = ("save", "close", "resume", "log", "show", "search", "sessions", "usage", "dive")
 
 
 def program(name: str) -> str:
@@ -37,6 +39,11 @@ def quote(path: str) -> str:
 def shell_command() -> str:
     """`onward` as the briefing's footer prints it, and as permission rules allow it."""
     return quote(program("onward"))
+
+
+def allowed_commands() -> list[str]:
+    """The starts of the commands that need no permission prompt."""
+    return [f"{onward} {verb}" for onward in ("onward", shell_command()) for verb in ALLOWED_VERBS]
 
 
 def hook_command(host: str) -> str:
