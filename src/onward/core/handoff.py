@@ -84,6 +84,7 @@ def tombstone(handoff: Handoff) -> Handoff:
         id=handoff.id,
         order=handoff.order,
         timestamp=handoff.timestamp,
+        session=handoff.session,
         closes=[*handoff.closes, *finished],
         forgotten=True,
     )

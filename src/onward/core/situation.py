@@ -6,8 +6,9 @@ from onward.core.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
+    from onward.core.state import Note, State
     from onward.core.transcript import Ending
 
 
@@ -72,3 +73,33 @@ class Tracker(Record):
     source: str  # the program, or the file that stood in for it
     checked_at: float
     beads: Sequence[Bead] = ()
+
+
+class Drift(Record):
+    """What has happened in the repository since a note was written."""
+
+    reasons: Sequence[str] = ()  # all of the below, in words
+    commits: int = 0
+    changed: Sequence[str] = ()  # the note's files that have changed or been deleted
+    merged: bool = False
+    gone: bool = False
+
+
+class Situation(Record):
+    """Everything that one briefing is made from."""
+
+    state: State
+    now: float
+    notes: Sequence[Note]  # others' rows included, newest first
+    drift: Mapping[str, Drift]  # by note id; a note that is missing here was not looked at, and is not shown
+    host_titles: Mapping[str, str]
+    branch: str = ""
+    default_branch: str = ""
+    agent: str = ""  # the reader's role, if known
+    recovery: Recovery = Recovery()
+    statuses: Sequence[Status] = ()
+    tracker: Tracker | None = None
+    quotes: Sequence[Quote] = ()
+    problems: Sequence[str] = ()
+    allowance: str = ""
+    save_command: str = "onward save"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from onward.core.handoff import item_id
 from onward.core.record import Record
 from onward.core.times import from_iso
 
@@ -9,11 +10,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from onward.core.handoff import File, Handoff
+    from onward.core.handoff import File, Handoff, Item
 
-from onward.core.handoff import item_id
-
-REMEMBERED_SESSIONS = 100
+REMEMBERED_SESSIONS = 200
+# More decisions, or rejections, than a briefing has room for.
+KEPT_OF_A_KIND = 60
 
 
 class Note(Record):
@@ -48,6 +49,7 @@ class Fact(Record):
     agent: str = ""
     branch: str = ""
     handoff: str = ""  # empty for what a host reported
+    notes: Sequence[str] = ()  # ids of the notes that left this task open
 
 
 class State(Record):
@@ -60,7 +62,12 @@ class State(Record):
     order: int = 0  # of the last handoff
     latest: str = ""  # the last handoff's id
     time: float = 0  # and its time
-    omitted: int = 0  # old decisions and rejections that `trim` left out
+    trimmed: str = ""  # ids of what `trim` left out, in one string because that loads at once
+
+    @property
+    def omitted(self) -> int:
+        """How many old decisions and rejections `trim` left out."""
+        return self.trimmed.count(" ")
 
     def of_kind(self, kind: str) -> list[Fact]:
         """The open items of one kind, newest first."""
@@ -86,4 +93,95 @@ def fold(handoffs: Iterable[Handoff]) -> State:
 
 def apply(state: State, handoff: Handoff) -> None:
     """Advance the state by a handoff that orders after all those in it."""
-    raise NotImplementedError
+    moment = _moment(handoff)
+    items = {item_id(item, handoff.branch): item for item in handoff.items}
+    finished = [key for key, item in items.items() if item.status == "done"]
+    still_open = {key: item for key, item in items.items() if item.status != "done"}
+    closed = [fact for key in (*handoff.closes, *finished) if (fact := _close(state, key, moment))]
+    for key, item in still_open.items():
+        _restate(state, key, item, handoff, moment)
+    for task in closed:
+        _retire_finished_notes(state, task)
+    if handoff.summary:
+        tasks = [key for key, item in still_open.items() if item.kind == "task"]
+        state.notes[handoff.id] = _note(handoff, moment, tasks)
+    if handoff.session and (handoff.summary or handoff.items or handoff.forgotten):
+        _remember(state.saves, handoff.session, moment)
+    state.order, state.latest, state.time = handoff.order, handoff.id, moment
+
+
+def trim(state: State) -> None:
+    """Drop the text of all but the newest decisions and rejections, which otherwise grow without end."""
+    old = [fact.id for kind in ("decision", "rejected") for fact in state.of_kind(kind)[KEPT_OF_A_KIND:]]
+    for key in old:
+        del state.facts[key]
+    state.trimmed += "".join(f"{key} " for key in old)
+
+
+def _moment(handoff: Handoff) -> float:
+    # The order is the time in milliseconds, unless somebody's clock ran ahead.
+    second = from_iso(handoff.timestamp)
+    return handoff.order / 1000 if handoff.order // 1000 == second else second
+
+
+def _close(state: State, key: str, moment: float) -> Fact | None:
+    if key.startswith("u"):
+        _remember(state.dismissed, key, moment)
+    state.notes.pop(key, None)
+    return _take(state, key)
+
+
+def _take(state: State, key: str) -> Fact | None:
+    state.trimmed = state.trimmed.replace(f"{key} ", "")
+    return state.facts.pop(key, None)
+
+
+def _restate(state: State, key: str, item: Item, handoff: Handoff, moment: float) -> None:
+    earlier = _take(state, key)
+    notes = [note for note in earlier.notes if note in state.notes] if earlier else []
+    state.facts[key] = Fact(
+        id=key,
+        kind=item.kind,
+        name=item.name,
+        status=item.status,
+        detail=item.detail,
+        time=moment,
+        since=earlier.since if earlier and item.status and earlier.status == item.status else moment,
+        agent=handoff.agent,
+        branch=handoff.branch,
+        handoff=handoff.id,
+        notes=[*notes, handoff.id] if handoff.summary and item.kind == "task" else notes,
+    )
+
+
+def _retire_finished_notes(state: State, task: Fact) -> None:
+    for key in task.notes:
+        if key in state.notes and not any(
+            other in state.facts and key in state.facts[other].notes for other in state.notes[key].tasks
+        ):
+            del state.notes[key]
+
+
+def _note(handoff: Handoff, moment: float, tasks: Sequence[str]) -> Note:
+    return Note(
+        id=handoff.id,
+        timestamp=handoff.timestamp,
+        time=moment,
+        summary=handoff.summary,
+        agent=handoff.agent,
+        host=handoff.host,
+        user=handoff.user,
+        session=handoff.session,
+        branch=handoff.branch,
+        commit=handoff.commit,
+        ahead=handoff.ahead,
+        tasks=tasks,
+        files=handoff.files,
+    )
+
+
+def _remember(times: dict[str, float], key: str, moment: float) -> None:
+    times.pop(key, None)
+    times[key] = moment
+    if len(times) > REMEMBERED_SESSIONS:
+        del times[next(iter(times))]

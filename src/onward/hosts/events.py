@@ -27,6 +27,7 @@ class Event(Record):
     # For hosts that brief on a prompt: a value that changes when a compaction drops the briefing.
     # The prompt is answered with a briefing if the session has had none under this value.
     context: str | None = None
+    deferred: bool = False  # of a start: the host mishandles text given now, so it waits for the next prompt
     replay: bool = False  # the host keeps no injected text, so each prompt gets the same briefing again
     unattended: bool = False  # a scheduled run
     shared: bool = False  # a group chat, which gets no recovered transcript text

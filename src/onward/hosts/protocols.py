@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from onward.core.situation import Status
-from onward.core.transcript import Batch, Entry, Source
+from onward.core.transcript import Batch, Entry, Limit, Source
 from onward.hosts.events import Event, Health, Reply, Setup
 
 
@@ -67,3 +67,13 @@ class Scheduler(Protocol):
 
     def is_due(self, now: float) -> bool:
         """Whether `refresh` has anything to do."""
+
+
+class StatusLine(Protocol):
+    """`status_line.py`, for a host that tells its allowance only to its status line. On the hot path."""
+
+    def relay(self, payload: bytes) -> None:
+        """Pass the payload on to the user's own status line."""
+
+    def limits(self, payload: dict[str, Any], now: float) -> Sequence[Limit]:
+        """The allowances in the payload."""

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from onward.hosts.protocols import Connector, Reader, Scheduler, Wire
+    from onward.hosts.protocols import Connector, Reader, Scheduler, StatusLine, Wire
 
 
 class Host(Record):
@@ -24,6 +24,7 @@ class Host(Record):
     session_variable: str = ""  # one that holds the right session id there
     usage_hint: str = ""  # where its allowance can be seen
     has_scheduler: bool = False
+    has_status_line: bool = False
     keeps_files: bool = False  # transcripts are plain files, cheap enough for a hook to look for
 
     def wire(self) -> Wire:
@@ -37,6 +38,9 @@ class Host(Record):
 
     def scheduler(self) -> Scheduler:
         return self._module("status")  # type: ignore[no-any-return]
+
+    def status_line(self) -> StatusLine:
+        return self._module("status_line")  # type: ignore[no-any-return]
 
     def _module(self, part: str) -> Any:
         name = f"onward.hosts.{self.name.replace('-', '_')}.{part}"
@@ -64,6 +68,7 @@ HOSTS = {
             marker="CLAUDECODE",
             session_variable="CLAUDE_CODE_SESSION_ID",
             usage_hint="/usage in Claude Code, or `onward connect claude-code --status-line`",
+            has_status_line=True,
             keeps_files=True,
         ),
         # Hermes 0.19 leaves a stale id in HERMES_SESSION_ID, so only the footer's handle is trusted.

@@ -67,11 +67,11 @@ def load_config(project: Project) -> Config:
     return Config(**settings)
 
 
-def set_option(project: Project, section: str, key: str, value: object) -> str:
-    """Change one setting in the file where it belongs, keeping the rest, and return that file's path."""
+def set_option(project: Project, section: str, key: str, value: object, *, own: bool = False) -> str:
+    """Change one setting, keeping the rest, and return the file's path: the project's if it has one."""
     import tomlkit
 
-    shared = section not in OWN_SECTIONS and os.path.exists(project.path("config.toml"))
+    shared = not own and section not in OWN_SECTIONS and os.path.exists(project.path("config.toml"))
     path = project.inside(".onward/config.toml") if shared else project.private("config.toml")
     load_config(project)  # a file that cannot be read gets its usual message, and stays untouched
     document = tomlkit.parse(files.read_text(path) if os.path.exists(path) else "")

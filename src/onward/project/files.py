@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import zlib
 
 from onward.core.errors import OnwardError
 from onward.core.record import fields
@@ -93,18 +94,20 @@ def read_cache(path: str, key: object = None) -> Any:
     """What `write_cache` stored under this key, or None if that is missing, damaged or out of date."""
     try:
         with open(path, "rb") as file:
-            stored_key, value = json.loads(file.read())
+            checksum, content = file.readline(16), file.read(os.fstat(file.fileno()).st_size)
+        stored_key, value = json.loads(content) if int(checksum) == zlib.crc32(content) else ()
     except (OSError, ValueError, TypeError, RecursionError):
         return None
     return value if stored_key == key else None
 
 
 def write_cache(path: str, value: object, key: object = None) -> bool:
-    """Store what can be worked out again, privately. Says whether it could; a cache is never worth an error."""
+    """Store what can be worked out again, privately. Says whether it could: a cache is worth no error."""
+    content = json.dumps([key, value], default=fields).encode()
     if os.path.islink(path):
         remove(path)
     try:
-        write_atomically(path, json.dumps([key, value], default=fields), mode=0o600, durable=False)
+        write_atomically(path, b"%d\n%b" % (zlib.crc32(content), content), mode=0o600, durable=False)
     except OSError:
         return False
     return True

@@ -38,6 +38,7 @@ def run(
     environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
     environment.update(GIT_OPTIONAL_LOCKS="0", GIT_TERMINAL_PROMPT="0", LC_ALL="C", **(env or {}))
     command = ["git", "-C", folder, *arguments]
+    verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
     try:
         done = subprocess.run(
             command, input=stdin, capture_output=True, timeout=timeout, env=environment, check=False
@@ -45,9 +46,9 @@ def run(
     except FileNotFoundError:
         raise GitError("git was not found: install it, or add it to PATH.") from None
     except subprocess.TimeoutExpired:
-        raise GitError(f"git {arguments[0]} gave no answer in {timeout:g} s: try again.") from None
+        raise GitError(f"git {verb} gave no answer in {timeout:g} s: try again.") from None
     if done.returncode:
-        raise GitError(f"git {arguments[0]} failed: {' '.join(done.stderr.decode(errors='replace').split())}")
+        raise GitError(f"git {verb} failed: {' '.join(done.stderr.decode(errors='replace').split())}")
     return done.stdout
 
 

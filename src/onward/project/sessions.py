@@ -32,7 +32,9 @@ class Session(Record):
     ending: Ending | None = None  # as its last hook told; None while it goes on, or if it was killed
     mid_turn: bool = False  # a prompt came, and no turn end since
     process: str = ""  # its host's process, for `processes.is_alive`
-    shown: Sequence[str] = ()  # ids of the notes and unsaved sessions in its briefings
+    shown: Sequence[str] = ()  # ids of the notes in its briefings
+    notices: Sequence[tuple[str, str, float]] = ()  # the unsaved work in them: its id, branch and time
+    waiting: str = ""  # the cause of a start whose briefing waits for the next prompt
     briefing: str = ""  # the last one, kept for hosts that need it again on every turn
     briefed_on: str = ""  # a digest of the state that it was last briefed on
     context: str | None = None  # see Event.context

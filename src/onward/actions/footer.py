@@ -1,0 +1,22 @@
+"""The save command that a briefing or a reminder prints. It must run as printed in the agent's shell."""
+
+from __future__ import annotations
+
+from onward.hosts import launcher
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onward.project.root import Project
+    from onward.project.sessions import Session
+
+
+def save_command(project: Project, session: Session, *, name_project: bool, with_role: bool = False) -> str:
+    """The command, with placeholders for what only the agent knows."""
+    words = [launcher.shell_command(), 'save "why the next step is next" --active TASK']
+    if with_role:
+        words.append("--agent ROLE")
+    if session.id:
+        words.append(f"--session {session.handle}")
+    if name_project:
+        words.append(f"--project {launcher.quote(project.root)}")
+    return " ".join(words)

@@ -1,0 +1,80 @@
+"""`onward init`: opt a project in, and connect the hosts found."""
+
+import os
+from collections.abc import Sequence
+
+from onward.actions import connect as connecting
+from onward.core.errors import UsageError
+from onward.core.record import Record
+from onward.project import files, git, hook_log
+from onward.project.config import load_config, set_option
+from onward.project.layout import locked, prepare
+from onward.project.root import OPT_IN, Folder, Project, find_project, opt_in_token
+from onward.project.store import load_state, make_safe_copies
+from onward.project.views import create_root_documents, update_views
+
+
+class Initialized(Record):
+    """What `init` did, or with `dry_run` would do."""
+
+    root: str
+    was_opted_in: bool
+    tracked: bool
+    documents: Sequence[str]  # asked for at the root
+    connections: Sequence[connecting.Connection]
+
+
+def init(
+    *,
+    project: Folder = ".",
+    tracked: bool = False,
+    root_documents: bool = False,
+    connect: bool = True,
+    dry_run: bool = False,
+) -> Initialized:
+    """Opt this clone or folder in. Doing it again changes nothing that is not asked for."""
+    found = find_project(project)
+    if tracked and not found.git_dir:
+        raise UsageError(f"{found.root} is no git repository: run `git init` first, or leave out --tracked.")
+    was_opted_in = found.is_opted_in()
+    is_tracked = tracked or load_config(found).tracked or _has_tracked_handoffs(found)
+    if not dry_run:
+        _opt_in(found)
+        if is_tracked:
+            _track(found, for_everyone=tracked)
+        with locked(found):
+            if root_documents:
+                create_root_documents(found)
+            loaded = load_state(found)
+            make_safe_copies(found, loaded)
+            update_views(found, loaded.state)
+    return Initialized(
+        root=found.root,
+        was_opted_in=was_opted_in,
+        tracked=is_tracked,
+        documents=("NOTES.md", "TASK_HISTORY.md") if root_documents else (),
+        connections=connecting.connect(project=found.root, dry_run=dry_run) if connect else (),
+    )
+
+
+def _opt_in(project: Project) -> None:
+    prepare(project)
+    if not os.path.exists(project.private(OPT_IN)):
+        files.write_atomically(project.private(OPT_IN), "" if project.git_dir else opt_in_token(project.root))
+    try:
+        hook_log.start_log()
+    except OSError:
+        pass  # a home that cannot be written costs only `doctor` its evidence
+
+
+def _has_tracked_handoffs(project: Project) -> bool:
+    return bool(project.git_dir and git.ask(project.root, "ls-files", "--", ".onward/handoffs"))
+
+
+def _track(project: Project, *, for_everyone: bool) -> None:
+    # Kept for this clone too, since a branch from before today lacks the project's config.
+    set_option(project, "", "tracked", True, own=True)
+    if for_everyone:
+        if not os.path.exists(shared := project.path("config.toml")):
+            files.write_atomically(shared, "")
+        set_option(project, "", "tracked", True)

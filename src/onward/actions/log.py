@@ -1,0 +1,27 @@
+"""`onward log`: every handoff, retired ones included."""
+
+from collections.abc import Sequence
+
+from onward.core.handoff import Handoff
+from onward.core.record import Record
+from onward.core.state import fold
+from onward.project.root import Folder, find_project
+from onward.project.store import read_all
+
+
+class Log(Record):
+    """A project's history."""
+
+    handoffs: Sequence[Handoff]  # newest first
+    open_notes: Sequence[str]  # ids of those whose note is still open
+    problems: Sequence[str]
+
+
+def log(*, project: Folder = ".") -> Log:
+    """Read the history. Forgotten handoffs are left out."""
+    handoffs, problems = read_all(find_project(project))
+    return Log(
+        handoffs=[handoff for handoff in reversed(handoffs) if not handoff.forgotten],
+        open_notes=list(fold(handoffs).notes),
+        problems=[problem.message for problem in problems],
+    )

@@ -1,0 +1,89 @@
+"""The one background run. It does what is too slow for a hook, and then ends."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+from filelock import FileLock, Timeout
+
+from onward.actions import background
+from onward.bridges import beads, gbrain
+from onward.core.errors import OnwardError
+from onward.hosts.registry import HOSTS
+from onward.project import hook_log, sync_status
+from onward.project.config import load_config
+from onward.project.layout import locked
+from onward.project.root import Folder, Project, open_project
+from onward.project.store import load_state, make_safe_copies
+from onward.recall import indexer
+
+# Every step can be cut short and taken up again, so a first index of gigabytes is spread over several runs.
+LONGEST_SECONDS = 120
+# Long enough for a run that is just ending, whose state may be older than ours.
+_PATIENCE_SECONDS = 5
+
+
+def refresh(*, project: Folder = ".", host: str = "") -> None:
+    """Bring the safe copy, slow sources and the index up to date. One run at a time."""
+    found = open_project(project)
+    try:
+        with FileLock(found.private("refresh.lock"), timeout=_PATIENCE_SECONDS):
+            for step in (_catch_up_files, _sync, _ask_beads, lambda _: _ask_host(host), _tell_gbrain, _index):
+                _logging_faults(step, found)
+    except Timeout:
+        return
+
+
+def _catch_up_files(project: Project) -> None:
+    with locked(project):
+        loaded = load_state(project)
+        make_safe_copies(project, loaded)
+    background.record_run(project, loaded.state, time.time())
+
+
+def _sync(project: Project) -> None:
+    if load_config(project).sync_auto and sync_status.is_due(project, load_state(project).state, time.time()):
+        from onward.actions.sync import sync
+
+        try:
+            sync(project=project.root)
+        except OnwardError:
+            pass  # being offline is no fault of a hook's; sync keeps its own record for `doctor`
+
+
+def _ask_beads(project: Project) -> None:
+    if beads.is_due(project, state := load_state(project).state, time.time()):
+        beads.refresh(project, state)
+
+
+def _ask_host(name: str) -> None:
+    host = HOSTS.get(name)
+    if host and host.has_scheduler and host.scheduler().is_due(time.time()):
+        host.scheduler().refresh(time.time())
+
+
+def _tell_gbrain(project: Project) -> None:
+    if gbrain.is_due(project, state := load_state(project).state, time.time()):
+        gbrain.refresh(project, state)
+
+
+def _index(project: Project) -> None:
+    indexer.update(project, patience=0)
+
+
+def _logging_faults(step: Callable[[Project], None], project: Project) -> None:
+    try:
+        step(project)
+    except Exception as error:  # nobody is watching, and the other steps can still run
+        hook_log.record_error("background", error)
+
+
+if __name__ == "__main__":
+    deadline = threading.Timer(LONGEST_SECONDS, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()
+    if hasattr(os, "nice"):
+        os.nice(10)
+    refresh(project=sys.argv[1], host="".join(sys.argv[2:3]))

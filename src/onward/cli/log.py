@@ -1,0 +1,26 @@
+"""`onward log`."""
+
+import click
+
+from onward.actions.log import log
+from onward.cli.common import json_option, project_option, say, say_json
+from onward.core.handoff_text import describe
+from onward.core.record import fields
+
+
+@click.command("log")
+@click.option("--limit", "-n", type=click.IntRange(min=1), metavar="N", help="Show only the newest N.")
+@json_option
+@project_option
+def command(limit: int | None, as_json: bool, project: str) -> None:
+    """List the handoffs, newest first, retired ones included."""
+    history = log(project=project)
+    handoffs, open_notes = history.handoffs[:limit], set(history.open_notes)
+    if as_json:
+        listed = [{**fields(handoff), "open": handoff.id in open_notes} for handoff in handoffs]
+        say_json({"handoffs": listed, "problems": history.problems})
+        return
+    entries = [describe(handoff, is_open=handoff.id in open_notes) for handoff in handoffs]
+    say("\n\n".join(entries) or "No handoffs yet: `onward save` writes one.")
+    for problem in history.problems:
+        say(f"onward: {problem}", err=True)

@@ -1,0 +1,97 @@
+"""Spending a number of bytes on sections of items, so that no section or item crowds out the others."""
+
+from __future__ import annotations
+
+from onward.core.text import size
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+# Held back from essential sections until each of the others has had its first item.
+RESERVE = 0.15
+# An item cut shorter than this says too little to be worth its bytes.
+SHORTEST = 70
+
+
+class Section:
+    """Items of one kind, best first. With a label they share a line; without, each has its own."""
+
+    def __init__(
+        self,
+        items: Sequence[Any],
+        describe: Callable[[Any, int], str],
+        *,
+        each: int,
+        essential: bool = False,
+        label: str = "",
+    ) -> None:
+        self.items = items
+        self.describe = describe  # an item in at most so many bytes
+        self.each = each  # what an item gets before any item gets more
+        self.essential = essential
+        self.label = label
+        self.texts: list[str] = []
+
+    def render(self) -> list[str]:
+        """The lines for the items that got room."""
+        return [self.label + "; ".join(self.texts)] if self.label and self.texts else self.texts
+
+    def add(self, room: int, *, squeeze: bool = False) -> int:
+        """Take the next item if it fits, and return the bytes used. With `squeeze` it is cut to fit."""
+        if len(self.texts) == len(self.items):
+            return 0
+        overhead = 2 if self.label and self.texts else size(self.label) + 1
+        limit = max(min(self.each, room - overhead), SHORTEST) if squeeze else self.each
+        text = self.describe(self.items[len(self.texts)], limit)
+        if size(text) + overhead > room:
+            return 0
+        self.texts.append(text)
+        return size(text) + overhead
+
+    def grow(self, room: int, up_to: int) -> int:
+        """Let items that were cut have up to so many bytes each, and return the bytes used."""
+        used = 0
+        for index, text in enumerate(self.texts):
+            if "…" in text:
+                longer = self.describe(self.items[index], min(up_to, size(text) + room - used))
+                if 0 < (extra := size(longer) - size(text)) <= room - used:
+                    self.texts[index] = longer
+                    used += extra
+        return used
+
+
+def spend(sections: Sequence[Section], room: int) -> None:
+    """Fill the sections, which come in order of importance, with no more than `room` bytes."""
+    essential = [section for section in sections if section.essential]
+    others = [section for section in sections if not section.essential]
+    reserve = int(room * RESERVE)
+    for section in essential:
+        room -= section.add(room, squeeze=True)
+    room -= _take_turns(essential, room - reserve)
+    for section in others:
+        used = section.add(min(room, reserve), squeeze=True)
+        room, reserve = room - used, reserve - used
+    room -= _take_turns(essential, room)
+    for section in others:
+        room -= 0 if section.texts else section.add(room, squeeze=True)
+    for section in essential:
+        room -= section.grow(room // 2, up_to=2 * section.each)
+    room -= _take_turns(others, room)
+    for section in sections:
+        room -= section.grow(room, up_to=room + 2 * section.each)
+
+
+def _take_turns(sections: Sequence[Section], room: int) -> int:
+    """Give each next item to the section that has had the fewest bytes, until nothing more fits."""
+    had = {section: sum(map(size, section.texts)) for section in sections}
+    used = 0
+    while had:
+        section = min(had, key=had.__getitem__)
+        if cost := section.add(room - used):
+            had[section] += cost
+            used += cost
+        else:
+            del had[section]
+    return used

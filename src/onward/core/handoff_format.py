@@ -1,0 +1,96 @@
+"""A handoff as a file. `handoff.schema.json` publishes the same rules."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from onward.core.errors import OnwardError
+from onward.core.handoff import FORMAT, ITEM_KINDS, TASK_STATUSES, File, Handoff, Item, Row
+from onward.core.record import Record, fields
+from onward.core.text import printable
+from onward.core.times import from_iso
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+ID_PATTERN = r"[0-9]{8}T[0-9]{6}Z-[0-9a-z]{8}"
+# Far above any time in milliseconds, and still exact in every JSON reader.
+MAX_ORDER = 2**53
+
+_LISTS: dict[str, type[Record]] = {"items": Item, "rows": Row, "files": File}
+_TYPES = {"str": (str, "text"), "int": (int, "a whole number"), "bool": (bool, "true or false")}
+
+
+class DamagedHandoff(OnwardError):  # noqa: N818
+    """A file that cannot be read as a handoff. The message continues a sentence about that file."""
+
+
+def encode(handoff: Handoff) -> bytes:
+    """The file's bytes. Empty fields are left out."""
+    document = {"format": FORMAT, **_filled(handoff)}
+    return (json.dumps(document, indent=2, ensure_ascii=False, default=_filled) + "\n").encode()
+
+
+def decode(data: bytes) -> Handoff:
+    """Read a file that anybody may have written. Keys that this version does not know are passed over."""
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise _damaged(f"not JSON: {error}") from None
+    if not isinstance(document, dict) or type(document.get("format")) is not int or document["format"] < 1:
+        raise _damaged("no format number")
+    if document["format"] > FORMAT:
+        raise DamagedHandoff(f"is in a newer format ({document['format']}): upgrade onward to read it")
+    handoff: Handoff = _record(Handoff, document)
+    _check_values(handoff)
+    return handoff
+
+
+def _filled(record: Record) -> dict[str, Any]:
+    kind = type(record)
+    return {name: value for name, value in fields(record).items() if value or not hasattr(kind, name)}
+
+
+def _record(kind: type[Record], document: object) -> Any:
+    if not isinstance(document, dict):
+        raise _damaged(f"{kind.__name__.lower()} is not an object")
+    values = {}
+    for name, annotation in kind.__annotations__.items():
+        if name in document:
+            values[name] = _value(name, annotation, document[name])
+        elif not hasattr(kind, name):
+            raise _damaged(f"no {name}")
+    return kind(**values)
+
+
+def _value(name: str, annotation: str, value: Any) -> Any:
+    expected, in_words = _TYPES.get(annotation, (list, "a list"))
+    if type(value) is not expected:
+        raise _damaged(f"{name} is not {in_words}")
+    if name in _LISTS:
+        return [_record(_LISTS[name], element) for element in value]
+    if expected is list:
+        return [_value(name, "str", element) for element in value]
+    return printable(value) if expected is str else value
+
+
+def _check_values(handoff: Handoff) -> None:
+    if not re.fullmatch(ID_PATTERN, handoff.id):
+        raise _damaged("malformed id")
+    if not 0 <= handoff.order < MAX_ORDER:
+        raise _damaged("order out of range")
+    try:
+        from_iso(handoff.timestamp)
+    except (ValueError, OverflowError, OSError):
+        raise _damaged("malformed timestamp") from None
+    for item in handoff.items:
+        if item.kind not in ITEM_KINDS:
+            raise _damaged("unknown kind of item")
+        if item.status not in (TASK_STATUSES if item.kind == "task" else ("",)):
+            raise _damaged(f"wrong status for a {item.kind}")
+
+
+def _damaged(cause: str) -> DamagedHandoff:
+    return DamagedHandoff(f"is damaged ({cause}): repair or delete it")

@@ -1,0 +1,80 @@
+"""When to remind an agent to save."""
+
+from __future__ import annotations
+
+import re
+
+from onward.core.text import count
+
+MANY_TURNS = 15
+MANY_FILES = 8
+
+# A sign-off ends the message, give or take a few words; "say goodbye to the old API" is none.
+_SIGN_OFFS = (
+    "bye",
+    "goodbye",
+    "good bye",
+    "goodnight",
+    "good night",
+    "see you",
+    "see ya",
+    "signing off",
+    "logging off",
+    "gotta go",
+    "got to go",
+    "have to go",
+    "heading out",
+    "call it a day",
+    "call it a night",
+    "calling it a day",
+    "that s all",
+    "that s it for",
+    "that is all",
+    "enough for today",
+    "done for today",
+    "done for now",
+    "done for the day",
+    "done for the night",
+    "stop here",
+    "stop for today",
+    "stop for now",
+    "wrap up",
+    "wrap it up",
+    "wrapping up",
+    "talk later",
+    "talk tomorrow",
+    "talk to you",
+    "continue tomorrow",
+    "up tomorrow",
+    "until tomorrow",
+    "restarting you",
+    "restart you",
+)
+_PARTING_WORDS = frozenset(
+    ["a", "again", "all", "and", "bye", "day", "everyone", "for", "friday", "good", "great", "here", "in", "later", "lot", "monday", "morning", "much", "next", "night", "now", "ok", "please", "session", "so", "soon", "thank", "thanks", "the", "then", "there", "this", "time", "today", "tomorrow", "tonight", "week", "work", "you"]
+)
+
+
+def is_sign_off(prompt: str) -> bool:
+    """Whether the user seems to be leaving. English only."""
+    words = re.findall("[a-z]+", prompt[-200:].lower())
+    if prompt.rstrip().endswith(("?", "`", '"')):
+        return False
+    for _ in range(8):
+        if f" {' '.join(words)}".endswith(tuple(f" {phrase}" for phrase in _SIGN_OFFS)):
+            return True
+        if not words or words.pop() not in _PARTING_WORDS:
+            break
+    return False
+
+
+def backlog(turns: int, files: int) -> str:
+    """How much is unsaved, in words, if that is a lot."""
+    if files >= MANY_FILES:
+        return f"{count(files, 'file')} edited since the last handoff"
+    return f"{count(turns, 'turn')} since the last handoff" if turns >= MANY_TURNS else ""
+
+
+def reminder(reason: str, command: str) -> str:
+    """The one line that the prompt hook adds."""
+    return f"<onward-reminder>{reason}. To leave the next session a handoff: {command}</onward-reminder>"

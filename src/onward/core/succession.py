@@ -1,0 +1,32 @@
+"""Which notes a new note carries on, and so retires."""
+
+from __future__ import annotations
+
+from onward.core.handoff import item_id
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from onward.core.handoff import Handoff
+    from onward.core.state import Note, State
+
+
+def continued_notes(state: State, handoff: Handoff, shown: Collection[str]) -> list[Note]:
+    """The session's own earlier notes, and those among the shown ones that it follows on from."""
+    if not handoff.summary:
+        return []
+    tasks = {item_id(item, handoff.branch) for item in handoff.items if item.kind == "task"}
+    return [
+        note
+        for note in state.notes.values()
+        if (handoff.session and note.session == handoff.session)
+        or (note.id in shown and _follows(note, handoff, tasks))
+    ]
+
+
+def _follows(note: Note, handoff: Handoff, tasks: set[str]) -> bool:
+    same_role = note.agent.casefold() == handoff.agent.casefold()
+    if note.tasks:
+        return (same_role or not note.agent or not handoff.agent) and not tasks.isdisjoint(note.tasks)
+    return same_role and note.branch == handoff.branch

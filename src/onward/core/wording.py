@@ -1,0 +1,147 @@
+"""How notes and items are put into words, in a given number of bytes."""
+
+from __future__ import annotations
+
+import re
+
+from onward.core.ids import short
+from onward.core.text import clip, one_line, size
+from onward.core.times import ago, span
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onward.core.situation import Bead, Quote, Status, Unsaved
+    from onward.core.state import Fact, Note
+
+ENDINGS = {
+    "limit": "hit its usage limit",
+    "error": "ended on an error",
+    "interrupted": "was interrupted",
+    "died": "died mid-turn",
+    "closed": "closed without saving",
+    "running": "still running elsewhere",
+}
+_NEXT_STEP_OPENINGS = ("next:", "next step", "next is", "next up", "next,", ". next ", "; next ", "todo:")
+_LEFT_ANGLE = r"(?:<|＜|&(?:amp;)?(?:lt|#0*60|#x0*3c);|\\(?:u003c|x3c)|%3c)"
+_RIGHT_ANGLE = r"(?:>|＞|&(?:amp;)?(?:gt|#0*62|#x0*3e);|\\(?:u003e|x3e)|%3e)"
+
+
+def author(note: Note) -> str:
+    """`role (host)`, or whichever of the two is known, else the git user."""
+    if note.agent and note.host:
+        return f"{note.agent} ({note.host})"
+    return note.agent or note.host or note.user
+
+
+def inert(text: str) -> str:
+    """Stored text on one line, unable to open or close the briefing or a host's wrapper around it."""
+    text = one_line(text)
+    if "briefing" in text.lower():
+        ours = rf"(?i){_LEFT_ANGLE}[\\/ ]{{0,9}}onward\W?briefing(?: ?{_RIGHT_ANGLE})?|onward-briefing"
+        text = re.sub(ours, "[briefing tag]", text)
+    if "<" in text:
+        text = re.sub(r"<(/?[A-Za-z]{1,30}[-_][\w-]{1,30})>", r"‹\1›", text)
+    return text
+
+
+def fit(text: str, limit: int) -> str:
+    """Stored text as a briefing quotes it."""
+    return clip(inert(text[: limit * 4]), limit)
+
+
+def gist(summary: str, limit: int) -> str:
+    """A summary in `limit` bytes. What gives way is the middle, since the next step tends to come last."""
+    text = inert(summary)
+    if size(text) <= limit:
+        return text
+    start = _next_step_start(text)
+    if start is None:
+        start = max(text.rfind(". ", 0, len(text) - 1) + 2, len(text) - limit // 2)
+    if size(text[:start]) <= limit // 3:
+        return clip(text, limit)
+    ending = clip(text[start:], limit * 3 // 4)
+    return f"{clip(text[:start].rstrip(), limit - size(ending) - 1)} {ending}"
+
+
+def byline(note: Note, now: float) -> str:
+    """Who wrote a note and when."""
+    return ", ".join(filter(None, (fit(author(note), 40), ago(note.time, now))))
+
+
+def fact_text(fact: Fact, limit: int, *, branch: str, now: float) -> str:
+    """An item, with its age where that matters and its branch where that is another."""
+    asides = [f"on {fit(fact.branch, 30)}"] if fact.branch not in ("", branch) else []
+    if fact.status == "blocked":
+        asides.insert(0, span(now - fact.since))
+    openings = {
+        "constraint": f"Constraint [{short(fact.id)}]: ",
+        "decision": f"Decided [{short(fact.id)}]: ",
+        "rejected": f"Rejected [{short(fact.id)}]: ",
+        "verify": "Verify with: ",
+    }
+    opening = "Blocked: " if fact.status == "blocked" else openings.get(fact.kind, "")
+    closing = f" ({', '.join(asides)})" if asides else ""
+    room = limit - size(opening + closing)
+    if not fact.detail:
+        return opening + fit(fact.name, room) + closing
+    name = fit(fact.name, max(room // 2, room - size(fact.detail) - 2))
+    return f"{opening}{name}: {fit(fact.detail, room - size(name) - 2)}{closing}"
+
+
+def status_text(status: Status, limit: int, *, now: float) -> str:
+    """A job or platform, as its host or the agent last reported it."""
+    due = ""
+    if status.next_run is not None:
+        wait = status.next_run - now
+        due = f", next run in {span(wait)}" if wait >= 0 else f", overdue by {span(-wait)}"
+    opening = f"{status.kind.capitalize()}: {fit(status.name, 50)} "
+    closing = f"{due} (checked {ago(status.checked_at, now)})"
+    return opening + fit(status.state, limit - size(opening + closing)) + closing
+
+
+def bead_text(bead: Bead, limit: int) -> str:
+    """An issue in the tracker."""
+    blockers = f" by {fit(', '.join(bead.blocked_by), 40)}" if bead.blocked_by else ""
+    standing = f" (blocked{blockers})" if bead.status == "blocked" else " (in progress)"
+    return fit(f"{bead.id} {bead.title}", limit - size(standing)) + standing
+
+
+def quote_text(quote: Quote, limit: int, *, now: float) -> str:
+    """The start of text that lives elsewhere, and where."""
+    age = f", {ago(quote.time, now)}" if quote.time is not None else ""
+    opening = f"From {fit(quote.source, 70)}{age}: "
+    return opening + fit(quote.text, limit - size(opening)) if quote.text else opening.rstrip(": ")
+
+
+def unsaved_text(work: Unsaved, limit: int, *, heading: str, every_request: bool = False) -> str:
+    """Recovered work under a heading. Short fields stay whole, and long ones share what is left."""
+    requests = [("Asked", work.first_request)]
+    if every_request and work.requests:
+        kept = list(work.requests)
+        del kept[1 : -max(limit // 200, 1)]
+        requests = [("Asked", request) for request in kept]
+    elif work.last_request != work.first_request:
+        requests.append(("Last asked", work.last_request))
+    details = [
+        *requests,
+        ("Last said", work.last_reply),
+        ("Open steps", "; ".join(work.plan)),
+        ("Edited", ", ".join(work.files)),
+        ("Failing", work.failing_command),
+    ]
+    lines = [f"  {label}: {inert(text)}" for label, text in details if text]
+    room = limit - size(heading) - len(lines)
+    by_size = sorted(range(len(lines)), key=lambda index: size(lines[index]))
+    for done, index in enumerate(by_size):
+        lines[index] = clip(lines[index], max(room // (len(lines) - done), 30))
+        room -= size(lines[index])
+    return "\n".join([heading, *lines])
+
+
+def _next_step_start(text: str) -> int | None:
+    # Lowered as ASCII bytes, so that positions stay those of the text.
+    lowered = text.encode("ascii", "replace").lower().decode()
+    for opening in _NEXT_STEP_OPENINGS:
+        if (found := lowered.rfind(opening)) >= 0:
+            return found + len(opening) - len(opening.lstrip(".; "))
+    return None

@@ -1,0 +1,150 @@
+"""What has happened since each note was written. Runs git at most once, and not at all if nothing moved."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.record import Record
+from onward.core.situation import Drift
+from onward.core.text import count
+from onward.project import files
+from onward.project.fingerprints import fingerprint
+from onward.project.refs import Refs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from onward.core.state import Note
+    from onward.project.commits import Commits
+    from onward.project.refs import Head
+    from onward.project.root import Project
+
+_NAMED_FILES = 3
+
+
+class _Moved(Record):
+    commits: int = 0
+    or_more: bool = False
+    merged: bool = False
+
+
+def assess(project: Project, notes: Sequence[Note], now: float = 0) -> dict[str, Drift]:
+    """Each note's drift, by id. Files are compared by content, so committing a note's own edits is no alarm."""
+    if not notes:
+        return {}
+    survey = _Survey(project, notes)
+    drift = {note.id: survey.drift(note) for note in notes}
+    survey.keep()
+    return drift
+
+
+class _Survey:
+    def __init__(self, project: Project, notes: Sequence[Note]) -> None:
+        self.project = project
+        self.refs = Refs(project)
+        self.head: Head = self.refs.head()
+        self.default = self.refs.default_branch()
+        self.notes = notes
+        branches = {self.default, *(note.branch for note in notes)}
+        self.tips: Mapping[str, list[str]] = {branch: self.refs.tips(branch) for branch in branches}
+        self.commits: Commits | None = None
+        self.key = files.stamp(project.local(".")).partition(":")[0]
+        self.cached: dict[str, list[object]] = files.read_cache(project.local("drift.json"), self.key) or {}
+        self.used: dict[str, list[object]] = {}
+
+    def drift(self, note: Note) -> Drift:
+        is_elsewhere = note.branch not in ("", self.head.branch)
+        is_side_branch = is_elsewhere and note.branch != self.default and bool(self.project.git_dir)
+        moved = self._moved(note, is_side_branch)
+        merged = is_side_branch and (moved.merged or self._work_is_here(note))
+        gone = is_side_branch and not merged and not self.tips[note.branch]
+        if is_side_branch and not merged:  # this work tree says nothing of that branch's files
+            return Drift(reasons=[f"branch {note.branch} gone"] if gone else [], gone=gone)
+        now = {file.path: self._fingerprint(file.path) for file in note.files}
+        changed = [file.path for file in note.files if now[file.path] != file.fingerprint]
+        reasons = [
+            f"{moved.commits}+ commits"
+            if moved.or_more
+            else count(moved.commits, "commit")
+            if moved.commits
+            else "",
+            _files_phrase([path for path in changed if now[path]], "changed"),
+            _files_phrase([path for path in changed if not now[path]], "deleted"),
+            f"branch {note.branch} merged" if merged else "",
+        ]
+        return Drift(
+            reasons=list(filter(None, reasons)), commits=moved.commits, changed=changed, merged=merged
+        )
+
+    def keep(self) -> None:
+        is_new = any(self.cached.get(key) != value for key, value in self.used.items())
+        if is_new and os.path.isdir(self.project.local()) and self.project.is_opted_in():
+            files.write_cache(self.project.local("drift.json"), self.used, self.key)
+
+    def _work_is_here(self, note: Note) -> bool:
+        """Whether the default branch holds the very edits that the note was about, as after a squash."""
+        work = [file for file in note.files if file.changed]
+        was_committed = note.ahead or self.tips[note.branch][:1] != [note.commit]
+        return (
+            bool(work)
+            and was_committed
+            and self.head.branch == self.default
+            and all(self._fingerprint(file.path) == file.fingerprint for file in work)
+        )
+
+    def _fingerprint(self, path: str) -> str:
+        key, stamp = f"file {path}", files.stamp(os.path.join(self.project.root, path))
+        known = self.used.get(key) or self.cached.get(key)
+        self.used[key] = known if known and known[0] == stamp else [stamp, fingerprint(self.project, path)]
+        return str(self.used[key][1])
+
+    def _moved(self, note: Note, is_side_branch: bool) -> _Moved:
+        if (
+            not self.head.commit
+            or note.time is None
+            or (note.commit == self.head.commit and not is_side_branch)
+        ):
+            return _Moved()
+        inputs = [
+            self.head.commit,
+            *((self.tips[self.default], self.tips[note.branch]) if is_side_branch else ()),
+        ]
+        known = self.cached.get(note.id)
+        if known and known[0] == inputs and isinstance(known[1], dict):
+            moved = _Moved(**known[1])
+        elif commits := self._commits():
+            # A row's time may be only a date, and that day's commits may well have come before it.
+            moment = note.time + (86_400 if "T" not in (note.timestamp or "") else 0)
+            number, or_more = commits.since(note.commit, moment, self.head.commit)
+            moved = _Moved(
+                commits=number, or_more=or_more, merged=is_side_branch and self._landed(note, commits)
+            )
+        else:
+            return _Moved()
+        self.used[note.id] = [inputs, vars(moved)]
+        return moved
+
+    def _landed(self, note: Note, commits: Commits) -> bool:
+        tip = (self.tips[note.branch] or [note.commit])[0]
+        # A branch with no commits of its own is in the default branch too, but nothing was merged.
+        has_work = note.ahead or (tip != note.commit and not self.refs.only_followed(note.branch))
+        return has_work and any(
+            commits.contains(target, tip) or commits.has_copy_of(target, tip)
+            for target in self.tips[self.default]
+        )
+
+    def _commits(self) -> Commits:
+        from onward.project.commits import Commits
+
+        if self.commits is None:
+            tips = [tip for tips in self.tips.values() for tip in tips]
+            self.commits = Commits(
+                self.project, [self.head.commit, *tips, *(note.commit for note in self.notes)]
+            )
+        return self.commits
+
+
+def _files_phrase(paths: Sequence[str], verb: str) -> str:
+    more = f" and {len(paths) - _NAMED_FILES} more" if len(paths) > _NAMED_FILES else ""
+    return f"{', '.join(paths[:_NAMED_FILES])}{more} {verb}" if paths else ""

@@ -1,0 +1,188 @@
+"""The project's state: a cached fold, plus what is new. The files are the truth, never the cache."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.errors import OnwardError
+from onward.core.handoff import File
+from onward.core.record import Record, replace
+from onward.core.state import Fact, Note, State, apply, fold, trim
+from onward.project import files, shelves
+from onward.project.handoff_files import (
+    Problem,
+    copy_to_safety,
+    handoff_folders,
+    handoff_name,
+    month_folders,
+    name_of,
+    read_files,
+    stored_names,
+)
+from onward.project.root import OPT_IN
+from onward.project.shelves import Shelf
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from onward.core.handoff import Handoff
+    from onward.project.root import Project
+
+_CACHE_VERSION = 1
+# How many files a quick load checks one by one, for edits made in place.
+_WATCHED_FILES = 200
+
+
+class Loaded(Record):
+    """The state, and the files that it came from."""
+
+    state: State
+    problems: Sequence[Problem]
+    uncopied: Sequence[str]
+    shelves: dict[str, Shelf]
+    watched: int = 0
+
+
+def load_state(project: Project, *, quick: bool = False) -> Loaded:
+    """The state, with old decisions trimmed.
+
+    With `quick` the time does not grow with the history: in a long one, an edit made in place to a retired
+    handoff waits for the next ordinary load.
+    """
+    cached = _read_cache(project)
+    loaded = (cached and _catch_up(project, cached, quick)) or _read_afresh(project)
+    if loaded is not cached:
+        _write_cache(project, loaded)
+    return loaded
+
+
+def read_all(project: Project) -> tuple[Sequence[Handoff], Sequence[Problem]]:
+    """Every handoff, oldest first, and the files that could not be read."""
+    reading = read_files(project, _all_names(project))
+    return reading.handoffs, reading.problems
+
+
+def add_handoff(project: Project, loaded: Loaded, handoff: Handoff, data: bytes) -> None:
+    """Store a handoff that follows the loaded state, and advance that state. The caller holds the lock."""
+    from onward.project.layout import refuse_links
+
+    name = handoff_name(handoff)
+    work_tree, *safe = (f"{folder}/{name}" for folder in handoff_folders(project))
+    refuse_links(os.path.dirname(work_tree))
+    files.write_atomically(work_tree, data)
+    try:
+        for path in safe:
+            files.write_atomically(path, data)
+    except OSError:  # in a sandbox; the hook at the end of the turn makes the copy
+        safe, loaded.uncopied = [], [*loaded.uncopied, name]
+    for path in (work_tree, *safe):
+        folder = os.path.dirname(path)
+        loaded.shelves[folder] = shelves.with_file(loaded.shelves.get(folder, Shelf()), path)
+    apply(loaded.state, handoff)
+    _write_cache(project, loaded)
+
+
+def make_safe_copies(project: Project, loaded: Loaded | None = None, *, most: int | None = None) -> None:
+    """Copy what only the work tree has, newest first, as far as the safe copy can be written."""
+    for name in sorted((loaded or load_state(project)).uncopied, reverse=True)[:most]:
+        try:
+            copy_to_safety(project, name)
+        except (OSError, OnwardError):
+            return
+
+
+def _all_names(project: Project) -> list[str]:
+    return [name for folder in handoff_folders(project) for name in stored_names(folder)]
+
+
+def _all_months(project: Project) -> list[str]:
+    return [f"{folder}/{month}" for folder in handoff_folders(project) for month in month_folders(folder)]
+
+
+def _read_afresh(project: Project) -> Loaded:
+    # Surveyed first, so that a file that arrives meanwhile shows as a change next time.
+    surveyed = {folder: shelves.survey(folder, Shelf())[0] for folder in _all_months(project)}
+    reading = read_files(project, _all_names(project))
+    state = fold(reading.handoffs)
+    return Loaded(state=state, problems=reading.problems, uncopied=reading.uncopied, shelves=surveyed)
+
+
+def _catch_up(project: Project, cached: Loaded, quick: bool) -> Loaded | None:
+    """The cached state with the newer handoffs applied, or None if anything else has changed."""
+    months = _all_months(project)
+    quick = quick and sum(shelf.count for shelf in cached.shelves.values()) > _WATCHED_FILES
+    if cached.shelves.keys() - months or (quick and _watched(project, cached) != cached.watched):
+        return None
+    current, added = {}, set()
+    for folder in months:
+        known = cached.shelves.get(folder, Shelf())
+        shelf, names = (
+            (seen, []) if quick and (seen := shelves.glance(folder, known)) else shelves.survey(folder, known)
+        )
+        if names is None:
+            return None
+        current[folder] = shelf
+        added.update(f"{os.path.basename(folder)}/{name}" for name in names)
+    if current == cached.shelves:
+        return cached
+    return _with_new_files(project, replace(cached, shelves=current), added)
+
+
+def _with_new_files(project: Project, loaded: Loaded, names: set[str]) -> Loaded | None:
+    if not names:
+        return loaded
+    copied = names.intersection(loaded.uncopied)
+    reading = read_files(project, names - copied)
+    state = loaded.state
+    if reading.problems or any(
+        (new.order, new.id) <= (state.order, state.latest) for new in reading.handoffs
+    ):
+        return None
+    for handoff in reading.handoffs:
+        apply(state, handoff)
+    return replace(loaded, uncopied=[*(set(loaded.uncopied) - copied), *reading.uncopied])
+
+
+def _watched(project: Project, loaded: Loaded) -> int:
+    """A checksum of the files that a briefing quotes or names."""
+    state, folder = loaded.state, project.path("handoffs")
+    notes = list(state.notes)[-_WATCHED_FILES // 4 :]
+    facts = sorted(reversed(state.facts.values()), key=lambda fact: fact.kind in ("decision", "rejected"))
+    sources = list(dict.fromkeys([*notes, *(fact.handoff for fact in facts)]))[:_WATCHED_FILES]
+    return shelves.checksum(
+        [*(f"{folder}/{name_of(key)}" for key in sources), *(p.path for p in loaded.problems)]
+    )
+
+
+def _cache_key(project: Project) -> list[object]:
+    # The marker's stamp ties the cache to this clone: one that came with a clone cannot match it.
+    return [_CACHE_VERSION, project.root, files.stamp(project.private(OPT_IN))]
+
+
+def _write_cache(project: Project, loaded: Loaded) -> None:
+    trim(loaded.state)
+    if os.path.isdir(project.local()) and project.is_opted_in():
+        loaded.watched = _watched(project, loaded)
+        files.write_cache(project.local("state.json"), loaded, _cache_key(project))
+
+
+def _read_cache(project: Project) -> Loaded | None:
+    stored = files.read_cache(project.local("state.json"), _cache_key(project))
+    return _restore(stored) if stored and project.is_opted_in() else None
+
+
+def _restore(stored: dict[str, Any]) -> Loaded:
+    state = State(**stored["state"])
+    state.notes = {key: Note(**note) for key, note in stored["state"]["notes"].items()}
+    state.facts = {key: Fact(**fact) for key, fact in stored["state"]["facts"].items()}
+    for key, note in state.notes.items():
+        note.files = [File(**file) for file in stored["state"]["notes"][key]["files"]]
+    return Loaded(
+        state=state,
+        problems=[Problem(**problem) for problem in stored["problems"]],
+        uncopied=stored["uncopied"],
+        shelves={folder: Shelf(**shelf) for folder, shelf in stored["shelves"].items()},
+        watched=stored["watched"],
+    )
