@@ -16,7 +16,7 @@ from onward.hosts.json_spans import Node
 from onward.hosts.setups import file_changes, receipt_path
 from onward.project import files
 
-Keys = Sequence[str]
+Keys = Sequence[str | int]  # a number is a place in a list
 _BLANK = " \t\r\n\ufeff"
 _NEW = "{}\n"
 
@@ -33,7 +33,7 @@ class Settings:
             raise ValueError("it holds no JSON object")
         self._start = self._text
 
-    def get(self, *keys: str) -> Any:
+    def get(self, *keys: str | int) -> Any:
         """The value under these keys, or None."""
         node = self._find(keys)
         return node.value if node else None
@@ -42,7 +42,7 @@ class Settings:
         """Set a value. Putting back one that was replaced also brings back its spelling."""
         node = self._find(keys)
         if node is None:
-            self._insert(keys[:-1], keys[-1], value)
+            self._insert(keys[:-1], str(keys[-1]), value)
         elif node.value != value:
             earlier = self.receipt.pop(_label(keys), None)
             if earlier is not None and json_spans.parse(earlier).value == value:
@@ -61,18 +61,19 @@ class Settings:
         """Remove a key with its value, if it is there."""
         parent = self._find(keys[:-1])
         if parent and (index := _index_of(parent, keys[-1])) is not None:
-            self.receipt.pop(_label(keys), None)
+            within = (_label(keys), _label(keys)[:-1] + ",")
+            self.receipt = {
+                label: kept for label, kept in self.receipt.items() if not label.startswith(within)
+            }
             self._splice(json_spans.remove(self._text, parent, index))
             self._tidy(keys[:-1])
 
     def discard(self, keys: Keys, is_ours: Callable[[Any], bool]) -> None:
         """Remove the matching values from a list, if it is there."""
-        while (node := self._find(keys)) and isinstance(node.value, list):
-            index = next((index for index, value in enumerate(node.value) if is_ours(value)), None)
-            if index is None:
-                return
-            self._splice(json_spans.remove(self._text, node, index))
-            self._tidy(keys)
+        values = self.get(*keys)
+        for index in reversed(range(len(values) if isinstance(values, list) else 0)):
+            if is_ours(values[index]):
+                self.remove([*keys, index])
 
     def text(self) -> str | None:
         """The file as it now stands; None if there should be none."""
@@ -85,10 +86,10 @@ class Settings:
         container = self._find(keys)
         if container is None:
             self.receipt.pop(_label(keys), None)
-            self._insert(keys[:-1], keys[-1], [value] if key is None else {key: value})
+            self._insert(keys[:-1], str(keys[-1]), [value] if key is None else {key: value})
             return
         if not isinstance(container.value, list if key is None else dict):
-            raise ValueError(f"{'.'.join(keys)} is not {'a list' if key is None else 'an object'}")
+            raise ValueError(f"{'.'.join(map(str, keys))} is not {'a list' if key is None else 'an object'}")
         if not keys and self._is_unneeded():
             self.receipt.pop(_label(keys), None)
             self.receipt.pop("blank", None)
@@ -156,6 +157,19 @@ def edit_settings(path: str, edit: Callable[[Settings], None]) -> Setup:
     return Setup(changes=[*receipt, *changes] if settings.receipt else [*changes, *receipt])
 
 
+def plain_json_problems(path: str, *, takes_bom: bool) -> list[tuple[str, str]]:
+    """For a host that silently ignores a file with comments or trailing commas: the problem and its fix."""
+    text = files.read_text(path, exact=not takes_bom) if os.path.exists(path) else ""
+    if text.startswith("\ufeff"):
+        return [(f"It ignores all of {path}, because of its byte-order mark.", "Save the file without one.")]
+    try:
+        json.loads(text if text.strip(_BLANK) else _NEW)
+    except json.JSONDecodeError as error:
+        problem = f"It ignores all of {path}, which is not plain JSON (line {error.lineno})."
+        return [(problem, "Take out comments and trailing commas.")]
+    return []
+
+
 def _open(path: str) -> Settings:
     receipt = receipt_path(path)
     return Settings(
@@ -167,15 +181,16 @@ def _open(path: str) -> Settings:
 def _by_hand(path: str, reason: str, edit: Callable[[Settings], None]) -> Setup:
     alone = Settings(None, {})
     edit(alone)
+    advice = f"{reason} It is untouched: correct it and try again, or"
     if lines := alone.text():
-        return Setup(
-            by_hand=[f"{reason} It is untouched: correct it and try again, or add by hand:\n{lines}"]
-        )
-    return Setup(by_hand=[f"{reason} It is untouched: correct it and try again, or remove onward by hand."])
+        return Setup(by_hand=[f"{advice} add this by hand:\n{lines}"])
+    return Setup(by_hand=[f"{advice} remove onward by hand."] if b"onward" in files.read_bytes(path) else [])
 
 
-def _index_of(node: Node, key: str) -> int | None:
-    """Of two members with one key, the last counts, as in JavaScript."""
+def _index_of(node: Node, key: str | int) -> int | None:
+    if isinstance(key, int):
+        return key if isinstance(node.value, list) and key < len(node.value) else None
+    # Of two members with one key, the last counts, as in JavaScript.
     members = node.members if isinstance(node.value, dict) else []
     return max((index for index, member in enumerate(members) if member.key == key), default=None)
 

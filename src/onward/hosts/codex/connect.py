@@ -1,0 +1,69 @@
+"""Codex's user hooks and skills. It needs no permission rule: saving and reading stay inside its sandbox."""
+
+import os
+import shutil
+
+from onward.hosts.codex.trust import TRUST_STEP, assess_trust
+from onward.hosts.events import Health, Setup
+from onward.hosts.hook_groups import add_hooks, lost_programs, our_handlers, remove_hooks
+from onward.hosts.json_settings import Settings, edit_settings, plain_json_problems, read_settings
+from onward.hosts.setups import combine
+from onward.hosts.skills import skill_changes
+from onward.project.user import home
+
+HOST = "codex"
+# Changing a timeout revokes every user's trust. Codex 0.177 allows the last two events 3 s at most.
+_TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "Interrupt": 3, "SessionEnd": 3}
+
+
+def is_installed() -> bool:
+    """Whether this user seems to have Codex."""
+    return os.path.isdir(_path()) or shutil.which("codex") is not None
+
+
+def connect(workspace: str) -> Setup:
+    """Plan the connection. Trusting the hooks is left to the user."""
+    hooks = edit_settings(_path("hooks.json"), lambda settings: add_hooks(settings, HOST, _TIMEOUTS))
+    advice = [] if hooks.by_hand else [" ".join(obstacle) for obstacle in _obstacles()]
+    if hooks.changes or hooks.by_hand or not health().trusted:
+        advice.append(TRUST_STEP)
+    return combine(hooks, Setup(changes=skill_changes(_path("skills"), True, host=HOST), advice=advice))
+
+
+def disconnect() -> Setup:
+    """Plan the removal of exactly what `connect` added."""
+    advice = []
+
+    def edit(settings: Settings) -> None:
+        if any(settings.get("hooks", ours.event, ours.group + 1) for ours in our_handlers(settings)):
+            advice.append(
+                "Codex will ask you to review the hooks that came after onward's, since they move up."
+            )
+        remove_hooks(settings)
+
+    hooks = edit_settings(_path("hooks.json"), edit)
+    return combine(hooks, Setup(changes=skill_changes(_path("skills"), False, host=HOST), advice=advice))
+
+
+def health() -> Health:
+    """Whether the hooks are in place, and whether the user has trusted them."""
+    path = _path("hooks.json")
+    settings = read_settings(path)
+    if not (handlers := our_handlers(settings)):
+        return Health(connected=False)
+    trusted, problems = assess_trust(_path("config.toml"), path, handlers)
+    problems = [*lost_programs(settings, HOST), *_obstacles(), *problems]
+    return Health(connected=True, trusted=trusted, problems=problems)
+
+
+def _obstacles() -> list[tuple[str, str]]:
+    """What else in the file keeps Codex 0.177 from reading it."""
+    path = _path("hooks.json")
+    problems = plain_json_problems(path, takes_bom=False)
+    if unknown := sorted(read_settings(path).get().keys() - {"hooks", "description"}):
+        problems.append((f"It ignores all of {path}, because of the key {unknown[0]}.", "Remove that key."))
+    return problems
+
+
+def _path(*parts: str) -> str:
+    return os.path.join(os.environ.get("CODEX_HOME") or home(".codex"), *parts)

@@ -1,0 +1,20 @@
+"""Codex's hooks."""
+
+from __future__ import annotations
+
+from onward.core.record import replace
+from onward.hosts.hook_wire import parse_event, render_reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from onward.hosts.events import Event
+
+render = render_reply
+
+
+def parse(payload: dict[str, Any]) -> Event | None:
+    """Translate a payload, or return None for an event that onward has no use for."""
+    event = parse_event("codex", payload)
+    return replace(event, ending="interrupted") if event and event.name == "Interrupt" else event
