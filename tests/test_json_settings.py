@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from onward.core.errors import OnwardError
@@ -66,6 +66,9 @@ DOCUMENTS = st.tuples(st.sampled_from(["", "\ufeff"]), GAPS, shaped(SHAPE), GAPS
 
 
 @given(DOCUMENTS)
+@example('{"x": [] /* c */\xa0}')
+@example('{"x": 1 // ends in spaces  \n}')
+@example('{"x": 1 // old Mac line end\r}')
 def test_adding_then_removing_gives_the_original_text(text):
     added = Settings(text, {})
     add(added)

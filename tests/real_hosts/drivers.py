@@ -1,12 +1,15 @@
-"""Running Claude Code and Codex headless, with their default permissions and sandbox."""
+"""Running Claude Code and Codex with their default permissions and sandbox."""
 
 import json
 
 from tests.real_hosts.model import Call
 
+TRUST = "--dangerously-bypass-hook-trust"  # stands in for the user's own trust step
+
 
 class ClaudeCode:
     name, title = "claude-code", "Claude Code"
+    refusal = "requires approval"
 
     def __init__(self, program, world):
         self.program, self.world = program, world
@@ -23,6 +26,22 @@ class ClaudeCode:
         command = [self.program, "-p", prompt, "--allowedTools", "Write", *flags]
         return self.world.run(*command, steps=steps, status=status, env=self.env)
 
+    def carry_on(self, prompt, *steps):
+        return self.ask(prompt, *steps, flags=["--continue"])
+
+    def open_terminal(self, prompt):
+        """Start an interactive session, as a subscriber who has been through the first-run questions."""
+        folders = {str(self.world.project.path): {"hasTrustDialogAccepted": True}}
+        self.world.write(".claude.json", json.dumps({"hasCompletedOnboarding": True, "projects": folders}))
+        env = {**self.env, "ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy", "TERM": "xterm"}
+        return self.world.start(self.program, prompt, env=env, terminal=True)
+
+    def result(self, request):
+        """What the last tool call gave."""
+        contents = [message["content"] for message in request.body["messages"]]
+        blocks = [block for content in contents if isinstance(content, list) for block in content]
+        return json.dumps([block for block in blocks if block["type"] == "tool_result"][-1])
+
     def shell(self, command, **options):
         return Call("Bash", {"command": command}, **options)
 
@@ -32,6 +51,7 @@ class ClaudeCode:
 
 class Codex:
     name, title = "codex", "Codex"
+    refusal = "Read-only file system"
 
     def __init__(self, program, world):
         self.program, self.world = program, world
@@ -57,10 +77,17 @@ trust_level = "trusted"
 """,
         )
 
-    def ask(self, prompt, *steps, flags=("--dangerously-bypass-hook-trust",), status=0):
-        """Run one turn, and return the model's requests. The flag stands in for the user's trust step."""
+    def ask(self, prompt, *steps, flags=(TRUST,), status=0):
+        """Run one turn, and return the model's requests."""
         command = [self.program, "exec", *flags, prompt]
         return self.world.run(*command, steps=steps, status=status, env={"SCRIPTED_KEY": "dummy"})
+
+    def carry_on(self, prompt, *steps):
+        return self.ask(prompt, *steps, flags=[TRUST, "resume", "--last"])
+
+    def result(self, request):
+        """What the last tool call gave."""
+        return json.dumps([item for item in request.body["input"] if "output" in item][-1])
 
     def shell(self, command, **options):
         return Call("exec", f"text(await tools.exec_command({json.dumps({'cmd': command})}))", **options)

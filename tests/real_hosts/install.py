@@ -1,4 +1,4 @@
-"""Installing pinned hosts into .cache/hosts/. Call these from session fixtures, which still have a network."""
+"""Installing pinned hosts into .cache/hosts/. For session fixtures: a test itself has no network."""
 
 import os
 import re

@@ -5,6 +5,8 @@ import re
 import signal
 import subprocess
 import tempfile
+import threading
+import time
 from contextlib import suppress
 
 from tests.real_hosts.model import Hang
@@ -24,18 +26,21 @@ class World:
         path.write_bytes(text.encode())
         return path
 
-    def start(self, *command, env=None, cwd=None):
+    def start(self, *command, env=None, cwd=None, terminal=False):
         """Start a program in a process group of its own, which ends with the test at the latest."""
         output = tempfile.TemporaryFile()  # noqa: SIM115 (a pipe would wait for the children that outlive it)
+        screen = _terminal_into(output) if terminal else None
         process = subprocess.Popen(
             [str(word) for word in command],
             cwd=cwd or self.project,
             env={**os.environ, "PWD": os.fspath(cwd or self.project), **(env or {})},
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
+            stdin=screen or subprocess.DEVNULL,
+            stdout=screen or output,
+            stderr=screen or output,
             start_new_session=True,
         )
+        if screen:
+            os.close(screen)
         process.output = lambda: os.pread(output.fileno(), 1 << 24, 0).decode(errors="replace")
         self._started.append((process, output))
         return process
@@ -71,6 +76,27 @@ class World:
         for process, output in self._started:
             self.kill(process)
             output.close()
+
+
+def _terminal_into(output):
+    master, screen = os.openpty()
+
+    def copy():
+        with open(master, "rb", buffering=0) as shown, suppress(OSError, ValueError):
+            while data := shown.read(4096):
+                os.write(output.fileno(), data)
+
+    threading.Thread(target=copy, daemon=True).start()
+    return screen
+
+
+def wait_until(is_done, process):
+    """Wait for what a started program should bring about."""
+    deadline = time.monotonic() + PATIENCE
+    while not is_done():
+        assert process.poll() is None, process.output()
+        assert time.monotonic() < deadline, process.output()
+        time.sleep(0.2)
 
 
 def briefings(request):

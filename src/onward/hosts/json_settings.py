@@ -12,12 +12,11 @@ from typing import Any
 from onward.core.errors import OnwardError
 from onward.hosts import json_spans
 from onward.hosts.events import Setup
-from onward.hosts.json_spans import Node
+from onward.hosts.json_spans import SPACE, Node
 from onward.hosts.setups import file_changes, receipt_path
 from onward.project import files
 
 Keys = Sequence[str | int]  # a number is a place in a list
-_BLANK = " \t\r\n\ufeff"
 _NEW = "{}\n"
 
 
@@ -27,7 +26,7 @@ class Settings:
     def __init__(self, text: str | None, receipt: dict[str, Any]) -> None:
         self.receipt = dict(receipt)  # a host may keep entries of its own here, under plain names
         self._found = text
-        self._is_new = text is None or not text.strip(_BLANK)
+        self._is_new = text is None or not text.strip(SPACE)
         self._splice(_NEW if text is None or self._is_new else text)
         if not isinstance(self._root.value, dict):
             raise ValueError("it holds no JSON object")
@@ -107,7 +106,7 @@ class Settings:
             self._replace(node, earlier if earlier[0] == self._text[node.start] else self._source(node))
         elif keys:
             self.remove(keys)
-        elif not (self._text[: node.start] + self._text[node.end :]).strip(_BLANK):
+        elif not (self._text[: node.start] + self._text[node.end :]).strip(SPACE):
             self._is_new, self._found = True, self.receipt.pop("blank", None)
 
     def _find(self, keys: Keys) -> Node | None:
@@ -122,7 +121,7 @@ class Settings:
         return self._text[node.start : node.end]
 
     def _is_bare(self, container: Node) -> bool:
-        return not self._source(container)[1:-1].strip(_BLANK)
+        return not self._source(container)[1:-1].strip(SPACE)
 
     def _replace(self, node: Node, source: str) -> None:
         self._splice(self._text[: node.start] + source + self._text[node.end :])
@@ -163,7 +162,7 @@ def plain_json_problems(path: str, *, takes_bom: bool) -> list[tuple[str, str]]:
     if text.startswith("\ufeff"):
         return [(f"It ignores all of {path}, because of its byte-order mark.", "Save the file without one.")]
     try:
-        json.loads(text if text.strip(_BLANK) else _NEW)
+        json.loads(text if text.strip(SPACE) else _NEW)
     except json.JSONDecodeError as error:
         problem = f"It ignores all of {path}, which is not plain JSON (line {error.lineno})."
         return [(problem, "Take out comments and trailing commas.")]

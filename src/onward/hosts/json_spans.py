@@ -12,9 +12,9 @@ from typing import Any
 from onward.core.record import Record
 
 MAX_DEPTH = 100
-_SPACE = " \t\r\n"
+SPACE = " \t\r\n\v\f\xa0\ufeff"
 _TOKEN = re.compile(
-    r"""(?P<space>[ \t\r\n\v\f\xa0\ufeff]+)|(?P<comment>//[^\r\n]*|/\*.*?\*/)"""
+    rf"""(?P<space>[{SPACE}]+)|(?P<comment>//[^\r\n]*|/\*.*?\*/)"""
     r"""|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\w$.+-]+|[][{}:,]|(?P<stray>.|\Z)""",
     re.DOTALL,
 )
@@ -27,6 +27,7 @@ class Node(Record):
     start: int
     end: int
     members: "list[Member]"
+    content_end: int = 0  # of the last token or comment before the closing bracket
 
 
 class Member(Record):
@@ -52,17 +53,16 @@ def insert(text: str, container: Node, key: str | None, value: object) -> str:
     """Add a last member, laid out like its neighbours. `remove` undoes it, but for an empty one's spacing."""
     newline, unit = _layout(text)
     last = container.members[-1] if container.members else None
-    closer = container.end - 1
-    at = container.start + len(text[container.start : closer].rstrip(_SPACE))
+    at, closer = container.content_end, container.end - 1
     member = "" if key is None else f"{render(key)}: "
-    if last and "\n" not in text[last.after : last.start] + text[last.node.end : closer]:
+    is_on_own_line = last and _breaks_line(text[last.after : last.start])
+    if last and not is_on_own_line and not _breaks_line(text[last.node.end : closer]):
         member = " " + member + render(value)
     else:
         outer = _indent_at(text, container.start)
-        is_on_own_line = last and "\n" in text[last.after : last.start]
         indent = _indent_at(text, last.start) if last and is_on_own_line else outer + unit
         member = f"\n{member}{render(value, unit)}".replace("\n", newline + indent)
-        if not last and not text[container.start + 1 : closer].strip(_SPACE):
+        if at == container.start + 1:
             return text[:at] + member + newline + outer + text[closer:]
     if not last:
         return text[:at] + member + text[at:]
@@ -77,7 +77,7 @@ def remove(text: str, container: Node, index: int) -> str:
     rest = text[member.node.end :]
     if member.comma is not None:
         rest = text[member.node.end : member.comma] + text[member.comma + 1 :]
-    would_join_comment = member.after_line_comment and not rest.startswith(("\r", "\n"))
+    would_join_comment = member.after_line_comment and not _breaks_line(rest[:1])
     before = text[: member.start if would_join_comment else member.after]
     if member.comma is None and index and (comma := container.members[index - 1].comma):
         before = before[:comma] + before[comma + 1 :]
@@ -92,6 +92,10 @@ def render(value: object, indent: str | None = None) -> str:
 def _layout(text: str) -> tuple[str, str]:
     indented = re.search(r"""^([ \t]+)[\w"']""", text, re.MULTILINE)
     return "\r\n" if "\r\n" in text else "\n", indented[1] if indented else "  "
+
+
+def _breaks_line(text: str) -> bool:
+    return "\n" in text or "\r" in text
 
 
 def _indent_at(text: str, position: int) -> str:
@@ -120,7 +124,8 @@ class _Parser:
         while self.next[0] != closer and (not members or members[-1].comma is not None):
             members.append(self.member(depth, is_keyed=closer == "}"))
         value = {m.key: m.node.value for m in members} if closer == "}" else [m.node.value for m in members]
-        return Node(value=value, start=opener.start(), end=self.take(closer).end(), members=members)
+        content_end, end = self.previous.end(), self.take(closer).end()
+        return Node(value=value, start=opener.start(), end=end, members=members, content_end=content_end)
 
     def member(self, depth: int, *, is_keyed: bool) -> Member:
         start, previous, key = self.next.start(), self.previous, ""

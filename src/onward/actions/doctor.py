@@ -1,0 +1,159 @@
+"""`onward doctor`: how each part stands, and each problem with its fix. It changes no setting."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from os import PathLike
+
+from onward.bridges import beads, gbrain
+from onward.core.errors import OnwardError, explain
+from onward.core.record import Record
+from onward.core.text import count
+from onward.core.times import DAY, ago, to_iso
+from onward.hosts.registry import HOSTS, Host, title_of
+from onward.hosts.setups import is_receipt
+from onward.project import hook_log, sync_status
+from onward.project.attempts import Health
+from onward.project.config import load_config
+from onward.project.root import Project, find_project
+from onward.project.store import read_all
+from onward.recall import index
+
+
+class Problem(Record):
+    """Something that keeps a part from working."""
+
+    part: str
+    message: str
+    fix: str
+
+
+class HostReport(Record):
+    """How one host stands."""
+
+    host: str
+    title: str
+    installed: bool
+    last_runs: dict[str, str]  # when each event last reached the hook, in a project that has opted in
+    connected: bool = False
+    trusted: bool | None = None  # None where the host has no trust step, or does not tell
+
+
+class Fault(Record):
+    """The last error that a hook swallowed."""
+
+    timestamp: str
+    host: str
+    message: str
+    trace: str
+
+
+class Checkup(Record):
+    """All that `doctor` found."""
+
+    hosts: list[HostReport]
+    last_error: Fault | None
+    parts: dict[str, str]  # a line each on the project, the index, sync, Beads and GBrain
+    problems: list[Problem]
+
+
+def doctor(*, project: str | PathLike[str] = ".") -> Checkup:
+    """Look at the hosts, the hooks' log, and this project's sources."""
+    found = find_project(project)
+    problems: list[Problem] = []
+    hosts = [_host(host, problems) for _, host in sorted(HOSTS.items())]
+    if not problems and not any(host.connected for host in hosts):
+        problems.append(Problem(part="Hosts", message="None is connected.", fix="Run `onward connect`."))
+    last_error = _last_error(problems)
+    checks: dict[str, Callable[[], str]] = {
+        "Project": partial(_project, found, problems),
+        "Index": partial(_index, problems),
+        "Sync": partial(_source, "Sync", sync_status.describe, found, problems),
+        "Beads": partial(_source, "Beads", beads.describe, found, problems),
+        "GBrain": partial(_source, "GBrain", gbrain.describe, found, problems),
+    }
+    parts = {part: _guarded(part, check, problems) for part, check in checks.items()}
+    return Checkup(hosts=hosts, last_error=last_error, parts=parts, problems=problems)
+
+
+def _host(host: Host, problems: list[Problem]) -> HostReport:
+    connector = host.connector()
+    runs = sorted((when, event) for (name, event), when in hook_log.last_runs().items() if name == host.name)
+    report = HostReport(
+        host=host.name,
+        title=host.title,
+        installed=connector.is_installed(),
+        last_runs={event: to_iso(when) for when, event in runs},
+    )
+    try:
+        health = connector.health()
+        report.connected, report.trusted, found = health.connected, health.trusted, health.problems
+        if health.connected and not found and not all(map(is_receipt, connector.connect("").changes)):
+            found = [("Its connection is incomplete or out of date.", f"Run `onward connect {host.name}`.")]
+        problems.extend(Problem(part=host.title, message=message, fix=fix) for message, fix in found)
+    except (OnwardError, OSError) as error:
+        problems.append(_told(host.title, explain(error)))
+    return report
+
+
+def _last_error(problems: list[Problem]) -> Fault | None:
+    if not (error := hook_log.last_error()):
+        return None
+    if (now := time.time()) - error.time < DAY:
+        message = f"A call from {title_of(error.host)} failed {ago(error.time, now)}: {error.message}"
+        fix = "If it recurs, report it with the trace in `onward doctor --json`. This notice lapses in a day."
+        problems.append(Problem(part="Hook", message=message, fix=fix))
+    return Fault(timestamp=to_iso(error.time), host=error.host, message=error.message, trace=error.trace)
+
+
+def _project(project: Project, problems: list[Problem]) -> str:
+    if not project.is_opted_in():
+        if project.git_dir:
+            message = "It has not opted in, so the hooks do nothing here."
+            problems.append(Problem(part="Project", message=message, fix="Run `onward init`."))
+        return f"{project.root}, not opted in"
+    handoffs, unreadable = read_all(project)
+    problems.extend(_told("Project", problem.message) for problem in unreadable)
+    tracked = ", tracked in git" if load_config(project).tracked else ""
+    return f"{project.root}, {count(len(handoffs), 'handoff')}{tracked}"
+
+
+def _index(problems: list[Problem]) -> str:
+    status = index.describe()
+    problems.extend(_told("Index", sentence) for sentence in status.problems)
+    facts = [
+        f"{count(status.sessions, 'session')}, {status.size / 2**20:.1f} MiB"
+        if status.size
+        else "not made yet",
+        f"the next search reads {count(status.behind, 'transcript')}" if status.behind else "",
+        f"{count(status.skipped, 'unreadable record')} skipped" if status.skipped else "",
+    ]
+    return "; ".join(filter(None, facts))
+
+
+def _source(
+    part: str, describe: Callable[[Project], Health], project: Project, problems: list[Problem]
+) -> str:
+    health = describe(project)
+    if health.problem:
+        problems.append(Problem(part=part, message=health.problem, fix=health.fix))
+    return health.summary
+
+
+def _guarded(part: str, check: Callable[[], str], problems: list[Problem]) -> str:
+    """One part's failure must not hide the others' state. A cause that several share is told once."""
+    try:
+        return check()
+    except (OnwardError, OSError) as error:
+        problem = _told(part, explain(error))
+        if all(earlier.message != problem.message for earlier in problems):
+            problems.append(problem)
+        return "cannot be read"
+
+
+def _told(part: str, text: str) -> Problem:
+    """Split one of onward's messages, which end in their fix, after a colon or as a sentence of its own."""
+    cut = max(text.rfind(": "), text.rfind(". "))
+    if cut < 0:
+        return Problem(part=part, message=text, fix="Correct that, then run `onward doctor` again.")
+    return Problem(part=part, message=f"{text[:cut]}.", fix=text[cut + 2].upper() + text[cut + 3 :])

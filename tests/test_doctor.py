@@ -1,0 +1,102 @@
+import json
+import os
+import time
+
+import pytest
+
+from onward.actions.connect import connect
+from onward.actions.doctor import doctor
+from onward.project import hook_log
+from tests.support import ONWARD_HOOK, Folder, run
+
+
+@pytest.fixture
+def connected(project):
+    connect("claude-code", project=project)
+    return project
+
+
+def problems(project):
+    return [(each.part, each.message, each.fix) for each in doctor(project=project).problems]
+
+
+def start(project, host):
+    project.hook(host, {"hook_event_name": "SessionStart", "session_id": "s1", "cwd": str(project.path)})
+
+
+def test_a_sound_setup_says_when_each_hook_last_ran(connected):
+    assert "Claude Code  connected; no hook has run yet\n" in connected.onward("doctor").stdout
+    start(connected, "claude-code")
+    said = connected.onward("doctor").stdout
+    assert "Claude Code  connected; last ran: SessionStart just now\n" in said
+    assert said.endswith("No problems.\n")
+    assert list(connected.json("doctor")["parts"]) == ["Project", "Index", "Sync", "Beads", "GBrain"]
+
+
+def test_a_new_user_is_told_both_steps_and_nothing_is_written(repo, home):
+    before = {*home.rglob("*"), *repo.path.rglob("*")}
+    said = repo.onward("doctor", status=1).stdout
+    assert "Fix: Run `onward connect`." in said
+    assert "Fix: Run `onward init`." in said
+    assert {*home.rglob("*"), *repo.path.rglob("*")} == before
+
+
+def test_a_hooks_fault_is_a_problem_for_a_day(connected):
+    run(ONWARD_HOOK, "claude-code", cwd=connected, stdin="{broken")
+    report = connected.json("doctor", status=1)
+    assert "JSONDecodeError" in report["last_error"]["message"]
+    assert "A call from Claude Code failed just now" in report["problems"][0]["message"]
+
+    hook_log.record_error(
+        hook_log.HookError(time=time.time() - 3 * 86400, host="codex", message="\x1b[2Jold")
+    )
+    assert "Hook error   3 d ago: old\n" in connected.onward("doctor").stdout
+
+
+def test_a_missing_hook_is_mended_by_the_fix(connected, home):
+    path = home / ".claude/settings.json"
+    settings = json.loads(path.read_text())
+    del settings["hooks"]["Stop"]
+    path.write_text(json.dumps(settings))
+    assert problems(connected) == [
+        ("Claude Code", "Its connection is incomplete or out of date.", "Run `onward connect claude-code`.")
+    ]
+    connect("claude-code", project=connected)
+    assert problems(connected) == []
+
+
+def test_hooks_that_call_a_removed_installation_are_a_problem(connected, home):
+    path = home / ".claude/settings.json"
+    path.write_text(path.read_text().replace("/onward-hook", "/gone/onward-hook"))
+    assert "gone/onward-hook, which is gone" in problems(connected)[0][1]
+
+
+def test_each_unreadable_file_is_named_once_with_a_fix(connected, home):
+    Folder(home).write(".codex/hooks.json", "{oops")
+    connected.write(".onward/config.toml", "budget = ")
+    connected.write(".onward/handoffs/2026-03/20260304T091500Z-k3f9x2m8.json", "{")
+    found = problems(connected)
+    for (_, message, fix), name in zip(found, ["hooks.json", "k3f9x2m8.json", "config.toml"], strict=True):
+        assert name in message
+        assert fix[0].isupper()
+
+
+def test_codex_is_untrusted_until_its_record_fits_or_a_hook_has_run(project, home):
+    def is_trusted():
+        return next(host.trusted for host in doctor(project=project).hosts if host.host == "codex")
+
+    connect("codex", project=project)
+    assert is_trusted() is False
+    assert "Hooks need review" in problems(project)[0][2]
+
+    hooks = home / ".codex" / "hooks.json"
+    os.utime(hooks, (0, 0))
+    events = ("session_start", "user_prompt_submit", "stop", "interrupt", "session_end")
+    records = "".join(f"[hooks.state.'{hooks}:{event}:0:0']\ntrusted_hash = 'other'\n" for event in events)
+    Folder(home).write(".codex/config.toml", records)
+    assert is_trusted() is False
+    start(project, "codex")
+    assert is_trusted() is True
+
+    Folder(home).write(".codex/config.toml", f"{records}enabled = false\n")
+    assert "switched off" in problems(project)[0][1]
