@@ -1,0 +1,141 @@
+"""Render the mirror site, or check it against its sources."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from onward.core.errors import OnwardError, UsageError
+from onward.core.record import Record, replace
+from onward.project import files
+from onward.project.config import load_config, set_option
+from onward.project.layout import prepare
+from onward.project.root import Project, find_project
+from onward.site import known_drift, manifest
+from onward.site.build import Site, build
+from onward.site.choices import Choices, load_choices, note_applied, shown
+from onward.site.output import changed_files, fingerprint_on_disk, write_site
+from onward.site.rooms import Room, plan_rooms
+from onward.site.sources import MARKDOWN, Sources
+from onward.site.survey import Drifted, compare, drifted
+
+if TYPE_CHECKING:
+    from onward.project.root import Folder
+
+
+class Mirrored(Record):
+    """What a render did, or what a check found."""
+
+    out: str
+    pages: int
+    drift: Sequence[Drifted] = ()  # for a render, as it was before
+    written: Sequence[str] = ()  # relative to `out`
+    removed: Sequence[str] = ()
+    first: bool = False  # there was no site before
+    absent: Sequence[str] = ()  # chosen files that are not there
+    suggestions: Sequence[str] = ()  # files to choose from, while none is chosen
+
+
+def mirror(
+    *,
+    project: Folder = ".",
+    add: Sequence[str] = (),
+    remove: Sequence[str] = (),
+    out: str = "",
+    check: bool = False,
+) -> Mirrored:
+    """Render the site, or with `check` only report its drift. Paths are relative to `project`."""
+    if check and (add or remove):
+        raise UsageError("--check changes nothing: run it without --add and --remove.")
+    here = find_project(project)
+    sources = Sources(here)
+    choices = load_choices(here, out and _output_folder(here, project, out))
+    choices = replace(choices, files=_chosen(sources, project, choices.files, add, remove))
+    rooms = plan_rooms(sources, choices)
+    mirrored = {page.source for room in rooms for page in room.pages}
+    site = build(sources, choices, rooms)
+    report = Mirrored(
+        out=shown(here, choices.out), pages=len(mirrored), drift=compare(sources, choices, rooms)
+    )
+    if check:
+        return replace(report, drift=[*report.drift, *_other_drift(here, choices, site, report.drift)])
+
+    changed = changed_files(choices.out, site.files, choices.rendered)
+    _keep_choices(here, choices, chose_files=bool(add or remove), chose_folder=bool(out))
+    removed = write_site(choices.out, site.files, changed)
+    _remember_render(here, choices, rooms)
+    return replace(
+        report,
+        written=changed,
+        removed=removed,
+        first=not choices.rendered,
+        absent=[name for name in choices.files if name not in mirrored],
+        suggestions=[] if choices.files else _suggestions(sources),
+    )
+
+
+def _output_folder(project: Project, start: Folder, out: str) -> str:
+    """Only the command line may name a folder outside the project, and not by way of a link in it."""
+    path = os.path.abspath(os.path.join(os.path.realpath(start), out))
+    return project.inside(path) if files.is_within(path, project.root) else os.path.realpath(path)
+
+
+def _chosen(
+    sources: Sources, start: Folder, chosen: Sequence[str], add: Sequence[str], remove: Sequence[str]
+) -> list[str]:
+    added, removed = ({_name(sources.project, start, path) for path in paths} for paths in (add, remove))
+    for name in sorted(added):
+        if not os.path.isfile(sources.locate(name, MARKDOWN)):
+            raise OnwardError(f"There is no file {name} in {sources.project.root}: check the path.")
+    if unknown := sorted(removed - set(chosen)):
+        raise OnwardError(f"{unknown[0]} is not one of the chosen files: check the path.")
+    return sorted({*chosen, *added} - removed)
+
+
+def _name(project: Project, start: Folder, path: str) -> str:
+    """A link keeps its own name, as other files' links to it do."""
+    folder, name = os.path.split(os.path.join(start, path))
+    return project.relative(os.path.join(os.path.realpath(folder), name))
+
+
+def _other_drift(project: Project, choices: Choices, site: Site, known: Sequence[Drifted]) -> list[Drifted]:
+    """What only a render can tell. Other versions of the libraries give other bytes, which is no drift."""
+    if choices.rendered and any(
+        choices.rendered.about.get(name, own) != own for name, own in site.manifest.about.items()
+    ):
+        return []
+    found = []
+    for path, content in site.files.items():
+        actual = fingerprint_on_disk(choices.out, path)
+        if not actual:
+            found.append(drifted(project, choices.out, path, "missing", "it has not been rendered"))
+        elif actual != manifest.fingerprint(path, content) and not (known and path == manifest.NAME):
+            found.append(drifted(project, choices.out, path, "stale", "a render would change it"))
+    named = {entry.path for entry in known}
+    return [entry for entry in found if entry.path not in named]
+
+
+def _keep_choices(project: Project, choices: Choices, *, chose_files: bool, chose_folder: bool) -> None:
+    if not project.git_dir:
+        prepare(project)
+    if chose_files:
+        set_option(project, "mirror", "files", list(choices.files))
+    folder = shown(project, choices.out)
+    if chose_folder and not os.path.isabs(folder) and folder != load_config(project).mirror_out:
+        set_option(project, "mirror", "out", folder)
+
+
+def _remember_render(project: Project, choices: Choices, rooms: Sequence[Room]) -> None:
+    if not files.is_within(choices.out, project.root):
+        return
+    note_applied(project)
+    if project.is_opted_in():
+        prepare(project)
+        sources = [page.source for room in reversed(rooms) for page in room.pages]
+        record = project.relative(os.path.join(choices.out, manifest.NAME))
+        known_drift.watch(project, record, sources, choices.settings["documents_session_notes"])
+
+
+def _suggestions(sources: Sources) -> list[str]:
+    return [name for name in sorted(os.listdir(sources.project.root)) if sources.is_public(name, MARKDOWN)]

@@ -1,0 +1,62 @@
+"""The site's record of what it was rendered from. It is committed, so it may be a stranger's.
+
+One JSON array to a line, and other lines are skipped: a merge conflict in it costs nothing.
+"""
+
+import json
+import os
+from hashlib import sha256
+
+from onward.core.record import Record
+from onward.core.text import printable
+from onward.project import files
+
+NAME = ".onward-mirror.jsonl"
+FORMAT = "1"
+TEXT_SUFFIXES = (".html", ".css", ".js", ".jsonl", ".svg")
+
+
+class Manifest(Record):
+    """Paths have forward slashes. Nothing is deleted on a manifest's word."""
+
+    about: dict[str, str]  # the format, and the versions that rendered it
+    setting: dict[str, str]
+    chosen: dict[str, str]  # file: its page
+    source: dict[str, str]  # markdown file or image: its fingerprint, empty for an image that was not there
+    image: dict[str, str]  # image: a page that shows it
+    output: dict[str, str]  # file in the site: its fingerprint
+
+
+def fingerprint(name: str, content: bytes) -> str:
+    """The SHA-256 of a file as git would store it: text is hashed with LF line ends."""
+    return sha256(content.replace(b"\r\n", b"\n") if name.endswith(TEXT_SUFFIXES) else content).hexdigest()
+
+
+def read_manifest(out: str) -> Manifest | None:
+    """The manifest of the site in a folder, if there is one."""
+    path = os.path.join(out, NAME)
+    if os.path.islink(path) or not os.path.isfile(path):
+        return None
+    tables: dict[str, dict[str, str]] = {kind: {} for kind in Manifest.__annotations__}
+    for line in files.read_text(path).split("\n"):
+        match _parsed(line):
+            case [str(kind), str(key), str(value)] if kind in tables and _is_plain(key + value):
+                tables[kind][key] = value
+    return Manifest(**tables)
+
+
+def encode(manifest: Manifest) -> bytes:
+    """The manifest's bytes, in an order that depends on nothing but its content."""
+    tables = {kind: sorted(getattr(manifest, kind).items()) for kind in Manifest.__annotations__}
+    return "".join(json.dumps([kind, *row]) + "\n" for kind, rows in tables.items() for row in rows).encode()
+
+
+def _parsed(line: str) -> object:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _is_plain(text: str) -> bool:
+    return printable(text) == text
