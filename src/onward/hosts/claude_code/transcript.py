@@ -1,0 +1,147 @@
+"""Finding Claude Code's transcripts: `projects/<launch folder's slug>/<session>.jsonl`."""
+
+from __future__ import annotations
+
+import os
+from itertools import islice
+
+from onward.core.record import replace
+from onward.core.transcript import About, Edit
+from onward.hosts import jsonl
+from onward.project.files import is_within
+from onward.project.user import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from onward.core.transcript import Batch, Entry, Source
+
+HOST = "claude-code"
+_SLUG_LENGTH = 200  # a longer one is cut there, and a hash added
+_QUICK_FILES = 250
+_QUICK_SESSIONS = 6
+_SKIMMED_SUBAGENTS = 2
+
+
+def sources() -> Iterator[Source]:
+    """Every transcript, subagents' included."""
+    for folder in _listing(_projects()):
+        for path in _listing(folder):
+            if not path.endswith(".jsonl"):
+                yield from _subagents(path)
+            elif source := _old_subagent(path) if _is_subagent(path) else _session(path):
+                yield source
+
+
+def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
+    """Main sessions in or below these folders. A quick look sees only those launched at the top of one."""
+    slugs = tuple(_slug(folder) for folder in folders)
+    if quick:
+        launched = [os.path.join(_projects(), slug) for slug in slugs]
+    else:
+        launched = [path for path in _listing(_projects()) if os.path.basename(path).startswith(slugs)]
+    paths = [path for folder in launched for path in _listing(folder, _QUICK_FILES if quick else None)]
+    found = [source for path in paths if (source := _session(path)) and source.modified >= since]
+    found.sort(key=lambda source: source.modified, reverse=True)
+    for source in found[: _QUICK_SESSIONS if quick else None]:
+        # Slugs collide: /shop/old and /shop-old have the same one.
+        ran_in = _first(source.path, "cwd")
+        if any(is_within(ran_in, folder) for folder in folders):
+            yield replace(source, folder=ran_in)
+
+
+def locate(session: str, path: str) -> Source | None:
+    """The transcript at the path that a hook was told or, without one, wherever it is."""
+    if path:
+        return jsonl.source_at(path, HOST, session)
+    places = (os.path.join(folder, f"{session}.jsonl") for folder in _listing(_projects()))
+    return next(filter(None, map(_session, places)), None)
+
+
+def read(source: Source, cursor: str) -> Iterator[Batch]:
+    """What follows the cursor."""
+    from onward.hosts.claude_code.records import Records
+
+    return jsonl.read(source, cursor, Records)
+
+
+def skim(source: Source) -> Sequence[Entry]:
+    """The opening and latest stretch, with the latest subagents' edits and without what a fork inherited."""
+    from onward.hosts.claude_code.records import Records
+
+    entries = jsonl.skim(source, Records)
+    subagents = sorted(_subagents(source.path.removesuffix(".jsonl")), key=lambda found: found.modified)
+    for subagent in subagents[-_SKIMMED_SUBAGENTS:]:
+        entries += [entry for entry in jsonl.skim(subagent, Records) if isinstance(entry, Edit)]
+    if subagents:
+        entries.sort(key=_time)
+    began = _began(source)
+    return [entry for entry in entries if isinstance(entry, About) or _time(entry) >= began]
+
+
+def _time(entry: Entry) -> float:
+    return getattr(entry, "time", 0)
+
+
+def _began(source: Source) -> float:
+    """A fork (2.1.358) logs its own first prompt as queued, and then copies the older history."""
+    first = next(jsonl.records(source.path, containing=b'"timestamp"', within=jsonl.SKIM_OPENING), {})
+    is_queued = first.get("type") == "queue-operation" and "timestamp" in first
+    return jsonl.Translator(source, {"time": 0}).time_of(first["timestamp"]) if is_queued else 0
+
+
+def _projects() -> str:
+    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or home(".claude"), "projects")
+
+
+def _slug(folder: str) -> str:
+    # JavaScript counts a character beyond U+FFFF as two.
+    parts = (c if c.isascii() and c.isalnum() else "--" if c > "\uffff" else "-" for c in folder)
+    return "".join(parts)[:_SLUG_LENGTH]
+
+
+def _listing(folder: str, limit: int | None = None) -> list[str]:
+    try:
+        with os.scandir(folder) as children:
+            return sorted(child.path for child in islice(children, limit))
+    except OSError:
+        return []
+
+
+def _name(path: str) -> str:
+    return os.path.basename(path).removesuffix(".jsonl")
+
+
+def _is_subagent(path: str) -> bool:
+    return _name(path).startswith("agent-")
+
+
+def _session(path: str) -> Source | None:
+    is_session = path.endswith(".jsonl") and not _is_subagent(path)
+    return jsonl.source_at(path, HOST, _name(path)) if is_session else None
+
+
+def _subagents(session_folder: str) -> Iterator[Source]:
+    for folder, _, names in os.walk(os.path.join(session_folder, "subagents")):
+        for name in sorted(names):
+            if name.endswith(".jsonl") and _is_subagent(name):
+                yield from filter(None, [_subagent(os.path.join(folder, name), _name(session_folder))])
+
+
+def _old_subagent(path: str) -> Source | None:
+    """2.0 keeps subagents beside the sessions, and only their records name the parent."""
+    session = _first(path, "sessionId")
+    return _subagent(path, session) if session else None
+
+
+def _subagent(path: str, session: str) -> Source | None:
+    return jsonl.source_at(path, HOST, session, subagent=_name(path).removeprefix("agent-"))
+
+
+def _first(path: str, key: str) -> str:
+    try:
+        found = jsonl.records(path, containing=f'"{key}"'.encode(), within=jsonl.MAX_LINE)
+        return next((record[key] for record in found if isinstance(record.get(key), str)), "")
+    except OSError:
+        return ""

@@ -1,0 +1,210 @@
+"""Translating a Codex transcript: paginated, legacy, or the first format, which has no envelope."""
+
+from __future__ import annotations
+
+from onward.core.ids import digest
+from onward.core.transcript import About, Limit, Mark, Message, Tokens
+from onward.hosts.codex.tools import Tools
+from onward.hosts.jsonl import Translator, amount
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Literal
+
+    from onward.core.transcript import Entry, Source
+    from onward.hosts.jsonl import Json
+
+_HEAD = 130  # bytes, within which a line names its type and its payload's
+_UNUSED = (
+    b'"response_item","payload":{"type":"message"',  # what the model saw, injected text included
+    b'"response_item","payload":{"type":"reasoning"',
+    b'"type":"turn_context"',
+    b'"type":"agent_reasoning"',
+    b'"type":"world_state"',
+    b'"type":"thread_settings_applied"',
+    b'"type":"additional_tools"',
+)
+_LANDMARKS = (b'"user_message"', b'"UserMessage"', b'"update_plan"', b'"thread_name_updated"')
+_NOT_TYPED = (
+    "<environment_context>",
+    "<user_instructions>",
+    "<hook_prompt",
+    "<turn_aborted>",
+    "<subagent_notification>",
+    "<user_shell_command>",
+    "<user_action>",
+    "<skill>",
+    "# AGENTS.md instructions",
+)
+_AFTER_IDE_CONTEXT = "## My request for Codex:"
+_COPYING_SECONDS = 2
+
+
+class Records(Translator):
+    """Remembers the thread, whether its parent's history is still being copied, and the token total."""
+
+    def __init__(self, source: Source, memory: Json) -> None:
+        super().__init__(source, memory)
+        self.tools = Tools(memory)
+
+    def wants(self, line: bytes) -> bool:
+        head = line[:_HEAD]
+        is_unused = any(map(head.__contains__, _UNUSED))
+        return not is_unused or line.find(b'{"timestamp":', 1) > 0  # two records on one line
+
+    def is_landmark(self, line: bytes) -> bool:
+        return any(map(line[:400].__contains__, _LANDMARKS))
+
+    def translate(self, record: Json) -> Iterable[Entry]:
+        kind, time = record.get("type"), self.time_of(record.get("timestamp"))
+        if "payload" not in record:
+            return self._bare(record, time)
+        payload = record["payload"]
+        if kind == "session_meta":
+            return self._meta(payload, time)
+        if self._is_inherited(record, time):
+            return ()
+        if kind == "event_msg":
+            return self._event(payload, time)
+        if kind == "response_item":
+            return self.tools.translate(payload, time)
+        if kind == "token_usage_record":
+            self.memory["itemised"] = True
+            return [_tokens(payload["usage"], payload["response_id"], time)]
+        return [Mark(time=time, kind="compacted")] if kind == "compacted" else ()
+
+    def _meta(self, meta: Json, time: float) -> Iterator[Entry]:
+        if "thread" not in self.memory:
+            self.memory.update(
+                thread=str(meta.get("id")),
+                folder=str(meta.get("cwd", "")),
+                first_ordinal=amount(meta.get("subagent_history_start_ordinal")),
+                total=None if meta.get("history_base") else 0,  # such a fork starts from its parent's total
+            )
+            yield About(folder=meta.get("cwd") or "", branch=(meta.get("git") or {}).get("branch") or "")
+        elif meta.get("id") != self.memory["thread"] and not self.memory["first_ordinal"]:
+            self.memory["copied_at"] = time
+
+    def _is_inherited(self, record: Json, time: float) -> bool:
+        """A fork or subagent may open with its parent's history, which 0.118 dates to the copying."""
+        payload = record["payload"]
+        if "copied_at" in self.memory:
+            # Thread and turn ids are UUIDv7, so they sort by time.
+            turn = payload.get("turn_id", "") if payload.get("type") == "task_started" else ""
+            is_own_turn = turn[14:15] == "7" and turn[:13] >= self.memory["thread"][:13]
+            if is_own_turn or time > self.memory["copied_at"] + _COPYING_SECONDS:
+                del self.memory["copied_at"]
+        inherited = "copied_at" in self.memory or record.get("ordinal", 0) < self.memory.get(
+            "first_ordinal", 0
+        )
+        if inherited and payload.get("type") == "token_count" and payload.get("info"):
+            self.memory["total"] = amount(payload["info"]["total_token_usage"]["total_tokens"])
+        return bool(inherited)
+
+    def _event(self, event: Json, time: float) -> Iterable[Entry]:
+        match event.get("type"):
+            case "token_count":
+                return [
+                    *self._spending(event.get("info"), time),
+                    *self._limits(event.get("rate_limits"), time),
+                ]
+            case "item_completed":
+                return self._item(event["item"], time)
+            case "user_message":
+                return [self._message("user", event["message"], time)]
+            case "agent_message":
+                return [self._message("agent", event["message"], time)]
+            case "task_complete" | "turn_complete" | "turn_aborted" | "error":
+                return self._turn_end(event, time)
+            case "thread_name_updated":
+                return [About(title=event.get("thread_name") or "")]
+            case _:
+                return self.tools.translate(event, time)
+
+    def _item(self, item: Json, time: float) -> Iterable[Entry]:
+        if item["type"] in ("UserMessage", "AgentMessage"):
+            return [self._message("user" if item["type"] == "UserMessage" else "agent", _text(item), time)]
+        if item["type"] == "Plan":  # plan mode's proposal, in prose
+            return [self._message("agent", item["text"], time)]
+        return self.tools.translate(item, time)
+
+    def _message(self, role: Literal["user", "agent"], text: str, time: float) -> Message:
+        if role == "user":
+            text = text.partition(_AFTER_IDE_CONTEXT)[2] or text
+            text = "" if text.lstrip().startswith(_NOT_TYPED) else text
+        # A subagent's prompts are its parent's words. Reverting a thread copies its records to a new file.
+        key = digest(f"{self.memory.get('thread')} {time} {role} {text[:200]}".encode(errors="replace"))
+        return Message(role="agent" if self.source.subagent else role, time=time, text=text, key=key)
+
+    def _turn_end(self, event: Json, time: float) -> Iterator[Entry]:
+        error = event if event["type"] == "error" else event.get("error")
+        if error:
+            self.memory["failed_at"] = time
+            said = f"{error.get('codex_error_info')} {error.get('message')}".lower().replace("_", " ")
+            is_limit = any(sign in said for sign in ("usage limit", "rate limit", "too many requests"))
+            yield Mark(time=time, kind="limit" if is_limit else "error")
+        elif event["type"] == "turn_aborted":
+            yield Mark(time=time, kind="interrupted")
+        elif event.get("last_agent_message") or time > self.memory.get("failed_at", 0) + 1:
+            yield Mark(time=time, kind="finished")
+
+    def _spending(self, info: Json | None, time: float) -> Iterator[Entry]:
+        """Only a changed total is spending: counts repeat, and one after a compaction is a context size."""
+        if info and "itemised" not in self.memory:
+            total, before = amount(info["total_token_usage"]["total_tokens"]), self.memory.get("total", 0)
+            self.memory["total"] = total
+            if before not in (None, total):
+                yield _tokens(info["last_token_usage"], f"{self.memory.get('thread')}:{total}", time)
+
+    def _limits(self, limits: Json | None, time: float) -> Iterator[Entry]:
+        if not limits:
+            return
+        is_plan = limits.get("limit_id") in (None, "codex")
+        for window in (limits.get("primary"), limits.get("secondary")):
+            if (
+                isinstance(window, dict)
+                and window.get("window_minutes")
+                and 0 <= window["used_percent"] < 1000
+            ):
+                resets_in = window.get("resets_in_seconds")  # the older spelling
+                resets_at = amount(window.get("resets_at")) or (
+                    time + amount(resets_in) if resets_in else None
+                )
+                yield Limit(
+                    host=self.source.host,
+                    window_minutes=round(amount(window["window_minutes"]) / 5) * 5,  # some say 299 and 10079
+                    used_percent=window["used_percent"],
+                    resets_at=resets_at,
+                    seen_at=time,
+                    name="" if is_plan else limits.get("limit_name") or limits["limit_id"],
+                )
+
+    def _bare(self, record: Json, time: float) -> Iterator[Entry]:
+        """Before September 2025: a header, then just what the model saw, with no times."""
+        if "type" not in record and "id" in record:
+            yield from self._meta(record, time)
+        elif record.get("type") != "message":
+            yield from self.tools.translate(record, time)
+        elif (text := _text(record)).startswith("<environment_context>"):
+            line = (
+                text.replace("Current working directory: ", "<cwd>").partition("<cwd>")[2].partition("\n")[0]
+            )
+            self.memory["folder"] = line.removesuffix("</cwd>")
+            yield About(folder=self.memory["folder"])
+        elif record["role"] in ("user", "assistant"):
+            yield self._message("user" if record["role"] == "user" else "agent", text, time)
+
+
+def _text(message: Json) -> str:
+    return "\n".join([block["text"] for block in message["content"] if "text" in block])
+
+
+def _tokens(usage: Json, key: str, time: float) -> Tokens:
+    return Tokens(
+        time=time,
+        key=key,
+        input=amount(usage.get("input_tokens")),
+        cached_input=amount(usage.get("cached_input_tokens")),
+        output=amount(usage.get("output_tokens")),
+    )

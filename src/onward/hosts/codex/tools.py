@@ -1,0 +1,132 @@
+"""Commands, edits and plans in a Codex transcript, however the version at hand logs them."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from onward.core.transcript import Command, Edit, Plan, Step
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+    from onward.core.transcript import Entry
+    from onward.hosts.jsonl import Json
+
+_SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
+_PATCH = "apply_patch"
+_PATCHED = "Success. Updated the following files:\n"
+_REMEMBERED_CALLS = 32
+_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+_PLAN_FIELD = rf"""\b(step|status)["']?\s*+:\s*+({_STRING})"""
+_PLAN_SOURCE = 8000
+
+
+class Tools:
+    """Pairs calls with results. A result may be logged twice, so the first one ends the wait."""
+
+    def __init__(self, memory: Json) -> None:
+        self.memory = memory
+        self.calls: dict[str, list[str]] = memory.setdefault("calls", {})  # call or process: [key, command]
+
+    def translate(self, item: Json, time: float) -> Iterable[Entry]:
+        """The entries of a response item, an event or a completed item."""
+        key = str(item.get("call_id") or item.get("id") or "")
+        match item.get("type"):
+            case "function_call":
+                return self._function(item, key, time)
+            case "local_shell_call":
+                return self._run(_script(item["action"]["command"]), key, time)
+            case "custom_tool_call" if item["name"] == _PATCH:
+                return self._run(_PATCH, key, time)
+            case "custom_tool_call" if "update_plan(" in item["input"]:
+                return _scripted_plan(item["input"], time)
+            case "function_call_output" | "custom_tool_call_output" if key in self.calls:
+                return self._output(item["output"], key, time)
+            case "CommandExecution" | "exec_command_end":
+                return self._ran(item, key, time)
+            case "FileChange" | "patch_apply_end":
+                self.calls.pop(key, None)
+                applied = item.get("success", item.get("status") == "completed")
+                changes = item["changes"].items() if applied else ()
+                return [self._edit(change.get("move_path") or path, time) for path, change in changes]
+        return ()
+
+    def _function(self, call: Json, key: str, time: float) -> Iterator[Entry]:
+        name = call["name"]
+        if name == _PATCH:
+            yield from self._run(_PATCH, key, time)
+        elif name in _SHELLS:
+            arguments = json.loads(call["arguments"])
+            yield from self._run(_script(arguments.get("cmd") or arguments["command"]), key, time)
+        elif name == "write_stdin":
+            if running := self.calls.pop(f"process {json.loads(call['arguments'])['session_id']}", None):
+                self.calls[key] = running
+        elif name == "update_plan":
+            plan = json.loads(call["arguments"])["plan"]
+            yield Plan(
+                time=time, steps=[Step(text=at["step"], done=at["status"] == "completed") for at in plan]
+            )
+
+    def _run(self, command: str, key: str, time: float) -> Iterator[Entry]:
+        is_patch = command.startswith(_PATCH)
+        self.calls[key] = [key, _PATCH if is_patch else command]
+        if len(self.calls) > _REMEMBERED_CALLS:
+            del self.calls[next(iter(self.calls))]
+        if not is_patch:
+            yield Command(time=time, text=command, key=key)
+
+    def _ran(self, result: Json, key: str, time: float) -> Iterator[Entry]:
+        was_told = self.calls.pop(key, None)
+        failed = bool(result.get("exit_code")) and result.get("status") != "declined"
+        if failed or not (was_told or result["type"] == "exec_command_end"):
+            output = result.get("aggregated_output") or ""
+            yield Command(time=time, text=_script(result["command"]), failed=failed, output=output, key=key)
+
+    def _output(self, output: Any, call: str, time: float) -> Iterator[Entry]:
+        key, command = self.calls.pop(call)
+        status, text = _outcome(output)
+        if process := re.search(r"running with session ID (\d+)", status):
+            self.calls[f"process {process[1]}"] = [key, command]
+        elif _PATCH in command and _PATCHED in text:
+            lines = text.partition(_PATCHED)[2].split("\n")
+            yield from (self._edit(line[2:], time) for line in lines if line.startswith(("A ", "M ", "D ")))
+        elif command != _PATCH and re.search(r"(?m)^(?:Process exited with code|Exit code:) -?[1-9]", status):
+            yield Command(time=time, text=command, failed=True, output=text, key=key)
+
+    def _edit(self, path: str, time: float) -> Edit:
+        return Edit(time=time, path=os.path.join(self.memory.get("folder", ""), path))
+
+
+def _script(command: Any) -> str:
+    """The command as the agent wrote it, without the shell that it was handed to."""
+    if isinstance(command, str):
+        return command
+    return " ".join(
+        command[-1:] if len(command) > 2 and command[-2] in ("-c", "-lc", "-Command") else command
+    )
+
+
+def _outcome(output: Any) -> tuple[str, str]:
+    """Split a result into what Codex said of the process, and what the process printed."""
+    if isinstance(output, list):
+        output = "".join(block.get("text", "") for block in output)
+    if output.startswith('{"output":'):
+        wrapped = json.loads(output)
+        return f"Exit code: {wrapped['metadata']['exit_code']}", wrapped["output"]
+    status, separator, text = output.partition("\nOutput:\n")
+    return (status, text) if separator else ("", output)
+
+
+def _scripted_plan(script: str, time: float) -> Iterator[Entry]:
+    """In code mode a plan is left only as JavaScript, whose keys may be bare and whose quotes may be any."""
+    fields = re.findall(_PLAN_FIELD, script.rpartition("update_plan(")[2][:_PLAN_SOURCE])
+    texts = [re.sub(r"\\(.)", r"\1", value[1:-1]) for name, value in fields if name == "step"]
+    statuses = [value[1:-1] for name, value in fields if name == "status"]
+    if steps := [
+        Step(text=text, done=status == "completed") for text, status in zip(texts, statuses, strict=False)
+    ]:
+        yield Plan(time=time, steps=steps)

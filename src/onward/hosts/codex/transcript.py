@@ -1,0 +1,132 @@
+"""Finding Codex's transcripts: `sessions/YYYY/MM/DD/rollout-<time>-<thread>.jsonl`, and archived ones."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from itertools import islice
+
+from onward.core.record import replace
+from onward.core.transcript import About
+from onward.hosts import jsonl
+from onward.hosts.entries import cleaned
+from onward.project import files
+from onward.project.user import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from onward.core.transcript import Batch, Entry, Source
+    from onward.hosts.jsonl import Json
+
+HOST = "codex"
+_QUICK_FILES = 10
+_TITLE_BYTES = 1 << 20
+
+
+def sources() -> Iterator[Source]:
+    """Every transcript, archived and compressed ones included."""
+    return filter(None, map(_source, _all_rollouts()))
+
+
+def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
+    """Main sessions in or below these folders. A quick look sees only the last few begun on this machine."""
+    for path in islice(_rollouts(_home("sessions")), _QUICK_FILES if quick else None):
+        file = jsonl.source_at(path, HOST, "")
+        source = _source(path) if file and file.modified >= since else None
+        if source and not source.subagent and any(files.is_within(source.folder, at) for at in folders):
+            yield source
+
+
+def locate(session: str, path: str) -> Source | None:
+    """The transcript at the path that a hook was told, or where archiving or compression has put it."""
+    if not path:
+        named = (_source(path) for path in _all_rollouts() if session in os.path.basename(path))
+        return next((source for source in named if source and source.session == session), None)
+    archived = _home("archived_sessions", os.path.basename(path))
+    places = (place + suffix for place in (path, archived) for suffix in ("", ".zst"))
+    return next(filter(None, (jsonl.source_at(place, HOST, session) for place in places)), None)
+
+
+def read(source: Source, cursor: str) -> Iterator[Batch]:
+    """What follows the cursor."""
+    from onward.hosts.codex.records import Records
+
+    title = _title(source)
+    return (replace(batch, entries=[*batch.entries, *title]) for batch in jsonl.read(source, cursor, Records))
+
+
+def skim(source: Source) -> Sequence[Entry]:
+    """The session's opening and its latest stretch."""
+    from onward.hosts.codex.records import Records
+
+    return [*jsonl.skim(source, Records), *_title(source)]
+
+
+def _home(*parts: str) -> str:
+    return os.path.join(os.environ.get("CODEX_HOME") or home(".codex"), *parts)
+
+
+def _all_rollouts() -> Iterator[str]:
+    yield from _rollouts(_home("sessions"))
+    yield from _rollouts(_home("archived_sessions"))
+
+
+def _rollouts(folder: str) -> Iterator[str]:
+    """Newest first, by when they began. While a file is being compressed, it is there twice."""
+    try:
+        names = set(os.listdir(folder))
+    except OSError:
+        return
+    for name in sorted(names, reverse=True):
+        if name.isdigit():
+            yield from _rollouts(os.path.join(folder, name))
+        elif name.endswith(".jsonl") or (name.endswith(".jsonl.zst") and name[:-4] not in names):
+            yield os.path.join(folder, name)
+
+
+def _source(path: str) -> Source | None:
+    try:
+        first = next(jsonl.records(path, within=1), {})
+    except OSError:
+        first = {}  # whoever reads it reports that
+    meta = _dig(first, "payload") if first.get("type") == "session_meta" else {}
+    thread = _word(meta, "id") or os.path.basename(path).partition(".jsonl")[0].partition("_")[0][-36:]
+    spawn = _dig(meta, "source", "subagent", "thread_spawn")
+    parent = _word(meta, "parent_thread_id") or _word(spawn, "parent_thread_id")
+    if not (parent or "subagent" in _dig(meta, "source")):
+        return jsonl.source_at(path, HOST, thread, folder=_word(meta, "cwd"))
+    session = _word(meta, "session_id") or parent or thread
+    return jsonl.source_at(path, HOST, session, folder=_word(meta, "cwd"), subagent=thread)
+
+
+def _dig(record: Json, *keys: str) -> Json:
+    for key in keys:
+        record = record[key] if isinstance(record.get(key), dict) else {}
+    return record
+
+
+def _word(record: Json, key: str) -> str:
+    value = record.get(key)
+    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+
+
+def _title(source: Source) -> list[Entry]:
+    path = _home("session_index.jsonl")
+    index = _latest_titles(path, files.stamp(path))
+    at = -1 if source.subagent else index.rfind(f'"{source.session}"'.encode(errors="replace"))
+    if at < 0:
+        return []
+    line = index[index.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]
+    return cleaned(About(title=_word(record, "thread_name")) for record in jsonl.parse(line)[0])
+
+
+@lru_cache(maxsize=1)
+def _latest_titles(path: str, stamp: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(os.path.getsize(path) - _TITLE_BYTES, 0))
+            return file.read(_TITLE_BYTES)
+    except OSError:
+        return b""

@@ -1,0 +1,91 @@
+"""What every reader does to an entry: make its text storable, and take onward's own words out of it."""
+
+from __future__ import annotations
+
+import re
+
+from onward.core.transcript import About, Command, Edit, Limit, Message, Plan, Step, Tokens
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from onward.core.transcript import Entry
+
+KEPT_OUTPUT = 4000
+
+_TEXT_FIELDS: dict[type, tuple[str, ...]] = {
+    About: ("folder", "branch", "title"),
+    Command: ("text", "output", "key"),
+    Edit: ("path",),
+    Limit: ("name",),
+    Message: ("text", "key"),
+    Step: ("text",),
+    Tokens: ("key",),
+}
+_OWN_TAG = r"<(onward-[a-z]+)>"
+# In command position only: `cd onward && make` and `grep onward save.py` are the user's work.
+_OWN_COMMAND = (
+    r"""(?m)(?:^|[;&|(])[ \t]{0,8}(?:\w{1,64}=\S{0,256} ){0,4}(?:uvx |uv run |pipx run |\S{0,256} -m )?"""
+    r"""(?:(?:[^\s'";&|(]{0,256}[/\\])?onward(?:\.exe)?|(['"])[^'"\n;&|]{0,256}[/\\]onward(?:\.exe)?\1)"""
+    r"""(?=[ \t]+[a-z-]|[ \t]{0,8}$)"""
+)
+
+
+def cleaned(entries: Iterable[Entry]) -> list[Entry]:
+    """The entries that have something left to say. Raises AttributeError where a text is no string."""
+    kept = []
+    for entry in entries:
+        _mend_texts(entry)
+        if isinstance(entry, Message):
+            entry.text = _without_own_blocks(entry.text).strip()
+        elif isinstance(entry, Command):
+            _trim_command(entry)
+        elif isinstance(entry, Plan):
+            for step in entry.steps:
+                _mend_texts(step)
+        if getattr(entry, "text", None) != "":
+            kept.append(entry)
+    return kept
+
+
+def without_blocks(text: str, tags: Iterable[str]) -> str:
+    """Remove each `<tag>…</tag>`. An unclosed tag that ends its line was cut short; any other stays."""
+    for tag in tags:
+        before, *pieces = text.split(f"<{tag}>")
+        kept = [before]
+        for piece in pieces:
+            _, closing, after = piece.partition(f"</{tag}>")
+            is_block = closing or piece.startswith(("\n", "\r\n"))
+            kept.append(after if is_block else f"<{tag}>{piece}")
+        text = "".join(kept)
+    return text
+
+
+def _without_own_blocks(text: str) -> str:
+    if "<onward-" not in text:
+        return text
+    tags = list(dict.fromkeys(re.findall(_OWN_TAG, text)))
+    return without_blocks(text, tags[:8])
+
+
+def _trim_command(command: Command) -> None:
+    """Keep what runs before onward does. Its arguments and output would echo handoffs and search results."""
+    if "onward" in command.text and (own := re.search(_OWN_COMMAND, command.text)):
+        command.text, command.failed = command.text[: own.start()].rstrip(" \t\n;&|"), False
+    command.text = command.text.strip()
+    if not command.failed:
+        command.output = ""
+    elif len(output := _without_own_blocks(command.output)) <= KEPT_OUTPUT:
+        command.output = output
+    else:
+        # Whole lines only, so that no secret is cut in two and missed.
+        start, end = output[: KEPT_OUTPUT // 2], output[-KEPT_OUTPUT // 2 :]
+        command.output = "\n…\n".join((start.rpartition("\n")[0], end.partition("\n")[2]))
+
+
+def _mend_texts(record: object) -> None:
+    """JSON can hold half a surrogate pair, which SQLite and UTF-8 refuse."""
+    for name in _TEXT_FIELDS.get(type(record), ()):
+        if not (text := getattr(record, name)).isascii():
+            setattr(record, name, text.encode(errors="replace").decode())
