@@ -1,0 +1,47 @@
+"""Search past sessions, handoffs and session notes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from onward.core.errors import UsageError
+from onward.core.record import Record
+from onward.project.root import find_project
+from onward.recall.indexer import Progress, consult
+from onward.recall.search import Hit, find_hits
+from onward.recall.selection import select
+from onward.recall.words import query_terms
+
+if TYPE_CHECKING:
+    from onward.project.root import Folder
+
+MAX_RESULTS = 1000
+
+
+class Found(Record):
+    """What a search found."""
+
+    results: list[Hit]  # one for each session, best first
+    notices: list[str]  # what the results may lack, and why
+
+
+def search(
+    query: str,
+    *,
+    project: Folder = ".",
+    all_projects: bool = False,
+    limit: int = 8,
+    host: str = "",
+    branch: str = "",
+    since: str = "",
+    until: str = "",
+    progress: Progress | None = None,
+) -> Found:
+    """Find the sessions that best match plain words or a question, after updating the index."""
+    if not 1 <= limit <= MAX_RESULTS:
+        raise UsageError(f"The limit is {limit}: choose from 1 to {MAX_RESULTS:,}.")
+    terms = query_terms(query)
+    here = find_project(project)
+    selection = select(None if all_projects else here, host, branch, since, until)
+    results, notices = consult(here, lambda database: find_hits(database, terms, selection, limit), progress)
+    return Found(results=results, notices=notices)

@@ -1,0 +1,47 @@
+"""List past sessions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from onward.core.errors import UsageError
+from onward.core.record import Record
+from onward.project.root import find_project
+from onward.recall.indexer import Progress, consult
+from onward.recall.past_sessions import PastSession, list_sessions
+from onward.recall.selection import select
+
+if TYPE_CHECKING:
+    from onward.project.root import Folder
+
+MAX_SESSIONS = 1_000_000
+
+
+class Listing(Record):
+    """The newest sessions."""
+
+    sessions: list[PastSession]
+    total: int  # those beyond the limit included
+    notices: list[str]  # what the list may lack, and why
+
+
+def sessions(
+    *,
+    project: Folder = ".",
+    all_projects: bool = False,
+    limit: int = 20,
+    host: str = "",
+    branch: str = "",
+    since: str = "",
+    until: str = "",
+    progress: Progress | None = None,
+) -> Listing:
+    """List sessions, saved or not, newest first, after updating the index."""
+    if not 1 <= limit <= MAX_SESSIONS:
+        raise UsageError(f"The limit is {limit}: choose from 1 to {MAX_SESSIONS:,}.")
+    here = find_project(project)
+    selection = select(None if all_projects else here, host, branch, since, until)
+    (found, total), notices = consult(
+        here, lambda database: list_sessions(database, selection, limit), progress
+    )
+    return Listing(sessions=found, total=total, notices=notices)

@@ -1,0 +1,47 @@
+"""Report each host's allowance, and tokens by day."""
+
+from __future__ import annotations
+
+import time
+from datetime import date, timedelta
+from typing import TYPE_CHECKING
+
+from onward.core.errors import UsageError
+from onward.core.record import Record
+from onward.core.transcript import Limit
+from onward.hosts.registry import HOSTS
+from onward.project.root import find_project
+from onward.recall import allowance
+from onward.recall.indexer import Progress, consult
+from onward.recall.usage import Day, tokens_by_day
+
+if TYPE_CHECKING:
+    from onward.project.root import Folder
+
+MAX_DAYS = 3660
+
+
+class Usage(Record):
+    """What the user's hosts have spent, in all projects."""
+
+    limits: list[Limit]  # as the hosts reported them; none whose window has reset since
+    unknown: dict[str, str]  # a host with no such reading: where to look
+    days: list[Day]
+    zone: str  # in which days start
+    notices: list[str]  # what the figures may lack, and why
+
+
+def usage(*, project: Folder = ".", days: int = 14, progress: Progress | None = None) -> Usage:
+    """The allowances as last reported, and the tokens of the last days, after updating the index."""
+    if not 1 <= days <= MAX_DAYS:
+        raise UsageError(f"{days} days cannot be shown: choose from 1 to {MAX_DAYS:,}.")
+    first_day = str(date.today() - timedelta(days - 1))
+    spent, notices = consult(
+        find_project(project), lambda database: tokens_by_day(database, first_day), progress
+    )
+    limits = allowance.newest(time.time())
+    known = {limit.host for limit in limits}
+    unknown = {name: host.usage_hint for name, host in HOSTS.items() if host.usage_hint and name not in known}
+    offset = time.strftime("%z")
+    zone = f"UTC{offset[:3]}:{offset[3:]}"
+    return Usage(limits=limits, unknown=unknown, days=spent, zone=zone, notices=notices)

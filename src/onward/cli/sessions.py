@@ -1,0 +1,39 @@
+"""`onward sessions`."""
+
+from typing import Any
+
+import click
+
+from onward.actions.sessions import sessions
+from onward.cli.common import json_option, project_option, say, say_json
+from onward.cli.recalled import byline, filter_options, progress_bar, warn
+from onward.recall.turns import QUOTE_HEADING
+
+
+@click.command("sessions")
+@click.option("--limit", default=20, show_default=True, metavar="N", help="How many sessions to show.")
+@filter_options
+@json_option
+@project_option
+def command(as_json: bool, **options: Any) -> None:
+    """List past sessions in every host, newest first.
+
+    Covers this project and its work trees, and works before `init`. Read one with `onward show ID`.
+    """
+    with progress_bar() as progress:
+        listing = sessions(progress=progress, **options)
+    warn(listing.notices)
+    if as_json:
+        say_json(listing)
+    elif listing.sessions:
+        say(QUOTE_HEADING)
+        for session in listing.sessions:
+            say(byline(session, with_folder=options["all_projects"]))
+        if older := listing.total - len(listing.sessions):
+            say(f"  {older:,} older: raise --limit, or use --until.")
+    else:
+        say(
+            "No sessions found."
+            if options["all_projects"]
+            else "No sessions found in this project. Try --all."
+        )

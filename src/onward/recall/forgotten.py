@@ -1,0 +1,25 @@
+"""What must stay out of the index for good. Kept beside it, so that a new index still obeys."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.ids import digest
+from onward.project import files
+from onward.project.user import data_path
+
+HANDOFF = "handoff"  # stands in for the host where a handoff is meant
+
+
+def mark_forgotten(host: str, name: str) -> None:
+    """Note that a session or handoff was forgotten, without keeping anything of it."""
+    files.write_atomically(_marker(host, name), b"", mode=0o600)
+
+
+def is_forgotten(host: str, name: str) -> bool:
+    """Whether `forget` has removed this session or handoff."""
+    return os.path.exists(_marker(host, name))
+
+
+def _marker(host: str, name: str) -> str:
+    return data_path("forgotten", digest(f"{host}\n{name}".encode(errors="replace")))

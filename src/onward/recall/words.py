@@ -1,0 +1,73 @@
+"""Which words a text is found by, and which words a query asks for."""
+
+import re
+
+from onward.core.errors import UsageError
+from onward.core.text import printable
+
+MAX_QUERY = 2000
+STOPWORDS = frozenset(
+    """
+    a about after again all also am an and any are as at be because been before being both but by can could
+    did do does doing for from had has have having he her here hers him his how i if in into is it its just
+    me more most my no nor not of on or other our out over she should so some such than that the their them
+    then there these they this those to too us very was we were what when where which while who whom whose
+    why will with would you your d ll m re s t ve don didn doesn isn wasn
+    """.split()  # noqa: SIM905
+)
+# Chinese, Japanese and Korean, where no spaces part a word from its neighbours or its particles.
+_UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+_HUMP = r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))"
+
+
+def searchable(text: str) -> str:
+    """The text, and then the words that the tokenizer would miss in it.
+
+    The index can remove a passage only given the same words again, so a change here needs a migration.
+    """
+    if not text.isascii():
+        text = re.sub(f"[{_UNSPACED}]+", lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", text)
+    return " ".join([text, *_camel_parts(text)])
+
+
+def query_terms(query: str) -> list[str]:
+    """What to look for. A quoted phrase, a path or a compound counts whole and by its parts."""
+    if len(query) > MAX_QUERY:
+        raise UsageError(f"The query is over the limit of {MAX_QUERY:,} characters: keep its key words.")
+    query = printable(query)
+    pairs: list[str] = []
+    if not query.isascii():
+        pairs = [pair for run in re.findall(f"[{_UNSPACED}]+", query) for pair in _pairs(run)]
+        query = re.sub(f"[{_UNSPACED}]+", " ", query)
+    chunks = [_words(chunk) for chunk in (*query.split('"')[1:-1:2], *query.split())]
+    phrases = [" ".join(words) for words in chunks if len(set(words) - STOPWORDS) > 1]
+    words = _words(" ".join([query, *_camel_parts(query)]))
+    terms = [*phrases, *pairs, *(word for word in words if word not in STOPWORDS)] or words
+    if not terms:
+        raise UsageError("The query holds no word: search for letters or digits.")
+    return list(dict.fromkeys(terms))
+
+
+def match_expression(terms: list[str]) -> str:
+    """Any of the terms, in FTS5's syntax. One unspaced character is the start of a pair."""
+    return " OR ".join(f'"{term}"' + ("*" if len(term) == 1 and term >= "\u3040" else "") for term in terms)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"(?:[^\W_]|[\u0300-\u036f])+", text.lower())
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
+
+
+def _camel_parts(text: str) -> list[str]:
+    """`parseHTTPHeader` gives "parse", "HTTP" and "Header". Looking for humps is quicker than for words."""
+    parts: list[str] = []
+    for match in re.finditer(_HUMP + "[A-Za-z0-9]*", text):
+        before = text[max(match.start() - 30, 0) : match.start()]
+        head = before[len(before.rstrip(_LETTERS)) :]
+        if len(match[0]) <= 60:  # else it is encoded data
+            parts += [head, *re.findall("[A-Z]+(?![a-z])|[A-Z][a-z0-9]*", match[0])]
+    return [part for part in parts if len(part) > 1]

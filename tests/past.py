@@ -1,0 +1,85 @@
+"""Writing past sessions for search to find, as Claude Code logs them."""
+
+import json
+import os
+import re
+import time
+import uuid
+from pathlib import Path
+
+from onward.actions.search import search
+from onward.core.times import to_iso
+
+MARCH_4 = 1772615700  # 2026-03-04 09:15 UTC
+
+
+class Transcript:
+    """One session's file. Each method appends a record, and returns the transcript."""
+
+    def __init__(self, folder, *, session=None, branch="main", at=MARCH_4, subagent=""):
+        self.folder, self.branch, self.time = os.fspath(folder), branch, at
+        self.session = session or str(uuid.uuid4())
+        name = f"{self.session}/subagents/agent-{subagent}" if subagent else self.session
+        self.path = Path.home() / ".claude/projects" / re.sub(r"\W", "-", self.folder) / f"{name}.jsonl"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+
+    def line(self, role, content, **message):
+        self.time += 1
+        record = {
+            "type": role,
+            "uuid": str(uuid.uuid4()),
+            "cwd": self.folder,
+            "gitBranch": self.branch,
+            "timestamp": to_iso(self.time),
+            "message": {"role": role, "content": content, **message},
+        }
+        return json.dumps(record, separators=(",", ":")) + "\n"
+
+    def append(self, text):
+        with self.path.open("a", encoding="utf-8") as file:
+            file.write(text)
+        return self
+
+    def user(self, text):
+        return self.append(self.line("user", text))
+
+    def agent(self, text):
+        return self.append(self.line("assistant", [{"type": "text", "text": text}]))
+
+    def command(self, text, error=""):
+        call = str(uuid.uuid4())
+        self.append(
+            self.line(
+                "assistant", [{"type": "tool_use", "id": call, "name": "Bash", "input": {"command": text}}]
+            )
+        )
+        result = {
+            "type": "tool_result",
+            "tool_use_id": call,
+            "content": error or "fine",
+            "is_error": bool(error),
+        }
+        return self.append(self.line("user", [result]))
+
+    def spend(self, reply, *, fresh=0, cached=0, output=0):
+        usage = {"input_tokens": fresh, "cache_read_input_tokens": cached, "output_tokens": output}
+        return self.append(self.line("assistant", [], id=reply, usage=usage))
+
+
+def codex_rollout(folder, *events, at=None):
+    """Write a Codex session that holds these events, and return its id."""
+    session, timestamp = str(uuid.uuid4()), to_iso(at or time.time())
+    records = [
+        ("session_meta", {"id": session, "cwd": os.fspath(folder)}),
+        *(("event_msg", e) for e in events),
+    ]
+    path = Path.home() / ".codex/sessions/2026/03/04" / f"rollout-2026-03-04T09-15-00-{session}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lines = [json.dumps({"timestamp": timestamp, "type": kind, "payload": body}) for kind, body in records]
+    path.write_text("\n".join(lines) + "\n")
+    return session
+
+
+def found(query, project, **options):
+    """The ids of the sessions that a search finds, best first."""
+    return [hit.session for hit in search(query, project=project, **options).results]
