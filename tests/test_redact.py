@@ -68,6 +68,7 @@ HARMLESS = [
     "Use a Bearer token, or basic authentication, in the Authorization header",
     'token = request.headers["X-Token"]; password = getpass(); secret = settings.SECRET_KEY',
     "def login(password: str, token: Optional[str] = None, api_key=api_key): ...",
+    "def sign(private_key: Ed25519PrivateKey): ... # https://user:pass@host",
     "token = self.oauth2_token\npassword = args.password\nif token == expected123: pass",
     "max_tokens=4096 MAX_TOKEN=100000 input_tokens: 12345678 SORT_KEY=created_at",
     "API_KEY=$OPENAI_API_KEY TOKEN=${TOKEN} PASSWORD=<password> SECRET={{ secret }} PASSWORD=$(cat pw)",

@@ -11,6 +11,7 @@ from onward.core.record import Record
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from re import Match
 
 REDACTED = "[redacted]"
 
@@ -44,7 +45,7 @@ _PREFIXED = (
     ("tailnet or age key", b"tskey- age-secret-key-", r"(?:tskey|AGE-SECRET-KEY)-[\w-]{24,}"),
     ("SendGrid key", b"sg.", r"SG\.[\w-]{16,40}\.[\w-]{30,}"),
     ("Google access token", b"ya29.", r"ya29\.[\w.-]{30,}"),
-    ("JSON web token", b"eyj", r"(?<![-_])eyJ[\w-]{10,}+\.[\w-]{10,}+\.[\w-]*"),
+    ("JSON web token", b"eyj", r"eyJ[\w-]{10,2000}+\.[\w-]{10,}+\.[\w-]*"),
 )
 _ASSIGNED = (
     r"""(?:\\?["'])?[ \t]{0,20}(?::=|=>|[:=](?![:=]))[ \t]{0,20}(?:\\?(?P<quote>["'`]))?"""
@@ -81,19 +82,8 @@ _IN_CONTEXT = (
         r"|(?<=private)|(?<=private[_-]))key))" + _ASSIGNED,
     ),
 )
-_PLACEHOLDERS = ("redacted", "xxxx", "****", "...", "…", "your", "example", "changeme", "placeholder")
-_KEYWORDS = (
-    "true",
-    "false",
-    "none",
-    "null",
-    "undefined",
-    "string",
-    "required",
-    "password",
-    "secret",
-    "token",
-)
+_PLACEHOLDERS = "redacted xxxx **** ... … your example changeme placeholder privatekey"
+_KEYWORDS = "true false none null undefined string required pass password secret token"
 _KEY_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-."
 _MASK = bytes(ord("x") if byte in _KEY_CHARACTERS else ord(" ") for byte in range(256))
 _LONG_WORD = b"x" * 20
@@ -148,17 +138,11 @@ def _matches(
     while position >= 0:
         match = None if is_prefix and _is_mid_word(folded, position) else pattern.match(text, position)
         if match:
-            parts = match.groupdict()
-            start, end = match.span("value" if "value" in parts else 0)
-            value, lead = text[start:end], text[position:start]
-            if "value" not in parts:
-                is_secret = "xxxxxxxx" not in value.lower()
-            else:
-                is_secret = not _is_placeholder(value) and ("quote" not in parts or _is_literal(lead, value))
-            if is_secret:
+            start, end = match.span("value" if "value" in pattern.groupindex else 0)
+            if is_secret := _is_real(match):
                 yield Secret(name=name, start=start, end=end)
             # A short value that is no secret may hold one. Searching a long one again would be quadratic.
-            position = end - 1 if is_secret or len(value) > 200 else position
+            position = end - 1 if is_secret or end - start > 200 else position
         position = folded.find(hint, position + 1)
 
 
@@ -168,19 +152,25 @@ def _is_mid_word(folded: bytes, position: int) -> bool:
     return before[-1:].isalnum() and before[-2:-1] != b"\\" and before[:1] != b"%"
 
 
+def _is_real(match: Match[str]) -> bool:
+    parts = match.groupdict()
+    if "value" not in parts:
+        return "xxxxxxxx" not in match[0].lower()
+    lead = match[0][: match.start("value") - match.start()]
+    return not _is_placeholder(parts["value"]) and ("quote" not in parts or _is_literal(lead, parts["value"]))
+
+
 def _is_placeholder(value: str) -> bool:
     lowered = value.lower()
-    is_variable = (
-        value[0] in "<{[(%" or value.startswith(("${", "$(")) or _is_name(value.removeprefix("$"), value)
-    )
-    return is_variable or lowered in _KEYWORDS or any(word in lowered for word in _PLACEHOLDERS)
+    is_hollow = lowered in _KEYWORDS.split() or any(word in lowered for word in _PLACEHOLDERS.split())
+    return is_hollow or value.startswith(("<", "{", "[", "(", "%", "${", "$(")) or _is_variable(value)
 
 
-def _is_name(bare: str, value: str) -> bool:
+def _is_variable(value: str) -> bool:
     """Whether this reads as `$db_pass` or `GITHUB_TOKEN`."""
-    if bare != value:
-        return bare.isidentifier() and (bare.isupper() or bare.islower() or bare.isalpha())
-    return bare.isidentifier() and bare.isupper() and "_" in bare
+    if value.startswith("$"):
+        return value[1:].isidentifier() and (value.isupper() or value.islower() or value[1:].isalpha())
+    return value.isidentifier() and value.isupper() and "_" in value
 
 
 def _is_literal(lead: str, value: str) -> bool:
