@@ -1,0 +1,41 @@
+"""Dates and times as people write them in documents."""
+
+from __future__ import annotations
+
+import re
+
+from onward.core.times import from_iso
+
+_WRITTEN = (
+    r"(?<!\d)(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)"
+    r"(?:(?:T|,? {1,3})~?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>\.\d{1,9})?)?"
+    r"(?: ?(?P<half>[AP]M)\b)?"
+    # `09:15-10:40Z` is a range, which the zone after it tells from an offset.
+    r"(?:(?:[-–]~?\d\d?:\d\d(?::\d\d)?)? ?(?P<utc>Z|UTC|GMT)(?![\w+-])"
+    r"| ?(?:UTC|GMT)?(?P<offset>[+-](?:0\d|1[0-4]):?(?:00|30|45))(?!\d))?)?"
+)
+
+
+def read_timestamp(text: str) -> tuple[str | None, float | None]:
+    """The first date in a text: as ISO 8601 with the precision and zone that were written, and as a time."""
+    found = re.search(_WRITTEN, text[:200], re.IGNORECASE | re.ASCII)
+    if not found:
+        return None, None
+    date = f"{found['year']}-{found['month']:0>2}-{found['day']:0>2}"
+    for timestamp in (date + _clock(found), date):
+        try:
+            return timestamp, from_iso(timestamp)
+        except (ValueError, OverflowError, OSError):
+            continue
+    return None, None
+
+
+def _clock(found: re.Match[str]) -> str:
+    if not found["hour"]:
+        return ""
+    hour = int(found["hour"])
+    if found["half"]:
+        hour = hour % 12 + (12 if found["half"].upper() == "PM" else 0)
+    offset = found["offset"] or ""
+    zone = "Z" if found["utc"] else f"{offset[:3]}:{offset[-2:]}" if offset else ""
+    return f"T{hour:02}:{found['minute']}:{found['second'] or '00'}{found['fraction'] or ''}{zone}"
