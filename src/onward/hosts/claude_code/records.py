@@ -87,8 +87,6 @@ class Records(Translator):
     def _system(self, record: Json, time: float) -> Iterator[Entry]:
         if record.get("subtype") == "compact_boundary":
             yield Mark(time=time, kind="compacted")
-        elif record.get("subtype") == "stop_hook_summary":  # before 2.1.100 few replies have a stop reason
-            yield Mark(time=time, kind="finished")
 
     def _attachment(self, record: Json, time: float) -> Iterator[Entry]:
         queued = record["attachment"]
@@ -124,11 +122,11 @@ class Records(Translator):
             yield _tokens(usage, message.get("id") or record["uuid"], time)
         if text := _text(message["content"]):
             yield Message(role="agent", time=time, text=text, key=record.get("uuid") or "")
-        for block in _blocks(message["content"]):
-            if block.get("type") == "tool_use":
-                yield from self._call(block["name"], block["input"], block["id"], time)
-        if text and message.get("stop_reason") == "end_turn" and not record.get("isSidechain"):
-            self.calls.clear()
+        calls = [block for block in _blocks(message["content"]) if block.get("type") == "tool_use"]
+        for call in calls:
+            yield from self._call(call["name"], call["input"], call["id"], time)
+        # 2.1.14 and earlier log most replies before the reason is known. Only a mark at the very end counts.
+        if text and message.get("stop_reason") != "tool_use" and not (calls or record.get("isSidechain")):
             yield Mark(time=time, kind="finished")
 
     def _refusal(self, record: Json, time: float) -> Iterator[Entry]:

@@ -6,7 +6,6 @@ import os
 from itertools import islice
 
 from onward.core.record import replace
-from onward.core.transcript import About, Edit
 from onward.hosts import jsonl
 from onward.project.files import is_within
 from onward.project.user import home
@@ -21,7 +20,6 @@ HOST = "claude-code"
 _SLUG_LENGTH = 200  # a longer one is cut there, and a hash added
 _QUICK_FILES = 250
 _QUICK_SESSIONS = 6
-_SKIMMED_SUBAGENTS = 2
 
 
 def sources() -> Iterator[Source]:
@@ -69,19 +67,12 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 def skim(source: Source) -> Sequence[Entry]:
     """The opening and latest stretch, with the latest subagents' edits and without what a fork inherited."""
     from onward.hosts.claude_code.records import Records
+    from onward.hosts.subagents import with_subagent_edits
 
-    entries = jsonl.skim(source, Records)
-    subagents = sorted(_subagents(source.path.removesuffix(".jsonl")), key=lambda found: found.modified)
-    for subagent in subagents[-_SKIMMED_SUBAGENTS:]:
-        entries += [entry for entry in jsonl.skim(subagent, Records) if isinstance(entry, Edit)]
-    if subagents:
-        entries.sort(key=_time)
     began = _began(source)
-    return [entry for entry in entries if isinstance(entry, About) or _time(entry) >= began]
-
-
-def _time(entry: Entry) -> float:
-    return getattr(entry, "time", 0)
+    entries = [entry for entry in jsonl.skim(source, Records) if getattr(entry, "time", began) >= began]
+    subagents = _subagents(source.path.removesuffix(".jsonl"))
+    return with_subagent_edits(entries, subagents, lambda subagent: jsonl.skim(subagent, Records))
 
 
 def _began(source: Source) -> float:
