@@ -1,0 +1,96 @@
+"""Connecting Hermes: three shell hooks in `config.yaml`, the skills, and a project for its gateway."""
+
+import os
+import shlex
+import shutil
+from typing import Any
+
+from onward.hosts import launcher
+from onward.hosts.events import Health, Setup
+from onward.hosts.hermes import paths
+from onward.hosts.hermes.paths import HOST, WORKSPACE_FILE, home
+from onward.hosts.hermes.wire import EVENTS
+from onward.hosts.setups import combine, file_changes
+from onward.hosts.skills import skill_changes
+from onward.hosts.statuses import read_state
+from onward.hosts.yaml_settings import Settings, edit_settings, read_settings
+from onward.project.root import find_project
+
+_TIMEOUT_SECONDS = 10
+_CONSENT = (
+    "start `hermes` in a terminal and allow onward's three hooks, then restart its gateway if you run one"
+)
+
+
+def is_installed() -> bool:
+    """Whether this user seems to have Hermes."""
+    return os.path.isdir(home()) or shutil.which("hermes") is not None
+
+
+def connect(workspace: str) -> Setup:
+    """Plan the connection. Consent to the hooks is the user's to give."""
+    hooks = edit_settings(home("config.yaml"), _add_hooks)
+    consent = [f"Hermes skips new hooks until you agree: {_CONSENT}."] if hooks.changes else []
+    skills = Setup(changes=skill_changes(home("skills"), True, host=HOST), advice=consent)
+    return combine(hooks, skills, _record(workspace))
+
+
+def disconnect() -> Setup:
+    """Plan the removal of exactly what `connect` added."""
+    changes = skill_changes(home("skills"), False, host=HOST) + file_changes(home(WORKSPACE_FILE), None)
+    return combine(edit_settings(home("config.yaml"), _remove_hooks), Setup(changes=changes))
+
+
+def health() -> Health:
+    """Whether the hooks are in place, and whether the user has agreed to each."""
+    settings = read_settings(home("config.yaml"))
+    hooks = {(event, hook["command"]) for event in EVENTS for hook in _ours(settings, event)}
+    if not hooks:
+        return Health(connected=False)
+    approvals = read_state(home("shell-hooks-allowlist.json")).get("approvals", [])
+    approved = {(approval.get("event"), approval.get("command")) for approval in approvals}
+    trusted = hooks <= approved or str(settings.get("hooks_auto_accept")).lower() in ("true", "yes", "on")
+    problems = [] if trusted else [("Hermes skips onward's hooks until you agree to them", _CONSENT)]
+    if paths.workspace() and not _is_project(paths.workspace()):
+        fix = "run `onward connect hermes` in the project that they should work on"
+        problems.append((f"Hermes's chats and jobs look for a project in {paths.workspace()}", fix))
+    return Health(connected=True, trusted=trusted, problems=problems)
+
+
+def _add_hooks(settings: Settings) -> None:
+    # Hermes splits the command by POSIX rules on every system, and runs it without a shell.
+    command = shlex.join([launcher.program("onward-hook"), HOST])
+    for event in reversed(EVENTS):
+        if [hook["command"] for hook in _ours(settings, event)] != [command]:
+            settings.discard(["hooks", event], _is_ours)
+            settings.add(["hooks", event], {"command": command, "timeout": _TIMEOUT_SECONDS})
+
+
+def _remove_hooks(settings: Settings) -> None:
+    for event in EVENTS:
+        settings.discard(["hooks", event], _is_ours)
+
+
+def _ours(settings: Settings, event: str) -> list[dict[str, Any]]:
+    hooks = settings.get("hooks", event)
+    return list(filter(_is_ours, hooks)) if isinstance(hooks, list) else []
+
+
+def _is_ours(hook: object) -> bool:
+    return isinstance(hook, dict) and bool(launcher.hook_program_in(hook.get("command")))
+
+
+def _record(workspace: str) -> Setup:
+    """The first project stays: `onward init` in another must not move the chats there."""
+    path, recorded = home(WORKSPACE_FILE), paths.workspace()
+    kept = recorded if _is_project(recorded) else workspace
+    if not workspace or workspace == recorded:
+        return Setup()
+    return Setup(
+        changes=file_changes(path, f"{kept}\n") if kept == workspace else [],
+        advice=[f"Hermes's chats and scheduled jobs are briefed on {kept}; to change that, edit {path}."],
+    )
+
+
+def _is_project(folder: str) -> bool:
+    return os.path.isdir(folder) and find_project(folder).is_opted_in()

@@ -1,0 +1,27 @@
+"""Telling what a person typed from what Hermes 0.19 writes in their name."""
+
+from __future__ import annotations
+
+SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[PRIOR CONTEXT", "[CONTEXT SUMMARY")
+
+_WHOLE_NOTICES = (*SUMMARY_OPENINGS, "[Your active task list", "[IMPORTANT: Background process")
+_PREFACES = ("[IMPORTANT: You are running", "[IMPORTANT: MCP", "[System:", "[System note:", "[Note: model")
+_SKILL = "[IMPORTANT: The user has invoked the "
+_SKILL_REQUEST = "alongside the skill invocation: "
+
+
+def text_of(content: object) -> str:
+    """A message's text, whether that is all of it or comes in parts beside images."""
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if isinstance(part, dict) and part.get("text"))
+    return content if isinstance(content, str) else ""
+
+
+def typed(text: str) -> str:
+    """The person's own part of a user message."""
+    if text.startswith(_SKILL):
+        return text.partition(_SKILL_REQUEST)[2]
+    for _ in _PREFACES:
+        text = text.partition("]\n\n")[2] if text.startswith(_PREFACES) else text
+    is_hang_up = text.removeprefix("received signal ").isdigit() and not text.isdigit()
+    return "" if is_hang_up or text.startswith(_WHOLE_NOTICES) else text

@@ -1,0 +1,67 @@
+"""Hermes's scheduled jobs and platform connections, from the files that its gateway keeps."""
+
+from __future__ import annotations
+
+from onward.core.times import from_iso
+from onward.hosts.hermes.paths import home
+from onward.hosts.statuses import job, platform, read_state, with_reason
+from onward.project.processes import pid_is_alive
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from onward.core.situation import Status
+
+
+def statuses(now: float) -> list[Status]:
+    """The jobs that may run again, and the platforms."""
+    listed = read_state(home("cron", "jobs.json")).get("jobs", [])
+    jobs = [_job(each, now) for each in listed if each.get("state") != "completed"]
+    gateway = read_state(home("gateway_state.json"))
+    is_running = _is_running(gateway)
+    records = gateway.get("platforms", {})
+    platforms = [_platform(name, record, now, is_running) for name, record in records.items()]
+    if not is_running and (platforms or any(status.next_run for status in jobs)):
+        platforms.insert(
+            0, platform("gateway", "not running, so no job or chat is served", now, failing=True)
+        )
+    return [*platforms, *jobs]
+
+
+def refresh(now: float) -> None:
+    """Nothing is slow to learn: the files say it all."""
+
+
+def is_due(now: float) -> bool:
+    """Never."""
+    return False
+
+
+def _job(record: dict[str, Any], now: float) -> Status:
+    is_paused = record.get("state") == "paused" or not record.get("enabled", True)
+    error = (record.get("last_error") or "") if record.get("last_status") == "error" else None
+    if error is None and record.get("last_delivery_error"):
+        error = f"not delivered: {record['last_delivery_error']}"
+    return job(
+        record.get("name") or record["id"],
+        now,
+        paused=(record.get("paused_reason") or "") if is_paused else None,
+        error=error,
+        next_run=from_iso(record["next_run_at"]) if record.get("next_run_at") else None,
+    )
+
+
+def _is_running(gateway: dict[str, Any]) -> bool:
+    # After a kill, the file still says "running".
+    has_stopped = gateway.get("gateway_state") in (None, "stopped", "startup_failed")
+    return not has_stopped and pid_is_alive(gateway.get("pid") or 0) is not False
+
+
+def _platform(name: str, record: dict[str, Any], now: float, is_running: bool) -> Status:
+    state = record.get("state") or "unknown"
+    is_well = state in ("connected", "connecting")
+    described = with_reason(state, None if is_well else record.get("error_message"))
+    if is_running:
+        return platform(name, described, now, failing=not is_well and state != "paused")
+    return platform(name, f"offline; was {described}", now, failing=False)

@@ -1,0 +1,116 @@
+"""Reading one session out of Hermes's `state.db`."""
+
+from __future__ import annotations
+
+from onward.core.transcript import About, Batch, Tokens
+from onward.hosts.database import Database
+from onward.hosts.entries import cleaned
+from onward.hosts.hermes.messages import Translator
+from onward.hosts.hermes.notices import SUMMARY_OPENINGS
+from onward.hosts.jsonl import MAX_LINE, MISSHAPEN, amount
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from onward.core.transcript import Entry, Source
+
+_PAGE, _OPENING, _LATEST, _LANDMARKS = 100, 6, 80, 2000  # rows
+# Enough rows before a cursor to hold the commands whose results follow it.
+_LEAD_IN = 20
+# A compaction writes its summary and its copies of the kept rows a microsecond apart.
+_BURST_SECONDS = 0.01
+_IS_SUMMARY = " OR ".join(f"content LIKE '{opening}%'" for opening in SUMMARY_OPENINGS)
+_ROW = f"""
+    SELECT id, role, timestamp, tool_calls, tool_call_id, tool_name, finish_reason,
+        substr(CAST(content AS BLOB), 1, {MAX_LINE}) AS content
+    FROM messages WHERE id = ?"""
+
+
+def read(source: Source, cursor: str) -> Iterator[Batch]:
+    """The rows after the cursor, which is a row's id, in at least one batch."""
+    with Database(source.path) as store:
+        session = _Session(store, source)
+        last = int(cursor or 0)
+        session.translate(session.ids("AND id <= ? ORDER BY id DESC LIMIT ?", last, _LEAD_IN))
+        ids = session.ids("AND id > ?", last)
+        for start in range(0, len(ids) or 1, _PAGE):
+            entries, skipped = session.translate(page := ids[start : start + _PAGE])
+            totals = session.tokens() if start + _PAGE >= len(ids) else []
+            last = max(page, default=last)
+            yield Batch(entries=[*session.about(), *entries, *totals], cursor=str(last), skipped=skipped)
+
+
+def skim(source: Source) -> list[Entry]:
+    """The first and last rows, with the latest requests and plan from before those."""
+    with Database(source.path) as store:
+        session = _Session(store, source)
+        opening = session.ids("ORDER BY timestamp LIMIT ?", _OPENING)
+        latest = session.ids("ORDER BY timestamp DESC LIMIT ?", _LATEST)
+        ids = {*opening, *latest}
+        if len(latest) == _LATEST:
+            ids.update(session.landmarks("role = 'user'"), session.landmarks("tool_name = 'todo'"))
+        return [*session.about(), *session.translate(sorted(ids))[0]]
+
+
+class _Session:
+    def __init__(self, store: Database, source: Source) -> None:
+        self._store, self._source = store, source
+        self._id = source.subagent or source.session
+        self._translator = Translator()
+        can_undo = "compacted" in store.columns("messages")
+        self._row = f"{_ROW} AND (active OR compacted)" if can_undo else _ROW
+
+    def ids(self, clauses: str, *parameters: object) -> list[int]:
+        query = f"SELECT id FROM messages WHERE session_id = ? {clauses}"
+        return sorted(row["id"] for row in self._store.rows(query, self._id, *parameters))
+
+    def landmarks(self, condition: str) -> list[int]:
+        query = f"""
+            SELECT id FROM (
+                SELECT id, role, tool_name FROM messages WHERE session_id = ? ORDER BY timestamp DESC LIMIT ?
+            ) WHERE {condition} ORDER BY id DESC LIMIT {_OPENING}"""
+        return [row["id"] for row in self._store.rows(query, self._id, _LANDMARKS)]
+
+    def translate(self, ids: list[int]) -> tuple[list[Entry], int]:
+        entries, skipped = [], 0
+        for row_id in ids:
+            for row in self._store.rows(self._row, row_id):
+                try:
+                    if not self._is_copy(row):
+                        entries += cleaned(self._translator.translate(row))
+                except MISSHAPEN:
+                    skipped += 1
+        return entries, skipped
+
+    def about(self) -> list[Entry]:
+        rows = self._store.rows("SELECT title FROM sessions WHERE id = ?", self._source.session)
+        return cleaned(About(folder=self._source.folder, title=row["title"] or "") for row in rows)
+
+    def tokens(self) -> list[Entry]:
+        """Hermes keeps totals only, so a session counts on the day that it was last active."""
+        table, key = "session_model_usage", "session_id"  # unlike `sessions`, has titles and summaries too
+        if not self._store.columns(table):
+            table, key = "sessions", "id"
+        query = f"""
+            SELECT total(input_tokens + cache_read_tokens + cache_write_tokens), total(cache_read_tokens),
+                total(output_tokens) FROM {table} WHERE {key} = ?"""
+        used, cached, output = map(amount, self._store.rows(query, self._id)[0])
+        time = self._source.modified
+        return (
+            [Tokens(time=time, key=self._id, input=used, cached_input=cached, output=output)] if used else []
+        )
+
+    def _is_copy(self, row: Any) -> bool:
+        """Whether a compaction wrote this row again. The prompt that set one off is written only then."""
+        time = row["timestamp"]
+        summaries = self.ids(
+            f"AND timestamp BETWEEN ? AND ? AND role != 'tool' AND ({_IS_SUMMARY})",
+            time - _BURST_SECONDS,
+            time + _BURST_SECONDS,
+        )
+        if not summaries or row["id"] in summaries:
+            return False
+        same = "AND id < ? AND role = 'user' AND CAST(content AS BLOB) = ? ORDER BY timestamp DESC LIMIT 1"
+        return row["role"] != "user" or bool(self.ids(same, row["id"], row["content"]))

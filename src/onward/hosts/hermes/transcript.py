@@ -1,0 +1,81 @@
+"""Hermes's sessions, in the `state.db` of each profile."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.transcript import Source
+from onward.hosts import database
+from onward.hosts.hermes import paths
+from onward.project import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Iterator, Sequence
+
+    from onward.core.transcript import Batch, Entry
+
+_SESSIONS = """
+    SELECT id, source, parent_session_id, {cwd} AS cwd, title, message_count, input_tokens,
+        (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id) AS modified
+    FROM sessions WHERE modified {condition}"""
+
+
+def sources(known: Container[str] = ()) -> Iterator[Source]:
+    """Every session on this machine."""
+    for path in _databases():
+        yield from _sources(path, "")
+
+
+def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
+    """Main sessions active since then. A hook cannot wait for SQLite to load just in case."""
+    for path in () if quick else _databases():
+        for source in _sources(path, "AND modified >= ?", since):
+            if not source.subagent and any(files.is_within(source.folder, folder) for folder in folders):
+                yield source
+
+
+def locate(session: str, path: str) -> Source | None:
+    """The session with this id, in the database that its hook named."""
+    places = [path] if os.path.isfile(path) else _databases()
+    return next((source for place in places for source in _sources(place, "AND id = ?", session)), None)
+
+
+def read(source: Source, cursor: str) -> Iterator[Batch]:
+    """What follows the cursor."""
+    from onward.hosts.hermes import tables
+
+    return tables.read(source, cursor)
+
+
+def skim(source: Source) -> Sequence[Entry]:
+    """The session's opening and its latest stretch, with the latest subagents' edits."""
+    from onward.hosts.hermes import tables
+    from onward.hosts.subagents import with_subagent_edits
+
+    subagents = _sources(source.path, "AND source = 'subagent' AND parent_session_id = ?", source.session)
+    return with_subagent_edits(tables.skim(source), subagents, tables.skim)
+
+
+def _databases() -> list[str]:
+    return [path for home in paths.homes() if os.path.isfile(path := os.path.join(home, "state.db"))]
+
+
+def _sources(path: str, condition: str, *parameters: object) -> Iterator[Source]:
+    with database.Database(path) as store:
+        if not (columns := store.columns("sessions")):
+            return
+        query = _SESSIONS.format(cwd="cwd" if "cwd" in columns else "NULL", condition=condition)
+        rows = store.rows(query, *parameters)
+    for row in rows:
+        parent = row["parent_session_id"] if row["source"] == "subagent" else None
+        yield Source(
+            host=paths.HOST,
+            session=parent or row["id"],
+            path=path,
+            modified=row["modified"],
+            stamp=f"{row['modified']} {row['message_count']} {row['input_tokens']} {bool(row['title'])}",
+            folder=row["cwd"] or "",  # Hermes 0.19 records it for a process's first session only
+            subagent=row["id"] if parent else "",
+            unattended=row["source"] == "cron",
+        )

@@ -1,0 +1,51 @@
+"""Asking OpenClaw's gateway how its channels stand. It takes seconds, so only the background run does."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from typing import Any
+
+from onward.core.situation import Status
+from onward.hosts.statuses import platform, with_reason
+
+TIMEOUT_SECONDS = 45
+
+
+def ask(now: float) -> list[Status] | None:
+    """Each channel account that is set up, or None if there is no answer."""
+    try:
+        channels = json.loads(_run("channels", "status", "--json"))["channelAccounts"]
+        return [
+            _status(name if len(accounts) == 1 else f"{name} ({account['accountId']})", account, now)
+            for name, accounts in channels.items()
+            for account in accounts
+            if account.get("configured") and account.get("enabled", True)
+        ]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+
+
+def _status(name: str, account: dict[str, Any], now: float) -> Status:
+    if account.get("running") and account.get("connected", True):
+        return platform(name, "connected", now, failing=False)
+    state = "disconnected" if account.get("running") else "stopped"
+    return platform(name, with_reason(state, account.get("lastError")), now, failing=True)
+
+
+def _run(*arguments: str) -> bytes:
+    with subprocess.Popen(
+        [shutil.which("openclaw") or "openclaw", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # the command starts itself again as a child, which must end with it
+    ) as process:
+        try:
+            return process.communicate(timeout=TIMEOUT_SECONDS)[0]
+        except subprocess.TimeoutExpired:
+            if hasattr(os, "killpg"):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+            return b""

@@ -1,0 +1,128 @@
+"""Connecting OpenClaw: a small plugin, its entry in `openclaw.json`, and the skills."""
+
+import json
+import os
+import shutil
+from importlib import resources
+
+from onward.core.errors import OnwardError
+from onward.hosts import launcher
+from onward.hosts.events import Change, Health, Setup
+from onward.hosts.json_settings import Settings, edit_settings, read_settings
+from onward.hosts.openclaw.paths import HOST, config, state
+from onward.hosts.setups import combine, file_changes
+from onward.hosts.skills import skill_changes
+from onward.project import files
+from onward.project.root import find_project
+
+_ID = "onward"
+_ENTRY = ("plugins", "entries", _ID)
+_ALLOW = ("plugins", "allow")
+_SIGNATURE = b"// Written by `onward connect openclaw`"
+_MANIFESTS = {
+    "package.json": {
+        "name": _ID,
+        "version": "1.0.0",
+        "type": "module",
+        "openclaw": {"extensions": ["./index.js"]},
+    },
+    "openclaw.plugin.json": {
+        "id": _ID,
+        "activation": {"onStartup": True},
+        "configSchema": {"type": "object", "additionalProperties": False},
+    },
+}
+
+
+def is_installed() -> bool:
+    """Whether this user seems to have OpenClaw."""
+    return os.path.isdir(state()) or shutil.which("openclaw") is not None
+
+
+def connect(workspace: str) -> Setup:
+    """Plan the connection. OpenClaw says on each turn which folder its agent works in."""
+    if _is_taken():
+        return Setup(by_hand=[f"{_plugin()} is not onward's plugin: rename it, then connect again."])
+    plugin = Setup(changes=_plugin_changes(install=True) + skill_changes(state("skills"), True, host=HOST))
+    setup = combine(plugin, edit_settings(config(), _enable))
+    advice = ["Restart OpenClaw's gateway if it is running: `openclaw gateway restart`."]
+    advice += [f"{problem}: {fix}." for problem, fix in _workspace_problems()]
+    return combine(setup, Setup(advice=advice if setup.changes else []))
+
+
+def disconnect() -> Setup:
+    """Plan the removal of exactly what `connect` added."""
+    skills = Setup(changes=skill_changes(state("skills"), False, host=HOST))
+    if _is_taken():
+        return skills
+    return combine(edit_settings(config(), _disable), Setup(changes=_plugin_changes(install=False)), skills)
+
+
+def health() -> Health:
+    """Whether the plugin is in place, and whether the settings let it see prompts."""
+    if not _is_ours():
+        return Health(connected=False)
+    settings = read_settings(config())
+    obstacles = {
+        "set plugins.enabled to true": settings.get("plugins", "enabled") is False,
+        "take onward out of plugins.deny": _ID in (settings.get("plugins", "deny") or ()),
+        "add onward to plugins.allow": _ID not in (settings.get(*_ALLOW) or [_ID]),
+        "set plugins.entries.onward.enabled to true": settings.get(*_ENTRY, "enabled") is False,
+        "set plugins.entries.onward.hooks.allowConversationAccess to true": not settings.get(
+            *_ENTRY, "hooks", "allowConversationAccess"
+        ),
+    }
+    fixes = [f"{fix} in {config()}" for fix, applies in obstacles.items() if applies]
+    problems = [("OpenClaw does not run onward's plugin", fix) for fix in fixes]
+    return Health(connected=True, trusted=not fixes, problems=problems + _workspace_problems())
+
+
+def _enable(settings: Settings) -> None:
+    if settings.get(*_ENTRY) is None:  # else the user may have switched it off
+        settings.put(_ENTRY, {"enabled": True, "hooks": {"allowConversationAccess": True}})
+    if settings.get(*_ALLOW):  # starting this list would shut out every other plugin
+        settings.append(_ALLOW, _ID)
+
+
+def _disable(settings: Settings) -> None:
+    if settings.get(*_ALLOW) != [_ID]:  # and ending it would let every other plugin in
+        settings.discard(_ALLOW, lambda name: name == _ID)
+    settings.remove(_ENTRY)
+
+
+def _workspace_problems() -> list[tuple[str, str]]:
+    try:
+        chosen = read_settings(config()).get("agents", "defaults", "workspace")
+    except OnwardError:
+        return []
+    folder = os.path.expanduser(str(chosen or os.environ.get("OPENCLAW_WORKSPACE_DIR") or state("workspace")))
+    if os.path.isdir(folder) and find_project(folder).is_opted_in():
+        return []
+    return [(f"OpenClaw works in {folder}, which has not opted in", "run `onward init` there")]
+
+
+def _plugin(*parts: str) -> str:
+    return state("extensions", _ID, *parts)
+
+
+def _is_ours() -> bool:
+    return os.path.isfile(_plugin("index.js")) and _SIGNATURE in files.read_bytes(_plugin("index.js"))
+
+
+def _is_taken() -> bool:
+    return bool(files.names_in(_plugin())) and not _is_ours()
+
+
+def _plugin_changes(*, install: bool) -> list[Change]:
+    """The signed file comes first and goes last, so that an interrupted run is still recognised."""
+    template = resources.files(__package__).joinpath("plugin.js").read_text("utf-8")
+    contents = {
+        "index.js": template.replace("__HOOK__", json.dumps([launcher.program("onward-hook"), HOST])),
+        **{name: json.dumps(manifest, indent=2) + "\n" for name, manifest in _MANIFESTS.items()},
+    }
+    names = contents if install else reversed(contents)
+    return [
+        change
+        for name in names
+        for change in file_changes(_plugin(name), contents[name] if install else None)
+    ]

@@ -1,0 +1,96 @@
+"""Reading one conversation's records out of an agent's database."""
+
+from __future__ import annotations
+
+import json
+
+from onward.core.transcript import About, Batch
+from onward.hosts import jsonl
+from onward.hosts.database import Database
+from onward.hosts.entries import cleaned
+from onward.hosts.openclaw import tables
+from onward.hosts.openclaw.records import Translator
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from onward.core.transcript import Entry, Source
+
+_PAGE, _OPENING, _LATEST, _LANDMARKS = 50, 12, 120, 2000  # records
+# Enough records before a cursor to hold the calls whose results follow it.
+_LEAD_IN = 20
+_IS_LANDMARK = """AND (instr(event_json, '"role":"user"') OR instr(event_json, '"plan":['))"""
+
+
+def read(source: Source, cursor: str) -> Iterator[Batch]:
+    """The records after the cursor, in at least one batch. It names the last one, to tell a rewrite."""
+    with Database(source.path) as store:
+        conversation = _Conversation(store, source)
+        after = int(cursor.partition(" ")[0] or 0)
+        lead_in = conversation.rows(after + 1 - _LEAD_IN, after + 1) if cursor else []
+        restarted = bool(cursor) and (not lead_in or _cursor_at(lead_in[-1]) != cursor)
+        start, cursor = (after + 1, cursor) if cursor and not restarted else (0, "")
+        conversation.translate([] if restarted else lead_in)
+        while True:
+            rows = conversation.rows(start, limit=_PAGE)
+            entries, skipped = conversation.translate(rows)
+            cursor = _cursor_at(rows[-1]) if rows else cursor
+            yield Batch(entries=entries, cursor=cursor, skipped=skipped, restarted=restarted)
+            if len(rows) < _PAGE:
+                return
+            start, restarted = rows[-1]["seq"] + 1, False
+
+
+def skim(source: Source) -> list[Entry]:
+    """The first and last records, with the requests and plans that come shortly before those."""
+    with Database(source.path) as store:
+        conversation = _Conversation(store, source)
+        latest = int(source.stamp.partition(" ")[0]) + 1 - _LATEST
+        rows = [
+            *conversation.rows(0, latest, limit=_OPENING),
+            *conversation.rows(latest - _LANDMARKS, latest, condition=_IS_LANDMARK),
+            *conversation.rows(latest, limit=_LANDMARKS),
+        ]
+        by_seq = {row["seq"]: row for row in rows}
+        return conversation.translate([by_seq[seq] for seq in sorted(by_seq)])[0]
+
+
+class _Conversation:
+    def __init__(self, store: Database, source: Source) -> None:
+        self._store, self._source = store, source
+        self._id, self._start, self._end = tables.span(store, source.subagent or source.session)
+        self._packed = "event_zstd" if "event_zstd" in store.columns("transcript_events") else "NULL"
+        self._translator = Translator(source, {})
+
+    def rows(self, start: int, end: int | None = None, *, limit: int = -1, condition: str = "") -> list[Any]:
+        query = f"""
+            SELECT seq, created_at, substr(event_json, 1, {jsonl.MAX_LINE}) AS plain, {self._packed} AS packed
+            FROM transcript_events WHERE session_id = ? AND seq >= ? AND seq < ? {condition}
+            ORDER BY seq LIMIT ?"""
+        end = self._end if end is None else min(end, self._end)
+        return self._store.rows(query, self._id, max(start, self._start), end, limit)
+
+    def translate(self, rows: list[Any]) -> tuple[list[Entry], int]:
+        entries, skipped = cleaned([About(folder=self._source.folder)]), 0
+        for row in rows:
+            try:
+                record = json.loads(row["plain"] or _unpack(row["packed"]))
+                entries += cleaned(self._translator.translate(record))
+            except jsonl.MISSHAPEN:
+                skipped += 1
+        return entries, skipped
+
+
+def _cursor_at(row: Any) -> str:
+    return f"{row['seq']} {row['created_at']}"
+
+
+def _unpack(packed: bytes) -> bytes:
+    import zstandard
+
+    try:
+        return zstandard.ZstdDecompressor().stream_reader(packed).read(jsonl.MAX_LINE)
+    except zstandard.ZstdError as error:
+        raise ValueError(error) from None

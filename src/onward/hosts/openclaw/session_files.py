@@ -1,0 +1,48 @@
+"""The session files of versions before 2026.7: `ID.jsonl`, which `/new` renames to `ID.jsonl.reset.TIME`."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.errors import OnwardError
+from onward.hosts.openclaw import paths
+from onward.hosts.statuses import read_state
+from onward.project import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Iterator
+
+    from onward.core.transcript import Source
+
+
+def sources(agent: str, session: str = "", known: Container[str] = ()) -> Iterator[Source]:
+    """An agent's session files, or one session's. Those whose stamps are known stay unopened."""
+    folder = os.path.join(agent, "sessions")
+    names = [name for name in sorted(files.names_in(folder)) if _session_in(name)]
+    names = [name for name in names if session in ("", _session_in(name))]
+    if not (names := [name for name in names if files.stamp(os.path.join(folder, name)) not in known]):
+        return
+    from onward.hosts import jsonl
+
+    kinds = _kinds(os.path.join(folder, "sessions.json"))
+    for name in names:
+        path, own_id = os.path.join(folder, name), _session_in(name)
+        if source := jsonl.source_at(path, paths.HOST, own_id):
+            source.folder = str(next(jsonl.records(path, within=1), {}).get("cwd") or "")
+            source.subagent = own_id if kinds.get(own_id) == "subagent" else ""
+            source.unattended = kinds.get(own_id) == "cron"
+            yield source
+
+
+def _session_in(name: str) -> str:
+    """The session that a file holds; none for the copies: trajectories, checkpoints and backups."""
+    session, _, rest = name.partition(".")
+    return session if rest == "jsonl" or rest.startswith("jsonl.reset.") else ""
+
+
+def _kinds(index: str) -> dict[str, str]:
+    try:
+        return {entry["sessionId"]: paths.key_parts(key)[0] for key, entry in read_state(index).items()}
+    except (OnwardError, AttributeError, LookupError, TypeError):
+        return {}  # the transcripts are worth reading without it

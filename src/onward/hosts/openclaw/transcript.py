@@ -1,0 +1,69 @@
+"""OpenClaw's transcripts, in whichever layout they are."""
+
+from __future__ import annotations
+
+import os
+
+from onward.hosts.openclaw import paths, session_files, tables
+from onward.project import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Iterator, Sequence
+
+    from onward.core.transcript import Batch, Entry, Source
+
+
+def sources(known: Container[str] = ()) -> Iterator[Source]:
+    """Every conversation on this machine."""
+    for agent in paths.agents():
+        yield from _sources(agent, known=known)
+
+
+def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
+    """Main sessions active since then. A hook cannot wait for SQLite to load just in case."""
+    for source in () if quick else sources():
+        here = any(files.is_within(source.folder, folder) for folder in folders)
+        if here and source.modified >= since and not source.subagent:
+            yield source
+
+
+def locate(session: str, path: str) -> Source | None:
+    """The conversation with this name. `path` is its agent's folder, if a hook told."""
+    for agent in [path] if os.path.isdir(path) else paths.agents():
+        for source in _sources(agent, tables.session_id_of(session)):
+            if source.session == session:
+                return source
+    return None
+
+
+def read(source: Source, cursor: str) -> Iterator[Batch]:
+    """What follows the cursor."""
+    from onward.hosts import jsonl
+    from onward.hosts.openclaw import records, rows
+
+    return (
+        rows.read(source, cursor) if _is_database(source) else jsonl.read(source, cursor, records.Translator)
+    )
+
+
+def skim(source: Source) -> Sequence[Entry]:
+    """The conversation's opening and its latest stretch."""
+    from onward.hosts import jsonl
+    from onward.hosts.openclaw import records, rows
+
+    return rows.skim(source) if _is_database(source) else jsonl.skim(source, records.Translator)
+
+
+def _sources(agent: str, session_id: str = "", known: Container[str] = ()) -> Iterator[Source]:
+    """An upgrade may leave the files behind, so the database hides their copies."""
+    stored = list(tables.sources(paths.database(agent), session_id))
+    yield from stored
+    hidden = {source.subagent or source.session for source in stored}
+    yield from (
+        each for each in session_files.sources(agent, session_id, known) if each.session not in hidden
+    )
+
+
+def _is_database(source: Source) -> bool:
+    return source.path.endswith(".sqlite")
