@@ -1,0 +1,146 @@
+"""Finding Gemini CLI's transcripts: `tmp/<launch folder's slug>/chats/session-<time>-<start of id>.jsonl`."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from onward.core.errors import OnwardError
+from onward.core.transcript import About, Batch
+from onward.hosts import jsonl
+from onward.hosts.entries import cleaned
+from onward.hosts.gemini_cli.folders import home
+from onward.hosts.subagents import with_subagent_edits
+from onward.project import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Iterable, Iterator, Sequence
+
+    from onward.core.transcript import Entry, Source
+
+HOST = "gemini-cli"
+_QUICK_FILES = 12
+_MAX_WHOLE_FILE = 64 << 20
+
+
+def sources(known: Container[str] = ()) -> Iterator[Source]:
+    """Every transcript, subagents' included."""
+    launched = _launch_folders()
+    paths = [(path, launched.get(slug, "")) for slug in _slugs() for path in _session_files(slug)]
+    for source in _sessions(paths):
+        yield source
+        yield from _subagents(source)
+
+
+def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
+    """Main sessions in or below these folders. A quick look sees only the last few to have started."""
+    paths = [
+        (path, launched)
+        for slug, launched in _launch_folders().items()
+        if any(files.is_within(launched, folder) for folder in folders)
+        for path in _session_files(slug)[-_QUICK_FILES if quick else 0 :]
+    ]
+    yield from _sessions(paths, since)
+
+
+def locate(session: str, path: str) -> Source | None:
+    """The transcript at the path that a hook was told or, without one, wherever it is."""
+    launched = _launch_folders()
+    slugs = [os.path.basename(os.path.dirname(os.path.dirname(path)))] if path else _slugs()
+    if path and (source := jsonl.source_at(path, HOST, session, folder=launched.get(slugs[0], ""))):
+        return source
+    paths = [(file, launched.get(slug, "")) for slug in slugs for file in _session_files(slug, session[:8])]
+    return next((source for source in _sessions(paths) if source.session == session), None)
+
+
+def read(source: Source, cursor: str) -> Iterator[Batch]:
+    """What follows the cursor."""
+    from onward.hosts.gemini_cli.records import Records
+
+    if source.path.endswith(".jsonl"):
+        yield from jsonl.read(source, cursor, Records)
+    elif cursor != source.stamp:
+        entries, skipped = _read_whole(source)
+        yield Batch(entries=entries, cursor=source.stamp, skipped=skipped, restarted=bool(cursor))
+
+
+def skim(source: Source) -> Sequence[Entry]:
+    """The opening and latest stretch, with the latest subagents' edits."""
+    from onward.hosts.gemini_cli.records import Records
+
+    if not source.path.endswith(".jsonl"):
+        return [About(folder=source.folder), *_read_whole(source)[0]]
+    records = Records(source, {})
+    entries = [About(folder=source.folder), *jsonl.skim(source, lambda *_: records), *records.ending()]
+    return with_subagent_edits(entries, _subagents(source), lambda subagent: jsonl.skim(subagent, Records))
+
+
+def _read_whole(source: Source) -> tuple[list[Entry], int]:
+    """0.36 keeps a session as one JSON object, which it writes again at each step."""
+    from onward.hosts.gemini_cli.records import Records
+
+    try:
+        session = json.loads(files.read_bytes(source.path, _MAX_WHOLE_FILE))
+        stored = [session, *session["messages"]]
+    except (OnwardError, *jsonl.MISSHAPEN):
+        return [], 1
+    records, entries, skipped = Records(source, {}), [], 0
+    for record in stored:
+        try:
+            entries += cleaned(records.translate(record))
+        except jsonl.MISSHAPEN:
+            skipped += 1
+    return entries + records.ending(), skipped
+
+
+def _launch_folders() -> dict[str, str]:
+    """The folder that each slug stands for."""
+    try:
+        listed = json.loads(files.read_bytes(home(".gemini", "projects.json")))["projects"]
+        return {slug: folder for folder, slug in listed.items() if isinstance(slug, str)}
+    except (OSError, OnwardError, *jsonl.MISSHAPEN):
+        return {}
+
+
+def _slugs() -> list[str]:
+    return sorted(files.names_in(home(".gemini", "tmp")))
+
+
+def _session_files(slug: str, start_of_id: str = "") -> list[str]:
+    folder = home(".gemini", "tmp", slug, "chats")
+    endings = (f"{start_of_id}.jsonl", f"{start_of_id}.json")
+    return [os.path.join(folder, name) for name in sorted(files.names_in(folder)) if name.endswith(endings)]
+
+
+def _sessions(paths: Iterable[tuple[str, str]], since: float = 0) -> list[Source]:
+    """One file for each session. An upgrade leaves the old file behind, and a resume makes a stub (0.72)."""
+    best: dict[str, tuple[tuple[bool, bool, int], Source]] = {}
+    for path, folder in paths:
+        source = jsonl.source_at(path, HOST, "", folder=folder)
+        if not source or source.modified < since:
+            continue
+        try:
+            source.session, size = _session_id(path), os.path.getsize(path)
+        except (OSError, IndexError):
+            continue
+        rank = (bool(folder), path.endswith(".jsonl"), size)
+        if source.session not in best or rank > best[source.session][0]:
+            best[source.session] = rank, source
+    return [source for _, source in best.values()]
+
+
+def _session_id(path: str) -> str:
+    """Both layouts start with it, and the file's name holds only a part."""
+    with open(path, "rb") as file:
+        return file.read(200).partition(b'"sessionId"')[2].split(b'"')[1].decode(errors="replace")
+
+
+def _subagents(parent: Source) -> Iterator[Source]:
+    folder = os.path.join(os.path.dirname(parent.path), os.path.basename(parent.session))
+    for name in sorted(files.names_in(folder)):
+        own_id, extension = os.path.splitext(name)
+        path = os.path.join(folder, name)
+        source = jsonl.source_at(path, HOST, parent.session, folder=parent.folder, subagent=own_id)
+        if source and extension == ".jsonl":
+            yield source

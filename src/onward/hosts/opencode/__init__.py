@@ -1,0 +1,1 @@
+"""OpenCode, both version 1 and version 2."""

@@ -1,0 +1,88 @@
+"""OpenCode's database, since 1.2. It also holds credentials, so only these five tables are ever read."""
+
+from __future__ import annotations
+
+import json
+
+from onward.core.transcript import Source
+from onward.hosts.database import Database
+from onward.hosts.opencode.messages import Stored
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+# Each table of sessions, with its table of messages. Version 2 copies the sessions of version 1 under
+# the same ids and leaves the old tables in place, so it comes first.
+_LAYOUTS = {"session_v2": "session_message", "session": "message"}
+
+# A session's own `time_updated` stands still while a reply is under way (1.19, 2.2).
+_SESSIONS = """
+    SELECT s.id, s.parent_id, s.directory, max(s.time_updated, ifnull(m.time_updated, 0), {parts})
+    FROM {sessions} s LEFT JOIN {messages} m ON m.id = (
+        SELECT id FROM {messages} WHERE session_id = s.id ORDER BY time_created DESC, id DESC LIMIT 1
+    )
+"""
+_LAST_PART = "ifnull((SELECT max(time_updated) FROM part WHERE message_id = m.id), 0)"
+
+
+def sources(path: str, session: str = "") -> Iterator[Source]:
+    """The sessions in a database: all of them, or the one with this id and its subagents."""
+    found: dict[str, Source] = {}
+    with Database(path) as database:
+        for sessions, messages in _layouts(database):
+            parts = _LAST_PART if messages == "message" else "0"
+            query = _SESSIONS.format(sessions=sessions, messages=messages, parts=parts)
+            asked = (f"{query} WHERE s.id = ? OR s.parent_id = ?", session, session) if session else (query,)
+            for own_id, parent, folder, updated in database.rows(*asked):
+                source = Source(
+                    host="opencode",
+                    session=parent or own_id,
+                    subagent=own_id if parent else "",
+                    path=path,
+                    folder=folder,
+                    modified=updated / 1000,
+                    stamp=str(updated),
+                )
+                found.setdefault(own_id, source)
+    yield from found.values()
+
+
+class Conversation(Database):
+    """One session's messages. A message's place is when it was created, then its id."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source.path)
+        self._session = source.subagent or source.session
+        self._messages, self.title = "session_message", ""
+
+    def __enter__(self) -> Conversation:
+        for sessions, messages in _layouts(self):
+            if rows := self.rows(f"SELECT title FROM {sessions} WHERE id = ?", self._session):
+                self._messages, self.title = messages, rows[0]["title"] or ""
+                break
+        return self
+
+    def places_after(self, place: tuple[int, str], limit: int) -> list[tuple[int, str]]:
+        return self._places("AND (time_created, id) > (?, ?) ORDER BY time_created, id", *place, limit)
+
+    def last_places(self, limit: int) -> list[tuple[int, str]]:
+        return self._places("ORDER BY time_created DESC, id DESC", limit)[::-1]
+
+    def message(self, created: int, message_id: str) -> Stored:
+        row = self.rows(f"SELECT * FROM {self._messages} WHERE id = ?", message_id)[0]
+        data = json.loads(row["data"])
+        if self._messages == "session_message":
+            parts = [{"type": "text", "text": data["text"]}] if "text" in data else data.get("content", ())
+            return Stored(kind=row["type"], created=created, data=data, parts=parts)
+        rows = self.rows("SELECT data FROM part WHERE message_id = ? ORDER BY id", message_id)
+        parts = [json.loads(part) for (part,) in rows]
+        return Stored(kind=data["role"], created=created, data=data, parts=parts)
+
+    def _places(self, clauses: str, *parameters: object) -> list[tuple[int, str]]:
+        query = f"SELECT time_created, id FROM {self._messages} WHERE session_id = ? {clauses} LIMIT ?"
+        return [tuple(row) for row in self.rows(query, self._session, *parameters)]
+
+
+def _layouts(database: Database) -> list[tuple[str, str]]:
+    return [(sessions, messages) for sessions, messages in _LAYOUTS.items() if database.columns(sessions)]

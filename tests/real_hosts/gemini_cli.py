@@ -1,0 +1,60 @@
+"""Running Gemini CLI headless, where any command that would need the user's permission is refused."""
+
+import html
+import json
+
+from tests.real_hosts.model import Call, Request, Say
+from tests.real_hosts.world import briefings
+
+SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+}
+
+
+class GeminiCli:
+    name, title = "gemini-cli", "Gemini CLI"
+
+    def __init__(self, program, world):
+        self.program, self.world = program, world
+        self.settings = world.write(".gemini/settings.json", json.dumps(SETTINGS))
+        world.model.protocols["enerateContent"] = generate_content
+        self.env = {
+            "GEMINI_API_KEY": "dummy",
+            "GOOGLE_GEMINI_BASE_URL": world.model.url,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+        }
+
+    def ask(self, prompt, *steps, flags=(), status=0):
+        """Run one turn, and return the model's requests."""
+        self.world.model.aside = Say("<state_snapshot>Work on the client goes on.</state_snapshot>")
+        command = [self.program, "-m", "gemini-2.5-pro", "--approval-mode", "auto_edit", *flags, "-p", prompt]
+        return self.world.run(*command, steps=steps, status=status, env=self.env)
+
+    def shell(self, command, **options):
+        return Call("run_shell_command", {"command": command}, **options)
+
+    def create(self, name, text):
+        return Call("write_file", {"file_path": name, "content": text})
+
+    def briefings(self, request):
+        """The host escapes angle brackets. The tags are restored; the rest stays as the model sees it."""
+        text = request.text
+        for tag in ("<onward-briefing>", "</onward-briefing>"):
+            text = text.replace(html.escape(tag), tag)
+        return briefings(Request(request.number, request.path, {"text": text}))
+
+
+def generate_content(request, step):
+    is_call = isinstance(step, Call)
+    part = {"functionCall": {"name": step.tool, "args": step.arguments}} if is_call else {"text": step.text}
+    usage = {"promptTokenCount": step.tokens, "candidatesTokenCount": 30, "totalTokenCount": step.tokens + 30}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    reply = json.dumps({"candidates": [candidate], "usageMetadata": usage})
+    return (
+        ("text/event-stream", f"data: {reply}\n\n")
+        if "alt=sse" in request.path
+        else ("application/json", reply)
+    )

@@ -1,0 +1,65 @@
+"""Running either version of OpenCode headless, set to ask before any command, which there is a refusal."""
+
+import json
+
+from tests.real_hosts.model import Call, Say
+from tests.real_hosts.world import briefings
+
+ENVIRONMENT = {
+    "OPENCODE_DISABLE_MODELS_FETCH": "1",
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+    "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+    "npm_config_offline": "true",  # 1.19 loads no plugin until it has tried to install its own package
+}
+SUMMARY = "## Objective\n- Work on the client.\n\n## Next Move\n1. Go on."
+
+
+class OpenCode:
+    name, title = "opencode", "OpenCode"
+    briefings = staticmethod(briefings)
+
+    def __init__(self, program, version, world):
+        self.program, self.version, self.world = program, version, world
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{world.model.url}/v1", "apiKey": "dummy"},
+            "models": {"m1": {"limit": {"context": 100_000, "output": 4000}}},
+        }
+        settings = {
+            "$schema": "https://opencode.ai/config.json",  # or the host adds it
+            "model": "scripted/m1",
+            "enabled_providers": ["scripted"],
+            "provider": {"scripted": provider},
+            "permission": {"bash": "ask"},
+        }
+        self.settings = world.write(".config/opencode/opencode.json", json.dumps(settings))
+        self.asides = []
+
+    def ask(self, prompt, *steps, flags=(), status=0):
+        """Run one turn, and return the model's requests."""
+        self.world.model.aside = self._aside
+        standalone = ["--standalone"] if self.version == 2 else []  # or a service is left running
+        command = [self.program, "run", *standalone, *flags, prompt]
+        return self.world.run(*command, steps=steps, status=status, env=ENVIRONMENT)
+
+    def shell(self, command, **options):
+        if self.version == 2:
+            return Call("shell", {"command": command}, **options)
+        return Call("bash", {"command": command, "description": "Run a command"}, **options)
+
+    def create(self, name, text, **options):
+        key = "path" if self.version == 2 else "filePath"
+        return Call("write", {key: str(self.world.project / name), "content": text}, **options)
+
+    def delegate(self, prompt):
+        tool, key = ("subagent", "agent") if self.version == 2 else ("task", "subagent_type")
+        return Call(tool, {"description": "Look around", "prompt": prompt, key: "general"})
+
+    def compaction(self):
+        """The steps that a compaction takes from the script: only version 2 asks with tools."""
+        return [Say(SUMMARY)] if self.version == 2 else []
+
+    def _aside(self, request):
+        self.asides.append(request)
+        return Say("Work on the client")
