@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,12 +11,12 @@ from onward.core.errors import OnwardError, UsageError
 from onward.core.record import Record, replace
 from onward.project import files
 from onward.project.config import load_config, set_option
-from onward.project.layout import prepare
+from onward.project.layout import prepare, refuse_links
 from onward.project.root import Project, find_project
 from onward.site import known_drift, manifest
 from onward.site.build import Site, build
 from onward.site.choices import Choices, load_choices, note_applied, shown
-from onward.site.output import changed_files, fingerprint_on_disk, write_site
+from onward.site.output import changed_files, edited_files, fingerprint_on_disk, write_site
 from onward.site.rooms import Room, plan_rooms
 from onward.site.sources import MARKDOWN, Sources
 from onward.site.survey import Drifted, compare, drifted
@@ -29,9 +30,10 @@ class Mirrored(Record):
 
     out: str
     pages: int
-    drift: Sequence[Drifted] = ()  # for a render, as it was before
+    drift: Sequence[Drifted] = ()
     written: Sequence[str] = ()  # relative to `out`
     removed: Sequence[str] = ()
+    kept: Sequence[str] = ()  # copies of the files that had been edited by hand
     first: bool = False  # there was no site before
     absent: Sequence[str] = ()  # chosen files that are not there
     suggestions: Sequence[str] = ()  # files to choose from, while none is chosen
@@ -55,20 +57,21 @@ def mirror(
     rooms = plan_rooms(sources, choices)
     mirrored = {page.source for room in rooms for page in room.pages}
     site = build(sources, choices, rooms)
-    report = Mirrored(
-        out=shown(here, choices.out), pages=len(mirrored), drift=compare(sources, choices, rooms)
-    )
+    report = Mirrored(out=shown(here, choices.out), pages=len(mirrored))
     if check:
-        return replace(report, drift=[*report.drift, *_other_drift(here, choices, site, report.drift)])
+        drift = compare(sources, choices, rooms)
+        return replace(report, drift=drift + _other_drift(here, choices, site, drift))
 
     changed = changed_files(choices.out, site.files, choices.rendered)
     _keep_choices(here, choices, chose_files=bool(add or remove), chose_folder=bool(out))
+    kept = _keep_copies(here, choices.out, edited_files(choices.out, site.files, changed, choices.rendered))
     removed = write_site(choices.out, site.files, changed)
     _remember_render(here, choices, rooms)
     return replace(
         report,
         written=changed,
         removed=removed,
+        kept=kept,
         first=not choices.rendered,
         absent=[name for name in choices.files if name not in mirrored],
         suggestions=[] if choices.files else _suggestions(sources),
@@ -124,6 +127,16 @@ def _keep_choices(project: Project, choices: Choices, *, chose_files: bool, chos
     folder = shown(project, choices.out)
     if chose_folder and not os.path.isabs(folder) and folder != load_config(project).mirror_out:
         set_option(project, "mirror", "out", folder)
+
+
+def _keep_copies(project: Project, out: str, edited: Sequence[str]) -> list[str]:
+    copies = {path: project.local("replaced", path.replace("/", "-")) for path in edited}
+    for path, copy in copies.items():
+        prepare(project)
+        refuse_links(os.path.dirname(copy), copy)
+        os.makedirs(os.path.dirname(copy), exist_ok=True)
+        shutil.copyfile(os.path.join(out, path), copy)
+    return [project.relative(copy) for copy in copies.values()]
 
 
 def _remember_render(project: Project, choices: Choices, rooms: Sequence[Room]) -> None:

@@ -1,28 +1,36 @@
 """Serve the site on loopback, with the private room."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from datetime import date
 from http import HTTPStatus
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from onward.actions.log import log
-from onward.actions.resume import resume
 from onward.actions.search import search
 from onward.actions.show_session import show_session
+from onward.actions.situation import Gatherer
 from onward.actions.usage import usage
+from onward.core.briefing import SMALLEST_BUDGET, brief
 from onward.core.errors import OnwardError, UsageError, explain
 from onward.core.ids import short
 from onward.core.text import printable, size
 from onward.core.times import ago, from_iso
 from onward.hosts.registry import title_of
-from onward.project.root import Folder, Project, find_project
+from onward.project.root import Project, find_project
+from onward.project.sessions import Session
+from onward.project.store import load_state
 from onward.recall.usage import allowance_text
 from onward.site.choices import load_choices
 from onward.site.live import LiveSite
 from onward.site.now import chart, timeline
 from onward.site.server import Server
 from onward.site.theme import NOW, Theme, assets
+
+if TYPE_CHECKING:
+    from onward.project.root import Folder
 
 CHART_DAYS = 14
 _SESSION_PAGE = "now/session.html"
@@ -72,13 +80,11 @@ class _Viewer:
                 problems.append(explain(error))
                 return None
 
-        resumed, history = resume(project=root), log(project=root)
+        history = log(project=root)
         spent = attempt(lambda: usage(project=root, days=CHART_DAYS))
         found = attempt(lambda: search(words, project=root, limit=20)) if words else None
         days = [(day.date, title_of(day.host), day.input + day.output) for day in spent.days] if spent else []
-        return {
-            "resumed": resumed,
-            "used": size(resumed.text),
+        return self._next_session() | {
             "timeline": timeline(history.handoffs),
             "open_notes": history.open_notes,
             "usage": spent,
@@ -91,6 +97,20 @@ class _Viewer:
             "problems": list(dict.fromkeys([*problems, *(spent.notices if spent else ())])),
         }
 
+    def _next_session(self) -> dict[str, Any]:
+        """Not `resume`, which would brief the session whose shell started the server, and record that."""
+        now, loaded = time.time(), load_state(self._project)
+        gatherer = Gatherer(self._project, loaded, Session(host="", id="", seen=now), now, quick=False)
+        budget = max(gatherer.config.budget, SMALLEST_BUDGET)
+        briefing = brief(gatherer.situation(budget), budget).text
+        return {
+            "briefing": briefing,
+            "used": size(briefing),
+            "budget": budget,
+            "tasks": loaded.state.of_kind("task"),
+            "opted_in": self._project.is_opted_in(),
+        }
+
     def _excerpt(self, query: dict[str, str]) -> object:
         turns = {
             name: int(query[name][:9]) for name in ("around", "start") if query.get(name, "").isdecimal()
@@ -101,5 +121,5 @@ class _Viewer:
         )
 
 
-def _age(timestamp: str | None) -> str:
-    return ago(from_iso(timestamp) if timestamp else None, time.time())
+def _age(moment: str | float | None) -> str:
+    return ago(from_iso(moment) if isinstance(moment, str) else moment, time.time())

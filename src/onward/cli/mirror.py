@@ -44,16 +44,16 @@ def _report_render(report: Mirrored) -> None:
     say(f"Mirrored {count(report.pages, 'page')} in {report.out}/index.html: {work}.")
     for path in report.removed:
         say(f"Removed {report.out}/{path}.")
-    for entry in report.drift:
-        if entry.kind == "hand-edited":
-            say(f"Replaced {entry.path}, which had been edited by hand.")
+    for copy in report.kept:
+        say(f"Replaced a file that had been edited by hand. Its copy is {copy}.")
     for name in report.absent:
         say(
             f"{name} is not there. To stop looking for it: onward mirror --remove {shlex.quote(name)}",
             err=True,
         )
     if report.suggestions:
-        options = " ".join(f"--add {shlex.quote(name)}" for name in report.suggestions)
-        say(f"\nNo files are chosen yet. Pick those that may be published:\n  onward mirror {options}")
+        say("\nNo files are chosen yet. Add those that may be published:")
+        for name in report.suggestions:
+            say(f"  onward mirror --add {shlex.quote(name)}")
     if report.first:
         say(f"\nTo have agents keep it true, add this line to AGENTS.md:\n  {RULE.format(out=report.out)}")

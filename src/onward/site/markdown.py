@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from html import escape, unescape
+from itertools import count
 from typing import Any
 
 import nh3
@@ -17,6 +18,8 @@ from onward.core.record import Record
 from onward.site.highlight import TOKEN_CLASSES, highlight
 
 Resolve = Callable[[str], str | None]  # an address as written, to one that works in the site, if any
+
+MAX_RAW_TAGS = 10_000  # parsing HTML is quadratic in its depth
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # Not these, which are more often placeholders, as in `<time>`, or could pose as the page's own parts.
@@ -70,7 +73,7 @@ class Document(Record):
 
 def render_markdown(text: str, link: Resolve, image: Resolve) -> Document:
     """Render a file. Every address in it passes through `link` or `image`."""
-    parser, env = _parser(), {"image": image}
+    parser, env = _parser(), {"image": image, "tags": count()}
     tokens = parser.parse(text, env)
     html = _sanitised(parser.renderer.render(tokens, parser.options, env), link, image)
     sections = _sections(tokens)
@@ -98,13 +101,14 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-def _raw_html(_: RendererHTML, tokens: Sequence[Token], at: int, *__: Any) -> str:
+def _raw_html(_: RendererHTML, tokens: Sequence[Token], at: int, _options: Any, env: Any) -> str:
     """An agent reads comments and tags such as `<name>`, so the page shows them instead of dropping them."""
 
     def visible(match: re.Match[str]) -> str:
         if match[0].startswith("<!--"):
             return f'<span class="html-comment">{escape(match[0])}</span>'
-        return match[0] if (match[1] or "").lower() in _TAGS else escape(match[0])
+        is_markup = (match[1] or "").lower() in _TAGS and next(env["tags"]) < MAX_RAW_TAGS
+        return match[0] if is_markup else escape(match[0])
 
     return _COMMENT_OR_TAG.sub(visible, tokens[at].content)
 

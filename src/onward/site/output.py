@@ -48,14 +48,26 @@ def changed_files(out: str, site: Mapping[str, bytes], rendered: Manifest | None
         if os.path.realpath(target) != target:
             raise OnwardError(f"{target} is behind a symbolic link, which onward does not follow: remove it.")
         if os.path.exists(target) and path not in ours and not _is_signed(out, path):
-            raise OnwardError(
-                f"{target} was not written by onward: move it, or choose another folder with --out."
-            )
+            raise OnwardError(f"{target} was not written by onward: move it, or choose a folder with --out.")
     return changed
 
 
+def edited_files(
+    out: str, site: Mapping[str, bytes], changed: list[str], rendered: Manifest | None
+) -> list[str]:
+    """The files that a render would replace or remove, and that are not as onward left them."""
+    written = rendered.output if rendered else {}
+    doomed = [*changed, *(path for path in signed_files(out) if path not in site)]
+    present = [path for path in doomed if path != manifest.NAME and os.path.isfile(_target(out, path))]
+    return [
+        path
+        for path in present
+        if not _is_signed(out, path) or fingerprint_on_disk(out, path) != written.get(path)
+    ]
+
+
 def write_site(out: str, site: Mapping[str, bytes], changed: list[str]) -> list[str]:
-    """Write what changed and return the orphans removed. The manifest goes last, so a crash shows as drift."""
+    """Write what changed and return the orphans removed. The manifest goes last: a crash shows as drift."""
     orphans = [path for path in signed_files(out) if path not in site]
     for path in orphans:
         os.unlink(_target(out, path))

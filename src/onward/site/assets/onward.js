@@ -63,8 +63,8 @@
   function snippet(section, words) {
     const found = words.map((word) => section.foldedText.indexOf(word)).filter((at) => at >= 0);
     const first = found.length ? Math.min(...found) : 0;
-    const start = first > 50 ? section.text.indexOf(" ", first - 50) + 1 : 0;
-    const from = start > first || (!start && first > 50) ? first - 20 : start;
+    const reach = Math.max(first - 50, 0);
+    const from = reach && reach + section.text.slice(reach, first).indexOf(" ") + 1;
     const text = (from ? "…" : "") + section.text.slice(from, from + 160);
     const pattern = words.map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")).join("|");
     return text.split(new RegExp(`(${pattern})`, "i")).map((part, n) => (n % 2 ? element("mark", part) : part));
