@@ -87,9 +87,11 @@ def source_at(path: str, host: str, session: str, *, folder: str = "", subagent:
 
 def read(source: Source, cursor: str, kind: Callable[[Source, Json], Translator]) -> Iterator[Batch]:
     """What follows the cursor, in at least one batch. An unfinished last line is left for next time."""
-    offset, fingerprint, memory = _resume(source.path, cursor)
+    resumed = _resume(source.path, cursor)
+    offset, fingerprint, memory = resumed or (0, [0, 0], {})
+    restarted = bool(cursor) and not resumed
     translator = kind(source, memory)
-    restarted, start, skipped, last = bool(cursor) and not offset, offset, 0, b""
+    start, skipped, last = offset, 0, b""
     entries: list[Entry] = []
 
     def batch() -> Batch:
@@ -218,11 +220,11 @@ def _fingerprint(path: str, offset: int, before: bytes) -> list[int]:
     return [len(before), zlib.crc32(start + before)]
 
 
-def _resume(path: str, cursor: str) -> tuple[int, list[int], Json]:
+def _resume(path: str, cursor: str) -> tuple[int, list[int], Json] | None:
     try:
         offset, (length, checksum), memory = json.loads(cursor)
         if _fingerprint(path, offset, _bytes_at(path, offset - length, length)) == [length, checksum]:
             return offset, [length, checksum], memory
     except (ValueError, TypeError):
         pass  # no cursor, or another version's
-    return 0, [0, 0], {}
+    return None

@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _COURTESIES = """
-    hi hello hey yo morning afternoon evening good there thanks thank thx ty you cheers bye goodbye night see
-    later tomorrow ciao hola hallo bonjour gracias danke merci exit quit all for now that's thats today how are
-    claude codex gemini hermes much so very a lot 你好 谢谢 こんにちは ありがとう привет спасибо
+    hi hello hey yo morning afternoon evening good there thanks thank thx ty you cheers bye goodbye
+    night see later tomorrow ciao hola hallo bonjour gracias danke merci exit quit all for now
+    that's thats today how are claude codex gemini hermes much so very a lot 你好 谢谢 こんにちは ありがとう
+    привет спасибо
 """
 _ASSENTS = """
     y yes yeah yep yup ya ok okay k sure fine right correct agreed great nice cool perfect awesome lgtm sounds
@@ -48,10 +49,9 @@ def says_something(text: str) -> bool:
     if len(text) >= 80:
         return True
     empty = (_COURTESIES + _ASSENTS + "onward").split()
-    scrambled = {"".join(sorted(word)) for word in empty if len(word) > 4}  # "agian"
+    scrambled = [sorted(word) for word in ("again", "continue", "please", "proceed", "thanks")]  # "agian"
     return any(
-        word not in empty and not word.isdigit() and "".join(sorted(word)) not in scrambled
-        for word in _words(text)
+        word not in empty and not word.isdigit() and sorted(word) not in scrambled for word in _words(text)
     )
 
 
@@ -74,7 +74,7 @@ def title(text: str) -> str:
 
 
 def request(text: str) -> str:
-    """A request in its own words. Of a long one both ends stay, since the point often follows a pasted log."""
+    """A request in its own words. Of a long one both ends stay: the point often follows a pasted log."""
     safe = _safe(text)
     if size(safe) <= _REQUEST_BYTES:
         return safe

@@ -48,7 +48,7 @@ class Account:
         self.commands = _once_each([entry for entry in self.unsaved if isinstance(entry, Command)])
 
     def title(self) -> str:
-        """The host's title for the session, its first request or, if it was only told to go on, its result."""
+        """The host's title, else the first request or, if the session was only told to go on, its result."""
         told = self._all_requests()
         if not told and any(isinstance(entry, Edit) for entry in self.entries):
             told = _texts(self.entries, "agent")[-1:]

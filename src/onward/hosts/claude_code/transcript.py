@@ -7,12 +7,12 @@ from itertools import islice
 
 from onward.core.record import replace
 from onward.hosts import jsonl
-from onward.project.files import is_within
+from onward.project.files import is_within, stamp
 from onward.project.user import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Container, Iterator, Sequence
 
     from onward.core.transcript import Batch, Entry, Source
 
@@ -22,12 +22,14 @@ _QUICK_FILES = 250
 _QUICK_SESSIONS = 6
 
 
-def sources() -> Iterator[Source]:
-    """Every transcript, subagents' included."""
+def sources(known: Container[str] = ()) -> Iterator[Source]:
+    """Every transcript, subagents' included. Most of those whose stamp is known are left out."""
     for folder in _listing(_projects()):
         for path in _listing(folder):
             if not path.endswith(".jsonl"):
                 yield from _subagents(path)
+            elif stamp(path) in known:
+                continue
             elif source := _old_subagent(path) if _is_subagent(path) else _session(path):
                 yield source
 

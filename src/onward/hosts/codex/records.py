@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from onward.core.ids import digest
 from onward.core.transcript import About, Limit, Mark, Message, Tokens
-from onward.hosts.codex.tools import Tools
+from onward.hosts.codex.tools import Tools, is_plain_success
 from onward.hosts.jsonl import Translator, amount
 
 TYPE_CHECKING = False
@@ -16,14 +16,15 @@ if TYPE_CHECKING:
     from onward.hosts.jsonl import Json
 
 _HEAD = 130  # bytes, within which a line names its type and its payload's
+# A payload's first key and value. "message" is what the model saw, injected text included.
 _UNUSED = (
-    b'"response_item","payload":{"type":"message"',  # what the model saw, injected text included
-    b'"response_item","payload":{"type":"reasoning"',
-    b'"type":"turn_context"',
+    b'"type":"message"',
+    b'"type":"reasoning"',
     b'"type":"agent_reasoning"',
-    b'"type":"world_state"',
     b'"type":"thread_settings_applied"',
     b'"type":"additional_tools"',
+    b'"turn_id":',  # a turn's context
+    b'"full":',  # the world's state
 )
 _LANDMARKS = (b'"user_message"', b'"UserMessage"', b'"update_plan"', b'"thread_name_updated"')
 _NOT_TYPED = (
@@ -49,8 +50,11 @@ class Records(Translator):
         self.tools = Tools(memory)
 
     def wants(self, line: bytes) -> bool:
-        head = line[:_HEAD]
-        is_unused = any(map(head.__contains__, _UNUSED))
+        payload = line[:_HEAD].partition(b'"payload":{')[2]
+        if payload.startswith(b'"type":"function_call_output"'):
+            is_unused = is_plain_success(line)
+        else:
+            is_unused = payload.startswith(_UNUSED) and b'"token_usage_record"' not in line[:_HEAD]
         return not is_unused or line.find(b'{"timestamp":', 1) > 0  # two records on one line
 
     def is_landmark(self, line: bytes) -> bool:
@@ -138,6 +142,7 @@ class Records(Translator):
         return Message(role="agent" if self.source.subagent else role, time=time, text=text, key=key)
 
     def _turn_end(self, event: Json, time: float) -> Iterator[Entry]:
+        self.tools.end_turn()
         error = event if event["type"] == "error" else event.get("error")
         if error:
             self.memory["failed_at"] = time

@@ -55,6 +55,11 @@ class Tools:
                 return [self._edit(change.get("move_path") or path, time) for path, change in changes]
         return ()
 
+    def end_turn(self) -> None:
+        """Stop waiting for results that were passed over unread. A process may outlast the turn."""
+        for key in [key for key in self.calls if not key.startswith("process ")]:
+            del self.calls[key]
+
     def _function(self, call: Json, key: str, time: float) -> Iterator[Entry]:
         name = call["name"]
         if name == _PATCH:
@@ -99,6 +104,13 @@ class Tools:
 
     def _edit(self, path: str, time: float) -> Edit:
         return Edit(time=time, path=os.path.join(self.memory.get("folder", ""), path))
+
+
+def is_plain_success(line: bytes) -> bool:
+    """Whether a result's line tells of a command that passed and patched nothing: most of a file's bytes."""
+    status = line.find(b"\\nProcess ", 0, 2000)
+    is_success = status > 0 and line.startswith(b"\\nProcess exited with code 0\\n", status)
+    return is_success and line.find(b"Success. Updated", status, status + 200) < 0
 
 
 def _script(command: Any) -> str:

@@ -15,7 +15,7 @@ from onward.project.user import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Container, Iterator, Sequence
 
     from onward.core.transcript import Batch, Entry, Source
     from onward.hosts.jsonl import Json
@@ -25,9 +25,9 @@ _QUICK_FILES = 10
 _TITLE_BYTES = 1 << 20
 
 
-def sources() -> Iterator[Source]:
-    """Every transcript, archived and compressed ones included."""
-    return filter(None, map(_source, _all_rollouts()))
+def sources(known: Container[str] = ()) -> Iterator[Source]:
+    """Every transcript whose stamp is not known, archived and compressed ones included."""
+    return filter(None, (_source(path) for path in _all_rollouts() if files.stamp(path) not in known))
 
 
 def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:

@@ -1,0 +1,155 @@
+"""The whole start hook, with a 100 MB unsaved transcript and 5,000 other sessions on disk."""
+
+import itertools
+import json
+import os
+import re
+import time
+import uuid
+from pathlib import Path
+
+from benchmarks import measure
+
+SIZE = 100_000_000
+OTHERS = 5000
+IN_THIS_PROJECT = 100
+SOURCE = "".join(f'def handler_{n}(request):\n    return retry(request, "step {n}")\n' for n in range(120))
+
+
+def run(scratch, data):
+    for host, write in (("claude-code", claude_turn), ("codex", codex_turn)):
+        measure.use_throwaway_home(scratch / host / "home")
+        project = measure.new_repository(scratch / host / "shop")
+        measure.cost([measure.ONWARD, "init", "--no-connect"], cwd=project)
+        add_other_sessions(project)
+        measure_hook(project, host, write)
+
+
+def measure_hook(project, host, write):
+    session = str(uuid.UUID(int=OTHERS + 1))
+    path = transcript_path(host, project, session, time.time())
+    start(project, host, session, path)
+    with path.open("w", encoding="utf-8") as file:
+        for turn in itertools.takewhile(lambda _: file.tell() < SIZE, itertools.count()):
+            file.write(write(project, session, turn, steps=40))
+    cache = project / ".git" / "onward" / "recovery.json"
+
+    def briefed():
+        done = start(project, "claude-code", "new", project / "none.jsonl")
+        assert "Unsaved session" in done.output, done.output
+        assert f"part {turn} " in done.output, done.output
+        return done
+
+    def changed():
+        os.utime(path)
+        return briefed()
+
+    def uncached():
+        cache.unlink()
+        return briefed()
+
+    for _ in range(3):  # a hook reads only so many transcripts at a time
+        briefed()
+    figures = measure.times_bare_python({"later starts, all cached": briefed, "first sight of it": changed})
+    figures |= measure.times_bare_python({"first sight of it and five more, no cache": uncached})
+    for what, figure in figures.items():
+        measure.report(f"{host} transcript: {what}", figure, "x", at_most=5)
+    path.unlink()
+
+
+def start(project, host, session, path):
+    payload = {"hook_event_name": "SessionStart", "source": "startup", "cwd": str(project)}
+    payload |= {"session_id": session, "transcript_path": str(path)}
+    return measure.cost([measure.ONWARD_HOOK, host], cwd=project, stdin=json.dumps(payload))
+
+
+def add_other_sessions(project):
+    """Half in each host, one every ten minutes, spread over this project and 49 others."""
+    for number in range(OTHERS):
+        host, write = ("claude-code", claude_turn) if number // 50 % 2 else ("codex", codex_turn)
+        place = number % (OTHERS // IN_THIS_PROJECT)
+        folder = project.with_name(f"other-{place}") if place else project
+        session, moment = str(uuid.UUID(int=number)), time.time() - 3600 - 600 * number
+        path = transcript_path(host, folder, session, moment)
+        path.write_text(write(folder, session, 0, steps=1 if place else 10, moment=moment), encoding="utf-8")
+        os.utime(path, (moment, moment))
+
+
+def transcript_path(host, folder, session, moment):
+    if host == "codex":
+        begun = time.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S", time.gmtime(moment))
+        path = Path.home() / ".codex" / "sessions" / f"{begun}-{session}.jsonl"
+    else:
+        path = Path.home() / ".claude" / "projects" / re.sub(r"\W|_", "-", str(folder)) / f"{session}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def claude_turn(folder, session, turn, steps, moment=None):
+    """A request, then steps that each read a file, edit it and run its test."""
+
+    def said(role, content, **more):
+        message = {"role": role, "content": content}
+        if role == "assistant":
+            message |= {"id": str(uuid.uuid4()), "stop_reason": "tool_use", "usage": {"input_tokens": 9}}
+        about = {
+            "uuid": str(uuid.uuid4()),
+            "timestamp": iso(moment),
+            "cwd": str(folder),
+            "sessionId": session,
+        }
+        return {"parentUuid": None, "type": role, "message": message, **more, **about, "gitBranch": "main"}
+
+    def call(tool, arguments, output, details):
+        key = f"toolu_{uuid.uuid4().hex}"
+        yield said("assistant", [{"type": "tool_use", "id": key, "name": tool, "input": arguments}])
+        result = {"tool_use_id": key, "type": "tool_result", "content": output}
+        yield said("user", [result], toolUseResult=details)
+
+    records = [said("user", f"Move part {turn} of the handlers to the new client.")]
+    for step in range(steps):
+        file = str(folder / f"handlers_{step}.py")
+        records.append(said("assistant", [{"type": "text", "text": f"Moving the handlers in {file} now."}]))
+        records += call("Read", {"file_path": file}, SOURCE, {"content": SOURCE})
+        records += call(
+            "Edit", {"file_path": file, "new_string": SOURCE[:400]}, "Done.", {"original": SOURCE}
+        )
+        records += call("Bash", {"command": f"pytest {file}"}, "3 passed", {"stdout": "3 passed"})
+    return lines(records)
+
+
+def codex_turn(folder, session, turn, steps, moment=None):
+    """The same work as Codex logs it."""
+
+    def record(kind, **payload):
+        return {"timestamp": iso(moment), "type": kind, "payload": payload}
+
+    def item(**fields):
+        return record("event_msg", type="item_completed", item=fields)
+
+    def ran(command, output):
+        key = uuid.uuid4().hex
+        yield record("response_item", type="custom_tool_call", call_id=key, name="exec", input=command)
+        yield item(type="CommandExecution", id=key, command=[command], aggregated_output=output, exit_code=0)
+        yield record("response_item", type="custom_tool_call_output", call_id=key, output=output)
+        yield record("token_usage_record", response_id=key, usage={"input_tokens": 9})
+
+    instructions = {"text": SOURCE * 2}
+    records = [] if turn else [record("session_meta", id=session, cwd=str(folder), base=instructions)]
+    request = f"Move part {turn} of the handlers to the new client."
+    records.append(item(type="UserMessage", content=[{"text": request}]))
+    for step in range(steps):
+        file = str(folder / f"handlers_{step}.py")
+        records.append(item(type="AgentMessage", content=[{"text": f"Moving the handlers in {file} now."}]))
+        records += ran(f"cat {file}", SOURCE)
+        records.append(item(type="FileChange", changes={file: {"diff": SOURCE[:400]}}, status="completed"))
+        records += ran(f"pytest {file}", "3 passed")
+    return lines(records)
+
+
+def iso(moment):
+    return time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(moment))
+
+
+def lines(records):
+    return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
