@@ -27,6 +27,7 @@ _REASONING = (
     r"\?|n't\b|\b(?:next|because|since|so|but|however|although|unless|until|instead|why|todo|should|must"
     r"|needs?|blocked|waiting|waits?|remains?|remaining|left|still|yet|not|never|cannot|only|except|if|when"
     r"|pending|avoid|careful|beware|suspect|decided|chose|rejected|ask|before|without|otherwise|flaky)\b"
+    r"|\bas (?!expected)|\bto (?:stop|keep|let|make|prevent|allow|work around|unblock|rule out)\b"
 )
 _GIT_VERBS = (
     "added|amended|bumped|changed|committed|created|deleted|edited|fixed|implemented|merged|modified|moved"
@@ -64,7 +65,7 @@ def advise(summary: str, limits: Limits) -> list[str]:
 def summary_flaws(summary: str, longest: int) -> list[Flaw]:
     """The rules that a summary breaks. One clause of substance clears it of being noise."""
     flaws = []
-    if len(summary) > longest:
+    if 0 < longest < len(summary):
         excess = len(summary) - longest
         message = f"The summary is kept whole, but it is {count(excess, 'character')} over {longest:,}."
         fix = "Keep to why the next step is next, and put the rest in items or a session note."

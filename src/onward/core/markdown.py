@@ -84,8 +84,10 @@ def inline(text: str) -> str:
     """One line of stored text, made unable to open a comment or a tag. Code spans stay readable."""
     if "<" not in text:
         return text
-    escaped = re.sub(r"`[^`]*`|<(?=[A-Za-z/!?])", lambda found: found[0] if found[0] != "<" else "&lt;", text)
-    return escaped.replace("<!--", "&lt;!--")
+    has_plain_spans = text.count("`") % 2 == 0 and "``" not in text and "\\`" not in text
+    parts = text.split("`") if has_plain_spans else [text]
+    parts[::2] = [re.sub(r"<(?=[A-Za-z/!?])", "&lt;", part) for part in parts[::2]]
+    return "`".join(parts).replace("<!--", "&lt;!--")
 
 
 def _kinds(lines: Sequence[str]) -> Iterator[str]:

@@ -20,8 +20,8 @@ TIME, AGENT, SUMMARY = "time", "agent", "summary"
 
 # Where a header has two names for one role, the earlier here wins.
 _NAMES = {
-    TIME: ("timestamp", "date", "time", "when"),
-    AGENT: ("agent", "user", "author", "who"),
+    TIME: ("timestamp", "date"),
+    AGENT: ("agent", "user"),
     SUMMARY: ("summary", "action"),
 }
 _SIGNATURE = r" ?<!-- onward (\d{8}T\d{6}Z-\w{1,32}) (\w{4}) -->"
@@ -178,6 +178,8 @@ class _TableReader:
                 self.after_gap = False
             elif kind == markdown.BLANK:
                 self.after_gap = True
+                if self.current and self.current.added:  # what follows was there before it
+                    self.current = None
             elif kind not in (markdown.HIDDEN, markdown.CONFLICT):
                 self.current, self.in_other_table = None, False
         return self.tables
@@ -196,31 +198,40 @@ class _TableReader:
         elif table and self._belongs(table, line, cells):
             table.rows.append(_row(table, number, cells))
         elif not self.in_other_table and len(cells) >= 3 and line[0] == "|" and _is_dated(cells, 0):
-            self.current = Table(columns=COLUMNS, roles=_roles(COLUMNS), rows=[])
-            self.current.rows.append(_row(self.current, number, cells))
-            self.tables.append(self.current)
+            self._begin_headless(number)
         else:
             self.current = None
 
     def _belongs(self, table: Table, line: str, cells: Sequence[str]) -> bool:
         fits = len(cells) == len(table.columns)
         is_piped = line.lstrip().startswith("|")
-        return (is_piped and fits and not table.added) if self.after_gap else (is_piped or fits)
+        return (is_piped and fits) if self.after_gap else (is_piped or fits)
 
     def _begin(self, number: int, cells: Sequence[str], roles: dict[str, int]) -> None:
-        lines = self.outline.lines
         table = Table(columns=[cell.strip() for cell in cells], roles=roles, rows=[], header=number)
-        table.added = lines[number - 1].strip() == ADDED
+        table.added = self.outline.lines[number - 1].strip() == ADDED
         if self.current and self.current.header is None:
-            table.rows = [
-                _row(table, row.line, split_cells(lines[row.line])) for row in self.tables.pop().rows
-            ]
-        elif not self.current and not self.in_other_table and self._is_stray_row(number - 1, len(cells)):
-            table.rows = [_row(table, number - 1, split_cells(lines[number - 1]))]
+            self._open(table, [row.line for row in self.tables.pop().rows])
+        else:
+            self._open(table, self._strays(number, len(cells)))
+
+    def _begin_headless(self, number: int) -> None:
+        table = Table(columns=COLUMNS, roles=_roles(COLUMNS), rows=[])
+        self._open(table, [*self._strays(number, len(COLUMNS)), number])
+
+    def _open(self, table: Table, rows: Sequence[int]) -> None:
+        table.rows = [_row(table, line, split_cells(self.outline.lines[line])) for line in rows]
         self.current, self.in_other_table = table, False
         self.tables.append(table)
 
-    def _is_stray_row(self, number: int, width: int) -> bool:
+    def _strays(self, number: int, width: int) -> range:
+        """The undated rows just above this line, which nothing showed to be rows until now."""
+        first = number
+        while not self.current and not self.in_other_table and self._is_row(first - 1, width):
+            first -= 1
+        return range(max(first, self.tables[-1].lines()[-1] + 1 if self.tables else 0), number)
+
+    def _is_row(self, number: int, width: int) -> bool:
         line = self.outline.lines[number]
         is_piped = self.outline.kinds[number] == markdown.TEXT and line[0] == "|" and not is_separator(line)
         return is_piped and len(split_cells(line)) == width

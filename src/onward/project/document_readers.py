@@ -27,6 +27,17 @@ if TYPE_CHECKING:
 _QUOTE_BYTES = 1500
 _QUOTED_LINES = 80
 _DATED_LINES = 8
+_SUFFIXES = (".md", ".markdown", ".txt")
+
+
+def writable_path(project: Project, path: str) -> str:
+    """A document's real path. A clone's config or links could otherwise have notes appended to a script."""
+    real = project.inside(path)
+    if not real.lower().endswith(_SUFFIXES):
+        raise OnwardError(
+            f"{path} does not lead to a {' or '.join(_SUFFIXES)} file: rename it or name another."
+        )
+    return real
 
 
 def read_document(project: Project, path: str) -> str:

@@ -10,6 +10,7 @@ from onward.core.record import replace
 from onward.core.table_edits import line_end
 from onward.project import files
 from onward.project.config import load_config
+from onward.project.document_readers import writable_path
 from onward.project.documents import HISTORY, HISTORY_VIEW, ROOT_HISTORY, Reading
 
 TYPE_CHECKING = False
@@ -23,10 +24,10 @@ _OLDER = "TASK_HISTORY-"
 
 
 def history_path(project: Project, readings: Mapping[str, Reading]) -> str:
-    """The history that gets new entries: the project's own if it has one, else the view."""
-    return load_config(project).documents_history or (
-        ROOT_HISTORY if ROOT_HISTORY in readings else HISTORY_VIEW
-    )
+    """The history that gets new entries: the project's own if it has one that is in order, else the view."""
+    configured = load_config(project).documents_history
+    reading = readings.get(own := configured or ROOT_HISTORY)
+    return own if (not reading.problem if reading else configured) else HISTORY_VIEW
 
 
 def older_views(project: Project) -> list[str]:
@@ -40,11 +41,11 @@ def append_entries(
     """Add entries to a history, and return its new reading."""
     if reading and reading.problem:
         raise OnwardError(reading.problem)
-    real = project.inside(path)
+    real = writable_path(project, path)
     lines = [line for entry in entries for line in ("", *entry)]
     if reading and path == HISTORY_VIEW and os.path.getsize(real) > VIEW_BYTES:
-        os.replace(real, project.path(f"{_OLDER}{last_entry}.md"))
-        reading = None
+        os.replace(os.path.join(project.root, path), project.path(f"{_OLDER}{last_entry}.md"))
+        real, reading = writable_path(project, path), None
     if reading:
         _append(real, path, lines)
     else:

@@ -6,15 +6,16 @@ import os
 
 from onward.core import checkpoint
 from onward.core.errors import OnwardError
+from onward.core.headers import other_cells
 from onward.core.record import replace
 from onward.core.redact import redact
 from onward.core.state import fold
-from onward.core.table import AGENT, SUMMARY, TIME, read_continuity, unsigned
+from onward.core.table import TIME, read_continuity
 from onward.core.table_edits import EMPTY_SECTION, add_rows, append, remove_rows
 from onward.core.text import size
 from onward.project import files, history_file
 from onward.project.config import load_config
-from onward.project.document_readers import as_note, is_ours, read_afresh, read_document
+from onward.project.document_readers import as_note, is_ours, read_afresh, read_document, writable_path
 from onward.project.documents import (
     HISTORY,
     HISTORY_VIEW,
@@ -32,7 +33,7 @@ from onward.project.refs import head
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Collection, Sequence
 
     from onward.core.handoff import Handoff
     from onward.core.situation import Status
@@ -80,12 +81,13 @@ def create_root_documents(project: Project) -> None:
         write_document(project, ROOT_HISTORY, append("", checkpoint.PREAMBLE))
 
 
-def scrub(project: Project, handoff: Handoff, state: State) -> list[str]:
-    """Take a forgotten handoff's text out of the documents. Returns why any of them could not be read."""
+def scrub(project: Project, handoff: Handoff, state: State, *, spare: Collection[str] = ()) -> list[str]:
+    """Take a forgotten handoff's text out of all documents but `spare`. Says why any could not be read."""
     problems = []
     documents = {**places(project), **dict.fromkeys(history_file.older_views(project), HISTORY)}
     for path, kind in documents.items():
-        if kind not in (TABLE, HISTORY) or not os.path.exists(os.path.join(project.root, path)):
+        is_there = os.path.exists(os.path.join(project.root, path))
+        if kind not in (TABLE, HISTORY) or path in spare or not is_there:
             continue
         try:
             text = read_document(project, path)
@@ -106,18 +108,13 @@ def write_document(project: Project, path: str, text: str) -> None:
     """Replace a document in one step, unless that would put it over the limit."""
     if size(text) > files.MAX_DOCUMENT_BYTES:
         raise OnwardError(f"{path} would go over the limit of 16 MiB: split it or shorten it.")
-    files.write_atomically(project.inside(path), text, durable=path not in (NOTES_VIEW, HISTORY_VIEW))
+    files.write_atomically(writable_path(project, path), text, durable=path not in (NOTES_VIEW, HISTORY_VIEW))
 
 
 def whole_row(table: Table, row: TableRow, path: str) -> Note:
     """A row as a note that has the text of every cell."""
-    known = {table.roles[SUMMARY], table.roles.get(AGENT)}
-    if row.cells[table.roles[TIME]] == row.timestamp:
-        known.add(table.roles[TIME])
-    names = [*table.columns, *["more"] * len(row.cells)]
-    extras = [f"{names[n]}: {unsigned(cell)}" for n, cell in enumerate(row.cells) if cell and n not in known]
-    note = as_note(row, path)
-    return replace(note, summary=f"{note.summary} ({redact('; '.join(extras))})") if extras else note
+    note, written = as_note(row, path), row.cells[table.roles[TIME]]
+    return replace(note, timestamp=redact(written), summary=note.summary + redact(other_cells(table, row)))
 
 
 class _Tables:

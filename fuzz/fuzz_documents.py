@@ -1,0 +1,71 @@
+"""Fuzz the readers and editors of the table and the history. Needs atheris.
+
+python fuzz/fuzz_documents.py -max_total_time=120 CORPUS_FOLDER tests/fixtures/documents
+"""
+
+import sys
+
+import atheris
+
+with atheris.instrument_imports():
+    from onward.core import advice, conflicts, headers, history, markdown
+    from onward.core.state import Note
+    from onward.core.table import ADDED, prose_lines, read_continuity
+    from onward.core.table_edits import HEADER, HINT, add_rows, remove_rows
+
+KEY = "20260801T091500Z-k3f9x2m8"
+# Control bytes stand for whole lines, which a fuzzer would take long to spell.
+LINES = (
+    "## Session Continuity",
+    *HEADER,
+    HINT,
+    "| 2026-03-04 | planner | Split it. |",
+    "<<<<<<< HEAD",
+    "||||||| base",
+    "=======",
+    ">>>>>>> other",
+    "```",
+    "## 2026-03-04 Entry",
+    f"## x {history.OPENING.format('20260101T000000Z-a')}",
+    history.CLOSING.format("20260101T000000Z-a"),
+)
+SHORTHAND = {code: f"{line}\n" for code, line in enumerate(LINES, start=0x10)}
+
+
+def check_table(text, summary):
+    continuity = read_continuity(text)
+    for section in continuity.sections:
+        continuity.outline.prose(prose_lines(continuity, section))
+    if not continuity.sections or markdown.CONFLICT in continuity.outline.kinds or ADDED in text:
+        return
+    added = add_rows(text, [Note(id=KEY, timestamp="2026-08-01", time=0, summary=summary, agent=summary)])
+    rows = read_continuity(added).rows
+    assert [row.edited for row in rows if row.handoff == KEY] == [False]
+    assert remove_rows(added, lambda row: row.handoff == KEY) == text
+    repaired = headers.repair_headers(text)
+    assert set("".join(cell for row in continuity.rows for cell in row.cells)) <= set(repaired)
+
+
+def check_conflicts(text):
+    outline = markdown.outline(text)
+    kept = (markdown.TEXT, markdown.HEADING)
+    words = {line.strip() for line, kind in zip(outline.lines, outline.kinds, strict=True) if kind in kept}
+    resolved = conflicts.resolve_entries(text)
+    assert all(line in resolved for line in words)
+    summaries = {row.summary for row in read_continuity(text).rows}
+    assert summaries <= {row.summary for row in read_continuity(conflicts.resolve_rows(text)).rows}
+
+
+def check_input(data):
+    text, _, summary = data.decode(errors="replace").partition("\0")
+    text = text.translate(SHORTHAND)
+    check_table(text, f"a{summary}")
+    check_conflicts(text)
+    lines = markdown.split_lines(text.removeprefix(markdown.BOM))
+    history.newest_of_others(lines, list(history.own_entries(lines)))
+    advice.summary_flaws(summary, 280)
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, check_input)
+    atheris.Fuzz()

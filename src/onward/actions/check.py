@@ -1,0 +1,152 @@
+"""`onward check`: find the notes that should not be trusted, and mend what can be mended."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+from onward.bridges import beads
+from onward.core.errors import OnwardError
+from onward.core.findings import Finding, Flaw, located
+from onward.core.handoff import MAX_BYTES
+from onward.core.record import Record
+from onward.core.state import Note
+from onward.core.text import count, size
+from onward.project import files, repairs, secrets
+from onward.project.document_readers import read_document
+from onward.project.documents import HISTORY, PROSE, TABLE, places
+from onward.project.handoff_files import handoff_folders, stored_names
+from onward.project.inspection import checked_config, in_force, inspect, secret_findings
+from onward.project.layout import locked
+from onward.project.root import Project, find_project
+from onward.project.store import load_state
+
+if TYPE_CHECKING:
+    from onward.project.root import Folder
+
+_ROOM = MAX_BYTES - 4096  # in a handoff, for what it closes
+_BYTES_PER_CLOSE = 300
+
+
+class Checked(Record):
+    """What is still wrong, and what `fix` did."""
+
+    findings: Sequence[Finding]
+    fixed: Sequence[str] = ()
+
+
+def check(*paths: str, project: Folder = ".", fix: bool = False) -> Checked:
+    """Check a project, or only these files and folders, which are relative to `project`. Needs no `init`."""
+    found = find_project(project)
+    config = checked_config(found)
+    scope = [_named(found, project, path) for path in paths]
+    documents = _documents(found, scope)
+    fixed = list(_fix(found, documents, scope)) if fix else []
+    loaded = load_state(found)
+    tracker = None if "restates-bead" in config.check_disable else beads.current(found, loaded.state)
+    findings = [
+        *inspect(
+            found, loaded, time.time(), documents=documents, tracker=tracker, scan=secrets.scan
+        ).findings,
+        *(() if "secret" in config.check_disable else _secrets_in_handoffs(found, scope)),
+        *(() if "mirror-drift" in config.check_disable else _mirror_drift(found)),
+    ]
+    return Checked(
+        findings=[one for one in in_force(findings, config) if _covers(scope, one.path)], fixed=fixed
+    )
+
+
+def _named(project: Project, start: Folder, path: str) -> str:
+    absolute = os.path.join(os.path.realpath(start), path)
+    if not os.path.exists(absolute):
+        raise OnwardError(f"There is no file {path}: check the path.")
+    real = project.inside(absolute)
+    known = (name for name in places(project) if os.path.realpath(os.path.join(project.root, name)) == real)
+    return next(known, project.relative(real))
+
+
+def _covers(scope: Sequence[str], path: str) -> bool:
+    return not scope or any(name in (".", path) or path.startswith(f"{name}/") for name in scope)
+
+
+def _documents(project: Project, scope: Sequence[str]) -> dict[str, str]:
+    """The project's documents, and the kind of each other file that was named."""
+    documents = places(project)
+    for path in scope:
+        if os.path.isfile(os.path.join(project.root, path)) and not path.startswith(".onward/"):
+            name = os.path.basename(path).upper()
+            documents.setdefault(
+                path, HISTORY if "HISTORY" in name else PROSE if name == "STATE.MD" else TABLE
+            )
+    return documents
+
+
+def _secrets_in_handoffs(project: Project, scope: Sequence[str]) -> Iterator[Finding]:
+    paths = {
+        name: f"{folder}/{name}" for folder in handoff_folders(project)[::-1] for name in stored_names(folder)
+    }
+    for path in paths.values():
+        if (
+            _covers(scope, name := project.relative(path))
+            and os.path.isfile(path)
+            and not os.path.islink(path)
+        ):
+            try:
+                text = files.read_text(path)
+            except (OnwardError, OSError):
+                continue  # found as a damaged handoff
+            yield from secret_findings(name, text, secrets.scan)
+
+
+def _mirror_drift(project: Project) -> Iterator[Finding]:
+    from onward.site.survey import find_drift
+
+    for drifted in find_drift(project):
+        fix = "Run `onward mirror`, and commit the site with its sources."
+        yield located(Flaw(rule="mirror-drift", message=f"{drifted.message}.", fix=fix), drifted.path, 1)
+
+
+def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -> Iterator[str]:
+    with locked(project) if project.is_opted_in() else nullcontext():
+        loaded = load_state(project)
+        chosen = {path: kind for path, kind in documents.items() if _covers(scope, path)}
+        yield from repairs.repair(project, loaded.state, chosen)
+        inspection = inspect(project, loaded, time.time(), documents=documents)
+        stale = [one.note for one in inspection.stale if _covers(scope, one.path)]
+        movable = {path for path in {note.document for note in stale} if _may_change(project, path)}
+        stale = [note for note in stale if note.document in movable]
+        closable = places(project).keys() | {""} if project.is_opted_in() else set()
+        direct = [note for note in stale if note.document not in closable or _cost(note) > _ROOM]
+        for path in dict.fromkeys(note.document for note in direct):
+            repairs.archive_rows(project, loaded.state, path, {note.id for note in direct})
+    _close([note for note in stale if note.document in closable and _cost(note) <= _ROOM], project)
+    if stale:
+        yield f"Moved {count(len(stale), 'stale note')} to the history."
+
+
+def _may_change(project: Project, document: str) -> bool:
+    """A document must be free of conflicts; a note with none needs a handoff to close it."""
+    return not repairs.has_conflicts(read_document(project, document)) if document else project.is_opted_in()
+
+
+def _cost(note: Note) -> int:
+    # JSON's escapes can double a text.
+    return _BYTES_PER_CLOSE + (2 * size(note.summary + note.agent) if note.document else 0)
+
+
+def _close(notes: Sequence[Note], project: Project) -> None:
+    from onward.actions.close import close
+
+    batches: list[list[str]] = []
+    room = 0
+    for note in notes:
+        if _cost(note) > room:
+            batches.append([])
+            room = _ROOM
+        batches[-1].append(note.id)
+        room -= _cost(note)
+    for batch in batches:
+        close(*dict.fromkeys(batch), project=project.root)
