@@ -1,0 +1,116 @@
+"""`onward forget`: remove a handoff's or a session's text for good."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+
+from onward.actions import background
+from onward.actions.erasure import clear_caches, erase, read_copy
+from onward.core.errors import OnwardError
+from onward.core.handoff import Handoff, item_id, tombstone
+from onward.core.handoff_format import encode
+from onward.core.ids import matches, short
+from onward.core.record import Record
+from onward.core.redact import redact
+from onward.project import files, git, sync_status
+from onward.project.config import load_config
+from onward.project.documents import places
+from onward.project.handoff_files import handoff_folders, handoff_name, name_of
+from onward.project.layout import locked, refuse_links
+from onward.project.root import Folder, Project, find_project, open_project
+from onward.project.store import load_state, read_all
+from onward.project.sync_ref import REF, SEEN_REF
+from onward.project.views import update_views
+from onward.recall.index import forget_session
+
+
+class Forgotten(Record):
+    """What was forgotten, and where its text may still be."""
+
+    id: str
+    kind: str  # "handoff" or "session"
+    still_held: Sequence[str]  # a sentence on each place, with what to do about it
+
+
+def forget(id: str, *, project: Folder = ".") -> Forgotten:
+    """Forget a handoff, leaving a tombstone that keeps what it closed; or take a session out of recall."""
+    found = find_project(project)
+    handoffs = read_all(found)[0]
+    named = [handoff for handoff in handoffs if matches(id, handoff.id)]
+    if len(named) > 1:
+        raise OnwardError(
+            f"{id!r} could mean several handoffs: use {' or '.join(each.id for each in named)}."
+        )
+    if named:
+        return _forget_handoff(open_project(project), named[0], handoffs)
+    if holders := [each for each in handoffs if any(matches(id, key) for key in _item_ids(each))]:
+        commands = ", ".join(f"`onward forget {short(each.id)}`" for each in holders[-5:])
+        raise OnwardError(f"{id} is an item, and only whole handoffs can be forgotten: run {commands}.")
+    if id.strip() and (session := forget_session(id, found)):
+        if found.is_opted_in():
+            clear_caches(found)
+        held = "The host keeps its own transcript, which onward never changes: delete the session there."
+        return Forgotten(id=session.session, kind="session", still_held=[held])
+    raise OnwardError(f"No handoff or session has the id {id!r}: see `onward log` or `onward sessions`.")
+
+
+def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Handoff]) -> Forgotten:
+    if handoff.forgotten:  # a copy may have come back with a branch
+        copies = (read_copy(folder, handoff.id) for folder in handoff_folders(project))
+        handoff = next(filter(None, copies), handoff)
+    else:
+        _bury(project, tombstone(handoff))
+    remains = erase(project, handoff, tracked_too=True)
+    with locked(project):
+        update_views(project, state := load_state(project).state)
+    sync_status.mark_due(project)
+    background.start_if_sharing(project, state, time.time())
+    remains += [*_repeats(handoff, everything), *_in_git(project, handoff.id), *_in_gbrain(project)]
+    return Forgotten(id=handoff.id, kind="handoff", still_held=remains)
+
+
+def _bury(project: Project, stone: Handoff) -> None:
+    with locked(project):
+        # The safe copy first: if a sandbox refuses that, nothing has changed.
+        for folder in reversed(handoff_folders(project)):
+            path = os.path.join(folder, handoff_name(stone))
+            refuse_links(os.path.dirname(path))
+            files.write_atomically(path, encode(stone))
+
+
+def _item_ids(handoff: Handoff) -> set[str]:
+    return {item_id(item, handoff.branch) for item in handoff.items if item.kind != "verify"}
+
+
+def _repeats(handoff: Handoff, everything: Sequence[Handoff]) -> Iterator[str]:
+    own = _item_ids(handoff)
+    if others := [short(each.id) for each in everything if each.id != handoff.id and own & _item_ids(each)]:
+        listed = ", ".join(others[-10:]) + (" and earlier ones" if len(others) > 10 else "")
+        yield f"Other handoffs name some of the same items: forget {listed} too, if a name must go."
+
+
+def _in_git(project: Project, handoff_id: str) -> Iterator[str]:
+    if not project.git_dir:
+        return
+    name = name_of(handoff_id)
+    # A table's rows and a history's entries carry the id as well.
+    paths = [f".onward/handoffs/{name}", *(f":(literal){path}" for path in places(project))]
+    search = ("log", "--all", "--full-history", "--format=%h", "--abbrev=7", f"-S{handoff_id}")
+    if commits := git.ask(project.root, *search, "--", *paths, timeout=60).split():
+        yield (
+            f"Git's history still holds it, from commit {commits[-1]} on. Commit what changed here so that "
+            "other clones forget it too; only rewriting history (git filter-repo) removes it from there."
+        )
+    elif git.ask(project.root, "ls-files", "--", paths[0]):
+        yield "Git's index still holds it: run `git add -A .onward`."
+    if git.ask(project.root, "log", "-1", "--format=%h", SEEN_REF, "--", name, timeout=60):
+        remote = redact(load_config(project).sync_remote)
+        yield (
+            "The sync ref and other machines hold it until `onward sync` has run here and there. The ref's "
+            f"history keeps it: to start that afresh, run `git push {remote} --delete {REF}` first."
+        )
+
+
+def _in_gbrain(project: Project) -> Iterator[str]:
+    if load_config(project).gbrain_enabled:
+        yield "GBrain holds any page of it until the next background run, and a deleted page for 72 hours."

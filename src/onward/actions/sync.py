@@ -1,0 +1,93 @@
+"""`onward sync`: exchange handoffs with other machines, through a ref of their own on a git remote."""
+
+import os
+from collections.abc import Sequence
+
+from onward.actions.erasure import erase_forgotten
+from onward.core.errors import OnwardError, UsageError, explain
+from onward.core.record import Record
+from onward.core.redact import redact
+from onward.project import git, sync_status
+from onward.project.config import load_config, set_option
+from onward.project.layout import locked
+from onward.project.root import Folder, Project, open_project
+from onward.project.store import load_state
+from onward.project.sync_exchange import exchange
+from onward.project.sync_ref import RemoteError
+from onward.project.views import update_views
+
+
+class Synced(Record):
+    """What crossed, by handoff id, and a sentence on each file that did not."""
+
+    remote: str
+    sent: Sequence[str]
+    received: Sequence[str]
+    problems: Sequence[str]
+
+
+def sync(*, project: Folder = ".", remote: str = "") -> Synced:
+    """Receive the remote's handoffs and send ours. `remote` is a git remote's name, a URL or a path."""
+    found = open_project(project)
+    remote = _resolve(found, remote)
+    latest, problems = load_state(found).state.latest, erase_forgotten(found)
+    try:
+        done = exchange(found, remote)
+    except RemoteError as reason:
+        error = OnwardError(
+            f"Cannot sync with {redact(remote)} ({reason}): nothing is lost, so fix that and try again."
+        )
+        sync_status.record(found, latest, str(error))
+        raise error from None
+    finally:  # a push can fail after handoffs have arrived
+        problems += [*erase_forgotten(found), *_update_views(found)]
+    if (newest := load_state(found).state.latest) in done.received:
+        latest = newest
+    sync_status.record(found, latest)
+    return Synced(
+        remote=redact(remote), sent=done.sent, received=done.received, problems=[*done.problems, *problems]
+    )
+
+
+def configure(
+    *, project: Folder = ".", auto: bool | None = None, remote: str = "", gbrain: bool | None = None
+) -> None:
+    """Switch automatic sync or GBrain on or off, in this clone's own config. `auto` also keeps the remote."""
+    found = open_project(project)
+    if auto:
+        resolved = _resolve(found, remote)
+        if remote:
+            set_option(found, "sync", "remote", resolved)
+    if auto is not None:
+        set_option(found, "sync", "auto", auto)
+    if gbrain is not None:
+        set_option(found, "gbrain", "enabled", gbrain)
+
+
+def _update_views(project: Project) -> list[str]:
+    try:
+        with locked(project):
+            update_views(project, load_state(project).state, own_documents=False)
+    except (OnwardError, OSError) as error:
+        return [explain(error)]
+    return []
+
+
+def _resolve(project: Project, typed: str) -> str:
+    """The remote as git will understand it from the project's root."""
+    if not project.git_dir:
+        raise OnwardError(
+            f"{project.root} is not a git repository: run `git init` and add a remote to sync with."
+        )
+    remote = typed or load_config(project).sync_remote
+    names = git.run(project.root, "remote").decode(errors="replace").split()
+    if remote.startswith("-"):
+        raise UsageError(f"{remote} is not a remote: give a remote's name, a URL or a path.")
+    if remote in names or ":" in remote:
+        return remote
+    if os.path.exists(remote) and (typed or os.path.isabs(remote)):
+        return os.path.abspath(remote)
+    if not typed and remote == "origin" and len(names) == 1:
+        return names[0]
+    fix = f"pass --remote with one of {', '.join(names)}" if names else "add one with `git remote add`"
+    raise OnwardError(f"This repository has no remote called {remote}: {fix}.")

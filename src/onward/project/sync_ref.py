@@ -1,0 +1,126 @@
+"""The ref that carries handoffs on a git remote. Plumbing only: no index, branch or work tree is involved."""
+
+import os
+import re
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from onward.core.errors import OnwardError
+from onward.core.record import Record
+from onward.core.redact import redact
+from onward.core.text import clip
+from onward.project import git
+
+REF = "refs/onward/handoffs"
+# The remote's ref as last seen. It keeps those objects from being pruned, and so from being fetched again.
+SEEN_REF = "refs/onward/seen"
+NETWORK_SECONDS = 60
+MOST_MONTHS = 1200
+_MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
+
+
+class RemoteError(OnwardError):
+    """The remote could not be reached, or refused. The message is git's reason."""
+
+
+class Entry(Record):
+    """Something in the ref's tree."""
+
+    name: str
+    mode: str
+    object: str
+    size: int  # 0 for anything but a file
+
+
+class SyncRef:
+    """onward's ref on one remote, as seen from one repository."""
+
+    def __init__(self, folder: str, remote: str) -> None:
+        self._folder = folder
+        self._remote = remote
+        self._settings = [f"core.hooksPath={os.devnull}", "gc.auto=0", "maintenance.auto=false"]
+        if re.fullmatch(r"[\w.-]+", remote):
+            self._settings.append(f"remote.{remote}.mirror=false")  # a mirror push would force every ref
+
+    def fetch(self) -> str:
+        """Get the remote's commit, and return its id. Empty if the remote has no such ref yet."""
+        listed = self._talk("ls-remote", self._remote, REF).decode(errors="replace").splitlines()
+        tip = next((line.partition("\t")[0] for line in listed if line.endswith(f"\t{REF}")), "")
+        if tip and tip != git.ask(self._folder, "rev-parse", "-q", "--verify", SEEN_REF):
+            alone = (
+                "--no-tags",
+                "--no-prune",
+                "--no-recurse-submodules",
+                "--no-write-fetch-head",
+                "--refmap=",
+            )
+            self._talk("fetch", "-q", "--no-filter", *alone, self._remote, REF)
+            self._git("update-ref", SEEN_REF, tip)
+        return tip
+
+    def entries(self, commit: str) -> list[Entry]:
+        """What the commit's month folders hold. Not recursive: a small tree can nest to billions of files."""
+        if not commit:
+            return []
+        months = [f"{entry.name}/" for entry in self._list(commit) if _MONTH.fullmatch(entry.name)]
+        if len(months) > MOST_MONTHS:
+            raise OnwardError(
+                f"{REF} holds over {MOST_MONTHS} months of handoffs: delete that ref on the remote."
+            )
+        return list(self._list(commit, *months)) if months else []
+
+    def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
+        """Each file with its content."""
+        for start in range(0, len(entries), 500):
+            batch = entries[start : start + 500]
+            wanted = "".join(f"{entry.object}\n" for entry in batch).encode()
+            output, position = self._git("cat-file", "--batch", stdin=wanted), 0
+            for entry in batch:
+                position = output.index(b"\n", position) + 1
+                yield entry, output[position : position + entry.size]
+                position += entry.size + 1
+
+    def commit(self, parent: str, added: Mapping[str, bytes], removed: Collection[str]) -> str:
+        """Make a commit that differs from its parent in just these files, and return its id."""
+        branch = "refs/onward/outgoing"  # fast-import needs a name; the reset keeps it from being written
+        author = git.ask(self._folder, "var", "GIT_COMMITTER_IDENT") or f"onward <> {time.time():.0f} +0000"
+        head = f"commit {branch}\nmark :1\ncommitter {author}\n".encode() + _data(b"Exchange handoffs\n")
+        stream = [head, f"from {parent}\n".encode() if parent else b""]
+        stream += [f"D {name}\n".encode() for name in removed]
+        stream += [f"M 100644 inline {name}\n".encode() + _data(content) for name, content in added.items()]
+        stream.append(f"\nget-mark :1\nreset {branch}\n\n".encode())
+        return self._git("fast-import", "--quiet", stdin=b"".join(stream)).decode().strip()
+
+    def push(self, commit: str) -> None:
+        """Move the remote's ref forward to this commit. Fails if somebody else has moved it meanwhile."""
+        alone = ("--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
+        self._talk("push", "-q", *alone, self._remote, f"{commit}:{REF}")
+        self._git("update-ref", SEEN_REF, commit)
+
+    def _list(self, commit: str, *folders: str) -> Iterator[Entry]:
+        for line in self._git("ls-tree", "-z", "--long", "--full-tree", commit, *folders).split(b"\0")[:-1]:
+            details, _, name = line.decode(errors="replace").partition("\t")
+            mode, _, object_id, size = details.split()
+            yield Entry(name=name, mode=mode, object=object_id, size=int(size) if size.isdigit() else 0)
+
+    def _talk(self, *arguments: str) -> bytes:
+        try:
+            return self._git(*arguments, timeout=NETWORK_SECONDS)
+        except git.GitError as error:
+            raise RemoteError(reason(error)) from None
+
+    def _git(self, *arguments: str, stdin: bytes = b"", timeout: float = 60) -> bytes:
+        settings = [word for setting in self._settings for word in ("-c", setting)]
+        return git.run(self._folder, *settings, *arguments, stdin=stdin, timeout=timeout)
+
+
+def reason(error: git.GitError) -> str:
+    """Git's complaint, without its advice or any password in a URL."""
+    said = re.split(
+        r" (?:hint:|fatal: Could not read from remote)", str(error).partition(" failed: ")[2] or str(error)
+    )
+    return clip(redact(said[0].removeprefix("fatal: ")), 300).rstrip(". ")
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(content), content)
