@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from tests.real_hosts.model import Call, Hang, Refuse, Say
 from tests.real_hosts.world import briefings, footer_command, wait_until
@@ -49,10 +50,16 @@ def test_a_handoff_crosses_both_ways_with_the_footers_command(world, claude, cod
     ]
 
 
-def test_closing_and_reading_need_no_permission_but_other_verbs_do(world, host):
+def test_closing_and_reading_need_no_permission_but_other_verbs_do(world, host, monkeypatch):
     world.project.onward("connect", host.name)
     world.project.onward("save", "The gateway swallows 429s.", "--active", "Retries")
     (handoff,) = world.project.json("log")["handoffs"]
+    with monkeypatch.context() as briefly:
+        briefly.delenv("ONWARD_NO_BACKGROUND")  # in a sandbox, search reads the index that this run leaves
+        host.ask("hello")
+    wait_until(lambda: "not made" not in world.project.json("doctor", status=None)["parts"]["Index"])
+    with FileLock(world.project / ".git/onward/refresh.lock"):
+        pass
     expected = {
         "resume": "swallows 429s",
         "log": "swallows 429s",
@@ -69,6 +76,12 @@ def test_closing_and_reading_need_no_permission_but_other_verbs_do(world, host):
         assert words in host.result(request), command
     assert world.project.json("resume")["tasks"] == []
     assert host.refusal in host.result(requests[-1])
+
+
+def test_a_note_can_be_written_inside_codexs_sandbox(world, codex):
+    codex.ask("Write it up", codex.shell(f"{ONWARD} note Backoff --body 'The cap is 30 s.'"))
+    (note,) = world.project.path.glob("notes/*.md")
+    assert "The cap is 30 s." in note.read_text()
 
 
 def test_in_a_terminal_the_headline_shows_and_the_status_line_tells_the_allowance(world, claude):
@@ -112,7 +125,9 @@ def test_the_briefing_is_back_after_codex_compacts(world, codex):
 
 def test_a_killed_session_is_told_to_the_other_host(world, host, claude, codex):
     world.project.onward("connect", "claude-code", "codex")
-    host.ask("Cap the backoff and add a test.", host.create("client.py", "CAP = 30"), Hang())
+    # Claude Code writes its transcript a moment late, and this model answers faster than any real one.
+    steps = [host.create("client.py", "CAP = 30"), host.shell("sleep 1"), Hang()]
+    host.ask("Cap the backoff and add a test.", *steps)
     (request,) = (codex if host is claude else claude).ask("hi")
     (briefing,) = briefings(request)
     for words in ("Unsaved session", host.title, "Cap the backoff and add a test.", "Edited: client.py"):

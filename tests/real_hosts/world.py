@@ -90,12 +90,12 @@ def _terminal_into(output):
     return screen
 
 
-def wait_until(is_done, process):
-    """Wait for what a started program should bring about."""
+def wait_until(is_done, process=None):
+    """Wait for something to come about, giving up if the program that should bring it about has ended."""
     deadline = time.monotonic() + PATIENCE
     while not is_done():
-        assert process.poll() is None, process.output()
-        assert time.monotonic() < deadline, process.output()
+        can_hope = time.monotonic() < deadline and (process is None or process.poll() is None)
+        assert can_hope, process.output() if process else "waited in vain"
         time.sleep(0.2)
 
 

@@ -159,10 +159,12 @@ def edit_settings(path: str, edit: Callable[[Settings], None]) -> Setup:
 def plain_json_problems(path: str, *, takes_bom: bool) -> list[tuple[str, str]]:
     """For a host that silently ignores a file with comments or trailing commas: the problem and its fix."""
     text = files.read_text(path, exact=not takes_bom) if os.path.exists(path) else ""
+    if not text.strip(SPACE):
+        return []
     if text.startswith("\ufeff"):
         return [(f"It ignores all of {path}, because of its byte-order mark.", "Save the file without one.")]
     try:
-        json.loads(text if text.strip(SPACE) else _NEW)
+        json.loads(text)
     except json.JSONDecodeError as error:
         problem = f"It ignores all of {path}, which is not plain JSON (line {error.lineno})."
         return [(problem, "Take out comments and trailing commas.")]

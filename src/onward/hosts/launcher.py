@@ -13,7 +13,7 @@ ALLOWED_VERBS = ("save", "close", "resume", "log", "show", "search", "sessions",
 def program(name: str) -> str:
     """The path of `onward` or `onward-hook`. Links stay unresolved: they are what outlives an upgrade."""
     launched = os.path.abspath(sys.argv[0]) if sys.argv else ""
-    folders = [os.path.dirname(sys.executable)]
+    folders = [os.path.dirname(os.path.abspath(sys.executable))]
     if os.path.basename(launched).removesuffix(".exe") in ("onward", "onward-hook"):
         folders.insert(0, os.path.dirname(launched))
     for folder in folders:

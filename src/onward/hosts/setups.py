@@ -1,5 +1,6 @@
 """Building and carrying out the plans that connect and disconnect hosts."""
 
+import glob
 import json
 import os
 from pathlib import Path
@@ -39,6 +40,8 @@ def is_receipt(change: Change) -> bool:
 def apply(change: Change) -> None:
     """Write or remove a file in one step. A folder that was made for it goes with its last file."""
     path = Path(change.path)
+    for leftover in path.resolve().parent.glob(f".{glob.escape(path.resolve().name)}.{'[0-9a-f]' * 8}.tmp"):
+        leftover.unlink()  # of a write that was killed
     if change.content is None:
         path.unlink(missing_ok=True)
         _remove_made_folders(path)
