@@ -9,6 +9,7 @@ from collections.abc import Callable
 from filelock import FileLock, Timeout
 
 from onward.actions import background
+from onward.actions.erasure import erase_forgotten
 from onward.bridges import beads, gbrain
 from onward.core.errors import OnwardError
 from onward.hosts.registry import HOSTS
@@ -18,6 +19,7 @@ from onward.project.layout import locked
 from onward.project.root import Folder, Project, open_project
 from onward.project.store import load_state, make_safe_copies
 from onward.recall import indexer
+from onward.recall.recovery import recover
 
 # Every step can be cut short and taken up again, so a first index of gigabytes is spread over several runs.
 LONGEST_SECONDS = 120
@@ -30,7 +32,8 @@ def refresh(*, project: Folder = ".", host: str = "") -> None:
     found = open_project(project)
     try:
         with FileLock(found.private("refresh.lock"), timeout=_PATIENCE_SECONDS):
-            for step in (_catch_up_files, _sync, _ask_beads, lambda _: _ask_host(host), _tell_gbrain, _index):
+            steps = (erase_forgotten, _catch_up_files, _recover, _sync, _ask_beads, _tell_gbrain)
+            for step in (*steps, lambda _: _ask_host(host), _index):
                 _logging_faults(step, found)
     except Timeout:
         return
@@ -41,6 +44,10 @@ def _catch_up_files(project: Project) -> None:
         loaded = load_state(project)
         make_safe_copies(project, loaded)
     background.record_run(project, loaded.state, time.time())
+
+
+def _recover(project: Project) -> None:
+    recover(project, load_state(project).state, time.time(), asking=None, quick=False)  # for its cache
 
 
 def _sync(project: Project) -> None:
@@ -73,7 +80,7 @@ def _index(project: Project) -> None:
     indexer.update(project, patience=0)
 
 
-def _logging_faults(step: Callable[[Project], None], project: Project) -> None:
+def _logging_faults(step: Callable[[Project], object], project: Project) -> None:
     try:
         step(project)
     except Exception as error:  # nobody is watching, and the other steps can still run

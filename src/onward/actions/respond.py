@@ -7,6 +7,7 @@ import os
 from onward.core.ids import digest, session_handle
 from onward.core.record import replace
 from onward.hosts.events import Reply
+from onward.hosts.registry import HOSTS
 from onward.project import hook_log
 from onward.project.root import find_project
 from onward.project.sessions import Session, load_session, prune_sessions, store_session
@@ -80,7 +81,7 @@ class _Call:
         session.ending, session.mid_turn = None, True
         reply = Reply(context=session.briefing if event.replay else "")
         if event.context is not None and session.briefed_on and session.context != event.context:
-            reply = self._brief("compact")
+            reply = self._brief("compact" if event.cause == "startup" else event.cause)
         elif event.context is not None and (session.waiting or not session.briefed_on):
             reply = self._brief(session.waiting or "startup")
         if line := self._reminder():
@@ -94,6 +95,7 @@ class _Call:
         self.session.ending, self.session.mid_turn = self.event.ending, False
         self.session.branch = head(self.project).branch
         self._make_safe_copies()
+        self._record_allowance()
         background.start_if_sharing(self.project, self.loaded.state, self.now)
         return Reply()
 
@@ -106,6 +108,7 @@ class _Call:
         )
         session.mid_turn = False
         self._make_safe_copies()
+        self._record_allowance()
         background.start_if_due(self.project, self.loaded, session, self.now)
         return Reply()
 
@@ -162,6 +165,18 @@ class _Call:
 
         return unsaved_edits(self.session, self.loaded.state)
 
+    def _record_allowance(self) -> None:
+        host = HOSTS.get(self.event.host)
+        if (
+            host
+            and host.logs_limits
+            and (source := host.reader().locate(self.session.id, self.session.transcript))
+        ):
+            from onward.core.transcript import Limit
+            from onward.recall import allowance
+
+            allowance.record(entry for entry in host.reader().skim(source) if isinstance(entry, Limit))
+
     def _make_safe_copies(self) -> None:
         from onward.project.store import make_safe_copies
 
@@ -188,7 +203,7 @@ def _substance(situation: Situation) -> str:
         *(note.id for note in situation.notes),
         *situation.state.facts,
         *(work.id for work in situation.recovery.unsaved),
-        *(f"{status.name} {status.state}" for status in situation.statuses),
+        *(f"{status.name} {status.state} {status.next_run}" for status in situation.statuses),
         *(quote.text for quote in situation.quotes),
         *situation.problems,
     ]

@@ -147,7 +147,7 @@ class _Writing:
         return targets
 
     def _implied_targets(self, handoff: Handoff) -> list[Target]:
-        """Notes that this one carries on, notes whose rows were deleted, and the unsaved work it took over."""
+        """Notes that this one carries on or whose rows were deleted, and unsaved work that it took over."""
         author, state = self.author, self.state
         shown = () if author.unattended else author.shown if author.id else state.notes
         notes = continued_notes(state, handoff, shown)

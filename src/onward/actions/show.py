@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from onward.actions.show_session import Excerpt, show_session
 from onward.core.errors import OnwardError
 from onward.core.handoff import Handoff, item_id
 from onward.core.ids import matches
@@ -10,7 +11,6 @@ from onward.core.state import Note, fold
 from onward.project.documents import read_documents
 from onward.project.root import Folder, find_project
 from onward.project.store import read_all
-from onward.recall.past_sessions import Excerpt
 
 
 class Shown(Record):
@@ -51,8 +51,6 @@ def show(
         return Shown(handoff=named[-1], is_open=named[-1].id in state.notes)
     if row := next((row for row in read_documents(found, state).rows if matches(id, row.id)), None):
         return Shown(row=row)
-
-    from onward.actions.show_session import show_session
 
     if excerpt := show_session(
         id, project=project, around=around, start=start, whole=whole, progress=progress

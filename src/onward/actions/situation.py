@@ -60,6 +60,7 @@ class Gatherer:
         notes = agenda.newest_first(state, documents.rows)
         wanted = agenda.candidates(notes, branch, default, budget // _BYTES_PER_NOTE) if budget else notes
         tracker = self._attempt("the tracker", self._tracker, None)
+        recovery = self._attempt("past sessions", lambda: self._recovery(own_work), Recovery())
         return Situation(
             state=state,
             now=self.now,
@@ -68,12 +69,14 @@ class Gatherer:
             host_titles={name: host.title for name, host in HOSTS.items()},
             branch=branch,
             default_branch=default,
-            recovery=self._attempt("past sessions", lambda: self._recovery(own_work), Recovery()),
+            recovery=recovery,
             statuses=self._attempt("the host's jobs", lambda: host_statuses(self.session.host, self.now), ()),
             tracker=tracker,
-            quotes=[*documents.quotes, *self._attempt("GBrain's pages", self._pages, ())],
+            quotes=[*documents.quotes, *self._attempt("GBrain's pages", self._pages, [])],
             allowance=self._attempt("usage", lambda: allowance.briefing_line(self.now), ""),
-            problems=list(dict.fromkeys([*self.problems, *documents.problems, *self._site_drift()])),
+            problems=list(
+                dict.fromkeys([*self.problems, *documents.problems, *recovery.problems, *self._site_drift()])
+            ),
             save_command=save_command(
                 project, self.session, name_project=name_project, with_role=self.config.require_agent
             ),
@@ -93,12 +96,12 @@ class Gatherer:
 
         return (beads.last_seen if self.quick else beads.current)(self.project, self.state)
 
-    def _pages(self) -> Sequence[Quote]:
+    def _pages(self) -> list[Quote]:
         if not self.config.gbrain_enabled:
-            return ()
+            return []
         from onward.bridges import gbrain
 
-        return gbrain.last_seen(self.project)
+        return list(gbrain.last_seen(self.project))
 
     def _site_drift(self) -> list[str]:
         if not os.path.isdir(os.path.join(self.project.root, self.config.mirror_out)):

@@ -22,7 +22,8 @@ class Target(Record):
     text: str
 
     def __str__(self) -> str:
-        return f"{self.kind} [{short(self.id) if self.kind != 'unsaved session' else self.id}] {clip(one_line(self.text), 70)}"
+        shown = self.id if self.kind == "unsaved session" else short(self.id)
+        return f"{self.kind} [{shown}] {clip(one_line(self.text), 70)}"
 
 
 def of_note(note: Note) -> Target:

@@ -59,7 +59,8 @@ def newest_first(state: State, rows: Sequence[Note]) -> list[Note]:
     for note in state.notes.values():
         latest = max(latest, note.time or 0)
         dated.append((latest, note))
-    return [note for _, note in reversed(sorted(dated, key=lambda pair: pair[0]))]
+    dated.sort(key=lambda pair: pair[0])
+    return [note for _, note in reversed(dated)]
 
 
 def candidates(notes: Sequence[Note], branch: str, default_branch: str, most: int) -> list[Note]:
@@ -71,7 +72,7 @@ def candidates(notes: Sequence[Note], branch: str, default_branch: str, most: in
 
 
 def sort_notes(situation: Situation) -> Notes:
-    """Lead with this branch's newest note, the reader's own role first; failing that, the default branch's."""
+    """Lead with this branch's newest note, else the default branch's. The reader's own role goes first."""
     notes = [note for note in situation.notes if note.id in situation.drift]
     here = [note for note in notes if note.branch in ("", situation.branch)]
     choice = here or [note for note in notes if note.branch == situation.default_branch]

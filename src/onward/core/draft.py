@@ -47,7 +47,7 @@ def refuse_oversized(length: int) -> None:
 
 
 def _clean(text: str) -> str:
-    # Redacted on both sides of joining the lines, since some secrets span lines and others hide across them.
+    # Before and after joining the lines, since either can be what makes a secret recognisable.
     return redact(one_line(redact(text)))
 
 

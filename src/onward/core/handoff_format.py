@@ -69,11 +69,11 @@ def _value(name: str, annotation: str, value: Any) -> Any:
     expected, in_words = _TYPES.get(annotation, (list, "a list"))
     if type(value) is not expected:
         raise _damaged(f"{name} is not {in_words}")
-    if name in _LISTS:
-        return [_record(_LISTS[name], element) for element in value]
-    if expected is list:
-        return [_value(name, "str", element) for element in value]
-    return printable(value) if expected is str else value
+    if isinstance(value, list):
+        return [
+            _record(_LISTS[name], each) if name in _LISTS else _value(name, "str", each) for each in value
+        ]
+    return printable(value) if isinstance(value, str) else value
 
 
 def _check_values(handoff: Handoff) -> None:

@@ -9,61 +9,31 @@ from onward.core.text import count
 MANY_TURNS = 15
 MANY_FILES = 8
 
-# A sign-off ends the message, give or take a few words; "say goodbye to the old API" is none.
-_SIGN_OFFS = (
-    "bye",
-    "goodbye",
-    "good bye",
-    "goodnight",
-    "good night",
-    "see you",
-    "see ya",
-    "signing off",
-    "logging off",
-    "gotta go",
-    "got to go",
-    "have to go",
-    "heading out",
-    "call it a day",
-    "call it a night",
-    "calling it a day",
-    "that s all",
-    "that s it for",
-    "that is all",
-    "enough for today",
-    "done for today",
-    "done for now",
-    "done for the day",
-    "done for the night",
-    "stop here",
-    "stop for today",
-    "stop for now",
-    "wrap up",
-    "wrap it up",
-    "wrapping up",
-    "talk later",
-    "talk tomorrow",
-    "talk to you",
-    "continue tomorrow",
-    "up tomorrow",
-    "until tomorrow",
-    "restarting you",
-    "restart you",
-)
-_PARTING_WORDS = frozenset(
-    ["a", "again", "all", "and", "bye", "day", "everyone", "for", "friday", "good", "great", "here", "in", "later", "lot", "monday", "morning", "much", "next", "night", "now", "ok", "please", "session", "so", "soon", "thank", "thanks", "the", "then", "there", "this", "time", "today", "tomorrow", "tonight", "week", "work", "you"]
-)
+# A sign-off ends the message, give or take a few parting words; "say goodbye to the old API" is none.
+_SIGN_OFFS = """
+    bye, goodbye, goodnight, good night, see you, see ya, talk later, talk tomorrow, talk to you,
+    signing off, logging off, gotta go, got to go, have to go, heading out, i m off, off to bed,
+    call it a day, call it a night, calling it a day, that s all, that is all, that s it for,
+    enough for today, done for today, done for now, done for the day, done for the night,
+    stop here, stop for today, stop for now, wrap up, wrap it up, wrapping up,
+    continue tomorrow, up tomorrow, until tomorrow, restart you, restarting you
+"""
+_PARTING_WORDS = """
+    a again all and day everyone for friday good great here in later lot monday morning much next night
+    now ok please session so soon thank thanks the then there this time today tomorrow tonight week work you
+"""
 
 
 def is_sign_off(prompt: str) -> bool:
     """Whether the user seems to be leaving. English only."""
-    words = re.findall("[a-z]+", prompt[-200:].lower())
     if prompt.rstrip().endswith(("?", "`", '"')):
         return False
-    for _ in range(8):
-        if f" {' '.join(words)}".endswith(tuple(f" {phrase}" for phrase in _SIGN_OFFS)):
+    words = re.findall("[a-z]+", prompt[-200:].lower())
+    phrases = tuple(f" {phrase.strip()}" for phrase in _SIGN_OFFS.split(","))
+    while words:
+        if f" {' '.join(words)}".endswith(phrases):
             return True
-        if not words or words.pop() not in _PARTING_WORDS:
+        if words.pop() not in _PARTING_WORDS.split():
             break
     return False
 

@@ -36,6 +36,7 @@ class Recovery(Record):
     unsaved: Sequence[Unsaved] = ()  # other sessions', newest first
     own: Unsaved | None = None  # the briefed session's own, after a compaction
     recent: Sequence[str] = ()  # titles of the last three sessions
+    problems: Sequence[str] = ()  # transcripts that could not be read
 
 
 class Quote(Record):

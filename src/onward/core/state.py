@@ -58,7 +58,7 @@ class State(Record):
     notes: dict[str, Note]
     facts: dict[str, Fact]
     saves: dict[str, float]  # session id: when it last saved
-    dismissed: dict[str, float]  # id of an unsaved session's notice: when it was closed
+    dismissed: dict[str, float]  # id of an unsaved session's notice, or of a row: when it was closed
     order: int = 0  # of the last handoff
     latest: str = ""  # the last handoff's id
     time: float = 0  # and its time
@@ -125,7 +125,7 @@ def _moment(handoff: Handoff) -> float:
 
 
 def _close(state: State, key: str, moment: float) -> Fact | None:
-    if key.startswith("u"):
+    if key.startswith(("u", "n")):
         _remember(state.dismissed, key, moment)
     state.notes.pop(key, None)
     return _take(state, key)

@@ -21,7 +21,9 @@ class Event(Record):
     session: str  # unique to a conversation: a host that keeps its id across a reset adds a suffix
     folder: str
     transcript: str = ""
-    cause: Literal["startup", "resume", "clear", "compact", "fork"] = "startup"  # of a start
+    cause: Literal["startup", "resume", "clear", "compact", "fork"] = (
+        "startup"  # of a start, or of a change of `context`
+    )
     prompt: str = ""  # what a person typed, if anything
     ending: Ending | None = None  # how a turn or session ended, where the event tells
     # For hosts that brief on a prompt: a value that changes when a compaction drops the briefing.

@@ -1,6 +1,6 @@
 """The modules that make up a host's package. Only the type checker imports this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, Protocol
 
 from onward.core.situation import Status
@@ -37,8 +37,8 @@ class Connector(Protocol):
 class Reader(Protocol):
     """`transcript.py`: the host's transcripts, opened read-only. On the hot path."""
 
-    def sources(self) -> Iterator[Source]:
-        """Every transcript on this machine."""
+    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+        """Every transcript on this machine. A file whose stamp is `known` may be left out."""
 
     def recent(self, folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
         """Main sessions active since then, in or below these folders.
@@ -63,7 +63,7 @@ class Scheduler(Protocol):
         """The host's jobs and platforms, from its files."""
 
     def refresh(self, now: float) -> None:
-        """Ask the host for what only a slow call tells, and keep it for `statuses`. Runs in the background."""
+        """In the background, ask the host for what only a slow call tells, and keep it for `statuses`."""
 
     def is_due(self, now: float) -> bool:
         """Whether `refresh` has anything to do."""

@@ -24,6 +24,7 @@ class Host(Record):
     session_variable: str = ""  # one that holds the right session id there
     usage_hint: str = ""  # where its allowance can be seen
     has_scheduler: bool = False
+    logs_limits: bool = False  # its transcripts tell its allowance
     has_status_line: bool = False
     keeps_files: bool = False  # transcripts are plain files, cheap enough for a hook to look for
 
@@ -58,6 +59,7 @@ HOSTS = {
             marker="CODEX_THREAD_ID",
             session_variable="CODEX_SESSION_ID",
             usage_hint="/status in Codex",
+            logs_limits=True,
             keeps_files=True,
         ),
         Host(name="gemini-cli", title="Gemini CLI", marker="GEMINI_CLI", keeps_files=True),

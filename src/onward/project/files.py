@@ -46,13 +46,15 @@ def write_atomically(path: str, content: str | bytes, *, mode: int = 0o666, dura
     temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     try:
         os.makedirs(folder or ".", exist_ok=True)
+        if is_replaced := os.path.exists(path):
+            mode = os.stat(path).st_mode & 0o7777
         with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
             file.write(content.encode() if isinstance(content, str) else content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        if os.path.exists(path):
-            os.chmod(temporary, os.stat(path).st_mode)
+        if is_replaced:
+            os.chmod(temporary, mode)  # whatever the umask took away
         os.replace(temporary, path)
     except OSError as error:
         remove(temporary)
@@ -76,7 +78,7 @@ def names_in(folder: str) -> list[str]:
 
 
 def stamp(path: str) -> str:
-    """A value that changes when the file does, and that a cloned cache cannot guess. Empty if it is missing."""
+    """A value that changes when the file does, and that a cloned cache cannot guess. Empty if missing."""
     try:
         status = os.stat(path)
     except OSError:
@@ -95,7 +97,9 @@ def read_cache(path: str, key: object = None) -> Any:
     try:
         with open(path, "rb") as file:
             checksum, content = file.readline(16), file.read(os.fstat(file.fileno()).st_size)
-        stored_key, value = json.loads(content) if int(checksum) == zlib.crc32(content) else ()
+        if int(checksum) != zlib.crc32(content):
+            return None
+        stored_key, value = json.loads(content)
     except (OSError, ValueError, TypeError, RecursionError):
         return None
     return value if stored_key == key else None

@@ -16,7 +16,7 @@ _COMPARED_BYTES = 1 << 20
 
 
 def fingerprint(project: Project, relative: str) -> str:
-    """A short digest of a project's file, the same with either line ending. Empty if there is no such file."""
+    """A short digest of a project's file, the same with either line ending. Empty if it is missing."""
     try:
         path = project.inside(relative)
         if not os.path.isfile(path):

@@ -9,9 +9,7 @@ from onward.core.record import Record
 from onward.project.files import is_within, names_in
 from onward.project.user import home
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Folder = str | os.PathLike[str]
+Folder = str | os.PathLike[str]
 
 OPT_IN = "opted-in"
 
@@ -90,7 +88,7 @@ def open_project(start: Folder = ".") -> Project:
 
 
 def opt_in_token(root: str) -> str:
-    """What a plain folder's marker holds: proof that it was made here, should the folder become a repository."""
+    """What a plain folder's marker holds: proof that it was made here, and did not come with a clone."""
     return str(os.stat(os.path.join(root, ".onward", "local")).st_ino)
 
 

@@ -29,8 +29,8 @@ class _Moved(Record):
     merged: bool = False
 
 
-def assess(project: Project, notes: Sequence[Note], now: float = 0) -> dict[str, Drift]:
-    """Each note's drift, by id. Files are compared by content, so committing a note's own edits is no alarm."""
+def assess(project: Project, notes: Sequence[Note]) -> dict[str, Drift]:
+    """Each note's drift, by id. Files are compared by content: committing a note's edits is no alarm."""
     if not notes:
         return {}
     survey = _Survey(project, notes)

@@ -115,12 +115,12 @@ def _catch_up(project: Project, cached: Loaded, quick: bool) -> Loaded | None:
     quick = quick and sum(shelf.count for shelf in cached.shelves.values()) > _WATCHED_FILES
     if cached.shelves.keys() - months or (quick and _watched(project, cached) != cached.watched):
         return None
-    current, added = {}, set()
+    current: dict[str, Shelf] = {}
+    added: set[str] = set()
     for folder in months:
         known = cached.shelves.get(folder, Shelf())
-        shelf, names = (
-            (seen, []) if quick and (seen := shelves.glance(folder, known)) else shelves.survey(folder, known)
-        )
+        unchanged = shelves.glance(folder, known) if quick else None
+        shelf, names = (unchanged, []) if unchanged else shelves.survey(folder, known)
         if names is None:
             return None
         current[folder] = shelf
@@ -149,7 +149,8 @@ def _watched(project: Project, loaded: Loaded) -> int:
     """A checksum of the files that a briefing quotes or names."""
     state, folder = loaded.state, project.path("handoffs")
     notes = list(state.notes)[-_WATCHED_FILES // 4 :]
-    facts = sorted(reversed(state.facts.values()), key=lambda fact: fact.kind in ("decision", "rejected"))
+    facts = list(reversed(state.facts.values()))
+    facts.sort(key=lambda fact: fact.kind in ("decision", "rejected"))
     sources = list(dict.fromkeys([*notes, *(fact.handoff for fact in facts)]))[:_WATCHED_FILES]
     return shelves.checksum(
         [*(f"{folder}/{name_of(key)}" for key in sources), *(p.path for p in loaded.problems)]
