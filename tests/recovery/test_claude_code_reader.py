@@ -109,14 +109,16 @@ def test_a_prompt_joined_to_an_unwanted_record_counts(tmp_path):
     assert [entry.text for entry in written(session, Message)] == ["Fix it"]
 
 
-def test_a_result_finds_its_call_across_a_cursor(tmp_path):
-    session = Claude(tmp_path).runs("make", error="Exit code 2")
+def test_a_result_finds_its_call_across_a_cursor_that_holds_no_secret(tmp_path):
+    token = "gh" + "p_" + "a1B2c3D4" * 5
+    session = Claude(tmp_path).runs(f"login {token}", error="Exit code 2")
     whole = session.path.read_bytes()
     session.path.write_bytes(whole.splitlines(keepends=True)[0])
     [first] = reader.read(reader.locate(session.id, ""), "")
     session.path.write_bytes(whole)
     [second] = reader.read(reader.locate(session.id, ""), first.cursor)
-    assert [(entry.text, entry.failed) for entry in second.entries] == [("make", True)]
+    assert [(entry.text, entry.failed) for entry in second.entries] == [("login [redacted]", True)]
+    assert token not in first.cursor
 
 
 @pytest.mark.parametrize("place", ["two-turns/subagents/agent-a1.jsonl", "agent-a1.jsonl"])

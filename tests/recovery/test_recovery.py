@@ -183,9 +183,12 @@ def test_work_trees_are_this_project_and_nested_repositories_are_not(repo, tmp_p
     assert [(work.session, work.files) for work in recovered(repo).unsaved] == [(linked.id, ["client.py"])]
 
 
-def test_a_scheduled_run_is_nobodys_unsaved_work(project):
-    store_session(find_project(project), seen(working(project), unattended=True))
-    assert not recovered(project).unsaved
+def test_scheduled_runs_are_nobodys_unsaved_work_and_crowd_out_none(project):
+    attended = working(project)
+    store_session(find_project(project), seen(attended))
+    for _ in range(20):
+        store_session(find_project(project), seen(working(project), unattended=True))
+    assert [work.session for work in recovered(project, quick=True).unsaved] == [attended.id]
 
 
 def test_secrets_reach_neither_the_briefing_nor_the_cache(project):

@@ -95,7 +95,7 @@ def read(source: Source, cursor: str, kind: Callable[[Source, Json], Translator]
     entries: list[Entry] = []
 
     def batch() -> Batch:
-        place = [offset, _fingerprint(source.path, offset, last) if last else fingerprint, memory]
+        place = [offset, _fingerprint(source.path, offset, last) if last else fingerprint, _storable(memory)]
         return Batch(entries=entries, cursor=json.dumps(place), skipped=skipped, restarted=restarted)
 
     for line, length in _lines(source.path, offset):
@@ -218,6 +218,17 @@ def _fingerprint(path: str, offset: int, before: bytes) -> list[int]:
     """Tells a rewritten file: a checksum of its start, and of the bytes before the offset."""
     start, before = _bytes_at(path, 0, min(offset, _FINGERPRINTED)), before[-_FINGERPRINTED:]
     return [len(before), zlib.crc32(start + before)]
+
+
+def _storable(value: Any) -> Any:
+    """A cursor is written to disk, and its memory may hold the text of a command that awaits its result."""
+    from onward.core.redact import redact
+
+    if isinstance(value, dict):
+        return {key: _storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    return redact(value) if isinstance(value, str) else value
 
 
 def _resume(path: str, cursor: str) -> tuple[int, list[int], Json] | None:

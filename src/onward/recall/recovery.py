@@ -13,7 +13,7 @@ from onward.hosts.registry import HOSTS, enclosing_sessions, title_of
 from onward.project import files
 from onward.project.processes import is_alive
 from onward.project.root import find_project
-from onward.project.sessions import Session, load_session, recent_sessions
+from onward.project.sessions import KEPT, Session, load_session, recent_sessions
 from onward.recall.forgotten import is_forgotten
 
 TYPE_CHECKING = False
@@ -93,7 +93,9 @@ class _Reading:
 
     def candidates(self) -> list[Candidate]:
         """The sessions that hooks saw, and those that only left a transcript. Newest first."""
-        seen = recent_sessions(self.project, self.considered) if self.is_opted_in else ()
+        seen = recent_sessions(self.project, self.considered) if self.is_opted_in else []
+        if any(session.unattended for session in seen):  # frequent jobs must not crowd out the rest
+            seen = recent_sessions(self.project, KEPT)
         found: dict[str, Candidate] = {
             session.handle: (session, None) for session in seen if session.host in HOSTS
         }

@@ -116,8 +116,8 @@ class Account:
             elif isinstance(entry, Message) and words.is_courtesy(entry.text):
                 replies.clear()
             elif isinstance(entry, Message) and replies:
-                break
-        return replies
+                return replies
+        return [] if self.saved and self.requests else replies  # those only wrapped up the save
 
     def _files(self, roots: Sequence[str]) -> list[str]:
         """The project's edited files or, failing those, others that are not in a host's hidden folder."""

@@ -26,6 +26,7 @@ _UNUSED = (
     b'"turn_id":',  # a turn's context
     b'"full":',  # the world's state
 )
+_RESULTS = (b'"type":"function_call_output"', b'"type":"custom_tool_call_output"')
 _LANDMARKS = (b'"user_message"', b'"UserMessage"', b'"update_plan"', b'"thread_name_updated"')
 _NOT_TYPED = (
     "<environment_context>",
@@ -51,8 +52,8 @@ class Records(Translator):
 
     def wants(self, line: bytes) -> bool:
         payload = line[:_HEAD].partition(b'"payload":{')[2]
-        if payload.startswith(b'"type":"function_call_output"'):
-            is_unused = is_plain_success(line)
+        if payload.startswith(_RESULTS):
+            is_unused = not self.tools.calls or is_plain_success(line)
         else:
             is_unused = payload.startswith(_UNUSED) and b'"token_usage_record"' not in line[:_HEAD]
         return not is_unused or line.find(b'{"timestamp":', 1) > 0  # two records on one line
