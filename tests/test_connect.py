@@ -143,7 +143,7 @@ def test_rules_that_the_user_had_stay(user, home):
 def test_a_hook_that_the_user_put_beside_ours_stays(user, home):
     connect("codex", project=home)
     hooks = json.loads((home / ".codex/hooks.json").read_text())
-    theirs = {"type": "command", "command": "echo onward-hook"}
+    theirs = {"type": "command", "command": "onward-hook codex; say done"}
     hooks["hooks"]["Stop"][0]["hooks"].append(theirs)
     hooks["hooks"]["SessionEnd"].append({"hooks": [theirs]})
     path = user.write(".codex/hooks.json", json.dumps(hooks))
@@ -210,10 +210,12 @@ def test_a_new_installation_takes_the_old_ones_place(user, home, tmp_path):
 
 @posix_only
 @pytest.mark.parametrize(
-    "own", ["cksum; echo oops >&2; exit 3", "printf '\\033[1m%s' \"$0\" # é }", "cat &&\n echo ' }'", None]
+    "own",
+    ["cksum; echo oops >&2; exit 3", "printf '\\033[1m%s' \"$0\" # é }", "cat &&\n echo ' }'", "", None],
 )
 def test_the_status_line_gives_what_it_gave_and_records_the_allowance(user, home, tmp_path, own):
-    original = json.dumps({"statusLine": {"type": "command", "command": own, "padding": 0}} if own else {})
+    original = json.dumps({"statusLine": {"type": "command", "command": own, "padding": 0}})
+    original = "{}" if own is None else original
     path = user.write(".claude/settings.json", original)
     onward = install_in(tmp_path / "my tools")
     run(onward, "connect", "claude-code", "--status-line", cwd=home)

@@ -6,7 +6,6 @@ import pytest
 
 from onward.actions.connect import connect
 from onward.actions.doctor import doctor
-from onward.project import hook_log
 from tests.support import ONWARD_HOOK, Folder, run
 
 
@@ -41,16 +40,16 @@ def test_a_new_user_is_told_both_steps_and_nothing_is_written(repo, home):
     assert {*home.rglob("*"), *repo.path.rglob("*")} == before
 
 
-def test_a_hooks_fault_is_a_problem_for_a_day(connected):
+def test_a_hooks_fault_is_a_problem_for_a_day(connected, monkeypatch):
     run(ONWARD_HOOK, "claude-code", cwd=connected, stdin="{broken")
     report = connected.json("doctor", status=1)
     assert "JSONDecodeError" in report["last_error"]["message"]
     assert "A call from Claude Code failed just now" in report["problems"][0]["message"]
 
-    hook_log.record_error(
-        hook_log.HookError(time=time.time() - 3 * 86400, host="codex", message="\x1b[2Jold")
-    )
-    assert "Hook error   3 d ago: old\n" in connected.onward("doctor").stdout
+    later = time.time() + 2 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    checkup = doctor(project=connected)
+    assert (checkup.problems, checkup.last_error.host) == ([], "claude-code")
 
 
 def test_a_missing_hook_is_mended_by_the_fix(connected, home):

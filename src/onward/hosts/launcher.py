@@ -6,6 +6,7 @@ import os
 import sys
 
 _SUFFIX = ".exe" if os.name == "nt" else ""
+_GUARDS = {"posix": "2>/dev/null || true", "nt": "|| exit 0"}
 # What an agent may run without asking: saving, closing and reading. None deletes or sends anything.
 ALLOWED_VERBS = ("save", "close", "resume", "log", "show", "search", "sessions", "usage", "dive")
 
@@ -48,16 +49,16 @@ def allowed_commands() -> list[str]:
 
 def hook_command(host: str) -> str:
     """The shell command for a host's hooks. It succeeds in silence once onward has been uninstalled."""
-    guard = "|| exit 0" if os.name == "nt" else "2>/dev/null || true"
-    return f"{quote(program('onward-hook'))} {host} {guard}"
+    return f"{quote(program('onward-hook'))} {host} {_GUARDS[os.name]}"
 
 
 def hook_program_in(command: object) -> str:
-    """The `onward-hook` that a command starts with, wherever it was installed; empty for another command."""
+    """The `onward-hook` in a hook command of any installation; empty if the command does anything else."""
     import shlex
 
     try:
-        first = next(iter(shlex.split(command)), "") if isinstance(command, str) else ""
+        words = shlex.split(command) if isinstance(command, str) and "onward-hook" in command else []
     except ValueError:
         return ""
-    return first if os.path.basename(first).removesuffix(".exe") == "onward-hook" else ""
+    is_ours = len(words) > 1 and " ".join(words[2:]) in ("", *_GUARDS.values())
+    return words[0] if is_ours and os.path.basename(words[0]).removesuffix(".exe") == "onward-hook" else ""

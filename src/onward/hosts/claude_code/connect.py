@@ -17,7 +17,7 @@ _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "StopFailur
 _ALLOW = ("permissions", "allow")
 _RULE = re.compile(rf"""Bash\((?:.*/)?onward(?:\.exe)?['"]? (?:{"|".join(launcher.ALLOWED_VERBS)}) \*\)""")
 _WRAPPED = re.compile(
-    r"\{ .+? --status-line 2>/dev/null \|\| cat; \} (?:>/dev/null|\| \{ (.*)\n\})", re.DOTALL
+    r"\{ .+? --status-line 2>/dev/null \|\| cat; \} (?:>/dev/null|\| \{ :; (.*)\n\})", re.DOTALL
 )
 
 
@@ -102,8 +102,9 @@ def _wrap_status_line(settings: Settings) -> None:
     own = wrapped[1] if wrapped else settings.get("statusLine", "command")
     hook = launcher.quote(launcher.program("onward-hook"))
     listener = f"{{ {hook} {HOST} --status-line 2>/dev/null || cat; }}"
-    if own:
-        settings.put(["statusLine", "command"], f"{listener} | {{ {own}\n}}")
+    if own is not None:
+        # The `:` and the newline keep the braces valid around a command that is empty or ends in a comment.
+        settings.put(["statusLine", "command"], f"{listener} | {{ :; {own}\n}}")
     else:
         settings.put(["statusLine", "type"], "command")
         settings.put(["statusLine", "command"], f"{listener} >/dev/null")
@@ -111,7 +112,7 @@ def _wrap_status_line(settings: Settings) -> None:
 
 def _unwrap_status_line(settings: Settings) -> None:
     wrapped = _wrapped(settings)
-    if wrapped and wrapped[1]:
+    if wrapped and wrapped[1] is not None:
         settings.put(["statusLine", "command"], wrapped[1])
     elif wrapped:
         settings.remove(["statusLine"])
