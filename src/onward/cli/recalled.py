@@ -43,17 +43,15 @@ def filter_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar on standard error, which appears only once indexing has taken a while."""
+def progress_bar(label: str = "Indexing sessions") -> Iterator[Progress]:
+    """A bar on standard error, which appears only once the work has taken a while."""
     started = time.monotonic()
     bar = None
 
     def advance(done: int, total: int) -> None:
         nonlocal bar
         if bar is None and done < total and time.monotonic() - started > QUIET_SECONDS:
-            bar = stack.enter_context(
-                click.progressbar(length=total, label="Indexing sessions", file=sys.stderr)
-            )
+            bar = stack.enter_context(click.progressbar(length=total, label=label, file=sys.stderr))
         if bar:
             bar.update(done - bar.pos)
 

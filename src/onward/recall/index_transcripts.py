@@ -22,9 +22,10 @@ MAX_TOKENS = 10**10
 def changed_sources(database: sqlite3.Connection, problems: list[str]) -> list[Source]:
     """The transcripts that have changed since they were read, newest first."""
     changed = []
+    known = {stamp for (stamp,) in database.execute("SELECT stamp FROM sources")}
     for host in HOSTS.values():
         try:
-            changed += [source for source in host.reader().sources() if _is_due(database, source)]
+            changed += [source for source in host.reader().sources(known) if _is_due(database, source)]
         except Exception as error:  # whatever one host's files hold, the other hosts are read
             problems.append(f"{host.title}'s sessions could not be listed: {explain(error)}")
     return sorted(changed, key=lambda source: -source.modified)
