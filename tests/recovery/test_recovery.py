@@ -14,7 +14,7 @@ from onward.hosts.claude_code import transcript as claude_reader
 from onward.hosts.codex import transcript as codex_reader
 from onward.project.root import find_project
 from onward.project.sessions import Session, store_session
-from onward.recall import recovery_words
+from onward.recall import allowance, recovery_words
 from onward.recall.recovery import recover, unsaved_edits
 from tests.recovery.transcripts import Claude, recorded
 from tests.support import new_repository
@@ -135,6 +135,15 @@ def test_the_endings_of_recorded_sessions(repo, host, name, ending):
     then = 1798200000
     os.utime(recorded(host, name, repo.path), (then, then))
     assert [work.ending for work in recovered(repo, later=then + HOUR - time.time()).unsaved] == [ending]
+
+
+def test_a_dead_sessions_allowance_is_kept(project):
+    recorded("codex", "killed", project.path)
+    recovered(project)
+    assert {limit.window_minutes: limit.used_percent for limit in allowance.newest(1798200000)} == {
+        300: 12,
+        10080: 80,
+    }
 
 
 def test_a_session_of_unknown_process_is_not_running_for_long(repo):

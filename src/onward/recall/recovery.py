@@ -14,6 +14,7 @@ from onward.project import files
 from onward.project.processes import is_alive
 from onward.project.root import find_project
 from onward.project.sessions import KEPT, Session, load_session, recent_sessions
+from onward.recall import allowance
 from onward.recall.forgotten import is_forgotten
 
 TYPE_CHECKING = False
@@ -170,10 +171,14 @@ class _Reading:
         return self._read(source) if self.reads_left >= 0 else earlier
 
     def _read(self, source: Source, *, own: bool = False) -> Digest:
+        from onward.core.transcript import Limit
         from onward.recall.recovery_work import Account
 
         saved = self.state.saves.get(source.session, 0)
-        account = Account(HOSTS[source.host].reader().skim(source), saved)
+        entries = HOSTS[source.host].reader().skim(source)
+        if self.is_opted_in and (limits := [entry for entry in entries if isinstance(entry, Limit)]):
+            allowance.record(limits)  # a session that died had no last hook to do it
+        account = Account(entries, saved)
         return Digest(
             stamp=source.stamp,
             saved=saved,
