@@ -68,3 +68,7 @@ def test_a_plugin_of_the_users_with_the_same_name_is_left_alone(project, plugin)
     assert "rename it" in done.stdout + done.stderr
     project.onward("disconnect", "opencode")
     assert plugin.read_text() == "export default {}"
+
+
+def test_a_sign_off_is_heard_through_the_quotes_that_run_adds(call):
+    assert "signing off" in call("prompt", prompt='"Thanks, bye"')

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from onward.project import hook_log
 from tests.real_hosts.gemini_cli import GeminiCli
 from tests.real_hosts.install import npm_install
 from tests.real_hosts.model import Hang, Refuse, Say
@@ -46,6 +47,10 @@ def save_as_told(host, **options):
     return step
 
 
+def hooks_run(host):
+    return {event for name, event in hook_log.last_runs() if name == host.name}
+
+
 def assert_saved_by_its_session(host, world):
     """The host's own transcript and the handoff must name the same session."""
     (result,) = (
@@ -57,29 +62,32 @@ def assert_saved_by_its_session(host, world):
 
 def test_gemini_is_briefed_saves_and_is_briefed_again_after_a_compaction(connected, world):
     gemini = connected("gemini")
-    not_allowed = gemini.shell(f"{ONWARD} note Forbidden --body Text", tokens=900_000)
-    first, *_, compacted = gemini.ask("Cap the backoff", save_as_told(gemini), not_allowed, Say("Saved it."))
+    not_allowed = gemini.shell(f"{ONWARD} log && touch forbidden")
+    first, *_ = gemini.ask("Cap the backoff", save_as_told(gemini), not_allowed, Say("Saved it."))
     (briefing,) = gemini.briefings(first)
     assert EARLIER in briefing
     assert "session-handoff" in first.text
-    assert "Work on the client goes on." in compacted.text
     assert_saved_by_its_session(gemini, world)
-    assert not list(world.project.path.rglob("*orbidden*"))
+    assert hooks_run(gemini) == {"SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd"}
+    assert not (world.project / "forbidden").exists()
 
-    (resumed,) = gemini.ask("Write the test", Say("Written."), flags=["--resume", "latest"])
+    fills_the_context = gemini.shell(f"{ONWARD} log", tokens=900_000)
+    resumed, compacted = gemini.ask("Write the test", fills_the_context, flags=["--resume", "latest"])
     assert SAVED in gemini.briefings(resumed)[-1]
+    assert "Work on the client goes on." in compacted.text
+    assert briefing not in gemini.briefings(compacted)
 
-    (again,) = gemini.ask("Thanks, bye", flags=["--resume", "latest"])
-    assert gemini.briefings(again) == gemini.briefings(resumed)
-    assert "Write the test" in again.text
-    assert "signing off" in again.text
+    (after,) = gemini.ask("Thanks, bye", flags=["--resume", "latest"])
+    assert len(gemini.briefings(after)) == len(gemini.briefings(compacted)) + 1
+    assert "Write the test" in after.text  # a briefing at session start would have cost this prompt
+    assert "signing off" in after.text
 
 
 @pytest.mark.parametrize("name", HOSTS[1:])
 def test_opencode_is_briefed_saves_and_is_briefed_again_after_a_compaction(name, connected, world):
     opencode = connected(name)
     first, subagent, *_, compacted = opencode.ask(
-        "Cap the backoff",
+        "Cap the backoff, then call it a day",
         opencode.delegate("Find the callers"),
         Say("There are none."),
         save_as_told(opencode, tokens=99_000),
@@ -89,6 +97,7 @@ def test_opencode_is_briefed_saves_and_is_briefed_again_after_a_compaction(name,
     (briefing,) = opencode.briefings(first)
     assert EARLIER in briefing
     assert "session-handoff" in first.text
+    assert "signing off" in first.text
     assert "Find the callers" in subagent.text
     assert not opencode.briefings(subagent)
     assert not opencode.briefings(next(aside for aside in opencode.asides if "title" in aside.text))
@@ -96,11 +105,11 @@ def test_opencode_is_briefed_saves_and_is_briefed_again_after_a_compaction(name,
     assert SAVED in briefing
     assert "Work on the client" in compacted.text
     assert_saved_by_its_session(opencode, world)
+    assert hooks_run(opencode) == {"start", "prompt", "compaction", "idle", "dispose"}
 
     not_allowed = opencode.shell(f"{ONWARD} log && touch forbidden")
-    resumed, *_ = opencode.ask("Thanks, bye", not_allowed, flags=["--continue"], status=None)
+    resumed, *_ = opencode.ask("Go on", not_allowed, flags=["--continue"], status=None)
     assert SAVED in opencode.briefings(resumed)[0]
-    assert "signing off" in resumed.text
     assert not (world.project / "forbidden").exists()
 
 

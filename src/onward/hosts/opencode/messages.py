@@ -8,6 +8,7 @@ from onward.core.ids import digest
 from onward.core.record import Record
 from onward.core.transcript import Command, Edit, Mark, Message, Plan, Step, Tokens
 from onward.hosts.jsonl import amount
+from onward.hosts.opencode.wire import as_typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,17 +64,9 @@ def _words(message: Stored, role: Literal["user", "agent"]) -> Iterator[Message]
         if part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored")
     ]
     if text := "\n".join(texts).strip():
-        text = _as_typed(text) if role == "user" else text
+        text = as_typed(text) if role == "user" else text
         key = f"{message.created}-{digest(text.encode(errors='replace'))}"
         yield Message(role=role, time=message.time, text=text, key=key)
-
-
-def _as_typed(prompt: str) -> str:
-    """Undo the quoting that `opencode run` gives an argument with a space in it (1.19, 2.2)."""
-    inner = prompt[1:-1]
-    if prompt == f'"{inner}"' and " " in inner and '"' not in inner.replace('\\"', ""):
-        return inner.replace('\\"', '"')
-    return prompt
 
 
 def _tool_call(part: dict[str, Any], message: Stored, folder: str) -> Iterator[Entry]:

@@ -35,8 +35,10 @@ export default {
   async server({ client, directory }) {
     const onward = link(directory, async (id) => (await client.session.get({ path: { id } })).data?.parentID)
     return {
+      // Commands run unasked by default. This spares the prompt where the user has set "ask", never "deny".
       config: async ({ permission }) => {
-        const rules = permission?.bash === "ask" ? { "*": "ask" } : permission?.bash
+        const own = permission?.bash ?? permission?.["*"]
+        const rules = own === "ask" ? { "*": "ask" } : own
         if (rules?.["*"] !== "ask") return
         permission.bash = { ...rules, ...Object.fromEntries(allowed.map((start) => [`${start} *`, "allow"])) }
       },

@@ -32,7 +32,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
         folder=payload["folder"],
         # The system prompt is not stored, so a resumed session starts without its briefing too.
         cause="compact" if name == "compaction" else "startup",
-        prompt=payload.get("prompt", ""),
+        prompt=as_typed(payload.get("prompt", "")),
         ending="closed" if name == "dispose" else None,
     )
 
@@ -40,3 +40,11 @@ def parse(payload: dict[str, Any]) -> Event | None:
 def render(event: Event, reply: Reply) -> str:
     """The plugin hands the model whatever is printed."""
     return reply.context
+
+
+def as_typed(prompt: str) -> str:
+    """Undo the quoting that `opencode run` gives an argument with a space in it (1.19, 2.2)."""
+    inner = prompt[1:-1]
+    if prompt == f'"{inner}"' and " " in inner and '"' not in inner.replace('\\"', ""):
+        return inner.replace('\\"', '"')
+    return prompt
