@@ -192,6 +192,13 @@ def test_a_damaged_handoff_and_a_secret_in_one_are_found(project):
     assert sorted(rules(project)) == ["damaged-handoff", "secret"]
 
 
+def test_a_mirror_that_has_drifted_is_found(repo):
+    repo.onward("mirror", "--add", "README.md")
+    assert rules(repo) == []
+    repo.write("README.md", "# Another shop\n")
+    assert set(rules(repo)) == {"mirror-drift"}
+
+
 def test_a_note_that_only_repeats_a_bead_is_found(project):
     bead = {"id": "shop-4k2", "title": "Print shelf labels", "status": "in_progress"}
     project.write(".beads/issues.jsonl", json.dumps(bead) + "\n")

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -86,6 +86,7 @@ def test_each_case_reads_right_and_survives_a_row(case, how):
 
 
 @given(documents, awkward_text, awkward_text)
+@example("## Session Continuity\n| 2026-05-12 | two cells |\n", "a", "a")
 def test_adding_rows_and_closing_them_gives_back_the_bytes(text, summary, agent):
     first, second = note(summary, agent=agent), note(suffix="22222222")
     added = add_rows(add_rows(text, [first]), [second])
@@ -100,6 +101,7 @@ def test_adding_rows_and_closing_them_gives_back_the_bytes(text, summary, agent)
 
 
 @given(awkward_text, awkward_text)
+@example("a```<b>`", "a")
 def test_stored_text_stays_in_its_cell_when_rendered(summary, agent):
     text = add_rows(HEAD, [note(summary, agent=agent)]) + "\n## After\n"
     page = MarkdownIt("commonmark").enable("table").render(text)
@@ -116,6 +118,7 @@ def test_hash_headings_are_those_that_a_commonmark_parser_finds(text):
 
 
 @given(documents)
+@example("## Session Continuity\n| [now] | setup | Begun. |\n| Date | Action |\n")
 def test_a_repaired_table_has_no_drift_and_all_its_rows(text):
     text = add_rows(text, [note()])
     repaired = headers.repair_headers(text)
@@ -161,6 +164,7 @@ def test_heading_spellings(heading):
         ("**2026/3/4** ", "2026-03-04"),
         ("2026-03-04 2:05 pm", "2026-03-04T14:05:00"),
         ("2026-03-04T25:00Z", "2026-03-04"),
+        ("2026-03-04\xa009:15", "2026-03-04T09:15:00"),
         ("2026-02-30", None),
         ("03/04/2026", None),
         ("0000-01-01", None),

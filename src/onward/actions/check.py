@@ -17,7 +17,7 @@ from onward.core.state import Note
 from onward.core.text import count, size
 from onward.project import files, repairs, secrets
 from onward.project.document_readers import read_document
-from onward.project.documents import HISTORY, PROSE, TABLE, places
+from onward.project.documents import HISTORY, TABLE, places
 from onward.project.handoff_files import handoff_folders, stored_names
 from onward.project.inspection import checked_config, in_force, inspect, secret_findings
 from onward.project.layout import locked
@@ -77,10 +77,7 @@ def _documents(project: Project, scope: Sequence[str]) -> dict[str, str]:
     documents = places(project)
     for path in scope:
         if os.path.isfile(os.path.join(project.root, path)) and not path.startswith(".onward/"):
-            name = os.path.basename(path).upper()
-            documents.setdefault(
-                path, HISTORY if "HISTORY" in name else PROSE if name == "STATE.MD" else TABLE
-            )
+            documents.setdefault(path, HISTORY if "HISTORY" in os.path.basename(path).upper() else TABLE)
     return documents
 
 

@@ -74,7 +74,8 @@ def newest_of_others(lines: Sequence[str], ours: Sequence[OwnEntry]) -> OtherEnt
 def entry_starts(outline: markdown.Outline) -> list[int]:
     """The headings that begin entries: down to the highest level that has dates, else to level 2."""
     dated = [heading.level for heading in outline.headings if read_timestamp(heading.title)[0]]
-    return [heading.line for heading in outline.headings if heading.level <= min(dated, default=2)]
+    deepest = min(dated, default=2)
+    return [heading.line for heading in outline.headings if heading.level <= deepest]
 
 
 def _is_preamble(outline: markdown.Outline, span: range, entries: Sequence[OtherEntry]) -> bool:

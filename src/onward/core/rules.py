@@ -34,7 +34,7 @@ class Rules(Record):
     def note_flaws(self, note: Note, drift: Drift) -> Iterator[Flaw]:
         """What is wrong with an open note or row."""
         if evidence := self._staleness(note, drift):
-            fix = "Save a note that follows it, or move it to the history with `onward check --fix`."
+            fix = "Move it to the history with `onward check --fix`, and note afresh what is still true."
             yield Flaw(rule="stale-row", message=f"Note [{short(note.id)}] is stale: {evidence}.", fix=fix)
         if note.time is None or note.time > self.now + 2 * DAY:
             fault = "has no full date" if note.time is None else "is in the future"

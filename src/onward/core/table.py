@@ -234,7 +234,7 @@ class _TableReader:
     def _is_row(self, number: int, width: int) -> bool:
         line = self.outline.lines[number]
         is_piped = self.outline.kinds[number] == markdown.TEXT and line[0] == "|" and not is_separator(line)
-        return is_piped and len(split_cells(line)) == width
+        return is_piped and len(split_cells(line)) >= min(width, len(COLUMNS))
 
 
 def _row(table: Table, number: int, written: Sequence[str]) -> TableRow:

@@ -8,7 +8,7 @@ from onward.core.times import from_iso
 
 _WRITTEN = (
     r"(?<!\d)(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)"
-    r"(?:(?:T|,? {1,3})~?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>\.\d{1,9})?)?"
+    r"(?:(?:T|,? )~?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>\.\d{1,9})?)?"
     r"(?: ?(?P<half>[AP]M)\b)?"
     # `09:15-10:40Z` is a range, which the zone after it tells from an offset.
     r"(?:(?:[-–]~?\d\d?:\d\d(?::\d\d)?)? ?(?P<utc>Z|UTC|GMT)(?![\w+-])"
@@ -18,7 +18,7 @@ _WRITTEN = (
 
 def read_timestamp(text: str) -> tuple[str | None, float | None]:
     """The first date in a text: as ISO 8601 with the precision and zone that were written, and as a time."""
-    found = re.search(_WRITTEN, text[:200], re.IGNORECASE | re.ASCII)
+    found = re.search(_WRITTEN, " ".join(text[:200].split()), re.IGNORECASE | re.ASCII)
     if not found:
         return None, None
     date = f"{found['year']}-{found['month']:0>2}-{found['day']:0>2}"

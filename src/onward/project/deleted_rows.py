@@ -35,10 +35,12 @@ def deleted_by_hand(
     indexed = _indexed_time(project, path)
     if indexed is None:
         return sorted(known | vanished)
-    if earlier and indexed <= earlier.modified:  # git has not written the file since we saw those rows
+    is_as_git_left_it = indexed == now.modified
+    if earlier and indexed <= earlier.modified and not is_as_git_left_it:
+        # Git has not written the file since we saw those rows.
         known, in_doubt = known | vanished, in_doubt - vanished
     changes = _last_changes(project, path) if in_doubt else {}
-    deletions = ("-",) if indexed == now.modified else ("-", "+")
+    deletions = ("-",) if is_as_git_left_it else ("-", "+")
     return sorted(known | {key for key in in_doubt if changes.get(key) in deletions})
 
 

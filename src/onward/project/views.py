@@ -157,7 +157,7 @@ class _Tables:
             return None
         text = read_document(self.project, path)
         gone = self._retired_lines(path, text)
-        edited = add_rows(remove_rows(text, lambda row: row.line in gone), missing)
+        edited = add_rows(remove_rows(text, lambda row: row.line in gone) if gone else text, missing)
         if missing and not reading.has_section and not read_continuity(edited).sections:
             raise OnwardError(f"{path} ends inside a code fence or a comment: close that.")
         return edited if edited != text else None
