@@ -100,6 +100,19 @@ def test_a_fresh_clone_checks_and_renders_the_committed_site_with_no_setup(shop,
     assert mirror(project=other).written == []
 
 
+def test_a_site_rendered_before_the_project_became_tracked_still_checks_in_a_clone(shop):
+    shop.onward("init", "--tracked", "--no-connect")
+    shop.commit()
+    assert mirror(project=clone(shop, "ci"), check=True).drift == []
+
+
+def test_drift_is_a_rule_of_check(shop):
+    shop.write("AGENTS.md", "# Changed\n")
+    [finding] = shop.json("check", status=1)["findings"]
+    assert finding["rule"] == "mirror-drift"
+    assert "AGENTS.md has changed" in finding["message"]
+
+
 def test_clones_follow_each_others_choices(shop):
     other = clone(shop, "other")
     mirror(project=other, add=["PRIVATE.md"], remove=["SOUL.md"])

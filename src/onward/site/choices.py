@@ -45,7 +45,8 @@ def load_choices(project: Project, out: str = "") -> Choices:
         raise OnwardError(f"The site cannot go in {out}: give it a folder of its own, such as workshop.")
     rendered = read_manifest(out)
     shared = rendered if rendered and files.is_within(out, project.root) else read_manifest(usual)
-    settings, chosen = _followed(project, config, shared) if shared and not config.tracked else _own(config)
+    is_committed = config.tracked and config.mirror_files
+    settings, chosen = _followed(project, config, shared) if shared and not is_committed else _own(config)
     return Choices(out=out, settings=settings, files=chosen, rendered=rendered)
 
 
