@@ -41,8 +41,8 @@ def refuse_oversized(length: int) -> None:
     """Refuse a handoff of so many bytes if that is over the limit."""
     if length > MAX_BYTES:
         raise OnwardError(
-            f"This handoff is {length - MAX_BYTES:,} bytes over the limit of {MAX_BYTES >> 10} KiB, so nothing "
-            "was saved: put the details in a file and name that file in the summary."
+            f"This handoff is {length - MAX_BYTES:,} bytes over the limit of {MAX_BYTES >> 10} KiB, so "
+            "nothing was saved: put the details in a file and name that file in the summary."
         )
 
 

@@ -50,7 +50,7 @@ class Commits:
             return self._beyond(head, commit), False
         # Rewritten and pruned, never fetched, or older than the window: times have to do.
         known = self._reach(head)
-        newer = sum(self._commits[key].time >= moment for key in known)
+        newer = sum(self._commits[key].time >= int(moment) for key in known)
         return newer, bool(commit) and newer == len(known)
 
     def contains(self, tip: str, commit: str) -> bool:

@@ -1,0 +1,84 @@
+"""Each hook's whole process, git included, against `python -c pass`."""
+
+import itertools
+import json
+import time
+
+import onward
+from benchmarks.histories import fill, hook_call, payload
+from benchmarks.measure import ONWARD_HOOK, cost, git, new_repository, peak_memory, report, times_bare_python
+
+LARGE_REPOSITORY_FILES = 50_000
+
+
+def run(scratch, data):
+    repository = _project(scratch / "shop", files=400)
+    _start_hook(repository, "400 files")
+    _other_hooks(repository, scratch / "transcript.jsonl")
+    stdin = payload("SessionStart", repository, "memory", source="startup")
+    report("start: peak memory", peak_memory([ONWARD_HOOK, "claude-code"], stdin=stdin), "MiB", at_most=25)
+    _start_hook(_project(scratch / "large", files=LARGE_REPOSITORY_FILES), "50,000 files")
+
+
+def _project(folder, files):
+    repository = new_repository(folder)
+    for number in range(files):
+        path = repository / f"src/{number // 200}/module_{number}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"VALUE = {number}\n" * 20)
+    git(repository, "add", "-A")
+    git(repository, "commit", "-qm", "Code")
+    for number in range(100):
+        git(repository, "commit", "--allow-empty", "-qm", f"Step {number}")
+    onward.init(project=repository, connect=False)
+    fill(repository, 59)
+    onward.save("The cap belongs in module_7.py. Next: test it.", project=repository, active=["Retries"])
+    (repository / "src/0/module_7.py").write_text("VALUE = 0\n")
+    return repository
+
+
+def _start_hook(repository, size):
+    sessions = (f"session-{number}" for number in itertools.count())
+
+    def start(host):
+        done = hook_call(host, "SessionStart", repository, next(sessions), source="startup")
+        assert "module_7.py changed" in done.output
+        return done
+
+    def after_a_commit():
+        cost(["git", "-C", repository, "commit", "--allow-empty", "-qm", "More"])
+        return start("claude-code")
+
+    ratios = times_bare_python(
+        {
+            "HEAD has moved, so git runs": after_a_commit,
+            "Claude Code": lambda: start("claude-code"),
+            "Codex": lambda: start("codex"),
+        }
+    )
+    for name, ratio in ratios.items():
+        report(f"start, 60 handoffs, {size}: {name}", ratio, "x", at_most=4)
+
+
+def _other_hooks(repository, transcript):
+    stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    reply = {"id": "m", "role": "assistant", "content": [{"type": "text", "text": "Some words. " * 80}]}
+    record = {"type": "assistant", "timestamp": stamp, "cwd": str(repository), "message": reply}
+    transcript.write_text((json.dumps(record) + "\n") * 2000)
+    sessions = (f"prompted-{number // 10}" for number in itertools.count())
+
+    def call(event, host="claude-code", **extra):
+        return lambda: hook_call(
+            host, event, repository, next(sessions), transcript_path=str(transcript), **extra
+        )
+
+    ratios = times_bare_python(
+        {
+            "prompt": call("UserPromptSubmit", prompt="Now add a test"),
+            "turn end": call("Stop"),
+            "turn end in Codex, which reads its allowance": call("Stop", host="codex"),
+            "session end": call("SessionEnd"),
+        }
+    )
+    for name, ratio in ratios.items():
+        report(f"{name}, 2 MB transcript", ratio, "x", at_most=3)
