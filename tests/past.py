@@ -20,7 +20,9 @@ class Transcript:
         self.folder, self.branch, self.time = os.fspath(folder), branch, at
         self.session = session or str(uuid.uuid4())
         name = f"{self.session}/subagents/agent-{subagent}" if subagent else self.session
-        self.path = Path.home() / ".claude/projects" / re.sub(r"\W", "-", self.folder) / f"{name}.jsonl"
+        self.path = (
+            Path.home() / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", self.folder) / f"{name}.jsonl"
+        )
         self.path.parent.mkdir(parents=True, exist_ok=True)
 
     def line(self, role, content, **message):
