@@ -2,13 +2,14 @@
 
 import sqlite3
 
-from onward.core.ids import short
+from onward.core.ids import digest, named_id, short
 from onward.core.record import Record
 from onward.core.text import printable
 from onward.core.times import from_iso
 from onward.project import files
 from onward.project.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, read_files, stored_names
 from onward.project.root import Project
+from onward.project.session_notes import SessionNote, session_notes
 from onward.recall.forgotten import HANDOFF, is_forgotten, mark_forgotten
 from onward.recall.places import add_place, owner_of
 from onward.recall.threads import add_turns, erase_threads, open_thread, remove_threads, set_branch
@@ -22,6 +23,7 @@ class Document(Record):
     name: str
     path: str
     stamp: str
+    note: SessionNote | None = None
 
 
 class Changes(Record):
@@ -39,7 +41,7 @@ def find_changes(database: sqlite3.Connection, project: Project) -> Changes:
     query = "SELECT key, thread, stamp FROM sources WHERE key > ?1 AND key < ?1 || x'ff'"
     known = {row["key"]: row for prefix in prefixes for row in database.execute(query, [prefix])}
     handoffs, tombstones = _handoffs(project, prefixes[0])
-    documents = {document.key: document for document in handoffs}
+    documents = {document.key: document for document in (*handoffs, *_notes(project, prefixes[1]))}
     return Changes(
         changed=[
             document
@@ -59,7 +61,11 @@ def apply_changes(database: sqlite3.Connection, project: Project, changes: Chang
     for document in changes.changed:
         outdated = database.execute("SELECT id FROM threads WHERE key = ?", [document.key]).fetchall()
         remove_threads(database, [row[0] for row in outdated])
-        thread = _add_handoff(database, project, document)
+        thread = (
+            _add_note(database, document, document.note)
+            if document.note
+            else _add_handoff(database, project, document)
+        )
         add_place(database, thread, project.root)
         database.execute(
             "INSERT INTO sources (key, thread, stamp) VALUES (?, ?, ?)",
@@ -91,6 +97,19 @@ def _handoffs(project: Project, prefix: str) -> tuple[list[Document], set[str]]:
     return [document for name, document in documents.items() if name not in tombstones], tombstones
 
 
+def _notes(project: Project, prefix: str) -> list[Document]:
+    return [
+        Document(
+            key=prefix + printable(note.path),
+            name=note.path,
+            path=note.path,
+            stamp=digest(f"{note.title}{note.created}{note.text}".encode(errors="replace")),
+            note=note,
+        )
+        for note in (session_notes(project) if project.is_opted_in() else ())
+    ]
+
+
 def _add_handoff(database: sqlite3.Connection, project: Project, document: Document) -> int:
     read = read_files(project, [document.path]).handoffs  # none if it is damaged, which `check` reports
     host, handle = read[0].host if read else "", short(document.name)
@@ -99,4 +118,16 @@ def _add_handoff(database: sqlite3.Connection, project: Project, document: Docum
         turn = Turn(role="note", time=from_iso(handoff.timestamp), text=cleaned(handoff_text(handoff)))
         add_turns(database, thread, [turn])
         set_branch(database, thread, handoff.branch)
+    return thread
+
+
+def _add_note(database: sqlite3.Connection, document: Document, note: SessionNote) -> int:
+    handle = short(named_id("s", document.key))
+    thread = open_thread(database, document.key, kind="note", host="", name=document.name, handle=handle)
+    moment = note.created or 0
+    paragraphs = cleaned(note.text, files.MAX_DOCUMENT_BYTES).split("\n\n")
+    turns = [
+        Turn(role="note", time=moment, text=text.strip(), key=str(at)) for at, text in enumerate(paragraphs)
+    ]
+    add_turns(database, thread, [Turn(role="title", time=moment, text=cleaned(note.title)), *turns])
     return thread

@@ -1,0 +1,98 @@
+"""`onward note`: write the next numbered session note."""
+
+import os
+import time
+from collections.abc import Sequence
+from datetime import datetime
+
+from onward.core import narrative
+from onward.core.errors import OnwardError, UsageError
+from onward.core.handoff import Handoff
+from onward.core.ids import digest
+from onward.core.record import Record
+from onward.core.redact import redact
+from onward.core.state import fold
+from onward.core.text import one_line, printable, size
+from onward.core.times import from_iso
+from onward.project import files
+from onward.project.layout import locked
+from onward.project.refs import Refs
+from onward.project.root import Folder, Project, open_project
+from onward.project.session_notes import SessionNote, notes_folder, session_notes
+from onward.project.store import read_all
+
+MAX_TITLE = 200
+MAX_BODY_BYTES = 1 << 20
+
+
+class Noted(Record):
+    """A session note that was written."""
+
+    path: str  # relative to the project
+    number: int
+    drafted: bool  # no body was given, so it holds the draft
+    redacted: bool
+
+
+def note(title: str, *, project: Folder = ".", body: str = "") -> Noted:
+    """Write a new note. With no body it holds the draft: what the handoffs since the last note said."""
+    title = _checked(title)
+    refuse_oversized(size(body))
+    body = printable(body.replace("\r\n", "\n").replace("\r", "\n")).rstrip().lstrip("\n")
+    found = open_project(project)
+    with locked(found):
+        earlier, handoffs = session_notes(found), read_all(found)[0]
+        covered = _since(earlier, handoffs)
+        if not (told := body or narrative.draft(covered).rstrip()):
+            raise UsageError("The note is empty, and there is no new handoff to draft it from: give a body.")
+        number = earlier[-1].number + 1 if earlier else 1
+        created = datetime.now().astimezone()
+        text = narrative.compose(number, title, told, created=created, covered=covered, state=fold(handoffs))
+        path = os.path.join(notes_folder(found), narrative.file_name(number, redact(title), _suffix(found)))
+        if os.path.lexists(path):  # on a file system that ignores case
+            raise OnwardError(f"{path} exists already: choose another title.")
+        files.write_atomically(path, safe := redact(text))
+    return Noted(path=found.relative(path), number=number, drafted=not body, redacted=safe != text)
+
+
+def draft(title: str, *, project: Folder = ".") -> str:
+    """The body to start editing from. Fails as the note would, before anything has been typed."""
+    _checked(title)
+    found = open_project(project)
+    return redact(narrative.draft(_since(session_notes(found), read_all(found)[0])))
+
+
+def refuse_oversized(length: int) -> None:
+    """Refuse a body of so many bytes if that is over the limit."""
+    if length > MAX_BODY_BYTES:
+        raise OnwardError(f"The body is over the limit of {MAX_BODY_BYTES >> 20} MiB: split it into notes.")
+
+
+def _checked(title: str) -> str:
+    if len(title) > MAX_TITLE:
+        raise UsageError(f"The title is over the limit of {MAX_TITLE} characters: move the rest to the body.")
+    if not one_line(title):
+        raise UsageError("The title is empty: give the note one.")
+    return one_line(title)
+
+
+def _since(earlier: Sequence[SessionNote], handoffs: Sequence[Handoff]) -> list[Handoff]:
+    now = time.time()
+    last = max((each.created for each in earlier if each.created and each.created <= now), default=0)
+    # Times are whole seconds, so only its name tells whether a handoff of that second came first.
+    named = "".join(each.text for each in earlier if each.created == last)
+    return [
+        handoff
+        for handoff in handoffs
+        if (handoff.summary or handoff.items)
+        and from_iso(handoff.timestamp) >= last
+        and narrative.mention(handoff) not in named
+    ]
+
+
+def _suffix(project: Project) -> str:
+    """Off the default branch, what keeps a name apart from another branch's of the same number and title."""
+    refs = Refs(project)
+    head = refs.head()
+    is_main_line = not head.commit or (head.branch and head.branch == refs.default_branch())
+    return "" if is_main_line else digest(os.urandom(8))[:4]

@@ -1,0 +1,79 @@
+"""The name and text of a session note."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import datetime
+
+from onward.core.handoff import Handoff, Item
+from onward.core.ids import short
+from onward.core.markdown import inline, outline
+from onward.core.state import Fact, State
+from onward.core.text import count, one_line
+
+STATE_HEADING = "Current state"
+SLUG_BYTES = 60
+DRAFTED_HANDOFFS = 50
+NAMED_HANDOFFS = 10
+# The others are either history, which the body tells, or too short-lived for a note.
+_STATE_KINDS = ("task", "constraint", "verify")
+_LABELS = {"decision": "Decided", "verify": "Verify with"}
+
+
+def file_name(number: int, title: str, suffix: str) -> str:
+    """A name that every file system accepts: `session-note-002-backoff-cap.md`."""
+    words = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", title).lower()).strip("-")
+    slug = words.encode()[:SLUG_BYTES].decode(errors="ignore").strip("-")
+    return "-".join(filter(None, (f"session-note-{number:03}", slug or "note", suffix))) + ".md"
+
+
+def draft(handoffs: Sequence[Handoff]) -> str:
+    """A body to start from: what these handoffs said, oldest first."""
+    told = handoffs[-DRAFTED_HANDOFFS:]
+    untold = len(handoffs) - len(told)
+    lines = [f"- Before these: {count(untold, 'handoff')}, in `onward log`."] if untold else []
+    for handoff in told:
+        lines += [f"- {inline(one_line(handoff.summary))}"] if handoff.summary else []
+        lines += [f"{'  ' if handoff.summary else ''}- {_statement(item)}" for item in handoff.items]
+    return "\n".join(["## What happened", "", *lines, ""]) if lines else ""
+
+
+def compose(
+    number: int, title: str, body: str, *, created: datetime, covered: Sequence[Handoff], state: State
+) -> str:
+    """The whole note. A body that tells the current state itself is not given a second one."""
+    when = created.isoformat(" ", "seconds")
+    blocks = [
+        f"# Session note {number:03}: {inline(title)}",
+        f"- Created: {when}\n- Covers: {_coverage(covered)}",
+        body,
+    ]
+    if all(heading.title.casefold() != STATE_HEADING.casefold() for heading in outline(body).headings):
+        blocks += [f"## {STATE_HEADING}", _current_state(state)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def mention(handoff: Handoff) -> str:
+    """How a note names a handoff that it covers."""
+    return f"`{short(handoff.id)}`"
+
+
+def _coverage(handoffs: Sequence[Handoff]) -> str:
+    if not handoffs:
+        return "no new handoffs"
+    days = " to ".join(dict.fromkeys(handoff.timestamp[:10] for handoff in (handoffs[0], handoffs[-1])))
+    branches = ", ".join(dict.fromkeys(handoff.branch for handoff in handoffs if handoff.branch))
+    names = ["…"] * (len(handoffs) > NAMED_HANDOFFS) + list(map(mention, handoffs[-NAMED_HANDOFFS:]))
+    place = f", on {inline(one_line(branches))}" if branches else ""
+    return f"{count(len(handoffs), 'handoff')} of {days} (UTC){place}: {', '.join(names)}"
+
+
+def _current_state(state: State) -> str:
+    lines = [f"- Open note: {inline(one_line(note.summary))}" for note in reversed(state.notes.values())]
+    lines += [f"- {_statement(fact)}" for kind in _STATE_KINDS for fact in state.of_kind(kind)]
+    return "\n".join(lines) or "Nothing under way."
+
+
+def _statement(item: Item | Fact) -> str:
+    label = (item.status or _LABELS.get(item.kind, item.kind)).capitalize()
+    return inline(one_line(": ".join(filter(None, (label, item.name, item.detail)))))
