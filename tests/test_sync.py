@@ -275,5 +275,8 @@ def test_automatic_sync_is_opt_in_due_on_news_and_backs_off(team, laptop):
     team.remote.path.rename(team.folder / "away")
     laptop.onward("sync", status=1)
     assert [is_due(laptop), is_due(laptop, 130)] == [False, True]
+    laptop.git("remote", "remove", "origin")
+    laptop.onward("sync", status=1)
+    assert [is_due(laptop, 130), is_due(laptop, 250)] == [False, True]
     laptop.onward("sync", "--no-auto")
     assert not is_due(laptop, HOUR)

@@ -15,8 +15,8 @@ from onward.project.root import Project, find_project
 from onward.project.store import load_state
 from onward.project.views import scrub
 
-# It remembers which rows were deleted by hand, and `scrub` renews it.
-_KEPT_CACHE = "documents.json"
+# Without GBrain's cache, an exchange is due at once. `scrub` renews the documents' cache by itself.
+_CACHES = ("state.json", "drift.json", "recovery.json", "gbrain.json")
 
 
 def erase(project: Project, handoff: Handoff, *, tracked_too: bool) -> list[str]:
@@ -64,9 +64,8 @@ def read_copy(folder: str, handoff_id: str) -> Handoff | None:
 def clear_caches(project: Project) -> None:
     """Drop what may quote a handoff or a session: caches, and the briefings kept for running sessions."""
     for folder in {project.private(), *(tree.local() for tree in _work_trees(project))}:
-        for path in [*Path(folder).glob("*.json"), *Path(folder).glob(".*.tmp")]:
-            if path.name != _KEPT_CACHE:
-                files.remove(str(path))
+        for name in _CACHES:
+            _remove(Path(folder, name))
         for path in Path(folder).glob("sessions/*"):
             _drop_briefing(str(path))
 
@@ -106,7 +105,11 @@ def _tracked(tree: Project, names: list[str]) -> list[str]:
 
 def _remove_copy(folder: str, handoff_id: str) -> None:
     path = Path(folder, name_of(handoff_id))
-    refuse_links(str(path.parent))
+    refuse_links(folder, str(path.parent))
+    _remove(path)
+
+
+def _remove(path: Path) -> None:
     for each in [*path.parent.glob(f".{path.name}.*.tmp"), path]:  # a killed write leaves the former
         each.unlink(missing_ok=True)
 

@@ -29,24 +29,16 @@ class Synced(Record):
 def sync(*, project: Folder = ".", remote: str = "") -> Synced:
     """Receive the remote's handoffs and send ours. `remote` is a git remote's name, a URL or a path."""
     found = open_project(project)
-    remote = _resolve(found, remote)
-    latest, problems = load_state(found).state.latest, erase_forgotten(found)
+    typed = remote and _resolve(found, remote)  # a slip of the hand is nothing for `doctor` to report
+    latest = load_state(found).state.latest
     try:
-        done = exchange(found, remote)
-    except RemoteError as reason:
-        error = OnwardError(
-            f"Cannot sync with {redact(remote)} ({reason}): nothing is lost, so fix that and try again."
-        )
-        sync_status.record(found, latest, str(error))
-        raise error from None
-    finally:  # a push can fail after handoffs have arrived
-        problems += [*erase_forgotten(found), *_update_views(found)]
-    if (newest := load_state(found).state.latest) in done.received:
-        latest = newest
-    sync_status.record(found, latest)
-    return Synced(
-        remote=redact(remote), sent=done.sent, received=done.received, problems=[*done.problems, *problems]
-    )
+        synced = _sync(found, typed or _resolve(found, ""))
+    except (OnwardError, OSError) as error:
+        sync_status.record(found, latest, explain(error))
+        raise
+    newest = load_state(found).state.latest
+    sync_status.record(found, newest if newest in synced.received else latest)
+    return synced
 
 
 def configure(
@@ -62,6 +54,19 @@ def configure(
         set_option(found, "sync", "auto", auto)
     if gbrain is not None:
         set_option(found, "gbrain", "enabled", gbrain)
+
+
+def _sync(project: Project, remote: str) -> Synced:
+    name, problems = redact(remote), erase_forgotten(project)
+    try:
+        done = exchange(project, remote)
+    except RemoteError as reason:
+        raise OnwardError(
+            f"Cannot sync with {name} ({reason}): nothing is lost, so try again later."
+        ) from None
+    finally:  # a push can fail after handoffs have arrived
+        problems += [*erase_forgotten(project), *_update_views(project)]
+    return Synced(remote=name, sent=done.sent, received=done.received, problems=[*done.problems, *problems])
 
 
 def _update_views(project: Project) -> list[str]:

@@ -26,4 +26,4 @@ def command(id: str, as_json: bool, project: str) -> None:
     for sentence in forgotten.still_held:
         say(sentence)
     if not forgotten.still_held:
-        say("Neither git's history nor the sync ref holds it.")
+        say("No copy was found in git's history or on the sync ref, as this clone has them.")

@@ -42,8 +42,10 @@ def describe(project: Project) -> Health:
     """Whether sync is automatic, and how it last went."""
     if not project.common_dir:
         return Health(summary="not available outside a git repository")
+    from onward.core.redact import redact
+
     config, attempt = load_config(project), _last_attempt(project)
-    manner = f"automatic, with {config.sync_remote}" if config.sync_auto else "by hand"
+    manner = f"automatic, with {redact(config.sync_remote)}" if config.sync_auto else "by hand"
     if not attempt.time:
         return Health(summary=f"{manner}; never run")
     when = ago(attempt.time, time.time())
