@@ -6,6 +6,7 @@ user had is kept in a receipt. Every edit is parsed again, and refused unless it
 
 import json
 import os
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -122,9 +123,9 @@ def edit_settings(path: str, edit: Callable[[Settings], None]) -> Setup:
         settings = _open(path)
         edit(settings)
     except ValueError as error:
-        return _by_hand(f"{path} cannot be edited ({error}).", edit)
+        return _by_hand(path, f"{path} cannot be edited ({error}).", edit)
     except OnwardError as error:
-        return _by_hand(str(error), edit)
+        return _by_hand(path, str(error), edit)
     if not os.path.lexists(path):
         settings.receipt["file"] = "made"
     is_unneeded = not settings.text() and settings.receipt.pop("file", "")
@@ -142,14 +143,18 @@ def _open(path: str) -> Settings:
     )
 
 
-def _by_hand(reason: str, edit: Callable[[Settings], None]) -> Setup:
+def _by_hand(path: str, reason: str, edit: Callable[[Settings], None]) -> Setup:
     alone = Settings("", {})
     edit(alone)
-    fix = f"add by hand:\n{alone.text()}" if alone.text() else "remove onward by hand."
+    if not alone.text() and b"onward" not in files.read_bytes(path):
+        return Setup()
+    fix = f"add this by hand:\n{alone.text()}" if alone.text() else "remove onward by hand."
     return Setup(by_hand=[f"{reason} It is untouched: correct it and try again, or {fix}"])
 
 
 def _parse(text: str) -> tuple[Node | None, dict[object, Any]]:
+    if re.search("\r(?!\n)|[\x85\u2028\u2029]", text):
+        raise ValueError("it has a line break other than LF or CRLF")
     try:
         with warnings.catch_warnings(action="ignore"):
             root = YAML(typ="safe", pure=True).compose(text)

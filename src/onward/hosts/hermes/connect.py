@@ -1,4 +1,4 @@
-"""Connecting Hermes: three shell hooks in `config.yaml`, the skills, and a project for its gateway."""
+"""Connecting Hermes: shell hooks in `config.yaml`, the skills, and a project for its gateway."""
 
 import os
 import shlex
@@ -17,9 +17,7 @@ from onward.hosts.yaml_settings import Settings, edit_settings, read_settings
 from onward.project.root import find_project
 
 _TIMEOUT_SECONDS = 10
-_CONSENT = (
-    "start `hermes` in a terminal and allow onward's three hooks, then restart its gateway if you run one"
-)
+_CONSENT = "Start `hermes` in a terminal and allow onward's hooks; then restart its gateway, if you run one."
 
 
 def is_installed() -> bool:
@@ -30,7 +28,7 @@ def is_installed() -> bool:
 def connect(workspace: str) -> Setup:
     """Plan the connection. Consent to the hooks is the user's to give."""
     hooks = edit_settings(home("config.yaml"), _add_hooks)
-    consent = [f"Hermes skips new hooks until you agree: {_CONSENT}."] if hooks.changes else []
+    consent = [f"Hermes skips new hooks until you agree. {_CONSENT}"] if hooks.changes else []
     skills = Setup(changes=skill_changes(home("skills"), True, host=HOST), advice=consent)
     return combine(hooks, skills, _record(workspace))
 
@@ -50,10 +48,10 @@ def health() -> Health:
     approvals = read_state(home("shell-hooks-allowlist.json")).get("approvals", [])
     approved = {(approval.get("event"), approval.get("command")) for approval in approvals}
     trusted = hooks <= approved or str(settings.get("hooks_auto_accept")).lower() in ("true", "yes", "on")
-    problems = [] if trusted else [("Hermes skips onward's hooks until you agree to them", _CONSENT)]
+    problems = [] if trusted else [("Hermes skips onward's hooks until you agree to them.", _CONSENT)]
     if paths.workspace() and not _is_project(paths.workspace()):
-        fix = "run `onward connect hermes` in the project that they should work on"
-        problems.append((f"Hermes's chats and jobs look for a project in {paths.workspace()}", fix))
+        fix = "Run `onward connect hermes` in the project that they should work on."
+        problems.append((f"Hermes's chats and jobs find no project in {paths.workspace()}.", fix))
     return Health(connected=True, trusted=trusted, problems=problems)
 
 

@@ -22,7 +22,8 @@ _INTERRUPTED = "Operation interrupted"
 class Translator:
     """Turns rows into entries, in order: a command's result does not repeat the command."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_subagent: bool) -> None:
+        self._is_subagent = is_subagent
         self._running: dict[str, str] = {}
 
     def translate(self, row: Any) -> Iterator[Entry]:
@@ -39,7 +40,7 @@ class Translator:
         elif text.startswith(SUMMARY_OPENINGS):
             yield Mark(time=time, kind="compacted")
         elif row["role"] == "user":
-            yield Message(role="user", time=time, text=typed(text), key=key)
+            yield Message(role="agent" if self._is_subagent else "user", time=time, text=typed(text), key=key)
         elif row["role"] == "assistant" and text.startswith(_INTERRUPTED) and not row["finish_reason"]:
             yield Mark(time=time, kind="interrupted")
         elif row["role"] == "assistant":

@@ -19,10 +19,13 @@ def statuses(now: float) -> list[Status]:
     listed = read_state(home("cron", "jobs.json")).get("jobs", [])
     jobs = [_job(each, now) for each in listed if each.get("state") != "completed"]
     gateway = read_state(home("gateway_state.json"))
-    is_running = _is_running(gateway)
+    # After a kill, the file still says "running".
+    is_running = not _has_stopped(gateway) and pid_is_alive(gateway.get("pid") or 0) is not False
     records = gateway.get("platforms", {})
     platforms = [_platform(name, record, now, is_running) for name, record in records.items()]
-    if not is_running and (platforms or any(status.next_run for status in jobs)):
+    if not is_running and not any(status.next_run for status in jobs) and _has_stopped(gateway):
+        return jobs  # nobody is waiting for it
+    if not is_running:
         platforms.insert(
             0, platform("gateway", "not running, so no job or chat is served", now, failing=True)
         )
@@ -52,10 +55,8 @@ def _job(record: dict[str, Any], now: float) -> Status:
     )
 
 
-def _is_running(gateway: dict[str, Any]) -> bool:
-    # After a kill, the file still says "running".
-    has_stopped = gateway.get("gateway_state") in (None, "stopped", "startup_failed")
-    return not has_stopped and pid_is_alive(gateway.get("pid") or 0) is not False
+def _has_stopped(gateway: dict[str, Any]) -> bool:
+    return gateway.get("gateway_state") in (None, "stopped")
 
 
 def _platform(name: str, record: dict[str, Any], now: float, is_running: bool) -> Status:

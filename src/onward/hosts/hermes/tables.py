@@ -58,7 +58,7 @@ class _Session:
     def __init__(self, store: Database, source: Source) -> None:
         self._store, self._source = store, source
         self._id = source.subagent or source.session
-        self._translator = Translator()
+        self._translator = Translator(is_subagent=bool(source.subagent))
         can_undo = "compacted" in store.columns("messages")
         self._row = f"{_ROW} AND (active OR compacted)" if can_undo else _ROW
 

@@ -18,14 +18,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
+    from onward.core.transcript import Ending
     from onward.hosts.events import Reply
 
 EVENTS: dict[str, Literal["prompt", "turn-end", "end"]] = {
     "pre_llm_call": "prompt",
     "on_session_end": "turn-end",  # despite its name
+    "api_request_error": "turn-end",  # a failed turn has no other end; one that recovers gets the usual
     "on_session_finalize": "end",
 }
 _AT_THE_DESK = ("cli", "tui", "acp", "")
+_LIMITS = ("rate_limit", "upstream_rate_limit", "billing")
 _HELPERS = ("subagent", "curator")
 # The background review of skills and memory runs under the user's session id.
 _REVIEW = "Review the conversation above"
@@ -47,7 +50,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
         session=session,
         folder=_gateway_folder(payload["cwd"]) if in_gateway else payload["cwd"],
         transcript=paths.home("state.db"),
-        ending="interrupted" if extra.get("interrupted") else None,
+        ending=_ending(name, extra),
         unattended=platform == "cron",
         elsewhere=in_gateway,
     )
@@ -65,6 +68,12 @@ def parse(payload: dict[str, Any]) -> Event | None:
 def render(event: Event, reply: Reply) -> str:
     """Hermes appends `context` to the user's message, and has no way to show a notice."""
     return json.dumps({"context": reply.context}) if reply.context else ""
+
+
+def _ending(name: str, extra: dict[str, Any]) -> Ending | None:
+    if name == "api_request_error":
+        return "limit" if extra.get("reason") in _LIMITS else "error"
+    return "interrupted" if extra.get("interrupted") else None
 
 
 def _last_summary(history: list[dict[str, Any]]) -> tuple[str, bool]:

@@ -46,7 +46,7 @@ def connect(workspace: str) -> Setup:
     plugin = Setup(changes=_plugin_changes(install=True) + skill_changes(state("skills"), True, host=HOST))
     setup = combine(plugin, edit_settings(config(), _enable))
     advice = ["Restart OpenClaw's gateway if it is running: `openclaw gateway restart`."]
-    advice += [f"{problem}: {fix}." for problem, fix in _workspace_problems()]
+    advice += [f"{problem} {fix}" for problem, fix in _workspace_problems()]
     return combine(setup, Setup(advice=advice if setup.changes else []))
 
 
@@ -64,16 +64,16 @@ def health() -> Health:
         return Health(connected=False)
     settings = read_settings(config())
     obstacles = {
-        "set plugins.enabled to true": settings.get("plugins", "enabled") is False,
-        "take onward out of plugins.deny": _ID in (settings.get("plugins", "deny") or ()),
-        "add onward to plugins.allow": _ID not in (settings.get(*_ALLOW) or [_ID]),
-        "set plugins.entries.onward.enabled to true": settings.get(*_ENTRY, "enabled") is False,
-        "set plugins.entries.onward.hooks.allowConversationAccess to true": not settings.get(
+        "Set plugins.enabled to true": settings.get("plugins", "enabled") is False,
+        "Take onward out of plugins.deny": _ID in (settings.get("plugins", "deny") or ()),
+        "Add onward to plugins.allow": _ID not in (settings.get(*_ALLOW) or [_ID]),
+        "Set plugins.entries.onward.enabled to true": settings.get(*_ENTRY, "enabled") is False,
+        "Set plugins.entries.onward.hooks.allowConversationAccess to true": not settings.get(
             *_ENTRY, "hooks", "allowConversationAccess"
         ),
     }
-    fixes = [f"{fix} in {config()}" for fix, applies in obstacles.items() if applies]
-    problems = [("OpenClaw does not run onward's plugin", fix) for fix in fixes]
+    fixes = [f"{fix} in {config()}." for fix, applies in obstacles.items() if applies]
+    problems = [("OpenClaw does not run onward's plugin.", fix) for fix in fixes]
     return Health(connected=True, trusted=not fixes, problems=problems + _workspace_problems())
 
 
@@ -98,7 +98,7 @@ def _workspace_problems() -> list[tuple[str, str]]:
     folder = os.path.expanduser(str(chosen or os.environ.get("OPENCLAW_WORKSPACE_DIR") or state("workspace")))
     if os.path.isdir(folder) and find_project(folder).is_opted_in():
         return []
-    return [(f"OpenClaw works in {folder}, which has not opted in", "run `onward init` there")]
+    return [(f"OpenClaw works in {folder}, which has not opted in.", "Run `onward init` there.")]
 
 
 def _plugin(*parts: str) -> str:

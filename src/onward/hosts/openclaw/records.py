@@ -45,7 +45,9 @@ class Translator(jsonl.Translator):
 
     def _message(self, message: Json, time: float, key: str) -> Iterator[Entry]:
         if message["role"] == "user":
-            yield Message(role="user", time=time, text=_typed(message), key=key)
+            yield Message(
+                role="agent" if self.source.subagent else "user", time=time, text=_typed(message), key=key
+            )
         elif message["role"] == "assistant" and message.get("model") not in _NOTICES:
             yield from self._reply(message, time, key)
         elif message["role"] == "toolResult" and (call := self._calls.get(message["toolCallId"])):

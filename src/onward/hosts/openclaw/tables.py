@@ -58,14 +58,15 @@ def session_id_of(conversation: str) -> str:
 
 
 def sources(path: str, session_id: str = "") -> Iterator[Source]:
-    """The conversations in a database, or those of one session."""
+    """The conversations in a database, or those of one session and its subagents."""
     if not os.path.isfile(path):
         return
     with Database(path) as store:
         if not (columns := store.columns("session_windows")):
             return
         query = _WINDOWS.format(parent=_PARENT if "spawned_by" in columns else "NULL")
-        windows = store.rows(f"{query} WHERE session_id = ?", session_id) if session_id else store.rows(query)
+        family = f"{query} WHERE ? IN (session_id, parent)"
+        windows = store.rows(family, session_id) if session_id else store.rows(query)
         for window in windows:
             yield from _sources(store, window)
 

@@ -32,7 +32,7 @@ def locate(session: str, path: str) -> Source | None:
     """The conversation with this name. `path` is its agent's folder, if a hook told."""
     for agent in [path] if os.path.isdir(path) else paths.agents():
         for source in _sources(agent, tables.session_id_of(session)):
-            if source.session == session:
+            if source.session == session and not source.subagent:
                 return source
     return None
 
@@ -48,11 +48,16 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 
 
 def skim(source: Source) -> Sequence[Entry]:
-    """The conversation's opening and its latest stretch."""
+    """The conversation's opening and its latest stretch, with the latest subagents' edits."""
     from onward.hosts import jsonl
     from onward.hosts.openclaw import records, rows
+    from onward.hosts.subagents import with_subagent_edits
 
-    return rows.skim(source) if _is_database(source) else jsonl.skim(source, records.Translator)
+    if not _is_database(source):
+        return jsonl.skim(source, records.Translator)
+    family = tables.sources(source.path, tables.session_id_of(source.session))
+    subagents = [found for found in family if found.subagent and found.session == source.session]
+    return with_subagent_edits(rows.skim(source), subagents, rows.skim)
 
 
 def _sources(agent: str, session_id: str = "", known: Container[str] = ()) -> Iterator[Source]:
