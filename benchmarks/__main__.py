@@ -23,9 +23,8 @@ def main():
         parser.error(f"there is no benchmark called {', '.join(sorted(unknown))}")
 
     compileall.compile_dir(Path(onward.__file__).parent, quiet=1)
-    print(
-        f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-    )
+    system = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"Python {platform.python_version()}, {system}")
     environment = dict(os.environ)
     for name in arguments.names or NAMES:
         benchmark = import_module(f"benchmarks.bench_{name}")

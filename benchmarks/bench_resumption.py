@@ -18,9 +18,7 @@ def run(scratch, data):
         use_throwaway_home(scratch / f"home-{seed}")
         month = Month(scratch / f"month-{seed}", seed)
         starts += [start for start in month.run(time.time() - DAYS * DAY) if start.day >= DAYS - 7]
-    print(
-        f"  {len(starts)} starts in the last weeks of {len(SEEDS)} months; {month.decisions} decisions in the last"
-    )
+    print(f"  {len(starts)} starts in the last weeks of {len(SEEDS)} months of {month.decisions} decisions")
     for method in starts[0].texts:
         _score(method, starts, is_ours=method == "onward")
 

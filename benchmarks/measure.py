@@ -64,7 +64,7 @@ def peak_memory(command, *, cwd=None, stdin=""):
 
 
 def median_cpu(contenders, runs=31):
-    """Median CPU seconds of each named function that returns a Cost. They take turns, so load hits all alike."""
+    """Median CPU of each named function that returns a Cost. They take turns, so load hits all alike."""
     samples = {name: [] for name in contenders}
     for _ in range(runs):
         for name, contender in contenders.items():

@@ -75,7 +75,7 @@ class Month:
 
     def run(self, first_day):
         onward.init(project=self.main, connect=False)
-        with mock.patch("time.time", lambda: self.now):
+        with mock.patch("time.time", self._clock):
             for _ in range(3):
                 self._open_branch()
             for day in range(DAYS):
@@ -85,6 +85,9 @@ class Month:
                     self.now = first_day + day * DAY + round_ * 7200
                     self._two_sessions_at_once(day, rounds_left=(DAYS - day) * ROUNDS_A_DAY - round_)
         return self.starts
+
+    def _clock(self):
+        return self.now
 
     def _two_sessions_at_once(self, day, rounds_left):
         weights = [2 if thread.role == "implementer" else 1 for thread in self.threads]

@@ -3,6 +3,9 @@ import time
 import pytest
 
 import onward
+from onward.core.handoff import File
+from onward.core.handoff_format import encode
+from onward.project.handoff_files import handoff_name
 from tests.making import handoff, put, start
 from tests.support import Folder
 
@@ -77,6 +80,15 @@ def test_a_deleted_branch_is_gone(project):
     assert stale(project) == ["branch fix gone"]
 
 
+def test_another_machines_unpushed_branch_is_not_taken_for_finished_work(project):
+    made = handoff("From the laptop", at=time.time(), branch="laptop", commit="a" * 40, ahead=True)
+    project.write(f".git/onward/handoffs/{handoff_name(made)}", encode(made))
+    assert stale(project) == ["branch laptop gone, or never pushed"]
+    assert "On laptop (not here)" in start(project)
+    project.onward("check", "--fix")
+    assert len(onward.resume(project=project).notes) == 1
+
+
 def test_a_branch_with_no_commits_of_its_own_is_not_merged(project, tmp_path):
     project.git("worktree", "add", "-qb", "fix", tmp_path / "fix")
     fix = Folder(tmp_path / "fix")
@@ -101,8 +113,6 @@ def test_a_shallow_clone_says_at_least_how_many(project, tmp_path):
 
 
 def test_a_strangers_evidence_is_no_argument_and_no_path(project, tmp_path):
-    from onward.core.handoff import File
-
     (tmp_path / "outside").write_text("private")
     files = [File(path="../outside", fingerprint=""), File(path="nul\0", fingerprint="")]
     put(project, handoff("Odd", at=time.time() + 9, commit=f"--output={tmp_path / 'made'}", files=files))

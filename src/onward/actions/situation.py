@@ -104,7 +104,7 @@ class Gatherer:
         return list(gbrain.last_seen(self.project))
 
     def _site_drift(self) -> list[str]:
-        if not os.path.isdir(os.path.join(self.project.root, self.config.mirror_out)):
+        if not os.path.exists(self.project.local("mirror.json")):
             return []
         from onward.site.known_drift import drifted_sources
 

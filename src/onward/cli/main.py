@@ -1,5 +1,6 @@
 """The `onward` command. A verb's module loads only when that verb runs."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -69,4 +70,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    cli(prog_name="onward")
+    # Loading modules makes many objects and no garbage, and a collection at exit frees nothing useful.
+    gc.set_threshold(50_000)
+    try:
+        cli(prog_name="onward")
+    finally:
+        gc.freeze()

@@ -86,16 +86,20 @@ class _Writer:
     def paragraphs(self) -> list[list[Section]]:
         """Every section, in order of importance, grouped as they are printed."""
         situation, recovery = self.situation, self.situation.recovery
-        block = max(self.budget // 6, 240)
+        block = max(self.budget // 7, 300)
         own = [recovery.own] if recovery.own else []
+        unsaved = sorted(recovery.unsaved, key=lambda work: work.branch not in ("", situation.branch))
+        here = sum(work.branch in ("", situation.branch) for work in unsaved[:2])
         return [
             [Section(situation.problems, self._problem, each=220, essential=True)],
             [Section(situation.state.of_kind("constraint"), self._fact, each=240, essential=True)],
-            [Section(self.notes.lead, self._lead, each=block + 100, essential=True)],
+            [Section(self.notes.lead, self._lead, each=block, essential=True)],
             [
                 Section(own, self._own_work, each=block * 2, essential=True),
-                Section(recovery.unsaved[:1], self._unsaved, each=block + 100, essential=True),
-                Section(recovery.unsaved[1:], self._unsaved, each=300),
+                Section(
+                    unsaved[: here or 1], self._unsaved, each=block if here == 1 else 300, essential=True
+                ),
+                Section(unsaved[here or 1 :], self._unsaved, each=300),
             ],
             [*self._work(), *self._background()],
         ]
@@ -148,7 +152,7 @@ class _Writer:
         limit = min(self.budget // 6, 220)
         parts = [
             *((task, "{}") for task in self.tasks.active[:2]),
-            *((task, "{} blocked") for task in self.tasks.blocked[:2]),
+            *((task, "{} blocked") for task in self.tasks.blocked[:1]),
             *((task, "{} pending") for task in self.tasks.pending[:1]),
         ]
         phrases: list[str] = []
@@ -187,13 +191,14 @@ class _Writer:
         place = f" on {fit(note.branch, 40)}" if note.branch not in ("", self.situation.branch) else ""
         opening = f"Note [{short(note.id)}]{place}, {wording.byline(note, self.now)}: "
         if reasons := self.situation.drift[note.id].reasons:
-            remarks = (f"Since then: {fit('; '.join(reasons), limit // 4)}.", *remarks)
+            remarks = (wording.since_then(reasons, limit // 3), *remarks)
         closing = f"\n  {' '.join(remarks)}" if remarks else ""
         return opening + wording.gist(note.summary, max(limit - size(opening + closing), 40)) + closing
 
     def _other_branch(self, note: Note, limit: int) -> str:
         drift = self.situation.drift[note.id]
         fate = " (merged)" if drift.merged else " (branch gone)" if drift.gone else ""
+        fate = " (not here)" if drift.absent else fate
         opening = f"On {fit(note.branch, 40)}{fate} [{short(note.id)}]: {wording.byline(note, self.now)}: "
         return opening + wording.gist(note.summary, max(min(limit, 400) - size(opening), 40))
 

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
-# Held back from essential sections until each of the others has had its first item.
-RESERVE = 0.15
+# When the essential items are far from fitting anyway, this share goes to the other sections' first items.
+RESERVE = 0.1
 # An item cut shorter than this says too little to be worth its bytes.
 SHORTEST = 70
 
@@ -66,7 +66,7 @@ def spend(sections: Sequence[Section], room: int) -> None:
     """Fill the sections, which come in order of importance, with no more than `room` bytes."""
     essential = [section for section in sections if section.essential]
     others = [section for section in sections if not section.essential]
-    reserve = int(room * RESERVE)
+    reserve = 0 if _all_fit(essential, int(room * (1 + RESERVE))) else int(room * RESERVE)
     for section in essential:
         room -= section.add(room, squeeze=True)
     room -= _take_turns(essential, room - reserve)
@@ -81,6 +81,15 @@ def spend(sections: Sequence[Section], room: int) -> None:
     room -= _take_turns(others, room)
     for section in sections:
         room -= section.grow(room, up_to=room + 2 * section.each)
+
+
+def _all_fit(sections: Sequence[Section], room: int) -> bool:
+    for section in sections:
+        for item in section.items:
+            room -= size(section.describe(item, section.each)) + 2
+            if room < 0:
+                return False
+    return True
 
 
 def _take_turns(sections: Sequence[Section], room: int) -> int:

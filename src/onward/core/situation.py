@@ -84,6 +84,7 @@ class Drift(Record):
     changed: Sequence[str] = ()  # the note's files that have changed or been deleted
     merged: bool = False
     gone: bool = False
+    absent: bool = False  # this clone lacks its branch, but may never have had it
 
 
 class Situation(Record):

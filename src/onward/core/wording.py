@@ -6,10 +6,12 @@ import re
 
 from onward.core.ids import short
 from onward.core.text import clip, one_line, size
-from onward.core.times import ago, span
+from onward.core.times import MINUTE, ago, span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from onward.core.situation import Bead, Quote, Status, Unsaved
     from onward.core.state import Fact, Note
 
@@ -68,10 +70,17 @@ def byline(note: Note, now: float) -> str:
     return ", ".join(filter(None, (fit(author(note), 40), ago(note.time, now))))
 
 
+def since_then(reasons: Sequence[str], limit: int) -> str:
+    """What has happened since a note was written."""
+    return fit(f"Since then: {'; '.join(reasons)}.", limit)
+
+
 def fact_text(fact: Fact, limit: int, *, branch: str, now: float) -> str:
     """An item, with its age where that matters and its branch where that is another."""
     asides = [f"on {fit(fact.branch, 30)}"] if fact.branch not in ("", branch) else []
-    if fact.status == "blocked":
+    if fact.kind == "constraint":
+        asides = []  # it binds every branch, and naming one would suggest otherwise
+    elif fact.status == "blocked" and now - fact.since >= MINUTE:
         asides.insert(0, span(now - fact.since))
     openings = {
         "constraint": f"Constraint [{short(fact.id)}]: ",
@@ -129,12 +138,14 @@ def unsaved_text(work: Unsaved, limit: int, *, heading: str, every_request: bool
         ("Edited", ", ".join(work.files)),
         ("Failing", work.failing_command),
     ]
-    lines = [f"  {label}: {inert(text)}" for label, text in details if text]
-    room = limit - size(heading) - len(lines)
-    by_size = sorted(range(len(lines)), key=lambda index: size(lines[index]))
-    for done, index in enumerate(by_size):
-        lines[index] = clip(lines[index], max(room // (len(lines) - done), 30))
-        room -= size(lines[index])
+    labels = [f"  {label}: " for label, text in details if text]
+    texts = [inert(text) for _, text in details if text]
+    room = limit - size(heading) - sum(len(label) + 1 for label in labels)
+    for done, index in enumerate(sorted(range(len(texts)), key=lambda index: size(texts[index]))):
+        shorten = gist if "said" in labels[index] else clip
+        texts[index] = shorten(texts[index], max(room // (len(texts) - done), 20))
+        room -= size(texts[index])
+    lines = [label + text for label, text in zip(labels, texts, strict=True)]
     return "\n".join([heading, *lines])
 
 

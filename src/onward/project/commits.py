@@ -44,6 +44,9 @@ class Commits:
     def __bool__(self) -> bool:
         return bool(self._commits)
 
+    def __contains__(self, commit: str) -> bool:
+        return commit in self._commits
+
     def since(self, commit: str, moment: float, head: str) -> tuple[int, bool]:
         """How many commits HEAD has gained since it was at that commit, and whether there may be more."""
         if commit in self._commits:

@@ -7,8 +7,10 @@ import os
 from onward.core.record import Record
 from onward.core.situation import Drift
 from onward.core.text import count
+from onward.core.times import DAY
 from onward.project import files
 from onward.project.fingerprints import fingerprint
+from onward.project.handoff_files import name_of
 from onward.project.refs import Refs
 
 TYPE_CHECKING = False
@@ -20,13 +22,14 @@ if TYPE_CHECKING:
     from onward.project.refs import Head
     from onward.project.root import Project
 
-_NAMED_FILES = 3
+_NAMED_FILES = 2
 
 
 class _Moved(Record):
     commits: int = 0
     or_more: bool = False
     merged: bool = False
+    is_known: bool = False  # this clone has the note's commit
 
 
 def assess(project: Project, notes: Sequence[Note]) -> dict[str, Drift]:
@@ -58,9 +61,8 @@ class _Survey:
         is_side_branch = is_elsewhere and note.branch != self.default and bool(self.project.git_dir)
         moved = self._moved(note, is_side_branch)
         merged = is_side_branch and (moved.merged or self._work_is_here(note))
-        gone = is_side_branch and not merged and not self.tips[note.branch]
         if is_side_branch and not merged:  # this work tree says nothing of that branch's files
-            return Drift(reasons=[f"branch {note.branch} gone"] if gone else [], gone=gone)
+            return Drift() if self.tips[note.branch] else self._without_branch(note, moved)
         now = {file.path: self._fingerprint(file.path) for file in note.files}
         changed = [file.path for file in note.files if now[file.path] != file.fingerprint]
         reasons = [
@@ -81,6 +83,17 @@ class _Survey:
         is_new = any(self.cached.get(key) != value for key, value in self.used.items())
         if is_new and os.path.isdir(self.project.local()) and self.project.is_opted_in():
             files.write_cache(self.project.local("drift.json"), self.used, self.key)
+
+    def _without_branch(self, note: Note, moved: _Moved) -> Drift:
+        """A note that sync brought may be about a branch that lives on, unpushed, on another machine."""
+        name = name_of(note.id)
+        was_here = (note.ahead and moved.is_known) or any(
+            os.path.exists(os.path.join(root, ".onward", "handoffs", name))
+            for root in self.project.work_trees()
+        )
+        if was_here:
+            return Drift(reasons=[f"branch {note.branch} gone"], gone=True)
+        return Drift(reasons=[f"branch {note.branch} gone, or never pushed"], absent=True)
 
     def _work_is_here(self, note: Note) -> bool:
         """Whether the default branch holds the very edits that the note was about, as after a squash."""
@@ -115,10 +128,13 @@ class _Survey:
             moved = _Moved(**known[1])
         elif commits := self._commits():
             # A row's time may be only a date, and that day's commits may well have come before it.
-            moment = note.time + (86_400 if "T" not in (note.timestamp or "") else 0)
+            moment = note.time + (DAY if "T" not in (note.timestamp or "") else 0)
             number, or_more = commits.since(note.commit, moment, self.head.commit)
             moved = _Moved(
-                commits=number, or_more=or_more, merged=is_side_branch and self._landed(note, commits)
+                commits=number,
+                or_more=or_more,
+                is_known=note.commit in commits,
+                merged=is_side_branch and self._landed(note, commits),
             )
         else:
             return _Moved()
