@@ -7,7 +7,7 @@ import os
 import time
 
 from onward.hosts.events import Event
-from onward.hosts.openclaw import paths, tables, transcript
+from onward.hosts.openclaw import paths, tables
 from onward.hosts.registry import HOSTS
 from onward.project.processes import calling_process
 
@@ -82,5 +82,7 @@ def _is_shared(key: list[str], channel: str | None) -> bool:
 
 
 def _folder_of(session: str, agent: str) -> str:
+    from onward.hosts.openclaw import transcript
+
     source = transcript.locate(session, agent)
     return source.folder if source else ""
