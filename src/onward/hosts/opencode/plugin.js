@@ -79,9 +79,11 @@ export default {
       if (text) system.push({ type: "text", text })
     })
     await session.hook("compaction", onward.compaction)
+    // This is awaited, unlike an event, but it is skipped when a turn fails (2.2).
+    await session.hook("experimental.idle", async ({ sessionID }) => void (await onward.idle(sessionID)))
     const listen = async () => {
       for await (const { type, data } of event.subscribe())
-        if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) onward.idle(data.sessionID)
+        if (/^session\.execution\.(failed|interrupted)$/.test(type)) onward.idle(data.sessionID)
     }
     listen().catch(() => {})
     return onward.dispose
