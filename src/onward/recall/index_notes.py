@@ -2,6 +2,7 @@
 
 import sqlite3
 
+from onward.core.errors import OnwardError
 from onward.core.ids import digest, named_id, short
 from onward.core.record import Record
 from onward.core.text import printable
@@ -98,15 +99,19 @@ def _handoffs(project: Project, prefix: str) -> tuple[list[Document], set[str]]:
 
 
 def _notes(project: Project, prefix: str) -> list[Document]:
+    try:
+        notes = session_notes(project) if project.is_opted_in() else []
+    except (OnwardError, OSError):  # a faulty config, which the briefing reports, must not stop a search
+        return []
     return [
         Document(
             key=prefix + printable(note.path),
-            name=note.path,
+            name=printable(note.path),
             path=note.path,
             stamp=digest(f"{note.title}{note.created}{note.text}".encode(errors="replace")),
             note=note,
         )
-        for note in (session_notes(project) if project.is_opted_in() else ())
+        for note in notes
     ]
 
 

@@ -1,0 +1,86 @@
+"""What a dive found, and fitting that into a budget of bytes."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from onward.core.budget import Section, spend
+from onward.core.record import Record
+from onward.core.text import clip, count, printable, size
+from onward.core.wording import fit, inert
+
+SMALLEST_BUDGET = 1000
+_DEEPEST_INDENT = 12
+
+
+class Listing:
+    """Entries of one kind, best first. Each listing gets a fair share of the budget."""
+
+    def __init__(self, noun: str, entries: Sequence[str], *, each: int = 300) -> None:
+        self.noun = noun  # what one entry is, for counting those left out
+        self.entries = entries
+        self.each = each  # what an entry gets before any gets more
+
+
+class Part(Record):
+    """What one step found."""
+
+    number: int  # 0 for what belongs to no step
+    kind: str
+    title: str
+    listings: Sequence[Listing]
+
+
+def render(heading: str, parts: Sequence[Part], budget: int) -> str:
+    """The parts under a heading, then what was left out. With a final newline it is within the budget."""
+    indented = {listing: list(map(_indent, listing.entries)) for part in parts for listing in part.listings}
+    room = budget
+    while True:
+        sections = {
+            listing: Section(entries, clip, each=min(listing.each, budget // 20), essential=True)
+            for listing, entries in indented.items()
+        }
+        spend([sections[listing] for listing in _by_importance(parts)], room)
+        blocks = [heading, *(_block(part, sections) for part in parts), _footer(parts, sections, budget // 3)]
+        text = "\n\n".join(filter(None, blocks))
+        if size(text) < budget or room <= 0:
+            return text
+        room -= max(min(size(text) - budget, room // 4), budget // 100)
+
+
+def _by_importance(parts: Sequence[Part]) -> list[Listing]:
+    """A line from each step, then the summary, which is what a briefing sends its reader here for."""
+    ranked = sorted(parts, key=lambda part: part.kind != "summary")
+    filled = [[listing for listing in part.listings if listing.entries] for part in ranked]
+    return [
+        *(first for each in filled for first in each[:1]),
+        *(rest for each in filled for rest in each[1:]),
+    ]
+
+
+def _indent(entry: str) -> str:
+    """Only the report's own lines start at the margin, so no quoted text can pose as one."""
+    first, *rest = printable(entry).strip("\n").split("\n")
+    depths = (min(len(line) - len(line.lstrip(" ")), _DEEPEST_INDENT) for line in rest)
+    lines = [f"    {' ' * depth}{inert(line)}" for depth, line in zip(depths, rest, strict=True)]
+    return "\n".join([f"  {inert(first)}", *filter(str.strip, lines)])
+
+
+def _block(part: Part, sections: dict[Listing, Section]) -> str:
+    lines = [text for listing in part.listings for text in sections[listing].texts]
+    return "\n".join([f"[{part.number or '-'}] {fit(part.title, 60)}", *lines]) if lines else ""
+
+
+def _footer(parts: Sequence[Part], sections: dict[Listing, Section], limit: int) -> str:
+    left_out, cut = Counter[str](), Counter[str]()
+    for listing, section in sections.items():
+        left_out[listing.noun] += len(section.items) - len(section.texts)
+        cut[listing.noun] += sum(map(str.__ne__, section.texts, section.items))
+    left_out["whole step"] = sum(bool(part.number) and not _block(part, sections) for part in parts)
+    clauses = [
+        f"{label} {', '.join(count(number, noun) for noun, number in counts.most_common() if number)}."
+        for label, counts in (("Left out:", left_out), ("Cut short:", cut))
+        if counts.total()
+    ]
+    if not clauses:
+        return "[End] Nothing was cut to fit the budget."
+    return f"[End] {clip(' '.join(clauses), limit)} For more: onward dive --budget BYTES, or --json for all."
