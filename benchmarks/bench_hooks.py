@@ -65,16 +65,21 @@ def _other_hooks(repository, transcript):
     reply = {"id": "m", "role": "assistant", "content": [{"type": "text", "text": "Some words. " * 80}]}
     record = {"type": "assistant", "timestamp": stamp, "cwd": str(repository), "message": reply}
     transcript.write_text((json.dumps(record) + "\n") * 2000)
-    sessions = (f"prompted-{number // 10}" for number in itertools.count())
+    numbers = itertools.count()
 
-    def call(event, host="claude-code", **extra):
-        return lambda: hook_call(
-            host, event, repository, next(sessions), transcript_path=str(transcript), **extra
-        )
+    def call(event, host="claude-code", earlier_calls=0, **extra):
+        def last_of_a_session():
+            session = f"prompted-{next(numbers)}"
+            for _ in range(earlier_calls + 1):
+                done = hook_call(host, event, repository, session, transcript_path=str(transcript), **extra)
+            return done
+
+        return last_of_a_session
 
     ratios = times_bare_python(
         {
-            "prompt": call("UserPromptSubmit", prompt="Now add a test"),
+            "prompt": call("UserPromptSubmit", earlier_calls=2, prompt="Now add a test"),
+            "one of the five prompts that count edited files": call("UserPromptSubmit", prompt="Begin"),
             "turn end": call("Stop"),
             "turn end in Codex, which reads its allowance": call("Stop", host="codex"),
             "session end": call("SessionEnd"),

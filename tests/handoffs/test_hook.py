@@ -6,9 +6,13 @@ import sys
 import time
 
 import pytest
+from filelock import FileLock
 
 import onward
+from onward.actions.respond import respond
+from onward.hosts.events import Event
 from onward.project import hook_log
+from onward.project.spawn import output_of
 from tests.making import call_hook, injected, snapshot, start
 from tests.support import ONWARD_HOOK, Folder, run
 
@@ -118,8 +122,6 @@ def test_a_sign_off_right_after_a_save_gets_none(project):
 
 
 def test_many_unsaved_turns_get_one_reminder_until_the_next_save(project):
-    from onward.actions.respond import respond
-    from onward.hosts.events import Event
 
     event = Event(
         kind="prompt", name="P", host="codex", session="one", folder=str(project.path), prompt="More"
@@ -130,8 +132,6 @@ def test_many_unsaved_turns_get_one_reminder_until_the_next_save(project):
 
 
 def test_an_unattended_run_retires_only_its_own_note_and_gets_no_reminder(project):
-    from onward.actions.respond import respond
-    from onward.hosts.events import Event
 
     onward.save("A person's note", project=project)
     event = Event(
@@ -192,7 +192,6 @@ def test_the_start_hook_runs_git_once_when_head_has_moved_and_then_not_at_all(pr
 
 
 def test_the_background_run_indexes_and_is_not_started_again_for_nothing(project, home, monkeypatch):
-    from filelock import FileLock
 
     onward.save("The gateway swallows errors", project=project)
     monkeypatch.delenv("ONWARD_NO_BACKGROUND")
@@ -204,14 +203,21 @@ def test_the_background_run_indexes_and_is_not_started_again_for_nothing(project
         assert any(b"swallows" in content for content in snapshot(home).values() if content)
     assert hook_log.last_error() is None
 
-    from onward.actions.respond import respond
-    from onward.hosts.events import Event
-
     started = []
-    monkeypatch.setattr("onward.project.processes.detach", lambda *arguments: started.append(arguments))
+    monkeypatch.setattr("onward.project.spawn.detach", lambda *arguments: started.append(arguments))
     event = Event(kind="start", name="S", host="codex", session="two", folder=str(project.path))
     respond(event, time.time() + 3600)
     assert not started
     onward.save("Something new", project=project)
     respond(event, time.time() + 3600)
     assert len(started) == 1
+
+
+def test_a_program_that_hangs_fails_or_is_missing_gives_no_answer(tmp_path):
+    def answer(script, timeout=100):
+        return output_of([sys.executable, "-c", script], os.environ, timeout)
+
+    assert answer("import sys; sys.stdout.write('x' * 200_000)") == b"x" * 200_000
+    assert answer("print('half'); raise SystemExit(1)") is None
+    assert answer("import time; print('half', flush=True); time.sleep(600)", timeout=0.3) is None
+    assert output_of([str(tmp_path / "missing")], os.environ, 1) is None

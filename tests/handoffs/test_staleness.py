@@ -81,7 +81,7 @@ def test_a_deleted_branch_is_gone(project):
 
 
 def test_another_machines_unpushed_branch_is_not_taken_for_finished_work(project):
-    made = handoff("From the laptop", at=time.time(), branch="laptop", commit="a" * 40, ahead=True)
+    made = handoff("From the laptop", at=time.time(), agent="a", branch="laptop", commit="a" * 40, ahead=True)
     project.write(f".git/onward/handoffs/{handoff_name(made)}", encode(made))
     assert stale(project) == ["branch laptop gone, or never pushed"]
     assert "On laptop (not here)" in start(project)

@@ -6,7 +6,7 @@ import os
 
 from onward.core.errors import OnwardError
 from onward.hosts.registry import HOSTS
-from onward.project import files, processes
+from onward.project import files, spawn
 from onward.project.config import load_config
 from onward.project.sessions import recent_sessions
 
@@ -57,7 +57,7 @@ def has_tracker(project: Project) -> bool:
 def _start(project: Project, host: str) -> None:
     # Inside a sandbox the run could write nothing; the hook at the end of the turn starts it instead.
     if os.access(project.private(), os.W_OK):
-        processes.detach("onward.actions.refresh", project.root, host)
+        spawn.detach("onward.actions.refresh", project.root, host)
 
 
 def _is_index_behind(project: Project, state: State, session: Session, now: float) -> bool:

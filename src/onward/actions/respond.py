@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _LARGEST_BUDGET = 9000
 # More copies than this are left to the background run.
 _COPIES_IN_A_HOOK = 20
+# Counting edited files means reading the transcript, so most prompts go without.
+_TURNS_THAT_COUNT_FILES = (1, 2, 4, 8, 12)
 
 
 def respond(event: Event, now: float) -> Reply:
@@ -149,9 +151,10 @@ class _Call:
         if "leaving" not in session.reminded and is_sign_off(self.event.prompt):
             has_just_saved = saved and not earlier_turns and not self._unsaved_files()
             return "" if has_just_saved else self._remind("The user seems to be signing off", "leaving")
-        if not session.reminded and (reason := backlog(earlier_turns, self._unsaved_files())):
-            return self._remind(reason, "backlog")
-        return ""
+        if session.reminded:
+            return ""
+        files = self._unsaved_files() if session.turns in _TURNS_THAT_COUNT_FILES else 0
+        return self._remind(reason, "backlog") if (reason := backlog(earlier_turns, files)) else ""
 
     def _remind(self, reason: str, kind: str) -> str:
         from onward.actions.footer import save_command
