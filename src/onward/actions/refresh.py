@@ -88,6 +88,8 @@ def _logging_faults(step: Callable[[Project], object], project: Project) -> None
 
 
 if __name__ == "__main__":
+    os.closerange(3, 256)  # the host may be waiting for a pipe that the hook inherited
+    os.chdir(os.sep)
     deadline = threading.Timer(LONGEST_SECONDS, os._exit, [0])
     deadline.daemon = True
     deadline.start()

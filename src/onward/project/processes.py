@@ -1,4 +1,4 @@
-"""Other processes: whether a session's host still runs, and starting one that outlives a hook."""
+"""Whether a session's host still runs."""
 
 from __future__ import annotations
 
@@ -41,23 +41,6 @@ def pid_is_alive(pid: int) -> bool | None:
     except PermissionError:
         pass
     return True
-
-
-def detach(module: str, *arguments: str) -> None:
-    """Run one of our modules on its own, holding none of this process's pipes or folders."""
-    import subprocess
-
-    # -P: never import from the current folder, which may be a stranger's.
-    subprocess.Popen(
-        [sys.executable, "-P", "-m", module, *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd=os.path.abspath(os.sep),
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
-        | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-    )
 
 
 def _status(pid: int) -> tuple[str, str, str] | None:
