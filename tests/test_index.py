@@ -199,17 +199,18 @@ def many_transcripts(folder):
 
 
 def update_until_killed(after):
-    """Die in the middle of a transaction that has already reached the file."""
+    """Die between two transcripts, with no chance to tidy up."""
     script = f"""
 import os
-from onward.recall import index_file, indexer
+from onward.recall import indexer
 indexer.COMMIT_EVERY = 0
 indexer.update(None, lambda done, total: done == {after} and os._exit(9))
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
 
 
-def test_an_interrupted_run_continues_without_duplicates(tmp_path):
+def test_an_interrupted_run_continues_without_duplicates(tmp_path, monkeypatch):
+    monkeypatch.setattr(indexer, "HELD_SOURCES", 5)
     many_transcripts(tmp_path)
     update_until_killed(after=12)
     assert rows("SELECT count(*) FROM threads") == [(12,)]

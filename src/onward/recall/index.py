@@ -33,7 +33,7 @@ def describe() -> IndexStatus:
         with index_file.reading() as database:
             query = "SELECT count(*) FROM threads WHERE kind = 'session' AND id = root"
             status.sessions = database.execute(query).fetchone()[0]
-            status.behind = len(changed_sources(database, status.problems))
+            status.behind = sum(1 for _ in changed_sources(database, status.problems))
             status.skipped = skipped_records(database)
     except OnwardError as error:
         status.problems.append(str(error))

@@ -19,16 +19,10 @@ from onward.recall.turns import MAX_OUTPUT, Turn, cleaned
 MAX_TOKENS = 10**10
 
 
-def changed_sources(database: sqlite3.Connection, problems: list[str]) -> list[Source]:
-    """The transcripts that have changed since they were read, newest first."""
-    changed = []
+def changed_sources(database: sqlite3.Connection, problems: list[str]) -> Iterator[Source]:
+    """The transcripts that have changed since they were read."""
     known = {stamp for (stamp,) in database.execute("SELECT stamp FROM sources")}
-    for host in HOSTS.values():
-        try:
-            changed += [source for source in host.reader().sources(known) if _is_due(database, source)]
-        except Exception as error:  # whatever one host's files hold, the other hosts are read
-            problems.append(f"{host.title}'s sessions could not be listed: {explain(error)}")
-    return sorted(changed, key=lambda source: -source.modified)
+    return (source for source in _listed(known, problems) if _is_due(database, source))
 
 
 def unplaced(database: sqlite3.Connection, project: Project) -> list[tuple[int, str, str]]:
@@ -63,6 +57,14 @@ def read_source(database: sqlite3.Connection, source: Source, problems: list[str
     problems += failures
     if not failures:
         database.execute("UPDATE sources SET stamp = ? WHERE key = ?", [source.stamp, key])
+
+
+def _listed(known: set[str], problems: list[str]) -> Iterator[Source]:
+    for host in HOSTS.values():
+        try:
+            yield from host.reader().sources(known)
+        except Exception as error:  # whatever one host's files hold, the other hosts are read
+            problems.append(f"{host.title}'s sessions could not be listed: {explain(error)}")
 
 
 def _key(source: Source) -> str:

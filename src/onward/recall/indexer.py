@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import TypeVar
 
 from onward.core.text import count
@@ -21,6 +22,7 @@ Progress = Callable[[int, int], None]  # told how many transcripts are done, of 
 COMMIT_EVERY = 1.0  # seconds of work that an interruption may cost
 READER_PATIENCE = 3.0
 SHOWN_PROBLEMS = 3
+HELD_SOURCES = 500  # more than this are listed a second time rather than kept in memory
 
 
 def update(
@@ -73,12 +75,15 @@ def damage_notices() -> list[str]:
 def _update(project: Project | None, progress: Progress | None, patience: float) -> list[str]:
     problems: list[str] = []
     with index_file.reading() as database:
-        sources = changed_sources(database, problems)
-        due = len(sources) + (_notes_due(database, project) if project else 0)
+        changed = changed_sources(database, problems)
+        sources: Iterable[Source] = list(islice(changed, HELD_SOURCES))
+        total = sum(1 for _ in chain(sources, changed))
+        due = total + (_notes_due(database, project) if project else 0)
     try:
         if due:
             with index_file.writing(patience) as database:
-                problems += _write(database, project, sources, progress)
+                sources = sources if total <= HELD_SOURCES else changed_sources(database, [])
+                problems += _write(database, project, _reporting(sources, total, progress))
     except UnwritableIndexError as error:
         problems.insert(0, f"This answer is partial: the index is behind by {count(due, 'file')}. {error}")
     if len(problems) > SHOWN_PROBLEMS:
@@ -86,27 +91,30 @@ def _update(project: Project | None, progress: Progress | None, patience: float)
     return damage_notices() + problems
 
 
+def _reporting(sources: Iterable[Source], total: int, progress: Progress | None) -> Iterator[Source]:
+    for done, source in enumerate(sources, 1):
+        yield source
+        if progress:
+            progress(done, total)
+
+
 def _notes_due(database: sqlite3.Connection, project: Project) -> int:
     changes = find_changes(database, project)
     return len(changes.changed) + len(changes.gone) + len(unplaced(database, project))
 
 
-def _write(
-    database: sqlite3.Connection, project: Project | None, sources: list[Source], progress: Progress | None
-) -> list[str]:
+def _write(database: sqlite3.Connection, project: Project | None, sources: Iterable[Source]) -> list[str]:
     problems: list[str] = []
     skipped = skipped_records(database)
     if project:
         apply_changes(database, project, find_changes(database, project))
     committed = time.monotonic()
-    for done, source in enumerate(sources, 1):
+    for source in sources:
         for _ in read_source(database, source, problems):
             if time.monotonic() - committed >= COMMIT_EVERY:
                 database.commit()
                 database.execute("BEGIN IMMEDIATE")
                 committed = time.monotonic()
-        if progress:
-            progress(done, len(sources))
     for thread, folder, branch in unplaced(database, project) if project else ():
         add_place(database, thread, folder)
         set_branch(database, thread, branch)
