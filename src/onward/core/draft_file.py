@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from onward.core.errors import OnwardError
@@ -13,26 +14,33 @@ _PAIRS = ("blocked", "rejected", "platforms", "crons")
 _OTHER_NAMES = {"constraint": "constraints", "platform": "platforms", "cron": "crons", "decisions": "decided"}
 _FIRST_OF_A_PAIR = ("name", "task", "approach")
 _SECOND_OF_A_PAIR = ("reason", "why", "state")
+# Agents dress both forms in Markdown.
+_FENCED = re.compile(r"```\w*[ \t]*[\r\n](.*)[\r\n]```", re.DOTALL)
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
+_BOLD_LABEL = re.compile(r"\A\*\*(\w+)(?::\*\*|\*\*:)")
 
 
 def read_draft(text: str, origin: str) -> dict[str, Any]:
     """The keyword arguments for `save` that the text holds."""
-    looks_like_json = re.match(
-        r'\s*(?:\{|\[\s*[\[\]{"]|```json|//.*\n\s*\{)', text
-    ) or origin.lower().endswith(".json")
-    return _from_json(text, origin) if looks_like_json else _from_lines(text, origin)
+    if (fenced := _FENCED.fullmatch(text.strip())) and "\n```" not in fenced[1]:
+        text = fenced[1]
+    is_json = re.match(r'\s*(?:\{|\[\s*[\[\]{"]|```json|//.*\n\s*\{)', text) or origin.lower().endswith(
+        ".json"
+    )
+    return _from_json(text, origin) if is_json and text.strip() else _from_lines(text, origin)
 
 
 def _from_lines(text: str, origin: str) -> dict[str, Any]:
     values: dict[str, Any] = {}
     summary = []
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
-        label, _, rest = (part.strip() for part in line.partition(":"))
+    for number, (label, rest) in enumerate(_labelled_lines(text), start=1):
         key = _key(label)
-        if not rest or key not in (*_LISTS, *_PAIRS, "agent", "verify"):
-            summary.append(rest if key == "summary" and rest else line.rstrip())
+        if key in ("", "summary"):
+            summary.append(rest)
+        elif not rest:
+            continue
         elif key in _TEXTS:
-            values[key] = rest
+            values[key] = f"{values[key]} && {rest}" if key == "verify" and key in values else rest
         elif key in _LISTS:
             values.setdefault(key, []).append(rest)
         elif len(pair := re.split(r":\s", rest, maxsplit=1)) == 2:
@@ -44,11 +52,31 @@ def _from_lines(text: str, origin: str) -> dict[str, Any]:
     return {**values, "summary": "\n".join(summary).strip()}
 
 
+def _labelled_lines(text: str) -> Iterator[tuple[str, str]]:
+    """Each line's label, if any, and its text. A label that stands alone covers the list below it."""
+    heading, is_listed = "", False
+    for line in re.split(r"\r\n?|\n", text):
+        bullet = _BULLET.match(line)
+        content = line[bullet.end() if bullet else 0 :].strip()
+        label, colon, rest = (part.strip() for part in _BOLD_LABEL.sub(r"\1:", content).partition(":"))
+        if colon and _key(label) in (*_LISTS, *_PAIRS, "summary", "agent", "verify"):
+            heading, is_listed = "" if rest or _key(label) == "summary" else label, False
+            yield label, rest
+        elif heading and (bullet or not content):
+            is_listed = is_listed or bool(bullet)
+            yield heading, content
+        else:
+            # Prose under a label with no list keeps that label, which is part of its meaning.
+            yield "", f"{heading}: {content}" if heading and not is_listed else line.rstrip()
+            heading = ""
+
+
 def _from_json(text: str, origin: str) -> dict[str, Any]:
     try:
         document = json.loads(text, object_pairs_hook=lambda pairs: _without_duplicates(pairs, origin))
     except (ValueError, RecursionError) as error:
-        raise OnwardError(f"{origin} is not valid JSON ({error}): correct it.") from None
+        fix = "correct it, with no comment or trailing comma"
+        raise OnwardError(f"{origin} is not valid JSON ({error}): {fix}.") from None
     if not isinstance(document, dict):
         raise OnwardError(f'{origin} is not a JSON object: write it as {{"summary": "..."}}.')
     values: dict[str, Any] = {}

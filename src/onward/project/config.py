@@ -87,7 +87,7 @@ def _read(project: Project, path: str) -> Iterator[tuple[str, Any]]:
     is_shared = path == project.path("config.toml")
     try:
         document = tomllib.loads(files.read_text(project.inside(path) if is_shared else path))
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise OnwardError(f"{path} is not valid TOML ({error}): correct it.") from None
     for name, content in document.items():
         if is_shared and name in OWN_SECTIONS:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import sys
+import time
 import zlib
 
 from onward.core.errors import OnwardError
@@ -55,10 +57,21 @@ def write_atomically(path: str, content: str | bytes, *, mode: int = 0o666, dura
                 os.fsync(file.fileno())
         if is_replaced:
             os.chmod(temporary, mode)  # whatever the umask took away
-        os.replace(temporary, path)
+        _replace(temporary, path)
     except OSError as error:
         remove(temporary)
         raise OSError(error.errno, error.strerror, path) from None
+    if durable:
+        _flush_folder(folder or ".")
+
+
+def remove_leftovers(path: str) -> None:
+    """Remove the temporary files of killed writes to this path. A write that is still running would fail."""
+    folder, name = os.path.split(os.path.realpath(path))
+    for other in names_in(folder):
+        token = other[len(name) + 2 : -len(".tmp")]
+        if other == f".{name}.{token}.tmp" and len(token) == 8 and not token.strip("0123456789abcdef"):
+            remove(os.path.join(folder, other))
 
 
 def remove(path: str) -> None:
@@ -107,6 +120,8 @@ def read_cache(path: str, key: object = None) -> Any:
 
 def write_cache(path: str, value: object, key: object = None) -> bool:
     """Store what can be worked out again, privately. Says whether it could: a cache is worth no error."""
+    if os.environ.get("ONWARD_NO_CACHE"):
+        return False
     content = json.dumps([key, value], default=fields).encode()
     if os.path.islink(path):
         remove(path)
@@ -115,3 +130,25 @@ def write_cache(path: str, value: object, key: object = None) -> bool:
     except OSError:
         return False
     return True
+
+
+def _replace(temporary: str, path: str) -> None:
+    # Windows refuses while a reader or a virus scanner has either file open.
+    for pause in (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ():
+        try:
+            return os.replace(temporary, path)
+        except PermissionError:
+            time.sleep(pause)
+    return os.replace(temporary, path)
+
+
+def _flush_folder(folder: str) -> None:
+    """Have a new name outlast a power cut, where the system can flush a folder."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        pass

@@ -45,11 +45,23 @@ def locked(project: Project) -> AbstractContextManager[object]:
 
     prepare(project)
     refuse_links(path := project.local("lock"))
-    held = ExitStack()
-    try:
-        held.enter_context(FileLock(path, timeout=LOCK_SECONDS))
-    except Timeout:
-        raise OnwardError(
-            f"Another onward has held {path} for {LOCK_SECONDS} s: end it, and try again."
-        ) from None
-    return held
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(path, timeout=LOCK_SECONDS))
+        except Timeout:
+            raise OnwardError(
+                f"Another onward has held {path} for {LOCK_SECONDS} s: end it, and try again."
+            ) from None
+        _clear_up(project)
+        return held.pop_all()
+
+
+def _clear_up(project: Project) -> None:
+    """A writer that was killed may have left a copy beside a document, where git would show it for good."""
+    from onward.project.documents import places
+
+    for name in places(project):
+        try:
+            files.remove_leftovers(project.inside(name))
+        except (OnwardError, OSError):
+            continue  # nothing can have been written there

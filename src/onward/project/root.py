@@ -42,7 +42,10 @@ class Project(Record):
 
     def relative(self, path: str) -> str:
         """A project's file as documents and handoffs name it."""
-        return os.path.relpath(path, self.root).replace(os.sep, "/")
+        try:
+            return os.path.relpath(path, self.root).replace(os.sep, "/")
+        except ValueError:  # on another of Windows's drives, as a work tree's safe copy may be
+            return path.replace(os.sep, "/")
 
     def is_opted_in(self) -> bool:
         """Whether `onward init` has run in this clone or folder."""

@@ -1,0 +1,122 @@
+"""Running a command in a child that gets a real SIGKILL in the middle of its work.
+
+The child is forked with onward already loaded, so no kill is wasted on the interpreter's start. Most kills
+come just before a chosen system or database call. The rest come by the clock, and so can land inside one.
+"""
+
+import itertools
+import os
+import pkgutil
+import random
+import signal
+import sqlite3
+import sys
+import threading
+import time
+import traceback
+from importlib import import_module
+
+import onward
+from onward.cli.main import cli
+from tests.support import run
+
+# Each of these can change a file, or waits while git does.
+STEPS = {
+    *("open", "write", "flush", "fsync", "truncate", "__exit__", "replace", "unlink", "chmod"),
+    *("mkdir", "rmdir", "flock", "fork_exec", "poll", "waitpid", "execute", "executemany", "commit"),
+}
+
+
+class Killer:
+    """Kills runs of one kind of command, at points spread over the length of the last whole run."""
+
+    def __init__(self, seed, scratch):
+        self.random = random.Random(seed)
+        self.printed, self.measured = scratch / "printed", scratch / "measured"
+        self.kills = 0
+        for module in pkgutil.walk_packages(onward.__path__, "onward."):
+            if not module.name.startswith(("onward.mcp", "onward.site", "onward.cli.", "onward.actions.")):
+                import_module(module.name)
+
+    def rounds(self, kills):
+        """Count rounds until so many runs have been killed. A run that finishes first does not count."""
+        for number in itertools.count():
+            assert number < 10 * kills + 10, "the kills do not land"
+            if self.kills >= kills:
+                return
+            yield number
+
+    def run(self, folder, *arguments):
+        """Run `onward`, and return what it printed before it died or finished."""
+        cli.get_command(None, arguments[0])
+        step, delay = self._next_point()
+        as_group = self.random.random() < 0.5  # as a host ends a tool call, with any git that it started
+        self.printed.write_text("")
+        if not (pid := os.fork()):
+            self._be_the_child(folder, arguments, step, delay, as_group)
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        printed = self.printed.read_text("utf-8")
+        assert status in (0, -signal.SIGKILL), f"exit {status}: {printed}"
+        self.kills += status != 0
+        assert _ends_by_itself(pid), "a process was left behind"
+        return printed
+
+    def _next_point(self):
+        if not self.measured.exists():
+            return None, None
+        steps, seconds = self.measured.read_text().split()
+        share, is_timed = self.random.uniform(0, 1.05), self.random.random() < 0.25
+        return (None, share * float(seconds)) if is_timed else (int(share * int(steps)), None)
+
+    def _be_the_child(self, folder, arguments, step, delay, as_group):
+        steps, status, started = itertools.count(), 1, time.monotonic()
+
+        def die():
+            os.kill(-os.getpid() if as_group else os.getpid(), signal.SIGKILL)
+
+        def watch(frame, event, called):
+            if event == "c_call" and _is_step(called) and next(steps) == step:
+                die()
+
+        try:
+            os.setsid()
+            os.chdir(folder)
+            sys.stdout = sys.stderr = self.printed.open("a", encoding="utf-8", buffering=1)
+            timer = threading.Timer(delay, die)
+            if delay is not None:
+                timer.start()
+            sys.setprofile(watch)
+            status = cli.main(arguments, standalone_mode=False) or 0
+            sys.setprofile(None)
+            if delay is not None:
+                timer.cancel()
+                timer.join()
+            self.measured.write_text(f"{next(steps)} {time.monotonic() - started}")
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(status)
+
+
+def _is_step(called):
+    owner = called.__self__
+    return called.__name__ in STEPS and (
+        isinstance(owner, sqlite3.Connection)
+        or getattr(owner, "__name__", type(owner).__module__)
+        in ("posix", "io", "_io", "fcntl", "select", "_posixsubprocess")
+    )
+
+
+def _ends_by_itself(group):
+    """Whether the process group empties. A git whose parent was killed may finish what it was doing."""
+    for _ in range(300):
+        try:
+            os.killpg(group, 0)
+        except (ProcessLookupError, PermissionError):
+            return True
+        # In a container nothing may reap an orphan that has ended.
+        listed = map(str.split, run("ps", "-A", "-o", "pgid=,stat=", cwd=os.sep).stdout.splitlines())
+        if all(state.startswith("Z") for member, state in listed if int(member) == group):
+            return True
+        time.sleep(0.1)
+    return False
