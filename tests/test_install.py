@@ -1,0 +1,129 @@
+"""Installing as users do, outside the checkout, and then doing the main job with that installation."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.making import injected
+from tests.support import SCRIPTS, new_repository, run
+
+pytestmark = pytest.mark.install
+
+CHECKOUT = Path(__file__).parent.parent
+# Installers need this machine's package settings and caches. onward itself never runs with them.
+INSTALLING = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "PYTHONPATH")}
+UV = shutil.which("uv", path=SCRIPTS)
+# On Windows the one on PATH may belong to WSL; hosts use Git's.
+BASH = shutil.which("bash", path=r"C:\Program Files\Git\bin" if os.name == "nt" else None)
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A repository that holds the checkout as it stands, committed or not."""
+    folder = tmp_path_factory.mktemp("source")
+    listed = run("git", "ls-files", "-zco", "--exclude-standard", cwd=CHECKOUT, env=INSTALLING).stdout
+    for name in listed.split("\0"):
+        if (CHECKOUT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(CHECKOUT / name, folder / name)
+    plain = {**INSTALLING, "GIT_CONFIG_GLOBAL": os.devnull}
+    author = ("-c", "user.name=tester", "-c", "user.email=tester@example.invalid")
+    for command in (["init"], ["add", "-A"], [*author, "commit", "-m", "Release"]):
+        run("git", *command, cwd=folder, env=plain)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(source, tmp_path_factory):
+    """Built by way of the source archive, as a release is."""
+    built = tmp_path_factory.mktemp("dist")
+    run(UV, "build", "--python", sys.executable, "--out-dir", built, cwd=source, env=INSTALLING)
+    return next(built.glob("*.whl"))
+
+
+def with_uv(package, folder):
+    places = {"UV_TOOL_DIR": str(folder / "tools"), "UV_TOOL_BIN_DIR": str(folder / "bin")}
+    run(UV, "tool", "install", "--python", sys.executable, package, cwd=folder, env=INSTALLING | places)
+    return folder / "bin"
+
+
+def with_pipx(package, folder):
+    settings = {f"PIPX_{name.upper()}_DIR": str(folder / name) for name in ("bin", "man", "completion")}
+    settings |= {"PIPX_HOME": str(folder / "pipx"), "PIPX_DEFAULT_BACKEND": "pip"}
+    run(sys.executable, "-m", "pipx", "install", package, cwd=folder, env=INSTALLING | settings)
+    return folder / "bin"
+
+
+def with_pip(package, folder):
+    scripts = folder / "venv" / Path(SCRIPTS).name
+    run(sys.executable, "-m", "venv", folder / "venv", cwd=folder, env=INSTALLING)
+    run(scripts / "python", "-m", "pip", "install", package, cwd=folder, env=INSTALLING)
+    return scripts
+
+
+def test_the_wheel_holds_every_file_of_the_package(wheel, source):
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    package = source / "src"
+    assert packed == {path.relative_to(package).as_posix() for path in package.rglob("*") if path.is_file()}
+    assert packed >= {
+        "onward/py.typed",
+        "onward/handoff.schema.json",
+        "onward/hosts/skill_texts/session-handoff/SKILL.md",
+        "onward/hosts/skill_texts/session-start/SKILL.md",
+        "onward/hosts/openclaw/plugin.js",
+        "onward/hosts/opencode/plugin.js",
+        "onward/site/templates/base.html",
+    }
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("install", [with_uv, with_pipx, with_pip])
+def test_an_installation_does_the_main_job(install, origin, wheel, source, tmp_path, home):
+    (folder := tmp_path / "mes outils préférés").mkdir()
+    scripts = install(wheel if origin == "wheel" else f"git+{source.as_uri()}", folder)
+    shop = new_repository(tmp_path / "café shop")
+    (home / ".claude").mkdir()
+
+    def as_user(line):
+        path = os.pathsep.join([str(scripts), os.environ["PATH"]])
+        return run(BASH, "-c", line, cwd=shop, env={**os.environ, "PATH": path}).stdout
+
+    def as_host(line, stdin=""):
+        return run(BASH, "-c", line, cwd=shop, stdin=stdin).stdout  # whose PATH lacks onward
+
+    as_user('onward init && onward save "The théière leaks." --active "Mend it"')
+    assert (home / ".claude/skills/session-handoff/SKILL.md").is_file()
+    hooks = json.loads((home / ".claude/settings.json").read_text("utf-8"))["hooks"]
+    hook = hooks["SessionStart"][0]["hooks"][0]["command"]
+    assert folder.name in hook
+    start = {"hook_event_name": "SessionStart", "source": "startup", "session_id": "1", "cwd": str(shop.path)}
+    briefing = injected(json.loads(as_host(hook, json.dumps(start))))
+    assert "The théière leaks." in briefing
+
+    footer = re.search(r"^.* save \"why.*$", briefing, re.MULTILINE)[0]
+    assert folder.name in footer
+    assert as_host(footer).startswith("Saved")
+    assert "claude-code" in {made["host"] for made in json.loads(as_user("onward log --json"))["handoffs"]}
+
+    assert "Usage:" in as_user("onward --help")  # which loads every command
+    as_user("onward mirror")
+    assert (shop / "workshop/index.html").is_file()
+    if sys.platform == "linux":  # click needs bash 4.4, and macOS ships 3.2
+        assert completions(as_user, "onward sa") == ["save"]
+        assert completions(as_user, "onward save --blo") == ["--blocked"]
+
+
+def completions(shell, typed):
+    """What bash's own completion function offers at the end of a line."""
+    return shell(
+        'eval "$(onward completion bash)"; read -ra registered < <(complete -p onward)\n'
+        f"COMP_WORDS=({typed}); COMP_CWORD={typed.count(' ')}\n"
+        '"${registered[-2]}" onward; echo "${COMPREPLY[@]}"'
+    ).split()
