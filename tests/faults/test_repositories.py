@@ -106,3 +106,15 @@ def test_without_git_only_sync_is_refused(repo, monkeypatch):
     monkeypatch.setenv("PATH", SCRIPTS)
     assert "README.md is next." in repo.hook("claude-code", json.loads(payload(repo, "SessionStart")))
     assert os.listdir(repo / ".git/onward/handoffs")
+
+
+def test_a_note_may_name_a_file_that_the_locale_cannot_spell(project):
+    project.write("thé.py", "")
+    save("Brew thé.py next.", project=project)
+    legacy = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "Brew thé.py next." in project.onward("resume", env=legacy).stdout
+
+
+def test_a_file_in_the_way_is_named(repo):
+    repo.write(".onward", "")
+    assert f"{repo / '.onward'} (" in repo.onward("init", "--no-connect", status=1).stderr

@@ -19,6 +19,7 @@ def explain(error: Exception) -> str:
     fixes: dict[int | None, str] = {
         errno.ENOSPC: "free some space and try again",
         errno.EDQUOT: "free some space and try again",
+        errno.EEXIST: "move it out of the way",
         errno.EROFS: not_writable,
         errno.EACCES: not_writable,
         errno.EPERM: not_writable,

@@ -46,8 +46,8 @@ def write_atomically(path: str, content: str | bytes, *, mode: int = 0o666, dura
     path = os.path.realpath(path) if os.path.islink(path) else path
     folder, name = os.path.split(path)
     temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
+    os.makedirs(folder or ".", exist_ok=True)
     try:
-        os.makedirs(folder or ".", exist_ok=True)
         if is_replaced := os.path.exists(path):
             mode = os.stat(path).st_mode & 0o7777
         with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
@@ -94,7 +94,7 @@ def stamp(path: str) -> str:
     """A value that changes when the file does, and that a cloned cache cannot guess. Empty if missing."""
     try:
         status = os.stat(path)
-    except OSError:
+    except (OSError, ValueError):  # the latter for a name that this system cannot spell
         return ""
     return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}"
 
