@@ -14,7 +14,6 @@ from onward.core.dive_summary import fact_lines, facts_about, summarise
 from onward.core.errors import OnwardError, explain
 from onward.core.procedure import FRAME_FILES, Step
 from onward.core.record import replace
-from onward.core.redact import redact
 from onward.core.situation import Situation
 from onward.core.state import fold
 from onward.core.text import clip, count
@@ -30,6 +29,7 @@ from onward.recall.usage import allowance_text
 from onward.recall.words import MAX_QUERY, query_terms
 from onward.site.survey import survey
 
+MAX_FILES = 50
 USAGE_DAYS = 7
 WHOLE_NOTES = 3
 HITS_OF_A_KIND = 6
@@ -47,6 +47,7 @@ class Diver:
         self.now = time.time()
         self.session = identify(project, "", self.now)
         self._done: set[tuple[str, ...]] = set()
+        self._files_read = 0
 
     def run(self, step: Step) -> list[Listing]:
         """What a step finds, if it is one of onward's own and has not run already."""
@@ -66,10 +67,9 @@ class Diver:
 
     def linked_files(self, step: Step) -> Listing:
         """The files that a step links to or names, each once in a dive."""
-        named = [name for name in step.named if step.kind != "frame" and frame.is_file(self.project, name)]
-        names = [
-            name for name in (*step.links, *named) if step.kind != "frame" and self._is_new("file", name)
-        ]
+        named = [name for name in step.named if frame.is_file(self.project, name)]
+        linked = [] if step.kind == "frame" else [*step.links, *named]
+        names = [name for name in linked if self._is_new("file", name)]
         return Listing("linked file", [self._file(name, "{}:\n{}".format) for name in names], each=1500)
 
     def _is_new(self, *key: str) -> bool:
@@ -102,8 +102,8 @@ class Diver:
         elsewhere = f" Other work trees: {', '.join(others)}." if others else ""
         return [
             *_said(f"Branch: {tree.branch}; {changes}.{elsewhere}"),
-            Listing("changed file", [redact(change) for change in tree.changes], each=160),
-            Listing("commit", [redact(commit) for commit in tree.commits], each=160),
+            Listing("changed file", tree.changes, each=160),
+            Listing("commit", tree.commits, each=160),
         ]
 
     def _frame(self, step: Step) -> list[Listing]:
@@ -114,6 +114,9 @@ class Diver:
         return [Listing("frame file", sketches, each=700)] if names else _said("None of its files exists.")
 
     def _file(self, name: str, present: Callable[[str, str], str]) -> str:
+        self._files_read += 1
+        if self._files_read > MAX_FILES:
+            return f"Not read: {name} is past the limit of {MAX_FILES} files."
         try:
             return present(name, frame.read(self.project, name))
         except (OnwardError, OSError) as error:
@@ -125,8 +128,8 @@ class Diver:
         whole = [f"{self._note_heading(note)}\n{note.text}" for note in notes[:WHOLE_NOTES]]
         earlier = [f"{self._note_heading(note)} {note.title}" for note in notes[WHOLE_NOTES:]]
         return [
-            Listing("session note", list(map(redact, whole)), each=1000),
-            Listing("earlier session note", list(map(redact, earlier)), each=200),
+            Listing("session note", whole, each=1000),
+            Listing("earlier session note", earlier, each=200),
         ]
 
     def _note_heading(self, note: SessionNote) -> str:

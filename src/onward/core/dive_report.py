@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from onward.core.budget import Section, spend
 from onward.core.record import Record
+from onward.core.redact import redact
 from onward.core.text import clip, count, printable, size
 from onward.core.wording import fit, inert
 
@@ -17,7 +18,7 @@ class Listing:
 
     def __init__(self, noun: str, entries: Sequence[str], *, each: int = 300) -> None:
         self.noun = noun  # what one entry is, for counting those left out
-        self.entries = entries
+        self.entries = [redact(printable(entry)) for entry in entries]
         self.each = each  # what an entry gets before any gets more
 
 
@@ -36,7 +37,7 @@ def render(heading: str, parts: Sequence[Part], budget: int) -> str:
     room = budget
     while True:
         sections = {
-            listing: Section(entries, clip, each=min(listing.each, budget // 20), essential=True)
+            listing: Section(entries, _shorten, each=min(listing.each, budget // 20), essential=True)
             for listing, entries in indented.items()
         }
         spend([sections[listing] for listing in _by_importance(parts)], room)
@@ -59,10 +60,14 @@ def _by_importance(parts: Sequence[Part]) -> list[Listing]:
 
 def _indent(entry: str) -> str:
     """Only the report's own lines start at the margin, so no quoted text can pose as one."""
-    first, *rest = printable(entry).strip("\n").split("\n")
+    first, *rest = entry.strip("\n").split("\n")
     depths = (min(len(line) - len(line.lstrip(" ")), _DEEPEST_INDENT) for line in rest)
     lines = [f"    {' ' * depth}{inert(line)}" for depth, line in zip(depths, rest, strict=True)]
     return "\n".join([f"  {inert(first)}", *filter(str.strip, lines)])
+
+
+def _shorten(entry: str, limit: int) -> str:
+    return clip(entry, limit).replace("\n…", "…")
 
 
 def _block(part: Part, sections: dict[Listing, Section]) -> str:

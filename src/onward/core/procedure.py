@@ -58,6 +58,7 @@ _FILLER = frozenset(
     """.split()  # noqa: SIM905
 )
 _COMMANDS = {"usage": "usage", "mirror --check": "site", "resume": "summary", "search": "search"}
+_PARSER = MarkdownIt()
 _NUMBERED = r"(?i)(?:step )?\d{1,3}[.):] *"
 _DIVE_TITLE = r"(?i)# (?:.{0,80}continuity (?:dive|procedure)|(?:the )?dive(?: procedure)?$)"
 
@@ -85,7 +86,7 @@ def parse(text: str) -> Procedure | None:
     if size(text) > MAX_BYTES:
         return None
     lines, references = re.split(r"\r\n?|\n", text), dict[str, object]()
-    tokens = MarkdownIt().parse(text, references)
+    tokens = _PARSER.parse(text, references)
     spans = _numbered_headings(tokens, len(lines)) or _numbered_items(tokens)
     steps = [_step(lines[start:end], references) for start, end in spans]
     if not _is_procedure(lines, steps):
@@ -141,9 +142,9 @@ def _numbered_items(tokens: Sequence[Token]) -> list[tuple[int, int]]:
 def _step(lines: Sequence[str], references: dict[str, object]) -> Step:
     first = re.sub(_NUMBERED, "", lines[0].lstrip("# "), count=1)
     text = "\n".join([first, *(line.strip() for line in lines[1:])]).strip()
-    parts = MarkdownIt().parseInline(text, references)[0].children or []
+    parts = _PARSER.parseInline(text, references)[0].children or []
     spans = [part.content for part in parts if part.type == "code_inline"]
-    name = re.split(r"[.:;,(\n](?!\w)|\(|\n| [-–—] |(?<=\w)\*\*", text.lstrip("*_"), maxsplit=1)[0]
+    name = re.split(r"[.:;,](?!\w)|[(\n]| [-–—] |\*\*", text.lstrip("*_"), maxsplit=1)[0]
     kind, query = next(_commands(spans), ("text", ""))
     words = " ".join(word for word in re.findall(r"[^\W_]+", name.lower()) if word not in _FILLER)
     kind = next((key for key, pattern in _NAMES.items() if re.fullmatch(pattern, words)), kind)
