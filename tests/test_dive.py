@@ -174,7 +174,7 @@ def test_the_written_file_gives_the_default_dive_and_nothing_points_to_it(projec
     assert project.git("status", "--short") == "?? CONTINUITY.md"
     path = project / "CONTINUITY.md"
     own = dive(project=project)
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n").rstrip())
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b" \r\n").rstrip())
     assert dive(project=project) == own
     assert "stays as it is" in project.onward("dive", "--write").stdout
     path.rename(project / "moved.md")

@@ -85,7 +85,8 @@ def parse(text: str) -> Procedure | None:
     """The procedure in a text. None if it is something else, such as a ledger or a log."""
     if size(text) > MAX_BYTES:
         return None
-    lines, references = re.split(r"\r\n?|\n", text), dict[str, object]()
+    lines = [line.rstrip() for line in re.split(r"\r\n?|\n", text)]
+    references: dict[str, object] = {}
     tokens = _PARSER.parse(text, references)
     spans = _numbered_headings(tokens, len(lines)) or _numbered_items(tokens)
     steps = [_step(lines[start:end], references) for start, end in spans]
