@@ -44,14 +44,22 @@ class Resumed(Record):
 
 
 def resume(
-    *, project: Folder = ".", agent: str = "", session: str = "", budget: int | None = None
+    *,
+    project: Folder = ".",
+    agent: str = "",
+    session: str = "",
+    budget: int | None = None,
+    whole: bool = True,
 ) -> Resumed:
-    """Brief a session. Reading consumes nothing, and before `init` it writes nothing in the project."""
+    """Brief a session. Reading consumes nothing, and before `init` it writes nothing in the project.
+
+    Without `whole`, the lists may lack old decisions and rejections, which spares reading a long history.
+    """
     if budget is not None and budget < SMALLEST_BUDGET:
         raise UsageError(f"A briefing does not fit in {budget} bytes: give it at least {SMALLEST_BUDGET}.")
     found, now = find_project(project), time.time()
     loaded = load_state(found)
-    if loaded.state.omitted:
+    if whole and loaded.state.omitted:
         loaded = replace(loaded, state=fold(read_all(found)[0]))
     reader = identify(found, session, now)
     gatherer = Gatherer(found, loaded, reader, now, quick=False)

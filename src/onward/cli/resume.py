@@ -21,7 +21,9 @@ def command(agent: str, session: str, budget: int | None, as_json: bool, project
 
     It works before `init` too, and then writes nothing in the project.
     """
-    resumed = resume(project=project, agent=agent, session=session, budget=budget)
+    resumed = resume(
+        project=project, agent=agent, session=session, budget=budget, whole=as_json or bool(budget)
+    )
     if as_json:
         say_json(resumed)
         return

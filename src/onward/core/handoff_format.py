@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from functools import cache
 
 from onward.core.errors import OnwardError
 from onward.core.handoff import FORMAT, ITEM_KINDS, TASK_STATUSES, File, Handoff, Item, Row
@@ -20,7 +21,8 @@ ID_PATTERN = r"[0-9]{8}T[0-9]{6}Z-[0-9a-z]{8}"
 MAX_ORDER = 2**53
 
 _LISTS: dict[str, type[Record]] = {"items": Item, "rows": Row, "files": File}
-_TYPES = {"str": (str, "text"), "int": (int, "a whole number"), "bool": (bool, "true or false")}
+_TYPES: dict[str, type] = {"str": str, "int": int, "bool": bool}
+_IN_WORDS: dict[type, str] = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
 
 
 class DamagedHandoff(OnwardError):  # noqa: N818
@@ -56,23 +58,30 @@ def _filled(record: Record) -> dict[str, Any]:
 def _record(kind: type[Record], document: object) -> Any:
     if not isinstance(document, dict):
         raise _damaged(f"{kind.__name__.lower()} is not an object")
+    expected_types, required = _shape(kind)
+    if not document.keys() >= required:
+        raise _damaged(f"no {min(required - document.keys())}")
     values = {}
-    for name, annotation in kind.__annotations__.items():
-        if name in document:
-            values[name] = _value(name, annotation, document[name])
-        elif not hasattr(kind, name):
-            raise _damaged(f"no {name}")
+    for name, value in document.items():
+        if expected := expected_types.get(name):
+            # Nearly every value is plain text, and a fresh clone has every handoff to read.
+            is_plain = expected is str and type(value) is str and value.isprintable()
+            values[name] = value if is_plain else _value(name, expected, value)
     return kind(**values)
 
 
-def _value(name: str, annotation: str, value: Any) -> Any:
-    expected, in_words = _TYPES.get(annotation, (list, "a list"))
+@cache
+def _shape(kind: type) -> tuple[dict[str, type], set[str]]:
+    """A record's fields with their JSON types, and those of them that have no default."""
+    types = {name: _TYPES.get(annotation, list) for name, annotation in kind.__annotations__.items()}
+    return types, {name for name in types if not hasattr(kind, name)}
+
+
+def _value(name: str, expected: type, value: Any) -> Any:
     if type(value) is not expected:
-        raise _damaged(f"{name} is not {in_words}")
+        raise _damaged(f"{name} is not {_IN_WORDS[expected]}")
     if isinstance(value, list):
-        return [
-            _record(_LISTS[name], each) if name in _LISTS else _value(name, "str", each) for each in value
-        ]
+        return [_record(_LISTS[name], each) if name in _LISTS else _value(name, str, each) for each in value]
     return printable(value) if isinstance(value, str) else value
 
 

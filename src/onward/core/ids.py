@@ -12,7 +12,7 @@ HANDLE_LENGTH = 5
 def digest(data: bytes) -> str:
     """Twelve characters that tell contents apart. Not proof against forgery: hashlib is slow to load."""
     number = zlib.crc32(data) << 32 | zlib.crc32(data[::-1])
-    return "".join(ALPHABET[number >> shift & 31] for shift in range(59, 0, -5))
+    return "".join([ALPHABET[number >> shift & 31] for shift in range(59, 0, -5)])
 
 
 def handoff_id(now: float, entropy: bytes) -> str:

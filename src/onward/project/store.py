@@ -46,7 +46,7 @@ class Loaded(Record):
 
 
 def load_state(project: Project, *, quick: bool = False) -> Loaded:
-    """The state, with old decisions trimmed.
+    """The state, in which old decisions may be trimmed.
 
     With `quick` the time does not grow with the history: in a long one, an edit made in place to a retired
     handoff waits for the next ordinary load.
@@ -163,8 +163,8 @@ def _cache_key(project: Project) -> list[object]:
 
 
 def _write_cache(project: Project, loaded: Loaded) -> None:
-    trim(loaded.state)
     if os.path.isdir(project.local()) and project.is_opted_in():
+        trim(loaded.state)
         loaded.watched = _watched(project, loaded)
         files.write_cache(project.local("state.json"), loaded, _cache_key(project))
 
