@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -89,7 +90,8 @@ def test_a_host_that_borrows_claude_codes_hooks_is_briefed_once(project, tmp_pat
     assert list(first) == [field]
     assert "Cap the backoff next." in first[field]
 
-    project.onward("save", "News since.")
+    project.onward("save", "News since.", "--session", re.search(r"--session (\w+)", first[field])[1])
+    assert {each["host"] for each in project.json("log")["handoffs"]} & {"cursor", "copilot"}
     assert "onward-briefing" not in project.hook("claude-code", payload | place)
     assert project.hook("claude-code", payload | place | {"hook_event_name": "Stop"}) == ""
     assert project.json("resume")["unsaved"] == []

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from onward.project import hook_log
 from tests.real_hosts.model import Call, Hang, Refuse, Say
 from tests.real_hosts.world import briefings, footer_command, wait_until
 from tests.support import ONWARD, ONWARD_HOOK, run
@@ -41,7 +42,9 @@ def test_a_handoff_crosses_both_ways_with_the_footers_command(world, claude, cod
     assert "The cap is in; the test is next." in briefing
     assert "Retry belongs" not in briefing
     assert "session-handoff" in first.text
-    assert {each["host"] for each in world.project.json("log")["handoffs"]} == {"claude-code", "codex"}
+    sessions = {each["host"]: each["session"] for each in world.project.json("log")["handoffs"]}
+    assert list(world.home.glob(f".claude/projects/*/{sessions['claude-code']}.jsonl"))
+    assert list(world.home.glob(f".codex/sessions/**/rollout-*-{sessions['codex']}.jsonl"))
 
     # Codex's sandbox kept the save out of .git, so the copy there is the turn-end hook's work.
     world.project.git("clean", "-fdxq")
@@ -99,6 +102,19 @@ def test_in_a_terminal_the_headline_shows_and_the_status_line_tells_the_allowanc
     assert "Claude Code weekly: 20% left" in world.project.onward("resume").stdout
 
 
+def test_the_briefing_is_back_after_claude_code_clears(world, claude):
+    world.project.onward("connect", "claude-code")
+    world.project.onward("save", "Retry belongs in client.py.")
+    process = claude.open_terminal("hello")
+    for event, typed in (("Stop", "/clear"), ("SessionEnd", "AFTERWARDS")):
+        wait_until(lambda event=event: ("claude-code", event) in hook_log.last_runs(), process)
+        process.type(typed)
+    wait_until(lambda: "AFTERWARDS" in world.model.requests[-1].text, process)
+    request = next(request for request in world.model.requests if "AFTERWARDS" in request.text)
+    assert "assistant" not in [message["role"] for message in request.body["messages"]]
+    assert "Retry belongs in client.py." in briefings(request)[0]
+
+
 def test_the_briefing_is_back_after_claude_code_compacts(world, claude):
     world.project.onward("connect", "claude-code")
     world.project.onward("save", "Retry belongs in client.py.")
@@ -135,6 +151,9 @@ def test_a_killed_session_is_told_to_the_other_host(world, host, claude, codex):
     assert [(each["host"], each["ending"]) for each in world.project.json("resume")["unsaved"]] == [
         (host.name, "died")
     ]
+    assert [hit["host"] for hit in world.project.json("search", "backoff")["results"]] == [host.name]
+    spent = [day["input"] for day in world.project.json("usage")["days"] if day["host"] == host.name]
+    assert sum(spent) == steps[0].tokens + steps[1].tokens
 
 
 def test_codex_hitting_its_limit_is_told_to_claude_code(world, claude, codex):
@@ -218,7 +237,11 @@ def trust_as_the_review_screen_does(codex):
 def test_claude_code_saves_and_resumes_through_the_mcp_server(world, claude):
     servers = {"mcpServers": {"onward": {"command": ONWARD, "args": ["mcp"]}}}
     flags = ["--mcp-config", json.dumps(servers), "--allowedTools", "mcp__onward"]
-    steps = [Call("mcp__onward__save", {"summary": "Saved over MCP."}), Call("mcp__onward__resume", {})]
+    steps = [
+        Call("ToolSearch", {"query": "select:mcp__onward__save,mcp__onward__resume"}),
+        Call("mcp__onward__save", {"summary": "Saved over MCP."}),
+        Call("mcp__onward__resume", {}),
+    ]
     *_, request = claude.ask("Wrap up", *steps, flags=flags)
     assert "Saved over MCP." in claude.result(request)
     assert [each["host"] for each in world.project.json("log")["handoffs"]] == ["claude-code"]

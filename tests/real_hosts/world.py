@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 from tests.real_hosts.model import Hang
 
@@ -29,7 +30,7 @@ class World:
     def start(self, *command, env=None, cwd=None, terminal=False):
         """Start a program in a process group of its own, which ends with the test at the latest."""
         output = tempfile.TemporaryFile()  # noqa: SIM115 (a pipe would wait for the children that outlive it)
-        screen = _terminal_into(output) if terminal else None
+        keyboard, screen = _terminal_into(output) if terminal else (None, None)
         process = subprocess.Popen(
             [str(word) for word in command],
             cwd=cwd or self.project,
@@ -41,6 +42,7 @@ class World:
         )
         if screen:
             os.close(screen)
+            process.type = partial(_type, keyboard)
         process.output = lambda: os.pread(output.fileno(), 1 << 24, 0).decode(errors="replace")
         self._started.append((process, output))
         return process
@@ -87,7 +89,14 @@ def _terminal_into(output):
                 os.write(output.fileno(), data)
 
     threading.Thread(target=copy, daemon=True).start()
-    return screen
+    return master, screen
+
+
+def _type(keyboard, line):
+    """Pause before each part, or the host takes them for one pasted text."""
+    for keys in (line, "\r"):
+        time.sleep(1)
+        os.write(keyboard, keys.encode())
 
 
 def wait_until(is_done, process=None):
