@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from onward.actions.save import save
 from onward.bridges import beads
 from onward.bridges.beads_issues import read_export
-from onward.core.times import DAY, HOUR, from_iso
+from onward.core.times import DAY, HOUR, from_iso, to_iso
 from onward.project.root import find_project
 from onward.project.store import load_state
 from tests.stand_ins import HANGING, Programs, snapshot
@@ -253,3 +253,11 @@ def test_no_value_in_an_optional_field_loses_an_issue(extras):
     lines = [json.dumps({"id": f"a-{status}", "title": "T", "status": status, **extras}) for status in "ab"]
     data = "\n".join(lines).replace('"a"', '"closed"').replace('"b"', '"blocked"').encode()
     assert [bead.status for bead in read_export("file", data, 0, {"a-a"}).beads] == ["closed", "blocked"]
+
+
+def test_a_note_says_when_a_bead_that_it_names_has_closed_since(tracked):
+    save("The parser waits on demo-d4.", project=tracked)
+    for closed_at, is_news in ((time.time() - DAY, False), (time.time() + 60, True)):
+        tracked.write(beads.EXPORT, EXPORT.replace(b"2026-12-25T11:35:17Z", to_iso(closed_at).encode()))
+        [note] = tracked.json("resume")["notes"]
+        assert any("demo-d4" in reason for reason in note["stale"]) == is_news

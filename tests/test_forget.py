@@ -151,3 +151,11 @@ def test_an_id_that_is_no_handoff_changes_nothing(project):
     for typed in ("zzzzzz", "", "../../README.md"):
         assert "onward log" in project.onward("forget", typed, status=1).stderr
     assert summaries(project) == ["Kept."]
+
+
+def test_the_command_that_saved_it_does_not_keep_it_searchable(project):
+    Transcript(project).user("Hand over, please.").command('onward save "Off to zanzibar." --agent planner')
+    secret = save("Off to zanzibar.", project=project, agent="planner").handoff.id
+    assert secret in found("zanzibar", project)
+    forget(secret, project=project)
+    assert found("zanzibar", project) == []

@@ -1,4 +1,7 @@
-"""A seeded team at work on real git. ONWARD_SIMULATION_STEPS=1000 gives a long run."""
+"""A seeded team at work on real git. For a long run: ONWARD_SIMULATION_STEPS=260 ONWARD_SIMULATION_SEEDS=10.
+
+Add seeds rather than steps: rebases of rebases multiply the commits, until git takes minutes over one.
+"""
 
 import os
 import random
@@ -12,15 +15,15 @@ from onward.core.state import fold
 from tests.team import Team, add_work_tree, handoffs, state_of
 
 STEPS = int(os.environ.get("ONWARD_SIMULATION_STEPS", "39"))
-SEED = int(os.environ.get("ONWARD_SIMULATION_SEED", "1"))
+SEEDS = int(os.environ.get("ONWARD_SIMULATION_SEEDS", "1"))
 TASKS = ("Login", "Retries", "Docs", "Deploy", "Audit")
 
 
 class Simulation:
     """Four clones with three work trees each. Any git command that meets a conflict fails the test."""
 
-    def __init__(self, folder, tracked):
-        self.random = random.Random(SEED)
+    def __init__(self, folder, tracked, seed):
+        self.random = random.Random(seed)
         self.team = Team(folder, tracked=tracked)
         self.clones = [self.team.clone(f"clone{number}") for number in range(4)]
         self.trees = {}
@@ -80,9 +83,10 @@ class Simulation:
         return self.random.choice(branches[:4] + branches[-6:])
 
 
+@pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("tracked", [True, False], ids=["tracked", "untracked"])
-def test_a_team_loses_nothing_and_ends_in_agreement(tmp_path, tracked):
-    simulation = Simulation(tmp_path, tracked)
+def test_a_team_loses_nothing_and_ends_in_agreement(tmp_path, tracked, seed):
+    simulation = Simulation(tmp_path, tracked, seed)
     simulation.run()
     for clone in simulation.clones + simulation.clones[:-1]:
         simulation.sync(clone)
