@@ -304,8 +304,9 @@ def test_a_full_disk_costs_only_the_update(tmp_path):
         lambda data: b"garbage" * 999,
         lambda data: data[:9000],
         lambda data: data[:8192] + b"\xaa" * (len(data) - 8192),
+        lambda data: data.replace(b"CREATE TABLE turns", b"CREATE T\xc1BLE turns"),
     ],
-    ids=["overwritten", "cut short", "pages lost"],
+    ids=["overwritten", "cut short", "pages lost", "a bit flipped"],
 )
 def test_a_damaged_index_is_set_aside_with_a_message(tmp_path, damage):
     session = Transcript(tmp_path).user("walrus").session

@@ -158,13 +158,12 @@ def _created(path: str) -> str:
 def _explained() -> Iterator[None]:
     try:
         yield
+    except UnicodeDecodeError:  # SQLite's own message quotes the damaged bytes
+        raise _damaged("malformed schema") from None
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            message = (
-                f"{index_path()} is damaged ({error}): run `onward search` outside any sandbox to mend it."
-            )
-            raise DamagedIndexError(message) from None
+            raise _damaged(str(error)) from None
         if code == sqlite3.SQLITE_BUSY:
             raise UnwritableIndexError(
                 "Another onward is updating the index: try again in a moment."
@@ -174,6 +173,11 @@ def _explained() -> Iterator[None]:
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
             raise _unwritable(str(error)) from None
         raise OnwardError(f"Cannot use {index_path()} ({error}): move it away to start a new one.") from None
+
+
+def _damaged(cause: str) -> DamagedIndexError:
+    fix = "run `onward search` outside any sandbox to mend it"
+    return DamagedIndexError(f"{index_path()} is damaged ({cause}): {fix}.")
 
 
 def _unwritable(
