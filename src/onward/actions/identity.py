@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from onward.project.root import Project
 
 
-def identify(project: Project, typed: str, now: float) -> Session:
+def identify(project: Project, typed: str, now: float, host: str = "") -> Session:
     """The session with this handle or id, else the one whose shell this is. Its host and id may be empty."""
-    enclosing = [Session(host=host, id=session, seen=now) for host, session in enclosing_sessions()]
+    callers = [(host, "")] if host else enclosing_sessions()
+    enclosing = [Session(host=name, id=session, seen=now) for name, session in callers]
     if typed:
-        handles = [typed, *(session_handle(host, typed) for host in (*HOSTS, ""))]
+        handles = [typed, *(session_handle(name, typed) for name in (host, *HOSTS, ""))]
         recorded = next(filter(None, (load_session(project, handle) for handle in handles)), None)
         named = next((session for session in enclosing if typed in (session.id, session.handle)), None)
         return recorded or named or Session(host=enclosing[0].host if enclosing else "", id=typed, seen=now)

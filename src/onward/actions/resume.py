@@ -48,6 +48,7 @@ def resume(
     project: Folder = ".",
     agent: str = "",
     session: str = "",
+    host: str = "",
     budget: int | None = None,
     whole: bool = True,
 ) -> Resumed:
@@ -61,7 +62,7 @@ def resume(
     loaded = load_state(found)
     if whole and loaded.state.omitted:
         loaded = replace(loaded, state=fold(read_all(found)[0]))
-    reader = identify(found, session, now)
+    reader = identify(found, session, now, host)
     gatherer = Gatherer(found, loaded, reader, now, quick=False)
     budget = budget or max(gatherer.config.budget, SMALLEST_BUDGET)
     situation = replace(gatherer.situation(None, name_project=find_project().root != found.root), agent=agent)
