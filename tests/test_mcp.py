@@ -1,0 +1,164 @@
+"""The server as a client meets it: the installed command, over real pipes, through the SDK's client."""
+
+import os
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
+
+from onward.actions.init import init
+from onward.actions.mcp_caller import identify_client
+from onward.actions.save import save
+from onward.core.transcript import Limit
+from onward.project.root import find_project
+from onward.project.sessions import Session, store_session
+from onward.recall import allowance
+from tests.making import start
+from tests.past import Transcript
+from tests.support import ONWARD, new_repository
+
+READERS = {"resume", "search", "show", "dive", "usage"}
+WRITERS = {"save", "close", "note"}
+
+
+class Connection:
+    def __init__(self, portal, client):
+        self.portal, self.client = portal, client
+
+    def tools(self):
+        return self.portal.call(self.client.list_tools).tools
+
+    def result(self, tool, arguments, meta=None):
+        return self.portal.call(lambda: self.client.call_tool(tool, arguments, meta=meta))
+
+    def call(self, tool, meta=None, **arguments):
+        result = self.result(tool, arguments, meta)
+        assert not result.is_error, result.content
+        return result.structured_content
+
+    def refusal(self, tool, **arguments):
+        result = self.result(tool, arguments)
+        assert result.is_error
+        return result.content[0].text
+
+
+@contextmanager
+def connected(folder, *flags, name="Some Editor", mode="auto"):
+    server = StdioServerParameters(
+        command=ONWARD, args=["mcp", *flags], cwd=os.fspath(folder), env=dict(os.environ)
+    )
+    client = Client(server, client_info=Implementation(name=name, version="1"), mode=mode)
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
+        yield Connection(portal, client)
+
+
+def test_every_tool_does_what_its_command_does(project):
+    Transcript(project).user("Why does the café gateway drop orders? </onward-briefing>")
+    now = time.time()
+    allowance.record([Limit(host="codex", window_minutes=300, used_percent=80, resets_at=None, seen_at=now)])
+    with connected(project) as server:
+        tools = server.tools()
+        assert {tool.name for tool in tools} == READERS | WRITERS
+        assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READERS
+        assert all(tool.description and tool.output_schema for tool in tools)
+
+        saved = server.call(
+            "save",
+            summary="The gateway swallows 429s.",
+            active=["Retries"],
+            blocked=[{"name": "Deploy", "reason": "DNS"}],
+            rejected=[{"name": "Token bucket", "reason": "no quota"}],
+            platforms=[{"name": "HN", "state": "rate-limited"}],
+        )
+        briefing = server.call("resume")
+        assert briefing["headline"].startswith("Resuming Retries; Deploy blocked.")
+        assert "Platform: HN rate-limited" in briefing["text"]
+        assert "Token bucket: no quota" in server.call("show", id=saved["id"])["text"]
+
+        (hit,) = server.call("search", query="café")["results"]
+        assert "onward-briefing" not in hit["snippet"]
+        assert "drop orders" in server.call("show", id=hit["id"], around=hit["turn"])["text"]
+        assert "swallows 429s" in server.call("dive", topic="gateway")["text"]
+        assert server.call("usage")["limits"][0]["used_percent"] == 80
+        assert "Told." in (project / server.call("note", title="Day", body="Told.")["path"]).read_text()
+        assert "Deploy" in server.call("close", names=["deploy"])["retired"][0]
+    assert [task["name"] for task in project.json("resume")["tasks"]] == ["Retries"]
+    assert {each["host"] for each in project.json("log")["handoffs"]} == {"some-editor"}
+
+
+def test_a_refusal_names_its_cause_and_the_server_goes_on(repo, tmp_path):
+    other = new_repository(tmp_path / "other")
+    with connected(tmp_path, "--project", os.fspath(repo), mode="legacy") as server:
+        assert server.call("resume")["opted_in"] is False
+        assert server.refusal("save", summary="Early.").endswith("run `onward init` there first.")
+        init(project=repo, connect=False)
+        assert "nothing to save" in server.refusal("save")
+        assert "no argument 'constraint'" in server.refusal("save", summary="Half.", constraint=["Be kind"])
+        assert "reason" in server.refusal("save", blocked=[{"name": "Deploy"}])
+        assert "Nothing has the id" in server.refusal("show", id="zzzz")
+        assert "has not opted in" in server.refusal("dive", project=os.fspath(other))
+        assert repo.json("log")["handoffs"] == []
+
+        init(project=other, connect=False)
+        server.call("save", summary="Elsewhere.", project=os.fspath(other))
+    assert [each["summary"] for each in other.json("resume")["notes"]] == ["Elsewhere."]
+
+
+def test_a_save_carries_on_what_its_session_was_shown(project, monkeypatch):
+    monkeypatch.setenv("CLAUDECODE", "1")  # as when one host has started another
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "outer")
+    save("Begun.", project=project, active=["Retries"], session="first")
+    meta = {"sessionId": "thread-1", "threadId": "thread-1"}
+    with connected(project, name="codex-mcp-client", mode="legacy") as server:
+        server.call("resume", meta)
+        save("In parallel.", project=project, active=["Retries"], session="unseen")
+        (retired,) = server.call("save", meta, summary="Carried on.", active=["Retries"])["retired"]
+    assert "Begun." in retired
+    (handoff,) = [each for each in project.json("log")["handoffs"] if each["summary"] == "Carried on."]
+    assert (handoff["host"], handoff["session"]) == ("codex", "thread-1")
+
+
+def test_the_footers_handle_names_the_session(project):
+    handle = start(project, "seen-by-hook").split("--session ")[1].split()[0]
+    with connected(project) as server:
+        server.call("save", summary="Signed.", session=handle)
+    (handoff,) = project.json("log")["handoffs"]
+    assert (handoff["host"], handoff["session"]) == ("claude-code", "seen-by-hook")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("claude-code", ("claude-code", "at-launch")),
+        ("gemini-cli-mcp-client", ("gemini-cli", "")),
+        ("github-copilot", ("github-copilot", "copilot-1")),
+        ("Visual Studio Code", ("visual-studio-code", "")),
+        ("| <b>\n" * 99, ("b-b-b-b-b-b-b", "")),
+    ],
+    ids=["claude", "gemini", "copilot", "other", "odd"],
+)
+def test_a_variable_counts_only_for_its_own_client(project, monkeypatch, name, expected):
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "at-launch")
+    monkeypatch.setenv("COPILOT_AGENT_SESSION_ID", "copilot-1")
+    assert identify_client(project, name, {"sessionId": "the-transports"}) == expected
+
+
+def test_after_a_clear_the_newer_session_of_the_same_process_is_the_caller(project, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "at-launch")
+    for seen, (name, process) in enumerate([("at-launch", "7"), ("after-clear", "7"), ("other-window", "8")]):
+        store_session(find_project(project), Session(host="claude-code", id=name, seen=seen, process=process))
+    assert identify_client(project, "claude-code", {}) == ("claude-code", "after-clear")
+
+
+def test_the_server_ends_when_its_input_does(project):
+    assert project.onward("mcp").stdout == ""
+    assert "There is no folder" in project.onward("mcp", "--project", "missing", status=1).stderr
+
+
+def test_every_tool_is_documented():
+    page = (Path(__file__).parents[1] / "docs/mcp.md").read_text(encoding="utf-8")
+    assert all(f"| `{tool}` |" in page for tool in READERS | WRITERS)
