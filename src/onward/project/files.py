@@ -65,13 +65,15 @@ def write_atomically(path: str, content: str | bytes, *, mode: int = 0o666, dura
         _flush_folder(folder or ".")
 
 
-def remove_leftovers(path: str) -> None:
-    """Remove the temporary files of killed writes to this path. A write that is still running would fail."""
+def leftovers(path: str) -> list[str]:
+    """The temporary files of writes to this path that were killed, or are still running."""
     folder, name = os.path.split(os.path.realpath(path))
-    for other in names_in(folder):
-        token = other[len(name) + 2 : -len(".tmp")]
-        if other == f".{name}.{token}.tmp" and len(token) == 8 and not token.strip("0123456789abcdef"):
-            remove(os.path.join(folder, other))
+    tokens = {other: other[len(name) + 2 : -len(".tmp")] for other in names_in(folder)}
+    return [
+        os.path.join(folder, other)
+        for other, token in tokens.items()
+        if other == f".{name}.{token}.tmp" and len(token) == 8 and not token.strip("0123456789abcdef")
+    ]
 
 
 def remove(path: str) -> None:

@@ -62,6 +62,7 @@ def _clear_up(project: Project) -> None:
 
     for name in places(project):
         try:
-            files.remove_leftovers(project.inside(name))
+            for leftover in files.leftovers(project.inside(name)):
+                files.remove(leftover)
         except (OnwardError, OSError):
             continue  # nothing can have been written there
