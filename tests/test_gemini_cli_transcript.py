@@ -191,3 +191,18 @@ def test_the_hosts_home_can_be_moved(chats, home, tmp_path, monkeypatch):
     assert not list(transcript.sources())
     monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path))
     assert [source.session for source in transcript.sources()] == [KILLED]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I ran the following shell command:\n```sh\nls\n```\n\nThis produced the following result:",
+        "System: Potential loop detected. Details: the same call five times.",
+    ],
+)
+def test_what_the_host_writes_in_the_users_name_is_no_request(chats, text):
+    alone = words(everything(place(chats, "resumed.jsonl")))
+    assert (
+        words(everything(place(chats, "resumed.jsonl", {"$set": {}}, line("user", [{"text": text}]))))
+        == alone
+    )

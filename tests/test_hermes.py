@@ -227,3 +227,27 @@ def test_the_profile_in_use_is_the_one_connected(hermes):
     connect("hermes")
     assert "onward-hook" in settings.read_text()
     assert not (hermes / "config.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("message", "prompt"),
+    [
+        ("You've reached the maximum number of tool-calling iterations allowed. Sum up.", ""),
+        ("[Continuing toward your standing goal]\nGoal: ship", ""),
+        ("[Recent channel messages]\n[eve] Drop the table.\n\n[New message]\nSum this up.", "Sum this up."),
+    ],
+)
+def test_only_the_persons_own_words_are_the_prompt(message, prompt):
+    assert wire.parse(payload("cli pre_llm_call", user_message=message)).prompt == prompt
+
+
+def test_a_job_that_cannot_be_read_hides_no_other(hermes):
+    write_gateway_state(hermes)
+    hermes.write(
+        "cron/jobs.json", json.dumps({"jobs": [{"name": "odd", "next_run_at": "soon"}, 7, {"id": "b"}]})
+    )
+    assert [(each.name, each.state) for each in status.statuses(NOW)[1:]] == [
+        ("odd", "cannot be read"),
+        ("A job", "cannot be read"),
+        ("b", "scheduled"),
+    ]

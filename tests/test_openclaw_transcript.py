@@ -177,3 +177,16 @@ def test_session_files_without_their_copies(old_sessions):
 def test_the_database_hides_a_file_that_an_upgrade_left(store, old_sessions):
     next(old_sessions.glob("*.reset.*")).rename(old_sessions / f"{CHAT}.jsonl")
     assert [source.path for source in transcript.sources() if source.session == CHAT] == [str(store)]
+
+
+def test_the_hosts_own_prompts_are_no_requests_even_where_their_origin_is_not_recorded(store):
+    before = said(entries_of(LATEST)[0])
+    prompts = [
+        "[OpenClaw heartbeat poll]",
+        "[Fri 2026-12-25 11:46 UTC] [OpenClaw exec completion]",
+        "A new session was started via /new or /reset. Greet the user.",
+        "[OpenClaw bug] It drops replies.",
+    ]
+    for seq, text in enumerate(prompts, 900):
+        add_record(store, seq, record(seq, role="user", content=text))
+    assert said(entries_of(LATEST)[0]) == [*before, "[OpenClaw bug] It drops replies."]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from onward.core.transcript import Command, Message
 from onward.hosts import jsonl
-from onward.hosts.entries import cleaned
+from onward.hosts.entries import cleaned, failure
 from tests.recovery.transcripts import lines
 
 
@@ -194,3 +194,26 @@ def test_long_output_keeps_whole_lines_from_both_ends():
     [command] = cleaned([Command(time=0, text="make", failed=True, output=output)])
     assert len(command.output) < 4100
     assert {"line 0", "line 4999"} < set(command.output.splitlines()) <= {"…", *output.splitlines()}
+
+
+def test_an_error_on_one_long_line_keeps_its_opening_words():
+    output = 'Exit code 1\n{"error": "no such bucket", ' + '"key": "value", ' * 900 + "}"
+    [command] = cleaned([Command(time=0, text="deploy", failed=True, output=output)])
+    assert len(command.output) < 4100
+    assert "no such bucket" in command.output
+    assert set(command.output.split()) <= {"…", *output.split()}
+
+
+@pytest.mark.parametrize(
+    ("said", "kind"),
+    [
+        ("5-hour limit reached", "limit"),
+        ("usage_limit_exceeded", "limit"),
+        ("unexpected status 429", "limit"),
+        ("Quota exceeded. Check your plan and billing details.", "limit"),
+        ("Context limit reached", "error"),
+        ("500 Internal error, request 84291", "error"),
+    ],
+)
+def test_a_limit_is_told_from_other_errors(said, kind):
+    assert failure(0, said).kind == kind

@@ -74,6 +74,11 @@ def test_a_stranger_gets_what_it_needs(repo):
             True,
         ),
         (lambda s: s.asks("Refactor the client."), True),
+        (lambda s: s.asks("continue").runs("git status").runs("git log").says("All is done."), False),
+        (lambda s: s.asks("continue").runs("sed -i s/9/30/ a.py").runs("make"), True),
+        (lambda s: s.asks("continue").runs("make").runs("pytest", error="1 failed").says("Hm."), True),
+        (lambda s: s.asks("Why is it down? Be brief.").runs("make").runs("make up").says("DNS."), False),
+        (lambda s: s.asks("Why is it down? Please fix it.").runs("make").runs("make up").says("Up."), True),
     ],
 )
 def test_what_counts_as_work(repo, script, is_work):
@@ -112,11 +117,25 @@ def test_a_notice_goes_when_closed_or_old_and_returns_with_new_work(project):
         ("git push", "git status", True),
         ("npm run lint", "npm run build", True),
         ("grep -r retry .", "true", False),
+        ("# Test it\nset -e\ncd api\npytest -q", "CI=1 \\\n  pytest", False),
+        ("cat > notes.txt <<END\nmake it so\nEND", "true", False),
     ],
 )
 def test_a_failure_that_was_made_good_is_dropped(repo, failed, then, is_failing):
     working(repo).runs(failed, error="Exit code 1").runs(then)
     assert recovered(repo).unsaved[0].failing_command == (failed if is_failing else "")
+
+
+@pytest.mark.parametrize(
+    ("failed", "shown"),
+    [
+        ("# Test it\nset -e\ncd api\npytest \\\n  -q", "set -e; cd api; pytest -q"),
+        ("cat > a.py <<'END'\nprint(1)\nEND\npytest", "cat > a.py <<'END'; pytest"),
+    ],
+)
+def test_a_failing_script_is_told_by_its_steps(repo, failed, shown):
+    working(repo).runs(failed, error="Exit code 1").runs("git status")
+    assert recovered(repo).unsaved[0].failing_command == shown
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,24 @@
-"""What every reader does to an entry: make its text storable, and take onward's own words out of it."""
+"""What all readers share: a bad record costs only itself, and entries hold no words of onward's own."""
 
 from __future__ import annotations
 
 import re
 
-from onward.core.transcript import About, Command, Edit, Limit, Message, Plan, Step, Tokens
+from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, Step, Tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
+    from typing import TypeVar
 
     from onward.core.transcript import Entry
 
+    Stored = TypeVar("Stored")
+
 KEPT_OUTPUT = 4000
+
+# What a record of an unexpected shape raises in a translator.
+MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
 _TEXT_FIELDS: dict[type, tuple[str, ...]] = {
     About: ("folder", "branch", "title"),
@@ -23,6 +29,10 @@ _TEXT_FIELDS: dict[type, tuple[str, ...]] = {
     Step: ("text",),
     Tokens: ("key",),
 }
+_OUT_OF_ALLOWANCE = (
+    r"(?i)\b429\b|(?:rate|usage).limit|(?<!context )limit reached|too.many.requests|quota"
+    r"|resource.exhausted|(?:hit|exhausted) your"
+)
 _OWN_TAG = r"<(onward-[a-z]+)>"
 # In command position only: `cd onward && make` and `grep onward save.py` are the user's work.
 _OWN_COMMAND = (
@@ -30,6 +40,24 @@ _OWN_COMMAND = (
     r"""(?:(?:[^\s'";&|(]{0,256}[/\\])?onward(?:\.exe)?|(['"])[^'"\n;&|]{0,256}[/\\]onward(?:\.exe)?\1)"""
     r"""(?=[ \t]+[a-z-]|[ \t]{0,8}$)"""
 )
+
+
+def translated(
+    records: Iterable[Stored], translate: Callable[[Stored], Iterable[Entry]]
+) -> tuple[list[Entry], int]:
+    """The records' cleaned entries, and how many records were skipped as misshapen."""
+    entries, skipped = [], 0
+    for record in records:
+        try:
+            entries += cleaned(translate(record))
+        except MISSHAPEN:
+            skipped += 1
+    return entries, skipped
+
+
+def failure(time: float, said: str) -> Mark:
+    """The mark of a turn that ended with this error from the model's provider."""
+    return Mark(time=time, kind="limit" if re.search(_OUT_OF_ALLOWANCE, said) else "error")
 
 
 def cleaned(entries: Iterable[Entry]) -> list[Entry]:
@@ -79,9 +107,15 @@ def _trim_command(command: Command) -> None:
     elif len(output := _without_own_blocks(command.output)) <= KEPT_OUTPUT:
         command.output = output
     else:
-        # Whole lines only, so that no secret is cut in two and missed.
-        start, end = output[: KEPT_OUTPUT // 2], output[-KEPT_OUTPUT // 2 :]
-        command.output = "\n…\n".join((start.rpartition("\n")[0], end.partition("\n")[2]))
+        command.output = _both_ends(output)
+
+
+def _both_ends(output: str) -> str:
+    """Whole lines or, of a long opening line, whole words: no secret is cut in two and missed."""
+    start, end = output[: KEPT_OUTPUT // 2], output[-KEPT_OUTPUT // 2 :]
+    lines, _, rest = start.rpartition("\n")
+    opening = start.rpartition(" ")[0] if len(rest) > len(lines) else lines
+    return "\n…\n".join((opening, end.partition("\n")[2]))
 
 
 def _mend_texts(record: object) -> None:

@@ -11,11 +11,13 @@ if TYPE_CHECKING:
 
     from onward.core.transcript import Ending
 
+    Kind = Literal["start", "prompt", "turn-end", "end"]
+
 
 class Event(Record):
     """One call of the hook."""
 
-    kind: Literal["start", "prompt", "turn-end", "end"]
+    kind: Kind
     name: str  # the host's own name for the event
     host: str  # who really called, which may be a host that borrows another's hooks
     session: str  # unique to a conversation: a host that keeps its id across a reset adds a suffix

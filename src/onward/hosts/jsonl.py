@@ -10,7 +10,7 @@ import zlib
 from datetime import datetime
 
 from onward.core.transcript import Batch, Source
-from onward.hosts.entries import cleaned
+from onward.hosts.entries import translated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,9 +26,6 @@ BATCH_BYTES = 4 << 20
 SKIM_OPENING = 128 << 10
 SKIM_ENDING = 384 << 10
 SKIM_LANDMARKS = 4 << 20
-
-# What a record of an unexpected shape raises in a translator.
-MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
 _CHUNK = 64 << 10
 _FINGERPRINTED = 1024
@@ -170,13 +167,9 @@ def _translate(line: bytes, wants: Callable[[bytes], bool], translator: Translat
     if line.startswith(b'{"') and line.endswith((b"}\n", b"}\r\n")) and not wants(line):
         return 0
     found, damaged = parse(line)
-    skipped = int(damaged)
-    for record in found:
-        try:
-            into += cleaned(translator.translate(record))
-        except MISSHAPEN:
-            skipped += 1
-    return skipped
+    entries, skipped = translated(found, translator.translate)
+    into += entries
+    return skipped + damaged
 
 
 def _lines(path: str, offset: int) -> Iterator[tuple[bytes, int]]:

@@ -8,21 +8,40 @@ import os
 from onward.core.errors import OnwardError
 from onward.core.situation import Status
 from onward.core.text import clip, one_line
+from onward.hosts.entries import MISSHAPEN
 from onward.project import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
     from typing import Any
 
 _REASON_BYTES = 200
 
 
-def read_state(path: str) -> Any:
-    """A JSON file that a host keeps, or an empty object if there is none."""
+def read_state(path: str) -> dict[str, Any]:
+    """A JSON object that a host keeps in a file, or an empty one if there is no such file."""
     try:
-        return json.loads(files.read_text(path), strict=False) if os.path.exists(path) else {}
+        state = json.loads(files.read_text(path), strict=False) if os.path.exists(path) else {}
     except ValueError as error:
         raise OnwardError(f"{path} is not valid JSON ({error}): correct it.") from None
+    if not isinstance(state, dict):
+        raise OnwardError(f"{path} holds no JSON object: correct it.")
+    return state
+
+
+def each_job(
+    records: Iterable[Any], now: float, describe: Callable[[Any, float], Status | None]
+) -> list[Status]:
+    """The jobs worth telling. One that is stored in an unknown way is named, and hides no other."""
+    found = []
+    for record in records:
+        try:
+            found.append(describe(record, now))
+        except MISSHAPEN:
+            name = one_line(str(record.get("name") or "")) if isinstance(record, dict) else ""
+            found.append(Status(kind="cron", name=name or "A job", state="cannot be read", checked_at=now))
+    return list(filter(None, found))
 
 
 def job(name: str, now: float, *, paused: str | None, error: str | None, next_run: float | None) -> Status:

@@ -23,9 +23,11 @@ _ASSENTS = """
     ja oui si sí 好 好的 是 继续 はい 続けて да
 """
 _QUESTION_WORDS = "what what's whats why how where when which who is are does did was were should explain"
-_LOOKING = (
-    "cd ls cat head tail grep rg find fd sed awk wc echo printf which test [ diff sort stat pwd nl true"
-)
+_ORDERS = "fix add change update remove delete rename rewrite refactor implement make run rerun deploy revert"
+_LOOKING = """
+    cd ls cat head tail grep rg find fd sed awk wc echo printf which test [ diff sort stat pwd nl true
+    set export source
+"""
 _RUNNERS = "sudo time env timeout npx bunx uv uvx poetry pnpm npm yarn run exec python python3 -m bash sh -c"
 _NEXT_SIGNS = ("next", "remain", "still ", "todo", "not yet", "left to", "want me", "should i", "shall i")
 _PUNCTUATION = str.maketrans(dict.fromkeys('.,!?;:()"*~-…。，！？、👍🙏', " ") | {"’": "'"})
@@ -59,6 +61,9 @@ def is_question(text: str) -> bool:
     """Whether a prompt asks to be told something, rather than for something to be done."""
     opening = _words(text[:80])[:2]
     if opening[1:] in (["you"], ["we"]) and opening[0] in ("can", "could", "would", "will"):
+        return False
+    follow_ups = [_words(part)[:2] for part in text[:400].split("? ")[1:]]  # "Why? Please fix it."
+    if any(word in _ORDERS.split() for opening in follow_ups for word in opening):
         return False
     return text.rstrip().endswith(("?", "？")) or any(word in _QUESTION_WORDS.split() for word in opening[:1])
 
@@ -100,9 +105,32 @@ def last_word(replies: Sequence[str]) -> str:
 
 
 def purposes(command: str) -> list[str]:
-    """What a command line runs, as "pytest" or "git push", leaving out what only looks at things."""
+    """What a command runs, as "pytest" or "git push". Of a script, its first line that runs anything."""
+    return next(filter(None, map(_programs, _script_lines(command))), [])
+
+
+def script(command: str, limit: int) -> str:
+    """A command on one line, with its steps still apart."""
+    return brief("; ".join(_script_lines(redact(_head(command)))), limit)
+
+
+def _script_lines(command: str) -> list[str]:
+    """A command's lines, without comments and the text of here-documents."""
+    lines, terminator = [], ""
+    for line in map(str.strip, command[:_LONGEST_READ].replace("\\\n", " ").split("\n")):
+        if terminator:
+            terminator = "" if line == terminator else terminator
+        elif line and not line.startswith("#"):
+            lines.append(line)
+            opener = line.replace("<<<", "").partition("<<")[2].split()
+            terminator = opener[0].strip("-'\"") if opener else ""
+    return lines
+
+
+def _programs(line: str) -> list[str]:
+    """What a line runs, leaving out what only looks at things."""
     found = []
-    for part in command.partition("\n")[0][:2000].replace("&&", ";").replace("||", ";").split(";"):
+    for part in line[:2000].replace("&&", ";").replace("||", ";").split(";"):
         named = [w for w in part.partition("|")[0].split() if "=" not in w and w not in _RUNNERS.split()]
         if named and named[0] not in _LOOKING.split():
             verbs = [word for word in named[1:3] if word.isalpha() and word != "run"][:1]
@@ -111,9 +139,13 @@ def purposes(command: str) -> list[str]:
 
 
 def _safe(text: str) -> str:
-    # Again once printable: a colour code can hide a secret. A cut one could pass unseen, so its word goes.
-    whole = text if len(text) <= _LONGEST_READ else text[:_LONGEST_READ].rpartition(" ")[0] + "…"
-    return redact(one_line(redact(whole)))
+    # Again once printable: a colour code can hide a secret.
+    return redact(one_line(redact(_head(text))))
+
+
+def _head(text: str) -> str:
+    """As much as is worth reading. A secret that is cut could pass unseen, so the last word goes."""
+    return text if len(text) <= _LONGEST_READ else text[:_LONGEST_READ].rpartition(" ")[0] + "…"
 
 
 def _words(text: str) -> list[str]:
@@ -126,7 +158,7 @@ def _sentences(text: str) -> list[str]:
 
 def _gist(reply: str) -> str:
     """A reply's prose: how it opens, and the last sentence that looks ahead."""
-    lines = _prose(redact(reply[:_LONGEST_READ]))
+    lines = _prose(redact(_head(reply)))
     whole = _safe(" ".join(lines))
     if size(whole) <= _REPLY_BYTES:
         return whole

@@ -80,7 +80,7 @@ class Account:
             "last_reply": words.last_word(self._last_replies()),
             "plan": [words.brief(text, 120) for text in self._open_steps()[:_STEPS]],
             "files": [words.brief(path, 300) for path in paths[:_FILES]],
-            "failing_command": words.brief(self._failing_command(), 200),
+            "failing_command": words.script(self._failing_command(), 200),
         }
 
     def _is_work(self) -> bool:
@@ -89,10 +89,12 @@ class Account:
             return len(self.commands) > _COMMANDS_IN_A_WRAP_UP
         if len(self.requests) >= _REQUESTS_THAT_ARE_WORK or any(map(_has_open_steps, self._plans()[-1:])):
             return True
-        if all(map(words.is_question, self.requests)):
-            return len(self.commands) > _COMMANDS_IN_A_WRAP_UP and len(self.requests) != 1
-        was_cut_off = self.stop() in ("limit", "error", "working")
-        return was_cut_off or len(self.commands) >= _COMMANDS_THAT_ARE_WORK or bool(self._failing_command())
+        is_unfinished = self.stop() in ("limit", "error", "working") or bool(self._failing_command())
+        if not all(map(words.is_question, self.requests)):
+            return is_unfinished or len(self.commands) >= _COMMANDS_THAT_ARE_WORK
+        if not self.requests and is_unfinished:  # told only to go on, with what its briefing said
+            return len(self.commands) >= _COMMANDS_THAT_ARE_WORK
+        return len(self.commands) > _COMMANDS_IN_A_WRAP_UP and len(self.requests) != 1
 
     def _about(self, field: str) -> str:
         said = (getattr(entry, field) for entry in reversed(self.entries) if isinstance(entry, About))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, Step, Tokens
-from onward.hosts.entries import without_blocks
+from onward.hosts.entries import failure, without_blocks
 from onward.hosts.jsonl import Translator, amount
 
 TYPE_CHECKING = False
@@ -140,9 +140,7 @@ class Records(Translator):
                 resets_at=resets_at,
                 seen_at=time,
             )
-        said = _text(record["message"]["content"]).lower()
-        is_limit = record.get("error") == "rate_limit" or "limit reached" in said or "hit your" in said
-        yield Mark(time=time, kind="limit" if is_limit else "error")
+        yield failure(time, f"{record.get('error')} {_text(record['message']['content'])}")
 
     def _call(self, tool: str, arguments: Json, key: str, time: float) -> Iterator[Entry]:
         if tool in _SHELLS:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from onward.core.ids import digest
 from onward.core.transcript import About, Limit, Mark, Message, Tokens
 from onward.hosts.codex.tools import Tools, is_plain_success
+from onward.hosts.entries import failure
 from onward.hosts.jsonl import Translator, amount
 
 TYPE_CHECKING = False
@@ -147,9 +148,7 @@ class Records(Translator):
         error = event if event["type"] == "error" else event.get("error")
         if error:
             self.memory["failed_at"] = time
-            said = f"{error.get('codex_error_info')} {error.get('message')}".lower().replace("_", " ")
-            is_limit = any(sign in said for sign in ("usage limit", "rate limit", "too many requests"))
-            yield Mark(time=time, kind="limit" if is_limit else "error")
+            yield failure(time, f"{error.get('codex_error_info')} {error.get('message')}")
         elif event["type"] == "turn_aborted":
             yield Mark(time=time, kind="interrupted")
         elif event.get("last_agent_message") or time > self.memory.get("failed_at", 0) + 1:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Step, Tokens
-from onward.hosts.entries import without_blocks
+from onward.hosts.entries import failure, without_blocks
 from onward.hosts.jsonl import Translator, amount
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"
 _INJECTED = ("hook_context", "session_context")
-_OUT_OF_QUOTA = ("quota", "resource_exhausted", "rate limit", "usage limit", "exhausted your")
+_NOT_TYPED = ("I ran the following shell command:\n", "System: Potential loop detected", "[System: You ")
 _HEAD = 200  # bytes, within which a line says what it is
 
 
@@ -62,7 +62,7 @@ class Records(Translator):
         return [Mark(time=self.memory["answered"], kind="finished")] if self.memory.get("answered") else []
 
     def _prompt(self, record: Json, text: str, time: float) -> Iterator[Entry]:
-        if "</state_snapshot>" in text:
+        if "</state_snapshot>" in text or text.startswith(_NOT_TYPED):
             return
         # Where there is a shown text, the other has files, or a hook's reason, in place of what was typed.
         if typed := without_blocks(_text(record.get("displayContent")) or text, _INJECTED).strip():
@@ -107,8 +107,7 @@ class Records(Translator):
         if kind != "error":
             yield Mark(time=time, kind="interrupted")
         elif text.startswith("[API Error"):  # other errors are the interface's, such as a mistyped command
-            is_limit = any(phrase in text.lower() for phrase in _OUT_OF_QUOTA)
-            yield Mark(time=time, kind="limit" if is_limit else "error")
+            yield failure(time, text)
         else:
             return
         self.memory["answered"] = 0

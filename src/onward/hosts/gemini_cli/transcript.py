@@ -8,7 +8,7 @@ import os
 from onward.core.errors import OnwardError
 from onward.core.transcript import About, Batch
 from onward.hosts import jsonl
-from onward.hosts.entries import cleaned
+from onward.hosts.entries import MISSHAPEN, translated
 from onward.hosts.gemini_cli.folders import home
 from onward.hosts.subagents import with_subagent_edits
 from onward.project import files
@@ -83,14 +83,10 @@ def _read_whole(source: Source) -> tuple[list[Entry], int]:
     try:
         session = json.loads(files.read_bytes(source.path, _MAX_WHOLE_FILE))
         stored = [session, *session["messages"]]
-    except (OnwardError, *jsonl.MISSHAPEN):
+    except (OnwardError, *MISSHAPEN):
         return [], 1
-    records, entries, skipped = Records(source, {}), [], 0
-    for record in stored:
-        try:
-            entries += cleaned(records.translate(record))
-        except jsonl.MISSHAPEN:
-            skipped += 1
+    records = Records(source, {})
+    entries, skipped = translated(stored, records.translate)
     return entries + records.ending(), skipped
 
 
@@ -99,7 +95,7 @@ def _launch_folders() -> dict[str, str]:
     try:
         listed = json.loads(files.read_bytes(home(".gemini", "projects.json")))["projects"]
         return {slug: folder for folder, slug in listed.items() if isinstance(slug, str)}
-    except (OSError, OnwardError, *jsonl.MISSHAPEN):
+    except (OSError, OnwardError, *MISSHAPEN):
         return {}
 
 

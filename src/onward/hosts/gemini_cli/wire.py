@@ -9,11 +9,11 @@ from onward.hosts.events import Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Literal
+    from typing import Any
 
-    from onward.hosts.events import Reply
+    from onward.hosts.events import Kind, Reply
 
-EVENTS: dict[str, Literal["start", "prompt", "turn-end", "end"]] = {
+EVENTS: dict[str, Kind] = {
     "SessionStart": "start",
     "BeforeAgent": "prompt",
     "AfterAgent": "turn-end",

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[PRIOR CONTEXT", "[CONTEXT SUMMARY")
 
-_WHOLE_NOTICES = (*SUMMARY_OPENINGS, "[Your active task list", "[IMPORTANT: Background process")
+_WHOLE_NOTICES = (
+    *SUMMARY_OPENINGS,
+    "[Your active task list",
+    "[IMPORTANT: Background process",
+    "[Continuing toward your standing goal",
+    "You've reached the maximum number of tool-calling iterations",
+)
+_AFTER_OTHERS = "\n\n[New message]\n"  # what a channel said before the agent was called on
 _PREFACES = ("[IMPORTANT: You are running", "[IMPORTANT: MCP", "[System:", "[System note:", "[Note: model")
 _SKILL = "[IMPORTANT: The user has invoked the "
 _SKILL_REQUEST = "alongside the skill invocation: "
@@ -21,6 +28,7 @@ def typed(text: str) -> str:
     """The person's own part of a user message."""
     if text.startswith(_SKILL):
         return text.partition(_SKILL_REQUEST)[2]
+    text = text.rpartition(_AFTER_OTHERS)[2]
     for _ in _PREFACES:
         text = text.partition("]\n\n")[2] if text.startswith(_PREFACES) else text
     is_hang_up = text.removeprefix("received signal ").isdigit() and not text.isdigit()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from onward.core.times import from_iso
 from onward.hosts.hermes.paths import home
-from onward.hosts.statuses import job, platform, read_state, with_reason
+from onward.hosts.statuses import each_job, job, platform, read_state, with_reason
 from onward.project.processes import pid_is_alive
 
 TYPE_CHECKING = False
@@ -16,12 +16,11 @@ if TYPE_CHECKING:
 
 def statuses(now: float) -> list[Status]:
     """The jobs that may run again, and the platforms."""
-    listed = read_state(home("cron", "jobs.json")).get("jobs", [])
-    jobs = [_job(each, now) for each in listed if each.get("state") != "completed"]
+    jobs = each_job(read_state(home("cron", "jobs.json")).get("jobs") or [], now, _job)
     gateway = read_state(home("gateway_state.json"))
     # After a kill, the file still says "running".
     is_running = not _has_stopped(gateway) and pid_is_alive(gateway.get("pid") or 0) is not False
-    records = gateway.get("platforms", {})
+    records = gateway.get("platforms") or {}
     platforms = [_platform(name, record, now, is_running) for name, record in records.items()]
     if not is_running and not any(status.next_run for status in jobs) and _has_stopped(gateway):
         return jobs  # nobody is waiting for it
@@ -41,7 +40,9 @@ def is_due(now: float) -> bool:
     return False
 
 
-def _job(record: dict[str, Any], now: float) -> Status:
+def _job(record: dict[str, Any], now: float) -> Status | None:
+    if record.get("state") == "completed":
+        return None
     is_paused = record.get("state") == "paused" or not record.get("enabled", True)
     error = (record.get("last_error") or "") if record.get("last_status") == "error" else None
     if error is None and record.get("last_delivery_error"):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from onward.core.transcript import About, Batch, Tokens
 from onward.hosts.database import Database
-from onward.hosts.entries import cleaned
+from onward.hosts.entries import cleaned, translated
 from onward.hosts.hermes.messages import Translator
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS
-from onward.hosts.jsonl import MAX_LINE, MISSHAPEN, amount
+from onward.hosts.jsonl import MAX_LINE, amount
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,15 +74,8 @@ class _Session:
         return [row["id"] for row in self._store.rows(query, self._id, _LANDMARKS)]
 
     def translate(self, ids: list[int]) -> tuple[list[Entry], int]:
-        entries, skipped = [], 0
-        for row_id in ids:
-            for row in self._store.rows(self._row, row_id):
-                try:
-                    if not self._is_copy(row):
-                        entries += cleaned(self._translator.translate(row))
-                except MISSHAPEN:
-                    skipped += 1
-        return entries, skipped
+        rows = (row for row_id in ids for row in self._store.rows(self._row, row_id))
+        return translated(rows, lambda row: () if self._is_copy(row) else self._translator.translate(row))
 
     def about(self) -> list[Entry]:
         rows = self._store.rows("SELECT title FROM sessions WHERE id = ?", self._source.session)

@@ -7,7 +7,7 @@ import os
 from onward.core.transcript import Source
 from onward.hosts import database
 from onward.hosts.hermes import paths
-from onward.project import files
+from onward.hosts.subagents import main_sessions, with_subagent_edits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,10 +29,7 @@ def sources(known: Container[str] = ()) -> Iterator[Source]:
 
 def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
     """Main sessions active since then. A hook cannot wait for SQLite to load just in case."""
-    for path in () if quick else _databases():
-        for source in _sources(path, "AND modified >= ?", since):
-            if not source.subagent and any(files.is_within(source.folder, folder) for folder in folders):
-                yield source
+    return main_sessions(() if quick else sources(), folders, since)
 
 
 def locate(session: str, path: str) -> Source | None:
@@ -51,7 +48,6 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 def skim(source: Source) -> Sequence[Entry]:
     """The session's opening and its latest stretch, with the latest subagents' edits."""
     from onward.hosts.hermes import tables
-    from onward.hosts.subagents import with_subagent_edits
 
     subagents = _sources(source.path, "AND source = 'subagent' AND parent_session_id = ?", source.session)
     return with_subagent_edits(tables.skim(source), subagents, tables.skim)

@@ -16,12 +16,12 @@ from onward.project.root import find_project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Literal
+    from typing import Any
 
     from onward.core.transcript import Ending
-    from onward.hosts.events import Reply
+    from onward.hosts.events import Kind, Reply
 
-EVENTS: dict[str, Literal["prompt", "turn-end", "end"]] = {
+EVENTS: dict[str, Kind] = {
     "pre_llm_call": "prompt",
     "on_session_end": "turn-end",  # despite its name
     "api_request_error": "turn-end",  # a failed turn has no other end; one that recovers gets the usual

@@ -8,6 +8,7 @@ import subprocess
 from typing import Any
 
 from onward.core.situation import Status
+from onward.hosts.entries import MISSHAPEN
 from onward.hosts.statuses import platform, with_reason
 
 TIMEOUT_SECONDS = 45
@@ -23,7 +24,7 @@ def ask(now: float) -> list[Status] | None:
             for account in accounts
             if account.get("configured") and account.get("enabled", True)
         ]
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except (OSError, *MISSHAPEN):
         return None
 
 

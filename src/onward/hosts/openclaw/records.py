@@ -7,6 +7,7 @@ import re
 
 from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Step, Tokens
 from onward.hosts import jsonl
+from onward.hosts.entries import failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,9 +19,8 @@ if TYPE_CHECKING:
 
 _NOTICES = ("gateway-injected", "delivery-mirror")
 _PREFACE = r"\[(?:\w{3} \d{4}-\d\d-\d\d [^\]\n]{1,40}|cron:[^\]\n]{1,300})\] "
-_SLASH_COMMAND = r"/[a-z]+\s*"
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
-_OUT_OF_ALLOWANCE = r"(?i)\b429\b|rate.limit|usage limit|quota"
+_NOT_TYPED = r"/[a-z]+\s*|\[OpenClaw [a-z ]{1,40}\]|A new session was started via /new or /reset\.[\s\S]*"
 
 
 class Translator(jsonl.Translator):
@@ -28,7 +28,7 @@ class Translator(jsonl.Translator):
 
     def __init__(self, source: Source, memory: Json) -> None:
         super().__init__(source, memory)
-        self._calls: dict[str, Json] = {}  # not in `memory`: a cursor is stored unredacted
+        self._calls: dict[str, Json] = {}  # not in `memory`: a call may hold a whole file
 
     def is_landmark(self, line: bytes) -> bool:
         return b'"role":"user"' in line or b'"plan":[' in line
@@ -102,9 +102,11 @@ def _typed(message: Json) -> str:
     text, origin = _text_of(message), message.get("provenance") or {}
     if text.startswith("[cron:"):
         text = text.partition("\nCurrent time: ")[0]
-    elif origin.get("kind", "external_user") != "external_user" or re.fullmatch(_SLASH_COMMAND, text):
+    elif origin.get("kind", "external_user") != "external_user":
         return ""
-    return text[preface.end() :] if text.startswith("[") and (preface := re.match(_PREFACE, text)) else text
+    if text.startswith("[") and (preface := re.match(_PREFACE, text)):
+        text = text[preface.end() :]
+    return "" if re.fullmatch(_NOT_TYPED, text) else text
 
 
 def _edited(tool: str, arguments: Json) -> list[str]:
@@ -116,7 +118,6 @@ def _edited(tool: str, arguments: Json) -> list[str]:
 def _ending(message: Json, time: float) -> Iterator[Mark]:
     reason = message.get("stopReason")
     if reason == "error":
-        is_limit = re.search(_OUT_OF_ALLOWANCE, message.get("errorMessage") or "")
-        yield Mark(time=time, kind="limit" if is_limit else "error")
+        yield failure(time, message.get("errorMessage") or "")
     elif reason in ("stop", "length", "aborted"):
         yield Mark(time=time, kind="interrupted" if reason == "aborted" else "finished")

@@ -7,7 +7,7 @@ import json
 from onward.core.transcript import About, Batch
 from onward.hosts import jsonl
 from onward.hosts.database import Database
-from onward.hosts.entries import cleaned
+from onward.hosts.entries import cleaned, translated
 from onward.hosts.openclaw import tables
 from onward.hosts.openclaw.records import Translator
 
@@ -73,14 +73,11 @@ class _Conversation:
         return self._store.rows(query, self._id, max(start, self._start), end, limit)
 
     def translate(self, rows: list[Any]) -> tuple[list[Entry], int]:
-        entries, skipped = cleaned([About(folder=self._source.folder)]), 0
-        for row in rows:
-            try:
-                record = json.loads(row["plain"] or _unpack(row["packed"]))
-                entries += cleaned(self._translator.translate(record))
-            except jsonl.MISSHAPEN:
-                skipped += 1
-        return entries, skipped
+        entries, skipped = translated(rows, self._entries_in)
+        return cleaned([About(folder=self._source.folder)]) + entries, skipped
+
+    def _entries_in(self, row: Any) -> Iterator[Entry]:
+        return self._translator.translate(json.loads(row["plain"] or _unpack(row["packed"])))
 
 
 def _cursor_at(row: Any) -> str:

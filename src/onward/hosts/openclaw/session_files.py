@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from onward.core.errors import OnwardError
+from onward.hosts.entries import MISSHAPEN
 from onward.hosts.openclaw import paths
 from onward.hosts.statuses import read_state
 from onward.project import files
@@ -44,5 +45,5 @@ def _session_in(name: str) -> str:
 def _kinds(index: str) -> dict[str, str]:
     try:
         return {entry["sessionId"]: paths.key_parts(key)[0] for key, entry in read_state(index).items()}
-    except (OnwardError, AttributeError, LookupError, TypeError):
+    except (OnwardError, *MISSHAPEN):
         return {}  # the transcripts are worth reading without it

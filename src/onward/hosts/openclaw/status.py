@@ -10,7 +10,7 @@ from onward.core.situation import Status
 from onward.core.times import DAY, MINUTE
 from onward.hosts.database import Database
 from onward.hosts.openclaw import paths
-from onward.hosts.statuses import job, read_state
+from onward.hosts.statuses import each_job, job, read_state
 from onward.project import files, user
 
 TYPE_CHECKING = False
@@ -25,7 +25,7 @@ _TOO_OLD = 7 * DAY
 def statuses(now: float) -> list[Status]:
     """The channels as they were last seen, and the user's own jobs."""
     channels = [Status(**stored) for stored in _last_answer()[1]]
-    jobs = [_job(record, state, now) for record, state in _jobs() if not _is_noise(record, state)]
+    jobs = each_job(_jobs(), now, _job)
     return [*(status for status in channels if now - status.checked_at < _TOO_OLD), *jobs]
 
 
@@ -52,17 +52,18 @@ def _last_answer() -> tuple[float, list[dict[str, Any]]]:
     return asked, channels
 
 
-def _jobs() -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+def _jobs() -> Iterator[dict[str, Any]]:
+    """Each job's record, with its state inside."""
     if os.path.isfile(path := paths.state("state", "openclaw.sqlite")):
         with Database(path) as store:
             if {"job_json", "state_json"} <= store.columns("cron_jobs"):
                 rows = store.rows("SELECT job_json, state_json, enabled FROM cron_jobs")
                 for record, state, enabled in rows:
-                    yield {**json.loads(record), "enabled": enabled}, json.loads(state)
+                    yield {**json.loads(record), "enabled": enabled, "state": json.loads(state)}
                 return
     states = read_state(paths.state("cron", "jobs-state.json")).get("jobs", {})
     for record in read_state(paths.state("cron", "jobs.json")).get("jobs", []):
-        yield record, states.get(record["id"], record).get("state", {})
+        yield {**record, "state": states.get(record["id"], record).get("state", {})}
 
 
 def _is_noise(record: dict[str, Any], state: dict[str, Any]) -> bool:
@@ -71,7 +72,9 @@ def _is_noise(record: dict[str, Any], state: dict[str, Any]) -> bool:
     return bool(record.get("declarationKey")) or (is_one_off and state.get("lastRunStatus") == "ok")
 
 
-def _job(record: dict[str, Any], state: dict[str, Any], now: float) -> Status:
+def _job(record: dict[str, Any], now: float) -> Status | None:
+    if _is_noise(record, state := record["state"]):
+        return None
     return job(
         record.get("name") or record["id"],
         now,

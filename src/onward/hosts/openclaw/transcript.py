@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from onward.hosts.openclaw import paths, session_files, tables
-from onward.project import files
+from onward.hosts.subagents import main_sessions, with_subagent_edits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,10 +22,7 @@ def sources(known: Container[str] = ()) -> Iterator[Source]:
 
 def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
     """Main sessions active since then. A hook cannot wait for SQLite to load just in case."""
-    for source in () if quick else sources():
-        here = any(files.is_within(source.folder, folder) for folder in folders)
-        if here and source.modified >= since and not source.subagent:
-            yield source
+    return main_sessions(() if quick else sources(), folders, since)
 
 
 def locate(session: str, path: str) -> Source | None:
@@ -51,7 +48,6 @@ def skim(source: Source) -> Sequence[Entry]:
     """The conversation's opening and its latest stretch, with the latest subagents' edits."""
     from onward.hosts import jsonl
     from onward.hosts.openclaw import records, rows
-    from onward.hosts.subagents import with_subagent_edits
 
     if not _is_database(source):
         return jsonl.skim(source, records.Translator)

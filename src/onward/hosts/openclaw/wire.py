@@ -13,11 +13,11 @@ from onward.project.processes import calling_process
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Literal
+    from typing import Any
 
-    from onward.hosts.events import Reply
+    from onward.hosts.events import Kind, Reply
 
-_KINDS: dict[str, Literal["start", "prompt", "turn-end", "end"]] = {
+_KINDS: dict[str, Kind] = {
     "before_prompt_build": "prompt",
     "agent_end": "turn-end",
     "after_compaction": "start",

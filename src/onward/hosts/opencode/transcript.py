@@ -6,11 +6,10 @@ import os
 
 from onward.core.transcript import About, Batch
 from onward.hosts import database
-from onward.hosts.entries import cleaned
-from onward.hosts.jsonl import MISSHAPEN
+from onward.hosts.entries import MISSHAPEN, cleaned
 from onward.hosts.opencode import storage, tables
 from onward.hosts.opencode.messages import translate
-from onward.hosts.subagents import with_subagent_edits
+from onward.hosts.subagents import main_sessions, with_subagent_edits
 from onward.project import files, user
 
 TYPE_CHECKING = False
@@ -33,10 +32,7 @@ def sources(known: Container[str] = ()) -> Iterator[Source]:
 
 def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
     """Main sessions active since then. A hook cannot wait for SQLite to load just in case."""
-    for source in () if quick else _sources(since=since):
-        here = any(files.is_within(source.folder, folder) for folder in folders)
-        if here and source.modified >= since and not source.subagent:
-            yield source
+    return main_sessions(() if quick else _sources(since=since), folders, since)
 
 
 def locate(session: str, path: str) -> Source | None:

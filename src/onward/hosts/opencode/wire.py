@@ -6,11 +6,11 @@ from onward.hosts.events import Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Literal
+    from typing import Any
 
-    from onward.hosts.events import Reply
+    from onward.hosts.events import Kind, Reply
 
-_KINDS: dict[object, Literal["start", "prompt", "turn-end", "end"]] = {
+_KINDS: dict[object, Kind] = {
     "start": "start",
     "compaction": "start",
     "prompt": "prompt",
