@@ -20,7 +20,6 @@ from onward.actions.save import Saved, save
 from onward.actions.search import search
 from onward.actions.show import Shown, show
 from onward.actions.usage import usage
-from onward.cli.recalled import excerpt_text
 from onward.core.errors import OnwardError, explain
 from onward.core.handoff_text import describe
 from onward.core.ids import short
@@ -28,6 +27,7 @@ from onward.core.record import fields
 from onward.core.text import printable
 from onward.core.wording import inert
 from onward.project.root import Folder, open_project
+from onward.recall.session_text import excerpt_text
 
 INSTRUCTIONS = """\
 onward carries a project's reasoning from one session to the next. If your context has no <onward-briefing>,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from onward.actions.show_session import Excerpt, show_session
+from onward.actions.show_session import show_session
 from onward.core.errors import OnwardError
 from onward.core.handoff import Handoff, item_id
 from onward.core.ids import matches
@@ -11,6 +11,7 @@ from onward.core.state import Note, fold
 from onward.project.documents import read_documents
 from onward.project.root import Folder, find_project
 from onward.project.store import read_all
+from onward.recall.past_sessions import Excerpt
 
 
 class Shown(Record):

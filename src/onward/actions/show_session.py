@@ -5,24 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from onward.core.errors import UsageError
-from onward.core.record import Record
 from onward.project.root import find_project
 from onward.recall.indexer import Progress, consult
-from onward.recall.past_sessions import PastSession, ShownTurn, described, find_thread, read_page
+from onward.recall.past_sessions import Excerpt, PastSession, described, find_thread, read_page
 
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Sequence
 
     from onward.project.root import Folder
-
-
-class Excerpt(Record):
-    """Some turns of a session or a session note."""
-
-    session: PastSession
-    turns: Sequence[ShownTurn]
-    notices: Sequence[str] = ()
 
 
 def show_session(

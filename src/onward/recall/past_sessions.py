@@ -43,6 +43,14 @@ class ShownTurn(Record):
     is_cut: bool
 
 
+class Excerpt(Record):
+    """Some turns of a session or a session note."""
+
+    session: PastSession
+    turns: Sequence[ShownTurn]
+    notices: Sequence[str] = ()
+
+
 def described(row: sqlite3.Row) -> dict[str, Any]:
     """The fields of a PastSession, from a row of `threads`."""
     return {
