@@ -99,3 +99,18 @@ def test_codex_is_untrusted_until_its_record_fits_or_a_hook_has_run(project, hom
 
     Folder(home).write(".codex/config.toml", f"{records}enabled = false\n")
     assert "switched off" in problems(project)[0][1]
+
+
+@pytest.mark.parametrize("odd", [3, "text", [3, None, {"event": []}], {"a": 1}])
+def test_settings_of_an_odd_shape_stop_no_checkup(project, home, odd):
+    connect("gemini-cli", "hermes", "openclaw", project=project)
+    settings = {
+        ".gemini/settings.json": {"hooksConfig": {"disabled": odd}},
+        ".gemini/extensions/extension-enablement.json": {"onward": {"overrides": odd}},
+        ".hermes/shell-hooks-allowlist.json": {"approvals": odd},
+        ".openclaw/openclaw.json": {"plugins": {"allow": odd, "deny": odd}},
+    }
+    for name, content in settings.items():
+        Folder(home).write(name, json.dumps(content))
+    connected = {host.host: host.trusted for host in doctor(project=project).hosts if host.connected}
+    assert connected == {"gemini-cli": None, "hermes": False, "openclaw": False}

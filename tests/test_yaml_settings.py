@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from onward.hosts import setups
-from onward.hosts.yaml_settings import MAX_BYTES, Settings, edit_settings
+from onward.hosts.yaml_settings import Settings, edit_settings
 
 OURS = {"command": "'/opt/my tools/é/onward-hook' hermes # no comment", "timeout": 10}
 EVENTS = ("before", "after")
@@ -149,7 +149,7 @@ def test_the_file_goes_only_if_it_was_made(tmp_path, home, existed):
         (b"prompt: |\n  a line break would change this", "no safe way"),
         (b"- " * 2000, "not valid YAML"),
         ("name: é\n".encode("utf-16"), "not UTF-8"),
-        (b"#" * (MAX_BYTES + 1), "over the limit of 1 MiB"),
+        (b"#" * (Settings.MAX_BYTES + 1), "over the limit of 1 MiB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

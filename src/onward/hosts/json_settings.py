@@ -9,22 +9,20 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from onward.core.errors import OnwardError
 from onward.hosts import json_spans
-from onward.hosts.events import Setup
 from onward.hosts.json_spans import SPACE, Node
-from onward.hosts.setups import file_changes, receipt_path
+from onward.hosts.settings_files import SettingsFile
 from onward.project import files
 
 Keys = Sequence[str | int]  # a number is a place in a list
 _NEW = "{}\n"
 
 
-class Settings:
-    """A settings file in memory. Its methods raise ValueError where it has not the shape that they need."""
+class Settings(SettingsFile):
+    """A JSON, JSONC or JSON5 settings file in memory."""
 
     def __init__(self, text: str | None, receipt: dict[str, Any]) -> None:
-        self.receipt = dict(receipt)  # a host may keep entries of its own here, under plain names
+        super().__init__(text, receipt)
         self._found = text
         self._is_new = text is None or not text.strip(SPACE)
         self._splice(_NEW if text is None or self._is_new else text)
@@ -78,6 +76,11 @@ class Settings:
         """The file as it now stands; None if there should be none."""
         return self._found if self._text == self._start or self._is_unneeded() else self._text
 
+    def content_for(self, path: str) -> str | None:
+        """A link is the user's, and must not be left dangling."""
+        is_linked = os.path.islink(path) and os.path.exists(path)
+        return _NEW if is_linked and self.text() is None else self.text()
+
     def _is_unneeded(self) -> bool:
         return self._is_new and not self._root.members
 
@@ -130,30 +133,7 @@ class Settings:
         self._text, self._root = text, json_spans.parse(text)
 
 
-def read_settings(path: str) -> Settings:
-    """A settings file, which need not exist. Raises OnwardError if it cannot be parsed."""
-    try:
-        return _open(path)
-    except ValueError as error:
-        raise OnwardError(f"{path} cannot be parsed ({error}): correct it.") from None
-
-
-def edit_settings(path: str, edit: Callable[[Settings], None]) -> Setup:
-    """Plan an edit. A file that cannot take it stays untouched, and the plan says what to do by hand."""
-    try:
-        settings = _open(path)
-        edit(settings)
-    except ValueError as error:
-        return _by_hand(path, f"{path} cannot be parsed ({error}).", edit)
-    except OnwardError as error:
-        return _by_hand(path, str(error), edit)
-    text = settings.text()
-    if text is None and os.path.islink(path) and os.path.exists(path):
-        text = _NEW  # the link is the user's, and must not be left dangling
-    receipt = file_changes(receipt_path(path), json.dumps(settings.receipt) if settings.receipt else None)
-    # Whichever write a kill cuts off, the settings never hold an entry whose receipt is missing.
-    changes = file_changes(path, text)
-    return Setup(changes=[*receipt, *changes] if settings.receipt else [*changes, *receipt])
+read_settings, edit_settings = Settings.read, Settings.plan
 
 
 def plain_json_problems(path: str, *, takes_bom: bool) -> list[tuple[str, str]]:
@@ -169,23 +149,6 @@ def plain_json_problems(path: str, *, takes_bom: bool) -> list[tuple[str, str]]:
         problem = f"It ignores all of {path}, which is not plain JSON (line {error.lineno})."
         return [(problem, "Take out comments and trailing commas.")]
     return []
-
-
-def _open(path: str) -> Settings:
-    receipt = receipt_path(path)
-    return Settings(
-        files.read_text(path, exact=True) if os.path.exists(path) else None,
-        json.loads(files.read_text(receipt)) if os.path.exists(receipt) else {},
-    )
-
-
-def _by_hand(path: str, reason: str, edit: Callable[[Settings], None]) -> Setup:
-    alone = Settings(None, {})
-    edit(alone)
-    advice = f"{reason} It is untouched: correct it and try again, or"
-    if lines := alone.text():
-        return Setup(by_hand=[f"{advice} add this by hand:\n{lines}"])
-    return Setup(by_hand=[f"{advice} remove onward by hand."] if b"onward" in files.read_bytes(path) else [])
 
 
 def _index_of(node: Node, key: str | int) -> int | None:

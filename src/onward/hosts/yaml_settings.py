@@ -4,7 +4,6 @@ Keys and the file itself are made as needed, and go again with their last member
 user had is kept in a receipt. Every edit is parsed again, and refused unless it changed just its own list.
 """
 
-import json
 import os
 import re
 import warnings
@@ -14,23 +13,22 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import Node
 
-from onward.core.errors import OnwardError
 from onward.hosts import yaml_spans
-from onward.hosts.events import Setup
-from onward.hosts.setups import file_changes, receipt_path
+from onward.hosts.settings_files import SettingsFile
 from onward.hosts.yaml_spans import Member, is_flow, members
-from onward.project import files
 
 Keys = Sequence[str]
-MAX_BYTES = 1024 * 1024
 _BOM = "\ufeff"
 
 
-class Settings:
-    """A settings file in memory. Its methods raise ValueError where it has not the shape that they need."""
+class Settings(SettingsFile):
+    """A YAML settings file in memory."""
 
-    def __init__(self, text: str, receipt: dict[str, str]) -> None:
-        self.receipt = dict(receipt)
+    MAX_BYTES = 1024 * 1024  # the parser is slow
+
+    def __init__(self, text: str | None, receipt: dict[str, str]) -> None:
+        super().__init__(text, receipt)
+        text = text or ""
         self._mark = _BOM if text.startswith(_BOM) else ""
         self._text = text.removeprefix(_BOM)
         self._root, self._values = _parse(self._text)
@@ -68,6 +66,12 @@ class Settings:
     def text(self) -> str:
         """The file as it now stands."""
         return self._mark + self._text
+
+    def content_for(self, path: str) -> str | None:
+        """A file that onward made goes with its last entry."""
+        if not os.path.lexists(path):
+            self.receipt["file"] = "made"
+        return None if not self.text() and self.receipt.pop("file", "") else self.text()
 
     def _without(self, keys: Keys, index: int) -> str:
         path = self._path(keys)
@@ -109,47 +113,7 @@ class Settings:
             raise ValueError(f"its layout leaves no safe way to change {_label(keys)}")
 
 
-def read_settings(path: str) -> Settings:
-    """A settings file, which need not exist. Raises OnwardError if it cannot be parsed."""
-    try:
-        return _open(path)
-    except ValueError as error:
-        raise OnwardError(f"{path} cannot be parsed ({error}): correct it.") from None
-
-
-def edit_settings(path: str, edit: Callable[[Settings], None]) -> Setup:
-    """Plan an edit. A file that cannot take it stays untouched, and the plan says what to do by hand."""
-    try:
-        settings = _open(path)
-        edit(settings)
-    except ValueError as error:
-        return _by_hand(path, f"{path} cannot be edited ({error}).", edit)
-    except OnwardError as error:
-        return _by_hand(path, str(error), edit)
-    if not os.path.lexists(path):
-        settings.receipt["file"] = "made"
-    is_unneeded = not settings.text() and settings.receipt.pop("file", "")
-    changes = file_changes(path, None if is_unneeded else settings.text())
-    receipt = file_changes(receipt_path(path), json.dumps(settings.receipt) if settings.receipt else None)
-    # Whichever write a kill cuts off, the settings never hold an entry whose receipt is missing.
-    return Setup(changes=[*receipt, *changes] if settings.receipt else [*changes, *receipt])
-
-
-def _open(path: str) -> Settings:
-    receipt = receipt_path(path)
-    return Settings(
-        files.decode(files.read_bytes(path, MAX_BYTES), path, exact=True) if os.path.exists(path) else "",
-        json.loads(files.read_text(receipt)) if os.path.exists(receipt) else {},
-    )
-
-
-def _by_hand(path: str, reason: str, edit: Callable[[Settings], None]) -> Setup:
-    alone = Settings("", {})
-    edit(alone)
-    if not alone.text() and b"onward" not in files.read_bytes(path):
-        return Setup()
-    fix = f"add this by hand:\n{alone.text()}" if alone.text() else "remove onward by hand."
-    return Setup(by_hand=[f"{reason} It is untouched: correct it and try again, or {fix}"])
+read_settings, edit_settings = Settings.read, Settings.plan
 
 
 def _parse(text: str) -> tuple[Node | None, dict[object, Any]]:

@@ -80,16 +80,15 @@ def _is_our_kind(rule: object) -> bool:
 
 
 def _allow_verbs(settings: Settings) -> None:
-    present = settings.get(*_ALLOW)
-    if not our_handlers(settings) and isinstance(present, list) and any(map(_is_our_kind, present)):
-        settings.receipt["rules"] = list(filter(_is_our_kind, present))
+    present = list(filter(_is_our_kind, settings.listed(*_ALLOW)))
+    if present and not our_handlers(settings):
+        settings.receipt["rules"] = present
     rules = [f"Bash({command} *)" for command in launcher.allowed_commands()]
     for rule in rules:
         settings.append(_ALLOW, rule)
     kept = rules + settings.receipt.get("rules", [])
-    settings.discard(
-        _ALLOW, lambda rule: _is_our_kind(rule) and rule not in kept
-    )  # an earlier installation's
+    # Any other is an earlier installation's.
+    settings.discard(_ALLOW, lambda rule: _is_our_kind(rule) and rule not in kept)
 
 
 def _wrapped(settings: Settings) -> re.Match[str] | None:

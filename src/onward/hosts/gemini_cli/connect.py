@@ -45,10 +45,10 @@ def health() -> Health:
     settings = read_settings(path)
     if settings.get("hooksConfig", "enabled") is False:
         problems.append(("All its hooks are switched off.", f"Remove hooksConfig.enabled from {path}."))
-    if _NAME in (settings.get("hooksConfig", "disabled") or ()):
+    if _NAME in settings.listed("hooksConfig", "disabled"):
         problems.append(("onward's hooks are switched off.", "Run `/hooks enable onward` in Gemini CLI."))
-    overrides = read_settings(_extensions("extension-enablement.json")).get(_NAME, "overrides") or ()
-    if disabled := [rule[1:] for rule in overrides if rule.startswith("!")]:
+    overrides = read_settings(_extensions("extension-enablement.json")).listed(_NAME, "overrides")
+    if disabled := [rule[1:] for rule in overrides if str(rule).startswith("!")]:
         problem = f"onward's extension is switched off in {', '.join(disabled)}."
         problems.append((problem, "Run `gemini extensions enable onward`."))
     return Health(connected=True, problems=problems)

@@ -5,14 +5,13 @@ import shlex
 import shutil
 from typing import Any
 
-from onward.hosts import launcher
+from onward.hosts import json_settings, launcher
 from onward.hosts.events import Health, Setup
 from onward.hosts.hermes import paths
 from onward.hosts.hermes.paths import HOST, WORKSPACE_FILE, home
 from onward.hosts.hermes.wire import EVENTS
 from onward.hosts.setups import combine, file_changes
 from onward.hosts.skills import skill_changes
-from onward.hosts.statuses import read_state
 from onward.hosts.yaml_settings import Settings, edit_settings, read_settings
 from onward.project.root import find_project
 
@@ -45,9 +44,10 @@ def health() -> Health:
     hooks = {(event, hook["command"]) for event in EVENTS for hook in _ours(settings, event)}
     if not hooks:
         return Health(connected=False)
-    approvals = read_state(home("shell-hooks-allowlist.json")).get("approvals", [])
-    approved = {(approval.get("event"), approval.get("command")) for approval in approvals}
-    trusted = hooks <= approved or str(settings.get("hooks_auto_accept")).lower() in ("true", "yes", "on")
+    approvals = json_settings.read_settings(home("shell-hooks-allowlist.json")).listed("approvals")
+    approved = [(each.get("event"), each.get("command")) for each in approvals if isinstance(each, dict)]
+    agrees_to_all = str(settings.get("hooks_auto_accept")).lower() in ("true", "yes", "on")
+    trusted = agrees_to_all or all(hook in approved for hook in hooks)
     problems = [] if trusted else [("Hermes skips onward's hooks until you agree to them.", _CONSENT)]
     if paths.workspace() and not _is_project(paths.workspace()):
         fix = "Run `onward connect hermes` in the project that they should work on."
@@ -70,8 +70,7 @@ def _remove_hooks(settings: Settings) -> None:
 
 
 def _ours(settings: Settings, event: str) -> list[dict[str, Any]]:
-    hooks = settings.get("hooks", event)
-    return list(filter(_is_ours, hooks)) if isinstance(hooks, list) else []
+    return list(filter(_is_ours, settings.listed("hooks", event)))
 
 
 def _is_ours(hook: object) -> bool:

@@ -65,8 +65,8 @@ def health() -> Health:
     settings = read_settings(config())
     obstacles = {
         "Set plugins.enabled to true": settings.get("plugins", "enabled") is False,
-        "Take onward out of plugins.deny": _ID in (settings.get("plugins", "deny") or ()),
-        "Add onward to plugins.allow": _ID not in (settings.get(*_ALLOW) or [_ID]),
+        "Take onward out of plugins.deny": _ID in settings.listed("plugins", "deny"),
+        "Add onward to plugins.allow": _ID not in (settings.listed(*_ALLOW) or [_ID]),
         "Set plugins.entries.onward.enabled to true": settings.get(*_ENTRY, "enabled") is False,
         "Set plugins.entries.onward.hooks.allowConversationAccess to true": not settings.get(
             *_ENTRY, "hooks", "allowConversationAccess"
