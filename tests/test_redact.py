@@ -50,6 +50,8 @@ SAMPLES = [
     ("password", '{\\"password\\": \\"', "swordfish", '\\"}'),
     ("password", "mysql --password=", "swordfish", ""),
     ("password", "login --password ", "hunter" + "22", ""),
+    ("password", "curl -s \\\n  -u 'shop:", "sword" + "fish", "' https://example.invalid"),
+    ("password", "mysqldump -u root -p", "sword" + "fish", " shop"),
     ("password", "Server=db;Password=", "Sw0rd!", ";Port=1"),
     ("secret", "client_secret: ", JUMBLE, ""),
     ("secret", "AWS_SECRET_ACCESS_KEY=", "/" + JUMBLE + "+/ab", ""),
@@ -60,6 +62,9 @@ SAMPLES = [
     ("secret", "İstanbul 東京 \ud83d SECRET_KEY = '", JUMBLE, "'"),
 ]
 HARMLESS = [
+    'curl -u "$USER:$API_PASSWORD" https://example.invalid; curl -u user:password localhost',
+    "curl --user-agent shop:1.0.0 localhost && docker run -u 1000:1000 mysql:8 -p3306:3306",
+    "mysql -u root -p shop --port 3306",
     f"Reverted {COMMIT} in session {UUID}; cache key: {COMMIT}",
     "src/task-scheduler-configuration-2024/disk-usage-by-directory.py",
     "the sk-learn-compatible-estimator-interface and asia-southeast1-docker-registry",

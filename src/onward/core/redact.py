@@ -51,6 +51,8 @@ _ASSIGNED = (
     r"""(?:\\?["'])?[ \t]{0,20}(?::=|=>|[:=](?![:=]))[ \t]{0,20}(?:\\?(?P<quote>["'`]))?"""
     r"""(?P<value>(?(quote)[^\n"'`\\]|[^\s"'`\\,;&]){4,}+)"""
 )
+_OPTIONS = r"(?= )(?:[^\n|;&]|(?<=\\)\n){0,300}?"  # of one command, up to the option that matters
+_ARGUMENT = r"""(?P<value>[^\s"'`]{4,})"""
 _IN_CONTEXT = (
     (
         "private key",
@@ -74,6 +76,8 @@ _IN_CONTEXT = (
     ),
     ("password", b"pass pwd", r"(?i:pass(?:w(?:or)?d|phrase)|(?<=_)(?:pass|pwd))" + _ASSIGNED),
     ("password", b"pass", r"(?<=--)password(?:=| (?=\S{0,40}\d))(?P<value>[^\s\"'`]{4,})"),
+    ("password", b"curl ", rf"curl{_OPTIONS} (?:-u|--user) ?[\"']?[^\s:]{{0,100}}:{_ARGUMENT}"),
+    ("password", b"mysql", rf"mysql(?:dump|admin)?{_OPTIONS} -p[\"']?{_ARGUMENT}"),
     ("secret", b"secret token", r"(?i:secret(?:_?key(?:_base)?)?|token)" + _ASSIGNED),
     (
         "secret",
