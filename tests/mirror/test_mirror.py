@@ -282,9 +282,15 @@ def test_the_site_needs_a_folder_of_its_own(repo, out):
 
 
 def test_a_folder_outside_the_project_gets_a_copy_and_is_not_remembered(shop, tmp_path):
-    mirror(project=shop, out=str(tmp_path / "copy"))
+    copied = mirror(project=shop, out=str(tmp_path / "copy"))
+    assert (copied.first, copied.left_behind) == (False, "")
     assert contents(tmp_path / "copy") == contents(shop / "workshop")
     assert mirror(project=shop).out == "workshop"
+
+
+def test_moving_the_site_names_the_folder_that_it_leaves(shop):
+    assert "workshop/ is no longer updated" in shop.onward("mirror", "--out", "site").stderr
+    assert shop.onward("mirror", "--out", "site").stderr == ""
 
 
 def test_awkward_names_each_get_a_page(tmp_path):

@@ -15,7 +15,7 @@ from onward.project.layout import prepare, refuse_links
 from onward.project.root import Project, find_project
 from onward.site import known_drift, manifest
 from onward.site.build import Site, build
-from onward.site.choices import Choices, load_choices, note_applied, shown
+from onward.site.choices import Choices, load_choices, note_applied, shown, usual_folder
 from onward.site.output import changed_files, edited_files, fingerprint_on_disk, write_site
 from onward.site.rooms import Room, plan_rooms
 from onward.site.sources import MARKDOWN, Sources
@@ -34,7 +34,8 @@ class Mirrored(Record):
     written: Sequence[str] = ()  # relative to `out`
     removed: Sequence[str] = ()
     kept: Sequence[str] = ()  # copies of the files that had been edited by hand
-    first: bool = False  # there was no site before
+    first: bool = False  # the project had no site here before
+    left_behind: str = ""  # the folder that the site was in until now
     absent: Sequence[str] = ()  # chosen files that are not there
     suggestions: Sequence[str] = ()  # files to choose from, while none is chosen
 
@@ -62,6 +63,8 @@ def mirror(
         drift = compare(sources, choices, rooms)
         return replace(report, drift=drift + _other_drift(here, choices, site, drift))
 
+    is_own = files.is_within(choices.out, here.root)  # else it is a copy
+    left_behind = _earlier_site(here, choices.out) if out and is_own else ""
     changed = changed_files(choices.out, site.files, choices.rendered)
     _keep_choices(here, choices, chose_files=bool(add or remove), chose_folder=bool(out))
     kept = _keep_copies(here, choices.out, edited_files(choices.out, site.files, changed, choices.rendered))
@@ -72,7 +75,8 @@ def mirror(
         written=changed,
         removed=removed,
         kept=kept,
-        first=not choices.rendered,
+        first=is_own and not choices.rendered,
+        left_behind=left_behind,
         absent=[name for name in choices.files if name not in mirrored],
         suggestions=[] if choices.files else _suggestions(sources),
     )
@@ -82,6 +86,11 @@ def _output_folder(project: Project, start: Folder, out: str) -> str:
     """Only the command line may name a folder outside the project, and not by way of a link in it."""
     path = os.path.abspath(os.path.join(os.path.realpath(start), out))
     return project.inside(path) if files.is_within(path, project.root) else os.path.realpath(path)
+
+
+def _earlier_site(project: Project, out: str) -> str:
+    folder = usual_folder(project, load_config(project))
+    return shown(project, folder) if folder != out and manifest.read_manifest(folder) else ""
 
 
 def _chosen(

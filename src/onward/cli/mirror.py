@@ -46,6 +46,8 @@ def _report_render(report: Mirrored) -> None:
         say(f"Removed {report.out}/{path}.")
     for copy in report.kept:
         say(f"Replaced a file that had been edited by hand. Its copy is {copy}.")
+    if report.left_behind:
+        say(f"The site in {report.left_behind}/ is no longer updated or checked: delete it.", err=True)
     for name in report.absent:
         say(
             f"{name} is not there. To stop looking for it: onward mirror --remove {shlex.quote(name)}",

@@ -39,7 +39,7 @@ class Choices(Record):
 def load_choices(project: Project, out: str = "") -> Choices:
     """The choices for the project's site or, given a real path, for a copy of it in that folder."""
     config = load_config(project)
-    usual = _usual_folder(project, config)
+    usual = usual_folder(project, config)
     out = out or usual
     if files.is_within(project.root, out) or files.is_within(out, project.path()) or os.path.isfile(out):
         raise OnwardError(f"The site cannot go in {out}: give it a folder of its own, such as workshop.")
@@ -78,7 +78,7 @@ def _followed(project: Project, config: Config, shared: Manifest) -> tuple[dict[
     return settings, sorted(theirs | ours)
 
 
-def _usual_folder(project: Project, config: Config) -> str:
+def usual_folder(project: Project, config: Config) -> str:
     """The configured folder; in a clone that has configured none, the one that holds a committed site."""
     folder = project.inside(config.mirror_out)
     if config.mirror_out == Config.mirror_out and project.git_dir and not os.path.exists(folder):
