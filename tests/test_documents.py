@@ -392,3 +392,13 @@ def test_a_forgotten_handoff_leaves_every_document(project):
     everything = "".join(text(project, name) for name in ("NOTES.md", "TASK_HISTORY.md", VIEW, HISTORY))
     assert "zebra" not in everything
     assert "- Active: Kept" in everything
+
+
+def test_closing_a_row_keeps_every_cell_of_it_and_of_its_duplicates(project):
+    rows = "".join(f"| 2026-01-05 | a | Same | {ticket} |\n" for ticket in ("T-1", "T-2"))
+    project.write("NOTES.md", f"## Session Continuity\n| Timestamp | Agent | Summary | Ticket |\n{rows}")
+    project.onward("close", project.json("resume")["notes"][0]["id"])
+    assert "Same" not in (project / "NOTES.md").read_text()
+    for kept in (project.onward("log").stdout, (project / ".onward/TASK_HISTORY.md").read_text()):
+        assert "T-1" in kept
+        assert "T-2" in kept

@@ -99,7 +99,7 @@ def test_trimming_counts_what_it_leaves_out_exactly():
     state = fold([handoff("", *decisions)])
     trim(state)
     assert (len(state.facts), state.omitted) == (60, 40)
-    apply(state, handoff("", decisions[0], closes=[item_id(decisions[1], "")], at=NOW + 1))
+    apply(state, handoff("", decisions[-1], closes=[item_id(decisions[-2], "")], at=NOW + 1))
     assert (len(state.facts), state.omitted) == (61, 38)
 
 
@@ -121,6 +121,7 @@ def test_handoffs_survive_the_file_and_match_the_published_schema(seed):
         {"items": [{"kind": "wish", "name": "x"}]},
         {"items": [{"kind": "task", "name": "x"}]},
         {"items": [{"kind": "decision", "name": "x", "status": "done"}]},
+        {"items": [{"kind": "task", "name": " ", "status": "active"}]},
         {"items": ["x"]},
         {"closes": [1]},
         {"files": [{"path": "x"}]},

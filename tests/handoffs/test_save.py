@@ -1,9 +1,10 @@
 import json
+import re
 
 import pytest
 
 import onward
-from tests.making import snapshot, start
+from tests.making import call_hook, injected, snapshot, start
 
 FIVE_THINGS = [
     "Retry belongs in client.py. Next: cap the backoff at 30 s.",
@@ -154,7 +155,7 @@ def test_an_ambiguous_name_lists_ids_that_work(project):
 
 
 def test_an_old_decision_can_still_be_closed_and_listed(project):
-    onward.save(project=project, decided=[f"Decision {number}" for number in range(100)])
+    onward.save(project=project, decided=[f"Decision {number}" for number in range(100)][::-1])
     oldest = project.json("resume")["decisions"][-1]
     assert oldest["text"] == "Decision 0"
     project.onward("close", oldest["id"])
@@ -221,6 +222,7 @@ def test_a_project_can_require_a_role(project):
     project.write(".onward/config.toml", "require_agent = true\n")
     assert "--agent" in project.onward("save", "Note", status=2).stderr
     assert "--agent ROLE" in start(project)
+    assert "--agent ROLE" in injected(call_hook(project, "UserPromptSubmit", prompt="Thanks, bye"))
 
 
 AS_JSON = json.dumps(
@@ -272,3 +274,52 @@ def test_save_from_names_what_is_wrong(project, content, cause):
 def test_the_api_refuses_a_text_where_a_list_belongs(project):
     with pytest.raises(onward.OnwardError, match="lists"):
         onward.save(project=project, active="Deploy")
+
+
+@pytest.mark.parametrize("summary", ["--force is unsafe here", "- A bullet", "-x stops at the first failure"])
+def test_a_summary_may_start_with_a_dash(project, summary):
+    project.onward("save", summary, "--active", "T")
+    assert open_notes(project) == [summary]
+    assert "--active" in project.onward("save", "--activ", "T", status=2).stderr
+
+
+def test_a_lone_dash_reads_standard_input_and_is_no_note(project):
+    project.onward("save", "-", stdin="From the pipe\n")
+    project.onward("save", "-", stdin="", status=2)
+    assert open_notes(project) == ["From the pipe"]
+
+
+def test_a_name_is_the_same_however_its_accents_are_encoded(project):
+    onward.save(project=project, active=["Caf\u00e9 menu"])
+    onward.save(project=project, done=["Cafe\u0301 menu"])
+    assert onward.resume(project=project).tasks == []
+
+
+def test_a_task_whose_name_is_not_quoted_exactly_is_known_by_its_id(project):
+    name = "Route /users/<user-id> to the new service"
+    onward.save(project=project, active=[name])
+    task_id = re.search(r"Active: Route .* \[(\w+)\]", start(project))[1]
+    onward.save(project=project, blocked=[(task_id, "no DNS")])
+    assert [(task["name"], task["status"]) for task in onward.resume(project=project).tasks] == [
+        (name, "blocked")
+    ]
+    onward.save(project=project, done=[task_id])
+    assert onward.resume(project=project).tasks == []
+
+
+def test_closing_many_names_again_reads_the_history_once(project, monkeypatch):
+    from onward.actions import targets
+
+    names = [f"Task {number}" for number in range(10)]
+    onward.save(project=project, pending=names)
+    onward.close(*names, project=project)
+    readings, read_all = [], targets.read_all
+    monkeypatch.setattr(targets, "read_all", lambda found: readings.append(found) or read_all(found))
+    assert onward.close(*names, project=project).advice == [f"{name} was closed already." for name in names]
+    assert len(readings) == 1
+
+
+def test_every_unmatched_done_is_named_but_only_the_first_get_near_names(project):
+    onward.save(project=project, pending=["Task 0"])
+    advice = onward.save(project=project, done=[f"Tusk {number}" for number in range(8)]).advice
+    assert ["Near names" in line for line in advice] == [True] * 5 + [False] * 3

@@ -118,3 +118,29 @@ def test_a_strangers_evidence_is_no_argument_and_no_path(project, tmp_path):
     put(project, handoff("Odd", at=time.time() + 9, commit=f"--output={tmp_path / 'made'}", files=files))
     assert stale(project) == []
     assert not (tmp_path / "made").exists()
+
+
+def test_a_renamed_branch_keeps_its_note(project):
+    project.git("switch", "-qc", "wip")
+    onward.save("Cookie scope is too wide.", project=project, verify="make login")
+    project.git("branch", "-m", "draft")
+    project.git("branch", "-m", "fix/login")
+    resumed = onward.resume(project=project)
+    assert resumed.headline == "Resuming: Cookie scope is too wide."
+    assert "Verify with: make login" in resumed.text
+    project.git("switch", "-q", "main")
+    assert "On fix/login [" in onward.resume(project=project).text
+    assert onward.check(project=project).findings == []
+    project.git("switch", "-q", "fix/login")
+    assert [old.text for old in onward.save("Narrowed.", project=project).retired] == [
+        "Cookie scope is too wide."
+    ]
+
+
+def test_a_name_that_is_used_again_after_a_rename_is_another_branch(project, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+    project.git("switch", "-qc", "wip")
+    project.git("branch", "-m", "earlier")
+    project.git("switch", "-qc", "wip")
+    onward.save("Later work.", project=project)
+    assert [note["branch"] for note in onward.resume(project=project).notes] == ["wip"]

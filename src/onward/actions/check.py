@@ -23,6 +23,7 @@ from onward.project.inspection import checked_config, in_force, inspect, secret_
 from onward.project.layout import locked
 from onward.project.root import Project, find_project
 from onward.project.store import load_state
+from onward.project.views import whole_rows
 
 if TYPE_CHECKING:
     from onward.project.root import Folder
@@ -115,10 +116,12 @@ def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -
         stale = [one.note for one in inspection.stale if _covers(scope, one.path)]
         movable = {path for path in {note.document for note in stale} if _may_change(project, path)}
         stale = [note for note in stale if note.document in movable]
+        rows = whole_rows(project, [note for note in stale if note.document])
+        stale = [*(note for note in stale if not note.document), *rows]
         closable = places(project).keys() | {""} if project.is_opted_in() else set()
         direct = [note for note in stale if note.document not in closable or _cost(note) > _ROOM]
         for path in dict.fromkeys(note.document for note in direct):
-            repairs.archive_rows(project, loaded.state, path, {note.id for note in direct})
+            repairs.archive_rows(project, loaded.state, path, [row for row in direct if row.document == path])
     _close([note for note in stale if note.document in closable and _cost(note) <= _ROOM], project)
     if stale:
         yield f"Moved {count(len(stale), 'stale note')} to the history."

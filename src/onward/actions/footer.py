@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from onward.core.errors import OnwardError
 from onward.hosts import launcher
+from onward.project.config import load_config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,13 +12,20 @@ if TYPE_CHECKING:
     from onward.project.sessions import Session
 
 
-def save_command(project: Project, session: Session, *, name_project: bool, with_role: bool = False) -> str:
+def save_command(project: Project, session: Session, *, name_project: bool) -> str:
     """The command, with placeholders for what only the agent knows."""
     words = [launcher.shell_command(), 'save "why the next step is next" --active TASK']
-    if with_role:
+    if _requires_role(project):
         words.append("--agent ROLE")
     if session.id:
         words.append(f"--session {session.handle}")
     if name_project:
         words.append(f"--project {launcher.quote(project.root)}")
     return " ".join(words)
+
+
+def _requires_role(project: Project) -> bool:
+    try:
+        return load_config(project).require_agent
+    except (OnwardError, OSError):
+        return False  # the briefing reports it

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from onward.actions import background
 from onward.actions.identity import identify
 from onward.actions.situation import host_statuses
-from onward.actions.targets import Target, find_open, near_names, of_note
+from onward.actions.targets import Finder, Target, near_names, of_note
 from onward.core.advice import advise
 from onward.core.draft import Draft, Pairs, make_draft, refuse_oversized
 from onward.core.errors import OnwardError, UsageError, explain
@@ -25,10 +25,14 @@ from onward.project.documents import read_documents
 from onward.project.evidence import Evidence, gather
 from onward.project.handoff_files import handoff_name
 from onward.project.layout import locked
+from onward.project.refs import following_renames
 from onward.project.root import Folder, Project, open_project
 from onward.project.sessions import Session
 from onward.project.store import add_handoff, load_state, make_safe_copies
-from onward.project.views import update_views
+from onward.project.views import update_views, whole_rows
+
+# Each search for near names compares with every open task, while other saves wait.
+_MISSES_WITH_HINTS = 5
 
 
 class Saved(Record):
@@ -46,6 +50,7 @@ def save(
     project: Folder = ".",
     agent: str = "",
     session: str = "",
+    host: str = "",
     active: Sequence[str] = (),
     pending: Sequence[str] = (),
     done: Sequence[str] = (),
@@ -78,7 +83,7 @@ def save(
     if draft.summary and not draft.agent and load_config(found).require_agent:
         raise UsageError("This project asks each note for a role: add one, such as --agent implementer.")
     evidence = gather(found, draft.summary)
-    author = identify(found, session, time.time())
+    author = identify(found, session, time.time(), host)
     with locked(found):
         writing = _Writing(found, draft, evidence, author)
         saved = writing.write()
@@ -95,6 +100,7 @@ class _Writing:
         self.loaded = load_state(project, quick=True)
         self.state: State = self.loaded.state
         self.documents = read_documents(project, self.state)
+        self.finder = Finder(project, self.state, self.documents.rows)
         self.advice: list[str] = []
 
     def write(self) -> Saved:
@@ -103,7 +109,7 @@ class _Writing:
         if not (handoff.summary or handoff.items or targets):
             return Saved(handoff=None, advice=self.advice)
         targets.update((target.id, target) for target in self._implied_targets(handoff))
-        rows = [row for row in self.documents.rows if row.id in targets]
+        rows = whole_rows(self.project, [row for row in self.documents.rows if row.id in targets])
         handoff = replace(handoff, closes=list(targets), rows=[_kept(row) for row in rows])
         refuse_oversized(len(data := encode(handoff)))
         self._advise(handoff)
@@ -127,28 +133,32 @@ class _Writing:
             order=min(max(int(self.now * 1000), self.state.order + 1), MAX_ORDER - 1),
             timestamp=to_iso(self.now),
             agent=self.draft.agent,
-            host=self.author.host,
+            host=redact(one_line(self.author.host)),
             user=redact(one_line(evidence.user)),
             session=redact(one_line(self.author.id)),
             branch=evidence.branch,
             commit=evidence.commit,
             ahead=evidence.ahead,
             summary=self.draft.summary,
-            items=self.draft.items,
+            items=[
+                replace(item, name=self.finder.task_name(item.name)) if item.kind == "task" else item
+                for item in self.draft.items
+            ],
             files=evidence.files,
         )
 
     def _named_targets(self) -> list[Target]:
         targets = []
         for typed in self.draft.closes:
-            found = find_open(self.project, self.state, self.documents.rows, typed)
-            self.advice += [] if found else [f"{typed} was closed already."]
-            targets += found
+            if found := self.finder.find_open(typed):
+                targets.append(found)
+            else:
+                self.advice.append(f"{typed} was closed already.")
         return targets
 
     def _implied_targets(self, handoff: Handoff) -> list[Target]:
         """Notes that this one carries on or whose rows were deleted, and unsaved work that it took over."""
-        author, state = self.author, self.state
+        author, state = self.author, following_renames(self.project, self.state)
         shown = () if author.unattended else author.shown if author.id else state.notes
         notes = continued_notes(state, handoff, shown)
         for key in self.documents.deleted:
@@ -165,11 +175,11 @@ class _Writing:
         return [*map(of_note, notes), *taken_over]
 
     def _advise(self, handoff: Handoff) -> None:
-        for item in handoff.items:
-            if item.status == "done" and item_id(item, "") not in self.state.facts:
-                near = near_names(self.state, item.name)
-                hint = f" Near names, still open: {', '.join(map(repr, near))}." if near else ""
-                self.advice.append(f"No open task is called {item.name!r}.{hint}")
+        done = [item for item in handoff.items if item.status == "done"]
+        for number, miss in enumerate(item for item in done if item_id(item, "") not in self.state.facts):
+            near = near_names(self.state, miss.name) if number < _MISSES_WITH_HINTS else []
+            hint = f" Near names, still open: {', '.join(map(repr, near))}." if near else ""
+            self.advice.append(f"No open task is called {miss.name!r}.{hint}")
         if self.draft.redacted:
             self.advice.append("Something that looked like a secret was redacted.")
         if handoff.summary:

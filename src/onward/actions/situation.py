@@ -13,7 +13,7 @@ from onward.core.situation import Recovery, Situation
 from onward.hosts.registry import HOSTS
 from onward.project.config import Config, load_config
 from onward.project.documents import Documents, read_documents
-from onward.project.refs import Refs
+from onward.project.refs import Refs, following_renames
 from onward.project.staleness import assess
 from onward.recall import allowance
 from onward.recall.recovery import recover
@@ -42,7 +42,7 @@ class Gatherer:
         self, project: Project, loaded: Loaded, session: Session, now: float, *, quick: bool
     ) -> None:
         self.project = project
-        self.state = loaded.state
+        self.state = following_renames(project, loaded.state)
         self.session = session
         self.now = now
         self.quick = quick
@@ -72,14 +72,12 @@ class Gatherer:
             recovery=recovery,
             statuses=self._attempt("the host's jobs", lambda: host_statuses(self.session.host, self.now), ()),
             tracker=tracker,
-            quotes=[*documents.quotes, *self._attempt("GBrain's pages", self._pages, [])],
+            quotes=[*documents.quotes, *self._attempt("GBrain's pages", self._pages, ())],
             allowance=self._attempt("usage", lambda: allowance.briefing_line(self.now), ""),
             problems=list(
                 dict.fromkeys([*self.problems, *documents.problems, *recovery.problems, *self._site_drift()])
             ),
-            save_command=save_command(
-                project, self.session, name_project=name_project, with_role=self.config.require_agent
-            ),
+            save_command=save_command(project, self.session, name_project=name_project),
         )
 
     def _recovery(self, own_work: bool) -> Recovery:
@@ -96,19 +94,21 @@ class Gatherer:
 
         return (beads.last_seen if self.quick else beads.current)(self.project, self.state)
 
-    def _pages(self) -> list[Quote]:
+    def _pages(self) -> Sequence[Quote]:
         if not self.config.gbrain_enabled:
             return []
         from onward.bridges import gbrain
 
-        return list(gbrain.last_seen(self.project))
+        return gbrain.last_seen(self.project)
 
     def _site_drift(self) -> list[str]:
         if not os.path.exists(self.project.local("mirror.json")):
             return []
         from onward.site.known_drift import drifted_sources
 
-        sources = self._attempt("the mirror site", lambda: drifted_sources(self.project, self.config), [])
+        sources: list[str] = self._attempt(
+            "the mirror site", lambda: drifted_sources(self.project, self.config), []
+        )
         return (
             [f"The mirror site is behind {', '.join(sources[:3])}: `onward mirror` renews it."]
             if sources

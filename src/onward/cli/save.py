@@ -16,7 +16,21 @@ from onward.core.text import count
 from onward.project import files
 
 
-@click.command("save")
+class _Save(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Take "--force is unsafe here" or "- a bullet" for the summary: no option has a space in it."""
+        try:
+            return super().parse_args(ctx, list(args))
+        except click.NoSuchOption as error:
+            prose = [
+                arg for arg in args if arg.startswith(error.option_name) and " " in arg.partition("=")[0]
+            ]
+            if len(prose) != 1 or "--" in args:
+                raise
+            return super().parse_args(ctx, [*(arg for arg in args if arg not in prose), "--", *prose])
+
+
+@click.command("save", cls=_Save)
 @click.argument("summary", default="")
 @click.option("--agent", default="", metavar="ROLE", help="Your role, such as implementer or reviewer.")
 @click.option("--session", default="", metavar="ID", help="The handle in the briefing's footer.")
@@ -52,6 +66,8 @@ def command(source: str | None, as_json: bool, verify: tuple[str, ...], **given:
     SUMMARY says what git cannot. Each item option may be repeated, and what you leave out stays as it was.
     """
     given["verify"] = " && ".join(verify)
+    if given["summary"] == "-":
+        given["summary"], source = "", source or "-"
     for name, value in (_read(source) if source else {}).items():
         if isinstance(value, list):
             given[name] = [*value, *given[name]]

@@ -75,7 +75,12 @@ def sort_notes(situation: Situation) -> Notes:
     """Lead with this branch's newest note, else the default branch's. The reader's own role goes first."""
     notes = [note for note in situation.notes if note.id in situation.drift]
     here = [note for note in notes if note.branch in ("", situation.branch)]
-    choice = here or [note for note in notes if note.branch == situation.default_branch]
+    # A note from a detached HEAD may be about any branch, so it gives way to this branch's own.
+    choice = (
+        [note for note in here if note.branch == situation.branch or not note.commit]
+        or here
+        or [note for note in notes if note.branch == situation.default_branch]
+    )
     role = situation.agent.casefold()
     lead = ([note for note in choice if role and note.agent.casefold() == role] or choice)[:1]
     rest = [note for note in notes if not lead or note is not lead[0]]

@@ -125,7 +125,9 @@ class _Writer:
             Section(active, self._fact, each=100, essential=True, label="Active: "),
             Section(self.beads, wording.bead_text, each=100, essential=True, label=source),
             Section(pending, self._fact, each=100, label="Pending: "),
-            Section(self.tasks.dormant, _name, each=80, essential=True, label="Untouched for 14+ d: "),
+            Section(
+                self.tasks.dormant, wording.name_text, each=80, essential=True, label="Untouched for 14+ d: "
+            ),
             Section(self.notes.here[:_PARALLEL_NOTES], self._note, each=250, essential=True),
             Section(self.notes.here[_PARALLEL_NOTES:], self._note, each=250),
         ]
@@ -150,37 +152,60 @@ class _Writer:
 
     def _headline(self) -> str:
         limit = min(self.budget // 6, 220)
-        parts = [
-            *((task, "{}") for task in self.tasks.active[:2]),
-            *((task, "{} blocked") for task in self.tasks.blocked[:1]),
-            *((task, "{} pending") for task in self.tasks.pending[:1]),
-        ]
-        phrases: list[str] = []
-        for task, pattern in parts:
-            phrase = pattern.format(name := fit(task.name, min(limit - 20, 60)))
-            if size("; ".join([*phrases, phrase])) <= limit - 10:
-                phrases.append(phrase)
-                if name == task.name and task.branch in ("", self.situation.branch):
-                    self.in_headline.add(task.id)
-        opening = "Resuming " if self.tasks.active else ""
-        headline = f"{opening}{'; '.join(phrases)}." if phrases else self._headline_without_tasks(limit)
+        headline = self._headline_of_tasks(limit) or self._headline_without_tasks(limit)
         if unsaved := self.situation.recovery.unsaved:
             host = self.situation.host_titles.get(unsaved[0].host, unsaved[0].host)
             return f"{headline} Unsaved work from {host}.".lstrip()
-        return headline or "Nothing under way."
+        return headline or self._headline_at_rest(limit)
+
+    def _headline_of_tasks(self, limit: int) -> str:
+        # What is active on a side branch is most likely another session's work, not this one's to resume.
+        branches = ("", self.situation.branch, self.situation.default_branch)
+        resumed = [task for task in self.tasks.active if task.branch in branches][:2]
+        elsewhere = [] if resumed or self.notes.lead else self.tasks.active[:1]
+        parts = [
+            *((task, "") for task in resumed),
+            *((task, f" active on {fit(task.branch, 30)}") for task in elsewhere),
+            *((task, " blocked") for task in self.tasks.blocked[:1]),
+            *((task, " pending") for task in self.tasks.pending[:1]),
+        ]
+        phrases: list[str] = []
+        for task, standing in parts:
+            name = fit(task.name, min(limit - 20, 60))
+            if size("; ".join([*phrases, name + standing])) <= limit - 10:
+                phrases.append(name + standing)
+                if name == task.name and task.branch in ("", self.situation.branch):
+                    self.in_headline.add(task.id)
+        return f"{'Resuming ' if resumed else ''}{'; '.join(phrases)}." if phrases else ""
 
     def _headline_without_tasks(self, limit: int) -> str:
         if self.notes.lead:
             return f"Resuming: {fit(self.notes.lead[0].summary.partition('. ')[0], min(limit - 10, 70))}"
-        amounts = (len(self.situation.notes), "open note"), (len(self.tasks.dormant), "old task")
-        parts = [count(*amount) for amount in (*amounts, (len(self.beads), "open bead")) if amount[0]]
+        amounts = (
+            (len(self.situation.notes), "open note"),
+            (len(self.tasks.active), "active task"),
+            (len(self.tasks.dormant), "old task"),
+            (len(self.beads), "open bead"),
+        )
+        parts = [count(*amount) for amount in amounts if amount[0]]
         return f"{', '.join(parts)}." if parts else ""
+
+    def _headline_at_rest(self, limit: int) -> str:
+        """The user sees only the headline, so it must not deny what the body holds."""
+        situation = self.situation
+        if situation.recovery.own:
+            return "This session's work is not yet saved."
+        if situation.problems:
+            return f"No open notes; {count(len(situation.problems), 'problem')} to look at."
+        if situation.quotes:
+            return f"No open notes; see {fit(situation.quotes[0].source, min(limit - 20, 60))}."
+        return "Nothing under way."
 
     def _verify(self, branch: str) -> list[Fact]:
         commands = self.situation.state.of_kind("verify")
         for wanted in (branch, self.situation.default_branch):
             if found := [fact for fact in commands if fact.branch == wanted]:
-                return found
+                return found[:1]
         return []
 
     def _lead(self, note: Note, limit: int) -> str:
@@ -224,7 +249,3 @@ class _Writer:
 
     def _problem(self, problem: str, limit: int) -> str:
         return clip(f"Problem: {wording.inert(problem)}", limit)
-
-
-def _name(task: Fact, limit: int) -> str:
-    return fit(task.name, limit)

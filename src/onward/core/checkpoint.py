@@ -7,6 +7,7 @@ from itertools import zip_longest
 from onward.core import markdown
 from onward.core.agenda import merge_statuses
 from onward.core.handoff import item_id
+from onward.core.handoff_text import label
 from onward.core.history import CLOSING, OPENING, own_entries
 from onward.core.ids import short
 from onward.core.table_edits import splice
@@ -27,7 +28,6 @@ _ITEM_LINES = 42  # with the frame and the count of the rest, an entry has at mo
 _NOTE_BYTES = 2000
 _ITEM_BYTES = 200
 _RECENT = 5
-_LABELS = {"decision": "Decided", "verify": "Verify with"}
 
 
 def checkpoint(state: State, handoff: Handoff | None, statuses: Sequence[Status]) -> list[str]:
@@ -53,7 +53,7 @@ def archive(key: str, moment: float, notes: Sequence[Note]) -> list[str]:
 def without(text: str, handoff: Handoff, state: State) -> str:
     """The history without a handoff's entries, and without its note and items in later ones."""
     lines = markdown.split_lines(text.removeprefix(markdown.BOM))
-    notes = tuple(f"- {label} [{short(handoff.id)}]" for label in ("Note", "Closed"))
+    notes = tuple(f"- {word} [{short(handoff.id)}]" for word in ("Note", "Closed"))
     items = tuple(_item_line(item) for item in handoff.items if not _was_restated(item, handoff, state))
     doomed: list[int] = []
     for entry in own_entries(lines):
@@ -99,8 +99,7 @@ def _byline(note: Note) -> str:
 
 
 def _item_line(item: Item | Fact) -> str:
-    label = _LABELS.get(item.kind) or (item.status or item.kind).capitalize()
-    return f"- {label}: {_text(item.name)}" + (f": {_text(item.detail)}" if item.detail else "")
+    return f"- {label(item)}: {_text(item.name)}" + (f": {_text(item.detail)}" if item.detail else "")
 
 
 def _status_line(status: Status) -> str:

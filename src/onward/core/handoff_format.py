@@ -55,7 +55,7 @@ def _filled(record: Record) -> dict[str, Any]:
     return {name: value for name, value in fields(record).items() if value or not hasattr(kind, name)}
 
 
-def _record(kind: type[Record], document: object) -> Any:
+def _record(kind: type, document: object) -> Any:
     if not isinstance(document, dict):
         raise _damaged(f"{kind.__name__.lower()} is not an object")
     expected_types, required = _shape(kind)
@@ -97,6 +97,8 @@ def _check_values(handoff: Handoff) -> None:
     for item in handoff.items:
         if item.kind not in ITEM_KINDS:
             raise _damaged("unknown kind of item")
+        if not item.name.strip():
+            raise _damaged(f"a {item.kind} with no name")
         if item.status not in (TASK_STATUSES if item.kind == "task" else ("",)):
             raise _damaged(f"wrong status for a {item.kind}")
 

@@ -2,19 +2,20 @@
 
 from onward.core.handoff import Handoff, Item, item_id
 from onward.core.ids import short
+from onward.core.state import Fact
 from onward.core.text import one_line, printable
+from onward.core.wording import author
 
 _LABELS = {"decision": "Decided", "verify": "Verify with"}
 
 
 def describe(handoff: Handoff, *, is_open: bool, evidence: bool = False) -> str:
     """A heading, then the summary and items, indented so that none of them can pose as a heading."""
-    who = " ".join(filter(None, (handoff.agent, handoff.host and f"({handoff.host})"))) or handoff.user
     standing = "open" if is_open else "retired" if handoff.summary else ""
     heading = (
         f"[{short(handoff.id)}]",
         handoff.timestamp,
-        who,
+        author(handoff),
         handoff.branch and f"on {handoff.branch}",
         standing,
     )
@@ -30,10 +31,14 @@ def describe(handoff: Handoff, *, is_open: bool, evidence: bool = False) -> str:
     )
 
 
+def label(item: Item | Fact) -> str:
+    """What an item's line starts with: "Blocked", "Decided", "Verify with"."""
+    return (item.status or _LABELS.get(item.kind, item.kind)).capitalize()
+
+
 def _item(item: Item, branch: str) -> str:
-    label = (item.status or _LABELS.get(item.kind, item.kind)).capitalize()
     detail = f": {item.detail}" if item.detail else ""
-    return one_line(f"{label} [{short(item_id(item, branch))}]: {item.name}{detail}")
+    return one_line(f"{label(item)} [{short(item_id(item, branch))}]: {item.name}{detail}")
 
 
 def _evidence(handoff: Handoff) -> list[str]:
@@ -43,4 +48,4 @@ def _evidence(handoff: Handoff) -> list[str]:
         "Commit": handoff.commit,
         "Files": ", ".join(file.path for file in handoff.files),
     }
-    return [one_line(f"{label}: {value}") for label, value in facts.items() if value]
+    return [one_line(f"{name}: {value}") for name, value in facts.items() if value]

@@ -22,7 +22,11 @@ def handoff_id(now: float, entropy: bytes) -> str:
 
 
 def named_id(letter: str, name: str) -> str:
-    """The id of a thing that is known by its name, ignoring case and spacing."""
+    """The id of a thing that is known by its name, ignoring case, spacing and how accents are encoded."""
+    if not name.isascii():
+        from unicodedata import normalize
+
+        name = normalize("NFC", name)
     return letter + digest("".join(name.casefold().split()).encode(errors="replace"))
 
 
@@ -44,6 +48,15 @@ def short(full_id: str) -> str:
 
 def matches(typed: str, full_id: str) -> bool:
     """Whether what somebody typed is this id: whole, as shown, or any length between."""
-    typed = typed.strip("[] ").lower()
+    typed = _bare(typed)
     tail = full_id.rpartition("-")[2]
     return typed == full_id.lower() or (len(typed) >= len(short(full_id)) and tail.startswith(typed))
+
+
+def stem(typed: str) -> str:
+    """What an id shares with every spelling that matches it, to index by."""
+    return _bare(typed).rpartition("-")[2][:4]
+
+
+def _bare(typed: str) -> str:
+    return typed.strip("[] ").lower()

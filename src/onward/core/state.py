@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 REMEMBERED_SESSIONS = 200
 # More decisions, or rejections, than a briefing has room for.
 KEPT_OF_A_KIND = 60
+_URGENCY = {"active": 1, "blocked": 2}
 
 
 class Note(Record):
@@ -98,8 +99,10 @@ def apply(state: State, handoff: Handoff) -> None:
     finished = [key for key, item in items.items() if item.status == "done"]
     still_open = {key: item for key, item in items.items() if item.status != "done"}
     closed = [fact for key in (*handoff.closes, *finished) if (fact := _close(state, key, moment))]
-    for key, item in still_open.items():
-        _restate(state, key, item, handoff, moment)
+    # Read newest first, one save's items of a status are then in the order that they were given.
+    by_urgency = sorted(still_open, key=lambda key: -_URGENCY.get(items[key].status, 0))
+    for key in reversed(by_urgency):
+        _restate(state, key, items[key], handoff, moment)
     for task in closed:
         _retire_finished_notes(state, task)
     if handoff.summary:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 _CONTROLS = (*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0))
 _DIRECTION_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
+# A copy of ASCII that a model reads, but that nobody reviewing the text sees.
+_INVISIBLE_TAGS = range(0xE0000, 0xE0080)
 _UNPRINTABLE: dict[int, str | None] = {
-    **dict.fromkeys((*_CONTROLS, *_DIRECTION_OVERRIDES, 0x200B, 0x2060, 0xFEFF)),
+    **dict.fromkeys((*_CONTROLS, *_DIRECTION_OVERRIDES, *_INVISIBLE_TAGS, 0x200B, 0x2060, 0xFEFF)),
     **dict.fromkeys((0x0B, 0x0C, 0x85, 0x2028, 0x2029), "\n"),
 }
 

@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from onward.core.handoff import Handoff
     from onward.core.situation import Bead, Quote, Status, Unsaved
     from onward.core.state import Fact, Note
 
@@ -28,7 +29,7 @@ _LEFT_ANGLE = r"(?:<|＜|&(?:amp;)?(?:lt|#0*60|#x0*3c);|\\(?:u003c|x3c)|%3c)"
 _RIGHT_ANGLE = r"(?:>|＞|&(?:amp;)?(?:gt|#0*62|#x0*3e);|\\(?:u003e|x3e)|%3e)"
 
 
-def author(note: Note) -> str:
+def author(note: Note | Handoff) -> str:
     """`role (host)`, or whichever of the two is known, else the git user."""
     if note.agent and note.host:
         return f"{note.agent} ({note.host})"
@@ -58,7 +59,7 @@ def gist(summary: str, limit: int) -> str:
         return text
     start = _next_step_start(text)
     if start is None:
-        start = max(text.rfind(". ", 0, len(text) - 1) + 2, len(text) - limit // 2)
+        start = _last_words_start(text, limit // 2)
     if size(text[:start]) <= limit // 3:
         return clip(text, limit)
     ending = clip(text[start:], limit * 3 // 4)
@@ -92,9 +93,18 @@ def fact_text(fact: Fact, limit: int, *, branch: str, now: float) -> str:
     closing = f" ({', '.join(asides)})" if asides else ""
     room = limit - size(opening + closing)
     if not fact.detail:
-        return opening + fit(fact.name, room) + closing
-    name = fit(fact.name, max(room // 2, room - size(fact.detail) - 2))
+        return opening + name_text(fact, room) + closing
+    name = name_text(fact, max(room // 2, room - size(fact.detail) - 2))
     return f"{opening}{name}: {fit(fact.detail, room - size(name) - 2)}{closing}"
+
+
+def name_text(fact: Fact, limit: int) -> str:
+    """An item's name. A task is known by that, so where it cannot be quoted exactly its id follows."""
+    name = fit(fact.name, limit)
+    if fact.kind != "task" or name == fact.name:
+        return name
+    mark = f" [{short(fact.id)}]"
+    return fit(fact.name, limit - len(mark)) + mark
 
 
 def status_text(status: Status, limit: int, *, now: float) -> str:
@@ -147,6 +157,15 @@ def unsaved_text(work: Unsaved, limit: int, *, heading: str, every_request: bool
         room -= size(texts[index])
     lines = [label + text for label, text in zip(labels, texts, strict=True)]
     return "\n".join([heading, *lines])
+
+
+def _last_words_start(text: str, limit: int) -> int:
+    """Where the last sentence starts or, if that is over `limit` bytes, its last whole words."""
+    tail = text.encode()[-max(limit, 1) :].decode(errors="ignore")
+    for _, gap, after in (tail.rpartition(". "), tail.partition(" ")):
+        if gap:
+            return len(text) - len(after)
+    return len(text) - len(tail)
 
 
 def _next_step_start(text: str) -> int | None:

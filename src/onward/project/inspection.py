@@ -18,6 +18,7 @@ from onward.project.config import Config, load_config
 from onward.project.document_readers import as_note, is_ours, read_document
 from onward.project.documents import TABLE, places
 from onward.project.handoff_files import handoff_folders, name_of
+from onward.project.refs import following_renames
 from onward.project.root import Project
 from onward.project.staleness import assess
 from onward.project.store import Loaded
@@ -114,10 +115,10 @@ class _Inspector:
 
     def __init__(self, project: Project, loaded: Loaded, config: Config, scan: Scan) -> None:
         self.project = project
-        self.state = loaded.state
+        self.state = following_renames(project, loaded.state)
         self.config = config
         self.scan = scan
-        self.notes = {key: Placed(note=note) for key, note in loaded.state.notes.items()}
+        self.notes = {key: Placed(note=note) for key, note in self.state.notes.items()}
 
     def document(self, path: str, kind: str) -> Iterator[Finding]:
         try:

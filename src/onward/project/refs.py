@@ -9,10 +9,15 @@ from onward.project import files, git
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from onward.core.renames import Rename
+    from onward.core.state import State
     from onward.project.root import Project
 
 _BRANCHES = "refs/heads/"
 _REMOTES = "refs/remotes/"
+_RENAMED = f"\tBranch: renamed {_BRANCHES}"
+# The last thousand or so moves of HEAD.
+_LOG_BYTES = 200_000
 
 
 class Head(Record):
@@ -49,9 +54,8 @@ class Refs:
         """The branch that origin calls its default, else the first of the usual names that exists."""
         if not self._project.git_dir:
             return ""
-        if named := _read(self._project.common_dir, f"{_REMOTES}origin/HEAD").partition(f"{_REMOTES}origin/")[
-            2
-        ]:
+        pointer = _read(self._project.common_dir, f"{_REMOTES}origin/HEAD")
+        if named := pointer.partition(f"{_REMOTES}origin/")[2]:
             return named
         return next((name for name in ("main", "master", "trunk", "develop") if self.tips(name)), "")
 
@@ -95,9 +99,31 @@ def default_branch(project: Project) -> str:
     return Refs(project).default_branch()
 
 
-def _read(folder: str, name: str) -> str:
+def following_renames(project: Project, state: State) -> State:
+    """The state as it is shown: what was saved on a branch follows it when this work tree renames it."""
+    log = _read(project.git_dir, "logs/HEAD", last=_LOG_BYTES) if project.git_dir else ""
+    if _RENAMED not in log:
+        return state
+    from onward.core.renames import with_renames
+
+    return with_renames(state, _renames(log))
+
+
+def _renames(log: str) -> list[Rename]:
+    renames = []
+    for line in log.split("\n"):
+        entry, _, names = line.partition(_RENAMED)
+        old, _, new = names.partition(f" to {_BRANCHES}")
+        if new and (when := entry.rpartition("> ")[2].partition(" ")[0]).isdecimal():
+            renames.append((int(when), old, new))
+    return list(dict.fromkeys(renames))  # git logs each one twice
+
+
+def _read(folder: str, name: str, *, last: int = 0) -> str:
     try:
         with open(os.path.join(folder, name), "rb") as file:
+            if last:
+                file.seek(max(os.fstat(file.fileno()).st_size - last, 0))
             return file.read().decode(errors="replace").strip()
     except (OSError, ValueError):
         return ""

@@ -2,14 +2,14 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from onward.core import checkpoint
 from onward.core.conflicts import resolve_entries, resolve_rows
 from onward.core.errors import OnwardError
 from onward.core.headers import repair_headers
 from onward.core.ids import handoff_id
-from onward.core.state import State
+from onward.core.state import Note, State
 from onward.core.table import read_continuity
 from onward.core.table_edits import remove_rows
 from onward.project.config import load_config
@@ -17,7 +17,7 @@ from onward.project.document_readers import is_ours, read_document
 from onward.project.documents import HISTORY, ROOT_HISTORY, TABLE, current_readings
 from onward.project.history_file import append_entries, history_path
 from onward.project.root import Project
-from onward.project.views import whole_row, write_document
+from onward.project.views import write_document
 
 
 def repair(project: Project, state: State, documents: Mapping[str, str]) -> Iterator[str]:
@@ -39,11 +39,9 @@ def repair(project: Project, state: State, documents: Mapping[str, str]) -> Iter
             write_document(project, path, text)
 
 
-def archive_rows(project: Project, state: State, path: str, row_ids: Collection[str]) -> None:
+def archive_rows(project: Project, state: State, path: str, notes: Sequence[Note]) -> None:
     """Move rows straight into the history, where no handoff can close them: before `init`, for one."""
-    text = read_document(project, path)
-    tables = read_continuity(text).tables
-    notes = [whole_row(table, row, path) for table in tables for row in table.rows if row.id in row_ids]
+    text, row_ids = read_document(project, path), {note.id for note in notes}
     now = time.time()
     key = handoff_id(now, os.urandom(8))
     entries = [checkpoint.archive(key, now, notes)]

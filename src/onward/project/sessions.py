@@ -7,6 +7,7 @@ import os
 from onward.core.ids import session_handle
 from onward.core.record import Record
 from onward.project import files
+from onward.project.root import OPT_IN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,22 +52,24 @@ def load_session(project: Project, handle: str) -> Session | None:
     """The session with this handle, if it is a recent one."""
     if not handle.isalnum():
         return None
-    for folder in _folders(project):
-        if session := _read(os.path.join(folder, handle)):
+    for folder, seal in _folders(project).items():
+        if session := _read(os.path.join(folder, handle), seal):
             return session
     return None
 
 
 def store_session(project: Project, session: Session) -> None:
     """Keep a session where all work trees see it or, from inside a sandbox, in this work tree."""
-    for folder in _folders(project):
-        if files.write_cache(os.path.join(folder, session.handle), vars(session)):
+    for folder, seal in _folders(project).items():
+        if files.write_cache(os.path.join(folder, session.handle), {**vars(session), "seal": seal}):
             return
 
 
 def recent_sessions(project: Project, limit: int) -> list[Session]:
     """The project's most recently active sessions, newest first."""
-    return [session for path in _newest_first(project)[:limit] if (session := _read(path))]
+    seals = _folders(project)
+    paths = _newest_first(project)[:limit]
+    return [session for path in paths if (session := _read(path, seals[os.path.dirname(path)]))]
 
 
 def prune_sessions(project: Project) -> None:
@@ -76,8 +79,12 @@ def prune_sessions(project: Project) -> None:
             files.remove(path)
 
 
-def _folders(project: Project) -> list[str]:
-    return list(dict.fromkeys([project.private("sessions"), project.local("sessions")]))
+def _folders(project: Project) -> dict[str, str | None]:
+    """Each folder with its records' seal: one that came with a clone could name any file as a transcript."""
+    return {
+        project.private("sessions"): None,
+        project.local("sessions"): files.stamp(project.private(OPT_IN)),
+    }
 
 
 def _newest_first(project: Project) -> list[str]:
@@ -91,6 +98,7 @@ def _newest_first(project: Project) -> list[str]:
     return [path for _, path in sorted(dated, reverse=True)]
 
 
-def _read(path: str) -> Session | None:
+def _read(path: str, seal: str | None) -> Session | None:
     stored = files.read_cache(path)
-    return Session(**stored) if isinstance(stored, dict) and {"host", "id", "seen"} <= stored.keys() else None
+    is_ours = isinstance(stored, dict) and stored.pop("seal", None) == seal
+    return Session(**stored) if is_ours and {"host", "id", "seen"} <= stored.keys() else None

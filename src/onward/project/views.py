@@ -62,7 +62,7 @@ def update_views(
     edits = tables.edits(own_documents)
     try:
         # The history first: it keeps every cell of the rows that are about to go.
-        closed = [*tables.removed.values(), *_closed_notes(project, handoff)]
+        closed = [*tables.removed, *_closed_notes(project, handoff)]
         _add_checkpoint(project, state, readings, handoff, statuses, closed, own_documents)
     finally:
         for path, text in edits.items():
@@ -111,8 +111,19 @@ def write_document(project: Project, path: str, text: str) -> None:
     files.write_atomically(writable_path(project, path), text, durable=path not in (NOTES_VIEW, HISTORY_VIEW))
 
 
-def whole_row(table: Table, row: TableRow, path: str) -> Note:
-    """A row as a note that has the text of every cell."""
+def whole_rows(project: Project, rows: Sequence[Note]) -> list[Note]:
+    """These rows and their duplicates, read again with the text of every cell."""
+    ids = {row.id for row in rows}
+    return [
+        _whole_row(table, row, path)
+        for path in dict.fromkeys(row.document for row in rows)
+        for table in read_continuity(read_document(project, path)).tables
+        for row in table.rows
+        if row.id in ids
+    ]
+
+
+def _whole_row(table: Table, row: TableRow, path: str) -> Note:
     note, written = as_note(row, path), row.cells[table.roles[TIME]]
     return replace(note, timestamp=redact(written), summary=note.summary + redact(other_cells(table, row)))
 
@@ -128,7 +139,7 @@ class _Tables:
         self.readings = readings
         self.closed = closed | state.dismissed.keys()
         self.deleted = {key for reading in readings.values() for key in reading.deleted}
-        self.removed: dict[str, Note] = {}
+        self.removed: list[Note] = []
 
     def edits(self, own_documents: bool) -> dict[str, str]:
         notes = [note for note in self.state.notes.values() if note.id not in self.deleted]
@@ -172,7 +183,7 @@ class _Tables:
                     seen.add(row.handoff)
                 elif row.id in self.closed:
                     lines.add(row.line)
-                    self.removed[row.id] = whole_row(table, row, path)
+                    self.removed.append(_whole_row(table, row, path))
         return lines
 
 
