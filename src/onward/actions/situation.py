@@ -61,6 +61,7 @@ class Gatherer:
         wanted = agenda.candidates(notes, branch, default, budget // _BYTES_PER_NOTE) if budget else notes
         tracker = self._attempt("the tracker", self._tracker, None)
         recovery = self._attempt("past sessions", lambda: self._recovery(own_work), Recovery())
+        pages: Sequence[Quote] = self._attempt("GBrain's pages", self._pages, ())
         return Situation(
             state=state,
             now=self.now,
@@ -72,7 +73,7 @@ class Gatherer:
             recovery=recovery,
             statuses=self._attempt("the host's jobs", lambda: host_statuses(self.session.host, self.now), ()),
             tracker=tracker,
-            quotes=[*documents.quotes, *self._attempt("GBrain's pages", self._pages, ())],
+            quotes=[*documents.quotes, *pages],
             allowance=self._attempt("usage", lambda: allowance.briefing_line(self.now), ""),
             problems=list(
                 dict.fromkeys([*self.problems, *documents.problems, *recovery.problems, *self._site_drift()])
