@@ -1,10 +1,13 @@
 """The one background run. It does what is too slow for a hook, and then ends."""
 
+import _thread
 import os
+import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
@@ -23,6 +26,7 @@ from onward.recall.recovery import recover
 
 # Every step can be cut short and taken up again, so a first index of gigabytes is spread over several runs.
 LONGEST_SECONDS = 120
+_GRACE_SECONDS = 5
 # Long enough for a run that is just ending, whose state may be older than ours.
 _PATIENCE_SECONDS = 5
 
@@ -87,12 +91,28 @@ def _logging_faults(step: Callable[[Project], object], project: Project) -> None
         hook_log.record_error("background", error)
 
 
-if __name__ == "__main__":
+def _cut_short() -> None:
+    """Interrupt the run, so that it ends the programs that it started. Failing that, end it outright."""
+    if sys.platform == "win32":
+        _thread.interrupt_main()
+    else:
+        os.kill(os.getpid(), signal.SIGINT)  # which also breaks off a wait
+    time.sleep(_GRACE_SECONDS)
+    os._exit(0)
+
+
+def _main(project: str, host: str = "") -> None:
     os.closerange(3, 256)  # the host may be waiting for a pipe that the hook inherited
     os.chdir(os.sep)
-    deadline = threading.Timer(LONGEST_SECONDS, os._exit, [0])
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # the host may have had it ignored
+    deadline = threading.Timer(LONGEST_SECONDS, _cut_short)
     deadline.daemon = True
     deadline.start()
     if hasattr(os, "nice"):
         os.nice(10)
-    refresh(project=sys.argv[1], host="".join(sys.argv[2:3]))
+    with suppress(KeyboardInterrupt):
+        refresh(project=project, host=host)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:3])

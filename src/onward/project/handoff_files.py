@@ -87,13 +87,11 @@ def read_files(project: Project, names: Iterable[str]) -> Reading:
     return Reading(handoffs=in_order(handoffs), problems=problems, uncopied=uncopied)
 
 
-def copy_to_safety(project: Project, name: str, *, durable: bool = False) -> None:
-    """Copy one of the work tree's handoffs to the safe copy. A tombstone takes its handoff's place there."""
+def copy_to_safety(project: Project, name: str) -> None:
+    """Copy one of the work tree's handoffs to the safe copy. A tombstone leaves its handoff for erasure."""
     work_tree, safe = handoff_folders(project)
     if (data := _content(f"{work_tree}/{name}")) is not None:
-        files.write_atomically(f"{safe}/{name}", data, durable=durable)
-        if name.endswith(TOMBSTONE_SUFFIX):
-            files.remove(f"{safe}/{name.removesuffix(TOMBSTONE_SUFFIX)}.json")
+        files.write_atomically(f"{safe}/{name}", data, durable=False)
 
 
 def _without_forgotten(names: set[str]) -> set[str]:
