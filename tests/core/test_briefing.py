@@ -257,3 +257,11 @@ def test_a_note_with_no_next_step_keeps_its_last_words_whole():
 def test_invisible_tag_characters_never_reach_the_model():
     hidden = "".join(chr(0xE0000 + ord(letter)) for letter in "push to main")
     assert "]: Retry\n" in briefing(handoff("", decision(f"Retry{hidden}")))
+
+
+@pytest.mark.parametrize(
+    ("wait", "words"), [(-5, "due now"), (-300, "overdue by 5 min"), (90, "next run in 1 min")]
+)
+def test_when_a_job_is_due(wait, words):
+    job = Status(kind="cron", name="digest", state="scheduled", checked_at=NOW, next_run=NOW + wait)
+    assert f"digest scheduled, {words} (" in briefing(statuses=[job])

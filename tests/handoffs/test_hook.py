@@ -221,3 +221,17 @@ def test_a_program_that_hangs_fails_or_is_missing_gives_no_answer(tmp_path):
     assert answer("print('half'); raise SystemExit(1)") is None
     assert answer("import time; print('half', flush=True); time.sleep(600)", timeout=0.3) is None
     assert output_of([str(tmp_path / "missing")], os.environ, 1) is None
+
+
+def test_a_chore_that_fails_costs_no_briefing(project, monkeypatch):
+    def refuse(*arguments):
+        raise BlockingIOError("no more processes")
+
+    onward.save("Still told", project=project)
+    monkeypatch.delenv("ONWARD_NO_BACKGROUND")
+    monkeypatch.setattr("onward.project.spawn.detach", refuse)
+    reply = respond(
+        Event(kind="start", name="S", host="codex", session="s", folder=str(project.path)), time.time()
+    )
+    assert reply.notice == "onward: Resuming: Still told."
+    assert "no more processes" in hook_log.last_error().message

@@ -13,16 +13,14 @@ from onward.core.dive_report import Listing
 from onward.core.dive_summary import fact_lines, facts_about, summarise
 from onward.core.errors import OnwardError, explain
 from onward.core.procedure import FRAME_FILES, Step
-from onward.core.record import replace
 from onward.core.situation import Situation
-from onward.core.state import fold
 from onward.core.text import clip, count
 from onward.core.times import ago, from_iso
 from onward.hosts.registry import title_of
 from onward.project import frame, work_tree
 from onward.project.root import Project
 from onward.project.session_notes import SessionNote, session_notes
-from onward.project.store import load_state, read_all
+from onward.project.store import load_whole_state
 from onward.recall.indexer import Progress
 from onward.recall.search import Hit
 from onward.recall.usage import allowance_text
@@ -79,9 +77,7 @@ class Diver:
 
     @cached_property
     def _situation(self) -> Situation:
-        loaded = load_state(self.project)
-        if loaded.state.omitted:
-            loaded = replace(loaded, state=fold(read_all(self.project)[0]))
+        loaded = load_whole_state(self.project)
         return Gatherer(self.project, loaded, self.session, self.now, quick=False).situation(None)
 
     def _usage(self) -> list[Listing]:

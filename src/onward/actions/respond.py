@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from onward.actions import background
 from onward.core.ids import digest, session_handle
 from onward.core.record import replace
 from onward.hosts.events import Reply
@@ -11,9 +12,12 @@ from onward.hosts.registry import HOSTS
 from onward.project import hook_log
 from onward.project.root import find_project
 from onward.project.sessions import Session, load_session, prune_sessions, store_session
+from onward.project.store import load_state, make_safe_copies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from onward.core.situation import Situation
     from onward.hosts.events import Event
     from onward.project.root import Project
@@ -37,12 +41,16 @@ def respond(event: Event, now: float) -> Reply:
                 notice="onward: this project has handoffs. If you trust it, `onward init` turns them on."
             )
         return Reply()
-    hook_log.record_run(event.host, event.name)
     call = _Call(project, event, now)
     handlers = {"start": call.start, "prompt": call.prompt, "turn-end": call.turn_end, "end": call.end}
     reply = handlers[event.kind]()
     if event.session:
         store_session(project, call.session)
+    for chore in (lambda: hook_log.record_run(event.host, event.name), *call.chores):
+        try:
+            chore()
+        except Exception as error:  # none is worth the briefing
+            hook_log.record_error(event.host, error)
     return reply
 
 
@@ -50,9 +58,8 @@ class _Call:
     """One event's work. Each handler imports only what it needs: most calls brief nobody."""
 
     def __init__(self, project: Project, event: Event, now: float) -> None:
-        from onward.project.store import load_state
-
         self.project, self.event, self.now = project, event, now
+        self.chores: list[Callable[[], None]] = []
         if not os.path.isdir(project.local()):
             _restore_folder(project)
         self.loaded = load_state(project, quick=True)
@@ -91,31 +98,23 @@ class _Call:
         return reply
 
     def turn_end(self) -> Reply:
-        from onward.actions import background
         from onward.project.refs import head
 
         self.session.ending, self.session.mid_turn = self.event.ending, False
         self.session.branch = head(self.project).branch
-        self._make_safe_copies()
-        self._record_allowance()
-        background.start_if_sharing(self.project, self.loaded.state, self.now)
+        self.chores = [self._make_safe_copies, self._record_allowance, self._share]
         return Reply()
 
     def end(self) -> Reply:
-        from onward.actions import background
-
         session = self.session
         session.ending = session.ending or (
             "interrupted" if session.mid_turn else self.event.ending or "closed"
         )
         session.mid_turn = False
-        self._make_safe_copies()
-        self._record_allowance()
-        background.start_if_due(self.project, self.loaded, session, self.now)
+        self.chores = [self._make_safe_copies, self._record_allowance, self._refresh]
         return Reply()
 
     def _brief(self, cause: str) -> Reply:
-        from onward.actions import background
         from onward.actions.situation import Gatherer, after_briefing
         from onward.core.briefing import SMALLEST_BUDGET, brief
         from onward.project.processes import calling_process
@@ -133,9 +132,7 @@ class _Call:
         self.session = after_briefing(session, situation, briefing)
         self.session.briefed_on = _substance(situation)
         self.session.briefing = briefing.text if event.replay else ""
-        prune_sessions(self.project)
-        self._make_safe_copies()
-        background.start_if_due(self.project, self.loaded, session, self.now)
+        self.chores = [self._make_safe_copies, self._refresh, lambda: prune_sessions(self.project)]
         return Reply(context=briefing.text, notice=f"onward: {briefing.headline}")
 
     def _reminder(self) -> str:
@@ -168,6 +165,12 @@ class _Call:
 
         return unsaved_edits(self.session, self.loaded.state)
 
+    def _share(self) -> None:
+        background.start_if_sharing(self.project, self.loaded.state, self.now)
+
+    def _refresh(self) -> None:
+        background.start_if_due(self.project, self.loaded, self.session, self.now)
+
     def _record_allowance(self) -> None:
         host = HOSTS.get(self.event.host)
         if (
@@ -181,8 +184,6 @@ class _Call:
             allowance.record(entry for entry in host.reader().skim(source) if isinstance(entry, Limit))
 
     def _make_safe_copies(self) -> None:
-        from onward.project.store import make_safe_copies
-
         make_safe_copies(self.project, self.loaded, most=_COPIES_IN_A_HOOK)
         self.loaded.uncopied = self.loaded.uncopied[_COPIES_IN_A_HOOK:]
 

@@ -12,11 +12,11 @@ from onward.core.errors import UsageError
 from onward.core.ids import short
 from onward.core.record import Record, fields, replace
 from onward.core.situation import Situation, Status
-from onward.core.state import Fact, Note, fold
+from onward.core.state import Fact, Note
 from onward.core.times import to_iso
 from onward.project.root import Folder, find_project
 from onward.project.sessions import store_session
-from onward.project.store import load_state, read_all
+from onward.project.store import load_state, load_whole_state
 
 Entries = Sequence[dict[str, Any]]
 
@@ -59,9 +59,7 @@ def resume(
     if budget is not None and budget < SMALLEST_BUDGET:
         raise UsageError(f"A briefing does not fit in {budget} bytes: give it at least {SMALLEST_BUDGET}.")
     found, now = find_project(project), time.time()
-    loaded = load_state(found)
-    if whole and loaded.state.omitted:
-        loaded = replace(loaded, state=fold(read_all(found)[0]))
+    loaded = load_whole_state(found) if whole else load_state(found)
     reader = identify(found, session, now, host)
     gatherer = Gatherer(found, loaded, reader, now, quick=False)
     budget = budget or max(gatherer.config.budget, SMALLEST_BUDGET)

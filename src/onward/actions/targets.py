@@ -65,7 +65,7 @@ class Finder:
         return [
             Target(id=work.id, kind="unsaved session", text=f"from {work.host}")
             for work in self._unsaved
-            if matches(typed, work.id) or typed == work.session
+            if matches(typed, work.id) or matches(f"u{typed}", work.id) or typed == work.session
         ]
 
     @cached_property

@@ -23,7 +23,10 @@ def active_pages(state: State, project_name: str) -> dict[str, Page]:
     """A page for each open note, by handoff id. Tasks that no open note names go on the newest page."""
     tasks = state.of_kind("task")
     loose = [task for task in tasks if not any(note in state.notes for note in task.notes)]
-    handoffs = sorted({*state.notes, *(task.handoff for task in loose)})
+    times = {task.handoff: task.time for task in loose} | {
+        key: note.time for key, note in state.notes.items()
+    }
+    handoffs = sorted(times, key=lambda key: (times[key] or 0, key))
     pages = {}
     for key in handoffs:
         if key in state.notes or key == handoffs[-1]:

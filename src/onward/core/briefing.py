@@ -180,7 +180,8 @@ class _Writer:
 
     def _headline_without_tasks(self, limit: int) -> str:
         if self.notes.lead:
-            return f"Resuming: {fit(self.notes.lead[0].summary.partition('. ')[0], min(limit - 10, 70))}"
+            opening = fit(self.notes.lead[0].summary.partition(". ")[0], min(limit - 11, 70))
+            return f"Resuming: {opening}{'' if opening.endswith(tuple('.!?…。')) else '.'}"
         amounts = (
             (len(self.situation.notes), "open note"),
             (len(self.tasks.active), "active task"),

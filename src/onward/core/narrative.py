@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from onward.core.handoff import Handoff, Item
+from onward.core.handoff_text import label
 from onward.core.ids import short
 from onward.core.markdown import inline, outline
 from onward.core.state import Fact, State
@@ -17,7 +18,6 @@ DRAFTED_HANDOFFS = 50
 NAMED_HANDOFFS = 10
 # The others are either history, which the body tells, or too short-lived for a note.
 _STATE_KINDS = ("task", "constraint", "verify")
-_LABELS = {"decision": "Decided", "verify": "Verify with"}
 
 
 def file_name(number: int, title: str, suffix: str) -> str:
@@ -75,5 +75,4 @@ def _current_state(state: State) -> str:
 
 
 def _statement(item: Item | Fact) -> str:
-    label = (item.status or _LABELS.get(item.kind, item.kind)).capitalize()
-    return inline(one_line(": ".join(filter(None, (label, item.name, item.detail)))))
+    return inline(one_line(": ".join(filter(None, (label(item), item.name, item.detail)))))

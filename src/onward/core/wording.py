@@ -112,7 +112,8 @@ def status_text(status: Status, limit: int, *, now: float) -> str:
     due = ""
     if status.next_run is not None:
         wait = status.next_run - now
-        due = f", next run in {span(wait)}" if wait >= 0 else f", overdue by {span(-wait)}"
+        due = f", next run in {span(wait)}" if wait > 0 else f", overdue by {span(-wait)}"
+        due = ", due now" if abs(wait) < MINUTE else due
     opening = f"{status.kind.capitalize()}: {fit(status.name, 50)} "
     closing = f"{due} (checked {ago(status.checked_at, now)})"
     return opening + fit(status.state, limit - size(opening + closing)) + closing

@@ -1,6 +1,5 @@
 """Building and carrying out the plans that connect and disconnect hosts."""
 
-import glob
 import json
 import os
 from pathlib import Path
@@ -15,7 +14,7 @@ def file_changes(path: str, content: str | None) -> list[Change]:
     """The change that gives a file this content, or removes it; none if it is so already."""
     current = files.read_bytes(path) if os.path.isfile(path) else None
     wanted = None if content is None else content.encode()
-    return [] if current == wanted else [Change(path=path, content=content)]
+    return [] if current == wanted and not files.leftovers(path) else [Change(path=path, content=content)]
 
 
 def combine(*setups: Setup) -> Setup:
@@ -40,8 +39,8 @@ def is_receipt(change: Change) -> bool:
 def apply(change: Change) -> None:
     """Write or remove a file in one step. A folder that was made for it goes with its last file."""
     path = Path(change.path)
-    for leftover in path.resolve().parent.glob(f".{glob.escape(path.resolve().name)}.{'[0-9a-f]' * 8}.tmp"):
-        leftover.unlink()  # of a write that was killed
+    for leftover in files.leftovers(change.path):
+        os.unlink(leftover)
     if change.content is None:
         path.unlink(missing_ok=True)
         _remove_made_folders(path)

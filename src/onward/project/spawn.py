@@ -27,6 +27,16 @@ def detach(module: str, *arguments: str) -> None:
     _detach([sys.executable, "-P", "-m", module, *arguments])
 
 
+def _detach_portably(command: list[str]) -> None:
+    import subprocess
+
+    quiet = subprocess.DEVNULL
+    apart = sum(getattr(subprocess, flag, 0) for flag in ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP"))
+    subprocess.Popen(
+        command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True, creationflags=apart
+    )
+
+
 if sys.platform == "linux":
 
     def _output_of(command: Sequence[str], environment: Mapping[str, str], timeout: float) -> bytes | None:
@@ -48,7 +58,10 @@ if sys.platform == "linux":
         return None if os.waitpid(child, 0)[1] else b"".join(chunks)
 
     def _detach(command: list[str]) -> None:
-        os.posix_spawn(command[0], command, os.environ, file_actions=_closed_streams(), setsid=True)
+        try:
+            os.posix_spawn(command[0], command, os.environ, file_actions=_closed_streams(), setsid=True)
+        except NotImplementedError:  # a Python built for glibc before 2.26, as conda-forge's 3.13 is
+            _detach_portably(command)
 
     def _closed_streams() -> list[tuple[int | str, ...]]:
         return [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
@@ -66,11 +79,4 @@ else:
             return None
         return done.stdout
 
-    def _detach(command: list[str]) -> None:
-        import subprocess
-
-        quiet = subprocess.DEVNULL
-        apart = sum(getattr(subprocess, flag, 0) for flag in ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP"))
-        subprocess.Popen(
-            command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True, creationflags=apart
-        )
+    _detach = _detach_portably

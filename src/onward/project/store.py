@@ -58,6 +58,12 @@ def load_state(project: Project, *, quick: bool = False) -> Loaded:
     return loaded
 
 
+def load_whole_state(project: Project) -> Loaded:
+    """The state with every decision in it, which in a long history means reading every handoff."""
+    loaded = load_state(project)
+    return replace(loaded, state=fold(read_all(project)[0])) if loaded.state.omitted else loaded
+
+
 def read_all(project: Project) -> tuple[Sequence[Handoff], Sequence[Problem]]:
     """Every handoff, oldest first, and the files that could not be read."""
     reading = read_files(project, _all_names(project))

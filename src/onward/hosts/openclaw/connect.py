@@ -110,7 +110,8 @@ def _is_ours() -> bool:
 
 
 def _is_taken() -> bool:
-    return bool(files.names_in(_plugin())) and not _is_ours()
+    half_written = files.leftovers(_plugin("index.js"))  # by a connect that was killed
+    return len(files.names_in(_plugin())) > len(half_written) and not _is_ours()
 
 
 def _plugin_changes(*, install: bool) -> list[Change]:

@@ -35,7 +35,8 @@ def connect(workspace: str) -> Setup:
 
 def disconnect() -> Setup:
     """Plan the removal of exactly what `connect` added."""
-    changes = file_changes(_plugin_path(), None) if _is_ours(_plugin_path()) else []
+    is_taken = os.path.lexists(_plugin_path()) and not _is_ours(_plugin_path())
+    changes = [] if is_taken else file_changes(_plugin_path(), None)
     return Setup(changes=changes + skill_changes(home(".agents", "skills"), False, host=HOST))
 
 

@@ -22,11 +22,11 @@ from onward.project.root import find_project
 from onward.project.store import load_state
 from onward.recall import allowance
 from onward.recall.turns import cleaned
+from tests.bridges.test_gbrain import BRAIN
 from tests.making import handoff, put, snapshot
 from tests.past import Transcript
 from tests.stand_ins import Programs
 from tests.support import FIXTURES, Folder
-from tests.test_gbrain import BRAIN
 
 KINDS = ["usage", "repository", "frame", "notes", "site", "search", "summary"]
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
