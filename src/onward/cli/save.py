@@ -93,7 +93,7 @@ def _read(source: str) -> dict[str, Any]:
     # JSON's escapes can take six bytes for one, so the exact limit is checked after parsing.
     limit = 8 * MAX_BYTES
     if source == "-":
-        data, source = sys.stdin.buffer.read(limit), "standard input"
+        data, source = sys.stdin.buffer.read(limit) if sys.stdin else b"", "standard input"
     else:
         with open(source, "rb") as file:
             data = file.read(limit)

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from typing import Any
 
 from onward.core.situation import Status
@@ -46,7 +47,7 @@ def _run(*arguments: str) -> bytes:
         try:
             return process.communicate(timeout=TIMEOUT_SECONDS)[0]
         except subprocess.TimeoutExpired:
-            if hasattr(os, "killpg"):
+            if sys.platform != "win32":
                 os.killpg(process.pid, signal.SIGKILL)
             process.kill()
             return b""
