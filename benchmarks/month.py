@@ -18,6 +18,7 @@ from benchmarks.measure import git, new_repository
 from onward.actions.respond import respond
 from onward.core.handoff_format import decode
 from onward.core.handoff_text import describe
+from onward.core.state import in_order
 from onward.core.times import DAY, to_iso
 from onward.hosts.registry import HOSTS
 from onward.project.user import home
@@ -128,7 +129,8 @@ class Month:
 
     def _latest(self):
         saved = sorted((self.main / ".git/onward/handoffs").glob("*/*.json"))
-        return describe(decode(saved[-1].read_bytes()), is_open=True) if saved else ""
+        newest = in_order(decode(path.read_bytes()) for path in saved[-3:])  # a second may hold several
+        return describe(newest[-1], is_open=True) if newest else ""
 
     def _work(self, thread, session, step):
         """Edit a file and commit it, leaving a transcript as Claude Code would."""
