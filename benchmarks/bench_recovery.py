@@ -48,10 +48,10 @@ def measure_hook(project, host, write):
         cache.unlink()
         return briefed()
 
-    for _ in range(3):  # a hook reads only so many transcripts at a time
+    for _ in range(6):  # a hook reads only so many transcripts at a time
         briefed()
     figures = measure.times_bare_python({"later starts, all cached": briefed, "first sight of it": changed})
-    figures |= measure.times_bare_python({"first sight of it and five more, no cache": uncached})
+    figures |= measure.times_bare_python({"first sight of it and of all others, no cache": uncached})
     for what, figure in figures.items():
         measure.report(f"{host} transcript: {what}", figure, "x", at_most=5)
     path.unlink()

@@ -45,7 +45,9 @@ def cost(command, *, cwd=None, stdin=""):
         return usage.ru_utime + usage.ru_stime
 
     cpu, wall = children(), time.perf_counter()
-    done = subprocess.run(command, cwd=cwd, input=stdin, stdout=subprocess.PIPE, encoding="utf-8", check=True)
+    done = subprocess.run(command, cwd=cwd, input=stdin, capture_output=True, encoding="utf-8", check=False)
+    if done.returncode:
+        raise RuntimeError(f"{command} exited {done.returncode}:\n{done.stderr}")
     return Cost(children() - cpu, time.perf_counter() - wall, done.stdout)
 
 

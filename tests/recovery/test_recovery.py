@@ -305,3 +305,13 @@ def test_any_text_comes_out_short_and_on_one_line(pieces):
         assert len(told.encode()) <= 400
         assert "\n" not in told
         assert "\x1b" not in told
+
+
+@pytest.mark.parametrize(("padding", "at_first"), [(0, 6), (120_000, 3)])
+def test_a_hook_reads_only_so_much_and_the_next_one_reads_on(project, padding, at_first):
+    for number in range(7):
+        store_session(
+            find_project(project), seen(working(project, f"Fix part {number}.").says("x " * padding))
+        )
+    assert len(recovered(project, quick=True).unsaved) == at_first
+    assert len(recovered(project, quick=True).unsaved) == min(2 * at_first, 7)

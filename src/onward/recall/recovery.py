@@ -33,7 +33,9 @@ _TITLES = 3
 _CACHE_FORMAT = 1
 _CONSIDERED = 40
 _CONSIDERED_IN_A_HOOK = 16
+# A hook reads up to six transcripts, or three large ones. The background run reads the rest.
 _READ_IN_A_HOOK = 6
+_LARGE_BYTES = 100_000
 _PRESUMED_ALIVE = 3 * MINUTE
 _OPEN_WHILE_IDLE = HOUR  # past this, a live process may be only a service that outlasts its sessions
 
@@ -167,7 +169,7 @@ class _Reading:
             return None
         if earlier and earlier.stamp == source.stamp:
             return earlier if host.keeps_files or session.mid_turn else replace(earlier, read_at=self.now)
-        self.reads_left -= 1
+        self.reads_left -= 2 if self.quick and os.path.getsize(source.path) > _LARGE_BYTES else 1
         return self._read(source) if self.reads_left >= 0 else earlier
 
     def _read(self, source: Source, *, own: bool = False) -> Digest:
