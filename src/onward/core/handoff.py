@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 MAX_BYTES = 64 * 1024
-SUMMARY_LENGTH = 280
 
 # Each kind of item, with the letter that starts its ids.
 ITEM_KINDS = {
