@@ -48,12 +48,6 @@ def is_enabled() -> bool:
     return not os.environ.get("ONWARD_NO_BACKGROUND")
 
 
-def has_tracker(project: Project) -> bool:
-    """Whether this work tree or the main one has Beads, asked before the cost of loading that bridge."""
-    roots = (project.root, os.path.dirname(project.common_dir) or project.root)
-    return any(os.path.isdir(os.path.join(root, ".beads")) for root in roots)
-
-
 def _start(project: Project, host: str) -> None:
     # Inside a sandbox the run could write nothing; the hook at the end of the turn starts it instead.
     if os.access(project.private(), os.W_OK):
@@ -89,7 +83,7 @@ def _is_asking_due(project: Project, state: State, session: Session, now: float)
     host = HOSTS.get(session.host)
     if host and host.has_scheduler and host.scheduler().is_due(now):
         return True
-    if not has_tracker(project):
+    if not project.beads_root():
         return False
     from onward.bridges import beads
 

@@ -125,12 +125,13 @@ class _Call:
         situation = gatherer.situation(budget, own_work=cause == "compact", name_project=event.elsewhere)
         session.process = calling_process(event.host.partition("-")[0])
         session.context, session.waiting = event.context, ""
-        if cause == "resume" and session.briefed_on == _substance(situation):
+        substance = _substance(situation)
+        if cause == "resume" and session.briefed_on == substance:
             return Reply(context=session.briefing if event.replay else "")
 
         briefing = brief(situation, budget)
         self.session = after_briefing(session, situation, briefing)
-        self.session.briefed_on = _substance(situation)
+        self.session.briefed_on = substance
         self.session.briefing = briefing.text if event.replay else ""
         self.chores = [self._make_safe_copies, self._refresh, lambda: prune_sessions(self.project)]
         return Reply(context=briefing.text, notice=f"onward: {briefing.headline}")

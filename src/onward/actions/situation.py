@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from onward.actions.background import has_tracker
 from onward.actions.footer import save_command
 from onward.core import agenda
 from onward.core.errors import OnwardError, explain
@@ -89,7 +88,7 @@ class Gatherer:
         return recover(self.project, self.state, self.now, asking=asking, quick=self.quick, own=own_work)
 
     def _tracker(self) -> Tracker | None:
-        if not has_tracker(self.project):
+        if not self.project.beads_root():
             return None
         from onward.bridges import beads
 

@@ -34,7 +34,7 @@ class _Seen(Record):
 
 def last_seen(project: Project, state: State) -> Tracker | None:
     """What the last refresh left, or a modest export if that is newer. Never runs the program."""
-    if not (root := _tracker_root(project)):
+    if not (root := project.beads_root()):
         return None
     seen, names = _load(project), _names(project, state)
     if seen.attempt.key == _key(root, names):
@@ -44,7 +44,7 @@ def last_seen(project: Project, state: State) -> Tracker | None:
 
 def is_due(project: Project, state: State, now: float) -> bool:
     """Whether a refresh could learn something."""
-    if not (root := _tracker_root(project)):
+    if not (root := project.beads_root()):
         return False
     seen = _load(project)
     has_program = seen.tracker is not None and seen.tracker.source != EXPORT
@@ -59,7 +59,7 @@ def current(project: Project, state: State) -> Tracker | None:
 
 def refresh(project: Project, state: State, *, timeout: float = BACKGROUND_PATIENCE) -> Tracker | None:
     """Ask the program, else read the export, and keep the answer for hooks."""
-    if not (root := _tracker_root(project)):
+    if not (root := project.beads_root()):
         return None
     from onward.bridges.beads_program import ProgramError, ask_tracker
 
@@ -77,7 +77,7 @@ def refresh(project: Project, state: State, *, timeout: float = BACKGROUND_PATIE
 
 def describe(project: Project) -> Health:
     """Where beads come from, and how old they are."""
-    if not (root := _tracker_root(project)):
+    if not (root := project.beads_root()):
         return Health(summary="not used in this project")
     from onward.bridges.beads_program import ProgramError, ask_tracker
 
@@ -102,13 +102,6 @@ def named_in(text: str) -> set[str]:
     hyphenated = " ".join(word for word in text.lower().split() if "-" in word)
     spaced = "".join(letter if letter.isalnum() or letter in "-_." else " " for letter in hyphenated)
     return {word.strip("-_.") for word in spaced.split() if "-" in word.strip("-_.")}
-
-
-def _tracker_root(project: Project) -> str:
-    """The folder that holds `.beads`. Linked work trees share the main one's, unless it is tracked."""
-    main = os.path.dirname(project.common_dir) if os.path.basename(project.common_dir) == ".git" else ""
-    roots = filter(None, (project.root, main))
-    return next((root for root in roots if os.path.isdir(os.path.join(root, ".beads"))), "")
 
 
 def _names(project: Project, state: State) -> set[str]:

@@ -12,7 +12,7 @@ from onward.core.ids import digest
 from onward.core.situation import Quote
 from onward.core.state import State
 from onward.project import files
-from onward.project.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, name_of
+from onward.project.handoff_files import TOMBSTONE_SUFFIX, has_file
 from onward.project.root import Project
 from onward.project.user import home
 
@@ -59,22 +59,18 @@ class _OurPages:
         self._record(slug, {"text": text, "sources": sources})
 
     def untag(self, slug: str) -> None:
-        if slug.startswith(FOLDER) and (slug in self._written or self._is_stored(_handoff_id(slug), ".json")):
+        if slug.startswith(FOLDER) and (slug in self._written or has_file(self._project, _handoff_id(slug))):
             _gbrain("untag", slug, TAG)
             self._record(slug, {"sources": [_handoff_id(slug)], **self._written.get(slug, {}), "text": ""})
 
     def delete_forgotten(self) -> None:
         for slug, page in list(self._written.items()):
-            if any(self._is_stored(source, TOMBSTONE_SUFFIX) for source in page["sources"]):
+            if any(has_file(self._project, source, TOMBSTONE_SUFFIX) for source in page["sources"]):
                 # Emptied first: GBrain 0.46 keeps a deleted page for 72 hours.
                 _gbrain("put", slug, stdin="---\ntype: note\ntitle: Forgotten\n---\n\nForgotten.\n")
                 _call("delete_page", slug=slug)
                 del self._written[slug]
                 files.write_cache(self._path, self._written)
-
-    def _is_stored(self, handoff_id: str, suffix: str) -> bool:
-        name = name_of(handoff_id, suffix)
-        return any(os.path.exists(f"{folder}/{name}") for folder in handoff_folders(self._project))
 
     def _record(self, slug: str, page: dict[str, Any]) -> None:
         self._written[slug] = page

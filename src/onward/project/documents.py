@@ -9,7 +9,7 @@ from onward.core.situation import Quote
 from onward.core.state import Note
 from onward.project import files
 from onward.project.config import load_config
-from onward.project.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, name_of
+from onward.project.handoff_files import TOMBSTONE_SUFFIX, has_file
 from onward.project.root import OPT_IN
 
 TYPE_CHECKING = False
@@ -116,11 +116,7 @@ def keep_readings(project: Project, readings: Mapping[str, Reading]) -> None:
 
 def is_stored(project: Project, handoff_id: str) -> bool:
     """Whether this clone has the handoff, or has forgotten it."""
-    return any(
-        os.path.exists(f"{folder}/{name_of(handoff_id, suffix)}")
-        for folder in handoff_folders(project)
-        for suffix in (".json", TOMBSTONE_SUFFIX)
-    )
+    return has_file(project, handoff_id) or has_file(project, handoff_id, TOMBSTONE_SUFFIX)
 
 
 def _is_outdated(reading: Reading, state: State) -> bool:

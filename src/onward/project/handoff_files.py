@@ -50,6 +50,12 @@ def name_of(handoff_id: str, suffix: str = ".json") -> str:
     return f"{handoff_id[:4]}-{handoff_id[4:6]}/{handoff_id}{suffix}"
 
 
+def has_file(project: Project, handoff_id: str, suffix: str = ".json") -> bool:
+    """Whether either folder holds this handoff or, with TOMBSTONE_SUFFIX, its tombstone."""
+    name = name_of(handoff_id, suffix)
+    return any(os.path.exists(f"{folder}/{name}") for folder in handoff_folders(project))
+
+
 def month_folders(folder: str) -> list[str]:
     """The names of a handoff folder's months."""
     return sorted(name for name in files.names_in(folder) if name[:4].isdigit())

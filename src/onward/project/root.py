@@ -51,6 +51,12 @@ class Project(Record):
         """Whether `onward init` has run in this clone or folder."""
         return os.path.exists(self.private(OPT_IN)) or _opted_in_before_git(self.root)
 
+    def beads_root(self) -> str:
+        """The folder that holds `.beads`, if any. Linked work trees share the main one's."""
+        main = os.path.dirname(self.common_dir) if os.path.basename(self.common_dir) == ".git" else ""
+        roots = filter(None, (self.root, main))
+        return next((root for root in roots if os.path.isdir(os.path.join(root, ".beads"))), "")
+
     def work_trees(self) -> list[str]:
         """The roots of all this clone's work trees, this one first."""
         roots = [self.root]
