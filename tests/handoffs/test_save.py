@@ -4,6 +4,7 @@ import re
 import pytest
 
 import onward
+from onward.project import hook_log
 from tests.making import call_hook, injected, snapshot, start
 
 FIVE_THINGS = [
@@ -323,3 +324,14 @@ def test_every_unmatched_done_is_named_but_only_the_first_get_near_names(project
     onward.save(project=project, pending=["Task 0"])
     advice = onward.save(project=project, done=[f"Tusk {number}" for number in range(8)]).advice
     assert ["Near names" in line for line in advice] == [True] * 5 + [False] * 3
+
+
+def test_a_save_stands_when_the_background_run_cannot_start(project, monkeypatch):
+    def refuse(*arguments):
+        raise BlockingIOError("no more processes")
+
+    project.write(".git/onward/config.toml", "[sync]\nauto = true\n")
+    monkeypatch.delenv("ONWARD_NO_BACKGROUND")
+    monkeypatch.setattr("onward.project.spawn.detach", refuse)
+    assert onward.save("Kept", project=project).handoff.summary == "Kept"
+    assert "no more processes" in hook_log.last_error().message

@@ -6,7 +6,7 @@ import os
 
 from onward.core.errors import OnwardError
 from onward.hosts.registry import HOSTS
-from onward.project import files, spawn
+from onward.project import files, hook_log, spawn
 from onward.project.config import load_config
 from onward.project.sessions import recent_sessions
 
@@ -50,8 +50,12 @@ def is_enabled() -> bool:
 
 def _start(project: Project, host: str) -> None:
     # Inside a sandbox the run could write nothing; the hook at the end of the turn starts it instead.
-    if os.access(project.private(), os.W_OK):
+    if not os.access(project.private(), os.W_OK):
+        return
+    try:
         spawn.detach("onward.actions.refresh", project.root, host)
+    except OSError as error:  # the save that asked for it has succeeded, and must not look as if it had not
+        hook_log.record_error("background", error)
 
 
 def _is_index_behind(project: Project, state: State, session: Session, now: float) -> bool:
