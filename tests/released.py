@@ -1,0 +1,76 @@
+"""The released version, installed beside the current one. Import `released`, and mark the test `install`."""
+
+import os
+import shutil
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from tests.support import SCRIPTS, run
+
+COMMIT = "09026d1"
+CHECKOUT = Path(__file__).parent.parent
+CACHE = (CHECKOUT / ".cache").resolve() / "released"
+# Read at import: installers need this machine's package settings. onward itself never runs with them.
+_INSTALLING = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "PYTHONPATH")}
+
+
+class Installation:
+    """An environment of its own, which holds one version of onward and that version's dependencies."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        scripts, suffix = folder / Path(SCRIPTS).name, ".exe" if os.name == "nt" else ""
+        self.python, self.onward, self.hook = (
+            scripts / f"{name}{suffix}" for name in ("python", "onward", "onward-hook")
+        )
+
+    def install(self, source):
+        """Replace whatever is here with the version in this source tree, as `uv tool upgrade` would."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+        _uv("venv", "--python", sys.executable, self.folder)
+        pinned = ("--constraints", "requirements.lock", "--refresh-package", "onward")
+        _uv("pip", "install", "--python", self.python, *pinned, ".", cwd=source)
+        return self
+
+
+class Release(Installation):
+    """The released version. Tests share it, so one that upgrades installs `source` somewhere else."""
+
+    def __init__(self, folder):
+        super().__init__(folder / "venv")
+        self.source = folder / "source"
+
+
+@pytest.fixture(scope="session")
+def released():
+    """The released `onward` and `onward-hook`, as the paths `released.onward` and `released.hook`."""
+    folder = CACHE / f"{COMMIT}-{sys.implementation.cache_tag}"
+    release = Release(folder)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not ((folder / ".installed").exists() and release.python.exists()):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            _export(folder / "source.tar", release.source)
+            release.install(release.source)
+            (folder / ".installed").touch()
+    return release
+
+
+def _export(archive, source):
+    done = run("git", "archive", "-o", archive, COMMIT, cwd=CHECKOUT, env=_INSTALLING, status=None)
+    if done.returncode:
+        pytest.fail(
+            f"Cannot read release {COMMIT}. Try `git fetch --unshallow`.\n{done.stderr}", pytrace=False
+        )
+    with tarfile.open(archive) as files:
+        files.extractall(source, filter="data")
+    archive.unlink()
+
+
+def _uv(*arguments, cwd=CHECKOUT):
+    run(shutil.which("uv", path=SCRIPTS), *arguments, cwd=cwd, env=_INSTALLING)

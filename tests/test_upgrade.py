@@ -1,0 +1,195 @@
+"""Upgrading from the released version: nothing is lost, and nothing needs doing."""
+
+import json
+import os
+import shlex
+from collections import Counter
+
+import pytest
+from ruamel.yaml import YAML
+
+from tests.released import CHECKOUT, Installation, released  # noqa: F401
+from tests.support import Folder, new_repository, run
+from tests.surface import EVERY_ITEM, HAND_KEPT_NOTES, HOSTS, place_sample
+
+pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name == "nt", reason="runs hooks in a POSIX shell")]
+
+FACTS = ("notes", "tasks", "constraints", "decisions", "rejected", "platforms", "crons", "verify")
+SUMMARY = "Retry in the client, since the gateway hides 429s."
+
+
+class User(Folder):
+    """Somebody in a project folder, with an installation and a home of their own."""
+
+    def __init__(self, path, installation, home):
+        super().__init__(path)
+        self.installation, self.home = installation, home
+
+    def onward(self, *arguments, **options):
+        environment = {**os.environ, "HOME": str(self.home)}
+        return run(self.installation.onward, *arguments, cwd=self.path, env=environment, **options)
+
+
+def test_an_upgrade_loses_nothing_and_needs_nothing(released, tmp_path, home):  # noqa: F811
+    installation = Installation(tmp_path / "tool").install(released.source)
+    shop = User(new_repository(tmp_path / "shop").path, installation, home)
+    forgotten = work_in(shop)
+    colleague = join(shop, released, tmp_path)
+    index_and_delete_transcripts(shop)
+    before, settings, site = memory(shop), files_in(home, but=".local"), files_in(shop / "workshop")
+    assert all(before["briefing"].values())
+    assert {hit["host"] for hit in before["search greet"]} == {"claude-code", "codex"}
+    assert {day["host"] for day in before["usage"]} == {"claude-code", "codex"}
+    problems = complaints(shop)
+
+    installation.install(CHECKOUT)
+
+    # Hosts come first, as they do in life: no command has had a chance to migrate anything.
+    for host, briefing in briefings(shop):
+        assert SUMMARY in briefing, host
+    after = memory(shop)
+    for subject, remembered in before.items():
+        assert as_far_as(remembered, after[subject]) == remembered, subject
+    assert complaints(shop) <= problems
+    assert files_in(home, but=".local") == settings
+    assert files_in(shop / "workshop") == site
+
+    shop.onward("mirror", "--check")
+    shop.write("artifacts/design.md", "# Design\n\nNow with jitter.\n")
+    shop.onward("mirror")
+    pages = files_in(shop / "workshop")
+    assert {name for name in site if name.endswith(".html")} <= pages.keys()
+    assert any(b"Now with jitter." in page for page in pages.values())
+
+    shop.onward("save", "Saved after the upgrade.", "--agent", "upgraded", "--done", "Export")
+    colleague.onward("save", "Saved on the released version.", "--agent", "colleague", "--pending", "Audit")
+    for user in (shop, colleague, shop):
+        assert user.json("sync")["problems"] == []
+    for user in (shop, colleague):
+        briefing = user.json("resume")
+        assert briefing["problems"] == []
+        summaries = {note["summary"] for note in briefing["notes"]}
+        assert {"Saved after the upgrade.", "Saved on the released version."} <= summaries
+        assert {task["name"] for task in briefing["tasks"]} == {"Retries", "Deploy", "Cart", "Audit"}
+        assert forgotten not in {handoff["id"] for handoff in user.json("log")["handoffs"]}
+
+    shop.onward("disconnect")
+    left = files_in(home, but=".local")
+    assert [name for name in left if not name.startswith(".codex/sessions/")] == [".gitconfig"]
+
+
+def work_in(shop):
+    """Use most of onward, and return the id of a handoff that was forgotten."""
+    shop.commit("Add notes", {"NOTES.md": HAND_KEPT_NOTES, "artifacts/design.md": "# Design\n\nBack off.\n"})
+    shop.onward("init", "--no-connect")
+    shop.onward("connect", *HOSTS, "--status-line")
+    shop.git("checkout", "-qb", "cart")
+    shop.onward(
+        "save", "The cart needs a lock, since two tabs race.", "--agent", "reviewer", "--active", "Cart"
+    )
+    shop.git("checkout", "-q", "main")
+    shop.onward("save", SUMMARY, "--agent", "coder", "--pending", "Tidy", *EVERY_ITEM)
+    shop.onward("close", "Tidy")
+    mistake = shop.json("save", "Saved by mistake.", "--agent", "scratch")["handoff"]["id"]
+    shop.onward("forget", mistake)
+    shop.onward("note", "Retries", "--body", "We tried the gateway first.")
+    shop.onward("mirror", "--add", "README.md")
+    return mistake
+
+
+def join(shop, installation, folder):
+    """A colleague whose clone syncs with the shop through a remote."""
+    shop.git("init", "-q", "--bare", folder / "remote.git")
+    shop.git("remote", "add", "origin", folder / "remote.git")
+    shop.git("push", "-q", "origin", "main", "cart")
+    shop.onward("sync", "--auto")
+    shop.git("clone", "-q", folder / "remote.git", folder / "clone")
+    home = Folder(folder / "their home")
+    home.write(".gitconfig", "[user]\nname = colleague\nemail = colleague@example.invalid\n")
+    colleague = User(folder / "clone", installation, home.path)
+    colleague.onward("init", "--no-connect")
+    assert colleague.json("sync")["received"]
+    return colleague
+
+
+def index_and_delete_transcripts(shop):
+    """Hosts delete old transcripts, which leaves the index with the only copy."""
+    paths = [place_sample(host, "two-turns", shop) for host in ("claude-code", "codex")]
+    unwanted = place_sample("codex", "killed", shop)
+    listed = shop.json("sessions")["sessions"]
+    shop.onward("forget", next(each["id"] for each in listed if each["session"] in unwanted.name))
+    shop.onward("usage")
+    for path in paths:
+        path.unlink()
+
+
+def memory(shop):
+    """What the user can get back. Hits are ordered by id, since ranking may improve."""
+    briefing, sessions = shop.json("resume"), shop.json("sessions")["sessions"]
+    remembered = {
+        "briefing": {name: by_id(briefing[name], but=("stale",)) for name in FACTS},
+        "handoffs": shop.json("log")["handoffs"],
+        "sessions": by_id(sessions, but=("turns",)),
+        "usage": shop.json("usage")["days"],
+    }
+    for word in ("greet", "gateway", "mistake"):
+        hits = shop.json("search", word)["results"]
+        remembered[f"search {word}"] = by_id(hits, but=("snippet", "turn", "turns", "role"))
+    for session in sessions:
+        remembered[f"turns of {session['id']}"] = shop.json("show", session["id"])["turns"]
+    return remembered
+
+
+def by_id(entries, but):
+    kept = [{key: value for key, value in entry.items() if key not in but} for entry in entries]
+    return sorted(kept, key=lambda entry: entry.get("id") or entry["name"])
+
+
+def as_far_as(old, new):
+    """The new value, without the keys that have been added since the old one."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: as_far_as(old[key], value) for key, value in new.items() if key in old}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(as_far_as, old, new))
+    return new
+
+
+def complaints(shop):
+    """What `doctor` asks of the user. No host is installed here, so some wait to be trusted."""
+    checkup = shop.json("doctor", status=None)
+    assert checkup["last_error"] is None
+    assert {host["host"] for host in checkup["hosts"] if host["connected"]} == set(HOSTS)
+    return Counter(problem["part"] for problem in checkup["problems"])
+
+
+def briefings(shop):
+    """What each host gets from the commands in its settings, or from the calls that its plugin makes."""
+    folder, prompt = str(shop.path), "Carry on"
+
+    def called(command, **payload):
+        return run("sh", "-c", command, cwd=folder, stdin=json.dumps(payload)).stdout
+
+    for host, name, event in (
+        ("claude-code", ".claude/settings.json", "SessionStart"),
+        ("codex", ".codex/hooks.json", "SessionStart"),
+        ("gemini-cli", ".gemini/extensions/onward/hooks/hooks.json", "BeforeAgent"),
+    ):
+        hooks = json.loads((shop.home / name).read_bytes())["hooks"]
+        session = {"session_id": host, "cwd": folder, "transcript_path": str(shop / "none.jsonl")}
+        events = dict.fromkeys(("SessionStart", event))
+        printed = [
+            called(hooks[each][0]["hooks"][0]["command"], hook_event_name=each, source="startup", **session)
+            for each in events
+        ]
+        yield host, "".join(printed)
+    command = YAML(typ="safe").load(shop.home / ".hermes/config.yaml")["hooks"]["pre_llm_call"][0]["command"]
+    extra = {"user_message": prompt, "is_first_turn": True, "platform": "cli"}
+    yield "hermes", called(command, hook_event_name="pre_llm_call", session_id="h", cwd=folder, extra=extra)
+    hook, context = shlex.quote(str(shop.installation.hook)), {"sessionId": "c", "workspaceDir": folder}
+    yield "openclaw", called(f"{hook} openclaw", hook="before_prompt_build", event={}, ctx=context)
+    yield "opencode", called(f"{hook} opencode", event="start", session="o", folder=folder)
+
+
+def files_in(folder, but=""):
+    paths = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
+    return {name.as_posix(): path.read_bytes() for name, path in paths.items() if name.parts[0] != but}
