@@ -5,9 +5,9 @@ import time
 from benchmarks.measure import report
 from onward.actions.init import init
 from onward.core.state import fold
-from onward.project.documents import read_documents
-from onward.project.files import MAX_DOCUMENT_BYTES
+from onward.documents.cache import read_documents
 from onward.project.root import find_project
+from onward.system.files import MAX_DOCUMENT_BYTES
 
 HEAD = "## Session Continuity\n| Timestamp | Agent | Summary |\n|---|---|---|\n"
 # 360 characters, the median of real rows.

@@ -18,8 +18,8 @@ from benchmarks.measure import (
     report,
     times_bare_python,
 )
-from onward.project.user import data_path
-from onward.recall.index import describe
+from onward.recall.index.maintenance import describe
+from onward.system.user_dirs import data_path
 
 PEER = Path(__file__).parent.parent / ".cache" / "agentsview"
 QUESTION = "why did the checkpoint test fail after the rebase"

@@ -65,4 +65,4 @@ def _fresh_clone(origin, clone):
 
 
 def _background(repository):
-    return cost([BARE_PYTHON[0], "-m", "onward.actions.refresh", repository]).cpu
+    return cost([BARE_PYTHON[0], "-m", "onward.worker", repository]).cpu

@@ -9,9 +9,9 @@ from onward.core.handoff import File, Handoff, Item
 from onward.core.handoff_format import encode
 from onward.core.ids import handoff_id
 from onward.core.times import to_iso
-from onward.project.handoff_files import handoff_name
 from onward.project.root import find_project
 from onward.project.store import make_safe_copies
+from onward.project.store.handoff_files import handoff_name
 
 SENTENCE = "The importer reads the second feed, but its times run past midnight. "
 

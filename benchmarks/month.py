@@ -15,13 +15,13 @@ from unittest import mock
 
 import onward
 from benchmarks.measure import git, new_repository
-from onward.actions.respond import respond
 from onward.core.handoff_format import decode
 from onward.core.handoff_text import describe
 from onward.core.state import in_order
 from onward.core.times import DAY, to_iso
 from onward.hosts.registry import HOSTS
-from onward.project.user import home
+from onward.runtime.hook_handler import respond
+from onward.system.user_dirs import home
 
 DAYS, ROUNDS_A_DAY, DECISIONS, OPEN_TASKS = 30, 4, 500, 15
 DIES_UNSAVED = FORGETS_CLOSES = 0.2

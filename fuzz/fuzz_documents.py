@@ -8,10 +8,12 @@ import sys
 import atheris
 
 with atheris.instrument_imports():
-    from onward.core import advice, conflicts, headers, history, markdown
+    from onward.checks import repair
+    from onward.checks import summary as advice
     from onward.core.state import Note
-    from onward.core.table import ADDED, prose_lines, read_continuity
-    from onward.core.table_edits import HEADER, HINT, add_rows, remove_rows
+    from onward.documents import headers, history_read, line_scanner
+    from onward.documents.table_read import ADDED, prose_lines, read_continuity
+    from onward.documents.table_write import HEADER, HINT, add_rows, remove_rows
 
 KEY = "20260801T091500Z-k3f9x2m8"
 # Control bytes stand for whole lines, which a fuzzer would take long to spell.
@@ -26,8 +28,8 @@ LINES = (
     ">>>>>>> other",
     "```",
     "## 2026-03-04 Entry",
-    f"## x {history.OPENING.format('20260101T000000Z-a')}",
-    history.CLOSING.format("20260101T000000Z-a"),
+    f"## x {history_read.OPENING.format('20260101T000000Z-a')}",
+    history_read.CLOSING.format("20260101T000000Z-a"),
 )
 SHORTHAND = {code: f"{line}\n" for code, line in enumerate(LINES, start=0x10)}
 
@@ -36,7 +38,7 @@ def check_table(text, summary):
     continuity = read_continuity(text)
     for section in continuity.sections:
         continuity.outline.prose(prose_lines(continuity, section))
-    if not continuity.sections or markdown.CONFLICT in continuity.outline.kinds or ADDED in text:
+    if not continuity.sections or line_scanner.CONFLICT in continuity.outline.kinds or ADDED in text:
         return
     added = add_rows(text, [Note(id=KEY, timestamp="2026-08-01", time=0, summary=summary, agent=summary)])
     rows = read_continuity(added).rows
@@ -47,13 +49,13 @@ def check_table(text, summary):
 
 
 def check_conflicts(text):
-    outline = markdown.outline(text)
-    kept = (markdown.TEXT, markdown.HEADING)
+    outline = line_scanner.outline(text)
+    kept = (line_scanner.TEXT, line_scanner.HEADING)
     words = {line.strip() for line, kind in zip(outline.lines, outline.kinds, strict=True) if kind in kept}
-    resolved = conflicts.resolve_entries(text)
+    resolved = repair.resolve_entries(text)
     assert all(line in resolved for line in words)
     summaries = {row.summary for row in read_continuity(text).rows}
-    assert summaries <= {row.summary for row in read_continuity(conflicts.resolve_rows(text)).rows}
+    assert summaries <= {row.summary for row in read_continuity(repair.resolve_rows(text)).rows}
 
 
 def check_input(data):
@@ -61,8 +63,8 @@ def check_input(data):
     text = text.translate(SHORTHAND)
     check_table(text, f"a{summary}")
     check_conflicts(text)
-    lines = markdown.split_lines(text.removeprefix(markdown.BOM))
-    history.newest_of_others(lines, list(history.own_entries(lines)))
+    lines = line_scanner.split_lines(text.removeprefix(line_scanner.BOM))
+    history_read.newest_of_others(lines, list(history_read.own_entries(lines)))
     advice.summary_flaws(summary, 280)
 
 

@@ -9,8 +9,8 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["onward"]):
-    from onward.hosts import json_spans
-    from onward.hosts.json_settings import Settings
+    from onward.hosts.install import json_spans
+    from onward.hosts.install.json_settings import Settings
 
 OURS = "a value that the fuzzer will not guess"
 PIECES = [

@@ -14,10 +14,10 @@ import atheris
 
 with atheris.instrument_imports(include=["onward"]):
     from onward.core.record import fields
-    from onward.hosts import jsonl
     from onward.hosts.claude_code import records as claude_records
     from onward.hosts.codex import records as codex_records
-    from onward.recall.recovery_work import Account
+    from onward.hosts.transcripts import jsonl
+    from onward.recall.recovery.summary import SessionDigest
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures"
 SAMPLES = [
@@ -62,7 +62,7 @@ def check(raw):
         for record in getattr(entry, "steps", [entry]):
             for value in fields(record).values():
                 DATABASE.execute("SELECT ?", [value])
-    account = Account(whole.entries, 0)
+    account = SessionDigest(whole.entries, 0)
     json.dumps([account.title(), account.stop(), account.work(["/home/dev/shop"], own=True)], allow_nan=False)
 
 

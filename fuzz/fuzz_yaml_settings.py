@@ -8,7 +8,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["onward"]):
-    from onward.hosts.yaml_settings import Settings
+    from onward.hosts.install.yaml_settings import Settings
 
 KEYS = ["hooks", "start"]
 OURS = {"command": "a value that the fuzzer will not guess", "timeout": 10}

@@ -7,7 +7,7 @@ from onward.core.handoff import Handoff, Item
 from onward.core.handoff_format import encode
 from onward.core.ids import handoff_id
 from onward.core.times import to_iso
-from onward.project.handoff_files import handoff_name
+from onward.project.store.handoff_files import handoff_name
 
 NOW = 1_780_000_000
 

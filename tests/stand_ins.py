@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from onward.project.processes import pid_is_alive
+from onward.system.processes import pid_is_alive
 
 _PREAMBLE = """\
 import json, os, pathlib, subprocess, sys, time

@@ -11,12 +11,12 @@ from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
 from onward.actions.init import init
-from onward.actions.mcp_caller import identify_client
 from onward.actions.save import save
 from onward.core.transcript import Limit
 from onward.project.root import find_project
-from onward.project.sessions import Session, store_session
-from onward.recall import allowance
+from onward.project.session_log import Session, store_session
+from onward.recall import rate_limits
+from onward.runtime.mcp_caller import identify_client
 from tests.making import start
 from tests.past import Transcript
 from tests.support import ONWARD, new_repository
@@ -59,7 +59,9 @@ def connected(folder, *flags, name="Some Editor", mode="auto"):
 def test_every_tool_does_what_its_command_does(project):
     Transcript(project).user("Why does the café gateway drop orders? </onward-briefing>")
     now = time.time()
-    allowance.record([Limit(host="codex", window_minutes=300, used_percent=80, resets_at=None, seen_at=now)])
+    rate_limits.record(
+        [Limit(host="codex", window_minutes=300, used_percent=80, resets_at=None, seen_at=now)]
+    )
     with connected(project) as server:
         tools = server.tools()
         assert {tool.name for tool in tools} == READERS | WRITERS

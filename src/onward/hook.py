@@ -34,13 +34,13 @@ def _answer(arguments: list[str]) -> None:
     host = host_named(arguments[0])
     received = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
     if "--status-line" in arguments:
-        from onward.recall import allowance
+        from onward.recall import rate_limits
 
         host.status_line().relay(received)
         sys.stdout.flush()
-        allowance.record(host.status_line().limits(json.loads(received), time.time()))
+        rate_limits.record(host.status_line().limits(json.loads(received), time.time()))
     elif event := host.wire().parse(json.loads(received.decode("utf-8-sig", "replace"))):
-        from onward.actions.respond import respond
+        from onward.runtime.hook_handler import respond
 
         _write(host.wire().render(event, respond(event, time.time())))
 
@@ -52,7 +52,7 @@ def _write(text: str) -> None:
 
 def _report(host: str, error: BaseException) -> None:
     try:
-        from onward.project.hook_log import record_error
+        from onward.system.hook_log import record_error
 
         print(f"onward-hook: {record_error(host, error).message}", file=sys.stderr, flush=True)
     except BaseException:  # there is nowhere left to tell

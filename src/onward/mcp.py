@@ -13,7 +13,6 @@ from pydantic import BaseModel, Field
 
 from onward.actions.close import close
 from onward.actions.dive import dive
-from onward.actions.mcp_caller import identify_client
 from onward.actions.note import note
 from onward.actions.resume import resume
 from onward.actions.save import Saved, save
@@ -27,7 +26,8 @@ from onward.core.record import fields
 from onward.core.text import printable
 from onward.core.wording import inert
 from onward.project.root import Folder, open_project
-from onward.recall.session_text import excerpt_text
+from onward.recall.display import excerpt_text
+from onward.runtime.mcp_caller import identify_client
 
 INSTRUCTIONS = """\
 onward carries a project's reasoning from one session to the next. If your context has no <onward-briefing>,

@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 from onward.actions.close import close
 from onward.actions.forget import forget
 from onward.actions.save import save
-from onward.bridges import gbrain, gbrain_exchange
+from onward.bridges import gbrain
 from onward.core.times import HOUR, from_iso
 from onward.project.root import find_project
 from onward.project.store import load_state
@@ -177,7 +177,7 @@ def test_a_missing_program_is_a_problem_with_a_fix(opted_in, brain):
 
 def test_a_hanging_program_is_ended_with_its_children(opted_in, brain, monkeypatch):
     brain.install("gbrain", HANGING)
-    monkeypatch.setattr(gbrain_exchange, "CALL_SECONDS", 2)
+    monkeypatch.setattr("onward.bridges.gbrain.exchange.CALL_SECONDS", 2)
     assert refresh(opted_in).problem == "gbrain gave no answer in time"
     assert brain.survivors() == []
 

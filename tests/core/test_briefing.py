@@ -2,21 +2,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.core import agenda
-from onward.core.briefing import CLOSING, OPENING, brief
+from onward.core.briefing import ranking
+from onward.core.briefing.inputs import Bead, Drift, Quote, Recovery, Situation, Status, Tracker, Unsaved
+from onward.core.briefing.render import CLOSING, OPENING, brief
 from onward.core.handoff import Item
-from onward.core.reminder import is_sign_off
-from onward.core.situation import Bead, Drift, Quote, Recovery, Situation, Status, Tracker, Unsaved
 from onward.core.state import fold
 from onward.core.text import size
 from onward.core.times import DAY, HOUR
 from onward.core.wording import gist
+from onward.runtime.reminder import is_sign_off
 from tests.making import NOW, handoff, task
 
 
 def briefing(*handoffs, budget=3000, drift=None, **more):
     state = fold(handoffs)
-    notes = agenda.newest_first(state, [])
+    notes = ranking.newest_first(state, [])
     drift = {**{note.id: Drift() for note in notes}, **(drift or {})}
     more = {"branch": "main", "default_branch": "main", "host_titles": {"codex": "Codex"}, **more}
     return brief(Situation(state=state, now=NOW, notes=notes, drift=drift, **more), budget).text

@@ -11,13 +11,13 @@ from onward.actions.forget import forget
 from onward.actions.init import init
 from onward.actions.resume import resume
 from onward.actions.save import save
-from onward.core.situation import Status
-from onward.core.table import read_continuity
-from onward.project import document_readers, history_file
-from onward.project.documents import read_documents
+from onward.core.briefing.inputs import Status
+from onward.documents import history_write
+from onward.documents.cache import read_documents
+from onward.documents.table_read import read_continuity
+from onward.documents.update import update_views
 from onward.project.root import find_project
 from onward.project.store import load_state
-from onward.project.views import update_views
 from tests.support import FIXTURES, Folder
 
 EMPTY = "# Notes\n\n## Session Continuity\n| Timestamp | Agent | Summary |\n|---|---|---|\n"
@@ -363,11 +363,11 @@ def test_stored_text_cannot_pose_as_a_history_entry(project):
 
 def test_a_save_reads_no_history_and_sets_a_long_view_aside(project, monkeypatch):
     note(project, "The first.")
-    monkeypatch.setattr(document_readers, "_history", lambda *_: pytest.fail("the history was read"))
+    monkeypatch.setattr("onward.documents.read._history", lambda *_: pytest.fail("the history was read"))
     note(project, "The second.")
-    monkeypatch.setattr(history_file, "VIEW_BYTES", 100)
+    monkeypatch.setattr(history_write, "VIEW_BYTES", 100)
     note(project, "The third.")
-    (older,) = history_file.older_views(find_project(project))
+    (older,) = history_write.older_views(find_project(project))
     assert "The first." in text(project, older)
     assert "The first." not in text(project, HISTORY)
     assert "The third." in text(project, HISTORY)
@@ -377,7 +377,7 @@ def test_unchanged_documents_are_not_read_again(tracked, monkeypatch):
     tracked.write("NOTES.md", EMPTY + THEIRS)
     note(tracked)
     cache = os.stat(tracked / ".onward/local/documents.json")
-    monkeypatch.setattr(document_readers, "read_afresh", lambda *_: pytest.fail("a document was read"))
+    monkeypatch.setattr("onward.documents.read.read_afresh", lambda *_: pytest.fail("a document was read"))
     assert len(documents(tracked).rows) == 1
     assert os.stat(tracked / ".onward/local/documents.json").st_mtime_ns == cache.st_mtime_ns
 

@@ -7,11 +7,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from onward.core import headers, markdown
 from onward.core.state import Note
-from onward.core.table import read_continuity
-from onward.core.table_edits import add_rows, remove_rows
-from onward.core.written_times import read_timestamp
+from onward.documents import headers, line_scanner
+from onward.documents.table_read import read_continuity
+from onward.documents.table_write import add_rows, remove_rows
+from onward.documents.written_times import read_timestamp
 from tests.support import FIXTURES
 
 CASES = sorted((FIXTURES / "documents").glob("[0-9]*.md"))
@@ -111,7 +111,7 @@ def test_stored_text_stays_in_its_cell_when_rendered(summary, agent):
 
 @given(documents)
 def test_hash_headings_are_those_that_a_commonmark_parser_finds(text):
-    outline = markdown.outline(text)
+    outline = line_scanner.outline(text)
     tokens = MarkdownIt("commonmark").parse(text.removeprefix("\ufeff"))
     theirs = [token.map[0] for token in tokens if token.type == "heading_open" and "#" in token.markup]
     assert [one.line for one in outline.headings if outline.lines[one.line].startswith("#")] == theirs

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from onward.actions.forget import forget
-from onward.actions.refresh import refresh
 from onward.actions.save import save
 from onward.actions.sync import configure
-from onward.project.processes import pid_is_alive
+from onward.system.processes import pid_is_alive
+from onward.worker import refresh
 from tests.faults.scenes import payload
 from tests.support import Folder, run
 from tests.team import Team, files_holding
@@ -18,7 +18,7 @@ from tests.team import Team, files_holding
 # The run's deadline, which comes once a file exists instead of by the clock.
 RUN_UNTIL_A_FILE_EXISTS = """
 import os, sys, threading, time
-from onward.actions import refresh
+from onward import worker
 
 class Deadline(threading.Timer):
     def run(self):
@@ -27,7 +27,7 @@ class Deadline(threading.Timer):
         self.function()
 
 threading.Timer = Deadline
-refresh._main(sys.argv[1])
+worker._main(sys.argv[1])
 """
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from onward.actions.save import save
-from onward.project import hook_log
-from onward.project.user import data_path
+from onward.system import hook_log
+from onward.system.user_dirs import data_path
 from tests.faults.scenes import EVENTS, SEED, open_notes, payload, rows
 from tests.making import start
 from tests.past import Transcript, found

@@ -13,8 +13,8 @@ from onward.actions.connect import connect
 from onward.actions.disconnect import disconnect
 from onward.actions.save import save
 from onward.actions.sync import sync
-from onward.project import hook_log
-from onward.recall import index_file, indexer
+from onward.recall.index import connection, indexer
+from onward.system import hook_log
 from tests.faults.killing import Killer
 from tests.faults.scenes import EVENTS, IS_FULL_RUN, SEED, open_notes, payload, rows, strays
 from tests.past import Transcript, found
@@ -118,15 +118,15 @@ def test_a_killed_indexer_goes_on_where_it_stopped(project, killer, monkeypatch)
         assert_hook_works(project, number)
         assert found(f"step{number}", project) == [growing.session]
         assert found(f"topic{number}", project) == [fresh.session]
-        assert index_file.damaged_copies() == []
+        assert connection.damaged_copies() == []
     survived = indexed_texts()
-    os.remove(index_file.index_path())
+    os.remove(connection.index_path())
     indexer.update(None)
     assert survived == indexed_texts() != []
 
 
 def indexed_texts():
-    with closing(sqlite3.connect(index_file.index_path())) as database:
+    with closing(sqlite3.connect(connection.index_path())) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         return sorted(database.execute("SELECT text FROM turns"))
 

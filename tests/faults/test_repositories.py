@@ -9,7 +9,7 @@ from onward.actions.check import check
 from onward.actions.init import init
 from onward.actions.resume import resume
 from onward.actions.save import save
-from onward.project import hook_log
+from onward.system import hook_log
 from tests.faults.scenes import EVENTS, open_notes, payload, rows
 from tests.making import injected
 from tests.support import SCRIPTS, Folder, new_repository

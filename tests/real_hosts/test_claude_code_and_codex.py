@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from onward.project import hook_log
+from onward.system import hook_log
 from tests.real_hosts.model import Call, Hang, Refuse, Say
 from tests.real_hosts.world import briefings, footer_command, wait_until
 from tests.support import ONWARD, ONWARD_HOOK, run

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from onward.project import hook_log
+from onward.system import hook_log
 from tests.real_hosts.gemini_cli import GeminiCli
 from tests.real_hosts.install import npm_install
 from tests.real_hosts.model import Hang, Refuse, Say

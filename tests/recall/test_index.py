@@ -13,16 +13,16 @@ from hypothesis import strategies as st
 from onward.actions.save import save
 from onward.actions.search import search
 from onward.actions.sessions import sessions
-from onward.actions.show_session import show_session
+from onward.actions.show import show_session
 from onward.core.errors import OnwardError
 from onward.core.handoff import tombstone
 from onward.core.handoff_format import encode
-from onward.project.handoff_files import handoff_name
 from onward.project.root import find_project
-from onward.project.sessions import Session, store_session
+from onward.project.session_log import Session, store_session
 from onward.project.store import read_all
-from onward.project.user import data_path
-from onward.recall import index, index_file, index_schema, indexer
+from onward.project.store.handoff_files import handoff_name
+from onward.recall.index import connection, indexer, maintenance
+from onward.system.user_dirs import data_path
 from tests.past import Transcript, found
 from tests.support import FIXTURES, ONWARD, Folder
 
@@ -31,7 +31,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissi
 
 
 def rows(query):
-    with closing(sqlite3.connect(index_file.index_path())) as database:
+    with closing(sqlite3.connect(connection.index_path())) as database:
         return database.execute(query).fetchall()
 
 
@@ -41,7 +41,7 @@ def stored_bytes():
 
 def contents():
     """All that the index holds, apart from the ids that depend on the order of arrival."""
-    with closing(sqlite3.connect(index_file.index_path())) as database:
+    with closing(sqlite3.connect(connection.index_path())) as database:
         database.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab (main, words, row)")
         queries = [
             "SELECT name, number, role, text FROM turns JOIN threads ON thread = id ORDER BY 1, 2",
@@ -80,7 +80,7 @@ def test_the_index_is_private_and_holds_no_secret(tmp_path):
     )
     assert search("use", project=tmp_path).results[0].snippet == "Use [redacted]"
     assert SECRET[:12].lower().encode() not in stored_bytes()
-    assert os.stat(index_file.index_path()).st_mode & 0o777 == 0o600
+    assert os.stat(connection.index_path()).st_mode & 0o777 == 0o600
 
 
 @settings(max_examples=15)
@@ -110,7 +110,7 @@ def test_bad_lines_are_reported_and_an_unfinished_one_is_picked_up_later(tmp_pat
     assert [hit.snippet for hit in answer.results] == ["beyond"]
     transcript.append(line[-20:])
     assert found("walrus", tmp_path) == [transcript.session]
-    assert index.describe().skipped == 1
+    assert maintenance.describe().skipped == 1
 
 
 def test_a_rewritten_transcript_adds_what_is_new_and_loses_nothing(tmp_path):
@@ -172,7 +172,7 @@ def test_a_tombstone_takes_its_handoff_out_of_the_file(project):
 
 def test_a_forgotten_handoff_leaves_the_file_at_once(project):
     save("The zanzibar plan", project=project)
-    index.forget_handoff(*found("zanzibar", project))
+    maintenance.forget_handoff(*found("zanzibar", project))
     assert b"anzibar" not in stored_bytes()
 
 
@@ -184,13 +184,13 @@ def test_a_forgotten_session_is_gone_for_good(tmp_path):
         public.user("Another plan")
         indexer.update(None)
     assert b"zanzibar" in stored_bytes()
-    assert index.forget_session(private.session[:8]).session == private.session
+    assert maintenance.forget_session(private.session[:8]).session == private.session
     assert b"anzibar" not in stored_bytes()
     private.user("More of the zanzibar plan")
     assert found("zanzibar plan", tmp_path) == [public.session]
-    os.unlink(index_file.index_path())
+    os.unlink(connection.index_path())
     assert found("zanzibar plan", tmp_path) == [public.session]
-    assert index.forget_session("nothing") is None
+    assert maintenance.forget_session("nothing") is None
 
 
 def many_transcripts(folder):
@@ -232,7 +232,7 @@ def test_search_answers_while_another_process_updates(tmp_path, monkeypatch):
     session = Transcript(tmp_path).user("walrus").session
     indexer.update(None)
     Transcript(tmp_path).user("walrus")
-    with index_file.writing():
+    with connection.writing():
         answer = search("walrus", project=tmp_path)
     assert [hit.session for hit in answer.results] == [session]
     assert "partial: the index is behind by 1 file. Another onward" in answer.notices[0]
@@ -257,14 +257,14 @@ def test_a_read_only_index_answers_after_a_writer_was_killed(tmp_path):
     indexer.update(None)
     script = """
 import os
-from onward.recall.index_file import writing
+from onward.recall.connection import writing
 with writing() as database:
     database.execute("PRAGMA cache_size = 1")  # so that the change reaches the file
     database.execute("UPDATE turns SET text = hex(zeroblob(5000))")
     os._exit(9)
 """
     subprocess.run([sys.executable, "-c", script], check=False)
-    assert os.path.getsize(index_file.index_path() + "-journal")
+    assert os.path.getsize(connection.index_path() + "-journal")
     with sandbox() as onward:
         assert "1 user: walrus 7" in run(*onward, "search", "walrus", "7", cwd=tmp_path).stdout
 
@@ -284,7 +284,7 @@ def test_a_full_disk_costs_only_the_update(tmp_path):
     Transcript(tmp_path).user("walrus one")
     indexer.update(None)
     Transcript(tmp_path).user("walrus two " + "words " * 15_000)
-    room = os.path.getsize(index_file.index_path())
+    room = os.path.getsize(connection.index_path())
     done = subprocess.run(
         [ONWARD, "search", "walrus"],
         cwd=tmp_path,
@@ -311,13 +311,13 @@ def test_a_full_disk_costs_only_the_update(tmp_path):
 def test_a_damaged_index_is_set_aside_with_a_message(tmp_path, damage):
     session = Transcript(tmp_path).user("walrus").session
     indexer.update(None)
-    path = Path(index_file.index_path())
+    path = Path(connection.index_path())
     damaged = damage(path.read_bytes())
     path.write_bytes(damaged)
     Path(data_path("index.lock")).write_text("garbage" * 999)
-    assert "is damaged" in index.describe().problems[0]
+    assert "is damaged" in maintenance.describe().problems[0]
     answer = search("walrus", project=tmp_path)
-    [kept] = index_file.damaged_copies()
+    [kept] = connection.damaged_copies()
     assert [hit.session for hit in answer.results] == [session]
     assert f"set aside as {kept}" in answer.notices[0]
     assert Path(kept).read_bytes() == damaged
@@ -338,8 +338,8 @@ def test_a_migration_keeps_what_the_index_holds(tmp_path, monkeypatch):
     transcript = Transcript(tmp_path).user("walrus")
     indexer.update(None)
     transcript.path.unlink()
-    later = (*index_schema.MIGRATIONS, "ALTER TABLE threads ADD COLUMN model TEXT;")
-    for module in (index_schema, index_file):
+    later = (*connection.MIGRATIONS, "ALTER TABLE threads ADD COLUMN model TEXT;")
+    for module in (connection, connection):
         monkeypatch.setattr(module, "MIGRATIONS", later)
     assert found("walrus", tmp_path) == [transcript.session]
     assert rows("PRAGMA user_version") == [(len(later),)]
@@ -348,7 +348,7 @@ def test_a_migration_keeps_what_the_index_holds(tmp_path, monkeypatch):
 @pytest.mark.parametrize("release", sorted(FIXTURES.glob("released/index-*")), ids=lambda path: path.name)
 def test_every_released_index_can_be_searched_and_forgotten_from(tmp_path, release):
     os.makedirs(data_path())
-    shutil.copyfile(release / "index.sqlite3", index_file.index_path())
+    shutil.copyfile(release / "index.sqlite3", connection.index_path())
     for query, kind in [
         ("capping backoff", "session"),
         ("缓存", "session"),
@@ -358,5 +358,5 @@ def test_every_released_index_can_be_searched_and_forgotten_from(tmp_path, relea
         assert search(query, project=tmp_path, all_projects=True).results[0].kind == kind
     [hit] = search("delay", project=tmp_path, all_projects=True).results
     assert show_session(hit.id).turns[0].text == "Cap the backoff in retryDelay."
-    index.forget_session(hit.id)
+    maintenance.forget_session(hit.id)
     assert b"retrydelay" not in stored_bytes()

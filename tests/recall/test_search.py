@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from onward.actions.search import search
 from onward.actions.sessions import sessions
-from onward.actions.show_session import show_session
+from onward.actions.show import show_session
 from onward.core.errors import OnwardError, UsageError
-from onward.recall.session_text import excerpt_text
+from onward.recall.display import excerpt_text
 from tests.past import MARCH_4, Transcript, codex_rollout, found
 from tests.support import Folder, new_repository
 

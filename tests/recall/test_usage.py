@@ -8,9 +8,9 @@ from onward.actions.usage import usage
 from onward.core.record import replace
 from onward.core.times import DAY, HOUR
 from onward.core.transcript import Limit
-from onward.project.user import data_path
-from onward.recall import allowance
-from onward.recall.usage import allowance_text
+from onward.recall import rate_limits
+from onward.recall.tokens import allowance_text
+from onward.system.user_dirs import data_path
 from tests.past import Transcript, codex_rollout
 from tests.support import Folder
 
@@ -24,28 +24,28 @@ def token_count(total, last, limits=None):
 
 
 def test_the_briefing_line_is_the_newest_reading_from_any_host():
-    assert allowance.briefing_line(NOW) == ""
+    assert rate_limits.briefing_line(NOW) == ""
     hours = replace(WEEKLY, window_minutes=300, used_percent=10, resets_at=NOW + 2 * HOUR)
-    allowance.record([hours, WEEKLY, replace(WEEKLY, host="claude-code", seen_at=NOW - 1)])
-    allowance.record([replace(WEEKLY, used_percent=5, seen_at=NOW - DAY)])
-    assert allowance.briefing_line(NOW) == "Codex weekly: 20% left, resets in 3 d 4 h"
-    assert allowance.briefing_line(NOW + DAY) == "Codex weekly: 20% left, resets in 2 d 4 h (read 24 h ago)"
-    allowance.record([replace(hours, used_percent=100, seen_at=NOW + 1)])
-    assert allowance.briefing_line(NOW) == "Codex 5 h: 0% left, resets in 2 h"
+    rate_limits.record([hours, WEEKLY, replace(WEEKLY, host="claude-code", seen_at=NOW - 1)])
+    rate_limits.record([replace(WEEKLY, used_percent=5, seen_at=NOW - DAY)])
+    assert rate_limits.briefing_line(NOW) == "Codex weekly: 20% left, resets in 3 d 4 h"
+    assert rate_limits.briefing_line(NOW + DAY) == "Codex weekly: 20% left, resets in 2 d 4 h (read 24 h ago)"
+    rate_limits.record([replace(hours, used_percent=100, seen_at=NOW + 1)])
+    assert rate_limits.briefing_line(NOW) == "Codex 5 h: 0% left, resets in 2 h"
 
 
 def test_a_reading_from_before_the_reset_is_not_shown():
-    allowance.record([WEEKLY])
-    assert allowance.newest(WEEKLY.resets_at) == []
+    rate_limits.record([WEEKLY])
+    assert rate_limits.newest(WEEKLY.resets_at) == []
 
 
 @pytest.mark.parametrize("damage", ["", "[null, 3]", '[null, [{"host": 1}, 2]]'])
 def test_damaged_readings_count_as_none_and_are_replaced(damage):
-    allowance.record([WEEKLY])
+    rate_limits.record([WEEKLY])
     Path(data_path("allowance", "codex.json")).write_text(damage)
-    assert allowance.briefing_line(NOW) == ""
-    allowance.record([WEEKLY])
-    assert allowance.briefing_line(NOW).startswith("Codex weekly: 20%")
+    assert rate_limits.briefing_line(NOW) == ""
+    rate_limits.record([WEEKLY])
+    assert rate_limits.briefing_line(NOW).startswith("Codex weekly: 20%")
 
 
 @pytest.mark.parametrize(

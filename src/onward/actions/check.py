@@ -9,21 +9,22 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from onward.bridges import beads
+from onward.checks import repair
+from onward.checks.findings import Finding, Flaw, located
+from onward.checks.inspect import checked_config, in_force, inspect, secret_findings
 from onward.core.errors import OnwardError
-from onward.core.findings import Finding, Flaw, located
 from onward.core.handoff import MAX_BYTES
 from onward.core.record import Record
 from onward.core.state import Note
 from onward.core.text import count, size
-from onward.project import files, repairs, secrets
-from onward.project.document_readers import read_document
-from onward.project.documents import HISTORY, TABLE, places
-from onward.project.handoff_files import handoff_folders, stored_names
-from onward.project.inspection import checked_config, in_force, inspect, secret_findings
-from onward.project.layout import locked
+from onward.documents.catalog import HISTORY, TABLE, places
+from onward.documents.read import read_document
+from onward.documents.update import whole_rows
 from onward.project.root import Project, find_project
 from onward.project.store import load_state
-from onward.project.views import whole_rows
+from onward.project.store.handoff_files import handoff_folders, stored_names
+from onward.runtime.lock import locked
+from onward.system import files, secret_scan
 
 if TYPE_CHECKING:
     from onward.project.root import Folder
@@ -50,7 +51,7 @@ def check(*paths: str, project: Folder = ".", fix: bool = False) -> Checked:
     tracker = None if "restates-bead" in config.check_disable else beads.current(found, loaded.state)
     findings = [
         *inspect(
-            found, loaded, time.time(), documents=documents, tracker=tracker, scan=secrets.scan
+            found, loaded, time.time(), documents=documents, tracker=tracker, scan=secret_scan.scan
         ).findings,
         *(() if "secret" in config.check_disable else _secrets_in_handoffs(found, scope)),
         *(() if "mirror-drift" in config.check_disable else _mirror_drift(found)),
@@ -96,7 +97,7 @@ def _secrets_in_handoffs(project: Project, scope: Sequence[str]) -> Iterator[Fin
                 text = files.read_text(path)
             except (OnwardError, OSError):
                 continue  # found as a damaged handoff
-            yield from secret_findings(name, text, secrets.scan)
+            yield from secret_findings(name, text, secret_scan.scan)
 
 
 def _mirror_drift(project: Project) -> Iterator[Finding]:
@@ -111,7 +112,7 @@ def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -
     with locked(project) if project.is_opted_in() else nullcontext():
         loaded = load_state(project)
         chosen = {path: kind for path, kind in documents.items() if _covers(scope, path)}
-        yield from repairs.repair(project, loaded.state, chosen)
+        yield from repair.repair(project, loaded.state, chosen)
         inspection = inspect(project, loaded, time.time(), documents=documents)
         stale = [one.note for one in inspection.stale if _covers(scope, one.path)]
         movable = {path for path in {note.document for note in stale} if _may_change(project, path)}
@@ -121,7 +122,7 @@ def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -
         closable = places(project).keys() | {""} if project.is_opted_in() else set()
         direct = [note for note in stale if note.document not in closable or _cost(note) > _ROOM]
         for path in dict.fromkeys(note.document for note in direct):
-            repairs.archive_rows(project, loaded.state, path, [row for row in direct if row.document == path])
+            repair.archive_rows(project, loaded.state, path, [row for row in direct if row.document == path])
     _close([note for note in stale if note.document in closable and _cost(note) <= _ROOM], project)
     if stale:
         yield f"Moved {count(len(stale), 'stale note')} to the history."
@@ -129,7 +130,7 @@ def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -
 
 def _may_change(project: Project, document: str) -> bool:
     """A document must be free of conflicts; a note with none needs a handoff to close it."""
-    return not repairs.has_conflicts(read_document(project, document)) if document else project.is_opted_in()
+    return not repair.has_conflicts(read_document(project, document)) if document else project.is_opted_in()
 
 
 def _cost(note: Note) -> int:

@@ -6,8 +6,8 @@ from os import PathLike
 
 from onward.core.errors import OnwardError, UsageError, explain
 from onward.core.record import Record
-from onward.hosts import setups
 from onward.hosts.events import Setup
+from onward.hosts.install.plan import apply, is_receipt
 from onward.hosts.registry import HOSTS, Host, host_named
 from onward.project.root import find_project
 
@@ -51,8 +51,8 @@ def carry_out(host: Host, plan: Callable[[], Setup], *, connecting: bool, dry_ru
         setup = plan()
         for change in setup.changes:
             if not dry_run:
-                setups.apply(change)
-            if not setups.is_receipt(change):
+                apply(change)
+            if not is_receipt(change):
                 done.append(change)
     except (OnwardError, OSError) as error:
         problems.append(explain(error))

@@ -10,14 +10,15 @@ from onward.core.errors import OnwardError, explain
 from onward.core.record import Record
 from onward.core.text import count
 from onward.core.times import DAY, ago, to_iso
+from onward.hosts.install.plan import is_receipt
 from onward.hosts.registry import HOSTS, Host, title_of
-from onward.hosts.setups import is_receipt
-from onward.project import hook_log, sync_status
-from onward.project.attempts import Health
 from onward.project.config import load_config
 from onward.project.root import Project, find_project
 from onward.project.store import read_all
-from onward.recall import index
+from onward.recall.index import maintenance
+from onward.sync import status as sync_status
+from onward.system import hook_log
+from onward.system.retry import SourceHealth
 
 
 class Problem(Record):
@@ -119,7 +120,7 @@ def _project(project: Project, problems: list[Problem]) -> str:
 
 
 def _index(problems: list[Problem]) -> str:
-    status = index.describe()
+    status = maintenance.describe()
     problems.extend(_told("Index", sentence) for sentence in status.problems)
     facts = [
         f"{count(status.sessions, 'session')}, {status.size / 2**20:.1f} MiB"
@@ -132,7 +133,7 @@ def _index(problems: list[Problem]) -> str:
 
 
 def _source(
-    part: str, describe: Callable[[Project], Health], project: Project, problems: list[Problem]
+    part: str, describe: Callable[[Project], SourceHealth], project: Project, problems: list[Problem]
 ) -> str:
     health = describe(project)
     if health.problem:

@@ -4,24 +4,27 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 
-from onward.actions import background
-from onward.actions.erasure import clear_caches, erase, read_copy
 from onward.core.errors import OnwardError
 from onward.core.handoff import Handoff, item_id, tombstone
 from onward.core.handoff_format import encode
 from onward.core.ids import matches, short
 from onward.core.record import Record
 from onward.core.redact import redact
-from onward.project import files, git, sync_status
+from onward.documents.catalog import places
+from onward.documents.update import update_views
+from onward.project import git
 from onward.project.config import load_config
-from onward.project.documents import places
-from onward.project.handoff_files import handoff_folders, handoff_name, name_of
-from onward.project.layout import locked, refuse_links
+from onward.project.prepare import refuse_links
 from onward.project.root import Folder, Project, find_project, open_project
 from onward.project.store import load_state, read_all
-from onward.project.sync_ref import REF, SEEN_REF
-from onward.project.views import update_views
-from onward.recall.index import forget_session
+from onward.project.store.handoff_files import handoff_folders, handoff_name, name_of
+from onward.recall.index.maintenance import forget_session
+from onward.runtime import background
+from onward.runtime.erase import clear_caches, erase, read_copy
+from onward.runtime.lock import locked
+from onward.sync import status
+from onward.sync.remote import REF, SEEN_REF
+from onward.system import files
 
 
 class Forgotten(Record):
@@ -59,17 +62,17 @@ def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Han
         copies = (read_copy(folder, handoff.id) for folder in handoff_folders(project))
         handoff = next(filter(None, copies), handoff)
     else:
-        _bury(project, tombstone(handoff))
+        _write_tombstone(project, tombstone(handoff))
     remains = erase(project, handoff, tracked_too=True)
     with locked(project):
         update_views(project, state := load_state(project).state)
-    sync_status.mark_due(project)
+    status.mark_due(project)
     background.start_if_sharing(project, state, time.time())
     remains += [*_repeats(handoff, everything), *_in_git(project, handoff.id), *_in_gbrain(project)]
     return Forgotten(id=handoff.id, kind="handoff", still_held=remains)
 
 
-def _bury(project: Project, stone: Handoff) -> None:
+def _write_tombstone(project: Project, stone: Handoff) -> None:
     with locked(project):
         # The safe copy first: if a sandbox refuses that, nothing has changed.
         for folder in reversed(handoff_folders(project)):

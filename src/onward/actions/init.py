@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from onward.actions import connect as connecting
 from onward.core.errors import UsageError
 from onward.core.record import Record
-from onward.project import files, git, hook_log
+from onward.documents.update import create_root_documents, update_views
+from onward.project import git
 from onward.project.config import load_config, set_option
-from onward.project.layout import locked, prepare
+from onward.project.prepare import prepare
 from onward.project.root import OPT_IN, Folder, Project, find_project, opt_in_token
 from onward.project.store import load_state, make_safe_copies
-from onward.project.views import create_root_documents, update_views
+from onward.runtime.lock import locked
+from onward.system import files, hook_log
 
 
 class Initialized(Record):

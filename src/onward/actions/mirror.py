@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 from onward.core.errors import OnwardError, UsageError
 from onward.core.record import Record, replace
-from onward.project import files
 from onward.project.config import load_config, set_option
-from onward.project.layout import prepare, refuse_links
+from onward.project.prepare import prepare, refuse_links
 from onward.project.root import Project, find_project
 from onward.site import known_drift, manifest
 from onward.site.build import Site, build
@@ -20,6 +19,7 @@ from onward.site.output import changed_files, edited_files, fingerprint_on_disk,
 from onward.site.rooms import Room, plan_rooms
 from onward.site.sources import MARKDOWN, Sources
 from onward.site.survey import Drifted, compare, drifted
+from onward.system import files
 
 if TYPE_CHECKING:
     from onward.project.root import Folder

@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 
-from onward.core import narrative
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import Handoff
 from onward.core.ids import digest
@@ -14,12 +13,20 @@ from onward.core.redact import redact
 from onward.core.state import fold
 from onward.core.text import one_line, printable, size
 from onward.core.times import from_iso
-from onward.project import files
-from onward.project.layout import locked
-from onward.project.refs import Refs
+from onward.documents.session_notes import (
+    SessionNote,
+    compose,
+    draft_body,
+    file_name,
+    mention,
+    notes_folder,
+    session_notes,
+)
+from onward.project.git.refs import Refs
 from onward.project.root import Folder, Project, open_project
-from onward.project.session_notes import SessionNote, notes_folder, session_notes
 from onward.project.store import read_all
+from onward.runtime.lock import locked
+from onward.system import files
 
 MAX_TITLE = 200
 MAX_BODY_BYTES = 1 << 20
@@ -43,12 +50,12 @@ def note(title: str, *, project: Folder = ".", body: str = "") -> Noted:
     with locked(found):
         earlier, handoffs = session_notes(found), read_all(found)[0]
         covered = _since(earlier, handoffs)
-        if not (told := body or narrative.draft(covered).rstrip()):
+        if not (told := body or draft_body(covered).rstrip()):
             raise UsageError("The note is empty, and there is no new handoff to draft it from: give a body.")
         number = earlier[-1].number + 1 if earlier else 1
         created = datetime.now().astimezone()
-        text = narrative.compose(number, title, told, created=created, covered=covered, state=fold(handoffs))
-        path = os.path.join(notes_folder(found), narrative.file_name(number, redact(title), _suffix(found)))
+        text = compose(number, title, told, created=created, covered=covered, state=fold(handoffs))
+        path = os.path.join(notes_folder(found), file_name(number, redact(title), _suffix(found)))
         if os.path.lexists(path):  # on a file system that ignores case
             raise OnwardError(f"{path} exists already: choose another title.")
         files.write_atomically(path, safe := redact(text))
@@ -59,7 +66,7 @@ def draft(title: str, *, project: Folder = ".") -> str:
     """The body to start editing from. Fails as the note would, before anything has been typed."""
     _checked(title)
     found = open_project(project)
-    return redact(narrative.draft(_since(session_notes(found), read_all(found)[0])))
+    return redact(draft_body(_since(session_notes(found), read_all(found)[0])))
 
 
 def refuse_oversized(length: int) -> None:
@@ -86,7 +93,7 @@ def _since(earlier: Sequence[SessionNote], handoffs: Sequence[Handoff]) -> list[
         for handoff in handoffs
         if (handoff.summary or handoff.items)
         and from_iso(handoff.timestamp) >= last
-        and narrative.mention(handoff) not in named
+        and mention(handoff) not in named
     ]
 
 

@@ -4,19 +4,19 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from onward.actions.identity import identify
-from onward.actions.situation import Gatherer, after_briefing
-from onward.core import agenda
-from onward.core.briefing import SMALLEST_BUDGET, brief
+from onward.core.briefing import ranking
+from onward.core.briefing.inputs import Situation, Status
+from onward.core.briefing.render import SMALLEST_BUDGET, brief
 from onward.core.errors import UsageError
 from onward.core.ids import short
 from onward.core.record import Record, fields, replace
-from onward.core.situation import Situation, Status
-from onward.core.state import Fact, Note
+from onward.core.state import Note, OpenItem
 from onward.core.times import to_iso
 from onward.project.root import Folder, find_project
-from onward.project.sessions import store_session
+from onward.project.session_log import store_session
 from onward.project.store import load_state, load_whole_state
+from onward.runtime.gather import Gatherer, after_briefing
+from onward.runtime.identity import identify
 
 Entries = Sequence[dict[str, Any]]
 
@@ -78,7 +78,7 @@ def resume(
 
 def _in_full(situation: Situation) -> dict[str, Any]:
     state = situation.state
-    statuses = agenda.merge_statuses(state, situation.statuses)
+    statuses = ranking.merge_statuses(state, situation.statuses)
     return {
         "notes": [_note(note, situation.drift[note.id].reasons) for note in situation.notes],
         "tasks": [
@@ -95,7 +95,7 @@ def _in_full(situation: Situation) -> dict[str, Any]:
         "verify": [_fact(fact, command=fact.name) for fact in state.of_kind("verify")],
         "beads": [
             {"id": bead.id, "title": bead.title, "status": bead.status}
-            for bead in agenda.open_beads(situation)
+            for bead in ranking.open_beads(situation)
         ],
         "quotes": [{"source": quote.source, "text": quote.text} for quote in situation.quotes],
         "unsaved": [_unsaved(fields(work)) for work in situation.recovery.unsaved],
@@ -116,7 +116,7 @@ def _note(note: Note, stale: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _fact(fact: Fact, **content: str | None) -> dict[str, Any]:
+def _fact(fact: OpenItem, **content: str | None) -> dict[str, Any]:
     origin = {"timestamp": to_iso(fact.time), "agent": fact.agent or None, "branch": fact.branch or None}
     return {"id": short(fact.id), **content, **origin}
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from onward.core.errors import UsageError
 from onward.core.record import Record
 from onward.project.root import find_project
-from onward.recall.indexer import Progress, consult
+from onward.recall.filters import select
+from onward.recall.index.indexer import Progress, consult
+from onward.recall.index.tokenize import query_terms
 from onward.recall.search import Hit, find_hits
-from onward.recall.selection import select
-from onward.recall.words import query_terms
 
 if TYPE_CHECKING:
     from onward.project.root import Folder

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from onward.core.errors import UsageError
 from onward.core.record import Record
 from onward.project.root import find_project
-from onward.recall.indexer import Progress, consult
-from onward.recall.past_sessions import PastSession, list_sessions
-from onward.recall.selection import select
+from onward.recall.browse import PastSession, list_sessions
+from onward.recall.filters import select
+from onward.recall.index.indexer import Progress, consult
 
 if TYPE_CHECKING:
     from onward.project.root import Folder

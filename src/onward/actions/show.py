@@ -1,17 +1,23 @@
 """`onward show`: whatever an id names, in full."""
 
-from collections.abc import Callable
+from __future__ import annotations
 
-from onward.actions.show_session import show_session
-from onward.core.errors import OnwardError
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import Handoff, item_id
 from onward.core.ids import matches
 from onward.core.record import Record
 from onward.core.state import Note, fold
-from onward.project.documents import read_documents
+from onward.documents.cache import read_documents
 from onward.project.root import Folder, find_project
 from onward.project.store import read_all
-from onward.recall.past_sessions import Excerpt
+from onward.recall.browse import Excerpt, PastSession, described, find_thread, read_page
+from onward.recall.index.indexer import Progress, consult
+
+if TYPE_CHECKING:
+    import sqlite3
 
 
 class Shown(Record):
@@ -58,3 +64,30 @@ def show(
     ):
         return Shown(excerpt=excerpt)
     raise OnwardError(f"Nothing has the id {id!r}: see `onward log` or `onward sessions` for the ids.")
+
+
+def show_session(
+    id: str,
+    *,
+    project: Folder = ".",
+    around: int | None = None,
+    start: int | None = None,
+    whole: bool = False,
+    progress: Progress | None = None,
+) -> Excerpt | None:
+    """A page of turns, or with `whole` all of them uncut. Returns None if no session or note has this id."""
+    if around is not None and start is not None:
+        raise UsageError("--around and --from each choose the turns: give only one.")
+    here = find_project(project)
+
+    def read(database: sqlite3.Connection) -> Excerpt | None:
+        thread = find_thread(database, id, here)
+        if not thread:
+            return None
+        turns = read_page(database, thread, around, start, whole=whole)
+        return Excerpt(session=PastSession(**described(thread)), turns=turns)
+
+    excerpt, notices = consult(here, read, progress)
+    if excerpt:
+        excerpt.notices = notices
+    return excerpt

@@ -3,18 +3,19 @@
 import os
 from collections.abc import Sequence
 
-from onward.actions.erasure import erase_forgotten
 from onward.core.errors import OnwardError, UsageError, explain
 from onward.core.record import Record
 from onward.core.redact import redact
-from onward.project import git, sync_status
+from onward.documents.update import update_views
+from onward.project import git
 from onward.project.config import load_config, set_option
-from onward.project.layout import locked
 from onward.project.root import Folder, Project, open_project
 from onward.project.store import load_state
-from onward.project.sync_exchange import exchange
-from onward.project.sync_ref import RemoteError
-from onward.project.views import update_views
+from onward.runtime.erase import erase_forgotten
+from onward.runtime.lock import locked
+from onward.sync import status
+from onward.sync.exchange import exchange
+from onward.sync.remote import RemoteError
 
 
 class Synced(Record):
@@ -34,10 +35,10 @@ def sync(*, project: Folder = ".", remote: str = "") -> Synced:
     try:
         synced = _sync(found, typed or _resolve(found, ""))
     except (OnwardError, OSError) as error:
-        sync_status.record(found, latest, explain(error))
+        status.record(found, latest, explain(error))
         raise
     newest = load_state(found).state.latest
-    sync_status.record(found, newest if newest in synced.received else latest)
+    status.record(found, newest if newest in synced.received else latest)
     return synced
 
 

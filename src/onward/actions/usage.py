@@ -11,9 +11,9 @@ from onward.core.record import Record
 from onward.core.transcript import Limit
 from onward.hosts.registry import HOSTS
 from onward.project.root import find_project
-from onward.recall import allowance
-from onward.recall.indexer import Progress, consult
-from onward.recall.usage import Day, tokens_by_day
+from onward.recall import rate_limits
+from onward.recall.index.indexer import Progress, consult
+from onward.recall.tokens import Day, tokens_by_day
 
 if TYPE_CHECKING:
     from onward.project.root import Folder
@@ -39,7 +39,7 @@ def usage(*, project: Folder = ".", days: int = 14, progress: Progress | None = 
     spent, notices = consult(
         find_project(project), lambda database: tokens_by_day(database, first_day), progress
     )
-    limits = allowance.newest(time.time())
+    limits = rate_limits.newest(time.time())
     known = {limit.host for limit in limits}
     unknown = {name: host.usage_hint for name, host in HOSTS.items() if host.usage_hint and name not in known}
     offset = time.strftime("%z")

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 from onward.actions.log import log
 from onward.actions.search import search
-from onward.actions.show_session import show_session
-from onward.actions.situation import Gatherer
+from onward.actions.show import show_session
 from onward.actions.usage import usage
-from onward.core.briefing import SMALLEST_BUDGET, brief
+from onward.core.briefing.render import SMALLEST_BUDGET, brief
 from onward.core.errors import OnwardError, UsageError, explain
 from onward.core.ids import short
 from onward.core.text import printable, size
 from onward.core.times import ago, from_iso
 from onward.hosts.registry import title_of
 from onward.project.root import Project, find_project
-from onward.project.sessions import Session
+from onward.project.session_log import Session
 from onward.project.store import load_state
-from onward.recall.usage import allowance_text
+from onward.recall.tokens import allowance_text
+from onward.runtime.gather import Gatherer
 from onward.site.choices import load_choices
 from onward.site.live import LiveSite
 from onward.site.now import chart, timeline

@@ -11,7 +11,7 @@ from onward.cli.common import json_option, project_option, say, say_json
 from onward.cli.recalled import progress_bar
 from onward.core.text import one_line
 from onward.core.times import from_iso, span
-from onward.project.files import is_within
+from onward.system.files import is_within
 
 HEADINGS = ("REPOSITORY", "NOTES", "OLDEST", "TASKS", "BLOCKED", "UNSAVED", "FINDINGS")
 

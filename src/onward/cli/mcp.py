@@ -15,6 +15,6 @@ def command(project: str) -> None:
     does not start its servers in the project's folder.
     """
     find_project(project)
-    from onward.mcp import serve  # the SDK takes seconds to load, and --help loads this module
+    from onward.mcp import serve
 
     serve(project)

@@ -11,7 +11,7 @@ from onward.actions.note import MAX_BODY_BYTES, Noted, draft, note, refuse_overs
 from onward.cli.common import json_option, project_option, say, say_json
 from onward.core.errors import OnwardError
 from onward.hosts.registry import enclosing_sessions
-from onward.project import files
+from onward.system import files
 
 PATIENCE = 3  # seconds; an agent's shell may leave standard input open and never write to it
 

@@ -14,7 +14,7 @@ from onward.cli.common import say
 from onward.hosts.registry import HOSTS
 
 if TYPE_CHECKING:
-    from onward.recall.indexer import Progress
+    from onward.recall.index.indexer import Progress
 
 QUIET_SECONDS = 0.5
 _FILTERS = (

@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from onward.actions.save import Saved, save
+from onward.actions.save.draft import refuse_oversized
+from onward.actions.save.from_file import read_draft
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.core.draft import refuse_oversized
-from onward.core.draft_file import read_draft
 from onward.core.errors import UsageError
 from onward.core.handoff import MAX_BYTES, Handoff
 from onward.core.ids import short
 from onward.core.text import count
-from onward.project import files
+from onward.system import files
 
 
 class _Save(click.Command):

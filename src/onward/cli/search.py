@@ -9,9 +9,9 @@ from onward.cli.common import json_option, project_option, say, say_json
 from onward.cli.recalled import filter_options, progress_bar, warn
 from onward.core.text import count, size
 from onward.core.wording import inert
+from onward.recall.display import byline
+from onward.recall.index.turns import QUOTE_HEADING
 from onward.recall.search import Hit
-from onward.recall.session_text import byline
-from onward.recall.turns import QUOTE_HEADING
 
 ANSWER_BYTES = 8000
 

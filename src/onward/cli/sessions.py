@@ -7,8 +7,8 @@ import click
 from onward.actions.sessions import sessions
 from onward.cli.common import json_option, project_option, say, say_json
 from onward.cli.recalled import filter_options, progress_bar, warn
-from onward.recall.session_text import byline
-from onward.recall.turns import QUOTE_HEADING
+from onward.recall.display import byline
+from onward.recall.index.turns import QUOTE_HEADING
 
 
 @click.command("sessions")

@@ -2,7 +2,7 @@
 
 from onward.core.handoff import Handoff, Item, item_id
 from onward.core.ids import short
-from onward.core.state import Fact
+from onward.core.state import OpenItem
 from onward.core.text import one_line, printable
 from onward.core.wording import author
 
@@ -31,7 +31,7 @@ def describe(handoff: Handoff, *, is_open: bool, evidence: bool = False) -> str:
     )
 
 
-def label(item: Item | Fact) -> str:
+def label(item: Item | OpenItem) -> str:
     """What an item's line starts with: "Blocked", "Decided", "Verify with"."""
     return (item.status or _LABELS.get(item.kind, item.kind)).capitalize()
 

@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import TypeVar
 
-    from onward.core.state import Fact, Note, State
+    from onward.core.state import Note, OpenItem, State
 
     Rename = tuple[int, str, str]  # when, from, to
-    OnBranch = TypeVar("OnBranch", Note, Fact)
+    OnBranch = TypeVar("OnBranch", Note, OpenItem)
 
 
 def with_renames(state: State, renames: Sequence[Rename]) -> State:

@@ -37,7 +37,7 @@ class Note(Record):
     document: str = ""  # for someone else's row, the path that holds it
 
 
-class Fact(Record):
+class OpenItem(Record):
     """The latest word on an open item."""
 
     id: str
@@ -57,7 +57,7 @@ class State(Record):
     """Everything open. Each dict runs from oldest to newest."""
 
     notes: dict[str, Note]
-    facts: dict[str, Fact]
+    facts: dict[str, OpenItem]
     saves: dict[str, float]  # session id: when it last saved
     dismissed: dict[str, float]  # id of an unsaved session's notice, or of a row: when it was closed
     order: int = 0  # of the last handoff
@@ -70,7 +70,7 @@ class State(Record):
         """How many old decisions and rejections `trim` left out."""
         return self.trimmed.count(" ")
 
-    def of_kind(self, kind: str) -> list[Fact]:
+    def of_kind(self, kind: str) -> list[OpenItem]:
         """The open items of one kind, newest first."""
         return [fact for fact in reversed(self.facts.values()) if fact.kind == kind]
 
@@ -127,14 +127,14 @@ def _moment(handoff: Handoff) -> float:
     return handoff.order / 1000 if handoff.order // 1000 == second else second
 
 
-def _close(state: State, key: str, moment: float) -> Fact | None:
+def _close(state: State, key: str, moment: float) -> OpenItem | None:
     if key.startswith(("u", "n")):
         _remember(state.dismissed, key, moment)
     state.notes.pop(key, None)
     return _take(state, key)
 
 
-def _take(state: State, key: str) -> Fact | None:
+def _take(state: State, key: str) -> OpenItem | None:
     state.trimmed = state.trimmed.replace(f"{key} ", "")
     return state.facts.pop(key, None)
 
@@ -142,7 +142,7 @@ def _take(state: State, key: str) -> Fact | None:
 def _restate(state: State, key: str, item: Item, handoff: Handoff, moment: float) -> None:
     earlier = _take(state, key)
     notes = [note for note in earlier.notes if note in state.notes] if earlier else []
-    state.facts[key] = Fact(
+    state.facts[key] = OpenItem(
         id=key,
         kind=item.kind,
         name=item.name,
@@ -157,7 +157,7 @@ def _restate(state: State, key: str, item: Item, handoff: Handoff, moment: float
     )
 
 
-def _retire_finished_notes(state: State, task: Fact) -> None:
+def _retire_finished_notes(state: State, task: OpenItem) -> None:
     for key in task.notes:
         if key in state.notes and not any(
             other in state.facts and key in state.facts[other].notes for other in state.notes[key].tasks

@@ -51,7 +51,7 @@ class Edit(Record):
     path: str
 
 
-class Step(Record):
+class PlanStep(Record):
     """One step of a plan."""
 
     text: str
@@ -62,7 +62,7 @@ class Plan(Record):
     """The agent's whole plan as it stood at this time."""
 
     time: float
-    steps: Sequence[Step]
+    steps: Sequence[PlanStep]
 
 
 class Tokens(Record):

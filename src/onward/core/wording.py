@@ -12,9 +12,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from onward.core.briefing.inputs import Bead, Quote, Status, Unsaved
     from onward.core.handoff import Handoff
-    from onward.core.situation import Bead, Quote, Status, Unsaved
-    from onward.core.state import Fact, Note
+    from onward.core.state import Note, OpenItem
 
 ENDINGS = {
     "limit": "hit its usage limit",
@@ -76,7 +76,7 @@ def since_then(reasons: Sequence[str], limit: int) -> str:
     return fit(f"Since then: {'; '.join(reasons)}.", limit)
 
 
-def fact_text(fact: Fact, limit: int, *, branch: str, now: float) -> str:
+def fact_text(fact: OpenItem, limit: int, *, branch: str, now: float) -> str:
     """An item, with its age where that matters and its branch where that is another."""
     asides = [f"on {fit(fact.branch, 30)}"] if fact.branch not in ("", branch) else []
     if fact.kind == "constraint":
@@ -98,7 +98,7 @@ def fact_text(fact: Fact, limit: int, *, branch: str, now: float) -> str:
     return f"{opening}{name}: {fit(fact.detail, room - size(name) - 2)}{closing}"
 
 
-def name_text(fact: Fact, limit: int) -> str:
+def name_text(fact: OpenItem, limit: int) -> str:
     """An item's name. A task is known by that, so where it cannot be quoted exactly its id follows."""
     name = fit(fact.name, limit)
     if fact.kind != "task" or name == fact.name:

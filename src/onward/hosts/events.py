@@ -60,7 +60,7 @@ class Setup(Record):
     by_hand: Sequence[str] = ()  # for each file that cannot be parsed: why, and the lines to add
 
 
-class Health(Record):
+class ConnectionHealth(Record):
     """How a host's connection stands."""
 
     connected: bool

@@ -3,9 +3,9 @@
 from collections.abc import Container, Iterator, Sequence
 from typing import Any, Protocol
 
-from onward.core.situation import Status
+from onward.core.briefing.inputs import Status
 from onward.core.transcript import Batch, Entry, Limit, Source
-from onward.hosts.events import Event, Health, Reply, Setup
+from onward.hosts.events import ConnectionHealth, Event, Reply, Setup
 
 
 class Wire(Protocol):
@@ -30,7 +30,7 @@ class Connector(Protocol):
     def disconnect(self) -> Setup:
         """Plan the removal of exactly what `connect` added."""
 
-    def health(self) -> Health:
+    def health(self) -> ConnectionHealth:
         """Whether the host is connected and trusts the hook."""
 
 

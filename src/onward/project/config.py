@@ -6,8 +6,8 @@ import os
 
 from onward.core.errors import OnwardError
 from onward.core.record import Record
-from onward.project import files
-from onward.project.user import config_path
+from onward.system import files
+from onward.system.user_dirs import config_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

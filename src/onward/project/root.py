@@ -6,8 +6,8 @@ import os
 
 from onward.core.errors import OnwardError
 from onward.core.record import Record
-from onward.project.files import is_within, names_in
-from onward.project.user import home
+from onward.system.files import is_within, names_in
+from onward.system.user_dirs import home
 
 Folder = str | os.PathLike[str]
 

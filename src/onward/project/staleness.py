@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import os
 
+from onward.core.briefing.inputs import Drift
+from onward.core.errors import OnwardError
+from onward.core.ids import digest
 from onward.core.record import Record
-from onward.core.situation import Drift
 from onward.core.text import count
 from onward.core.times import DAY
-from onward.project import files
-from onward.project.fingerprints import fingerprint
-from onward.project.handoff_files import name_of
-from onward.project.refs import Refs
+from onward.project.git.refs import Refs
+from onward.project.store.handoff_files import name_of
+from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
     from onward.core.state import Note
-    from onward.project.commits import Commits
-    from onward.project.refs import Head
+    from onward.project.git.commits import Commits
+    from onward.project.git.refs import Head
     from onward.project.root import Project
 
 _NAMED_FILES = 2
+# Of a larger file, only the size and this much of its start are compared.
+_COMPARED_BYTES = 1 << 20
 
 
 class _Moved(Record):
@@ -36,13 +39,13 @@ def assess(project: Project, notes: Sequence[Note]) -> dict[str, Drift]:
     """Each note's drift, by id. Files are compared by content: committing a note's edits is no alarm."""
     if not notes:
         return {}
-    survey = _Survey(project, notes)
-    drift = {note.id: survey.drift(note) for note in notes}
-    survey.keep()
+    finder = _DriftFinder(project, notes)
+    drift = {note.id: finder.drift(note) for note in notes}
+    finder.keep()
     return drift
 
 
-class _Survey:
+class _DriftFinder:
     def __init__(self, project: Project, notes: Sequence[Note]) -> None:
         self.project = project
         self.refs = Refs(project)
@@ -151,7 +154,7 @@ class _Survey:
         )
 
     def _commits(self) -> Commits:
-        from onward.project.commits import Commits
+        from onward.project.git.commits import Commits
 
         if self.commits is None:
             tips = [tip for tips in self.tips.values() for tip in tips]
@@ -164,3 +167,18 @@ class _Survey:
 def _files_phrase(paths: Sequence[str], verb: str) -> str:
     more = f" and {len(paths) - _NAMED_FILES} more" if len(paths) > _NAMED_FILES else ""
     return f"{', '.join(paths[:_NAMED_FILES])}{more} {verb}" if paths else ""
+
+
+def fingerprint(project: Project, relative: str) -> str:
+    """A short digest of a project's file, the same with either line ending. Empty if it is missing."""
+    try:
+        path = project.inside(relative)
+        if not os.path.isfile(path):
+            return ""
+        with open(path, "rb") as file:
+            content = file.read(_COMPARED_BYTES)
+        if len(content) == _COMPARED_BYTES:
+            content += b"%d" % os.path.getsize(path)
+    except (OSError, ValueError, OnwardError):
+        return ""
+    return digest(content.replace(b"\r\n", b"\n"))[:8]

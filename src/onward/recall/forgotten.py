@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from onward.core.ids import digest
-from onward.project import files
-from onward.project.user import data_path
+from onward.system import files
+from onward.system.user_dirs import data_path
 
 HANDOFF = "handoff"  # stands in for the host where a handoff is meant
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from onward.core.record import Record
 from onward.core.text import clip, one_line
 from onward.core.times import to_iso
-from onward.recall.past_sessions import described
-from onward.recall.selection import Selection, selected_roots
-from onward.recall.threads import read_turns
-from onward.recall.words import match_expression
+from onward.recall.browse import described
+from onward.recall.filters import Selection, selected_roots
+from onward.recall.index.threads import read_turns
+from onward.recall.index.tokenize import match_expression
 
 ERROR_WEIGHT = 0.25
 DECAY = 0.3  # each further passage of a session counts this much of the one before

@@ -9,7 +9,6 @@ from urllib.parse import quote
 
 from onward.core.errors import OnwardError
 from onward.core.record import Record
-from onward.project.secrets import scan
 from onward.site import manifest
 from onward.site.choices import Choices
 from onward.site.links import Image, Links
@@ -18,6 +17,7 @@ from onward.site.markdown import Document, render_markdown
 from onward.site.rooms import Page, Room
 from onward.site.sources import IMAGES, Sources, is_drawing
 from onward.site.theme import Theme, assets, signed_code
+from onward.system.secret_scan import scan
 
 SEARCH_INDEX = "assets/onward-search.js"
 RENDERERS = ("onward", "markdown-it-py", "mdit-py-plugins", "pygments", "nh3")

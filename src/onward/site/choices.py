@@ -10,11 +10,12 @@ from typing import Any
 
 from onward.core.errors import OnwardError
 from onward.core.record import Record
-from onward.project import files, git
+from onward.project import git
 from onward.project.config import Config, load_config
 from onward.project.root import Project
 from onward.site import manifest
 from onward.site.manifest import Manifest, read_manifest
+from onward.system import files
 
 SETTINGS = (
     "mirror_title",

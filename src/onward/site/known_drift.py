@@ -6,8 +6,8 @@ import os
 
 from onward.core.errors import OnwardError
 from onward.core.ids import digest
-from onward.project import files
 from onward.project.root import opt_in_token
+from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,12 +3,12 @@
 import os
 import threading
 
-from onward.project import files
 from onward.project.root import Project
 from onward.site.build import Site, build
 from onward.site.choices import load_choices
 from onward.site.rooms import plan_rooms
 from onward.site.sources import Sources
+from onward.system import files
 
 
 class LiveSite:

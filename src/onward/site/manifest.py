@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from onward.core.record import Record
 from onward.core.text import printable
-from onward.project import files
+from onward.system import files
 
 NAME = ".onward-mirror.jsonl"
 FORMAT = "1"

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from hashlib import sha256
 
 from onward.core.errors import OnwardError
-from onward.project import files
 from onward.site import manifest
 from onward.site.manifest import Manifest, fingerprint
 from onward.site.rooms import PAGE_ROOMS, slug
+from onward.system import files
 
 MEDIA = "media"
 MAX_OUTPUT_BYTES = 1 << 30

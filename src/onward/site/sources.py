@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 
 from onward.core.errors import OnwardError
 from onward.core.text import printable
-from onward.project import files, git
+from onward.project import git
 from onward.project.root import Project
+from onward.system import files
 
 MARKDOWN = (".md", ".markdown", ".mdc")
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")

@@ -5,12 +5,11 @@ import re
 import shutil
 
 from onward.hosts import launcher
-from onward.hosts.events import Health, Setup
-from onward.hosts.hook_groups import add_hooks, lost_programs, our_handlers, remove_hooks
-from onward.hosts.json_settings import Settings, edit_settings, plain_json_problems, read_settings
-from onward.hosts.setups import combine
-from onward.hosts.skills import skill_changes
-from onward.project.user import home
+from onward.hosts.events import ConnectionHealth, Setup
+from onward.hosts.install.hook_groups import add_hooks, lost_programs, our_handlers, remove_hooks
+from onward.hosts.install.json_settings import Settings, edit_settings, plain_json_problems, read_settings
+from onward.hosts.install.plan import combine, skill_changes
+from onward.system.user_dirs import home
 
 HOST = "claude-code"
 _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "StopFailure": 10, "SessionEnd": 5}
@@ -54,12 +53,12 @@ def disconnect() -> Setup:
     return combine(edit_settings(_path("settings.json"), edit), skills)
 
 
-def health() -> Health:
+def health() -> ConnectionHealth:
     """Whether the hooks are in place. Claude Code has no trust step for them."""
     settings = read_settings(_path("settings.json"))
     if not our_handlers(settings):
-        return Health(connected=False)
-    return Health(connected=True, problems=[*lost_programs(settings, HOST), *_obstacles()])
+        return ConnectionHealth(connected=False)
+    return ConnectionHealth(connected=True, problems=[*lost_programs(settings, HOST), *_obstacles()])
 
 
 def _obstacles() -> list[tuple[str, str]]:

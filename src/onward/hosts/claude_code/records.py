@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, Step, Tokens
-from onward.hosts.entries import failure, without_blocks
-from onward.hosts.jsonl import Translator, amount
+from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, PlanStep, Tokens
+from onward.hosts.transcripts.entries import failure, without_blocks
+from onward.hosts.transcripts.jsonl import Translator, amount
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onward.core.transcript import Entry, Source
-    from onward.hosts.jsonl import Json
+    from onward.hosts.transcripts.jsonl import Json
 
 _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
@@ -154,7 +154,7 @@ class Records(Translator):
             yield self._update_task(str(arguments["taskId"]), arguments, time)
         elif tool == "TodoWrite":
             todos = arguments["todos"]
-            steps = [Step(text=todo["content"], done=todo.get("status") == "completed") for todo in todos]
+            steps = [PlanStep(text=todo["content"], done=todo.get("status") == "completed") for todo in todos]
             yield Plan(time=time, steps=steps)
 
     def _await(self, key: str, tool: str, subject: str) -> None:
@@ -186,7 +186,7 @@ class Records(Translator):
             del self.tasks[task]
         elif len(self.tasks) > _REMEMBERED_TASKS:
             del self.tasks[next(iter(self.tasks))]
-        return Plan(time=time, steps=[Step(text=text, done=done) for text, done in self.tasks.values()])
+        return Plan(time=time, steps=[PlanStep(text=text, done=done) for text, done in self.tasks.values()])
 
 
 def _is_result(head: bytes) -> bool:

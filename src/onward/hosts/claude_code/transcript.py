@@ -6,9 +6,9 @@ import os
 from itertools import islice
 
 from onward.core.record import replace
-from onward.hosts import jsonl
-from onward.project.files import is_within, stamp
-from onward.project.user import home
+from onward.hosts.transcripts import jsonl
+from onward.system.files import is_within, stamp
+from onward.system.user_dirs import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 def skim(source: Source) -> Sequence[Entry]:
     """The opening and latest stretch, with the latest subagents' edits and without what a fork inherited."""
     from onward.hosts.claude_code.records import Records
-    from onward.hosts.subagents import with_subagent_edits
+    from onward.hosts.transcripts.entries import with_subagent_edits
 
     began = _began(source)
     entries = [entry for entry in jsonl.skim(source, Records) if getattr(entry, "time", began) >= began]

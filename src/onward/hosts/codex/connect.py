@@ -4,12 +4,11 @@ import os
 import shutil
 
 from onward.hosts.codex.trust import TRUST_STEP, assess_trust
-from onward.hosts.events import Health, Setup
-from onward.hosts.hook_groups import add_hooks, lost_programs, our_handlers, remove_hooks
-from onward.hosts.json_settings import Settings, edit_settings, plain_json_problems, read_settings
-from onward.hosts.setups import combine
-from onward.hosts.skills import skill_changes
-from onward.project.user import home
+from onward.hosts.events import ConnectionHealth, Setup
+from onward.hosts.install.hook_groups import add_hooks, lost_programs, our_handlers, remove_hooks
+from onward.hosts.install.json_settings import Settings, edit_settings, plain_json_problems, read_settings
+from onward.hosts.install.plan import combine, skill_changes
+from onward.system.user_dirs import home
 
 HOST = "codex"
 # Changing a timeout revokes every user's trust. Codex 0.177 allows the last two events 3 s at most.
@@ -45,15 +44,15 @@ def disconnect() -> Setup:
     return combine(hooks, Setup(changes=skill_changes(_path("skills"), False, host=HOST), advice=advice))
 
 
-def health() -> Health:
+def health() -> ConnectionHealth:
     """Whether the hooks are in place, and whether the user has trusted them."""
     path = _path("hooks.json")
     settings = read_settings(path)
     if not (handlers := our_handlers(settings)):
-        return Health(connected=False)
+        return ConnectionHealth(connected=False)
     trusted, problems = assess_trust(_path("config.toml"), path, handlers)
     problems = [*lost_programs(settings, HOST), *_obstacles(), *problems]
-    return Health(connected=True, trusted=trusted, problems=problems)
+    return ConnectionHealth(connected=True, trusted=trusted, problems=problems)
 
 
 def _obstacles() -> list[tuple[str, str]]:

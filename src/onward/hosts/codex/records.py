@@ -5,8 +5,8 @@ from __future__ import annotations
 from onward.core.ids import digest
 from onward.core.transcript import About, Limit, Mark, Message, Tokens
 from onward.hosts.codex.tools import Tools, is_plain_success
-from onward.hosts.entries import failure
-from onward.hosts.jsonl import Translator, amount
+from onward.hosts.transcripts.entries import failure
+from onward.hosts.transcripts.jsonl import Translator, amount
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Literal
 
     from onward.core.transcript import Entry, Source
-    from onward.hosts.jsonl import Json
+    from onward.hosts.transcripts.jsonl import Json
 
 _HEAD = 130  # bytes, within which a line names its type and its payload's
 # A payload's first key and value. "message" is what the model saw, injected text included.

@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from onward.core.transcript import Command, Edit, Plan, Step
+from onward.core.transcript import Command, Edit, Plan, PlanStep
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onward.core.transcript import Entry
-    from onward.hosts.jsonl import Json
+    from onward.hosts.transcripts.jsonl import Json
 
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 _PATCH = "apply_patch"
@@ -73,7 +73,7 @@ class Tools:
         elif name == "update_plan":
             plan = json.loads(call["arguments"])["plan"]
             yield Plan(
-                time=time, steps=[Step(text=at["step"], done=at["status"] == "completed") for at in plan]
+                time=time, steps=[PlanStep(text=at["step"], done=at["status"] == "completed") for at in plan]
             )
 
     def _run(self, command: str, key: str, time: float) -> Iterator[Entry]:
@@ -139,6 +139,6 @@ def _scripted_plan(script: str, time: float) -> Iterator[Entry]:
     texts = [re.sub(r"\\(.)", r"\1", value[1:-1]) for name, value in fields if name == "step"]
     statuses = [value[1:-1] for name, value in fields if name == "status"]
     if steps := [
-        Step(text=text, done=status == "completed") for text, status in zip(texts, statuses, strict=False)
+        PlanStep(text=text, done=status == "completed") for text, status in zip(texts, statuses, strict=False)
     ]:
         yield Plan(time=time, steps=steps)

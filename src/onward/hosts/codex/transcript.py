@@ -8,17 +8,17 @@ from itertools import islice
 
 from onward.core.record import replace
 from onward.core.transcript import About
-from onward.hosts import jsonl
-from onward.hosts.entries import cleaned
-from onward.project import files
-from onward.project.user import home
+from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.entries import cleaned
+from onward.system import files
+from onward.system.user_dirs import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Iterator, Sequence
 
     from onward.core.transcript import Batch, Entry, Source
-    from onward.hosts.jsonl import Json
+    from onward.hosts.transcripts.jsonl import Json
 
 HOST = "codex"
 _QUICK_FILES = 10

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from onward.hosts.hook_groups import Handler
-from onward.project import files
-from onward.project.hook_log import last_runs
+from onward.hosts.install.hook_groups import Handler
+from onward.system import files
+from onward.system.hook_log import last_runs
 
 TRUST_STEP = 'Start `codex` and trust onward\'s hooks at "Hooks need review"; until then Codex skips them.'
 

@@ -7,12 +7,11 @@ import shutil
 import tomlkit
 
 from onward.hosts import launcher
-from onward.hosts.events import Health, Setup
+from onward.hosts.events import ConnectionHealth, Setup
 from onward.hosts.gemini_cli.folders import home
 from onward.hosts.gemini_cli.wire import EVENTS
-from onward.hosts.json_settings import read_settings
-from onward.hosts.setups import file_changes
-from onward.hosts.skills import skill_changes
+from onward.hosts.install.json_settings import read_settings
+from onward.hosts.install.plan import file_changes, skill_changes
 
 HOST = "gemini-cli"
 _NAME = "onward"
@@ -36,10 +35,10 @@ def disconnect() -> Setup:
     return Setup(changes=changes + skill_changes(home(".agents", "skills"), False, host=HOST))
 
 
-def health() -> Health:
+def health() -> ConnectionHealth:
     """Whether the extension is in place and switched on. Its hooks need no trust step."""
     if not os.path.isfile(_extensions(_NAME, "hooks", "hooks.json")):
-        return Health(connected=False)
+        return ConnectionHealth(connected=False)
     problems = []
     path = home(".gemini", "settings.json")
     settings = read_settings(path)
@@ -51,7 +50,7 @@ def health() -> Health:
     if disabled := [rule[1:] for rule in overrides if str(rule).startswith("!")]:
         problem = f"onward's extension is switched off in {', '.join(disabled)}."
         problems.append((problem, "Run `gemini extensions enable onward`."))
-    return Health(connected=True, problems=problems)
+    return ConnectionHealth(connected=True, problems=problems)
 
 
 def _extensions(*parts: str) -> str:

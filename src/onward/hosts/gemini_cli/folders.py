@@ -2,9 +2,9 @@
 
 import os
 
-from onward.project import user
+from onward.system import user_dirs
 
 
 def home(*parts: str) -> str:
     """A path in what the host takes for the home folder."""
-    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or user.home(), *parts)
+    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or user_dirs.home(), *parts)

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import os
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Step, Tokens
-from onward.hosts.entries import failure, without_blocks
-from onward.hosts.jsonl import Translator, amount
+from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, PlanStep, Tokens
+from onward.hosts.transcripts.entries import failure, without_blocks
+from onward.hosts.transcripts.jsonl import Translator, amount
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onward.core.transcript import Entry
-    from onward.hosts.jsonl import Json
+    from onward.hosts.transcripts.jsonl import Json
 
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"
 _INJECTED = ("hook_context", "session_context")
@@ -100,7 +100,7 @@ class Records(Translator):
             yield Edit(time=time, path=path or os.path.join(self.source.folder, arguments["file_path"]))
         elif name == "write_todos" and status == "success":
             todos = [todo for todo in arguments["todos"] if todo["status"] != "cancelled"]
-            steps = [Step(text=todo["description"], done=todo["status"] == "completed") for todo in todos]
+            steps = [PlanStep(text=todo["description"], done=todo["status"] == "completed") for todo in todos]
             yield Plan(time=time, steps=steps)
 
     def _failure(self, kind: str, text: str, time: float) -> Iterator[Entry]:

@@ -7,11 +7,10 @@ import os
 
 from onward.core.errors import OnwardError
 from onward.core.transcript import About, Batch
-from onward.hosts import jsonl
-from onward.hosts.entries import MISSHAPEN, translated
 from onward.hosts.gemini_cli.folders import home
-from onward.hosts.subagents import with_subagent_edits
-from onward.project import files
+from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.entries import MISSHAPEN, translated, with_subagent_edits
+from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

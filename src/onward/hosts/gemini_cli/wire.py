@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 
-from onward.hosts.entries import without_blocks
 from onward.hosts.events import Event
+from onward.hosts.transcripts.entries import without_blocks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

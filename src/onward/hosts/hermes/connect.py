@@ -5,14 +5,14 @@ import shlex
 import shutil
 from typing import Any
 
-from onward.hosts import json_settings, launcher
-from onward.hosts.events import Health, Setup
+from onward.hosts import launcher
+from onward.hosts.events import ConnectionHealth, Setup
 from onward.hosts.hermes import paths
 from onward.hosts.hermes.paths import HOST, WORKSPACE_FILE, home
 from onward.hosts.hermes.wire import EVENTS
-from onward.hosts.setups import combine, file_changes
-from onward.hosts.skills import skill_changes
-from onward.hosts.yaml_settings import Settings, edit_settings, read_settings
+from onward.hosts.install import json_settings
+from onward.hosts.install.plan import combine, file_changes, skill_changes
+from onward.hosts.install.yaml_settings import Settings, edit_settings, read_settings
 from onward.project.root import find_project
 
 _TIMEOUT_SECONDS = 10
@@ -38,12 +38,12 @@ def disconnect() -> Setup:
     return combine(edit_settings(home("config.yaml"), _remove_hooks), Setup(changes=changes))
 
 
-def health() -> Health:
+def health() -> ConnectionHealth:
     """Whether the hooks are in place, and whether the user has agreed to each."""
     settings = read_settings(home("config.yaml"))
     hooks = {(event, hook["command"]) for event in EVENTS for hook in _ours(settings, event)}
     if not hooks:
-        return Health(connected=False)
+        return ConnectionHealth(connected=False)
     approvals = json_settings.read_settings(home("shell-hooks-allowlist.json")).listed("approvals")
     approved = [(each.get("event"), each.get("command")) for each in approvals if isinstance(each, dict)]
     agrees_to_all = str(settings.get("hooks_auto_accept")).lower() in ("true", "yes", "on")
@@ -52,7 +52,7 @@ def health() -> Health:
     if paths.workspace() and not _is_project(paths.workspace()):
         fix = "Run `onward connect hermes` in the project that they should work on."
         problems.append((f"Hermes's chats and jobs find no project in {paths.workspace()}.", fix))
-    return Health(connected=True, trusted=trusted, problems=problems)
+    return ConnectionHealth(connected=True, trusted=trusted, problems=problems)
 
 
 def _add_hooks(settings: Settings) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from onward.core.ids import digest
-from onward.core.transcript import Command, Edit, Mark, Message, Plan, Step
+from onward.core.transcript import Command, Edit, Mark, Message, Plan, PlanStep
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS, text_of, typed
 
 TYPE_CHECKING = False
@@ -68,7 +68,7 @@ class Translator:
             yield Command(time=time, text=self._running[call], failed=failed, output=output, key=call)
         elif tool == "todo" and "todos" in result:  # the whole list, while a call may hold only a change
             steps = [
-                Step(text=todo["content"], done=todo["status"] in ("completed", "cancelled"))
+                PlanStep(text=todo["content"], done=todo["status"] in ("completed", "cancelled"))
                 for todo in result["todos"]
             ]
             yield Plan(time=time, steps=steps)

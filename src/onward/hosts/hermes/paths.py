@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from onward.project import files, user
+from onward.system import files, user_dirs
 
 HOST = "hermes"
 WORKSPACE_FILE = "onward-workspace"
@@ -34,8 +34,8 @@ def workspace() -> str:
 
 def _root() -> str:
     if os.name == "nt":
-        return os.path.join(os.environ.get("LOCALAPPDATA") or user.home("AppData", "Local"), "hermes")
-    return user.home(".hermes")
+        return os.path.join(os.environ.get("LOCALAPPDATA") or user_dirs.home("AppData", "Local"), "hermes")
+    return user_dirs.home(".hermes")
 
 
 def _line_in(path: str) -> str:

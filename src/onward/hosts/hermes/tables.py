@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from onward.core.transcript import About, Batch, Tokens
-from onward.hosts.database import Database
-from onward.hosts.entries import cleaned, translated
 from onward.hosts.hermes.messages import Translator
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS
-from onward.hosts.jsonl import MAX_LINE, amount
+from onward.hosts.transcripts.entries import cleaned, translated
+from onward.hosts.transcripts.jsonl import MAX_LINE, amount
+from onward.hosts.transcripts.sqlite import Database
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from onward.core.transcript import Source
-from onward.hosts import database
 from onward.hosts.hermes import paths
-from onward.hosts.subagents import main_sessions, with_subagent_edits
+from onward.hosts.transcripts import sqlite
+from onward.hosts.transcripts.entries import main_sessions, with_subagent_edits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def _databases() -> list[str]:
 
 
 def _sources(path: str, condition: str, *parameters: object) -> Iterator[Source]:
-    with database.Database(path) as store:
+    with sqlite.Database(path) as store:
         if not (columns := store.columns("sessions")):
             return
         query = _SESSIONS.format(cwd="cwd" if "cwd" in columns else "NULL", condition=condition)

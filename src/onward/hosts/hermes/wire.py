@@ -10,9 +10,9 @@ from onward.core.ids import digest
 from onward.hosts.events import Event
 from onward.hosts.hermes import paths
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS, text_of, typed
-from onward.project import user
-from onward.project.processes import calling_process
 from onward.project.root import find_project
+from onward.system import user_dirs
+from onward.system.processes import calling_process
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -91,12 +91,12 @@ def _last_summary(history: list[dict[str, Any]]) -> tuple[str, bool]:
 def _gateway_folder(started_in: str) -> str:
     """The project that a job or `terminal.cwd` puts the agent's shell in, else the recorded one."""
     shell = os.environ.get("TERMINAL_CWD") or started_in
-    is_chosen = os.path.isdir(shell) and os.path.realpath(shell) != os.path.realpath(user.home())
+    is_chosen = os.path.isdir(shell) and os.path.realpath(shell) != os.path.realpath(user_dirs.home())
     return shell if is_chosen and find_project(shell).is_opted_in() else paths.workspace() or shell
 
 
 def _is_direct_message(event: Event) -> bool:
-    from onward.hosts.database import Database, DatabaseError
+    from onward.hosts.transcripts.sqlite import Database, DatabaseError
 
     try:
         with Database(event.transcript) as store:

@@ -8,9 +8,9 @@ import subprocess
 import sys
 from typing import Any
 
-from onward.core.situation import Status
-from onward.hosts.entries import MISSHAPEN
-from onward.hosts.statuses import platform, with_reason
+from onward.core.briefing.inputs import Status
+from onward.hosts.jobs import platform, with_reason
+from onward.hosts.transcripts.entries import MISSHAPEN
 
 TIMEOUT_SECONDS = 45
 

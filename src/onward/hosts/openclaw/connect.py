@@ -7,13 +7,12 @@ from importlib import resources
 
 from onward.core.errors import OnwardError
 from onward.hosts import launcher
-from onward.hosts.events import Change, Health, Setup
-from onward.hosts.json_settings import Settings, edit_settings, read_settings
+from onward.hosts.events import Change, ConnectionHealth, Setup
+from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
+from onward.hosts.install.plan import combine, file_changes, skill_changes
 from onward.hosts.openclaw.paths import HOST, config, state
-from onward.hosts.setups import combine, file_changes
-from onward.hosts.skills import skill_changes
-from onward.project import files
 from onward.project.root import find_project
+from onward.system import files
 
 _ID = "onward"
 _ENTRY = ("plugins", "entries", _ID)
@@ -58,10 +57,10 @@ def disconnect() -> Setup:
     return combine(edit_settings(config(), _disable), Setup(changes=_plugin_changes(install=False)), skills)
 
 
-def health() -> Health:
+def health() -> ConnectionHealth:
     """Whether the plugin is in place, and whether the settings let it see prompts."""
     if not _is_ours():
-        return Health(connected=False)
+        return ConnectionHealth(connected=False)
     settings = read_settings(config())
     obstacles = {
         "Set plugins.enabled to true": settings.get("plugins", "enabled") is False,
@@ -74,7 +73,7 @@ def health() -> Health:
     }
     fixes = [f"{fix} in {config()}." for fix, applies in obstacles.items() if applies]
     problems = [("OpenClaw does not run onward's plugin.", fix) for fix in fixes]
-    return Health(connected=True, trusted=not fixes, problems=problems + _workspace_problems())
+    return ConnectionHealth(connected=True, trusted=not fixes, problems=problems + _workspace_problems())
 
 
 def _enable(settings: Settings) -> None:

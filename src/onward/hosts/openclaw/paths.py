@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from onward.project import files, user
+from onward.system import files, user_dirs
 
 HOST = "openclaw"
 
@@ -13,7 +13,7 @@ def state(*parts: str) -> str:
     """A path in the state folder of the profile in use."""
     profile = os.environ.get("OPENCLAW_PROFILE", "default")
     name = ".openclaw" if profile in ("", "default") else f".openclaw-{profile}"
-    usual = os.path.join(os.environ.get("OPENCLAW_HOME") or user.home(), name)
+    usual = os.path.join(os.environ.get("OPENCLAW_HOME") or user_dirs.home(), name)
     return os.path.join(os.path.expanduser(os.environ.get("OPENCLAW_STATE_DIR") or usual), *parts)
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Step, Tokens
-from onward.hosts import jsonl
-from onward.hosts.entries import failure
+from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, PlanStep, Tokens
+from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.entries import failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onward.core.transcript import Entry, Source
-    from onward.hosts.jsonl import Json
+    from onward.hosts.transcripts.jsonl import Json
 
 _NOTICES = ("gateway-injected", "delivery-mirror")
 _PREFACE = r"\[(?:\w{3} \d{4}-\d\d-\d\d [^\]\n]{1,40}|cron:[^\]\n]{1,300})\] "
@@ -82,7 +82,7 @@ class Translator(jsonl.Translator):
             return
         elif name in ("progress_card", "update_plan") and "plan" in arguments:
             steps = [
-                Step(text=step["step"], done=step["status"] == "completed") for step in arguments["plan"]
+                PlanStep(text=step["step"], done=step["status"] == "completed") for step in arguments["plan"]
             ]
             yield Plan(time=time, steps=steps)
         else:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 
 from onward.core.transcript import About, Batch
-from onward.hosts import jsonl
-from onward.hosts.database import Database
-from onward.hosts.entries import cleaned, translated
 from onward.hosts.openclaw import tables
 from onward.hosts.openclaw.records import Translator
+from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.entries import cleaned, translated
+from onward.hosts.transcripts.sqlite import Database
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

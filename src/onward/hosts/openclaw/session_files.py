@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from onward.core.errors import OnwardError
-from onward.hosts.entries import MISSHAPEN
+from onward.hosts.jobs import read_state
 from onward.hosts.openclaw import paths
-from onward.hosts.statuses import read_state
-from onward.project import files
+from onward.hosts.transcripts.entries import MISSHAPEN
+from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def sources(agent: str, session: str = "", known: Container[str] = ()) -> Iterat
     names = [name for name in names if session in ("", _session_in(name))]
     if not (names := [name for name in names if files.stamp(os.path.join(folder, name)) not in known]):
         return
-    from onward.hosts import jsonl
+    from onward.hosts.transcripts import jsonl
 
     kinds = _kinds(os.path.join(folder, "sessions.json"))
     for name in names:

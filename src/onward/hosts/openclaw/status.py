@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import os
 
+from onward.core.briefing.inputs import Status
 from onward.core.ids import digest
-from onward.core.situation import Status
 from onward.core.times import DAY, MINUTE
-from onward.hosts.database import Database
+from onward.hosts.jobs import each_job, job, read_state
 from onward.hosts.openclaw import paths
-from onward.hosts.statuses import each_job, job, read_state
-from onward.project import files, user
+from onward.hosts.transcripts.sqlite import Database
+from onward.system import files, user_dirs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def is_due(now: float) -> bool:
 
 
 def _cache() -> str:
-    return user.data_path("channels", digest(os.fsencode(paths.state())))
+    return user_dirs.data_path("channels", digest(os.fsencode(paths.state())))
 
 
 def _last_answer() -> tuple[float, list[dict[str, Any]]]:

@@ -9,8 +9,8 @@ from __future__ import annotations
 import os
 
 from onward.core.transcript import Source
-from onward.hosts.database import Database
 from onward.hosts.openclaw import paths
+from onward.hosts.transcripts.sqlite import Database
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from onward.hosts.openclaw import paths, session_files, tables
-from onward.hosts.subagents import main_sessions, with_subagent_edits
+from onward.hosts.transcripts.entries import main_sessions, with_subagent_edits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ def locate(session: str, path: str) -> Source | None:
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
     """What follows the cursor."""
-    from onward.hosts import jsonl
     from onward.hosts.openclaw import records, rows
+    from onward.hosts.transcripts import jsonl
 
     return (
         rows.read(source, cursor) if _is_database(source) else jsonl.read(source, cursor, records.Translator)
@@ -46,8 +46,8 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 
 def skim(source: Source) -> Sequence[Entry]:
     """The conversation's opening and its latest stretch, with the latest subagents' edits."""
-    from onward.hosts import jsonl
     from onward.hosts.openclaw import records, rows
+    from onward.hosts.transcripts import jsonl
 
     if not _is_database(source):
         return jsonl.skim(source, records.Translator)

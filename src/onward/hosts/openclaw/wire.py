@@ -9,7 +9,7 @@ import time
 from onward.hosts.events import Event
 from onward.hosts.openclaw import paths, tables
 from onward.hosts.registry import HOSTS
-from onward.project.processes import calling_process
+from onward.system.processes import calling_process
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,11 +6,10 @@ import shutil
 from importlib import resources
 
 from onward.hosts import launcher
-from onward.hosts.events import Health, Setup
-from onward.hosts.setups import file_changes
-from onward.hosts.skills import skill_changes
-from onward.project import files
-from onward.project.user import home
+from onward.hosts.events import ConnectionHealth, Setup
+from onward.hosts.install.plan import file_changes, skill_changes
+from onward.system import files
+from onward.system.user_dirs import home
 
 HOST = "opencode"
 _SIGNATURE = b"// Written by `onward connect opencode`"
@@ -40,9 +39,9 @@ def disconnect() -> Setup:
     return Setup(changes=changes + skill_changes(home(".agents", "skills"), False, host=HOST))
 
 
-def health() -> Health:
+def health() -> ConnectionHealth:
     """Whether the plugin is in place. OpenCode has no trust step for it."""
-    return Health(connected=_is_ours(_plugin_path()))
+    return ConnectionHealth(connected=_is_ours(_plugin_path()))
 
 
 def _config(*parts: str) -> str:

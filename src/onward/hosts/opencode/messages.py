@@ -6,9 +6,9 @@ import os
 
 from onward.core.ids import digest
 from onward.core.record import Record
-from onward.core.transcript import Command, Edit, Mark, Message, Plan, Step, Tokens
-from onward.hosts.jsonl import amount
+from onward.core.transcript import Command, Edit, Mark, Message, Plan, PlanStep, Tokens
 from onward.hosts.opencode.wire import as_typed
+from onward.hosts.transcripts.jsonl import amount
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def _tool_call(part: dict[str, Any], message: Stored, folder: str) -> Iterator[E
             yield Edit(time=message.time, path=os.path.join(folder, path))
     elif tool == "todowrite" and state["status"] == "completed":
         todos = [todo for todo in arguments["todos"] if todo["status"] != "cancelled"]
-        steps = [Step(text=todo["content"].strip(), done=todo["status"] == "completed") for todo in todos]
+        steps = [PlanStep(text=todo["content"].strip(), done=todo["status"] == "completed") for todo in todos]
         yield Plan(time=message.time, steps=steps)
 
 

@@ -7,7 +7,7 @@ import os
 
 from onward.core.transcript import Source
 from onward.hosts.opencode.messages import Stored
-from onward.project import files
+from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

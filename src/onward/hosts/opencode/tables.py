@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 
 from onward.core.transcript import Source
-from onward.hosts.database import Database
 from onward.hosts.opencode.messages import Stored
+from onward.hosts.transcripts.sqlite import Database
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

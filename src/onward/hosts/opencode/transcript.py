@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 
 from onward.core.transcript import About, Batch
-from onward.hosts import database
-from onward.hosts.entries import MISSHAPEN, cleaned
 from onward.hosts.opencode import storage, tables
 from onward.hosts.opencode.messages import translate
-from onward.hosts.subagents import main_sessions, with_subagent_edits
-from onward.project import files, user
+from onward.hosts.transcripts import sqlite
+from onward.hosts.transcripts.entries import MISSHAPEN, cleaned, main_sessions, with_subagent_edits
+from onward.system import files, user_dirs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,8 +64,8 @@ def _skim(source: Source) -> Sequence[Entry]:
 
 def _sources(session: str = "", since: float = 0) -> Iterator[Source]:
     """An upgrade leaves the older layout behind, so the first copy of a session hides the others."""
-    folder = os.path.join(os.environ.get("XDG_DATA_HOME") or user.home(".local", "share"), "opencode")
-    stores = [tables.sources(path, session) for path in _databases(folder) if database.modified(path) > since]
+    folder = os.path.join(os.environ.get("XDG_DATA_HOME") or user_dirs.home(".local", "share"), "opencode")
+    stores = [tables.sources(path, session) for path in _databases(folder) if sqlite.modified(path) > since]
     seen = set()
     for store in (*stores, storage.sources(os.path.join(folder, "storage"), session)):
         for source in store:

@@ -1,0 +1,133 @@
+"""`onward dive`: the whole picture, by the steps in CONTINUITY.md or the default ones."""
+
+import os
+from collections.abc import Sequence
+
+from onward.actions.dive import project_files
+from onward.actions.dive.procedure import (
+    DEFAULT_TEXT,
+    FILE_NAME,
+    DiveStep,
+    Procedure,
+    default_procedure,
+    is_stock,
+    parse,
+)
+from onward.actions.dive.report import SMALLEST_BUDGET, EntryList, Part, render
+from onward.actions.dive.steps import Diver
+from onward.core.errors import OnwardError, UsageError, explain
+from onward.core.record import Record
+from onward.core.text import count
+from onward.core.wording import fit
+from onward.project.config import Config, load_config
+from onward.project.root import Folder, Project, find_project
+from onward.recall.index.indexer import Progress
+from onward.recall.index.tokenize import query_terms
+from onward.recall.index.turns import QUOTE_HEADING
+from onward.system import files
+
+MAX_STEPS = 50
+
+
+class StepResult(Record):
+    """What one step found."""
+
+    number: int
+    kind: str  # "usage", "repository", "frame", "notes", "site", "search", "summary", or "text" if not run
+    title: str
+    entries: Sequence[str]
+    error: str | None
+
+
+class Dived(Record):
+    """A dive. Only `text` is cut to the budget."""
+
+    topic: str
+    procedure: str  # "CONTINUITY.md" or "default"
+    remarks: Sequence[str]  # what the file says outside its steps, and any problem with it
+    steps: Sequence[StepResult]
+    text: str
+    budget: int
+
+
+def dive(
+    topic: str = "", *, project: Folder = ".", budget: int | None = None, progress: Progress | None = None
+) -> Dived:
+    """Run the dive. It reads no file outside the project, and runs no command that the file holds."""
+    if budget is not None and budget < SMALLEST_BUDGET:
+        raise UsageError(f"A dive does not fit in {budget} bytes: give it at least {SMALLEST_BUDGET}.")
+    if topic := topic.strip():
+        query_terms(topic)  # a topic that cannot be searched for is refused before any work
+    found = find_project(project)
+    budget = budget or _configured_budget(found)
+    own, remarks = _own_procedure(found)
+    diver = Diver(found, topic, [] if own or remarks else [FILE_NAME], progress)
+    steps = (own or default_procedure()).steps[:MAX_STEPS]
+    outcomes = [_run(diver, number, step) for number, step in enumerate(steps, 1)]
+    preface = Part(number=0, kind="text", title=FILE_NAME, listings=[EntryList("remark", remarks, each=600)])
+    about = f" on “{fit(topic, 80)}”" if topic else ""
+    heading = f"{QUOTE_HEADING} a dive into {fit(os.path.basename(found.root), 60)}{about}."
+    return Dived(
+        topic=topic,
+        procedure=FILE_NAME if own else "default",
+        remarks=remarks,
+        steps=[result for _, result in outcomes],
+        text=render(heading, [preface, *(part for part, _ in outcomes)], budget),
+        budget=budget,
+    )
+
+
+def write_procedure(*, project: Folder = ".") -> bool:
+    """Create CONTINUITY.md with the default steps. Returns False if the project has its steps already."""
+    found = find_project(project)
+    path = os.path.join(found.root, FILE_NAME)
+    if not os.path.lexists(path):
+        files.write_atomically(path, DEFAULT_TEXT)
+        return True
+    if not _own_procedure(found)[0]:
+        raise OnwardError(f"{path} exists and is not a list of dive steps, so it stays: rename it first.")
+    return False
+
+
+def _configured_budget(project: Project) -> int:
+    try:
+        return max(load_config(project).dive_budget, SMALLEST_BUDGET)
+    except (OnwardError, OSError):  # the steps that need the config report it
+        return Config.dive_budget
+
+
+def _own_procedure(project: Project) -> tuple[Procedure | None, list[str]]:
+    """The project's procedure if it has one, and what a reader should be told of the file."""
+    if not os.path.lexists(os.path.join(project.root, FILE_NAME)):
+        return None, []
+    try:
+        own = parse(project_files.read(project, FILE_NAME))
+    except (OnwardError, OSError) as error:
+        return None, [f"Not read, so these are the default steps. {explain(error)}"]
+    if not own:
+        return None, []
+    remarks = [own.remarks] if own.remarks else []
+    if not own.steps:
+        remarks.append("It has no numbered step: add one, or delete the file to get the default steps.")
+    if (excess := len(own.steps) - MAX_STEPS) > 0:
+        remarks.insert(0, f"Left out: {count(excess, 'step')} over the limit of {MAX_STEPS}.")
+    return own, remarks
+
+
+def _run(diver: Diver, number: int, step: DiveStep) -> tuple[Part, StepResult]:
+    label = "Not run by onward" if step.kind == "text" else f"{FILE_NAME} says"
+    listings = [] if is_stock(step) else [EntryList("instruction", [f"{label}: {step.text}"], each=600)]
+    failure = None
+    try:
+        listings += diver.run(step)
+    except (OnwardError, OSError) as error:
+        failure = explain(error)
+    except Exception as error:  # other programs' files can hold anything
+        failure = f"{error!r}."
+    listings.append(diver.linked_files(step))
+    entries = [entry for listing in listings for entry in listing.entries]
+    listings.insert(0, EntryList("failure", [f"This step failed. {failure}"] if failure else []))
+    return (
+        Part(number=number, kind=step.kind, title=step.title, listings=listings),
+        StepResult(number=number, kind=step.kind, title=step.title, entries=entries, error=failure),
+    )

@@ -1,0 +1,170 @@
+"""The dive's steps: the default ones, and those that a project's CONTINUITY.md lists."""
+
+import re
+from collections.abc import Iterator, Sequence
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from onward.core.record import Record
+from onward.core.text import one_line, size
+
+FILE_NAME = "CONTINUITY.md"
+MAX_BYTES = 64 * 1024
+FRAME_FILES = (
+    "README.md",
+    "AGENTS.md",
+    "CLAUDE.md",
+    "SOUL.md",
+    "IDENTITY.md",
+    "USER.md",
+    "TOOLS.md",
+    "COLLABORATION.md",
+)
+MARKER = "<!-- onward dive runs the steps that it knows by name, reads linked files, and quotes the rest. -->"
+DEFAULT_TEXT = f"""\
+# Continuity dive
+
+{MARKER}
+
+Follow these steps only when asked for a dive, by hand or with `onward dive [TOPIC]`.
+Low usage is no reason to stop or shorten it. If a step fails, say so and go on.
+
+1. **Usage.** Report how much of each allowance is left (`onward usage`).
+2. **Repository state.** Look at the branch, the uncommitted changes and the latest commits.
+3. **Project frame.** Read the outline and opening of those that exist:
+   {", ".join(FRAME_FILES)}.
+4. **Session notes.** Read the most recent ones.
+5. **Site.** List the mirror site's rooms, and whether they have drifted (`onward mirror --check`).
+6. **Search.** Search past sessions and decisions for the topic, else for the open tasks (`onward search`).
+7. **Working summary.** Sum up what is under way, blocked, decided and next (`onward resume`).
+"""
+
+# A step is onward's own if its name, without filler, is one of these. "Check disk usage" is not.
+_NAMES = {
+    "usage": r"(?:token )?usage(?: budget| limits| status| allowance)?|allowances?",
+    "repository": r"repo(?:sitory)?(?: state| status)?|git (?:state|status)",
+    "frame": r"(?:project )?frame(?: files)?",
+    "notes": r"(?:session )?notes",
+    "site": r"(?:mirror|site|mirror site|workshop|workshop site)(?: s)?(?: rooms| pages| drift)?",
+    "search": r"(?:memory )?search(?: memory| history| sessions| decisions| topic)*",
+    "summary": r"(?:working )?summary|summari[sz]e",
+}
+_FILLER = frozenset(
+    """
+    a and at check compact current for give inspect latest list look past produce read recent report review
+    run show the then write
+    """.split()  # noqa: SIM905
+)
+_COMMANDS = {"usage": "usage", "mirror --check": "site", "resume": "summary", "search": "search"}
+_PARSER = MarkdownIt()
+_NUMBERED = r"(?i)(?:step )?\d{1,3}[.):] *"
+_DIVE_TITLE = r"(?i)# (?:.{0,80}continuity (?:dive|procedure)|(?:the )?dive(?: procedure)?$)"
+
+
+class DiveStep(Record):
+    """One numbered step."""
+
+    kind: str  # a key of _NAMES, or "text"
+    title: str
+    text: str
+    links: Sequence[str] = ()  # targets that are no web address, as written
+    named: Sequence[str] = ()  # what may be a file: code spans, and words that end in .md
+    query: str = ""  # what follows `onward search`
+
+
+class Procedure(Record):
+    """Steps, and what the file says around them."""
+
+    steps: Sequence[DiveStep]
+    remarks: str = ""
+
+
+def parse(text: str) -> Procedure | None:
+    """The procedure in a text. None if it is something else, such as a ledger or a log."""
+    if size(text) > MAX_BYTES:
+        return None
+    lines = [line.rstrip() for line in re.split(r"\r\n?|\n", text)]
+    references: dict[str, object] = {}
+    tokens = _PARSER.parse(text, references)
+    spans = _numbered_headings(tokens, len(lines)) or _numbered_items(tokens)
+    steps = [_step(lines[start:end], references) for start, end in spans]
+    if not _is_procedure(lines, steps):
+        return None
+    taken = {number for span in spans for number in range(*span)}
+    stock = DEFAULT_TEXT.split("\n")
+    remarks = [line for number, line in enumerate(lines) if number not in taken and line not in stock]
+    return Procedure(steps=steps, remarks="\n".join(remarks).strip())
+
+
+def default_procedure() -> Procedure:
+    """The seven steps that `dive --write` writes."""
+    procedure = parse(DEFAULT_TEXT)
+    assert procedure
+    return procedure
+
+
+def is_stock(step: DiveStep) -> bool:
+    """Whether a step still has onward's wording, so that quoting it would add nothing."""
+    return step.text.startswith("**") and f". {one_line(step.text)} " in f"{one_line(DEFAULT_TEXT)} "
+
+
+def _is_procedure(lines: Sequence[str], steps: Sequence[DiveStep]) -> bool:
+    if any(line.startswith("<!-- onward dive") for line in lines):
+        return True
+    if steps and any(re.match(_DIVE_TITLE, line) for line in lines[:5]):
+        return True
+    known = {step.kind for step in steps} - {"text"}
+    is_mostly_steps = 2 * sum(len(step.text) for step in steps) > sum(map(len, lines))
+    return len(known) >= 3 or (is_mostly_steps and bool(known))
+
+
+def _numbered_headings(tokens: Sequence[Token], length: int) -> list[tuple[int, int]]:
+    headings = [
+        (token.map[0], token.tag, bool(re.match(_NUMBERED, tokens[at + 1].content)))
+        for at, token in enumerate(tokens)
+        if token.type == "heading_open" and token.level == 0 and token.map
+    ]
+    level = min((tag for _, tag, is_numbered in headings if is_numbered), default="")
+    bounds = [(line, is_numbered) for line, tag, is_numbered in headings if tag <= level]
+    ends = [*(line for line, _ in bounds[1:]), length]
+    return [(line, end) for (line, is_numbered), end in zip(bounds, ends, strict=False) if is_numbered]
+
+
+def _numbered_items(tokens: Sequence[Token]) -> list[tuple[int, int]]:
+    return [
+        (token.map[0], token.map[1])
+        for token in tokens
+        if token.type == "list_item_open" and token.level == 1 and token.info and token.map
+    ]
+
+
+def _step(lines: Sequence[str], references: dict[str, object]) -> DiveStep:
+    first = re.sub(_NUMBERED, "", lines[0].lstrip("# "), count=1)
+    text = "\n".join([first, *(line.strip() for line in lines[1:])]).strip()
+    parts = _PARSER.parseInline(text, references)[0].children or []
+    spans = [part.content for part in parts if part.type == "code_inline"]
+    name = re.split(r"[.:;,](?!\w)|[(\n]| [-–—] |\*\*", text.lstrip("*_"), maxsplit=1)[0]
+    kind, query = next(_commands(spans), ("text", ""))
+    words = " ".join(word for word in re.findall(r"[^\W_]+", name.lower()) if word not in _FILLER)
+    kind = next((key for key, pattern in _NAMES.items() if re.fullmatch(pattern, words)), kind)
+    targets = [str(part.attrs["href"]) for part in parts if part.type == "link_open"]
+    prose = " ".join(part.content for part in parts if part.type == "text")
+    bare = [word.strip("().,;:") for word in prose.split()]
+    return DiveStep(
+        kind=kind,
+        title=one_line(name.strip("*_")),
+        text=text,
+        links=[unquote(url.partition("#")[0]) for url in targets if not re.match(r"#|//|\w\w+:", url)],
+        named=[*spans, *(word for word in bare if word.endswith(".md"))],
+        query=query,
+    )
+
+
+def _commands(spans: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for span in spans:
+        if span.startswith("onward search "):
+            yield "search", span.removeprefix("onward search ").removesuffix("TOPIC")
+        elif span.startswith("onward ") and (kind := _COMMANDS.get(span.removeprefix("onward "))):
+            yield kind, ""

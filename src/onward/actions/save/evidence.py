@@ -1,0 +1,95 @@
+"""What onward itself adds to a handoff about the repository."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from onward.core.handoff import File
+from onward.core.record import Record
+from onward.core.redact import redact
+from onward.project import git
+from onward.project.config import load_config
+from onward.project.git.refs import Refs
+from onward.project.root import Project
+from onward.project.staleness import fingerprint
+
+MOST_FILES = 20
+_MOST_NAMES = 200
+
+
+class Evidence(Record):
+    """The repository as a handoff's author saw it."""
+
+    user: str = ""
+    branch: str = ""
+    commit: str = ""
+    ahead: bool = False
+    files: Sequence[File] = ()
+
+
+def gather(project: Project, summary: str) -> Evidence:
+    """Look at the repository. Whatever git cannot tell is left out."""
+    refs = Refs(project)
+    head = refs.head()
+    if not project.git_dir:
+        return Evidence(files=_fingerprinted(project, _named(project, summary), []))
+    user = git.ask(project.root, "config", "user.name")
+    if not summary:
+        return Evidence(user=user, branch=head.branch, commit=head.commit)
+    default = refs.default_branch()
+    targets = refs.tips(default) if head.commit and head.branch != default else []
+    committed = (
+        _listed(project, "log", "--format=", "--name-only", "-n100", head.commit, "--not", *targets)
+        if targets
+        else []
+    )
+    status = _listed(project, "status", "--porcelain", "--no-renames", "--untracked-files=all")
+    changed = [*(line[3:] for line in status), *committed]
+    files = _fingerprinted(project, _named(project, summary), changed)
+    return Evidence(user=user, branch=head.branch, commit=head.commit, ahead=bool(committed), files=files)
+
+
+def _fingerprinted(project: Project, named: Sequence[str], changed: Sequence[str]) -> list[File]:
+    config = load_config(project)
+    # A save itself changes these, which is no sign that its note has gone stale.
+    ours = (".onward/", config.documents_notes, config.documents_history, f"{config.mirror_out}/")
+    paths = [
+        path
+        for path in dict.fromkeys([*named, *changed])
+        if not path.startswith(tuple(filter(None, ours)))
+        and os.path.basename(path) not in ("NOTES.md", "TASK_HISTORY.md", "")
+    ]
+    return [
+        File(path=path, fingerprint=fingerprint(project, path), changed=path in changed)
+        for path in paths[:MOST_FILES]
+        if redact(path) == path
+    ]
+
+
+def _named(project: Project, summary: str) -> list[str]:
+    """The files that the summary names: by their path, or by an ending that only one file has."""
+    text = summary.replace(project.root + os.sep, "").replace("\\", "/")
+    words = [word.rstrip(".").removeprefix("./") for word in re.findall(r"[\w./@+-]+", text)]
+    words += re.findall(r"`([^`\n]{1,200})`", text)
+    names = [word for word in dict.fromkeys(words) if _may_be_a_file(word)][:_MOST_NAMES]
+    if not project.git_dir:
+        return [name for name in names if fingerprint(project, name)]
+    if not names:
+        return []
+    patterns = [":(glob)**/" + re.sub(r"([*?\[])", r"\\\1", name) for name in names]
+    paths = _listed(project, "ls-files", "--cached", "--others", "--exclude-standard", "--", *patterns)
+    endings = [
+        (name, path) for path in dict.fromkeys(paths) for name in names if f"/{path}".endswith(f"/{name}")
+    ]
+    matches = Counter(name for name, _ in endings)
+    return [path for name, path in endings if path == name or matches[name] == 1]
+
+
+def _may_be_a_file(word: str) -> bool:
+    has_file_shape = "." in word or "/" in word or word.endswith("file")
+    return has_file_shape and len(word) < 256 and not word.startswith("/") and ".." not in word
+
+
+def _listed(project: Project, verb: str, *arguments: str) -> list[str]:
+    return list(filter(None, git.ask(project.root, verb, "-z", *arguments).split("\0")))

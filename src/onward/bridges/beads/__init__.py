@@ -1,0 +1,150 @@
+"""Beads, the issue tracker (`bd`, or beads_rust's `br`): what is under way there. Only ever read."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from onward.core.briefing.inputs import Bead, Tracker
+from onward.core.errors import OnwardError
+from onward.core.ids import digest
+from onward.core.record import Record
+from onward.core.times import DAY, MINUTE, ago
+from onward.project.root import Project
+from onward.system import files
+from onward.system.retry import Attempt, SourceHealth
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onward.core.state import State
+
+EXPORT = ".beads/issues.jsonl"
+MODEST_BYTES = 512 * 1024  # what a hook may read by itself
+PATIENCE = 3.0  # seconds, while somebody waits
+BACKGROUND_PATIENCE = 15.0
+CACHE = "beads.json"
+# A Dolt server's writes change none of these, so the program is also asked every few minutes.
+_SIGNS_OF_CHANGE = ("issues.jsonl", "last-touched", "beads.db", "beads.db-wal")
+
+
+class _Seen(Record):
+    tracker: Tracker | None = None
+    attempt: Attempt = Attempt()
+
+
+def last_seen(project: Project, state: State) -> Tracker | None:
+    """What the last refresh left, or a modest export if that is newer. Never runs the program."""
+    if not (root := project.beads_root()):
+        return None
+    seen, names = _load(project), _names(project, state)
+    if seen.attempt.key == _key(root, names):
+        return seen.tracker
+    return _newer(seen.tracker, _exported(root, names, MODEST_BYTES))
+
+
+def is_due(project: Project, state: State, now: float) -> bool:
+    """Whether a refresh could learn something."""
+    if not (root := project.beads_root()):
+        return False
+    seen = _load(project)
+    has_program = seen.tracker is not None and seen.tracker.source != EXPORT
+    key = _key(root, _names(project, state))
+    return seen.attempt.is_due(key, now, every=10 * MINUTE if has_program else DAY)
+
+
+def current(project: Project, state: State) -> Tracker | None:
+    """Ask the program now, briefly; else read the export."""
+    return refresh(project, state, timeout=PATIENCE)
+
+
+def refresh(project: Project, state: State, *, timeout: float = BACKGROUND_PATIENCE) -> Tracker | None:
+    """Ask the program, else read the export, and keep the answer for hooks."""
+    if not (root := project.beads_root()):
+        return None
+    from onward.bridges.beads.cli import ProgramError, ask_tracker
+
+    seen, names = _load(project), _names(project, state)
+    try:
+        answer, error = ask_tracker(root, names, timeout), ""
+    except ProgramError as failure:
+        answer, error = None, str(failure)
+    tracker = answer or _newer(seen.tracker, _exported(root, names, files.MAX_DOCUMENT_BYTES * 4))
+    if project.is_opted_in() and os.path.isdir(project.local()):
+        attempt = seen.attempt.followed_by(_key(root, names), time.time(), error)
+        files.write_cache(project.local(CACHE), [tracker, attempt])
+    return tracker
+
+
+def describe(project: Project) -> SourceHealth:
+    """Where beads come from, and how old they are."""
+    if not (root := project.beads_root()):
+        return SourceHealth(summary="not used in this project")
+    from onward.bridges.beads.cli import ProgramError, ask_tracker
+
+    try:
+        answer, error = ask_tracker(root, set(), PATIENCE), ""
+    except ProgramError as failure:
+        answer, error = None, str(failure)
+    if answer:
+        return SourceHealth(summary=f"{answer.source} answers")
+    fix = "make `bd list` or `br list` work in this project"
+    if export := _exported(root, set(), files.MAX_DOCUMENT_BYTES * 4):
+        summary = f"read from {EXPORT}, last changed {ago(export.checked_at, time.time())}"
+        return SourceHealth(summary=summary, problem=error, fix=fix if error else "")
+    if error:
+        return SourceHealth(summary="cannot be read", problem=error, fix=fix)
+    problem = f"neither bd nor br is on PATH, and there is no readable {EXPORT}"
+    return SourceHealth(summary="cannot be read", problem=problem, fix="install Beads, or add it to PATH")
+
+
+def named_in(text: str) -> set[str]:
+    """The words of a text that could be bead ids (`PREFIX-HASH`, with `.N` for children), in lower case."""
+    hyphenated = " ".join(word for word in text.lower().split() if "-" in word)
+    spaced = "".join(letter if letter.isalnum() or letter in "-_." else " " for letter in hyphenated)
+    return {word.strip("-_.") for word in spaced.split() if "-" in word.strip("-_.")}
+
+
+def _names(project: Project, state: State) -> set[str]:
+    from onward.documents.cache import read_documents
+
+    notes = [*state.notes.values(), *read_documents(project, state).rows]
+    texts = [note.summary for note in notes] + [
+        f"{task.name} {task.detail}" for task in state.of_kind("task")
+    ]
+    return named_in(" ".join(texts))
+
+
+def _key(root: str, names: set[str]) -> str:
+    stamps = [files.stamp(os.path.join(root, ".beads", name)) for name in _SIGNS_OF_CHANGE]
+    return digest(" ".join([*stamps, *sorted(names)]).encode())
+
+
+def _exported(root: str, names: set[str], limit: int) -> Tracker | None:
+    from onward.bridges.beads.issues import read_export
+
+    try:
+        path = Project(root=root).inside(EXPORT)
+        if not os.path.isfile(path):
+            return None
+        return read_export(EXPORT, files.read_bytes(path, limit), os.path.getmtime(path), names)
+    except (OnwardError, OSError):
+        return None
+
+
+def _newer(kept: Tracker | None, export: Tracker | None) -> Tracker | None:
+    """The program's last answer stands until the export has overtaken it."""
+    if export is None or (kept and kept.source != EXPORT and kept.checked_at >= export.checked_at):
+        return kept
+    return export
+
+
+def _load(project: Project) -> _Seen:
+    # Before `init`, a cache could have come with the clone.
+    stored = files.read_cache(project.local(CACHE)) if project.is_opted_in() else None
+    try:
+        tracker, attempt = stored or (None, {})
+        if tracker:
+            tracker = Tracker(**{**tracker, "beads": [Bead(**bead) for bead in tracker["beads"]]})
+        return _Seen(tracker=tracker, attempt=Attempt(**attempt))
+    except (TypeError, ValueError, KeyError):
+        return _Seen()

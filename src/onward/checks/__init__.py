@@ -1,0 +1,1 @@
+"""What `onward check` finds and repairs."""

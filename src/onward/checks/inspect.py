@@ -1,0 +1,176 @@
+"""Finding what is wrong with one project's notes. Runs git only if a note's branch or commit has moved."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from onward.checks.findings import RULES, Finding, Flaw, located
+from onward.checks.rules import Rules
+from onward.core.briefing.inputs import Tracker
+from onward.core.errors import OnwardError, explain
+from onward.core.record import Record
+from onward.core.redact import Secret, find_secrets
+from onward.core.state import Note
+from onward.documents import headers, line_scanner
+from onward.documents.catalog import TABLE, places
+from onward.documents.read import as_note, is_ours, read_document
+from onward.documents.table_read import read_continuity
+from onward.project.config import Config, load_config
+from onward.project.git.refs import following_renames
+from onward.project.root import Project
+from onward.project.staleness import assess
+from onward.project.store import Loaded
+from onward.project.store.handoff_files import handoff_folders, name_of
+from onward.system import files
+
+Scan = Callable[[str], Sequence[Secret]]
+
+_CONFLICT = Flaw(
+    rule="conflict-markers",
+    message="A merge left a conflict here.",
+    fix="Run `onward check --fix` to keep both sides' rows and entries; resolve any other text by hand.",
+)
+
+
+class Placed(Record):
+    """An open note, and where it is: at its row or, if that is only in the view, in its handoff."""
+
+    note: Note
+    path: str = ""
+    line: int = 0
+
+
+class Inspection(Record):
+    """What is wrong, and the notes that `--fix` would move to the history."""
+
+    findings: Sequence[Finding]
+    stale: Sequence[Placed]
+
+
+def inspect(
+    project: Project,
+    loaded: Loaded,
+    now: float,
+    *,
+    documents: Mapping[str, str] | None = None,
+    tracker: Tracker | None = None,
+    scan: Scan = find_secrets,
+) -> Inspection:
+    """Apply the rules to the state and to the documents, each given by its path and kind."""
+    config = checked_config(project)
+    rules = _rules(config, now, tracker)
+    inspector = _Inspector(project, loaded, config, scan)
+    findings = [
+        finding
+        for path, kind in (places(project) if documents is None else documents).items()
+        if os.path.exists(os.path.join(project.root, path))
+        for finding in inspector.document(path, kind)
+    ]
+    drift = assess(project, [placed.note for placed in inspector.notes.values()])
+    stale = []
+    for placed in inspector.notes.values():
+        for flaw in rules.note_flaws(placed.note, drift[placed.note.id]):
+            if not placed.path:
+                placed.path, placed.line = _source(project, placed.note.id, "summary")
+            findings.append(located(flaw, placed.path, placed.line))
+            if flaw.rule == "stale-row" and flaw.rule not in config.check_disable:
+                stale.append(placed)
+    for task in loaded.state.of_kind("task"):
+        findings += [
+            located(flaw, *_source(project, task.handoff, task.name)) for flaw in rules.task_flaws(task)
+        ]
+    for problem in loaded.problems:
+        flaw = Flaw(rule="damaged-handoff", message=problem.message, fix="Until then, its notes are missing.")
+        findings.append(located(flaw, project.relative(problem.path), 1))
+    return Inspection(findings=in_force(findings, config), stale=stale)
+
+
+def checked_config(project: Project) -> Config:
+    """The config, which must name only rules that exist."""
+    config = load_config(project)
+    if unknown := [rule for rule in config.check_disable if rule not in RULES]:
+        raise OnwardError(f"check.disable names no rule, {unknown[0]!r}: use any of {', '.join(RULES)}.")
+    return config
+
+
+def in_force(findings: Sequence[Finding], config: Config) -> list[Finding]:
+    """The findings whose rules are switched on, in order of place."""
+    kept = [finding for finding in findings if finding.rule not in config.check_disable]
+    return sorted(kept, key=lambda finding: (finding.path, finding.line))
+
+
+def secret_findings(path: str, text: str, scan: Scan) -> Iterator[Finding]:
+    """A finding for each secret in a file. It never holds the secret."""
+    line, position = 1, 0
+    for secret in scan(text):
+        line, position = line + text.count("\n", position, secret.start), secret.start
+        fix = "Revoke it, then delete it here; for a handoff's text, run `onward forget ID`."
+        yield located(
+            Flaw(rule="secret", message=f"This looks like a secret ({secret.name}).", fix=fix), path, line
+        )
+
+
+class _Inspector:
+    """Checks documents one by one, and gathers their rows."""
+
+    def __init__(self, project: Project, loaded: Loaded, config: Config, scan: Scan) -> None:
+        self.project = project
+        self.state = following_renames(project, loaded.state)
+        self.config = config
+        self.scan = scan
+        self.notes = {key: Placed(note=note) for key, note in self.state.notes.items()}
+
+    def document(self, path: str, kind: str) -> Iterator[Finding]:
+        try:
+            text = read_document(self.project, path)
+        except (OnwardError, OSError) as error:
+            fix = "Until then, onward neither reads nor changes it."
+            yield located(Flaw(rule="unreadable-document", message=explain(error), fix=fix), path, 1)
+            return
+        if "secret" not in self.config.check_disable:
+            yield from secret_findings(path, text, self.scan)
+        conflicts = line_scanner.outline(text).conflicts() if line_scanner.OURS in text else []
+        yield from (located(_CONFLICT, path, line + 1) for line in conflicts)
+        if kind == TABLE:
+            yield from self._tables(path, text, has_conflicts=bool(conflicts))
+
+    def _tables(self, path: str, text: str, has_conflicts: bool) -> Iterator[Finding]:
+        continuity = read_continuity(text)
+        for line, message in () if has_conflicts else headers.drift(continuity):
+            yield located(
+                Flaw(rule="header-drift", message=message, fix="Run `onward check --fix`."), path, line + 1
+            )
+        rows = [row for row in continuity.rows if row.summary]
+        if 0 < self.config.check_max_rows < len(rows):
+            message = f"The table has {len(rows):,} rows, more than {self.config.check_max_rows}."
+            fix = "Close the rows that are finished: the table is for what the next session needs."
+            yield located(Flaw(rule="table-overgrown", message=message, fix=fix), path, rows[0].line + 1)
+        for row in rows:
+            if not is_ours(self.project, self.state, row):
+                self.notes[f"{path}:{row.line}"] = Placed(
+                    note=as_note(row, path), path=path, line=row.line + 1
+                )
+            elif row.handoff in self.notes and not path.startswith(".onward/"):
+                self.notes[row.handoff].path, self.notes[row.handoff].line = path, row.line + 1
+
+
+def _rules(config: Config, now: float, tracker: Tracker | None) -> Rules:
+    return Rules(
+        now=now,
+        stale_days=config.check_stale_days,
+        stale_commits=config.check_stale_commits,
+        stale_task_days=config.check_stale_task_days,
+        max_summary=config.check_max_summary,
+        require_agent=config.require_agent,
+        tracker=tracker,
+    )
+
+
+def _source(project: Project, handoff: str, text: str) -> tuple[str, int]:
+    """A handoff's file, and the line on which it has this text as a key or value."""
+    paths = [f"{folder}/{name_of(handoff)}" for folder in handoff_folders(project)]
+    for path in filter(os.path.isfile, paths):
+        content = files.read_bytes(path)
+        position = max(content.find(json.dumps(text, ensure_ascii=False).encode()), 0)
+        return project.relative(path), content.count(b"\n", 0, position) + 1
+    return project.relative(paths[0]), 1

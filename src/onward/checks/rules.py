@@ -1,0 +1,87 @@
+"""The rules for open notes and tasks."""
+
+import re
+from collections.abc import Iterator
+
+from onward.checks.findings import Flaw
+from onward.checks.summary import summary_flaws
+from onward.core.briefing.inputs import Bead, Drift, Tracker
+from onward.core.ids import short
+from onward.core.record import Record
+from onward.core.state import Note, OpenItem
+from onward.core.text import clip, one_line
+from onward.core.times import DAY, span
+from onward.core.wording import author
+
+# What a note may say of a bead that the tracker does not say better.
+_TRACKED_WORDS = frozenset(
+    "a an and are bead beads blocked by claimed closed completed currently done finished in is issue it now "  # noqa: SIM905
+    "on open progress started status still task the wip work worked working".split()
+)
+
+
+class Rules(Record):
+    """The rules as they are tuned, at one moment. A limit of 0 is no limit."""
+
+    now: float
+    stale_days: int
+    stale_commits: int
+    stale_task_days: int
+    max_summary: int
+    require_agent: bool
+    tracker: Tracker | None = None
+
+    def note_flaws(self, note: Note, drift: Drift) -> Iterator[Flaw]:
+        """What is wrong with an open note or row."""
+        if evidence := self._staleness(note, drift):
+            fix = "Move it to the history with `onward check --fix`, and note afresh what is still true."
+            yield Flaw(rule="stale-row", message=f"Note [{short(note.id)}] is stale: {evidence}.", fix=fix)
+        if note.time is None or note.time > self.now + 2 * DAY:
+            fault = "has no full date" if note.time is None else "is in the future"
+            fix = "Write when it was written, as 2026-03-04T09:15:00Z or 2026-03-04."
+            yield Flaw(rule="bad-timestamp", message=f"The timestamp {fault}.", fix=fix)
+        if not (note.agent if self.require_agent else author(note)):
+            fix = "Name a role, such as implementer, in the Agent cell or with `onward save --agent`."
+            yield Flaw(rule="missing-agent", message="The note does not say who wrote it.", fix=fix)
+        yield from summary_flaws(note.summary, self.max_summary)
+        yield from self._restated_bead(note.summary)
+
+    def task_flaws(self, task: OpenItem) -> Iterator[Flaw]:
+        """What is wrong with an open task."""
+        if _is_over(self.now - task.time, self.stale_task_days * DAY):
+            name = clip(one_line(task.name), 80)
+            message = f"Task {name!r} is {task.status}, and untouched for {span(self.now - task.time)}."
+            fix = f"Save it again if it is still true, else run `onward close {short(task.id)}`."
+            yield Flaw(rule="stale-task", message=message, fix=fix)
+        yield from self._restated_bead(f"{task.name} {task.detail}")
+
+    def _staleness(self, note: Note, drift: Drift) -> str:
+        age = self.now - (self.now if note.time is None else note.time)
+        # A row with only a date may be from the end of that day.
+        is_old = _is_over(age - (0 if "T" in (note.timestamp or "") else DAY), self.stale_days * DAY)
+        # Files that changed with no commit since are work under way.
+        is_overtaken = self.stale_commits and drift.commits >= (1 if drift.changed else self.stale_commits)
+        if not (is_old or is_overtaken or drift.merged or drift.gone):
+            return ""
+        return "; ".join([*([f"{span(age)} old"] if is_old else []), *drift.reasons])
+
+    def _restated_bead(self, text: str) -> Iterator[Flaw]:
+        beads = self.tracker.beads if self.tracker else ()
+        words = _words(text) if beads else set()
+        named = [bead for bead in beads if bead.id.casefold() in words or words == _words(bead.title)]
+        if named and not words.difference(_TRACKED_WORDS, *map(_known_words, named)):
+            message = f"This only repeats what the tracker says of {named[0].id}."
+            fix = "Leave the task to the tracker, and note only what it cannot say: why, and what is next."
+            yield Flaw(rule="restates-bead", message=message, fix=fix)
+
+
+def _is_over(amount: float, limit: float) -> bool:
+    return 0 < limit < amount
+
+
+def _known_words(bead: Bead) -> set[str]:
+    return _words(" ".join([bead.id, bead.title, bead.status, *bead.blocked_by]))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+(?:[.-]\w+)*", text.casefold()))

@@ -1,0 +1,1 @@
+"""Markdown files that people and onward both write: notes, the history and session notes."""

@@ -1,0 +1,128 @@
+"""Finding, reading and composing a project's session notes: `notes/session-note-002-title.md`."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import datetime
+
+from onward.core.errors import OnwardError, explain
+from onward.core.handoff import Handoff, Item
+from onward.core.handoff_text import label
+from onward.core.ids import short
+from onward.core.record import Record
+from onward.core.state import OpenItem, State
+from onward.core.text import count, one_line
+from onward.documents.line_scanner import inline, outline
+from onward.documents.written_times import read_timestamp
+from onward.project.config import load_config
+from onward.project.root import Project
+from onward.system import files
+
+_NAME = r"session-note-(\d{1,9})(?:-(.*))?\.md"
+_HEAD_LENGTH = 2000
+STATE_HEADING = "Current state"
+SLUG_BYTES = 60
+DRAFTED_HANDOFFS = 50
+NAMED_HANDOFFS = 10
+# The others are either history, which the body tells, or too short-lived for a note.
+_STATE_KINDS = ("task", "constraint", "verify")
+
+
+class SessionNote(Record):
+    """A narrative note, as its file stands."""
+
+    path: str  # relative to the project
+    number: int  # two branches may each have used it
+    title: str
+    created: float | None = None
+    text: str = ""
+    problem: str = ""  # why it has no text
+
+
+def notes_folder(project: Project) -> str:
+    """Where the notes are kept."""
+    return project.inside(load_config(project).documents_session_notes)
+
+
+def session_notes(project: Project) -> list[SessionNote]:
+    """The notes in this work tree, oldest first."""
+    folder = notes_folder(project)
+    named = filter(None, (re.fullmatch(_NAME, name) for name in files.names_in(folder)))
+    notes = [_read(project, os.path.join(folder, name[0]), int(name[1]), name[2] or "") for name in named]
+    return sorted(notes, key=lambda note: (note.number, note.created or 0, note.path))
+
+
+def _read(project: Project, path: str, number: int, slug: str) -> SessionNote:
+    note = SessionNote(path=project.relative(path), number=number, title=one_line(slug.replace("-", " ")))
+    try:
+        # A clone could bring a link to a private file.
+        if os.path.islink(path) or not os.path.isfile(path):
+            raise OnwardError(f"{note.path} is not a plain file: replace it with the note itself.")
+        note.text = files.read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    except (OnwardError, OSError) as error:
+        note.problem = explain(error)
+    head = note.text[:_HEAD_LENGTH]
+    if heading := re.search(r"(?im)^# (?:(?:session note )?\d+:)?(.+)", head):
+        note.title = one_line(heading[1])
+    if created := re.search(r"(?im)^[-*_ ]*(?:created|date)\b(.+)", head):
+        note.created = read_timestamp(created[1])[1]
+    return note
+
+
+def file_name(number: int, title: str, suffix: str) -> str:
+    """A name that every file system accepts: `session-note-002-backoff-cap.md`."""
+    words = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", title).lower()).strip("-")
+    slug = words.encode()[:SLUG_BYTES].decode(errors="ignore").strip("-")
+    return "-".join(filter(None, (f"session-note-{number:03}", slug or "note", suffix))) + ".md"
+
+
+def draft_body(handoffs: Sequence[Handoff]) -> str:
+    """A body to start from: what these handoffs said, oldest first."""
+    told = handoffs[-DRAFTED_HANDOFFS:]
+    untold = len(handoffs) - len(told)
+    lines = [f"- Before these: {count(untold, 'handoff')}, in `onward log`."] if untold else []
+    for handoff in told:
+        lines += [f"- {inline(one_line(handoff.summary))}"] if handoff.summary else []
+        lines += [f"{'  ' if handoff.summary else ''}- {_statement(item)}" for item in handoff.items]
+    return "\n".join(["## What happened", "", *lines, ""]) if lines else ""
+
+
+def compose(
+    number: int, title: str, body: str, *, created: datetime, covered: Sequence[Handoff], state: State
+) -> str:
+    """The whole note. A body that tells the current state itself is not given a second one."""
+    when = created.isoformat(" ", "seconds")
+    blocks = [
+        f"# Session note {number:03}: {inline(title)}",
+        f"- Created: {when}\n- Covers: {_coverage(covered)}",
+        body,
+    ]
+    if all(heading.title.casefold() != STATE_HEADING.casefold() for heading in outline(body).headings):
+        blocks += [f"## {STATE_HEADING}", _current_state(state)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def mention(handoff: Handoff) -> str:
+    """How a note names a handoff that it covers."""
+    return f"`{short(handoff.id)}`"
+
+
+def _coverage(handoffs: Sequence[Handoff]) -> str:
+    if not handoffs:
+        return "no new handoffs"
+    days = " to ".join(dict.fromkeys(handoff.timestamp[:10] for handoff in (handoffs[0], handoffs[-1])))
+    branches = ", ".join(dict.fromkeys(handoff.branch for handoff in handoffs if handoff.branch))
+    names = ["…"] * (len(handoffs) > NAMED_HANDOFFS) + list(map(mention, handoffs[-NAMED_HANDOFFS:]))
+    place = f", on {inline(one_line(branches))}" if branches else ""
+    return f"{count(len(handoffs), 'handoff')} of {days} (UTC){place}: {', '.join(names)}"
+
+
+def _current_state(state: State) -> str:
+    lines = [f"- Open note: {inline(one_line(note.summary))}" for note in reversed(state.notes.values())]
+    lines += [f"- {_statement(fact)}" for kind in _STATE_KINDS for fact in state.of_kind(kind)]
+    return "\n".join(lines) or "Nothing under way."
+
+
+def _statement(item: Item | OpenItem) -> str:
+    return inline(one_line(": ".join(filter(None, (label(item), item.name, item.detail)))))

@@ -1,0 +1,1 @@
+"""Editing hosts' settings, so that disconnecting gives back the original bytes."""

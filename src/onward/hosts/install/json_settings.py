@@ -1,0 +1,163 @@
+"""Editing a host's JSON settings, so that adding and then removing gives back the original bytes.
+
+Objects, lists and the file itself are made as needed, and go again with their last member. What the text
+cannot tell later, such as an empty object that the user had, is kept in a receipt in onward's data folder.
+"""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from onward.hosts.install import json_spans
+from onward.hosts.install.json_spans import SPACE, Node
+from onward.hosts.install.settings import SettingsFile
+from onward.system import files
+
+Keys = Sequence[str | int]  # a number is a place in a list
+_NEW = "{}\n"
+
+
+class Settings(SettingsFile):
+    """A JSON, JSONC or JSON5 settings file in memory."""
+
+    def __init__(self, text: str | None, receipt: dict[str, Any]) -> None:
+        super().__init__(text, receipt)
+        self._found = text
+        self._is_new = text is None or not text.strip(SPACE)
+        self._splice(_NEW if text is None or self._is_new else text)
+        if not isinstance(self._root.value, dict):
+            raise ValueError("it holds no JSON object")
+        self._start = self._text
+
+    def get(self, *keys: str | int) -> Any:
+        """The value under these keys, or None."""
+        node = self._find(keys)
+        return node.value if node else None
+
+    def put(self, keys: Keys, value: object) -> None:
+        """Set a value. Putting back one that was replaced also brings back its spelling."""
+        node = self._find(keys)
+        if node is None:
+            self._insert(keys[:-1], str(keys[-1]), value)
+        elif node.value != value:
+            earlier = self.receipt.pop(_label(keys), None)
+            if earlier is not None and json_spans.parse(earlier).value == value:
+                self._replace(node, earlier)
+            else:
+                self.receipt[_label(keys)] = earlier or self._source(node)
+                self._replace(node, json_spans.render(value))
+
+    def append(self, keys: Keys, value: object) -> None:
+        """Add a value to the end of a list, unless it is there."""
+        node = self._find(keys)
+        if not (node and isinstance(node.value, list) and value in node.value):
+            self._insert(keys, None, value)
+
+    def remove(self, keys: Keys) -> None:
+        """Remove a key with its value, if it is there."""
+        parent = self._find(keys[:-1])
+        if parent and (index := _index_of(parent, keys[-1])) is not None:
+            within = (_label(keys), _label(keys)[:-1] + ",")
+            self.receipt = {
+                label: kept for label, kept in self.receipt.items() if not label.startswith(within)
+            }
+            self._splice(json_spans.remove(self._text, parent, index))
+            self._tidy(keys[:-1])
+
+    def discard(self, keys: Keys, is_ours: Callable[[Any], bool]) -> None:
+        """Remove the matching values from a list, if it is there."""
+        values = self.get(*keys)
+        for index in reversed(range(len(values) if isinstance(values, list) else 0)):
+            if is_ours(values[index]):
+                self.remove([*keys, index])
+
+    def text(self) -> str | None:
+        """The file as it now stands; None if there should be none."""
+        return self._found if self._text == self._start or self._is_unneeded() else self._text
+
+    def content_for(self, path: str) -> str | None:
+        """A link is the user's, and must not be left dangling."""
+        is_linked = os.path.islink(path) and os.path.exists(path)
+        return _NEW if is_linked and self.text() is None else self.text()
+
+    def _is_unneeded(self) -> bool:
+        return self._is_new and not self._root.members
+
+    def _insert(self, keys: Keys, key: str | None, value: object) -> None:
+        container = self._find(keys)
+        if container is None:
+            self.receipt.pop(_label(keys), None)
+            self._insert(keys[:-1], str(keys[-1]), [value] if key is None else {key: value})
+            return
+        if not isinstance(container.value, list if key is None else dict):
+            raise ValueError(f"{'.'.join(map(str, keys))} is not {'a list' if key is None else 'an object'}")
+        if not keys and self._is_unneeded():
+            self.receipt.pop(_label(keys), None)
+            self.receipt.pop("blank", None)
+            self.receipt.update({} if self._found is None else {"blank": self._found})
+        elif not container.members and self._is_bare(container):
+            self.receipt[_label(keys)] = self._source(container)
+        self._splice(json_spans.insert(self._text, container, key, value))
+
+    def _tidy(self, keys: Keys) -> None:
+        """Put an emptied container back as the user had it, or remove it if they had none."""
+        node = self._find(keys)
+        if node is None or not self._is_bare(node):
+            return
+        if earlier := self.receipt.pop(_label(keys), None):
+            self._replace(node, earlier if earlier[0] == self._text[node.start] else self._source(node))
+        elif keys:
+            self.remove(keys)
+        elif not (self._text[: node.start] + self._text[node.end :]).strip(SPACE):
+            self._is_new, self._found = True, self.receipt.pop("blank", None)
+
+    def _find(self, keys: Keys) -> Node | None:
+        node = self._root
+        for key in keys:
+            if (index := _index_of(node, key)) is None:
+                return None
+            node = node.members[index].node
+        return node
+
+    def _source(self, node: Node) -> str:
+        return self._text[node.start : node.end]
+
+    def _is_bare(self, container: Node) -> bool:
+        return not self._source(container)[1:-1].strip(SPACE)
+
+    def _replace(self, node: Node, source: str) -> None:
+        self._splice(self._text[: node.start] + source + self._text[node.end :])
+
+    def _splice(self, text: str) -> None:
+        self._text, self._root = text, json_spans.parse(text)
+
+
+read_settings, edit_settings = Settings.read, Settings.plan
+
+
+def plain_json_problems(path: str, *, takes_bom: bool) -> list[tuple[str, str]]:
+    """For a host that silently ignores a file with comments or trailing commas: the problem and its fix."""
+    text = files.read_text(path, exact=not takes_bom) if os.path.exists(path) else ""
+    if not text.strip(SPACE):
+        return []
+    if text.startswith("\ufeff"):
+        return [(f"It ignores all of {path}, because of its byte-order mark.", "Save the file without one.")]
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        problem = f"It ignores all of {path}, which is not plain JSON (line {error.lineno})."
+        return [(problem, "Take out comments and trailing commas.")]
+    return []
+
+
+def _index_of(node: Node, key: str | int) -> int | None:
+    if isinstance(key, int):
+        return key if isinstance(node.value, list) and key < len(node.value) else None
+    # Of two members with one key, the last counts, as in JavaScript.
+    members = node.members if isinstance(node.value, dict) else []
+    return max((index for index, member in enumerate(members) if member.key == key), default=None)
+
+
+def _label(keys: Keys) -> str:
+    return json.dumps(list(keys))

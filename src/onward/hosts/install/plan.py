@@ -1,0 +1,101 @@
+"""Planning and applying the file changes that connect and disconnect hosts, the two Agent Skills among them.
+
+An installed skill's last line names the hosts that use it, since several may read one folder, and holds a
+digest of the rest. A file without that line, or edited since, is the user's and is never touched.
+"""
+
+import json
+import os
+import re
+from importlib import resources
+from pathlib import Path
+
+from onward.core.ids import digest
+from onward.hosts.events import Change, Setup
+from onward.system import files
+from onward.system.user_dirs import data_path
+
+SKILLS = ("session-handoff", "session-start")
+_SIGNATURE = re.compile(r"\n<!-- Installed by onward for ([a-z, -]+); (\w+) -->\n*\Z")
+
+
+def file_changes(path: str, content: str | None) -> list[Change]:
+    """The change that gives a file this content, or removes it; none if it is so already."""
+    current = files.read_bytes(path) if os.path.isfile(path) else None
+    wanted = None if content is None else content.encode()
+    return [] if current == wanted and not files.leftovers(path) else [Change(path=path, content=content)]
+
+
+def combine(*setups: Setup) -> Setup:
+    """One plan that does all of these, in order."""
+    return Setup(
+        changes=[change for setup in setups for change in setup.changes],
+        advice=[line for setup in setups for line in setup.advice],
+        by_hand=[text for setup in setups for text in setup.by_hand],
+    )
+
+
+def receipt_path(path: str) -> str:
+    """Where onward notes what it must know to leave this file or folder as it was found."""
+    return data_path("receipts", digest(os.fsencode(path)))
+
+
+def is_receipt(change: Change) -> bool:
+    """Whether this is onward's own bookkeeping, and no file of a host's."""
+    return files.is_within(change.path, data_path("receipts"))
+
+
+def apply(change: Change) -> None:
+    """Write or remove a file in one step. A folder that was made for it goes with its last file."""
+    path = Path(change.path)
+    for leftover in files.leftovers(change.path):
+        os.unlink(leftover)
+    if change.content is None:
+        path.unlink(missing_ok=True)
+        _remove_made_folders(path)
+        return
+    for folder in path.parents:
+        if not folder.exists() and not is_receipt(change):
+            files.write_atomically(receipt_path(str(folder)), json.dumps({"made": str(folder)}), mode=0o600)
+    files.write_atomically(change.path, change.content, mode=0o600 if is_receipt(change) else 0o666)
+
+
+def _remove_made_folders(path: Path) -> None:
+    for folder in path.parents:
+        receipt = receipt_path(str(folder))
+        if not os.path.exists(receipt) or files.names_in(str(folder)):
+            return
+        if folder.is_dir() and not folder.is_symlink():
+            folder.rmdir()
+        files.remove(receipt)
+
+
+def skill_changes(folder: str, install: bool, *, host: str) -> list[Change]:
+    """Plan a host's skills into a skills folder, or out of it once no other host uses them."""
+    changes = []
+    for name in SKILLS:
+        path = os.path.join(folder, name, "SKILL.md")
+        users = _users(path)
+        if users is not None:
+            users = users | {host} if install else users - {host}
+            changes += file_changes(path, _signed(name, users) if users else None)
+    return changes
+
+
+def _users(path: str) -> set[str] | None:
+    if not os.path.lexists(path):
+        return set()
+    if os.path.islink(path):
+        return None
+    text = files.read_bytes(path).decode(errors="replace").replace("\r\n", "\n")
+    signature = _SIGNATURE.search(text)
+    if signature and signature[2] == digest(text[: signature.start()].encode()):
+        return set(signature[1].split(", "))
+    return None
+
+
+def _signed(name: str, users: set[str]) -> str:
+    text = (
+        resources.files("onward.hosts.install").joinpath("skill_texts", name, "SKILL.md").read_text("utf-8")
+    )
+    return f"{text}\n<!-- Installed by onward for {', '.join(sorted(users))}; {digest(text.encode())} -->\n"

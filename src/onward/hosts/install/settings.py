@@ -1,0 +1,78 @@
+"""What editing a host's settings takes, whether they are JSON or YAML."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+from onward.core.errors import OnwardError
+from onward.hosts.events import Setup
+from onward.hosts.install.plan import file_changes, receipt_path
+from onward.system import files
+
+
+class SettingsFile(ABC):
+    """A settings file in memory. Its methods raise ValueError where it has not the shape that they need."""
+
+    MAX_BYTES = files.MAX_DOCUMENT_BYTES
+
+    def __init__(self, text: str | None, receipt: dict[str, Any]) -> None:
+        self.receipt = dict(receipt)  # a host may keep entries of its own here, under plain names
+
+    @classmethod
+    def read(cls, path: str) -> Self:
+        """A settings file, which need not exist. Raises OnwardError if it cannot be parsed."""
+        try:
+            return cls._open(path)
+        except ValueError as error:
+            raise OnwardError(f"{path} cannot be parsed ({error}): correct it.") from None
+
+    @classmethod
+    def plan(cls, path: str, edit: Callable[[Self], None]) -> Setup:
+        """Plan an edit. A file that cannot take it stays untouched, and the plan says what to do by hand."""
+        step = "parsed"
+        try:
+            settings, step = cls._open(path), "edited"
+            edit(settings)
+        except ValueError as error:
+            return cls._by_hand(path, f"{path} cannot be {step} ({error}).", edit)
+        except OnwardError as error:
+            return cls._by_hand(path, str(error), edit)
+        changes = file_changes(path, settings.content_for(path))
+        receipt = file_changes(receipt_path(path), json.dumps(settings.receipt) if settings.receipt else None)
+        # Whichever write a kill cuts off, the settings never hold an entry whose receipt is missing.
+        return Setup(changes=[*receipt, *changes] if settings.receipt else [*changes, *receipt])
+
+    @abstractmethod
+    def get(self, *keys: str) -> Any:
+        """The value under these keys, or None."""
+
+    @abstractmethod
+    def text(self) -> str | None:
+        """The file as it now stands."""
+
+    @abstractmethod
+    def content_for(self, path: str) -> str | None:
+        """What to write there once the editing is over; None removes the file."""
+
+    def listed(self, *keys: str) -> list[Any]:
+        """The list under these keys; empty if something else is there."""
+        return value if isinstance(value := self.get(*keys), list) else []
+
+    @classmethod
+    def _open(cls, path: str) -> Self:
+        text, receipt = None, receipt_path(path)
+        if os.path.exists(path):
+            text = files.decode(files.read_bytes(path, cls.MAX_BYTES), path, exact=True)
+        return cls(text, json.loads(files.read_text(receipt)) if os.path.exists(receipt) else {})
+
+    @classmethod
+    def _by_hand(cls, path: str, reason: str, edit: Callable[[Self], None]) -> Setup:
+        alone = cls(None, {})
+        edit(alone)
+        advice = f"{reason} It is untouched: correct it and try again, or"
+        if lines := alone.text():
+            return Setup(by_hand=[f"{advice} add this by hand:\n{lines}"])
+        is_connected = b"onward" in files.read_bytes(path)
+        return Setup(by_hand=[f"{advice} remove onward by hand."] if is_connected else [])

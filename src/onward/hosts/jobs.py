@@ -1,0 +1,74 @@
+"""One wording for every host's scheduled jobs and chat platforms."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from onward.core.briefing.inputs import Status
+from onward.core.errors import OnwardError
+from onward.core.text import clip, one_line
+from onward.hosts.transcripts.entries import MISSHAPEN
+from onward.system import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any
+
+_REASON_BYTES = 200
+
+
+def read_state(path: str) -> dict[str, Any]:
+    """A JSON object that a host keeps in a file, or an empty one if there is no such file."""
+    try:
+        state = json.loads(files.read_text(path), strict=False) if os.path.exists(path) else {}
+    except ValueError as error:
+        raise OnwardError(f"{path} is not valid JSON ({error}): correct it.") from None
+    if not isinstance(state, dict):
+        raise OnwardError(f"{path} holds no JSON object: correct it.")
+    return state
+
+
+def each_job(
+    records: Iterable[Any], now: float, describe: Callable[[Any, float], Status | None]
+) -> list[Status]:
+    """The jobs worth telling. One that is stored in an unknown way is named, and hides no other."""
+    found = []
+    for record in records:
+        try:
+            found.append(describe(record, now))
+        except MISSHAPEN:
+            name = one_line(str(record.get("name") or "")) if isinstance(record, dict) else ""
+            found.append(Status(kind="cron", name=name or "A job", state="cannot be read", checked_at=now))
+    return list(filter(None, found))
+
+
+def job(name: str, now: float, *, paused: str | None, error: str | None, next_run: float | None) -> Status:
+    """A job. `paused` and `error` are None, or the reason, which may be empty."""
+    parts = [
+        *([with_reason("paused", paused)] if paused is not None else []),
+        *([with_reason("last run failed", error)] if error is not None else []),
+    ]
+    return Status(
+        kind="cron",
+        name=one_line(name),
+        state="; ".join(parts) or "scheduled",
+        checked_at=now,
+        failing=error is not None and paused is None,
+        next_run=next_run if paused is None else None,  # Hermes 0.19 keeps one for a paused job
+    )
+
+
+def platform(name: str, state: str, checked_at: float, *, failing: bool) -> Status:
+    """A connection to a chat platform."""
+    return Status(kind="platform", name=one_line(name), state=state, checked_at=checked_at, failing=failing)
+
+
+def with_reason(state: str, reason: str | None) -> str:
+    """A state with the host's reason for it. Errors quote addresses and tokens, so it is redacted."""
+    if not reason:
+        return one_line(state)
+    from onward.core.redact import redact
+
+    return f"{one_line(state)}: {clip(one_line(redact(reason)), _REASON_BYTES)}"

@@ -1,0 +1,144 @@
+"""What all readers share: a bad record costs only itself, and entries hold no words of onward's own."""
+
+from __future__ import annotations
+
+import re
+
+from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, PlanStep, Tokens
+from onward.system.files import is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from typing import TypeVar
+
+    from onward.core.transcript import Entry, Source
+
+    Stored = TypeVar("Stored")
+
+KEPT_OUTPUT = 4000
+
+# What a record of an unexpected shape raises in a translator.
+MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
+
+_TEXT_FIELDS: dict[type, tuple[str, ...]] = {
+    About: ("folder", "branch", "title"),
+    Command: ("text", "output", "key"),
+    Edit: ("path",),
+    Limit: ("name",),
+    Message: ("text", "key"),
+    PlanStep: ("text",),
+    Tokens: ("key",),
+}
+_OUT_OF_ALLOWANCE = (
+    r"(?i)\b429\b|(?:rate|usage).limit|(?<!context )limit reached|too.many.requests|quota"
+    r"|resource.exhausted|(?:hit|exhausted) your"
+)
+_OWN_TAG = r"<(onward-[a-z]+)>"
+# In command position only: `cd onward && make` and `grep onward save.py` are the user's work.
+_OWN_COMMAND = (
+    r"""(?m)(?:^|[;&|(])[ \t]{0,8}(?:\w{1,64}=\S{0,256} ){0,4}(?:uvx |uv run |pipx run |\S{0,256} -m )?"""
+    r"""(?:(?:[^\s'";&|(]{0,256}[/\\])?onward(?:\.exe)?|(['"])[^'"\n;&|]{0,256}[/\\]onward(?:\.exe)?\1)"""
+    r"""(?=[ \t]+[a-z-]|[ \t]{0,8}$)"""
+)
+_SKIMMED = 2
+
+
+def translated(
+    records: Iterable[Stored], translate: Callable[[Stored], Iterable[Entry]]
+) -> tuple[list[Entry], int]:
+    """The records' cleaned entries, and how many records were skipped as misshapen."""
+    entries, skipped = [], 0
+    for record in records:
+        try:
+            entries += cleaned(translate(record))
+        except MISSHAPEN:
+            skipped += 1
+    return entries, skipped
+
+
+def failure(time: float, said: str) -> Mark:
+    """The mark of a turn that ended with this error from the model's provider."""
+    return Mark(time=time, kind="limit" if re.search(_OUT_OF_ALLOWANCE, said) else "error")
+
+
+def cleaned(entries: Iterable[Entry]) -> list[Entry]:
+    """The entries that have something left to say. Raises AttributeError where a text is no string."""
+    kept = []
+    for entry in entries:
+        _mend_texts(entry)
+        if isinstance(entry, Message):
+            entry.text = _without_own_blocks(entry.text).strip()
+        elif isinstance(entry, Command):
+            _trim_command(entry)
+        elif isinstance(entry, Plan):
+            for step in entry.steps:
+                _mend_texts(step)
+        if getattr(entry, "text", None) != "":
+            kept.append(entry)
+    return kept
+
+
+def without_blocks(text: str, tags: Iterable[str]) -> str:
+    """Remove each `<tag>…</tag>`. An unclosed tag that ends its line was cut short; any other stays."""
+    for tag in tags:
+        before, *pieces = text.split(f"<{tag}>")
+        kept = [before]
+        for piece in pieces:
+            _, closing, after = piece.partition(f"</{tag}>")
+            is_block = closing or piece.startswith(("\n", "\r\n"))
+            kept.append(after if is_block else f"<{tag}>{piece}")
+        text = "".join(kept)
+    return text
+
+
+def _without_own_blocks(text: str) -> str:
+    if "<onward-" not in text:
+        return text
+    tags = list(dict.fromkeys(re.findall(_OWN_TAG, text)))
+    return without_blocks(text, tags[:8])
+
+
+def _trim_command(command: Command) -> None:
+    """Keep what runs before onward does. Its arguments and output would echo handoffs and search results."""
+    if "onward" in command.text and (own := re.search(_OWN_COMMAND, command.text)):
+        command.text, command.failed = command.text[: own.start()].rstrip(" \t\n;&|"), False
+    command.text = command.text.strip()
+    if not command.failed:
+        command.output = ""
+    elif len(output := _without_own_blocks(command.output)) <= KEPT_OUTPUT:
+        command.output = output
+    else:
+        command.output = _both_ends(output)
+
+
+def _both_ends(output: str) -> str:
+    """Whole lines or, of a long opening line, whole words: no secret is cut in two and missed."""
+    start, end = output[: KEPT_OUTPUT // 2], output[-KEPT_OUTPUT // 2 :]
+    lines, _, rest = start.rpartition("\n")
+    opening = start.rpartition(" ")[0] if len(rest) > len(lines) else lines
+    return "\n…\n".join((opening, end.partition("\n")[2]))
+
+
+def _mend_texts(record: object) -> None:
+    """JSON can hold half a surrogate pair, which SQLite and UTF-8 refuse."""
+    for name in _TEXT_FIELDS.get(type(record), ()):
+        if not (text := getattr(record, name)).isascii():
+            setattr(record, name, text.encode(errors="replace").decode())
+
+
+def main_sessions(sources: Iterable[Source], folders: Sequence[str], since: float) -> Iterator[Source]:
+    """Those that are no subagent's, and were active since then in or below these folders."""
+    for source in sources:
+        is_here = any(is_within(source.folder, folder) for folder in folders)
+        if is_here and source.modified >= since and not source.subagent:
+            yield source
+
+
+def with_subagent_edits(
+    entries: Sequence[Entry], subagents: Iterable[Source], skim: Callable[[Source], Sequence[Entry]]
+) -> Sequence[Entry]:
+    """A session's skim with its latest subagents' edits put in, by time."""
+    latest = sorted(subagents, key=lambda subagent: subagent.modified)[-_SKIMMED:]
+    edits = [entry for subagent in latest for entry in skim(subagent) if isinstance(entry, Edit)]
+    return sorted([*entries, *edits], key=lambda entry: getattr(entry, "time", 0)) if edits else entries

@@ -1,0 +1,234 @@
+"""Reading JSON Lines transcripts in bounded memory. A bad line costs only itself."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import stat
+import zlib
+from datetime import datetime
+
+from onward.core.transcript import Batch, Source
+from onward.hosts.transcripts.entries import translated
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import Any
+
+    from onward.core.transcript import Entry
+
+    Json = dict[str, Any]
+
+MAX_LINE = 8 << 20
+BATCH_BYTES = 4 << 20
+SKIM_OPENING = 128 << 10
+SKIM_ENDING = 384 << 10
+SKIM_LANDMARKS = 4 << 20
+
+_CHUNK = 64 << 10
+_FINGERPRINTED = 1024
+_SALVAGE_ATTEMPTS = 16
+_decode = json.JSONDecoder(strict=False).raw_decode
+
+
+class Translator:
+    """Turns one host's records into entries. `memory` is plain JSON, and travels in the cursor."""
+
+    def __init__(self, source: Source, memory: Json) -> None:
+        self.source = source
+        self.memory = memory
+
+    def wants(self, line: bytes) -> bool:
+        """Whether a line is worth parsing. Say yes when in doubt."""
+        return True
+
+    def is_landmark(self, line: bytes) -> bool:
+        """Whether a line may hold a request or a plan, which a skim looks further back for."""
+        return False
+
+    def translate(self, record: Json) -> Iterable[Entry]:
+        """A record's entries. Raising one of MISSHAPEN skips the record, and counts it."""
+        raise NotImplementedError
+
+    def time_of(self, timestamp: object) -> float:
+        """An ISO 8601 time or, for a record without one, the last time seen."""
+        try:
+            moment = datetime.fromisoformat(timestamp).timestamp()  # type: ignore[arg-type]
+        except (TypeError, ValueError, OverflowError, OSError):
+            moment = 0
+        if 0 < moment < 1 << 33:
+            self.memory["time"] = moment
+        return self.memory.get("time", self.source.modified)  # type: ignore[no-any-return]
+
+
+def source_at(path: str, host: str, session: str, *, folder: str = "", subagent: str = "") -> Source | None:
+    """A transcript file as it stands, or None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    return Source(
+        host=host,
+        session=session,
+        path=path,
+        modified=status.st_mtime,
+        stamp=f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}",
+        folder=folder,
+        subagent=subagent,
+    )
+
+
+def read(source: Source, cursor: str, kind: Callable[[Source, Json], Translator]) -> Iterator[Batch]:
+    """What follows the cursor, in at least one batch. An unfinished last line is left for next time."""
+    resumed = _resume(source.path, cursor)
+    offset, fingerprint, memory = resumed or (0, [0, 0], {})
+    restarted = bool(cursor) and not resumed
+    translator = kind(source, memory)
+    start, skipped, last = offset, 0, b""
+    entries: list[Entry] = []
+
+    def batch() -> Batch:
+        place = [offset, _fingerprint(source.path, offset, last) if last else fingerprint, _storable(memory)]
+        return Batch(entries=entries, cursor=json.dumps(place), skipped=skipped, restarted=restarted)
+
+    for line, length in _lines(source.path, offset):
+        if not line.endswith(b"\n") and (length > len(line) or parse(line)[1]):
+            break
+        skipped += 1 if length > len(line) else _translate(line, translator.wants, translator, entries)
+        offset, last = offset + length, line
+        if offset - start >= BATCH_BYTES:
+            yield batch()
+            restarted, start, skipped, entries = False, offset, 0, []
+    yield batch()
+
+
+def skim(source: Source, kind: Callable[[Source, Json], Translator]) -> list[Entry]:
+    """The entries of a transcript's opening and ending, with the landmarks that come shortly before that."""
+    translator = kind(source, {})
+    size = os.path.getsize(source.path)
+    ending = _ending(source.path, size)
+    entries: list[Entry] = []
+    offset = 0
+    for start, stop, wants in (
+        (0, SKIM_OPENING, translator.wants),
+        (ending - SKIM_LANDMARKS, ending, translator.is_landmark),
+        (ending, float("inf"), translator.wants),
+    ):
+        is_midline, offset = start > offset, max(start, offset)
+        for line, length in _lines(source.path, offset) if offset < stop else ():
+            if length == len(line) and not is_midline:
+                _translate(line, wants, translator, entries)
+            is_midline, offset = False, offset + length
+            if offset >= stop:
+                break
+    return entries
+
+
+def records(path: str, *, containing: bytes = b"", within: float = float("inf")) -> Iterator[Json]:
+    """The readable records that start in a file's first `within` bytes, on lines containing those given."""
+    for line, length in _lines(path, 0):
+        if length == len(line) and containing in line:
+            yield from parse(line)[0]
+        if (within := within - length) <= 0:
+            return
+
+
+def parse(line: bytes) -> tuple[list[Json], bool]:
+    """The objects on a line, and whether any of it was damaged. A whole record after a torn one is saved."""
+    text = line.decode(errors="replace").strip("\ufeff\0 \t\r\n")
+    found: list[Json] = []
+    position, failures = 0, 0
+    while 0 <= position < len(text) and failures < _SALVAGE_ATTEMPTS:
+        try:
+            value, end = _decode(text, position)
+        except (ValueError, RecursionError):
+            value = None
+        if not isinstance(value, dict):
+            position, failures = text.find('{"', position + 1), failures + 1
+        elif end == len(text):
+            return [*found, value], bool(failures)
+        else:
+            if not failures:  # after a tear, an object that does not end the line is part of the torn one
+                found.append(value)
+            position = text.find("{", end)
+    return found, bool(text)
+
+
+def amount(value: Any) -> int:
+    """A count of tokens or minutes, which may be missing, in a range that SQLite can add up."""
+    return min(max(int(value or 0), 0), 1 << 40)
+
+
+def _translate(line: bytes, wants: Callable[[bytes], bool], translator: Translator, into: list[Entry]) -> int:
+    if line.startswith(b'{"') and line.endswith((b"}\n", b"}\r\n")) and not wants(line):
+        return 0
+    found, damaged = parse(line)
+    entries, skipped = translated(found, translator.translate)
+    into += entries
+    return skipped + damaged
+
+
+def _lines(path: str, offset: int) -> Iterator[tuple[bytes, int]]:
+    """Each line with its length. Of one that is too long, only the end comes."""
+    with _open(path, offset) as file:
+        while line := file.readline(MAX_LINE):
+            length = len(line)
+            while length >= MAX_LINE and not line.endswith(b"\n") and (more := file.readline(_CHUNK)):
+                line, length = more, length + len(more)
+            yield line, length
+
+
+def _open(path: str, offset: int) -> io.BufferedReader[Any]:
+    if path.endswith(".zst"):
+        from onward.hosts.transcripts.zstd import Decompressed
+
+        return io.BufferedReader(Decompressed(io.FileIO(path), offset), _CHUNK)
+    file = io.BufferedReader(io.FileIO(path), _CHUNK)
+    file.seek(offset)
+    return file
+
+
+def _bytes_at(path: str, offset: int, length: int) -> bytes:
+    with _open(path, offset) as file:
+        return file.read(length)
+
+
+def _ending(path: str, size: int) -> int:
+    """Where a skim's last stretch starts. A long line there, such as an image, does not use it up."""
+    if size <= SKIM_OPENING + SKIM_ENDING or path.endswith(".zst"):
+        return 0
+    start = size - SKIM_ENDING
+    while start > _CHUNK and b"\n" not in _bytes_at(path, start - _CHUNK, _CHUNK):
+        start -= _CHUNK
+    return start if size - start < 2 * SKIM_ENDING else start - SKIM_ENDING
+
+
+def _fingerprint(path: str, offset: int, before: bytes) -> list[int]:
+    """Tells a rewritten file: a checksum of its start, and of the bytes before the offset."""
+    start, before = _bytes_at(path, 0, min(offset, _FINGERPRINTED)), before[-_FINGERPRINTED:]
+    return [len(before), zlib.crc32(start + before)]
+
+
+def _storable(value: Any) -> Any:
+    """A cursor is written to disk, and its memory may hold the text of a command that awaits its result."""
+    from onward.core.redact import redact
+
+    if isinstance(value, dict):
+        return {key: _storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    return redact(value) if isinstance(value, str) else value
+
+
+def _resume(path: str, cursor: str) -> tuple[int, list[int], Json] | None:
+    try:
+        offset, (length, checksum), memory = json.loads(cursor)
+        if _fingerprint(path, offset, _bytes_at(path, offset - length, length)) == [length, checksum]:
+            return offset, [length, checksum], memory
+    except (ValueError, TypeError):
+        pass  # no cursor, or another version's
+    return None

@@ -1,0 +1,67 @@
+"""Reading a host's SQLite database while the host may be writing to it."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.errors import OnwardError
+from onward.system import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from typing import Any
+
+_URI_ESCAPES = str.maketrans({"%": "%25", "#": "%23", "?": "%3F"})
+
+
+class DatabaseError(OnwardError):
+    """A host's database is locked, damaged or laid out in a way that onward does not know."""
+
+
+class Database:
+    """A read-only connection, for a `with` block. Each query is read whole, so no lock outlasts it."""
+
+    def __init__(self, path: str, *, timeout: float = 1) -> None:
+        self.path = path
+        self._timeout = timeout
+        self._connection: sqlite3.Connection | None = None
+
+    def __enter__(self) -> Database:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._connection:
+            self._connection.close()
+
+    def rows(self, query: str, *parameters: object) -> list[Any]:
+        """The rows of a query, each readable by position or by column name."""
+        import sqlite3
+
+        try:
+            if not self._connection:
+                self._connection = sqlite3.connect(_address(self.path), uri=True, timeout=self._timeout)
+                self._connection.row_factory = sqlite3.Row
+                self._connection.text_factory = lambda data: data.decode(errors="replace")
+            return self._connection.execute(query, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise DatabaseError(f"Cannot read {self.path} ({error}): try again, or upgrade onward.") from None
+
+    def columns(self, table: str) -> set[str]:
+        """A table's columns; none if there is no such table. Schemas change faster than version numbers."""
+        return {name for (name,) in self.rows("SELECT name FROM pragma_table_info(?)", table)}
+
+
+def stamp(path: str) -> str:
+    """A value that changes with every write, which may reach only the write-ahead log."""
+    return f"{files.stamp(path)} {files.stamp(path + '-wal')}"
+
+
+def modified(path: str) -> float:
+    """When the database was last written to, or 0 if it is missing. Much cheaper than opening it."""
+    return max((os.path.getmtime(part) for part in (path, path + "-wal") if os.path.exists(part)), default=0)
+
+
+def _address(path: str) -> str:
+    escaped = os.path.abspath(path).replace(os.sep, "/").translate(_URI_ESCAPES)
+    return f"file:///{escaped.removeprefix('/')}?mode=ro"

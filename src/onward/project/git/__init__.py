@@ -1,0 +1,65 @@
+"""The one module that runs git."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from onward.core.errors import OnwardError
+from onward.system.programs import output_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+# Set while a git hook runs; they would point our commands at that hook's repository and index.
+_INHERITED = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+)
+
+
+class GitError(OnwardError):
+    """Git is missing, took too long or failed."""
+
+
+def run(
+    folder: str,
+    *arguments: str,
+    stdin: bytes = b"",
+    timeout: float = 30,
+    env: Mapping[str, str] | None = None,
+) -> bytes:
+    """Run git in a folder and return what it printed."""
+    import subprocess
+
+    command = ["git", "-C", folder, *arguments]
+    verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
+    try:
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, timeout=timeout, env=_environment(env), check=False
+        )
+    except (FileNotFoundError, PermissionError):  # the latter if PATH names a folder that may not be read
+        raise GitError("git was not found: install it, or add it to PATH.") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git {verb} gave no answer in {timeout:g} s: try again.") from None
+    if done.returncode:
+        raise GitError(f"git {verb} failed: {' '.join(done.stderr.decode(errors='replace').split())}")
+    return done.stdout
+
+
+def ask(folder: str, *arguments: str, timeout: float = 5) -> str:
+    """Git's answer as text, or nothing if it has none. For evidence that onward can do without."""
+    answer = output_of(["git", "-C", folder, *arguments], _environment(), timeout) or b""
+    return answer.decode(errors="replace").rstrip("\n")
+
+
+def _environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    if sys.platform == "win32":  # else a git.exe that came with a clone is tried first
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+    kept = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    return {**kept, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(extra or {})}

@@ -1,0 +1,196 @@
+"""The project's state: a cached fold, plus what is new. The files are the truth, never the cache."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.errors import OnwardError
+from onward.core.handoff import File
+from onward.core.record import Record, replace
+from onward.core.state import Note, OpenItem, State, apply, fold, trim
+from onward.project.root import OPT_IN
+from onward.project.store import month_stamps
+from onward.project.store.handoff_files import (
+    UnreadableFile,
+    copy_to_safety,
+    handoff_folders,
+    handoff_name,
+    month_folders,
+    name_of,
+    read_files,
+    stored_names,
+)
+from onward.project.store.month_stamps import MonthStamp
+from onward.system import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from onward.core.handoff import Handoff
+    from onward.project.root import Project
+
+_CACHE_VERSION = 2
+# How many files a quick load checks one by one, for edits made in place.
+_WATCHED_FILES = 200
+
+
+class Loaded(Record):
+    """The state, and the files that it came from."""
+
+    state: State
+    problems: Sequence[UnreadableFile]
+    uncopied: Sequence[str]
+    months: dict[str, MonthStamp]
+    watched: int = 0
+
+
+def load_state(project: Project, *, quick: bool = False) -> Loaded:
+    """The state, in which old decisions may be trimmed.
+
+    With `quick` the time does not grow with the history: in a long one, an edit made in place to a retired
+    handoff waits for the next ordinary load.
+    """
+    cached = _read_cache(project)
+    loaded = (cached and _catch_up(project, cached, quick)) or _read_afresh(project)
+    if loaded is not cached:
+        _write_cache(project, loaded)
+    return loaded
+
+
+def load_whole_state(project: Project) -> Loaded:
+    """The state with every decision in it, which in a long history means reading every handoff."""
+    loaded = load_state(project)
+    return replace(loaded, state=fold(read_all(project)[0])) if loaded.state.omitted else loaded
+
+
+def read_all(project: Project) -> tuple[Sequence[Handoff], Sequence[UnreadableFile]]:
+    """Every handoff, oldest first, and the files that could not be read."""
+    reading = read_files(project, _all_names(project))
+    return reading.handoffs, reading.problems
+
+
+def add_handoff(project: Project, loaded: Loaded, handoff: Handoff, data: bytes) -> None:
+    """Store a handoff that follows the loaded state, and advance that state. The caller holds the lock."""
+    from onward.project.prepare import refuse_links
+
+    name = handoff_name(handoff)
+    work_tree, *safe = (f"{folder}/{name}" for folder in handoff_folders(project))
+    refuse_links(os.path.dirname(work_tree))
+    files.write_atomically(work_tree, data)
+    try:
+        for path in safe:
+            files.write_atomically(path, data)
+    except OSError:  # in a sandbox; the hook at the end of the turn makes the copy
+        safe, loaded.uncopied = [], [*loaded.uncopied, name]
+    for path in (work_tree, *safe):
+        folder = os.path.dirname(path)
+        loaded.months[folder] = month_stamps.with_file(loaded.months.get(folder, MonthStamp()), path)
+    apply(loaded.state, handoff)
+    _write_cache(project, loaded)
+
+
+def make_safe_copies(project: Project, loaded: Loaded | None = None, *, most: int | None = None) -> None:
+    """Copy what only the work tree has, newest first, as far as the safe copy can be written."""
+    for name in sorted((loaded or load_state(project)).uncopied, reverse=True)[:most]:
+        try:
+            copy_to_safety(project, name)
+        except (OSError, OnwardError):
+            return
+
+
+def _all_names(project: Project) -> list[str]:
+    return [name for folder in handoff_folders(project) for name in stored_names(folder)]
+
+
+def _all_months(project: Project) -> list[str]:
+    return [f"{folder}/{month}" for folder in handoff_folders(project) for month in month_folders(folder)]
+
+
+def _read_afresh(project: Project) -> Loaded:
+    # Stamped first, so that a file that arrives meanwhile shows as a change next time.
+    stamps = {folder: month_stamps.rescan(folder, MonthStamp())[0] for folder in _all_months(project)}
+    reading = read_files(project, _all_names(project))
+    state = fold(reading.handoffs)
+    return Loaded(state=state, problems=reading.problems, uncopied=reading.uncopied, months=stamps)
+
+
+def _catch_up(project: Project, cached: Loaded, quick: bool) -> Loaded | None:
+    """The cached state with the newer handoffs applied, or None if anything else has changed."""
+    folders = _all_months(project)
+    quick = quick and sum(month.count for month in cached.months.values()) > _WATCHED_FILES
+    if cached.months.keys() - folders or (quick and _watched(project, cached) != cached.watched):
+        return None
+    current: dict[str, MonthStamp] = {}
+    added: set[str] = set()
+    for folder in folders:
+        known = cached.months.get(folder, MonthStamp())
+        unchanged = month_stamps.quick_check(folder, known) if quick else None
+        month, names = (unchanged, []) if unchanged else month_stamps.rescan(folder, known)
+        if names is None:
+            return None
+        current[folder] = month
+        added.update(f"{os.path.basename(folder)}/{name}" for name in names)
+    if current == cached.months:
+        return cached
+    return _with_new_files(project, replace(cached, months=current), added)
+
+
+def _with_new_files(project: Project, loaded: Loaded, names: set[str]) -> Loaded | None:
+    if not names:
+        return loaded
+    copied = names.intersection(loaded.uncopied)
+    reading = read_files(project, names - copied)
+    state = loaded.state
+    if reading.problems or any(
+        (new.order, new.id) <= (state.order, state.latest) for new in reading.handoffs
+    ):
+        return None
+    for handoff in reading.handoffs:
+        apply(state, handoff)
+    return replace(loaded, uncopied=[*(set(loaded.uncopied) - copied), *reading.uncopied])
+
+
+def _watched(project: Project, loaded: Loaded) -> int:
+    """A checksum of the files that a briefing quotes or names."""
+    state, folder = loaded.state, project.path("handoffs")
+    notes = list(state.notes)[-_WATCHED_FILES // 4 :]
+    facts = list(reversed(state.facts.values()))
+    facts.sort(key=lambda fact: fact.kind in ("decision", "rejected"))
+    sources = list(dict.fromkeys([*notes, *(fact.handoff for fact in facts)]))[:_WATCHED_FILES]
+    return month_stamps.checksum(
+        [*(f"{folder}/{name_of(key)}" for key in sources), *(p.path for p in loaded.problems)]
+    )
+
+
+def _cache_key(project: Project) -> list[object]:
+    # The marker's stamp ties the cache to this clone: one that came with a clone cannot match it.
+    return [_CACHE_VERSION, project.root, files.stamp(project.private(OPT_IN))]
+
+
+def _write_cache(project: Project, loaded: Loaded) -> None:
+    if os.path.isdir(project.local()) and project.is_opted_in():
+        trim(loaded.state)
+        loaded.watched = _watched(project, loaded)
+        files.write_cache(project.local("state.json"), loaded, _cache_key(project))
+
+
+def _read_cache(project: Project) -> Loaded | None:
+    stored = files.read_cache(project.local("state.json"), _cache_key(project))
+    return _restore(stored) if stored and project.is_opted_in() else None
+
+
+def _restore(stored: dict[str, Any]) -> Loaded:
+    state = State(**stored["state"])
+    state.notes = {key: Note(**note) for key, note in stored["state"]["notes"].items()}
+    state.facts = {key: OpenItem(**fact) for key, fact in stored["state"]["facts"].items()}
+    for key, note in state.notes.items():
+        note.files = [File(**file) for file in stored["state"]["notes"][key]["files"]]
+    return Loaded(
+        state=state,
+        problems=[UnreadableFile(**problem) for problem in stored["problems"]],
+        uncopied=stored["uncopied"],
+        months={folder: MonthStamp(**month) for folder, month in stored["months"].items()},
+        watched=stored["watched"],
+    )

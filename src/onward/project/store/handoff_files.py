@@ -1,0 +1,136 @@
+"""Handoffs on disk: one file each, in the work tree and in the safe copy."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.errors import OnwardError
+from onward.core.handoff import MAX_BYTES
+from onward.core.record import Record
+from onward.core.state import in_order
+from onward.system import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from onward.core.handoff import Handoff
+    from onward.project.root import Project
+
+TOMBSTONE_SUFFIX = ".forgotten.json"
+
+
+class UnreadableFile(Record):
+    """A file that should be a handoff, but cannot be read as one."""
+
+    path: str
+    message: str  # a whole sentence, which names the file
+
+
+class HandoffFiles(Record):
+    """What a set of handoff files holds."""
+
+    handoffs: Sequence[Handoff]  # oldest first
+    problems: Sequence[UnreadableFile]
+    uncopied: Sequence[str]  # names whose safe copy is missing or differs
+
+
+def handoff_folders(project: Project) -> list[str]:
+    """The work tree's folder and, in a git repository, the safe copy's."""
+    return [project.path("handoffs"), *([project.private("handoffs")] if project.common_dir else [])]
+
+
+def handoff_name(handoff: Handoff) -> str:
+    """A handoff's path within either folder."""
+    return name_of(handoff.id, TOMBSTONE_SUFFIX if handoff.forgotten else ".json")
+
+
+def name_of(handoff_id: str, suffix: str = ".json") -> str:
+    """The path within either folder of the handoff with this id."""
+    return f"{handoff_id[:4]}-{handoff_id[4:6]}/{handoff_id}{suffix}"
+
+
+def has_file(project: Project, handoff_id: str, suffix: str = ".json") -> bool:
+    """Whether either folder holds this handoff or, with TOMBSTONE_SUFFIX, its tombstone."""
+    name = name_of(handoff_id, suffix)
+    return any(os.path.exists(f"{folder}/{name}") for folder in handoff_folders(project))
+
+
+def month_folders(folder: str) -> list[str]:
+    """The names of a handoff folder's months."""
+    return sorted(name for name in files.names_in(folder) if name[:4].isdigit())
+
+
+def file_names(month_folder: str) -> list[str]:
+    """The handoff files of one month. A file still being written has another ending."""
+    return [name for name in files.names_in(month_folder) if name.endswith(".json") and name[0] != "."]
+
+
+def stored_names(folder: str) -> list[str]:
+    """Every handoff file in a folder, as `handoff_name` gives them."""
+    return [f"{month}/{name}" for month in month_folders(folder) for name in file_names(f"{folder}/{month}")]
+
+
+def read_files(project: Project, names: Iterable[str]) -> HandoffFiles:
+    """Read these handoffs. The work tree's copy wins, unless it is damaged."""
+    from onward.core.handoff_format import decode
+
+    folders = handoff_folders(project)
+    handoffs, problems, uncopied = [], [], []
+    for name in sorted(_without_forgotten(set(names))):
+        paths = [f"{folder}/{name}" for folder in folders]
+        for path in paths:
+            try:
+                if (data := _content(path)) is None:
+                    continue
+                handoffs.append(decode(data))
+            except OnwardError as error:
+                problems.append(UnreadableFile(path=path, message=f"{project.relative(path)} {error}."))
+                continue
+            if path != paths[-1] and not _holds(paths[-1], data):
+                uncopied.append(name)
+            break
+    return HandoffFiles(handoffs=in_order(handoffs), problems=problems, uncopied=uncopied)
+
+
+def copy_to_safety(project: Project, name: str) -> None:
+    """Copy one of the work tree's handoffs to the safe copy. A tombstone leaves its handoff for erasure."""
+    work_tree, safe = handoff_folders(project)
+    if (data := _content(f"{work_tree}/{name}")) is not None:
+        files.write_atomically(f"{safe}/{name}", data, durable=False)
+
+
+def _without_forgotten(names: set[str]) -> set[str]:
+    return names - {
+        name.replace(TOMBSTONE_SUFFIX, ".json") for name in names if name.endswith(TOMBSTONE_SUFFIX)
+    }
+
+
+def _content(path: str) -> bytes | None:
+    try:
+        # Not through a link, and without waiting on a pipe: a clone may bring anything.
+        flags = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+        descriptor = os.open(path, flags)
+        try:
+            data = os.read(descriptor, 2 * MAX_BYTES)
+        finally:
+            os.close(descriptor)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise OnwardError(f"cannot be read ({error.strerror}): repair or delete it") from None
+    if len(data) - data.count(b"\r") > MAX_BYTES:
+        raise OnwardError(f"is over the limit of {MAX_BYTES >> 10} KiB: shorten or delete it")
+    return data
+
+
+def _holds(path: str, data: bytes) -> bool:
+    try:
+        return _content(path) == data
+    except OnwardError:
+        return False
+
+
+def is_stored(project: Project, handoff_id: str) -> bool:
+    """Whether this clone has the handoff, or has forgotten it."""
+    return has_file(project, handoff_id) or has_file(project, handoff_id, TOMBSTONE_SUFFIX)

@@ -1,0 +1,1 @@
+"""The search index: one SQLite file for each user."""

@@ -1,0 +1,123 @@
+"""Bringing the index up to date, and asking it questions once that has been tried."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+from onward.core.text import count
+from onward.core.transcript import Source
+from onward.project.root import Project
+from onward.recall.index import connection
+from onward.recall.index.connection import DamagedIndexError, UnwritableIndexError
+from onward.recall.index.notes import apply_changes, find_changes
+from onward.recall.index.places import add_place
+from onward.recall.index.threads import set_branch
+from onward.recall.index.transcripts import changed_sources, read_source, unplaced
+
+Answer = TypeVar("Answer")
+Progress = Callable[[int, int], None]  # told how many transcripts are done, of how many
+
+COMMIT_EVERY = 1.0  # seconds of work that an interruption may cost
+READER_PATIENCE = 3.0
+SHOWN_PROBLEMS = 3
+HELD_SOURCES = 500  # more than this are listed a second time rather than kept in memory
+
+
+def update(
+    project: Project | None, progress: Progress | None = None, *, patience: float = connection.PATIENCE
+) -> list[str]:
+    """Index what is new in all transcripts and in this project's notes. Returns what the user should know."""
+    try:
+        return _update(project, progress, patience)
+    except DamagedIndexError:
+        connection.set_aside()
+        return _update(project, progress, patience)
+
+
+def consult(
+    project: Project | None,
+    question: Callable[[sqlite3.Connection], Answer],
+    progress: Progress | None = None,
+) -> tuple[Answer, list[str]]:
+    """Update the index if that is possible, and answer from it. The notices say what the answer may lack."""
+
+    def attempt() -> tuple[Answer, list[str]]:
+        notices = _update(project, progress, READER_PATIENCE)
+        with connection.reading() as database:
+            return question(database), notices
+
+    try:
+        return attempt()
+    except DamagedIndexError as damage:
+        try:
+            connection.set_aside()
+        except UnwritableIndexError:
+            raise damage from None
+        return attempt()
+
+
+def skipped_records(database: sqlite3.Connection) -> int:
+    """How many records of all transcripts were malformed or too long."""
+    return int(database.execute("SELECT total(skipped) FROM sources").fetchone()[0])
+
+
+def damage_notices() -> list[str]:
+    """A line for each index that was set aside, for as long as the user keeps it."""
+    return [
+        f"A damaged index was set aside as {path}, and the new one lacks sessions whose transcripts are gone."
+        " Delete that file to dismiss this."
+        for path in connection.damaged_copies()
+    ]
+
+
+def _update(project: Project | None, progress: Progress | None, patience: float) -> list[str]:
+    problems: list[str] = []
+    with connection.reading() as database:
+        changed = changed_sources(database, problems)
+        sources: Iterable[Source] = list(islice(changed, HELD_SOURCES))
+        total = sum(1 for _ in chain(sources, changed))
+        due = total + (_notes_due(database, project) if project else 0)
+    try:
+        if due:
+            with connection.writing(patience) as database:
+                sources = sources if total <= HELD_SOURCES else changed_sources(database, [])
+                problems += _write(database, project, _reporting(sources, total, progress))
+    except UnwritableIndexError as error:
+        problems.insert(0, f"This answer is partial: the index is behind by {count(due, 'file')}. {error}")
+    if len(problems) > SHOWN_PROBLEMS:
+        problems[SHOWN_PROBLEMS:] = [f"And {count(len(problems) - SHOWN_PROBLEMS, 'more such problem')}."]
+    return damage_notices() + problems
+
+
+def _reporting(sources: Iterable[Source], total: int, progress: Progress | None) -> Iterator[Source]:
+    for done, source in enumerate(sources, 1):
+        yield source
+        if progress:
+            progress(done, total)
+
+
+def _notes_due(database: sqlite3.Connection, project: Project) -> int:
+    changes = find_changes(database, project)
+    return len(changes.changed) + len(changes.gone) + len(unplaced(database, project))
+
+
+def _write(database: sqlite3.Connection, project: Project | None, sources: Iterable[Source]) -> list[str]:
+    problems: list[str] = []
+    skipped = skipped_records(database)
+    if project:
+        apply_changes(database, project, find_changes(database, project))
+    committed = time.monotonic()
+    for source in sources:
+        for _ in read_source(database, source, problems):
+            if time.monotonic() - committed >= COMMIT_EVERY:
+                database.commit()
+                database.execute("BEGIN IMMEDIATE")
+                committed = time.monotonic()
+    for thread, folder, branch in unplaced(database, project) if project else ():
+        add_place(database, thread, folder)
+        set_branch(database, thread, branch)
+    if (skipped := skipped_records(database) - skipped) > 0:
+        problems.append(f"Skipped {count(skipped, 'record')} in transcripts: malformed or too long.")
+    return problems

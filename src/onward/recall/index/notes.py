@@ -1,0 +1,138 @@
+"""Keeping a project's handoffs and session notes in the index. Their files are the truth."""
+
+import sqlite3
+
+from onward.core.errors import OnwardError
+from onward.core.ids import digest, named_id, short
+from onward.core.record import Record
+from onward.core.text import printable
+from onward.core.times import from_iso
+from onward.documents.session_notes import SessionNote, session_notes
+from onward.project.root import Project
+from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, read_files, stored_names
+from onward.recall.forgotten import HANDOFF, is_forgotten, mark_forgotten
+from onward.recall.index.places import add_place, owner_of
+from onward.recall.index.threads import add_turns, erase_threads, open_thread, remove_threads, set_branch
+from onward.recall.index.turns import Turn, cleaned, handoff_text
+from onward.system import files
+
+
+class Document(Record):
+    """A handoff or a session note, as its file stands."""
+
+    key: str
+    name: str
+    path: str
+    stamp: str
+    note: SessionNote | None = None
+
+
+class Changes(Record):
+    """How a project's files differ from the index."""
+
+    changed: list[Document]
+    gone: list[int]  # threads
+    forgotten: list[str]  # ids of handoffs that are indexed, and have a tombstone now
+
+
+def find_changes(database: sqlite3.Connection, project: Project) -> Changes:
+    """Compare the project's handoffs and session notes with the index."""
+    # Handoffs belong to a clone, and notes to one of its work trees.
+    prefixes = [f"handoff\t{owner_of(project)}\t", printable(f"note\t{project.root}\t")]
+    query = "SELECT key, thread, stamp FROM sources WHERE key > ?1 AND key < ?1 || x'ff'"
+    known = {row["key"]: row for prefix in prefixes for row in database.execute(query, [prefix])}
+    handoffs, tombstones = _handoffs(project, prefixes[0])
+    documents = {document.key: document for document in (*handoffs, *_notes(project, prefixes[1]))}
+    return Changes(
+        changed=[
+            document
+            for key, document in documents.items()
+            if (key not in known or known[key]["stamp"] != document.stamp)
+            and not is_forgotten(HANDOFF, document.name)
+        ],
+        gone=[row["thread"] for key, row in known.items() if key not in documents],
+        forgotten=[name for name in tombstones if prefixes[0] + name in known],
+    )
+
+
+def apply_changes(database: sqlite3.Connection, project: Project, changes: Changes) -> None:
+    """Make the index agree with the files."""
+    erase_handoffs(database, changes.forgotten)
+    remove_threads(database, changes.gone)
+    for document in changes.changed:
+        outdated = database.execute("SELECT id FROM threads WHERE key = ?", [document.key]).fetchall()
+        remove_threads(database, [row[0] for row in outdated])
+        thread = (
+            _add_note(database, document, document.note)
+            if document.note
+            else _add_handoff(database, project, document)
+        )
+        add_place(database, thread, project.root)
+        database.execute(
+            "INSERT INTO sources (key, thread, stamp) VALUES (?, ?, ?)",
+            [document.key, thread, document.stamp],
+        )
+
+
+def erase_handoffs(database: sqlite3.Connection, names: list[str]) -> None:
+    """Remove handoffs for good, whichever clones they were read from."""
+    threads = []
+    for name in names:
+        mark_forgotten(HANDOFF, name)
+        rows = database.execute("SELECT id FROM threads WHERE kind = 'handoff' AND name = ?", [name])
+        threads += [row[0] for row in rows]
+    erase_threads(database, threads)
+
+
+def _handoffs(project: Project, prefix: str) -> tuple[list[Document], set[str]]:
+    documents: dict[str, Document] = {}
+    tombstones = set()
+    for folder in handoff_folders(project) if project.is_opted_in() else ():
+        for path in stored_names(folder):
+            name = printable(path.rpartition("/")[2].partition(".")[0])
+            if path.endswith(TOMBSTONE_SUFFIX):
+                tombstones.add(name)
+            elif name not in documents:
+                stamp = files.stamp(f"{folder}/{path}")
+                documents[name] = Document(key=prefix + name, name=name, path=path, stamp=stamp)
+    return [document for name, document in documents.items() if name not in tombstones], tombstones
+
+
+def _notes(project: Project, prefix: str) -> list[Document]:
+    try:
+        notes = session_notes(project) if project.is_opted_in() else []
+    except (OnwardError, OSError):  # a faulty config, which the briefing reports, must not stop a search
+        return []
+    return [
+        Document(
+            key=prefix + printable(note.path),
+            name=printable(note.path),
+            path=note.path,
+            stamp=digest(f"{note.title}{note.created}{note.text}".encode(errors="replace")),
+            note=note,
+        )
+        for note in notes
+    ]
+
+
+def _add_handoff(database: sqlite3.Connection, project: Project, document: Document) -> int:
+    read = read_files(project, [document.path]).handoffs  # none if it is damaged, which `check` reports
+    host, handle = read[0].host if read else "", short(document.name)
+    thread = open_thread(database, document.key, kind="handoff", host=host, name=document.name, handle=handle)
+    for handoff in read:
+        turn = Turn(role="note", time=from_iso(handoff.timestamp), text=cleaned(handoff_text(handoff)))
+        add_turns(database, thread, [turn])
+        set_branch(database, thread, handoff.branch)
+    return thread
+
+
+def _add_note(database: sqlite3.Connection, document: Document, note: SessionNote) -> int:
+    handle = short(named_id("s", document.key))
+    thread = open_thread(database, document.key, kind="note", host="", name=document.name, handle=handle)
+    moment = note.created or 0
+    paragraphs = cleaned(note.text, files.MAX_DOCUMENT_BYTES).split("\n\n")
+    turns = [
+        Turn(role="note", time=moment, text=text.strip(), key=str(at)) for at, text in enumerate(paragraphs)
+    ]
+    add_turns(database, thread, [Turn(role="title", time=moment, text=cleaned(note.title)), *turns])
+    return thread

@@ -1,0 +1,1 @@
+"""Work that a session did and never saved."""

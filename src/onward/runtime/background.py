@@ -1,0 +1,94 @@
+"""Deciding whether the one background run has anything to do, and starting it."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.errors import OnwardError
+from onward.hosts.registry import HOSTS
+from onward.project.config import load_config
+from onward.project.session_log import recent_sessions
+from onward.system import files, hook_log, programs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onward.core.state import State
+    from onward.project.root import Project
+    from onward.project.session_log import Session
+    from onward.project.store import Loaded
+
+# The index waits at least this long between runs. A search brings it up to date anyway.
+_INDEX_INTERVAL = 300
+
+
+def start_if_due(project: Project, loaded: Loaded, session: Session, now: float) -> None:
+    """Start the run if there is something new to index, or a slow source to ask."""
+    if is_enabled() and (
+        loaded.uncopied
+        or _is_index_behind(project, loaded.state, session, now)
+        or _is_sharing_due(project, loaded.state, now)
+        or _is_asking_due(project, loaded.state, session, now)
+    ):
+        _start(project, session.host)
+
+
+def start_if_sharing(project: Project, state: State, now: float) -> None:
+    """Start the run if the user has asked for handoffs to go elsewhere, and some have not gone yet."""
+    if is_enabled() and _is_sharing_due(project, state, now):
+        _start(project, "")
+
+
+def record_run(project: Project, state: State, now: float) -> None:
+    """Note what a run has set out to cover."""
+    files.write_cache(project.private("refreshed"), [now, state.latest])
+
+
+def is_enabled() -> bool:
+    """Whether anything may run in the background."""
+    return not os.environ.get("ONWARD_NO_BACKGROUND")
+
+
+def _start(project: Project, host: str) -> None:
+    # Inside a sandbox the run could write nothing; the hook at the end of the turn starts it instead.
+    if not os.access(project.private(), os.W_OK):
+        return
+    try:
+        programs.detach("onward.worker", project.root, host)
+    except OSError as error:  # the save that asked for it has succeeded, and must not look as if it had not
+        hook_log.record_error("background", error)
+
+
+def _is_index_behind(project: Project, state: State, session: Session, now: float) -> bool:
+    last_run, latest = files.read_cache(project.private("refreshed")) or (0, "")
+    if abs(now - last_run) < _INDEX_INTERVAL:
+        return False
+    sessions = [session, *recent_sessions(project, 5)]
+    return latest != state.latest or any(other.turns and other.seen > last_run for other in sessions)
+
+
+def _is_sharing_due(project: Project, state: State, now: float) -> bool:
+    try:
+        config = load_config(project)
+    except OnwardError:
+        return False  # the briefing reports it
+    if config.sync_auto:
+        from onward.sync import status
+
+        if status.is_due(project, state, now):
+            return True
+    if config.gbrain_enabled:
+        from onward.bridges import gbrain
+
+        return gbrain.is_due(project, state, now)
+    return False
+
+
+def _is_asking_due(project: Project, state: State, session: Session, now: float) -> bool:
+    host = HOSTS.get(session.host)
+    if host and host.has_scheduler and host.scheduler().is_due(now):
+        return True
+    if not project.beads_root():
+        return False
+    from onward.bridges import beads
+
+    return beads.is_due(project, state, now)

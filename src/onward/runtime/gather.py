@@ -1,0 +1,141 @@
+"""Gathering what a briefing is made from. The hook and `resume` both come through here."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.briefing import ranking
+from onward.core.briefing.inputs import Recovery, Situation
+from onward.core.errors import OnwardError, explain
+from onward.core.record import replace
+from onward.documents.cache import Documents, read_documents
+from onward.hosts.registry import HOSTS
+from onward.project.config import Config, load_config
+from onward.project.git.refs import Refs, following_renames
+from onward.project.staleness import assess
+from onward.recall import rate_limits
+from onward.recall.recovery.scan import recover
+from onward.runtime.reminder import save_command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import TypeVar
+
+    from onward.core.briefing.inputs import Quote, Status, Tracker
+    from onward.core.briefing.render import Briefing
+    from onward.project.root import Project
+    from onward.project.session_log import Session
+    from onward.project.store import Loaded
+
+    Found = TypeVar("Found")
+
+# No note takes fewer bytes than this, which bounds how many are worth looking at.
+_BYTES_PER_NOTE = 200
+
+
+class Gatherer:
+    """Collects a situation. A source that fails becomes one of its problems, and costs nothing else."""
+
+    def __init__(
+        self, project: Project, loaded: Loaded, session: Session, now: float, *, quick: bool
+    ) -> None:
+        self.project = project
+        self.state = following_renames(project, loaded.state)
+        self.session = session
+        self.now = now
+        self.quick = quick
+        self.problems = [problem.message for problem in loaded.problems]
+        self.config = self._attempt("the config", lambda: load_config(project), Config())
+
+    def situation(
+        self, budget: int | None, *, own_work: bool = False, name_project: bool = False
+    ) -> Situation:
+        """Everything that might be shown in so many bytes; with no budget, everything."""
+        project, state = self.project, self.state
+        refs = Refs(project)
+        branch, default = refs.head().branch, refs.default_branch()
+        documents = self._attempt("the documents", lambda: read_documents(project, state), Documents())
+        notes = ranking.newest_first(state, documents.rows)
+        wanted = ranking.candidates(notes, branch, default, budget // _BYTES_PER_NOTE) if budget else notes
+        tracker = self._attempt("the tracker", self._tracker, None)
+        recovery = self._attempt("past sessions", lambda: self._recovery(own_work), Recovery())
+        pages: Sequence[Quote] = self._attempt("GBrain's pages", self._pages, ())
+        return Situation(
+            state=state,
+            now=self.now,
+            notes=notes,
+            drift=ranking.with_closed_beads(assess(project, wanted), wanted, tracker),
+            host_titles={name: host.title for name, host in HOSTS.items()},
+            branch=branch,
+            default_branch=default,
+            recovery=recovery,
+            statuses=self._attempt("the host's jobs", lambda: host_statuses(self.session.host, self.now), ()),
+            tracker=tracker,
+            quotes=[*documents.quotes, *pages],
+            allowance=self._attempt("usage", lambda: rate_limits.briefing_line(self.now), ""),
+            problems=list(
+                dict.fromkeys([*self.problems, *documents.problems, *recovery.problems, *self._site_drift()])
+            ),
+            save_command=save_command(project, self.session, name_project=name_project),
+        )
+
+    def _recovery(self, own_work: bool) -> Recovery:
+        # A scheduled run's answer may be delivered to a group, too.
+        if self.session.shared or self.session.unattended:
+            return Recovery()
+        asking = self.session if self.session.id else None
+        return recover(self.project, self.state, self.now, asking=asking, quick=self.quick, own=own_work)
+
+    def _tracker(self) -> Tracker | None:
+        if not self.project.beads_root():
+            return None
+        from onward.bridges import beads
+
+        return (beads.last_seen if self.quick else beads.current)(self.project, self.state)
+
+    def _pages(self) -> Sequence[Quote]:
+        if not self.config.gbrain_enabled:
+            return []
+        from onward.bridges import gbrain
+
+        return gbrain.last_seen(self.project)
+
+    def _site_drift(self) -> list[str]:
+        if not os.path.exists(self.project.local("mirror.json")):
+            return []
+        from onward.site.known_drift import drifted_sources
+
+        sources: list[str] = self._attempt(
+            "the mirror site", lambda: drifted_sources(self.project, self.config), []
+        )
+        return (
+            [f"The mirror site is behind {', '.join(sources[:3])}: `onward mirror` renews it."]
+            if sources
+            else []
+        )
+
+    def _attempt(self, what: str, read: Callable[[], Found], otherwise: Found) -> Found:
+        try:
+            return read()
+        except (OnwardError, OSError) as error:
+            self.problems.append(explain(error))
+        except Exception as error:  # other programs' files can hold anything
+            self.problems.append(f"Could not read {what}: {error!r}.")
+        return otherwise
+
+
+def host_statuses(host: str, now: float) -> Sequence[Status]:
+    """The jobs and platforms of a host that has any."""
+    return HOSTS[host].scheduler().statuses(now) if host in HOSTS and HOSTS[host].has_scheduler else ()
+
+
+def after_briefing(session: Session, situation: Situation, briefing: Briefing) -> Session:
+    """The session, remembering what it was shown: only that can it carry on."""
+    notes = [key for key in dict.fromkeys([*session.shown, *briefing.shown]) if key in situation.state.notes]
+    notices = {notice[0]: notice for notice in session.notices}
+    for work in situation.recovery.unsaved:
+        # One that still runs may yet do more, which nobody has been told of.
+        if work.id in briefing.shown and work.ending != "running":
+            notices[work.id] = (work.id, work.branch, work.time)
+    return replace(session, shown=notes, notices=list(notices.values()), branch=situation.branch)

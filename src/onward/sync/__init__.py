@@ -1,0 +1,1 @@
+"""Exchanging handoffs through a ref on a git remote."""

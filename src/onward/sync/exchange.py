@@ -1,0 +1,174 @@
+"""Making a clone and a remote's ref hold the same handoffs. Only a tombstone takes one out.
+
+What a remote holds is a stranger's input, so every file is checked before it is stored.
+"""
+
+import json
+import os
+import random
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from onward.core.errors import OnwardError
+from onward.core.handoff import MAX_BYTES, Handoff
+from onward.core.handoff_format import ID_PATTERN, DamagedHandoff, decode, encode
+from onward.core.record import Record
+from onward.core.redact import redact
+from onward.core.text import clip, one_line
+from onward.project.root import Project
+from onward.project.store import load_state, make_safe_copies
+from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, handoff_name, stored_names
+from onward.sync.remote import NETWORK_SECONDS, REF, SEEN_REF, Entry, RemoteError, SyncRef
+from onward.system import files
+
+TRIES = 12
+_RACE_SIGNS = ("fetch first", "non-fast-forward", "cannot lock ref", "failed to update ref", "already exists")
+_NAME = re.compile(rf"[0-9]{{4}}-[0-9]{{2}}/{ID_PATTERN}(\.forgotten)?\.json")
+_FILE_MODES = ("100644", "100755")
+
+
+class Exchange(Record):
+    """What crossed, by handoff id, and a sentence on each file that did not."""
+
+    sent: Sequence[str]
+    received: Sequence[str]
+    problems: Sequence[str]
+
+
+def exchange(project: Project, remote: str) -> Exchange:
+    """Take what is new into the safe copy, then push what the remote lacks. Raises RemoteError."""
+    os.makedirs(project.private(), exist_ok=True)
+    try:
+        with FileLock(project.private("sync.lock"), timeout=2 * NETWORK_SECONDS):
+            files.remove(
+                os.path.join(project.common_dir, f"{SEEN_REF}.lock")
+            )  # only a killed sync leaves one
+            make_safe_copies(project)
+            return _until_pushed(project, SyncRef(project.root, remote))
+    except Timeout:
+        raise OnwardError("Another sync of this clone has not finished: try again when it has.") from None
+
+
+def _until_pushed(project: Project, ref: SyncRef) -> Exchange:
+    received: list[str] = []
+    tip, races = ref.fetch(), 0
+    while True:
+        problems: list[str] = []
+        entries = ref.entries(tip)
+        received += _receive(project, ref, entries, problems)
+        added, removed = _changes(project, {entry.name for entry in entries}, problems)
+        try:
+            if added or removed:
+                ref.push(ref.commit(tip, added, removed))
+            return Exchange(sent=_ids(added), received=_ids(received), problems=problems)
+        except RemoteError as refusal:
+            races += 1
+            time.sleep(random.uniform(0, 0.1 * races))  # so that two losers do not meet again
+            base, tip = tip, ref.fetch()
+            if races == TRIES or (tip == base and not any(sign in str(refusal) for sign in _RACE_SIGNS)):
+                raise
+
+
+def _receive(project: Project, ref: SyncRef, entries: Sequence[Entry], problems: list[str]) -> list[str]:
+    """Store what is new, tombstones first: the text that they stand for must not be written at all."""
+    held, received = _held(project), []
+    for tombstones in (True, False):
+        new = [
+            entry
+            for entry in entries
+            if entry.name.endswith(TOMBSTONE_SUFFIX) == tombstones
+            and held.isdisjoint((entry.name, _tombstone_name(entry.name)))
+        ]
+        for vetted in vetted_entries(ref, new, problems):
+            # Not flushed: should a power cut damage the file, the next sync fetches it again.
+            files.write_atomically(project.private("handoffs", vetted.name), vetted.data, durable=False)
+            held.add(vetted.name)
+            received.append(vetted.name)
+    return received
+
+
+def _changes(project: Project, theirs: set[str], problems: list[str]) -> tuple[dict[str, bytes], set[str]]:
+    """The files to add to the ref, and the forgotten ones to take out of it."""
+    held, added = _held(project), {}
+    forgotten = {name for name in held | theirs if _tombstone_name(name) in held}
+    for name in sorted(held - theirs - forgotten):
+        path = project.private("handoffs", name)
+        try:
+            data = files.read_bytes(path, 2 * MAX_BYTES).replace(b"\r\n", b"\n")  # git may check out CRLF
+            added[name] = vet(name, data).data
+        except OnwardError as damage:
+            problems.append(f"{path} {damage}.")
+    return added, forgotten & theirs
+
+
+def _held(project: Project) -> set[str]:
+    """The names in the safe copy, but for damaged files."""
+    folder = handoff_folders(project)[-1]
+    damaged = {problem.path for problem in load_state(project).problems}
+    return {name for name in stored_names(folder) if f"{folder}/{name}" not in damaged}
+
+
+def _tombstone_name(name: str) -> str:
+    return name.removesuffix(".json") + TOMBSTONE_SUFFIX
+
+
+def _ids(names: Iterable[str]) -> list[str]:
+    return sorted({name.partition("/")[2].partition(".")[0] for name in names})
+
+
+class Vetted(Record):
+    """A handoff that is what its name says, and bytes that hold it without secrets."""
+
+    name: str
+    handoff: Handoff
+    data: bytes
+
+
+def vet(name: str, data: bytes) -> Vetted:
+    """Check a handoff file, and redact it. Raises DamagedHandoff."""
+    handoff = decode(data)
+    if handoff_name(handoff) != name:
+        raise DamagedHandoff("holds another handoff than its name says")
+    if handoff.forgotten and (handoff.summary or handoff.items or handoff.rows):
+        raise DamagedHandoff("is a tombstone with text in it")
+    try:
+        redacted = _redacted(document := json.loads(data))
+    except RecursionError:
+        raise DamagedHandoff("is nested too deeply") from None
+    if redacted != document:  # else the bytes stay, with any keys that a later version added
+        handoff = decode(json.dumps(redacted).encode())
+        data = encode(handoff)
+    return Vetted(name=name, handoff=handoff, data=data)
+
+
+def vetted_entries(ref: SyncRef, entries: Sequence[Entry], problems: list[str]) -> Iterator[Vetted]:
+    """The sound handoffs among a ref's entries. A sentence on each of the others is added to `problems`."""
+
+    def refuse(entry: Entry, why: object) -> None:
+        problems.append(f"{clip(one_line(entry.name), 80)} in {REF} {str(why).partition(': repair')[0]}.")
+
+    readable = []
+    for entry in entries:
+        if entry.mode not in _FILE_MODES or not _NAME.fullmatch(entry.name):
+            refuse(entry, "is no handoff file")
+        elif entry.size > MAX_BYTES:
+            refuse(entry, f"is over the limit of {MAX_BYTES >> 10} KiB")
+        else:
+            readable.append(entry)
+    for entry, data in ref.read(readable):
+        try:
+            yield vet(entry.name, data)
+        except DamagedHandoff as damage:
+            refuse(entry, damage)
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_redacted(inner) for inner in value]
+    return redact(value) if isinstance(value, str) else value

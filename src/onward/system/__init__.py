@@ -1,0 +1,1 @@
+"""Files, processes and folders. Nothing here knows what a handoff is."""

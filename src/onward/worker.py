@@ -1,0 +1,119 @@
+"""The one background run. It does what is too slow for a hook, and then ends."""
+
+import _thread
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from filelock import FileLock, Timeout
+
+from onward.bridges import beads, gbrain
+from onward.core.errors import OnwardError
+from onward.hosts.registry import HOSTS
+from onward.project.config import load_config
+from onward.project.root import Folder, Project, open_project
+from onward.project.store import load_state, make_safe_copies
+from onward.recall.index import indexer
+from onward.recall.recovery.scan import recover
+from onward.runtime import background
+from onward.runtime.erase import erase_forgotten
+from onward.runtime.lock import locked
+from onward.sync import status
+from onward.system import hook_log
+
+# Every step can be cut short and taken up again, so a first index of gigabytes is spread over several runs.
+LONGEST_SECONDS = 120
+_GRACE_SECONDS = 5
+# Long enough for a run that is just ending, whose state may be older than ours.
+_PATIENCE_SECONDS = 5
+
+
+def refresh(*, project: Folder = ".", host: str = "") -> None:
+    """Bring the safe copy, slow sources and the index up to date. One run at a time."""
+    found = open_project(project)
+    try:
+        with FileLock(found.private("refresh.lock"), timeout=_PATIENCE_SECONDS):
+            steps = (erase_forgotten, _catch_up_files, _recover, _sync, _ask_beads, _tell_gbrain)
+            for step in (*steps, lambda _: _ask_host(host), _index):
+                _logging_faults(step, found)
+    except Timeout:
+        return
+
+
+def _catch_up_files(project: Project) -> None:
+    with locked(project):
+        loaded = load_state(project)
+        make_safe_copies(project, loaded)
+    background.record_run(project, loaded.state, time.time())
+
+
+def _recover(project: Project) -> None:
+    recover(project, load_state(project).state, time.time(), asking=None, quick=False)  # for its cache
+
+
+def _sync(project: Project) -> None:
+    if load_config(project).sync_auto and status.is_due(project, load_state(project).state, time.time()):
+        from onward.actions.sync import sync
+
+        try:
+            sync(project=project.root)
+        except OnwardError:
+            pass  # being offline is no fault of a hook's; sync keeps its own record for `doctor`
+
+
+def _ask_beads(project: Project) -> None:
+    if beads.is_due(project, state := load_state(project).state, time.time()):
+        beads.refresh(project, state)
+
+
+def _ask_host(name: str) -> None:
+    host = HOSTS.get(name)
+    if host and host.has_scheduler and host.scheduler().is_due(time.time()):
+        host.scheduler().refresh(time.time())
+
+
+def _tell_gbrain(project: Project) -> None:
+    if gbrain.is_due(project, state := load_state(project).state, time.time()):
+        gbrain.refresh(project, state)
+
+
+def _index(project: Project) -> None:
+    indexer.update(project, patience=0)
+
+
+def _logging_faults(step: Callable[[Project], object], project: Project) -> None:
+    try:
+        step(project)
+    except Exception as error:  # nobody is watching, and the other steps can still run
+        hook_log.record_error("background", error)
+
+
+def _cut_short() -> None:
+    """Interrupt the run, so that it ends the programs that it started. Failing that, end it outright."""
+    if sys.platform == "win32":
+        _thread.interrupt_main()
+    else:
+        os.kill(os.getpid(), signal.SIGINT)  # which also breaks off a wait
+    time.sleep(_GRACE_SECONDS)
+    os._exit(0)
+
+
+def _main(project: str, host: str = "") -> None:
+    os.closerange(3, 256)  # the host may be waiting for a pipe that the hook inherited
+    os.chdir(os.sep)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # the host may have had it ignored
+    deadline = threading.Timer(LONGEST_SECONDS, _cut_short)
+    deadline.daemon = True
+    deadline.start()
+    if hasattr(os, "nice"):
+        os.nice(10)
+    with suppress(KeyboardInterrupt):
+        refresh(project=project, host=host)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:3])

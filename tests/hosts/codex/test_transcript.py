@@ -1,0 +1,221 @@
+import json
+import os
+
+import pytest
+import zstandard
+
+from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, Tokens
+from onward.hosts.codex import transcript as reader
+from tests.transcripts import codex_path, entries, lines, recorded
+
+THREAD = "019d7e3d-0164-79d1-af76-e4ee6689b94f"
+PARENT = "019d7d08-46c9-7f73-affe-4e6ca9852d56"
+
+
+def only(kind):
+    [source] = reader.sources()
+    return entries(reader, source, kind)
+
+
+def read(name, kind):
+    recorded("codex", name)
+    return only(kind)
+
+
+def record(kind, **payload):
+    return {"timestamp": "2026-04-11T20:30:20.545Z", "type": kind, "payload": payload}
+
+
+def event(kind, **payload):
+    return record("event_msg", type=kind, **payload)
+
+
+def call(name, key, **arguments):
+    return record(
+        "response_item", type="function_call", name=name, arguments=json.dumps(arguments), call_id=key
+    )
+
+
+def output(key, text):
+    return record("response_item", type="function_call_output", call_id=key, output=text)
+
+
+def counted(total, last):
+    usage = {"total_token_usage": {"total_tokens": total}, "last_token_usage": {"input_tokens": last}}
+    return event("token_count", info=usage)
+
+
+def written(kind, *records):
+    codex_path(THREAD).write_bytes(lines(record("session_meta", id=THREAD, cwd="/shop"), *records))
+    return only(kind)
+
+
+@pytest.mark.parametrize(
+    ("name", "prompts", "marks", "replies_paid_for"),
+    [
+        ("two-turns", 2, "finished finished", 9),
+        ("0.130", 1, "finished", 4),
+        ("compacted", 1, "compacted finished", 3),
+        ("stop-hook", 1, "finished", 2),
+        ("fork", 1, "finished", 1),
+        ("subagent", 0, "finished", 2),
+        ("killed", 1, "", 1),
+        ("limit", 1, "limit", 0),
+        ("interrupted", 1, "interrupted", 0),
+    ],
+)
+def test_prompts_turn_ends_and_spending(name, prompts, marks, replies_paid_for):
+    assert sum(entry.role == "user" for entry in read(name, Message)) == prompts
+    assert [entry.kind for entry in read(name, Mark)] == marks.split()
+    assert len({entry.key for entry in read(name, Tokens)}) == len(read(name, Tokens)) == replies_paid_for
+
+
+@pytest.mark.parametrize("name", ["direct-tools", "0.130"])
+def test_a_direct_call_and_its_item_are_one(name):
+    assert [edit.path for edit in read(name, Edit)] == ["/home/dev/shop/NOTES.md"]
+    assert [command.failed for command in read(name, Command)] == [False]
+    assert len(read(name, Plan)) == 1
+
+
+def test_code_mode():
+    steps = read("two-turns", Plan)[-1].steps
+    assert [(step.text, step.done) for step in steps] == [("Add greet()", True), ("Write tests", False)]
+    assert [(command.text, command.failed) for command in read("two-turns", Command)] == [
+        ("python3 test_app.py", True)
+    ]
+
+
+def test_a_plan_in_loose_javascript():
+    script = """await tools.update_plan({plan: [{status: 'completed', step: 'Cap Bo\\'s retry'},
+        {step: `Test "it"`, status: "pending"}]})"""
+    [plan] = written(Plan, record("response_item", type="custom_tool_call", name="exec", input=script))
+    assert [(step.text, step.done) for step in plan.steps] == [("Cap Bo's retry", True), ('Test "it"', False)]
+
+
+def test_a_subagent_belongs_to_its_parent():
+    recorded("codex", "two-turns")
+    recorded("codex", "subagent")
+    [parent] = reader.recent(["/home/dev/shop"], 0, quick=True)
+    assert [source.session for source in reader.sources()] == [parent.session] * 2
+
+
+def test_a_legacy_forks_copied_history_is_left_to_its_parent():
+    found = written(
+        Message | Tokens,
+        record("session_meta", id=PARENT, cwd="/shop"),
+        event("task_started", turn_id="019d7d08-f1d2-78a1-ae52-df8e21f9b394"),
+        event("user_message", message="The parent's request"),
+        counted(100, 100),
+        event("task_started", turn_id="019d7e3d-018b-70c0-afd0-371649720dbc"),
+        event("user_message", message="Its own"),
+        counted(100, 100),
+        counted(130, 30),
+        counted(130, 7000),
+    )
+    assert [getattr(entry, "text", None) or entry.input for entry in found] == ["Its own", 30]
+
+
+def test_limits_go_by_their_window():
+    weekly = {"used_percent": 80.0, "window_minutes": 10079, "resets_in_seconds": 60}
+    plan, model = written(
+        Limit,
+        event("token_count", rate_limits={"limit_id": "codex", "primary": weekly, "secondary": None}),
+        event("token_count", rate_limits={"limit_id": "spark", "primary": weekly}),
+    )
+    assert (plan.window_minutes, plan.name, plan.resets_at - plan.seen_at, model.name) == (
+        10080,
+        "",
+        60,
+        "spark",
+    )
+
+
+def test_legacy_failures_in_each_spelling():
+    commands = written(
+        Command,
+        call("exec_command", "a", cmd="slow"),
+        output("a", "Chunk ID: 1\nProcess running with session ID 7\nOutput:\n"),
+        call("write_stdin", "b", session_id=7),
+        output("b", "Chunk ID: 2\nProcess exited with code 2\nOutput:\nlate\nProcess exited with code 0\n"),
+        call("shell", "c", command=["bash", "-lc", "old"]),
+        output("c", json.dumps({"output": "early", "metadata": {"exit_code": 1}})),
+        call("shell_command", "d", command="cat log"),
+        output("d", "Exit code: 0\nOutput:\nExit code: 1"),
+    )
+    assert [(command.key, command.text) for command in commands if command.failed] == [
+        ("a", "slow"),
+        ("c", "old"),
+    ]
+
+
+def test_only_a_patch_that_applied_is_an_edit():
+    edits = written(
+        Edit,
+        call("exec_command", "a", cmd="apply_patch <<'END'\n..."),
+        output(
+            "a",
+            "ID: 1\nProcess exited with code 0\nOutput:\nSuccess. Updated the following files:\nM a.py\n",
+        ),
+        call("apply_patch", "b"),
+        output("b", "apply_patch verification failed"),
+        event("patch_apply_end", success=False, changes={"/shop/c.py": {}}),
+    )
+    assert [edit.path for edit in edits] == [os.path.join("/shop", "a.py")]
+
+
+def test_wrappers_are_not_requests():
+    messages = written(
+        Message,
+        event(
+            "user_message", message="# Context from my IDE setup:\na.py\n## My request for Codex:\nFix it\n"
+        ),
+        event("user_message", message="<subagent_notification>done</subagent_notification>"),
+    )
+    assert [message.text for message in messages] == ["Fix it"]
+
+
+def test_a_legacy_error_outlasts_its_empty_turn_end():
+    marks = written(Mark, event("error", message="You've hit your usage limit."), event("task_complete"))
+    assert [mark.kind for mark in marks] == ["limit"]
+
+
+def test_the_format_without_an_envelope():
+    def message(role, text):
+        return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
+
+    header = {"id": THREAD, "timestamp": "2025-08-10T10:00:00Z", "git": {"branch": "main"}}
+    context = message("user", "<environment_context>\n  <cwd>/shop</cwd>\n</environment_context>")
+    said = [message("user", "Fix it"), message("assistant", "Done.")]
+    codex_path(THREAD).write_bytes(lines(header, {"record_type": "state"}, context, *said))
+    assert [(entry.role, entry.text) for entry in only(Message)] == [("user", "Fix it"), ("agent", "Done.")]
+    assert only(About)[-1].folder == "/shop"
+    assert next(reader.sources()).session == THREAD
+
+
+def test_an_archived_and_compressed_session_is_still_found(home, tmp_path, monkeypatch):
+    path = recorded("codex", "two-turns")
+    before, [source] = only(Message), reader.sources()
+    packed = tmp_path / "elsewhere" / "archived_sessions" / f"{path.name}.zst"
+    packed.parent.mkdir(parents=True)
+    packed.write_bytes(zstandard.compress(path.read_bytes()))
+    path.unlink()
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "elsewhere"))
+    assert only(Message) == before
+    assert {reader.locate(source.session, told).path for told in (str(path), "")} == {str(packed)}
+
+
+def test_a_known_stamp_is_left_out():
+    recorded("codex", "killed")
+    [known] = reader.sources()
+    changed = recorded("codex", "limit")
+    assert [source.path for source in reader.sources({known.stamp})] == [str(changed)]
+
+
+def test_the_latest_title_counts(home):
+    written(About)
+    titles = (
+        {"id": thread, "thread_name": name}
+        for thread, name in zip([THREAD, THREAD, PARENT], "ABC", strict=True)
+    )
+    (home / ".codex" / "session_index.jsonl").write_bytes(lines(*titles))
+    assert only(About)[-1].title == "B"

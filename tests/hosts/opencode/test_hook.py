@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+from onward.hosts import launcher
+from onward.hosts.opencode import connect
+from onward.project.root import find_project
+from onward.project.session_log import recent_sessions
+
+NOTE = "Retry belongs in the client."
+
+
+@pytest.fixture
+def call(project):
+    project.onward("save", NOTE, "--active", "Retries")
+
+    def call(event, **more):
+        return project.hook(
+            "opencode", {"event": event, "session": "ses_1", "folder": str(project.path), **more}
+        )
+
+    return call
+
+
+@pytest.fixture
+def plugin(home):
+    return home / ".config" / "opencode" / "plugins" / "onward.js"
+
+
+def test_every_start_is_briefed_since_the_host_stores_no_system_prompt(call):
+    assert all(NOTE in call(event) for event in ("start", "compaction", "start"))
+    assert not any(call(event, prompt="Add a test") for event in ("prompt", "idle", "dispose", "unknown"))
+
+
+def test_a_subagent_is_neither_briefed_nor_recorded(call, project):
+    assert not call("start", parent="ses_0")
+    assert "ses_1" not in [session.id for session in recent_sessions(find_project(str(project.path)), 9)]
+
+
+def test_the_plugin_names_a_hook_whatever_its_path_holds(monkeypatch):
+    path = 'C:\\Zoë\'s "tools"\\${x}\\onward-hook'
+    monkeypatch.setattr(launcher, "program", lambda _: path)
+    assigned = connect.connect("").changes[0].content.partition("const { hook, allowed } = ")[2]
+    assert json.JSONDecoder().raw_decode(assigned)[0]["hook"] == [path, "opencode"]
+
+
+def test_connecting_twice_then_disconnecting_leaves_nothing(project, home, plugin):
+    project.onward("connect", "opencode")
+    assert plugin.is_file()
+    assert connect.health().connected
+    assert not connect.connect("").changes
+    project.onward("disconnect", "opencode")
+    assert not connect.health().connected
+    assert not (home / ".config").exists()
+    assert not (home / ".agents").exists()
+
+
+def test_the_skills_stay_while_another_host_reads_them(project, home):
+    project.onward("connect", "opencode", "gemini-cli")
+    project.onward("disconnect", "opencode")
+    assert (home / ".agents" / "skills" / "session-handoff" / "SKILL.md").is_file()
+
+
+def test_a_plugin_of_the_users_with_the_same_name_is_left_alone(project, plugin):
+    plugin.parent.mkdir(parents=True)
+    plugin.write_text("export default {}")
+    done = project.onward("connect", "opencode", status=None)
+    assert "rename it" in done.stdout + done.stderr
+    project.onward("disconnect", "opencode")
+    assert plugin.read_text() == "export default {}"
+
+
+def test_a_sign_off_is_heard_through_the_quotes_that_run_adds(call):
+    assert "signing off" in call("prompt", prompt='"Thanks, bye"')

@@ -1,0 +1,160 @@
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urldefrag
+
+import pytest
+
+from onward.actions.mirror import mirror
+from tests.site.sample import CHOSEN, HOSTILE, furnish, viewing, work_in
+
+pytestmark = pytest.mark.browser
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+class QuietFiles(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def tab(home):
+    """A browser tab. Made after the throwaway home, so that Chromium gets that one."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert chromium, "these tests need chromium on PATH"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield browser.new_page()
+        browser.close()
+
+
+@pytest.fixture
+def shop(repo):
+    furnish(repo).write("artifacts/hostile.md", HOSTILE)
+    mirror(project=repo, add=CHOSEN)
+    return repo
+
+
+@pytest.fixture(params=["file", "subpath", "view"])
+def site(request, shop, tab):
+    """The site's address. A console error, or a request outside the site, fails the test."""
+    faults = []
+
+    def watched(address):
+        def admit(route):
+            if route.request.url.startswith(address):
+                route.continue_()
+            else:
+                faults.append(route.request.url)
+                route.abort()
+
+        tab.route("**/*", admit)
+        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        tab.on("pageerror", lambda error: faults.append(error.message))
+        return address
+
+    if request.param == "file":
+        yield watched((shop / "workshop").as_uri() + "/")
+    elif request.param == "subpath":
+        with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietFiles, directory=shop.path.parent)) as server:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            yield watched(f"http://127.0.0.1:{server.server_port}/shop/workshop/")
+            server.shutdown()
+    else:
+        work_in(shop)
+        with viewing(shop) as address:
+            yield watched(address)
+    assert faults == []
+
+
+def test_every_link_and_image_works_and_no_page_scrolls_sideways_on_a_phone(site, tab):
+    tab.set_viewport_size({"width": 375, "height": 700})
+    links, ids = {site + "index.html"}, {}
+    while unseen := {urldefrag(link).url for link in links} - ids.keys():
+        address = unseen.pop()
+        assert tab.goto(address).ok
+        ids[address] = tab.evaluate("[...document.querySelectorAll('[id]')].map(element => element.id)")
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 375, address
+        assert tab.evaluate("[...document.images].every(image => !image.src || image.naturalWidth)"), address
+        found = tab.evaluate("[...document.links].map(link => link.href)")
+        links |= {link for link in found if not link.startswith("https://example.invalid/")}
+    for address, fragment in map(urldefrag, links):
+        assert not fragment or unquote(fragment) in ids[address]
+    has_now = site + "now/index.html" in ids
+    assert len(ids) == 4 + 9 + has_now
+
+
+def test_every_room_has_a_hero_a_title_and_buttons_to_its_pages(site, tab):
+    tab.goto(site + "index.html")
+    for room, pages in (("Artifacts", 3), ("Notes", 2), ("Markdowns", 4), ("Home", 3 + 2)):
+        tab.get_by_role("navigation", name="Rooms").get_by_role("link", name=room).click()
+        tab.wait_for_load_state()
+        assert tab.locator("[aria-current]").inner_text() == room
+        assert tab.locator("main > .hero").bounding_box()["height"] > 100
+        assert tab.locator("h1").is_visible()
+        assert tab.locator(".stack a").count() == pages
+
+
+def test_search_works_from_the_keyboard(site, tab):
+    tab.goto(site + "notes/index.html")
+    tab.keyboard.press("Tab")
+    assert tab.evaluate("document.activeElement.textContent") == "Skip to content"
+    tab.keyboard.press("/")
+    for words, status in (
+        ("(zebra", "No pages match"),
+        ("三回", "1 page matches"),
+        ("JITTER tills", "1 page matches"),
+    ):
+        tab.get_by_role("searchbox").fill(words)
+        tab.get_by_text(status).wait_for()
+    tab.locator("mark", has_text="jitter").wait_for()
+    tab.keyboard.press("ArrowDown")
+    tab.keyboard.press("Enter")
+    tab.wait_for_url(site + "markdowns/agents.html#retries")
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(site, tab):
+    def is_dark():
+        return int(tab.evaluate("getComputedStyle(document.body).backgroundColor")[4:].split(",")[0]) < 128
+
+    tab.emulate_media(color_scheme="dark")
+    tab.goto(site + "index.html")
+    assert is_dark()
+    tab.get_by_role("button", name="light and dark").press("Enter")
+    assert not is_dark()
+    tab.goto(site + "notes/index.html")
+    assert not is_dark()
+
+
+def test_hostile_markdown_is_inert(site, tab):
+    tab.goto(site + "artifacts/hostile.html")
+    for word in ("one", "three", "four", "five", "six", "eight"):
+        tab.locator("article").get_by_text(word, exact=True).click()
+    tab.keyboard.press("/")
+    tab.keyboard.type("script")
+    tab.locator(".results mark").first.wait_for()
+    assert tab.url == site + "artifacts/hostile.html"
+    assert tab.evaluate("window.ran") is None
+    assert "<script>window.ran = 1</script>" in tab.locator("article").inner_text()
+
+
+@pytest.mark.parametrize("site", ["view"], indirect=True)
+def test_a_past_session_can_be_found_and_read_in_the_now_room(site, tab):
+    tab.set_viewport_size({"width": 375, "height": 700})
+    tab.goto(site + "now/")
+    tab.get_by_placeholder("Search past sessions").fill("sourdough")
+    tab.keyboard.press("Enter")
+    tab.locator(".hits a").click()
+    tab.get_by_text("It swallows 429s.").wait_for()
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
