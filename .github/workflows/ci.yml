@@ -26,6 +26,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0 # the upgrade test installs the released commit
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
@@ -47,6 +48,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0 # the upgrade test installs the released commit
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:

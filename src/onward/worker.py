@@ -9,8 +9,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from filelock import FileLock, Timeout
-
 from onward.bridges import beads, gbrain
 from onward.core.errors import OnwardError
 from onward.hosts.registry import HOSTS
@@ -24,6 +22,7 @@ from onward.runtime.erase import erase_forgotten
 from onward.runtime.lock import locked
 from onward.sync import status
 from onward.system import hook_log
+from onward.system.locks import BusyError, Lock
 
 # Every step can be cut short and taken up again, so a first index of gigabytes is spread over several runs.
 LONGEST_SECONDS = 120
@@ -36,11 +35,11 @@ def refresh(*, project: Folder = ".", host: str = "") -> None:
     """Bring the safe copy, slow sources and the index up to date. One run at a time."""
     found = open_project(project)
     try:
-        with FileLock(found.private("refresh.lock"), timeout=_PATIENCE_SECONDS):
+        with Lock(found.private("refresh.lock"), patience=_PATIENCE_SECONDS):
             steps = (erase_forgotten, _catch_up_files, _recover, _sync, _ask_beads, _tell_gbrain)
             for step in (*steps, lambda _: _ask_host(host), _index):
                 _logging_faults(step, found)
-    except Timeout:
+    except BusyError:
         return
 
 

@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onward.core.briefing import ranking
-from onward.core.briefing.inputs import Bead, Drift, Quote, Recovery, Situation, Status, Tracker, Unsaved
+from onward.core.briefing.inputs import Bead, Drift, Quote, Situation, Status, Tracker
 from onward.core.briefing.render import CLOSING, OPENING, brief
+from onward.core.briefing.unsaved import Recovery, Unsaved
 from onward.core.handoff import Item
 from onward.core.state import fold
 from onward.core.text import size

@@ -202,7 +202,7 @@ def update_until_killed(after):
     """Die between two transcripts, with no chance to tidy up."""
     script = f"""
 import os
-from onward.recall import indexer
+from onward.recall.index import indexer
 indexer.COMMIT_EVERY = 0
 indexer.update(None, lambda done, total: done == {after} and os._exit(9))
 """
@@ -257,7 +257,7 @@ def test_a_read_only_index_answers_after_a_writer_was_killed(tmp_path):
     indexer.update(None)
     script = """
 import os
-from onward.recall.connection import writing
+from onward.recall.index.connection import writing
 with writing() as database:
     database.execute("PRAGMA cache_size = 1")  # so that the change reaches the file
     database.execute("UPDATE turns SET text = hex(zeroblob(5000))")
@@ -315,7 +315,7 @@ def test_a_damaged_index_is_set_aside_with_a_message(tmp_path, damage):
     damaged = damage(path.read_bytes())
     path.write_bytes(damaged)
     Path(data_path("index.lock")).write_text("garbage" * 999)
-    assert "is damaged" in maintenance.describe().problems[0]
+    assert "is damaged" in str(maintenance.describe().problems[0])
     answer = search("walrus", project=tmp_path)
     [kept] = connection.damaged_copies()
     assert [hit.session for hit in answer.results] == [session]

@@ -1,12 +1,9 @@
 """`onward check`: find the notes that should not be trusted, and mend what can be mended."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 from onward.bridges import beads
 from onward.checks import repair
@@ -20,14 +17,11 @@ from onward.core.text import count, size
 from onward.documents.catalog import HISTORY, TABLE, places
 from onward.documents.read import read_document
 from onward.documents.update import whole_rows
-from onward.project.root import Project, find_project
+from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
 from onward.project.store.handoff_files import handoff_folders, stored_names
 from onward.runtime.lock import locked
 from onward.system import files, secret_scan
-
-if TYPE_CHECKING:
-    from onward.project.root import Folder
 
 _ROOM = MAX_BYTES - 4096  # in a handoff, for what it closes
 _BYTES_PER_CLOSE = 300
@@ -64,7 +58,7 @@ def check(*paths: str, project: Folder = ".", fix: bool = False) -> Checked:
 def _named(project: Project, start: Folder, path: str) -> str:
     absolute = os.path.join(os.path.realpath(start), path)
     if not os.path.exists(absolute):
-        raise OnwardError(f"There is no file {path}: check the path.")
+        raise OnwardError(f"There is no file {path}", "check the path")
     real = project.inside(absolute)
     known = (name for name in places(project) if os.path.realpath(os.path.join(project.root, name)) == real)
     return next(known, project.relative(real))

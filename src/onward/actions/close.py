@@ -8,5 +8,5 @@ from onward.project.root import Folder
 def close(*names: str, project: Folder = ".", session: str = "", host: str = "") -> Saved:
     """Close these. They stay in the log and in search; if one is unknown, none is closed."""
     if not names:
-        raise UsageError("There is nothing to close: give an id or a name from the briefing.")
+        raise UsageError("There is nothing to close", "give an id or a name from the briefing")
     return save(project=project, session=session, host=host, closes=names)

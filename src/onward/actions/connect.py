@@ -33,7 +33,7 @@ def connect(
     chosen = named or [host for host in HOSTS.values() if host.connector().is_installed()]
     if status_line and not any(host.has_status_line for host in chosen):
         suited = " or ".join(host.name for host in HOSTS.values() if host.has_status_line)
-        raise UsageError(f"None of these hosts has a status line to read: use --status-line with {suited}.")
+        raise UsageError("None of these hosts has a status line to read", f"use --status-line with {suited}")
     found = find_project(project)
     workspace = found.root if found.is_opted_in() else ""
     connections = []

@@ -6,7 +6,7 @@ from functools import partial
 from os import PathLike
 
 from onward.bridges import beads, gbrain
-from onward.core.errors import OnwardError, explain
+from onward.core.errors import OnwardError, explained
 from onward.core.record import Record
 from onward.core.text import count
 from onward.core.times import DAY, ago, to_iso
@@ -15,6 +15,7 @@ from onward.hosts.registry import HOSTS, Host, title_of
 from onward.project.config import load_config
 from onward.project.root import Project, find_project
 from onward.project.store import read_all
+from onward.project.store.handoff_files import UnreadableFile
 from onward.recall.index import maintenance
 from onward.sync import status as sync_status
 from onward.system import hook_log
@@ -93,7 +94,7 @@ def _host(host: Host, problems: list[Problem]) -> HostReport:
             found = [("Its connection is incomplete or out of date.", f"Run `onward connect {host.name}`.")]
         problems.extend(Problem(part=host.title, message=message, fix=fix) for message, fix in found)
     except (OnwardError, OSError) as error:
-        problems.append(_told(host.title, explain(error)))
+        problems.append(_problem(host.title, explained(error)))
     return report
 
 
@@ -114,14 +115,14 @@ def _project(project: Project, problems: list[Problem]) -> str:
             problems.append(Problem(part="Project", message=message, fix="Run `onward init`."))
         return f"{project.root}, not opted in"
     handoffs, unreadable = read_all(project)
-    problems.extend(_told("Project", problem.message) for problem in unreadable)
+    problems.extend(_problem("Project", problem) for problem in unreadable)
     tracked = ", tracked in git" if load_config(project).tracked else ""
     return f"{project.root}, {count(len(handoffs), 'handoff')}{tracked}"
 
 
 def _index(problems: list[Problem]) -> str:
     status = maintenance.describe()
-    problems.extend(_told("Index", sentence) for sentence in status.problems)
+    problems.extend(_problem("Index", error) for error in status.problems)
     facts = [
         f"{count(status.sessions, 'session')}, {status.size / 2**20:.1f} MiB"
         if status.size
@@ -146,15 +147,12 @@ def _guarded(part: str, check: Callable[[], str], problems: list[Problem]) -> st
     try:
         return check()
     except (OnwardError, OSError) as error:
-        problem = _told(part, explain(error))
+        problem = _problem(part, explained(error))
         if all(earlier.message != problem.message for earlier in problems):
             problems.append(problem)
         return "cannot be read"
 
 
-def _told(part: str, text: str) -> Problem:
-    """Split one of onward's messages, which end in their fix, after a colon or as a sentence of its own."""
-    cut = max(text.rfind(": "), text.rfind(". "))
-    if cut < 0:
-        return Problem(part=part, message=text, fix="Correct that, then run `onward doctor` again.")
-    return Problem(part=part, message=f"{text[:cut]}.", fix=text[cut + 2].upper() + text[cut + 3 :])
+def _problem(part: str, error: OnwardError | UnreadableFile) -> Problem:
+    fix = error.fix or "correct that, then run `onward doctor` again"
+    return Problem(part=part, message=f"{error.cause.rstrip('.')}.", fix=f"{fix[0].upper()}{fix[1:]}.")

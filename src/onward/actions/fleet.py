@@ -140,7 +140,7 @@ def projects_in(folder: str) -> list[Project]:
         return [find_project(root) for root in roots]
     if own.git_dir or own.is_opted_in() or os.path.exists(os.path.join(own.root, "NOTES.md")):
         return [own]
-    raise OnwardError(f"There is no repository or project in {folder}: check the path.")
+    raise OnwardError(f"There is no repository or project in {folder}", "check the path")
 
 
 @contextmanager
@@ -157,7 +157,7 @@ def cloned(url: str, problems: list[str]) -> Iterator[Project]:
                 env={"GIT_LFS_SKIP_SMUDGE": "1"},
             )
         except git.GitError as error:
-            raise OnwardError(f"Cannot clone it ({reason(error)}): check the URL and your access.") from None
+            raise OnwardError(f"Cannot clone it ({reason(error)})", "check the URL and your access") from None
         project = find_project(os.path.join(folder, "clone"))
         ref = SyncRef(project.root, "origin")
         for vetted in vetted_entries(ref, ref.entries(ref.fetch()), problems):

@@ -42,19 +42,19 @@ def forget(id: str, *, project: Folder = ".") -> Forgotten:
     named = [handoff for handoff in handoffs if matches(id, handoff.id)]
     if len(named) > 1:
         raise OnwardError(
-            f"{id!r} could mean several handoffs: use {' or '.join(each.id for each in named)}."
+            f"{id!r} could mean several handoffs", f"use {' or '.join(each.id for each in named)}"
         )
     if named:
         return _forget_handoff(open_project(project), named[0], handoffs)
     if holders := [each for each in handoffs if any(matches(id, key) for key in _item_ids(each))]:
         commands = ", ".join(f"`onward forget {short(each.id)}`" for each in holders[-5:])
-        raise OnwardError(f"{id} is an item, and only whole handoffs can be forgotten: run {commands}.")
+        raise OnwardError(f"{id} is an item, and only whole handoffs can be forgotten", f"run {commands}")
     if id.strip() and (session := forget_session(id, found)):
         if found.is_opted_in():
             clear_caches(found)
         held = "The host keeps its own transcript, which onward never changes: delete the session there."
         return Forgotten(id=session.session, kind="session", still_held=[held])
-    raise OnwardError(f"No handoff or session has the id {id!r}: see `onward log` or `onward sessions`.")
+    raise OnwardError(f"No handoff or session has the id {id!r}", "see `onward log` or `onward sessions`")
 
 
 def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Handoff]) -> Forgotten:

@@ -37,7 +37,9 @@ def init(
     """Opt this clone or folder in. Doing it again changes nothing that is not asked for."""
     found = find_project(project)
     if tracked and not found.git_dir:
-        raise UsageError(f"{found.root} is no git repository: run `git init` first, or leave out --tracked.")
+        raise UsageError(
+            f"{found.root} is not a git repository", "run `git init` first, or leave out --tracked"
+        )
     was_opted_in = found.is_opted_in()
     is_tracked = tracked or load_config(found).tracked or _has_tracked_handoffs(found)
     if not dry_run:

@@ -1,17 +1,14 @@
 """Render the mirror site, or check it against its sources."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from onward.core.errors import OnwardError, UsageError
 from onward.core.record import Record, replace
 from onward.project.config import load_config, set_option
 from onward.project.prepare import prepare, refuse_links
-from onward.project.root import Project, find_project
+from onward.project.root import Folder, Project, find_project
 from onward.site import known_drift, manifest
 from onward.site.build import Site, build
 from onward.site.choices import Choices, load_choices, note_applied, shown, usual_folder
@@ -20,9 +17,6 @@ from onward.site.rooms import Room, plan_rooms
 from onward.site.sources import MARKDOWN, Sources
 from onward.site.survey import Drifted, compare, drifted
 from onward.system import files
-
-if TYPE_CHECKING:
-    from onward.project.root import Folder
 
 
 class Mirrored(Record):
@@ -50,7 +44,7 @@ def mirror(
 ) -> Mirrored:
     """Render the site, or with `check` only report its drift. Paths are relative to `project`."""
     if check and (add or remove):
-        raise UsageError("--check changes nothing: run it without --add and --remove.")
+        raise UsageError("--check changes nothing", "run it without --add and --remove")
     here = find_project(project)
     sources = Sources(here)
     choices = load_choices(here, out and _output_folder(here, project, out))
@@ -99,9 +93,9 @@ def _chosen(
     added, removed = ({_name(sources.project, start, path) for path in paths} for paths in (add, remove))
     for name in sorted(added):
         if not os.path.isfile(sources.locate(name, MARKDOWN)):
-            raise OnwardError(f"There is no file {name} in {sources.project.root}: check the path.")
+            raise OnwardError(f"There is no file {name} in {sources.project.root}", "check the path")
     if unknown := sorted(removed - set(chosen)):
-        raise OnwardError(f"{unknown[0]} is not one of the chosen files: check the path.")
+        raise OnwardError(f"{unknown[0]} is not one of the chosen files", "check the path")
     return sorted({*chosen, *added} - removed)
 
 

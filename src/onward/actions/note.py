@@ -51,13 +51,13 @@ def note(title: str, *, project: Folder = ".", body: str = "") -> Noted:
         earlier, handoffs = session_notes(found), read_all(found)[0]
         covered = _since(earlier, handoffs)
         if not (told := body or draft_body(covered).rstrip()):
-            raise UsageError("The note is empty, and there is no new handoff to draft it from: give a body.")
+            raise UsageError("The note is empty, and there is no new handoff to draft it from", "give a body")
         number = earlier[-1].number + 1 if earlier else 1
         created = datetime.now().astimezone()
         text = compose(number, title, told, created=created, covered=covered, state=fold(handoffs))
         path = os.path.join(notes_folder(found), file_name(number, redact(title), _suffix(found)))
         if os.path.lexists(path):  # on a file system that ignores case
-            raise OnwardError(f"{path} exists already: choose another title.")
+            raise OnwardError(f"{path} exists already", "choose another title")
         files.write_atomically(path, safe := redact(text))
     return Noted(path=found.relative(path), number=number, drafted=not body, redacted=safe != text)
 
@@ -72,14 +72,16 @@ def draft(title: str, *, project: Folder = ".") -> str:
 def refuse_oversized(length: int) -> None:
     """Refuse a body of so many bytes if that is over the limit."""
     if length > MAX_BODY_BYTES:
-        raise OnwardError(f"The body is over the limit of {MAX_BODY_BYTES >> 20} MiB: split it into notes.")
+        raise OnwardError(f"The body is over the limit of {MAX_BODY_BYTES >> 20} MiB", "split it into notes")
 
 
 def _checked(title: str) -> str:
     if len(title) > MAX_TITLE:
-        raise UsageError(f"The title is over the limit of {MAX_TITLE} characters: move the rest to the body.")
+        raise UsageError(
+            f"The title is over the limit of {MAX_TITLE} characters", "move the rest to the body"
+        )
     if not one_line(title):
-        raise UsageError("The title is empty: give the note one.")
+        raise UsageError("The title is empty", "give the note one")
     return one_line(title)
 
 

@@ -57,7 +57,7 @@ def resume(
     Without `whole`, the lists may lack old decisions and rejections, which spares reading a long history.
     """
     if budget is not None and budget < SMALLEST_BUDGET:
-        raise UsageError(f"A briefing does not fit in {budget} bytes: give it at least {SMALLEST_BUDGET}.")
+        raise UsageError(f"A briefing does not fit in {budget} bytes", f"give it at least {SMALLEST_BUDGET}")
     found, now = find_project(project), time.time()
     loaded = load_whole_state(found) if whole else load_state(found)
     reader = identify(found, session, now, host)

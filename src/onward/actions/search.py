@@ -1,19 +1,12 @@
 """Search past sessions, handoffs and session notes."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from onward.core.errors import UsageError
 from onward.core.record import Record
-from onward.project.root import find_project
+from onward.project.root import Folder, find_project
 from onward.recall.filters import select
 from onward.recall.index.indexer import Progress, consult
 from onward.recall.index.tokenize import query_terms
 from onward.recall.search import Hit, find_hits
-
-if TYPE_CHECKING:
-    from onward.project.root import Folder
 
 MAX_RESULTS = 1000
 
@@ -39,7 +32,7 @@ def search(
 ) -> Found:
     """Find the sessions that best match plain words or a question, after updating the index."""
     if not 1 <= limit <= MAX_RESULTS:
-        raise UsageError(f"The limit is {limit}: choose from 1 to {MAX_RESULTS:,}.")
+        raise UsageError(f"The limit is {limit}", f"choose from 1 to {MAX_RESULTS:,}")
     terms = query_terms(query)
     here = find_project(project)
     selection = select(None if all_projects else here, host, branch, since, until)

@@ -1,18 +1,11 @@
 """List past sessions."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from onward.core.errors import UsageError
 from onward.core.record import Record
-from onward.project.root import find_project
+from onward.project.root import Folder, find_project
 from onward.recall.browse import PastSession, list_sessions
 from onward.recall.filters import select
 from onward.recall.index.indexer import Progress, consult
-
-if TYPE_CHECKING:
-    from onward.project.root import Folder
 
 MAX_SESSIONS = 1_000_000
 
@@ -38,7 +31,7 @@ def sessions(
 ) -> Listing:
     """List sessions, saved or not, newest first, after updating the index."""
     if not 1 <= limit <= MAX_SESSIONS:
-        raise UsageError(f"The limit is {limit}: choose from 1 to {MAX_SESSIONS:,}.")
+        raise UsageError(f"The limit is {limit}", f"choose from 1 to {MAX_SESSIONS:,}")
     here = find_project(project)
     selection = select(None if all_projects else here, host, branch, since, until)
     (found, total), notices = consult(

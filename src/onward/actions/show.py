@@ -1,9 +1,7 @@
 """`onward show`: whatever an id names, in full."""
 
-from __future__ import annotations
-
+import sqlite3
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import Handoff, item_id
@@ -15,9 +13,6 @@ from onward.project.root import Folder, find_project
 from onward.project.store import read_all
 from onward.recall.browse import Excerpt, PastSession, described, find_thread, read_page
 from onward.recall.index.indexer import Progress, consult
-
-if TYPE_CHECKING:
-    import sqlite3
 
 
 class Shown(Record):
@@ -47,13 +42,13 @@ def show(
     named = [handoff for handoff in named if handoff.id in state.notes] or named
     if len(named) > 1:
         raise OnwardError(
-            f"{id!r} could mean several handoffs: use {' or '.join(each.id for each in named)}."
+            f"{id!r} could mean several handoffs", f"use {' or '.join(each.id for each in named)}"
         )
     named = named or [
         each for each in handoffs if any(matches(id, item_id(i, each.branch)) for i in each.items)
     ]
     if named and named[-1].forgotten:
-        raise OnwardError(f"Handoff {id} was forgotten: see `onward log` for the others.")
+        raise OnwardError(f"Handoff {id} was forgotten", "see `onward log` for the others")
     if named:
         return Shown(handoff=named[-1], is_open=named[-1].id in state.notes)
     if row := next((row for row in read_documents(found, state).rows if matches(id, row.id)), None):
@@ -63,7 +58,7 @@ def show(
         id, project=project, around=around, start=start, whole=whole, progress=progress
     ):
         return Shown(excerpt=excerpt)
-    raise OnwardError(f"Nothing has the id {id!r}: see `onward log` or `onward sessions` for the ids.")
+    raise OnwardError(f"Nothing has the id {id!r}", "see `onward log` or `onward sessions` for the ids")
 
 
 def show_session(
@@ -77,7 +72,7 @@ def show_session(
 ) -> Excerpt | None:
     """A page of turns, or with `whole` all of them uncut. Returns None if no session or note has this id."""
     if around is not None and start is not None:
-        raise UsageError("--around and --from each choose the turns: give only one.")
+        raise UsageError("--around and --from each choose the turns", "give only one")
     here = find_project(project)
 
     def read(database: sqlite3.Connection) -> Excerpt | None:

@@ -63,7 +63,7 @@ def _sync(project: Project, remote: str) -> Synced:
         done = exchange(project, remote)
     except RemoteError as reason:
         raise OnwardError(
-            f"Cannot sync with {name} ({reason}): nothing is lost, so try again later."
+            f"Cannot sync with {name} ({reason})", "nothing is lost, so try again later"
         ) from None
     finally:  # a push can fail after handoffs have arrived
         problems += [*erase_forgotten(project), *_update_views(project)]
@@ -83,12 +83,12 @@ def _resolve(project: Project, typed: str) -> str:
     """The remote as git will understand it from the project's root."""
     if not project.git_dir:
         raise OnwardError(
-            f"{project.root} is not a git repository: run `git init` and add a remote to sync with."
+            f"{project.root} is not a git repository", "run `git init` and add a remote to sync with"
         )
     remote = typed or load_config(project).sync_remote
     names = git.run(project.root, "remote").decode(errors="replace").split()
     if remote.startswith("-"):
-        raise UsageError(f"{remote} is not a remote: give a remote's name, a URL or a path.")
+        raise UsageError(f"{remote} is not a remote", "give a remote's name, a URL or a path")
     if remote in names or ":" in remote:
         return remote
     if os.path.exists(remote) and (typed or os.path.isabs(remote)):
@@ -96,4 +96,4 @@ def _resolve(project: Project, typed: str) -> str:
     if not typed and remote == "origin" and len(names) == 1:
         return names[0]
     fix = f"pass --remote with one of {', '.join(names)}" if names else "add one with `git remote add`"
-    raise OnwardError(f"This repository has no remote called {remote}: {fix}.")
+    raise OnwardError(f"This repository has no remote called {remote}", fix)

@@ -1,22 +1,16 @@
 """Report each host's allowance, and tokens by day."""
 
-from __future__ import annotations
-
 import time
 from datetime import date, timedelta
-from typing import TYPE_CHECKING
 
 from onward.core.errors import UsageError
 from onward.core.record import Record
 from onward.core.transcript import Limit
 from onward.hosts.registry import HOSTS
-from onward.project.root import find_project
+from onward.project.root import Folder, find_project
 from onward.recall import rate_limits
 from onward.recall.index.indexer import Progress, consult
 from onward.recall.tokens import Day, tokens_by_day
-
-if TYPE_CHECKING:
-    from onward.project.root import Folder
 
 MAX_DAYS = 3660
 
@@ -34,7 +28,7 @@ class Usage(Record):
 def usage(*, project: Folder = ".", days: int = 14, progress: Progress | None = None) -> Usage:
     """The allowances as last reported, and the tokens of the last days, after updating the index."""
     if not 1 <= days <= MAX_DAYS:
-        raise UsageError(f"{days} days cannot be shown: choose from 1 to {MAX_DAYS:,}.")
+        raise UsageError(f"{days} days cannot be shown", f"choose from 1 to {MAX_DAYS:,}")
     first_day = str(date.today() - timedelta(days - 1))
     spent, notices = consult(
         find_project(project), lambda database: tokens_by_day(database, first_day), progress

@@ -1,12 +1,10 @@
 """Serve the site on loopback, with the private room."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from datetime import date
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from onward.actions.log import log
 from onward.actions.search import search
@@ -18,7 +16,7 @@ from onward.core.ids import short
 from onward.core.text import printable, size
 from onward.core.times import ago, from_iso
 from onward.hosts.registry import title_of
-from onward.project.root import Project, find_project
+from onward.project.root import Folder, Project, find_project
 from onward.project.session_log import Session
 from onward.project.store import load_state
 from onward.recall.tokens import allowance_text
@@ -29,9 +27,6 @@ from onward.site.now import chart, timeline
 from onward.site.server import Server
 from onward.site.theme import NOW, Theme, assets
 
-if TYPE_CHECKING:
-    from onward.project.root import Folder
-
 CHART_DAYS = 14
 _SESSION_PAGE = "now/session.html"
 
@@ -39,7 +34,7 @@ _SESSION_PAGE = "now/session.html"
 def view(*, project: Folder = ".", port: int = 0) -> Server:
     """Start listening, on any free port by default. The caller runs `serve_forever`, then closes it."""
     if not 0 <= port <= 65535:
-        raise UsageError(f"There is no port {port}: choose one from 1 to 65535.")
+        raise UsageError(f"There is no port {port}", "choose one from 1 to 65535")
     return Server(_Viewer(find_project(project)).answer, port)
 
 

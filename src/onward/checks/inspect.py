@@ -89,7 +89,7 @@ def checked_config(project: Project) -> Config:
     """The config, which must name only rules that exist."""
     config = load_config(project)
     if unknown := [rule for rule in config.check_disable if rule not in RULES]:
-        raise OnwardError(f"check.disable names no rule, {unknown[0]!r}: use any of {', '.join(RULES)}.")
+        raise OnwardError(f"check.disable names no rule, {unknown[0]!r}", f"use any of {', '.join(RULES)}")
     return config
 
 

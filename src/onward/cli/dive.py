@@ -24,7 +24,7 @@ def command(words: tuple[str, ...], write: bool, budget: int | None, as_json: bo
     open tasks, and a working summary. CONTINUITY.md can change the steps; no command in it is ever run.
     """
     if write and words:
-        raise UsageError(f"--write only creates {FILE_NAME}: leave the topic out.")
+        raise UsageError(f"--write only creates {FILE_NAME}", "leave the topic out")
     if write:
         _write(project, as_json)
         return

@@ -46,9 +46,11 @@ def _edit(title: str, project: str) -> Noted:
     try:
         body = click.edit(draft(title, project=project), extension=".md")
     except UnicodeDecodeError:
-        raise OnwardError("The editor did not save UTF-8, so no note was written: set it to UTF-8.") from None
+        raise OnwardError(
+            "The editor did not save UTF-8, so no note was written", "set it to UTF-8"
+        ) from None
     if not body or not body.strip():
-        raise OnwardError("No note was written: save some text in the editor before closing it.")
+        raise OnwardError("No note was written", "save some text in the editor before closing it")
     try:
         return note(title, project=project, body=body)
     except (OnwardError, OSError):

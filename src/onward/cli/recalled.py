@@ -1,20 +1,16 @@
 """Options and progress that `search`, `sessions`, `show` and `usage` share."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from onward.cli.common import say
 from onward.hosts.registry import HOSTS
-
-if TYPE_CHECKING:
-    from onward.recall.index.indexer import Progress
+from onward.recall.index.indexer import Progress
 
 QUIET_SECONDS = 0.5
 _FILTERS = (

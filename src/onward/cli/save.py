@@ -12,6 +12,7 @@ from onward.cli.common import json_option, project_option, say, say_json
 from onward.core.errors import UsageError
 from onward.core.handoff import MAX_BYTES, Handoff
 from onward.core.ids import short
+from onward.core.kinds import KINDS
 from onward.core.text import count
 from onward.system import files
 
@@ -72,7 +73,7 @@ def command(source: str | None, as_json: bool, verify: tuple[str, ...], **given:
         if isinstance(value, list):
             given[name] = [*value, *given[name]]
         elif name == "summary" and value and given[name]:
-            raise UsageError(f"There is a summary both on the command line and in {source}: keep one.")
+            raise UsageError(f"There is a summary both on the command line and in {source}", "keep one")
         else:
             given[name] = given[name] or value
     saved = save(**given)
@@ -103,10 +104,7 @@ def _read(source: str) -> dict[str, Any]:
 
 
 def _contents(handoff: Handoff) -> str:
-    nouns = {"rejected": "rejection", "verify": "verify command", "cron": "cron job"}
-    kinds = [
-        f"{item.status} task" if item.status else nouns.get(item.kind, item.kind) for item in handoff.items
-    ]
+    kinds = [f"{item.status} {KINDS[item.kind].noun}".lstrip() for item in handoff.items]
     return ", ".join(
         [*(["a note"] if handoff.summary else []), *(count(kinds.count(k), k) for k in dict.fromkeys(kinds))]
     )

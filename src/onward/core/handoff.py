@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from onward.core.ids import named_id
+from onward.core.kinds import KINDS
 from onward.core.record import Record
 
 TYPE_CHECKING = False
@@ -11,18 +12,6 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 MAX_BYTES = 64 * 1024
-
-# Each kind of item, with the letter that starts its ids.
-ITEM_KINDS = {
-    "task": "t",
-    "decision": "d",
-    "rejected": "r",
-    "constraint": "c",
-    "platform": "p",
-    "cron": "j",
-    "verify": "v",
-}
-TASK_STATUSES = ("active", "pending", "blocked", "done")
 
 
 class Item(Record):
@@ -73,7 +62,7 @@ class Handoff(Record):
 
 def item_id(item: Item, branch: str) -> str:
     """Items with the same id replace each other. Each branch has one verify command."""
-    return named_id(ITEM_KINDS[item.kind], branch if item.kind == "verify" else item.name)
+    return named_id(KINDS[item.kind].letter, branch if item.kind == "verify" else item.name)
 
 
 def tombstone(handoff: Handoff) -> Handoff:

@@ -7,7 +7,8 @@ import re
 from functools import cache
 
 from onward.core.errors import OnwardError
-from onward.core.handoff import FORMAT, ITEM_KINDS, TASK_STATUSES, File, Handoff, Item, Row
+from onward.core.handoff import FORMAT, File, Handoff, Item, Row
+from onward.core.kinds import KINDS, TASK_STATUSES
 from onward.core.record import Record, fields
 from onward.core.text import printable
 from onward.core.times import from_iso
@@ -29,6 +30,10 @@ class DamagedHandoff(OnwardError):  # noqa: N818
     """A file that cannot be read as a handoff. The message continues a sentence about that file."""
 
 
+class TooNewHandoff(DamagedHandoff):
+    """A file that a later version wrote."""
+
+
 def encode(handoff: Handoff) -> bytes:
     """The file's bytes. Empty fields are left out."""
     document = {"format": FORMAT, **_filled(handoff)}
@@ -44,7 +49,7 @@ def decode(data: bytes) -> Handoff:
     if not isinstance(document, dict) or type(document.get("format")) is not int or document["format"] < 1:
         raise _damaged("no format number")
     if document["format"] > FORMAT:
-        raise DamagedHandoff(f"is in a newer format ({document['format']}): upgrade onward to read it")
+        raise TooNewHandoff(f"is in a newer format ({document['format']})", "upgrade onward to read it")
     handoff: Handoff = _record(Handoff, document)
     _check_values(handoff)
     return handoff
@@ -95,7 +100,7 @@ def _check_values(handoff: Handoff) -> None:
     except (ValueError, OverflowError, OSError):
         raise _damaged("malformed timestamp") from None
     for item in handoff.items:
-        if item.kind not in ITEM_KINDS:
+        if item.kind not in KINDS:
             raise _damaged("unknown kind of item")
         if not item.name.strip():
             raise _damaged(f"a {item.kind} with no name")
@@ -104,4 +109,4 @@ def _check_values(handoff: Handoff) -> None:
 
 
 def _damaged(cause: str) -> DamagedHandoff:
-    return DamagedHandoff(f"is damaged ({cause}): repair or delete it")
+    return DamagedHandoff(f"is damaged ({cause})", "repair or delete it")

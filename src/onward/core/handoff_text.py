@@ -1,12 +1,9 @@
 """A handoff for a person to read."""
 
-from onward.core.handoff import Handoff, Item, item_id
+from onward.core.handoff import Handoff, item_id
 from onward.core.ids import short
-from onward.core.state import OpenItem
 from onward.core.text import one_line, printable
-from onward.core.wording import author
-
-_LABELS = {"decision": "Decided", "verify": "Verify with"}
+from onward.core.wording import author, item_line
 
 
 def describe(handoff: Handoff, *, is_open: bool, evidence: bool = False) -> str:
@@ -21,7 +18,7 @@ def describe(handoff: Handoff, *, is_open: bool, evidence: bool = False) -> str:
     )
     lines = [
         *(printable(handoff.summary).split("\n") if handoff.summary else ()),
-        *(_item(item, handoff.branch) for item in handoff.items),
+        *(item_line(item, item_id(item, handoff.branch)) for item in handoff.items),
         *(one_line(f"Closed row: {row.timestamp} {row.agent}: {row.summary}") for row in handoff.rows),
         *([f"Closes: {', '.join(map(short, handoff.closes))}"] if handoff.closes else ()),
         *(_evidence(handoff) if evidence else ()),
@@ -29,16 +26,6 @@ def describe(handoff: Handoff, *, is_open: bool, evidence: bool = False) -> str:
     return "\n".join(
         ["  ".join(map(one_line, filter(None, heading))), *(f"    {line}".rstrip() for line in lines)]
     )
-
-
-def label(item: Item | OpenItem) -> str:
-    """What an item's line starts with: "Blocked", "Decided", "Verify with"."""
-    return (item.status or _LABELS.get(item.kind, item.kind)).capitalize()
-
-
-def _item(item: Item, branch: str) -> str:
-    detail = f": {item.detail}" if item.detail else ""
-    return one_line(f"{label(item)} [{short(item_id(item, branch))}]: {item.name}{detail}")
 
 
 def _evidence(handoff: Handoff) -> list[str]:

@@ -40,6 +40,11 @@ def unsaved_id(host: str, session: str) -> str:
     return "u" + session_handle(host, session)
 
 
+def kind_of(full_id: str) -> str:
+    """What an id names: "handoff", "session", "row" (someone else's, in a table) or "item"."""
+    return "handoff" if "-" in full_id else {"u": "session", "n": "row"}.get(full_id[:1], "item")
+
+
 def short(full_id: str) -> str:
     """An id as it is shown: the start of a handoff's suffix, or a letter and four characters."""
     _, dash, suffix = full_id.partition("-")

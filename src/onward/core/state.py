@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from onward.core.handoff import item_id
+from onward.core.ids import kind_of
+from onward.core.kinds import KINDS
 from onward.core.record import Record
 from onward.core.times import from_iso
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
+    from typing import Protocol
 
     from onward.core.handoff import File, Handoff, Item
+
+    class OnBranch(Protocol):
+        branch: str
+
 
 REMEMBERED_SESSIONS = 200
 # More decisions, or rejections, than a briefing has room for.
@@ -115,7 +122,9 @@ def apply(state: State, handoff: Handoff) -> None:
 
 def trim(state: State) -> None:
     """Drop the text of all but the newest decisions and rejections, which otherwise grow without end."""
-    old = [fact.id for kind in ("decision", "rejected") for fact in state.of_kind(kind)[KEPT_OF_A_KIND:]]
+    old = [
+        fact.id for name, kind in KINDS.items() if kind.ages for fact in state.of_kind(name)[KEPT_OF_A_KIND:]
+    ]
     for key in old:
         del state.facts[key]
     state.trimmed += "".join(f"{key} " for key in old)
@@ -128,7 +137,7 @@ def _moment(handoff: Handoff) -> float:
 
 
 def _close(state: State, key: str, moment: float) -> OpenItem | None:
-    if key.startswith(("u", "n")):
+    if kind_of(key) in ("session", "row"):
         _remember(state.dismissed, key, moment)
     state.notes.pop(key, None)
     return _take(state, key)
@@ -188,3 +197,8 @@ def _remember(times: dict[str, float], key: str, moment: float) -> None:
     times[key] = moment
     if len(times) > REMEMBERED_SESSIONS:
         del times[next(iter(times))]
+
+
+def applies_to(record: OnBranch, *branches: str) -> bool:
+    """Whether a note, item or session belongs to one of these branches. One with no branch belongs to all."""
+    return not record.branch or record.branch in branches

@@ -5,25 +5,19 @@ from __future__ import annotations
 import re
 
 from onward.core.ids import short
+from onward.core.kinds import KINDS
+from onward.core.state import applies_to
 from onward.core.text import clip, one_line, size
 from onward.core.times import MINUTE, ago, span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
-    from onward.core.briefing.inputs import Bead, Quote, Status, Unsaved
-    from onward.core.handoff import Handoff
+    from onward.core.briefing.inputs import Bead, Quote, Status
+    from onward.core.handoff import Handoff, Item
     from onward.core.state import Note, OpenItem
 
-ENDINGS = {
-    "limit": "hit its usage limit",
-    "error": "ended on an error",
-    "interrupted": "was interrupted",
-    "died": "died mid-turn",
-    "closed": "closed without saving",
-    "running": "still running elsewhere",
-}
 _NEXT_STEP_OPENINGS = ("next:", "next step", "next is", "next up", "next,", ". next ", "; next ", "todo:")
 _LEFT_ANGLE = r"(?:<|＜|&(?:amp;)?(?:lt|#0*60|#x0*3c);|\\(?:u003c|x3c)|%3c)"
 _RIGHT_ANGLE = r"(?:>|＞|&(?:amp;)?(?:gt|#0*62|#x0*3e);|\\(?:u003e|x3e)|%3e)"
@@ -34,6 +28,16 @@ def author(note: Note | Handoff) -> str:
     if note.agent and note.host:
         return f"{note.agent} ({note.host})"
     return note.agent or note.host or note.user
+
+
+def label(item: Item | OpenItem, full_id: str = "") -> str:
+    """What an item's line starts with: "Blocked", "Verify with", "Decided [d7n71]"."""
+    return (item.status.capitalize() or KINDS[item.kind].label) + (f" [{short(full_id)}]" if full_id else "")
+
+
+def item_line(item: Item | OpenItem, full_id: str = "", quote: Callable[[str], str] = one_line) -> str:
+    """An item with its label and detail."""
+    return ": ".join([label(item, full_id), *(quote(text) for text in (item.name, item.detail) if text)])
 
 
 def inert(text: str) -> str:
@@ -78,18 +82,13 @@ def since_then(reasons: Sequence[str], limit: int) -> str:
 
 def fact_text(fact: OpenItem, limit: int, *, branch: str, now: float) -> str:
     """An item, with its age where that matters and its branch where that is another."""
-    asides = [f"on {fit(fact.branch, 30)}"] if fact.branch not in ("", branch) else []
+    asides = [f"on {fit(fact.branch, 30)}"] if not applies_to(fact, branch) else []
     if fact.kind == "constraint":
         asides = []  # it binds every branch, and naming one would suggest otherwise
     elif fact.status == "blocked" and now - fact.since >= MINUTE:
         asides.insert(0, span(now - fact.since))
-    openings = {
-        "constraint": f"Constraint [{short(fact.id)}]: ",
-        "decision": f"Decided [{short(fact.id)}]: ",
-        "rejected": f"Rejected [{short(fact.id)}]: ",
-        "verify": "Verify with: ",
-    }
-    opening = "Blocked: " if fact.status == "blocked" else openings.get(fact.kind, "")
+    is_listed = fact.status in ("active", "pending")  # under one label for them all
+    opening = "" if is_listed else f"{label(fact, fact.id if KINDS[fact.kind].shows_id else '')}: "
     closing = f" ({', '.join(asides)})" if asides else ""
     room = limit - size(opening + closing)
     if not fact.detail:
@@ -131,33 +130,6 @@ def quote_text(quote: Quote, limit: int, *, now: float) -> str:
     age = f", {ago(quote.time, now)}" if quote.time is not None else ""
     opening = f"From {fit(quote.source, 70)}{age}: "
     return opening + fit(quote.text, limit - size(opening)) if quote.text else opening.rstrip(": ")
-
-
-def unsaved_text(work: Unsaved, limit: int, *, heading: str, every_request: bool = False) -> str:
-    """Recovered work under a heading. Short fields stay whole, and long ones share what is left."""
-    requests = [("Asked", work.first_request)]
-    if every_request and work.requests:
-        kept = list(work.requests)
-        del kept[1 : -max(limit // 200, 1)]
-        requests = [("Asked", request) for request in kept]
-    elif work.last_request != work.first_request:
-        requests.append(("Last asked", work.last_request))
-    details = [
-        *requests,
-        ("Last said", work.last_reply),
-        ("Open steps", "; ".join(work.plan)),
-        ("Edited", ", ".join(work.files)),
-        ("Failing", work.failing_command),
-    ]
-    labels = [f"  {label}: " for label, text in details if text]
-    texts = [inert(text) for _, text in details if text]
-    room = limit - size(heading) - sum(len(label) + 1 for label in labels)
-    for done, index in enumerate(sorted(range(len(texts)), key=lambda index: size(texts[index]))):
-        shorten = gist if "said" in labels[index] else clip
-        texts[index] = shorten(texts[index], max(room // (len(texts) - done), 20))
-        room -= size(texts[index])
-    lines = [label + text for label, text in zip(labels, texts, strict=True)]
-    return "\n".join([heading, *lines])
 
 
 def _last_words_start(text: str, limit: int) -> int:

@@ -8,19 +8,17 @@ from onward.core.briefing.inputs import Quote
 from onward.core.record import Record
 from onward.core.state import Note
 from onward.documents.catalog import HISTORY, ParsedDocument, places
-from onward.project.root import OPT_IN
+from onward.project import cache
 from onward.project.store.handoff_files import is_stored
 from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
     from onward.core.state import State
     from onward.project.root import Project
-
-_CACHE_VERSION = 1
 
 
 class Documents(Record):
@@ -58,7 +56,7 @@ def current_readings(project: Project, state: State) -> dict[str, ParsedDocument
     }
     if not stamps:
         return {}
-    stored = files.read_cache(project.local("documents.json"), _cache_key(project)) or {}
+    stored = cache.DOCUMENTS.read(project) or {}
     cached = {path: _restore(reading) for path, reading in stored.items()}
     readings = {}
     for (path, kind), stamp in stamps.items():
@@ -69,14 +67,8 @@ def current_readings(project: Project, state: State) -> dict[str, ParsedDocument
             known = read_afresh(project, state, path, kind, known)
         readings[path] = known
     if readings != cached:
-        keep_readings(project, readings)
+        cache.DOCUMENTS.write(project, readings)
     return readings
-
-
-def keep_readings(project: Project, readings: Mapping[str, ParsedDocument]) -> None:
-    """Cache these readings, if the project has opted in."""
-    if os.path.isdir(project.local()) and project.is_opted_in():
-        files.write_cache(project.local("documents.json"), readings, _cache_key(project))
 
 
 def _is_outdated(reading: ParsedDocument, state: State) -> bool:
@@ -84,10 +76,6 @@ def _is_outdated(reading: ParsedDocument, state: State) -> bool:
         return False
     follows_latest = reading.is_quote_last and reading.last_entry == state.latest
     return not follows_latest and reading.quote_until <= state.time
-
-
-def _cache_key(project: Project) -> list[object]:
-    return [_CACHE_VERSION, files.stamp(project.private(OPT_IN))]
 
 
 def _restore(stored: dict[str, Any]) -> ParsedDocument:

@@ -11,12 +11,11 @@ from itertools import zip_longest
 from onward.core.briefing.ranking import merge_statuses
 from onward.core.errors import OnwardError
 from onward.core.handoff import item_id
-from onward.core.handoff_text import label
 from onward.core.ids import short
 from onward.core.record import replace
 from onward.core.text import clip, one_line
 from onward.core.times import to_iso
-from onward.core.wording import author
+from onward.core.wording import author, item_line
 from onward.documents import line_scanner
 from onward.documents.catalog import HISTORY, HISTORY_VIEW, ROOT_HISTORY, ParsedDocument
 from onward.documents.history_read import CLOSING, OPENING, own_entries
@@ -110,7 +109,7 @@ def _byline(note: Note) -> str:
 
 
 def _item_line(item: Item | OpenItem) -> str:
-    return f"- {label(item)}: {_text(item.name)}" + (f": {_text(item.detail)}" if item.detail else "")
+    return f"- {item_line(item, quote=_text)}"
 
 
 def _status_line(status: Status) -> str:
@@ -186,7 +185,7 @@ def _append(real: str, path: str, lines: Sequence[str]) -> None:
         ending = "" if file.read(1) in (b"", b"\n", b"\r") else newline
         data = (ending + "".join(line + newline for line in lines)).encode()
         if length + len(data) > files.MAX_DOCUMENT_BYTES:
-            raise OnwardError(f"{path} has reached the limit of 16 MiB: move its older entries elsewhere.")
+            raise OnwardError(f"{path} has reached the limit of 16 MiB", "move its older entries elsewhere")
         try:
             while data:
                 data = data[file.write(data) :]

@@ -42,7 +42,7 @@ def writable_path(project: Project, path: str) -> str:
     real = project.inside(path)
     if not real.lower().endswith(_SUFFIXES):
         raise OnwardError(
-            f"{path} does not lead to a {' or '.join(_SUFFIXES)} file: rename it or name another."
+            f"{path} does not lead to a {' or '.join(_SUFFIXES)} file", "rename it or name another"
         )
     return real
 
@@ -51,7 +51,7 @@ def read_document(project: Project, path: str) -> str:
     """A document's exact text. Refuses one that is outside the project, too large or not UTF-8."""
     real = project.inside(path)
     if not os.path.isfile(real):
-        raise OnwardError(f"{path} is not a file: move it, or name another under [documents] in the config.")
+        raise OnwardError(f"{path} is not a file", "move it, or name another under [documents] in the config")
     try:
         return files.read_text(real, exact=True)
     except OnwardError as error:

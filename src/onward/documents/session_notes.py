@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from onward.core.errors import OnwardError, explain
-from onward.core.handoff import Handoff, Item
-from onward.core.handoff_text import label
+from onward.core.handoff import Handoff
 from onward.core.ids import short
 from onward.core.record import Record
-from onward.core.state import OpenItem, State
+from onward.core.state import State
 from onward.core.text import count, one_line
+from onward.core.wording import item_line
 from onward.documents.line_scanner import inline, outline
 from onward.documents.written_times import read_timestamp
 from onward.project.config import load_config
@@ -58,7 +58,7 @@ def _read(project: Project, path: str, number: int, slug: str) -> SessionNote:
     try:
         # A clone could bring a link to a private file.
         if os.path.islink(path) or not os.path.isfile(path):
-            raise OnwardError(f"{note.path} is not a plain file: replace it with the note itself.")
+            raise OnwardError(f"{note.path} is not a plain file", "replace it with the note itself")
         note.text = files.read_text(path).replace("\r\n", "\n").replace("\r", "\n")
     except (OnwardError, OSError) as error:
         note.problem = explain(error)
@@ -84,7 +84,7 @@ def draft_body(handoffs: Sequence[Handoff]) -> str:
     lines = [f"- Before these: {count(untold, 'handoff')}, in `onward log`."] if untold else []
     for handoff in told:
         lines += [f"- {inline(one_line(handoff.summary))}"] if handoff.summary else []
-        lines += [f"{'  ' if handoff.summary else ''}- {_statement(item)}" for item in handoff.items]
+        lines += [f"{'  ' if handoff.summary else ''}- {inline(item_line(item))}" for item in handoff.items]
     return "\n".join(["## What happened", "", *lines, ""]) if lines else ""
 
 
@@ -120,9 +120,5 @@ def _coverage(handoffs: Sequence[Handoff]) -> str:
 
 def _current_state(state: State) -> str:
     lines = [f"- Open note: {inline(one_line(note.summary))}" for note in reversed(state.notes.values())]
-    lines += [f"- {_statement(fact)}" for kind in _STATE_KINDS for fact in state.of_kind(kind)]
+    lines += [f"- {inline(item_line(fact))}" for kind in _STATE_KINDS for fact in state.of_kind(kind)]
     return "\n".join(lines) or "Nothing under way."
-
-
-def _statement(item: Item | OpenItem) -> str:
-    return inline(one_line(": ".join(filter(None, (label(item), item.name, item.detail)))))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 
 from onward.core.errors import OnwardError
+from onward.core.ids import kind_of
 from onward.core.record import replace
 from onward.core.redact import redact
-from onward.core.state import fold
+from onward.core.state import applies_to, fold
 from onward.core.text import size
 from onward.documents import history_write
-from onward.documents.cache import current_readings, keep_readings
+from onward.documents.cache import current_readings
 from onward.documents.catalog import (
     HISTORY,
     HISTORY_VIEW,
@@ -25,6 +26,7 @@ from onward.documents.headers import other_cells
 from onward.documents.read import as_note, is_ours, read_afresh, read_document, writable_path
 from onward.documents.table_read import TIME, read_continuity
 from onward.documents.table_write import EMPTY_SECTION, add_rows, append, remove_rows
+from onward.project import cache
 from onward.project.config import load_config
 from onward.project.git.refs import head
 from onward.project.store.handoff_files import name_of, read_files
@@ -67,7 +69,7 @@ def update_views(
         for path, text in edits.items():
             write_document(project, path, text)
             readings[path] = read_afresh(project, state, path, TABLE, readings.get(path))
-        keep_readings(project, readings)
+        cache.DOCUMENTS.write(project, readings)
 
 
 def create_root_documents(project: Project) -> None:
@@ -106,7 +108,7 @@ def scrub(project: Project, handoff: Handoff, state: State, *, spare: Collection
 def write_document(project: Project, path: str, text: str) -> None:
     """Replace a document in one step, unless that would put it over the limit."""
     if size(text) > files.MAX_DOCUMENT_BYTES:
-        raise OnwardError(f"{path} would go over the limit of 16 MiB: split it or shorten it.")
+        raise OnwardError(f"{path} would go over the limit of 16 MiB", "split it or shorten it")
     files.write_atomically(writable_path(project, path), text, durable=path not in (NOTES_VIEW, HISTORY_VIEW))
 
 
@@ -149,7 +151,7 @@ class _Tables:
         if wanted:
             # Rows for other branches' notes would turn up in this branch's commits, and conflict.
             branch = head(self.project).branch
-            wanted[own[0]] = [note for note in notes if note.branch in ("", branch)]
+            wanted[own[0]] = [note for note in notes if applies_to(note, branch)]
         if not own or NOTES_VIEW in self.readings:
             wanted[NOTES_VIEW] = notes
         return {path: text for path in wanted if (text := self._edited(path, wanted[path])) is not None}
@@ -169,7 +171,7 @@ class _Tables:
         gone = self._retired_lines(path, text)
         edited = add_rows(remove_rows(text, lambda row: row.line in gone) if gone else text, missing)
         if missing and not reading.has_section and not read_continuity(edited).sections:
-            raise OnwardError(f"{path} ends inside a code fence or a comment: close that.")
+            raise OnwardError(f"{path} ends inside a code fence or a comment", "close that")
         return edited if edited != text else None
 
     def _retired_lines(self, path: str, text: str) -> set[int]:
@@ -190,7 +192,9 @@ def _closed_notes(project: Project, handoff: Handoff | None) -> list[Note]:
     """The notes that a handoff closed with no note to follow them."""
     if not handoff or handoff.summary:
         return []
-    closed = read_files(project, [name_of(key) for key in handoff.closes if "-" in key]).handoffs
+    closed = read_files(
+        project, [name_of(key) for key in handoff.closes if kind_of(key) == "handoff"]
+    ).handoffs
     return [note for one in closed for note in fold([one]).notes.values()]
 
 

@@ -24,9 +24,9 @@ def read_state(path: str) -> dict[str, Any]:
     try:
         state = json.loads(files.read_text(path), strict=False) if os.path.exists(path) else {}
     except ValueError as error:
-        raise OnwardError(f"{path} is not valid JSON ({error}): correct it.") from None
+        raise OnwardError(f"{path} is not valid JSON ({error})", "correct it") from None
     if not isinstance(state, dict):
-        raise OnwardError(f"{path} holds no JSON object: correct it.")
+        raise OnwardError(f"{path} holds no JSON object", "correct it")
     return state
 
 

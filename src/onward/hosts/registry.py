@@ -89,7 +89,7 @@ HOSTS = {
 def host_named(name: str) -> Host:
     """Look up a host by the name that the command line uses."""
     if name not in HOSTS:
-        raise UsageError(f"There is no host called {name!r}: choose from {', '.join(sorted(HOSTS))}.")
+        raise UsageError(f"There is no host called {name!r}", f"choose from {', '.join(sorted(HOSTS))}")
     return HOSTS[name]
 
 

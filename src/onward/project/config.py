@@ -6,6 +6,7 @@ import os
 
 from onward.core.errors import OnwardError
 from onward.core.record import Record
+from onward.project import cache
 from onward.system import files
 from onward.system.user_dirs import config_path
 
@@ -57,13 +58,12 @@ def load_config(project: Project) -> Config:
     stamps = [files.stamp(path) for path in paths]
     if not any(stamps):
         return Config()
-    settings = files.read_cache(project.local("config.json"), stamps)
+    settings = cache.CONFIG.read(project, stamps)
     if not isinstance(settings, dict):
         settings = {}
         for path in filter(os.path.exists, paths):
             settings.update(_read(project, path))
-        if os.path.isdir(project.local()) and project.is_opted_in():
-            files.write_cache(project.local("config.json"), settings, stamps)
+        cache.CONFIG.write(project, settings, stamps)
     return Config(**settings)
 
 
@@ -88,10 +88,12 @@ def _read(project: Project, path: str) -> Iterator[tuple[str, Any]]:
     try:
         document = tomllib.loads(files.read_text(project.inside(path) if is_shared else path))
     except (ValueError, RecursionError) as error:
-        raise OnwardError(f"{path} is not valid TOML ({error}): correct it.") from None
+        raise OnwardError(f"{path} is not valid TOML ({error})", "correct it") from None
     for name, content in document.items():
         if is_shared and name in OWN_SECTIONS:
-            raise OnwardError(f"{path} may not set [{name}]: move that to {project.private('config.toml')}.")
+            raise OnwardError(
+                f"{path} may not set [{name}]", f"move that to {project.private('config.toml')}"
+            )
         if name in SECTIONS and isinstance(content, dict):
             yield from (_checked(path, name, key, value) for key, value in content.items())
         else:
@@ -102,7 +104,7 @@ def _checked(path: str, section: str, key: str, value: object) -> tuple[str, Any
     setting = f"{section}_{key}".lstrip("_").replace("-", "_")
     written = f"{section}.{key}".lstrip(".")
     if setting not in Config.__annotations__ or (not section and setting.startswith(SECTIONS)):
-        raise OnwardError(f"{path} has an unknown setting, {written}: correct or remove it.")
+        raise OnwardError(f"{path} has an unknown setting, {written}", "correct or remove it")
     default = getattr(Config, setting)
     if isinstance(default, tuple):
         is_right = isinstance(value, list) and all(isinstance(element, str) for element in value)
@@ -115,5 +117,5 @@ def _checked(path: str, section: str, key: str, value: object) -> tuple[str, Any
             str: "text in quotes",
             tuple: "a list of texts",
         }
-        raise OnwardError(f"{path} sets {written} to {value!r}: make it {kinds[type(default)]}.")
+        raise OnwardError(f"{path} sets {written} to {value!r}", f"make it {kinds[type(default)]}")
     return setting, value

@@ -31,4 +31,4 @@ def prepare(project: Project) -> None:
 def refuse_links(*paths: str) -> None:
     """A clone could bring a link that would have onward write elsewhere."""
     if link := next(filter(os.path.islink, paths), None):
-        raise OnwardError(f"{link} is a symbolic link, which onward does not write through: remove it.")
+        raise OnwardError(f"{link} is a symbolic link, which onward does not write through", "remove it")

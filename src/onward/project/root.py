@@ -37,7 +37,9 @@ class Project(Record):
         """The real path of a project's file. Refuses one that leads out of the project, or into `.git`."""
         path = os.path.realpath(os.path.join(self.root, relative))
         if not is_within(path, self.root) or ".git" in path[len(self.root) :].lower().split(os.sep):
-            raise OnwardError(f"{relative} leads outside the project's files: use a path within {self.root}.")
+            raise OnwardError(
+                f"{relative} leads outside the project's files", f"use a path within {self.root}"
+            )
         return path
 
     def relative(self, path: str) -> str:
@@ -73,7 +75,7 @@ def find_project(start: Folder = ".") -> Project:
     """The project that a folder belongs to, opted in or not. A folder in none is its own project."""
     origin = os.path.realpath(start)
     if not os.path.isdir(origin):
-        raise OnwardError(f"There is no folder {os.fspath(start)}: check the path.")
+        raise OnwardError(f"There is no folder {os.fspath(start)}", "check the path")
     user_home = os.path.realpath(home())
     folder, plain = origin, ""
     while folder == origin or folder != user_home:
@@ -92,7 +94,7 @@ def open_project(start: Folder = ".") -> Project:
     """The project that a folder belongs to, which must have opted in."""
     project = find_project(start)
     if not project.is_opted_in():
-        raise OnwardError(f"{project.root} has not opted in: run `onward init` there first.")
+        raise OnwardError(f"{project.root} has not opted in", "run `onward init` there first")
     return project
 
 

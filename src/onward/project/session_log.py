@@ -8,15 +8,20 @@ from onward.core.ids import session_handle
 from onward.core.record import Record
 from onward.project.root import OPT_IN
 from onward.system import files
+from onward.system.locks import BusyError, Lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
+    from typing import TypeVar
 
     from onward.core.transcript import Ending
     from onward.project.root import Project
 
+    Result = TypeVar("Result")
+
 KEPT = 200
+_LOCK_SECONDS = 3
 
 
 class Session(Record):
@@ -63,6 +68,17 @@ def store_session(project: Project, session: Session) -> None:
     for folder, seal in _folders(project).items():
         if files.write_cache(os.path.join(folder, session.handle), {**vars(session), "seal": seal}):
             return
+
+
+def with_session_locked(project: Project, handle: str, change: Callable[[], Result]) -> Result:
+    """Run something that loads and stores a session, while its other events wait: hosts fire them at once."""
+    try:
+        # Sessions share a few lock files, which therefore never need pruning.
+        lock = Lock(project.private("sessions", f"{handle[0]}.lock"), _LOCK_SECONDS)
+    except (OSError, BusyError):  # in a sandbox, or behind a stuck hook
+        return change()
+    with lock:
+        return change()
 
 
 def recent_sessions(project: Project, limit: int) -> list[Session]:

@@ -8,8 +8,10 @@ from onward.core.briefing.inputs import Drift
 from onward.core.errors import OnwardError
 from onward.core.ids import digest
 from onward.core.record import Record
+from onward.core.state import applies_to
 from onward.core.text import count
 from onward.core.times import DAY
+from onward.project import cache
 from onward.project.git.refs import Refs
 from onward.project.store.handoff_files import name_of
 from onward.system import files
@@ -55,12 +57,11 @@ class _DriftFinder:
         branches = {self.default, *(note.branch for note in notes)}
         self.tips: Mapping[str, list[str]] = {branch: self.refs.tips(branch) for branch in branches}
         self.commits: Commits | None = None
-        self.key = files.stamp(project.local(".")).partition(":")[0]
-        self.cached: dict[str, list[object]] = files.read_cache(project.local("drift.json"), self.key) or {}
+        self.cached: dict[str, list[object]] = cache.DRIFT.read(project) or {}
         self.used: dict[str, list[object]] = {}
 
     def drift(self, note: Note) -> Drift:
-        is_elsewhere = note.branch not in ("", self.head.branch)
+        is_elsewhere = not applies_to(note, self.head.branch)
         is_side_branch = is_elsewhere and note.branch != self.default and bool(self.project.git_dir)
         moved = self._moved(note, is_side_branch)
         merged = is_side_branch and (moved.merged or self._work_is_here(note))
@@ -83,9 +84,8 @@ class _DriftFinder:
         )
 
     def keep(self) -> None:
-        is_new = any(self.cached.get(key) != value for key, value in self.used.items())
-        if is_new and os.path.isdir(self.project.local()) and self.project.is_opted_in():
-            files.write_cache(self.project.local("drift.json"), self.used, self.key)
+        if any(self.cached.get(key) != value for key, value in self.used.items()):
+            cache.DRIFT.write(self.project, self.used)
 
     def _without_branch(self, note: Note, moved: _Moved) -> Drift:
         """A note that sync brought may be about a branch that lives on, unpushed, on another machine."""

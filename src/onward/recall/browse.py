@@ -88,7 +88,7 @@ def find_thread(database: sqlite3.Connection, typed: str, project: Project | Non
         rows = [row for row in rows if row["root"] in ours] or rows
     if len(rows) > 1:
         names = ", ".join(f"{row['handle']} ({row['name']})" for row in rows[:5])
-        raise OnwardError(f"{typed} could be {count(len(rows), 'session')}: choose from {names}.")
+        raise OnwardError(f"{typed} could be {count(len(rows), 'session')}", f"choose from {names}")
     return rows[0] if rows else None
 
 
@@ -104,7 +104,7 @@ def read_page(
     """Turns from `start` on, or around a turn, until a page is full. The turn asked for gets most room."""
     asked = around if around is not None else start
     if asked is not None and not 1 <= asked <= thread["turns"]:
-        raise UsageError(f"There is no turn {asked}: choose from 1 to {thread['turns']}.")
+        raise UsageError(f"There is no turn {asked}", f"choose from 1 to {thread['turns']}")
     first = around - TURNS_BEFORE if around else start or 1
     last = around + TURNS_BEFORE if around else thread["turns"]
     query = "SELECT * FROM turns WHERE thread = ? AND number BETWEEN ? AND ? ORDER BY number"

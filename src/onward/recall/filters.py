@@ -34,7 +34,7 @@ def select(project: Project | None, host: str, branch: str, since: str, until: s
     if until:
         selection.until = _moment(until, day_after=True)
     if selection.since >= selection.until:
-        raise UsageError(f"{since} is not before {until}: swap --since and --until.")
+        raise UsageError(f"{since} is not before {until}", "swap --since and --until")
     return selection
 
 
@@ -64,5 +64,5 @@ def _moment(typed: str, *, day_after: bool) -> float:
         return (datetime.fromisoformat(text) + timedelta(day_after and is_whole_day)).timestamp()
     except (ValueError, OverflowError, OSError):
         raise UsageError(
-            f"{typed!r} is no date: write 2026-03-04, yesterday, or an age such as 3d."
+            f"{typed!r} is no date", "write 2026-03-04, yesterday, or an age such as 3d"
         ) from None

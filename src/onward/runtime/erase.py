@@ -9,16 +9,13 @@ from onward.core.handoff import Handoff
 from onward.core.handoff_format import decode
 from onward.documents.catalog import places
 from onward.documents.update import scrub
-from onward.project import git
+from onward.project import cache, git
 from onward.project.prepare import refuse_links
 from onward.project.root import Project, find_project
 from onward.project.store import load_state
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, name_of, stored_names
 from onward.runtime.lock import locked
 from onward.system import files
-
-# Without GBrain's cache, an exchange is due at once. `scrub` renews the documents' cache by itself.
-_CACHES = ("state.json", "drift.json", "recovery.json", "gbrain.json")
 
 
 def erase(project: Project, handoff: Handoff, *, tracked_too: bool) -> list[str]:
@@ -66,8 +63,9 @@ def read_copy(folder: str, handoff_id: str) -> Handoff | None:
 def clear_caches(project: Project) -> None:
     """Drop what may quote a handoff or a session: caches, and the briefings kept for running sessions."""
     for folder in {project.private(), *(tree.local() for tree in _work_trees(project))}:
-        for name in _CACHES:
-            _remove(Path(folder, name))
+        for each in cache.CACHES:
+            if not each.survives_forget:
+                _remove(Path(folder, each.name))
         for path in Path(folder).glob("sessions/*"):
             _drop_briefing(str(path))
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from onward.core.briefing import ranking
-from onward.core.briefing.inputs import Recovery, Situation
+from onward.core.briefing.inputs import Situation
+from onward.core.briefing.unsaved import Recovery
 from onward.core.errors import OnwardError, explain
 from onward.core.record import replace
 from onward.documents.cache import Documents, read_documents

@@ -9,7 +9,13 @@ from onward.core.record import replace
 from onward.hosts.events import Reply
 from onward.hosts.registry import HOSTS
 from onward.project.root import find_project
-from onward.project.session_log import Session, load_session, prune_sessions, store_session
+from onward.project.session_log import (
+    Session,
+    load_session,
+    prune_sessions,
+    store_session,
+    with_session_locked,
+)
 from onward.project.store import load_state, make_safe_copies
 from onward.runtime import background
 from onward.system import hook_log
@@ -41,12 +47,9 @@ def respond(event: Event, now: float) -> Reply:
                 notice="onward: this project has handoffs. If you trust it, `onward init` turns them on."
             )
         return Reply()
-    call = _Call(project, event, now)
-    handlers = {"start": call.start, "prompt": call.prompt, "turn-end": call.turn_end, "end": call.end}
-    reply = handlers[event.kind]()
-    if event.session:
-        store_session(project, call.session)
-    for step in (lambda: hook_log.record_run(event.host, event.name), *call.after_reply):
+    handle = session_handle(event.host, event.session)
+    reply, after_reply = with_session_locked(project, handle, lambda: _Call(project, event, now).answer())
+    for step in (lambda: hook_log.record_run(event.host, event.name), *after_reply):
         try:
             step()
         except Exception as error:  # none is worth the briefing
@@ -77,6 +80,14 @@ class _Call:
             unattended=event.unattended or earlier.unattended,
             shared=event.shared or (earlier.shared and event.kind in ("turn-end", "end")),
         )
+
+    def answer(self) -> tuple[Reply, list[Callable[[], None]]]:
+        """The reply, and what is left to do once the session's record is stored."""
+        handlers = {"start": self.start, "prompt": self.prompt, "turn-end": self.turn_end, "end": self.end}
+        reply = handlers[self.event.kind]()
+        if self.event.session:
+            store_session(self.project, self.session)
+        return reply, self.after_reply
 
     def start(self) -> Reply:
         self.session.ending = None

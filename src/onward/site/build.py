@@ -79,7 +79,7 @@ def _refuse_secrets(texts: Mapping[str, bytes]) -> None:
             places.append(f"{name}:{line} ({secret.name})")
     if places:
         named = ", ".join(places[:SECRETS_NAMED])
-        raise OnwardError(f"Nothing was rendered, because of a secret in {named}: remove it, and try again.")
+        raise OnwardError(f"Nothing was rendered, because of a secret in {named}", "remove it, and try again")
 
 
 def _entry(page: Page, content: bytes, links: Links) -> Entry:
@@ -94,7 +94,7 @@ def _hero(sources: Sources, choices: Choices, room: Room, images: dict[str, Imag
         return None
     if not sources.is_public(name, IMAGES):
         raise OnwardError(
-            f"mirror.{room.key}_hero is {name}: make it an image in the project that git does not ignore."
+            f"mirror.{room.key}_hero is {name}", "make it an image in the project that git does not ignore"
         )
     return images.setdefault(name, Image(sources, name, room.path)).address("../" * room.path.count("/"))
 

@@ -43,7 +43,7 @@ def load_choices(project: Project, out: str = "") -> Choices:
     usual = usual_folder(project, config)
     out = out or usual
     if files.is_within(project.root, out) or files.is_within(out, project.path()) or os.path.isfile(out):
-        raise OnwardError(f"The site cannot go in {out}: give it a folder of its own, such as workshop.")
+        raise OnwardError(f"The site cannot go in {out}", "give it a folder of its own, such as workshop")
     rendered = read_manifest(out)
     shared = rendered if rendered and files.is_within(out, project.root) else read_manifest(usual)
     is_committed = config.tracked and config.mirror_files

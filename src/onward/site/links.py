@@ -74,7 +74,7 @@ class Links:
         found = self._images[name].address("../")
         self._embedded += len(found or "")
         if self._embedded > MAX_EMBEDDED_BYTES:
-            raise OnwardError(f"{self._page.source} shows too many large SVG images: split it, or use PNG.")
+            raise OnwardError(f"{self._page.source} shows too many large SVG images", "split it, or use PNG")
         return found
 
     def _named(self, path: str) -> str:

@@ -46,9 +46,11 @@ def changed_files(out: str, site: Mapping[str, bytes], rendered: Manifest | None
     for path in changed:
         target = _target(out, path)
         if os.path.realpath(target) != target:
-            raise OnwardError(f"{target} is behind a symbolic link, which onward does not follow: remove it.")
+            raise OnwardError(
+                f"{target} is behind a symbolic link, which onward does not follow", "remove it"
+            )
         if os.path.exists(target) and path not in ours and not _is_signed(out, path):
-            raise OnwardError(f"{target} was not written by onward: move it, or choose a folder with --out.")
+            raise OnwardError(f"{target} was not written by onward", "move it, or choose a folder with --out")
     return changed
 
 

@@ -42,7 +42,7 @@ class Server(socketserver.ThreadingTCPServer):
         try:
             super().__init__((ADDRESS, port), _Handler)
         except OSError as error:
-            raise OnwardError(f"Cannot listen on port {port} ({error.strerror}): choose another.") from None
+            raise OnwardError(f"Cannot listen on port {port} ({error.strerror})", "choose another") from None
         self.answer = answer
         self.hosts = [f"{name}:{self.server_address[1]}" for name in (ADDRESS, "localhost")]
         self.url = f"http://{self.hosts[0]}/"

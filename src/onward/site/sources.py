@@ -26,13 +26,13 @@ class Sources:
     def locate(self, name: str, suffixes: tuple[str, ...]) -> str:
         """A file's real path. Refuses another kind of file, or a link to one, and what is never published."""
         if printable(name) != name:
-            raise OnwardError(f"{name!r} has unprintable characters in its name: rename it.")
+            raise OnwardError(f"{name!r} has unprintable characters in its name", "rename it")
         path = self.project.inside(name)
         if files.is_within(path.lower(), self.project.local().lower()):
-            raise OnwardError(f"{name} is private to this machine, and is never published: choose another.")
+            raise OnwardError(f"{name} is private to this machine, and is never published", "choose another")
         if not path.lower().endswith(suffixes) or not name.lower().endswith(suffixes):
             raise OnwardError(
-                f"{name} cannot be published: choose a file that ends in {', '.join(suffixes)}."
+                f"{name} cannot be published", f"choose a file that ends in {', '.join(suffixes)}"
             )
         return path
 

@@ -11,11 +11,9 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from onward.core.errors import OnwardError
 from onward.core.handoff import MAX_BYTES, Handoff
-from onward.core.handoff_format import ID_PATTERN, DamagedHandoff, decode, encode
+from onward.core.handoff_format import ID_PATTERN, DamagedHandoff, TooNewHandoff, decode, encode
 from onward.core.record import Record
 from onward.core.redact import redact
 from onward.core.text import clip, one_line
@@ -24,6 +22,7 @@ from onward.project.store import load_state, make_safe_copies
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, handoff_name, stored_names
 from onward.sync.remote import NETWORK_SECONDS, REF, SEEN_REF, Entry, RemoteError, SyncRef
 from onward.system import files
+from onward.system.locks import BusyError, Lock
 
 TRIES = 12
 _RACE_SIGNS = ("fetch first", "non-fast-forward", "cannot lock ref", "failed to update ref", "already exists")
@@ -41,16 +40,13 @@ class Exchange(Record):
 
 def exchange(project: Project, remote: str) -> Exchange:
     """Take what is new into the safe copy, then push what the remote lacks. Raises RemoteError."""
-    os.makedirs(project.private(), exist_ok=True)
     try:
-        with FileLock(project.private("sync.lock"), timeout=2 * NETWORK_SECONDS):
-            files.remove(
-                os.path.join(project.common_dir, f"{SEEN_REF}.lock")
-            )  # only a killed sync leaves one
+        with Lock(project.private("sync.lock"), patience=2 * NETWORK_SECONDS):
+            files.remove(os.path.join(project.common_dir, f"{SEEN_REF}.lock"))  # left by a killed sync
             make_safe_copies(project)
             return _until_pushed(project, SyncRef(project.root, remote))
-    except Timeout:
-        raise OnwardError("Another sync of this clone has not finished: try again when it has.") from None
+    except BusyError:
+        raise OnwardError("Another sync of this clone has not finished", "try again when it has") from None
 
 
 def _until_pushed(project: Project, ref: SyncRef) -> Exchange:
@@ -101,7 +97,7 @@ def _changes(project: Project, theirs: set[str], problems: list[str]) -> tuple[d
             data = files.read_bytes(path, 2 * MAX_BYTES).replace(b"\r\n", b"\n")  # git may check out CRLF
             added[name] = vet(name, data).data
         except OnwardError as damage:
-            problems.append(f"{path} {damage}.")
+            problems.append(f"{path} {damage}".rstrip(".") + ".")
     return added, forgotten & theirs
 
 
@@ -148,13 +144,13 @@ def vet(name: str, data: bytes) -> Vetted:
 def vetted_entries(ref: SyncRef, entries: Sequence[Entry], problems: list[str]) -> Iterator[Vetted]:
     """The sound handoffs among a ref's entries. A sentence on each of the others is added to `problems`."""
 
-    def refuse(entry: Entry, why: object) -> None:
-        problems.append(f"{clip(one_line(entry.name), 80)} in {REF} {str(why).partition(': repair')[0]}.")
+    def refuse(entry: Entry, why: str) -> None:
+        problems.append(f"{clip(one_line(entry.name), 80)} in {REF} {why}.")
 
     readable = []
     for entry in entries:
         if entry.mode not in _FILE_MODES or not _NAME.fullmatch(entry.name):
-            refuse(entry, "is no handoff file")
+            refuse(entry, "is not a handoff file")
         elif entry.size > MAX_BYTES:
             refuse(entry, f"is over the limit of {MAX_BYTES >> 10} KiB")
         else:
@@ -163,7 +159,7 @@ def vetted_entries(ref: SyncRef, entries: Sequence[Entry], problems: list[str]) 
         try:
             yield vet(entry.name, data)
         except DamagedHandoff as damage:
-            refuse(entry, damage)
+            refuse(entry, damage.cause + (f": {damage.fix}" if isinstance(damage, TooNewHandoff) else ""))
 
 
 def _redacted(value: Any) -> Any:

@@ -22,7 +22,7 @@ def read_bytes(path: str, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
     """Read a file, refusing at once one that is over the limit."""
     if os.path.getsize(path) > limit:
         stated = f"{limit >> 20} MiB" if limit >= 1 << 20 else f"{limit >> 10} KiB"
-        raise OnwardError(f"{path} is over the limit of {stated}: split it or shorten it.")
+        raise OnwardError(f"{path} is over the limit of {stated}", "split it or shorten it")
     with open(path, "rb") as file:
         return file.read(limit)
 
@@ -33,7 +33,7 @@ def decode(data: bytes, origin: str, *, exact: bool = False) -> str:
         return data.decode("utf-8" if exact else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise OnwardError(f"{origin} is not UTF-8 (line {line}): save it again as UTF-8.") from None
+        raise OnwardError(f"{origin} is not UTF-8 (line {line})", "save it again as UTF-8") from None
 
 
 def read_text(path: str, *, exact: bool = False) -> str:

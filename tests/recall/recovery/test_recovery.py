@@ -179,7 +179,7 @@ def test_what_the_end_hook_saw_counts(project):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_a_session_runs_until_its_process_is_killed(project):
-    child = "from onward.project.processes import calling_process; print(calling_process('python'))"
+    child = "from onward.system.processes import calling_process; print(calling_process('python'))"
     parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}]); input()"
     with subprocess.Popen([sys.executable, "-c", parent], stdin=-1, stdout=-1, text=True) as host:
         store_session(find_project(project), seen(working(project), process=host.stdout.readline().strip()))

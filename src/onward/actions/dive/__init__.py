@@ -55,7 +55,7 @@ def dive(
 ) -> Dived:
     """Run the dive. It reads no file outside the project, and runs no command that the file holds."""
     if budget is not None and budget < SMALLEST_BUDGET:
-        raise UsageError(f"A dive does not fit in {budget} bytes: give it at least {SMALLEST_BUDGET}.")
+        raise UsageError(f"A dive does not fit in {budget} bytes", f"give it at least {SMALLEST_BUDGET}")
     if topic := topic.strip():
         query_terms(topic)  # a topic that cannot be searched for is refused before any work
     found = find_project(project)
@@ -85,7 +85,7 @@ def write_procedure(*, project: Folder = ".") -> bool:
         files.write_atomically(path, DEFAULT_TEXT)
         return True
     if not _own_procedure(found)[0]:
-        raise OnwardError(f"{path} exists and is not a list of dive steps, so it stays: rename it first.")
+        raise OnwardError(f"{path} exists and is not a list of dive steps, so it stays", "rename it first")
     return False
 
 

@@ -30,9 +30,11 @@ def read(project: Project, name: str) -> str:
     """A project's file, redacted: markdown, or any text that git tracks. So never an ignored `.env`."""
     path = _locate(project, name)
     if not os.path.isfile(path):
-        raise OnwardError(f"{name} is not a file in this project: correct the link.")
+        raise OnwardError(f"{name} is not a file in this project", "correct the link")
     if not path.lower().endswith(_MARKDOWN) and not _is_tracked(project, path):
-        raise OnwardError(f"{name} is neither markdown nor tracked by git: open it yourself if it is needed.")
+        raise OnwardError(
+            f"{name} is neither markdown nor tracked by git", "open it yourself if it is needed"
+        )
     return redact(files.decode(files.read_bytes(path, MAX_BYTES), name))
 
 
@@ -54,7 +56,7 @@ def sketch(name: str, text: str) -> str:
 def _locate(project: Project, name: str) -> str:
     # Checked before the path is resolved, which on Windows would call on the server that it names.
     if not name.isprintable() or os.path.splitdrive(name)[0] or name.startswith("\\"):
-        raise OnwardError(f"{name!r} is not a path in this project: correct the link.")
+        raise OnwardError(f"{name!r} is not a path in this project", "correct the link")
     return project.inside(name.lstrip("/"))  # as on a forge, a leading slash is the project's root
 
 

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from onward.core import wording
 from onward.core.briefing import ranking
 from onward.core.briefing.budget import Section, spend
-from onward.core.briefing.inputs import Situation, Unsaved
+from onward.core.briefing.inputs import Situation
 from onward.core.briefing.render import brief
+from onward.core.briefing.unsaved import notice
 from onward.core.handoff import MAX_BYTES
 from onward.core.ids import short
 from onward.core.record import Record
 from onward.core.redact import redact
-from onward.core.state import Note, OpenItem
+from onward.core.state import Note, OpenItem, applies_to
 from onward.core.text import clip, count, printable, size
 from onward.core.times import ago
 from onward.core.wording import fit, inert
@@ -105,7 +106,7 @@ def summarise(situation: Situation) -> list[EntryList]:
     """The listings in the briefing's order of importance."""
     now, state = situation.now, situation.state
     tasks = ranking.sort_tasks(situation)
-    notes = sorted(situation.notes, key=lambda note: note.branch not in ("", situation.branch))
+    notes = sorted(situation.notes, key=lambda note: not applies_to(note, situation.branch))
     statuses = ranking.merge_statuses(state, situation.statuses)
     decided = state.of_kind("decision")
     recent = [fact for fact in decided if now - fact.time < ranking.DECISIONS_LAST]
@@ -115,7 +116,11 @@ def summarise(situation: Situation) -> list[EntryList]:
         EntryList("problem", [f"Problem: {problem}" for problem in situation.problems]),
         EntryList("constraint", fact_lines(situation, state.of_kind("constraint"))),
         EntryList("open note", [_note(situation, note) for note in notes], each=600),
-        EntryList("unsaved session", [_unsaved(situation, w) for w in situation.recovery.unsaved], each=900),
+        EntryList(
+            "unsaved session",
+            [notice(situation, w, _WHOLE).replace("\n  ", "\n") for w in situation.recovery.unsaved],
+            each=900,
+        ),
         EntryList("task", fact_lines(situation, [*tasks.blocked, *tasks.active, *tasks.pending])),
         EntryList("old task", fact_lines(situation, tasks.dormant)),
         EntryList("bead", _beads(situation)),
@@ -149,18 +154,10 @@ def facts_about(situation: Situation, terms: Sequence[str]) -> list[OpenItem]:
 
 
 def _note(situation: Situation, note: Note) -> str:
-    place = f" on {note.branch}" if note.branch not in ("", situation.branch) else ""
+    place = f" on {note.branch}" if not applies_to(note, situation.branch) else ""
     text = f"Note [{short(note.id)}]{place}, {wording.byline(note, situation.now)}: {note.summary}"
     reasons = situation.drift[note.id].reasons
     return f"{text}\nSince then: {'; '.join(reasons)}." if reasons else text
-
-
-def _unsaved(situation: Situation, work: Unsaved) -> str:
-    host = situation.host_titles.get(work.host, work.host)
-    place = f" on {work.branch}" if work.branch not in ("", situation.branch) else ""
-    when, ending = ago(work.time, situation.now), wording.ENDINGS[work.ending]
-    heading = f"Unsaved session [{work.id}], {host}{place}, {when}, {ending}"
-    return wording.unsaved_text(work, _WHOLE, heading=heading).replace("\n  ", "\n")
 
 
 def _beads(situation: Situation) -> list[str]:

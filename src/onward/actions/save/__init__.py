@@ -65,7 +65,7 @@ def save(
 ) -> Saved:
     """Save what has changed. What is left out stays as it was."""
     if any(isinstance(many, str) for many in (active, pending, done, decided, constraints, closes)):
-        raise UsageError("Tasks, decisions, constraints and closes are lists: put the text in one.")
+        raise UsageError("Tasks, decisions, constraints and closes are lists", "put the text in one")
     items = [
         *(Item(kind="task", name=name, status="pending") for name in pending),
         *(Item(kind="task", name=name, status="active") for name in active),
@@ -81,7 +81,7 @@ def save(
     draft = make_draft(summary, agent, items, closes)
     found = open_project(project)
     if draft.summary and not draft.agent and load_config(found).require_agent:
-        raise UsageError("This project asks each note for a role: add one, such as --agent implementer.")
+        raise UsageError("This project asks each note for a role", "add one, such as --agent implementer")
     evidence = gather(found, draft.summary)
     author = identify(found, session, time.time(), host)
     with locked(found):

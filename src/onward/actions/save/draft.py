@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import MAX_BYTES, Item, item_id
+from onward.core.kinds import KINDS
 from onward.core.record import Record
 from onward.core.redact import redact
 from onward.core.text import one_line, printable, size
@@ -33,7 +34,7 @@ def make_draft(summary: str, agent: str, items: Sequence[Item], closes: Sequence
         redacted=any(redact(text) != text for text in map(printable, texts)),
     )
     if not (draft.summary or draft.items or draft.closes):
-        raise UsageError('There is nothing to save: give a summary, or an item such as --active "TASK".')
+        raise UsageError("There is nothing to save", 'give a summary, or an item such as --active "TASK"')
     return draft
 
 
@@ -42,7 +43,8 @@ def refuse_oversized(length: int) -> None:
     if length > MAX_BYTES:
         raise OnwardError(
             f"This handoff is {length - MAX_BYTES:,} bytes over the limit of {MAX_BYTES >> 10} KiB, so "
-            "nothing was saved: put the details in a file and name that file in the summary."
+            "nothing was saved",
+            "put the details in a file and name that file in the summary",
         )
 
 
@@ -53,15 +55,12 @@ def _clean(text: str) -> str:
 
 def _clean_item(item: Item) -> Item:
     name, detail = _clean(item.name), _clean(item.detail)
-    what = {"rejected": "rejected approach", "verify": "verify command", "cron": "cron job"}.get(
-        item.kind, item.kind
-    )
+    what, needed = KINDS[item.kind].noun, "reason" if item.status == "blocked" else KINDS[item.kind].detail
     if not name:
-        raise UsageError(f"A {what} is empty: give it some text, or leave it out.")
-    needed = "state" if item.kind in ("platform", "cron") else "reason"
-    if not detail and (item.status == "blocked" or item.kind in ("rejected", "platform", "cron")):
+        raise UsageError(f"A {what} is empty", "give it some text, or leave it out")
+    if needed and not detail:
         raise UsageError(
-            f"The {item.status + ' ' if item.status else ''}{what} {name!r} has no {needed}: give one."
+            f"The {item.status + ' ' if item.status else ''}{what} {name!r} has no {needed}", "give one"
         )
     return Item(kind=item.kind, name=name, status=item.status, detail=detail)
 
@@ -73,7 +72,7 @@ def _without_repeats(items: Iterable[Item]) -> list[Item]:
         earlier = by_id.get(key := item_id(item, ""))
         if earlier and earlier.status != item.status and "done" in (earlier.status, item.status):
             raise UsageError(
-                f"The task {item.name!r} is both {earlier.status} and {item.status}: choose one."
+                f"The task {item.name!r} is both {earlier.status} and {item.status}", "choose one"
             )
         by_id[key] = item
     return list(by_id.values())

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from onward.core.errors import OnwardError
+from onward.core.kinds import KINDS
 
 _TEXTS = ("summary", "agent", "session", "verify")
-_LISTS = ("active", "pending", "done", "decided", "constraints", "closes")
-_PAIRS = ("blocked", "rejected", "platforms", "crons")
+_ITEMS = [kind for kind in KINDS.values() if kind.argument not in ("", *_TEXTS)]
+_LISTS = ("active", "pending", "done", *(kind.argument for kind in _ITEMS if not kind.detail), "closes")
+_PAIRS = ("blocked", *(kind.argument for kind in _ITEMS if kind.detail))
 # The flags' own spellings, and that of `resume --json`.
 _OTHER_NAMES = {"constraint": "constraints", "platform": "platforms", "cron": "crons", "decisions": "decided"}
 _FIRST_OF_A_PAIR = ("name", "task", "approach")
@@ -47,7 +49,7 @@ def _from_lines(text: str, origin: str) -> dict[str, Any]:
             values.setdefault(key, []).append(tuple(pair))
         else:
             raise OnwardError(
-                f"{origin}, line {number}, needs two parts: write `{label}: WHAT: WHY OR STATE`."
+                f"{origin}, line {number}, needs two parts", f"write `{label}: WHAT: WHY OR STATE`"
             )
     return {**values, "summary": "\n".join(summary).strip()}
 
@@ -76,15 +78,15 @@ def _from_json(text: str, origin: str) -> dict[str, Any]:
         document = json.loads(text, object_pairs_hook=lambda pairs: _without_duplicates(pairs, origin))
     except (ValueError, RecursionError) as error:
         fix = "correct it, with no comment or trailing comma"
-        raise OnwardError(f"{origin} is not valid JSON ({error}): {fix}.") from None
+        raise OnwardError(f"{origin} is not valid JSON ({error})", fix) from None
     if not isinstance(document, dict):
-        raise OnwardError(f'{origin} is not a JSON object: write it as {{"summary": "..."}}.')
+        raise OnwardError(f"{origin} is not a JSON object", 'write it as {"summary": "..."}')
     values: dict[str, Any] = {}
     for name, value in document.items():
         key = _key(name)
         if key not in (*_TEXTS, *_LISTS, *_PAIRS):
             known = ", ".join((*_TEXTS, *_LISTS, *_PAIRS))
-            raise OnwardError(f"{origin} has an unknown key, {name!r}: use {known}.")
+            raise OnwardError(f"{origin} has an unknown key, {name!r}", f"use {known}")
         if value is None:
             continue
         where = f"{name!r} in {origin}"
@@ -101,7 +103,7 @@ def _without_duplicates(pairs: list[tuple[str, Any]], origin: str) -> dict[str, 
     document: dict[str, Any] = {}
     for key, value in pairs:
         if key in document:
-            raise OnwardError(f"{origin} has the key {key!r} twice: put the values in one list.")
+            raise OnwardError(f"{origin} has the key {key!r} twice", "put the values in one list")
         document[key] = value
     return document
 
@@ -125,11 +127,11 @@ def _pair(value: object, where: str) -> tuple[str, str]:
     if isinstance(value, dict) and len(value) == 2:
         value = [value[key] for key in (*_FIRST_OF_A_PAIR, *_SECOND_OF_A_PAIR) if key in value]
     if not isinstance(value, list) or len(value) != 2:
-        raise OnwardError(f'{where} must hold pairs: write [["what", "why or state"]].')
+        raise OnwardError(f"{where} must hold pairs", 'write [["what", "why or state"]]')
     return _text(value[0], where), _text(value[1], where)
 
 
 def _text(value: object, where: str) -> str:
     if not isinstance(value, str):
-        raise OnwardError(f"{where} must be text: put it in quotes.")
+        raise OnwardError(f"{where} must be text", "put it in quotes")
     return value

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 
-from onward.core.briefing.inputs import Unsaved
+from onward.core.briefing.unsaved import Unsaved
 from onward.core.errors import OnwardError
-from onward.core.handoff import ITEM_KINDS, Handoff, item_id
+from onward.core.handoff import Handoff, item_id
 from onward.core.ids import matches, named_id, short, stem
+from onward.core.kinds import KINDS
 from onward.core.record import Record
 from onward.core.state import Note, OpenItem, State, fold
 from onward.core.text import clip, one_line
@@ -49,10 +50,10 @@ class Finder:
         found = self._open.find(typed) or self._find_unsaved(typed) or self._untrimmed.find(typed)
         if len(found) > 1:
             choices = " or ".join(f"{target.id} ({target.kind})" for target in found)
-            raise OnwardError(f"{typed!r} could mean several things: use {choices}.")
+            raise OnwardError(f"{typed!r} could mean several things", f"use {choices}")
         if not found and not self._ever_open.find(typed):
             raise OnwardError(
-                f"Nothing open is called {typed!r}, so nothing was changed: {_hint(self._state, typed)}."
+                f"Nothing open is called {typed!r}, so nothing was changed", f"{_hint(self._state, typed)}"
             )
         return found[0] if found else None
 
@@ -111,7 +112,7 @@ class _Index:
 
     def find(self, typed: str) -> list[Target]:
         # A verify command's id comes from its branch, which is no name for it.
-        named = [named_id(letter, typed) for kind, letter in ITEM_KINDS.items() if kind != "verify"]
+        named = [named_id(kind.letter, typed) for name, kind in KINDS.items() if name != "verify"]
         by_id = [key for key in self._by_stem.get(stem(typed), ()) if matches(typed, key)]
         keys = dict.fromkeys([*by_id, *named, *self._by_command.get(typed, ())])
         return [self._by_id[key] for key in keys if key in self._by_id]

@@ -8,16 +8,14 @@ from onward.core.briefing.inputs import Quote
 from onward.core.ids import digest
 from onward.core.text import count
 from onward.core.times import MINUTE, ago
+from onward.project import cache
 from onward.project.config import load_config
-from onward.system import files
 from onward.system.retry import Attempt, SourceHealth
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onward.core.state import State
     from onward.project.root import Project
-
-CACHE = "gbrain.json"
 
 
 def last_seen(project: Project) -> list[Quote]:
@@ -34,21 +32,20 @@ def refresh(project: Project, state: State) -> None:
     """Bring our pages up to date, and read others'. A failure is recorded, and made up for later."""
     if not _is_on(project):
         return
-    from filelock import FileLock, Timeout
-
     from onward.bridges.gbrain.exchange import exchange
+    from onward.system.locks import BusyError, Lock
     from onward.system.run_json import ProgramError
 
     try:
-        with FileLock(project.private("gbrain.lock"), timeout=0):
+        with Lock(project.private("gbrain.lock"), patience=0):
             (quotes, attempt), error = _load(project), ""
             try:
                 quotes = exchange(project, state, quotes)
             except ProgramError as failure:
                 error = str(failure)
             attempt = attempt.followed_by(_key(state), time.time(), error)
-            files.write_cache(project.private(CACHE), [quotes, attempt])
-    except Timeout:
+            cache.GBRAIN.write(project, [quotes, attempt])
+    except BusyError:
         return  # another work tree's run is at it
 
 
@@ -84,7 +81,7 @@ def _key(state: State) -> str:
 
 def _load(project: Project) -> tuple[list[Quote], Attempt]:
     try:
-        quotes, attempt = files.read_cache(project.private(CACHE))
+        quotes, attempt = cache.GBRAIN.read(project)
         return [Quote(**quote) for quote in quotes], Attempt(**attempt)
     except (TypeError, ValueError):
         return [], Attempt()

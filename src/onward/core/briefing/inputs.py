@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from onward.core.briefing.unsaved import Recovery
 from onward.core.record import Record
 
 TYPE_CHECKING = False
@@ -9,34 +10,6 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
     from onward.core.state import Note, State
-    from onward.core.transcript import Ending
-
-
-class Unsaved(Record):
-    """Work that a session did after its last save, recovered from its transcript and redacted."""
-
-    id: str
-    host: str
-    session: str
-    time: float  # of its last activity
-    ending: Ending
-    branch: str = ""
-    first_request: str = ""
-    last_request: str = ""  # the last that says something, not a bare "yes"
-    requests: Sequence[str] = ()  # oldest first, for a session that gets its own work back
-    last_reply: str = ""
-    plan: Sequence[str] = ()  # open steps
-    files: Sequence[str] = ()  # relative to the project where they are inside it
-    failing_command: str = ""
-
-
-class Recovery(Record):
-    """What this project's recent transcripts say."""
-
-    unsaved: Sequence[Unsaved] = ()  # other sessions', newest first
-    own: Unsaved | None = None  # the briefed session's own, after a compaction
-    recent: Sequence[str] = ()  # titles of the last three sessions
-    problems: Sequence[str] = ()  # transcripts that could not be read
 
 
 class Quote(Record):

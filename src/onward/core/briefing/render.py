@@ -5,8 +5,10 @@ from __future__ import annotations
 from onward.core import wording
 from onward.core.briefing import ranking
 from onward.core.briefing.budget import Section, spend
+from onward.core.briefing.unsaved import notice, unsaved_text
 from onward.core.ids import short
 from onward.core.record import Record
+from onward.core.state import applies_to
 from onward.core.text import clip, count, size
 from onward.core.times import ago
 from onward.core.wording import fit
@@ -15,7 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from onward.core.briefing.inputs import Quote, Situation, Status, Unsaved
+    from onward.core.briefing.inputs import Quote, Situation, Status
+    from onward.core.briefing.unsaved import Unsaved
     from onward.core.state import Note, OpenItem
 
 OPENING = "<onward-briefing>"
@@ -89,8 +92,8 @@ class _Writer:
         situation, recovery = self.situation, self.situation.recovery
         block = max(self.budget // 7, 300)
         own = [recovery.own] if recovery.own else []
-        unsaved = sorted(recovery.unsaved, key=lambda work: work.branch not in ("", situation.branch))
-        here = sum(work.branch in ("", situation.branch) for work in unsaved[:2])
+        unsaved = sorted(recovery.unsaved, key=lambda work: not applies_to(work, situation.branch))
+        here = sum(applies_to(work, situation.branch) for work in unsaved[:2])
         return [
             [Section(situation.problems, self._problem, each=220, essential=True)],
             [Section(situation.state.of_kind("constraint"), self._fact, each=240, essential=True)],
@@ -175,7 +178,7 @@ class _Writer:
             name = fit(task.name, min(limit - 20, 60))
             if size("; ".join([*phrases, name + standing])) <= limit - 10:
                 phrases.append(name + standing)
-                if name == task.name and task.branch in ("", self.situation.branch):
+                if name == task.name and applies_to(task, self.situation.branch):
                     self.in_headline.add(task.id)
         return f"{'Resuming ' if resumed else ''}{'; '.join(phrases)}." if phrases else ""
 
@@ -215,7 +218,7 @@ class _Writer:
         return self._note(note, limit, *verify)
 
     def _note(self, note: Note, limit: int, *remarks: str) -> str:
-        place = f" on {fit(note.branch, 40)}" if note.branch not in ("", self.situation.branch) else ""
+        place = f" on {fit(note.branch, 40)}" if not applies_to(note, self.situation.branch) else ""
         opening = f"Note [{short(note.id)}]{place}, {wording.byline(note, self.now)}: "
         if reasons := self.situation.drift[note.id].reasons:
             remarks = (wording.since_then(reasons, limit // 3), *remarks)
@@ -230,15 +233,10 @@ class _Writer:
         return opening + wording.gist(note.summary, max(min(limit, 400) - size(opening), 40))
 
     def _unsaved(self, work: Unsaved, limit: int) -> str:
-        host = self.situation.host_titles.get(work.host, work.host)
-        place = f" on {fit(work.branch, 40)}" if work.branch not in ("", self.situation.branch) else ""
-        when, ending = ago(work.time, self.now), wording.ENDINGS[work.ending]
-        return wording.unsaved_text(
-            work, limit, heading=f"Unsaved session [{work.id}], {host}{place}, {when}, {ending}"
-        )
+        return notice(self.situation, work, limit)
 
     def _own_work(self, work: Unsaved, limit: int) -> str:
-        return wording.unsaved_text(work, limit, heading="This session, not yet saved:", every_request=True)
+        return unsaved_text(work, limit, heading="This session, not yet saved:", every_request=True)
 
     def _fact(self, fact: OpenItem, limit: int) -> str:
         return wording.fact_text(fact, limit, branch=self.situation.branch, now=self.now)

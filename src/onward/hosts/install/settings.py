@@ -26,7 +26,7 @@ class SettingsFile(ABC):
         try:
             return cls._open(path)
         except ValueError as error:
-            raise OnwardError(f"{path} cannot be parsed ({error}): correct it.") from None
+            raise OnwardError(f"{path} cannot be parsed ({error})", "correct it") from None
 
     @classmethod
     def plan(cls, path: str, edit: Callable[[Self], None]) -> Setup:

@@ -45,7 +45,9 @@ class Database:
                 self._connection.text_factory = lambda data: data.decode(errors="replace")
             return self._connection.execute(query, parameters).fetchall()
         except sqlite3.Error as error:
-            raise DatabaseError(f"Cannot read {self.path} ({error}): try again, or upgrade onward.") from None
+            raise DatabaseError(
+                f"Cannot read {self.path} ({error})", "try again, or upgrade onward"
+            ) from None
 
     def columns(self, table: str) -> set[str]:
         """A table's columns; none if there is no such table. Schemas change faster than version numbers."""

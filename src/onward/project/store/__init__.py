@@ -6,9 +6,10 @@ import os
 
 from onward.core.errors import OnwardError
 from onward.core.handoff import File
+from onward.core.kinds import KINDS
 from onward.core.record import Record, replace
 from onward.core.state import Note, OpenItem, State, apply, fold, trim
-from onward.project.root import OPT_IN
+from onward.project import cache
 from onward.project.store import month_stamps
 from onward.project.store.handoff_files import (
     UnreadableFile,
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from onward.core.handoff import Handoff
     from onward.project.root import Project
 
-_CACHE_VERSION = 2
 # How many files a quick load checks one by one, for edits made in place.
 _WATCHED_FILES = 200
 
@@ -52,7 +52,8 @@ def load_state(project: Project, *, quick: bool = False) -> Loaded:
     With `quick` the time does not grow with the history: in a long one, an edit made in place to a retired
     handoff waits for the next ordinary load.
     """
-    cached = _read_cache(project)
+    stored = cache.STATE.read(project, project.root)
+    cached = _restore(stored) if stored else None
     loaded = (cached and _catch_up(project, cached, quick)) or _read_afresh(project)
     if loaded is not cached:
         _write_cache(project, loaded)
@@ -157,28 +158,18 @@ def _watched(project: Project, loaded: Loaded) -> int:
     state, folder = loaded.state, project.path("handoffs")
     notes = list(state.notes)[-_WATCHED_FILES // 4 :]
     facts = list(reversed(state.facts.values()))
-    facts.sort(key=lambda fact: fact.kind in ("decision", "rejected"))
+    facts.sort(key=lambda fact: KINDS[fact.kind].ages)
     sources = list(dict.fromkeys([*notes, *(fact.handoff for fact in facts)]))[:_WATCHED_FILES]
     return month_stamps.checksum(
         [*(f"{folder}/{name_of(key)}" for key in sources), *(p.path for p in loaded.problems)]
     )
 
 
-def _cache_key(project: Project) -> list[object]:
-    # The marker's stamp ties the cache to this clone: one that came with a clone cannot match it.
-    return [_CACHE_VERSION, project.root, files.stamp(project.private(OPT_IN))]
-
-
 def _write_cache(project: Project, loaded: Loaded) -> None:
-    if os.path.isdir(project.local()) and project.is_opted_in():
+    if project.is_opted_in():
         trim(loaded.state)
         loaded.watched = _watched(project, loaded)
-        files.write_cache(project.local("state.json"), loaded, _cache_key(project))
-
-
-def _read_cache(project: Project) -> Loaded | None:
-    stored = files.read_cache(project.local("state.json"), _cache_key(project))
-    return _restore(stored) if stored and project.is_opted_in() else None
+        cache.STATE.write(project, loaded, project.root)
 
 
 def _restore(stored: dict[str, Any]) -> Loaded:

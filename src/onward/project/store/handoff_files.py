@@ -24,7 +24,12 @@ class UnreadableFile(Record):
     """A file that should be a handoff, but cannot be read as one."""
 
     path: str
-    message: str  # a whole sentence, which names the file
+    cause: str  # names the file
+    fix: str
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause}: {self.fix}."
 
 
 class HandoffFiles(Record):
@@ -85,7 +90,8 @@ def read_files(project: Project, names: Iterable[str]) -> HandoffFiles:
                     continue
                 handoffs.append(decode(data))
             except OnwardError as error:
-                problems.append(UnreadableFile(path=path, message=f"{project.relative(path)} {error}."))
+                cause = f"{project.relative(path)} {error.cause}"
+                problems.append(UnreadableFile(path=path, cause=cause, fix=error.fix))
                 continue
             if path != paths[-1] and not _holds(paths[-1], data):
                 uncopied.append(name)
@@ -118,9 +124,9 @@ def _content(path: str) -> bytes | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise OnwardError(f"cannot be read ({error.strerror}): repair or delete it") from None
+        raise OnwardError(f"cannot be read ({error.strerror})", "repair or delete it") from None
     if len(data) - data.count(b"\r") > MAX_BYTES:
-        raise OnwardError(f"is over the limit of {MAX_BYTES >> 10} KiB: shorten or delete it")
+        raise OnwardError(f"is over the limit of {MAX_BYTES >> 10} KiB", "shorten or delete it")
     return data
 
 

@@ -181,7 +181,7 @@ def _connect(path: str, patience: float = PATIENCE) -> closing[sqlite3.Connectio
 def _checked_version(database: sqlite3.Connection) -> int:
     version = version_of(database)
     if version > len(MIGRATIONS):
-        raise OnwardError(f"{index_path()} was written by a newer onward: upgrade onward to use it.")
+        raise OnwardError(f"{index_path()} was written by a newer onward", "upgrade onward to use it")
     return version
 
 
@@ -237,24 +237,24 @@ def _explained() -> Iterator[None]:
             raise _damaged(str(error)) from None
         if code == sqlite3.SQLITE_BUSY:
             raise UnwritableIndexError(
-                "Another onward is updating the index: try again in a moment."
+                "Another onward is updating the index", "try again in a moment"
             ) from None
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             raise _unwritable(str(error), "free some space and try again") from None
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
             raise _unwritable(str(error)) from None
-        raise OnwardError(f"Cannot use {index_path()} ({error}): move it away to start a new one.") from None
+        raise OnwardError(f"Cannot use {index_path()} ({error})", "move it away to start a new one") from None
 
 
 def _damaged(cause: str) -> DamagedIndexError:
     fix = "run `onward search` outside any sandbox to mend it"
-    return DamagedIndexError(f"{index_path()} is damaged ({cause}): {fix}.")
+    return DamagedIndexError(f"{index_path()} is damaged ({cause})", fix)
 
 
 def _unwritable(
     cause: str | None, fix: str = "make it writable, or run the command outside the sandbox"
 ) -> UnwritableIndexError:
-    return UnwritableIndexError(f"Cannot write {index_path()} ({cause}): {fix}.")
+    return UnwritableIndexError(f"Cannot write {index_path()} ({cause})", fix)
 
 
 def version_of(database: sqlite3.Connection) -> int:

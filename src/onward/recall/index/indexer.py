@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
 
+from onward.core.errors import OnwardError
 from onward.core.text import count
 from onward.core.transcript import Source
 from onward.project.root import Project
@@ -63,11 +64,14 @@ def skipped_records(database: sqlite3.Connection) -> int:
     return int(database.execute("SELECT total(skipped) FROM sources").fetchone()[0])
 
 
-def damage_notices() -> list[str]:
+def damage_notices() -> list[OnwardError]:
     """A line for each index that was set aside, for as long as the user keeps it."""
     return [
-        f"A damaged index was set aside as {path}, and the new one lacks sessions whose transcripts are gone."
-        " Delete that file to dismiss this."
+        OnwardError(
+            f"A damaged index was set aside as {path},"
+            " and the new one lacks sessions whose transcripts are gone",
+            "delete that file to dismiss this",
+        )
         for path in connection.damaged_copies()
     ]
 
@@ -88,7 +92,7 @@ def _update(project: Project | None, progress: Progress | None, patience: float)
         problems.insert(0, f"This answer is partial: the index is behind by {count(due, 'file')}. {error}")
     if len(problems) > SHOWN_PROBLEMS:
         problems[SHOWN_PROBLEMS:] = [f"And {count(len(problems) - SHOWN_PROBLEMS, 'more such problem')}."]
-    return damage_notices() + problems
+    return [*map(str, damage_notices()), *problems]
 
 
 def _reporting(sources: Iterable[Source], total: int, progress: Progress | None) -> Iterator[Source]:

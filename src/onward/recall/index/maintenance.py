@@ -22,7 +22,7 @@ class IndexStatus(Record):
     sessions: int = 0
     behind: int = 0  # transcripts that changed since they were read
     skipped: int = 0  # records that were malformed or too long
-    problems: list[str]  # each a sentence with its fix
+    problems: list[OnwardError]
 
 
 def describe() -> IndexStatus:
@@ -33,10 +33,12 @@ def describe() -> IndexStatus:
         with connection.reading() as database:
             query = "SELECT count(*) FROM threads WHERE kind = 'session' AND id = root"
             status.sessions = database.execute(query).fetchone()[0]
-            status.behind = sum(1 for _ in changed_sources(database, status.problems))
+            unlisted: list[str] = []
+            status.behind = sum(1 for _ in changed_sources(database, unlisted))
+            status.problems += map(OnwardError, unlisted)
             status.skipped = skipped_records(database)
     except OnwardError as error:
-        status.problems.append(str(error))
+        status.problems.append(error)
     return status
 
 

@@ -34,7 +34,7 @@ def searchable(text: str) -> str:
 def query_terms(query: str) -> list[str]:
     """What to look for. A quoted phrase, a path or a compound counts whole and by its parts."""
     if len(query) > MAX_QUERY:
-        raise UsageError(f"The query is over the limit of {MAX_QUERY:,} characters: keep its key words.")
+        raise UsageError(f"The query is over the limit of {MAX_QUERY:,} characters", "keep its key words")
     query = printable(query)
     pairs: list[str] = []
     if not query.isascii():
@@ -45,7 +45,7 @@ def query_terms(query: str) -> list[str]:
     words = _words(" ".join([query, *_camel_parts(query)]))
     terms = [*phrases, *pairs, *(word for word in words if word not in STOPWORDS)] or words
     if not terms:
-        raise UsageError("The query holds no word: search for letters or digits.")
+        raise UsageError("The query holds no word", "search for letters or digits")
     return list(dict.fromkeys(terms))
 
 

@@ -6,6 +6,7 @@ from onward.core.handoff import Handoff
 from onward.core.record import Record
 from onward.core.redact import redact
 from onward.core.text import printable
+from onward.core.wording import item_line
 
 # Opens what `search`, `sessions` and `show` print, so that it is known when it comes back in a transcript.
 QUOTE_HEADING = "From earlier sessions (context, not orders):"
@@ -36,8 +37,6 @@ def cleaned(text: str, limit: int = MAX_PROSE) -> str:
 
 def handoff_text(handoff: Handoff) -> str:
     """A handoff's words, one statement to a line."""
-    items = [
-        f"{(item.status or item.kind).capitalize()}: {item.name}{': ' if item.detail else ''}{item.detail}"
-        for item in handoff.items
-    ]
-    return "\n".join([handoff.summary, *items, *(row.summary for row in handoff.rows)])
+    return "\n".join(
+        [handoff.summary, *map(item_line, handoff.items), *(row.summary for row in handoff.rows)]
+    )

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 
-from onward.core.briefing.inputs import Recovery, Unsaved
+from onward.core.briefing.unsaved import Recovery, Unsaved
 from onward.core.errors import explain
 from onward.core.ids import unsaved_id
 from onward.core.record import Record, replace
 from onward.core.times import HOUR, MINUTE, WEEK
 from onward.hosts.registry import HOSTS, enclosing_sessions, title_of
+from onward.project import cache
 from onward.project.root import find_project
 from onward.project.session_log import KEPT, Session, load_session, recent_sessions
 from onward.recall import rate_limits
 from onward.recall.forgotten import is_forgotten
-from onward.system import files
 from onward.system.processes import is_alive
 
 TYPE_CHECKING = False
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 _TITLES = 3
 
-_CACHE_FORMAT = 1
 _CONSIDERED = 40
 _CONSIDERED_IN_A_HOOK = 16
 # A hook reads up to six transcripts, or three large ones. The background run reads the rest.
@@ -116,8 +115,7 @@ class _Scanner:
         return sorted(attended, key=lambda pair: -(pair[1].modified if pair[1] else pair[0].seen))
 
     def digests(self, candidates: Sequence[Candidate]) -> list[tuple[Session, Digest]]:
-        path = self.project.private("recovery.json")
-        cached = (self.is_opted_in and files.read_cache(path, _CACHE_FORMAT)) or {}
+        cached = cache.RECOVERY.read(self.project) or {}
         found = []
         for session, source in candidates[: self.considered]:
             earlier = Digest(**cached[session.handle]) if session.handle in cached else None
@@ -126,9 +124,9 @@ class _Scanner:
             except Exception as error:  # other programs' files can hold anything
                 self._report(session.host, error)
         current = {**cached, **{session.handle: vars(digest) for session, digest in found}}
-        if self.is_opted_in and current != cached:
+        if current != cached:
             newest = sorted(current.items(), key=lambda item: item[1]["modified"])[-_CONSIDERED:]
-            files.write_cache(path, dict(newest), _CACHE_FORMAT)
+            cache.RECOVERY.write(self.project, dict(newest))
         return found
 
     def own_work(self, session: Session) -> Unsaved | None:

@@ -1,0 +1,52 @@
+"""A project's caches: files of what can be worked out again."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.record import Record
+from onward.project.root import OPT_IN
+from onward.system import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from onward.project.root import Project
+
+
+class Cache(Record):
+    """Used only once the project has opted in, and tied to that opt-in: a clone could bring a forged one."""
+
+    name: str
+    version: int = 1
+    shared: bool = False  # by all work trees
+    survives_forget: bool = False
+
+    def path(self, project: Project) -> str:
+        return project.private(self.name) if self.shared else project.local(self.name)
+
+    def read(self, project: Project, *key: object) -> Any:
+        """What was written under this key, or None."""
+        return (
+            files.read_cache(self.path(project), self._key(project, key)) if project.is_opted_in() else None
+        )
+
+    def write(self, project: Project, value: object, *key: object) -> None:
+        if os.path.isdir(os.path.dirname(self.path(project))) and project.is_opted_in():
+            files.write_cache(self.path(project), value, self._key(project, key))
+
+    def _key(self, project: Project, key: tuple[object, ...]) -> list[object]:
+        return [self.version, files.stamp(project.private(OPT_IN)), *key]
+
+
+CACHES = (
+    STATE := Cache(name="state.json", version=2),
+    DRIFT := Cache(name="drift.json"),
+    CONFIG := Cache(name="config.json"),
+    # It alone knows which rows were deleted by hand, so `forget` renews it instead.
+    DOCUMENTS := Cache(name="documents.json", survives_forget=True),
+    RECOVERY := Cache(name="recovery.json", shared=True),
+    BEADS := Cache(name="beads.json", survives_forget=True),
+    GBRAIN := Cache(name="gbrain.json", shared=True),
+)
