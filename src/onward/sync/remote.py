@@ -65,7 +65,7 @@ class SyncRef:
         months = [f"{entry.name}/" for entry in self._list(commit) if _MONTH.fullmatch(entry.name)]
         if len(months) > MOST_MONTHS:
             raise OnwardError(
-                f"{REF} holds over {MOST_MONTHS} months of handoffs: delete that ref on the remote."
+                f"{REF} holds over {MOST_MONTHS} months of handoffs", "delete that ref on the remote"
             )
         return list(self._list(commit, *months)) if months else []
 
@@ -116,9 +116,7 @@ class SyncRef:
 
 def reason(error: git.GitError) -> str:
     """Git's complaint, without its advice or any password in a URL."""
-    said = re.split(
-        r" (?:hint:|fatal: Could not read from remote)", str(error).partition(" failed: ")[2] or str(error)
-    )
+    said = re.split(r" (?:hint:|fatal: Could not read from remote)", error.complaint or error.cause)
     return clip(redact(said[0].removeprefix("fatal: ")), 300).rstrip(". ")
 
 

@@ -1,4 +1,4 @@
-"""Starting programs from a hook. Loading `subprocess` takes longer than git does, so Linux goes without."""
+"""Running other programs. One that overruns its time is ended, with every process that it started."""
 
 from __future__ import annotations
 
@@ -6,11 +6,53 @@ import os
 import sys
 import time
 
+from onward.core.record import Record
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-_SIGKILL = 9
+MAX_OUTPUT_BYTES = 256 * 1024 * 1024
+
+
+class Finished(Record):
+    """A program's exit status, and what it printed."""
+
+    status: int
+    output: bytes
+    errors: bytes
+
+
+def run(
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    timeout: float,
+    *,
+    stdin: bytes = b"",
+    folder: str = "",
+) -> Finished:
+    """Run a program to its end. Raises TimeoutError, or another OSError if it will not start."""
+    import subprocess
+    from tempfile import TemporaryFile
+
+    # Files, not pipes: a server that the program starts would hold a pipe open for ever.
+    with TemporaryFile() as output, TemporaryFile() as errors:
+        process = subprocess.Popen(
+            command, cwd=folder or None, env=environment, stdin=subprocess.PIPE, stdout=output, stderr=errors
+        )
+        try:
+            process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            raise TimeoutError from None
+        finally:
+            if process.returncode is None:
+                _end(process.pid)
+                process.wait()
+        output.seek(0)
+        errors.seek(0)
+        return Finished(
+            status=process.returncode, output=output.read(MAX_OUTPUT_BYTES), errors=errors.read(4096)
+        )
 
 
 def output_of(command: Sequence[str], environment: Mapping[str, str], timeout: float) -> bytes | None:
@@ -27,6 +69,20 @@ def detach(module: str, *arguments: str) -> None:
     _detach([sys.executable, "-P", "-m", module, *arguments])
 
 
+def _end(pid: int) -> None:
+    """By descent, not by process group: in a group of its own, git could not ask for a passphrase."""
+    from contextlib import suppress
+
+    import psutil
+
+    family = []
+    with suppress(psutil.Error, OSError):
+        family = [child.pid for child in psutil.Process(pid).children(recursive=True)]
+    for each in (pid, *family):
+        with suppress(OSError):
+            os.kill(each, 9)  # SIGKILL, which Windows lacks as a name
+
+
 def _detach_portably(command: list[str]) -> None:
     import subprocess
 
@@ -37,7 +93,7 @@ def _detach_portably(command: list[str]) -> None:
     )
 
 
-if sys.platform == "linux":
+if sys.platform == "linux":  # loading `subprocess` takes longer than git does, so hooks go without
 
     def _output_of(command: Sequence[str], environment: Mapping[str, str], timeout: float) -> bytes | None:
         import select
@@ -54,8 +110,11 @@ if sys.platform == "linux":
                     break
                 chunks.append(chunk)
             else:
-                os.kill(child, _SIGKILL)
-        return None if os.waitpid(child, 0)[1] else b"".join(chunks)
+                _end(child)
+        try:
+            return None if os.waitpid(child, 0)[1] else b"".join(chunks)
+        except ChildProcessError:  # our parent had SIGCHLD ignored, so the status is lost
+            return b"".join(chunks)
 
     def _detach(command: list[str]) -> None:
         try:
@@ -69,14 +128,7 @@ if sys.platform == "linux":
 else:
 
     def _output_of(command: Sequence[str], environment: Mapping[str, str], timeout: float) -> bytes | None:
-        import subprocess
-
-        try:
-            done = subprocess.run(
-                command, input=b"", capture_output=True, env=environment, timeout=timeout, check=True
-            )
-        except subprocess.SubprocessError:
-            return None
-        return done.stdout
+        done = run(command, environment, timeout)
+        return None if done.status else done.output
 
     _detach = _detach_portably

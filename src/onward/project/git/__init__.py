@@ -6,7 +6,7 @@ import os
 import sys
 
 from onward.core.errors import OnwardError
-from onward.system.programs import output_of
+from onward.system import programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ _INHERITED = (
 class GitError(OnwardError):
     """Git is missing, took too long or failed."""
 
+    complaint = ""  # what it printed
+
 
 def run(
     folder: str,
@@ -35,26 +37,24 @@ def run(
     env: Mapping[str, str] | None = None,
 ) -> bytes:
     """Run git in a folder and return what it printed."""
-    import subprocess
-
-    command = ["git", "-C", folder, *arguments]
     verb = next(word for word in arguments if word[0] != "-" and "=" not in word)
     try:
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, timeout=timeout, env=_environment(env), check=False
-        )
+        done = programs.run(["git", "-C", folder, *arguments], _environment(env), timeout, stdin=stdin)
     except (FileNotFoundError, PermissionError):  # the latter if PATH names a folder that may not be read
-        raise GitError("git was not found: install it, or add it to PATH.") from None
-    except subprocess.TimeoutExpired:
-        raise GitError(f"git {verb} gave no answer in {timeout:g} s: try again.") from None
-    if done.returncode:
-        raise GitError(f"git {verb} failed: {' '.join(done.stderr.decode(errors='replace').split())}")
-    return done.stdout
+        raise GitError("git was not found", "install it, or add it to PATH") from None
+    except TimeoutError:
+        raise GitError(f"git {verb} gave no answer in {timeout:g} s", "try again") from None
+    if done.status:
+        complaint = " ".join(done.errors.decode(errors="replace").split())
+        failure = GitError(f"git {verb} failed: {complaint}")
+        failure.complaint = complaint
+        raise failure
+    return done.output
 
 
 def ask(folder: str, *arguments: str, timeout: float = 5) -> str:
     """Git's answer as text, or nothing if it has none. For evidence that onward can do without."""
-    answer = output_of(["git", "-C", folder, *arguments], _environment(), timeout) or b""
+    answer = programs.output_of(["git", "-C", folder, *arguments], _environment(), timeout) or b""
     return answer.decode(errors="replace").rstrip("\n")
 
 
