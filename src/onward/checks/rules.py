@@ -1,6 +1,5 @@
 """The rules for open notes and tasks."""
 
-import re
 from collections.abc import Iterator
 
 from onward.checks.findings import Flaw
@@ -9,7 +8,7 @@ from onward.core.briefing.inputs import Bead, Drift, Tracker
 from onward.core.ids import short
 from onward.core.record import Record
 from onward.core.state import Note, OpenItem
-from onward.core.text import clip, one_line
+from onward.core.text import clip, one_line, words_in
 from onward.core.times import DAY, span
 from onward.core.wording import author
 
@@ -67,8 +66,8 @@ class Rules(Record):
 
     def _restated_bead(self, text: str) -> Iterator[Flaw]:
         beads = self.tracker.beads if self.tracker else ()
-        words = _words(text) if beads else set()
-        named = [bead for bead in beads if bead.id.casefold() in words or words == _words(bead.title)]
+        words = words_in(text) if beads else set()
+        named = [bead for bead in beads if bead.id.casefold() in words or words == words_in(bead.title)]
         if named and not words.difference(_TRACKED_WORDS, *map(_known_words, named)):
             message = f"This only repeats what the tracker says of {named[0].id}."
             fix = "Leave the task to the tracker, and note only what it cannot say: why, and what is next."
@@ -80,8 +79,4 @@ def _is_over(amount: float, limit: float) -> bool:
 
 
 def _known_words(bead: Bead) -> set[str]:
-    return _words(" ".join([bead.id, bead.title, bead.status, *bead.blocked_by]))
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+(?:[.-]\w+)*", text.casefold()))
+    return words_in(" ".join([bead.id, bead.title, bead.status, *bead.blocked_by]))

@@ -46,3 +46,10 @@ def clip(text: str, limit: int) -> str:
 def count(number: int, noun: str) -> str:
     """Return "1 commit" or "3 commits"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def words_in(text: str) -> set[str]:
+    """A text's words in lower case. A tracker's id, such as `shop-a1b.2`, is one word."""
+    import re
+
+    return set(re.findall(r"\w+(?:[.-]\w+)*", text.casefold()))

@@ -9,7 +9,9 @@ from onward.core.briefing.inputs import Bead, Tracker
 from onward.core.errors import OnwardError
 from onward.core.ids import digest
 from onward.core.record import Record
+from onward.core.text import words_in
 from onward.core.times import DAY, MINUTE, ago
+from onward.project import cache
 from onward.project.root import Project
 from onward.system import files
 from onward.system.retry import Attempt, SourceHealth
@@ -22,7 +24,6 @@ EXPORT = ".beads/issues.jsonl"
 MODEST_BYTES = 512 * 1024  # what a hook may read by itself
 PATIENCE = 3.0  # seconds, while somebody waits
 BACKGROUND_PATIENCE = 15.0
-CACHE = "beads.json"
 # A Dolt server's writes change none of these, so the program is also asked every few minutes.
 _SIGNS_OF_CHANGE = ("issues.jsonl", "last-touched", "beads.db", "beads.db-wal")
 
@@ -69,9 +70,7 @@ def refresh(project: Project, state: State, *, timeout: float = BACKGROUND_PATIE
     except ProgramError as failure:
         answer, error = None, str(failure)
     tracker = answer or _newer(seen.tracker, _exported(root, names, files.MAX_DOCUMENT_BYTES * 4))
-    if project.is_opted_in() and os.path.isdir(project.local()):
-        attempt = seen.attempt.followed_by(_key(root, names), time.time(), error)
-        files.write_cache(project.local(CACHE), [tracker, attempt])
+    cache.BEADS.write(project, [tracker, seen.attempt.followed_by(_key(root, names), time.time(), error)])
     return tracker
 
 
@@ -99,9 +98,7 @@ def describe(project: Project) -> SourceHealth:
 
 def named_in(text: str) -> set[str]:
     """The words of a text that could be bead ids (`PREFIX-HASH`, with `.N` for children), in lower case."""
-    hyphenated = " ".join(word for word in text.lower().split() if "-" in word)
-    spaced = "".join(letter if letter.isalnum() or letter in "-_." else " " for letter in hyphenated)
-    return {word.strip("-_.") for word in spaced.split() if "-" in word.strip("-_.")}
+    return {word for word in words_in(text) if "-" in word}
 
 
 def _names(project: Project, state: State) -> set[str]:
@@ -139,10 +136,8 @@ def _newer(kept: Tracker | None, export: Tracker | None) -> Tracker | None:
 
 
 def _load(project: Project) -> _Seen:
-    # Before `init`, a cache could have come with the clone.
-    stored = files.read_cache(project.local(CACHE)) if project.is_opted_in() else None
     try:
-        tracker, attempt = stored or (None, {})
+        tracker, attempt = cache.BEADS.read(project) or (None, {})
         if tracker:
             tracker = Tracker(**{**tracker, "beads": [Bead(**bead) for bead in tracker["beads"]]})
         return _Seen(tracker=tracker, attempt=Attempt(**attempt))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 from onward.core.briefing.inputs import Status
 from onward.core.ids import named_id
 from onward.core.record import Record, replace
+from onward.core.state import applies_to
+from onward.core.text import words_in
 from onward.core.times import DAY
 
 TYPE_CHECKING = False
@@ -65,16 +65,16 @@ def newest_first(state: State, rows: Sequence[Note]) -> list[Note]:
 
 def candidates(notes: Sequence[Note], branch: str, default_branch: str, most: int) -> list[Note]:
     """The notes that a briefing might show, so that only their files and branches need looking at."""
-    here = [note for note in notes if note.branch in ("", branch)]
+    here = [note for note in notes if applies_to(note, branch)]
     default = [note for note in notes if note.branch == default_branch != branch]
-    others = _one_per_branch(note for note in notes if note.branch not in ("", branch, default_branch))
+    others = _one_per_branch(note for note in notes if not applies_to(note, branch, default_branch))
     return list({note.id: note for note in (*here[:most], *default[:2], *others[:most])}.values())
 
 
 def sort_notes(situation: Situation) -> Notes:
     """Lead with this branch's newest note, else the default branch's. The reader's own role goes first."""
     notes = [note for note in situation.notes if note.id in situation.drift]
-    here = [note for note in notes if note.branch in ("", situation.branch)]
+    here = [note for note in notes if applies_to(note, situation.branch)]
     # A note from a detached HEAD may be about any branch, so it gives way to this branch's own.
     choice = (
         [note for note in here if note.branch == situation.branch or not note.commit]
@@ -84,11 +84,11 @@ def sort_notes(situation: Situation) -> Notes:
     role = situation.agent.casefold()
     lead = ([note for note in choice if role and note.agent.casefold() == role] or choice)[:1]
     rest = [note for note in notes if not lead or note is not lead[0]]
-    others = _one_per_branch(note for note in rest if note.branch not in ("", situation.branch))
+    others = _one_per_branch(note for note in rest if not applies_to(note, situation.branch))
     is_past = {note.id: situation.drift[note.id].merged or situation.drift[note.id].gone for note in others}
     return Notes(
         lead=lead,
-        here=[note for note in rest if note.branch in ("", situation.branch)],
+        here=[note for note in rest if applies_to(note, situation.branch)],
         elsewhere=[note for note in others if not is_past[note.id]],
         past=[note for note in others if is_past[note.id]],
     )
@@ -98,7 +98,7 @@ def sort_tasks(situation: Situation) -> Tasks:
     """This branch's tasks come first. A task that the tracker shows is left to the tracker."""
     beads = open_beads(situation)
     tasks = [task for task in situation.state.of_kind("task") if not any(_is(task, bead) for bead in beads)]
-    tasks.sort(key=lambda task: task.branch not in ("", situation.branch))
+    tasks.sort(key=lambda task: not applies_to(task, situation.branch))
     fresh = [task for task in tasks if situation.now - task.time < DORMANT_AFTER]
     dormant = [
         task for task in tasks if situation.now - task.time >= DORMANT_AFTER and task.status != "blocked"
@@ -122,7 +122,7 @@ def with_closed_beads(
     """The notes' drift, with the beads that they name and that have closed since."""
     closed = [bead for bead in tracker.beads if bead.status == "closed"] if tracker else []
     for note in notes if closed else ():
-        words = _words(note.summary)
+        words = words_in(note.summary)
         reasons = [
             f"{bead.id} closed"
             for bead in closed
@@ -159,11 +159,7 @@ def _combine(reported: Status, saved: Status) -> Status:
 
 
 def _is(task: OpenItem, bead: Bead) -> bool:
-    return bead.id.casefold() in _words(task.name) or task.id == named_id("t", bead.title)
-
-
-def _words(text: str) -> set[str]:
-    return {word.strip(".-") for word in re.findall(r"[\w.-]+", text.casefold())}
+    return bead.id.casefold() in words_in(task.name) or task.id == named_id("t", bead.title)
 
 
 def _one_per_branch(notes: Iterable[Note]) -> list[Note]:
