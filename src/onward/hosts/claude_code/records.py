@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, PlanStep, Tokens
-from onward.hosts.transcripts.entries import failure, without_blocks
+from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, Tokens
+from onward.hosts.transcripts.entries import failure, plan_of, without_blocks
 from onward.hosts.transcripts.jsonl import Translator, amount
 
 TYPE_CHECKING = False
@@ -153,9 +153,7 @@ class Records(Translator):
         elif tool == "TaskUpdate" and str(arguments.get("taskId")) in self.tasks:
             yield self._update_task(str(arguments["taskId"]), arguments, time)
         elif tool == "TodoWrite":
-            todos = arguments["todos"]
-            steps = [PlanStep(text=todo["content"], done=todo.get("status") == "completed") for todo in todos]
-            yield Plan(time=time, steps=steps)
+            yield plan_of(time, arguments["todos"], "content")
 
     def _await(self, key: str, tool: str, subject: str) -> None:
         self.calls[key.strip()] = [tool, subject.strip()]
@@ -186,7 +184,8 @@ class Records(Translator):
             del self.tasks[task]
         elif len(self.tasks) > _REMEMBERED_TASKS:
             del self.tasks[next(iter(self.tasks))]
-        return Plan(time=time, steps=[PlanStep(text=text, done=done) for text, done in self.tasks.values()])
+        todos = [{"text": text, "status": done and "completed"} for text, done in self.tasks.values()]
+        return plan_of(time, todos, "text")
 
 
 def _is_result(head: bytes) -> bool:

@@ -6,7 +6,8 @@ import json
 import os
 import re
 
-from onward.core.transcript import Command, Edit, Plan, PlanStep
+from onward.core.transcript import Command, Edit
+from onward.hosts.transcripts.entries import plan_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,10 +72,7 @@ class Tools:
             if running := self.calls.pop(f"process {json.loads(call['arguments'])['session_id']}", None):
                 self.calls[key] = running
         elif name == "update_plan":
-            plan = json.loads(call["arguments"])["plan"]
-            yield Plan(
-                time=time, steps=[PlanStep(text=at["step"], done=at["status"] == "completed") for at in plan]
-            )
+            yield plan_of(time, json.loads(call["arguments"])["plan"], "step")
 
     def _run(self, command: str, key: str, time: float) -> Iterator[Entry]:
         is_patch = command.startswith(_PATCH)
@@ -138,7 +136,5 @@ def _scripted_plan(script: str, time: float) -> Iterator[Entry]:
     fields = re.findall(_PLAN_FIELD, script.rpartition("update_plan(")[2][:_PLAN_SOURCE])
     texts = [re.sub(r"\\(.)", r"\1", value[1:-1]) for name, value in fields if name == "step"]
     statuses = [value[1:-1] for name, value in fields if name == "status"]
-    if steps := [
-        PlanStep(text=text, done=status == "completed") for text, status in zip(texts, statuses, strict=False)
-    ]:
-        yield Plan(time=time, steps=steps)
+    if steps := [{"step": text, "status": status} for text, status in zip(texts, statuses, strict=False)]:
+        yield plan_of(time, steps, "step")

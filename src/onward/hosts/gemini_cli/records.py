@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, PlanStep, Tokens
-from onward.hosts.transcripts.entries import failure, without_blocks
+from onward.core.transcript import About, Command, Edit, Mark, Message, Tokens
+from onward.hosts.transcripts.entries import failure, plan_of, without_blocks
 from onward.hosts.transcripts.jsonl import Translator, amount
 
 TYPE_CHECKING = False
@@ -99,9 +99,7 @@ class Records(Translator):
             path = isinstance(shown, dict) and shown.get("filePath")
             yield Edit(time=time, path=path or os.path.join(self.source.folder, arguments["file_path"]))
         elif name == "write_todos" and status == "success":
-            todos = [todo for todo in arguments["todos"] if todo["status"] != "cancelled"]
-            steps = [PlanStep(text=todo["description"], done=todo["status"] == "completed") for todo in todos]
-            yield Plan(time=time, steps=steps)
+            yield plan_of(time, arguments["todos"], "description")
 
     def _failure(self, kind: str, text: str, time: float) -> Iterator[Entry]:
         if kind != "error":

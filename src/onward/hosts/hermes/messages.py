@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 
 from onward.core.ids import digest
-from onward.core.transcript import Command, Edit, Mark, Message, Plan, PlanStep
+from onward.core.transcript import Command, Edit, Mark, Message
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS, text_of, typed
+from onward.hosts.transcripts.entries import plan_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,11 +68,7 @@ class Translator:
             output = result.get("output") or result.get("error") or ""
             yield Command(time=time, text=self._running[call], failed=failed, output=output, key=call)
         elif tool == "todo" and "todos" in result:  # the whole list, while a call may hold only a change
-            steps = [
-                PlanStep(text=todo["content"], done=todo["status"] in ("completed", "cancelled"))
-                for todo in result["todos"]
-            ]
-            yield Plan(time=time, steps=steps)
+            yield plan_of(time, result["todos"], "content")
         else:
             for change in ("files_modified", "files_created", "files_deleted"):
                 yield from (Edit(time=time, path=path) for path in result.get(change, ()))

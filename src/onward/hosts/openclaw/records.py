@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, PlanStep, Tokens
+from onward.core.transcript import About, Command, Edit, Mark, Message, Tokens
 from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.entries import failure
+from onward.hosts.transcripts.entries import failure, plan_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,10 +81,7 @@ class Translator(jsonl.Translator):
         elif result.get("isError"):
             return
         elif name in ("progress_card", "update_plan") and "plan" in arguments:
-            steps = [
-                PlanStep(text=step["step"], done=step["status"] == "completed") for step in arguments["plan"]
-            ]
-            yield Plan(time=time, steps=steps)
+            yield plan_of(time, arguments["plan"], "step")
         else:
             for path in _edited(name, arguments):
                 yield Edit(time=time, path=os.path.join(self.source.folder, os.path.expanduser(path)))

@@ -6,8 +6,9 @@ import os
 
 from onward.core.ids import digest
 from onward.core.record import Record
-from onward.core.transcript import Command, Edit, Mark, Message, Plan, PlanStep, Tokens
+from onward.core.transcript import Command, Edit, Mark, Message, Tokens
 from onward.hosts.opencode.wire import as_typed
+from onward.hosts.transcripts.entries import plan_of
 from onward.hosts.transcripts.jsonl import amount
 
 TYPE_CHECKING = False
@@ -88,9 +89,7 @@ def _tool_call(part: dict[str, Any], message: Stored, folder: str) -> Iterator[E
         for path in _edited_paths(state):
             yield Edit(time=message.time, path=os.path.join(folder, path))
     elif tool == "todowrite" and state["status"] == "completed":
-        todos = [todo for todo in arguments["todos"] if todo["status"] != "cancelled"]
-        steps = [PlanStep(text=todo["content"].strip(), done=todo["status"] == "completed") for todo in todos]
-        yield Plan(time=message.time, steps=steps)
+        yield plan_of(message.time, arguments["todos"], "content")
 
 
 def _output(state: dict[str, Any]) -> str:

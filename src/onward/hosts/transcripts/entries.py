@@ -9,8 +9,8 @@ from onward.system.files import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Sequence
-    from typing import TypeVar
+    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+    from typing import Any, TypeVar
 
     from onward.core.transcript import Entry, Source
 
@@ -142,3 +142,10 @@ def with_subagent_edits(
     latest = sorted(subagents, key=lambda subagent: subagent.modified)[-_SKIMMED:]
     edits = [entry for subagent in latest for entry in skim(subagent) if isinstance(entry, Edit)]
     return sorted([*entries, *edits], key=lambda entry: getattr(entry, "time", 0)) if edits else entries
+
+
+def plan_of(time: float, todos: Iterable[Mapping[str, Any]], text_key: str) -> Plan:
+    """A host's task list as a plan. A cancelled step is neither open nor done, so it is left out."""
+    kept = [todo for todo in todos if todo.get("status") != "cancelled"]
+    steps = [PlanStep(text=todo[text_key].strip(), done=todo.get("status") == "completed") for todo in kept]
+    return Plan(time=time, steps=steps)
