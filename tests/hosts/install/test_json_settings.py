@@ -201,3 +201,11 @@ def test_reading_names_the_file_and_line(tmp_path):
     path.write_text("{\n\n?}")
     with pytest.raises(OnwardError, match=r"settings\.json cannot be parsed \(line 3"):
         read_settings(str(path))
+
+
+@pytest.mark.parametrize(
+    ("spelling", "value"),
+    [(r"'it\'s \"\x41\u00e9\/\n'", "it's \"Aé/\n"), ("'a\\\r\nb\"'", 'ab"'), ("-0x1F", -31), ("+.5", 0.5)],
+)
+def test_json5_scalars_are_read(spelling, value):
+    assert Settings(f"{{a: {spelling}}}", {}).get("a") == value

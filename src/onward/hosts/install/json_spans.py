@@ -1,8 +1,4 @@
-"""Where each value of a JSON, JSONC or JSON5 text lies, and edits that change no other character.
-
-json-five 1.1 decodes only the scalars that plain JSON lacks. On whole files it rejects valid keys such as
-`e2e`, and takes exponential time over a comment that is never closed.
-"""
+"""Where each value of a JSON, JSONC or JSON5 text lies, and edits that change no other character."""
 
 import json
 import re
@@ -13,6 +9,7 @@ from onward.core.record import Record
 
 MAX_DEPTH = 100
 SPACE = " \t\r\n\v\f\xa0\ufeff"
+_ESCAPES = {'"': r"\"", "\t": r"\t", r"\x": r"\u00", r"\v": r"\u000b", r"\0": r"\u0000"}
 _TOKEN = re.compile(
     rf"""(?P<space>[{SPACE}]+)|(?P<comment>//[^\r\n]*|/\*.*?\*/)"""
     r"""|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\w$.+-]+|[][{}:,]|(?P<stray>.|\Z)""",
@@ -103,6 +100,18 @@ def _indent_at(text: str, position: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def _json5_scalar(token: str) -> object:
+    """A string or a number in a spelling that plain JSON lacks."""
+    if len(token) > 1 and token[0] in "\"'":
+        return json.loads('"' + re.sub(r'(?s)\\(?:\r\n|.)|["\t]', _json_escape, token[1:-1]) + '"')
+    return int(token, 16) if "x" in token.lower() else float(token)
+
+
+def _json_escape(found: re.Match[str]) -> str:
+    character = found[0][-1]
+    return _ESCAPES.get(found[0], found[0] if character in 'bfnrtu"\\' else character.strip("\r\n"))
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
@@ -150,10 +159,8 @@ class _Parser:
         try:
             return json.loads(self.next[0])
         except ValueError:
-            import json5
-
             try:
-                return json5.loads(self.next[0])
+                return _json5_scalar(self.next[0])
             except ValueError:
                 raise self.error() from None
 
