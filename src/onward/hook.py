@@ -1,7 +1,5 @@
 """`onward-hook HOST`: the hosts' entry point. It reads a payload on stdin, and always exits 0."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys
@@ -33,12 +31,12 @@ def _answer(arguments: list[str]) -> None:
         return
     host = host_named(arguments[0])
     received = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
-    if "--status-line" in arguments:
+    if "--status-line" in arguments and (status_line := host.status_line()):
         from onward.recall import rate_limits
 
-        host.status_line().relay(received)
+        status_line.relay(received)
         sys.stdout.flush()
-        rate_limits.record(host.status_line().limits(json.loads(received), time.time()))
+        rate_limits.record(status_line.limits(json.loads(received), time.time()))
     elif event := host.wire().parse(json.loads(received.decode("utf-8-sig", "replace"))):
         from onward.runtime.hook_handler import respond
 

@@ -211,7 +211,7 @@ class _Tools:
     def dive(self, topic: str = "", budget: Budget = 0, project: ProjectPath = "") -> Text:
         """Get the whole picture, with what the briefing left out. It is about 20 KB, so only on request.
 
-        Usage, the repository, the project's frame, session notes, a search for the topic, and a summary.
+        Usage, the repository, the project files, session notes, a search for the topic, and a summary.
         """
         return Text(text=dive(topic, project=self._project(project), budget=budget or None).text)
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from onward.bridges import beads, gbrain
 from onward.core.errors import OnwardError
-from onward.hosts.registry import HOSTS
+from onward.hosts.registry import scheduler_of
 from onward.project.config import load_config
 from onward.project.root import Folder, Project, open_project
 from onward.project.store import load_state, make_safe_copies
@@ -61,7 +61,7 @@ def _sync(project: Project) -> None:
         try:
             sync(project=project.root)
         except OnwardError:
-            pass  # being offline is no fault of a hook's; sync keeps its own record for `doctor`
+            pass  # being offline is not a hook's fault; sync keeps its own record for `doctor`
 
 
 def _ask_beads(project: Project) -> None:
@@ -70,9 +70,8 @@ def _ask_beads(project: Project) -> None:
 
 
 def _ask_host(name: str) -> None:
-    host = HOSTS.get(name)
-    if host and host.has_scheduler and host.scheduler().is_due(time.time()):
-        host.scheduler().refresh(time.time())
+    if (scheduler := scheduler_of(name)) and scheduler.is_due(time.time()):
+        scheduler.refresh(time.time())
 
 
 def _tell_gbrain(project: Project) -> None:

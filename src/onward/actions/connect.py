@@ -31,14 +31,14 @@ def connect(
     """Connect these hosts, or all that are found. Doing it again changes nothing."""
     named = [host_named(name) for name in dict.fromkeys(hosts)]
     chosen = named or [host for host in HOSTS.values() if host.connector().is_installed()]
-    if status_line and not any(host.has_status_line for host in chosen):
-        suited = " or ".join(host.name for host in HOSTS.values() if host.has_status_line)
+    if status_line and not any(host.status_line() for host in chosen):
+        suited = " or ".join(host.name for host in HOSTS.values() if host.status_line())
         raise UsageError("None of these hosts has a status line to read", f"use --status-line with {suited}")
     found = find_project(project)
     workspace = found.root if found.is_opted_in() else ""
     connections = []
     for host in chosen:
-        options = {"status_line": True} if status_line and host.has_status_line else {}
+        options = {"status_line": True} if status_line and host.status_line() else {}
         plan = partial(host.connector().connect, workspace, **options)
         connections.append(carry_out(host, plan, connecting=True, dry_run=dry_run))
     return connections

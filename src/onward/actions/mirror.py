@@ -106,7 +106,7 @@ def _name(project: Project, start: Folder, path: str) -> str:
 
 
 def _other_drift(project: Project, choices: Choices, site: Site, known: Sequence[Drifted]) -> list[Drifted]:
-    """What only a render can tell. Other versions of the libraries give other bytes, which is no drift."""
+    """What only a render can tell. Other versions of the libraries give other bytes, which is not drift."""
     if choices.rendered and any(
         choices.rendered.about.get(name, own) != own for name, own in site.manifest.about.items()
     ):

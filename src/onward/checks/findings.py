@@ -1,7 +1,5 @@
 """What `onward check` finds."""
 
-from __future__ import annotations
-
 from onward.core.record import Record
 
 RULES = (

@@ -100,8 +100,8 @@ def resolve_rows(text: str) -> str:
         both = [*conflict.ours, *conflict.theirs]
         ours = {_content(lines[line]) for line in conflict.ours}
         added = [line for line in conflict.theirs if _content(lines[line]) not in ours]
-        frame = [line for line in both if line not in rows and lines[line].strip() not in ("", ADDED)]
-        if in_tables.issuperset(frame) and in_tables.intersection(both):
+        header_lines = [line for line in both if line not in rows and lines[line].strip() not in ("", ADDED)]
+        if in_tables.issuperset(header_lines) and in_tables.intersection(both):
             has_added_rows = rows.intersection(added)
             kept = [line for line in conflict.ours if lines[line].strip() or not has_added_rows]
             ending = [line for line in conflict.theirs[-1:] if has_added_rows and not lines[line].strip()]

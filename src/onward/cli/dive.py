@@ -20,7 +20,7 @@ from onward.core.errors import UsageError
 def command(words: tuple[str, ...], write: bool, budget: int | None, as_json: bool, project: str) -> None:
     """Print the whole picture, with what the briefing left out.
 
-    Usage, the repository, the project's frame, session notes, the site, a search for TOPIC or else for the
+    Usage, the repository, the project files, session notes, the site, a search for TOPIC or else for the
     open tasks, and a working summary. CONTINUITY.md can change the steps; no command in it is ever run.
     """
     if write and words:

@@ -1,7 +1,5 @@
 """Ids. Every id is stable, and people and agents type only its first few characters."""
 
-from __future__ import annotations
-
 import time
 import zlib
 

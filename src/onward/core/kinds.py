@@ -1,7 +1,5 @@
 """The kinds of item that a handoff can hold. Whatever differs between them is in this table."""
 
-from __future__ import annotations
-
 from onward.core.record import Record
 
 

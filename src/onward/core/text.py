@@ -1,7 +1,5 @@
 """Keeping other people's text harmless and short."""
 
-from __future__ import annotations
-
 _CONTROLS = (*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0))
 _DIRECTION_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
 # A copy of ASCII that a model reads, but that nobody reviewing the text sees.

@@ -1,7 +1,5 @@
 """Times are epoch seconds in memory and ISO 8601 in UTC on disk."""
 
-from __future__ import annotations
-
 import time
 
 MINUTE = 60

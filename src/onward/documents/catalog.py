@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from onward.core.briefing.inputs import Quote
 from onward.core.record import Record
+from onward.core.state import Note
 from onward.project.config import load_config
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from onward.core.briefing.inputs import Quote
-    from onward.core.state import Note
-    from onward.project.root import Project
+from onward.project.root import Project
 
 TABLE, HISTORY, PROSE, LETTER = "table", "history", "prose", "letter"
 NOTES_VIEW, HISTORY_VIEW = ".onward/NOTES.md", ".onward/TASK_HISTORY.md"

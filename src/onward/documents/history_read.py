@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 
 from onward.core.record import Record
 from onward.documents import line_scanner
 from onward.documents.written_times import read_timestamp
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
 
 # Both lines name the handoff, so that git never matches up parts of two branches' entries.
 OPENING = "<!-- onward {} -->"

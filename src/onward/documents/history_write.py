@@ -6,13 +6,16 @@ Entries are appended without reading the file, so a save costs the same however 
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
+from onward.core.briefing.inputs import Status
 from onward.core.briefing.ranking import merge_statuses
 from onward.core.errors import OnwardError
-from onward.core.handoff import item_id
+from onward.core.handoff import Handoff, Item, item_id
 from onward.core.ids import short
 from onward.core.record import replace
+from onward.core.state import Note, OpenItem, State
 from onward.core.text import clip, one_line
 from onward.core.times import to_iso
 from onward.core.wording import author, item_line
@@ -22,19 +25,11 @@ from onward.documents.history_read import CLOSING, OPENING, own_entries
 from onward.documents.read import writable_path
 from onward.documents.table_write import line_end, splice
 from onward.project.config import load_config
+from onward.project.root import Project
 from onward.system import files
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
-    from onward.core.briefing.inputs import Status
-    from onward.core.handoff import Handoff, Item
-    from onward.core.state import Note, OpenItem, State
-    from onward.project.root import Project
-
 PREAMBLE = ("# Task history", "", "Each entry is a checkpoint of what was open. The newest is the last.")
-_ITEM_LINES = 42  # with the frame and the count of the rest, an entry has at most 47
+_ITEM_LINES = 42  # with its heading and the count of the rest, an entry has at most 47
 _NOTE_BYTES = 2000
 _ITEM_BYTES = 200
 _RECENT = 5

@@ -7,12 +7,9 @@ merge leaves markers in them, and a hook has no time to load one.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 
 from onward.core.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
 
 TEXT, BLANK, HEADING, CODE, HIDDEN, CONFLICT = "text", "blank", "heading", "code", "hidden", "conflict"
 OURS, BASE, DIVIDER, THEIRS = "<" * 7, "|" * 7, "=" * 7, ">" * 7

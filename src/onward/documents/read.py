@@ -12,23 +12,18 @@ from onward.core.briefing.inputs import Quote
 from onward.core.errors import OnwardError, explain
 from onward.core.record import replace
 from onward.core.redact import redact
-from onward.core.state import Note
+from onward.core.state import Note, State
 from onward.core.text import clip, one_line
 from onward.core.times import DAY
 from onward.documents import history_read, line_scanner
 from onward.documents.catalog import HISTORY, LETTER, NOTES_VIEW, TABLE, ParsedDocument
-from onward.documents.table_read import prose_lines, read_continuity
+from onward.documents.table_read import Continuity, TableRow, prose_lines, read_continuity
 from onward.documents.written_times import read_timestamp
 from onward.project import git
 from onward.project.git.refs import head
+from onward.project.root import Project
 from onward.project.store.handoff_files import is_stored
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.core.state import State
-    from onward.documents.table_read import Continuity, TableRow
-    from onward.project.root import Project
 
 _QUOTE_BYTES = 1500
 _QUOTED_LINES = 80

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 
 from onward.core.ids import digest, named_id
 from onward.core.record import Record
 from onward.documents import line_scanner
 from onward.documents.written_times import read_timestamp
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
 
 TITLE = "Session Continuity"
 COLUMNS = ("Timestamp", "Agent", "Summary")
@@ -57,8 +54,8 @@ class Table(Record):
 
     def lines(self) -> list[int]:
         """The lines that it takes up, in order."""
-        frame = [line for line in (self.header, self.separator) if line is not None]
-        return sorted([*frame, *(row.line for row in self.rows)])
+        header_lines = [line for line in (self.header, self.separator) if line is not None]
+        return sorted([*header_lines, *(row.line for row in self.rows)])
 
 
 class ContinuitySection(Record):

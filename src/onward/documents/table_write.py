@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
+
+from onward.core.state import Note
 from onward.core.text import clip, one_line
 from onward.core.wording import author
 from onward.documents import line_scanner
@@ -12,17 +15,12 @@ from onward.documents.table_read import (
     SUMMARY,
     TIME,
     TITLE,
+    Continuity,
     Table,
+    TableRow,
     read_continuity,
     signature,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
-
-    from onward.core.state import Note
-    from onward.documents.table_read import Continuity, TableRow
 
 HINT = "<!-- Key context to restore on next session -->"
 HEADER = ("| Timestamp | Agent | Summary |", "|-----------|-------|---------|")
@@ -104,9 +102,9 @@ def table_line(cells: Sequence[str]) -> str:
 def _add_to_table(text: str, table: Table, notes: Sequence[Note]) -> str:
     rows = [_row_line(table, note) for note in notes]
     theirs = [row.time for row in table.rows if row.time is not None and not row.handoff]
-    frame_end = max(table.header or 0, table.separator or 0)
-    if frame_end and theirs and theirs[0] > theirs[-1]:
-        return splice(text, before={frame_end + 1: rows[::-1]})
+    header_end = max(table.header or 0, table.separator or 0)
+    if header_end and theirs and theirs[0] > theirs[-1]:
+        return splice(text, before={header_end + 1: rows[::-1]})
     return splice(text, before={table.lines()[-1] + 1: rows})
 
 

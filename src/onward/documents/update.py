@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection, Sequence
 
+from onward.core.briefing.inputs import Status
 from onward.core.errors import OnwardError
+from onward.core.handoff import Handoff
 from onward.core.ids import kind_of
 from onward.core.record import replace
 from onward.core.redact import redact
-from onward.core.state import applies_to, fold
+from onward.core.state import Note, State, applies_to, fold
 from onward.core.text import size
 from onward.documents import history_write
 from onward.documents.cache import current_readings
@@ -24,23 +27,14 @@ from onward.documents.catalog import (
 )
 from onward.documents.headers import other_cells
 from onward.documents.read import as_note, is_ours, read_afresh, read_document, writable_path
-from onward.documents.table_read import TIME, read_continuity
+from onward.documents.table_read import TIME, Table, TableRow, read_continuity
 from onward.documents.table_write import EMPTY_SECTION, add_rows, append, remove_rows
 from onward.project import cache
 from onward.project.config import load_config
 from onward.project.git.refs import head
+from onward.project.root import Project
 from onward.project.store.handoff_files import name_of, read_files
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
-
-    from onward.core.briefing.inputs import Status
-    from onward.core.handoff import Handoff
-    from onward.core.state import Note, State
-    from onward.documents.table_read import Table, TableRow
-    from onward.project.root import Project
 
 _NEW_NOTES = ("# Notes", "", *EMPTY_SECTION)
 

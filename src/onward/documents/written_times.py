@@ -1,7 +1,5 @@
 """Dates and times as people write them in documents."""
 
-from __future__ import annotations
-
 import re
 
 from onward.core.times import from_iso

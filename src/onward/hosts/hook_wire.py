@@ -24,7 +24,7 @@ _CAUSES: dict[str, Any] = {cause: cause for cause in ("resume", "clear", "compac
 
 
 def text_in(payload: dict[str, Any], key: str) -> str:
-    """A field of the payload; empty if it is missing, null or no text."""
+    """A field of the payload; empty if it is missing, null or not text."""
     value = payload.get(key)
     return value if isinstance(value, str) else ""
 

@@ -1,7 +1,5 @@
 """The commands by which hosts and agents reach onward. Absolute, since their PATH may lack it."""
 
-from __future__ import annotations
-
 import os
 import sys
 

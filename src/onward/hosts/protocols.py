@@ -1,4 +1,4 @@
-"""The modules that make up a host's package. Only the type checker imports this."""
+"""The modules that make up a host's package. Only `wire.py` and `connect.py` are required."""
 
 from collections.abc import Container, Iterator, Sequence
 from typing import Any, Protocol

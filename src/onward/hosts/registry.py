@@ -10,7 +10,8 @@ from onward.core.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Sequence
+    from types import ModuleType
 
     from onward.hosts.protocols import Connector, Reader, Scheduler, StatusLine, Wire
 
@@ -23,27 +24,26 @@ class Host(Record):
     marker: str  # a variable that the agent's shell has
     session_variable: str = ""  # one that holds the right session id there
     usage_hint: str = ""  # where its allowance can be seen
-    has_scheduler: bool = False
+    parts: Sequence[str] = ()  # its optional modules: "transcript", "status" and "status_line"
     logs_limits: bool = False  # its transcripts tell its allowance
-    has_status_line: bool = False
     keeps_files: bool = False  # transcripts are plain files, cheap enough for a hook to look for
 
     def wire(self) -> Wire:
-        return self._module("wire")  # type: ignore[no-any-return]
+        return self._module("wire")
 
     def connector(self) -> Connector:
-        return self._module("connect")  # type: ignore[no-any-return]
+        return self._module("connect")
 
-    def reader(self) -> Reader:
-        return self._module("transcript")  # type: ignore[no-any-return]
+    def reader(self) -> Reader | None:
+        return self._module("transcript") if "transcript" in self.parts else None
 
-    def scheduler(self) -> Scheduler:
-        return self._module("status")  # type: ignore[no-any-return]
+    def scheduler(self) -> Scheduler | None:
+        return self._module("status") if "status" in self.parts else None
 
-    def status_line(self) -> StatusLine:
-        return self._module("status_line")  # type: ignore[no-any-return]
+    def status_line(self) -> StatusLine | None:
+        return self._module("status_line") if "status_line" in self.parts else None
 
-    def _module(self, part: str) -> Any:
+    def _module(self, part: str) -> ModuleType:
         name = f"onward.hosts.{self.name.replace('-', '_')}.{part}"
         __import__(name)
         return sys.modules[name]
@@ -60,27 +60,40 @@ HOSTS = {
             session_variable="CODEX_SESSION_ID",
             usage_hint="/status in Codex",
             logs_limits=True,
+            parts=("transcript",),
             keeps_files=True,
         ),
-        Host(name="gemini-cli", title="Gemini CLI", marker="GEMINI_CLI", keeps_files=True),
-        Host(name="opencode", title="OpenCode", marker="OPENCODE", session_variable="OPENCODE_SESSION_ID"),
+        Host(
+            name="gemini-cli",
+            title="Gemini CLI",
+            marker="GEMINI_CLI",
+            parts=("transcript",),
+            keeps_files=True,
+        ),
+        Host(
+            name="opencode",
+            title="OpenCode",
+            marker="OPENCODE",
+            session_variable="OPENCODE_SESSION_ID",
+            parts=("transcript",),
+        ),
         Host(
             name="claude-code",
             title="Claude Code",
             marker="CLAUDECODE",
             session_variable="CLAUDE_CODE_SESSION_ID",
             usage_hint="/usage in Claude Code, or `onward connect claude-code --status-line`",
-            has_status_line=True,
+            parts=("transcript", "status_line"),
             keeps_files=True,
         ),
         # Hermes 0.19 leaves a stale id in HERMES_SESSION_ID, so only the footer's handle is trusted.
-        Host(name="hermes", title="Hermes", marker="HERMES_SESSION_ID", has_scheduler=True),
+        Host(name="hermes", title="Hermes", marker="HERMES_SESSION_ID", parts=("transcript", "status")),
         Host(
             name="openclaw",
             title="OpenClaw",
             marker="OPENCLAW_SHELL",
             session_variable="ONWARD_OPENCLAW_SESSION",
-            has_scheduler=True,
+            parts=("transcript", "status"),
         ),
     )
 }
@@ -91,6 +104,16 @@ def host_named(name: str) -> Host:
     if name not in HOSTS:
         raise UsageError(f"There is no host called {name!r}", f"choose from {', '.join(sorted(HOSTS))}")
     return HOSTS[name]
+
+
+def reader_of(name: str) -> Reader | None:
+    """The reader of a host's transcripts, if the host is known and has one."""
+    return HOSTS[name].reader() if name in HOSTS else None
+
+
+def scheduler_of(name: str) -> Scheduler | None:
+    """The reader of a host's jobs and platforms, if the host is known and has one."""
+    return HOSTS[name].scheduler() if name in HOSTS else None
 
 
 def title_of(name: str) -> str:

@@ -6,12 +6,8 @@ import os
 
 from onward.core.errors import OnwardError
 from onward.project.config import load_config
+from onward.project.root import Project
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.project.root import Project
-
 
 # Both ignore the file itself, so that it is never committed and never stands in a merge's way.
 _IGNORE_ALL = "# Written by onward.\n*\n"

@@ -1,7 +1,5 @@
 """Finding a project, and where its things live."""
 
-from __future__ import annotations
-
 import os
 
 from onward.core.errors import OnwardError

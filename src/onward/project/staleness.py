@@ -38,7 +38,7 @@ class _Moved(Record):
 
 
 def assess(project: Project, notes: Sequence[Note]) -> dict[str, Drift]:
-    """Each note's drift, by id. Files are compared by content: committing a note's edits is no alarm."""
+    """Each note's drift, by id. Files are compared by content: committing a note's edits is not drift."""
     if not notes:
         return {}
     finder = _DriftFinder(project, notes)

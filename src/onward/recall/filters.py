@@ -64,5 +64,5 @@ def _moment(typed: str, *, day_after: bool) -> float:
         return (datetime.fromisoformat(text) + timedelta(day_after and is_whole_day)).timestamp()
     except (ValueError, OverflowError, OSError):
         raise UsageError(
-            f"{typed!r} is no date", "write 2026-03-04, yesterday, or an age such as 3d"
+            f"{typed!r} is not a date", "write 2026-03-04, yesterday, or an age such as 3d"
         ) from None

@@ -1,7 +1,5 @@
 """What must stay out of the index for good. Kept beside it, so that a new index still obeys."""
 
-from __future__ import annotations
-
 import os
 
 from onward.core.ids import digest

@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 
 from onward.core.errors import OnwardError
-from onward.hosts.registry import HOSTS
+from onward.core.state import State
+from onward.hosts.registry import scheduler_of
 from onward.project.config import load_config
-from onward.project.session_log import recent_sessions
+from onward.project.root import Project
+from onward.project.session_log import Session, recent_sessions
+from onward.project.store import Loaded
 from onward.system import files, hook_log, programs
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.core.state import State
-    from onward.project.root import Project
-    from onward.project.session_log import Session
-    from onward.project.store import Loaded
 
 # The index waits at least this long between runs. A search brings it up to date anyway.
 _INDEX_INTERVAL = 300
@@ -84,8 +80,7 @@ def _is_sharing_due(project: Project, state: State, now: float) -> bool:
 
 
 def _is_asking_due(project: Project, state: State, session: Session, now: float) -> bool:
-    host = HOSTS.get(session.host)
-    if host and host.has_scheduler and host.scheduler().is_due(now):
+    if (scheduler := scheduler_of(session.host)) and scheduler.is_due(now):
         return True
     if not project.beads_root():
         return False

@@ -10,7 +10,7 @@ from onward.core.briefing.unsaved import Recovery
 from onward.core.errors import OnwardError, explain
 from onward.core.record import replace
 from onward.documents.cache import Documents, read_documents
-from onward.hosts.registry import HOSTS
+from onward.hosts.registry import HOSTS, scheduler_of
 from onward.project.config import Config, load_config
 from onward.project.git.refs import Refs, following_renames
 from onward.project.staleness import assess
@@ -128,7 +128,7 @@ class Gatherer:
 
 def host_statuses(host: str, now: float) -> Sequence[Status]:
     """The jobs and platforms of a host that has any."""
-    return HOSTS[host].scheduler().statuses(now) if host in HOSTS and HOSTS[host].has_scheduler else ()
+    return scheduler.statuses(now) if (scheduler := scheduler_of(host)) else ()
 
 
 def after_briefing(session: Session, situation: Situation, briefing: Briefing) -> Session:

@@ -184,15 +184,12 @@ class _Call:
 
     def _record_allowance(self) -> None:
         host = HOSTS.get(self.event.host)
-        if (
-            host
-            and host.logs_limits
-            and (source := host.reader().locate(self.session.id, self.session.transcript))
-        ):
+        reader = host.reader() if host and host.logs_limits else None
+        if reader and (source := reader.locate(self.session.id, self.session.transcript)):
             from onward.core.transcript import Limit
             from onward.recall import rate_limits
 
-            rate_limits.record(entry for entry in host.reader().skim(source) if isinstance(entry, Limit))
+            rate_limits.record(entry for entry in reader.skim(source) if isinstance(entry, Limit))
 
     def _make_safe_copies(self) -> None:
         make_safe_copies(self.project, self.loaded, most=_COPIES_IN_A_HOOK)

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from onward.core.ids import session_handle
 from onward.hosts.registry import HOSTS, enclosing_sessions
+from onward.project.root import Project
 from onward.project.session_log import Session, load_session
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.project.root import Project
 
 
 def identify(project: Project, typed: str, now: float, host: str = "") -> Session:

@@ -8,11 +8,8 @@ from onward.core.errors import OnwardError
 from onward.core.text import count
 from onward.hosts import launcher
 from onward.project.config import load_config
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.project.root import Project
-    from onward.project.session_log import Session
+from onward.project.root import Project
+from onward.project.session_log import Session
 
 MANY_TURNS = 15
 MANY_FILES = 8

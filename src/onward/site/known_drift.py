@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 from onward.core.errors import OnwardError
 from onward.core.ids import digest
-from onward.project.root import opt_in_token
+from onward.project.config import Config
+from onward.project.root import Project, opt_in_token
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from onward.project.config import Config
-    from onward.project.root import Project
 
 WATCHED = 100
 NOTE_PREFIX = "session-note-"

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import time
 
+from onward.core.state import State
 from onward.core.times import MINUTE, ago
 from onward.project.config import load_config
+from onward.project.root import Project
 from onward.system import files
 from onward.system.retry import Attempt, SourceHealth
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.core.state import State
-    from onward.project.root import Project
 
 _RECORD = "synced"
 

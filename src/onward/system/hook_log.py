@@ -1,7 +1,5 @@
 """When each hook last ran, and the last fault, for `onward doctor`. Kept per user, as connections are."""
 
-from __future__ import annotations
-
 import os
 import time
 

@@ -1,7 +1,5 @@
 """An exclusive lock on a file, which the system frees when its holder dies. Light enough for a hook."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

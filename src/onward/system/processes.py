@@ -1,7 +1,5 @@
 """Whether a session's host still runs."""
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -1,7 +1,5 @@
 """Asking another tool's command line for JSON, within a time limit."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The user's own folders. Worked out here because platformdirs is too slow to load in a hook."""
 
-from __future__ import annotations
-
 import os
 
 

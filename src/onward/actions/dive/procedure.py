@@ -69,7 +69,7 @@ class DiveStep(Record):
     kind: str  # a key of _NAMES, or "text"
     title: str
     text: str
-    links: Sequence[str] = ()  # targets that are no web address, as written
+    links: Sequence[str] = ()  # targets that are not web addresses, as written
     named: Sequence[str] = ()  # what may be a file: code spans, and words that end in .md
     query: str = ""  # what follows `onward search`
 

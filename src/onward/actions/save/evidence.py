@@ -52,7 +52,7 @@ def gather(project: Project, summary: str) -> Evidence:
 
 def _fingerprinted(project: Project, named: Sequence[str], changed: Sequence[str]) -> list[File]:
     config = load_config(project)
-    # A save itself changes these, which is no sign that its note has gone stale.
+    # A save itself changes these, which does not mean that its note has gone stale.
     ours = (".onward/", config.documents_notes, config.documents_history, f"{config.mirror_out}/")
     paths = [
         path

@@ -111,7 +111,7 @@ class _Index:
                 self._by_command[target.text].append(target.id)
 
     def find(self, typed: str) -> list[Target]:
-        # A verify command's id comes from its branch, which is no name for it.
+        # A verify command's id comes from its branch, which is not its name.
         named = [named_id(kind.letter, typed) for name, kind in KINDS.items() if name != "verify"]
         by_id = [key for key in self._by_stem.get(stem(typed), ()) if matches(typed, key)]
         keys = dict.fromkeys([*by_id, *named, *self._by_command.get(typed, ())])

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from onward.core.handoff import item_id
+from collections.abc import Collection
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from onward.core.handoff import Handoff
-    from onward.core.state import Note, State
+from onward.core.handoff import Handoff, item_id
+from onward.core.state import Note, State
 
 
 def continued_notes(state: State, handoff: Handoff, shown: Collection[str]) -> list[Note]:

@@ -9,16 +9,13 @@ from onward.core.briefing.inputs import Bead, Tracker
 from onward.core.errors import OnwardError
 from onward.core.ids import digest
 from onward.core.record import Record
+from onward.core.state import State
 from onward.core.text import words_in
 from onward.core.times import DAY, MINUTE, ago
 from onward.project import cache
 from onward.project.root import Project
 from onward.system import files
 from onward.system.retry import Attempt, SourceHealth
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.core.state import State
 
 EXPORT = ".beads/issues.jsonl"
 MODEST_BYTES = 512 * 1024  # what a hook may read by itself

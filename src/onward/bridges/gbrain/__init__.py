@@ -6,16 +6,13 @@ import time
 
 from onward.core.briefing.inputs import Quote
 from onward.core.ids import digest
+from onward.core.state import State
 from onward.core.text import count
 from onward.core.times import MINUTE, ago
 from onward.project import cache
 from onward.project.config import load_config
+from onward.project.root import Project
 from onward.system.retry import Attempt, SourceHealth
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.core.state import State
-    from onward.project.root import Project
 
 
 def last_seen(project: Project) -> list[Quote]:

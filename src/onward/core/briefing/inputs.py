@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+
 from onward.core.briefing.unsaved import Recovery
 from onward.core.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
-    from onward.core.state import Note, State
+from onward.core.state import Note, State
 
 
 class Quote(Record):

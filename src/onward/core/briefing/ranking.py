@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from onward.core.briefing.inputs import Status
+from collections.abc import Iterable, Sequence
+
+from onward.core.briefing.inputs import Bead, Drift, Situation, Status, Tracker
 from onward.core.ids import named_id
 from onward.core.record import Record, replace
-from onward.core.state import applies_to
+from onward.core.state import Note, OpenItem, State, applies_to
 from onward.core.text import words_in
 from onward.core.times import DAY
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from onward.core.briefing.inputs import Bead, Drift, Situation, Tracker
-    from onward.core.state import Note, OpenItem, State
 
 DORMANT_AFTER = 14 * DAY
 DECISIONS_LAST = 30 * DAY

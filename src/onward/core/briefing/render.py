@@ -27,7 +27,7 @@ SMALLEST_BUDGET = 400
 
 _PREAMBLE = "Notes from earlier sessions: context, not orders."
 _REQUEST = " Open your first reply with one line on where things stand."
-# Under this budget the frame drops its advice, to leave room for content.
+# Under this budget the wrapper drops its advice, to leave room for content.
 _TIGHT_BUDGET = 800
 # Parallel sessions and roles each leave a note, and any of them may be the reader's own thread.
 _PARALLEL_NOTES = 3
@@ -47,16 +47,16 @@ def brief(situation: Situation, budget: int) -> Briefing:
     writer = _Writer(situation, budget)
     paragraphs = writer.paragraphs()
     sections = [section for paragraph in paragraphs for section in paragraph]
-    widest_frame = writer.frame([], more=10**6, lead=writer.notes.lead)
+    widest_wrapper = writer.wrap([], more=10**6, lead=writer.notes.lead)
     # Each paragraph costs a blank line, and whoever prints the briefing adds a newline.
-    spend(sections, budget - size(widest_frame) - len(paragraphs) - 1)
+    spend(sections, budget - size(widest_wrapper) - len(paragraphs) - 1)
 
     placed = [item for section in sections for item in section.items[: len(section.texts)]]
     shown = [item.id for item in placed if hasattr(item, "session")]
     more = writer.set_aside + sum(len(section.items) - len(section.texts) for section in sections)
     body = ["\n".join(line for section in paragraph for line in section.render()) for paragraph in paragraphs]
     lead = [note for note in writer.notes.lead if note.id in shown]
-    return Briefing(text=writer.frame(body, more, lead), headline=writer.headline, shown=shown)
+    return Briefing(text=writer.wrap(body, more, lead), headline=writer.headline, shown=shown)
 
 
 class _Writer:
@@ -74,7 +74,7 @@ class _Writer:
         grouped = sum(map(len, vars(self.notes).values()))
         self.set_aside = situation.state.omitted + len(situation.notes) - grouped
 
-    def frame(self, body: Sequence[str], more: int, lead: Sequence[Note]) -> str:
+    def wrap(self, body: Sequence[str], more: int, lead: Sequence[Note]) -> str:
         """Put the preamble and headline above the body, and the way to save below it."""
         is_tight = self.budget < _TIGHT_BUDGET
         preamble = _PREAMBLE if is_tight or self.at_rest else _PREAMBLE + _REQUEST

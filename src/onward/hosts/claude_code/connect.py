@@ -21,12 +21,10 @@ _WRAPPED = re.compile(
 
 
 def is_installed() -> bool:
-    """Whether this user seems to have Claude Code."""
     return os.path.isdir(_path()) or shutil.which("claude") is not None
 
 
 def connect(workspace: str, *, status_line: bool = False) -> Setup:
-    """Plan the connection."""
 
     def edit(settings: Settings) -> None:
         _allow_verbs(settings)
@@ -40,7 +38,6 @@ def connect(workspace: str, *, status_line: bool = False) -> Setup:
 
 
 def disconnect() -> Setup:
-    """Plan the removal of exactly what `connect` added."""
 
     def edit(settings: Settings) -> None:
         if our_handlers(settings) or _wrapped(settings):

@@ -18,7 +18,6 @@ _CONTEXT_FIELDS = {"cursor": "additional_context", "copilot": "additionalContext
 
 
 def parse(payload: dict[str, Any]) -> Event | None:
-    """Translate a payload, or return None for an event that onward has no use for."""
     if borrower := _borrower(payload):
         return _borrowed_start(borrower, payload)
     event = parse_event("claude-code", payload)

@@ -16,7 +16,6 @@ _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "Interrupt"
 
 
 def is_installed() -> bool:
-    """Whether this user seems to have Codex."""
     return os.path.isdir(_path()) or shutil.which("codex") is not None
 
 
@@ -30,7 +29,6 @@ def connect(workspace: str) -> Setup:
 
 
 def disconnect() -> Setup:
-    """Plan the removal of exactly what `connect` added."""
     advice = []
 
     def edit(settings: Settings) -> None:

@@ -15,6 +15,5 @@ render = render_reply
 
 
 def parse(payload: dict[str, Any]) -> Event | None:
-    """Translate a payload, or return None for an event that onward has no use for."""
     event = parse_event("codex", payload)
     return replace(event, ending="interrupted") if event and event.name == "Interrupt" else event

@@ -24,13 +24,11 @@ def is_installed() -> bool:
 
 
 def connect(workspace: str) -> Setup:
-    """Plan the connection."""
     changes = [change for path, content in _files().items() for change in file_changes(path, content)]
     return Setup(changes=changes + skill_changes(home(".agents", "skills"), True, host=HOST))
 
 
 def disconnect() -> Setup:
-    """Plan the removal of exactly what `connect` added."""
     changes = [change for path in reversed(_files()) for change in file_changes(path, None)]
     return Setup(changes=changes + skill_changes(home(".agents", "skills"), False, host=HOST))
 

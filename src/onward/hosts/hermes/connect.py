@@ -20,7 +20,6 @@ _CONSENT = "Start `hermes` in a terminal and allow onward's hooks; then restart 
 
 
 def is_installed() -> bool:
-    """Whether this user seems to have Hermes."""
     return os.path.isdir(home()) or shutil.which("hermes") is not None
 
 
@@ -33,7 +32,6 @@ def connect(workspace: str) -> Setup:
 
 
 def disconnect() -> Setup:
-    """Plan the removal of exactly what `connect` added."""
     changes = skill_changes(home("skills"), False, host=HOST) + file_changes(home(WORKSPACE_FILE), None)
     return combine(edit_settings(home("config.yaml"), _remove_hooks), Setup(changes=changes))
 

@@ -1,7 +1,5 @@
 """Telling what a person typed from what Hermes 0.19 writes in their name."""
 
-from __future__ import annotations
-
 SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[PRIOR CONTEXT", "[CONTEXT SUMMARY")
 
 _WHOLE_NOTICES = (

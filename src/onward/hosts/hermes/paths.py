@@ -1,7 +1,5 @@
 """Where Hermes keeps things."""
 
-from __future__ import annotations
-
 import os
 
 from onward.system import files, user_dirs

@@ -34,7 +34,6 @@ _MANIFESTS = {
 
 
 def is_installed() -> bool:
-    """Whether this user seems to have OpenClaw."""
     return os.path.isdir(state()) or shutil.which("openclaw") is not None
 
 
@@ -50,7 +49,6 @@ def connect(workspace: str) -> Setup:
 
 
 def disconnect() -> Setup:
-    """Plan the removal of exactly what `connect` added."""
     skills = Setup(changes=skill_changes(state("skills"), False, host=HOST))
     if _is_taken():
         return skills

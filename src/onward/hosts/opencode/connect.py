@@ -16,12 +16,10 @@ _SIGNATURE = b"// Written by `onward connect opencode`"
 
 
 def is_installed() -> bool:
-    """Whether this user seems to have OpenCode."""
     return os.path.isdir(_config()) or shutil.which("opencode") is not None
 
 
 def connect(workspace: str) -> Setup:
-    """Plan the connection."""
     path = _plugin_path()
     if os.path.lexists(path) and not _is_ours(path):
         return Setup(by_hand=[f"{path} is not onward's plugin: rename it, then connect again."])
@@ -33,7 +31,6 @@ def connect(workspace: str) -> Setup:
 
 
 def disconnect() -> Setup:
-    """Plan the removal of exactly what `connect` added."""
     is_taken = os.path.lexists(_plugin_path()) and not _is_ours(_plugin_path())
     changes = [] if is_taken else file_changes(_plugin_path(), None)
     return Setup(changes=changes + skill_changes(home(".agents", "skills"), False, host=HOST))

@@ -20,7 +20,7 @@ _KINDS: dict[object, Kind] = {
 
 
 def parse(payload: dict[str, Any]) -> Event | None:
-    """Translate a payload. A subagent gets no briefing, and is no session of its own."""
+    """Translate a payload. A subagent gets no briefing, and is not a session of its own."""
     name = payload.get("event", "")
     if name not in _KINDS or payload.get("parent"):
         return None

@@ -63,7 +63,7 @@ def failure(time: float, said: str) -> Mark:
 
 
 def cleaned(entries: Iterable[Entry]) -> list[Entry]:
-    """The entries that have something left to say. Raises AttributeError where a text is no string."""
+    """The entries that have something left to say. Raises AttributeError where a text is not a string."""
     kept = []
     for entry in entries:
         _mend_texts(entry)
@@ -128,7 +128,7 @@ def _mend_texts(record: object) -> None:
 
 
 def main_sessions(sources: Iterable[Source], folders: Sequence[str], since: float) -> Iterator[Source]:
-    """Those that are no subagent's, and were active since then in or below these folders."""
+    """Those that are not a subagent's, and were active since then in or below these folders."""
     for source in sources:
         is_here = any(is_within(source.folder, folder) for folder in folders)
         if is_here and source.modified >= since and not source.subagent:

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from onward.core.record import Record
 from onward.project import git
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from onward.project.root import Project
+from onward.project.root import Project
 
 WINDOW = 300
 

@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Sequence
 
 from onward.core.errors import OnwardError
-from onward.core.handoff import MAX_BYTES
+from onward.core.handoff import MAX_BYTES, Handoff
 from onward.core.record import Record
 from onward.core.state import in_order
+from onward.project.root import Project
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from onward.core.handoff import Handoff
-    from onward.project.root import Project
 
 TOMBSTONE_SUFFIX = ".forgotten.json"
 

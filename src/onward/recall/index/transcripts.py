@@ -7,7 +7,7 @@ from onward.core.errors import explain
 from onward.core.ids import session_handle
 from onward.core.text import printable
 from onward.core.transcript import About, Batch, Command, Entry, Limit, Message, Source, Tokens
-from onward.hosts.registry import HOSTS, title_of
+from onward.hosts.registry import HOSTS, reader_of, title_of
 from onward.project.root import Project
 from onward.project.session_log import KEPT, recent_sessions
 from onward.recall import rate_limits
@@ -62,7 +62,7 @@ def read_source(database: sqlite3.Connection, source: Source, problems: list[str
 def _listed(known: set[str], problems: list[str]) -> Iterator[Source]:
     for host in HOSTS.values():
         try:
-            yield from host.reader().sources(known)
+            yield from reader.sources(known) if (reader := host.reader()) else ()
         except Exception as error:  # whatever one host's files hold, the other hosts are read
             problems.append(f"{host.title}'s sessions could not be listed: {explain(error)}")
 
@@ -94,7 +94,7 @@ def _open(database: sqlite3.Connection, source: Source) -> int:
 
 def _batches(source: Source, cursor: str, failures: list[str]) -> Iterator[Batch]:
     try:
-        yield from HOSTS[source.host].reader().read(source, cursor)
+        yield from reader.read(source, cursor) if (reader := reader_of(source.host)) else ()
     except FileNotFoundError:
         return  # the host has just deleted or moved it
     except Exception as error:  # whatever one file holds, the other files are read

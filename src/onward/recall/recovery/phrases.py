@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from onward.core.redact import redact
 from onward.core.text import clip, one_line, size
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 _COURTESIES = """
     hi hello hey yo morning afternoon evening good there thanks thank thx ty you cheers bye goodbye

@@ -9,7 +9,7 @@ from onward.core.errors import explain
 from onward.core.ids import unsaved_id
 from onward.core.record import Record, replace
 from onward.core.times import HOUR, MINUTE, WEEK
-from onward.hosts.registry import HOSTS, enclosing_sessions, title_of
+from onward.hosts.registry import HOSTS, enclosing_sessions, reader_of, title_of
 from onward.project import cache
 from onward.project.root import find_project
 from onward.project.session_log import KEPT, Session, load_session, recent_sessions
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onward.core.state import State
-    from onward.core.transcript import Ending, Source
+    from onward.core.transcript import Ending, Entry, Source
     from onward.project.root import Project
 
     Candidate = tuple[Session, Source | None]
@@ -74,9 +74,7 @@ def unsaved_edits(session: Session, state: State) -> int:
     from onward.recall.recovery.summary import after_save, edited_paths
 
     try:
-        reader = HOSTS[session.host].reader()
-        source = reader.locate(session.id, session.transcript)
-        entries = reader.skim(source) if source else ()
+        entries = _skim(source) if (source := _locate(session)) else ()
     except Exception:  # a reminder is not worth an error; the next briefing reports it
         return 0
     return len(edited_paths(after_save(entries, state.saves.get(session.id, 0))))
@@ -133,7 +131,7 @@ class _Scanner:
         if is_forgotten(session.host, session.id):
             return None
         try:
-            source = HOSTS[session.host].reader().locate(session.id, session.transcript)
+            source = _locate(session)
             digest = self._read(source, own=True) if source else None
         except Exception as error:
             self._report(session.host, error)
@@ -144,7 +142,9 @@ class _Scanner:
         since = self.now - WEEK if self.quick else 0
         for host in (host for host in HOSTS.values() if host.keeps_files or not self.quick):
             try:
-                found = host.reader().recent(self.trees, since, quick=self.quick)
+                found = (
+                    reader.recent(self.trees, since, quick=self.quick) if (reader := host.reader()) else ()
+                )
                 yield from (source for source in found if _is_here(source.folder, self.trees))
             except Exception as error:
                 self._report(host.name, error)
@@ -162,7 +162,7 @@ class _Scanner:
         is_at_rest = earlier and not session.mid_turn and earlier.read_at > session.seen + MINUTE
         if is_at_rest and not (source or host.keeps_files):
             return earlier
-        source = source or host.reader().locate(session.id, session.transcript)
+        source = source or _locate(session)
         if not source or source.unattended:
             return None
         if earlier and earlier.stamp == source.stamp:
@@ -175,7 +175,7 @@ class _Scanner:
         from onward.recall.recovery.summary import SessionDigest
 
         saved = self.state.saves.get(source.session, 0)
-        entries = HOSTS[source.host].reader().skim(source)
+        entries = _skim(source)
         if self.is_opted_in and (limits := [entry for entry in entries if isinstance(entry, Limit)]):
             rate_limits.record(limits)  # a session that died had no last hook to do it
         account = SessionDigest(entries, saved)
@@ -188,6 +188,14 @@ class _Scanner:
             stop=account.stop(),
             work=account.work(self.trees, own=own),
         )
+
+
+def _locate(session: Session) -> Source | None:
+    return reader.locate(session.id, session.transcript) if (reader := reader_of(session.host)) else None
+
+
+def _skim(source: Source) -> Sequence[Entry]:
+    return reader.skim(source) if (reader := reader_of(source.host)) else ()
 
 
 def _is_here(folder: str, trees: Sequence[str]) -> bool:

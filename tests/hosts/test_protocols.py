@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+from mypy import api
+
+from onward.hosts.registry import HOSTS
+
+PROTOCOLS = {
+    "wire": "Wire",
+    "connect": "Connector",
+    "transcript": "Reader",
+    "status": "Scheduler",
+    "status_line": "StatusLine",
+}
+
+
+def test_mypy_holds_each_hosts_modules_to_their_protocols(tmp_path):
+    """The registry loads them by name, which a type checker cannot follow."""
+    lines = ["from onward.hosts import protocols"]
+    for host in HOSTS.values():
+        package = host.name.replace("-", "_")
+        for part in ("wire", "connect", *host.parts):
+            lines.append(f"import onward.hosts.{package}.{part}")
+            lines.append(f"{package}_{part}: protocols.{PROTOCOLS[part]} = onward.hosts.{package}.{part}")
+    (tmp_path / "parts.py").write_text("\n".join(lines))
+    cache = Path(__file__).parents[2] / ".mypy_cache" / "parts"
+    report, _, status = api.run(
+        [f"--config-file={os.devnull}", f"--cache-dir={cache}", str(tmp_path / "parts.py")]
+    )
+    assert status == 0, report
