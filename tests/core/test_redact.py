@@ -1,117 +1,131 @@
+import random
+import re
+import string
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.core import redact as module
-from onward.core.redact import find_secrets, redact
+from onward.core.redact import REDACTED, find_secrets, redact, redact_name
+from onward.core.redact.providers import PROVIDERS
 
-JUMBLE = "q7Rw2Zk9Lm4Xp8Tn3Vb6Yc1Hd5Jf0Gs" + "UaEi"
+ALPHANUMERIC = string.ascii_letters + string.digits
+WORDS = ["swordfish", "marmalade", "tangerine", "porcupine", "lighthouse", "buttercup"]
 KEY_LINE = "-----{} RSA PRIVATE " + "KEY-----"
-COMMIT = "9fceb02d0ae598e95dc970b74767f19372d61af8"
-UUID = "f27bf233-e301-4567-80cb-8b0dcaf7864c"
-
-# Name, what stands before the secret, the secret, and what follows it.
-SAMPLES = [
-    ("Anthropic key", "", "sk-" + "ant-api03-" + JUMBLE, ""),
-    ("OpenAI-style key", "", "sk-" + "proj-" + JUMBLE, ""),
-    ("OpenAI-style key", "line\\n", "sk-" + JUMBLE, ""),
-    ("GitHub token", "", "ghp" + "_" + JUMBLE, ""),
-    ("GitHub token", "https://", "github" + "_pat_" + JUMBLE, "@example.invalid/shop.git"),
-    ("GitLab token", "", "glpat" + "-" + JUMBLE[:20], ""),
-    ("AWS key id", "", "AKI" + "A" + JUMBLE[:16].upper(), ""),
-    ("Google key", "", "AIz" + "a" + JUMBLE, ""),
-    ("Google access token", "", "ya" + "29." + JUMBLE, ""),
-    ("Slack token", "", "xox" + "b-1234567890-" + JUMBLE, ""),
-    ("Stripe key", "", "sk_" + "live_" + JUMBLE, ""),
-    ("package registry token", "", "npm" + "_" + JUMBLE, ""),
-    ("package registry token", "", "pypi" + "-AgE" + JUMBLE, ""),
-    ("model provider key", "", "hf" + "_" + JUMBLE, ""),
-    ("cloud provider token", "", "dop" + "_v1_" + COMMIT, ""),
-    ("tailnet or age key", "", "tskey" + "-auth-" + JUMBLE, ""),
-    ("SendGrid key", "", "SG" + f".{JUMBLE[:22]}.{JUMBLE}", ""),
-    ("JSON web token", "", "ey" + f"J{JUMBLE}.eyJ{JUMBLE}.{JUMBLE}", ""),
-    (
-        "private key",
-        "",
-        f"{KEY_LINE.format('BEGIN')}\n{JUMBLE}\r\n{JUMBLE}\nab==\n{KEY_LINE.format('END')}",
-        "",
-    ),
-    ("private key", '"', f"{KEY_LINE.format('BEGIN')}\\n{JUMBLE}\\n{KEY_LINE.format('END')}", '\\n"'),
-    ("private key", "", f"{KEY_LINE.format('BEGIN')}\nProc-Type: 4,ENCRYPTED\n\n{JUMBLE}", "\ncut short"),
-    ("password in a URL", "postgres://shop:", "p@ss" + "w0rd", "@db.invalid:5432/shop"),
-    ("password in a URL", "redis://:", "swordfish", "@cache.invalid"),
-    ("webhook", "https://hooks.slack" + ".com/services/", "T000/B000/" + JUMBLE, ""),
-    ("Telegram bot token", "bot123456789:", "AA" + JUMBLE, "/getMe"),
-    ("bearer token", "-H 'X-Auth: Bearer ", JUMBLE, "'"),
-    ("authorization header", "Authorization: Basic ", "c2hvcDpzd29yZGZpc2g" + "=", ""),
-    ("password", "DB_PASSWORD=", "swordfish", ""),
-    ("password", "PGPASSWORD='", "sword fish", "' psql"),
-    ("password", "password: ", "hunter" + "2", ""),
-    ("password", '{\\"password\\": \\"', "swordfish", '\\"}'),
-    ("password", "mysql --password=", "swordfish", ""),
-    ("password", "login --password ", "hunter" + "22", ""),
-    ("password", "curl -s \\\n  -u 'shop:", "sword" + "fish", "' https://example.invalid"),
-    ("password", "mysqldump -u root -p", "sword" + "fish", " shop"),
-    ("password", "Server=db;Password=", "Sw0rd!", ";Port=1"),
-    ("secret", "client_secret: ", JUMBLE, ""),
-    ("secret", "AWS_SECRET_ACCESS_KEY=", "/" + JUMBLE + "+/ab", ""),
-    ("secret", "aws_secret_access_key = ", JUMBLE, ""),
-    ("secret", '"apiKey": "', UUID, '"'),
-    ("secret", "x-api-key: ", COMMIT, ""),
-    ("secret", "https://example.invalid/?access_token=", JUMBLE, "&page=2"),
-    ("secret", "İstanbul 東京 \ud83d SECRET_KEY = '", JUMBLE, "'"),
-]
-HARMLESS = [
-    'curl -u "$USER:$API_PASSWORD" https://example.invalid; curl -u user:password localhost',
-    "curl --user-agent shop:1.0.0 localhost && docker run -u 1000:1000 mysql:8 -p3306:3306",
-    "mysql -u root -p shop --port 3306",
-    f"Reverted {COMMIT} in session {UUID}; cache key: {COMMIT}",
-    "src/task-scheduler-configuration-2024/disk-usage-by-directory.py",
-    "the sk-learn-compatible-estimator-interface and asia-southeast1-docker-registry",
-    "Token bucket in the gateway: it cannot see per-user quota",
-    "Blocked on the password: waiting for a reset. Secret: rotation is overdue. Token: expired",
-    "Use a Bearer token, or basic authentication, in the Authorization header",
-    'token = request.headers["X-Token"]; password = getpass(); secret = settings.SECRET_KEY',
-    "def login(password: str, token: Optional[str] = None, api_key=api_key): ...",
-    "def sign(private_key: Ed25519PrivateKey): ... # https://user:pass@host",
-    "token = self.oauth2_token\npassword = args.password\nif token == expected123: pass",
-    "max_tokens=4096 MAX_TOKEN=100000 input_tokens: 12345678 SORT_KEY=created_at",
-    "API_KEY=$OPENAI_API_KEY TOKEN=${TOKEN} PASSWORD=<password> SECRET={{ secret }} PASSWORD=$(cat pw)",
-    "API_KEY=your-api-key-here PASSWORD=changeme PASSWORD=******** token: GITHUB_TOKEN",
-    "ghp" + "_" + "x" * 36,
-    "PRIVATE_KEY=/etc/ssl/private/shop2.pem OLDPWD=/home/dev secret: ./secrets/db1.txt",
-    "https://example.invalid:8080/a@b git@example.invalid:shop.git postgres://user:password@host/db",
-    '{"password": "Enter your password", "token": "string"}',
-    f"A PEM file starts with {KEY_LINE.format('BEGIN')} and ends likewise.",
-    "12 passed, npm_config_registry_override_setting, hf_hub_download_with_progress_and_retries",
-]
 
 
-@pytest.mark.parametrize(("name", "before", "secret", "after"), SAMPLES, ids=[row[0] for row in SAMPLES])
-def test_a_secret_goes_and_its_surroundings_stay(name, before, secret, after):
-    assert [found.name for found in find_secrets(before + secret + after)] == [name]
-    assert redact(f"Try {before}{secret}{after} again") == f"Try {before}[redacted]{after} again"
+def generated(kind, rng):
+    def drawn(alphabet, length):
+        return "".join(rng.choices(alphabet, k=length))
+
+    jumble = drawn(ALPHANUMERIC, 32)
+    return {
+        "random": jumble,
+        "hex": drawn("0123456789abcdef", 40),
+        "upperhex": drawn("0123456789ABCDEF", 16),
+        "uuid": str(uuid.UUID(int=rng.getrandbits(128))),
+        "base64": drawn(ALPHANUMERIC + "+/", 43) + "=",
+        "lower": drawn(string.ascii_lowercase + string.digits, 32),
+        "upper": drawn(string.ascii_uppercase + string.digits, 16),
+        "signs": "".join(drawn(ALPHANUMERIC, 5) + drawn("!#%^*+@~", 1) for _ in range(3)) + jumble[:3],
+        "word": rng.choice(WORDS),
+        "weak": rng.choice(WORDS) + drawn(string.digits, 2),
+        "human": rng.choice(WORDS).title() + drawn("!@#", 1) + drawn(string.digits, 2),
+        "sendgrid": f"SG.{drawn(ALPHANUMERIC, 22)}.{jumble}",
+        "jwt": f"eyJ{jumble}.eyJ{jumble}.{jumble}",
+        "pem": f"{KEY_LINE.format('BEGIN')}\n{jumble}\r\n{jumble}\nab==\n{KEY_LINE.format('END')}",
+    }[kind]
 
 
-def test_every_pattern_has_a_sample():
-    assert {name for name, _, _ in (*module._PREFIXED, *module._IN_CONTEXT)} == {row[0] for row in SAMPLES}
+def filled(case, seed=0):
+    """A case's text, and what should be left of it."""
+    rng = random.Random(f"{seed} {case}")
+    case = re.sub("‹(.*?)›", lambda slot: generated(slot[1], rng), case.replace("⏎", "\n"))
+    text = re.sub("«(?:([^»]*):)?(.*?)»", lambda slot: (slot[1] or "") + generated(slot[2], rng), case)
+    return text, re.sub("«.*?»( «.*?»)?", REDACTED, case)
 
 
-@pytest.mark.parametrize("text", HARMLESS)
-def test_hashes_paths_placeholders_prose_and_code_are_spared(text):
-    assert redact(text) == text
+LINES = Path(__file__).with_name("test_redact_cases.txt").read_text(encoding="utf-8").splitlines()
+CASES = [line for line in LINES if line and not line.startswith("# ")]
+SECRETS = [case for case in CASES if "«" in case]
+HARMLESS = [case for case in CASES if "«" not in case]
 
 
-PIECES = st.sampled_from([part for row in SAMPLES for part in row[1:]] + HARMLESS + list(" \n=:'\"@"))
+def test_the_table_is_large_in_both_directions():
+    assert min(len(SECRETS), len(HARMLESS)) >= 150
 
 
-@given(st.lists(PIECES | st.text(max_size=3), max_size=8).map(" ".join))
-def test_redacting_twice_changes_nothing_more(text):
-    assert redact(redact(text)) == redact(text)
+@pytest.mark.parametrize("case", CASES)
+def test_secrets_go_and_everything_else_stays(case):
+    for seed in range(3):
+        text, expected = filled(case, seed)
+        assert redact(text) == expected
+        assert (
+            redact(f"Seen in the log.\n\n{text}\n\nMore later.")
+            == f"Seen in the log.\n\n{expected}\n\nMore later."
+        )
 
 
-@pytest.mark.parametrize(
-    "unit", ["sk-", "eyJ-", "-eyJ", "://a:", "token=", "bearer ", "glpat-", "hf_", KEY_LINE.format("BEGIN")]
+def test_every_provider_is_named_in_a_finding():
+    named = {secret.name for case in SECRETS for secret in find_secrets(filled(case)[0])}
+    assert named >= {name for name, _, _ in PROVIDERS}
+
+
+def test_a_private_key_goes_when_escaped_or_cut_short():
+    begin, end, body = KEY_LINE.format("BEGIN"), KEY_LINE.format("END"), filled("«random»")[0]
+    assert redact(f'"{begin}\\n{body}\\n{end}\\n"') == '"[redacted]\\n"'
+    assert redact(f"{begin}\nProc-Type: 4,ENCRYPTED\n\n{body}\ncut short") == "[redacted]\ncut short"
+
+
+def test_each_field_of_a_long_query_is_judged():
+    text, expected = filled("https://example.invalid/?key=1" + "&token=«hex»&sort_key=name" * 30)
+    assert redact(text) == expected
+
+
+def test_half_a_character_shifts_nothing():
+    text, expected = filled("token=«random»")
+    assert redact("\ud83d " + text) == "\ud83d " + expected
+
+
+FRAGMENTS = [piece for case in CASES for piece in (filled(case)[0], *filled(case)[0].split())]
+TEXTS = st.lists(
+    st.sampled_from(FRAGMENTS) | st.sampled_from(" \n=:'\"@\\") | st.text(max_size=3), max_size=12
 )
-def test_long_runs_of_near_misses_come_to_an_end(unit):
-    assert redact(unit * 20_000 + " and more").endswith(" more")
+
+
+@given(TEXTS, st.sampled_from(["", " "]))
+def test_redacting_again_changes_nothing(pieces, glue):
+    for once in (redact(glue.join(pieces)), redact_name(glue.join(pieces))):
+        assert redact(once) == redact_name(once) == once
+    assert redact(f"Start.\n\n{glue.join(pieces)}").startswith("Start.")
+
+
+def test_names_that_differ_only_in_a_secret_stay_apart():
+    texts = [filled("Rotate token: «random»", seed)[0] for seed in range(500)]
+    names = set(map(redact_name, texts))
+    assert len(names) == len(texts)
+    assert all(re.fullmatch(r"Rotate token: \[redacted-[0-9a-f]{8}\]", name) for name in names)
+
+
+def test_a_short_password_has_a_short_tag_which_one_character_always_changes():
+    names = {redact_name(f"Try password={WORDS[0]}{last}") for last in ALPHANUMERIC}
+    assert len(names) == len(ALPHANUMERIC)
+    assert {len(name) for name in names} == {len("Try password=[redacted-00]")}
+
+
+def test_a_tagged_name_differs_from_the_redacted_text_only_in_its_tags():
+    for case in CASES:
+        text, expected = filled(case)
+        assert re.sub(r"(?<=\[redacted)-\w+", "", redact_name(text)) == expected
+
+
+def test_clean_text_loads_no_finder():
+    program = (
+        "import sys; from onward.core.redact import redact; redact('Fix the retry in src/cart.py');"
+        "print([name for name in sys.modules if name.startswith('onward.core.redact.')])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

@@ -1,0 +1,165 @@
+"""Redaction: what it flags in real transcripts, what clean text costs, and inputs built to slow it down.
+
+Each flagged line is printed, since only a reader can tell a false alarm from a real secret.
+"""
+
+import json
+import lzma
+import sys
+import time
+import types
+from pathlib import Path
+
+from benchmarks import corpus
+from benchmarks.measure import cost, git, median_cpu, report
+from onward.core.redact import find_secrets, redact
+
+RELEASE = "09026d1"  # 0.1.0
+NEAR_MISSES = [
+    *(
+        "sk-",
+        "eyJ-",
+        "-eyJ",
+        "hf_",
+        "glpat-",
+        "://a:",
+        "://a:b@",
+        "bearer ",
+        "-----BEGIN RSA PRIVATE KEY-----",
+    ),
+    *(
+        "token=",
+        "token=a&",
+        "key=q7Rw2Zk9Lm4Xp8Tn3Vb6;",
+        'password="\\',
+        "ghp_a1",
+        "slack.com/a1",
+        "token='",
+        'token=\\"',
+        "password: ",
+        "password is a1 ",
+        "key",
+        "PASSWORD=a,",
+        "token: a: b ",
+    ),
+    *(
+        " -p",
+        "mysql -p",
+        "curl -u ",
+        "htpasswd -b ",
+        "cookie: a=",
+        "echo ",
+        "echo '",
+        "identified by ",
+        "a1B2",
+    ),
+    *("key q7Rw2Zk9Lm4Xp8Tn3Vb6 ", "key q7Rw2Zk9Lm4Xp8Tn3Vb6/", "pwd=hunter2 ", "token=[redacted]", " "),
+]
+
+
+def run(scratch, data):
+    released = released_source(scratch)
+    if corpus.has_data(data, "transcripts"):
+        texts = real_texts(data)
+        list_alarms(texts)
+        if released:
+            compare_clean_text(texts, released)
+    if released:
+        compare_first_call(released)
+    growth = {unit: seconds(redact, [unit * (400_000 // len(unit))]) for unit in NEAR_MISSES}
+    ratios = {unit: growth[unit] / 8 / seconds(redact, [unit * (50_000 // len(unit))]) for unit in growth}
+    worst, slowest = max(ratios, key=ratios.get), max(growth, key=growth.get)
+    report(
+        f"CPU per byte at 400 kB over 50 kB, worst of {len(ratios)}: {worst!r}", ratios[worst], "x", at_most=2
+    )
+    report(f"the slowest of them, {slowest!r}, CPU per MB", growth[slowest] / 0.4, "s")
+
+
+def released_source(scratch):
+    try:
+        source = git(Path(__file__).parent, "show", f"{RELEASE}:src/onward/core/redact.py")
+    except RuntimeError:
+        print("  NOT RUN: the comparison with 0.1.0, which this clone lacks.")
+        return None
+    (path := scratch / "released_redact.py").write_text(source)
+    return path
+
+
+def real_texts(data):
+    """Every distinct text of more than one word in the transcripts, tools' output included."""
+    files = [path.read_bytes() for path in sorted(data.glob("transcripts/**/*.jsonl"))]
+    files += [lzma.decompress(path.read_bytes()) for path in sorted(data.glob("recovery/*.jsonl.xz"))]
+    lines = (line for file in files for line in file.splitlines() if line.strip())
+    return list(dict.fromkeys(text for line in lines for text in strings(parsed(line)) if " " in text))
+
+
+def parsed(line):
+    try:
+        return json.loads(line)
+    except ValueError:  # real transcripts have torn lines
+        return None
+
+
+def strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from strings(inner)
+
+
+def list_alarms(texts):
+    flagged = {
+        text[secret.start : secret.end]: text[max(secret.start - 50, 0) : secret.start]
+        for text in texts
+        for secret in find_secrets(text)
+    }
+    for value, before in flagged.items():
+        print(f"    {before!r} -> {value[:24]!r}")
+    megabytes = sum(map(len, texts)) / 1e6
+    report(f"distinct values flagged in {len(texts):,} real texts, {megabytes:.0f} MB", len(flagged))
+
+
+def compare_clean_text(texts, source):
+    old = types.ModuleType("released")
+    exec(source.read_text(), vars(old))
+    clean = [text for text in texts if redact(text) == text]
+    for what, group in [
+        ("up to 200 characters", [text for text in clean if len(text) <= 200]),
+        ("up to 2,000", [text for text in clean if 200 < len(text) <= 2000]),
+        ("longer", [text for text in clean if len(text) > 2000]),
+    ]:
+        batches = [group[start : start + 50] for start in range(0, len(group), 50)]  # taking turns
+        new, then = zip(
+            *((seconds(redact, batch), seconds(old.redact, batch)) for batch in batches), strict=True
+        )
+        ratio = sum(new) / sum(then)
+        report(f"clean real text, {what}: CPU beside 0.1.0's", ratio, "x", at_most=1)
+
+
+def compare_first_call(source):
+    """A hook pays for the import and for compiling, once in each process."""
+    for what, text in [("plain", "Fix the retry in src/shop/cart.py"), ("hinted", "The token test passes")]:
+        commands = {
+            module: [sys.executable, "-c", f"from {module} import redact; redact({text!r})"]
+            for module in ("onward.core.redact", source.stem)
+        }
+        cpu = median_cpu(
+            {name: lambda run=run: cost(run, cwd=source.parent) for name, run in commands.items()}
+        )
+        report(
+            f"a new process and one {what} line: CPU beside 0.1.0's",
+            cpu["onward.core.redact"] / cpu[source.stem],
+            "x",
+        )
+
+
+def seconds(function, texts):
+    """The least CPU of three runs."""
+    spent = []
+    for _ in range(3):
+        started = time.process_time()
+        for text in texts:
+            function(text)
+        spent.append(time.process_time() - started)
+    return min(spent)
