@@ -19,7 +19,7 @@ def test_mypy_holds_each_hosts_modules_to_their_protocols(tmp_path):
     lines = ["from onward.hosts import protocols"]
     for host in HOSTS.values():
         package = host.name.replace("-", "_")
-        for part in ("wire", "connect", *host.parts):
+        for part in PROTOCOLS.keys() & {"wire", "connect", *host.parts}:
             lines.append(f"import onward.hosts.{package}.{part}")
             lines.append(f"{package}_{part}: protocols.{PROTOCOLS[part]} = onward.hosts.{package}.{part}")
     (tmp_path / "parts.py").write_text("\n".join(lines))

@@ -7,6 +7,7 @@ import sys
 
 from onward.core.errors import UsageError
 from onward.core.record import Record
+from onward.system import user_dirs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,9 +25,32 @@ class Host(Record):
     marker: str  # a variable that the agent's shell has
     session_variable: str = ""  # one that holds the right session id there
     usage_hint: str = ""  # where its allowance can be seen
-    parts: Sequence[str] = ()  # its optional modules: "transcript", "status" and "status_line"
+    parts: Sequence[str] = ()  # its optional modules: "transcript", "status", "status_line", "session_keys"
     logs_limits: bool = False  # its transcripts tell its allowance
     keeps_files: bool = False  # transcripts are plain files, cheap enough for a hook to look for
+    folder: str = ""  # its own, in the user's home
+    folder_variable: str = ""  # one that moves that folder
+    reopens: str = ""  # the command that reopens a session, with {} for its id
+    starts: str = ""  # the command that starts an interactive session, with {} for the first prompt
+
+    def path(self, *parts: str) -> str:
+        """A path in its own folder."""
+        chosen = os.environ.get(self.folder_variable) if self.folder_variable else None
+        return os.path.join(os.path.expanduser(chosen or user_dirs.home(*self.folder.split("/"))), *parts)
+
+    def is_present(self) -> bool:
+        """Whether it may have sessions on this machine. None of its modules is loaded to tell."""
+        return not self.folder or os.path.isdir(self.path())
+
+    def reopen_command(self, session: str) -> list[str]:
+        """The arguments that reopen a session, to be run in the folder where it started; empty if none do."""
+        if "session_keys" in self.parts:
+            session = self._module("session_keys").key_of(session)
+        return _filled(self.reopens, session)
+
+    def start_command(self, prompt: str) -> list[str]:
+        """The arguments that start an interactive session on this prompt; empty if none do."""
+        return _filled(self.starts, prompt)
 
     def wire(self) -> Wire:
         return self._module("wire")
@@ -49,6 +73,12 @@ class Host(Record):
         return sys.modules[name]
 
 
+def _filled(command: str, value: str) -> list[str]:
+    if not value or value.startswith("-"):  # the host would take it for a flag
+        return []
+    return [word.replace("{}", value) for word in command.split()]
+
+
 # Hosts that usually start other hosts come last, since their variables pass through to the inner one.
 HOSTS = {
     host.name: host
@@ -62,6 +92,10 @@ HOSTS = {
             logs_limits=True,
             parts=("transcript",),
             keeps_files=True,
+            folder=".codex",
+            folder_variable="CODEX_HOME",
+            reopens="codex resume {}",
+            starts="codex {}",
         ),
         Host(
             name="gemini-cli",
@@ -69,6 +103,10 @@ HOSTS = {
             marker="GEMINI_CLI",
             parts=("transcript",),
             keeps_files=True,
+            folder=".gemini",
+            folder_variable="GEMINI_CLI_HOME",  # which names the folder above
+            reopens="gemini --resume {}",
+            starts="gemini -i {}",
         ),
         Host(
             name="opencode",
@@ -76,6 +114,8 @@ HOSTS = {
             marker="OPENCODE",
             session_variable="OPENCODE_SESSION_ID",
             parts=("transcript",),
+            reopens="opencode --session {}",
+            starts="opencode --prompt {}",
         ),
         Host(
             name="claude-code",
@@ -85,15 +125,28 @@ HOSTS = {
             usage_hint="/usage in Claude Code, or `onward connect claude-code --status-line`",
             parts=("transcript", "status_line"),
             keeps_files=True,
+            folder=".claude",
+            folder_variable="CLAUDE_CONFIG_DIR",
+            reopens="claude --resume {}",
+            starts="claude {}",
         ),
         # Hermes 0.19 leaves a stale id in HERMES_SESSION_ID, so only the footer's handle is trusted.
-        Host(name="hermes", title="Hermes", marker="HERMES_SESSION_ID", parts=("transcript", "status")),
+        Host(
+            name="hermes",
+            title="Hermes",
+            marker="HERMES_SESSION_ID",
+            parts=("transcript", "status"),
+            reopens="hermes --resume {}",
+            starts="hermes chat --tui -q {}",
+        ),
         Host(
             name="openclaw",
             title="OpenClaw",
             marker="OPENCLAW_SHELL",
             session_variable="ONWARD_OPENCLAW_SESSION",
-            parts=("transcript", "status"),
+            parts=("transcript", "status", "session_keys"),
+            reopens="openclaw tui --session {}",
+            starts="openclaw tui --message {}",
         ),
     )
 }
