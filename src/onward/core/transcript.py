@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Literal
 
-    Ending = Literal["limit", "error", "interrupted", "died", "closed", "running"]
+    MessageKind = Literal["said", "queued", "command", "question", "answer", "refusal"]
+    PlanState = Literal["proposed", "accepted", "refused"]
+    Ending = Literal["limit", "throttled", "error", "interrupted", "died", "closed", "running"]
 
 
 class Source(Record):
@@ -23,6 +25,7 @@ class Source(Record):
     folder: str = ""  # where the session ran, if that is known without reading it
     subagent: str = ""  # the subagent's own id
     unattended: bool = False  # a scheduled run
+    words_only: bool = False  # set by a caller with no use for ToolUse or for what a success printed
 
 
 class Message(Record):
@@ -32,6 +35,16 @@ class Message(Record):
     time: float
     text: str
     key: str = ""  # the same in every copy that a fork or a compaction makes
+    kind: MessageKind = "said"
+    about: str = ""  # the question answered, the tool or plan refused, or the slash command's name
+
+
+class Summary(Record):
+    """The host's own account of the session so far, written for a compaction."""
+
+    time: float
+    text: str
+    key: str = ""
 
 
 class Command(Record):
@@ -40,8 +53,24 @@ class Command(Record):
     time: float
     text: str
     failed: bool = False
-    output: str = ""  # kept for a failure only
+    output: str = ""  # of a long one, both ends
     key: str = ""
+    finished: bool = False  # false while it runs, and for ever if it was refused or its end was not logged
+
+
+class ToolUse(Record):
+    """A call that no other entry tells of at once, such as a read: the turn is still going on."""
+
+    time: float
+    tool: str
+
+
+class PullRequest(Record):
+    """A pull request that the host itself linked to the session."""
+
+    time: float
+    url: str
+    number: int = 0
 
 
 class Edit(Record):
@@ -59,10 +88,21 @@ class PlanStep(Record):
 
 
 class Plan(Record):
-    """The agent's whole plan as it stood at this time."""
+    """The agent's whole task list as it stood at this time."""
 
     time: float
     steps: Sequence[PlanStep]
+
+
+class WrittenPlan(Record):
+    """A plan in prose. It comes again as it is rewritten or judged; an empty field then says nothing."""
+
+    time: float
+    title: str = ""
+    text: str = ""  # Markdown
+    file: str = ""
+    state: PlanState = "proposed"
+    key: str = ""  # the same for the same text
 
 
 class Tokens(Record):
@@ -92,16 +132,42 @@ class About(Record):
     folder: str = ""
     branch: str = ""
     title: str = ""
+    began: float = 0  # entries dated earlier were inherited from the session that this one forked from
 
 
 class Mark(Record):
-    """A turning point: a turn that finished or was cut short, or a compaction."""
+    """A turning point: a turn that finished or was cut short, a compaction, or a turn that nobody typed.
+
+    Some hosts log a reply before they know that a call follows, so later work cancels "finished".
+    "limit" is a spent allowance, and "throttled" a rate limit that passes by itself.
+    """
 
     time: float
-    kind: Literal["finished", "interrupted", "limit", "error", "compacted"]
+    kind: Literal["finished", "interrupted", "limit", "throttled", "error", "compacted", "woken"]
 
 
-Entry = Message | Command | Edit | Plan | Tokens | Limit | About | Mark
+class Undo(Record):
+    """The user took back every earlier entry of this transcript dated `since` or later. Tokens stay spent."""
+
+    time: float
+    since: float
+
+
+Entry = (
+    Message
+    | Summary
+    | Command
+    | ToolUse
+    | PullRequest
+    | Edit
+    | Plan
+    | WrittenPlan
+    | Tokens
+    | Limit
+    | About
+    | Mark
+    | Undo
+)
 
 
 class Batch(Record):

@@ -52,6 +52,9 @@ class Reader(Protocol):
     def read(self, source: Source, cursor: str) -> Iterator[Batch]:
         """What follows the cursor (empty: everything), in bounded memory."""
 
+    def subagents(self, source: Source) -> Iterator[Source]:
+        """The transcripts of a main session's subagents, each to be read with a cursor of its own."""
+
     def skim(self, source: Source) -> Sequence[Entry]:
         """The session's opening and its latest stretch, in order, in time that does not grow with it."""
 

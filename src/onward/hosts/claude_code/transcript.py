@@ -66,6 +66,11 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
     return jsonl.read(source, cursor, Records)
 
 
+def subagents(source: Source) -> Iterator[Source]:
+    """Those in the session's own folder."""
+    return iter(_subagents(source.path.removesuffix(".jsonl")))
+
+
 def skim(source: Source) -> Sequence[Entry]:
     """The opening and latest stretch, with the latest subagents' edits and without what a fork inherited."""
     from onward.hosts.claude_code.records import Records

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 
 from onward.core.record import replace
 from onward.core.transcript import About
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 HOST = "codex"
 _QUICK_FILES = 10
+_LATER_FILES = 40
 _TITLE_BYTES = 1 << 20
 
 
@@ -55,6 +56,14 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 
     title = _title(source)
     return (replace(batch, entries=[*batch.entries, *title]) for batch in jsonl.read(source, cursor, Records))
+
+
+def subagents(source: Source) -> Iterator[Source]:
+    """Those among the first threads to begin after this one."""
+    name = os.path.basename(source.path)
+    later = list(takewhile(lambda path: os.path.basename(path) > name, _rollouts(_home("sessions"))))
+    found = map(_source, later[-_LATER_FILES:])
+    return (each for each in found if each and each.subagent and each.session == source.session)
 
 
 def skim(source: Source) -> Sequence[Entry]:

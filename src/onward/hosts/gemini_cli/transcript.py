@@ -29,7 +29,7 @@ def sources(known: Container[str] = ()) -> Iterator[Source]:
     paths = [(path, launched.get(slug, "")) for slug in _slugs() for path in _session_files(slug)]
     for source in _sessions(paths):
         yield source
-        yield from _subagents(source)
+        yield from subagents(source)
 
 
 def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
@@ -72,7 +72,7 @@ def skim(source: Source) -> Sequence[Entry]:
         return [About(folder=source.folder), *_read_whole(source)[0]]
     records = Records(source, {})
     entries = [About(folder=source.folder), *jsonl.skim(source, lambda *_: records), *records.ending()]
-    return with_subagent_edits(entries, _subagents(source), lambda subagent: jsonl.skim(subagent, Records))
+    return with_subagent_edits(entries, subagents(source), lambda subagent: jsonl.skim(subagent, Records))
 
 
 def _read_whole(source: Source) -> tuple[list[Entry], int]:
@@ -131,7 +131,8 @@ def _session_id(path: str) -> str:
         return file.read(200).partition(b'"sessionId"')[2].split(b'"')[1].decode(errors="replace")
 
 
-def _subagents(parent: Source) -> Iterator[Source]:
+def subagents(parent: Source) -> Iterator[Source]:
+    """Those in the folder named for the session."""
     folder = os.path.join(os.path.dirname(parent.path), os.path.basename(parent.session))
     for name in sorted(files.names_in(folder)):
         own_id, extension = os.path.splitext(name)

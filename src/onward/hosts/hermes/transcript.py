@@ -45,6 +45,11 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
     return tables.read(source, cursor)
 
 
+def subagents(source: Source) -> Iterator[Source]:
+    """The sessions that this one delegated to."""
+    return _sources(source.path, "AND source = 'subagent' AND parent_session_id = ?", source.session)
+
+
 def skim(source: Source) -> Sequence[Entry]:
     """The session's opening and its latest stretch, with the latest subagents' edits."""
     from onward.hosts.hermes import tables

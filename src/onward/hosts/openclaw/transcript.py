@@ -44,6 +44,12 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
     )
 
 
+def subagents(source: Source) -> Iterator[Source]:
+    """The sessions that this one spawned, which only the database tells."""
+    family = tables.sources(source.path, tables.session_id_of(source.session)) if _is_database(source) else ()
+    return (found for found in family if found.subagent and found.session == source.session)
+
+
 def skim(source: Source) -> Sequence[Entry]:
     """The conversation's opening and its latest stretch, with the latest subagents' edits."""
     from onward.hosts.openclaw import records, rows

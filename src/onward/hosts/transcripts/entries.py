@@ -4,7 +4,22 @@ from __future__ import annotations
 
 import re
 
-from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, PlanStep, Tokens
+from onward.core.ids import digest
+from onward.core.transcript import (
+    About,
+    Command,
+    Edit,
+    Limit,
+    Mark,
+    Message,
+    Plan,
+    PlanStep,
+    PullRequest,
+    Summary,
+    Tokens,
+    ToolUse,
+    WrittenPlan,
+)
 from onward.system.files import is_within
 
 TYPE_CHECKING = False
@@ -12,7 +27,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
     from typing import Any, TypeVar
 
-    from onward.core.transcript import Entry, Source
+    from onward.core.transcript import Entry, PlanState, Source
 
     Stored = TypeVar("Stored")
 
@@ -26,9 +41,13 @@ _TEXT_FIELDS: dict[type, tuple[str, ...]] = {
     Command: ("text", "output", "key"),
     Edit: ("path",),
     Limit: ("name",),
-    Message: ("text", "key"),
+    Message: ("text", "key", "about"),
     PlanStep: ("text",),
+    PullRequest: ("url",),
+    Summary: ("text", "key"),
     Tokens: ("key",),
+    ToolUse: ("tool",),
+    WrittenPlan: ("title", "text", "file"),
 }
 _OUT_OF_ALLOWANCE = (
     r"(?i)\b429\b|(?:rate|usage).limit|(?<!context )limit reached|too.many.requests|quota"
@@ -67,14 +86,14 @@ def cleaned(entries: Iterable[Entry]) -> list[Entry]:
     kept = []
     for entry in entries:
         _mend_texts(entry)
-        if isinstance(entry, Message):
+        if isinstance(entry, Message | Summary):
             entry.text = _without_own_blocks(entry.text).strip()
         elif isinstance(entry, Command):
             _trim_command(entry)
         elif isinstance(entry, Plan):
             for step in entry.steps:
                 _mend_texts(step)
-        if getattr(entry, "text", None) != "":
+        if getattr(entry, "text", None) != "" or isinstance(entry, WrittenPlan):
             kept.append(entry)
     return kept
 
@@ -149,3 +168,13 @@ def plan_of(time: float, todos: Iterable[Mapping[str, Any]], text_key: str) -> P
     kept = [todo for todo in todos if todo.get("status") != "cancelled"]
     steps = [PlanStep(text=todo[text_key].strip(), done=todo.get("status") == "completed") for todo in kept]
     return Plan(time=time, steps=steps)
+
+
+def written_plan(time: float, text: str, state: PlanState = "proposed", file: str = "") -> WrittenPlan:
+    """A plan in Markdown, titled by its first heading or else its first line."""
+    lines = (text := text.strip()).split("\n", 5)[:5]
+    title = next((line for line in lines if line.startswith("# ")), lines[0]).strip("#* \r")
+    key = digest(text.encode(errors="replace")) if text else ""
+    return WrittenPlan(
+        time=time, title=title.removeprefix("Plan: ")[:200], text=text, file=file, state=state, key=key
+    )
