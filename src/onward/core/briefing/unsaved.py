@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from onward.core.record import Record
+from onward.core.record import Record, fields
 from onward.core.state import applies_to
 from onward.core.text import clip, size
-from onward.core.times import ago
+from onward.core.times import ago, to_iso
 from onward.core.wording import fit, gist, inert
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from onward.core.briefing.inputs import Situation
     from onward.core.transcript import Ending
 
 ENDINGS = {
     "limit": "hit its usage limit",
+    "throttled": "was rate-limited",
     "error": "ended on an error",
     "interrupted": "was interrupted",
     "died": "died mid-turn",
@@ -41,6 +43,8 @@ class Unsaved(Record):
     plan: Sequence[str] = ()  # open steps
     files: Sequence[str] = ()  # relative to the project where they are inside it
     failing_command: str = ""
+    title: str = ""
+    finished: bool = False
 
 
 class Recovery(Record):
@@ -50,6 +54,11 @@ class Recovery(Record):
     own: Unsaved | None = None  # the briefed session's own, after a compaction
     recent: Sequence[str] = ()  # titles of the last three sessions
     problems: Sequence[str] = ()  # transcripts that could not be read
+    finished: Sequence[Unsaved] = ()
+
+    @property
+    def sessions(self) -> list[Unsaved]:
+        return [*self.unsaved, *self.finished]
 
 
 def notice(situation: Situation, work: Unsaved, limit: int) -> str:
@@ -85,3 +94,21 @@ def unsaved_text(work: Unsaved, limit: int, *, heading: str, every_request: bool
         room -= size(texts[index])
     lines = [label + text for label, text in zip(labels, texts, strict=True)]
     return "\n".join([heading, *lines])
+
+
+mention = notice
+
+
+def own_account(situation: Situation, work: Unsaved, limit: int) -> str:
+    return unsaved_text(work, limit, heading="This session, not yet saved:", every_request=True)
+
+
+def finished_text(situation: Situation, work: Unsaved, limit: int) -> str:
+    return fit(work.title, limit)
+
+
+def as_json(recovery: Recovery) -> list[dict[str, Any]]:
+    listed = [fields(work) for work in recovery.sessions]
+    for work in listed:
+        work["timestamp"] = to_iso(work.pop("time"))
+    return [{k: list(v) if isinstance(v, tuple) else v for k, v in work.items()} for work in listed]
