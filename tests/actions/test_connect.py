@@ -124,7 +124,23 @@ def test_only_saving_closing_and_reading_are_allowed(user, home):
     rules = [
         re.fullmatch(r"Bash\((.+) (\w+) \*\)", rule) for rule in settings_of(user)["permissions"]["allow"]
     ]
-    verbs = {"save", "close", "resume", "log", "show", "search", "sessions", "usage", "dive"}
+    verbs = {
+        "save",
+        "close",
+        "edit",
+        "undo",
+        "note",
+        "private",
+        "status",
+        "why",
+        "resume",
+        "log",
+        "show",
+        "search",
+        "sessions",
+        "usage",
+        "dive",
+    }
     assert {rule.groups() for rule in rules} == {
         (command, verb) for command in ("onward", Path(ONWARD).as_posix()) for verb in verbs
     }

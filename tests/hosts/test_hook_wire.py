@@ -77,7 +77,9 @@ def test_context_is_printed_only_where_it_forces_no_turn(host):
 )
 def test_odd_payloads_give_a_sound_event_or_none(host, oddities):
     event = HOSTS[host].wire().parse({**captured(host, "SessionStart-startup"), **oddities})
-    assert event is None or all(isinstance(value, str) for value in vars(event).values())
+    assert event is None or all(
+        isinstance(value, str) for name, value in vars(event).items() if name != "paths"
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,11 @@ if TYPE_CHECKING:
 
     from onward.core.transcript import Ending
 
-    Kind = Literal["start", "prompt", "turn-end", "end"]
+    Kind = Literal["start", "prompt", "turn-end", "end", "file", "subagent"]
 
 
 class Event(Record):
-    """One call of the hook."""
+    """One call of the hook. "file" follows a read or an edit, and "subagent" is the start of one."""
 
     kind: Kind
     name: str  # the host's own name for the event
@@ -36,6 +36,8 @@ class Event(Record):
     unattended: bool = False  # a scheduled run
     shared: bool = False  # a group chat, which gets no recovered transcript text
     elsewhere: bool = False  # the agent's shell may start outside `folder`, so the footer names the project
+    paths: Sequence[str] = ()  # of "file": absolute, or relative to `folder`
+    agent: str = ""  # the subagent that it is about, if any; `session` is then its parent's
 
 
 class Reply(Record):

@@ -5,8 +5,13 @@ import sys
 
 _SUFFIX = ".exe" if os.name == "nt" else ""
 _GUARDS = {"posix": "2>/dev/null || true", "nt": "|| exit 0"}
-# What an agent may run without asking: saving, closing and reading. None deletes or sends anything.
-ALLOWED_VERBS = ("save", "close", "resume", "log", "show", "search", "sessions", "usage", "dive")
+# What an agent may run without asking: writing and reading state. None deletes, sends or starts anything.
+ALLOWED_VERBS = (
+    *("save", "close", "edit", "undo", "note", "private"),
+    *("resume", "log", "show", "search", "sessions", "usage", "dive", "status", "why"),
+)
+# With `--all` these read other projects, so hosts are told to ask first.
+VERBS_WITH_ALL = ("search", "sessions", "usage", "status")
 
 
 def program(name: str) -> str:
@@ -40,9 +45,9 @@ def shell_command() -> str:
     return quote(program("onward"))
 
 
-def allowed_commands() -> list[str]:
+def allowed_commands(verbs: tuple[str, ...] = ALLOWED_VERBS) -> list[str]:
     """The starts of the commands that need no permission prompt."""
-    return [f"{onward} {verb}" for onward in ("onward", shell_command()) for verb in ALLOWED_VERBS]
+    return [f"{onward} {verb}" for onward in ("onward", shell_command()) for verb in verbs]
 
 
 def hook_command(host: str) -> str:

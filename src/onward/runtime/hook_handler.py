@@ -38,7 +38,7 @@ _TURNS_THAT_COUNT_FILES = (1, 2, 4, 8, 12)
 
 def respond(event: Event, now: float) -> Reply:
     """Answer one event. In a project that has not opted in, nothing is written."""
-    if not os.path.isdir(event.folder):
+    if not os.path.isdir(event.folder) or event.kind in ("file", "subagent"):
         return Reply()
     project = find_project(event.folder)
     if not project.is_opted_in():

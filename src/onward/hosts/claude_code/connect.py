@@ -4,17 +4,17 @@ import os
 import re
 import shutil
 
+from onward.core.record import replace
 from onward.hosts import launcher
 from onward.hosts.events import ConnectionHealth, Setup
-from onward.hosts.install.hook_groups import add_hooks, lost_programs, our_handlers, remove_hooks
-from onward.hosts.install.json_settings import Settings, edit_settings, plain_json_problems, read_settings
+from onward.hosts.install.hook_groups import HookFile, our_handlers
+from onward.hosts.install.json_settings import Settings, plain_json_problems, read_settings
+from onward.hosts.install.permission_rules import allow_verbs, remove_verbs
 from onward.hosts.install.plan import combine, skill_changes
 from onward.system.user_dirs import home
 
 HOST = "claude-code"
 _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "StopFailure": 10, "SessionEnd": 5}
-_ALLOW = ("permissions", "allow")
-_RULE = re.compile(rf"""Bash\((?:.*/)?onward(?:\.exe)?['"]? (?:{"|".join(launcher.ALLOWED_VERBS)}) \*\)""")
 _WRAPPED = re.compile(
     r"\{ .+? --status-line 2>/dev/null \|\| cat; \} (?:>/dev/null|\| \{ :; (.*)\n\})", re.DOTALL
 )
@@ -27,12 +27,11 @@ def is_installed() -> bool:
 def connect(workspace: str, *, status_line: bool = False) -> Setup:
 
     def edit(settings: Settings) -> None:
-        _allow_verbs(settings)
-        add_hooks(settings, HOST, _TIMEOUTS)
+        allow_verbs(settings)
         if status_line or _wrapped(settings):
             _wrap_status_line(settings)
 
-    hooks = edit_settings(_path("settings.json"), edit)
+    hooks = _hooks().connect(edit)
     advice = [] if hooks.by_hand else [" ".join(obstacle) for obstacle in _obstacles()]
     return combine(hooks, Setup(changes=skill_changes(_path("skills"), True, host=HOST), advice=advice))
 
@@ -41,21 +40,21 @@ def disconnect() -> Setup:
 
     def edit(settings: Settings) -> None:
         if our_handlers(settings) or _wrapped(settings):
-            users_own = settings.receipt.pop("rules", [])
-            settings.discard(_ALLOW, lambda rule: _is_our_kind(rule) and rule not in users_own)
-        remove_hooks(settings)
+            remove_verbs(settings)
         _unwrap_status_line(settings)
 
     skills = Setup(changes=skill_changes(_path("skills"), False, host=HOST))
-    return combine(edit_settings(_path("settings.json"), edit), skills)
+    return combine(_hooks().disconnect(edit), skills)
 
 
 def health() -> ConnectionHealth:
     """Whether the hooks are in place. Claude Code has no trust step for them."""
-    settings = read_settings(_path("settings.json"))
-    if not our_handlers(settings):
-        return ConnectionHealth(connected=False)
-    return ConnectionHealth(connected=True, problems=[*lost_programs(settings, HOST), *_obstacles()])
+    found = _hooks().health()
+    return replace(found, problems=[*found.problems, *_obstacles()]) if found.connected else found
+
+
+def _hooks() -> HookFile:
+    return HookFile(host=HOST, path=_path("settings.json"), timeouts=_TIMEOUTS)
 
 
 def _obstacles() -> list[tuple[str, str]]:
@@ -69,22 +68,6 @@ def _obstacles() -> list[tuple[str, str]]:
 
 def _path(*parts: str) -> str:
     return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or home(".claude"), *parts)
-
-
-def _is_our_kind(rule: object) -> bool:
-    return isinstance(rule, str) and _RULE.fullmatch(rule) is not None
-
-
-def _allow_verbs(settings: Settings) -> None:
-    present = list(filter(_is_our_kind, settings.listed(*_ALLOW)))
-    if present and not our_handlers(settings):
-        settings.receipt["rules"] = present
-    rules = [f"Bash({command} *)" for command in launcher.allowed_commands()]
-    for rule in rules:
-        settings.append(_ALLOW, rule)
-    kept = rules + settings.receipt.get("rules", [])
-    # Any other is an earlier installation's.
-    settings.discard(_ALLOW, lambda rule: _is_our_kind(rule) and rule not in kept)
 
 
 def _wrapped(settings: Settings) -> re.Match[str] | None:

@@ -3,10 +3,11 @@
 import os
 import shutil
 
+from onward.core.record import replace
 from onward.hosts.codex.trust import TRUST_STEP, assess_trust
 from onward.hosts.events import ConnectionHealth, Setup
-from onward.hosts.install.hook_groups import add_hooks, lost_programs, our_handlers, remove_hooks
-from onward.hosts.install.json_settings import Settings, edit_settings, plain_json_problems, read_settings
+from onward.hosts.install.hook_groups import HookFile, our_handlers
+from onward.hosts.install.json_settings import Settings, plain_json_problems, read_settings
 from onward.hosts.install.plan import combine, skill_changes
 from onward.system.user_dirs import home
 
@@ -21,7 +22,7 @@ def is_installed() -> bool:
 
 def connect(workspace: str) -> Setup:
     """Plan the connection. Trusting the hooks is left to the user."""
-    hooks = edit_settings(_path("hooks.json"), lambda settings: add_hooks(settings, HOST, _TIMEOUTS))
+    hooks = _hooks().connect()
     advice = [] if hooks.by_hand else [" ".join(obstacle) for obstacle in _obstacles()]
     if hooks.changes or hooks.by_hand or not health().trusted:
         advice.append(TRUST_STEP)
@@ -36,21 +37,24 @@ def disconnect() -> Setup:
             advice.append(
                 "Codex will ask you to review the hooks that came after onward's, since they move up."
             )
-        remove_hooks(settings)
 
-    hooks = edit_settings(_path("hooks.json"), edit)
+    hooks = _hooks().disconnect(edit)
     return combine(hooks, Setup(changes=skill_changes(_path("skills"), False, host=HOST), advice=advice))
 
 
 def health() -> ConnectionHealth:
     """Whether the hooks are in place, and whether the user has trusted them."""
-    path = _path("hooks.json")
-    settings = read_settings(path)
-    if not (handlers := our_handlers(settings)):
-        return ConnectionHealth(connected=False)
-    trusted, problems = assess_trust(_path("config.toml"), path, handlers)
-    problems = [*lost_programs(settings, HOST), *_obstacles(), *problems]
-    return ConnectionHealth(connected=True, trusted=trusted, problems=problems)
+    hooks = _hooks()
+    if not (found := hooks.health()).connected:
+        return found
+    trusted, problems = assess_trust(
+        _path("config.toml"), hooks.path, our_handlers(read_settings(hooks.path))
+    )
+    return replace(found, trusted=trusted, problems=[*found.problems, *_obstacles(), *problems])
+
+
+def _hooks() -> HookFile:
+    return HookFile(host=HOST, path=_path("hooks.json"), timeouts=_TIMEOUTS)
 
 
 def _obstacles() -> list[tuple[str, str]]:

@@ -1,12 +1,13 @@
-"""onward's entries under `hooks`, in the layout that Claude Code and Codex share."""
+"""onward's entries under `hooks` in a host's JSON file: adding, finding and removing them."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from onward.core.record import Record
 from onward.hosts import launcher
-from onward.hosts.install.json_settings import Settings
+from onward.hosts.events import ConnectionHealth, Setup
+from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
 
 
 class Handler(Record):
@@ -14,52 +15,91 @@ class Handler(Record):
 
     event: str
     group: int
-    index: int
+    index: int | None  # None where the host has no groups
     entry: dict[str, Any]
+    matcher: str = ""
 
     @property
     def keys(self) -> list[str | int]:
-        return ["hooks", self.event, self.group, "hooks", self.index]
+        place: list[str | int] = ["hooks", self.event, self.group]
+        return place if self.index is None else [*place, "hooks", self.index]
+
+
+class HookFile(Record):
+    """The hooks that a host should have, and the file that holds them."""
+
+    host: str
+    path: str
+    timeouts: Mapping[str, int]  # by event, the one that briefs first
+    matchers: Mapping[str, str] | None = None  # by event: the tools that it is wanted for
+    grouped: bool = True  # Claude Code's layout; otherwise an event lists its entries directly
+    timeout_key: str = "timeout"
+    version: int | None = None  # a top-level key that the host demands
+
+    def connect(self, also: Callable[[Settings], None] = lambda settings: None) -> Setup:
+        """Plan adding the hooks, and whatever else belongs in the same file."""
+
+        def edit(settings: Settings) -> None:
+            also(settings)
+            self._add(settings)
+
+        return edit_settings(self.path, edit)
+
+    def disconnect(self, also: Callable[[Settings], None] = lambda settings: None) -> Setup:
+        """Plan removing our entries, each with its group unless that holds another's too."""
+
+        def edit(settings: Settings) -> None:
+            also(settings)
+            for handler in reversed(our_handlers(settings)):
+                has_own_group = handler.index is not None and len(settings.get(*handler.keys[:-1])) == 1
+                settings.remove(handler.keys[:-2] if has_own_group else handler.keys)
+            if settings.receipt.pop("added version", False) and not settings.get("hooks"):
+                settings.remove(["version"])
+
+        return edit_settings(self.path, edit)
+
+    def health(self) -> ConnectionHealth:
+        """Whether the hooks are there, and can brief a session."""
+        handlers = our_handlers(read_settings(self.path))
+        if not handlers:
+            return ConnectionHealth(connected=False)
+        programs = {launcher.hook_program_in(handler.entry["command"]) for handler in handlers}
+        problems = [
+            (f"Its hooks call {program}, which is gone.", f"Run `onward connect {self.host}`.")
+            for program in sorted(programs)
+            if os.path.isabs(program) and not os.path.exists(program)
+        ]
+        if next(iter(self.timeouts)) in self._missing(handlers):
+            problems.append(("Its connection is incomplete.", f"Run `onward connect {self.host}`."))
+        return ConnectionHealth(connected=True, problems=problems)
+
+    def _missing(self, handlers: list[Handler]) -> list[str]:
+        return [event for event in self.timeouts if all(handler.event != event for handler in handlers)]
+
+    def _add(self, settings: Settings) -> None:
+        """Nothing moves, since Codex ties trust to a hook's place."""
+        command = launcher.hook_command(self.host)
+        if self.version is not None and settings.get("version") is None:
+            settings.put(["version"], self.version)
+            settings.receipt["added version"] = True
+        present = our_handlers(settings)
+        for handler in present:
+            settings.put([*handler.keys, "command"], command)
+        for event in self._missing(present):
+            entry = {"type": "command", "command": command, self.timeout_key: self.timeouts[event]}
+            matcher = {"matcher": self.matchers[event]} if self.matchers and event in self.matchers else {}
+            settings.append(["hooks", event], {**matcher, **({"hooks": [entry]} if self.grouped else entry)})
 
 
 def our_handlers(settings: Settings) -> list[Handler]:
     """The entries that call `onward-hook`, from whichever installation."""
     events = settings.get("hooks")
     return [
-        Handler(event=event, group=group, index=index, entry=entry)
+        Handler(event=event, group=group, index=index, entry=entry, matcher=members.get("matcher") or "")
         for event in (events if isinstance(events, dict) else ())
         for group, members in _objects(events[event])
-        for index, entry in _objects(members.get("hooks"))
+        for index, entry in (_objects(members["hooks"]) if "hooks" in members else [(None, members)])
         if launcher.hook_program_in(entry.get("command"))
-    ]
-
-
-def add_hooks(settings: Settings, host: str, timeouts: Mapping[str, int]) -> None:
-    """Add or update an entry for each event. Nothing moves, since Codex ties trust to a hook's place."""
-    command = launcher.hook_command(host)
-    present = our_handlers(settings)
-    for handler in present:
-        settings.put([*handler.keys, "command"], command)
-    for event, timeout in timeouts.items():
-        if all(handler.event != event for handler in present):
-            entry = {"type": "command", "command": command, "timeout": timeout}
-            settings.append(["hooks", event], {"hooks": [entry]})
-
-
-def remove_hooks(settings: Settings) -> None:
-    """Remove our entries, each with its group unless that holds another's too."""
-    for handler in reversed(our_handlers(settings)):
-        is_alone = len(settings.get(*handler.keys[:-1])) == 1
-        settings.remove(handler.keys[:-2] if is_alone else handler.keys)
-
-
-def lost_programs(settings: Settings, host: str) -> list[tuple[str, str]]:
-    """A problem, with its fix, for each `onward-hook` that the entries name and that is gone."""
-    programs = {launcher.hook_program_in(handler.entry["command"]) for handler in our_handlers(settings)}
-    return [
-        (f"Its hooks call {program}, which is gone.", f"Run `onward connect {host}`.")
-        for program in sorted(programs)
-        if os.path.isabs(program) and not os.path.exists(program)
     ]
 
 
