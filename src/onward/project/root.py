@@ -4,7 +4,7 @@ import os
 
 from onward.core.errors import OnwardError
 from onward.core.record import Record
-from onward.system.files import is_within, names_in
+from onward.system.files import is_within, names_in, open_file
 from onward.system.user_dirs import home
 
 Folder = str | os.PathLike[str]
@@ -49,7 +49,7 @@ class Project(Record):
 
     def is_opted_in(self) -> bool:
         """Whether `onward init` has run in this clone or folder."""
-        return os.path.exists(self.private(OPT_IN)) or _opted_in_before_git(self.root)
+        return os.path.exists(self.private(OPT_IN)) or opted_in_before_git(self.root)
 
     def beads_root(self) -> str:
         """The folder that holds `.beads`, if any. Linked work trees share the main one's."""
@@ -79,7 +79,7 @@ def find_project(start: Folder = ".") -> Project:
     while folder == origin or folder != user_home:
         if repository := _repository_at(folder):
             # A marker below a git root may have come with the clone.
-            return Project(root=plain) if plain and _opted_in_before_git(plain) else repository
+            return Project(root=plain) if plain and opted_in_before_git(plain) else repository
         if not plain and os.path.exists(Project(root=folder).local(OPT_IN)):
             plain = folder
         if folder in (user_home, os.path.dirname(folder)):
@@ -101,7 +101,8 @@ def opt_in_token(root: str) -> str:
     return str(os.stat(os.path.join(root, ".onward", "local")).st_ino)
 
 
-def _opted_in_before_git(root: str) -> bool:
+def opted_in_before_git(root: str) -> bool:
+    """Whether this folder opted in as a plain one."""
     marker = _first_line(Project(root=root).local(OPT_IN))
     return bool(marker) and marker == opt_in_token(root)
 
@@ -123,7 +124,7 @@ def _follow(pointer: str, prefix: str = "") -> str:
 
 def _first_line(path: str) -> str:
     try:
-        with open(path, "rb") as file:
+        with open_file(path) as file:
             return os.fsdecode(file.readline(4096)).strip()
     except OSError:
         return ""

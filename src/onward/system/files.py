@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import stat
 import sys
 import time
 import zlib
@@ -13,9 +14,18 @@ from onward.core.record import fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, BinaryIO
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
+
+
+def open_file(path: str) -> BinaryIO:
+    """Open a file to read. A pipe or a device in its place is refused, since reading one may never end."""
+    file = open(path, "rb", opener=_without_waiting)  # noqa: SIM115
+    if not stat.S_ISREG(os.fstat(file.fileno()).st_mode) and os.path.realpath(path) != os.devnull:
+        file.close()
+        raise OSError(0, "Not a regular file", path)
+    return file
 
 
 def read_bytes(path: str, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
@@ -23,7 +33,7 @@ def read_bytes(path: str, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
     if os.path.getsize(path) > limit:
         stated = f"{limit >> 20} MiB" if limit >= 1 << 20 else f"{limit >> 10} KiB"
         raise OnwardError(f"{path} is over the limit of {stated}", "split it or shorten it")
-    with open(path, "rb") as file:
+    with open_file(path) as file:
         return file.read(limit)
 
 
@@ -110,7 +120,7 @@ def is_within(path: str, folder: str) -> bool:
 def read_cache(path: str, key: object = None) -> Any:
     """What `write_cache` stored under this key, or None if that is missing, damaged or out of date."""
     try:
-        with open(path, "rb") as file:
+        with open_file(path) as file:
             checksum, content = file.readline(16), file.read(os.fstat(file.fileno()).st_size)
         if int(checksum) != zlib.crc32(content):
             return None
@@ -132,6 +142,10 @@ def write_cache(path: str, value: object, key: object = None) -> bool:
     except OSError:
         return False
     return True
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
 def _replace(temporary: str, path: str) -> None:

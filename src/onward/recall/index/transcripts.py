@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from onward.core.errors import explain
 from onward.core.ids import session_handle
+from onward.core.record import replace
 from onward.core.text import printable
 from onward.core.transcript import About, Batch, Command, Entry, Limit, Message, Source, Tokens
 from onward.hosts.registry import HOSTS, reader_of, title_of
@@ -94,7 +95,8 @@ def _open(database: sqlite3.Connection, source: Source) -> int:
 
 def _batches(source: Source, cursor: str, failures: list[str]) -> Iterator[Batch]:
     try:
-        yield from reader.read(source, cursor) if (reader := reader_of(source.host)) else ()
+        reader = reader_of(source.host)
+        yield from reader.read(replace(source, words_only=True), cursor) if reader else ()
     except FileNotFoundError:
         return  # the host has just deleted or moved it
     except Exception as error:  # whatever one file holds, the other files are read
@@ -122,7 +124,7 @@ def _store(database: sqlite3.Connection, thread: int, entries: Iterable[Entry]) 
 
 
 def _command_turns(command: Command) -> Iterator[Turn]:
-    for role, text in (("command", command.text), ("error", command.output)):
+    for role, text in (("command", command.text), ("error", command.output if command.failed else "")):
         if text:
             yield Turn(role=role, time=command.time, text=cleaned(text, MAX_OUTPUT), key=command.key)
 

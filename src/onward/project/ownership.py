@@ -1,0 +1,166 @@
+"""Whose a session is. A path cannot tell, since projects move and others take their place.
+
+So the data folder remembers where each project has been, and in which one a hook first saw each session.
+"""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.ids import digest
+from onward.core.record import Record
+from onward.core.times import WEEK
+from onward.project.identity import birth, identity, keep_identity, lineage
+from onward.project.root import Project, find_project
+from onward.system import files
+from onward.system.user_dirs import data_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from onward.core.transcript import Source
+
+_FOLDERS_KEPT = 200
+_SIGHTINGS_KEPT = 2 * WEEK
+_GIT_SECONDS = 2
+
+
+class KnownProject(Record):
+    """A project on this machine, as it was last seen."""
+
+    root: str  # of its main work tree
+    folders: Sequence[str]  # every root that it has had, removed work trees included
+    kin: str = ""  # what a project made anew at its place shares with it, as a second clone does
+
+
+class Sighting(Record):
+    """A session as a hook first saw it."""
+
+    host: str
+    session: str
+    transcript: str
+    owner: str  # the project's identity
+    folder: str  # its root then
+
+
+def known_projects() -> dict[str, KnownProject]:
+    """Every project that a hook or the index has met, by identity. Some may be gone."""
+    stored = files.read_cache(data_path("projects.json")) or {}
+    return {name: KnownProject(**entry) for name, entry in stored.items()}
+
+
+def remember_project(project: Project) -> None:
+    """Note where the project is now. Should two runs race, the loser's next one makes up for it."""
+    if not (name := identity(project)):
+        return
+    keep_identity(project)
+    known = known_projects()
+    before = known.get(name) or KnownProject(root="", folders=[])
+    trees = project.work_trees()
+    is_main = project.git_dir == project.common_dir
+    now = KnownProject(
+        root=project.root if is_main else trees[min(1, len(trees) - 1)],
+        folders=list(dict.fromkeys([*before.folders, *trees]))[-_FOLDERS_KEPT:],
+        kin=before.kin if before.kin.isalnum() else _kin(project),
+    )
+    if now != before:
+        files.write_cache(data_path("projects.json"), {**known_projects(), name: now})
+
+
+def remember_session(project: Project, host: str, session: str, transcript: str) -> None:
+    """For hooks: note where a session's transcript is and, the first time, that it is this project's."""
+    seen = sighting(host, session)
+    if not session or (seen and transcript in ("", seen.transcript)):
+        return
+    remember_project(project)
+    owner, folder = (seen.owner, seen.folder) if seen else (identity(project), project.root)
+    seen = Sighting(host=host, session=session, transcript=transcript, owner=owner, folder=folder)
+    files.write_cache(_sighting_path(host, session), seen)
+
+
+def sighting(host: str, session: str) -> Sighting | None:
+    """What a hook saw of this session, if that was lately."""
+    return _read_sighting(_sighting_path(host, session))
+
+
+def sightings() -> Iterator[Sighting]:
+    """All the sessions that hooks saw lately."""
+    return filter(None, map(_read_sighting, _sighting_paths()))
+
+
+def prune_sightings(now: float) -> None:
+    """Drop those of sessions that ended long ago. Call it only when the index has read them."""
+    for path in _sighting_paths():
+        if _modified(path) < now - _SIGHTINGS_KEPT:
+            seen = _read_sighting(path)
+            if not seen or _modified(seen.transcript) < now - _SIGHTINGS_KEPT:
+                files.remove(path)
+
+
+def belongs_to(project: Project, source: Source) -> bool:
+    """Whether a transcript that was found by its folder is this project's."""
+    seen = sighting(source.host, source.session)
+    if not seen and not source.folder:
+        return True
+    owner = seen.owner if seen else owner_at(source.folder, source.modified)
+    if owner:
+        return owner == identity(project) or owner in identities_of(project)
+    return any(files.is_within(os.path.realpath(source.folder), tree) for tree in project.work_trees())
+
+
+def folders_of(project: Project) -> list[str]:
+    """Where to look for the project's transcripts: its work trees, and then where it has been."""
+    known = known_projects().get(identity(project))
+    return list(dict.fromkeys([*project.work_trees(), *reversed(known.folders if known else ())]))
+
+
+def identities_of(project: Project) -> set[str]:
+    """The project's identity, and those of the earlier clones whose place it took."""
+    name, known = identity(project), known_projects()
+    ours = known.get(name) or KnownProject(root=project.root, folders=[project.root])
+    replaced = {other: each.kin for other, each in known.items() if each.root in ours.folders and each.kin}
+    kin = ours.kin or (_kin(project) if replaced else "")
+    return {name, *(other for other in replaced if replaced[other] == kin)} - {""}
+
+
+def owner_at(folder: str, moment: float) -> str:
+    """The identity of the project that held a folder at that time. Empty if none is known to have."""
+    folder = os.path.realpath(folder)
+    exists = os.path.isdir(folder)
+    present = find_project(folder) if exists else None
+    name = identity(present) if present else ""
+    if exists and birth(name) <= moment:
+        return name
+    holders = [
+        (len(root), birth(other), other)
+        for other, known in known_projects().items()
+        for root in known.folders
+        if birth(other) <= moment and files.is_within(folder, root) and (not present or root == present.root)
+    ]
+    return max(holders)[2] if holders else name
+
+
+def _kin(project: Project) -> str:
+    return lineage(project, _GIT_SECONDS) if project.git_dir else f"inode {os.stat(project.root).st_ino}"
+
+
+def _sighting_path(host: str, session: str) -> str:
+    return data_path("sightings", digest(f"{host}\n{session}".encode(errors="replace")))
+
+
+def _sighting_paths() -> list[str]:
+    folder = data_path("sightings")
+    return [os.path.join(folder, name) for name in files.names_in(folder) if name.isalnum()]
+
+
+def _read_sighting(path: str) -> Sighting | None:
+    stored = files.read_cache(path)
+    return Sighting(**stored) if stored else None
+
+
+def _modified(path: str) -> float:
+    try:
+        return os.path.getmtime(path)
+    except (OSError, ValueError):
+        return 0
