@@ -8,7 +8,7 @@ from onward.core.ids import named_id
 from onward.core.kinds import KINDS
 from onward.core.record import Record
 
-FORMAT = 1
+FORMAT = 2  # the newest that this version reads
 MAX_BYTES = 64 * 1024
 
 
@@ -17,8 +17,17 @@ class Item(Record):
 
     kind: str
     name: str  # a task's, platform's or job's name; else the statement or command itself
-    status: str = ""  # tasks only
+    status: str = ""  # a task's; a goal's only when it is done
     detail: str = ""  # why it is blocked or rejected, or the state of a platform or job
+    scope: str = ""  # "branch" if it belongs to the handoff's branch alone
+    until: str = ""  # when it ends, in ISO 8601
+
+
+class Edit(Record):
+    """New words for a note or item."""
+
+    target: str  # its id
+    text: str
 
 
 class Row(Record):
@@ -56,15 +65,26 @@ class Handoff(Record):
     rows: Sequence[Row] = ()
     files: Sequence[File] = ()
     forgotten: bool = False
+    because: str = ""  # why it closes what it does
+    edits: Sequence[Edit] = ()
+    undoes: str = ""  # the id of a handoff that no longer counts
 
 
 def item_id(item: Item, branch: str) -> str:
     """Items with the same id replace each other. Each branch has one verify command."""
-    return named_id(KINDS[item.kind].letter, branch if item.kind == "verify" else item.name)
+    if item.kind == "verify":
+        return named_id("v", branch)
+    return named_id(KINDS[item.kind].letter, f"{branch}\0{item.name}" if item.scope else item.name)
+
+
+def format_of(handoff: Handoff) -> int:
+    """The oldest format that can hold the handoff, so that as many versions as possible read it."""
+    is_new = any(KINDS[item.kind].format > 1 or item.scope or item.until for item in handoff.items)
+    return 2 if is_new or handoff.because or handoff.edits or handoff.undoes else 1
 
 
 def tombstone(handoff: Handoff) -> Handoff:
-    """What stays of a forgotten handoff: its place in the order, and what it closed or finished."""
+    """What stays of a forgotten handoff: its place in the order, and what it closed, finished or undid."""
     finished = [item_id(item, handoff.branch) for item in handoff.items if item.status == "done"]
     return Handoff(
         id=handoff.id,
@@ -73,4 +93,5 @@ def tombstone(handoff: Handoff) -> Handoff:
         session=handoff.session,
         closes=[*handoff.closes, *finished],
         forgotten=True,
+        undoes=handoff.undoes,
     )

@@ -7,7 +7,7 @@ import re
 from functools import cache
 
 from onward.core.errors import OnwardError
-from onward.core.handoff import FORMAT, File, Handoff, Item, Row
+from onward.core.handoff import FORMAT, Edit, File, Handoff, Item, Row, format_of
 from onward.core.kinds import KINDS, TASK_STATUSES
 from onward.core.record import Record, fields
 from onward.core.text import printable
@@ -21,7 +21,8 @@ ID_PATTERN = r"[0-9]{8}T[0-9]{6}Z-[0-9a-z]{8}"
 # Far above any time in milliseconds, and still exact in every JSON reader.
 MAX_ORDER = 2**53
 
-_LISTS: dict[str, type[Record]] = {"items": Item, "rows": Row, "files": File}
+_LISTS: dict[str, type[Record]] = {"items": Item, "rows": Row, "files": File, "edits": Edit}
+_STATUSES = {"task": TASK_STATUSES, "goal": ("", "done")}
 _TYPES: dict[str, type] = {"str": str, "int": int, "bool": bool}
 _IN_WORDS: dict[type, str] = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
 
@@ -36,23 +37,31 @@ class TooNewHandoff(DamagedHandoff):
 
 def encode(handoff: Handoff) -> bytes:
     """The file's bytes. Empty fields are left out."""
-    document = {"format": FORMAT, **_filled(handoff)}
+    document = {"format": format_of(handoff), **_filled(handoff)}
     return (json.dumps(document, indent=2, ensure_ascii=False, default=_filled) + "\n").encode()
 
 
-def decode(data: bytes) -> Handoff:
-    """Read a file that anybody may have written. Keys that this version does not know are passed over."""
+def decode(data: bytes, unknown: set[str] | None = None) -> Handoff:
+    """Read a file that anybody may have written. New keys and kinds are passed over, and put in `unknown`."""
+    unknown = set() if unknown is None else unknown
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise _damaged(f"not JSON: {error}") from None
     if not isinstance(document, dict) or type(document.get("format")) is not int or document["format"] < 1:
         raise _damaged("no format number")
-    if document["format"] > FORMAT:
-        raise TooNewHandoff(f"is in a newer format ({document['format']})", "upgrade onward to read it")
-    handoff: Handoff = _record(Handoff, document)
+    if (number := document.pop("format")) > FORMAT:
+        raise TooNewHandoff(f"is in a newer format ({number})", "upgrade onward to read it")
+    if isinstance(items := document.get("items"), list):
+        unknown.update(f"the kind {item['kind']!a:.40}" for item in items if _is_of_unknown_kind(item))
+        document["items"] = [item for item in items if not _is_of_unknown_kind(item)]
+    handoff: Handoff = _record(Handoff, document, unknown)
     _check_values(handoff)
     return handoff
+
+
+def _is_of_unknown_kind(item: object) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("kind"), str) and item["kind"] not in KINDS
 
 
 def _filled(record: Record) -> dict[str, Any]:
@@ -60,7 +69,7 @@ def _filled(record: Record) -> dict[str, Any]:
     return {name: value for name, value in fields(record).items() if value or not hasattr(kind, name)}
 
 
-def _record(kind: type, document: object) -> Any:
+def _record(kind: type, document: object, unknown: set[str]) -> Any:
     if not isinstance(document, dict):
         raise _damaged(f"{kind.__name__.lower()} is not an object")
     expected_types, required = _shape(kind)
@@ -71,7 +80,9 @@ def _record(kind: type, document: object) -> Any:
         if expected := expected_types.get(name):
             # Nearly every value is plain text, and a fresh clone has every handoff to read.
             is_plain = expected is str and type(value) is str and value.isprintable()
-            values[name] = value if is_plain else _value(name, expected, value)
+            values[name] = value if is_plain else _value(name, expected, value, unknown)
+        else:
+            unknown.add(f"the field {name!a:.40}")
     return kind(**values)
 
 
@@ -82,11 +93,13 @@ def _shape(kind: type) -> tuple[dict[str, type], set[str]]:
     return types, {name for name in types if not hasattr(kind, name)}
 
 
-def _value(name: str, expected: type, value: Any) -> Any:
+def _value(name: str, expected: type, value: Any, unknown: set[str]) -> Any:
     if type(value) is not expected:
         raise _damaged(f"{name} is not {_IN_WORDS[expected]}")
+    if name in _LISTS:
+        return [_record(_LISTS[name], each, unknown) for each in value]
     if isinstance(value, list):
-        return [_record(_LISTS[name], each) if name in _LISTS else _value(name, str, each) for each in value]
+        return [_value(name, str, each, unknown) for each in value]
     return printable(value) if isinstance(value, str) else value
 
 
@@ -95,17 +108,25 @@ def _check_values(handoff: Handoff) -> None:
         raise _damaged("malformed id")
     if not 0 <= handoff.order < MAX_ORDER:
         raise _damaged("order out of range")
-    try:
-        from_iso(handoff.timestamp)
-    except (ValueError, OverflowError, OSError):
-        raise _damaged("malformed timestamp") from None
+    _check_time("timestamp", handoff.timestamp)
+    if not all(edit.text.strip() for edit in handoff.edits):
+        raise _damaged("an edit with no text")
     for item in handoff.items:
-        if item.kind not in KINDS:
-            raise _damaged("unknown kind of item")
         if not item.name.strip():
             raise _damaged(f"a {item.kind} with no name")
-        if item.status not in (TASK_STATUSES if item.kind == "task" else ("",)):
+        if item.status not in _STATUSES.get(item.kind, ("",)):
             raise _damaged(f"wrong status for a {item.kind}")
+        if item.scope not in ("", "branch"):
+            raise _damaged("unknown scope")
+        if item.until:
+            _check_time("until", item.until)
+
+
+def _check_time(name: str, written: str) -> None:
+    try:
+        from_iso(written)
+    except (ValueError, OverflowError, OSError):
+        raise _damaged(f"malformed {name}") from None
 
 
 def _damaged(cause: str) -> DamagedHandoff:

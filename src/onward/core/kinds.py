@@ -13,6 +13,8 @@ class Kind(Record):
     detail: str = ""  # what its second text is, if it must have one
     shows_id: bool = False  # in a briefing; the others are closed by name
     ages: bool = False  # it leaves the briefing in time, and only the newest are cached
+    expires: bool = False  # `--until` applies to it
+    format: int = 1  # the first handoff format that has it
 
 
 KINDS = {
@@ -30,10 +32,23 @@ KINDS = {
         ages=True,
     ),
     "constraint": Kind(
-        letter="c", noun="constraint", label="Constraint", argument="constraints", shows_id=True
+        letter="c", noun="constraint", label="Constraint", argument="constraints", shows_id=True, expires=True
     ),
-    "platform": Kind(letter="p", noun="platform", label="Platform", argument="platforms", detail="state"),
-    "cron": Kind(letter="j", noun="cron job", label="Cron", argument="crons", detail="state"),
+    "platform": Kind(
+        letter="p", noun="platform", label="Platform", argument="platforms", detail="state", expires=True
+    ),
+    "cron": Kind(letter="j", noun="cron job", label="Cron", argument="crons", detail="state", expires=True),
     "verify": Kind(letter="v", noun="verify command", label="Verify with", argument="verify"),
+    "goal": Kind(letter="g", noun="goal", label="Goal", argument="goal", shows_id=True, format=2),
+    "question": Kind(
+        letter="q", noun="question", label="Question", argument="questions", shows_id=True, format=2
+    ),
+    # Its name is the question, which `close --because` closes as it saves the answer.
+    "answer": Kind(
+        letter="a", noun="answer", label="Answered", detail="answer", shows_id=True, ages=True, format=2
+    ),
+    "finding": Kind(
+        letter="f", noun="finding", label="Found", argument="findings", shows_id=True, ages=True, format=2
+    ),
 }
 TASK_STATUSES = ("active", "pending", "blocked", "done")

@@ -41,12 +41,14 @@ class Cache(Record):
 
 
 CACHES = (
-    STATE := Cache(name="state.json", version=2),
+    STATE := Cache(name="state.json", version=3),
     DRIFT := Cache(name="drift.json"),
-    CONFIG := Cache(name="config.json"),
+    CONFIG := Cache(name="config.json", version=2),
     # It alone knows which rows were deleted by hand, so `forget` renews it instead.
     DOCUMENTS := Cache(name="documents.json", survives_forget=True),
     RECOVERY := Cache(name="recovery.json", shared=True),
+    BRANCHES := Cache(name="branches.json", shared=True, survives_forget=True),
+    GIT_USER := Cache(name="git-user.json"),
     BEADS := Cache(name="beads.json", survives_forget=True),
     GBRAIN := Cache(name="gbrain.json", shared=True),
 )

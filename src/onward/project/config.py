@@ -8,7 +8,7 @@ from onward.core.errors import OnwardError
 from onward.core.record import Record
 from onward.project import cache
 from onward.system import files
-from onward.system.user_dirs import config_path
+from onward.system.user_dirs import config_path, home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,10 +24,13 @@ class Config(Record):
     tracked: bool = False
     budget: int = 3000
     require_agent: bool = False
+    constraints: Sequence[str] = ()  # the user's own rules: those for every project, then this clone's
+    exclude: Sequence[str] = ()  # folders, as written
     documents_notes: str = ""
     documents_history: str = ""
     documents_session_notes: str = "notes"
     check_disable: Sequence[str] = ()
+    check_allow: Sequence[str] = ()
     check_stale_days: int = 7
     check_stale_commits: int = 20
     check_stale_task_days: int = 14
@@ -45,6 +48,7 @@ class Config(Record):
     sync_auto: bool = False
     sync_remote: str = "origin"
     gbrain_enabled: bool = False
+    warnings: Sequence[str] = ()  # not a setting: a sentence for each key that was passed over
 
 
 SECTIONS = ("documents", "check", "dive", "mirror", "sync", "gbrain")
@@ -60,11 +64,22 @@ def load_config(project: Project) -> Config:
         return Config()
     settings = cache.CONFIG.read(project, stamps)
     if not isinstance(settings, dict):
-        settings = {}
+        settings = {"warnings": []}
         for path in filter(os.path.exists, paths):
-            settings.update(_read(project, path))
+            for setting, value in _read(path, project):
+                adds_up = setting in ("constraints", "exclude", "warnings")
+                settings[setting] = (
+                    [*dict.fromkeys([*settings.get(setting, ()), *value])] if adds_up else value
+                )
         cache.CONFIG.write(project, settings, stamps)
     return Config(**settings)
+
+
+def excluded_folders() -> list[str]:
+    """The real paths of the folders that the user's config excludes. A relative one starts at home."""
+    path = config_path()
+    written = dict(_read(path)).get("exclude", ()) if os.path.exists(path) else ()
+    return [os.path.realpath(os.path.join(home(), os.path.expanduser(each))) for each in written if each]
 
 
 def set_option(project: Project, section: str, key: str, value: object, *, own: bool = False) -> str:
@@ -81,20 +96,26 @@ def set_option(project: Project, section: str, key: str, value: object, *, own: 
     return path
 
 
-def _read(project: Project, path: str) -> Iterator[tuple[str, Any]]:
+def _read(path: str, project: Project | None = None) -> Iterator[tuple[str, Any]]:
     import tomllib
 
-    is_shared = path == project.path("config.toml")
+    is_shared = project is not None and path == project.path("config.toml")
     try:
-        document = tomllib.loads(files.read_text(project.inside(path) if is_shared else path))
+        document = tomllib.loads(files.read_text(project.inside(path) if project and is_shared else path))
     except (ValueError, RecursionError) as error:
         raise OnwardError(f"{path} is not valid TOML ({error})", "correct it") from None
     for name, content in document.items():
-        if is_shared and name in OWN_SECTIONS:
+        if project and is_shared and name in OWN_SECTIONS:
             raise OnwardError(
                 f"{path} may not set [{name}]", f"move that to {project.private('config.toml')}"
             )
-        if name in SECTIONS and isinstance(content, dict):
+        is_misplaced = (name == "exclude" and path != config_path()) or (name == "constraints" and is_shared)
+        if is_misplaced and content != []:
+            yield (
+                "warnings",
+                [f"{path} may not set {name}, so that is passed over: move it to {config_path()}."],
+            )
+        elif name in SECTIONS and isinstance(content, dict):
             yield from (_checked(path, name, key, value) for key, value in content.items())
         else:
             yield _checked(path, "", name, content)
@@ -103,8 +124,12 @@ def _read(project: Project, path: str) -> Iterator[tuple[str, Any]]:
 def _checked(path: str, section: str, key: str, value: object) -> tuple[str, Any]:
     setting = f"{section}_{key}".lstrip("_").replace("-", "_")
     written = f"{section}.{key}".lstrip(".")
-    if setting not in Config.__annotations__ or (not section and setting.startswith(SECTIONS)):
-        raise OnwardError(f"{path} has an unknown setting, {written}", "correct or remove it")
+    if section and key in ("constraints", "exclude"):
+        return "warnings", [
+            f"{path} has {key} under [{section}], where it has no effect: move it to the top."
+        ]
+    if setting not in Config.__annotations__ or (not section and setting.startswith((*SECTIONS, "warnings"))):
+        return "warnings", [f"{path} has an unknown setting, {written:.60}: correct or remove it."]
     default = getattr(Config, setting)
     if isinstance(default, tuple):
         is_right = isinstance(value, list) and all(isinstance(element, str) for element in value)

@@ -9,7 +9,7 @@ from onward.core.errors import OnwardError
 from onward.core.kinds import KINDS
 
 _TEXTS = ("summary", "agent", "session", "verify")
-_ITEMS = [kind for kind in KINDS.values() if kind.argument not in ("", *_TEXTS)]
+_ITEMS = [kind for kind in KINDS.values() if kind.argument not in ("", *_TEXTS) and kind.format == 1]
 _LISTS = ("active", "pending", "done", *(kind.argument for kind in _ITEMS if not kind.detail), "closes")
 _PAIRS = ("blocked", *(kind.argument for kind in _ITEMS if kind.detail))
 # The flags' own spellings, and that of `resume --json`.

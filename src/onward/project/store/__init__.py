@@ -8,7 +8,7 @@ from onward.core.errors import OnwardError
 from onward.core.handoff import File
 from onward.core.kinds import KINDS
 from onward.core.record import Record, replace
-from onward.core.state import Note, OpenItem, State, apply, fold, trim
+from onward.core.state import Lifted, Note, OpenItem, State, apply, fold, rewrites_the_past, trim
 from onward.project import cache
 from onward.project.store import month_stamps
 from onward.project.store.handoff_files import (
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 # How many files a quick load checks one by one, for edits made in place.
 _WATCHED_FILES = 200
+_WARNINGS_KEPT = 3
 
 
 class Loaded(Record):
@@ -44,6 +45,7 @@ class Loaded(Record):
     uncopied: Sequence[str]
     months: dict[str, MonthStamp]
     watched: int = 0
+    warnings: Sequence[str] = ()  # about unknown kinds and fields, for the newest few files
 
 
 def load_state(project: Project, *, quick: bool = False) -> Loaded:
@@ -88,7 +90,10 @@ def add_handoff(project: Project, loaded: Loaded, handoff: Handoff, data: bytes)
     for path in (work_tree, *safe):
         folder = os.path.dirname(path)
         loaded.months[folder] = month_stamps.with_file(loaded.months.get(folder, MonthStamp()), path)
-    apply(loaded.state, handoff)
+    if rewrites_the_past(handoff):
+        loaded.state = fold(read_all(project)[0])
+    else:
+        apply(loaded.state, handoff)
     _write_cache(project, loaded)
 
 
@@ -113,8 +118,13 @@ def _read_afresh(project: Project) -> Loaded:
     # Stamped first, so that a file that arrives meanwhile shows as a change next time.
     stamps = {folder: month_stamps.rescan(folder, MonthStamp())[0] for folder in _all_months(project)}
     reading = read_files(project, _all_names(project))
-    state = fold(reading.handoffs)
-    return Loaded(state=state, problems=reading.problems, uncopied=reading.uncopied, months=stamps)
+    return Loaded(
+        state=fold(reading.handoffs),
+        problems=reading.problems,
+        uncopied=reading.uncopied,
+        months=stamps,
+        warnings=reading.warnings[-_WARNINGS_KEPT:],
+    )
 
 
 def _catch_up(project: Project, cached: Loaded, quick: bool) -> Loaded | None:
@@ -144,8 +154,11 @@ def _with_new_files(project: Project, loaded: Loaded, names: set[str]) -> Loaded
     copied = names.intersection(loaded.uncopied)
     reading = read_files(project, names - copied)
     state = loaded.state
-    if reading.problems or any(
-        (new.order, new.id) <= (state.order, state.latest) for new in reading.handoffs
+    if reading.problems or reading.warnings:
+        return None
+    if any(
+        (new.order, new.id) <= (state.order, state.latest) or rewrites_the_past(new)
+        for new in reading.handoffs
     ):
         return None
     for handoff in reading.handoffs:
@@ -176,6 +189,7 @@ def _restore(stored: dict[str, Any]) -> Loaded:
     state = State(**stored["state"])
     state.notes = {key: Note(**note) for key, note in stored["state"]["notes"].items()}
     state.facts = {key: OpenItem(**fact) for key, fact in stored["state"]["facts"].items()}
+    state.lifted = [Lifted(**lifted) for lifted in stored["state"].get("lifted", ())]
     for key, note in state.notes.items():
         note.files = [File(**file) for file in stored["state"]["notes"][key]["files"]]
     return Loaded(
@@ -184,4 +198,5 @@ def _restore(stored: dict[str, Any]) -> Loaded:
         uncopied=stored["uncopied"],
         months={folder: MonthStamp(**month) for folder, month in stored["months"].items()},
         watched=stored["watched"],
+        warnings=stored.get("warnings", ()),
     )

@@ -33,6 +33,7 @@ class HandoffFiles(Record):
     handoffs: Sequence[Handoff]  # oldest first
     problems: Sequence[UnreadableFile]
     uncopied: Sequence[str]  # names whose safe copy is missing or differs
+    warnings: Sequence[str] = ()  # about what was passed over in files that still count
 
 
 def handoff_folders(project: Project) -> list[str]:
@@ -77,21 +78,28 @@ def read_files(project: Project, names: Iterable[str]) -> HandoffFiles:
 
     folders = handoff_folders(project)
     handoffs, problems, uncopied = [], [], []
+    warnings: list[str] = []
     for name in sorted(_without_forgotten(set(names))):
         paths = [f"{folder}/{name}" for folder in folders]
+        unknown: set[str] = set()
         for path in paths:
             try:
                 if (data := _content(path)) is None:
                     continue
-                handoffs.append(decode(data))
+                handoffs.append(decode(data, unknown))
             except OnwardError as error:
                 cause = f"{project.relative(path)} {error.cause}"
                 problems.append(UnreadableFile(path=path, cause=cause, fix=error.fix))
                 continue
+            if unknown:
+                warnings.append(
+                    f"{project.relative(path)} has {' and '.join(sorted(unknown)[:3])}, which this version "
+                    "passes over: upgrade onward to read all of it."
+                )
             if path != paths[-1] and not _holds(paths[-1], data):
                 uncopied.append(name)
             break
-    return HandoffFiles(handoffs=in_order(handoffs), problems=problems, uncopied=uncopied)
+    return HandoffFiles(handoffs=in_order(handoffs), problems=problems, uncopied=uncopied, warnings=warnings)
 
 
 def copy_to_safety(project: Project, name: str) -> None:
