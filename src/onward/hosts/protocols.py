@@ -40,8 +40,10 @@ class Reader(Protocol):
     def sources(self, known: Container[str] = ()) -> Iterator[Source]:
         """Every transcript on this machine. A file whose stamp is `known` may be left out."""
 
-    def recent(self, folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
-        """Main sessions active since then, in or below these folders.
+    def recent(
+        self, folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
+    ) -> Iterator[Source]:
+        """Main sessions active since then, in or below these folders. A `known` stamp may be left out.
 
         With `quick` a hook is waiting: do about a millisecond of work, and miss sessions if need be.
         """

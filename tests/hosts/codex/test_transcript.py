@@ -73,7 +73,7 @@ def test_prompts_turn_ends_and_spending(name, prompts, marks, replies_paid_for):
 @pytest.mark.parametrize("name", ["direct-tools", "0.130"])
 def test_a_direct_call_and_its_item_are_one(name):
     assert [edit.path for edit in read(name, Edit)] == ["/home/dev/shop/NOTES.md"]
-    assert [command.failed for command in read(name, Command)] == [False]
+    assert [command.finished for command in read(name, Command)] == [False, True]
     assert len(read(name, Plan)) == 1
 
 

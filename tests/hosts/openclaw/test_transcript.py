@@ -99,7 +99,7 @@ def test_a_rate_limit_is_told_from_an_error(store):
     add_record(
         store, 49, record(49, role="assistant", content=[], stopReason="error", errorMessage="429 later")
     )
-    assert entries_of(LATEST)[0][-1].kind == "limit"
+    assert entries_of(LATEST)[0][-1].kind == "throttled"
 
 
 def test_compressed_records_are_read_and_damaged_ones_counted(store):

@@ -209,7 +209,9 @@ def test_an_error_on_one_long_line_keeps_its_opening_words():
     [
         ("5-hour limit reached", "limit"),
         ("usage_limit_exceeded", "limit"),
-        ("unexpected status 429", "limit"),
+        ("unexpected status 429", "throttled"),
+        ("rate_limit Server is temporarily limiting requests (not your usage limit)", "throttled"),
+        ("Rate limit reached for requests", "throttled"),
         ("Quota exceeded. Check your plan and billing details.", "limit"),
         ("Context limit reached", "error"),
         ("500 Internal error, request 84291", "error"),

@@ -2,78 +2,119 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, Tokens
-from onward.hosts.transcripts.entries import failure, plan_of, without_blocks
-from onward.hosts.transcripts.jsonl import Translator, amount
+import os
+from zlib import crc32
+
+from onward.core.transcript import About, Limit, Mark, Message, PullRequest, Summary, Tokens, Undo
+from onward.hosts.claude_code.tools import EDITORS, SHELLS, Tools, text_of
+from onward.hosts.transcripts.entries import failure
+from onward.hosts.transcripts.jsonl import REMEMBERED_TURNS, Translator, amount
+from onward.hosts.transcripts.prompts import commanded, prompted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
-    from onward.core.transcript import Entry, Source
+    from onward.core.transcript import Entry, MessageKind, Source
     from onward.hosts.transcripts.jsonl import Json
 
-_SHELLS = ("Bash", "PowerShell")
-_EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _WINDOWS = {"five_hour": 300, "seven_day": 10080}
-_ATTACHED = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
-_NOT_TYPED = (
+_NOT_PROMPTS = (
     "<local-command-",
     "<bash-",
-    "<task-notification>",
-    "<teammate-message",
     "<user-prompt-submit-hook>",
     "Caveat: The messages below were generated",
-    "This session is being continued from a previous conversation",
     "Stop hook feedback:",
 )
-_NEVER_RAN = ("The user doesn't want to", "<tool_use_error>", "[Request interrupted", "Permission ")
-_TYPED_FIRST = (b'{"type":"user"', b'{"type":"assistant"', b'{"type":"system"', b'{"type":"attachment"')
+_BEFORE_SUMMARY = "This session is being continued from a previous conversation"
+_AFTER_SUMMARY = (
+    "\nIf you need specific details from before compaction",
+    "\nPlease continue the conversation from where",
+    "\nContinue the conversation from where",
+)
+# The host's own commands whose arguments say nothing to the agent.
+_SETTINGS = (
+    "/add-dir /agents /branch /clear /color /config /context /copy /effort /export /fast /feedback /hooks"
+    " /ide /login /mcp /memory /model /output-style /permissions /plugin /plugins /remote-control /rename"
+    " /resume /sandbox /statusline /theme /tui /usage /voice"
+)
+_CONVERSATION = ("user", "assistant", "system", "attachment")
 _TITLES = (b'{"type":"custom-title"', b'{"type":"ai-title"')
+_TYPED_FIRST = (
+    *_TITLES,
+    *(f'{{"type":"{kind}"'.encode() for kind in (*_CONVERSATION, "pr-link", "queue-operation")),
+)
+_RESULT_OF = b'"content":[{"tool_use_id":"'
 _HEAD = 700  # bytes, within which a line says what it is
-_REMEMBERED_CALLS = 32
-_REMEMBERED_TASKS = 100
+_REMEMBERED_QUEUED = 16
 
 
 class Records(Translator):
-    """Remembers the calls that await a result, the task list, and what has been said about the session."""
+    """Remembers where each turn joined the conversation, what is queued, and what the session is about."""
 
     def __init__(self, source: Source, memory: Json) -> None:
         super().__init__(source, memory)
-        self.calls: dict[str, list[str]] = memory.setdefault("calls", {})
-        self.tasks: dict[str, list[Any]] = memory.setdefault("tasks", {})
+        self.tools = Tools(memory)
+        self.turns: list[list[Any]] = memory.setdefault("turns", [])  # [time, own id, ids that it follows…]
+        self.queued: dict[str, float] = memory.setdefault("queued", {})  # a text's checksum: when
 
     def wants(self, line: bytes) -> bool:
         head = line[:_HEAD]
         if head.startswith(b'{"type":"'):
-            wanted = head.startswith(_TYPED_FIRST + _TITLES)
-        elif b'"role":"assistant"' in head:
-            return True
-        elif _is_result(head):
-            wanted = bool(self.calls)
+            wanted = head.startswith(_TYPED_FIRST)
+        elif b'"type":"progress"' in head:
+            wanted = False
+        elif _RESULT_OF in head:
+            wanted = self._wants_result(_result_id(head), line)
         elif b'"attachment":{"type":"' in head:
-            wanted = b'"queued_command"' in head
+            wanted = b'"queued_command"' in head or b'"plan_mode"' in head
         else:
-            wanted = b'"type":"progress"' not in head
+            return True
         return wanted or line.find(b'{"parentUuid":', 1) > 0  # two records on one line
+
+    def shortened(self, line: bytes) -> bytes:
+        """A result's details repeat its output, or the whole file that was edited."""
+        if self.tools.calls.get(_result_id(line[:_HEAD]), [""])[0] in (*SHELLS, *EDITORS):
+            start, found, rest = line.partition(b',"toolUseResult":')
+            if found and b',"timestamp":"' in start and b'{"parentUuid":' not in rest:
+                return start + b"}"
+        return line
 
     def is_landmark(self, line: bytes) -> bool:
         head = line[:_HEAD]
         if b'"role":"user"' in head:
-            return bool(self.calls) or not _is_result(head)
+            return bool(self.tools.calls) or b'"tool_result"' not in head
         return b'"name":"T' in head or b'"queued_command"' in head or head.startswith(_TITLES)
 
     def translate(self, record: Json) -> Iterator[Entry]:
         kind = record.get("type")
-        if kind == "custom-title":
-            self.memory["named"] = True
-            yield About(title=record["customTitle"])
-        elif kind == "ai-title" and "named" not in self.memory:
-            yield About(title=record["aiTitle"])
-        elif kind in ("user", "assistant", "system", "attachment"):
+        if kind in _CONVERSATION:
             yield from self._about(record)
             yield from getattr(self, f"_{kind}")(record, self.time_of(record.get("timestamp")))
+        elif kind == "queue-operation":
+            yield from self._queue(record)
+        elif kind == "custom-title":
+            self.memory["named"] = True
+            yield About(title=record["customTitle"])
+        elif kind == "ai-title" and "named" not in self.memory and self._is_news("title", record["aiTitle"]):
+            yield About(title=record["aiTitle"])
+        elif kind == "pr-link":
+            time = self.time_of(record.get("timestamp"))
+            yield PullRequest(time=time, url=record["prUrl"], number=amount(record.get("prNumber")))
+
+    def _wants_result(self, call: str, line: bytes) -> bool:
+        tool = self.tools.calls.get(call, [""])[0]
+        if tool and not (tool in SHELLS and self.source.words_only):
+            return True
+        if b'"is_error":true' in line or line.count(b'"tool_use_id":') > 1:
+            return True
+        self.tools.calls.pop(call, None)
+        return False
+
+    def _is_news(self, subject: str, fact: str) -> bool:
+        before, self.memory[subject] = self.memory.get(subject), _checksum(fact)
+        return bool(before != self.memory[subject])
 
     def _about(self, record: Json) -> Iterator[Entry]:
         # `cwd` follows the agent's `cd`: the session belongs where it was launched.
@@ -87,46 +128,123 @@ class Records(Translator):
     def _system(self, record: Json, time: float) -> Iterator[Entry]:
         if record.get("subtype") == "compact_boundary":
             yield Mark(time=time, kind="compacted")
+        elif record.get("subtype") in ("turn_duration", "stop_hook_summary"):
+            self.memory["busy"] = False
+
+    def _queue(self, record: Json) -> Iterator[Entry]:
+        """A prompt typed mid-turn may be logged nowhere else: in early 2.1, or when the session dies."""
+        is_first = "time" not in self.memory
+        time = self.time_of(record.get("timestamp"))
+        if is_first and "time" in self.memory:
+            yield About(began=time)  # a fork (2.1.358) queues its own prompt, then copies the older history
+        text = text_of(record.get("content") or "") if record.get("operation") == "enqueue" else ""
+        if self.memory.get("busy") and text and not text.startswith(("/", "!", '{"', *_NOT_PROMPTS)):
+            self.queued[checksum := str(_checksum(text))] = time
+            if len(self.queued) > _REMEMBERED_QUEUED:
+                del self.queued[next(iter(self.queued))]
+            yield from self._prompt(record, text, time, f"{checksum} {time}", "queued")
 
     def _attachment(self, record: Json, time: float) -> Iterator[Entry]:
-        queued = record["attachment"]
-        is_prompt = queued.get("type") == "queued_command" and queued.get("commandMode", "prompt") == "prompt"
-        if is_prompt and _is_human(queued):
-            yield from self._prompt(record, _text(queued["prompt"]), time)
+        attached = record["attachment"]
+        if attached.get("type") == "plan_mode":
+            self.memory["plan_file"] = attached.get("planFilePath", "").strip()
+        elif attached.get("type") == "queued_command" and attached.get("commandMode", "prompt") == "prompt":
+            text = text_of(attached["prompt"])
+            if not self._dequeued(text) and _is_human(attached):
+                yield from self._prompt(record, text, time, record.get("uuid") or "", "queued")
+
+    def _dequeued(self, text: str) -> str:
+        """The key under which this prompt was told when it was queued, if it was."""
+        checksum = str(_checksum(text))
+        return f"{checksum} {self.queued.pop(checksum)}" if checksum in self.queued else ""
 
     def _user(self, record: Json, time: float) -> Iterator[Entry]:
-        content = record["message"]["content"]
-        if results := [block for block in _blocks(content) if block.get("type") == "tool_result"]:
+        content, key = record["message"]["content"], record.get("uuid") or ""
+        text = text_of(content)
+        if results := _blocks(content, "tool_result"):
             for result in results:
-                yield from self._result(result, record, time)
-        elif (text := _text(content)).startswith("[Request interrupted"):
-            self.calls.clear()
+                yield from self.tools.result(result, record.get("toolUseResult"), time)
+            if text and not text.startswith("[Request interrupted") and _is_human(record):
+                yield from self._prompt(record, text, time, key, "queued")  # typed on allowing the call
+        elif text.startswith("[Request interrupted"):
+            self.tools.calls.clear()
+            self.memory["busy"] = False
             yield Mark(time=time, kind="interrupted")
-        elif _is_human(record):
-            yield from self._prompt(record, text, time)
+        elif record.get("isCompactSummary") or text.startswith(_BEFORE_SUMMARY):
+            yield Summary(time=time, text=_summary(text), key=key)
+        else:
+            if not record.get("isSidechain"):
+                time = self.opening(time)
+                yield from self._rewind(record, time)
+            if _is_human(record):
+                yield from self._prompt(record, text, time, self._dequeued(text) or key, "said")
+            elif not record.get("isMeta") or record.get("origin"):
+                yield Mark(time=time, kind="woken")
 
-    def _prompt(self, record: Json, text: str, time: float) -> Iterator[Entry]:
-        key = record.get("uuid") or ""
-        if not (record.get("isSidechain") or self.source.subagent):
-            yield Message(role="user", time=time, text=_typed(text), key=key)
-        elif text != "Warmup":  # the parent agent wrote it
-            yield Message(role="agent", time=time, text=_typed(text), key=key)
+    def _rewind(self, record: Json, time: float) -> Iterator[Entry]:
+        """A prompt that takes an earlier prompt's place. Parallel calls and retries fork elsewhere."""
+        own, parent = _checksum(record.get("uuid")), _checksum(record.get("parentUuid"))
+        # No parent means the very start, but only where records do name their parents.
+        is_placed = parent or (self.memory.get("chained") and not record.get("isMeta"))
+        if any(turn[1] == own for turn in self.turns):
+            return  # the same record, written again
+        for index, (since, _, *follows) in enumerate(self.turns if is_placed else ()):
+            if parent in follows and since < time:
+                del self.turns[index:]
+                self.tools.undo(since)
+                self.memory.pop("reply", None)
+                yield Undo(time=time, since=since)
+                break
+        if not record.get("isMeta") and (parent or not self.turns):
+            self.turns.append([time, own, *{parent, self.memory.pop("reply", parent)}])
+            del self.turns[:-REMEMBERED_TURNS]
+
+    def _prompt(self, record: Json, text: str, time: float, key: str, kind: MessageKind) -> Iterable[Entry]:
+        if text.lstrip().startswith(_NOT_PROMPTS):
+            return ()
+        if record.get("isSidechain") or self.source.subagent:  # the parent agent wrote it
+            return [Message(role="agent", time=time, text=text, key=key)] if text != "Warmup" else ()
+        if text.lstrip().startswith(("<command-message>", "<command-name>")):
+            name = _inside(text, "command-name")
+            arguments = _inside(text, "command-args")
+            is_skill = text.lstrip().startswith("<command-message>")
+            is_request = is_skill or (arguments and name not in _SETTINGS.split())
+            return [commanded(time, name, arguments, key)] if is_request else ()
+        self.memory["busy"] = True
+        return prompted(time, text, key, kind, self._plan_file(record))
+
+    def _plan_file(self, record: Json) -> str:
+        """A session that opens with an accepted plan bears the name of the plan's file."""
+        if "planContent" not in record:
+            return ""
+        path = os.path.join(self.source.path, "..", "..", "..", "plans", f"{record.get('slug')}.md")
+        return path if os.path.isfile(path := os.path.normpath(path)) else ""
 
     def _assistant(self, record: Json, time: float) -> Iterator[Entry]:
-        message = record["message"]
+        message, is_main = record["message"], not record.get("isSidechain")
+        reason = message.get("stop_reason")
+        if is_main:
+            self.memory.update(
+                busy=reason in (None, "tool_use") and not record.get("isApiErrorMessage"),
+                spoke=time,
+                reply=_checksum(record.get("uuid")) or 1,
+                chained=bool(record.get("parentUuid")),
+            )
         if record.get("isApiErrorMessage"):
             yield from self._refusal(record, time)
         if record.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
             return
         if usage := message.get("usage"):
-            yield _tokens(usage, message.get("id") or record["uuid"], time)
-        if text := _text(message["content"]):
+            spent = _tokens(usage, message.get("id") or record["uuid"], time)
+            if self._is_news("spent", f"{spent.key} {spent.input} {spent.output}"):  # each block repeats it
+                yield spent
+        if text := text_of(message["content"]):
             yield Message(role="agent", time=time, text=text, key=record.get("uuid") or "")
-        calls = [block for block in _blocks(message["content"]) if block.get("type") == "tool_use"]
+        calls = _blocks(message["content"], "tool_use")
         for call in calls:
-            yield from self._call(call["name"], call["input"], call["id"], time)
-        # 2.1.14 and earlier log most replies before the reason is known. Only a mark at the very end counts.
-        if text and message.get("stop_reason") != "tool_use" and not (calls or record.get("isSidechain")):
+            yield from self.tools.call(call["name"], call["input"], call["id"], time)
+        # 2.1.14 and earlier log most replies before the reason is known.
+        if text.strip() and reason != "tool_use" and is_main and not calls:
             yield Mark(time=time, kind="finished")
 
     def _refusal(self, record: Json, time: float) -> Iterator[Entry]:
@@ -140,82 +258,34 @@ class Records(Translator):
                 resets_at=resets_at,
                 seen_at=time,
             )
-        yield failure(time, f"{record.get('error')} {_text(record['message']['content'])}")
-
-    def _call(self, tool: str, arguments: Json, key: str, time: float) -> Iterator[Entry]:
-        if tool in _SHELLS:
-            yield Command(time=time, text=arguments.get("command", ""), key=key)
-            self._await(key, tool, arguments.get("command", ""))
-        elif tool in _EDITORS:
-            self._await(key, tool, arguments.get("file_path") or arguments.get("notebook_path", ""))
-        elif tool == "TaskCreate":
-            self._await(key, tool, arguments.get("subject", ""))
-        elif tool == "TaskUpdate" and str(arguments.get("taskId")) in self.tasks:
-            yield self._update_task(str(arguments["taskId"]), arguments, time)
-        elif tool == "TodoWrite":
-            yield plan_of(time, arguments["todos"], "content")
-
-    def _await(self, key: str, tool: str, subject: str) -> None:
-        self.calls[key.strip()] = [tool, subject.strip()]
-        if len(self.calls) > _REMEMBERED_CALLS:
-            del self.calls[next(iter(self.calls))]
-
-    def _result(self, result: Json, record: Json, time: float) -> Iterator[Entry]:
-        key = result["tool_use_id"]
-        tool, subject = self.calls.pop(key, ("", ""))
-        if result.get("is_error"):
-            if tool in _SHELLS and not (output := _text(result.get("content") or "")).startswith(_NEVER_RAN):
-                yield Command(time=time, text=subject, failed=True, output=output, key=key)
-        elif tool in _EDITORS and subject:
-            yield Edit(time=time, path=subject)
-        elif tool == "TaskCreate":
-            task = str(record["toolUseResult"]["task"]["id"]) if "toolUseResult" in record else key
-            self.tasks[task] = [subject, False]
-            yield self._update_task(task, {}, time)
-
-    def _update_task(self, task: str, changes: Json, time: float) -> Plan:
-        subject, done = self.tasks[task]
-        status = changes.get("status")
-        self.tasks[task] = [
-            changes.get("subject", subject).strip(),
-            status == "completed" if status else done,
-        ]
-        if status == "deleted":
-            del self.tasks[task]
-        elif len(self.tasks) > _REMEMBERED_TASKS:
-            del self.tasks[next(iter(self.tasks))]
-        todos = [{"text": text, "status": done and "completed"} for text, done in self.tasks.values()]
-        return plan_of(time, todos, "text")
+        said = f"{record.get('error')} {record.get('apiError')} {text_of(record['message']['content'])}"
+        yield Mark(time=time, kind="limit") if window else failure(time, said)
 
 
-def _is_result(head: bytes) -> bool:
-    return b'"content":[{"tool_use_id":' in head or b'"content":[{"type":"tool_result"' in head
+def _result_id(head: bytes) -> str:
+    return head.partition(_RESULT_OF)[2].partition(b'"')[0].decode(errors="replace")
+
+
+def _checksum(text: str | None) -> int:
+    return crc32((text or "").encode(errors="replace"))
 
 
 def _is_human(record: Json) -> bool:
-    is_generated = (
-        record.get("isMeta") or record.get("isCompactSummary") or record.get("promptSource") == "system"
-    )
+    is_generated = record.get("isMeta") or record.get("promptSource") == "system"
     return not is_generated and (record.get("origin") or {}).get("kind", "human") in ("human", "channel")
 
 
-def _blocks(content: Any) -> list[Json]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+def _blocks(content: Any, kind: str) -> list[Json]:
+    return [] if isinstance(content, str) else [block for block in content if block.get("type") == kind]
 
 
-def _text(content: Any) -> str:
-    return "\n".join([block["text"] for block in _blocks(content) if block.get("type") == "text"])
-
-
-def _typed(text: str) -> str:
-    """What a person typed, without what the host wrapped around it."""
-    text = without_blocks(text, _ATTACHED).strip()
-    if text.startswith(("<command-message>", "<command-name>")):
-        name, arguments = _inside(text, "command-name"), _inside(text, "command-args")
-        # Skills put their message first. Of the host's own commands, only these two carry a request.
-        is_request = text.startswith("<command-message>") or (arguments and name in ("/goal", "/plan"))
-        return f"{name} {arguments}" if is_request else ""
-    return "" if text.startswith(_NOT_TYPED) else text
+def _summary(text: str) -> str:
+    """Without the host's words around it, and the model's notes to itself before it."""
+    if text.startswith(_BEFORE_SUMMARY):
+        text = text.partition("\n")[2]
+    for trailer in _AFTER_SUMMARY:
+        text = text.partition(trailer)[0]
+    return f"\n{text}".partition("\nSummary:\n")[2] or text
 
 
 def _inside(text: str, tag: str) -> str:
@@ -223,7 +293,11 @@ def _inside(text: str, tag: str) -> str:
 
 
 def _tokens(usage: Json, key: str, time: float) -> Tokens:
-    cached = amount(usage.get("cache_read_input_tokens"))
-    fresh = amount(usage.get("input_tokens")) + amount(usage.get("cache_creation_input_tokens"))
-    output = amount(usage.get("output_tokens"))
+    """The totals leave out what an advisor model was asked along the way."""
+    advice = [step for step in usage.get("iterations") or () if step.get("type") == "advisor_message"]
+    fresh = cached = output = 0
+    for part in (usage, *advice):
+        fresh += amount(part.get("input_tokens")) + amount(part.get("cache_creation_input_tokens"))
+        cached += amount(part.get("cache_read_input_tokens"))
+        output += amount(part.get("output_tokens"))
     return Tokens(time=time, key=key, input=fresh + cached, cached_input=cached, output=output)

@@ -7,7 +7,8 @@ from itertools import islice
 
 from onward.core.record import replace
 from onward.hosts.transcripts import jsonl
-from onward.system.files import is_within, stamp
+from onward.hosts.transcripts.places import is_here, spellings
+from onward.system.files import names_in, stamp
 from onward.system.user_dirs import home
 
 TYPE_CHECKING = False
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 HOST = "claude-code"
 _SLUG_LENGTH = 200  # a longer one is cut there, and a hash added
 _QUICK_FILES = 250
-_QUICK_SESSIONS = 6
+_QUICK_SESSIONS = 50
 
 
 def sources(known: Container[str] = ()) -> Iterator[Source]:
@@ -34,20 +35,19 @@ def sources(known: Container[str] = ()) -> Iterator[Source]:
                 yield source
 
 
-def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
+def recent(
+    folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
+) -> Iterator[Source]:
     """Main sessions in or below these folders. A quick look sees only those launched at the top of one."""
-    slugs = tuple(_slug(folder) for folder in folders)
-    if quick:
-        launched = [os.path.join(_projects(), slug) for slug in slugs]
-    else:
-        launched = [path for path in _listing(_projects()) if os.path.basename(path).startswith(slugs)]
+    launched = _named_like(folders) if quick else _listing(_projects())
     paths = [path for folder in launched for path in _listing(folder, _QUICK_FILES if quick else None)]
-    found = [source for path in paths if (source := _session(path)) and source.modified >= since]
+    found = [
+        each for each in map(_session, paths) if each and each.modified >= since and each.stamp not in known
+    ]
     found.sort(key=lambda source: source.modified, reverse=True)
     for source in found[: _QUICK_SESSIONS if quick else None]:
-        # Slugs collide: /shop/old and /shop-old have the same one.
-        ran_in = _first(source.path, "cwd")
-        if any(is_within(ran_in, folder) for folder in folders):
+        # A slug proves nothing: /shop/old and /shop-old have the same one.
+        if is_here(ran_in := _first(source.path, "cwd"), folders):
             yield replace(source, folder=ran_in)
 
 
@@ -91,6 +91,18 @@ def _began(source: Source) -> float:
 
 def _projects() -> str:
     return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or home(".claude"), "projects")
+
+
+def _named_like(folders: Sequence[str]) -> list[str]:
+    """Slugs that end as these folders do: a link, or a drive's case, changes only how they start."""
+    endings = tuple(_slug(f"/{name}") for folder in folders for name in spellings(os.path.basename(folder)))
+    starts = tuple(slug for slug in map(_slug, folders) if len(slug) == _SLUG_LENGTH)
+    exact = (_slug(os.environ.get("PWD", "")), os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME"))
+    return [
+        os.path.join(_projects(), name)
+        for name in names_in(_projects())
+        if name.endswith(endings) or name.startswith(starts) or name in exact
+    ]
 
 
 def _slug(folder: str) -> str:

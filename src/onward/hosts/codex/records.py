@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from onward.core.ids import digest
-from onward.core.transcript import About, Limit, Mark, Message, Tokens
-from onward.hosts.codex.tools import Tools, is_plain_success
-from onward.hosts.transcripts.entries import failure
-from onward.hosts.transcripts.jsonl import Translator, amount
+from onward.core.transcript import About, Limit, Mark, Message, Summary, Tokens, Undo
+from onward.hosts.codex.tools import Tools
+from onward.hosts.transcripts.entries import failure, without_blocks, written_plan
+from onward.hosts.transcripts.jsonl import REMEMBERED_TURNS, Translator, amount
+from onward.hosts.transcripts.prompts import prompted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
-    from typing import Literal
 
     from onward.core.transcript import Entry, Source
     from onward.hosts.transcripts.jsonl import Json
@@ -34,13 +34,14 @@ _NOT_TYPED = (
     "<user_instructions>",
     "<hook_prompt",
     "<turn_aborted>",
-    "<subagent_notification>",
     "<user_shell_command>",
     "<user_action>",
     "<skill>",
     "# AGENTS.md instructions",
 )
-_AFTER_IDE_CONTEXT = "## My request for Codex:"
+_AFTER_CONTEXT = ("## My request for Codex:", "\n## My request:\n")
+_BEFORE_SUMMARY = "Another language model started to solve this problem"
+_ACCEPTANCE = "Implement the plan."  # what choosing "Yes, implement this plan" sends
 _COPYING_SECONDS = 2
 
 
@@ -50,14 +51,25 @@ class Records(Translator):
     def __init__(self, source: Source, memory: Json) -> None:
         super().__init__(source, memory)
         self.tools = Tools(memory)
+        self.turns: list[float] = memory.setdefault("turns", [])  # when each prompt came
 
     def wants(self, line: bytes) -> bool:
         payload = line[:_HEAD].partition(b'"payload":{')[2]
         if payload.startswith(_RESULTS):
-            is_unused = not self.tools.calls or is_plain_success(line)
+            is_unused = not self.tools.wants_result(line, successes=not self.source.words_only)
+        elif payload.startswith(b'"type":"exec_command_end"'):
+            is_unused = self.source.words_only and self.tools.passes_over_success(line)
         else:
             is_unused = payload.startswith(_UNUSED) and b'"token_usage_record"' not in line[:_HEAD]
         return not is_unused or line.find(b'{"timestamp":', 1) > 0  # two records on one line
+
+    def shortened(self, line: bytes) -> bytes:
+        """A compaction repeats the history that it keeps."""
+        if b'"type":"compacted"' in line[:_HEAD] and line.find(b'{"timestamp":', 1) < 0:
+            start, found, _ = line.partition(b',"replacement_history":')
+            if found and b'"message":' in start:
+                return start + b"}}"
+        return line
 
     def is_landmark(self, line: bytes) -> bool:
         return any(map(line[:400].__contains__, _LANDMARKS))
@@ -78,7 +90,7 @@ class Records(Translator):
         if kind == "token_usage_record":
             self.memory["itemised"] = True
             return [_tokens(payload["usage"], payload["response_id"], time)]
-        return [Mark(time=time, kind="compacted")] if kind == "compacted" else ()
+        return _compaction(payload.get("message") or "", time) if kind == "compacted" else ()
 
     def _meta(self, meta: Json, time: float) -> Iterator[Entry]:
         if "thread" not in self.memory:
@@ -118,9 +130,11 @@ class Records(Translator):
             case "item_completed":
                 return self._item(event["item"], time)
             case "user_message":
-                return [self._message("user", event["message"], time)]
+                return self._prompt(event["message"], time)
             case "agent_message":
-                return [self._message("agent", event["message"], time)]
+                return self._reply(event["message"], time)
+            case "thread_rolled_back":
+                return self._roll_back(amount(event["num_turns"]), time)
             case "task_complete" | "turn_complete" | "turn_aborted" | "error":
                 return self._turn_end(event, time)
             case "thread_name_updated":
@@ -129,19 +143,47 @@ class Records(Translator):
                 return self.tools.translate(event, time)
 
     def _item(self, item: Json, time: float) -> Iterable[Entry]:
-        if item["type"] in ("UserMessage", "AgentMessage"):
-            return [self._message("user" if item["type"] == "UserMessage" else "agent", _text(item), time)]
-        if item["type"] == "Plan":  # plan mode's proposal, in prose
-            return [self._message("agent", item["text"], time)]
+        match item["type"]:
+            case "UserMessage":
+                return self._prompt(_text(item), time)
+            case "AgentMessage":
+                return self._reply(_text(item), time)
+            case "Plan":
+                self.memory["proposed"] = True
+                return [written_plan(time, item["text"])]
         return self.tools.translate(item, time)
 
-    def _message(self, role: Literal["user", "agent"], text: str, time: float) -> Message:
-        if role == "user":
-            text = text.partition(_AFTER_IDE_CONTEXT)[2] or text
-            text = "" if text.lstrip().startswith(_NOT_TYPED) else text
-        # A subagent's prompts are its parent's words. Reverting a thread copies its records to a new file.
-        key = digest(f"{self.memory.get('thread')} {time} {role} {text[:200]}".encode(errors="replace"))
-        return Message(role="agent" if self.source.subagent else role, time=time, text=text, key=key)
+    def _prompt(self, text: str, time: float) -> Iterable[Entry]:
+        for heading in _AFTER_CONTEXT:
+            text = text.partition(heading)[2] or text
+        if text.lstrip().startswith(_NOT_TYPED):
+            return ()
+        key = self._key("user", text, time)
+        if self.source.subagent:  # its prompts are its parent's words
+            return [Message(role="agent", time=time, text=text, key=key)]
+        self.turns[:] = [*self.turns, time := self.opening(time)][-REMEMBERED_TURNS:]
+        if self.memory.pop("proposed", False) and text.strip() == _ACCEPTANCE:
+            return [written_plan(time, "", "accepted")]
+        return prompted(time, text, key)
+
+    def _reply(self, text: str, time: float) -> Iterator[Entry]:
+        self.memory["spoke"], key = time, self._key("agent", text, time)
+        before, opened, rest = f"\n{text}".partition("\n<proposed_plan>")
+        plan, _, after = rest.partition("</proposed_plan>")
+        yield Message(role="agent", time=time, text=without_blocks(before + after, ["heartbeat"]), key=key)
+        if opened:
+            self.memory["proposed"] = True
+            yield written_plan(time, plan)
+
+    def _key(self, role: str, text: str, time: float) -> str:
+        """Reverting a thread copies its records to a new file."""
+        return digest(f"{self.memory.get('thread')} {time} {role} {text[:200]}".encode(errors="replace"))
+
+    def _roll_back(self, count: int, time: float) -> Iterator[Entry]:
+        if undone := self.turns[-count:] if count else []:
+            del self.turns[-count:]
+            self.tools.end_turn()
+            yield Undo(time=self.opening(time), since=undone[0])
 
     def _turn_end(self, event: Json, time: float) -> Iterator[Entry]:
         self.tools.end_turn()
@@ -198,7 +240,14 @@ class Records(Translator):
             self.memory["folder"] = line.removesuffix("</cwd>")
             yield About(folder=self.memory["folder"])
         elif record["role"] in ("user", "assistant"):
-            yield self._message("user" if record["role"] == "user" else "agent", text, time)
+            yield from (self._prompt if record["role"] == "user" else self._reply)(text, time)
+
+
+def _compaction(summary: str, time: float) -> list[Entry]:
+    """With OpenAI's own models the summary is encrypted, and this one is empty."""
+    text = summary.partition("\n")[2] if summary.startswith(_BEFORE_SUMMARY) else summary
+    key = digest(text.encode(errors="replace"))
+    return [Mark(time=time, kind="compacted"), Summary(time=time, text=text, key=key)]
 
 
 def _text(message: Json) -> str:

@@ -6,8 +6,9 @@ import json
 import os
 import re
 
-from onward.core.transcript import Command, Edit
+from onward.core.transcript import Command, Edit, Message, ToolUse
 from onward.hosts.transcripts.entries import plan_of
+from onward.hosts.transcripts.prompts import answered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 _PATCH = "apply_patch"
+_ASK = "request_user_input"
 _PATCHED = "Success. Updated the following files:\n"
 _REMEMBERED_CALLS = 32
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
@@ -33,6 +35,21 @@ class Tools:
         self.memory = memory
         self.calls: dict[str, list[str]] = memory.setdefault("calls", {})  # call or process: [key, command]
 
+    def wants_result(self, line: bytes, *, successes: bool) -> bool:
+        """Whether a result's line is worth parsing. Results are most of a file's bytes."""
+        if (call := _call_id(line)) and call not in self.calls:
+            return False
+        if successes or not _is_plain_success(line):
+            return True
+        self.calls.pop(call, None)
+        return False
+
+    def passes_over_success(self, line: bytes) -> bool:
+        """Whether a command's end tells of success. If so, its other results go unread too."""
+        if is_success := line.rfind(b',"exit_code":0,') > 0:
+            self._stop_waiting(_call_id(line))
+        return is_success
+
     def translate(self, item: Json, time: float) -> Iterable[Entry]:
         """The entries of a response item, an event or a completed item."""
         key = str(item.get("call_id") or item.get("id") or "")
@@ -45,6 +62,8 @@ class Tools:
                 return self._run(_PATCH, key, time)
             case "custom_tool_call" if "update_plan(" in item["input"]:
                 return _scripted_plan(item["input"], time)
+            case "custom_tool_call" | "web_search_call" | "McpToolCall" | "WebSearch":
+                return [ToolUse(time=time, tool=item.get("name") or item["type"])]
             case "function_call_output" | "custom_tool_call_output" if key in self.calls:
                 return self._output(item["output"], key, time)
             case "CommandExecution" | "exec_command_end":
@@ -61,6 +80,13 @@ class Tools:
         for key in [key for key in self.calls if not key.startswith("process ")]:
             del self.calls[key]
 
+    def _stop_waiting(self, key: str) -> bool:
+        """Whether the command was awaited: as itself, as a process, or through a poll of that."""
+        waiting = [call for call, (command_key, _) in self.calls.items() if command_key == key]
+        for call in waiting:
+            del self.calls[call]
+        return bool(waiting)
+
     def _function(self, call: Json, key: str, time: float) -> Iterator[Entry]:
         name = call["name"]
         if name == _PATCH:
@@ -68,47 +94,78 @@ class Tools:
         elif name in _SHELLS:
             arguments = json.loads(call["arguments"])
             yield from self._run(_script(arguments.get("cmd") or arguments["command"]), key, time)
-        elif name == "write_stdin":
-            if running := self.calls.pop(f"process {json.loads(call['arguments'])['session_id']}", None):
-                self.calls[key] = running
         elif name == "update_plan":
             yield plan_of(time, json.loads(call["arguments"])["plan"], "step")
+        elif name == _ASK:
+            questions = json.loads(call["arguments"])["questions"]
+            asked = self.memory["asked"] = [[each["id"], each["question"]] for each in questions]
+            self.calls[key] = [key, _ASK]
+            text = "\n".join([question for _, question in asked])
+            yield Message(role="agent", time=time, text=text, key=key, kind="question")
+        else:
+            yield ToolUse(time=time, tool=name)
+            process = name == "write_stdin" and f"process {json.loads(call['arguments'])['session_id']}"
+            if process and process in self.calls:
+                self.calls[key] = self.calls.pop(process)
 
     def _run(self, command: str, key: str, time: float) -> Iterator[Entry]:
         is_patch = command.startswith(_PATCH)
         self.calls[key] = [key, _PATCH if is_patch else command]
         if len(self.calls) > _REMEMBERED_CALLS:
             del self.calls[next(iter(self.calls))]
-        if not is_patch:
-            yield Command(time=time, text=command, key=key)
+        yield ToolUse(time=time, tool=_PATCH) if is_patch else Command(time=time, text=command, key=key)
 
     def _ran(self, result: Json, key: str, time: float) -> Iterator[Entry]:
-        was_told = self.calls.pop(key, None)
-        failed = bool(result.get("exit_code")) and result.get("status") != "declined"
-        if failed or not (was_told or result["type"] == "exec_command_end"):
-            output = result.get("aggregated_output") or ""
-            yield Command(time=time, text=_script(result["command"]), failed=failed, output=output, key=key)
+        self._stop_waiting(key)
+        finished = result.get("status") != "declined" and result.get("exit_code") is not None
+        failed = finished and bool(result["exit_code"])
+        text, output = _script(result["command"]), result.get("aggregated_output") or ""
+        yield Command(time=time, text=text, failed=failed, output=output, key=key, finished=finished)
 
     def _output(self, output: Any, call: str, time: float) -> Iterator[Entry]:
         key, command = self.calls.pop(call)
         status, text = _outcome(output)
-        if process := re.search(r"running with session ID (\d+)", status):
-            self.calls[f"process {process[1]}"] = [key, command]
+        if command == _ASK:
+            yield from self._answers(text, key, time)
+        elif process := _number_after("running with session ID ", status):
+            self.calls[f"process {process}"] = [key, command]
         elif _PATCH in command and _PATCHED in text:
             lines = text.partition(_PATCHED)[2].split("\n")
             yield from (self._edit(line[2:], time) for line in lines if line.startswith(("A ", "M ", "D ")))
-        elif command != _PATCH and re.search(r"(?m)^(?:Process exited with code|Exit code:) -?[1-9]", status):
-            yield Command(time=time, text=command, failed=True, output=text, key=key)
+        elif command != _PATCH and (code := _exit_code(status)):
+            yield Command(time=time, text=command, failed=code != "0", output=text, key=key, finished=True)
+
+    def _answers(self, output: str, key: str, time: float) -> Iterator[Entry]:
+        answers = json.loads(output)["answers"] if output.startswith("{") else {}  # else it was cancelled
+        for name, question in self.memory.pop("asked", ()):
+            given = answers.get(name, {}).get("answers", ())
+            parts = [part.removeprefix("user_note: ") for part in given if part != "None of the above"]
+            yield answered(time, question, ". ".join(parts or given), f"{key} {name}")
 
     def _edit(self, path: str, time: float) -> Edit:
         return Edit(time=time, path=os.path.join(self.memory.get("folder", ""), path))
 
 
-def is_plain_success(line: bytes) -> bool:
-    """Whether a result's line tells of a command that passed and patched nothing: most of a file's bytes."""
+def _call_id(line: bytes) -> str:
+    return line[:300].partition(b'"call_id":"')[2].partition(b'"')[0].decode(errors="replace")
+
+
+def _is_plain_success(line: bytes) -> bool:
+    """Whether a result's line tells of a command that passed and patched nothing."""
     status = line.find(b"\\nProcess ", 0, 2000)
     is_success = status > 0 and line.startswith(b"\\nProcess exited with code 0\\n", status)
     return is_success and line.find(b"Success. Updated", status, status + 200) < 0
+
+
+def _exit_code(status: str) -> str:
+    return _number_after("Process exited with code ", status) or _number_after("Exit code: ", status)
+
+
+def _number_after(words: str, status: str) -> str:
+    """On the last such line, since an earlier one may quote the command."""
+    _, found, rest = status.rpartition(words)
+    number = rest.partition("\n")[0].strip()
+    return number if found and number.lstrip("-").isdigit() else ""
 
 
 def _script(command: Any) -> str:

@@ -10,6 +10,7 @@ from onward.core.record import replace
 from onward.core.transcript import About
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import cleaned
+from onward.hosts.transcripts.places import is_here
 from onward.system import files
 from onward.system.user_dirs import home
 
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
     from onward.hosts.transcripts.jsonl import Json
 
 HOST = "codex"
-_QUICK_FILES = 10
+_QUICK_FILES = 50
+_QUICK_OPENED = 20
 _LATER_FILES = 40
 _TITLE_BYTES = 1 << 20
 
@@ -31,12 +33,17 @@ def sources(known: Container[str] = ()) -> Iterator[Source]:
     return filter(None, (_source(path) for path in _all_rollouts() if files.stamp(path) not in known))
 
 
-def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
+def recent(
+    folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
+) -> Iterator[Source]:
     """Main sessions in or below these folders. A quick look sees only the last few begun on this machine."""
-    for path in islice(_rollouts(_home("sessions")), _QUICK_FILES if quick else None):
-        file = jsonl.source_at(path, HOST, "")
-        source = _source(path) if file and file.modified >= since else None
-        if source and not source.subagent and any(files.is_within(source.folder, at) for at in folders):
+    paths = islice(_rollouts(_home("sessions")), _QUICK_FILES if quick else None)
+    found = filter(None, (jsonl.source_at(path, HOST, "") for path in paths))
+    changed = [file for file in found if file.modified >= since and file.stamp not in known]
+    changed.sort(key=lambda file: file.modified, reverse=True)
+    for file in changed[: _QUICK_OPENED if quick else None]:
+        source = _source(file.path)
+        if source and not source.subagent and is_here(source.folder, folders):
             yield source
 
 
@@ -134,7 +141,7 @@ def _title(source: Source) -> list[Entry]:
 @lru_cache(maxsize=1)
 def _latest_titles(path: str, stamp: str) -> bytes:
     try:
-        with open(path, "rb") as file:
+        with files.open_file(path) as file:
             file.seek(max(os.path.getsize(path) - _TITLE_BYTES, 0))
             return file.read(_TITLE_BYTES)
     except OSError:

@@ -10,6 +10,7 @@ from onward.core.transcript import About, Batch
 from onward.hosts.gemini_cli.folders import home
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import MISSHAPEN, translated, with_subagent_edits
+from onward.hosts.transcripts.places import is_here
 from onward.system import files
 
 TYPE_CHECKING = False
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from onward.core.transcript import Entry, Source
 
 HOST = "gemini-cli"
-_QUICK_FILES = 12
+_QUICK_FILES = 30
 _MAX_WHOLE_FILE = 64 << 20
 
 
@@ -32,15 +33,18 @@ def sources(known: Container[str] = ()) -> Iterator[Source]:
         yield from subagents(source)
 
 
-def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
+def recent(
+    folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
+) -> Iterator[Source]:
     """Main sessions in or below these folders. A quick look sees only the last few to have started."""
     paths = [
         (path, launched)
         for slug, launched in _launch_folders().items()
-        if any(files.is_within(launched, folder) for folder in folders)
+        if is_here(launched, folders)
         for path in _session_files(slug)[-_QUICK_FILES if quick else 0 :]
     ]
-    yield from _sessions(paths, since)
+    found = sorted(_sessions(paths, since), key=lambda source: source.modified, reverse=True)
+    return (source for source in found if source.stamp not in known)
 
 
 def locate(session: str, path: str) -> Source | None:
@@ -127,7 +131,7 @@ def _sessions(paths: Iterable[tuple[str, str]], since: float = 0) -> list[Source
 
 def _session_id(path: str) -> str:
     """Both layouts start with it, and the file's name holds only a part."""
-    with open(path, "rb") as file:
+    with files.open_file(path) as file:
         return file.read(200).partition(b'"sessionId"')[2].split(b'"')[1].decode(errors="replace")
 
 

@@ -20,7 +20,9 @@ def sources(known: Container[str] = ()) -> Iterator[Source]:
         yield from _sources(agent, known=known)
 
 
-def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
+def recent(
+    folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
+) -> Iterator[Source]:
     """Main sessions active since then. A hook cannot wait for SQLite to load just in case."""
     return main_sessions(() if quick else sources(), folders, since)
 

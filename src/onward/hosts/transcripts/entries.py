@@ -20,7 +20,7 @@ from onward.core.transcript import (
     ToolUse,
     WrittenPlan,
 )
-from onward.system.files import is_within
+from onward.hosts.transcripts.places import is_here
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,9 +50,10 @@ _TEXT_FIELDS: dict[type, tuple[str, ...]] = {
     WrittenPlan: ("title", "text", "file"),
 }
 _OUT_OF_ALLOWANCE = (
-    r"(?i)\b429\b|(?:rate|usage).limit|(?<!context )limit reached|too.many.requests|quota"
-    r"|resource.exhausted|(?:hit|exhausted) your"
+    r"(?i)(?<!not your )usage.limit|(?<!context )(?<!rate )limit reached|quota|(?:hit|exhausted) your"
+    r"|out of (?:extra )?usage"
 )
+_THROTTLED = r"(?i)\b429\b|rate.limit|too.many.requests|resource.exhausted|not your usage limit"
 _OWN_TAG = r"<(onward-[a-z]+)>"
 # In command position only: `cd onward && make` and `grep onward save.py` are the user's work.
 _OWN_COMMAND = (
@@ -78,7 +79,9 @@ def translated(
 
 def failure(time: float, said: str) -> Mark:
     """The mark of a turn that ended with this error from the model's provider."""
-    return Mark(time=time, kind="limit" if re.search(_OUT_OF_ALLOWANCE, said) else "error")
+    if re.search(_OUT_OF_ALLOWANCE, said):
+        return Mark(time=time, kind="limit")
+    return Mark(time=time, kind="throttled" if re.search(_THROTTLED, said) else "error")
 
 
 def cleaned(entries: Iterable[Entry]) -> list[Entry]:
@@ -101,6 +104,8 @@ def cleaned(entries: Iterable[Entry]) -> list[Entry]:
 def without_blocks(text: str, tags: Iterable[str]) -> str:
     """Remove each `<tag>…</tag>`. An unclosed tag that ends its line was cut short; any other stays."""
     for tag in tags:
+        if "<" not in text:
+            break
         before, *pieces = text.split(f"<{tag}>")
         kept = [before]
         for piece in pieces:
@@ -121,18 +126,16 @@ def _without_own_blocks(text: str) -> str:
 def _trim_command(command: Command) -> None:
     """Keep what runs before onward does. Its arguments and output would echo handoffs and search results."""
     if "onward" in command.text and (own := re.search(_OWN_COMMAND, command.text)):
-        command.text, command.failed = command.text[: own.start()].rstrip(" \t\n;&|"), False
+        command.text = command.text[: own.start()].rstrip(" \t\n;&|")
+        command.failed, command.output = False, ""
     command.text = command.text.strip()
-    if not command.failed:
-        command.output = ""
-    elif len(output := _without_own_blocks(command.output)) <= KEPT_OUTPUT:
-        command.output = output
-    else:
-        command.output = _both_ends(output)
+    command.output = both_ends(_without_own_blocks(command.output))
 
 
-def _both_ends(output: str) -> str:
-    """Whole lines or, of a long opening line, whole words: no secret is cut in two and missed."""
+def both_ends(output: str) -> str:
+    """A long text's ends, in whole lines or whole words: no secret is cut in two and missed."""
+    if len(output) <= KEPT_OUTPUT:
+        return output
     start, end = output[: KEPT_OUTPUT // 2], output[-KEPT_OUTPUT // 2 :]
     lines, _, rest = start.rpartition("\n")
     opening = start.rpartition(" ")[0] if len(rest) > len(lines) else lines
@@ -149,8 +152,7 @@ def _mend_texts(record: object) -> None:
 def main_sessions(sources: Iterable[Source], folders: Sequence[str], since: float) -> Iterator[Source]:
     """Those that are not a subagent's, and were active since then in or below these folders."""
     for source in sources:
-        is_here = any(is_within(source.folder, folder) for folder in folders)
-        if is_here and source.modified >= since and not source.subagent:
+        if source.modified >= since and not source.subagent and is_here(source.folder, folders):
             yield source
 
 

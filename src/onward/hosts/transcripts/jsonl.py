@@ -10,7 +10,7 @@ import zlib
 from datetime import datetime
 
 from onward.core.transcript import Batch, Source
-from onward.hosts.transcripts.entries import translated
+from onward.hosts.transcripts.entries import both_ends, translated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,11 +23,13 @@ if TYPE_CHECKING:
 
 MAX_LINE = 8 << 20
 BATCH_BYTES = 4 << 20
+REMEMBERED_TURNS = 100  # how far back an undo can reach
 SKIM_OPENING = 128 << 10
 SKIM_ENDING = 384 << 10
 SKIM_LANDMARKS = 4 << 20
 
 _CHUNK = 64 << 10
+_BULKY = 4 << 10
 _FINGERPRINTED = 1024
 _SALVAGE_ATTEMPTS = 16
 _decode = json.JSONDecoder(strict=False).raw_decode
@@ -44,6 +46,10 @@ class Translator:
         """Whether a line is worth parsing. Say yes when in doubt."""
         return True
 
+    def shortened(self, line: bytes) -> bytes:
+        """A wanted line without any bulk that is of no use, still as JSON."""
+        return line
+
     def is_landmark(self, line: bytes) -> bool:
         """Whether a line may hold a request or a plan, which a skim looks further back for."""
         return False
@@ -59,8 +65,16 @@ class Translator:
         except (TypeError, ValueError, OverflowError, OSError):
             moment = 0
         if 0 < moment < 1 << 33:
-            self.memory["time"] = moment
+            opened = self.memory.get("opened", 0)
+            self.memory["time"] = opened if opened - 1 < moment < opened else moment
         return self.memory.get("time", self.source.modified)  # type: ignore[no-any-return]
+
+    def opening(self, time: float) -> float:
+        """A prompt's time, moved past `memory["spoke"]` if the clock has not: an undo divides by time."""
+        if time <= self.memory.get("spoke", 0) < time + 1:
+            time = self.memory["time"] = self.memory["opened"] = round(self.memory["spoke"] + 0.001, 6)
+        self.memory["spoke"] = time
+        return time
 
 
 def source_at(path: str, host: str, session: str, *, folder: str = "", subagent: str = "") -> Source | None:
@@ -164,8 +178,11 @@ def amount(value: Any) -> int:
 
 
 def _translate(line: bytes, wants: Callable[[bytes], bool], translator: Translator, into: list[Entry]) -> int:
-    if line.startswith(b'{"') and line.endswith((b"}\n", b"}\r\n")) and not wants(line):
-        return 0
+    if line.startswith(b'{"') and line.endswith((b"}\n", b"}\r\n")):
+        if not wants(line):
+            return 0
+        if len(line) > _BULKY:
+            line = translator.shortened(line)
     found, damaged = parse(line)
     entries, skipped = translated(found, translator.translate)
     into += entries
@@ -221,7 +238,7 @@ def _storable(value: Any) -> Any:
         return {key: _storable(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_storable(item) for item in value]
-    return redact(value) if isinstance(value, str) else value
+    return both_ends(redact(value)) if isinstance(value, str) else value
 
 
 def _resume(path: str, cursor: str) -> tuple[int, list[int], Json] | None:

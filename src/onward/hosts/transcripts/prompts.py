@@ -1,0 +1,82 @@
+"""Telling a person's words from what hosts, and the apps that drive them, put in a prompt's place."""
+
+from __future__ import annotations
+
+from onward.core.transcript import Mark, Message
+from onward.hosts.transcripts.entries import without_blocks, written_plan
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from onward.core.transcript import Entry, MessageKind
+
+_ATTACHED = (
+    "system-reminder",
+    "system_instruction",  # Conductor's, like the next
+    "system-instruction",
+    "ide_opened_file",
+    "ide_selection",
+    "ide_diagnostics",
+)
+_GENERATED = (
+    "<heartbeat>",
+    "<task-notification>",
+    "<teammate-message",
+    "<subagent_notification>",
+    "<scheduled-task",
+    "<goal_context>",
+    "<codex_internal_context",
+    "Base directory for this skill:",
+    "## Code review guidelines:",
+    "Review the current code changes (staged, unstaged, and untracked files)",
+    "Review the code changes against the base branch '",
+    "Review the code changes introduced by commit ",
+)
+_BEFORE_PLAN = (
+    "Implement the following plan:\n",
+    "PLEASE IMPLEMENT THIS PLAN:\n",
+    "A previous agent produced the plan below to accomplish the user",
+)
+_AFTER_PLAN = "If you need specific details from before exiting plan mode"
+_FEEDBACK = "\nUser feedback on this plan:"
+
+
+def prompted(
+    time: float, text: str, key: str, kind: MessageKind = "said", plan_file: str = ""
+) -> Iterator[Entry]:
+    """What a prompt holds: a person's words, a plan that they accepted, or a start that nobody typed."""
+    text = without_blocks(text, _ATTACHED).strip()
+    if text.startswith(_BEFORE_PLAN):
+        plan, _, feedback = text.partition("\n")[2].partition(_FEEDBACK)
+        yield written_plan(time, plan.partition(_AFTER_PLAN)[0], "accepted", plan_file)
+        yield Message(role="user", time=time, text=feedback, key=key)
+    elif name := _skill_called(text):
+        yield commanded(time, name, text.removeprefix(name), key)
+    elif not text.startswith(_GENERATED):
+        yield Message(role="user", time=time, text=text, key=key, kind=kind)
+    elif kind != "queued":
+        yield Mark(time=time, kind="woken")
+
+
+def commanded(time: float, name: str, arguments: str, key: str) -> Entry:
+    """A slash command or a skill that starts a turn. Only its arguments are the person's words."""
+    if arguments.strip():
+        return Message(role="user", time=time, text=arguments, key=key, kind="command", about=name)
+    return Mark(time=time, kind="woken")
+
+
+def answered(time: float, question: str, answer: str, key: str) -> Message:
+    """The user's answer to a question that the agent asked through a tool."""
+    answer = answer.replace(" (Recommended)", "")
+    return Message(role="user", time=time, text=answer, key=key, kind="answer", about=question)
+
+
+def _skill_called(text: str) -> str:
+    """The `/name` or `$name` that opens a prompt. With words after it, `/tmp` and `$x` are no such thing."""
+    if not text.startswith(("/", "$", "[$")):
+        return ""
+    word = text.split(maxsplit=1)[0]
+    name = word.lstrip("[")[1:].partition("](")[0]  # Codex's app links a skill's name to its file
+    is_name = name.islower() and name.replace("-", "").replace(":", "").isalnum()
+    return word if is_name and (word == text or not name.isalnum() or word[0] == "[") else ""
