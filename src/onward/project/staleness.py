@@ -1,28 +1,31 @@
-"""What has happened since each note was written. Runs git at most once, and not at all if nothing moved."""
+"""What has happened since each note was written. Runs git only when HEAD has moved."""
 
 from __future__ import annotations
 
 import os
+import time
 
 from onward.core.briefing.inputs import Drift
 from onward.core.errors import OnwardError
 from onward.core.ids import digest
-from onward.core.record import Record
+from onward.core.record import replace
 from onward.core.state import applies_to
 from onward.core.text import count
 from onward.core.times import DAY
 from onward.project import cache
 from onward.project.git.refs import Refs
-from onward.project.store.handoff_files import name_of
+from onward.project.standing import standing
+from onward.project.store import load_state
 from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Sequence
+    from typing import Any
 
+    from onward.core.standing import Standing
     from onward.core.state import Note
     from onward.project.git.commits import Commits
-    from onward.project.git.refs import Head
     from onward.project.root import Project
 
 _NAMED_FILES = 2
@@ -30,84 +33,54 @@ _NAMED_FILES = 2
 _COMPARED_BYTES = 1 << 20
 
 
-class _Moved(Record):
-    commits: int = 0
-    or_more: bool = False
-    merged: bool = False
-    is_known: bool = False  # this clone has the note's commit
-
-
-def assess(project: Project, notes: Sequence[Note]) -> dict[str, Drift]:
+def assess(project: Project, notes: Sequence[Note], stands: Standing | None = None) -> dict[str, Drift]:
     """Each note's drift, by id. Files are compared by content: committing a note's edits is not drift."""
     if not notes:
         return {}
-    finder = _DriftFinder(project, notes)
+    finder = _DriftFinder(project, stands or standing(project, load_state(project).state, time.time()))
     drift = {note.id: finder.drift(note) for note in notes}
     finder.keep()
     return drift
 
 
 class _DriftFinder:
-    def __init__(self, project: Project, notes: Sequence[Note]) -> None:
+    def __init__(self, project: Project, stands: Standing) -> None:
         self.project = project
-        self.refs = Refs(project)
-        self.head: Head = self.refs.head()
-        self.default = self.refs.default_branch()
-        self.notes = notes
-        branches = {self.default, *(note.branch for note in notes)}
-        self.tips: Mapping[str, list[str]] = {branch: self.refs.tips(branch) for branch in branches}
+        self.stands = stands
+        self.head = Refs(project).head()
+        self.endings = {note.id: ended.how for ended in stands.ended for note in ended.notes}
         self.commits: Commits | None = None
-        self.cached: dict[str, list[object]] = cache.DRIFT.read(project) or {}
-        self.used: dict[str, list[object]] = {}
+        self.cached: dict[str, list[Any]] = cache.DRIFT.read(project) or {}
+        self.used: dict[str, list[Any]] = {}
 
     def drift(self, note: Note) -> Drift:
-        is_elsewhere = not applies_to(note, self.head.branch)
-        is_side_branch = is_elsewhere and note.branch != self.default and bool(self.project.git_dir)
-        moved = self._moved(note, is_side_branch)
-        merged = is_side_branch and (moved.merged or self._work_is_here(note))
-        if is_side_branch and not merged:  # this work tree says nothing of that branch's files
-            return Drift() if self.tips[note.branch] else self._without_branch(note, moved)
-        now = {file.path: self._fingerprint(file.path) for file in note.files}
-        changed = [file.path for file in note.files if now[file.path] != file.fingerprint]
-        reasons = [
-            f"{moved.commits}+ commits"
-            if moved.or_more
-            else count(moved.commits, "commit")
-            if moved.commits
-            else "",
-            _files_phrase([path for path in changed if now[path]], "changed"),
-            _files_phrase([path for path in changed if not now[path]], "deleted"),
-            f"branch {note.branch} merged" if merged else "",
-        ]
-        return Drift(
-            reasons=list(filter(None, reasons)), commits=moved.commits, changed=changed, merged=merged
-        )
+        ending = self.endings.get(note.id)
+        if ending == "gone":
+            return Drift(reasons=[f"branch {note.branch} gone"], gone=True)
+        if ending == "merged":
+            return self._of_files(note, Drift(merged=True), last=f"branch {note.branch} merged")
+        if note.branch in self.stands.absent:
+            return Drift(reasons=[f"branch {note.branch} gone, or never pushed"], absent=True)
+        if self.project.git_dir and not applies_to(note, self.head.branch, self.stands.default_branch):
+            return Drift()  # this work tree says nothing of that branch's files
+        number, or_more = self._commits_since(note)
+        commits = f"{number}+ commits" if or_more else count(number, "commit") if number else ""
+        return self._of_files(note, Drift(commits=number), first=commits)
 
     def keep(self) -> None:
         if any(self.cached.get(key) != value for key, value in self.used.items()):
             cache.DRIFT.write(self.project, self.used)
 
-    def _without_branch(self, note: Note, moved: _Moved) -> Drift:
-        """A note that sync brought may be about a branch that lives on, unpushed, on another machine."""
-        name = name_of(note.id)
-        was_here = (note.ahead and moved.is_known) or any(
-            os.path.exists(os.path.join(root, ".onward", "handoffs", name))
-            for root in self.project.work_trees()
-        )
-        if was_here:
-            return Drift(reasons=[f"branch {note.branch} gone"], gone=True)
-        return Drift(reasons=[f"branch {note.branch} gone, or never pushed"], absent=True)
-
-    def _work_is_here(self, note: Note) -> bool:
-        """Whether the default branch holds the very edits that the note was about, as after a squash."""
-        work = [file for file in note.files if file.changed]
-        was_committed = note.ahead or self.tips[note.branch][:1] != [note.commit]
-        return (
-            bool(work)
-            and was_committed
-            and self.head.branch == self.default
-            and all(self._fingerprint(file.path) == file.fingerprint for file in work)
-        )
+    def _of_files(self, note: Note, drift: Drift, *, first: str = "", last: str = "") -> Drift:
+        now = {file.path: self._fingerprint(file.path) for file in note.files}
+        changed = [file.path for file in note.files if now[file.path] != file.fingerprint]
+        reasons = [
+            first,
+            _files_phrase([path for path in changed if now[path]], "changed"),
+            _files_phrase([path for path in changed if not now[path]], "deleted"),
+            last,
+        ]
+        return replace(drift, reasons=list(filter(None, reasons)), changed=changed)
 
     def _fingerprint(self, path: str) -> str:
         key, stamp = f"file {path}", files.stamp(os.path.join(self.project.root, path))
@@ -115,53 +88,23 @@ class _DriftFinder:
         self.used[key] = known if known and known[0] == stamp else [stamp, fingerprint(self.project, path)]
         return str(self.used[key][1])
 
-    def _moved(self, note: Note, is_side_branch: bool) -> _Moved:
-        if (
-            not self.head.commit
-            or note.time is None
-            or (note.commit == self.head.commit and not is_side_branch)
-        ):
-            return _Moved()
-        inputs = [
-            self.head.commit,
-            *((self.tips[self.default], self.tips[note.branch]) if is_side_branch else ()),
-        ]
+    def _commits_since(self, note: Note) -> tuple[int, bool]:
+        head = self.head.commit
+        if not head or note.time is None or note.commit == head:
+            return 0, False
         known = self.cached.get(note.id)
-        if known and known[0] == inputs and isinstance(known[1], dict):
-            moved = _Moved(**known[1])
-        elif commits := self._commits():
+        if not known or known[0] != head:
+            from onward.project.git.commits import Commits
+
+            if self.commits is None:
+                self.commits = Commits(self.project, head)
+            if not self.commits:
+                return 0, False
             # A row's time may be only a date, and that day's commits may well have come before it.
             moment = note.time + (DAY if "T" not in (note.timestamp or "") else 0)
-            number, or_more = commits.since(note.commit, moment, self.head.commit)
-            moved = _Moved(
-                commits=number,
-                or_more=or_more,
-                is_known=note.commit in commits,
-                merged=is_side_branch and self._landed(note, commits),
-            )
-        else:
-            return _Moved()
-        self.used[note.id] = [inputs, vars(moved)]
-        return moved
-
-    def _landed(self, note: Note, commits: Commits) -> bool:
-        tip = (self.tips[note.branch] or [note.commit])[0]
-        # A branch with no commits of its own is in the default branch too, but nothing was merged.
-        has_work = note.ahead or (tip != note.commit and not self.refs.only_followed(note.branch))
-        return has_work and any(
-            commits.contains(target, tip) or commits.has_copy_of(target, tip)
-            for target in self.tips[self.default]
-        )
-
-    def _commits(self) -> Commits:
-        from onward.project.git.commits import Commits
-
-        if self.commits is None:
-            tips = [tip for tips in self.tips.values() for tip in tips]
-            self.commits = Commits(
-                self.project, [self.head.commit, *tips, *(note.commit for note in self.notes)]
-            )
-        return self.commits
+            known = [head, *self.commits.since(note.commit, moment)]
+        self.used[note.id] = known
+        return known[1], known[2]
 
 
 def _files_phrase(paths: Sequence[str], verb: str) -> str:

@@ -51,8 +51,18 @@ def run(
 
 def ask(folder: str, *arguments: str, timeout: float = 5) -> str:
     """Git's answer as text, or nothing if it has none. For evidence that onward can do without."""
-    answer = programs.output_of(["git", "-C", folder, *arguments], _environment(), timeout) or b""
-    return answer.decode(errors="replace").rstrip("\n")
+    return answer(folder, *arguments, timeout=timeout) or ""
+
+
+def answer(folder: str, *arguments: str, timeout: float = 5) -> str | None:
+    """Like `ask`, where an empty answer means something: None if git failed."""
+    printed = programs.output_of(["git", "-C", folder, *arguments], _environment(), timeout)
+    return None if printed is None else printed.decode(errors="replace").rstrip("\n")
+
+
+def is_hash(text: str) -> bool:
+    """Whether the text can only be a commit's id. A handoff may come from anywhere, and hold an option."""
+    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
 
 
 def _environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:

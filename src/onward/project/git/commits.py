@@ -1,13 +1,15 @@
-"""A repository's recent commits, from one run of git."""
+"""How far HEAD has moved since a commit. One run of git serves every commit in HEAD's recent history."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-
 from onward.core.record import Record
 from onward.project import git
-from onward.project.root import Project
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from onward.project.root import Project
 
 WINDOW = 300
 
@@ -15,68 +17,55 @@ WINDOW = 300
 class Commit(Record):
     """One commit. A rebase or cherry-pick keeps its time and subject."""
 
-    tree: str
     parents: Sequence[str]
     time: int
     subject: str
 
 
 class Commits:
-    """The newest commits that some tips lead to."""
+    """The newest commits that HEAD leads to."""
 
-    def __init__(self, project: Project, tips: Iterable[str]) -> None:
-        # A handoff may come from anywhere, so only a hash becomes an argument.
-        hashes = {tip for tip in tips if len(tip) in (40, 64) and not tip.strip("0123456789abcdef")}
-        options = ("--ignore-missing", f"--max-count={WINDOW}", "--format=%T %at %P%x00%s")
-        lines = git.ask(project.root, "rev-list", *options, *sorted(hashes), "--", timeout=2).split("\n")
-        self._commits: dict[str, Commit] = {}
-        self._reached: dict[str, set[str]] = {}
-        for header, line in zip(lines[::2], lines[1::2], strict=False):
-            facts, _, subject = line.partition("\0")
-            tree, time, *parents = facts.split()
-            commit = Commit(tree=tree, parents=parents, time=int(time), subject=subject)
-            self._commits[header.removeprefix("commit ")] = commit
+    def __init__(self, project: Project, head: str) -> None:
+        self._root, self._head = project.root, head
+        self._recent = self._list(head)
+        self._apart: dict[str, dict[str, Commit]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._commits)
+        return bool(self._recent)
 
-    def __contains__(self, commit: str) -> bool:
-        return commit in self._commits
-
-    def since(self, commit: str, moment: float, head: str) -> tuple[int, bool]:
+    def since(self, commit: str, moment: float) -> tuple[int, bool]:
         """How many commits HEAD has gained since it was at that commit, and whether there may be more."""
-        if commit in self._commits:
-            return self._beyond(head, commit), False
+        if commit in self._recent:
+            return len(self._recent) - len(self._reach(commit)), False
+        if commit not in self._apart:
+            self._apart[commit] = self._list(commit, "--not", self._head) if git.is_hash(commit) else {}
+        if theirs := self._apart[commit]:  # rebased since, or on another branch
+            forks = [parent for each in theirs.values() for parent in each.parents if parent in self._recent]
+            shared = self._reach(*forks)
+            gained = [(each.time, each.subject) for key, each in self._recent.items() if key not in shared]
+            for each in theirs.values():
+                if (each.time, each.subject) in gained:
+                    gained.remove((each.time, each.subject))
+            if forks:
+                return len(gained), False
         # Rewritten and pruned, never fetched, or older than the window: times have to do.
-        known = self._reach(head)
-        newer = sum(self._commits[key].time >= int(moment) for key in known)
-        return newer, bool(commit) and newer == len(known)
+        newer = sum(each.time >= int(moment) for each in self._recent.values())
+        return newer, bool(commit) and newer == len(self._recent)
 
-    def contains(self, tip: str, commit: str) -> bool:
-        """Whether the commit is in the tip's history."""
-        return commit in self._reach(tip)
+    def _list(self, *revisions: str) -> dict[str, Commit]:
+        options = ("--ignore-missing", f"--max-count={WINDOW}", "--format=%at %P%x00%s")
+        lines = git.ask(self._root, "rev-list", *options, *revisions, "--", timeout=2).split("\n")
+        commits = {}
+        for header, line in zip(lines[::2], lines[1::2], strict=False):
+            facts, _, subject = line.partition("\0")
+            time, *parents = facts.split()
+            commits[header.removeprefix("commit ")] = Commit(parents=parents, time=int(time), subject=subject)
+        return commits
 
-    def has_copy_of(self, tip: str, commit: str) -> bool:
-        """Whether a rebase, cherry-pick or squash has brought all of that commit's work into the tip."""
-        if commit not in self._commits or self.contains(tip, commit):
-            return False
-        trees = {self._commits[key].tree for key in self._reach(tip) - self._reach(commit)}
-        return self._commits[commit].tree in trees or not self._beyond(commit, tip)
-
-    def _beyond(self, tip: str, other: str) -> int:
-        """How many of the tip's commits the other lacks, not counting those that it has copies of."""
-        ours, theirs = self._reach(tip), self._reach(other)
-        return (self._identities(ours - theirs) - self._identities(theirs - ours)).total()
-
-    def _identities(self, keys: set[str]) -> Counter[tuple[int, str]]:
-        return Counter((self._commits[key].time, self._commits[key].subject) for key in keys)
-
-    def _reach(self, tip: str) -> set[str]:
-        if tip not in self._reached:
-            reached, waiting = set(), [tip]
-            while waiting:
-                if (key := waiting.pop()) in self._commits and key not in reached:
-                    reached.add(key)
-                    waiting.extend(self._commits[key].parents)
-            self._reached[tip] = reached
-        return self._reached[tip]
+    def _reach(self, *tips: str) -> set[str]:
+        reached, waiting = set(), list(tips)
+        while waiting:
+            if (key := waiting.pop()) in self._recent and key not in reached:
+                reached.add(key)
+                waiting.extend(self._recent[key].parents)
+        return reached

@@ -10,14 +10,13 @@ from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from onward.core.renames import Rename
     from onward.core.state import State
     from onward.project.root import Project
 
-_BRANCHES = "refs/heads/"
+BRANCHES = "refs/heads/"
+TRUNK_NAMES = ("main", "master", "trunk", "develop", "dev", "development")
 _REMOTES = "refs/remotes/"
-_RENAMED = f"\tBranch: renamed {_BRANCHES}"
-# The last thousand or so moves of HEAD.
+# The last thousand or so moves.
 _LOG_BYTES = 200_000
 
 
@@ -28,66 +27,128 @@ class Head(Record):
     commit: str = ""
 
 
+class Move(Record):
+    """One entry of a reflog."""
+
+    commit: str
+    time: int
+    message: str
+
+
 class Refs:
     """A repository's branches at one moment."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
+        self._is_reftable = bool(project.git_dir) and os.path.isdir(f"{project.common_dir}/reftable")
         self._listed: str | None = None
+        self._remotes: list[str] | None = None
 
     def head(self) -> Head:
         """What is checked out. During a rebase, the branch is the one being rebased."""
         git_dir = self._project.git_dir
         if not git_dir:
             return Head()
-        target = _read(git_dir, "HEAD")
-        if self._is_reftable():
-            branch = git.ask(self._project.root, "symbolic-ref", "-q", "HEAD").removeprefix(_BRANCHES)
-            return Head(
-                branch=branch, commit=git.ask(self._project.root, "rev-parse", "-q", "--verify", "HEAD")
-            )
+        target = self._reftable_head() if self._is_reftable else _read(git_dir, "HEAD")
         if target.startswith("ref: "):
-            return Head(branch=target[5:].removeprefix(_BRANCHES), commit=self._resolve(target[5:]))
+            return Head(branch=target[5:].removeprefix(BRANCHES), commit=self._resolve(target[5:]))
         rebased = _read(git_dir, "rebase-merge/head-name") or _read(git_dir, "rebase-apply/head-name")
-        return Head(branch=rebased[len(_BRANCHES) :] if rebased.startswith(_BRANCHES) else "", commit=target)
+        return Head(branch=rebased[len(BRANCHES) :] if rebased.startswith(BRANCHES) else "", commit=target)
 
     def default_branch(self) -> str:
-        """The branch that origin calls its default, else the first of the usual names that exists."""
+        """The branch that a remote calls its default, else one of the usual names, else the first one made."""
         if not self._project.git_dir:
             return ""
-        pointer = _read(self._project.common_dir, f"{_REMOTES}origin/HEAD")
-        if named := pointer.partition(f"{_REMOTES}origin/")[2]:
-            return named
-        return next((name for name in ("main", "master", "trunk", "develop") if self.tips(name)), "")
+        for remote in self.remotes():
+            named = self._points_to(f"{_REMOTES}{remote}/HEAD").removeprefix(f"{_REMOTES}{remote}/")
+            if self.tips(named):
+                return named
+        return next((name for name in TRUNK_NAMES if self.tips(name)), "") or self._first_branch()
+
+    def remotes(self) -> list[str]:
+        """The remotes' names, origin first."""
+        if self._remotes is None:
+            folder = self._project.common_dir
+            sections = _read(folder, "config").split('[remote "')[1:]
+            names = {*(each.partition('"')[0] for each in sections), *files.names_in(f"{folder}/{_REMOTES}")}
+            self._remotes = sorted(names, key=lambda name: (name != "origin", name))
+        return self._remotes
+
+    def names_of(self, branch: str) -> list[str]:
+        """The refs that a branch may have: here first, then on remotes."""
+        if not branch or not self._project.git_dir or ".." in branch:
+            return []
+        return [BRANCHES + branch, *(f"{_REMOTES}{remote}/{branch}" for remote in self.remotes())]
 
     def tips(self, branch: str) -> list[str]:
         """The commits that a branch is at: here first, then on remotes. None means that it is gone."""
-        if not branch or not self._project.git_dir or ".." in branch:
-            return []
-        remotes = {"origin", *files.names_in(os.path.join(self._project.common_dir, _REMOTES))}
-        names = [_BRANCHES + branch, *(f"{_REMOTES}{remote}/{branch}" for remote in sorted(remotes))]
-        return list(dict.fromkeys(filter(None, map(self._resolve, names))))
+        return list(dict.fromkeys(filter(None, map(self._resolve, self.names_of(branch)))))
 
-    def only_followed(self, branch: str) -> bool:
-        """Whether git's log shows that no commit was ever made on this branch here."""
-        log = _read(self._project.common_dir, f"logs/{_BRANCHES}{branch}")
-        return bool(log) and "\tcommit" not in log
+    def local_branches(self) -> list[str]:
+        """The names of this clone's branches."""
+        top = f"{self._project.common_dir}/{BRANCHES}"
+        loose = [os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names]
+        listed = [each.partition(" ")[0] for each in self._list().split(f" {BRANCHES}")[1:]]
+        return sorted({*(path[len(top) :].replace(os.sep, "/") for path in loose), *listed})
+
+    def log(self, ref: str) -> list[Move]:
+        """How a ref has moved lately, oldest first."""
+        if self._is_reftable:
+            options = ("-g", "-n1000", "--no-show-signature", "--date=unix", "--format=%H %gd%x09%gs")
+            lines = git.ask(self._project.root, "log", *options, ref, "--").split("\n")[::-1]
+            entries = [line.partition("}\t") for line in lines]
+            fields = [(left.partition(" ")[0], left.rpartition("{")[2], text) for left, _, text in entries]
+        else:
+            folder = self._project.git_dir if ref == "HEAD" else self._project.common_dir
+            lines = _read(folder, f"logs/{ref}", last=_LOG_BYTES).split("\n")
+            words = [(line.partition("\t")[0].split(" "), line.partition("\t")[2]) for line in lines]
+            fields = [(left[1], left[-2], text) for left, text in words if len(left) > 4]
+        return [
+            Move(commit=commit, time=int(time), message=text)
+            for commit, time, text in fields
+            if time.isdecimal() and git.is_hash(commit)
+        ]
+
+    def _first_branch(self) -> str:
+        """The branch that HEAD was on before its first checkout, for a trunk with a name of its own."""
+        if self._is_reftable:
+            log = "\n".join(move.message for move in self.log("HEAD"))
+        else:
+            log = _read(self._project.common_dir, "logs/HEAD", first=_LOG_BYTES)
+        before, _, after = log.partition("checkout: moving from ")
+        if "commit (initial)" not in before and "clone: from" not in before:
+            return ""
+        main_head = _read(self._project.common_dir, "HEAD").removeprefix(f"ref: {BRANCHES}")
+        name = after.partition(" ")[0] or (self.head().branch if self._is_reftable else main_head)
+        return name if self.tips(name) else ""
+
+    def _reftable_head(self) -> str:
+        root = self._project.root
+        marked = [line.split(" ")[1] for line in self._list().split("\n") if line.endswith("*")]
+        branch = marked[0] if marked else git.ask(root, "symbolic-ref", "-q", "HEAD")
+        return f"ref: {branch}" if branch else git.ask(root, "rev-parse", "-q", "--verify", "HEAD")
+
+    def _points_to(self, name: str) -> str:
+        if self._is_reftable:
+            return self._list().partition(f" {name} >")[2].partition(" ")[0]
+        return _read(self._project.common_dir, name).partition("ref: ")[2]
 
     def _resolve(self, name: str) -> str:
-        if not self._is_reftable() and (loose := _read(self._project.common_dir, name)):
-            return loose if loose.isalnum() else ""
-        if self._listed is None:
-            self._listed = f"\n{self._list()}\n"
-        end = self._listed.find(f" {name}\n")
-        return self._listed[self._listed.rfind("\n", 0, end) + 1 : end] if end >= 0 else ""
+        if not self._is_reftable and (loose := _read(self._project.common_dir, name)):
+            return loose if git.is_hash(loose) else ""
+        listed = self._list()
+        end = listed.find(f" {name} ")
+        return listed[listed.rfind("\n", 0, end) + 1 : end] if end >= 0 else ""
 
     def _list(self) -> str:
-        if self._is_reftable():
-            return git.ask(self._project.root, "for-each-ref", "--format=%(objectname) %(refname)")
-        return _read(self._project.common_dir, "packed-refs")
-
-    def _is_reftable(self) -> bool:
-        return os.path.isdir(os.path.join(self._project.common_dir, "reftable"))
+        """A line for each ref that has no file: `COMMIT NAME `, and in a reftable `>TARGET *` after that."""
+        if self._listed is None:
+            if self._is_reftable:
+                line = "--format=%(objectname) %(refname) >%(symref) %(HEAD)"
+                self._listed = git.ask(self._project.root, "for-each-ref", line, BRANCHES, _REMOTES) + "\n"
+            else:
+                self._listed = f"{_read(self._project.common_dir, 'packed-refs')}\n".replace("\n", " \n")
+        return self._listed
 
 
 def head(project: Project) -> Head:
@@ -101,30 +162,17 @@ def default_branch(project: Project) -> str:
 
 
 def following_renames(project: Project, state: State) -> State:
-    """The state as it is shown: what was saved on a branch follows it when this work tree renames it."""
-    log = _read(project.git_dir, "logs/HEAD", last=_LOG_BYTES) if project.git_dir else ""
-    if _RENAMED not in log:
-        return state
-    from onward.core.renames import with_renames
+    """See `project.standing`."""
+    from onward.project import standing
 
-    return with_renames(state, _renames(log))
+    return standing.following_renames(project, state)
 
 
-def _renames(log: str) -> list[Rename]:
-    renames = []
-    for line in log.split("\n"):
-        entry, _, names = line.partition(_RENAMED)
-        old, _, new = names.partition(f" to {_BRANCHES}")
-        if new and (when := entry.rpartition("> ")[2].partition(" ")[0]).isdecimal():
-            renames.append((int(when), old, new))
-    return list(dict.fromkeys(renames))  # git logs each one twice
-
-
-def _read(folder: str, name: str, *, last: int = 0) -> str:
+def _read(folder: str, name: str, *, first: int = -1, last: int = 0) -> str:
     try:
-        with open(os.path.join(folder, name), "rb") as file:
+        with open(f"{folder}/{name}", "rb", buffering=0) as file:
             if last:
                 file.seek(max(os.fstat(file.fileno()).st_size - last, 0))
-            return file.read().decode(errors="replace").strip()
+            return (file.read(first) or b"").decode(errors="replace").strip()
     except (OSError, ValueError):
         return ""

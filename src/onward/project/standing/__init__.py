@@ -1,0 +1,42 @@
+"""The state as it stands for a branch, now. Every view of the state comes through here."""
+
+from __future__ import annotations
+
+import time
+
+from onward.core.record import replace
+from onward.core.standing import settle
+from onward.project.git.refs import Refs
+from onward.project.git.user import user_name
+from onward.project.standing.branches import Branches
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onward.core.standing import Standing
+    from onward.core.state import State
+    from onward.project.root import Project
+
+
+def standing(project: Project, state: State, now: float, branch: str | None = None) -> Standing:
+    """What counts on a branch, by default the one checked out. While no branch moves, git does not run."""
+    if not project.git_dir:
+        return settle(state, branch or "", now, {})
+    refs = Refs(project)
+    branch = refs.head().branch if branch is None else branch
+    branches = Branches(project, refs, branch, now)
+    named = branches.survey(state)
+    has_users = any(each.user for each in named.facts.values()) or any(n.user for n in named.notes.values())
+    return replace(
+        settle(named, branch, now, branches.endings()),
+        default_branch=branches.default,
+        user=user_name(project) if has_users else "",
+        absent=branches.absent(),
+    )
+
+
+def following_renames(project: Project, state: State) -> State:
+    """Everything open, under today's branch names: what was saved on a branch follows it when it is renamed."""
+    if not project.git_dir:
+        return state
+    refs = Refs(project)
+    return Branches(project, refs, refs.head().branch, time.time()).survey(state)
