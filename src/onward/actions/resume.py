@@ -7,13 +7,17 @@ from typing import Any
 from onward.core.briefing import ranking
 from onward.core.briefing.inputs import Situation, Status
 from onward.core.briefing.render import SMALLEST_BUDGET, brief
-from onward.core.errors import UsageError
+from onward.core.briefing.unsaved import as_json
+from onward.core.errors import OnwardError, UsageError
 from onward.core.ids import short
-from onward.core.record import Record, fields, replace
-from onward.core.state import Note, OpenItem
+from onward.core.record import Record, replace
+from onward.core.standing import Ended, Standing
+from onward.core.state import Note, OpenItem, State
 from onward.core.times import to_iso
-from onward.project.root import Folder, find_project
+from onward.project.git.refs import Refs
+from onward.project.root import Folder, Project, find_project
 from onward.project.session_log import store_session
+from onward.project.staleness import assess
 from onward.project.store import load_state, load_whole_state
 from onward.runtime.gather import Gatherer, after_briefing
 from onward.runtime.identity import identify
@@ -41,6 +45,12 @@ class Resumed(Record):
     text: str
     budget: int
     opted_in: bool
+    goals: Entries = ()
+    questions: Entries = ()
+    answers: Entries = ()
+    findings: Entries = ()
+    own_rules: Sequence[str] = ()
+    ended: Entries = ()
 
 
 def resume(
@@ -51,6 +61,7 @@ def resume(
     host: str = "",
     budget: int | None = None,
     whole: bool = True,
+    branch: str = "",
 ) -> Resumed:
     """Brief a session. Reading consumes nothing, and before `init` it writes nothing in the project.
 
@@ -61,31 +72,71 @@ def resume(
     found, now = find_project(project), time.time()
     loaded = load_whole_state(found) if whole else load_state(found)
     reader = identify(found, session, now, host)
-    gatherer = Gatherer(found, loaded, reader, now, quick=False)
-    budget = budget or max(gatherer.config.budget, SMALLEST_BUDGET)
+    gatherer = Gatherer(found, loaded, reader, now, quick=False, branch=branch or None)
+    if branch:
+        _require_branch(found, gatherer.standing)
+    budget = budget or gatherer.budget
     situation = replace(gatherer.situation(None, name_project=find_project().root != found.root), agent=agent)
     briefing = brief(situation, budget)
-    if reader.id and found.is_opted_in():
+    if reader.id and not branch and found.is_opted_in():
         store_session(found, after_briefing(reader, situation, briefing))
     return Resumed(
         headline=briefing.headline,
         text=briefing.text,
         budget=budget,
         opted_in=found.is_opted_in(),
+        notes=_notes(found, situation, gatherer.standing),
         **_in_full(situation),
     )
+
+
+def _require_branch(project: Project, stands: Standing) -> None:
+    saved: list[Note | OpenItem] = [*stands.named.notes.values(), *stands.named.facts.values()]
+    refs, branch = Refs(project), stands.branch
+    if not (
+        refs.tips(branch) or branch == refs.head().branch or any(each.branch == branch for each in saved)
+    ):
+        raise OnwardError(
+            f"There is no branch {branch!r}, and nothing open was saved on one", "check the name"
+        )
+
+
+def _notes(project: Project, situation: Situation, stands: Standing) -> Entries:
+    """The notes that count, then those of ended branches, which say so."""
+    ended = [note for each in stands.ended for note in reversed(each.notes) if note.id not in situation.drift]
+    drift = {**assess(project, ended, stands), **situation.drift}
+    return [_note(note, drift[note.id].reasons) for note in (*situation.notes, *ended)]
 
 
 def _in_full(situation: Situation) -> dict[str, Any]:
     state = situation.state
     statuses = ranking.merge_statuses(state, situation.statuses)
     return {
-        "notes": [_note(note, situation.drift[note.id].reasons) for note in situation.notes],
+        "goals": [_goal(goal, state) for goal in ranking.of_kind(situation, "goal")],
         "tasks": [
-            _fact(task, name=task.name, status=task.status, reason=task.detail or None)
+            _fact(
+                task,
+                name=task.name,
+                status=task.status,
+                reason=task.detail or None,
+                goal=short(task.goal) if task.goal else None,
+            )
             for task in state.of_kind("task")
         ],
-        "constraints": [_fact(fact, text=fact.name) for fact in state.of_kind("constraint")],
+        "questions": [_fact(fact, text=fact.name) for fact in state.of_kind("question")],
+        "answers": [_fact(fact, question=fact.name, answer=fact.detail) for fact in state.of_kind("answer")],
+        "findings": [_fact(fact, text=fact.name) for fact in state.of_kind("finding")],
+        "own_rules": list(situation.own_rules),
+        "ended": [_ended(ended) for ended in situation.ended],
+        "constraints": [
+            _fact(
+                fact,
+                text=fact.name,
+                scope=fact.scope or "project",
+                until=to_iso(fact.until) if fact.until else None,
+            )
+            for fact in state.of_kind("constraint")
+        ],
         "decisions": [_fact(fact, text=fact.name) for fact in state.of_kind("decision")],
         "rejected": [
             _fact(fact, approach=fact.name, reason=fact.detail) for fact in state.of_kind("rejected")
@@ -98,7 +149,7 @@ def _in_full(situation: Situation) -> dict[str, Any]:
             for bead in ranking.open_beads(situation)
         ],
         "quotes": [{"source": quote.source, "text": quote.text} for quote in situation.quotes],
-        "unsaved": [_unsaved(fields(work)) for work in situation.recovery.unsaved],
+        "unsaved": as_json(situation.recovery),
         "recent_sessions": list(situation.recovery.recent),
         "problems": situation.problems,
     }
@@ -110,15 +161,16 @@ def _note(note: Note, stale: Sequence[str]) -> dict[str, Any]:
         "timestamp": note.timestamp,
         "agent": note.agent or None,
         "host": note.host or None,
+        "user": note.user or None,
         "summary": note.summary,
         "branch": note.branch or None,
         "stale": list(stale),
     }
 
 
-def _fact(fact: OpenItem, **content: str | None) -> dict[str, Any]:
+def _fact(fact: OpenItem, **content: object) -> dict[str, Any]:
     origin = {"timestamp": to_iso(fact.time), "agent": fact.agent or None, "branch": fact.branch or None}
-    return {"id": short(fact.id), **content, **origin}
+    return {"id": short(fact.id), **content, **origin, "user": fact.user or None}
 
 
 def _status(status: Status) -> dict[str, Any]:
@@ -130,6 +182,12 @@ def _status(status: Status) -> dict[str, Any]:
     }
 
 
-def _unsaved(work: dict[str, Any]) -> dict[str, Any]:
-    work["timestamp"] = to_iso(work.pop("time"))
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in work.items()}
+def _goal(goal: OpenItem, state: State) -> dict[str, Any]:
+    step = state.next_step(goal)
+    steps = [each.name for each in state.steps(goal)]
+    return _fact(goal, name=goal.name, done=goal.done, total=goal.total, next=step and step.name, steps=steps)
+
+
+def _ended(ended: Ended) -> dict[str, Any]:
+    items = [{"id": short(item.id), "kind": item.kind, "text": item.name} for item in ended.items]
+    return {"branch": ended.branch, "how": ended.how, "timestamp": to_iso(ended.time), "items": items}

@@ -14,15 +14,23 @@ from onward.cli.common import json_option, project_option, say, say_json
 @click.option(
     "--budget", type=int, metavar="BYTES", help="The briefing's size. Default: 3,000, or the config's."
 )
+@click.option(
+    "--branch", default="", metavar="NAME", help="Brief as for this branch, even one that has ended."
+)
 @json_option
 @project_option
-def command(agent: str, session: str, budget: int | None, as_json: bool, project: str) -> None:
+def command(agent: str, session: str, budget: int | None, branch: str, as_json: bool, project: str) -> None:
     """Print the briefing that the next session would get.
 
     It works before `init` too, and then writes nothing in the project.
     """
     resumed = resume(
-        project=project, agent=agent, session=session, budget=budget, whole=as_json or bool(budget)
+        project=project,
+        agent=agent,
+        session=session,
+        budget=budget,
+        branch=branch,
+        whole=as_json or bool(budget),
     )
     if as_json:
         say_json(resumed)

@@ -67,13 +67,17 @@ def settle(state: State, branch: str, now: float, endings: Mapping[str, Sequence
             notes[key] = note
     for key, fact in state.facts.items():
         # A goal lasts as long as any of its steps.
-        end = ended_with(fact, max(step.time for step in (fact, *state.steps(fact))) if fact.steps else fact.time)
+        end = ended_with(
+            fact, max(step.time for step in (fact, *state.steps(fact))) if fact.steps else fact.time
+        )
         if end and is_branch_work(fact):
             end.items.append(fact)
         elif _has_lapsed(fact, now):
             expired.append(fact)
         elif not fact.scope or fact.branch == branch:
-            facts[key] = replace(fact, branch="") if end and end.how == "merged" and is_knowledge(fact) else fact
+            facts[key] = (
+                replace(fact, branch="") if end and end.how == "merged" and is_knowledge(fact) else fact
+            )
     return Standing(
         state=replace(state, notes=notes, facts=facts),
         named=state,
@@ -81,6 +85,22 @@ def settle(state: State, branch: str, now: float, endings: Mapping[str, Sequence
         ended=sorted((end for end in ended.values() if end.notes or end.items), key=lambda end: -end.time),
         expired=expired,
     )
+
+
+def reopened(stands: Standing) -> Standing:
+    """With the work that was open when this branch last ended."""
+    last = next((ended for ended in stands.ended if ended.branch == stands.branch), None)
+    if not last:
+        return stands
+    live, whole = stands.state, stands.named
+    back = {*(note.id for note in last.notes), *(item.id for item in last.items)}
+    notes = {key: note for key, note in whole.notes.items() if key in live.notes or key in back}
+    facts = {
+        key: live.facts.get(key, fact)
+        for key, fact in whole.facts.items()
+        if key in live.facts or key in back
+    }
+    return replace(stands, state=replace(live, notes=notes, facts=facts))
 
 
 def is_branch_work(fact: OpenItem) -> bool:

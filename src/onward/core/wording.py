@@ -7,7 +7,7 @@ import re
 from onward.core.ids import short
 from onward.core.kinds import KINDS
 from onward.core.state import applies_to
-from onward.core.text import clip, one_line, size
+from onward.core.text import clip, count, one_line, size
 from onward.core.times import MINUTE, ago, span
 
 TYPE_CHECKING = False
@@ -16,11 +16,19 @@ if TYPE_CHECKING:
 
     from onward.core.briefing.inputs import Bead, Quote, Status
     from onward.core.handoff import Handoff, Item
-    from onward.core.state import Note, OpenItem
+    from onward.core.standing import Ended
+    from onward.core.state import Note, OpenItem, State
 
 _NEXT_STEP_OPENINGS = ("next:", "next step", "next is", "next up", "next,", ". next ", "; next ", "todo:")
 _LEFT_ANGLE = r"(?:<|＜|&(?:amp;)?(?:lt|#0*60|#x0*3c);|\\(?:u003c|x3c)|%3c)"
 _RIGHT_ANGLE = r"(?:>|＞|&(?:amp;)?(?:gt|#0*62|#x0*3e);|\\(?:u003e|x3e)|%3e)"
+# Hosts wrap what they add in tags with compound names, or in those of a chat's roles.
+_TAG = (
+    rf"(?i){_LEFT_ANGLE}(\\?/? ?(?:[a-z]{{1,30}}[-_:][\w-]{{1,40}}|system|user|human|assistant|instructions)"
+    rf"(?: [\w-]+=[^<>]{{0,200}}| ?/?)| / ?[a-z]{{1,30}}[-_][\w-]{{1,40}} ?|\|\w{{1,30}}\|){_RIGHT_ANGLE}"
+)
+# In a command, `<input_file>` is two redirections. These could only be tags.
+_TAG_IN_A_COMMAND = r"(?i)briefing|reminder|<\|\w+\|>|</ ?[\w:-]+ ?>|<(?:system|\w*_?instructions)>"
 
 
 def author(note: Note | Handoff) -> str:
@@ -46,8 +54,8 @@ def inert(text: str) -> str:
     if "briefing" in text.lower():
         ours = rf"(?i){_LEFT_ANGLE}[\\/ ]{{0,9}}onward\W?briefing(?: ?{_RIGHT_ANGLE})?|onward-briefing"
         text = re.sub(ours, "[briefing tag]", text)
-    if "<" in text:
-        text = re.sub(r"<(/?[A-Za-z]{1,30}[-_][\w-]{1,30})>", r"‹\1›", text)
+    if "<" in text or "＜" in text or "lt;" in text:
+        text = re.sub(_TAG, r"‹\1›", text)
     return text
 
 
@@ -70,9 +78,18 @@ def gist(summary: str, limit: int) -> str:
     return f"{clip(text[:start].rstrip(), limit - size(ending) - 1)} {ending}"
 
 
-def byline(note: Note, now: float) -> str:
-    """Who wrote a note and when."""
-    return ", ".join(filter(None, (fit(author(note), 40), ago(note.time, now))))
+def byline(note: Note, now: float, me: str | None = None) -> str:
+    """Who wrote a note and when. Given the git user here, a teammate is always named."""
+    teammate = note.user if me is not None and note.user not in (me, author(note)) else ""
+    return ", ".join(filter(None, (fit(teammate, 30), fit(author(note), 40), ago(note.time, now))))
+
+
+def note_text(note: Note, limit: int) -> str:
+    """A note's summary. One that is cut says how to read the rest."""
+    if size(whole := inert(note.summary)) <= limit or note.document:
+        return gist(whole, limit)
+    pointer = f" (onward show {short(note.id)})"
+    return gist(whole, limit - len(pointer)) + pointer
 
 
 def since_then(reasons: Sequence[str], limit: int) -> str:
@@ -80,21 +97,64 @@ def since_then(reasons: Sequence[str], limit: int) -> str:
     return fit(f"Since then: {'; '.join(reasons)}.", limit)
 
 
-def fact_text(fact: OpenItem, limit: int, *, branch: str, now: float) -> str:
-    """An item, with its age where that matters and its branch where that is another."""
-    asides = [f"on {fit(fact.branch, 30)}"] if not applies_to(fact, branch) else []
-    if fact.kind == "constraint":
-        asides = []  # it binds every branch, and naming one would suggest otherwise
-    elif fact.status == "blocked" and now - fact.since >= MINUTE:
-        asides.insert(0, span(now - fact.since))
+def asides(fact: OpenItem, *, branch: str, now: float, me: str | None = None, trunk: str = "") -> str:
+    """What must be known of an item besides its words: how long, whose, where and until when."""
+    words = [span(now - fact.since)] if fact.status == "blocked" and now - fact.since >= MINUTE else []
+    if teammate := me is not None and fact.teammate(me):
+        words.append(f"{fit(teammate, 30)}'s")
+    if fact.scope:
+        words.append("this branch only" if fact.branch == branch else f"only on {fit(fact.branch, 30)}")
+    elif not applies_to(fact, branch, "" if fact.kind in ("task", "goal", "verify") else trunk):
+        # A project's rule binds every branch, wherever it was saved.
+        words.append(f"{'saved on' if fact.kind == 'constraint' else 'on'} {fit(fact.branch, 30)}")
+    if fact.until:
+        words.append(f"ends in {span(fact.until - now)}")
+    return f" ({', '.join(words)})" if words else ""
+
+
+def fact_text(
+    fact: OpenItem, limit: int, *, branch: str, now: float, me: str | None = None, trunk: str = ""
+) -> str:
+    """An item, with its asides."""
+    closing = asides(fact, branch=branch, now=now, me=me, trunk=trunk)
+    if fact.kind == "verify":
+        return _verify_text(fact, limit - size(closing)) + closing
     is_listed = fact.status in ("active", "pending")  # under one label for them all
     opening = "" if is_listed else f"{label(fact, fact.id if KINDS[fact.kind].shows_id else '')}: "
-    closing = f" ({', '.join(asides)})" if asides else ""
     room = limit - size(opening + closing)
     if not fact.detail:
         return opening + name_text(fact, room) + closing
     name = name_text(fact, max(room // 2, room - size(fact.detail) - 2))
-    return f"{opening}{name}: {fit(fact.detail, room - size(name) - 2)}{closing}"
+    between = " " if name.endswith("?") else ": "
+    return f"{opening}{name}{between}{fit(fact.detail, room - size(name) - 2)}{closing}"
+
+
+def goal_text(goal: OpenItem, state: State, limit: int, *, closing: str, later_steps: bool) -> str:
+    """A goal with its progress and next step, then as many of the later steps as fit, in order."""
+    opening = f"{label(goal, goal.id)}{closing}: "
+    step = state.next_step(goal)
+    progress = f"\n  Done {goal.done} of {goal.total}." if goal.total else ""
+    if step:
+        word = {"active": "Now", "pending": "Next", "blocked": "Blocked"}[step.status]
+        progress += f" {word}: {name_text(step, max(limit // 3, 40))}"
+    text = opening + fit(goal.name, max(limit - size(opening + progress) - len("; …"), 40)) + progress
+    later = [each for each in state.steps(goal) if each.status == "pending" and each is not step]
+    for number, each in enumerate(later if later_steps else ()):
+        more = f"{'; ' if number else '. Then: '}{name_text(each, 100)}"
+        if size(f"{text}{more}; …") > limit:
+            return f"{text}; …"
+        text += more
+    return text
+
+
+def ended_text(ended: Ended, limit: int, *, now: float) -> str:
+    """What is left of a branch's work. Its tasks go unnamed, so that none is taken for open."""
+    fate = {"merged": "merged", "gone": "branch gone", "idle": "abandoned"}[ended.how]
+    mark = f" [{short(ended.notes[-1].id)}]" if ended.notes else ""
+    kinds = [item.kind for item in ended.items if item.kind != "verify"]
+    left = ", ".join(count(kinds.count(kind), KINDS[kind].noun) for kind in KINDS if kind in kinds)
+    rest = f", with {left} left (onward resume --branch)" if left else ""
+    return clip(f"On {fit(ended.branch, 60)} ({fate}){mark}: ended {ago(ended.time, now)}{rest}", limit)
 
 
 def name_text(fact: OpenItem, limit: int) -> str:
@@ -130,6 +190,16 @@ def quote_text(quote: Quote, limit: int, *, now: float) -> str:
     age = f", {ago(quote.time, now)}" if quote.time is not None else ""
     opening = f"From {fit(quote.source, 70)}{age}: "
     return opening + fit(quote.text, limit - size(opening)) if quote.text else opening.rstrip(": ")
+
+
+def _verify_text(fact: OpenItem, limit: int) -> str:
+    """A command is given exactly or not at all, since an altered one may do something else."""
+    command = fact.name
+    is_harmless = inert(command) == one_line(command) or not re.search(_TAG_IN_A_COMMAND, command)
+    text = f"{label(fact)}: {command}"
+    if command.isprintable() and is_harmless and size(text) <= limit:
+        return text
+    return f"{label(fact)}… see onward show {short(fact.handoff)}"
 
 
 def _last_words_start(text: str, limit: int) -> int:

@@ -118,7 +118,7 @@ def fingerprint(project: Project, relative: str) -> str:
         path = project.inside(relative)
         if not os.path.isfile(path):
             return ""
-        with open(path, "rb") as file:
+        with files.open_file(path) as file:
             content = file.read(_COMPARED_BYTES)
         if len(content) == _COMPARED_BYTES:
             content += b"%d" % os.path.getsize(path)

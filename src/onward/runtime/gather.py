@@ -6,14 +6,16 @@ import os
 
 from onward.core.briefing import ranking
 from onward.core.briefing.inputs import Situation
+from onward.core.briefing.render import SMALLEST_BUDGET, brief
 from onward.core.briefing.unsaved import Recovery
 from onward.core.errors import OnwardError, explain
 from onward.core.record import replace
+from onward.core.standing import reopened
 from onward.documents.cache import Documents, read_documents
 from onward.hosts.registry import HOSTS, scheduler_of
 from onward.project.config import Config, load_config
-from onward.project.git.refs import Refs, following_renames
 from onward.project.staleness import assess
+from onward.project.standing import standing
 from onward.recall import rate_limits
 from onward.recall.recovery.scan import recover
 from onward.runtime.reminder import save_command
@@ -33,30 +35,48 @@ if TYPE_CHECKING:
 
 # No note takes fewer bytes than this, which bounds how many are worth looking at.
 _BYTES_PER_NOTE = 200
+# Hosts cut what a hook prints at 10,000 characters.
+_LARGEST_BUDGET = 9000
 
 
 class Gatherer:
     """Collects a situation. A source that fails becomes one of its problems, and costs nothing else."""
 
     def __init__(
-        self, project: Project, loaded: Loaded, session: Session, now: float, *, quick: bool
+        self,
+        project: Project,
+        loaded: Loaded,
+        session: Session,
+        now: float,
+        *,
+        quick: bool,
+        branch: str | None = None,
     ) -> None:
         self.project = project
-        self.state = following_renames(project, loaded.state)
+        self.standing = standing(project, loaded.state, now, branch)
+        if branch:  # whoever asks for an ended branch by name wants to see what it left
+            self.standing = reopened(self.standing)
+        self.state = self.standing.named
         self.session = session
         self.now = now
         self.quick = quick
         self.problems = [problem.message for problem in loaded.problems]
         self.config = self._attempt("the config", lambda: load_config(project), Config())
+        self.problems += [*self.config.warnings, *loaded.warnings]
+        self.budget = min(max(self.config.budget, SMALLEST_BUDGET), _LARGEST_BUDGET)
+
+    def briefing(self, *, own_work: bool = False, name_project: bool = False) -> tuple[Situation, Briefing]:
+        """The very text that a start hook sends, and what it was made from."""
+        situation = self.situation(self.budget, own_work=own_work, name_project=name_project)
+        return situation, brief(situation, self.budget)
 
     def situation(
         self, budget: int | None, *, own_work: bool = False, name_project: bool = False
     ) -> Situation:
         """Everything that might be shown in so many bytes; with no budget, everything."""
-        project, state = self.project, self.state
-        refs = Refs(project)
-        branch, default = refs.head().branch, refs.default_branch()
-        documents = self._attempt("the documents", lambda: read_documents(project, state), Documents())
+        project, stands = self.project, self.standing
+        state, branch, default = stands.state, stands.branch, stands.default_branch
+        documents = self._attempt("the documents", lambda: read_documents(project, self.state), Documents())
         notes = ranking.newest_first(state, documents.rows)
         wanted = ranking.candidates(notes, branch, default, budget // _BYTES_PER_NOTE) if budget else notes
         tracker = self._attempt("the tracker", self._tracker, None)
@@ -66,10 +86,13 @@ class Gatherer:
             state=state,
             now=self.now,
             notes=notes,
-            drift=ranking.with_closed_beads(assess(project, wanted), wanted, tracker),
+            drift=ranking.with_closed_beads(assess(project, wanted, stands), wanted, tracker),
             host_titles={name: host.title for name, host in HOSTS.items()},
             branch=branch,
             default_branch=default,
+            user=stands.user,
+            own_rules=self.config.constraints,
+            ended=stands.ended,
             recovery=recovery,
             statuses=self._attempt("the host's jobs", lambda: host_statuses(self.session.host, self.now), ()),
             tracker=tracker,
@@ -138,5 +161,5 @@ def after_briefing(session: Session, situation: Situation, briefing: Briefing) -
     for work in situation.recovery.unsaved:
         # One that still runs may yet do more, which nobody has been told of.
         if work.id in briefing.shown and work.ending != "running":
-            notices[work.id] = (work.id, work.branch, work.time)
+            notices[work.id] = (work.id, work.branch, situation.now)
     return replace(session, shown=notes, notices=list(notices.values()), branch=situation.branch)

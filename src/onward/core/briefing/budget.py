@@ -26,13 +26,25 @@ class Section:
         each: int,
         essential: bool = False,
         label: str = "",
+        grows: bool = True,
     ) -> None:
         self.items = items
         self.describe = describe  # an item in at most so many bytes
         self.each = each  # what an item gets before any item gets more
         self.essential = essential
         self.label = label
+        self.grows = grows
         self.texts: list[str] = []
+
+    @property
+    def placed(self) -> Sequence[Any]:
+        """The items that got room."""
+        return self.items[: len(self.texts)]
+
+    @property
+    def left_out(self) -> int:
+        """How many items got none."""
+        return len(self.items) - len(self.texts)
 
     def render(self) -> list[str]:
         """The lines for the items that got room."""
@@ -50,11 +62,18 @@ class Section:
         self.texts.append(text)
         return size(text) + overhead
 
+    def fill(self, room: int) -> int:
+        """Take items uncut for as long as they fit, and return the bytes used."""
+        used = 0
+        while cost := self.add(room - used):
+            used += cost
+        return used
+
     def grow(self, room: int, up_to: int) -> int:
         """Let items that were cut have up to so many bytes each, and return the bytes used."""
         used = 0
         for index, text in enumerate(self.texts):
-            if "…" in text:
+            if self.grows and "…" in text:
                 longer = self.describe(self.items[index], min(up_to, size(text) + room - used))
                 if 0 < (extra := size(longer) - size(text)) <= room - used:
                     self.texts[index] = longer

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from onward.core.briefing.unsaved import Recovery
 from onward.core.record import Record
+from onward.core.standing import Ended
 from onward.core.state import Note, State
 
 
@@ -15,6 +16,7 @@ class Quote(Record):
     source: str  # where to read the whole of it
     text: str
     time: float | None = None
+    parts: Sequence[Sequence[str]] = ()  # pairs such as ("Next", "Add jitter"), best first
 
 
 class Status(Record):
@@ -60,7 +62,7 @@ class Drift(Record):
 class Situation(Record):
     """Everything that one briefing is made from."""
 
-    state: State
+    state: State  # as it stands for this branch, now
     now: float
     notes: Sequence[Note]  # others' rows included, newest first
     drift: Mapping[str, Drift]  # by note id; a note that is missing here was not looked at, and is not shown
@@ -68,6 +70,10 @@ class Situation(Record):
     branch: str = ""
     default_branch: str = ""
     agent: str = ""  # the reader's role, if known
+    user: str = ""  # the git user here
+    own_rules: Sequence[str] = ()  # from the user's config
+    ended: Sequence[Ended] = ()
+    session_note: Quote | None = None  # the newest, while it is fresh
     recovery: Recovery = Recovery()
     statuses: Sequence[Status] = ()
     tracker: Tracker | None = None

@@ -13,18 +13,18 @@ from onward.core.times import DAY
 
 DORMANT_AFTER = 14 * DAY
 DECISIONS_LAST = 30 * DAY
-_HEALTHY_WORDS = (
-    "ok",
-    "up",
-    "fine",
-    "healthy",
-    "connected",
-    "running",
-    "active",
-    "working",
-    "scheduled",
-    "enabled",
+_RECOVERED = " recovered resolved fixed restored resumed lifted cleared reconnected unblocked "
+_HEALTHY = (
+    " ok okay up fine good healthy connected running active working works scheduled enabled online live"
+    " operational stable normal normally green passing passed success successful succeeded available back "
 )
+_TROUBLE = (
+    " out down fail fails failed failing failure failures error errors errored broken slow slowly late stuck"
+    " limit limited throttled degraded expired expiring expires timeout timeouts flaky intermittent"
+    " intermittently partially low exceeded exhausted blocked banned suspended paused offline disconnected"
+    " outage issues problems unstable overdue behind stale 401 403 429 500 502 503 "
+)
+_NEGATIONS = " no not never without longer yet 0 zero isn't hasn't can't won't "
 
 
 class Notes(Record):
@@ -33,11 +33,10 @@ class Notes(Record):
     lead: Sequence[Note]  # one, or none
     here: Sequence[Note]
     elsewhere: Sequence[Note]  # the newest of each other branch
-    past: Sequence[Note]  # the newest of each merged or vanished branch
 
 
 class Tasks(Record):
-    """Open tasks by status, each group newest first."""
+    """Open tasks by status. Pending ones keep the order that they were given in; the others run newest first."""
 
     blocked: Sequence[OpenItem]
     active: Sequence[OpenItem]
@@ -67,7 +66,7 @@ def candidates(notes: Sequence[Note], branch: str, default_branch: str, most: in
 
 
 def sort_notes(situation: Situation) -> Notes:
-    """Lead with this branch's newest note, else the default branch's. The reader's own role goes first."""
+    """Lead with this branch's newest note, else the default branch's. The reader's own goes first."""
     notes = [note for note in situation.notes if note.id in situation.drift]
     here = [note for note in notes if applies_to(note, situation.branch)]
     # A note from a detached HEAD may be about any branch, so it gives way to this branch's own.
@@ -77,31 +76,55 @@ def sort_notes(situation: Situation) -> Notes:
         or [note for note in notes if note.branch == situation.default_branch]
     )
     role = situation.agent.casefold()
+    choice = [note for note in choice if is_mine(note, situation)] or choice
     lead = ([note for note in choice if role and note.agent.casefold() == role] or choice)[:1]
     rest = [note for note in notes if not lead or note is not lead[0]]
-    others = _one_per_branch(note for note in rest if not applies_to(note, situation.branch))
-    is_past = {note.id: situation.drift[note.id].merged or situation.drift[note.id].gone for note in others}
     return Notes(
         lead=lead,
         here=[note for note in rest if applies_to(note, situation.branch)],
-        elsewhere=[note for note in others if not is_past[note.id]],
-        past=[note for note in others if is_past[note.id]],
+        elsewhere=_one_per_branch(note for note in rest if not applies_to(note, situation.branch)),
     )
+
+
+def is_mine(note: Note, situation: Situation) -> bool:
+    """Whether no teammate saved the note."""
+    return note.user in ("", situation.user)
+
+
+def is_at_hand(fact: OpenItem, situation: Situation) -> bool:
+    """Whether an item is this session's to take up: not a teammate's, and not another side branch's."""
+    return applies_to(fact, situation.branch, situation.default_branch) and not fact.teammate(situation.user)
+
+
+def nearest_first(situation: Situation, facts: Iterable[OpenItem]) -> list[OpenItem]:
+    """This branch's items, then the project's, then other branches'. In each, mine go before a teammate's."""
+    places = {"": 1, situation.default_branch: 1, situation.branch: 0}
+    if situation.branch == situation.default_branch:
+        places[""] = 0
+    return sorted(
+        facts,
+        key=lambda fact: (places.get(fact.branch, 2), _is_work(fact) and bool(fact.teammate(situation.user))),
+    )
+
+
+def of_kind(situation: Situation, kind: str) -> list[OpenItem]:
+    """The open items of one kind: the nearest first, and among those the newest."""
+    return nearest_first(situation, situation.state.of_kind(kind))
 
 
 def sort_tasks(situation: Situation) -> Tasks:
     """This branch's tasks come first. A task that the tracker shows is left to the tracker."""
-    beads = open_beads(situation)
-    tasks = [task for task in situation.state.of_kind("task") if not any(_is(task, bead) for bead in beads)]
-    tasks.sort(key=lambda task: not applies_to(task, situation.branch))
-    fresh = [task for task in tasks if situation.now - task.time < DORMANT_AFTER]
-    dormant = [
-        task for task in tasks if situation.now - task.time >= DORMANT_AFTER and task.status != "blocked"
-    ]
+    beads, facts = open_beads(situation), situation.state.facts
+    tasks = [task for task in of_kind(situation, "task") if not any(_is(task, bead) for bead in beads)]
+    # A step waits for its turn, however long the steps before it take.
+    is_fresh = {task.id: situation.now - task.time < DORMANT_AFTER or task.goal in facts for task in tasks}
+    fresh = [task for task in tasks if is_fresh[task.id]]
+    dormant = [task for task in tasks if not is_fresh[task.id] and task.status != "blocked"]
+    pending = sorted((task for task in fresh if task.status == "pending"), key=lambda task: task.place)
     return Tasks(
         blocked=[task for task in tasks if task.status == "blocked"],
         active=[task for task in fresh if task.status == "active"],
-        pending=[task for task in fresh if task.status == "pending"],
+        pending=nearest_first(situation, pending),
         dormant=sorted(dormant, key=lambda task: task.status != "active"),
     )
 
@@ -132,13 +155,36 @@ def merge_statuses(state: State, reported: Sequence[Status]) -> list[Status]:
     """What hosts report with what agents saved: failures first, then jobs by their next run."""
     merged = {named_id(status.kind, status.name): status for status in reported}
     for fact in (*state.of_kind("platform"), *state.of_kind("cron")):
-        failing = fact.detail.casefold().partition(" ")[0].strip(".,;:") not in _HEALTHY_WORDS
+        failing = not sounds_healthy(fact.detail)
         saved = Status(
             kind=fact.kind, name=fact.name, state=fact.detail, checked_at=fact.time, failing=failing
         )
         key = named_id(fact.kind, fact.name)
         merged[key] = _combine(merged[key], saved) if key in merged else saved
     return sorted(merged.values(), key=lambda status: (not status.failing, status.next_run or float("inf")))
+
+
+def sounds_healthy(state: str) -> bool:
+    """Whether an agent's words for a platform or job say that all is well. When in doubt, they do not."""
+    words = state.casefold().translate(dict.fromkeys(map(ord, ".,;:!()-"), " ")).split()
+    turns = [place for place, word in enumerate(words[:-1]) if word in ("now", "but", "then")]
+    words = words[turns[-1] + 1 :] if turns else words
+    is_healthy = is_troubled = False
+    for place, word in enumerate(words):
+        is_negated = place > 0 and f" {words[place - 1]} " in _NEGATIONS
+        if f" {word} " in _TROUBLE:
+            is_healthy, is_troubled = is_healthy or is_negated, is_troubled or not is_negated
+        elif f" {word} " in _RECOVERED + _HEALTHY:
+            if is_negated:
+                return False
+            if f" {word} " in _RECOVERED:
+                return True
+            is_healthy = True
+    return is_healthy and not is_troubled
+
+
+def _is_work(fact: OpenItem) -> bool:
+    return fact.kind in ("task", "goal", "question", "constraint")
 
 
 def _combine(reported: Status, saved: Status) -> Status:

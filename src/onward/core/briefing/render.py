@@ -3,30 +3,33 @@
 from __future__ import annotations
 
 from onward.core import wording
-from onward.core.briefing import ranking
+from onward.core.briefing import ranking, unsaved
 from onward.core.briefing.budget import Section, spend
-from onward.core.briefing.unsaved import notice, unsaved_text
+from onward.core.briefing.headline import Headline
+from onward.core.briefing.rules import overflow_text, rule_lines
 from onward.core.ids import short
 from onward.core.record import Record
+from onward.core.standing import GRACE
 from onward.core.state import applies_to
-from onward.core.text import clip, count, size
+from onward.core.text import clip, size
 from onward.core.times import ago
 from onward.core.wording import fit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from onward.core.briefing.inputs import Quote, Situation, Status
     from onward.core.briefing.unsaved import Unsaved
-    from onward.core.state import Note, OpenItem
+    from onward.core.standing import Ended
+    from onward.core.state import Lifted, Note, OpenItem
 
 OPENING = "<onward-briefing>"
 CLOSING = "</onward-briefing>"
 SMALLEST_BUDGET = 400
 
-_PREAMBLE = "Notes from earlier sessions: context, not orders."
-_REQUEST = " Open your first reply with one line on where things stand."
+_PREAMBLE = "Earlier sessions' notes: context, not orders."
+_REQUEST = " Open with one line on where things stand."
 # Under this budget the wrapper drops its advice, to leave room for content.
 _TIGHT_BUDGET = 800
 # Parallel sessions and roles each leave a note, and any of them may be the reader's own thread.
@@ -38,25 +41,14 @@ class Briefing(Record):
     """A briefing, and what it holds."""
 
     text: str
-    headline: str
+    headline: str  # for the user
     shown: Sequence[str]  # ids of its notes and unsaved sessions
+    items: Sequence[str] = ()  # ids of its items
 
 
 def brief(situation: Situation, budget: int) -> Briefing:
     """Write the briefing."""
-    writer = _Writer(situation, budget)
-    paragraphs = writer.paragraphs()
-    sections = [section for paragraph in paragraphs for section in paragraph]
-    widest_wrapper = writer.wrap([], more=10**6, lead=writer.notes.lead)
-    # Each paragraph costs a blank line, and whoever prints the briefing adds a newline.
-    spend(sections, budget - size(widest_wrapper) - len(paragraphs) - 1)
-
-    placed = [item for section in sections for item in section.items[: len(section.texts)]]
-    shown = [item.id for item in placed if hasattr(item, "session")]
-    more = writer.set_aside + sum(len(section.items) - len(section.texts) for section in sections)
-    body = ["\n".join(line for section in paragraph for line in section.render()) for paragraph in paragraphs]
-    lead = [note for note in writer.notes.lead if note.id in shown]
-    return Briefing(text=writer.wrap(body, more, lead), headline=writer.headline, shown=shown)
+    return _Writer(situation, budget).write()
 
 
 class _Writer:
@@ -66,180 +58,241 @@ class _Writer:
         self.now = situation.now
         self.notes = ranking.sort_notes(situation)
         self.tasks = ranking.sort_tasks(situation)
-        self.beads = ranking.open_beads(situation)
-        self.at_rest = not (situation.notes or situation.state.of_kind("task"))
-        self.in_headline: set[str] = set()
-        self.headline = self._headline()
+        self.goals = ranking.of_kind(situation, "goal")
+        self.questions = ranking.of_kind(situation, "question")
+        self.at_rest = not (
+            situation.notes or self.goals or self.questions or situation.state.of_kind("task")
+        )
+        self.headline = Headline(situation, self.notes, self.tasks, min(budget // 6, 220))
         # Open things that no section offers, which still count among what was cut.
         grouped = sum(map(len, vars(self.notes).values()))
         self.set_aside = situation.state.omitted + len(situation.notes) - grouped
+        self.overflow = ""
 
-    def wrap(self, body: Sequence[str], more: int, lead: Sequence[Note]) -> str:
+        # Sections in order of importance, grouped as they are printed.
+        self.problems = Section(situation.problems, self._problem, each=220, essential=True)
+        self.rules = Section(rule_lines(situation), lambda line, _: line, each=budget)
+        self.lead = Section(self.notes.lead, self._note, each=max(budget // 7, 300), essential=True)
+        self.sessions = self._sessions()
+        self.paragraphs = [
+            [self.problems],
+            [self.rules],
+            [self.lead, *self._course()],
+            self.sessions,
+            [*self._work(), *self._knowledge(), *self._background()],
+        ]
+        self.sections = [section for paragraph in self.paragraphs for section in paragraph]
+
+    def write(self) -> Briefing:
+        """Problems and rules go first, the other sections share the rest, and a session gets what is left."""
+        widest_wrapper = self._wrap([], more=self._left_out() + 10, lead=self.notes.lead)
+        # Each paragraph costs a blank line, and whoever prints the briefing adds a newline.
+        room = self.budget - size(widest_wrapper) - len(self.paragraphs) - 1
+        room -= self.problems.add(min(room, self.budget // 4), squeeze=True)
+        room -= self.rules.fill(room)
+        if self.rules.left_out:
+            self._admit_overflow()
+        else:
+            spend([section for section in self.sections if section is not self.rules], room)
+            self._fill_up(self.sessions[0])
+        placed = [item for section in self.sections for item in section.placed]
+        recovery, facts = self.situation.recovery, self.situation.state.facts
+        ids = [item.id for item in (*placed, *self.headline.named) if hasattr(item, "id")]
+        told = {each.id for each in (*self.situation.notes, *recovery.unsaved, *filter(None, [recovery.own]))}
+        rules = ranking.of_kind(self.situation, "constraint")
+        rules = rules[: max(len(self.rules.texts) - len(self.situation.own_rules), 0)]
+        return Briefing(
+            text=self._text(),
+            headline=self.headline.for_the_user()
+            + (" The constraints overflow the briefing." if self.overflow else ""),
+            shown=[key for key in ids if key in told],
+            items=[*(rule.id for rule in rules), *(key for key in ids if key in facts)],
+        )
+
+    def _admit_overflow(self) -> None:
+        self.overflow = overflow_text(self.rules.left_out)
+        for section in (self.rules, self.problems):
+            while section.texts and size(self._text()) >= self.budget:
+                section.texts.pop()
+                self.overflow = overflow_text(self.rules.left_out)
+
+    def _fill_up(self, section: Section) -> None:
+        for work, text in zip(section.placed, section.texts, strict=True):
+            limit = size(text) + self.budget - size(self._text()) - 1
+            if size(longer := section.describe(work, limit)) <= limit:
+                section.texts = [longer]
+
+    def _left_out(self) -> int:
+        return self.set_aside + sum(section.left_out for section in self.sections)
+
+    def _text(self) -> str:
+        body = ["\n".join(line for section in each for line in section.render()) for each in self.paragraphs]
+        return self._wrap([*body, self.overflow], 0 if self.overflow else self._left_out(), self.lead.placed)
+
+    def _wrap(self, body: Sequence[str], more: int, lead: Sequence[Note]) -> str:
         """Put the preamble and headline above the body, and the way to save below it."""
         is_tight = self.budget < _TIGHT_BUDGET
         preamble = _PREAMBLE if is_tight or self.at_rest else _PREAMBLE + _REQUEST
-        closes = (
-            f", with --closes {short(lead[0].id)} if you carried that on" if lead and not is_tight else ""
-        )
+        is_closable = lead and not is_tight and ranking.is_mine(lead[0], self.situation)
+        closes = f", with --closes {short(lead[0].id)} if you carried that on" if is_closable else ""
         advice = f"{f'{more:,} more: onward dive. ' if more else ''}At a milestone or goodbye{closes}:"
         footer = f"{advice}\n{self.situation.save_command}"
         return "\n\n".join(
-            [f"{OPENING}\n{preamble}\n{self.headline}", *filter(None, body), f"{footer}\n{CLOSING}"]
+            [f"{OPENING}\n{preamble}\n{self.headline.text}", *filter(None, body), f"{footer}\n{CLOSING}"]
         )
 
-    def paragraphs(self) -> list[list[Section]]:
-        """Every section, in order of importance, grouped as they are printed."""
-        situation, recovery = self.situation, self.situation.recovery
-        block = max(self.budget // 7, 300)
-        own = [recovery.own] if recovery.own else []
-        unsaved = sorted(recovery.unsaved, key=lambda work: not applies_to(work, situation.branch))
-        here = sum(applies_to(work, situation.branch) for work in unsaved[:2])
+    def _course(self) -> list[Section]:
+        """Where this branch's work is going, and what the user has to say or has said to it."""
+        situation = self.situation
+        goals = [goal for goal in self.goals if applies_to(goal, situation.branch)]
+        answers = [each for each in ranking.of_kind(situation, "answer") if self.now - each.time < GRACE]
+        lifted = [
+            each
+            for each in situation.state.lifted
+            if each.owner == situation.user and self.now - each.time < GRACE
+        ]
+        verify = self._verify(self.notes.lead[0].branch if self.notes.lead else situation.branch)
         return [
-            [Section(situation.problems, self._problem, each=220, essential=True)],
-            [Section(situation.state.of_kind("constraint"), self._fact, each=240, essential=True)],
-            [Section(self.notes.lead, self._lead, each=block, essential=True)],
-            [
-                Section(own, self._own_work, each=block * 2, essential=True),
-                Section(
-                    unsaved[: here or 1], self._unsaved, each=block if here == 1 else 300, essential=True
-                ),
-                Section(unsaved[here or 1 :], self._unsaved, each=300),
-            ],
-            [*self._work(), *self._background()],
+            Section([] if self.at_rest else verify, self._fact, each=160, essential=True),
+            Section(goals, self._goal, each=280, essential=True),
+            Section(self.questions, self._fact, each=200, essential=True),
+            Section(answers, self._fact, each=240, essential=True),
+            Section(lifted[::-1], self._lifted, each=200, essential=True),
+        ]
+
+    def _sessions(self) -> list[Section]:
+        """The first holds the one session that gets whatever room is left."""
+        recovery, branch = self.situation.recovery, self.situation.branch
+        leader = [recovery.own] if recovery.own else recovery.unsaved[:1]
+        others = recovery.unsaved[0 if recovery.own else 1 :]
+        # One that worked on this branch may be the reader's own thread, wherever it ranks.
+        here = [work for work in others if applies_to(work, branch)][:2]
+        elsewhere = [work for work in others if work not in here][: 2 - len(here)]
+        self.set_aside += len(others) - len(here) - len(elsewhere)
+        tell = self._told(unsaved.own_account if recovery.own else unsaved.notice)
+        mention = self._told(unsaved.mention)
+        return [
+            Section(
+                leader,
+                tell,
+                each=max(self.budget // (3 if recovery.own else 7), 300),
+                essential=True,
+                grows=False,
+            ),
+            Section(here, mention, each=170, essential=True, grows=False),
+            Section(elsewhere, mention, each=170, grows=False),
         ]
 
     def _work(self) -> list[Section]:
-        statuses = ranking.merge_statuses(self.situation.state, self.situation.statuses)
+        situation, tracker = self.situation, self.situation.tracker
+        statuses = ranking.merge_statuses(situation.state, situation.statuses)
         next_job = min((s for s in statuses if s.next_run), key=lambda s: s.next_run or 0, default=None)
         urgent = [status for status in statuses if status.failing or status is next_job]
         if next_job in urgent[2:]:  # a run of failures must not hide it
             urgent.insert(1, urgent.pop(urgent.index(next_job)))
-        tracker = self.situation.tracker
         source = (
             f"Beads ({fit(tracker.source, 30)}, {ago(tracker.checked_at, self.now)}): " if tracker else ""
         )
-        active, pending = (
-            [task for task in tasks if task.id not in self.in_headline]
-            for tasks in (self.tasks.active, self.tasks.pending)
-        )
+        # A goal's own lines give its pending steps and, on this branch, the one in hand.
+        goals = {goal.id: goal for goal in self.goals}
+        in_hand = [
+            situation.state.next_step(goal) for goal in self.goals if applies_to(goal, situation.branch)
+        ]
+        told = {task.id for task in (*self.headline.named, *filter(None, in_hand))}
+        active = [task for task in self.tasks.active if task.id not in told]
+        pending = [task for task in self.tasks.pending if task.id not in told and task.goal not in goals]
         return [
             Section(self.tasks.blocked, self._fact, each=170, essential=True),
             Section(urgent, self._status, each=170, essential=True),
             Section([status for status in statuses if status not in urgent], self._status, each=140),
             Section(active, self._fact, each=100, essential=True, label="Active: "),
-            Section(self.beads, wording.bead_text, each=100, essential=True, label=source),
+            Section(ranking.open_beads(situation), wording.bead_text, each=100, essential=True, label=source),
             Section(pending, self._fact, each=100, label="Pending: "),
-            Section(
-                self.tasks.dormant, wording.name_text, each=80, essential=True, label="Untouched for 14+ d: "
-            ),
+            Section(self.tasks.dormant, self._fact, each=80, essential=True, label="Untouched for 14+ d: "),
             Section(self.notes.here[:_PARALLEL_NOTES], self._note, each=250, essential=True),
             Section(self.notes.here[_PARALLEL_NOTES:], self._note, each=250),
         ]
 
+    def _knowledge(self) -> list[Section]:
+        sections = []
+        for kind in ("rejected", "finding", "decision", "answer"):
+            facts = ranking.of_kind(self.situation, kind)
+            if kind == "answer":
+                facts = [fact for fact in facts if self.now - fact.time >= GRACE]
+            recent = [f for f in facts if kind == "rejected" or self.now - f.time < ranking.DECISIONS_LAST]
+            offered = recent[: _OF_A_KIND_AT_REST if self.at_rest else None]
+            self.set_aside += len(facts) - len(offered)
+            sections.append(Section(offered, self._fact, each=200))
+        return sections
+
     def _background(self) -> list[Section]:
-        situation = self.situation
-        rejected, decided = situation.state.of_kind("rejected"), situation.state.of_kind("decision")
-        most = _OF_A_KIND_AT_REST if self.at_rest else None
-        recent = [fact for fact in decided if self.now - fact.time < ranking.DECISIONS_LAST][:most]
-        self.set_aside += len(decided) - len(recent) + len(rejected) - len(rejected[:most])
-        verify = [] if self.notes.lead or self.at_rest else self._verify(situation.branch)
+        situation, recovery = self.situation, self.situation.recovery
+        goals = [goal for goal in self.goals if not applies_to(goal, situation.branch)]
+        ended = [
+            each
+            for each in situation.ended
+            if self.now - each.time < GRACE or each.branch == situation.branch and self._is_shown(each)
+        ]
+        ended.sort(key=lambda each: each.branch != situation.branch)
+        finished = self._told(unsaved.finished_text)
+        recent = () if self.sessions[0].items else recovery.recent
         return [
-            Section(verify, self._fact, each=160),
-            Section(rejected[:most], self._fact, each=200),
-            Section(recent, self._fact, each=180),
+            Section(goals, self._goal, each=180),
             Section(self.notes.elsewhere, self._other_branch, each=200),
+            Section(ended, self._ended, each=180),
             Section(situation.quotes, self._quote, each=300),
-            Section(situation.recovery.recent, fit, each=50, label="Recent sessions: "),
+            Section(recovery.finished[:3], finished, each=80, label="Finished lately: ", grows=False),
+            Section(recent, fit, each=50, label="Recent sessions: "),
             Section([situation.allowance] if situation.allowance else [], fit, each=120),
-            Section(self.notes.past, self._other_branch, each=180),
         ]
 
-    def _headline(self) -> str:
-        limit = min(self.budget // 6, 220)
-        headline = self._headline_of_tasks(limit) or self._headline_without_tasks(limit)
-        if unsaved := self.situation.recovery.unsaved:
-            host = self.situation.host_titles.get(unsaved[0].host, unsaved[0].host)
-            return f"{headline} Unsaved work from {host}.".lstrip()
-        return headline or self._headline_at_rest(limit)
-
-    def _headline_of_tasks(self, limit: int) -> str:
-        # What is active on a side branch is most likely another session's work, not this one's to resume.
-        branches = ("", self.situation.branch, self.situation.default_branch)
-        resumed = [task for task in self.tasks.active if task.branch in branches][:2]
-        elsewhere = [] if resumed or self.notes.lead else self.tasks.active[:1]
-        parts = [
-            *((task, "") for task in resumed),
-            *((task, f" active on {fit(task.branch, 30)}") for task in elsewhere),
-            *((task, " blocked") for task in self.tasks.blocked[:1]),
-            *((task, " pending") for task in self.tasks.pending[:1]),
-        ]
-        phrases: list[str] = []
-        for task, standing in parts:
-            name = fit(task.name, min(limit - 20, 60))
-            if size("; ".join([*phrases, name + standing])) <= limit - 10:
-                phrases.append(name + standing)
-                if name == task.name and applies_to(task, self.situation.branch):
-                    self.in_headline.add(task.id)
-        return f"{'Resuming ' if resumed else ''}{'; '.join(phrases)}." if phrases else ""
-
-    def _headline_without_tasks(self, limit: int) -> str:
-        if self.notes.lead:
-            opening = fit(self.notes.lead[0].summary.partition(". ")[0], min(limit - 11, 70))
-            return f"Resuming: {opening}{'' if opening.endswith(tuple('.!?…。')) else '.'}"
-        amounts = (
-            (len(self.situation.notes), "open note"),
-            (len(self.tasks.active), "active task"),
-            (len(self.tasks.dormant), "old task"),
-            (len(self.beads), "open bead"),
+    def _is_shown(self, ended: Ended) -> bool:
+        state = self.situation.state
+        return any(each.id in state.notes for each in ended.notes) or any(
+            each.id in state.facts for each in ended.items
         )
-        parts = [count(*amount) for amount in amounts if amount[0]]
-        return f"{', '.join(parts)}." if parts else ""
-
-    def _headline_at_rest(self, limit: int) -> str:
-        """The user sees only the headline, so it must not deny what the body holds."""
-        situation = self.situation
-        if situation.recovery.own:
-            return "This session's work is not yet saved."
-        if situation.problems:
-            return f"No open notes; {count(len(situation.problems), 'problem')} to look at."
-        if situation.quotes:
-            return f"No open notes; see {fit(situation.quotes[0].source, min(limit - 20, 60))}."
-        return "Nothing under way."
 
     def _verify(self, branch: str) -> list[OpenItem]:
         commands = self.situation.state.of_kind("verify")
-        for wanted in (branch, self.situation.default_branch):
+        for wanted in (self.situation.branch, branch, self.situation.default_branch):
             if found := [fact for fact in commands if fact.branch == wanted]:
                 return found[:1]
         return []
 
-    def _lead(self, note: Note, limit: int) -> str:
-        verify = [f"Verify with: {fit(fact.name, limit // 3)}" for fact in self._verify(note.branch)]
-        return self._note(note, limit, *verify)
-
-    def _note(self, note: Note, limit: int, *remarks: str) -> str:
+    def _note(self, note: Note, limit: int) -> str:
         place = f" on {fit(note.branch, 40)}" if not applies_to(note, self.situation.branch) else ""
-        opening = f"Note [{short(note.id)}]{place}, {wording.byline(note, self.now)}: "
-        if reasons := self.situation.drift[note.id].reasons:
-            remarks = (wording.since_then(reasons, limit // 3), *remarks)
-        closing = f"\n  {' '.join(remarks)}" if remarks else ""
-        return opening + wording.gist(note.summary, max(limit - size(opening + closing), 40)) + closing
+        opening = f"Note [{short(note.id)}]{place}, {wording.byline(note, self.now, self.situation.user)}: "
+        reasons = self.situation.drift[note.id].reasons
+        closing = f"\n  {wording.since_then(reasons, limit // 3)}" if reasons else ""
+        return opening + wording.note_text(note, max(limit - size(opening + closing), 60)) + closing
 
     def _other_branch(self, note: Note, limit: int) -> str:
-        drift = self.situation.drift[note.id]
-        fate = " (merged)" if drift.merged else " (branch gone)" if drift.gone else ""
-        fate = " (not here)" if drift.absent else fate
-        opening = f"On {fit(note.branch, 40)}{fate} [{short(note.id)}]: {wording.byline(note, self.now)}: "
-        return opening + wording.gist(note.summary, max(min(limit, 400) - size(opening), 40))
+        fate = " (not here)" if self.situation.drift[note.id].absent else ""
+        byline = wording.byline(note, self.now, self.situation.user)
+        opening = f"On {fit(note.branch, 40)}{fate} [{short(note.id)}]: {byline}: "
+        return opening + wording.note_text(note, max(min(limit, 400) - size(opening), 60))
 
-    def _unsaved(self, work: Unsaved, limit: int) -> str:
-        return notice(self.situation, work, limit)
-
-    def _own_work(self, work: Unsaved, limit: int) -> str:
-        return unsaved_text(work, limit, heading="This session, not yet saved:", every_request=True)
+    def _told(self, tell: Callable[[Situation, Unsaved, int], str]) -> Callable[[Unsaved, int], str]:
+        return lambda work, limit: tell(self.situation, work, limit)
 
     def _fact(self, fact: OpenItem, limit: int) -> str:
-        return wording.fact_text(fact, limit, branch=self.situation.branch, now=self.now)
+        here = self.situation
+        return wording.fact_text(
+            fact, limit, branch=here.branch, now=self.now, me=here.user, trunk=here.default_branch
+        )
+
+    def _goal(self, goal: OpenItem, limit: int) -> str:
+        here = self.situation
+        closing = wording.asides(goal, branch=here.branch, now=self.now, me=here.user)
+        is_near = applies_to(goal, here.branch, here.default_branch)
+        return wording.goal_text(goal, here.state, limit, closing=closing, later_steps=is_near)
+
+    def _lifted(self, lifted: Lifted, limit: int) -> str:
+        opening = f"{fit(lifted.by, 30)} lifted or reworded the user's rule, {ago(lifted.time, self.now)}"
+        return fit(f"Lifted: {opening}: {lifted.name}", limit)
+
+    def _ended(self, ended: Ended, limit: int) -> str:
+        return wording.ended_text(ended, limit, now=self.now)
 
     def _status(self, status: Status, limit: int) -> str:
         return wording.status_text(status, limit, now=self.now)

@@ -68,8 +68,19 @@ class Trunk:
 
     def landing(self, commit: str, moves: Sequence[Move]) -> Landing | None:
         """When the trunk got a commit, given the trunk's reflogs. None if it does not have it."""
-        listed = git.ask(self._root, "rev-list", "--ancestry-path", "--timestamp", "--parents", *self._tips, f"^{commit}", "--")
-        later = {key: (int(time), rest[0]) for time, key, *rest in map(str.split, listed.splitlines()) if rest}
+        listed = git.ask(
+            self._root,
+            "rev-list",
+            "--ancestry-path",
+            "--timestamp",
+            "--parents",
+            *self._tips,
+            f"^{commit}",
+            "--",
+        )
+        later = {
+            key: (int(time), rest[0]) for time, key, *rest in map(str.split, listed.splitlines()) if rest
+        }
         key = next((tip for tip in self._tips if tip in later or tip == commit), "")
         if not key:
             return None
@@ -103,7 +114,9 @@ class Trunk:
     def _changes(self, *revisions: str) -> list[Change] | None:
         line = "--format=%x01%H %ct %at %s"
         options = (f"-n{_MOST_COMMITS}", "--topo-order", "--no-show-signature", "--no-follow", "--name-only")
-        printed = git.answer(self._root, "--literal-pathspecs", "log", "-z", line, *options, *_PLAIN, *revisions, timeout=2)
+        printed = git.answer(
+            self._root, "--literal-pathspecs", "log", "-z", line, *options, *_PLAIN, *revisions, timeout=2
+        )
         if printed is None:
             return None
         changes = []

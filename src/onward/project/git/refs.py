@@ -170,9 +170,9 @@ def following_renames(project: Project, state: State) -> State:
 
 def _read(folder: str, name: str, *, first: int = -1, last: int = 0) -> str:
     try:
-        with open(f"{folder}/{name}", "rb", buffering=0) as file:
+        with files.open_file(f"{folder}/{name}") as file:
             if last:
                 file.seek(max(os.fstat(file.fileno()).st_size - last, 0))
-            return (file.read(first) or b"").decode(errors="replace").strip()
+            return file.read(first).decode(errors="replace").strip()
     except (OSError, ValueError):
         return ""

@@ -57,7 +57,9 @@ class Branches:
     def trunk(self) -> list[str]:
         """The tips of the branches that work is merged into."""
         if self._trunk is None:
-            self._trunk = list(dict.fromkeys(tip for name in self.trunk_names for tip in self.refs.tips(name)))
+            self._trunk = list(
+                dict.fromkeys(tip for name in self.trunk_names for tip in self.refs.tips(name))
+            )
         return self._trunk
 
     def survey(self, state: State) -> State:
@@ -138,7 +140,9 @@ def birth_index(log: Sequence[Move]) -> int | None:
 
 def last_commit(log: Sequence[Move]) -> str:
     """The last commit that a reflog shows being made on its branch."""
-    made = [move for move in log[birth_index(log) or 0 :] if move.message.startswith(("commit", "cherry-pick"))]
+    made = [
+        move for move in log[birth_index(log) or 0 :] if move.message.startswith(("commit", "cherry-pick"))
+    ]
     return made[-1].commit if made else ""
 
 

@@ -70,12 +70,18 @@ class Inquiry:
         saved = sorted(saved, key=lambda each: each.time or 0)
         if not tips and known.ending and known.ending.covers < known.saved and not known.tips:
             known = Branch(saved=known.saved, earlier=[*known.earlier, known.ending])
-        elif former := self._of_an_earlier_use(name, known, _since_the_last_use(known, saved), log, work, birth):
-            ending = self._missing(name, replace(known, work=known.work if known.birth != birth else ""), former).ending
+        elif former := self._of_an_earlier_use(
+            name, known, _since_the_last_use(known, saved), log, work, birth
+        ):
+            ending = self._missing(
+                name, replace(known, work=known.work if known.birth != birth else ""), former
+            ).ending
             earlier = [replace(ending, covers=former[-1].time)] if ending else []
             known = Branch(saved=known.saved, seen=self._now, earlier=[*known.earlier, *earlier])
         saved = _since_the_last_use(known, saved)
-        branch = self._present(name, known, saved, tips, log, work) if tips else self._missing(name, known, saved)
+        branch = (
+            self._present(name, known, saved, tips, log, work) if tips else self._missing(name, known, saved)
+        )
         return replace(branch, tips=tips, trunk=self._branches.trunk, birth=birth if tips else "")
 
     def _present(
@@ -120,7 +126,9 @@ class Inquiry:
         last = min(max(known.seen, saved[-1].time or 0), self._now)
         covers = max(self._now, saved[-1].time or 0)
         if landing or (edits and self._trunk_has_edits_of(edits)):
-            ending = Ending(how="merged", time=min(landing.time, self._now) if landing else last, covers=covers)
+            ending = Ending(
+                how="merged", time=min(landing.time, self._now) if landing else last, covers=covers
+            )
         elif known.seen or work or self._was_saved_here(saved[-1]):
             ending = known.ending or Ending(how="gone", time=last, covers=covers)
         else:  # it may live on, unpushed, on another machine
