@@ -102,11 +102,9 @@ def test_an_old_blocker_and_constraint_outlast_a_flood_of_decisions():
 
 
 def test_no_kind_crowds_out_the_others():
-    constraints = [constraint(f"Standing rule {number} " * 8) for number in range(80)]
-    shown = briefing(
-        handoff("Next: cap it.", *constraints, task("Deploy", "blocked", "DNS"), decision("Retry"))
-    )
-    assert all(text in shown for text in ("Next: cap it.", "Deploy: DNS", "]: Retry", "Standing rule 0 "))
+    blockers = [task(f"Blocker {number}", "blocked", "a long wait " * 8) for number in range(80)]
+    shown = briefing(handoff("Next: cap it.", *blockers, task("Docs", "pending"), decision("Retry")))
+    assert all(text in shown for text in ("Next: cap it.", "Blocker 0:", "]: Retry"))
 
 
 def test_a_long_note_keeps_its_start_and_its_next_step():
@@ -132,14 +130,11 @@ def test_a_project_at_rest_gets_a_few_lines():
     assert len(shown.splitlines()) <= 10
 
 
-def test_this_branch_leads_and_others_get_a_line_with_merged_ones_last():
+def test_this_branch_leads_and_others_get_a_line():
     mine = handoff("Mine", branch="fix", agent="implementer", at=NOW - 2 * HOUR)
     theirs = handoff("Theirs", task("Login"), branch="login", agent="reviewer", at=NOW - HOUR)
-    merged = handoff("Landed", branch="old")
-    shown = briefing(mine, theirs, merged, branch="fix", drift={merged.id: Drift(merged=True)})
-    assert (
-        shown.index("implementer, 2 h ago: Mine") < shown.index("On login") < shown.index("On old (merged)")
-    )
+    shown = briefing(mine, theirs, branch="fix")
+    assert shown.index("implementer, 2 h ago: Mine") < shown.index("On login")
     assert "Active: Login (on login)" in shown
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # How long an ended branch keeps its line, and a platform's or job's state counts without an `--until`.
 GRACE = WEEK
+_BRANCH_WORK = ("task", "goal", "question", "verify")
 
 
 class Ending(Record):
@@ -48,41 +49,42 @@ class Standing(Record):
 
 
 def settle(state: State, branch: str, now: float, endings: Mapping[str, Sequence[Ending]]) -> Standing:
-    """Take out what has ended or expired, and other branches' rules. Each branch's endings run oldest first."""
-    ended: dict[tuple[str, float], Ended] = {}
+    """Take out what has ended or expired, and other branches' rules. A branch's endings run oldest first."""
+    ended = {
+        name: [
+            (each.covers, Ended(branch=name, how=each.how, time=each.time, notes=[], items=[]))
+            for each in some
+        ]
+        for name, some in endings.items()
+    }
 
-    def ended_with(record: Note | OpenItem, time: float) -> Ended | None:
-        for ending in endings.get(record.branch, ()):
-            if time <= ending.covers:
-                if (key := (record.branch, ending.covers)) not in ended:
-                    ended[key] = Ended(branch=key[0], how=ending.how, time=ending.time, notes=[], items=[])
-                return ended[key]
+    def end_of(record: Note | OpenItem, time: float) -> Ended | None:
+        for covers, end in ended.get(record.branch, ()):
+            if time <= covers:
+                return end
         return None
 
     notes, facts, expired = {}, {}, []
     for key, note in state.notes.items():
-        if end := ended_with(note, note.time or 0):
+        if end := end_of(note, note.time or 0):
             end.notes.append(note)
         else:
             notes[key] = note
     for key, fact in state.facts.items():
-        # A goal lasts as long as any of its steps.
-        end = ended_with(
-            fact, max(step.time for step in (fact, *state.steps(fact))) if fact.steps else fact.time
-        )
-        if end and is_branch_work(fact):
+        end = end_of(fact, _last_word_on(fact, state))
+        if end and (fact.scope or fact.kind in _BRANCH_WORK):
             end.items.append(fact)
         elif _has_lapsed(fact, now):
             expired.append(fact)
         elif not fact.scope or fact.branch == branch:
-            facts[key] = (
-                replace(fact, branch="") if end and end.how == "merged" and is_knowledge(fact) else fact
-            )
+            is_inherited = end and end.how == "merged" and KINDS[fact.kind].ages
+            facts[key] = replace(fact, branch="") if is_inherited else fact
+    with_work = [end for some in ended.values() for _, end in some if end.notes or end.items]
     return Standing(
         state=replace(state, notes=notes, facts=facts),
         named=state,
         branch=branch,
-        ended=sorted((end for end in ended.values() if end.notes or end.items), key=lambda end: -end.time),
+        ended=sorted(with_work, key=lambda end: -end.time),
         expired=expired,
     )
 
@@ -103,14 +105,9 @@ def reopened(stands: Standing) -> Standing:
     return replace(stands, state=replace(live, notes=notes, facts=facts))
 
 
-def is_branch_work(fact: OpenItem) -> bool:
-    """Whether an item ends with its branch."""
-    return fact.kind in ("task", "goal", "question", "verify") or bool(fact.scope)
-
-
-def is_knowledge(fact: OpenItem) -> bool:
-    """Whether an item becomes the project's when its branch is merged."""
-    return KINDS[fact.kind].ages
+def _last_word_on(fact: OpenItem, state: State) -> float:
+    """A goal lasts as long as any of its steps."""
+    return max(each.time for each in (fact, *state.steps(fact))) if fact.steps else fact.time
 
 
 def _has_lapsed(fact: OpenItem, now: float) -> bool:

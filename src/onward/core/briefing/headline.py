@@ -1,4 +1,4 @@
-"""The one line on where things stand. The user sees only this, so it must not deny what the briefing holds."""
+"""One line on where things stand. The user sees only this, so it must not deny what the briefing holds."""
 
 from __future__ import annotations
 

@@ -16,7 +16,8 @@ class Quote(Record):
     source: str  # where to read the whole of it
     text: str
     time: float | None = None
-    parts: Sequence[Sequence[str]] = ()  # pairs such as ("Next", "Add jitter"), best first
+    parts: Sequence[Sequence[str]] = ()  # each a label and then its items, best first
+    leads: bool = False  # it tells of work under way, and is not behind the saved state
 
 
 class Status(Record):

@@ -36,7 +36,7 @@ class Notes(Record):
 
 
 class Tasks(Record):
-    """Open tasks by status. Pending ones keep the order that they were given in; the others run newest first."""
+    """Open tasks by status. Pending ones keep the order given; the others run newest first."""
 
     blocked: Sequence[OpenItem]
     active: Sequence[OpenItem]

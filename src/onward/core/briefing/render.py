@@ -98,7 +98,7 @@ class _Writer:
         placed = [item for section in self.sections for item in section.placed]
         recovery, facts = self.situation.recovery, self.situation.state.facts
         ids = [item.id for item in (*placed, *self.headline.named) if hasattr(item, "id")]
-        told = {each.id for each in (*self.situation.notes, *recovery.unsaved, *filter(None, [recovery.own]))}
+        told = {*self.situation.drift, *(work.id for work in recovery.unsaved)}
         rules = ranking.of_kind(self.situation, "constraint")
         rules = rules[: max(len(self.rules.texts) - len(self.situation.own_rules), 0)]
         return Briefing(
@@ -228,11 +228,7 @@ class _Writer:
     def _background(self) -> list[Section]:
         situation, recovery = self.situation, self.situation.recovery
         goals = [goal for goal in self.goals if not applies_to(goal, situation.branch)]
-        ended = [
-            each
-            for each in situation.ended
-            if self.now - each.time < GRACE or each.branch == situation.branch and self._is_shown(each)
-        ]
+        ended = [each for each in situation.ended if self.now - each.time < GRACE or self._is_reopened(each)]
         ended.sort(key=lambda each: each.branch != situation.branch)
         finished = self._told(unsaved.finished_text)
         recent = () if self.sessions[0].items else recovery.recent
@@ -246,7 +242,7 @@ class _Writer:
             Section([situation.allowance] if situation.allowance else [], fit, each=120),
         ]
 
-    def _is_shown(self, ended: Ended) -> bool:
+    def _is_reopened(self, ended: Ended) -> bool:
         state = self.situation.state
         return any(each.id in state.notes for each in ended.notes) or any(
             each.id in state.facts for each in ended.items

@@ -56,7 +56,7 @@ class Refs:
         return Head(branch=rebased[len(BRANCHES) :] if rebased.startswith(BRANCHES) else "", commit=target)
 
     def default_branch(self) -> str:
-        """The branch that a remote calls its default, else one of the usual names, else the first one made."""
+        """The branch that a remote calls its default, else one with a usual name, else the first one made."""
         if not self._project.git_dir:
             return ""
         for remote in self.remotes():

@@ -25,18 +25,14 @@ def standing(project: Project, state: State, now: float, branch: str | None = No
     branch = refs.head().branch if branch is None else branch
     branches = Branches(project, refs, branch, now)
     named = branches.survey(state)
-    has_users = any(each.user for each in named.facts.values()) or any(n.user for n in named.notes.values())
     return replace(
         settle(named, branch, now, branches.endings()),
         default_branch=branches.default,
-        user=user_name(project) if has_users else "",
+        user=user_name(project),
         absent=branches.absent(),
     )
 
 
 def following_renames(project: Project, state: State) -> State:
-    """Everything open, under today's branch names: what was saved on a branch follows it when it is renamed."""
-    if not project.git_dir:
-        return state
-    refs = Refs(project)
-    return Branches(project, refs, refs.head().branch, time.time()).survey(state)
+    """Everything open, under today's branch names."""
+    return standing(project, state, time.time()).named

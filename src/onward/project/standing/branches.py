@@ -1,4 +1,4 @@
-"""What has become of each branch that has open work. It is remembered, and looked into only when one moves."""
+"""What has become of each branch that has open work. It is remembered until something moves."""
 
 from __future__ import annotations
 
@@ -107,6 +107,8 @@ class Branches:
         if known.ending and is_long_over and name != self.current:
             return known
         tips = self.refs.tips(name)
+        if not tips and name == self.current and not self.refs.head().commit:  # it awaits its first commit
+            return Branch(saved=latest, seen=latest, tips=[""])
         has_moved = tips != list(known.tips)
         log = self.refs.log(BRANCHES + name) if tips and (has_moved or name == self.current) else None
         birth = known.birth if log is None else _birth(log)

@@ -1,4 +1,4 @@
-"""Asking git what has become of a branch. This is the slow path, taken when a branch or the trunk has moved."""
+"""Asking git what has become of a branch. This is the slow path, for when it or the trunk has moved."""
 
 from __future__ import annotations
 
@@ -154,8 +154,12 @@ class Inquiry:
             return []  # the same work, restored
         visited = {move.commit for move in log[index:]}
         was_another = bool(known.birth or (known.ending and not known.tips))
+        # Git's clock counts whole seconds, so within the second of its birth only the commit can tell.
         former = [
-            each for each in before if each.commit not in visited or (was_another and (each.time or 0) < born)
+            each
+            for each in before
+            if (each.commit not in visited and ((each.time or 0) < born or each.ahead))
+            or (was_another and (each.time or 0) < born)
         ]
         covers = max([each.time or 0 for each in former], default=0)
         if was_another and known.ending:
