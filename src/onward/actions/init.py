@@ -9,10 +9,12 @@ from onward.core.record import Record
 from onward.documents.update import create_root_documents, update_views
 from onward.project import git
 from onward.project.config import load_config, set_option
+from onward.project.ownership import remember_project
 from onward.project.prepare import prepare
 from onward.project.root import OPT_IN, Folder, Project, find_project, opt_in_token
 from onward.project.store import load_state, make_safe_copies
 from onward.runtime.lock import locked
+from onward.sync.remote import has_handoffs
 from onward.system import files, hook_log
 
 
@@ -24,6 +26,7 @@ class Initialized(Record):
     tracked: bool
     documents: Sequence[str]  # asked for at the root
     connections: Sequence[connecting.Connection]
+    remote_with_handoffs: str = ""  # looked for on the first run only
 
 
 def init(
@@ -58,6 +61,7 @@ def init(
         tracked=is_tracked,
         documents=("NOTES.md", "TASK_HISTORY.md") if root_documents else (),
         connections=connecting.connect(project=found.root, dry_run=dry_run) if connect else (),
+        remote_with_handoffs="" if was_opted_in else _remote_with_handoffs(found),
     )
 
 
@@ -67,6 +71,7 @@ def _opt_in(project: Project) -> None:
         files.write_atomically(project.private(OPT_IN), "" if project.git_dir else opt_in_token(project.root))
     try:
         hook_log.start_log()
+        remember_project(project)
     except OSError:
         pass  # a home that cannot be written costs only `doctor` its evidence
 
@@ -82,3 +87,9 @@ def _track(project: Project, *, for_everyone: bool) -> None:
         if not os.path.exists(shared := project.path("config.toml")):
             files.write_atomically(shared, "")
         set_option(project, "", "tracked", True)
+
+
+def _remote_with_handoffs(project: Project) -> str:
+    names = git.ask(project.root, "remote").split() if project.git_dir else []
+    name = "origin" if "origin" in names else names[0] if len(names) == 1 else ""
+    return name if name and has_handoffs(project.root, name) else ""

@@ -1,10 +1,21 @@
 """`onward init`."""
 
+import sys
+
 import click
 
+from onward.actions.connect import connect
 from onward.actions.init import init
 from onward.cli.common import project_option, say
 from onward.cli.connect import report
+from onward.hosts.registry import HOSTS, Host, enclosing_sessions
+from onward.system.user_dirs import config_path, data_path
+
+_INDEXING = """
+Search indexes the sessions of all projects on this machine, in {data}.
+To keep some out, put exclude = ["~/FOLDER"] in {config}, or run `onward private` in a session.
+"""
+_WAY_OUT = "To undo it: `onward disconnect` restores the hosts, and `onward purge --all` does the rest."
 
 
 @click.command("init")
@@ -16,12 +27,16 @@ from onward.cli.connect import report
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and write nothing.")
 @project_option
 def command(tracked: bool, root_documents: bool, no_connect: bool, dry_run: bool, project: str) -> None:
-    """Opt this project in, and connect the hosts found."""
+    """Opt this project in, and connect the hosts found.
+
+    At a terminal, it names the files that connecting would change, and asks first.
+    """
+    asks = not (no_connect or dry_run or enclosing_sessions()) and _is_at_a_terminal()
     done = init(
         project=project,
         tracked=tracked,
         root_documents=root_documents,
-        connect=not no_connect,
+        connect=not (no_connect or asks),
         dry_run=dry_run,
     )
     verb = (
@@ -31,5 +46,30 @@ def command(tracked: bool, root_documents: bool, no_connect: bool, dry_run: bool
     say(f"{verb} {done.root}. Handoffs go in .onward/handoffs and {where}.")
     if done.documents:
         say(f"{'Would keep' if dry_run else 'Keeping'} {' and '.join(done.documents)} at the root.")
-    if not no_connect:
+    if done.remote_with_handoffs:
+        say(f"The remote {done.remote_with_handoffs} has handoffs already: `onward sync` fetches them.")
+    if not done.was_opted_in:
+        say(_INDEXING.format(data=data_path(), config=config_path()))
+    if asks:
+        _ask_and_connect(done.root)
+    elif not no_connect:
         report(done.connections)
+    if not done.was_opted_in:
+        say()
+        for host in filter(Host.status_line, HOSTS.values()):
+            say(f"`onward connect {host.name} --status-line` lets onward see {host.title}'s allowance.")
+        say(_WAY_OUT)
+
+
+def _is_at_a_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def _ask_and_connect(root: str) -> None:
+    report(planned := connect(project=root, dry_run=True))
+    if not any(each.written or each.removed for each in planned):
+        return
+    if click.confirm("Change these files?", default=True):
+        report(connect(project=root))
+    else:
+        say("No host was changed. `onward connect HOST` connects one later.")

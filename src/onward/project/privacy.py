@@ -53,12 +53,12 @@ def excluded_folders() -> list[str]:
     """The real paths under `exclude` in the user's config. A slip in that file does not lift them."""
     if not (stamp := files.stamp(config_path())):
         return []
-    known_stamp, known = files.read_cache(data_path("excluded")) or ("", None)
+    known_stamp, known = files.read_cache(data_path("excluded")) or ("", [])
     if known_stamp != stamp:
         try:
             known = _read_exclude()
         except OnwardError:
-            if known is None:
+            if not known_stamp:
                 raise
         else:
             if os.path.isdir(data_path()):

@@ -20,7 +20,8 @@ from onward.core.text import clip, one_line
 from onward.project.root import Project
 from onward.project.store import load_state, make_safe_copies
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, handoff_name, stored_names
-from onward.sync.remote import NETWORK_SECONDS, REF, SEEN_REF, Entry, RemoteError, SyncRef
+from onward.sync.projects import open_ref
+from onward.sync.remote import NETWORK_SECONDS, SEEN_REF, Entry, RemoteError, SyncRef
 from onward.system import files
 from onward.system.locks import BusyError, Lock
 
@@ -33,6 +34,7 @@ _FILE_MODES = ("100644", "100755")
 class Exchange(Record):
     """What crossed, by handoff id, and a sentence on each file that did not."""
 
+    ref: str
     sent: Sequence[str]
     received: Sequence[str]
     problems: Sequence[str]
@@ -44,14 +46,14 @@ def exchange(project: Project, remote: str) -> Exchange:
         with Lock(project.private("sync.lock"), patience=2 * NETWORK_SECONDS):
             files.remove(os.path.join(project.common_dir, f"{SEEN_REF}.lock"))  # left by a killed sync
             make_safe_copies(project)
-            return _until_pushed(project, SyncRef(project.root, remote))
+            return _until_pushed(project, *open_ref(project, remote))
     except BusyError:
         raise OnwardError("Another sync of this clone has not finished", "try again when it has") from None
 
 
-def _until_pushed(project: Project, ref: SyncRef) -> Exchange:
+def _until_pushed(project: Project, ref: SyncRef, tip: str) -> Exchange:
     received: list[str] = []
-    tip, races = ref.fetch(), 0
+    races = 0
     while True:
         problems: list[str] = []
         entries = ref.entries(tip)
@@ -60,7 +62,7 @@ def _until_pushed(project: Project, ref: SyncRef) -> Exchange:
         try:
             if added or removed:
                 ref.push(ref.commit(tip, added, removed))
-            return Exchange(sent=_ids(added), received=_ids(received), problems=problems)
+            return Exchange(ref=ref.name, sent=_ids(added), received=_ids(received), problems=problems)
         except RemoteError as refusal:
             races += 1
             time.sleep(random.uniform(0, 0.1 * races))  # so that two losers do not meet again
@@ -145,7 +147,7 @@ def vetted_entries(ref: SyncRef, entries: Sequence[Entry], problems: list[str]) 
     """The sound handoffs among a ref's entries. A sentence on each of the others is added to `problems`."""
 
     def refuse(entry: Entry, why: str) -> None:
-        problems.append(f"{clip(one_line(entry.name), 80)} in {REF} {why}.")
+        problems.append(f"{clip(one_line(entry.name), 80)} in {ref.name} {why}.")
 
     readable = []
     for entry in entries:

@@ -12,10 +12,13 @@ from onward.core.text import clip
 from onward.project import git
 
 REF = "refs/onward/handoffs"
+PROJECT_REFS = "refs/onward/projects/"  # each ends in a project's first commit
 # The remote's ref as last seen. It keeps those objects from being pruned, and so from being fetched again.
 SEEN_REF = "refs/onward/seen"
 NETWORK_SECONDS = 60
+_GLANCE_SECONDS = 3
 MOST_MONTHS = 1200
+_PROJECT = "Project: "
 _MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
 
 
@@ -35,17 +38,23 @@ class Entry(Record):
 class SyncRef:
     """onward's ref on one remote, as seen from one repository."""
 
-    def __init__(self, folder: str, remote: str) -> None:
+    def __init__(self, folder: str, remote: str, lineage: str = "") -> None:
+        self.name = REF
+        self.lineage = lineage  # the project's first commit, by which the ref names it
         self._folder = folder
         self._remote = remote
         self._settings = [f"core.hooksPath={os.devnull}", "gc.auto=0", "maintenance.auto=false"]
         if re.fullmatch(r"[\w.-]+", remote):
             self._settings.append(f"remote.{remote}.mirror=false")  # a mirror push would force every ref
 
-    def fetch(self) -> str:
+    def advertised(self) -> dict[str, str]:
+        """The commit of each of onward's refs on the remote."""
+        listed = self._talk("ls-remote", self._remote, REF, f"{PROJECT_REFS}*").decode(errors="replace")
+        return {name: tip for tip, _, name in (line.partition("\t") for line in listed.splitlines())}
+
+    def fetch(self, advertised: Mapping[str, str] | None = None) -> str:
         """Get the remote's commit, and return its id. Empty if the remote has no such ref yet."""
-        listed = self._talk("ls-remote", self._remote, REF).decode(errors="replace").splitlines()
-        tip = next((line.partition("\t")[0] for line in listed if line.endswith(f"\t{REF}")), "")
+        tip = (self.advertised() if advertised is None else advertised).get(self.name, "")
         if tip and tip != git.ask(self._folder, "rev-parse", "-q", "--verify", SEEN_REF):
             alone = (
                 "--no-tags",
@@ -54,9 +63,14 @@ class SyncRef:
                 "--no-write-fetch-head",
                 "--refmap=",
             )
-            self._talk("fetch", "-q", "--no-filter", *alone, self._remote, REF)
+            self._talk("fetch", "-q", "--no-filter", *alone, self._remote, self.name)
             self._git("update-ref", SEEN_REF, tip)
         return tip
+
+    def lineages(self, commit: str) -> list[str]:
+        """The projects that have pushed to the commit's ref. Older commits name none."""
+        messages = self._git("log", "--format=%b", commit, "--").decode(errors="replace") if commit else ""
+        return re.findall(rf"(?m)^{_PROJECT}(\w+)$", messages)
 
     def entries(self, commit: str) -> list[Entry]:
         """What the commit's month folders hold. Not recursive: a small tree can nest to billions of files."""
@@ -84,7 +98,10 @@ class SyncRef:
         """Make a commit that differs from its parent in just these files, and return its id."""
         branch = "refs/onward/outgoing"  # fast-import needs a name; the reset keeps it from being written
         author = git.ask(self._folder, "var", "GIT_COMMITTER_IDENT") or f"onward <> {time.time():.0f} +0000"
-        head = f"commit {branch}\nmark :1\ncommitter {author}\n".encode() + _data(b"Exchange handoffs\n")
+        message = (
+            f"Exchange handoffs\n\n{_PROJECT}{self.lineage}\n" if self.lineage else "Exchange handoffs\n"
+        )
+        head = f"commit {branch}\nmark :1\ncommitter {author}\n".encode() + _data(message.encode())
         stream = [head, f"from {parent}\n".encode() if parent else b""]
         stream += [f"D {name}\n".encode() for name in removed]
         stream += [f"M 100644 inline {name}\n".encode() + _data(content) for name, content in added.items()]
@@ -94,7 +111,7 @@ class SyncRef:
     def push(self, commit: str) -> None:
         """Move the remote's ref forward to this commit. Fails if somebody else has moved it meanwhile."""
         alone = ("--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
-        self._talk("push", "-q", *alone, self._remote, f"{commit}:{REF}")
+        self._talk("push", "-q", *alone, self._remote, f"{commit}:{self.name}")
         self._git("update-ref", SEEN_REF, commit)
 
     def _list(self, commit: str, *folders: str) -> Iterator[Entry]:
@@ -112,6 +129,15 @@ class SyncRef:
     def _git(self, *arguments: str, stdin: bytes = b"", timeout: float = 60) -> bytes:
         settings = [word for setting in self._settings for word in ("-c", setting)]
         return git.run(self._folder, *settings, *arguments, stdin=stdin, timeout=timeout)
+
+
+def has_handoffs(folder: str, remote: str) -> bool:
+    """Whether a remote says, soon and without asking the user anything, that it has the ref."""
+    silent = {"SSH_ASKPASS_REQUIRE": "force", "SSH_ASKPASS": "false", "GCM_INTERACTIVE": "never"}
+    try:
+        return bool(git.run(folder, "ls-remote", "--", remote, REF, timeout=_GLANCE_SECONDS, env=silent))
+    except git.GitError:
+        return False
 
 
 def reason(error: git.GitError) -> str:
