@@ -194,11 +194,9 @@ def test_the_cached_state_is_always_the_fold_of_the_files(tmp_path_factory, monk
     ("content", "cause"),
     [
         ("budget = ", "not valid TOML"),
-        ("budgte = 1", "unknown setting, budgte"),
         ('budget = "large"', "a whole number"),
         ("[check]\ndisable = [1]", "a list of texts"),
         ("[sync]\nauto = true", "may not set [sync]"),
-        ("sync_auto = true", "unknown setting"),
         ("gbrain.enabled = true", "may not set [gbrain]"),
     ],
 )

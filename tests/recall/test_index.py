@@ -334,17 +334,6 @@ def test_a_newer_index_is_refused_and_left_alone(tmp_path):
     assert stored_bytes() == before
 
 
-def test_a_migration_keeps_what_the_index_holds(tmp_path, monkeypatch):
-    transcript = Transcript(tmp_path).user("walrus")
-    indexer.update(None)
-    transcript.path.unlink()
-    later = (*connection.MIGRATIONS, "ALTER TABLE threads ADD COLUMN model TEXT;")
-    for module in (connection, connection):
-        monkeypatch.setattr(module, "MIGRATIONS", later)
-    assert found("walrus", tmp_path) == [transcript.session]
-    assert rows("PRAGMA user_version") == [(len(later),)]
-
-
 @pytest.mark.parametrize("release", sorted(FIXTURES.glob("released/index-*")), ids=lambda path: path.name)
 def test_every_released_index_can_be_searched_and_forgotten_from(tmp_path, release):
     os.makedirs(data_path())

@@ -84,7 +84,7 @@ def test_no_query_is_a_syntax_error(tmp_path, query):
     [
         (["?!"], "holds no word"),
         (["word " * 500], "over the limit of 2,000"),
-        (["a", "--since", "soon"], "'soon' is no date"),
+        (["a", "--since", "soon"], "'soon' is not a date"),
         (["a", "--since", "2026-03-05", "--until", "2026-03-04"], "swap"),
         (["a", "--host", "vim"], "no host called"),
         (["a", "--limit", "0"], "from 1 to"),

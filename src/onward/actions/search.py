@@ -2,6 +2,7 @@
 
 from onward.core.errors import UsageError
 from onward.core.record import Record
+from onward.hosts.registry import enclosing_sessions
 from onward.project.root import Folder, find_project
 from onward.recall.filters import select
 from onward.recall.index.indexer import Progress, consult
@@ -29,12 +30,19 @@ def search(
     since: str = "",
     until: str = "",
     progress: Progress | None = None,
+    caller: tuple[str, str] | None = None,
 ) -> Found:
-    """Find the sessions that best match plain words or a question, after updating the index."""
+    """Find the sessions that best match plain words or a question, after updating the index.
+
+    `caller` is the asking host and its session's id, either of which may be empty. Default: this shell's.
+    """
     if not 1 <= limit <= MAX_RESULTS:
         raise UsageError(f"The limit is {limit}", f"choose from 1 to {MAX_RESULTS:,}")
     terms = query_terms(query)
     here = find_project(project)
     selection = select(None if all_projects else here, host, branch, since, until)
-    results, notices = consult(here, lambda database: find_hits(database, terms, selection, limit), progress)
+    callers = [caller] if caller and any(caller) else enclosing_sessions()
+    results, notices = consult(
+        here, lambda database: find_hits(database, terms, selection, limit, callers, here), progress
+    )
     return Found(results=results, notices=notices)

@@ -47,6 +47,8 @@ def results_text(hits: list[Hit], *, with_folder: bool = False) -> str:
     for hit in hits:
         speaker = "" if hit.kind == "handoff" else f"{hit.turn} {hit.role}: "
         entry = f"{byline(hit, with_folder=with_folder)}\n  {speaker}{inert(hit.snippet)}"
+        if hit.reply:
+            entry += f"\n  {hit.reply_turn} agent: {inert(hit.reply)}"
         if size("\n".join([*entries, entry])) > ANSWER_BYTES:
             break
         entries.append(entry)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _FOLDERS_KEPT = 200
 _SIGHTINGS_KEPT = 2 * WEEK
-_GIT_SECONDS = 2
+_GIT_SECONDS = 1
 
 
 class KnownProject(Record):
@@ -100,13 +100,20 @@ def prune_sightings(now: float) -> None:
 
 def belongs_to(project: Project, source: Source) -> bool:
     """Whether a transcript that was found by its folder is this project's."""
-    seen = sighting(source.host, source.session)
-    if not seen and not source.folder:
-        return True
-    owner = seen.owner if seen else owner_at(source.folder, source.modified)
-    if owner:
+    if owner := owner_of(source):
         return owner == identity(project) or owner in identities_of(project)
-    return any(files.is_within(os.path.realpath(source.folder), tree) for tree in project.work_trees())
+    folder = source.folder and os.path.realpath(source.folder)
+    return not folder or any(files.is_within(folder, tree) for tree in project.work_trees())
+
+
+def owner_of(source: Source) -> str:
+    """The identity of the project where a session started. Empty if none is known."""
+    seen = sighting(source.host, source.session)
+    folder = os.path.realpath(source.folder) if os.path.isabs(source.folder) else ""
+    if seen and files.is_within(folder, seen.folder):
+        return seen.owner
+    # It may have started in a project whose hooks are silent, and only then have come to one that opted in.
+    return (folder and owner_at(folder, source.modified)) or (seen.owner if seen else "")
 
 
 def folders_of(project: Project) -> list[str]:
@@ -142,7 +149,11 @@ def owner_at(folder: str, moment: float) -> str:
 
 
 def _kin(project: Project) -> str:
-    return lineage(project, _GIT_SECONDS) if project.git_dir else f"inode {os.stat(project.root).st_ino}"
+    from onward.project.git.refs import head
+
+    if not project.git_dir:
+        return f"inode {os.stat(project.root).st_ino}"
+    return lineage(project, _GIT_SECONDS) or head(project).commit  # the latter, so as not to ask git again
 
 
 def _sighting_path(host: str, session: str) -> str:

@@ -10,6 +10,7 @@ from onward.core.text import clip, count, one_line, size
 from onward.core.times import to_iso
 from onward.project.root import Project
 from onward.recall.filters import Selection, selected_roots
+from onward.recall.index.erasing import hidden_roots
 from onward.recall.index.places import threads_of
 
 SHORTEST_PREFIX = 8
@@ -17,6 +18,8 @@ PAGE_BYTES = 8000
 TURN_BYTES = 1200
 LINE_BYTES = 20  # what printing adds to a turn
 TURNS_BEFORE = 3
+
+_TURNS = "SELECT * FROM turns WHERE thread = ? AND number BETWEEN ? AND ? ORDER BY number"
 
 
 class PastSession(Record):
@@ -37,7 +40,7 @@ class ShownTurn(Record):
     """One turn of a past session."""
 
     number: int
-    role: str  # "user", "agent", "command", "error", "title" or "note"
+    role: str  # "user", "agent", "command", "error", "plan", "title" or "note"
     timestamp: str | None
     text: str
     is_cut: bool
@@ -64,10 +67,11 @@ def described(row: sqlite3.Row) -> dict[str, Any]:
 def list_sessions(
     database: sqlite3.Connection, selection: Selection, limit: int
 ) -> tuple[list[PastSession], int]:
-    """The newest selected sessions, and how many there are in all."""
+    """The newest selected sessions that did any work, and how many there are in all."""
     rows = database.execute(
         "SELECT *, count(*) OVER () AS total FROM threads WHERE id IN (SELECT value FROM json_each(?))"
-        " AND kind = 'session' AND turns AND ended >= ? AND started < ? ORDER BY ended DESC LIMIT ?",
+        " AND kind = 'session' AND turns AND (edited OR NOT idle) AND ended >= ? AND started < ?"
+        " ORDER BY ended DESC LIMIT ?",
         [selected_roots(database, selection), selection.since, selection.until, limit],
     ).fetchall()
     return [PastSession(**described(row)) for row in rows], rows[0]["total"] if rows else 0
@@ -78,10 +82,12 @@ def find_thread(database: sqlite3.Connection, typed: str, project: Project | Non
     typed = one_line(typed).strip("[] ")
     handles = [typed.lower(), typed.lower().removeprefix("u")]  # an unsaved session's notice has the "u"
     rows: list[sqlite3.Row] = database.execute(
-        "SELECT * FROM threads WHERE kind != 'handoff'"
+        "SELECT * FROM threads WHERE kind IN ('session', 'note')"
         " AND (handle IN (?, ?) OR id = root AND (name = ?3 OR ?4 AND instr(name, ?3) = 1))",
         [*handles, typed, len(typed) >= SHORTEST_PREFIX],
     ).fetchall()
+    hidden = hidden_roots(database)
+    rows = [row for row in rows if row["root"] not in hidden]
     rows = [row for row in rows if row["name"] == typed] or rows
     if len(rows) > 1 and project:
         ours = set(threads_of(database, project))
@@ -107,18 +113,25 @@ def read_page(
         raise UsageError(f"There is no turn {asked}", f"choose from 1 to {thread['turns']}")
     first = around - TURNS_BEFORE if around else start or 1
     last = around + TURNS_BEFORE if around else thread["turns"]
-    query = "SELECT * FROM turns WHERE thread = ? AND number BETWEEN ? AND ? ORDER BY number"
     page: list[ShownTurn] = []
     spent = 0
-    for row in database.execute(query, [thread["id"], first, last]):
+    for row in database.execute(_TURNS, [thread["id"], first, last]):
         room = PAGE_BYTES // 2 if row["number"] == asked else TURN_BYTES
         text = row["text"] if whole else clip(row["text"], room)
         spent += size(text) + LINE_BYTES + 4 * text.count("\n")
         if spent > PAGE_BYTES and not whole and row["number"] > (asked or 1):
             break
-        timestamp = to_iso(row["time"]) if row["time"] else None
-        is_cut = text != row["text"]
-        page.append(
-            ShownTurn(number=row["number"], role=row["role"], timestamp=timestamp, text=text, is_cut=is_cut)
-        )
+        page.append(_shown(row, text))
     return page
+
+
+def read_range(database: sqlite3.Connection, thread: sqlite3.Row, first: int, last: int) -> list[ShownTurn]:
+    """The turns with these numbers, uncut, at a cost that does not grow with the session."""
+    return [_shown(row, row["text"]) for row in database.execute(_TURNS, [thread["id"], first, last])]
+
+
+def _shown(row: sqlite3.Row, text: str) -> ShownTurn:
+    timestamp = to_iso(row["time"]) if row["time"] else None
+    return ShownTurn(
+        number=row["number"], role=row["role"], timestamp=timestamp, text=text, is_cut=text != row["text"]
+    )

@@ -11,6 +11,7 @@ from onward.core.text import printable
 from onward.core.times import DAY, HOUR, WEEK
 from onward.hosts.registry import host_named
 from onward.project.root import Project
+from onward.recall.index.erasing import hidden_roots
 from onward.recall.index.places import threads_of
 
 UNITS = {"h": HOUR, "d": DAY, "w": WEEK}
@@ -45,11 +46,13 @@ def selected_roots(database: sqlite3.Connection, selection: Selection) -> str:
         AND (:threads IS NULL OR id IN (
             SELECT root FROM threads WHERE id IN (SELECT value FROM json_each(:threads))
         ))
+        AND id NOT IN (SELECT value FROM json_each(:hidden))
         AND :host IN ('', host)
         AND (:branch = '' OR id IN (SELECT thread FROM branches WHERE branch = :branch))
     """
     threads = json.dumps(threads_of(database, selection.project)) if selection.project else None
-    values = {"threads": threads, "host": selection.host, "branch": selection.branch}
+    hidden = json.dumps(list(hidden_roots(database)))
+    values = {"threads": threads, "hidden": hidden, "host": selection.host, "branch": selection.branch}
     return str(database.execute(query, values).fetchone()[0])
 
 

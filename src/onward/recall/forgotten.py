@@ -3,6 +3,7 @@
 import os
 
 from onward.core.ids import digest
+from onward.project.privacy import is_private
 from onward.system import files
 from onward.system.user_dirs import data_path
 
@@ -12,6 +13,14 @@ HANDOFF = "handoff"  # stands in for the host where a handoff is meant
 def mark_forgotten(host: str, name: str) -> None:
     """Note that a session or handoff was forgotten, without keeping anything of it."""
     files.write_atomically(_marker(host, name), b"", mode=0o600)
+
+
+def may_keep_text(host: str, session: str, *folders: str) -> bool:
+    """Whether onward may keep or quote the words of a session that worked in these folders.
+
+    Its token counts are kept either way.
+    """
+    return not is_forgotten(host, session) and not is_private(host, session, *folders)
 
 
 def is_forgotten(host: str, name: str) -> bool:

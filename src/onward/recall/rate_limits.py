@@ -12,6 +12,7 @@ from onward.system import files
 from onward.system.user_dirs import data_path
 
 FRESH = 15 * MINUTE
+_RESET_JITTER = MINUTE  # some hosts work the reset time out anew for each reading
 
 
 def record(limits: Iterable[Limit]) -> None:
@@ -73,9 +74,21 @@ def _expiry(limit: Limit) -> float:
 
 
 def _latest(limits: list[Limit]) -> list[Limit]:
-    in_order = sorted(limits, key=lambda limit: limit.seen_at)
-    by_window = {(limit.name, round(limit.window_minutes / 10)): limit for limit in in_order}
+    by_window: dict[tuple[str, int], Limit] = {}
+    for limit in sorted(limits, key=lambda limit: limit.seen_at):
+        window = (limit.name, round(limit.window_minutes / 10))
+        if window not in by_window or not _is_outdated(limit, by_window[window]):
+            by_window[window] = limit
     return [by_window[window] for window in sorted(by_window)]
+
+
+def _is_outdated(later: Limit, kept: Limit) -> bool:
+    """An idle session's status line repeats what it last heard. Within one window, use only grows."""
+    if later.resets_at is None or kept.resets_at is None:
+        return False
+    if abs(later.resets_at - kept.resets_at) <= _RESET_JITTER:
+        return later.used_percent < kept.used_percent
+    return later.resets_at <= later.seen_at < kept.resets_at  # it speaks of a window that is over
 
 
 def _path(host: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import stat
 import sys
@@ -10,7 +9,7 @@ import time
 import zlib
 
 from onward.core.errors import OnwardError
-from onward.core.record import fields
+from onward.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -124,7 +123,7 @@ def read_cache(path: str, key: object = None) -> Any:
             checksum, content = file.readline(16), file.read(os.fstat(file.fileno()).st_size)
         if int(checksum) != zlib.crc32(content):
             return None
-        stored_key, value = json.loads(content)
+        stored_key, value = quick_json.loads(content)
     except (OSError, ValueError, TypeError, RecursionError):
         return None
     return value if stored_key == key else None
@@ -134,7 +133,7 @@ def write_cache(path: str, value: object, key: object = None) -> bool:
     """Store what can be worked out again, privately. Says whether it could: a cache is worth no error."""
     if os.environ.get("ONWARD_NO_CACHE"):
         return False
-    content = json.dumps([key, value], default=fields).encode()
+    content = quick_json.dumps([key, value]).encode()
     if os.path.islink(path):
         remove(path)
     try:

@@ -1,7 +1,7 @@
-"""The index's tables, and opening it: one writer at a time, readers even in a sandbox, and damage set aside.
+"""Opening the index: one writer at a time, readers even in a sandbox, and damage mended.
 
-It holds text that hosts have since deleted, so it is migrated and never rebuilt. It uses a rollback journal:
-in WAL mode even a reader has to create files, which a sandbox forbids.
+It holds text that hosts have since deleted, so a new index is always made from the old one. It uses a
+rollback journal: in WAL mode even a reader has to create files, which a sandbox forbids.
 """
 
 import os
@@ -11,82 +11,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from onward.core.errors import OnwardError
+from onward.core.times import WEEK
+from onward.recall.index import schema
 from onward.system import files
 from onward.system.user_dirs import data_path
 
 NAME = "index.sqlite3"
 PATIENCE = 60.0  # seconds to wait for another process
-# Append only: the index's version is the number of these that have run.
-MIGRATIONS = (
-    """
-    CREATE TABLE threads (  -- a session, one of its subagents, a handoff or a session note
-        id INTEGER PRIMARY KEY,
-        key TEXT NOT NULL UNIQUE,
-        root INTEGER,  -- a subagent's session; else the thread itself
-        kind TEXT NOT NULL,
-        host TEXT NOT NULL,
-        name TEXT NOT NULL,  -- the session's id, the handoff's id or the note's path
-        handle TEXT NOT NULL,
-        title TEXT NOT NULL DEFAULT '',
-        folder TEXT NOT NULL DEFAULT '',
-        branch TEXT NOT NULL DEFAULT '',
-        started REAL,
-        ended REAL NOT NULL DEFAULT 0,
-        turns INTEGER NOT NULL DEFAULT 0
-    );
-    CREATE TABLE sources (  -- how far each file has been read
-        key TEXT PRIMARY KEY,
-        thread INTEGER NOT NULL,
-        stamp TEXT NOT NULL,  -- empty until the end is reached
-        cursor TEXT NOT NULL DEFAULT '',
-        skipped INTEGER NOT NULL DEFAULT 0
-    ) WITHOUT ROWID;
-    CREATE TABLE places (  -- every folder that a thread worked in
-        folder TEXT NOT NULL,
-        owner TEXT NOT NULL,  -- the clone or opted-in folder that held it then, if any
-        thread INTEGER NOT NULL,
-        PRIMARY KEY (folder, owner, thread)
-    ) WITHOUT ROWID;
-    CREATE TABLE branches (
-        branch TEXT NOT NULL,
-        thread INTEGER NOT NULL,
-        PRIMARY KEY (branch, thread)
-    ) WITHOUT ROWID;
-    CREATE TABLE turns (
-        thread INTEGER NOT NULL,
-        number INTEGER NOT NULL,
-        key INTEGER NOT NULL,
-        time REAL NOT NULL,
-        role TEXT NOT NULL,
-        text TEXT NOT NULL,
-        UNIQUE (thread, number),
-        UNIQUE (thread, key)
-    );
-    CREATE TABLE passages (  -- a run of turns that is matched as one
-        id INTEGER PRIMARY KEY,
-        thread INTEGER NOT NULL,
-        root INTEGER NOT NULL,
-        first INTEGER NOT NULL,
-        last INTEGER NOT NULL,
-        time REAL NOT NULL,
-        day TEXT NOT NULL,
-        is_error INTEGER NOT NULL
-    );
-    CREATE INDEX passages_in_order ON passages (thread, first);
-    CREATE VIRTUAL TABLE words USING fts5 (
-        text, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
-    );
-    CREATE TABLE tokens (
-        thread INTEGER NOT NULL,
-        key TEXT NOT NULL,
-        time REAL NOT NULL,
-        input INTEGER NOT NULL,
-        cached_input INTEGER NOT NULL,
-        output INTEGER NOT NULL,
-        PRIMARY KEY (thread, key)
-    ) WITHOUT ROWID;
-    """,
-)
 
 
 class DamagedIndexError(OnwardError):
@@ -112,12 +43,10 @@ def damaged_copies() -> list[str]:
 def reading() -> Iterator[sqlite3.Connection]:
     """One consistent view of the index, or of an empty one if there is none yet."""
     with _explained(), ExitStack() as stack:
-        exists = os.path.exists(index_path())
-        database = stack.enter_context(_connect(index_path() if exists else ":memory:"))
-        if not exists:
-            migrate(database)
-        elif not _is_ready(database):
-            database = stack.enter_context(_repaired_copy(index_path()))
+        if not os.path.exists(index_path()):
+            schema.create(database := stack.enter_context(_connect(":memory:")))
+        else:
+            database = stack.enter_context(_connect(index_path()) if _is_ready() else _rebuilt_copy())
         database.execute("BEGIN")
         yield database
 
@@ -125,31 +54,60 @@ def reading() -> Iterator[sqlite3.Connection]:
 @contextmanager
 def writing(patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
     """The index, migrated, inside a transaction that is committed at the end."""
-    with _explained(), _locked(patience), _connect(_created(index_path())) as database:
-        _checked_version(database)
-        migrate(database)
-        database.execute("PRAGMA cache_size = -8000")
-        database.execute("BEGIN IMMEDIATE")
-        yield database
-        database.commit()
+    with _explained(), _locked(patience):
+        is_new = not os.path.getsize(_created(index_path()))
+        if not is_new and not _is_current():
+            _renew(is_damaged=_is_damaged())
+        checked = time.time() if is_new else _last_check()
+        with _connect(index_path()) as database:
+            if is_new:
+                schema.create(database)
+            database.executescript("PRAGMA cache_size = -8000; PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+            yield database
+            database.commit()
+        _note_check(checked)
 
 
-def set_aside() -> None:
-    """Move a damaged index out of the way, keeping it: it may hold text that exists nowhere else."""
-    with _explained(), _locked(PATIENCE):
-        if not _is_damaged():
-            return  # another process was here first
-        target = data_path(f"damaged-{time.strftime('%Y%m%d', time.gmtime())}-{os.urandom(2).hex()}-{NAME}")
-        for suffix in ("-journal", ""):
-            if os.path.exists(index_path() + suffix):
-                os.replace(index_path() + suffix, target + suffix)
+def is_check_due(*, routine: bool) -> bool:
+    """Whether something else has touched the file since it was checked or, with `routine`, a week is over."""
+    return os.path.exists(index_path()) and _last_check() <= (time.time() - WEEK if routine else 0)
 
 
-def _is_ready(database: sqlite3.Connection) -> bool:
+def mend(patience: float = PATIENCE) -> None:
+    """Check the whole index. If it is damaged, set it aside, and make a new one of all that can be read."""
+    with _explained(), _locked(patience):
+        if _is_damaged():
+            _renew(is_damaged=True)
+        _note_check(time.time())
+
+
+def remove_copies() -> None:
+    """Delete the indexes that were set aside or left half made. No text can be erased from a damaged file."""
+    for path in (*damaged_copies(), index_path() + ".new"):
+        for suffix in ("", "-journal"):
+            if os.path.lexists(path + suffix):
+                os.unlink(path + suffix)
+
+
+def _last_check() -> float:
+    return float(files.read_cache(data_path("index.checked"), files.stamp(index_path())) or 0)
+
+
+def _note_check(moment: float) -> None:
+    files.write_cache(data_path("index.checked"), moment, files.stamp(index_path()))
+
+
+def _is_current() -> bool:
+    with _connect(index_path()) as database:
+        _refuse_newer(database)
+        return schema.version_of(database) == schema.VERSION
+
+
+def _is_ready() -> bool:
     """Whether the index can be read in place, after migrating it if that is due and possible."""
     try:
-        if _checked_version(database) < len(MIGRATIONS):
-            with writing(patience=0):
+        if not _is_current():
+            with writing():
                 pass
     except UnwritableIndexError:
         return False
@@ -163,13 +121,51 @@ def _is_ready(database: sqlite3.Connection) -> bool:
 def _is_damaged() -> bool:
     try:
         with _explained(), _connect(_created(index_path())) as database:
-            if database.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
-                return True
-            if version_of(database):
-                database.execute("INSERT INTO words (words) VALUES ('integrity-check')")
-    except DamagedIndexError:
+            _refuse_newer(database)
+            return not schema.is_sound(database)
+    except (DamagedIndexError, MemoryError):  # the latter is what a damaged length asks for
         return True
-    return False
+    except UnwritableIndexError as error:
+        # A damaged header can declare the file read-only.
+        if "readonly" in error.cause and all(
+            os.access(path, os.W_OK) for path in (index_path(), data_path())
+        ):
+            return True
+        raise
+
+
+def _renew(*, is_damaged: bool) -> None:
+    """Replace the index in one step, so that an interruption loses nothing. The caller holds the lock."""
+    import shutil
+
+    from onward.recall.index.rebuild import rebuild
+
+    path, new = index_path(), index_path() + ".new"
+    try:
+        files.remove(new)
+        with _connect(_created(new)) as database:
+            rebuild(database, path, earlier=damaged_copies())
+        if is_damaged:
+            kept = data_path(f"damaged-{time.strftime('%Y%m%d', time.gmtime())}-{os.urandom(2).hex()}-{NAME}")
+            shutil.copyfile(path, _created(kept))
+        for suffix in ("-journal", "-wal", "-shm"):
+            files.remove(path + suffix)
+        os.replace(new, path)
+    except OSError as error:
+        raise _unwritable(error.strerror, "check that there is room, and try again") from None
+    finally:
+        files.remove(new)
+    _note_check(time.time())
+
+
+@contextmanager
+def _rebuilt_copy() -> Iterator[sqlite3.Connection]:
+    """For a reader that may not write: a temporary index, rolled back and migrated."""
+    from onward.recall.index.rebuild import rebuild
+
+    with _connect("") as database:
+        rebuild(database, index_path())
+        yield database
 
 
 def _connect(path: str, patience: float = PATIENCE) -> closing[sqlite3.Connection]:
@@ -178,28 +174,9 @@ def _connect(path: str, patience: float = PATIENCE) -> closing[sqlite3.Connectio
     return closing(database)
 
 
-def _checked_version(database: sqlite3.Connection) -> int:
-    version = version_of(database)
-    if version > len(MIGRATIONS):
+def _refuse_newer(database: sqlite3.Connection) -> None:
+    if schema.is_newer(database):
         raise OnwardError(f"{index_path()} was written by a newer onward", "upgrade onward to use it")
-    return version
-
-
-@contextmanager
-def _repaired_copy(path: str) -> Iterator[sqlite3.Connection]:
-    """For a reader that may not write: a temporary copy, rolled back and migrated."""
-    import shutil
-    import tempfile
-
-    with tempfile.TemporaryDirectory(prefix="onward-") as folder:
-        copy = os.path.join(folder, NAME)
-        for suffix in ("", "-journal"):
-            if os.path.exists(path + suffix):
-                shutil.copyfile(path + suffix, copy + suffix)
-        with _connect(copy) as database:
-            _checked_version(database)
-            migrate(database)
-            yield database
 
 
 @contextmanager
@@ -233,8 +210,6 @@ def _explained() -> Iterator[None]:
         raise _damaged("malformed schema") from None
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise _damaged(str(error)) from None
         if code == sqlite3.SQLITE_BUSY:
             raise UnwritableIndexError(
                 "Another onward is updating the index", "try again in a moment"
@@ -243,7 +218,8 @@ def _explained() -> Iterator[None]:
             raise _unwritable(str(error), "free some space and try again") from None
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
             raise _unwritable(str(error)) from None
-        raise OnwardError(f"Cannot use {index_path()} ({error})", "move it away to start a new one") from None
+        # Damage shows in many ways, such as a missing column. The rest of the message may quote a session.
+        raise _damaged(str(error).partition(" with text ")[0]) from None
 
 
 def _damaged(cause: str) -> DamagedIndexError:
@@ -255,14 +231,3 @@ def _unwritable(
     cause: str | None, fix: str = "make it writable, or run the command outside the sandbox"
 ) -> UnwritableIndexError:
     return UnwritableIndexError(f"Cannot write {index_path()} ({cause})", fix)
-
-
-def version_of(database: sqlite3.Connection) -> int:
-    """How many migrations this index has had."""
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
-
-
-def migrate(database: sqlite3.Connection) -> None:
-    """Run the migrations that are due, each wholly or not at all."""
-    for version in range(version_of(database), len(MIGRATIONS)):
-        database.executescript(f"BEGIN; {MIGRATIONS[version]} PRAGMA user_version = {version + 1}; COMMIT;")

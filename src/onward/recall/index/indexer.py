@@ -3,19 +3,21 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import TypeVar
 
 from onward.core.errors import OnwardError
 from onward.core.text import count
 from onward.core.transcript import Source
+from onward.project.ownership import prune_sightings, remember_project
 from onward.project.root import Project
 from onward.recall.index import connection
 from onward.recall.index.connection import DamagedIndexError, UnwritableIndexError
+from onward.recall.index.erasing import enforce_rules, follows_rules
 from onward.recall.index.notes import apply_changes, find_changes
-from onward.recall.index.places import add_place
-from onward.recall.index.threads import set_branch
-from onward.recall.index.transcripts import changed_sources, read_source, unplaced
+from onward.recall.index.places import claim, has_claimed, remember_owners
+from onward.recall.index.sources import changed_sources
 
 Answer = TypeVar("Answer")
 Progress = Callable[[int, int], None]  # told how many transcripts are done, of how many
@@ -30,11 +32,10 @@ def update(
     project: Project | None, progress: Progress | None = None, *, patience: float = connection.PATIENCE
 ) -> list[str]:
     """Index what is new in all transcripts and in this project's notes. Returns what the user should know."""
-    try:
-        return _update(project, progress, patience)
-    except DamagedIndexError:
-        connection.set_aside()
-        return _update(project, progress, patience)
+    notices = _mending(lambda: _update(project, progress, patience), routine=True)
+    if not notices:
+        prune_sightings(time.time())
+    return notices
 
 
 def consult(
@@ -49,14 +50,7 @@ def consult(
         with connection.reading() as database:
             return question(database), notices
 
-    try:
-        return attempt()
-    except DamagedIndexError as damage:
-        try:
-            connection.set_aside()
-        except UnwritableIndexError:
-            raise damage from None
-        return attempt()
+    return _mending(attempt, routine=False)
 
 
 def skipped_records(database: sqlite3.Connection) -> int:
@@ -69,27 +63,49 @@ def damage_notices() -> list[OnwardError]:
     return [
         OnwardError(
             f"A damaged index was set aside as {path},"
-            " and the new one lacks sessions whose transcripts are gone",
+            " and the new one has all the text that could be read from it",
             "delete that file to dismiss this",
         )
         for path in connection.damaged_copies()
     ]
 
 
+def _mending(attempt: Callable[[], Answer], *, routine: bool) -> Answer:
+    if connection.is_check_due(routine=routine):
+        with suppress(UnwritableIndexError):
+            connection.mend(patience=0)
+    try:
+        return attempt()
+    except Exception as error:  # a damaged value can fail in any way; if there is none, it fails again below
+        if isinstance(error, OnwardError) and not isinstance(error, DamagedIndexError):
+            raise
+        try:
+            connection.mend()
+        except UnwritableIndexError:
+            raise error from None
+    return attempt()
+
+
 def _update(project: Project | None, progress: Progress | None, patience: float) -> list[str]:
     problems: list[str] = []
+    if project:
+        remember_project(project)
     with connection.reading() as database:
         changed = changed_sources(database, problems)
         sources: Iterable[Source] = list(islice(changed, HELD_SOURCES))
         total = sum(1 for _ in chain(sources, changed))
         due = total + (_notes_due(database, project) if project else 0)
+        is_settled = follows_rules(database) and (not project or has_claimed(database, project))
     try:
-        if due:
-            with connection.writing(patience) as database:
-                sources = sources if total <= HELD_SOURCES else changed_sources(database, [])
+        if due or not is_settled:
+            with connection.writing(patience if due else 0) as database:
+                if not (had_rules := follows_rules(database)):
+                    enforce_rules(database)
+                sources = sources if had_rules and total <= HELD_SOURCES else changed_sources(database, [])
                 problems += _write(database, project, _reporting(sources, total, progress))
     except UnwritableIndexError as error:
-        problems.insert(0, f"This answer is partial: the index is behind by {count(due, 'file')}. {error}")
+        behind = f"This answer is partial: the index is behind by {count(due, 'file')}. {error}"
+        problems[:0] = [behind] if due else []
     if len(problems) > SHOWN_PROBLEMS:
         problems[SHOWN_PROBLEMS:] = [f"And {count(len(problems) - SHOWN_PROBLEMS, 'more such problem')}."]
     return [*map(str, damage_notices()), *problems]
@@ -99,15 +115,17 @@ def _reporting(sources: Iterable[Source], total: int, progress: Progress | None)
     for done, source in enumerate(sources, 1):
         yield source
         if progress:
-            progress(done, total)
+            progress(done, max(done, total))
 
 
 def _notes_due(database: sqlite3.Connection, project: Project) -> int:
     changes = find_changes(database, project)
-    return len(changes.changed) + len(changes.gone) + len(unplaced(database, project))
+    return len(changes.changed) + len(changes.gone) + len(changes.forgotten)
 
 
 def _write(database: sqlite3.Connection, project: Project | None, sources: Iterable[Source]) -> list[str]:
+    from onward.recall.index.transcripts import read_source
+
     problems: list[str] = []
     skipped = skipped_records(database)
     if project:
@@ -119,9 +137,9 @@ def _write(database: sqlite3.Connection, project: Project | None, sources: Itera
                 database.commit()
                 database.execute("BEGIN IMMEDIATE")
                 committed = time.monotonic()
-    for thread, folder, branch in unplaced(database, project) if project else ():
-        add_place(database, thread, folder)
-        set_branch(database, thread, branch)
+    if project:
+        claim(database, project)
+    remember_owners(database)
     if (skipped := skipped_records(database) - skipped) > 0:
         problems.append(f"Skipped {count(skipped, 'record')} in transcripts: malformed or too long.")
     return problems

@@ -1,6 +1,8 @@
-"""The index as a whole: how it stands, and forgetting."""
+"""The index as a whole: how it stands, and erasing from it."""
 
 import os
+import sqlite3
+from collections.abc import Callable
 
 from onward.core.errors import OnwardError
 from onward.core.record import Record
@@ -8,10 +10,11 @@ from onward.project.root import Project
 from onward.recall.browse import PastSession, find_session
 from onward.recall.forgotten import HANDOFF, mark_forgotten
 from onward.recall.index import connection
+from onward.recall.index.erasing import enforce_rules, erase
 from onward.recall.index.indexer import consult, damage_notices, skipped_records
 from onward.recall.index.notes import erase_handoffs
-from onward.recall.index.threads import erase_threads
-from onward.recall.index.transcripts import changed_sources
+from onward.recall.index.places import threads_of
+from onward.recall.index.sources import changed_sources
 
 
 class IndexStatus(Record):
@@ -45,9 +48,8 @@ def describe() -> IndexStatus:
 def forget_handoff(handoff_id: str) -> None:
     """Remove a handoff from the index for good."""
     mark_forgotten(HANDOFF, handoff_id)
-    if os.path.exists(connection.index_path()):
-        with connection.writing() as database:
-            erase_handoffs(database, [handoff_id])
+    _erasing(lambda database: erase_handoffs(database, [handoff_id]))
+    connection.remove_copies()
 
 
 def forget_session(typed: str, project: Project | None = None) -> PastSession | None:
@@ -55,8 +57,33 @@ def forget_session(typed: str, project: Project | None = None) -> PastSession | 
     session, _ = consult(project, lambda database: find_session(database, typed, project))
     if not session or session.kind != "session":
         return None
-    with connection.writing() as database:
-        mark_forgotten(session.host, session.session)
-        query = "SELECT id FROM threads WHERE kind = 'session' AND host = ? AND name = ?"
-        erase_threads(database, [row[0] for row in database.execute(query, [session.host, session.session])])
+    query = "SELECT root FROM threads WHERE host = ? AND name = ?"
+    names = [session.host, session.session]
+    _erasing(lambda database: _forget(database, {root for (root,) in database.execute(query, names)}))
     return session
+
+
+def erase_project(project: Project) -> None:
+    """Erase a project's sessions for good, and its handoffs and notes. Set-aside indexes are deleted."""
+    _erasing(lambda database: _forget(database, set(threads_of(database, project))))
+    connection.remove_copies()
+
+
+def erase_barred() -> None:
+    """Erase the text of every session and folder that is private now. No transcript is read."""
+    _erasing(enforce_rules)
+
+
+def _forget(database: sqlite3.Connection, threads: set[int]) -> None:
+    rows = [row for row in database.execute("SELECT * FROM threads") if row["id"] in threads]
+    for row in rows:
+        if row["kind"] in ("session", "unkept"):
+            mark_forgotten(row["host"], row["name"])
+    erase(database, {row["root"] for row in rows})
+
+
+def _erasing(change: Callable[[sqlite3.Connection], None]) -> None:
+    if os.path.exists(connection.index_path()):
+        connection.mend()  # a damaged word table would keep words that it was told to remove
+        with connection.writing() as database:
+            change(database)

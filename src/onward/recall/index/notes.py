@@ -1,5 +1,7 @@
 """Keeping a project's handoffs and session notes in the index. Their files are the truth."""
 
+import json
+import os
 import sqlite3
 
 from onward.core.errors import OnwardError
@@ -8,11 +10,14 @@ from onward.core.record import Record
 from onward.core.text import printable
 from onward.core.times import from_iso
 from onward.documents.session_notes import SessionNote, session_notes
-from onward.project.root import Project
+from onward.project.identity import identity
+from onward.project.privacy import is_excluded
+from onward.project.root import OPT_IN, Project
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, read_files, stored_names
 from onward.recall.forgotten import HANDOFF, is_forgotten, mark_forgotten
-from onward.recall.index.places import add_place, owner_of
-from onward.recall.index.threads import add_turns, erase_threads, open_thread, remove_threads, set_branch
+from onward.recall.index.erasing import erase
+from onward.recall.index.places import add_place, threads_of
+from onward.recall.index.threads import add_turns, open_thread, remove_threads, set_branch
 from onward.recall.index.turns import Turn, cleaned, handoff_text
 from onward.system import files
 
@@ -37,12 +42,18 @@ class Changes(Record):
 
 def find_changes(database: sqlite3.Connection, project: Project) -> Changes:
     """Compare the project's handoffs and session notes with the index."""
-    # Handoffs belong to a clone, and notes to one of its work trees.
-    prefixes = [f"handoff\t{owner_of(project)}\t", printable(f"note\t{project.root}\t")]
+    if not project.is_opted_in() or is_excluded(project.root):
+        return Changes(changed=[], gone=[], forgotten=[])
+    # Handoffs belong to a clone, and notes to one of its work trees. A project that was wiped or cloned
+    # again opts in anew, so what it had before is not taken for deleted: the index has the last copy.
+    opt_in = f"{identity(project)} {files.stamp(project.private(OPT_IN))}"
+    tree = os.path.basename(project.git_dir) if project.git_dir != project.common_dir else ""
+    prefixes = [f"handoff\t{opt_in}\t", printable(f"note\t{opt_in}\t{tree}\t")]
     query = "SELECT key, thread, stamp FROM sources WHERE key > ?1 AND key < ?1 || x'ff'"
     known = {row["key"]: row for prefix in prefixes for row in database.execute(query, [prefix])}
     handoffs, tombstones = _handoffs(project, prefixes[0])
     documents = {document.key: document for document in (*handoffs, *_notes(project, prefixes[1]))}
+    indexed = "SELECT name FROM threads WHERE kind = 'handoff' AND name IN (SELECT value FROM json_each(?))"
     return Changes(
         changed=[
             document
@@ -51,7 +62,7 @@ def find_changes(database: sqlite3.Connection, project: Project) -> Changes:
             and not is_forgotten(HANDOFF, document.name)
         ],
         gone=[row["thread"] for key, row in known.items() if key not in documents],
-        forgotten=[name for name in tombstones if prefixes[0] + name in known],
+        forgotten=[name for (name,) in database.execute(indexed, [json.dumps(list(tombstones))])],
     )
 
 
@@ -59,15 +70,14 @@ def apply_changes(database: sqlite3.Connection, project: Project, changes: Chang
     """Make the index agree with the files."""
     erase_handoffs(database, changes.forgotten)
     remove_threads(database, changes.gone)
+    remove_threads(database, _outdated(database, project, changes.changed) if changes.changed else [])
     for document in changes.changed:
-        outdated = database.execute("SELECT id FROM threads WHERE key = ?", [document.key]).fetchall()
-        remove_threads(database, [row[0] for row in outdated])
         thread = (
             _add_note(database, document, document.note)
             if document.note
             else _add_handoff(database, project, document)
         )
-        add_place(database, thread, project.root)
+        add_place(database, thread, project.root, owner=identity(project))
         database.execute(
             "INSERT INTO sources (key, thread, stamp) VALUES (?, ?, ?)",
             [document.key, thread, document.stamp],
@@ -76,18 +86,32 @@ def apply_changes(database: sqlite3.Connection, project: Project, changes: Chang
 
 def erase_handoffs(database: sqlite3.Connection, names: list[str]) -> None:
     """Remove handoffs for good, whichever clones they were read from."""
-    threads = []
+    threads = set()
     for name in names:
         mark_forgotten(HANDOFF, name)
         rows = database.execute("SELECT id FROM threads WHERE kind = 'handoff' AND name = ?", [name])
-        threads += [row[0] for row in rows]
-    erase_threads(database, threads)
+        threads |= {row[0] for row in rows}
+    if threads:
+        erase(database, threads)
+
+
+def _outdated(database: sqlite3.Connection, project: Project, changed: list[Document]) -> list[int]:
+    """The project's earlier copies of these documents. Another work tree's note is no copy."""
+    ours = set(threads_of(database, project))
+    keys, names = {each.key for each in changed}, {each.name for each in changed}
+    others = set(project.work_trees()[1:])
+    query = "SELECT id, key, kind, name, folder FROM threads WHERE kind != 'session'"
+    return [
+        thread
+        for thread, key, kind, name, folder in database.execute(query)
+        if key in keys or (thread in ours and name in names and (kind == "handoff" or folder not in others))
+    ]
 
 
 def _handoffs(project: Project, prefix: str) -> tuple[list[Document], set[str]]:
     documents: dict[str, Document] = {}
     tombstones = set()
-    for folder in handoff_folders(project) if project.is_opted_in() else ():
+    for folder in handoff_folders(project):
         for path in stored_names(folder):
             name = printable(path.rpartition("/")[2].partition(".")[0])
             if path.endswith(TOMBSTONE_SUFFIX):
@@ -100,7 +124,7 @@ def _handoffs(project: Project, prefix: str) -> tuple[list[Document], set[str]]:
 
 def _notes(project: Project, prefix: str) -> list[Document]:
     try:
-        notes = session_notes(project) if project.is_opted_in() else []
+        notes = session_notes(project)
     except (OnwardError, OSError):  # a faulty config, which the briefing reports, must not stop a search
         return []
     return [

@@ -1,49 +1,123 @@
-"""Which project a thread belongs to. That is told by real paths, never by a folder's name."""
+"""Which project a thread belongs to: the one where it started, told by identity and never by name."""
 
 import json
 import os
 import sqlite3
 
-from onward.core.errors import OnwardError
 from onward.core.text import printable
+from onward.project import ownership
+from onward.project.identity import identity
 from onward.project.root import Project, find_project
+from onward.project.session_log import KEPT, Session, recent_sessions
+from onward.recall.index.threads import set_branch
 from onward.system.files import is_within
 from onward.system.user_dirs import home
 
-
-def owner_of(project: Project) -> str:
-    """What all of a project's work trees have in common. A folder that has not opted in owns nothing."""
-    return printable(project.common_dir or (project.root if project.is_opted_in() else ""))
+_VISITED = "-"  # as an owner: the thread only came by
 
 
-def add_place(database: sqlite3.Connection, thread: int, folder: str) -> None:
-    """Note a folder that the thread worked in, and whose it is now: a work tree may be removed later."""
+def add_visit(database: sqlite3.Connection, thread: int, folder: str) -> None:
+    """Note a further folder that a thread worked in. Its project gains nothing, but it may be excluded."""
+    if os.path.isabs(folder := printable(folder)):
+        row = [printable(os.path.realpath(folder)), _VISITED, thread]
+        database.execute("INSERT OR IGNORE INTO places VALUES (?, ?, ?)", row)
+
+
+def add_place(
+    database: sqlite3.Connection, thread: int, folder: str, *, owner: str = "", moment: float = 0
+) -> None:
+    """Note the folder where a thread started, and whose it was. Nothing else counts as its place."""
     folder = printable(folder)
     if not os.path.isabs(folder):
         return
     real = printable(os.path.realpath(folder))
-    try:
-        owner = owner_of(find_project(real))
-    except OnwardError:
-        owner = ""  # the folder is gone
-    database.execute("INSERT OR IGNORE INTO places VALUES (?, ?, ?)", [real, owner, thread])
+    query = "SELECT owner FROM places WHERE thread = ? AND folder = ? AND owner != ?"
+    known = database.execute(query, [thread, real, _VISITED]).fetchall()
+    owner = next((row[0] for row in known), "") or owner or ownership.owner_at(real, moment)
+    database.execute("UPDATE OR REPLACE places SET owner = ? WHERE thread = ?", [_VISITED, thread])
+    database.execute("INSERT INTO places VALUES (?, ?, ?)", [real, owner, thread])
     database.execute("UPDATE threads SET folder = ? WHERE id = ?", [real, thread])
 
 
+def remember_owners(database: sqlite3.Connection) -> None:
+    """Have the projects that sessions were placed in remembered, before they move or are cloned again."""
+    known = ownership.known_projects()
+    query = "SELECT owner, min(folder) FROM places WHERE owner NOT IN ('', ?) GROUP BY owner"
+    for owner, folder in database.execute(query, [_VISITED]):
+        if owner not in known and os.path.isdir(folder) and identity(found := find_project(folder)) == owner:
+            ownership.remember_project(found)
+
+
 def threads_of(database: sqlite3.Connection, project: Project) -> list[int]:
-    """The threads that worked in any of the project's work trees, but not in a project nested there."""
+    """The threads that started in any of the project's work trees, but not in a project nested there."""
+    places = _places_of(database, project)
+    # A subagent goes with its session, wherever it was sent.
+    query = """
+        SELECT own.id FROM threads AS own JOIN threads AS top ON top.id = own.root
+        WHERE iif(top.folder = '', own.id, top.id) IN (SELECT value FROM json_each(?))
+    """
+    return [thread for (thread,) in database.execute(query, [json.dumps([place[2] for place in places])])]
+
+
+def has_claimed(database: sqlite3.Connection, project: Project) -> bool:
+    """Whether the project has nothing left to claim."""
+    return not _is_new(database, project) and not _unplaced(database, project)
+
+
+def claim(database: sqlite3.Connection, project: Project) -> None:
+    """Give a project the threads that only a path or its own hooks' records tie to it, before it moves."""
+    name = identity(project)
+    if _is_new(database, project):
+        for folder, owner, thread in _places_of(database, project):
+            if not owner or os.path.isabs(owner):
+                _set_owner(database, thread, folder, name)
+        query = "SELECT id, folder FROM threads WHERE key = ?"
+        for session in recent_sessions(project, KEPT):
+            for thread, folder in database.execute(query, [printable(f"{session.host}\t{session.id}")]):
+                if session.folder and is_within(folder, session.folder):
+                    _set_owner(database, thread, folder, name)
+        database.execute("INSERT INTO projects VALUES (?, ?)", [name, printable(project.root)])
+    for thread, session in _unplaced(database, project):
+        add_place(database, thread, session.folder or project.root, owner=name)
+        set_branch(database, thread, session.branch)
+
+
+def _places_of(database: sqlite3.Connection, project: Project) -> list[tuple[str, str, int]]:
     trees = [printable(tree) for tree in project.work_trees()]
-    owners = {owner_of(project), *trees} - {""}
+    # Version 1 named owners by their paths.
+    owners = {*ownership.identities_of(project), printable(project.common_dir), *trees} - {""}
     parents = [tree for tree in trees if tree != os.path.realpath(home())]
 
     def is_ours(folder: str, owner: str) -> bool:
-        is_below = not owner and any(is_within(folder, parent) for parent in parents)
-        return owner in owners or folder in trees or is_below
+        if owner:
+            return owner in owners or (os.path.isabs(owner) and folder in trees)
+        return folder in trees or any(is_within(folder, parent) for parent in parents)
 
     places = database.execute("SELECT folder, owner, json_group_array(thread) FROM places GROUP BY 1, 2")
     return [
-        thread
+        (folder, owner, thread)
         for folder, owner, threads in places
         if is_ours(folder, owner)
         for thread in json.loads(threads)
     ]
+
+
+def _is_new(database: sqlite3.Connection, project: Project) -> bool:
+    row = [identity(project), printable(project.root)]
+    query = "SELECT 1 FROM projects WHERE identity = ? AND root = ?"
+    return bool(row[0]) and not database.execute(query, row).fetchone()
+
+
+def _set_owner(database: sqlite3.Connection, thread: int, folder: str, owner: str) -> None:
+    query = "UPDATE OR REPLACE places SET owner = ? WHERE thread = ? AND folder = ? AND owner != ?"
+    database.execute(query, [owner, thread, folder, _VISITED])
+
+
+def _unplaced(database: sqlite3.Connection, project: Project) -> list[tuple[int, Session]]:
+    """Sessions whose host recorded no folder, each with the record of a hook that saw it here."""
+    rows = database.execute(
+        "SELECT handle, id FROM threads WHERE folder = '' AND id = root AND kind = 'session'"
+    )
+    threads = dict(map(tuple, rows))
+    sessions = recent_sessions(project, KEPT) if threads else ()
+    return [(threads[session.handle], session) for session in sessions if session.handle in threads]

@@ -1,18 +1,13 @@
 """Writing a thread into the index, and taking one out."""
 
 import sqlite3
-import time
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from onward.core.text import clip, one_line
-from onward.recall.index.tokenize import searchable
-from onward.recall.index.turns import Turn
-
-WINDOW = 4  # messages to a passage
-PASSAGE_LENGTH = 4000
-TITLE_BYTES = 200
-LAST_YEAR = 32_000_000_000  # past this, a time is a host's mistake
+from onward.core.text import one_line
+from onward.recall.index.headline import OPENING_TURNS, is_idle, title_of
+from onward.recall.index.passages import add_passages, remove_passages
+from onward.recall.index.schema import LAST_YEAR
+from onward.recall.index.turns import Turn, fingerprint, read_turns
 
 
 def open_thread(
@@ -38,108 +33,74 @@ def set_branch(database: sqlite3.Connection, thread: int, branch: str) -> None:
 
 def add_turns(database: sqlite3.Connection, thread: int, turns: Iterable[Turn]) -> None:
     """Append the turns that the thread does not have yet, and make them searchable."""
-    before = database.execute("SELECT root, turns, title FROM threads WHERE id = ?", [thread]).fetchone()
+    root, before = database.execute("SELECT root, turns FROM threads WHERE id = ?", [thread]).fetchone()
     added: list[Turn] = []
     for turn in turns:
         turn.time = turn.time if 0 < turn.time < LAST_YEAR else 0
-        row = (thread, before["turns"] + len(added) + 1, _key(turn), turn.time, turn.role, turn.text)
+        row = (thread, before + len(added) + 1, fingerprint(turn), turn.time, turn.role, turn.text)
         if turn.text and database.execute("INSERT OR IGNORE INTO turns VALUES (?,?,?,?,?,?)", row).rowcount:
             added.append(turn)
-    if not added:
-        return
-    times = [turn.time for turn in added if turn.time] or [0]
-    database.execute(
-        "UPDATE threads SET turns = turns + ?, title = ?, started = coalesce(started, ?),"
-        " ended = max(ended, ?) WHERE id = ?",
-        [len(added), _title(before["title"], added), min(times), max(times), thread],
-    )
-    # The last passage may have room left, and results must not depend on when the index was updated.
-    reopened = _remove_passages(database, thread, since=before["turns"])
-    _add_passages(database, thread, before["root"], before["turns"] - len(reopened) + 1, reopened + added)
+    if added:
+        # The last passage may have room left, and results must not depend on when the index was updated.
+        reopened = remove_passages(database, thread, since=before)
+        add_passages(database, thread, root, before - len(reopened) + 1, reopened + added)
+        _describe(database, thread, before, added)
 
 
-def remove_threads(database: sqlite3.Connection, threads: Iterable[int]) -> None:
-    """Take threads out, with all that belongs to them."""
+def replace_turns(database: sqlite3.Connection, thread: int, kept: int, turns: Iterable[Turn]) -> None:
+    """Keep a thread's first turns, and put these in place of the rest."""
+    root = database.execute("SELECT root FROM threads WHERE id = ?", [thread]).fetchone()[0]
+    reopened = remove_passages(database, thread, since=kept)
+    database.execute("DELETE FROM turns WHERE thread = ? AND number > ?", [thread, kept])
+    add_passages(database, thread, root, kept - len(reopened) + 1, reopened)
+    database.execute("UPDATE threads SET title = '', started = NULL, ended = 0 WHERE id = ?", [thread])
+    _describe(database, thread, 0, read_turns(database, thread, 1, kept))
+    add_turns(database, thread, turns)
+
+
+def remove_text(database: sqlite3.Connection, threads: Iterable[int]) -> None:
+    """Take out all that threads said. Their token counts stay, and the folders that rules may name."""
     for thread in threads:
-        _remove_passages(database, thread, since=0)
-        for table in ("sources", "places", "branches", "turns", "tokens"):
+        replace_turns(database, thread, 0, ())
+        database.execute("DELETE FROM branches WHERE thread = ?", [thread])
+        # A cursor may hold the text of a command that awaits its result.
+        database.execute("UPDATE sources SET cursor = '' WHERE thread = ?", [thread])
+        database.execute("UPDATE threads SET kind = 'unkept', branch = '' WHERE id = ?", [thread])
+
+
+def remove_threads(database: sqlite3.Connection, threads: Sequence[int]) -> None:
+    """Take threads out, with all that belongs to them."""
+    remove_text(database, threads)
+    for thread in threads:
+        for table in ("sources", "places", "tokens"):
             database.execute(f"DELETE FROM {table} WHERE thread = ?", [thread])
         database.execute("DELETE FROM threads WHERE id = ?", [thread])
 
 
-def erase_threads(database: sqlite3.Connection, threads: Sequence[int]) -> None:
-    """Remove threads so that no trace stays in the file, where deleted words and free pages would linger."""
-    if not threads:
-        return
-    database.execute("PRAGMA secure_delete = ON")
-    remove_threads(database, threads)
+def wipe_traces(database: sqlite3.Connection) -> None:
+    """Rewrite the file, where removed words would linger in the word table and in free pages."""
     database.execute("INSERT INTO words (words) VALUES ('optimize')")
     database.commit()
     database.executescript("VACUUM; BEGIN IMMEDIATE;")
 
 
-def read_turns(database: sqlite3.Connection, thread: int, first: int, last: int) -> list[Turn]:
-    """A run of a thread's turns, by number."""
-    rows = database.execute(
-        "SELECT role, time, text FROM turns WHERE thread = ? AND number BETWEEN ? AND ? ORDER BY number",
-        [thread, first, last],
+def _describe(database: sqlite3.Connection, thread: int, before: int, added: list[Turn]) -> None:
+    """Bring a thread's own row up to date with the turns that follow its first `before`."""
+    earlier = read_turns(database, thread, 1, min(before, OPENING_TURNS)) if before else []
+    opening = (earlier + added)[:OPENING_TURNS]
+    given = database.execute(
+        "SELECT text FROM turns WHERE thread = ? AND role = 'title' ORDER BY number DESC", [thread]
+    ).fetchone()
+    times = [turn.time for turn in added if turn.time] or [0]
+    database.execute(
+        "UPDATE threads SET turns = ?, title = ?, idle = ?, started = coalesce(nullif(started, 0), ?),"
+        " ended = max(ended, ?) WHERE id = ?",
+        [
+            before + len(added),
+            title_of(opening, given[0] if given else ""),
+            is_idle(opening),
+            min(times),
+            max(times),
+            thread,
+        ],
     )
-    return [Turn(**row) for row in rows]
-
-
-def _key(turn: Turn) -> int:
-    origin = f"{turn.role} {turn.key or turn.time}".encode(errors="replace")
-    return zlib.crc32(origin) << 31 ^ zlib.crc32(turn.text.encode())
-
-
-def _title(known: str, turns: list[Turn]) -> str:
-    """The last title that the host gave, else the first request."""
-    given = [turn.text for turn in turns if turn.role == "title"]
-    opening = next((turn.text for turn in turns if turn.role in ("user", "note")), "")
-    return clip(one_line((given[-1] if given else known or opening)[: 2 * TITLE_BYTES]), TITLE_BYTES)
-
-
-def _windows(turns: list[Turn]) -> Iterator[list[Turn]]:
-    """Runs of a few messages with the commands among them. Error output stands alone, to rank lower."""
-    window: list[Turn] = []
-    messages = length = 0
-    for turn in turns:
-        is_full = messages >= WINDOW or length >= PASSAGE_LENGTH
-        if window and (is_full or "error" in (turn.role, window[0].role)):
-            yield window
-            window, messages, length = [], 0, 0
-        window.append(turn)
-        messages += turn.role != "command"
-        length += len(turn.text)
-    yield window
-
-
-def _words(turns: list[Turn], day: str) -> str:
-    return searchable("\n".join([*(turn.text for turn in turns), day]))
-
-
-def _add_passages(
-    database: sqlite3.Connection, thread: int, root: int, first: int, turns: list[Turn]
-) -> None:
-    for window in _windows(turns):
-        moment = max(turn.time for turn in window)
-        day = time.strftime("%d %B %Y", time.localtime(moment)).lstrip("0") if moment else ""
-        passage = database.execute(
-            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            [thread, root, first, first + len(window) - 1, moment, day, window[0].role == "error"],
-        ).lastrowid
-        database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", [passage, _words(window, day)])
-        first += len(window)
-
-
-def _remove_passages(database: sqlite3.Connection, thread: int, since: int) -> list[Turn]:
-    """Remove the passages that reach this turn or a later one, and return the last one's turns."""
-    turns: list[Turn] = []
-    query = "SELECT id, first, last, day FROM passages WHERE thread = ? AND last >= ? ORDER BY first"
-    for passage, first, last, day in database.execute(query, [thread, since]).fetchall():
-        turns = read_turns(database, thread, first, last)
-        database.execute(
-            "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", [passage, _words(turns, day)]
-        )
-        database.execute("DELETE FROM passages WHERE id = ?", [passage])
-    return turns

@@ -1,6 +1,7 @@
 """Which words a text is found by, and which words a query asks for."""
 
 import re
+from unicodedata import normalize
 
 from onward.core.errors import UsageError
 from onward.core.text import printable
@@ -17,6 +18,9 @@ STOPWORDS = frozenset(
 )
 # Chinese, Japanese and Korean, where no spaces part a word from its neighbours or its particles.
 _UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+# Thai, Lao, Burmese and Khmer have no spaces either, but few letters: a word is a phrase of them.
+_SPELLED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+_SPELLED_PART = 5
 _LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 _HUMP = r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))"
 
@@ -24,10 +28,12 @@ _HUMP = r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))"
 def searchable(text: str) -> str:
     """The text, and then the words that the tokenizer would miss in it.
 
-    The index can remove a passage only given the same words again, so a change here needs a migration.
+    The index can remove a passage only given the same words again, so a change here needs a new version.
     """
     if not text.isascii():
+        text = normalize("NFC", text)
         text = re.sub(f"[{_UNSPACED}]+", lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", text)
+        text = re.sub(f"[{_SPELLED}]+", lambda run: f" {' '.join(filter(str.isalnum, run[0]))} ", text)
     return " ".join([text, *_camel_parts(text)])
 
 
@@ -35,11 +41,12 @@ def query_terms(query: str) -> list[str]:
     """What to look for. A quoted phrase, a path or a compound counts whole and by its parts."""
     if len(query) > MAX_QUERY:
         raise UsageError(f"The query is over the limit of {MAX_QUERY:,} characters", "keep its key words")
-    query = printable(query)
+    query = normalize("NFC", printable(query))
     pairs: list[str] = []
     if not query.isascii():
         pairs = [pair for run in re.findall(f"[{_UNSPACED}]+", query) for pair in _pairs(run)]
-        query = re.sub(f"[{_UNSPACED}]+", " ", query)
+        pairs += [part for run in re.findall(f"[{_SPELLED}]+", query) for part in _spelled(run)]
+        query = re.sub(f"[{_UNSPACED}{_SPELLED}]+", " ", query)
     chunks = [_words(chunk) for chunk in (*query.split('"')[1:-1:2], *query.split())]
     phrases = [" ".join(words) for words in chunks if len(set(words) - STOPWORDS) > 1]
     words = _words(" ".join([query, *_camel_parts(query)]))
@@ -60,6 +67,13 @@ def _words(text: str) -> list[str]:
 
 def _pairs(run: str) -> list[str]:
     return [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
+
+
+def _spelled(run: str) -> list[str]:
+    """The run as it was typed, for snippets; its letters; and parts of them, in case it is a sentence."""
+    letters = list(filter(str.isalnum, run))
+    parts = [letters[start : start + _SPELLED_PART] for start in range(len(letters) - _SPELLED_PART + 1)]
+    return [run, *map(" ".join, [letters, *parts])] if letters else []
 
 
 def _camel_parts(text: str) -> list[str]:

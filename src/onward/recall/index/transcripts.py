@@ -1,80 +1,198 @@
 """Reading hosts' transcripts into the index, from where the last run stopped."""
 
+import heapq
+import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from onward.core.errors import explain
 from onward.core.ids import session_handle
 from onward.core.record import replace
 from onward.core.text import printable
-from onward.core.transcript import About, Batch, Command, Entry, Limit, Message, Source, Tokens
-from onward.hosts.registry import HOSTS, reader_of, title_of
-from onward.project.root import Project
-from onward.project.session_log import KEPT, recent_sessions
+from onward.core.transcript import (
+    About,
+    Batch,
+    Command,
+    Edit,
+    Entry,
+    Limit,
+    Mark,
+    Message,
+    Plan,
+    Source,
+    Tokens,
+    Undo,
+    WrittenPlan,
+)
+from onward.hosts.registry import reader_of, title_of
+from onward.project.ownership import owner_of
 from onward.recall import rate_limits
-from onward.recall.forgotten import is_forgotten
-from onward.recall.index.places import add_place
-from onward.recall.index.threads import add_turns, open_thread, set_branch
-from onward.recall.index.turns import MAX_OUTPUT, Turn, cleaned
+from onward.recall.forgotten import may_keep_text
+from onward.recall.index.erasing import erase
+from onward.recall.index.places import add_place, add_visit
+from onward.recall.index.schema import LAST_YEAR
+from onward.recall.index.sources import is_due, source_key
+from onward.recall.index.threads import (
+    add_turns,
+    open_thread,
+    replace_turns,
+    set_branch,
+)
+from onward.recall.index.turns import MAX_OUTPUT, MAX_PROSE, Turn, cleaned, fingerprint, read_turns
 
 MAX_TOKENS = 10**10
-
-
-def changed_sources(database: sqlite3.Connection, problems: list[str]) -> Iterator[Source]:
-    """The transcripts that have changed since they were read."""
-    known = {stamp for (stamp,) in database.execute("SELECT stamp FROM sources")}
-    return (source for source in _listed(known, problems) if _is_due(database, source))
-
-
-def unplaced(database: sqlite3.Connection, project: Project) -> list[tuple[int, str, str]]:
-    """Sessions whose host recorded no folder, each with the folder and branch that a hook saw here."""
-    rows = database.execute(
-        "SELECT handle, id FROM threads WHERE folder = '' AND id = root AND kind = 'session'"
-    )
-    threads = dict(map(tuple, rows))
-    return [
-        (threads[session.handle], session.folder or project.root, session.branch)
-        for session in (recent_sessions(project, KEPT) if threads else ())
-        if session.handle in threads
-    ]
+_USER_WORDING = {"answer": "{about} → {text}", "refusal": "Refused {about}: {text}"}
 
 
 def read_source(database: sqlite3.Connection, source: Source, problems: list[str]) -> Iterator[None]:
     """Index what is new in a transcript. Wherever it yields, the index may be committed."""
-    if not _is_due(database, source):
+    if not is_due(database, source):
         return  # another process has read it meanwhile
-    thread = _open(database, source)
-    key = _key(source)
-    database.execute("INSERT OR IGNORE INTO sources (key, thread, stamp) VALUES (?, ?, '')", [key, thread])
-    cursor = database.execute("SELECT cursor FROM sources WHERE key = ?", [key]).fetchone()[0]
+    key = source_key(source)
+    known = database.execute("SELECT cursor FROM sources WHERE key = ?", [key]).fetchone()
+    cursor = known[0] if known else ""
+    writer = _Writer(database, source, is_from_start=not cursor)
+    row = [key, writer.thread]
+    database.execute("INSERT OR IGNORE INTO sources (key, thread, stamp) VALUES (?, ?, '')", row)
     failures: list[str] = []
+    is_first = not cursor
     for batch in _batches(source, cursor, failures):
-        _store(database, thread, batch.entries)
+        writer.store(batch.entries)
         database.execute(
             "UPDATE sources SET stamp = '', cursor = ?, skipped = skipped * ? + ? WHERE key = ?",
-            [batch.cursor, not batch.restarted, batch.skipped, key],
+            # A cursor may hold the text of a command that awaits its result.
+            [
+                batch.cursor if writer.keeps_text else "",
+                not (batch.restarted or is_first),
+                batch.skipped,
+                key,
+            ],
         )
-        yield
+        is_first = False
+        if not writer.earlier:
+            yield
+    writer.finish()
     problems += failures
     if not failures:
         database.execute("UPDATE sources SET stamp = ? WHERE key = ?", [source.stamp, key])
+    elif writer.earlier:
+        database.execute("UPDATE sources SET cursor = '' WHERE key = ?", [key])
 
 
-def _listed(known: set[str], problems: list[str]) -> Iterator[Source]:
-    for host in HOSTS.values():
-        try:
-            yield from reader.sources(known) if (reader := host.reader()) else ()
-        except Exception as error:  # whatever one host's files hold, the other hosts are read
-            problems.append(f"{host.title}'s sessions could not be listed: {explain(error)}")
+class _Writer:
+    """Stores one transcript's entries.
+
+    When a thread's transcript is read from the start again, by a version that may word a turn differently,
+    the turns that it had are held as `earlier`, and those that the transcript no longer has are put back.
+    """
+
+    def __init__(self, database: sqlite3.Connection, source: Source, *, is_from_start: bool) -> None:
+        self.database, self.source = database, source
+        self.thread = _open(database, source)
+        query = "SELECT root, folder FROM threads WHERE id = ?"
+        self.root, placed = database.execute(query, [self.thread]).fetchone()
+        # The first file of a session tells where it started.
+        others = "SELECT 1 FROM sources WHERE thread = ? AND key != ?"
+        is_only = not placed or not database.execute(others, [self.thread, source_key(source)]).fetchone()
+        self.folder = "" if is_from_start and is_only else placed
+        self.keeps_text = True
+        self.earlier = read_turns(database, self.thread) if is_from_start else []
+        self.pending: list[Turn] = []
+        self.undone: list[tuple[float, float]] = []
+        self.reworded: set[float] = set()  # times of prompts that are now read as something else
+
+    def store(self, entries: Sequence[Entry]) -> None:
+        _add_tokens(self.database, self.thread, [entry for entry in entries if isinstance(entry, Tokens)])
+        rate_limits.record(entry for entry in entries if isinstance(entry, Limit))
+        abouts = [entry for entry in entries if isinstance(entry, About)]
+        if not self._admit([self.source.folder, *(about.folder for about in abouts)]):
+            return
+        for branch in [about.branch for about in abouts if about.branch]:
+            set_branch(self.database, self.thread, branch)
+        if any(isinstance(entry, Edit) for entry in entries):
+            self.database.execute("UPDATE threads SET edited = 1 WHERE id = ?", [self.root])
+        seen: set[tuple[str, str, str]] = set()
+        for entry in entries:
+            if isinstance(entry, Undo):
+                self._undo(entry)
+                seen.clear()
+            elif isinstance(entry, WrittenPlan) or (isinstance(entry, Mark) and entry.kind == "woken"):
+                self.reworded.add(entry.time)
+            for role, time, text, key in _statements(entry):
+                if text and (statement := (role, key or str(time), text)) not in seen:
+                    seen.add(statement)  # a command comes twice, and redacting it is the costly part
+                    limit = MAX_OUTPUT if role in ("command", "error") else MAX_PROSE
+                    self.pending.append(Turn(role=role, time=time, text=cleaned(text, limit), key=key))
+        if not self.earlier:
+            add_turns(self.database, self.thread, self.pending)
+            self.pending = []
+
+    def finish(self) -> None:
+        if not self.earlier:
+            return
+        read = {(fingerprint(turn) >> 32, turn.time) for turn in self.pending}
+        lost = [
+            turn
+            for turn in self.earlier
+            if (fingerprint(turn) >> 32, turn.time) not in read
+            and not (turn.role == "user" and turn.time in self.reworded)
+            and not any(since <= turn.time <= until for since, until in self.undone)
+        ]
+        turns = list(heapq.merge(lost, self.pending, key=lambda turn: turn.time))
+        pairs = enumerate(zip(self.earlier, turns, strict=False))
+        changes = (at for at, (old, new) in pairs if fingerprint(old) != fingerprint(new))
+        same = next(changes, min(len(self.earlier), len(turns)))
+        replace_turns(self.database, self.thread, same, turns[same:])
+
+    def _admit(self, folders: Sequence[str]) -> bool:
+        """Note where the session worked, and tell whether its text may be kept by all that is known now."""
+        source, database = self.source, self.database
+        for folder in dict.fromkeys(filter(os.path.isabs, folders)):
+            if not self.folder:
+                self.folder, owner = folder, owner_of(replace(source, folder=folder))
+                add_place(database, self.thread, folder, owner=owner, moment=source.modified)
+            elif folder != self.folder:
+                add_visit(database, self.thread, folder)
+        query = "SELECT DISTINCT places.folder FROM threads JOIN places ON thread = id WHERE root = ?"
+        visited = [folder for (folder,) in database.execute(query, [self.root])]
+        self.keeps_text = may_keep_text(source.host, source.session, *visited)
+        if self.keeps_text:
+            database.execute("UPDATE threads SET kind = 'session' WHERE id = ?", [self.thread])
+        else:
+            erase(database, [self.root])
+            self.earlier, self.pending = [], []
+        return self.keeps_text
+
+    def _undo(self, undo: Undo) -> None:
+        database, since = self.database, max(undo.since, 1)  # a title has no time
+        self.pending = [turn for turn in self.pending if turn.time < since]
+        if self.earlier:
+            self.undone.append((since, undo.time))
+        else:
+            query = "SELECT min(number) FROM turns WHERE thread = ? AND time >= ?"
+            if first := database.execute(query, [self.thread, since]).fetchone()[0]:
+                rest = [turn for turn in read_turns(database, self.thread, first) if turn.time < since]
+                replace_turns(database, self.thread, first - 1, rest)
+        query = "SELECT id FROM threads WHERE root = ?1 AND id != ?1 AND started >= ?2 AND started < ?3"
+        for (subagent,) in database.execute(query, [self.thread, since, undo.time]).fetchall():
+            replace_turns(database, subagent, 0, ())
 
 
-def _key(source: Source) -> str:
-    return printable("\t".join([source.host, source.session, source.subagent, source.path]))
-
-
-def _is_due(database: sqlite3.Connection, source: Source) -> bool:
-    known = database.execute("SELECT stamp FROM sources WHERE key = ?", [_key(source)]).fetchone()
-    return not (known and known[0] == source.stamp) and not is_forgotten(source.host, source.session)
+def _statements(entry: Entry) -> Iterator[tuple[str, float, str, str]]:
+    """What an entry says in words: each role, time, text and key."""
+    if isinstance(entry, Message):
+        wording = _USER_WORDING.get(entry.kind) if entry.about else None
+        text = wording.format(about=entry.about, text=entry.text) if wording else entry.text
+        yield entry.role, entry.time, text, entry.key
+    elif isinstance(entry, Command):
+        yield "command", entry.time, entry.text, entry.key
+        yield "error", entry.time, entry.output if entry.failed else "", entry.key
+    elif isinstance(entry, WrittenPlan):
+        yield "plan", entry.time, entry.text, "plan"
+    elif isinstance(entry, Plan):
+        yield from (("plan", entry.time, step.text, "step") for step in entry.steps)
+    elif isinstance(entry, About):
+        yield "title", 0, entry.title, ""
 
 
 def _open(database: sqlite3.Connection, source: Source) -> int:
@@ -89,7 +207,6 @@ def _open(database: sqlite3.Connection, source: Source) -> int:
             handle=session_handle(source.host, name),
             root=thread,
         )
-    add_place(database, thread, source.folder)
     return thread
 
 
@@ -103,39 +220,6 @@ def _batches(source: Source, cursor: str, failures: list[str]) -> Iterator[Batch
         failures.append(f"{title_of(source.host)}'s {source.path} could not be read: {explain(error)}")
 
 
-def _store(database: sqlite3.Connection, thread: int, entries: Iterable[Entry]) -> None:
-    turns: list[Turn] = []
-    tokens: list[Tokens] = []
-    limits: list[Limit] = []
-    for entry in entries:
-        if isinstance(entry, Tokens):
-            tokens.append(entry)
-        elif isinstance(entry, Command):
-            turns += _command_turns(entry)
-        elif isinstance(entry, Message):
-            turns.append(Turn(role=entry.role, time=entry.time, text=cleaned(entry.text), key=entry.key))
-        elif isinstance(entry, Limit):
-            limits.append(entry)
-        elif isinstance(entry, About):
-            turns += _describe(database, thread, entry)
-    add_turns(database, thread, turns)
-    _add_tokens(database, thread, tokens)
-    rate_limits.record(limits)
-
-
-def _command_turns(command: Command) -> Iterator[Turn]:
-    for role, text in (("command", command.text), ("error", command.output if command.failed else "")):
-        if text:
-            yield Turn(role=role, time=command.time, text=cleaned(text, MAX_OUTPUT), key=command.key)
-
-
-def _describe(database: sqlite3.Connection, thread: int, about: About) -> list[Turn]:
-    add_place(database, thread, about.folder)
-    if about.branch:
-        set_branch(database, thread, about.branch)
-    return [Turn(role="title", time=0, text=cleaned(about.title))] if about.title else []
-
-
 def _add_tokens(database: sqlite3.Connection, thread: int, replies: list[Tokens]) -> None:
     database.executemany(
         "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO UPDATE SET"
@@ -144,6 +228,7 @@ def _add_tokens(database: sqlite3.Connection, thread: int, replies: list[Tokens]
         [
             (thread, printable(reply.key), reply.time, reply.input, reply.cached_input, reply.output)
             for reply in replies
-            if reply.time > 0 and 0 <= reply.input + reply.cached_input + reply.output < MAX_TOKENS
+            if 0 < reply.time < LAST_YEAR
+            and 0 <= reply.input + reply.cached_input + reply.output < MAX_TOKENS
         ],
     )

@@ -1,6 +1,8 @@
 """What the index keeps of a transcript or a handoff: redacted turns, without onward's own output."""
 
 import re
+import sqlite3
+import zlib
 
 from onward.core.handoff import Handoff
 from onward.core.record import Record
@@ -19,10 +21,28 @@ _QUOTES = re.escape(QUOTE_HEADING) + r".*(?:\n(?:[\[ ].*|\r?(?=\n)))*+"
 class Turn(Record):
     """One thing said or run."""
 
-    role: str  # "user", "agent", "command", "error", "title" or "note"
+    role: str  # "user", "agent", "command", "error", "plan", "title" or "note"
     time: float
     text: str
     key: str = ""  # the same in every copy, where the host tells
+    stored_as: int = 0  # the fingerprint of one that was read from an index
+
+
+def fingerprint(turn: Turn) -> int:
+    """Tells a turn from the others in its thread. The high half is of its role and key alone."""
+    if turn.stored_as:
+        return turn.stored_as
+    origin = f"{turn.role} {turn.key or turn.time}".encode(errors="replace")
+    return zlib.crc32(origin) << 31 ^ zlib.crc32(turn.text.encode())
+
+
+def read_turns(database: sqlite3.Connection, thread: int, first: int = 1, last: int = 1 << 62) -> list[Turn]:
+    """A run of a thread's turns, by number."""
+    rows = database.execute(
+        "SELECT role, time, text, key FROM turns WHERE thread = ? AND number BETWEEN ? AND ? ORDER BY number",
+        [thread, first, last],
+    )
+    return [Turn(role=role, time=time, text=text, stored_as=key) for role, time, text, key in rows]
 
 
 def cleaned(text: str, limit: int = MAX_PROSE) -> str:
@@ -37,6 +57,6 @@ def cleaned(text: str, limit: int = MAX_PROSE) -> str:
 
 def handoff_text(handoff: Handoff) -> str:
     """A handoff's words, one statement to a line."""
-    return "\n".join(
-        [handoff.summary, *map(item_line, handoff.items), *(row.summary for row in handoff.rows)]
-    )
+    edits = (f"Reworded: {edit.text}" for edit in handoff.edits)
+    rows = (row.summary for row in handoff.rows)
+    return "\n".join([handoff.summary, *map(item_line, handoff.items), *edits, *rows, handoff.because])

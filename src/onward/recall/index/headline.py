@@ -1,0 +1,39 @@
+"""What a thread's opening tells of it: its title, and whether it did any work."""
+
+from collections.abc import Iterator, Sequence
+
+from onward.core.text import clip, one_line
+from onward.recall.index.turns import Turn
+
+OPENING_TURNS = 40
+TITLE_BYTES = 200
+_SHORT_REPLY = 200  # characters
+
+
+def title_of(opening: Sequence[Turn], given: str) -> str:
+    """The title that the host gave, else one from the first request or plan that makes a good one."""
+    plain = next((turn.text for turn in opening if turn.role in ("user", "note")), "")
+    title = given or next(_titles(opening), plain)
+    return clip(one_line(title[: 2 * TITLE_BYTES]), TITLE_BYTES)
+
+
+def is_idle(opening: Sequence[Turn]) -> bool:
+    """Whether it holds only greetings, or a script's one-word prompts with their short replies."""
+    from onward.recall.recovery.phrases import says_something
+
+    replies = [turn.text for turn in opening if turn.role == "agent"]
+    prompts = (turn.text for turn in opening if turn.role == "user" and says_something(turn.text))
+    return not (
+        len(opening) == OPENING_TURNS
+        or any(turn.role in ("command", "plan") for turn in opening)
+        or any(len(reply) > _SHORT_REPLY for reply in replies)
+        or any(not replies or not prompt.isascii() or len(prompt.split(maxsplit=1)) > 1 for prompt in prompts)
+    )
+
+
+def _titles(opening: Sequence[Turn]) -> Iterator[str]:
+    from onward.recall.recovery.phrases import says_something, title
+
+    for turn in opening:
+        if turn.role in ("user", "plan") and says_something(turn.text) and (found := title(turn.text)):
+            yield found
