@@ -35,7 +35,9 @@ def openai_responses(request, step):
         content = [{"type": "output_text", "text": step.text}]
         item = {"type": "message", "role": "assistant", "id": f"msg_{request.number}", "content": content}
     else:
-        item = {"name": step.tool, "call_id": f"call_{request.number}"}
+        namespace, _, name = step.tool.rpartition(".")
+        item = {"name": name, "call_id": f"call_{request.number}"}
+        item |= {"namespace": namespace} if namespace else {}
         if isinstance(step.arguments, str):
             item |= {"type": "custom_tool_call", "input": step.arguments}
         else:
