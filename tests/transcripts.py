@@ -7,6 +7,7 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
+from onward.core.transcript import Tokens, Undo
 from tests.support import FIXTURES
 
 
@@ -18,6 +19,19 @@ def entries(reader, source, kind=object):
     batches = list(reader.read(source, ""))
     assert not sum(batch.skipped for batch in batches)
     return [entry for batch in batches for entry in batch.entries if isinstance(entry, kind)]
+
+
+def standing(entries):
+    """The entries that no undo took back."""
+    kept = []
+    for entry in entries:
+        if isinstance(entry, Undo):
+            kept = [
+                each for each in kept if isinstance(each, Tokens) or getattr(each, "time", 0) < entry.since
+            ]
+        else:
+            kept.append(entry)
+    return kept
 
 
 def claude_path(folder, session):
@@ -58,15 +72,17 @@ class Claude:
         self.folder, self.id = Path(folder), str(uuid.uuid4())
         self.path = claude_path(self.folder, self.id)
         self.time = at or time.time() - 600
+        self.step, self.last = 2, None
 
     def add(self, role, content, message=(), **more):
-        self.time += 2
+        self.time += self.step
         record = {
-            "parentUuid": None,
+            "parentUuid": self.last,
             "type": role,
             "message": {"role": role, "content": content, **dict(message)},
         }
         record |= {"uuid": str(uuid.uuid4()), "timestamp": datetime.fromtimestamp(self.time, UTC).isoformat()}
+        self.last = record["uuid"]
         with self.path.open("ab") as file:
             file.write(lines(record | {"cwd": str(self.folder), "gitBranch": "main", **more}))
         return self
@@ -77,11 +93,13 @@ class Claude:
     def says(self, text):
         return self.add("assistant", [{"type": "text", "text": text}], {"stop_reason": "end_turn"})
 
-    def uses(self, tool, arguments, output="ok", error=False):
+    def uses(self, tool, arguments, output="ok", error=False, **more):
         key = f"toolu_{uuid.uuid4().hex}"
         self.add("assistant", [{"type": "tool_use", "id": key, "name": tool, "input": arguments}])
         return self.add(
-            "user", [{"type": "tool_result", "content": output, "is_error": error, "tool_use_id": key}]
+            "user",
+            [{"type": "tool_result", "content": output, "is_error": error, "tool_use_id": key}],
+            **more,
         )
 
     def edits(self, name):

@@ -66,15 +66,16 @@ def test_a_refusal_is_a_limit_and_neither_a_reply_nor_spending():
     assert len(read("limit", Message | Tokens)) == 1
 
 
-def test_a_fork_repeats_its_parents_keys_and_its_skim_has_only_its_own_turn():
+def test_a_fork_repeats_its_parents_keys_and_says_when_it_began():
     parent, fork = ({entry.key: entry for entry in read(name, Tokens)} for name in ("two-turns", "fork"))
     [own] = [fork[key] for key in fork.keys() - parent.keys()]
     assert (own.input, own.cached_input, own.output) == (1300, 1000, 50)
-    skimmed = reader.skim(reader.locate("fork", ""))
-    assert [entry.text for entry in skimmed if getattr(entry, "role", "") == "user"] == [
+    began = max(about.began for about in read("fork", About))
+    later = [entry for entry in read("fork", Message | Edit) if entry.time >= began]
+    assert [entry.text for entry in later if getattr(entry, "role", "") == "user"] == [
         "Would a template be better?"
     ]
-    assert not any(isinstance(entry, Edit) for entry in skimmed)
+    assert not any(isinstance(entry, Edit) for entry in later)
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,20 @@ import os
 import pytest
 import zstandard
 
-from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, Tokens
+from onward.core.transcript import (
+    About,
+    Command,
+    Edit,
+    Limit,
+    Mark,
+    Message,
+    Plan,
+    Summary,
+    Tokens,
+    WrittenPlan,
+)
 from onward.hosts.codex import transcript as reader
-from tests.transcripts import codex_path, entries, lines, recorded
+from tests.transcripts import codex_path, entries, lines, recorded, standing
 
 THREAD = "019d7e3d-0164-79d1-af76-e4ee6689b94f"
 PARENT = "019d7d08-46c9-7f73-affe-4e6ca9852d56"
@@ -219,3 +230,80 @@ def test_the_latest_title_counts(home):
     )
     (home / ".codex" / "session_index.jsonl").write_bytes(lines(*titles))
     assert only(About)[-1].title == "B"
+
+
+def turn(request, reply="Done."):
+    return event("user_message", message=request), event("agent_message", message=reply)
+
+
+def texts(found):
+    return [entry.text for entry in standing(found) if isinstance(entry, Message)]
+
+
+def test_a_rollback_takes_back_its_turns():
+    undone = [*turn("Drop the table"), *turn("And the backups"), event("thread_rolled_back", num_turns=2)]
+    found = written(object, *turn("Add a retry", "Added."), *undone, *turn("Document it"))
+    assert texts(found) == ["Add a retry", "Added.", "Document it", "Done."]
+
+
+def test_a_reverted_thread_is_one_transcript_without_what_was_cut():
+    def at(second, *records):
+        return lines(*({**each, "timestamp": f"2026-04-11T20:30:{second}Z"} for each in records))
+
+    kept = at(10, record("session_meta", id=THREAD, cwd="/shop"), *turn("Add a retry", "Added."))
+    (first := codex_path(THREAD)).write_bytes(kept + at(20, *turn("Drop the table")))
+    [before] = reader.read(reader.locate(THREAD, str(first)), "")
+    meta = record("session_meta", id=THREAD, history_base={"thread_id": THREAD, "end_byte_offset": len(kept)})
+    codex_path(f"{THREAD}_{PARENT}").write_bytes(at(30, meta) + at(40, *turn("Document it")))
+    assert texts(only(object)) == ["Add a retry", "Added.", "Document it", "Done."]
+    source = reader.locate(THREAD, str(first))
+    batches = list(reader.read(source, before.cursor))
+    assert [batch.restarted for batch in batches] == [True, False, False]
+    assert [batch.entries for batch in reader.read(source, batches[-1].cursor)] == [[]]
+
+
+def test_heartbeats_are_nobodys_request():
+    beat = "<heartbeat>\n<automation_id>ci</automation_id>\n</heartbeat>"
+    found = written(object, *turn("Add a retry"), *turn(beat, beat))
+    assert (texts(found), found[-1].kind) == (["Add a retry", "Done."], "woken")
+
+
+def test_a_proposed_plan_and_its_acceptance():
+    proposal = "Here it is.\n<proposed_plan>\n# Cap it\n- Jitter\n</proposed_plan>"
+    found = written(Message | WrittenPlan, *turn("Plan it", proposal), *turn("Implement the plan."))
+    assert texts(found) == ["Plan it", "Here it is.", "Done."]
+    plans = [(plan.title, plan.state) for plan in found if isinstance(plan, WrittenPlan)]
+    assert plans == [("Cap it", "proposed"), ("", "accepted")]
+
+
+def test_an_answer_comes_with_its_question():
+    asked = call("request_user_input", "c", questions=[{"id": "store", "question": "Which store?"}])
+    given = {"answers": {"store": {"answers": ["valkey (Recommended)", "user_note: in Docker"]}}}
+    question, answer = written(Message, asked, output("c", json.dumps(given)))
+    assert (question.kind, answer.about, answer.text) == ("question", "Which store?", "valkey. in Docker")
+
+
+def test_a_success_has_its_output_once_its_process_ends():
+    found = written(
+        Command,
+        call("exec_command", "a", cmd="pytest | tail -1"),
+        output("a", "Wall time: 1\nProcess running with session ID 7\nOutput:\n"),
+        call("write_stdin", "b", session_id=7),
+        output("b", "Wall time: 1\nProcess exited with code 0\nOutput:\n1 failed"),
+    )
+    assert [(each.key, each.finished, each.output) for each in found] == [
+        ("a", False, ""),
+        ("a", True, "1 failed"),
+    ]
+
+
+def test_a_readable_summary():
+    message = "Another language model started to solve this problem. Here it is:\nThe cap is in."
+    compacted = record("compacted", message=message, replacement_history=["x" * 9000])
+    assert [summary.text for summary in written(Summary, compacted)] == ["The cap is in."]
+
+
+def test_a_thread_finds_its_subagents():
+    codex_path(PARENT).write_bytes(lines(record("session_meta", id=PARENT)))
+    codex_path(THREAD).write_bytes(lines(record("session_meta", id=THREAD, parent_thread_id=PARENT)))
+    assert [source.subagent for source in reader.subagents(reader.locate(PARENT, ""))] == [THREAD]

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Tokens
+from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens
 from onward.hosts.gemini_cli import transcript
 from tests.support import FIXTURES
+from tests.transcripts import standing
 
 SAMPLES = FIXTURES / "gemini-cli"
 SHOP = "/home/dev/shop"
@@ -65,7 +66,7 @@ def test_each_thing_said_or_done_comes_once_despite_rewrites_resume_and_compacti
     ]
     assert [edit.path for edit in only(Edit, entries)] == [f"{SHOP}/retry.py", f"{SHOP}/fetch.py"]
     assert [step.text for step in only(Plan, entries)[-1].steps] == ["Add retry to fetch", "Write tests"]
-    assert [mark.kind for mark in only(Mark, entries)] == ["compacted"]
+    assert [mark.kind for mark in only(Mark, entries)].count("compacted") == len(only(Summary, entries)) == 1
     tokens = only(Tokens, entries)
     assert sum(each.input for each in tokens) == 5 * 1200 + 900_000
     assert {(each.cached_input, each.output) for each in tokens} == {(200, 30)}
@@ -84,11 +85,10 @@ def test_what_hooks_and_compaction_wrote_is_not_the_users(chats):
 
 
 def test_only_an_answer_with_no_tool_call_finishes_a_turn(chats):
-    assert transcript.skim(place(chats, "resumed.jsonl"))[-1].kind == "finished"
-    killed = transcript.skim(place(chats, "killed.jsonl"))
+    assert everything(place(chats, "resumed.jsonl"))[-1].kind == "finished"
+    killed = everything(place(chats, "killed.jsonl"))
     assert words(killed) == [("user", "Add retry to fetch"), ("agent", "Editing.")]
-    assert not only(Mark, killed)
-    assert killed[0] == About(folder=SHOP)
+    assert isinstance(killed[-1], Edit)
 
 
 @pytest.mark.parametrize(
@@ -101,12 +101,12 @@ def test_only_an_answer_with_no_tool_call_finishes_a_turn(chats):
     ],
 )
 def test_endings(chats, record, marks):
-    assert [mark.kind for mark in only(Mark, transcript.skim(place(chats, "killed.jsonl", record)))] == marks
+    assert [mark.kind for mark in only(Mark, everything(place(chats, "killed.jsonl", record)))][1:] == marks
 
 
 def test_a_request_that_the_host_rolled_back_is_still_the_last_one(chats):
     source = place(chats, "killed.jsonl", line("user", [{"text": "Cap it"}]), {"$rewindTo": "user-1"})
-    assert words(transcript.skim(source))[-1] == ("user", "Cap it")
+    assert words(standing(everything(source)))[-1] == ("user", "Cap it")
 
 
 def test_a_summary_is_the_title(chats):
@@ -135,12 +135,6 @@ def test_a_misshapen_record_costs_only_itself(chats):
     assert (batch.skipped, words(batch.entries)[-1]) == (2, ("user", "Half ?"))
 
 
-def test_a_skim_finds_the_last_request_behind_a_long_turn(chats):
-    replies = [line("gemini", "x" * 5000, id=f"r{number}", model="m") for number in range(200)]
-    source = place(chats, "resumed.jsonl", *replies[:50], line("user", [{"text": "Cap it"}]), *replies[50:])
-    assert [text for role, text in words(transcript.skim(source)) if role == "user"][-1] == "Cap it"
-
-
 def test_the_old_layout_is_read_again_only_when_it_changes(chats):
     source = place(chats, "0.36.json")
     (batch,) = transcript.read(source, "")
@@ -149,7 +143,7 @@ def test_the_old_layout_is_read_again_only_when_it_changes(chats):
         ("agent", "Editing."),
         ("agent", "Retry is in."),
     ]
-    assert [edit.path for edit in only(Edit, transcript.skim(source))] == [f"{SHOP}/retry.py"]
+    assert [edit.path for edit in only(Edit, everything(source))] == [f"{SHOP}/retry.py"]
     assert not everything(source, batch.cursor)
     os.truncate(source.path, 900)
     (torn,) = transcript.read(transcript.locate(source.session, ""), batch.cursor)
@@ -165,7 +159,8 @@ def test_a_subagent_belongs_to_its_parent_and_has_no_user(chats):
     _, subagent = transcript.sources()
     assert (subagent.session, subagent.subagent) == (KILLED, "3b58")
     assert words(everything(subagent)) == [("agent", "Find callers of fetch")]
-    assert transcript.skim(parent)[-1].path == os.path.join(SHOP, "api.py")
+    assert list(transcript.subagents(parent)) == [subagent]
+    assert everything(subagent)[-1].path == os.path.join(SHOP, "api.py")
 
 
 def test_a_resume_stub_does_not_stand_for_its_session(chats):
@@ -206,3 +201,29 @@ def test_what_the_host_writes_in_the_users_name_is_no_request(chats, text):
         words(everything(place(chats, "resumed.jsonl", {"$set": {}}, line("user", [{"text": text}]))))
         == alone
     )
+
+
+def test_a_rewind_takes_back_an_answered_turn(chats):
+    undone = [line("user", "Drop the table"), line("gemini", "Dropped."), {"$rewindTo": "user-1"}]
+    left = standing(everything(place(chats, "killed.jsonl", *undone, line("user", "Document it", id="next"))))
+    assert words(left) == [("user", "Add retry to fetch"), ("agent", "Editing."), ("user", "Document it")]
+
+
+def test_answers_and_a_refused_plan(chats):
+    def call(name, result, **arguments):
+        response = {"functionResponse": {"response": {"output": result}}}
+        return {"id": name, "name": name, "args": arguments, "status": "success", "result": [response]}
+
+    file = f"/home/dev/.gemini/tmp/shop/{KILLED}/plans/cap.md"
+    calls = [
+        call("ask_user", '{"answers":{"0":"valkey"}}', questions=[{"question": "Which store?"}]),
+        call("write_file", "", file_path=file, content="# Cap it"),
+        call(
+            "exit_plan_mode", f"Plan rejected. User feedback: Later\n\nThe plan is stored at: {file}\nRevise"
+        ),
+    ]
+    answer, plan, verdict, reason = everything(
+        place(chats, "killed.jsonl", line("gemini", "", toolCalls=calls))
+    )[-4:]
+    assert (answer.about, answer.text, reason.text) == ("Which store?", "valkey", "Later")
+    assert (plan.title, verdict.state, verdict.file) == ("Cap it", "refused", file)

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Tokens
+from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, Undo
 from onward.hosts.hermes import transcript
 from tests.assistants import NOW, execute, load_database, of_type, read_all
+from tests.transcripts import standing
 
 COMPACTED, HUNG_UP, KILLED = "20261225_113037_2ad552", "20261225_113327_56ce08", "20261225_113415_21fee7"
 
@@ -77,7 +78,7 @@ def test_reading_on_gives_what_is_new_and_ties_a_failure_to_its_command(store):
     assert transcript.locate(KILLED, "").stamp != stamp
     assert not of_type(Message, entries)
     assert of_type(Command, entries) == [
-        Command(time=NOW + 1, text="make", failed=True, output="no rule", key="c")
+        Command(time=NOW + 1, text="make", failed=True, output="no rule", key="c", finished=True)
     ]
     assert not of_type(Command, entries_of(KILLED, batch.cursor)[0])
 
@@ -109,20 +110,6 @@ def test_an_undone_or_damaged_row_costs_only_itself(store):
     assert (requests(entries), batch.skipped) == (["Slow job", "Still here"], 1)
 
 
-def test_a_skim_of_a_long_session_finds_its_first_and_last_requests(store):
-    execute(
-        store,
-        """WITH RECURSIVE steps(n) AS (SELECT 1 UNION SELECT n + 1 FROM steps WHERE n < 600)
-        INSERT INTO messages (session_id, role, content, timestamp)
-        SELECT ?, iif(n = 300, 'user', 'assistant'), 'Step ' || n, ? + n FROM steps""",
-        *(KILLED, NOW),
-    )
-    skimmed = transcript.skim(transcript.locate(KILLED, ""))
-    assert requests(skimmed) == ["Slow job", "Step 300"]
-    assert len(of_type(Message, skimmed)) < 100
-    assert len(of_type(Message, entries_of(KILLED)[0])) == 601
-
-
 def test_a_subagents_edits_belong_to_its_parent(store):
     execute(
         store,
@@ -131,8 +118,9 @@ def test_a_subagents_edits_belong_to_its_parent(store):
         COMPACTED,
     )
     assert (KILLED, COMPACTED) in {(source.session, source.subagent) for source in transcript.sources()}
-    skimmed = transcript.skim(transcript.locate(KILLED, ""))
-    assert (requests(skimmed), len(of_type(Edit, skimmed))) == (["Slow job"], 1)
+    [subagent] = transcript.subagents(transcript.locate(KILLED, ""))
+    entries = read_all(transcript, subagent)[0]
+    assert (requests(entries), len(of_type(Edit, entries))) == ([], 1)
     recent = transcript.recent(["/home/dev"], 0, quick=False)
     assert {source.session for source in recent} == {HUNG_UP, KILLED}
 
@@ -142,3 +130,25 @@ def test_every_profile_is_read_and_scheduled_runs_are_told_apart(home, store):
     assert len(list(transcript.sources())) == 8
     [run] = [source for source in transcript.sources() if source.unattended]
     assert requests(read_all(transcript, run)[0]) == ["Show env"]
+
+
+def test_an_undo_takes_back_rows_that_were_read_and_only_once(store):
+    add_row(store, "user", "Drop the table", NOW)
+    stamp, (before, batch) = transcript.locate(KILLED, "").stamp, entries_of(KILLED)
+    execute(store, "UPDATE messages SET active = 0 WHERE timestamp = ?", NOW)
+    execute(store, "UPDATE sessions SET rewind_count = 1")
+    assert transcript.locate(KILLED, "").stamp != stamp
+    after, batch = entries_of(KILLED, batch.cursor)
+    assert (requests(before), requests(standing(before + after))) == (
+        ["Slow job", "Drop the table"],
+        ["Slow job"],
+    )
+    assert not of_type(Undo, entries_of(KILLED, batch.cursor)[0])
+
+
+def test_an_answer_and_a_summary(store):
+    result = json.dumps({"question": "Which store?", "user_response": "valkey"})
+    add_row(store, "tool", result, NOW, tool_name="clarify", tool_call_id="c")
+    add_row(store, "user", "[CONTEXT COMPACTION] Go on:\nCap is in.\n--- END OF CONTEXT SUMMARY ---", NOW + 9)
+    answer, summary = of_type(Message | Summary, entries_of(KILLED)[0])[-2:]
+    assert (answer.about, answer.text, summary.text) == ("Which store?", "valkey", "Cap is in.")

@@ -9,6 +9,7 @@ from onward.core.transcript import Command, Edit, Mark, Message, Plan, Tokens
 from onward.hosts.openclaw import transcript
 from tests.assistants import NOW, execute, load_database, of_type, read_all
 from tests.support import FIXTURES
+from tests.transcripts import standing
 
 CHAT, FAILED_RUN = "495d5074-eb59-46d3-a550-89f2f94dbf48", "0f9cac71-d282-4774-a09f-64094c34eff5"
 LATEST = f"{CHAT}.3"
@@ -87,7 +88,6 @@ def test_the_work_of_a_conversation(store):
         (1200, 200, 30)
     ] * 7
     assert batch.skipped == 0
-    assert transcript.skim(transcript.locate(CHAT, "")) == entries
 
 
 def test_a_scheduled_run_that_failed(store):
@@ -117,7 +117,9 @@ def test_reading_on_gives_what_is_new_and_ties_a_failure_to_its_command(store):
     cursor = entries_of(LATEST)[1].cursor
     add_result(store, 50, content=[{"type": "text", "text": "no rule"}], details={"exitCode": 2})
     entries, batch = entries_of(LATEST, cursor)
-    assert entries[1:] == [Command(time=NOW + 50, text="make", failed=True, output="no rule", key="call 49")]
+    assert entries[1:] == [
+        Command(time=NOW + 50, text="make", failed=True, output="no rule", key="call 49", finished=True)
+    ]
     assert entries_of(LATEST, batch.cursor)[1].cursor == batch.cursor
 
     execute(store, "DELETE FROM transcript_events WHERE seq > 48")
@@ -133,20 +135,6 @@ def test_only_edits_that_worked_count(store):
     assert [edit.path for edit in of_type(Edit, entries_of(LATEST)[0])] == [f"{WORKSPACE}/a.py", "/b.py"]
 
 
-def test_a_skim_of_a_long_conversation_finds_its_first_and_last_requests(store):
-    execute(
-        store,
-        """WITH RECURSIVE steps(n) AS (SELECT 49 UNION SELECT n + 1 FROM steps WHERE n < 648)
-        INSERT INTO transcript_events (session_id, seq, event_json, created_at)
-        SELECT ?, n, iif(n = 300, ?, ?), n FROM steps""",
-        *(CHAT, record(1, role="user", content="And refunds"), record(2, role="assistant", content="On it")),
-    )
-    skimmed = transcript.skim(transcript.locate(LATEST, ""))
-    assert said(skimmed) == ["hello BIG", "And refunds"]
-    assert len(skimmed) < 200
-    assert said(entries_of(LATEST)[0], "agent").count("On it") == 599
-
-
 def test_a_subagent_belongs_to_the_conversation_that_started_it(store):
     change = (
         "UPDATE session_windows SET session_key = 'agent:main:subagent:1', spawned_by = 'agent:main:main'"
@@ -158,8 +146,8 @@ def test_a_subagent_belongs_to_the_conversation_that_started_it(store):
     add_call(store, 49, "write", path="a.py")
     add_result(store, 50)
     execute(store, "UPDATE transcript_events SET session_id = ? WHERE seq > 48", FAILED_RUN)
-    skimmed = transcript.skim(transcript.locate(LATEST, ""))
-    assert (said(skimmed), len(of_type(Edit, skimmed))) == (["hello BIG"], 1)
+    [subagent] = transcript.subagents(transcript.locate(LATEST, ""))
+    assert len(of_type(Edit, read_all(transcript, subagent)[0])) == 1
 
 
 def test_session_files_without_their_copies(old_sessions):
@@ -190,3 +178,22 @@ def test_the_hosts_own_prompts_are_no_requests_even_where_their_origin_is_not_re
     for seq, text in enumerate(prompts, 900):
         add_record(store, seq, record(seq, role="user", content=text))
     assert said(entries_of(LATEST)[0]) == [*before, "[OpenClaw bug] It drops replies."]
+
+
+@pytest.mark.parametrize(("reason", "left"), [("stop", []), ("error", ["Drop the table"])])
+def test_going_back_undoes_a_turn_unless_it_failed(store, reason, left):
+    add_record(
+        store,
+        49,
+        json.dumps({**json.loads(record(49, role="user", content="Drop the table")), "parentId": "p"}),
+    )
+    add_record(store, 50, record(50, role="assistant", content="Hm", stopReason=reason))
+    before, batch = entries_of(LATEST)
+    add_record(store, 51, json.dumps({"type": "leaf", "targetId": "p", "timestamp": to_iso(NOW + 51)}))
+    assert said(standing(before + entries_of(LATEST, batch.cursor)[0])) == ["hello BIG", *left]
+
+
+def test_a_cursor_of_the_released_version_goes_on(store):
+    place = entries_of(LATEST)[1].cursor.partition("\t")[0]
+    add_record(store, 49, record(49, role="user", content="And refunds"))
+    assert said(entries_of(LATEST, place)[0]) == ["And refunds"]

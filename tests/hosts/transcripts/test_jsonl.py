@@ -16,9 +16,6 @@ class Echo(jsonl.Translator):
     def wants(self, line):
         return b"unwanted" not in line
 
-    def is_landmark(self, line):
-        return b"landmark" in line
-
     def translate(self, record):
         self.memory["count"] = self.memory.get("count", 0) + 1
         yield Message(role="user", time=0, text=record["text"], key=str(self.memory["count"]))
@@ -32,10 +29,6 @@ def read(path, cursor=""):
     batches = list(jsonl.read(jsonl.source_at(str(path), "host", "s"), cursor, Echo))
     texts = [entry.text for batch in batches for entry in batch.entries]
     return texts, sum(batch.skipped for batch in batches), batches
-
-
-def skim(path):
-    return [entry.text for entry in jsonl.skim(jsonl.source_at(str(path), "host", "s"), Echo)]
 
 
 @pytest.fixture
@@ -87,7 +80,6 @@ def test_a_70_mb_line_is_counted_and_never_held(path):
     assert (texts, skipped) == (["first", "last"], 1)
     assert peak < 20_000_000
     assert read(path, batches[-1].cursor)[:2] == ([], 0)
-    assert skim(path) == ["first", "last"]
 
 
 @given(st.lists(st.text(min_size=1).map(lambda text: f"<{text}>"), max_size=6), st.lists(st.integers(0, 200)))
@@ -130,25 +122,9 @@ def test_a_cursor_outlives_compression_and_damage_is_an_os_error(path):
     cursor, packed = read(path)[2][-1].cursor, path.with_suffix(".jsonl.zst")
     packed.write_bytes(zstandard.compress(said("a", "b")))
     assert read(packed, cursor)[0] == ["b"]
-    assert skim(packed) == ["a", "b"]
     packed.write_bytes(b"not compressed")
     with pytest.raises(OSError, match=r"session\.jsonl\.zst"):
         read(packed)
-
-
-def test_a_skim_has_both_ends_and_the_late_landmarks(path):
-    def filler(megabytes):
-        return lines({"text": "unwanted", "pad": "x" * 10_000}) * 100 * megabytes
-
-    parts = [said("first"), filler(1), said("early landmark"), filler(5), said("late", "late landmark")]
-    path.write_bytes(b"".join([*parts, filler(1), said("last")]))
-    assert skim(path) == ["first", "late landmark", "last"]
-
-
-def test_an_image_at_the_end_does_not_use_up_a_skim(path):
-    image = lines({"text": "unwanted", "image": "x" * 2_000_000})
-    path.write_bytes(said("first") + said("unwanted") * 50_000 + said("last") + image)
-    assert skim(path) == ["first", "last"]
 
 
 @given(st.binary() | st.text('{}[]":,\\ a1').map(str.encode))

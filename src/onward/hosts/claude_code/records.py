@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from zlib import crc32
 
 from onward.core.transcript import About, Limit, Mark, Message, PullRequest, Summary, Tokens, Undo
 from onward.hosts.claude_code.tools import EDITORS, SHELLS, Tools, text_of
 from onward.hosts.transcripts.entries import failure
-from onward.hosts.transcripts.jsonl import REMEMBERED_TURNS, Translator, amount
+from onward.hosts.transcripts.jsonl import Translator, amount
 from onward.hosts.transcripts.prompts import commanded, prompted
+from onward.hosts.transcripts.turns import Turns, checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Records(Translator):
     def __init__(self, source: Source, memory: Json) -> None:
         super().__init__(source, memory)
         self.tools = Tools(memory)
-        self.turns: list[list[Any]] = memory.setdefault("turns", [])  # [time, own id, ids that it follows…]
+        self.turns = Turns(memory)
         self.queued: dict[str, float] = memory.setdefault("queued", {})  # a text's checksum: when
 
     def wants(self, line: bytes) -> bool:
@@ -113,7 +113,7 @@ class Records(Translator):
         return False
 
     def _is_news(self, subject: str, fact: str) -> bool:
-        before, self.memory[subject] = self.memory.get(subject), _checksum(fact)
+        before, self.memory[subject] = self.memory.get(subject), checksum(fact)
         return bool(before != self.memory[subject])
 
     def _about(self, record: Json) -> Iterator[Entry]:
@@ -139,10 +139,10 @@ class Records(Translator):
             yield About(began=time)  # a fork (2.1.358) queues its own prompt, then copies the older history
         text = text_of(record.get("content") or "") if record.get("operation") == "enqueue" else ""
         if self.memory.get("busy") and text and not text.startswith(("/", "!", '{"', *_NOT_PROMPTS)):
-            self.queued[checksum := str(_checksum(text))] = time
+            self.queued[name := str(checksum(text))] = time
             if len(self.queued) > _REMEMBERED_QUEUED:
                 del self.queued[next(iter(self.queued))]
-            yield from self._prompt(record, text, time, f"{checksum} {time}", "queued")
+            yield from self._prompt(record, text, time, f"{name} {time}", "queued")
 
     def _attachment(self, record: Json, time: float) -> Iterator[Entry]:
         attached = record["attachment"]
@@ -155,8 +155,8 @@ class Records(Translator):
 
     def _dequeued(self, text: str) -> str:
         """The key under which this prompt was told when it was queued, if it was."""
-        checksum = str(_checksum(text))
-        return f"{checksum} {self.queued.pop(checksum)}" if checksum in self.queued else ""
+        name = str(checksum(text))
+        return f"{name} {self.queued.pop(name)}" if name in self.queued else ""
 
     def _user(self, record: Json, time: float) -> Iterator[Entry]:
         content, key = record["message"]["content"], record.get("uuid") or ""
@@ -183,21 +183,17 @@ class Records(Translator):
 
     def _rewind(self, record: Json, time: float) -> Iterator[Entry]:
         """A prompt that takes an earlier prompt's place. Parallel calls and retries fork elsewhere."""
-        own, parent = _checksum(record.get("uuid")), _checksum(record.get("parentUuid"))
+        own, parent = f"is {record.get('uuid')}", record.get("parentUuid") or ""
+        if self.turns.counted_from(own):
+            return  # the same record, written again
         # No parent means the very start, but only where records do name their parents.
         is_placed = parent or (self.memory.get("chained") and not record.get("isMeta"))
-        if any(turn[1] == own for turn in self.turns):
-            return  # the same record, written again
-        for index, (since, _, *follows) in enumerate(self.turns if is_placed else ()):
-            if parent in follows and since < time:
-                del self.turns[index:]
-                self.tools.undo(since)
-                self.memory.pop("reply", None)
-                yield Undo(time=time, since=since)
-                break
+        if is_placed and (count := self.turns.counted_from(parent)):
+            self.tools.undo(since := self.turns.take_back(count))
+            self.memory.pop("reply", None)
+            yield Undo(time=time, since=since)
         if not record.get("isMeta") and (parent or not self.turns):
-            self.turns.append([time, own, *{parent, self.memory.pop("reply", parent)}])
-            del self.turns[:-REMEMBERED_TURNS]
+            self.turns.begin(time, own, parent, self.memory.pop("reply", None) or parent)
 
     def _prompt(self, record: Json, text: str, time: float, key: str, kind: MessageKind) -> Iterable[Entry]:
         if text.lstrip().startswith(_NOT_PROMPTS):
@@ -227,7 +223,7 @@ class Records(Translator):
             self.memory.update(
                 busy=reason in (None, "tool_use") and not record.get("isApiErrorMessage"),
                 spoke=time,
-                reply=_checksum(record.get("uuid")) or 1,
+                reply=str(record.get("uuid")),
                 chained=bool(record.get("parentUuid")),
             )
         if record.get("isApiErrorMessage"):
@@ -264,10 +260,6 @@ class Records(Translator):
 
 def _result_id(head: bytes) -> str:
     return head.partition(_RESULT_OF)[2].partition(b'"')[0].decode(errors="replace")
-
-
-def _checksum(text: str | None) -> int:
-    return crc32((text or "").encode(errors="replace"))
 
 
 def _is_human(record: Json) -> bool:

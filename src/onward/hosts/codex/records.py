@@ -6,8 +6,9 @@ from onward.core.ids import digest
 from onward.core.transcript import About, Limit, Mark, Message, Summary, Tokens, Undo
 from onward.hosts.codex.tools import Tools
 from onward.hosts.transcripts.entries import failure, without_blocks, written_plan
-from onward.hosts.transcripts.jsonl import REMEMBERED_TURNS, Translator, amount
+from onward.hosts.transcripts.jsonl import Translator, amount
 from onward.hosts.transcripts.prompts import prompted
+from onward.hosts.transcripts.turns import Turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Records(Translator):
     def __init__(self, source: Source, memory: Json) -> None:
         super().__init__(source, memory)
         self.tools = Tools(memory)
-        self.turns: list[float] = memory.setdefault("turns", [])  # when each prompt came
+        self.turns = Turns(memory)
 
     def wants(self, line: bytes) -> bool:
         payload = line[:_HEAD].partition(b'"payload":{')[2]
@@ -161,7 +162,7 @@ class Records(Translator):
         key = self._key("user", text, time)
         if self.source.subagent:  # its prompts are its parent's words
             return [Message(role="agent", time=time, text=text, key=key)]
-        self.turns[:] = [*self.turns, time := self.opening(time)][-REMEMBERED_TURNS:]
+        self.turns.begin(time := self.opening(time))
         if self.memory.pop("proposed", False) and text.strip() == _ACCEPTANCE:
             return [written_plan(time, "", "accepted")]
         return prompted(time, text, key)
@@ -176,14 +177,12 @@ class Records(Translator):
             yield written_plan(time, plan)
 
     def _key(self, role: str, text: str, time: float) -> str:
-        """Reverting a thread copies its records to a new file."""
         return digest(f"{self.memory.get('thread')} {time} {role} {text[:200]}".encode(errors="replace"))
 
     def _roll_back(self, count: int, time: float) -> Iterator[Entry]:
-        if undone := self.turns[-count:] if count else []:
-            del self.turns[-count:]
+        if count and self.turns:
             self.tools.end_turn()
-            yield Undo(time=self.opening(time), since=undone[0])
+            yield Undo(time=self.opening(time), since=self.turns.take_back(count))
 
     def _turn_end(self, event: Json, time: float) -> Iterator[Entry]:
         self.tools.end_turn()

@@ -16,7 +16,7 @@ from onward.system.user_dirs import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container, Iterator, Sequence
+    from collections.abc import Container, Iterable, Iterator, Sequence
 
     from onward.core.transcript import Batch, Entry, Source
     from onward.hosts.transcripts.jsonl import Json
@@ -24,20 +24,23 @@ if TYPE_CHECKING:
 HOST = "codex"
 _QUICK_FILES = 50
 _QUICK_OPENED = 20
-_LATER_FILES = 40
+_LATER_FILES = 100
+_HEADER_BYTES = 4096  # the ids come before the instructions
 _TITLE_BYTES = 1 << 20
 
 
 def sources(known: Container[str] = ()) -> Iterator[Source]:
     """Every transcript whose stamp is not known, archived and compressed ones included."""
-    return filter(None, (_source(path) for path in _all_rollouts() if files.stamp(path) not in known))
+    return filter(
+        None, (_source(path) for path in _current(_all_rollouts()) if files.stamp(path) not in known)
+    )
 
 
 def recent(
     folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
 ) -> Iterator[Source]:
     """Main sessions in or below these folders. A quick look sees only the last few begun on this machine."""
-    paths = islice(_rollouts(_home("sessions")), _QUICK_FILES if quick else None)
+    paths = islice(_current(_rollouts(_home("sessions"))), _QUICK_FILES if quick else None)
     found = filter(None, (jsonl.source_at(path, HOST, "") for path in paths))
     changed = [file for file in found if file.modified >= since and file.stamp not in known]
     changed.sort(key=lambda file: file.modified, reverse=True)
@@ -48,10 +51,11 @@ def recent(
 
 
 def locate(session: str, path: str) -> Source | None:
-    """The transcript at the path that a hook was told, or where archiving or compression has put it."""
+    """The transcript at the path that a hook was told, or where a revert or archiving has put it."""
     if not path:
         named = (_source(path) for path in _all_rollouts() if session in os.path.basename(path))
         return next((source for source in named if source and source.session == session), None)
+    path = next((later for later in _begun_after(path) if f"{session}_" in os.path.basename(later)), path)
     archived = _home("archived_sessions", os.path.basename(path))
     places = (place + suffix for place in (path, archived) for suffix in ("", ".zst"))
     return next(filter(None, (jsonl.source_at(place, HOST, session) for place in places)), None)
@@ -61,15 +65,23 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
     """What follows the cursor."""
     from onward.hosts.codex.records import Records
 
+    if _is_revert(source.path) and not jsonl.resumes(source.path, cursor):
+        from onward.hosts.codex.reverts import earlier_batches
+
+        thread, name = _thread(source.path), os.path.basename(source.path)
+        named = {os.path.basename(path): path for path in _all_rollouts()}
+        if earlier := [named[each] for each in sorted(named) if thread in each and each < name]:
+            yield from earlier_batches(source, earlier, restarted=bool(cursor))
+            cursor = ""
     title = _title(source)
-    return (replace(batch, entries=[*batch.entries, *title]) for batch in jsonl.read(source, cursor, Records))
+    for batch in jsonl.read(source, cursor, Records):
+        yield replace(batch, entries=[*batch.entries, *title])
 
 
 def subagents(source: Source) -> Iterator[Source]:
     """Those among the first threads to begin after this one."""
-    name = os.path.basename(source.path)
-    later = list(takewhile(lambda path: os.path.basename(path) > name, _rollouts(_home("sessions"))))
-    found = map(_source, later[-_LATER_FILES:])
+    later = list(_begun_after(source.path))[-_LATER_FILES:]
+    found = (_source(path) for path in later if _names(path, source.session))
     return (each for each in found if each and each.subagent and each.session == source.session)
 
 
@@ -87,6 +99,37 @@ def _home(*parts: str) -> str:
 def _all_rollouts() -> Iterator[str]:
     yield from _rollouts(_home("sessions"))
     yield from _rollouts(_home("archived_sessions"))
+
+
+def _begun_after(path: str) -> Iterator[str]:
+    name = os.path.basename(path)
+    return takewhile(lambda later: os.path.basename(later) > name, _rollouts(_home("sessions")))
+
+
+def _thread(path: str) -> str:
+    return os.path.basename(path).partition(".jsonl")[0].partition("_")[0][-36:]
+
+
+def _is_revert(path: str) -> bool:
+    return "_" in os.path.basename(path)
+
+
+def _current(paths: Iterable[str]) -> Iterator[str]:
+    """Of paths that come newest first, those that no revert has replaced."""
+    reverted: set[str] = set()
+    for path in paths:
+        if (thread := _thread(path)) not in reverted:
+            yield path
+        if _is_revert(path):
+            reverted.add(thread)
+
+
+def _names(path: str, thread: str) -> bool:
+    try:
+        with files.open_file(path) as file:
+            return path.endswith(".zst") or thread.encode(errors="replace") in file.read(_HEADER_BYTES)
+    except OSError:
+        return False
 
 
 def _rollouts(folder: str) -> Iterator[str]:
@@ -108,7 +151,7 @@ def _source(path: str) -> Source | None:
     except OSError:
         first = {}  # whoever reads it reports that
     meta = _dig(first, "payload") if first.get("type") == "session_meta" else {}
-    thread = _word(meta, "id") or os.path.basename(path).partition(".jsonl")[0].partition("_")[0][-36:]
+    thread = _word(meta, "id") or _thread(path)
     spawn = _dig(meta, "source", "subagent", "thread_spawn")
     parent = _word(meta, "parent_thread_id") or _word(spawn, "parent_thread_id")
     if not (parent or "subagent" in _dig(meta, "source")):

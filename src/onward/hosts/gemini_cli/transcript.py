@@ -75,7 +75,7 @@ def skim(source: Source) -> Sequence[Entry]:
     if not source.path.endswith(".jsonl"):
         return [About(folder=source.folder), *_read_whole(source)[0]]
     records = Records(source, {})
-    entries = [About(folder=source.folder), *jsonl.skim(source, lambda *_: records), *records.ending()]
+    entries = [About(folder=source.folder), *jsonl.skim(source, lambda *_: records)]
     return with_subagent_edits(entries, subagents(source), lambda subagent: jsonl.skim(subagent, Records))
 
 
@@ -88,9 +88,7 @@ def _read_whole(source: Source) -> tuple[list[Entry], int]:
         stored = [session, *session["messages"]]
     except (OnwardError, *MISSHAPEN):
         return [], 1
-    records = Records(source, {})
-    entries, skipped = translated(stored, records.translate)
-    return entries + records.ending(), skipped
+    return translated(stored, Records(source, {}).translate)
 
 
 def _launch_folders() -> dict[str, str]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 
 from onward.core.ids import digest
-from onward.core.transcript import Command, Edit, Mark, Message
+from onward.core.transcript import Command, Edit, Mark, Message, Summary, ToolUse
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS, text_of, typed
 from onward.hosts.transcripts.entries import plan_of
+from onward.hosts.transcripts.prompts import answered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from onward.core.transcript import Entry
 
 _IN_PARTS = b"\0json:"
+_WAKING = ("[IMPORTANT: ", "[Continuing toward")
+_NO_ANSWER = ("The user did not provide a response", "[")
 _INTERRUPTED = "Operation interrupted"
 
 
@@ -40,8 +43,11 @@ class Translator:
             yield from self._result(row["tool_name"], row["tool_call_id"], text, time)
         elif text.startswith(SUMMARY_OPENINGS):
             yield Mark(time=time, kind="compacted")
+            yield Summary(time=time, text=_summary(text), key=key)
         elif row["role"] == "user":
             yield Message(role="agent" if self._is_subagent else "user", time=time, text=typed(text), key=key)
+            if text.startswith(_WAKING) and not typed(text):
+                yield Mark(time=time, kind="woken")
         elif row["role"] == "assistant" and text.startswith(_INTERRUPTED) and not row["finish_reason"]:
             yield Mark(time=time, kind="interrupted")
         elif row["role"] == "assistant":
@@ -55,6 +61,12 @@ class Translator:
             if call["function"]["name"] == "terminal"
         }
         yield from (Command(time=time, text=text, key=key) for key, text in self._running.items())
+        for call in calls:
+            if (tool := call["function"]["name"]) == "clarify":
+                question = json.loads(call["function"]["arguments"]).get("question", "")
+                yield Message(role="agent", time=time, text=question, key=call["id"], kind="question")
+            elif tool != "terminal":
+                yield ToolUse(time=time, tool=tool)
         if not calls:
             yield Mark(time=time, kind="finished")
 
@@ -64,11 +76,26 @@ class Translator:
         # Hermes may add advice after the JSON.
         result, _ = json.JSONDecoder().raw_decode(text)
         if call in self._running:
-            failed = bool(result.get("exit_code") or result.get("error"))
+            # It was refused, or it goes on in the background.
+            finished = result.get("status") not in ("blocked", "approval_required") and "pid" not in result
+            failed = finished and bool(result.get("exit_code") or result.get("error"))
             output = result.get("output") or result.get("error") or ""
-            yield Command(time=time, text=self._running[call], failed=failed, output=output, key=call)
+            text = self._running[call]
+            yield Command(time=time, text=text, failed=failed, output=output, key=call, finished=finished)
+        elif tool == "clarify":
+            for number, each in enumerate(result.get("responses") or [result]):
+                answer = each.get("user_response") or ""
+                answer = ", ".join(answer) if isinstance(answer, list) else answer
+                if not answer.startswith(_NO_ANSWER):
+                    yield answered(time, each.get("question", ""), answer, f"{call} {number}")
         elif tool == "todo" and "todos" in result:  # the whole list, while a call may hold only a change
             yield plan_of(time, result["todos"], "content")
         else:
             for change in ("files_modified", "files_created", "files_deleted"):
                 yield from (Edit(time=time, path=path) for path in result.get(change, ()))
+
+
+def _summary(text: str) -> str:
+    """Without the line of instructions before it, or the message that it may share a row with."""
+    marked = text.partition(SUMMARY_OPENINGS[0])[2] or text
+    return marked.partition("\n")[2].partition("--- END OF CONTEXT SUMMARY")[0]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import About, Batch, Tokens
+from onward.core.transcript import About, Batch, Tokens, Undo
 from onward.hosts.hermes.messages import Translator
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS
 from onward.hosts.transcripts.entries import cleaned, translated
@@ -29,17 +29,24 @@ _ROW = f"""
 
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
-    """The rows after the cursor, which is a row's id, in at least one batch."""
+    """The rows after the cursor, which is the id of the last row that stood, in at least one batch."""
     with Database(source.path) as store:
         session = _Session(store, source)
         last = int(cursor or 0)
-        session.translate(session.ids("AND id <= ? ORDER BY id DESC LIMIT ?", last, _LEAD_IN))
-        ids = session.ids("AND id > ?", last)
+        # A gateway's `/retry` writes the whole session again, under new ids.
+        restarted = bool(last) and not session.ids("AND id = ?", last)
+        lead_in = session.standing("AND id <= ? ORDER BY id DESC LIMIT ?", 0 if restarted else last, _LEAD_IN)
+        undone = session.undone(max(lead_in, default=0), last)
+        last = max(lead_in, default=0)
+        session.translate(lead_in)
+        ids = session.standing("AND id > ?", last)
         for start in range(0, len(ids) or 1, _PAGE):
             entries, skipped = session.translate(page := ids[start : start + _PAGE])
             totals = session.tokens() if start + _PAGE >= len(ids) else []
             last = max(page, default=last)
-            yield Batch(entries=[*session.about(), *entries, *totals], cursor=str(last), skipped=skipped)
+            entries = [*session.about(), *undone, *entries, *totals]
+            yield Batch(entries=entries, cursor=str(last), skipped=skipped, restarted=restarted)
+            undone, restarted = [], False
 
 
 def skim(source: Source) -> list[Entry]:
@@ -60,11 +67,22 @@ class _Session:
         self._id = source.subagent or source.session
         self._translator = Translator(is_subagent=bool(source.subagent))
         can_undo = "compacted" in store.columns("messages")
-        self._row = f"{_ROW} AND (active OR compacted)" if can_undo else _ROW
+        self._stands = "AND (active OR compacted)" if can_undo else ""
 
     def ids(self, clauses: str, *parameters: object) -> list[int]:
         query = f"SELECT id FROM messages WHERE session_id = ? {clauses}"
         return sorted(row["id"] for row in self._store.rows(query, self._id, *parameters))
+
+    def standing(self, clauses: str, *parameters: object) -> list[int]:
+        return self.ids(f"{self._stands} {clauses}", *parameters)
+
+    def undone(self, standing: int, last: int) -> list[Entry]:
+        """`/undo` switches off the latest rows: here, those that were read after the last one standing."""
+        query = (
+            "SELECT min(timestamp), max(timestamp) FROM messages WHERE session_id = ? AND id > ? AND id <= ?"
+        )
+        since, until = self._store.rows(query, self._id, standing, last)[0]
+        return [Undo(time=until + 1e-6, since=since)] if since else []
 
     def landmarks(self, condition: str) -> list[int]:
         query = f"""
@@ -74,7 +92,7 @@ class _Session:
         return [row["id"] for row in self._store.rows(query, self._id, _LANDMARKS)]
 
     def translate(self, ids: list[int]) -> tuple[list[Entry], int]:
-        rows = (row for row_id in ids for row in self._store.rows(self._row, row_id))
+        rows = (row for row_id in ids for row in self._store.rows(f"{_ROW} {self._stands}", row_id))
         return translated(rows, lambda row: () if self._is_copy(row) else self._translator.translate(row))
 
     def about(self) -> list[Entry]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from onward.core.transcript import Batch, Entry
 
 _SESSIONS = """
-    SELECT id, source, parent_session_id, {cwd} AS cwd, title, message_count, input_tokens,
+    SELECT id, source, parent_session_id, {cwd} AS cwd, title, message_count, input_tokens, {undos} AS undos,
         (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id) AS modified
     FROM sessions WHERE modified {condition}"""
 
@@ -68,7 +68,8 @@ def _sources(path: str, condition: str, *parameters: object) -> Iterator[Source]
     with sqlite.Database(path) as store:
         if not (columns := store.columns("sessions")):
             return
-        query = _SESSIONS.format(cwd="cwd" if "cwd" in columns else "NULL", condition=condition)
+        cwd, undos = (name if name in columns else "NULL" for name in ("cwd", "rewind_count"))
+        query = _SESSIONS.format(cwd=cwd, undos=undos, condition=condition)
         rows = store.rows(query, *parameters)
     for row in rows:
         parent = row["parent_session_id"] if row["source"] == "subagent" else None
@@ -77,7 +78,8 @@ def _sources(path: str, condition: str, *parameters: object) -> Iterator[Source]
             session=parent or row["id"],
             path=path,
             modified=row["modified"],
-            stamp=f"{row['modified']} {row['message_count']} {row['input_tokens']} {bool(row['title'])}",
+            stamp=f"{row['modified']} {row['message_count']} {row['input_tokens']} {bool(row['title'])}"
+            + (f" {row['undos']}" if row["undos"] else ""),
             folder=row["cwd"] or "",  # Hermes 0.19 records it for a process's first session only
             subagent=row["id"] if parent else "",
             unattended=row["source"] == "cron",

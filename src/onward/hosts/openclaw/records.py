@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Tokens
+from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, Tokens, ToolUse, Undo
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import failure, plan_of
+from onward.hosts.transcripts.turns import Turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,12 @@ if TYPE_CHECKING:
 _NOTICES = ("gateway-injected", "delivery-mirror")
 _PREFACE = r"\[(?:\w{3} \d{4}-\d\d-\d\d [^\]\n]{1,40}|cron:[^\]\n]{1,300})\] "
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
-_NOT_TYPED = r"/[a-z]+\s*|\[OpenClaw [a-z ]{1,40}\]|A new session was started via /new or /reset\.[\s\S]*"
+_NOT_TYPED = r"/[a-z]+\s*|\[OpenClaw [a-z ]{1,40}\]"
+_GENERATED = (
+    "A new session was started via /new or /reset.",
+    "Read HEARTBEAT.md if it exists",
+    "Pre-compaction memory flush.",
+)
 
 
 class Translator(jsonl.Translator):
@@ -28,42 +34,65 @@ class Translator(jsonl.Translator):
 
     def __init__(self, source: Source, memory: Json) -> None:
         super().__init__(source, memory)
-        self._calls: dict[str, Json] = {}  # not in `memory`: a call may hold a whole file
+        self._turns = Turns(memory)
 
     def is_landmark(self, line: bytes) -> bool:
         return b'"role":"user"' in line or b'"plan":[' in line
 
     def translate(self, record: Json) -> Iterator[Entry]:
         time = self.time_of(record.get("timestamp"))
+        # Older ids are short, and unique only within a session. A fork keeps both id and time.
+        key = f"{record.get('id')} {time}"
         if record["type"] == "session":
             yield About(folder=record.get("cwd") or "")
         elif record["type"] == "compaction":
             yield Mark(time=time, kind="compacted")
+            yield Summary(time=time, text=record.get("summary") or "", key=key)
+        elif record["type"] == "leaf" and record.get("appendMode") != "side":
+            yield from self._rewind(record.get("targetId") or "", time)
         elif record["type"] == "message":
-            # Older ids are short, and unique only within a session. A fork keeps both id and time.
-            yield from self._message(record["message"], time, f"{record.get('id')} {time}")
+            if record["message"]["role"] == "user" and record.get("parentId"):
+                yield from self._rewind(record["parentId"], time := self.opening(time))
+                self._turns.begin(time, record["parentId"])
+                self.memory["answered"] = False
+            yield from self._message(record["message"], time, key)
+
+    def _rewind(self, parent: str, time: float) -> Iterator[Entry]:
+        """Going on from before a prompt undoes it. The host does so itself with a last one that failed."""
+        count = self._turns.counted_from(parent)
+        if count > 1 or (count and self.memory.get("answered")):
+            yield Undo(time=time, since=self._turns.take_back(count))
 
     def _message(self, message: Json, time: float, key: str) -> Iterator[Entry]:
         if message["role"] == "user":
-            yield Message(
-                role="agent" if self.source.subagent else "user", time=time, text=_typed(message), key=key
-            )
+            text = _typed(message)
+            yield Message(role="agent" if self.source.subagent else "user", time=time, text=text, key=key)
+            if not text:
+                yield Mark(time=time, kind="woken")
         elif message["role"] == "assistant" and message.get("model") not in _NOTICES:
             yield from self._reply(message, time, key)
-        elif message["role"] == "toolResult" and (call := self._calls.get(message["toolCallId"])):
-            yield from self._result(call, message, time)
+        elif message["role"] == "toolResult" and (key := message["toolCallId"]) in self.memory.get(
+            "calls", ()
+        ):
+            yield from self._result(key, self.memory["calls"].pop(key), message, time)
         elif message.get("customType") == "openclaw.nested-tool.v1":  # a tool reached through `tool_call`
             nested = message["details"]
-            call = {"id": nested["toolCallId"], "name": nested["toolName"], "arguments": nested["input"]}
-            yield from self._result(call, {**nested.get("result", {}), "isError": nested["isError"]}, time)
+            result = {**nested.get("result", {}), "isError": nested["isError"]}
+            yield from self._result(
+                nested["toolCallId"], _intent(nested["toolName"], nested["input"]), result, time
+            )
 
     def _reply(self, message: Json, time: float, key: str) -> Iterator[Entry]:
         yield Message(role="agent", time=time, text=_text_of(message), key=key)
         blocks = message["content"] if isinstance(message["content"], list) else []
-        self._calls = {block["id"]: block for block in blocks if block["type"] == "toolCall"}
-        for call in self._calls.values():
-            if call["name"] == "exec":
-                yield Command(time=time, text=call["arguments"].get("command", ""), key=call["id"])
+        calls = [block for block in blocks if block["type"] == "toolCall"]
+        intents = {call["id"]: _intent(call["name"], call["arguments"]) for call in calls}
+        self.memory.update(calls=intents, answered=message.get("stopReason") == "stop", spoke=time)
+        for call in calls:
+            if command := intents[call["id"]].get("command"):
+                yield Command(time=time, text=command, key=call["id"])
+            else:
+                yield ToolUse(time=time, tool=call["name"])
         usage = message.get("usage") or {}
         fresh, cached, written, output = (
             jsonl.amount(usage.get(name)) for name in ("input", "cacheRead", "cacheWrite", "output")
@@ -72,18 +101,18 @@ class Translator(jsonl.Translator):
             yield Tokens(time=time, key=key, input=used, cached_input=cached, output=output)
         yield from _ending(message, time)
 
-    def _result(self, call: Json, result: Json, time: float) -> Iterator[Entry]:
-        name, arguments = call["name"], call["arguments"]
-        if name == "exec":
-            failed = bool(result.get("isError") or (result.get("details") or {}).get("exitCode"))
-            command = arguments.get("command", "")
-            yield Command(time=time, text=command, failed=failed, output=_text_of(result), key=call["id"])
+    def _result(self, key: str, intent: Json, result: Json, time: float) -> Iterator[Entry]:
+        if text := intent.get("command"):
+            details = result.get("details") or {}
+            failed, output = bool(result.get("isError") or details.get("exitCode")), _text_of(result)
+            finished = details.get("status") not in ("running", "approval-pending")
+            yield Command(time=time, text=text, failed=failed, output=output, key=key, finished=finished)
         elif result.get("isError"):
             return
-        elif name in ("progress_card", "update_plan") and "plan" in arguments:
-            yield plan_of(time, arguments["plan"], "step")
+        elif "plan" in intent:
+            yield plan_of(time, intent["plan"], "step")
         else:
-            for path in _edited(name, arguments):
+            for path in intent.get("paths", ()):
                 yield Edit(time=time, path=os.path.join(self.source.folder, os.path.expanduser(path)))
 
 
@@ -103,13 +132,19 @@ def _typed(message: Json) -> str:
         return ""
     if text.startswith("[") and (preface := re.match(_PREFACE, text)):
         text = text[preface.end() :]
-    return "" if re.fullmatch(_NOT_TYPED, text) else text
+    return "" if text.startswith(_GENERATED) or re.fullmatch(_NOT_TYPED, text) else text
 
 
-def _edited(tool: str, arguments: Json) -> list[str]:
+def _intent(tool: str, arguments: Json) -> Json:
+    """What a call's result will need of it: the arguments may hold a whole file."""
+    if tool == "exec":
+        return {"command": arguments.get("command", "")}
+    if tool in ("progress_card", "update_plan") and "plan" in arguments:
+        return {"plan": arguments["plan"]}
     if tool == "apply_patch":
-        return re.findall(_PATCHED_FILE, arguments["input"])
-    return [arguments.get("path") or arguments["file_path"]] if tool in ("write", "edit") else []
+        return {"paths": re.findall(_PATCHED_FILE, arguments.get("input", ""))}
+    path = arguments.get("path") or arguments.get("file_path")
+    return {"paths": [path]} if path and tool in ("write", "edit") else {}
 
 
 def _ending(message: Json, time: float) -> Iterator[Mark]:

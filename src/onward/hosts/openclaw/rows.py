@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from onward.core.transcript import Entry, Source
 
 _PAGE, _OPENING, _LATEST, _LANDMARKS = 50, 12, 120, 2000  # records
-# Enough records before a cursor to hold the calls whose results follow it.
-_LEAD_IN = 20
 _IS_LANDMARK = """AND (instr(event_json, '"role":"user"') OR instr(event_json, '"plan":['))"""
 
 
@@ -28,15 +26,17 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
     """The records after the cursor, in at least one batch. It names the last one, to tell a rewrite."""
     with Database(source.path) as store:
         conversation = _Conversation(store, source)
-        after = int(cursor.partition(" ")[0] or 0)
-        lead_in = conversation.rows(after + 1 - _LEAD_IN, after + 1) if cursor else []
-        restarted = bool(cursor) and (not lead_in or _cursor_at(lead_in[-1]) != cursor)
-        start, cursor = (after + 1, cursor) if cursor and not restarted else (0, "")
-        conversation.translate([] if restarted else lead_in)
+        place, _, remembered = cursor.partition("\t")
+        after = int(place.partition(" ")[0] or 0)
+        restarted = bool(place) and [place] != list(map(_cursor_at, conversation.rows(after, after + 1)))
+        start, place = (after + 1, place) if place and not restarted else (0, "")
+        memory = json.loads(remembered) if place and remembered else {}
+        conversation.translator = Translator(source, memory)
         while True:
             rows = conversation.rows(start, limit=_PAGE)
             entries, skipped = conversation.translate(rows)
-            cursor = _cursor_at(rows[-1]) if rows else cursor
+            place = _cursor_at(rows[-1]) if rows else place
+            cursor = f"{place}\t{json.dumps(jsonl.storable(memory))}"
             yield Batch(entries=entries, cursor=cursor, skipped=skipped, restarted=restarted)
             if len(rows) < _PAGE:
                 return
@@ -62,7 +62,7 @@ class _Conversation:
         self._store, self._source = store, source
         self._id, self._start, self._end = tables.span(store, source.subagent or source.session)
         self._packed = "event_zstd" if "event_zstd" in store.columns("transcript_events") else "NULL"
-        self._translator = Translator(source, {})
+        self.translator = Translator(source, {})
 
     def rows(self, start: int, end: int | None = None, *, limit: int = -1, condition: str = "") -> list[Any]:
         query = f"""
@@ -77,7 +77,7 @@ class _Conversation:
         return cleaned([About(folder=self._source.folder)]) + entries, skipped
 
     def _entries_in(self, row: Any) -> Iterator[Entry]:
-        return self._translator.translate(json.loads(row["plain"] or _unpack(row["packed"])))
+        return self.translator.translate(json.loads(row["plain"] or _unpack(row["packed"])))
 
 
 def _cursor_at(row: Any) -> str:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 MAX_LINE = 8 << 20
 BATCH_BYTES = 4 << 20
-REMEMBERED_TURNS = 100  # how far back an undo can reach
 SKIM_OPENING = 128 << 10
 SKIM_ENDING = 384 << 10
 SKIM_LANDMARKS = 4 << 20
@@ -106,7 +105,7 @@ def read(source: Source, cursor: str, kind: Callable[[Source, Json], Translator]
     entries: list[Entry] = []
 
     def batch() -> Batch:
-        place = [offset, _fingerprint(source.path, offset, last) if last else fingerprint, _storable(memory)]
+        place = [offset, _fingerprint(source.path, offset, last) if last else fingerprint, storable(memory)]
         return Batch(entries=entries, cursor=json.dumps(place), skipped=skipped, restarted=restarted)
 
     for line, length in _lines(source.path, offset):
@@ -142,9 +141,11 @@ def skim(source: Source, kind: Callable[[Source, Json], Translator]) -> list[Ent
     return entries
 
 
-def records(path: str, *, containing: bytes = b"", within: float = float("inf")) -> Iterator[Json]:
-    """The readable records that start in a file's first `within` bytes, on lines containing those given."""
-    for line, length in _lines(path, 0):
+def records(
+    path: str, *, containing: bytes = b"", start: int = 0, within: float = float("inf")
+) -> Iterator[Json]:
+    """The readable records that begin `within` so many bytes of `start`, on lines containing those given."""
+    for line, length in _lines(path, start):
         if length == len(line) and containing in line:
             yield from parse(line)[0]
         if (within := within - length) <= 0:
@@ -230,15 +231,20 @@ def _fingerprint(path: str, offset: int, before: bytes) -> list[int]:
     return [len(before), zlib.crc32(start + before)]
 
 
-def _storable(value: Any) -> Any:
+def storable(value: Any) -> Any:
     """A cursor is written to disk, and its memory may hold the text of a command that awaits its result."""
     from onward.core.redact import redact
 
     if isinstance(value, dict):
-        return {key: _storable(item) for key, item in value.items()}
+        return {key: storable(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_storable(item) for item in value]
+        return [storable(item) for item in value]
     return both_ends(redact(value)) if isinstance(value, str) else value
+
+
+def resumes(path: str, cursor: str) -> bool:
+    """Whether a read would go on from this cursor, and not from the file's start."""
+    return bool(_resume(path, cursor))
 
 
 def _resume(path: str, cursor: str) -> tuple[int, list[int], Json] | None:

@@ -1,0 +1,226 @@
+import json
+import os
+import unicodedata
+
+import pytest
+
+from onward.core.transcript import (
+    Command,
+    Edit,
+    Mark,
+    Message,
+    Plan,
+    PullRequest,
+    Summary,
+    Tokens,
+    ToolUse,
+    Undo,
+    WrittenPlan,
+)
+from onward.hosts.claude_code import transcript as reader
+from tests.transcripts import Claude, entries, lines, standing
+
+REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
+BECAUSE = f"{REFUSED} To tell you how to proceed, the user said:\n"
+PLAN = "# Plan: Cap the backoff\n\n1. Add jitter"
+ASKED = {"questions": [{"question": "Which store?"}, {"question": "Keep the API?"}]}
+
+
+@pytest.fixture
+def session(tmp_path):
+    return Claude(tmp_path).asks("Add a retry")
+
+
+def read(session, kind=object):
+    return entries(reader, reader.locate(session.id, ""), kind)
+
+
+def words(session):
+    return [(each.kind, each.about, each.text) for each in read(session, Message) if each.role == "user"][1:]
+
+
+def append(session, **record):
+    with session.path.open("ab") as file:
+        file.write(lines(record))
+
+
+@pytest.mark.parametrize(
+    ("output", "details", "second"),
+    [
+        (
+            'Answered: "Which store?"="valkey", "Keep the API?"="Yes". You can now go on.',
+            None,
+            "Yes",
+        ),
+        (
+            "Your questions have been answered",
+            {
+                "answers": {"Which store?": "valkey (Recommended)", "Keep the API?": "Yes"},
+                "annotations": {"Keep the API?": {"notes": "Until May"}},
+            },
+            "Yes. Until May",
+        ),
+    ],
+)
+def test_answers_come_with_their_questions(session, output, details, second):
+    session.uses("AskUserQuestion", ASKED, output, toolUseResult=details)
+    assert words(session) == [("answer", "Which store?", "valkey"), ("answer", "Keep the API?", second)]
+    assert read(session, Message)[1].kind == "question"
+
+
+def test_a_wish_to_clarify_holds_only_what_was_answered(session):
+    asked = '\n- "Which store?"\n  Answer: valkey\n- "Keep the API?"\n  (No answer provided)'
+    session.uses(
+        "AskUserQuestion", ASKED, f"{BECAUSE}The user wants to clarify these questions.{asked}", True
+    )
+    assert words(session) == [("answer", "Which store?", "valkey")]
+
+
+def test_a_refusal_gives_its_reason_and_its_command_never_finishes(session):
+    session.runs("make deploy", f"{BECAUSE}never touch production\n\nNote: The user's next message may…")
+    session.runs("make clean", REFUSED).uses("WebFetch", {}, f"{BECAUSE}stay offline", True)
+    assert words(session) == [
+        ("refusal", "make deploy", "never touch production"),
+        ("refusal", "", "stay offline"),
+    ]
+    assert not any(command.finished for command in read(session, Command))
+
+
+@pytest.mark.parametrize(
+    ("output", "state"),
+    [("User has approved your plan.", "accepted"), (f"{BECAUSE}Later", "refused"), (REFUSED, "proposed")],
+)
+def test_a_plan_its_file_and_the_verdict(session, home, output, state):
+    file = str(home / ".claude" / "plans" / "calm-river.md")
+    session.uses("Write", {"file_path": file, "content": PLAN})
+    session.uses("ExitPlanMode", {"plan": PLAN}, output, state != "accepted")
+    written, proposed, *_ = plans = read(session, WrittenPlan)
+    assert (proposed.title, proposed.text, proposed.file) == ("Cap the backoff", PLAN, file)
+    assert (written.key, plans[-1].state, read(session, Edit)) == (proposed.key, state, [])
+
+
+def test_a_prompt_that_opens_with_a_plan_is_the_plan_and_any_feedback(session):
+    trailer = "If you need specific details from before exiting plan mode, read /a.jsonl"
+    session.asks(
+        f"Implement the following plan:\n\n{PLAN}\n\n{trailer}\n\nUser feedback on this plan: No deps"
+    )
+    assert [(plan.text, plan.state) for plan in read(session, WrittenPlan)] == [(PLAN, "accepted")]
+    assert words(session) == [("said", "", "No deps")]
+
+
+def test_a_queued_prompt_counts_once_whether_or_not_it_is_attached(session):
+    for text in ("Use pnpm", "<task-notification>\nDone", "/effort", "And no force push"):
+        append(session, type="queue-operation", operation="enqueue", content=text)
+    append(session, type="attachment", attachment={"type": "queued_command", "prompt": "Use pnpm"})
+    assert words(session) == [("queued", "", "Use pnpm"), ("queued", "", "And no force push")]
+
+
+def test_a_summary_loses_its_wrapping(session):
+    text = (
+        "This session is being continued from a previous conversation."
+        "\n\nAnalysis:\nHm.\n\nSummary:\nCap is in."
+        "\n\nIf you need specific details from before compaction, read /a.jsonl"
+    )
+    assert [each.text for each in read(session.asks(text, isCompactSummary=True), Summary)] == ["Cap is in."]
+    assert not words(session)
+
+
+def test_a_success_has_its_output_and_a_background_run_has_no_end(session):
+    session.uses("Bash", {"command": "pytest | tail -1"}, "1 failed", toolUseResult={"stdout": "x" * 9000})
+    session.uses("Bash", {"command": "make"}, "Command running in background with ID: b1.")
+    assert [(each.text, each.output) for each in read(session, Command) if each.finished] == [
+        ("pytest | tail -1", "1 failed")
+    ]
+
+
+def test_a_read_after_a_reply_shows_that_the_turn_went_on(session):
+    session.add("assistant", "Looking.", {"stop_reason": None}).uses("Read", {"file_path": "a.py"})
+    assert read(session)[-1] == ToolUse(time=pytest.approx(session.time - 2, abs=0.01), tool="Read")
+
+
+def test_the_hosts_pull_request(session):
+    append(session, type="pr-link", prNumber=212, prUrl="https://example.com/pull/212")
+    assert [each.number for each in read(session, PullRequest)] == [212]
+
+
+def test_a_plain_429_is_no_usage_limit(session):
+    said = "API Error: Server is temporarily limiting requests (not your usage limit)"
+    session.add("assistant", said, isApiErrorMessage=True, error="rate_limit")
+    assert [mark.kind for mark in read(session, Mark)] == ["throttled"]
+
+
+def test_an_advisors_tokens_count(session):
+    own = {"input_tokens": 200, "output_tokens": 50}
+    steps = [
+        {"type": "message", **own},
+        {"type": "advisor_message", "input_tokens": 9000, "output_tokens": 700},
+    ]
+    session.add("assistant", "Done", {"usage": {**own, "iterations": steps}})
+    assert [(each.input, each.output) for each in read(session, Tokens)] == [(9200, 750)]
+
+
+@pytest.mark.parametrize("step", [2, 0], ids=["ticking", "stopped clock"])
+@pytest.mark.parametrize("to", ["reply", "note after it"])
+def test_a_rewind_takes_back_a_turn_and_its_tasks(session, step, to):
+    session.step = step
+    session.uses("TaskCreate", {"subject": "Retry"}, toolUseResult={"task": {"id": "1"}}).says("Added.")
+    places = {"reply": session.last, "note after it": session.add("system", "").last}
+    session.asks("Drop the invoices table").runs("psql", "Exit code 1")
+    session.uses("TaskCreate", {"subject": "Drop"}).uses("TaskUpdate", {"taskId": "1", "status": "completed"})
+    session.says("It failed.").asks("Document it", parentUuid=places[to])
+    left = standing(read(session.uses("TaskCreate", {"subject": "Docs"})))
+    assert [each.text for each in left if isinstance(each, Message | Command)] == [
+        "Add a retry",
+        "Added.",
+        "Document it",
+    ]
+    last_plan = [each for each in left if isinstance(each, Plan)][-1]
+    assert [(step.text, step.done) for step in last_plan.steps] == [("Retry", False), ("Docs", False)]
+
+
+def test_a_rewind_to_the_very_start(session):
+    session.says("Added.").asks("Start over", parentUuid=None)
+    assert [each.text for each in standing(read(session)) if isinstance(each, Message)] == ["Start over"]
+
+
+def test_parallel_calls_retries_compaction_and_copies_undo_nothing(session):
+    first = json.loads(session.path.read_bytes())
+    session.add("system", "", subtype="api_error").add("assistant", "Hm", parentUuid=first["uuid"])
+    fork = session.last
+    session.runs("ls").uses("Bash", {"command": "pwd"}, parentUuid=fork).says("Done.").asks("Next")
+    session.add("system", "", subtype="compact_boundary", parentUuid=None).asks("Sum", isCompactSummary=True)
+    append(session, **first)
+    assert not read(session.asks("Go on"), Undo)
+
+
+def test_a_cursor_of_the_released_version_goes_on(session):
+    session.runs("make", "Exit code 2").uses("TaskUpdate", {"taskId": "1", "status": "completed"})
+    whole = session.path.read_bytes()
+    head = whole.splitlines(keepends=True)[:2]
+    session.path.write_bytes(b"".join(head))
+    [batch] = reader.read(reader.locate(session.id, ""), "")
+    call = json.loads(head[1])["message"]["content"][0]["id"]
+    memory = {"calls": {call: ["Bash", "make"]}, "tasks": {"1": ["Retry", False]}, "launched": True}
+    session.path.write_bytes(whole)
+    [batch] = reader.read(reader.locate(session.id, ""), json.dumps([*json.loads(batch.cursor)[:2], memory]))
+    failed, plan = (each for each in batch.entries if isinstance(each, Command | Plan))
+    assert (failed.text, failed.failed, plan.steps[0].done, batch.restarted) == ("make", True, True, False)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
+@pytest.mark.parametrize("quick", [True, False])
+def test_a_folder_spelled_through_a_link_or_in_other_unicode(tmp_path, quick):
+    folder = tmp_path / "real" / unicodedata.normalize("NFD", "café")
+    folder.mkdir(parents=True)
+    (tmp_path / "link").symlink_to(folder.parent)
+    ran_in = (tmp_path / "link" / folder.name, folder.parent / "café", tmp_path / "other" / "café")
+    linked, composed, _ = (Claude(each).asks("Fix it") for each in ran_in)
+    found = list(reader.recent([str(folder)], 0, quick=quick))
+    assert {source.session for source in found} == {linked.id, composed.id}
+    assert list(reader.recent([str(folder)], 0, quick=quick, known={found[0].stamp})) == found[1:]
+
+
+def test_a_project_folder_with_a_name_of_the_users_choosing(session, monkeypatch):
+    session.path.parent.rename(session.path.parent.with_name("work"))
+    monkeypatch.setenv("CLAUDE_CODE_PROJECT_DIR_NAME", "work")
+    assert [source.session for source in reader.recent([str(session.folder)], 0, quick=True)] == [session.id]
