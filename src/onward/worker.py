@@ -16,7 +16,7 @@ from onward.project.config import load_config
 from onward.project.root import Folder, Project, open_project
 from onward.project.store import load_state, make_safe_copies
 from onward.recall.index import indexer
-from onward.recall.recovery.scan import recover
+from onward.recall.recovery.scan import catch_up
 from onward.runtime import background
 from onward.runtime.erase import erase_forgotten
 from onward.runtime.lock import locked
@@ -36,7 +36,7 @@ def refresh(*, project: Folder = ".", host: str = "") -> None:
     found = open_project(project)
     try:
         with Lock(found.private("refresh.lock"), patience=_PATIENCE_SECONDS):
-            steps = (erase_forgotten, _catch_up_files, _recover, _sync, _ask_beads, _tell_gbrain)
+            steps = (erase_forgotten, _catch_up_files, _digest, _sync, _ask_beads, _tell_gbrain)
             for step in (*steps, lambda _: _ask_host(host), _index):
                 _logging_faults(step, found)
     except BusyError:
@@ -50,8 +50,8 @@ def _catch_up_files(project: Project) -> None:
     background.record_run(project, loaded.state, time.time())
 
 
-def _recover(project: Project) -> None:
-    recover(project, load_state(project).state, time.time(), asking=None, quick=False)  # for its cache
+def _digest(project: Project) -> None:
+    catch_up(project, load_state(project).state, time.time())
 
 
 def _sync(project: Project) -> None:

@@ -1,18 +1,30 @@
 """`onward show`: whatever an id names, in full."""
 
+import os
+import shlex
 import sqlite3
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 
-from onward.core.errors import OnwardError, UsageError
-from onward.core.handoff import Handoff, item_id
-from onward.core.ids import matches
+from onward.core.briefing.unsaved import Unsaved
+from onward.core.errors import OnwardError, UsageError, explain
+from onward.core.handoff import Handoff, Item, item_id
+from onward.core.ids import matches, named_id
 from onward.core.record import Record
-from onward.core.state import Note, fold
+from onward.core.state import Note, State, fold
+from onward.core.text import size
+from onward.core.times import to_iso
 from onward.documents.cache import read_documents
-from onward.project.root import Folder, find_project
+from onward.hosts.registry import HOSTS
+from onward.project.root import Folder, Project, find_project
 from onward.project.store import read_all
-from onward.recall.browse import Excerpt, PastSession, described, find_thread, read_page
+from onward.recall.browse import PAGE_BYTES, Excerpt, PastSession, described, find_thread, read_page
+from onward.recall.display import SessionExcerpt, digest_text
 from onward.recall.index.indexer import Progress, consult
+from onward.recall.recovery.reading import find_session, read_session
+from onward.recall.recovery.update import Updater
+
+_READING_SECONDS = 30
 
 
 class Shown(Record):
@@ -32,33 +44,57 @@ def show(
     start: int | None = None,
     whole: bool = False,
     progress: Callable[[int, int], None] | None = None,
+    with_turns: bool = True,
 ) -> Shown:
-    """Find a handoff, item, row or session. `around`, `start` and `whole` choose a session's turns."""
+    """Find a handoff, item, row or session by its id, or an item by its name.
+
+    `around`, `start` and `whole` choose a session's turns. Without `with_turns`, a session whose digest fills
+    most of a page comes with none, which spares updating the index.
+    """
     found = find_project(project)
     handoffs = read_all(found)[0]
     state = fold(handoffs)
-    named = [handoff for handoff in handoffs if matches(id, handoff.id)]
+    if saved := _saved(found, handoffs, state, id):
+        return saved
+
+    is_paging = around is not None or start is not None
+    work = None if is_paging else _digested(found, state, id)
+    if work and not with_turns and size(digest_text(work)) > PAGE_BYTES // 2:
+        return Shown(excerpt=_with_digest(_without_turns(work), work))
+    try:
+        excerpt = show_session(
+            id, project=project, around=around, start=start, whole=whole, progress=progress
+        )
+    except OnwardError as error:
+        if not work:
+            raise
+        excerpt = _without_turns(work, explain(error))
+    if not (excerpt := excerpt or (_without_turns(work) if work else None)):
+        raise OnwardError(f"Nothing has the id {id!r}", "see `onward log` or `onward sessions` for the ids")
+    if excerpt.session.kind != "session":
+        return Shown(excerpt=excerpt)
+    if not work and (whole or not is_paging):  # named by the start of its id, or another project's
+        work = _digested(found, state, id, excerpt.session)
+    return Shown(excerpt=_with_digest(excerpt, work))
+
+
+def _saved(project: Project, handoffs: Sequence[Handoff], state: State, typed: str) -> Shown | None:
+    named = [handoff for handoff in handoffs if matches(typed, handoff.id)]
     # The briefing shows open notes, so a short id means the open one.
     named = [handoff for handoff in named if handoff.id in state.notes] or named
     if len(named) > 1:
         raise OnwardError(
-            f"{id!r} could mean several handoffs", f"use {' or '.join(each.id for each in named)}"
+            f"{typed!r} could mean several handoffs", f"use {' or '.join(each.id for each in named)}"
         )
     named = named or [
-        each for each in handoffs if any(matches(id, item_id(i, each.branch)) for i in each.items)
+        each for each in handoffs if any(_is_meant(item, each.branch, typed) for item in each.items)
     ]
     if named and named[-1].forgotten:
-        raise OnwardError(f"Handoff {id} was forgotten", "see `onward log` for the others")
+        raise OnwardError(f"Handoff {typed} was forgotten", "see `onward log` for the others")
     if named:
         return Shown(handoff=named[-1], is_open=named[-1].id in state.notes)
-    if row := next((row for row in read_documents(found, state).rows if matches(id, row.id)), None):
-        return Shown(row=row)
-
-    if excerpt := show_session(
-        id, project=project, around=around, start=start, whole=whole, progress=progress
-    ):
-        return Shown(excerpt=excerpt)
-    raise OnwardError(f"Nothing has the id {id!r}", "see `onward log` or `onward sessions` for the ids")
+    row = next((row for row in read_documents(project, state).rows if matches(typed, row.id)), None)
+    return Shown(row=row) if row else None
 
 
 def show_session(
@@ -86,3 +122,29 @@ def show_session(
     if excerpt:
         excerpt.notices = notices
     return excerpt
+
+
+def _is_meant(item: Item, branch: str, typed: str) -> bool:
+    return matches(typed, item_id(item, branch)) or named_id("", item.name) == named_id("", typed)
+
+
+def _digested(project: Project, state: State, typed: str, known: PastSession | None = None) -> Unsaved | None:
+    if known and os.path.isdir(known.folder):
+        project = find_project(known.folder)
+    updater = Updater(project, state, time.time(), seconds=_READING_SECONDS)
+    place = (known.host, known.session, "") if known else find_session(updater, typed)
+    return read_session(updater, place) if place else None
+
+
+def _without_turns(work: Unsaved, *notices: str) -> Excerpt:
+    known = {name: getattr(work, name) for name in ("session", "host", "title", "branch", "folder")}
+    session = PastSession(id=work.id[1:], kind="session", timestamp=to_iso(work.time), turns=0, **known)
+    return Excerpt(session=session, turns=[], notices=notices)
+
+
+def _with_digest(excerpt: Excerpt, work: Unsaved | None) -> SessionExcerpt:
+    session = excerpt.session
+    command = shlex.join(HOSTS[session.host].reopen_command(session.session)) if session.host in HOSTS else ""
+    folder = work.folder if work and os.path.isdir(work.folder) else session.folder
+    reopen = f"cd {shlex.quote(folder)} && {command}" if command and folder else command
+    return SessionExcerpt(**vars(excerpt), digest=digest_text(work) if work else "", reopen=reopen)

@@ -20,9 +20,17 @@ from onward.recall.display import excerpt_text
 @json_option
 @project_option
 def command(name: str, around: int | None, start: int | None, as_json: bool, project: str) -> None:
-    """Show a handoff, an item or a past session in full."""
+    """Show a handoff, an item or a past session in full. An item may be given by its name."""
     with progress_bar() as progress:
-        shown = show(name, project=project, around=around, start=start, whole=as_json, progress=progress)
+        shown = show(
+            name,
+            project=project,
+            around=around,
+            start=start,
+            whole=as_json,
+            progress=progress,
+            with_turns=as_json,
+        )
     if as_json:
         say_json(shown.handoff or shown.row or shown.excerpt)
     elif shown.handoff:

@@ -1,14 +1,28 @@
 """Past sessions in words, for the command line and the MCP server."""
 
 import time
+from collections.abc import Sequence
 
-from onward.core.text import count
+from onward.core.briefing.unsaved import Unsaved, account
+from onward.core.text import count, size
 from onward.core.times import from_iso
 from onward.core.wording import fit, inert
 from onward.hosts.registry import title_of
-from onward.recall.browse import Excerpt, PastSession
+from onward.recall.browse import PAGE_BYTES, Excerpt, PastSession, ShownTurn
 from onward.recall.index.turns import QUOTE_HEADING
 from onward.recall.search import Hit
+
+_DIGEST_BYTES = PAGE_BYTES - 700  # the rest is for the lines around it
+
+
+class SessionExcerpt(Excerpt):
+    """A session: its digest, and some of its turns."""
+
+    session: PastSession
+    turns: Sequence[ShownTurn]
+    notices: Sequence[str] = ()
+    digest: str = ""  # empty on a later page
+    reopen: str = ""  # a command line that reopens it in its host
 
 
 def byline(session: PastSession | Hit, *, with_folder: bool) -> str:
@@ -20,19 +34,39 @@ def byline(session: PastSession | Hit, *, with_folder: bool) -> str:
     return f"[{session.id}] {', '.join(fit(part, 100) for part in parts if part)}{title}"
 
 
+def digest_text(work: Unsaved) -> str:
+    """A session's digest at length."""
+    return account(work, _DIGEST_BYTES, "").removeprefix("\n")
+
+
 def excerpt_text(excerpt: Excerpt) -> str:
-    """A page of turns, and how to read more."""
-    session, turns = excerpt.session, excerpt.turns
-    lines = [QUOTE_HEADING, f"{byline(session, with_folder=True)} ({count(session.turns, 'turn')})"]
+    """A session's digest if there is one, as many turns as fit on the page, and how to read more."""
+    session = excerpt.session
+    counted = f" ({count(session.turns, 'turn')})" if session.turns else ""
+    opening = [QUOTE_HEADING, byline(session, with_folder=True) + counted]
+    digest = excerpt.digest if isinstance(excerpt, SessionExcerpt) else ""
+    turns = list(excerpt.turns)
+    while True:
+        lines = [
+            *opening,
+            *([digest, f"To read its turns: onward show {session.id} --from 1"] if digest else []),
+            *_turn_lines(session, turns),
+        ]
+        if not (digest and turns) or size("\n".join(lines)) < PAGE_BYTES:
+            return "\n".join(lines)
+        turns.pop()
+
+
+def _turn_lines(session: PastSession, turns: Sequence[ShownTurn]) -> list[str]:
+    lines = []
     for turn in turns:
         first, *rest = (_indentation(line) + inert(line) for line in turn.text.split("\n"))
         lines += [f"  {turn.number} {turn.role}: {first}", *(f"    {line}".rstrip() for line in rest)]
-    more = []
     if turns and (last := turns[-1].number) < session.turns:
-        more.append(f"Read on: onward show {session.id} --from {last + 1}")
+        lines.append(f"  Read on: onward show {session.id} --from {last + 1}")
     if cut := [turn.number for turn in turns if turn.is_cut]:
-        more.append(f"A cut turn in full: onward show {session.id} --around {cut[0]} --json")
-    return "\n".join([*lines, *(f"  {line}" for line in more)])
+        lines.append(f"  A cut turn in full: onward show {session.id} --around {cut[0]} --json")
+    return lines
 
 
 def _indentation(line: str) -> str:

@@ -11,6 +11,7 @@ from onward.project.config import load_config
 from onward.project.root import Project
 from onward.project.session_log import Session, recent_sessions
 from onward.project.store import Loaded
+from onward.recall.recovery.store import has_backlog
 from onward.system import files, hook_log, programs
 
 # The index waits at least this long between runs. A search brings it up to date anyway.
@@ -21,6 +22,7 @@ def start_if_due(project: Project, loaded: Loaded, session: Session, now: float)
     """Start the run if there is something new to index, or a slow source to ask."""
     if is_enabled() and (
         loaded.uncopied
+        or has_backlog(project)
         or _is_index_behind(project, loaded.state, session, now)
         or _is_sharing_due(project, loaded.state, now)
         or _is_asking_due(project, loaded.state, session, now)
@@ -29,8 +31,8 @@ def start_if_due(project: Project, loaded: Loaded, session: Session, now: float)
 
 
 def start_if_sharing(project: Project, state: State, now: float) -> None:
-    """Start the run if the user has asked for handoffs to go elsewhere, and some have not gone yet."""
-    if is_enabled() and _is_sharing_due(project, state, now):
+    """Start the run if handoffs are waiting to go elsewhere, or a transcript is waiting to be digested."""
+    if is_enabled() and (has_backlog(project) or _is_sharing_due(project, state, now)):
         _start(project, "")
 
 

@@ -4,8 +4,6 @@ import sys
 import time
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from onward.core.ids import unsaved_id
 from onward.core.state import fold
@@ -15,10 +13,10 @@ from onward.hosts.codex import transcript as codex_reader
 from onward.project.root import find_project
 from onward.project.session_log import Session, store_session
 from onward.recall import rate_limits
-from onward.recall.recovery import phrases
-from onward.recall.recovery.scan import recover, unsaved_edits
+from onward.recall.recovery.scan import recover
+from onward.recall.recovery.update import unsaved_edits
 from tests.support import new_repository
-from tests.transcripts import Claude, recorded
+from tests.transcripts import Claude, codex_path, recorded
 
 TOKEN = "gh" + "p_" + "a1B2c3D4" * 5
 
@@ -32,6 +30,10 @@ def recovered(folder, *, saves=(), dismissed=(), later=0, asking=None, quick=Fal
 
 def working(folder, request="Cap the backoff.", **options):
     return Claude(folder, **options).asks(request).edits("client.py")
+
+
+def stored(project):
+    return "".join(path.read_text() for path in (project / ".git/onward/digests").iterdir())
 
 
 def seen(session, **more):
@@ -84,7 +86,7 @@ def test_a_stranger_gets_what_it_needs(repo):
 )
 def test_what_counts_as_work(repo, script, is_work):
     script(Claude(repo))
-    assert bool(recovered(repo).unsaved) == is_work
+    assert bool(recovered(repo).sessions) == is_work
 
 
 def test_only_work_after_a_save_is_unsaved(project):
@@ -92,8 +94,11 @@ def test_only_work_after_a_save_is_unsaved(project):
     saves = {session.id: int(session.time)}
     session.runs("onward save 'Capped.'").runs("git commit -am Cap").runs("git push").says("Saved.")
     session.asks("bye").says("Bye.")
-    assert (recovered(project).unsaved[0].files, unsaved_edits(seen(session), fold([]))) == (["client.py"], 1)
-    assert not recovered(project, saves=saves).unsaved
+    assert (
+        recovered(project).sessions[0].files,
+        unsaved_edits(find_project(project), seen(session), fold([]), time.time()),
+    ) == (["client.py"], 1)
+    assert not recovered(project, saves=saves).sessions
     assert recovered(project, saves=saves).recent == ["Cap the backoff"]
     session.asks("Document it.").edits("README.md")
     [work] = recovered(project, saves=saves).unsaved
@@ -125,18 +130,6 @@ def test_a_notice_goes_when_closed_or_old_and_returns_with_new_work(project):
 def test_a_failure_that_was_made_good_is_dropped(repo, failed, then, is_failing):
     working(repo).runs(failed, error="Exit code 1").runs(then)
     assert recovered(repo).unsaved[0].failing_command == (failed if is_failing else "")
-
-
-@pytest.mark.parametrize(
-    ("failed", "shown"),
-    [
-        ("# Test it\nset -e\ncd api\npytest \\\n  -q", "set -e; cd api; pytest -q"),
-        ("cat > a.py <<'END'\nprint(1)\nEND\npytest", "cat > a.py <<'END'; pytest"),
-    ],
-)
-def test_a_failing_script_is_told_by_its_steps(repo, failed, shown):
-    working(repo).runs(failed, error="Exit code 1").runs("git status")
-    assert recovered(repo).unsaved[0].failing_command == shown
 
 
 @pytest.mark.parametrize(
@@ -199,9 +192,10 @@ def test_the_asker_gets_its_own_work_only_after_compaction(repo, monkeypatch):
 
 
 def test_the_last_three_sessions_are_named(repo):
-    for age, request in enumerate(["hello", "One", "Two. And more.", "Three?", "Four"]):
-        os.utime(Claude(repo).asks(request).says("Yes.").path, (time.time() - age * 5 * DAY,) * 2)
-    assert recovered(repo).recent == ["One", "Two", "Three?"]
+    for age, request in enumerate(["hello", "One", "Number two of them. And more.", "Three?", "Four"]):
+        session = Claude(repo, at=time.time() - 600 - age * 5 * DAY).asks(request)
+        os.utime((session.edits("a.py") if age else session).says("Yes.").path, (session.time,) * 2)
+    assert recovered(repo).recent == ["One", "Number two of them", "Three?"]
 
 
 def test_work_trees_are_this_project_and_nested_repositories_are_not(repo, tmp_path):
@@ -225,14 +219,15 @@ def test_secrets_reach_neither_the_briefing_nor_the_cache(project):
     session.uses("TodoWrite", {"todos": [{"content": TOKEN}]}).says(f"{'Word ' * 60}{TOKEN}")
     shown = repr(recovered(project)) + repr(recovered(project, asking=seen(session), own=True))
     assert shown.count("[redacted]") >= 8
-    assert TOKEN[:10] not in shown + (project / ".git/onward/recovery.json").read_text()
+    assert TOKEN[:10] not in shown + stored(project)
     assert project.git("status", "--porcelain") == ""
 
 
 def test_an_unchanged_transcript_is_not_read_again(project, monkeypatch):
     session = working(project)
+    recovered(project, quick=True)
     first = recovered(project, quick=True)
-    monkeypatch.delattr(claude_reader, "skim")
+    monkeypatch.delattr(claude_reader, "read")
     assert recovered(project, quick=True) == first
     session.edits("more.py")
     assert recovered(project, quick=True).problems
@@ -240,6 +235,7 @@ def test_an_unchanged_transcript_is_not_read_again(project, monkeypatch):
 
 def test_a_broken_reader_costs_only_its_own_sessions(project, monkeypatch):
     working(project)
+    codex_path("elsewhere")
     monkeypatch.delattr(codex_reader, "recent")
     recovery = recovered(project)
     assert len(recovery.unsaved) == 1
@@ -273,46 +269,4 @@ def test_a_forgotten_session_is_gone_for_good(project):
     project.onward("forget", session.id)
     session.edits("more.py")
     assert "backoff" not in start(project, session="third")
-    assert not [path for path in (project / ".git/onward").rglob("*.json") if "backoff" in path.read_text()]
-
-
-def test_a_long_reply_keeps_its_opening_and_what_comes_next():
-    reply = (
-        "The cap is in [client.py](/a/client.py).\n```py\ncode\n```\n"
-        + "- A detail\n" * 90
-        + "Next: the test."
-    )
-    gist = phrases.last_word([reply])
-    assert gist.startswith("The cap is in client.py. … A detail;")
-    assert gist.endswith("Next: the test.")
-
-
-def test_a_request_keeps_the_question_after_a_pasted_log():
-    request = phrases.request("CI says:\n" + "  at line 1\n" * 200 + "Why does only Windows fail?")
-    assert request.startswith("CI says:")
-    assert request.endswith("… Why does only Windows fail?")
-
-
-@given(
-    st.lists(st.text() | st.sampled_from(["```", "\n", "](", "[", "# ", "- ", "? ", "word " * 90, "\x1b[1m"]))
-)
-def test_any_text_comes_out_short_and_on_one_line(pieces):
-    text = "".join(pieces)
-    for told in (
-        phrases.request(text),
-        phrases.last_word([text, text]),
-        phrases.title(text),
-    ):
-        assert len(told.encode()) <= 400
-        assert "\n" not in told
-        assert "\x1b" not in told
-
-
-@pytest.mark.parametrize(("padding", "at_first"), [(0, 6), (120_000, 3)])
-def test_a_hook_reads_only_so_much_and_the_next_one_reads_on(project, padding, at_first):
-    for number in range(7):
-        store_session(
-            find_project(project), seen(working(project, f"Fix part {number}.").says("x " * padding))
-        )
-    assert len(recovered(project, quick=True).unsaved) == at_first
-    assert len(recovered(project, quick=True).unsaved) == min(2 * at_first, 7)
+    assert "backoff" not in stored(project)

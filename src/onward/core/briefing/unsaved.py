@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from onward.core.record import Record, fields
-from onward.core.state import applies_to
 from onward.core.text import clip, size
-from onward.core.times import ago, to_iso
-from onward.core.wording import fit, gist, inert
+from onward.core.times import ago, span, to_iso
+from onward.core.wording import fit, inert
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +14,10 @@ if TYPE_CHECKING:
 
     from onward.core.briefing.inputs import Situation
     from onward.core.transcript import Ending
+
+    # Its place in the account, its line's label, the number of the message that it is from, its text,
+    # and the place of a passage without which it would mislead, or -1.
+    Passage = tuple[int, str, int, str, int]
 
 ENDINGS = {
     "limit": "hit its usage limit",
@@ -25,6 +28,11 @@ ENDINGS = {
     "closed": "closed without saving",
     "running": "still running elsewhere",
 }
+_NOT_READ = "\n  Its transcript has not been read to the end, so later work is missing here."
+_SEPARATORS = {"Uncommitted": ", ", "Committed": ", "} | dict.fromkeys(
+    ("Steps", "Git", "Failing", "Passed"), "; "
+)
+_LONG_PATH = 36
 
 
 class Unsaved(Record):
@@ -36,6 +44,11 @@ class Unsaved(Record):
     time: float  # of its last activity
     ending: Ending
     branch: str = ""
+    folder: str = ""  # where it started; known only for a session that is shown by itself
+    title: str = ""
+    finished: bool = False  # it left nothing for a successor
+    outcome: str = ""  # of finished work: "committed" or "PR #209"
+    is_whole: bool = True  # its transcript has been read to the end
     first_request: str = ""
     last_request: str = ""  # the last that says something, not a bare "yes"
     requests: Sequence[str] = ()  # oldest first, for a session that gets its own work back
@@ -43,72 +56,118 @@ class Unsaved(Record):
     plan: Sequence[str] = ()  # open steps
     files: Sequence[str] = ()  # relative to the project where they are inside it
     failing_command: str = ""
-    title: str = ""
-    finished: bool = False
+    passages: Sequence[Passage] = ()  # all that could be told, the most needed first
 
 
 class Recovery(Record):
     """What this project's recent transcripts say."""
 
-    unsaved: Sequence[Unsaved] = ()  # other sessions', newest first
+    unsaved: Sequence[Unsaved] = ()  # other sessions' unfinished work, the most pressing first
+    finished: Sequence[Unsaved] = ()  # newest first
     own: Unsaved | None = None  # the briefed session's own, after a compaction
-    recent: Sequence[str] = ()  # titles of the last three sessions
+    recent: Sequence[str] = ()  # titles of the last three sessions that did any work
     problems: Sequence[str] = ()  # transcripts that could not be read
-    finished: Sequence[Unsaved] = ()
 
     @property
     def sessions(self) -> list[Unsaved]:
+        """The unfinished sessions, then the finished ones."""
         return [*self.unsaved, *self.finished]
+
+    @property
+    def earlier(self) -> list[str]:
+        """The recent titles that no notice and no finished session shows."""
+        return [title for title in self.recent if all(work.title != title for work in self.sessions)]
 
 
 def notice(situation: Situation, work: Unsaved, limit: int) -> str:
     """Another session's work, under a line that says whose it is and how it ended."""
-    host = situation.host_titles.get(work.host, work.host)
-    place = "" if applies_to(work, situation.branch) else f" on {fit(work.branch, 40)}"
-    heading = f"Unsaved session [{work.id}], {host}{place}, {ago(work.time, situation.now)}"
-    return unsaved_text(work, limit, heading=f"{heading}, {ENDINGS[work.ending]}")
+    heading = f"{_heading(situation, work)}. In full: onward show {work.id}"
+    told = account(work, limit, heading)
+    return told if "\n" in told else mention(situation, work, limit)
 
 
-def unsaved_text(work: Unsaved, limit: int, *, heading: str, every_request: bool = False) -> str:
-    """Recovered work under a heading. Short fields stay whole, and long ones share what is left."""
-    requests = [("Asked", work.first_request)]
-    if every_request and work.requests:
-        kept = list(work.requests)
-        del kept[1 : -max(limit // 200, 1)]
-        requests = [("Asked", request) for request in kept]
-    elif work.last_request != work.first_request:
-        requests.append(("Last asked", work.last_request))
-    details = [
-        *requests,
-        ("Last said", work.last_reply),
-        ("Open steps", "; ".join(work.plan)),
-        ("Edited", ", ".join(work.files)),
-        ("Failing", work.failing_command),
-    ]
-    labels = [f"  {label}: " for label, text in details if text]
-    texts = [inert(text) for _, text in details if text]
-    room = limit - size(heading) - sum(len(label) + 1 for label in labels)
-    for done, index in enumerate(sorted(range(len(texts)), key=lambda index: size(texts[index]))):
-        shorten = gist if "said" in labels[index] else clip
-        texts[index] = shorten(texts[index], max(room // (len(texts) - done), 20))
-        room -= size(texts[index])
-    lines = [label + text for label, text in zip(labels, texts, strict=True)]
-    return "\n".join([heading, *lines])
-
-
-mention = notice
+def mention(situation: Situation, work: Unsaved, limit: int) -> str:
+    """Another session's work in one line."""
+    heading = _heading(situation, work)
+    room = limit - size(heading) - 2
+    return f"{heading}: {fit(work.title, room)}" if work.title and room >= 20 else heading
 
 
 def own_account(situation: Situation, work: Unsaved, limit: int) -> str:
-    return unsaved_text(work, limit, heading="This session, not yet saved:", every_request=True)
+    """What a session gets back of its own work after a compaction."""
+    return account(work, limit, f"This session, not yet saved. In full: onward show {work.id}")
 
 
 def finished_text(situation: Situation, work: Unsaved, limit: int) -> str:
-    return fit(work.title, limit)
+    """A finished session: "Fix the diff viewer (2 h, committed)"."""
+    asides = f" ({', '.join(filter(None, (span(situation.now - work.time), work.outcome)))})"
+    return fit(work.title or "Untitled", limit - size(asides)) + asides
+
+
+def account(work: Unsaved, limit: int, heading: str) -> str:
+    """As many whole passages as fit under a heading, in the order in which things happened."""
+    heading += "" if work.is_whole else _NOT_READ
+    chosen = _choose(work.passages, limit - size(heading))
+    while True:
+        in_order = sorted(chosen)
+        body = "".join(
+            _glue(before, passage) + passage[3]
+            for before, passage in zip([None, *in_order], in_order, strict=False)
+        )
+        text = "\n  ".join([heading, *map(inert, body.split("\n")[1:])])
+        if size(text) <= limit or not chosen:  # making it inert may have added a little
+            return text
+        chosen.pop()
 
 
 def as_json(recovery: Recovery) -> list[dict[str, Any]]:
+    """The sessions as `resume --json` lists them."""
     listed = [fields(work) for work in recovery.sessions]
     for work in listed:
         work["timestamp"] = to_iso(work.pop("time"))
-    return [{k: list(v) if isinstance(v, tuple) else v for k, v in work.items()} for work in listed]
+        del work["passages"], work["outcome"], work["is_whole"], work["folder"]
+    return [{key: list(v) if isinstance(v, tuple) else v for key, v in work.items()} for work in listed]
+
+
+def short_path(path: str) -> str:
+    """A path, or the end of a long one."""
+    parts = path.split("/")
+    return path if len(path) <= _LONG_PATH or len(parts) < 3 else clip("/".join(["…", *parts[-2:]]), 120)
+
+
+def _heading(situation: Situation, work: Unsaved) -> str:
+    host = situation.host_titles.get(work.host, work.host)
+    place = f" on {fit(work.branch, 70)}" if work.branch else ""
+    return (
+        f"Unsaved session [{work.id}], {host}{place}, {ago(work.time, situation.now)}, {ENDINGS[work.ending]}"
+    )
+
+
+def _choose(passages: Sequence[Passage], room: int) -> list[Passage]:
+    chosen: list[Passage] = []
+    by_place: dict[int, Passage] = {}
+    for passage in passages:
+        place, _, _, text, needs = passage
+        if len(text) >= room or (needs >= 0 and needs not in by_place):
+            continue
+        before = by_place.get(max((other for other in by_place if other < place), default=-1))
+        after = by_place.get(min((other for other in by_place if other > place), default=-1))
+        cost = size(_glue(before, passage) + text)
+        cost += size(_glue(passage, after)) - size(_glue(before, after)) if after else 0
+        if cost <= room:
+            room -= cost
+            by_place[place] = passage
+            chosen.append(passage)
+    return chosen
+
+
+def _glue(before: Passage | None, passage: Passage) -> str:
+    """What stands between two passages."""
+    place, label, message = passage[:3]
+    if not before or before[1] != label:
+        return f"\n  {label}: "
+    if before[2] != message:
+        return _SEPARATORS.get(label, " | ")
+    if before[0] + 1 != place:
+        return " … "
+    return " " if before[3][-1] in ".:;?!…—。！？" else "; "

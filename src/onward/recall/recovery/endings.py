@@ -1,18 +1,144 @@
-"""When a notice goes."""
+"""How a session ended, and when its notice goes."""
 
 from __future__ import annotations
 
+import os
+
+from onward.core.times import HOUR, MINUTE, WEEK
+from onward.recall.recovery.store import Store
+from onward.system import files
+from onward.system.processes import is_alive
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from onward.core.handoff import Handoff
     from onward.core.state import State
+    from onward.core.transcript import Ending
     from onward.project.root import Project
     from onward.project.session_log import Session
+    from onward.recall.recovery.store import Card
+
+_PRESUMED_ALIVE = 3 * MINUTE
+_OPEN_WHILE_IDLE = HOUR  # past this, a live process may be only a service that outlasts its sessions
+_COMMITS_READ = 300
+_GIT_SECONDS = 2
+
+
+def ending_of(card: Card, session: Session | None, now: float) -> Ending:
+    """How a session ended, by its transcript and by what its hooks saw, if any ran."""
+    for cut_short in ("limit", "throttled", "error", "interrupted"):
+        if card.stop == cut_short:
+            return cut_short
+    if session and session.ending and card.modified < session.seen + MINUTE:  # else it went on with no hook
+        return session.ending
+    quiet = now - max(card.modified, session.seen if session else 0)
+    # Where no hook has told of a turn's end, only the transcript can.
+    mid_turn = card.stop == "working" or (
+        (not session or session.mid_turn) and card.stop not in ("finished", "")
+    )
+    alive = is_alive(session.process) if session else None
+    if mid_turn:
+        return "running" if alive or (alive is None and quiet < _PRESUMED_ALIVE) else "died"
+    return "running" if alive and quiet < _OPEN_WHILE_IDLE else "closed"
+
+
+def is_news(card: Card, state: State, now: float) -> bool:
+    """Whether a session has unsaved work that is neither closed nor a week old."""
+    is_closed = state.dismissed.get(f"u{card.handle}", 0) >= int(card.time)  # handoffs are dated in seconds
+    return card.has_unsaved and now - card.time < WEEK and not is_closed
+
+
+def is_carried_on(card: Card, cards: Sequence[Card]) -> bool:
+    """Whether a session only made a plan, which a later one took up."""
+    is_only_plan = card.plan and "plan" in card.loose_ends and not card.uncommitted
+    return bool(is_only_plan) and any(other.plan == card.plan and other.time > card.time for other in cards)
+
+
+def committed_since(store: Store, card: Card, now: float) -> set[str]:
+    """Those of a session's uncommitted files that somebody has committed since it ended."""
+    if not card.uncommitted or not store.project.git_dir:
+        return set()
+    from onward.project.root import find_project
+
+    tree = find_project(card.root) if os.path.isdir(card.root) else store.project
+    tree = tree if tree.common_dir == store.project.common_dir else store.project
+    log = os.path.join(tree.git_dir, "logs", "HEAD")
+    if _modified(log) <= card.time:
+        return set()
+    name = f"commits-{os.path.basename(tree.git_dir)}.json"
+    commits: dict[str, int]
+    stamp, commits = store.read(name) or ["", {}]
+    if stamp != files.stamp(log):
+        stamp, commits = files.stamp(log), _last_commits(tree, now - WEEK)
+        store.write(name, [stamp, commits])
+    return {path for path in card.uncommitted if commits.get(path, 0) >= int(card.time)}
+
+
+def is_finished_elsewhere(store: Store, card: Card, committed: set[str]) -> bool:
+    """Whether a commit settled a session. If more was open, another must have worked on its files too."""
+    if not card.uncommitted or len(committed) < len(card.uncommitted) or not card.stamp:
+        return False
+    if card.stop in ("finished", "replied") and not {"step", "check", "git", "plan"} & set(card.loose_ends):
+        return True
+    root = card.root or store.project.root
+    return any(_modified(os.path.join(root, path)) > card.modified + MINUTE for path in committed) and any(
+        other.time > card.time and (other.is_finished or not other.has_unsaved)
+        for other in store.cards.values()
+        if not committed.isdisjoint(store.load(other.handle).get("edits", ()))
+    )
 
 
 def taken_over(project: Project, state: State, author: Session, handoff: Handoff, now: float) -> list[str]:
-    return [
-        key
-        for key, branch, shown in (author.notices if handoff.summary or handoff.items else ())
-        if branch in ("", handoff.branch) and state.dismissed.get(key, 0) < shown
-    ]
+    """The notices that a save ends: its author was shown them, edited their files, and leaves a note."""
+    if not (handoff.summary and author.notices):
+        return []
+    from onward.recall.recovery.update import edits
+
+    edited, store = edits(project, author, state, now), Store(project)
+    ended = []
+    for key, branch, shown in author.notices:
+        card = store.cards.get(key[1:])
+        if not card or card.time > shown or not is_news(card, state, now):
+            continue
+        paths = store.load(card.handle).get("account", {}).get("files", ())
+        # An edit through the shell is in no transcript. On another branch, a checkout would look like one.
+        is_here = branch in ("", handoff.branch)
+        if any(
+            path in edited or (is_here and _modified(os.path.join(project.root, path)) > shown)
+            for path in paths
+        ) or (not paths and _is_about(handoff.summary, card)):
+            ended.append(key)
+    return ended
+
+
+def _is_about(note: str, card: Card) -> bool:
+    """A session that edited nothing has no files to go by, only its subject."""
+    from onward.recall.recovery.salience import topic
+
+    subjects = [topic(title) for title in card.titles]
+    return any(2 * len(subject & topic(note)) >= max(len(subject), 2) for subject in subjects)
+
+
+def _last_commits(tree: Project, since: float) -> dict[str, int]:
+    """When each file was last committed on what is checked out, by authors' dates, which a rebase keeps."""
+    from onward.project import git
+
+    log = ("log", f"-{_COMMITS_READ}", f"--since=@{int(since)}", "--no-show-signature", "--no-renames")
+    printed = git.ask(
+        tree.root, *log, "--name-only", "-z", "--format=%x01%at", "HEAD", "--", timeout=_GIT_SECONDS
+    )
+    commits: dict[str, int] = {}
+    for commit in printed.split("\x01")[1:]:
+        moment, *paths = (part.strip("\n") for part in commit.split("\0"))
+        for path in paths[:500] if moment.isdecimal() else ():
+            commits[path] = max(commits.get(path, 0), int(moment))
+    return commits
+
+
+def _modified(path: str) -> float:
+    try:
+        return os.path.getmtime(path)
+    except (OSError, ValueError):
+        return 0

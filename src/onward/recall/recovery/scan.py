@@ -1,54 +1,36 @@
-"""What this project's recent sessions did and did not save, told from their transcripts with no model."""
+"""What this project's recent sessions did and did not save, told from their digests with no model."""
 
 from __future__ import annotations
 
-import os
-
-from onward.core.briefing.unsaved import Recovery, Unsaved
+from onward.core.briefing.unsaved import Recovery, short_path
 from onward.core.errors import explain
-from onward.core.ids import unsaved_id
-from onward.core.record import Record, replace
-from onward.core.times import HOUR, MINUTE, WEEK
-from onward.hosts.registry import HOSTS, enclosing_sessions, reader_of, title_of
-from onward.project import cache
-from onward.project.root import find_project
-from onward.project.session_log import KEPT, Session, load_session, recent_sessions
-from onward.recall import rate_limits
-from onward.recall.forgotten import is_forgotten
-from onward.system.processes import is_alive
+from onward.core.ids import session_handle
+from onward.core.record import replace
+from onward.core.times import DAY, MINUTE, WEEK
+from onward.hosts.registry import HOSTS, enclosing_sessions, title_of
+from onward.project import ownership
+from onward.project.git.refs import head
+from onward.project.session_log import KEPT, load_session, recent_sessions
+from onward.recall.recovery import endings, update
+from onward.recall.recovery.store import may_digest, note_backlog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
-    from typing import Any
 
+    from onward.core.briefing.unsaved import Unsaved
     from onward.core.state import State
-    from onward.core.transcript import Ending, Entry, Source
+    from onward.core.transcript import Source
     from onward.project.root import Project
+    from onward.project.session_log import Session
+    from onward.recall.recovery.store import Card
 
-    Candidate = tuple[Session, Source | None]
-
+COMMAND_SECONDS = 5
 _TITLES = 3
-
-_CONSIDERED = 40
-_CONSIDERED_IN_A_HOOK = 16
-# A hook reads up to six transcripts, or three large ones. The background run reads the rest.
-_READ_IN_A_HOOK = 6
-_LARGE_BYTES = 100_000
-_PRESUMED_ALIVE = 3 * MINUTE
-_OPEN_WHILE_IDLE = HOUR  # past this, a live process may be only a service that outlasts its sessions
-
-
-class Digest(Record):
-    """What one transcript says. Holds only plain values, since it is cached."""
-
-    stamp: str
-    saved: float  # the save that `work` comes after
-    modified: float
-    read_at: float
-    title: str = ""
-    stop: str = ""  # the kind of the mark that ends it; else "replied", or "working" for any other entry
-    work: dict[str, Any] | None = None  # fields of an Unsaved
+_SESSIONS_IN_A_HOOK = 16
+_FINISHED_IN_A_HOOK = 3
+_OLD_ONES_READ = 40
+_CUT_OFF = ("limit", "throttled", "error", "died")
 
 
 def recover(
@@ -56,179 +38,187 @@ def recover(
 ) -> Recovery:
     """Other sessions' unsaved work, the last sessions' titles and, with `own`, the asker's unsaved work."""
     askers = [(asking.host, asking.id)] if asking else enclosing_sessions()
-    reading = _Scanner(project, state, now, quick=quick)
-    others = [found for found in reading.candidates() if (found[0].host, found[0].id) not in askers]
-    digests = sorted(reading.digests(others), key=lambda pair: pair[1].modified, reverse=True)
-    unsaved = [_unsaved(*found, _ending(*found, now)) for found in digests if found[1].work]
-    noticed = [work for work in unsaved if _is_news(work, state, now)]
+    scanner = _Scanner(project, state, now, quick, update.HOOK_SECONDS if quick else COMMAND_SECONDS)
+    own_work = scanner.own_work(asking) if own and asking else None
+    scanner.catch_up(askers)
+    cards = [card for card in scanner.cards() if (card.host, card.session) not in askers]
+    unsaved, finished = scanner.sort_out(cards)
+    titles = {work.session: work.title for work in (*unsaved, *finished)}
+    named = (card for card in cards if card.titles and scanner.is_quotable(card))
     return Recovery(
-        unsaved=sorted(noticed, key=lambda work: work.time, reverse=True),
-        own=reading.own_work(asking) if own and asking and asking.host in HOSTS else None,
-        recent=[digest.title for _, digest in digests if digest.title][:_TITLES],
-        problems=reading.problems,
+        unsaved=unsaved,
+        finished=finished,
+        own=own_work,
+        recent=[
+            titles.get(card.session, card.titles[0]) for _, card in zip(range(_TITLES), named, strict=False)
+        ],
+        problems=list(dict.fromkeys(scanner.problems)),
     )
 
 
 def unsaved_edits(session: Session, state: State) -> int:
-    """How many files a session has edited since its last save."""
-    from onward.recall.recovery.summary import after_save, edited_paths
+    from onward.project.root import find_project
 
-    try:
-        entries = _skim(source) if (source := _locate(session)) else ()
-    except Exception:  # a reminder is not worth an error; the next briefing reports it
-        return 0
-    return len(edited_paths(after_save(entries, state.saves.get(session.id, 0))))
+    return update.unsaved_edits(find_project(session.folder), session, state, session.seen)
+
+
+def catch_up(project: Project, state: State, now: float) -> None:
+    """For the background run: digest whatever is new, however long that takes."""
+    _Scanner(project, state, now, False, float("inf")).catch_up(())
+
+
+def transcripts(
+    project: Project, host: str, since: float = 0, *, quick: bool = False, known: set[str] | None = None
+) -> Iterator[Source]:
+    """A host's main sessions in this project, leaving out those with a known stamp."""
+    reader, known = HOSTS[host].reader() if HOSTS[host].is_present() else None, known or set()
+    found = reader.recent(ownership.folders_of(project), since, quick=quick, known=known) if reader else ()
+    return (source for source in found if source.stamp not in known and ownership.belongs_to(project, source))
 
 
 class _Scanner:
-    """Reads the transcripts that changed since their digests were cached."""
-
-    def __init__(self, project: Project, state: State, now: float, *, quick: bool) -> None:
+    def __init__(self, project: Project, state: State, now: float, quick: bool, seconds: float) -> None:
         self.project, self.state, self.now, self.quick = project, state, now, quick
-        self.is_opted_in = project.is_opted_in()
-        self.trees = project.work_trees()
-        self.considered = _CONSIDERED_IN_A_HOOK if quick else _CONSIDERED
-        self.reads_left = _READ_IN_A_HOOK if quick else _CONSIDERED
+        self.updater = update.Updater(project, state, now, seconds=seconds)
+        self.store = self.updater.store
         self.problems: list[str] = []
+        seen = (
+            recent_sessions(project, _SESSIONS_IN_A_HOOK if quick else KEPT) if self.store.is_lasting else []
+        )
+        self.sessions: dict[str, Session | None] = {session.handle: session for session in seen}
 
-    def candidates(self) -> list[Candidate]:
-        """The sessions that hooks saw, and those that only left a transcript. Newest first."""
-        seen = recent_sessions(self.project, self.considered) if self.is_opted_in else []
-        if any(session.unattended for session in seen):  # frequent jobs must not crowd out the rest
-            seen = recent_sessions(self.project, KEPT)
-        found: dict[str, Candidate] = {
-            session.handle: (session, None) for session in seen if session.host in HOSTS
-        }
-        for source in sorted(self._transcripts(), key=lambda source: -source.modified)[: self.considered]:
-            # No hook has told of a turn's end, so only the transcript can.
-            unseen = Session(host=source.host, id=source.session, seen=source.modified, mid_turn=True)
-            handle = unseen.handle
-            known = (
-                found[handle][0]
-                if handle in found
-                else self.is_opted_in and load_session(self.project, handle)
-            )
-            found[handle] = (known or unseen, source)
-        attended = [(session, source) for session, source in found.values() if not session.unattended]
-        return sorted(attended, key=lambda pair: -(pair[1].modified if pair[1] else pair[0].seen))
-
-    def digests(self, candidates: Sequence[Candidate]) -> list[tuple[Session, Digest]]:
-        cached = cache.RECOVERY.read(self.project) or {}
-        found = []
-        for session, source in candidates[: self.considered]:
-            earlier = Digest(**cached[session.handle]) if session.handle in cached else None
+    def catch_up(self, askers: Sequence[tuple[str, str]]) -> None:
+        """Digest the transcripts that changed, newest first, for as long as there is time."""
+        changed = {(source.host, source.session): source for source in self._changed()}
+        old_ones = 0
+        for source in sorted(changed.values(), key=lambda source: -source.modified):
+            handle = session_handle(source.host, source.session)
+            if (source.host, source.session) in askers:
+                continue
+            if self.now - source.modified > WEEK:  # only its title could be wanted
+                old_ones += 1
+                if (
+                    old_ones > _OLD_ONES_READ
+                    or sum(c.modified > source.modified for c in self.cards()) >= _TITLES
+                ):
+                    break
+            if self.updater.is_spent():
+                break
             try:
-                found += [(session, digest)] if (digest := self._digest(session, source, earlier)) else []
+                if source.unattended or ((session := self._session(handle)) and session.unattended):
+                    self.store.keep(handle, source.stamp, None, {})
+                else:
+                    self.updater.refresh(source)
             except Exception as error:  # other programs' files can hold anything
-                self._report(session.host, error)
-        current = {**cached, **{session.handle: vars(digest) for session, digest in found}}
-        if current != cached:
-            newest = sorted(current.items(), key=lambda item: item[1]["modified"])[-_CONSIDERED:]
-            cache.RECOVERY.write(self.project, dict(newest))
-        return found
+                self._report(source.host, error)
+        if self.updater.is_behind or not self.quick:
+            note_backlog(self.project, self.updater.is_behind)
+
+    def cards(self) -> list[Card]:
+        return sorted(self.store.cards.values(), key=lambda card: -card.time)
+
+    def is_quotable(self, card: Card) -> bool:
+        return may_digest(self.project, card.host, card.session)
+
+    def sort_out(self, cards: Sequence[Card]) -> tuple[list[Unsaved], list[Unsaved]]:
+        """The unfinished sessions, the most pressing first, and the finished ones."""
+        unsaved: list[Unsaved] = []
+        finished: list[Unsaved] = []
+        committed: dict[str, set[str]] = {}
+        taken: set[str] = set()
+        for card in filter(
+            None, [self.updater.after_saves(card) for card in cards if self.now - card.time < WEEK]
+        ):
+            is_surplus = self.quick and card.is_finished and len(finished) >= _FINISHED_IN_A_HOOK
+            if is_surplus or not endings.is_news(card, self.state, self.now) or not self.is_quotable(card):
+                continue
+            if not endings.is_carried_on(card, cards):
+                committed[card.handle] = endings.committed_since(self.store, card, self.now)
+                work = self._work(card, committed[card.handle])
+                work.title = next((title for title in card.titles if title not in taken), work.title)
+                taken.add(work.title)
+                (finished if work.finished else unsaved).append(work)
+        _rank(unsaved, head(self.project).branch if len(unsaved) > 1 else "")
+        for work in unsaved[:1] if self.quick else (*unsaved, *finished):
+            vars(work).update(self.store.load(work.id[1:]).get("account", {}))
+            settled = {short_path(path) for path in committed[work.id[1:]]}
+            work.passages = [p for p in work.passages if p[1] != "Uncommitted" or p[3] not in settled]
+        return unsaved, finished
 
     def own_work(self, session: Session) -> Unsaved | None:
-        if is_forgotten(session.host, session.id):
-            return None
+        from onward.recall.recovery.reading import read_session
+
         try:
-            source = _locate(session)
-            digest = self._read(source, own=True) if source else None
+            place, saved = (session.host, session.id, session.transcript), self.state.saves.get(session.id, 0)
+            return read_session(self.updater, place, saved=saved, is_own=True)
         except Exception as error:
             self._report(session.host, error)
             return None
-        return _unsaved(session, digest, "running") if digest and digest.work else None
 
-    def _transcripts(self) -> Iterator[Source]:
-        since = self.now - WEEK if self.quick else 0
-        for host in (host for host in HOSTS.values() if host.keeps_files or not self.quick):
+    def _work(self, card: Card, committed: set[str]) -> Unsaved:
+        session = self._session(card.handle)
+        work = card.work(endings.ending_of(card, session, self.now))
+        # Transcripts keep the branch from before a checkout; the turn-end hook looks for itself.
+        if session and session.branch and (session.seen + MINUTE > card.modified or not card.branch):
+            work.branch = session.branch if not session.mid_turn else card.branch or session.branch
+        if endings.is_finished_elsewhere(self.store, card, committed):
+            return replace(work, finished=True, outcome="committed")
+        # A hook may have seen a prompt, or an error, that the transcript lacks.
+        is_cut_off = work.ending in _CUT_OFF and session is not None
+        return replace(work, finished=work.finished and not is_cut_off)
+
+    def _session(self, handle: str) -> Session | None:
+        if handle not in self.sessions:
+            self.sessions[handle] = load_session(self.project, handle) if self.store.is_lasting else None
+        return self.sessions[handle]
+
+    def _changed(self) -> Iterator[Source]:
+        """Transcripts that may hold something new: those that hooks saw, and those that only left a file."""
+        known = {card.stamp for card in self.store.cards.values() if card.stop != "working"}
+        known.update(self.store.idle.values())
+        watched = {
+            s.handle: (s.host, s.id, s.transcript)
+            for s in self.sessions.values()
+            if s and self._may_have_news(s)
+        }
+        for handle, card in self.store.cards.items():
+            if not card.stamp:
+                watched.setdefault(handle, (card.host, card.session, card.path))
+        for host in HOSTS.values():
             try:
-                found = (
-                    reader.recent(self.trees, since, quick=self.quick) if (reader := host.reader()) else ()
-                )
-                yield from (source for source in found if _is_here(source.folder, self.trees))
+                if host.keeps_files or not self.quick:
+                    since = self.now - WEEK if self.quick else 0
+                    yield from transcripts(self.project, host.name, since, quick=self.quick, known=known)
+                located = (update.locate(*place) for place in watched.values() if place[0] == host.name)
+                yield from (source for source in located if source and source.stamp not in known)
             except Exception as error:
                 self._report(host.name, error)
+
+    def _may_have_news(self, session: Session) -> bool:
+        if session.unattended or session.host not in HOSTS:
+            return False
+        if HOSTS[session.host].keeps_files or session.mid_turn or not self.quick:
+            return True
+        # Opening a host's database costs more than all the rest, and its hooks have seen nothing new.
+        card = self.store.cards.get(session.handle)
+        return (
+            card.read_at < session.seen or card.stop == "working"
+            if card
+            else session.handle not in self.store.idle
+        )
 
     def _report(self, host: str, error: Exception) -> None:
         self.problems.append(f"A session of {title_of(host)} could not be read. {explain(error)}")
 
-    def _digest(self, session: Session, source: Source | None, earlier: Digest | None) -> Digest | None:
-        if is_forgotten(session.host, session.id):
-            return None
-        host = HOSTS[session.host]
-        if earlier and earlier.saved != self.state.saves.get(session.id, 0):
-            earlier = None
-        # Opening a host's database costs more than all the rest, and its hooks have seen nothing new.
-        is_at_rest = earlier and not session.mid_turn and earlier.read_at > session.seen + MINUTE
-        if is_at_rest and not (source or host.keeps_files):
-            return earlier
-        source = source or _locate(session)
-        if not source or source.unattended:
-            return None
-        if earlier and earlier.stamp == source.stamp:
-            return earlier if host.keeps_files or session.mid_turn else replace(earlier, read_at=self.now)
-        self.reads_left -= 2 if self.quick and os.path.getsize(source.path) > _LARGE_BYTES else 1
-        return self._read(source) if self.reads_left >= 0 else earlier
 
-    def _read(self, source: Source, *, own: bool = False) -> Digest:
-        from onward.core.transcript import Limit
-        from onward.recall.recovery.summary import SessionDigest
-
-        saved = self.state.saves.get(source.session, 0)
-        entries = _skim(source)
-        if self.is_opted_in and (limits := [entry for entry in entries if isinstance(entry, Limit)]):
-            rate_limits.record(limits)  # a session that died had no last hook to do it
-        account = SessionDigest(entries, saved)
-        return Digest(
-            stamp=source.stamp,
-            saved=saved,
-            modified=source.modified,
-            read_at=self.now,
-            title=account.title(),
-            stop=account.stop(),
-            work=account.work(self.trees, own=own),
+def _rank(unsaved: list[Unsaved], branch: str) -> None:
+    """Among those within a day of the latest, one that was cut off leads, and then one on this branch."""
+    latest = max((work.time for work in unsaved), default=0)
+    unsaved.sort(
+        key=lambda work: (
+            (latest - work.time) // DAY,
+            work.ending not in _CUT_OFF,
+            work.branch not in ("", branch),
+            -work.time,
         )
-
-
-def _locate(session: Session) -> Source | None:
-    return reader.locate(session.id, session.transcript) if (reader := reader_of(session.host)) else None
-
-
-def _skim(source: Source) -> Sequence[Entry]:
-    return reader.skim(source) if (reader := reader_of(source.host)) else ()
-
-
-def _is_here(folder: str, trees: Sequence[str]) -> bool:
-    """A folder below the project may be a project of its own."""
-    return folder in trees or not os.path.isdir(folder) or find_project(folder).root in trees
-
-
-def _unsaved(session: Session, digest: Digest, ending: Ending) -> Unsaved:
-    work = Unsaved(
-        id=unsaved_id(session.host, session.id),
-        host=session.host,
-        session=session.id,
-        ending=ending,
-        **(digest.work or {}),
     )
-    # Transcripts keep the branch from before a checkout; the turn-end hook looks for itself.
-    return replace(work, branch=session.branch or work.branch)
-
-
-def _is_news(work: Unsaved, state: State, now: float) -> bool:
-    # Handoffs are dated in whole seconds.
-    return now - work.time < WEEK and state.dismissed.get(work.id, 0) < int(work.time)
-
-
-def _ending(session: Session, digest: Digest, now: float) -> Ending:
-    for cut_short in ("limit", "error", "interrupted"):
-        if digest.stop == cut_short:
-            return cut_short
-    if session.ending and digest.modified < session.seen + MINUTE:  # else it went on where no hook ran
-        return session.ending
-    quiet = now - max(digest.modified, session.seen)
-    mid_turn = digest.stop == "working" or (session.mid_turn and digest.stop != "finished")
-    alive = is_alive(session.process)
-    if mid_turn:
-        return "running" if alive or (alive is None and quiet < _PRESUMED_ALIVE) else "died"
-    return "running" if alive and quiet < _OPEN_WHILE_IDLE else "closed"

@@ -1,0 +1,92 @@
+"""From a digest to what others read: the session's card, and its account of what is unsaved."""
+
+from __future__ import annotations
+
+from onward.core.text import clip
+from onward.recall.recovery import passages, phrases
+from onward.recall.recovery.standing import Standing, text_of
+from onward.recall.recovery.store import Card
+from onward.system.files import is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from onward.project.root import Project
+    from onward.recall.recovery.digest import Digest
+
+# The fields of a card that come from reading the transcript, and not from the digest.
+READING = ("handle", "host", "session", "path", "stamp", "read_at", "modified", "subagents")
+_FILES = 20
+_UNCOMMITTED = 12
+_REQUESTS = 12
+_STEPS = 8
+_TITLES = 3
+
+
+def describe(
+    digest: Digest, project: Project, saved: float, reading: dict[str, Any]
+) -> tuple[Card | None, dict[str, Any]]:
+    """A session's card, unless it did no work, and what is stored beside its digest."""
+    roots = project.work_trees()
+    whole = Standing(digest, 0, roots)
+    unsaved = Standing(digest, saved, roots) if saved else whole
+    has_unsaved = unsaved.is_work()
+    if not (has_unsaved or whole.is_work()):
+        return None, {}
+    is_read = bool(reading["stamp"])
+    card = Card(
+        **reading,
+        saved=saved,
+        time=whole.time() if is_read else reading["modified"],
+        titles=titles(unsaved if has_unsaved else whole),
+        root=max((root for root in roots if is_within(digest.about.folder, root)), key=len, default=""),
+        branch=digest.last("branch").text.removeprefix("HEAD"),
+        stop=whole.stop if is_read else "",
+        has_unsaved=has_unsaved,
+        loose_ends=unsaved.loose_ends(),
+        uncommitted=unsaved.uncommitted[:_UNCOMMITTED],
+        plan=digest.last("plan").text,
+        outcome=_outcome(unsaved),
+    )
+    return card, {"edits": whole.edits, "account": details(unsaved) if has_unsaved else {}}
+
+
+def details(standing: Standing, *, is_own: bool = False) -> dict[str, Any]:
+    """The fields of an Unsaved that a card lacks. After a compaction, a session has its host's summary."""
+    typed = [request for request in standing.guiding_requests() if request.state != "answer"]
+    requests = [clip(text_of(request), 400) for request in [*typed[:1], *typed[1:][-_REQUESTS:]]]
+    failing = [*(check.text for check in standing.failing), standing.failed_command]
+    return {
+        "first_request": requests[0] if requests else "",
+        "last_request": requests[-1] if requests else "",
+        "requests": list(dict.fromkeys(requests)) if is_own else [],
+        "last_reply": clip(text_of(standing.said[-1]), 320) if standing.said else "",
+        "plan": standing.open_steps[:_STEPS],
+        "files": list(standing.edits)[:_FILES],
+        "failing_command": failing[0],
+        "passages": passages.ranked(standing, with_summary=not is_own),
+    }
+
+
+def titles(unsaved: Standing) -> list[str]:
+    """Names for a session, the best first. The others serve when another session has the same."""
+    digest = unsaved.digest
+    typed = [request for request in unsaved.requests if request.state in ("said", "queued", "command")][:8]
+    asked = ["\n".join(sentence for sentence, _ in request.sentences[:3]) for request in typed]
+    telling = [text for text in asked if not phrases.is_chore(text)]
+    results = [commit.text for commit in unsaved.commits[-1:]] + [text_of(said) for said in unsaved.said[-1:]]
+    plan = unsaved.plan.text if unsaved.plan else ""
+    opens_with_plan = unsaved.plan and (not typed or unsaved.plan.time < typed[0].time)
+    candidates = [digest.about.title, plan if opens_with_plan else "", *telling[:1], plan, *results[:-1]]
+    found: dict[str, None] = {}
+    for text in (*candidates, *telling[1:], *results[-1:], *asked):
+        if text and len(found) < _TITLES and (title := phrases.title(text)):
+            found[title] = None
+    return list(found)
+
+
+def _outcome(standing: Standing) -> str:
+    if made := [link for link in standing.digest.of("pull request", standing.since) if link.detail]:
+        return f"PR #{made[-1].text}"
+    return "committed" if standing.commits or standing.edits else ""

@@ -1,0 +1,115 @@
+"""What a session did in git, told from its commands and what they printed."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from onward.recall.recovery.prose import brief
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from onward.core.transcript import Command
+    from onward.recall.recovery.shell import Step
+
+    Deed = tuple[str, str, str]  # an event's kind, text and detail
+
+EVERYTHING = "*"
+_REFUSALS = ("nothing to commit", "no changes added", "hook failed", "fatal:", "error:", "script failed")
+_CONFLICTS = ("CONFLICT (", "rebase in progress", "You have unmerged paths")
+
+
+def deeds(command: Command, steps: Sequence[Step]) -> Iterator[Deed]:
+    """The git events of a command that has ended."""
+    output = command.output
+    for step in steps:
+        if "git" in step[:2]:
+            verb, *arguments = _from_verb(step[step.index("git") + 1 :]) or [""]
+            yield from _of_git(verb, [word.strip("\"'") for word in arguments], command)
+        elif "gh" in step[:2] and "pr" in step[:3] and not command.failed:
+            yield from _of_pull_request(step[step.index("pr") + 1 :], output)
+    if "Switched to " in output:
+        yield (
+            "branch",
+            brief(output.rpartition("Switched to ")[2].partition("'")[2].partition("'")[0], 200),
+            "",
+        )
+    if "working tree clean" in output:
+        yield "clean", "", ""
+
+
+def _from_verb(arguments: list[str]) -> list[str]:
+    while arguments and arguments[0].startswith("-"):
+        arguments = arguments[2 if arguments[0] in ("-C", "-c") else 1 :]
+    return arguments
+
+
+def _of_git(verb: str, arguments: list[str], command: Command) -> Iterator[Deed]:
+    output, names = (
+        command.output,
+        [word for word in arguments if word and word[0] != "-" and ">" not in word],
+    )
+    if verb == "add":
+        is_broad = not names or any(name == "." or "*" in name or "$" in name for name in names)
+        yield "staged", EVERYTHING if is_broad else brief(" ".join(names), 3000), ""
+    elif verb == "commit":
+        yield from _of_commit(arguments, command)
+    elif verb == "push" and not command.failed and "[rejected]" not in output and "fatal:" not in output:
+        yield "push", "", ""
+    elif verb == "stash":
+        action = names[0] if names and arguments[0] == names[0] else "push"
+        is_stashed = "Saved working directory" in output or not (
+            command.failed or "No local changes" in output
+        )
+        if action in ("push", "save") and is_stashed:
+            yield "stash", "push", ""
+        elif action in ("pop", "drop", "apply", "clear") and ("Dropped" in output or not command.failed):
+            yield "stash", "pop", ""
+    elif verb in ("rebase", "merge", "cherry-pick", "pull"):
+        has_stopped = any(sign in output for sign in _CONFLICTS) and "Successfully rebased" not in output
+        if has_stopped or not command.failed:
+            yield "conflict", verb if has_stopped else "", ""
+        if "--continue" in arguments and not has_stopped and not command.failed:
+            yield "clean", "", ""
+
+
+def _of_commit(arguments: list[str], command: Command) -> Iterator[Deed]:
+    """Git prints `[main 1a2b3c4] Subject`, unless it was told to be quiet or its output was cut."""
+    if any(word == "--all" or (word[:2] in ("-a", "-qa") and len(word) < 5) for word in arguments):
+        yield "staged", EVERYTHING, ""
+    printed = [found for line in command.output.split("\n") if (found := _printed_commit(line))]
+    for branch, commit, subject in printed:
+        yield "commit", brief(subject, 100), commit
+        yield from [("branch", brief(branch, 200), "")] if branch != "detached" else []
+    if not printed and not command.failed and not any(sign in command.output for sign in _REFUSALS):
+        yield "commit", brief(_typed_subject(arguments, command.text), 100), ""
+
+
+def _printed_commit(line: str) -> tuple[str, str, str] | None:
+    inside, bracket, subject = line[1:].partition("] ")
+    parts = inside.split()
+    is_commit = line[:1] == "[" and bracket and len(parts) > 1 and 7 <= len(parts[-1]) <= 40
+    return (parts[0], parts[-1], subject) if is_commit and not parts[-1].strip("0123456789abcdef") else None
+
+
+def _typed_subject(arguments: list[str], text: str) -> str:
+    if "<<" in (after := text.partition("commit")[2]).partition("\n")[0]:
+        return after.partition("\n")[2].strip().partition("\n")[0]
+    pairs = pairwise(arguments)
+    return next((word for flag, word in pairs if flag[:1] == "-" and flag[-1] == "m"), "").partition("\n")[0]
+
+
+def _of_pull_request(arguments: list[str], output: str) -> Iterator[Deed]:
+    verb = arguments[0] if arguments else ""
+    number = next((word for word in arguments[1:2] if word.isdecimal()), "")
+    if not number and verb in ("create", "view", "edit", "comment"):
+        number = pull_request_in(output)
+    if number:
+        yield "pull request", number[:9], verb if verb in ("create", "merge") else ""
+
+
+def pull_request_in(text: str) -> str:
+    """The number of the first pull request whose address is in a text."""
+    after = text.partition("/pull/")[2][:9]
+    return after[: len(after) - len(after.lstrip("0123456789"))]

@@ -1,0 +1,71 @@
+"""One session's account on request: for `show`, and for the session itself after a compaction."""
+
+from __future__ import annotations
+
+from onward.core.briefing.unsaved import Unsaved
+from onward.core.ids import session_handle, unsaved_id
+from onward.hosts.registry import HOSTS, reader_of
+from onward.project.session_log import KEPT, recent_sessions
+from onward.recall.recovery import account, update
+from onward.recall.recovery.digest import Digest
+from onward.recall.recovery.standing import Standing
+from onward.recall.recovery.store import may_digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from onward.recall.recovery.update import Updater
+
+    Place = tuple[str, str, str]  # a session's host, its id and, if known, its transcript's path
+
+
+def read_session(updater: Updater, place: Place, *, saved: float = 0, is_own: bool = False) -> Unsaved | None:
+    """What a session did after that save, be it work or not. Its transcript may be gone."""
+    host, session, _ = place
+    if not (reader := reader_of(host)) or not may_digest(updater.project, host, session):
+        return None
+    if source := update.locate(*place):
+        digest, _, is_whole = updater.fold(source, reader)
+    else:
+        digest, is_whole = Digest(updater.store.load(session_handle(host, session)).get("digest")), True
+    standing = Standing(digest, saved, updater.project.work_trees())
+    if not (standing.requests or standing.edits or standing.plan or standing.open_steps):
+        return None
+    return Unsaved(
+        id=unsaved_id(host, session),
+        host=host,
+        session=session,
+        time=standing.time(),
+        ending="running" if is_own else "closed",
+        branch=digest.last("branch").text,
+        title=next(iter(account.titles(standing)), ""),
+        is_whole=is_whole,
+        folder=digest.about.folder,
+        **account.details(standing, is_own=is_own),
+    )
+
+
+def find_session(updater: Updater, typed: str) -> Place | None:
+    """The project's session with this notice id, handle or id."""
+    typed = typed.strip("[] ")
+    handles = (typed.lower(), typed.lower().removeprefix("u"))
+    named = (
+        place for place in _places(updater) if typed == place[1] or session_handle(*place[:2]) in handles
+    )
+    return next(named, None)
+
+
+def _places(updater: Updater) -> Iterator[Place]:
+    """The cheapest to find come first."""
+    from onward.recall.recovery.scan import transcripts
+
+    project = updater.project
+    yield from ((card.host, card.session, card.path) for card in updater.store.cards.values())
+    if project.is_opted_in():
+        yield from ((seen.host, seen.id, seen.transcript) for seen in recent_sessions(project, KEPT))
+    for host in HOSTS:
+        try:
+            yield from ((host, source.session, source.path) for source in transcripts(project, host))
+        except Exception:  # other programs' files can hold anything; the index reports it
+            continue

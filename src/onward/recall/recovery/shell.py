@@ -1,0 +1,155 @@
+"""What a shell command ran, and whether it was a check that passed."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+from onward.core.text import printable
+from onward.recall.recovery.prose import brief
+
+Step = list[str]  # a program and its arguments
+
+_LONGEST_READ = 6000
+_TOKEN = r""""(?:[^"\\]|\\.)*+"|'[^']*+'|[0-9]?>&[0-9]|[;&|\n()]+|[^\s;&|()]+"""
+_LOOKING = """
+    cd ls cat head tail grep rg find fd sed awk wc echo printf which test [ diff sort stat pwd nl true tee jq
+    set export source sleep for do done if then fi else while cut tr uniq xargs { }
+"""
+_RUNNERS = """
+    sudo time env timeout npx bunx uv uvx poetry pnpm npm yarn bun run exec python python3 -m bash sh -c rtk
+    mise make just bundle
+"""
+_TEST_PROGRAMS = "pytest jest vitest mocha rspec phpunit tox nox unittest ctest gotestsum nextest bats"
+_LINT_PROGRAMS = "ruff eslint mypy pyright tsc flake8 pylint golangci-lint rubocop biome shellcheck clippy"
+_TOOLS = (
+    "go cargo dotnet mvn gradle gradlew swift mix deno turbo nx playwright zig flutter dart composer node"
+)
+_TASKS = {"test": "test", "tests": "test", "e2e": "test", "verify": "test", "ci": "test", "build": "build"}
+_TASKS |= dict.fromkeys(("lint", "check", "vet", "typecheck", "clippy"), "lint")
+_FAILED_LINES = ("FAIL", "--- FAIL", "ERROR ", "(fail)", "not ok ", "error[", "npm ERR!", "panic:", "✖", "✗")
+_FAILED_PHRASES = (
+    ": error TS",
+    ": error:",
+    "ERROR task failed",
+    "exited with code",
+    "BUILD FAILED",
+    "] Error ",
+)
+_FAILED_COUNTS = ("failed", "fail", "failing", "failures", "failure", "error", "errors", "issues")
+
+
+def steps(command: str) -> list[Step]:
+    """The simple commands of a script, leaving out those that only look at things."""
+    found: list[Step] = [[]]
+    for token in re.findall(_TOKEN, "\n".join(_script_lines(command))):
+        if token[0] in ";&|\n()":
+            found.append([])
+        elif found[-1] or "=" not in token:
+            found[-1].append(token)
+    return [step for step in found if step and step[0] not in _LOOKING.split()]
+
+
+def purpose(step: Step) -> str:
+    """What a step runs, as "pytest" or "git push"."""
+    program, *arguments = _named(step) or step
+    verbs = [word for word in arguments[:2] if word.isalpha()][:1]
+    return " ".join([program.rpartition("/")[2], *verbs])
+
+
+def check_kind(step: Step) -> str:
+    """Which check a step is, if any: "test", "lint" or "build"."""
+    named = [word.rpartition("/")[2] for word in _named(step)]
+    if not named or "--version" in step or "--help" in step or "install" in step:
+        return ""
+    if named[0] in _TEST_PROGRAMS.split() or named[0] in _LINT_PROGRAMS.split():
+        return "test" if named[0] in _TEST_PROGRAMS.split() else "lint"
+    is_task = step[0] in _RUNNERS.split() or named[0] in _TOOLS.split()
+    tasks = (
+        word.replace("-", ":").replace(".", ":").replace("_", ":") for word in named[: 2 if is_task else 1]
+    )
+    kinds = (_TASKS.get(task.partition(":")[0]) for task in tasks)
+    return next(filter(None, kinds), "") if is_task or step[0].startswith("./") else ""
+
+
+def targets(check: str) -> set[str]:
+    """The files or tests to which a check was narrowed."""
+    step = check.split()
+    named = [word for word in step[1:] if "/" in word or "." in word.strip(".")]
+    named += [word for flag, word in pairwise(step) if flag in ("-k", "-run", "-t")]
+    return {word.strip("\"'./") for word in named if not word.startswith("-")} - {"", "tests", "test"}
+
+
+def spelled(step: Step) -> str:
+    """A step as it was typed, without its redirections."""
+    end = next((at for at, word in enumerate(step) if word.lstrip("12").startswith(">")), len(step))
+    return brief(" ".join(step[:end]), 110)
+
+
+def script(command: str) -> str:
+    """A command on one line, with its steps still apart."""
+    return brief("; ".join(_script_lines(command)), 200)
+
+
+def complaints(output: str) -> list[str]:
+    """The lines of a check's output that tell of failure. `pytest | tail` exits 0 whatever they say."""
+    return [line for line in _lines(output) if _is_complaint(line)]
+
+
+def tally(output: str) -> str:
+    """How many tests passed, as "12 passed", where the output says."""
+    for line in reversed(_lines(output)[-12:]):
+        if count := _counted(line, ("passed", "pass", "passing")):
+            return f"{count} passed"
+    return ""
+
+
+def _is_complaint(line: str) -> bool:
+    if line.startswith(_FAILED_LINES) or any(phrase in line for phrase in _FAILED_PHRASES):
+        return "code 0" not in line and "(0 errors" not in line
+    is_summary = len(line) < 120 and not line.startswith(
+        ("✓", "✔", "ok ", "(pass)", "PASS", "---", "=== RUN")
+    )
+    return is_summary and bool(_counted(line, _FAILED_COUNTS))
+
+
+def _counted(line: str, nouns: tuple[str, ...]) -> int:
+    if not any(noun[:4] in line for noun in nouns):
+        return 0
+    tokens = [token.strip(",.;:()=|") for token in line.split()]
+    pairs = pairwise(tokens)
+    return next(
+        (int(count) for count, noun in pairs if noun in nouns and count.isdecimal() and len(count) < 7), 0
+    )
+
+
+def _lines(output: str) -> list[str]:
+    return [line.strip() for line in (printable(output) if "\x1b" in output else output).split("\n")]
+
+
+def _named(step: Step) -> list[str]:
+    """A step's words from its program on, without options and whatever only launches it."""
+    skipped = _RUNNERS.split()
+    return [
+        word
+        for before, word in pairwise(["", *step])
+        if word not in skipped
+        and not (word[0] == "-" or word[0].isdigit() or "=" in word)
+        and before not in ("-C", "--filter", "--cwd", "--prefix", "--dir")
+    ]
+
+
+def _script_lines(command: str) -> list[str]:
+    """A command's lines, without comments and the text of here-documents."""
+    lines: list[str] = []
+    terminator = ""
+    if len(command) > 2 * _LONGEST_READ and "<<" not in command:
+        command = command[:_LONGEST_READ].rpartition(" ")[0]
+    for line in map(str.strip, command.replace("\\\n", " ").split("\n")):
+        if terminator:
+            terminator = "" if line == terminator else terminator
+        elif line and not line.startswith("#") and len(lines) < 200:
+            lines.append(line if len(line) < _LONGEST_READ else line[:_LONGEST_READ].rpartition(" ")[0])
+            opener = line.replace("<<<", "").partition("<<")[2].split()
+            terminator = opener[0].strip("-'\"") if opener else ""
+    return lines

@@ -1,0 +1,252 @@
+"""Where a session's work stands: whether it did any, and what it left for a successor."""
+
+from __future__ import annotations
+
+import os
+
+from onward.recall.recovery import phrases, shell
+from onward.recall.recovery.git_commands import EVERYTHING
+from onward.recall.recovery.prose import words
+from onward.system.files import is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from onward.recall.recovery.digest import Digest, Event
+
+FILLERS = ("filler", "courtesy")
+_COMMANDS_THAT_ARE_WORK = 2
+_COMMANDS_IN_A_WRAP_UP = 8
+_REQUESTS_THAT_ARE_WORK = 3
+_LONG_REPLY = 900
+_LEFT_OPEN = (
+    *(
+        "next step",
+        "remaining",
+        "still need",
+        "still fail",
+        "still open",
+        "not yet",
+        "todo",
+        "blocked",
+        "waiting",
+    ),
+    *("haven't", "have not ", "uncommitted", "not committed", "left to do", "you'll need to", "you need to"),
+    *("still running", "in progress", "once you", "next up", "next:", "unresolved", "outstanding", "i'll "),
+)
+_NOTHING = ("no ", "nothing ", "0 ", "zero ", "all ")
+_COURTESY_QUESTIONS = ("anything else", "what's next", "what next", "what would you like")
+
+
+class Standing:
+    """What a digest says of the time since a save."""
+
+    def __init__(self, digest: Digest, saved: float, roots: Sequence[str]) -> None:
+        self.digest = digest
+        self.since = since = saved + 1 if saved else 0  # handoffs are dated in whole seconds
+        self.prompts = digest.of("prompt", since)
+        self.requests = [
+            prompt for prompt in self.prompts if prompt.state not in FILLERS and prompt.sentences
+        ]
+        self.commits = digest.of("commit", since)
+        self.stop = digest.last("stop").text
+        self.edits = self._edits(roots)  # each file with the time of its last edit, latest first
+        self.uncommitted = [path for path, time in self.edits.items() if not self._is_committed(path, time)]
+        self.steps = next(iter(digest.of("steps", since)[-1:]), None)
+        self.open_steps = [text for text, _ in self.steps.sentences] if self.steps else []
+        self.plan = next(iter(digest.of("plan", since)[-1:]), None)
+        self.checks = self._checks()
+        self.failing = [check for check in self.checks if check.state.startswith("failing")]
+        self.failed_command = self._failed_command()
+        self.said = self._said()
+
+    def guiding_requests(self) -> list[Event]:
+        """The requests since the save. With none, the work goes on from the last one before it."""
+        return (
+            self.requests
+            or [prompt for prompt in self.digest.of("prompt") if prompt.state not in FILLERS][-1:]
+        )
+
+    def time(self) -> float:
+        """When the work last moved. A later "thanks", and its answer, do not bring a notice back."""
+        kinds = ("edit", "command", "steps", "plan")
+        return max([event.time for event in (*self.requests[-1:], *map(self.digest.last, kinds))])
+
+    def is_work(self) -> bool:
+        """Whether the session did more than greet, answer a question or wrap up a save."""
+        commands = len(self.digest.of("command", self.since))
+        if self.edits or self.open_steps or self.plan:
+            return True
+        if self.since and not self.prompts:
+            return commands > _COMMANDS_IN_A_WRAP_UP
+        if len(self.requests) >= _REQUESTS_THAT_ARE_WORK or (self.commits and not self.since):
+            return True
+        if any(request.state in ("answer", "refusal") for request in self.requests):
+            return True
+        is_cut_off = self.stop not in ("finished", "replied", "interrupted")
+        is_unfinished = is_cut_off or bool(self.failing or self.failed_command)
+        if not all(phrases.is_question(text_of(request)) for request in self.requests):
+            is_long = sum(len(text_of(said)) for said in self.said[-1:]) > _LONG_REPLY
+            has_worked = any(
+                stop.text == "working" for stop in self.digest.of("stop", self.requests[0].time + 0.1)
+            )
+            return is_unfinished or commands >= _COMMANDS_THAT_ARE_WORK or is_long or has_worked
+        if not self.requests and is_unfinished:  # told only to go on, with what its briefing said
+            return commands >= _COMMANDS_THAT_ARE_WORK
+        return commands > _COMMANDS_IN_A_WRAP_UP and (len(self.requests) != 1 or is_cut_off)
+
+    def loose_ends(self) -> list[str]:
+        """Why the session is not finished, leaving aside how it stopped and what it did not commit."""
+        delivered = max(self.digest.last(kind).time for kind in ("commit", "push", "clean"))
+        made = [event.time for event in self.digest.of("pull request") if event.detail]
+        last_work = max([delivered, *made, *self.edits.values()])
+        reply = text_of(self.said[-1]) if self.said else ""
+        asked_since = [request for request in self.requests if request.time > last_work]
+        reasons = {
+            "step": self.open_steps,
+            "check": self.failing or self.failed_command,
+            "plan": self.plan and self.plan.time > max(self.edits.values(), default=0),
+            "git": self.stashes() or self.conflict(),
+            "question": self.stop == "asked" or (self.said and _leaves_open(self.said[-1])),
+            # Findings or a discussion, which live only in the transcript.
+            "talk": last_work <= self.since
+            or (asked_since and (len(reply) > _LONG_REPLY or asked_since[2:])),
+        }
+        return [reason for reason, holds in reasons.items() if holds]
+
+    def stashes(self) -> int:
+        """How many stashes were made and not popped."""
+        depth = 0
+        for event in self.digest.of("stash", self.since):
+            depth = max(depth + (1 if event.text == "push" else -1), 0)
+        return depth
+
+    def conflict(self) -> str:
+        """The git command that stopped on conflicts, if they are still there."""
+        last = self.digest.last("conflict")
+        ended = max(self.digest.last("push").time, self.digest.last("clean").time, self.since)
+        is_concluded = last.text != "rebase" and self.digest.last("commit").time > last.time
+        return last.text if last.time > ended and not is_concluded else ""
+
+    def _edits(self, roots: Sequence[str]) -> dict[str, float]:
+        """The project's edited files or, failing those, others that are not in a host's hidden folder."""
+        folder = self.digest.about.folder or roots[0]
+        # A session's own folder is the project's too, even if the project has moved since.
+        roots = roots if any(is_within(folder, root) for root in roots) else [*roots, folder]
+        prefixes = sorted((os.path.join(root, "") for root in roots), key=len, reverse=True)
+        inside: dict[str, float] = {}
+        outside: dict[str, float] = {}
+        for edit in reversed(self.digest.of("edit", self.since)):
+            path = os.path.normpath(os.path.join(folder, edit.text))
+            if not (prefix := _root_of(path, prefixes)):  # the host may have come through a link
+                prefix = _root_of(real := os.path.realpath(path), prefixes)
+                path = real if prefix else path
+            if prefix and not path.startswith(f".onward{os.sep}", len(prefix)):
+                inside.setdefault(path[len(prefix) :].replace(os.sep, "/"), edit.time)
+            elif f"{os.sep}." not in path:
+                outside.setdefault(path, edit.time)
+        return inside or outside
+
+    def _is_committed(self, path: str, edited: float) -> bool:
+        if self.digest.last("clean").time > edited and not self.stashes():
+            return True
+        return any(commit.time > edited and _takes(commit.state, path) for commit in reversed(self.commits))
+
+    def _checks(self) -> list[Event]:
+        """Each check's last result, latest first, without the failures that were made good."""
+        found: list[Event] = []
+        last_edit, last_commit = max(self.edits.values(), default=0), self.digest.last("commit").time
+        later: list[Event] = []
+        for check in reversed(self.digest.of("check", self.since)):
+            is_stale = check.state.startswith("failing") and check.time < last_edit < last_commit
+            if not is_stale and not any(_replaces(other, check) for other in later):
+                found.append(check)
+            later.append(check)
+        return found
+
+    def _failed_command(self) -> str:
+        """The last failure, other than a check's, that no later command made good."""
+        later: set[str] = set()
+        for command in reversed(self.digest.of("command", max(self.since, self.digest.last("commit").time))):
+            purposes = command.detail.split(",")
+            if not command.text:
+                later.update(purposes)
+            elif purposes[-1] not in later and command.time > self._turn_before_last():
+                return command.text
+        return ""
+
+    def _turn_before_last(self) -> float:
+        return self.requests[-1].time if self.requests else 0
+
+    def _said(self) -> list[Event]:
+        """What the agent said since the last request. Its answer to "thanks" or to a timer tells nothing."""
+        digest = self.digest
+        asked = [prompt for prompt in self.prompts if prompt.state not in ("courtesy", "queued")]
+        start = asked[-1].time if asked else self.since
+        if (
+            asked
+            and asked[-1].state == "filler"
+            and not digest.of("remark", start) + digest.of("reply", start)
+        ):
+            start = self._turn_before_last()
+        said = sorted([*digest.of("remark", start), *digest.of("reply", start)], key=lambda event: event.time)
+        worked = self.time()
+        idle = [prompt.time for prompt in self.prompts if prompt.state == "courtesy" and prompt.time > worked]
+        woken = [event.time for event in digest.of("woken", worked)]
+        return [
+            event
+            for event in said
+            if event.sentences
+            and not (idle and event.time > idle[0])
+            and not (woken and event.time > woken[0] and len(event.sentences) < 3 and event is not said[0])
+        ]
+
+
+def text_of(event: Event) -> str:
+    """All that is kept of a message."""
+    return " ".join(sentence or "…" for sentence, _ in event.sentences)
+
+
+def _root_of(path: str, prefixes: Sequence[str]) -> str:
+    return next((prefix for prefix in prefixes if is_within(path, prefix[:-1])), "")
+
+
+def _takes(staged: str, path: str) -> bool:
+    """Whether paths given to `git add`, from whatever folder, take in this file."""
+    if staged == EVERYTHING or os.path.isabs(path):
+        return True
+    names = (name.removeprefix("./").strip("/") for name in staged.split())
+    return any(f"/{name}/" in f"/{path}/" or name.endswith(f"/{path}") for name in names) or path in staged
+
+
+def _replaces(later: Event, earlier: Event) -> bool:
+    """Whether a check's result makes an earlier one's beside the point."""
+    if later.text == earlier.text or (later.state[0] == "p" and later.text in earlier.text.split(" && ")):
+        return True
+    programs = [shell.purpose(check.text.split()) for check in (later, earlier)]
+    is_alike = later.state.partition(" ")[2] == earlier.state.partition(" ")[2]
+    if programs[0] != programs[1] and not (
+        is_alike
+        and (
+            later.state.endswith("test")
+            or (later.state[0] == "p" and "lint" in later.text and "lint" in earlier.text)
+        )
+    ):
+        return False
+    narrowed = shell.targets(later.text)
+    return not narrowed or any(target in f"{earlier.text} {earlier.detail}" for target in narrowed)
+
+
+def _leaves_open(reply: Event) -> bool:
+    """Whether a reply ends on a real question, or says that something is left."""
+    closing = [sentence.casefold().replace("’", "'") for sentence, _ in reply.sentences if sentence]
+    if any(s.endswith(("?", "？")) and not any(c in s for c in _COURTESY_QUESTIONS) for s in closing[-3:]):
+        return True
+    return any(
+        sign in sentence
+        and not {word + " " for word in words(sentence.partition(sign)[0])[-3:]} & set(_NOTHING)
+        for sentence in closing[:1] + closing[-4:]
+        if not sentence.startswith("if ")
+        for sign in _LEFT_OPEN
+    )
