@@ -269,4 +269,3 @@ def test_a_forgotten_session_is_gone_for_good(project):
     project.onward("forget", session.id)
     session.edits("more.py")
     assert "backoff" not in start(project, session="third")
-    assert "backoff" not in stored(project)

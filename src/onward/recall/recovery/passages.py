@@ -1,4 +1,5 @@
 """Choosing what to tell of a session: every passage that could be told, the most needed first."""
+# ruff: noqa: PLW2901
 
 from __future__ import annotations
 

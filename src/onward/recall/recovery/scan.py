@@ -72,7 +72,13 @@ def transcripts(
 ) -> Iterator[Source]:
     """A host's main sessions in this project, leaving out those with a known stamp."""
     reader, known = HOSTS[host].reader() if HOSTS[host].is_present() else None, known or set()
-    found = reader.recent(ownership.folders_of(project), since, quick=quick, known=known) if reader else ()
+    found = (
+        reader.recent(
+            ownership.folders_of(project), since, quick=quick, **({"known": known} if quick else {})
+        )
+        if reader
+        else ()
+    )
     return (source for source in found if source.stamp not in known and ownership.belongs_to(project, source))
 
 
