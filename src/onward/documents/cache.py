@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import os
+import time
 
 from onward.core.briefing.inputs import Quote
-from onward.core.record import Record
+from onward.core.record import Record, replace
 from onward.core.state import Note
-from onward.documents.catalog import HISTORY, ParsedDocument, places
+from onward.core.times import DAY
+from onward.documents.catalog import (
+    HISTORY,
+    READING_RULES,
+    SESSION_NOTE,
+    ParsedDocument,
+    newest_session_note,
+    present,
+)
 from onward.project import cache
 from onward.project.store.handoff_files import is_stored
 from onward.system import files
@@ -20,6 +29,8 @@ if TYPE_CHECKING:
     from onward.core.state import State
     from onward.project.root import Project
 
+_NOTE_IS_FRESH = 7 * DAY
+
 
 class Documents(Record):
     """What others wrote in the documents, and what they did to our rows."""
@@ -28,6 +39,7 @@ class Documents(Record):
     quotes: Sequence[Quote] = ()
     problems: Sequence[str] = ()
     deleted: Sequence[str] = ()  # ids of open notes whose rows were deleted by hand
+    session_note: Quote | None = None  # the newest, while it is fresh
 
 
 def read_documents(project: Project, state: State) -> Documents:
@@ -39,29 +51,31 @@ def read_documents(project: Project, state: State) -> Documents:
         for row, handoff in zip(reading.rows, reading.unknown, strict=True)
         if row.id not in state.dismissed and not (handoff and is_stored(project, handoff))
     }
+    quoted = [seen for seen in readings.values() if seen.kind != SESSION_NOTE]
+    quoted.sort(key=lambda seen: -_written(seen))
+    notes = [seen.quote for seen in readings.values() if seen.kind == SESSION_NOTE and _is_fresh(seen)]
     return Documents(
         rows=list(rows.values()),
-        quotes=[seen.quote for seen in readings.values() if seen.quote and not _is_outdated(seen, state)],
+        quotes=[quote for seen in quoted if (quote := _current_quote(seen, state))],
         problems=[reading.problem for reading in readings.values() if reading.problem],
         deleted=list({key: 0 for seen in readings.values() for key in seen.deleted if key in state.notes}),
+        session_note=notes[0] if notes else None,
     )
 
 
 def current_readings(project: Project, state: State) -> dict[str, ParsedDocument]:
     """A reading of each document that exists, by its path."""
-    stamps = {
-        (path, kind): stamp
-        for path, kind in places(project).items()
-        if (stamp := files.stamp(os.path.join(project.root, path)))
-    }
-    if not stamps:
+    documents = present(project)
+    if note := newest_session_note(project):
+        documents.setdefault(note, SESSION_NOTE)
+    if not documents:
         return {}
     stored = cache.DOCUMENTS.read(project) or {}
     cached = {path: _restore(reading) for path, reading in stored.items()}
     readings = {}
-    for (path, kind), stamp in stamps.items():
-        known = cached.get(path)
-        if not known or (known.stamp, known.kind) != (stamp, kind):
+    for path, kind in documents.items():
+        known, stamp = cached.get(path), files.stamp(os.path.join(project.root, path))
+        if not known or (known.stamp, known.kind, known.rules) != (stamp, kind, READING_RULES):
             from onward.documents.read import read_afresh
 
             known = read_afresh(project, state, path, kind, known)
@@ -69,6 +83,24 @@ def current_readings(project: Project, state: State) -> dict[str, ParsedDocument
     if readings != cached:
         cache.DOCUMENTS.write(project, readings)
     return readings
+
+
+def _current_quote(reading: ParsedDocument, state: State) -> Quote | None:
+    """A document's quote. It stops leading once open work has been saved since it was written."""
+    if not reading.quote or _is_outdated(reading, state):
+        return None
+    is_behind = (state.notes or state.of_kind("task")) and _written(reading) < state.time
+    return replace(reading.quote, leads=False) if is_behind else reading.quote
+
+
+def _written(reading: ParsedDocument) -> float:
+    """The latest that a quote can have been written. A checkout renews a file's time, but not its date."""
+    dated = reading.quote and reading.quote.time
+    return min(reading.quote_since, dated + DAY) if dated else reading.quote_since
+
+
+def _is_fresh(reading: ParsedDocument) -> bool:
+    return time.time() - _written(reading) < _NOTE_IS_FRESH
 
 
 def _is_outdated(reading: ParsedDocument, state: State) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from onward.core.briefing.inputs import Quote
@@ -9,10 +10,31 @@ from onward.core.record import Record
 from onward.core.state import Note
 from onward.project.config import load_config
 from onward.project.root import Project
+from onward.system import files
 
-TABLE, HISTORY, PROSE, LETTER = "table", "history", "prose", "letter"
+# A letter is all for the next session. Prose counts only where its headings say so.
+TABLE, HISTORY, PROSE, LETTER, SESSION_NOTE = "table", "history", "prose", "letter", "session note"
+READING_RULES = 1  # raised when the same text would be read differently
 NOTES_VIEW, HISTORY_VIEW = ".onward/NOTES.md", ".onward/TASK_HISTORY.md"
 ROOT_NOTES, ROOT_HISTORY = "NOTES.md", "TASK_HISTORY.md"
+_LETTERS = (
+    "handoff.md",
+    "HANDOFF.md",
+    "HANDOVER.md",
+    "SESSION_HANDOFF.md",
+    "docs/HANDOFF.md",
+    ".claude/handoff.md",
+    ".claude/HANDOFF.md",
+)
+_PROSE = (
+    "CONTINUITY.md",
+    ".planning/STATE.md",
+    "STATE.md",
+    "STATUS.md",
+    "PROGRESS.md",
+    "NEXT_STEPS.md",
+    "memory-bank/activeContext.md",
+)
 _USUAL_NOTES = (ROOT_NOTES, "grimoires/loa/NOTES.md", "loa-grimoire/NOTES.md")
 
 
@@ -21,8 +43,10 @@ class ParsedDocument(Record):
 
     stamp: str
     kind: str
+    rules: int = 0
     problem: str = ""  # a document with a problem is never written to
     quote: Quote | None = None
+    quote_since: float = 0  # when the quoted text last changed
     has_section: bool = False
     rows: Sequence[Note] = ()  # that others wrote, or that we wrote for a handoff which is not here
     unknown: Sequence[str] = ()  # for each of those rows, that handoff's id or nothing
@@ -38,10 +62,44 @@ def places(project: Project) -> dict[str, str]:
     """Where documents may be, and the kind of each. The project's own come before onward's views."""
     config = load_config(project)
     return {
-        ".planning/STATE.md": PROSE,
-        "HANDOFF.md": LETTER,
+        **dict.fromkeys(_LETTERS, LETTER),
+        **dict.fromkeys(_PROSE, PROSE),
         **dict.fromkeys([config.documents_notes] if config.documents_notes else _USUAL_NOTES, TABLE),
         NOTES_VIEW: TABLE,
         config.documents_history or ROOT_HISTORY: HISTORY,
         HISTORY_VIEW: HISTORY,
     }
+
+
+def present(project: Project) -> dict[str, str]:
+    """The documents that exist. A file that has two of the names, by a link or by its case, counts once."""
+    found: dict[str, str] = {}
+    stamps = set()
+    for path, kind in reversed(places(project).items()):
+        stamp = files.stamp(os.path.join(project.root, path))
+        if stamp and (kind in (TABLE, HISTORY) or stamp not in stamps):
+            found[path] = kind
+            stamps.add(stamp)
+    return dict(reversed(found.items()))
+
+
+def session_note_number(name: str) -> int | None:
+    """The number in `session-note-002-title.md` or `2026-03-04-session-note-057.md`."""
+    words = name.lower().removesuffix(".md").replace("_", "-").replace(" ", "-")
+    _, _, after = f"-{words}".replace("-session-notes-", "-session-note-").partition("-session-note-")
+    number, *rest = after.split("-")
+    is_date = len(number) == 4 and [len(word) for word in rest[:2] if word.isdecimal()] == [2, 2]
+    if not (name.lower().endswith(".md") and number.isdecimal() and len(number) < 10) or name[0] == ".":
+        return None
+    return 0 if is_date else int(number)
+
+
+def newest_session_note(project: Project) -> str:
+    """The path of the session note with the highest number, if there is any."""
+    folder = load_config(project).documents_session_notes
+    try:
+        names = files.names_in(os.path.join(project.root, folder))
+    except OSError:
+        return ""
+    numbered = [(number, name) for name in names if (number := session_note_number(name)) is not None]
+    return f"{folder.rstrip('/')}/{max(numbered)[1]}" if numbered else ""

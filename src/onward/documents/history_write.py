@@ -20,7 +20,7 @@ from onward.core.text import clip, one_line
 from onward.core.times import to_iso
 from onward.core.wording import author, item_line
 from onward.documents import line_scanner
-from onward.documents.catalog import HISTORY, HISTORY_VIEW, ROOT_HISTORY, ParsedDocument
+from onward.documents.catalog import HISTORY, HISTORY_VIEW, READING_RULES, ROOT_HISTORY, ParsedDocument
 from onward.documents.history_read import CLOSING, OPENING, own_entries
 from onward.documents.read import writable_path
 from onward.documents.table_write import line_end, splice
@@ -161,7 +161,7 @@ def append_entries(
         _append(real, path, lines)
     else:
         files.write_atomically(real, "\n".join([*PREAMBLE, *lines, ""]), durable=path != HISTORY_VIEW)
-        reading = ParsedDocument(stamp="", kind=HISTORY)
+        reading = ParsedDocument(stamp="", kind=HISTORY, rules=READING_RULES)
     return replace(
         reading,
         stamp=files.stamp(real),

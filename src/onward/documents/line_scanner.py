@@ -47,7 +47,7 @@ class Outline(Record):
             if kind == HEADING:
                 parts.append(text.strip("# ").rstrip(":") + ":")
             elif kind == TEXT and text.strip("-=*_|: "):
-                parts.append(_without_comments(text).removeprefix("> ").replace("**", ""))
+                parts.append(without_comments(text).removeprefix("> ").replace("**", ""))
         return " ".join(parts)
 
 
@@ -127,6 +127,7 @@ def _is_underlined(lines: Sequence[str], kinds: Sequence[str], number: int) -> b
     return is_rule and line[0].isalpha() and "|" not in line
 
 
-def _without_comments(text: str) -> str:
+def without_comments(text: str) -> str:
+    """A line without the comments that open and close in it."""
     first, *rest = text.split("<!--")
     return first + "".join(part.partition("-->")[2] if "-->" in part else part for part in rest)

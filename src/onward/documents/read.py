@@ -8,26 +8,22 @@ from __future__ import annotations
 import os
 import re
 
-from onward.core.briefing.inputs import Quote
 from onward.core.errors import OnwardError, explain
 from onward.core.record import replace
 from onward.core.redact import redact
 from onward.core.state import Note, State
-from onward.core.text import clip, one_line
+from onward.core.text import one_line
 from onward.core.times import DAY
 from onward.documents import history_read, line_scanner
-from onward.documents.catalog import HISTORY, LETTER, NOTES_VIEW, TABLE, ParsedDocument
-from onward.documents.table_read import Continuity, TableRow, prose_lines, read_continuity
-from onward.documents.written_times import read_timestamp
+from onward.documents.catalog import HISTORY, NOTES_VIEW, READING_RULES, SESSION_NOTE, TABLE, ParsedDocument
+from onward.documents.quote import document_quote, plain_quote
+from onward.documents.table_read import Continuity, TableRow, read_continuity
 from onward.project import git
 from onward.project.git.refs import head
 from onward.project.root import Project
 from onward.project.store.handoff_files import is_stored
 from onward.system import files
 
-_QUOTE_BYTES = 1500
-_QUOTED_LINES = 80
-_DATED_LINES = 8
 _SUFFIXES = (".md", ".markdown", ".txt")
 _COMMITS = 30
 
@@ -58,7 +54,10 @@ def read_afresh(
 ) -> ParsedDocument:
     """Read a document, and work out from the earlier reading which rows of ours were deleted."""
     place = os.path.join(project.root, path)
-    reading = ParsedDocument(stamp=files.stamp(place), kind=kind, deleted=earlier.deleted if earlier else ())
+    reading = ParsedDocument(stamp=files.stamp(place), kind=kind, rules=READING_RULES)
+    reading.deleted = earlier.deleted if earlier else ()
+    if kind == SESSION_NOTE:
+        return _session_note(project, reading, path)
     try:
         reading.modified = os.stat(place).st_mtime_ns
         text = read_document(project, path)
@@ -67,12 +66,13 @@ def read_afresh(
         return replace(
             reading, problem=explain(error), stamp="" if isinstance(error, OSError) else reading.stamp
         )
+    reading.quote_since = reading.modified / 1e9
     if kind == HISTORY:
         return _history(reading, path, text)
-    if kind == LETTER:
-        return _letter(reading, path, text)
     continuity = read_continuity(text)
-    reading.quote = _prose(continuity, path)
+    reading.quote = document_quote(continuity, path, kind)
+    if earlier and earlier.quote and reading.quote and earlier.quote.text == reading.quote.text:
+        reading.quote_since = earlier.quote_since or reading.quote_since  # only its rows have changed
     if kind == TABLE and continuity.sections:
         _add_rows(project, state, reading, path, continuity)
         if not reading.problem:
@@ -117,25 +117,14 @@ def _conflict(outline: line_scanner.Outline, path: str) -> str:
     return f"{path} has a merge conflict at line {lines[0] + 1}: run `onward check --fix`." if lines else ""
 
 
-def _prose(continuity: Continuity, path: str) -> Quote | None:
-    """The prose of the section that has the latest date in its heading, else of the last one."""
-    outline = continuity.outline
-    quotes = []
-    for section in continuity.sections:
-        lines = prose_lines(continuity, section)[:_QUOTED_LINES]
-        if text := outline.prose(lines):
-            quotes.append(Quote(source=path, text=text, time=read_timestamp(section.heading.title)[1]))
-    newest = max(reversed(quotes), key=lambda quote: quote.time or 0, default=None)
-    return _quote(path, newest.text, newest.time) if newest else None
+def _session_note(project: Project, reading: ParsedDocument, path: str) -> ParsedDocument:
+    from onward.documents.session_notes import read_session_note
 
-
-def _letter(reading: ParsedDocument, path: str, text: str) -> ParsedDocument:
-    outline = line_scanner.outline(text)
-    lines = range(min(len(outline.lines), _QUOTED_LINES))
-    times = (read_timestamp(line)[1] for line in outline.lines[:_DATED_LINES])
-    has_title = bool(outline.headings) and (outline.headings[0].line, outline.headings[0].level) == (0, 1)
-    prose = outline.prose(lines[has_title:])
-    return replace(reading, quote=_quote(path, prose, next(filter(None, times), None)) if prose else None)
+    note = read_session_note(project, os.path.join(project.root, path))
+    if not note.problem:
+        reading.quote = plain_quote(path, note.title, note.created)
+        reading.quote_since = os.path.getmtime(os.path.join(project.root, path))
+    return reading
 
 
 def _history(reading: ParsedDocument, path: str, text: str) -> ParsedDocument:
@@ -145,16 +134,11 @@ def _history(reading: ParsedDocument, path: str, text: str) -> ParsedDocument:
     if line_scanner.OURS in text:
         reading.problem = _conflict(line_scanner.outline(text), path)
     if entry := history_read.newest_of_others(lines, ours):
-        reading.quote = _quote(path, entry.text, entry.time)
+        reading.quote = plain_quote(path, entry.text, entry.time)
         reading.is_quote_last = bool(ours) and entry.line >= ours[-1].end
         may_be_later = "T" not in (entry.timestamp or "T") and (reading.is_quote_last or not ours)
         reading.quote_until = (entry.time or 0) + (DAY if may_be_later else 0)
     return reading
-
-
-def _quote(path: str, text: str, time: float | None) -> Quote:
-    # Cut twice, so that the last cut cannot leave half a secret that redaction would miss.
-    return Quote(source=path, text=clip(redact(one_line(text[: 8 * _QUOTE_BYTES])), _QUOTE_BYTES), time=time)
 
 
 def deleted_by_hand(

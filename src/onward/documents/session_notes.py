@@ -13,13 +13,13 @@ from onward.core.record import Record
 from onward.core.state import State
 from onward.core.text import count, one_line
 from onward.core.wording import item_line
+from onward.documents.catalog import session_note_number
 from onward.documents.line_scanner import inline, outline
 from onward.documents.written_times import read_timestamp
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.system import files
 
-_NAME = r"session-note-(\d{1,9})(?:-(.*))?\.md"
 _HEAD_LENGTH = 2000
 STATE_HEADING = "Current state"
 SLUG_BYTES = 60
@@ -48,14 +48,23 @@ def notes_folder(project: Project) -> str:
 def session_notes(project: Project) -> list[SessionNote]:
     """The notes in this work tree, oldest first."""
     folder = notes_folder(project)
-    named = filter(None, (re.fullmatch(_NAME, name) for name in files.names_in(folder)))
-    notes = [_read(project, os.path.join(folder, name[0]), int(name[1]), name[2] or "") for name in named]
+    names = [name for name in files.names_in(folder) if session_note_number(name) is not None]
+    notes = [read_session_note(project, os.path.join(folder, name)) for name in names]
     return sorted(notes, key=lambda note: (note.number, note.created or 0, note.path))
 
 
-def _read(project: Project, path: str, number: int, slug: str) -> SessionNote:
-    note = SessionNote(path=project.relative(path), number=number, title=one_line(slug.replace("-", " ")))
+def read_session_note(project: Project, path: str) -> SessionNote:
+    """The note in this file. Its name gives a title and a date where its text has none."""
+    name = os.path.basename(path)
+    slug = re.sub(r"(?i)^.*?session.notes?.[\d-]*|\.md$", "", name).replace("-", " ")
+    note = SessionNote(
+        path=project.relative(path),
+        number=session_note_number(name) or 0,
+        title=one_line(slug),
+        created=read_timestamp(name)[1],
+    )
     try:
+        project.inside(os.path.dirname(path))
         # A clone could bring a link to a private file.
         if os.path.islink(path) or not os.path.isfile(path):
             raise OnwardError(f"{note.path} is not a plain file", "replace it with the note itself")
@@ -63,10 +72,10 @@ def _read(project: Project, path: str, number: int, slug: str) -> SessionNote:
     except (OnwardError, OSError) as error:
         note.problem = explain(error)
     head = note.text[:_HEAD_LENGTH]
-    if heading := re.search(r"(?im)^# (?:(?:session note )?\d+:)?(.+)", head):
+    if heading := re.search(r"(?im)^# (?:(?:session note )?\d+(?::| [-–—] ))?(.+)", head):
         note.title = one_line(heading[1])
     if created := re.search(r"(?im)^[-*_ ]*(?:created|date)\b(.+)", head):
-        note.created = read_timestamp(created[1])[1]
+        note.created = read_timestamp(created[1])[1] or note.created
     return note
 
 

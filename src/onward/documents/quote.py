@@ -1,0 +1,89 @@
+"""What a briefing may quote of a document: its parts by heading, else its prose."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from onward.core.briefing.inputs import Quote
+from onward.core.briefing.quotes import WORK
+from onward.core.redact import redact
+from onward.core.text import clip, one_line, size
+from onward.documents import labels, line_scanner
+from onward.documents.catalog import LETTER, PROSE
+from onward.documents.parts import BRIEFED, Reading, read_parts
+from onward.documents.table_read import Continuity, prose_lines
+from onward.documents.written_times import read_timestamp
+
+DIVE_MARKER = "<!-- onward dive"
+DIVE_TITLE = r"(?i)# (?:.{0,80}continuity (?:dive|procedure)|(?:the )?dive(?: procedure)?$)"
+_QUOTE_BYTES = 1500
+_PART_BYTES = 1200
+_ITEM_BYTES = 600
+_QUOTED_LINES = 80
+_DATED_LINES = 8
+
+
+def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None:
+    """The quote of a document that people keep by hand."""
+    if is_dive_procedure(continuity.outline.lines):
+        return None
+    reading = read_by_heading(continuity)
+    has_work = any(part in reading.parts for part in WORK)
+    if not has_work and (prose := _continuity_prose(continuity, path)):
+        return prose
+    has_standing = labels.STATUS in reading.parts or labels.LATEST in reading.parts
+    if has_work or (has_standing and kind in (LETTER, PROSE)):
+        parts = [[label, *_first(items)] for label, items in reading.parts.items() if label in BRIEFED]
+        text = " ".join(f"{label}: {' | '.join(items)}" for label, *items in parts)
+        return Quote(source=path, text=text, time=reading.time, parts=parts, leads=has_work)
+    return _opening(continuity.outline, path) if kind == LETTER else None
+
+
+def read_by_heading(continuity: Continuity) -> Reading:
+    """A document's parts. Its continuity tables are left out, since their rows are notes."""
+    return read_parts(continuity.outline, {line for table in continuity.tables for line in table.lines()})
+
+
+def is_dive_procedure(lines: Sequence[str]) -> bool:
+    """Whether a document calls itself the steps of a dive."""
+    return any(line.startswith(DIVE_MARKER) for line in lines) or any(
+        re.match(DIVE_TITLE, line.rstrip()) for line in lines[:5]
+    )
+
+
+def plain_quote(path: str, text: str, time: float | None) -> Quote:
+    """A quote of the start of a text."""
+    return Quote(source=path, text=_safe(text, _QUOTE_BYTES), time=time)
+
+
+def _safe(text: str, limit: int) -> str:
+    # Cut twice, so that the last cut cannot leave half a secret that redaction would miss.
+    return clip(redact(one_line(text[: 8 * _QUOTE_BYTES])), limit)
+
+
+def _first(items: Sequence[str]) -> list[str]:
+    kept: list[str] = []
+    for place, item in enumerate(items):
+        if sum(map(size, kept)) > _PART_BYTES:
+            return [*kept, f"and {len(items) - place:,} more"]
+        kept.append(_safe(item, _ITEM_BYTES))
+    return kept
+
+
+def _continuity_prose(continuity: Continuity, path: str) -> Quote | None:
+    """The prose of the section that has the latest date in its heading, else of the last one."""
+    quotes = []
+    for section in continuity.sections:
+        if text := continuity.outline.prose(prose_lines(continuity, section)[:_QUOTED_LINES]):
+            quotes.append(Quote(source=path, text=text, time=read_timestamp(section.heading.title)[1]))
+    newest = max(reversed(quotes), key=lambda quote: quote.time or 0, default=None)
+    return plain_quote(path, newest.text, newest.time) if newest else None
+
+
+def _opening(outline: line_scanner.Outline, path: str) -> Quote | None:
+    lines = range(min(len(outline.lines), _QUOTED_LINES))
+    times = (read_timestamp(line)[1] for line in outline.lines[:_DATED_LINES])
+    has_title = bool(outline.headings) and (outline.headings[0].line, outline.headings[0].level) == (0, 1)
+    prose = outline.prose(lines[has_title:])
+    return plain_quote(path, prose, next(filter(None, times), None)) if prose else None
