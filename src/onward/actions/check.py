@@ -12,11 +12,15 @@ from onward.checks.inspect import checked_config, in_force, inspect, secret_find
 from onward.core.errors import OnwardError
 from onward.core.handoff import MAX_BYTES
 from onward.core.record import Record
-from onward.core.state import Note
+from onward.core.state import Note, State
 from onward.core.text import count, size
-from onward.documents.catalog import HISTORY, TABLE, places
+from onward.documents.cache import current_readings
+from onward.documents.catalog import HISTORY, TABLE, places, present
+from onward.documents.history_write import history_path
 from onward.documents.read import read_document
 from onward.documents.update import whole_rows
+from onward.project import git
+from onward.project.config import Config
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
 from onward.project.store.handoff_files import handoff_folders, stored_names
@@ -25,6 +29,7 @@ from onward.system import files, secret_scan
 
 _ROOM = MAX_BYTES - 4096  # in a handoff, for what it closes
 _BYTES_PER_CLOSE = 300
+_COMMITS = 100
 
 
 class Checked(Record):
@@ -43,11 +48,19 @@ def check(*paths: str, project: Folder = ".", fix: bool = False) -> Checked:
     fixed = list(_fix(found, documents, scope)) if fix else []
     loaded = load_state(found)
     tracker = None if "restates-bead" in config.check_disable else beads.current(found, loaded.state)
+    has_git = found.git_dir and "restates-git" not in config.check_disable
+    subjects = git.ask(found.root, "log", f"-n{_COMMITS}", "--format=%s").split("\n") if has_git else ()
     findings = [
         *inspect(
-            found, loaded, time.time(), documents=documents, tracker=tracker, scan=secret_scan.scan
+            found,
+            loaded,
+            time.time(),
+            documents=documents,
+            tracker=tracker,
+            scan=secret_scan.scan,
+            subjects=subjects,
         ).findings,
-        *(() if "secret" in config.check_disable else _secrets_in_handoffs(found, scope)),
+        *(() if "secret" in config.check_disable else _secrets_in_handoffs(found, scope, config)),
         *(() if "mirror-drift" in config.check_disable else _mirror_drift(found)),
     ]
     return Checked(
@@ -70,14 +83,14 @@ def _covers(scope: Sequence[str], path: str) -> bool:
 
 def _documents(project: Project, scope: Sequence[str]) -> dict[str, str]:
     """The project's documents, and the kind of each other file that was named."""
-    documents = places(project)
+    documents = present(project)
     for path in scope:
         if os.path.isfile(os.path.join(project.root, path)) and not path.startswith(".onward/"):
             documents.setdefault(path, HISTORY if "HISTORY" in os.path.basename(path).upper() else TABLE)
     return documents
 
 
-def _secrets_in_handoffs(project: Project, scope: Sequence[str]) -> Iterator[Finding]:
+def _secrets_in_handoffs(project: Project, scope: Sequence[str], config: Config) -> Iterator[Finding]:
     paths = {
         name: f"{folder}/{name}" for folder in handoff_folders(project)[::-1] for name in stored_names(folder)
     }
@@ -91,7 +104,7 @@ def _secrets_in_handoffs(project: Project, scope: Sequence[str]) -> Iterator[Fin
                 text = files.read_text(path)
             except (OnwardError, OSError):
                 continue  # found as a damaged handoff
-            yield from secret_findings(name, text, secret_scan.scan)
+            yield from secret_findings(name, text, secret_scan.scan, config)
 
 
 def _mirror_drift(project: Project) -> Iterator[Finding]:
@@ -110,6 +123,12 @@ def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -
         inspection = inspect(project, loaded, time.time(), documents=documents)
         stale = [one.note for one in inspection.stale if _covers(scope, one.path)]
         movable = {path for path in {note.document for note in stale} if _may_change(project, path)}
+        for path in sorted(path for path in movable if _would_leave_git(project, loaded.state, path)):
+            movable.remove(path)
+            yield (
+                f"Left the stale rows in {path}: git tracks it, but no history that could keep their text."
+                " Create TASK_HISTORY.md and run this again, or drop a row with `onward close ID`."
+            )
         stale = [note for note in stale if note.document in movable]
         rows = whole_rows(project, [note for note in stale if note.document])
         stale = [*(note for note in stale if not note.document), *rows]
@@ -125,6 +144,16 @@ def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -
 def _may_change(project: Project, document: str) -> bool:
     """A document must be free of conflicts; a note with none needs a handoff to close it."""
     return not repair.has_conflicts(read_document(project, document)) if document else project.is_opted_in()
+
+
+def _would_leave_git(project: Project, state: State, document: str) -> bool:
+    """Whether a tracked document's rows would move only to files that git ignores."""
+    if not (document and project.git_dir and project.is_opted_in()):
+        return False
+    name = project.relative(project.inside(document))
+    keepers = (history_path(project, current_readings(project, state)), ".onward/handoffs/any.json")
+    ignored = git.ask(project.root, "check-ignore", "--", *keepers).splitlines()
+    return len(ignored) == len(keepers) and bool(git.ask(project.root, "ls-files", "--", f":(literal){name}"))
 
 
 def _cost(note: Note) -> int:

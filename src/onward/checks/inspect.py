@@ -2,18 +2,20 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from onward.checks.findings import RULES, Finding, Flaw, located
 from onward.checks.rules import Rules
+from onward.checks.summary import gist_of
 from onward.core.briefing.inputs import Tracker
 from onward.core.errors import OnwardError, explain
 from onward.core.record import Record
-from onward.core.redact import Secret, find_secrets
+from onward.core.redact import find_secrets
 from onward.core.state import Note
 from onward.documents import headers, line_scanner
-from onward.documents.catalog import TABLE, places
+from onward.documents.catalog import TABLE, present
 from onward.documents.read import as_note, is_ours, read_document
+from onward.documents.secrets import Scan, how_to_allow, suspects
 from onward.documents.table_read import read_continuity
 from onward.project.config import Config, load_config
 from onward.project.git.refs import following_renames
@@ -22,8 +24,6 @@ from onward.project.staleness import assess
 from onward.project.store import Loaded
 from onward.project.store.handoff_files import handoff_folders, name_of
 from onward.system import files
-
-Scan = Callable[[str], Sequence[Secret]]
 
 _CONFLICT = Flaw(
     rule="conflict-markers",
@@ -38,6 +38,7 @@ class Placed(Record):
     note: Note
     path: str = ""
     line: int = 0
+    by_hand: bool = False  # else onward wrote it, here or in another clone
 
 
 class Inspection(Record):
@@ -55,21 +56,25 @@ def inspect(
     documents: Mapping[str, str] | None = None,
     tracker: Tracker | None = None,
     scan: Scan = find_secrets,
+    subjects: Sequence[str] = (),
 ) -> Inspection:
-    """Apply the rules to the state and to the documents, each given by its path and kind."""
+    """Apply the rules to the state and to the documents, each given by its path and kind.
+
+    `subjects` are those of the latest commits, which a note need not repeat.
+    """
     config = checked_config(project)
-    rules = _rules(config, now, tracker)
+    rules = _rules(config, now, tracker, subjects)
     inspector = _Inspector(project, loaded, config, scan)
     findings = [
         finding
-        for path, kind in (places(project) if documents is None else documents).items()
+        for path, kind in (present(project) if documents is None else documents).items()
         if os.path.exists(os.path.join(project.root, path))
         for finding in inspector.document(path, kind)
     ]
     drift = assess(project, [placed.note for placed in inspector.notes.values()])
     stale = []
     for placed in inspector.notes.values():
-        for flaw in rules.note_flaws(placed.note, drift[placed.note.id]):
+        for flaw in rules.note_flaws(placed.note, drift[placed.note.id], by_hand=placed.by_hand):
             if not placed.path:
                 placed.path, placed.line = _source(project, placed.note.id, "summary")
             findings.append(located(flaw, placed.path, placed.line))
@@ -99,15 +104,12 @@ def in_force(findings: Sequence[Finding], config: Config) -> list[Finding]:
     return sorted(kept, key=lambda finding: (finding.path, finding.line))
 
 
-def secret_findings(path: str, text: str, scan: Scan) -> Iterator[Finding]:
+def secret_findings(path: str, text: str, scan: Scan, config: Config) -> Iterator[Finding]:
     """A finding for each secret in a file. It never holds the secret."""
-    line, position = 1, 0
-    for secret in scan(text):
-        line, position = line + text.count("\n", position, secret.start), secret.start
-        fix = "Revoke it, then delete it here; for a handoff's text, run `onward forget ID`."
-        yield located(
-            Flaw(rule="secret", message=f"This looks like a secret ({secret.name}).", fix=fix), path, line
-        )
+    for one in suspects(text, scan, config.check_allow):
+        fix = f"Revoke it and delete it here (from a handoff: `onward forget ID`); {how_to_allow([one.fingerprint])}."
+        flaw = Flaw(rule="secret", message=f"This looks like a secret ({one.name}).", fix=fix)
+        yield located(flaw, path, one.line)
 
 
 class _Inspector:
@@ -128,7 +130,7 @@ class _Inspector:
             yield located(Flaw(rule="unreadable-document", message=explain(error), fix=fix), path, 1)
             return
         if "secret" not in self.config.check_disable:
-            yield from secret_findings(path, text, self.scan)
+            yield from secret_findings(path, text, self.scan, self.config)
         conflicts = line_scanner.outline(text).conflicts() if line_scanner.OURS in text else []
         yield from (located(_CONFLICT, path, line + 1) for line in conflicts)
         if kind == TABLE:
@@ -148,13 +150,16 @@ class _Inspector:
         for row in rows:
             if not is_ours(self.project, self.state, row):
                 self.notes[f"{path}:{row.line}"] = Placed(
-                    note=as_note(row, path), path=path, line=row.line + 1
+                    note=as_note(row, path),
+                    path=path,
+                    line=row.line + 1,
+                    by_hand=row.edited or not row.handoff,
                 )
             elif row.handoff in self.notes and not path.startswith(".onward/"):
                 self.notes[row.handoff].path, self.notes[row.handoff].line = path, row.line + 1
 
 
-def _rules(config: Config, now: float, tracker: Tracker | None) -> Rules:
+def _rules(config: Config, now: float, tracker: Tracker | None, subjects: Sequence[str]) -> Rules:
     return Rules(
         now=now,
         stale_days=config.check_stale_days,
@@ -163,6 +168,7 @@ def _rules(config: Config, now: float, tracker: Tracker | None) -> Rules:
         max_summary=config.check_max_summary,
         require_agent=config.require_agent,
         tracker=tracker,
+        subjects=set(map(gist_of, subjects)),
     )
 
 

@@ -1,6 +1,6 @@
 """The rules for open notes and tasks."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from onward.checks.findings import Flaw
 from onward.checks.summary import summary_flaws
@@ -29,8 +29,9 @@ class Rules(Record):
     max_summary: int
     require_agent: bool
     tracker: Tracker | None = None
+    subjects: Collection[str] = ()  # the gist of each recent commit's subject
 
-    def note_flaws(self, note: Note, drift: Drift) -> Iterator[Flaw]:
+    def note_flaws(self, note: Note, drift: Drift, *, by_hand: bool = True) -> Iterator[Flaw]:
         """What is wrong with an open note or row."""
         if evidence := self._staleness(note, drift):
             fix = "Move it to the history with `onward check --fix`, and note afresh what is still true."
@@ -39,10 +40,11 @@ class Rules(Record):
             fault = "has no full date" if note.time is None else "is in the future"
             fix = "Write when it was written, as 2026-03-04T09:15:00Z or 2026-03-04."
             yield Flaw(rule="bad-timestamp", message=f"The timestamp {fault}.", fix=fix)
-        if not (note.agent if self.require_agent else author(note)):
+        # A save need name nobody, so only a row that somebody typed can lack its author.
+        if not note.agent if self.require_agent else by_hand and not author(note):
             fix = "Name a role, such as implementer, in the Agent cell or with `onward save --agent`."
             yield Flaw(rule="missing-agent", message="The note does not say who wrote it.", fix=fix)
-        yield from summary_flaws(note.summary, self.max_summary)
+        yield from summary_flaws(note.summary, self.max_summary, self.subjects)
         yield from self._restated_bead(note.summary)
 
     def task_flaws(self, task: OpenItem) -> Iterator[Flaw]:

@@ -9,7 +9,7 @@ from onward.core.text import count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Collection, Sequence
     from typing import Protocol
 
     class Limits(Protocol):
@@ -62,7 +62,7 @@ def advise(summary: str, limits: Limits) -> list[str]:
     ]
 
 
-def summary_flaws(summary: str, longest: int) -> list[Flaw]:
+def summary_flaws(summary: str, longest: int, subjects: Collection[str] = ()) -> list[Flaw]:
     """The rules that a summary breaks. One clause of substance clears it of being noise."""
     flaws = []
     if 0 < longest < len(summary):
@@ -71,7 +71,12 @@ def summary_flaws(summary: str, longest: int) -> list[Flaw]:
         fix = "Keep to why the next step is next, and put the rest in items or a session note."
         flaws.append(Flaw(rule="overlong-row", message=message, fix=fix))
     text = summary.lower()
-    if len(text) > _LONGEST_ROUTINE_NOTE or re.search(_REASONING, text):
+    if len(text) > _LONGEST_ROUTINE_NOTE:
+        return flaws
+    if subjects and _only_repeats(text, subjects):
+        message = "The summary only repeats a commit's subject."
+        return [*flaws, Flaw(rule="restates-git", message=message, fix="Say what is next, and why.")]
+    if re.search(_REASONING, text):
         return flaws
     clauses = [
         clause for part in re.split(r"[.;!:](?:\s|$)|\n| [-–—] ", text) if (clause := part.strip(" *-"))
@@ -85,6 +90,23 @@ def summary_flaws(summary: str, longest: int) -> list[Flaw]:
         fix = "Say what is next, and why; the command belongs in --verify."
         flaws.append(Flaw(rule="routine-result", message=message, fix=fix))
     return flaws
+
+
+def gist_of(subject: str) -> str:
+    """A commit's subject without what differs when it is retold: type, hash, number, articles and tense."""
+    text = re.sub(
+        r"^\w{2,10}(?:\([^()]*\))?!?: |\(?#\d+\)?|\b(?=[a-f]*\d)[0-9a-f]{7,40}\b", "", subject.lower()
+    )
+    words = [word for word in re.findall(r"[^\W_]+", text) if word not in ("a", "an", "the")]
+    verb = re.sub(r"(.)\1$", r"\1", re.sub(r"(?:ed|es|e|s|ing)$", "", words[0])) if words else ""
+    return " ".join([verb, *words[1:]])
+
+
+def _only_repeats(text: str, subjects: Collection[str]) -> bool:
+    sentences = [part for part in re.split(r"[.;!](?:\s|$)|\n", text) if not _is_routine(part)]
+    return any(
+        told and all(gist in subjects for gist in map(gist_of, told)) for told in ([text], sentences)
+    ) and bool(gist_of(text))
 
 
 def _is_routine(clause: str) -> bool:

@@ -18,7 +18,9 @@ _LISTS = (NEXT, BLOCKED, TO_DO, QUESTIONS, CONSTRAINTS, WARNINGS, DECIDED)
 _OPEN = (*WORK, QUESTIONS, WARNINGS)
 _UNTICKED = "unticked"
 _INTRODUCTION = 300  # characters; a line up to this long that ends in a colon is joined to the next
-_DATE_LABEL = r"(?i)\W*(?:(?:last[ _])?updated?|date|as of|last (?:session|activity)|written|generated|timestamp)\b"
+_DATE_LABEL = (
+    r"(?i)\W*(?:(?:last[ _])?updated?|date|as of|last (?:session|activity)|written|generated|timestamp)\b"
+)
 _NUMBERED_ENTRY = r"(?i)\W*(?:session|day|entry|update|handoff|checkpoint) #?(\d{1,6})\b(?!-)"
 
 
@@ -101,7 +103,11 @@ class _Sorter:
 
     def _labelled(self, node: Node, role: str, title: str) -> None:
         is_telling = role == STATUS and not re.search(r"(?i)stat(?:e|us)", node.label)
-        if node.text and not labels.says_nothing(node.text) and not (role in _OPEN and labels.is_finished(node.text)):
+        if (
+            node.text
+            and not labels.says_nothing(node.text)
+            and not (role in _OPEN and labels.is_finished(node.text))
+        ):
             self._add(role, node.line if is_telling else node.text, title)
         self.sort_children(node, role, title)
 

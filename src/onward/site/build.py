@@ -9,6 +9,8 @@ from urllib.parse import quote
 
 from onward.core.errors import OnwardError
 from onward.core.record import Record
+from onward.documents.secrets import how_to_allow, suspects
+from onward.project.config import load_config
 from onward.site import manifest
 from onward.site.choices import Choices
 from onward.site.links import Image, Links
@@ -44,7 +46,8 @@ def build(sources: Sources, choices: Choices, rooms: Sequence[Room], *, live: bo
     """Render the rooms. Raises OnwardError if a source holds a secret."""
     pages = [page for room in rooms for page in room.pages]
     texts = {page.source: sources.read(page.source) for page in pages}
-    _refuse_secrets(texts)
+    allowed = load_config(sources.project).check_allow
+    _refuse_secrets(texts, allowed)
     paths = {page.source: page.path for page in pages}
     images: dict[str, Image] = {}
     entries = {
@@ -52,7 +55,7 @@ def build(sources: Sources, choices: Choices, rooms: Sequence[Room], *, live: bo
     }
     heroes = {room.key: _hero(sources, choices, room, images) for room in rooms}
     _refuse_secrets(
-        {name: image.content for name, image in images.items() if image.content and is_drawing(name)}
+        {name: image.content for name, image in images.items() if image.content and is_drawing(name)}, allowed
     )
 
     contents = {room.key: [entries[page.source] for page in room.pages] for room in rooms}
@@ -70,16 +73,12 @@ def build(sources: Sources, choices: Choices, rooms: Sequence[Room], *, live: bo
     return Site(files=files | {manifest.NAME: manifest.encode(record)}, manifest=record)
 
 
-def _refuse_secrets(texts: Mapping[str, bytes]) -> None:
-    places = []
-    for name, content in texts.items():
-        text = content.decode()
-        for secret in scan(text)[:SECRETS_NAMED]:
-            line = text.count("\n", 0, secret.start) + 1
-            places.append(f"{name}:{line} ({secret.name})")
-    if places:
-        named = ", ".join(places[:SECRETS_NAMED])
-        raise OnwardError(f"Nothing was rendered, because of a secret in {named}", "remove it, and try again")
+def _refuse_secrets(texts: Mapping[str, bytes], allowed: Sequence[str]) -> None:
+    found = [(name, one) for name, text in texts.items() for one in suspects(text.decode(), scan, allowed)]
+    if named := found[:SECRETS_NAMED]:
+        places = ", ".join(f"{name}:{one.line} ({one.name})" for name, one in named)
+        fix = f"remove it and try again; {how_to_allow([one.fingerprint for _, one in named])}"
+        raise OnwardError(f"Nothing was rendered, because of a secret in {places}", fix)
 
 
 def _entry(page: Page, content: bytes, links: Links) -> Entry:

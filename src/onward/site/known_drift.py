@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from onward.core.errors import OnwardError
 from onward.core.ids import digest
+from onward.documents.catalog import session_note_number
 from onward.project.config import Config
 from onward.project.root import Project, opt_in_token
 from onward.system import files
 
 WATCHED = 100
-NOTE_PREFIX = "session-note-"
 
 
 def watch(project: Project, manifest: str, sources: Sequence[str], notes_folder: str) -> None:
@@ -36,7 +36,7 @@ def drifted_sources(project: Project, config: Config) -> list[str]:
 
 def _notes(project: Project, folder: str) -> list[str]:
     names = files.names_in(os.path.join(project.root, folder))
-    return [name for name in names if name.startswith(NOTE_PREFIX) and name.endswith(".md")]
+    return [name for name in names if session_note_number(name) is not None]
 
 
 def _marks(path: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from onward.core.text import printable
 from onward.system import files
 
 NAME = ".onward-mirror.jsonl"
-FORMAT = "1"
+FORMAT = "2"  # raised when the same sources give other bytes, so that an older site has not drifted
 TEXT_SUFFIXES = (".html", ".css", ".js", ".jsonl", ".svg")
 
 

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from html import escape, unescape
-from itertools import count
+from html import unescape
 from typing import Any
 
 import nh3
@@ -16,16 +15,11 @@ from mdit_py_plugins.gfm import gfm_plugin
 
 from onward.core.record import Record
 from onward.site.highlight import TOKEN_CLASSES, highlight
+from onward.site.raw_html import TAGS, absent_image, attribute, block_of_html, show_placeholders
 
 Resolve = Callable[[str], str | None]  # an address as written, to one that works in the site, if any
 
-MAX_RAW_TAGS = 10_000  # parsing HTML is quadratic in its depth
-
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-# Not these, which are more often placeholders, as in `<time>`, or could pose as the page's own parts.
-_TAGS = (nh3.ALLOWED_TAGS | {"input", "picture", "section", "source", "tfoot"}) - {
-    *("area", "article", "aside", "data", "footer", "header", "map", "nav", "time"),
-}
 _ATTRIBUTES = {
     **{heading: {"id", "align"} for heading in _HEADINGS},
     **{cell: {"style", "align", "colspan", "rowspan"} for cell in ("td", "th")},
@@ -50,7 +44,6 @@ _CLASSES = {
     "span": {"html-comment", "absent-image", *TOKEN_CLASSES},
 }
 _FORCED = {"input": {"type": "checkbox", "disabled": ""}}
-_COMMENT_OR_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(?:/?([A-Za-z][^\s/<>]*))?", re.DOTALL)
 
 
 class Section(Record):
@@ -73,15 +66,16 @@ class Document(Record):
 
 def render_markdown(text: str, link: Resolve, image: Resolve) -> Document:
     """Render a file. Every address in it passes through `link` or `image`."""
-    parser, env = _parser(), {"image": image, "tags": count()}
+    parser, env = _parser(), {"image": image}
     tokens = parser.parse(text, env)
+    show_placeholders(tokens, image)
     html = _sanitised(parser.renderer.render(tokens, parser.options, env), link, image)
     sections = _sections(tokens)
     title = next((section.heading for section in sections if section.level == 1), "")
     paragraphs = (
         tokens[at + 1] for at, token in enumerate(tokens) if token.tag == "p" and token.nesting > token.level
     )
-    opening = next(filter(None, map(_plain, paragraphs)), "")
+    opening = next((text for text in map(_plain, paragraphs) if re.sub(r"<[^<>]*>", "", text)), "")
     return Document(html=html, title=title, opening=opening, sections=sections)
 
 
@@ -90,35 +84,18 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"highlight": lambda code, language, _: highlight(code, language)})
     parser.use(gfm_plugin, front_matter=True)
     parser.use(anchors_plugin, max_level=6, permalink=True, permalinkSymbol="#", permalinkSpace=False)
-    rules: dict[str, Callable[..., str]] = {
-        "html_block": _raw_html,
-        "html_inline": _raw_html,
-        "image": _image,
-        "front_matter": _front_matter,
-    }
+    parser.block.ruler.at("html_block", block_of_html, {"alt": ["paragraph", "reference", "blockquote"]})
+    rules: dict[str, Callable[..., str]] = {"image": _image, "front_matter": _front_matter}
     for kind, rule in rules.items():
         parser.add_render_rule(kind, rule)
     return parser
-
-
-def _raw_html(_: RendererHTML, tokens: Sequence[Token], at: int, _options: Any, env: Any) -> str:
-    """An agent reads comments and tags such as `<name>`, so the page shows them instead of dropping them."""
-
-    def visible(match: re.Match[str]) -> str:
-        if match[0].startswith("<!--"):
-            return f'<span class="html-comment">{escape(match[0])}</span>'
-        is_markup = (match[1] or "").lower() in _TAGS and next(env["tags"]) < MAX_RAW_TAGS
-        return match[0] if is_markup else escape(match[0])
-
-    return _COMMENT_OR_TAG.sub(visible, tokens[at].content)
 
 
 def _image(renderer: RendererHTML, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
     address = str(tokens[at].attrs["src"])
     if env["image"](address):
         return renderer.image(tokens, at, options, env)
-    label = escape(_plain(tokens[at]) or "image")
-    return f'<span class="absent-image" title="This image is not part of the site">{label}</span>'
+    return absent_image(_plain(tokens[at]))
 
 
 def _front_matter(_: RendererHTML, tokens: Sequence[Token], at: int, *__: Any) -> str:
@@ -138,7 +115,7 @@ def _sanitised(html: str, link: Resolve, image: Resolve) -> str:
 
     clean = nh3.clean(
         html,
-        tags=_TAGS,
+        tags=TAGS,
         attributes=_ATTRIBUTES,
         allowed_classes=_CLASSES,
         attribute_filter=resolved,
@@ -159,6 +136,8 @@ def _sections(tokens: Sequence[Token]) -> list[Section]:
         if token.type == "heading_open":
             anchor, heading = str(token.attrs.get("id", "")), _plain(tokens[at + 1])
             groups.append((Section(level=int(token.tag[1]), anchor=anchor, heading=heading, text=""), []))
+        elif token.type == "html_block" and (title := _html_title(token.content)):
+            groups.append((Section(level=1, anchor="", heading=title, text=""), [_plain(token)]))
         elif token.content and tokens[at - 1].type != "heading_open":
             groups[-1][1].append(_plain(token))
     for section, texts in groups:
@@ -166,9 +145,20 @@ def _sections(tokens: Sequence[Token]) -> list[Section]:
     return [section for section, _ in groups if section.heading or section.text]
 
 
+def _html_title(html: str) -> str:
+    """What an `<h1>` in this HTML says, or else how it describes its logo."""
+    heading = "".join(re.split(r"(?i)</?h1\b[^<>]*>", html, maxsplit=2)[1:2])
+    words = _without_tags(re.sub(r'<span class="absent-image"[^<]*', "", heading)).split()
+    return " ".join(words or (attribute(heading, "alt") or _without_tags(heading)).split())
+
+
+def _without_tags(html: str) -> str:
+    return unescape(re.sub(r"<[^<>]*>", " ", html))
+
+
 def _plain(token: Token) -> str:
     if token.type == "html_block":
-        text = unescape(re.sub(r"<[^<>]*>", " ", token.content))
+        text = _without_tags(token.content)
     elif token.children is None:
         text = token.content
     else:

@@ -32,7 +32,7 @@ class _Seen(Record):
 
 def last_seen(project: Project, state: State) -> Tracker | None:
     """What the last refresh left, or a modest export if that is newer. Never runs the program."""
-    if not (root := project.beads_root()):
+    if not (root := _root(project)):
         return None
     seen, names = _load(project), _names(project, state)
     if seen.attempt.key == _key(root, names):
@@ -42,7 +42,7 @@ def last_seen(project: Project, state: State) -> Tracker | None:
 
 def is_due(project: Project, state: State, now: float) -> bool:
     """Whether a refresh could learn something."""
-    if not (root := project.beads_root()):
+    if not (root := _root(project)):
         return False
     seen = _load(project)
     has_program = seen.tracker is not None and seen.tracker.source != EXPORT
@@ -57,7 +57,7 @@ def current(project: Project, state: State) -> Tracker | None:
 
 def refresh(project: Project, state: State, *, timeout: float = BACKGROUND_PATIENCE) -> Tracker | None:
     """Ask the program, else read the export, and keep the answer for hooks."""
-    if not (root := project.beads_root()):
+    if not (root := _root(project)):
         return None
     from onward.bridges.beads.cli import ProgramError, ask_tracker
 
@@ -73,7 +73,7 @@ def refresh(project: Project, state: State, *, timeout: float = BACKGROUND_PATIE
 
 def describe(project: Project) -> SourceHealth:
     """Where beads come from, and how old they are."""
-    if not (root := project.beads_root()):
+    if not (root := _root(project)):
         return SourceHealth(summary="not used in this project")
     from onward.bridges.beads.cli import ProgramError, ask_tracker
 
@@ -96,6 +96,22 @@ def describe(project: Project) -> SourceHealth:
 def named_in(text: str) -> set[str]:
     """The words of a text that could be bead ids (`PREFIX-HASH`, with `.N` for children), in lower case."""
     return {word for word in words_in(text) if "-" in word}
+
+
+def _root(project: Project) -> str:
+    """The folder whose `.beads` holds the tracker. As in bd, a `redirect` file is followed once."""
+    if not (root := project.beads_root()):
+        return ""
+    try:
+        lines = files.decode(files.read_bytes(os.path.join(root, ".beads", "redirect"), 4096), "").split("\n")
+        named = next((line for line in map(str.strip, lines) if line and not line.startswith("#")), ".beads")
+        if named.startswith(("\\\\", "//")):  # resolving it would call on the server that it names
+            return root
+        target = os.path.realpath(os.path.join(root, named))
+    except (OnwardError, OSError, ValueError):
+        return root
+    is_tracker = os.path.basename(target) == ".beads" and os.path.isdir(target)
+    return os.path.dirname(target) if is_tracker else root
 
 
 def _names(project: Project, state: State) -> set[str]:

@@ -13,7 +13,8 @@ from onward.system.run_json import ProgramError, plain
 __all__ = ["ProgramError", "ask_tracker"]
 
 # When no Dolt server answers, bd 0.62 starts one, which would outlive us.
-ENVIRONMENT = {"BEADS_DOLT_AUTO_START": "0", "NO_COLOR": "1"}
+# Current versions also send usage metrics, which nobody asked onward to do.
+ENVIRONMENT = {"BEADS_DOLT_AUTO_START": "0", "BD_DISABLE_METRICS": "1", "NO_COLOR": "1"}
 
 
 def ask_tracker(root: str, names: set[str], timeout: float) -> Tracker | None:
@@ -47,7 +48,7 @@ def _ask(name: str, flags: Sequence[str], root: str, names: set[str], deadline: 
         return only_issues(_records(name, answer))
 
     found = issues("list", "--limit", "0")
-    blocked = issues("blocked")
+    blocked = issues("blocked", *(("--limit", "0") if name == "br" else ()))  # bd has no limit, or flag
     if names - {issue["id"].lower() for issue in found}:
         # Not `show`, which takes part of an id for the whole, and fails on a word that is none.
         found += issues("list", "--status", "closed", "--limit", "0")

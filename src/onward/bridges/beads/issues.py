@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     Issue = dict[str, Any]
 
 # `done` is none of Beads' own statuses, but public trackers hold it. `br` calls a deleted issue `tombstone`.
-FINISHED = ("closed", "done", "tombstone")
+FINISHED = ("closed", "done", "tombstone", "completed", "resolved", "cancelled", "canceled", "wontfix")
+# Any other status is work under way: `hooked`, or a project's own, such as `in_review`.
+NOT_STARTED = ("open", "draft", "backlog", "todo")
+SET_ASIDE = ("deferred", "pinned", "archived")
 BLOCKING_EDGES = ("blocks", "conditional-blocks", "waits-for")
 
 
@@ -44,17 +47,18 @@ def read_export(source: str, data: bytes, modified: float, names: set[str]) -> T
 
 
 def select(issues: Iterable[Issue], waiting: Mapping[str, Sequence[str]], names: set[str]) -> list[Bead]:
-    """The beads in progress or blocked, and the closed ones among `names`. The most urgent come first."""
+    """The beads under way or blocked, and the closed ones among `names`. The most urgent come first."""
     beads = []
     for issue in sorted(issues, key=_urgency):
         blocked_by = waiting.get(issue["id"], ())
         if issue["status"] in FINISHED:
             if issue["id"].lower() in names:
                 beads.append(_bead(issue, "closed", ()))
-        elif issue["status"] in ("in_progress", "blocked"):
-            beads.append(_bead(issue, issue["status"], blocked_by))
-        elif issue["status"] == "open" and blocked_by:
-            beads.append(_bead(issue, "blocked", blocked_by))
+        elif issue["status"] in NOT_STARTED:
+            if blocked_by:
+                beads.append(_bead(issue, "blocked", blocked_by))
+        elif issue["status"] not in SET_ASIDE:
+            beads.append(_bead(issue, plain(issue["status"], 30), blocked_by))
     return beads
 
 

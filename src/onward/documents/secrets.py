@@ -1,0 +1,53 @@
+"""Which of the secrets that a scanner sees in a document are worth stopping for."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from onward.core.ids import digest
+from onward.core.record import Record
+from onward.core.redact import Secret
+from onward.documents.history_read import own_entries
+
+Scan = Callable[[str], Sequence[Secret]]
+
+# The history's lines that join two texts, each of which was redacted when it was saved.
+_JOINED = r"- (?:Blocked:|Rejected:|Platform:|Cron:|Answered:|Note \[|Closed \[)"
+_JOINTS_TRIED = 4
+
+
+class Suspect(Record):
+    """Where a document seems to hold a secret. It never holds the secret."""
+
+    name: str
+    line: int  # from 1
+    fingerprint: str  # what `check.allow` knows it by
+
+
+def suspects(text: str, scan: Scan, allowed: Collection[str]) -> Iterator[Suspect]:
+    """The secrets in a text, but for those that the user allowed and those that onward's own colon makes."""
+    if not (secrets := scan(text)):
+        return
+    lines = text.split("\n")
+    ours = {number for entry in own_entries(lines) for number in range(entry.start, entry.end)}
+    harmless: dict[int, bool] = {}
+    number = position = 0
+    for secret in secrets:
+        number, position = number + text.count("\n", position, secret.start), secret.start
+        if number not in harmless:
+            harmless[number] = number in ours and _is_harmless_apart(lines[number], scan)
+        fingerprint = digest(text[secret.start : secret.end].encode(errors="replace"))[:12]
+        if not harmless[number] and fingerprint not in allowed:
+            yield Suspect(name=secret.name, line=number + 1, fingerprint=fingerprint)
+
+
+def how_to_allow(fingerprints: Sequence[str]) -> str:
+    """What to do about findings that are not secrets."""
+    listed = ", ".join(f'"{fingerprint}"' for fingerprint in dict.fromkeys(fingerprints))
+    return f"if it is not one, add {listed} to the list `allow` under [check] in .onward/config.toml"
+
+
+def _is_harmless_apart(line: str, scan: Scan) -> bool:
+    if not (label := re.match(_JOINED, line)):
+        return False
+    joints = [found.start() for found in re.finditer(": ", line) if found.start() > label.end()]
+    return any(not scan(line[:at]) and not scan(line[at + 2 :]) for at in joints[:_JOINTS_TRIED])
