@@ -13,6 +13,12 @@ from onward.project.root import Project, opt_in_token
 from onward.system import files
 
 WATCHED = 100
+NOTE_PREFIX = "session-note-"
+
+
+def is_note(name: str) -> bool:
+    """Whether a file in the folder of session notes belongs in the Notes room."""
+    return name.startswith(NOTE_PREFIX) or session_note_number(name) is not None
 
 
 def watch(project: Project, manifest: str, sources: Sequence[str], notes_folder: str) -> None:
@@ -36,7 +42,7 @@ def drifted_sources(project: Project, config: Config) -> list[str]:
 
 def _notes(project: Project, folder: str) -> list[str]:
     names = files.names_in(os.path.join(project.root, folder))
-    return [name for name in names if session_note_number(name) is not None]
+    return [name for name in names if is_note(name) and name.endswith(".md")]
 
 
 def _marks(path: str) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from onward.core.ids import digest
 from onward.core.record import Record
 from onward.site.choices import Choices
-from onward.site.known_drift import NOTE_PREFIX
+from onward.site.known_drift import is_note
 from onward.site.sources import MARKDOWN, Sources
 
 PAGE_ROOMS = ("artifacts", "notes", "markdowns")
@@ -41,7 +41,7 @@ def plan_rooms(sources: Sources, choices: Choices) -> list[Room]:
     notes = [
         name
         for name in sources.markdown_in(choices.settings["documents_session_notes"])
-        if posixpath.basename(name).startswith(NOTE_PREFIX)
+        if is_note(posixpath.basename(name))
     ]
     artifacts = set(sources.markdown_in(choices.settings["mirror_artifacts"])) - set(notes)
     chosen = {name for name in choices.files if os.path.isfile(sources.locate(name, MARKDOWN))}

@@ -8,6 +8,7 @@ from typing import Literal
 from onward.core.record import Record
 from onward.project.root import Project
 from onward.site.choices import Choices, load_choices, shown
+from onward.site.known_drift import NOTE_PREFIX
 from onward.site.manifest import Manifest
 from onward.site.output import fingerprint_on_disk, signed_files
 from onward.site.rooms import Room, plan_rooms
@@ -68,6 +69,8 @@ def _differences(
     sources: Sources, choices: Choices, rendered: Manifest, rooms: Sequence[Room]
 ) -> Iterator[tuple[str, Kind, str, str]]:
     pages = {page.path: page.source for room in rooms for page in room.pages}
+    if rendered.about.get("format") == "1":  # it took no other name for a note's, and has not drifted by that
+        pages = {path: name for path, name in pages.items() if name in rendered.source or not _is_new_name(path, name)}
     listed = {path for path in rendered.output if _is_shared(path)} | {room.path for room in rooms}
     for path in signed_files(choices.out):
         if path not in pages and path not in listed:
@@ -86,6 +89,10 @@ def _differences(
             yield page, "stale", image, f"{image} has changed"
     if choices.settings != rendered.setting:
         yield "index.html", "stale", "", "the site's settings have changed"
+
+
+def _is_new_name(path: str, source: str) -> bool:
+    return path.startswith("notes/") and not os.path.basename(source).startswith(NOTE_PREFIX)
 
 
 def _is_shared(path: str) -> bool:
