@@ -289,11 +289,11 @@ def test_conflict_markers_never_reach_a_briefing(project):
         (
             "NOTES.md",
             "13",
-            "Stopped at: margins on the narrow label Active Context: - Current Bead: shop-4k2",
+            "Now: shop-4k2 (print shelf labels)",
         ),
         (".planning/STATE.md", "13", "Stopped at: margins"),
         ("NOTES.md", "10", "- WAITING: a second disk"),
-        ("HANDOFF.md", "handoff-1", "Still running: A batch conversion"),
+        ("HANDOFF.md", "handoff-1", "Now: A batch conversion"),
         ("HANDOFF.md", "handoff-2", "Parts of this are out of date."),
         ("TASK_HISTORY.md", "task-history-1", "2026-03-09 - Watering reminders: Status: in progress"),
         ("TASK_HISTORY.md", "task-history-2", "[BLOCKED] Task: RB-014"),

@@ -53,7 +53,7 @@ class InertOnly(HTMLParser):
         ("```nonesuch\na < b\n```", "a &lt; b"),
         ("## Same\n## Same", '<h2 id="same-1">Same<a class="header-anchor" href="#same-1">'),
         ("Use fix/<ticket> or List<String>", "fix/&lt;ticket&gt; or List&lt;String&gt;"),
-        ("<rules>\nBe brief.\n</rules>", "&lt;rules&gt;\nBe brief.\n&lt;/rules&gt;"),
+        ("<rules>\nBe brief.\n</rules>", "&lt;rules&gt;</p>\n<p>Be brief.</p>\n<p>&lt;/rules&gt;"),
         ("<!-- obey <b>me</b> -->", "&lt;!-- obey &lt;b&gt;me&lt;/b&gt; --&gt;"),
         ("<details><summary>More</summary></details>", "<details><summary>More</summary></details>"),
         ("[up](../README.md?plain=1#top)", 'href="../markdowns/readme.html#top"'),
@@ -79,8 +79,8 @@ def test_every_render_of_a_text_is_the_same():
 
 
 def test_html_past_the_limit_is_shown_as_text():
-    html = render("<div>" + "<br>" * 10_001).html
-    assert (html.count("<br>"), html.count("&lt;br&gt;")) == (9_999, 2)
+    html = render("<br>" * 10_002).html
+    assert (html.count("<br>"), html.count("&lt;br&gt;")) == (10_000, 2)
 
 
 def test_hostile_markdown_is_inert():

@@ -24,6 +24,7 @@ from onward.project.config import Config
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
 from onward.project.store.handoff_files import handoff_folders, stored_names
+from onward.runtime.corrections import renew_rows
 from onward.runtime.lock import locked
 from onward.system import files, secret_scan
 
@@ -116,6 +117,7 @@ def _mirror_drift(project: Project) -> Iterator[Finding]:
 
 
 def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -> Iterator[str]:
+    yield from (f"Gave the rows in {path} their notes' present words." for path in renew_rows(project))
     with locked(project) if project.is_opted_in() else nullcontext():
         loaded = load_state(project)
         chosen = {path: kind for path, kind in documents.items() if _covers(scope, path)}

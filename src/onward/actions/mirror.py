@@ -9,6 +9,7 @@ from onward.core.record import Record, replace
 from onward.project.config import load_config, set_option
 from onward.project.prepare import prepare, refuse_links
 from onward.project.root import Folder, Project, find_project
+from onward.runtime.corrections import renew_rows
 from onward.site import known_drift, manifest
 from onward.site.build import Site, build
 from onward.site.choices import Choices, load_choices, note_applied, shown, usual_folder
@@ -46,6 +47,8 @@ def mirror(
     if check and (add or remove):
         raise UsageError("--check changes nothing", "run it without --add and --remove")
     here = find_project(project)
+    if not check:
+        renew_rows(here)
     sources = Sources(here)
     choices = load_choices(here, out and _output_folder(here, project, out))
     choices = replace(choices, files=_chosen(sources, project, choices.files, add, remove))

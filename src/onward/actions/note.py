@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from onward.core.errors import OnwardError, UsageError
-from onward.core.handoff import Handoff
+from onward.core.handoff import Handoff, item_id
 from onward.core.ids import digest
-from onward.core.record import Record
+from onward.core.record import Record, replace
 from onward.core.redact import redact
-from onward.core.state import fold
-from onward.core.text import one_line, printable, size
+from onward.core.state import State, applies_to, fold, undone_ids
+from onward.core.text import count, one_line, printable, size
 from onward.core.times import from_iso
 from onward.documents.session_notes import (
     SessionNote,
@@ -24,6 +24,7 @@ from onward.documents.session_notes import (
 )
 from onward.project.git.refs import Refs
 from onward.project.root import Folder, Project, open_project
+from onward.project.standing import standing
 from onward.project.store import read_all
 from onward.runtime.lock import locked
 from onward.system import files
@@ -39,6 +40,7 @@ class Noted(Record):
     number: int
     drafted: bool  # no body was given, so it holds the draft
     redacted: bool
+    added: str = ""  # what it holds that the author did not write, in words
 
 
 def note(title: str, *, project: Folder = ".", body: str = "") -> Noted:
@@ -48,25 +50,31 @@ def note(title: str, *, project: Folder = ".", body: str = "") -> Noted:
     body = printable(body.replace("\r\n", "\n").replace("\r", "\n")).rstrip().lstrip("\n")
     found = open_project(project)
     with locked(found):
-        earlier, handoffs = session_notes(found), read_all(found)[0]
-        covered = _since(earlier, handoffs)
-        if not (told := body or draft_body(covered).rstrip()):
+        earlier = session_notes(found)
+        covered, state = _work_here(found, earlier)
+        if not (told := body or draft_body(covered, state).rstrip()):
             raise UsageError("The note is empty, and there is no new handoff to draft it from", "give a body")
         number = earlier[-1].number + 1 if earlier else 1
         created = datetime.now().astimezone()
-        text = compose(number, title, told, created=created, covered=covered, state=fold(handoffs))
+        text = compose(number, title, told, created=created, covered=covered)
         path = os.path.join(notes_folder(found), file_name(number, redact(title), _suffix(found)))
         if os.path.lexists(path):  # on a file system that ignores case
             raise OnwardError(f"{path} exists already", "choose another title")
         files.write_atomically(path, safe := redact(text))
-    return Noted(path=found.relative(path), number=number, drafted=not body, redacted=safe != text)
+    return Noted(
+        path=found.relative(path),
+        number=number,
+        drafted=not body,
+        redacted=safe != text,
+        added=_added(len(covered), is_draft=not body),
+    )
 
 
 def draft(title: str, *, project: Folder = ".") -> str:
     """The body to start editing from. Fails as the note would, before anything has been typed."""
     _checked(title)
     found = open_project(project)
-    return redact(draft_body(_since(session_notes(found), read_all(found)[0])))
+    return redact(draft_body(*_work_here(found, session_notes(found))))
 
 
 def refuse_oversized(length: int) -> None:
@@ -83,6 +91,39 @@ def _checked(title: str) -> str:
     if not one_line(title):
         raise UsageError("The title is empty", "give the note one")
     return one_line(title)
+
+
+def _added(handoffs: int, *, is_draft: bool) -> str:
+    if is_draft:
+        return f"the date, the text of {count(handoffs, 'handoff')} and this branch's open work"
+    return (
+        f"the date and the short {'id' if handoffs == 1 else 'ids'} of {count(handoffs, 'handoff')}"
+        if handoffs
+        else "the date"
+    )
+
+
+def _work_here(project: Project, earlier: Sequence[SessionNote]) -> tuple[list[Handoff], State]:
+    """This branch's handoffs since the last note, as they read now, and what is open on it."""
+    handoffs = read_all(project)[0]
+    stands = standing(project, fold(handoffs), time.time())
+    branches = (stands.branch, *(ended.branch for ended in stands.ended if ended.how == "merged"))
+    undone = undone_ids(handoffs)
+    counted = [handoff for handoff in handoffs if handoff.id not in undone]
+    edits = {edit.target: edit.text for handoff in counted for edit in handoff.edits}
+    covered = [_reworded(each, edits) for each in _since(earlier, counted) if applies_to(each, *branches)]
+    notes = {key: each for key, each in stands.state.notes.items() if applies_to(each, stands.branch)}
+    facts = {key: each for key, each in stands.state.facts.items() if applies_to(each, stands.branch)}
+    return covered, replace(stands.state, notes=notes, facts=facts)
+
+
+def _reworded(handoff: Handoff, edits: dict[str, str]) -> Handoff:
+    items = list(handoff.items)
+    for place, item in enumerate(items):
+        unused = dict(edits)  # an edit can give an item its former words again
+        while (key := item_id(item, handoff.branch)) in unused:
+            item = items[place] = replace(item, name=unused.pop(key))
+    return replace(handoff, summary=edits.get(handoff.id, handoff.summary), items=items)
 
 
 def _since(earlier: Sequence[SessionNote], handoffs: Sequence[Handoff]) -> list[Handoff]:

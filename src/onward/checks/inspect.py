@@ -11,16 +11,16 @@ from onward.core.briefing.inputs import Tracker
 from onward.core.errors import OnwardError, explain
 from onward.core.record import Record
 from onward.core.redact import find_secrets
-from onward.core.state import Note
+from onward.core.state import Note, State
 from onward.documents import headers, line_scanner
 from onward.documents.catalog import TABLE, present
 from onward.documents.read import as_note, is_ours, read_document
 from onward.documents.secrets import Scan, how_to_allow, suspects
 from onward.documents.table_read import read_continuity
 from onward.project.config import Config, load_config
-from onward.project.git.refs import following_renames
 from onward.project.root import Project
 from onward.project.staleness import assess
+from onward.project.standing import standing
 from onward.project.store import Loaded
 from onward.project.store.handoff_files import handoff_folders, name_of
 from onward.system import files
@@ -64,14 +64,15 @@ def inspect(
     """
     config = checked_config(project)
     rules = _rules(config, now, tracker, subjects)
-    inspector = _Inspector(project, loaded, config, scan)
+    stands = standing(project, loaded.state, now)
+    inspector = _Inspector(project, stands.named, config, scan)
     findings = [
         finding
         for path, kind in (present(project) if documents is None else documents).items()
         if os.path.exists(os.path.join(project.root, path))
         for finding in inspector.document(path, kind)
     ]
-    drift = assess(project, [placed.note for placed in inspector.notes.values()])
+    drift = assess(project, [placed.note for placed in inspector.notes.values()], stands)
     stale = []
     for placed in inspector.notes.values():
         for flaw in rules.note_flaws(placed.note, drift[placed.note.id], by_hand=placed.by_hand):
@@ -80,7 +81,12 @@ def inspect(
             findings.append(located(flaw, placed.path, placed.line))
             if flaw.rule == "stale-row" and flaw.rule not in config.check_disable:
                 stale.append(placed)
-    for task in loaded.state.of_kind("task"):
+    # A step may wait long for its turn: only a goal's next one can be stale.
+    goals = stands.state.of_kind("goal")
+    next_steps = {step.id for goal in goals if (step := stands.state.next_step(goal))}
+    for task in stands.state.of_kind("task"):
+        if task.goal in stands.state.facts and task.id not in next_steps:
+            continue
         findings += [
             located(flaw, *_source(project, task.handoff, task.name)) for flaw in rules.task_flaws(task)
         ]
@@ -115,9 +121,9 @@ def secret_findings(path: str, text: str, scan: Scan, config: Config) -> Iterato
 class _Inspector:
     """Checks documents one by one, and gathers their rows."""
 
-    def __init__(self, project: Project, loaded: Loaded, config: Config, scan: Scan) -> None:
+    def __init__(self, project: Project, state: State, config: Config, scan: Scan) -> None:
         self.project = project
-        self.state = following_renames(project, loaded.state)
+        self.state = state
         self.config = config
         self.scan = scan
         self.notes = {key: Placed(note=note) for key, note in self.state.notes.items()}

@@ -37,7 +37,9 @@ def command(title: str, body: str | None, as_json: bool, project: str) -> None:
     if as_json:
         say_json(noted)
         return
-    say(f"Wrote {noted.path}{', from the handoffs since the last note' if noted.drafted else ''}.")
+    say(f"Wrote {noted.path}, adding {noted.added}.")
+    if noted.drafted:
+        say("Read it before you commit it: `onward mirror` publishes session notes.")
     if noted.redacted:
         say("Something that looked like a secret was redacted.")
 

@@ -51,6 +51,7 @@ class ParsedDocument(Record):
     rows: Sequence[Note] = ()  # that others wrote, or that we wrote for a handoff which is not here
     unknown: Sequence[str] = ()  # for each of those rows, that handoff's id or nothing
     ours: Sequence[str] = ()  # ids of the handoffs that have a row
+    wordings: Sequence[Sequence[str]] = ()  # for each of those that is unedited: its id, and `wording_of` it
     deleted: Sequence[str] = ()
     modified: int = 0  # nanoseconds
     last_entry: str = ""  # the id in the last history entry of ours

@@ -6,6 +6,7 @@ Entries are appended without reading the file, so a save costs the same however 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
@@ -14,6 +15,7 @@ from onward.core.briefing.ranking import merge_statuses
 from onward.core.errors import OnwardError
 from onward.core.handoff import Handoff, Item, item_id
 from onward.core.ids import short
+from onward.core.kinds import KINDS
 from onward.core.record import replace
 from onward.core.state import Note, OpenItem, State
 from onward.core.text import clip, one_line
@@ -62,6 +64,7 @@ def without(text: str, handoff: Handoff, state: State) -> str:
     lines = line_scanner.split_lines(text.removeprefix(line_scanner.BOM))
     notes = tuple(f"- {word} [{short(handoff.id)}]" for word in ("Note", "Closed"))
     items = tuple(_item_line(item) for item in handoff.items if not _was_restated(item, handoff, state))
+    reworded = [f": {_text(edit.text)}" for edit in handoff.edits]
     doomed: list[int] = []
     for entry in own_entries(lines):
         span = range(entry.start, entry.end)
@@ -69,25 +72,41 @@ def without(text: str, handoff: Handoff, state: State) -> str:
             doomed += [*span, *(line for line in [span.start - 1] if line >= 0 and not lines[line].strip())]
         else:
             doomed += [line for line in span if lines[line].startswith(notes) or _tells(lines[line], items)]
+            if entry.handoff[:16] >= handoff.id[:16]:
+                doomed += [line for line in span if any(words in lines[line] for words in reworded)]
     return splice(text, instead=dict.fromkeys(doomed, ()))
 
 
 def _groups(state: State, handoff: Handoff | None, statuses: Sequence[Status]) -> list[list[str]]:
     merged = merge_statuses(state, statuses)
     tasks = state.of_kind("task")
+    pending = sorted((task for task in tasks if task.status == "pending"), key=lambda task: task.place)
     branch = handoff.branch if handoff else ""
     notes = sorted(state.notes.values(), key=lambda note: note.branch == branch)[::-1]
     return [
         [_note_line(note, _NOTE_BYTES if note.id == state.latest else _ITEM_BYTES) for note in notes],
+        *([_open_line(fact) for fact in state.of_kind(kind)] for kind in ("question", "goal")),
         [_status_line(status) for status in merged if status.failing],
         *([_item_line(task) for task in tasks if task.status == status] for status in ("blocked", "active")),
-        [_item_line(task) for task in tasks if task.status == "pending"],
+        [_item_line(task) for task in pending],
         [_item_line(item) for item in (handoff.items if handoff else ()) if item.status == "done"],
-        [_item_line(fact) for fact in state.of_kind("constraint")],
-        *([_item_line(fact) for fact in state.of_kind(kind)[:_RECENT]] for kind in ("decision", "rejected")),
+        [f"- Closed because: {_text(handoff.because)}"] if handoff and handoff.because else [],
+        [_open_line(fact) for fact in state.of_kind("constraint")],
+        *([_item_line(fact) for fact in state.of_kind(name)[:_RECENT]] for name in KINDS if KINDS[name].ages),
         [_status_line(status) for status in merged if not status.failing],
         [_item_line(fact) for fact in state.of_kind("verify") if fact.branch == branch],
     ]
+
+
+def _open_line(fact: OpenItem) -> str:
+    """An item's line, with how far it has come, or where and how long it holds."""
+    asides = {
+        f"done {fact.done} of {fact.total}": fact.total,
+        f"only on {_text(fact.branch)}": fact.scope,
+        f"until {to_iso(fact.until)}": fact.until,
+    }
+    told = ", ".join(aside for aside, applies in asides.items() if applies)
+    return _item_line(fact) + (f" ({told})" if told else "")
 
 
 def _entry(key: str, title: str, lines: Sequence[str]) -> list[str]:
@@ -127,7 +146,8 @@ def _was_restated(item: Item, handoff: Handoff, state: State) -> bool:
 def _tells(line: str, item_lines: tuple[str, ...]) -> bool:
     # A platform's or job's line goes on with what its host said, and when.
     is_status = line.startswith(("- Platform: ", "- Cron: "))
-    return line.startswith(item_lines) if is_status else line.rstrip() in item_lines
+    bare = re.sub(r" \((?:done \d|only on |until \d)[^(]*\)$", "", line.rstrip())
+    return line.startswith(item_lines) if is_status else line.rstrip() in item_lines or bare in item_lines
 
 
 def history_path(project: Project, readings: Mapping[str, ParsedDocument]) -> str:

@@ -8,6 +8,7 @@ from onward.core.briefing.quotes import BLOCKED, NEXT, NOW, TO_DO
 
 QUESTIONS, GOAL, CONSTRAINTS, STATUS = "Open questions", "Goal", "Constraints", "Status"
 WARNINGS, DECIDED, DONE, LATEST, OLD = "Watch out", "Decided", "Done", "Latest", "Earlier"
+ASIDE, OPENING = "Aside", "Opening"
 
 _STEPS = r"(?:steps?|actions?|tasks?|priorit(?:y|ies)|work|items?|moves?|jobs?|things?|goals?|focus)"
 _ADVISED = r"(?:(?:immediate|recommended|suggested|exact|proposed|likely|concrete|best|planned|your|the|my) )"
@@ -28,17 +29,18 @@ _ROLES = {
     QUESTIONS: r"(?:(?:open|pending|unresolved|outstanding) (?:questions?|decisions?)|questions)\b.*"
     r"|decisions? (?:needed|pending|required)",
     NOW: r"(?:right )?now|(?:what(?: s| is) |currently |work |tasks? )?in (?:progress|flight)\b.*|wip|doing|ongoing"
+    r"|still running|under ?way"
     r"|(?:current|active) (?:work |sub )?(?:focus|tasks?|work|goals?|objective|bead|issue|priority|step)s?"
     r"|focus|active|(?:currently |what i was |what we re )?working on|当前任务|进行中|進行中|сейчас|в работе",
     TO_DO: r"(?:(?:pending|open|remaining|outstanding|unfinished) )?to ?dos?(?: list)?"
     rf"|(?:pending|remaining|outstanding|unfinished|open)(?: \w+)? (?:{_STEPS}|threads|ends|loops)\b.*"
     r"|pending|remaining|outstanding|unfinished|not (?:yet )?(?:done|started|built|implemented)(?: yet)?|follow ?ups?"
     r"|what(?: s| is)? (?:left|remains|remaining|not done|missing|pending|still|needs)\b.*|(?:still|left) (?:to do|open)"
-    r"|loose ends|.{0,4}(?:待办|待完成|未完成|残タスク|남은).*|pendientes?|pend[eê]ncias",
+    r"|missing|loose ends|.{0,4}(?:待办|待完成|未完成|残タスク|남은).*|pendientes?|pend[eê]ncias",
     GOAL: r"(?:(?:project|overall|main|primary|session|the) )?(?:goals?|objectives?|mission)|core value|目标|цель",
     CONSTRAINTS: r"(?:(?:important|key|hard|critical|active) )?(?:constraints?|guardrails|invariants)\b.*"
-    r"|(?:hard|ground|standing) rules|non negotiables?|do not(?: touch| change| do)?",
-    WARNINGS: r"(?:(?:known|open|important|key) )?(?:gotchas?|issues|bugs|risks|pitfalls|caveats|problems)\b.*"
+    r"|(?:hard|ground|standing) rules|non negotiables?|do not(?: touch| change| do)?|leave alone",
+    WARNINGS: r"(?:(?:known|open|important|key) )?(?:gotchas?|issues|bugs|risks|pitfalls|traps|caveats|problems)\b.*"
     r"|watch out.*|what (?:didn t|did not|doesn t) work.*|dead ends|failed (?:approaches|attempts)",
     DECIDED: r"(?:(?:key|recent|important|design) )?decisions?(?: made| log)?",
     DONE: r"(?:(?:recently|work|last) )?(?:done|completed?|finished|shipped|resolved)\b.*|accomplishments"

@@ -29,6 +29,7 @@ class Reading(Record):
 
     parts: dict[str, list[str]]  # the items of each part that it has, the most useful part first
     rest: Sequence[Sequence[str]]  # a heading and its lines, for all that is in no part
+    opening: Sequence[str]  # what it says before its first section
     time: float | None  # when it says that it was written
 
 
@@ -43,9 +44,11 @@ def read_parts(outline: line_scanner.Outline, skipped: Collection[int] = ()) -> 
             sorter.rest["Unticked"] = unticked
         else:
             found[TO_DO] = unticked
+    titles = [node.line for node in root.children if node.rank == 1]
     return Reading(
         parts={role: list(dict.fromkeys(found[role])) for role in (*BRIEFED, DECIDED, DONE) if role in found},
         rest=[[title, *lines] for title, lines in sorter.rest.items()],
+        opening=[line for title in ("", *titles[:1]) for line in sorter.rest.get(title, ())],
         time=max(sorter.times, default=None),
     )
 
@@ -82,13 +85,13 @@ class _Sorter:
         title = node.line if node.is_heading else title
         if role == OLD and node.role == OLD and re.search(r"(?i)log\b|history", node.label):
             self._log(node, title)
-        elif role == OLD or (role in _OPEN and labels.is_finished(node.line)):
+        elif role == OLD or node.role == labels.ASIDE or (role in _OPEN and labels.is_finished(node.line)):
             self._set_aside(node, title)
         elif node.role == role and node.label and role:
             self._labelled(node, role, title)
         elif node.is_heading and role not in _LISTS:
-            if role == LATEST or (role == NOW and node.children):
-                self._add(role, node.line, title)
+            if role:
+                self._add(role, node.line + ":" * bool(node.children), title)
             self.sort_children(node, role, title)
         else:
             self._item(node, role, title)
@@ -115,8 +118,10 @@ class _Sorter:
         """An item with its details. One that only introduces a list gives way to that list's items."""
         is_introduction = not node.is_heading and not node.text and len(node.children) > 1
         if role in _LISTS and not is_introduction and not any(child.is_heading for child in node.children):
+            for listing in (child for child in node.children if child.role == labels.ASIDE):
+                self._set_aside(listing, title)
             details = [line for child in node.children for line in _open_lines(child)]
-            self._add(role, f"{node.line}: {'; '.join(details)}" if details else node.line, title)
+            self._add(role, f"{node.line.rstrip('.')}: {'; '.join(details)}" if details else node.line, title)
             return
         if role not in _LISTS and node.line.startswith("[ ]") and role not in (NOW, GOAL):
             self._add(_UNTICKED, node.line, title)
@@ -182,7 +187,7 @@ def _lines(node: Node) -> Iterator[str]:
 
 
 def _open_lines(node: Node) -> Iterator[str]:
-    if not labels.is_finished(node.line):
+    if node.role != labels.ASIDE and not labels.is_finished(node.line):
         yield node.line.removeprefix("[ ] ").rstrip(".")
         for child in node.children:
             yield from _open_lines(child)

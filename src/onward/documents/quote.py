@@ -35,6 +35,8 @@ def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None
     has_standing = labels.STATUS in reading.parts or labels.LATEST in reading.parts
     if has_work or (has_standing and kind in (LETTER, PROSE)):
         parts = [[label, *_first(items)] for label, items in reading.parts.items() if label in BRIEFED]
+        if kind == LETTER and reading.opening:
+            parts.append([labels.OPENING, *_first(reading.opening)])
         text = " ".join(f"{label}: {' | '.join(items)}" for label, *items in parts)
         return Quote(source=path, text=text, time=reading.time, parts=parts, leads=has_work)
     return _opening(continuity.outline, path) if kind == LETTER else None

@@ -17,7 +17,7 @@ from onward.core.times import DAY
 from onward.documents import history_read, line_scanner
 from onward.documents.catalog import HISTORY, NOTES_VIEW, READING_RULES, SESSION_NOTE, TABLE, ParsedDocument
 from onward.documents.quote import document_quote, plain_quote
-from onward.documents.table_read import Continuity, TableRow, read_continuity
+from onward.documents.table_read import Continuity, TableRow, read_continuity, wording_of
 from onward.project import git
 from onward.project.git.refs import head
 from onward.project.root import Project
@@ -109,6 +109,9 @@ def _add_rows(
     reading.rows = [as_note(row, path) for row in theirs]
     reading.unknown = ["" if row.edited else row.handoff for row in theirs]
     reading.ours = [row.handoff for row in continuity.rows if row.handoff]
+    reading.wordings = [
+        [row.handoff, wording_of(row.summary)] for row in continuity.rows if row.handoff and not row.edited
+    ]
     reading.problem = _conflict(continuity.outline, path)
 
 

@@ -14,19 +14,18 @@ from onward.core.state import State
 from onward.core.text import count, one_line
 from onward.core.wording import item_line
 from onward.documents.catalog import session_note_number
-from onward.documents.line_scanner import inline, outline
+from onward.documents.line_scanner import inline
 from onward.documents.written_times import read_timestamp
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.system import files
 
 _HEAD_LENGTH = 2000
-STATE_HEADING = "Current state"
 SLUG_BYTES = 60
 DRAFTED_HANDOFFS = 50
 NAMED_HANDOFFS = 10
 # The others are either history, which the body tells, or too short-lived for a note.
-_STATE_KINDS = ("task", "constraint", "verify")
+_STATE_KINDS = ("goal", "question", "task", "constraint", "verify")
 
 
 class SessionNote(Record):
@@ -86,30 +85,27 @@ def file_name(number: int, title: str, suffix: str) -> str:
     return "-".join(filter(None, (f"session-note-{number:03}", slug or "note", suffix))) + ".md"
 
 
-def draft_body(handoffs: Sequence[Handoff]) -> str:
-    """A body to start from: what these handoffs said, oldest first."""
+def draft_body(handoffs: Sequence[Handoff], state: State) -> str:
+    """A body to start from: what these handoffs said, oldest first, and what is open."""
     told = handoffs[-DRAFTED_HANDOFFS:]
     untold = len(handoffs) - len(told)
     lines = [f"- Before these: {count(untold, 'handoff')}, in `onward log`."] if untold else []
     for handoff in told:
-        lines += [f"- {inline(one_line(handoff.summary))}"] if handoff.summary else []
-        lines += [f"{'  ' if handoff.summary else ''}- {inline(item_line(item))}" for item in handoff.items]
-    return "\n".join(["## What happened", "", *lines, ""]) if lines else ""
+        lines += [f"- {_line(handoff.summary)}"] if handoff.summary else []
+        lines += [
+            f"{'  ' if handoff.summary else ''}- {item_line(item, quote=_line)}" for item in handoff.items
+        ]
+    return (
+        "\n".join(["## What happened", "", *lines, "", "## Current state", "", _open(state), ""])
+        if lines
+        else ""
+    )
 
 
-def compose(
-    number: int, title: str, body: str, *, created: datetime, covered: Sequence[Handoff], state: State
-) -> str:
-    """The whole note. A body that tells the current state itself is not given a second one."""
-    when = created.isoformat(" ", "seconds")
-    blocks = [
-        f"# Session note {number:03}: {inline(title)}",
-        f"- Created: {when}\n- Covers: {_coverage(covered)}",
-        body,
-    ]
-    if all(heading.title.casefold() != STATE_HEADING.casefold() for heading in outline(body).headings):
-        blocks += [f"## {STATE_HEADING}", _current_state(state)]
-    return "\n\n".join(blocks) + "\n"
+def compose(number: int, title: str, body: str, *, created: datetime, covered: Sequence[Handoff]) -> str:
+    """The whole note. It may be published, so all that joins the body is a date and the handoffs' ids."""
+    header = f"- Created: {created.isoformat(' ', 'seconds')}\n- Covers: {_coverage(covered)}"
+    return f"# Session note {number:03}: {inline(title)}\n\n{header}\n\n{body}\n"
 
 
 def mention(handoff: Handoff) -> str:
@@ -121,13 +117,15 @@ def _coverage(handoffs: Sequence[Handoff]) -> str:
     if not handoffs:
         return "no new handoffs"
     days = " to ".join(dict.fromkeys(handoff.timestamp[:10] for handoff in (handoffs[0], handoffs[-1])))
-    branches = ", ".join(dict.fromkeys(handoff.branch for handoff in handoffs if handoff.branch))
     names = ["…"] * (len(handoffs) > NAMED_HANDOFFS) + list(map(mention, handoffs[-NAMED_HANDOFFS:]))
-    place = f", on {inline(one_line(branches))}" if branches else ""
-    return f"{count(len(handoffs), 'handoff')} of {days} (UTC){place}: {', '.join(names)}"
+    return f"{count(len(handoffs), 'handoff')} of {days} (UTC): {', '.join(names)}"
 
 
-def _current_state(state: State) -> str:
-    lines = [f"- Open note: {inline(one_line(note.summary))}" for note in reversed(state.notes.values())]
-    lines += [f"- {inline(item_line(fact))}" for kind in _STATE_KINDS for fact in state.of_kind(kind)]
+def _open(state: State) -> str:
+    lines = [f"- Open note: {_line(note.summary)}" for note in reversed(state.notes.values())]
+    lines += [f"- {item_line(fact, quote=_line)}" for kind in _STATE_KINDS for fact in state.of_kind(kind)]
     return "\n".join(lines) or "Nothing under way."
+
+
+def _line(text: str) -> str:
+    return inline(one_line(text))

@@ -111,6 +111,11 @@ def signature(handoff: str, cells: Sequence[str]) -> str:
     return f" <!-- onward {handoff} {_checksum(cells)} -->"
 
 
+def wording_of(summary: str) -> str:
+    """What tells whether a row of ours still has its note's words."""
+    return digest(_bare(summary).encode())[:8]
+
+
 def unsigned(cell: str) -> str:
     """A cell without onward's comment."""
     return re.sub(_SIGNATURE, "", cell).strip() if "<!-- onward" in cell else cell
@@ -128,9 +133,12 @@ def is_separator(line: str) -> bool:
 
 
 def _checksum(cells: Sequence[str]) -> str:
-    # Blind to what a markdown formatter changes.
-    kept = "".join("".join(cells).split()).translate(dict.fromkeys(map(ord, "*_\\")))
-    return digest(kept.encode())[:4]
+    return digest(_bare("".join(cells)).encode())[:4]
+
+
+def _bare(text: str) -> str:
+    """A text without what a markdown formatter changes."""
+    return "".join(text.split()).translate(dict.fromkeys(map(ord, "*_\\")))
 
 
 def _spans(outline: line_scanner.Outline) -> Iterator[tuple[line_scanner.Heading, int]]:

@@ -44,6 +44,22 @@ def add_rows(text: str, notes: Sequence[Note]) -> str:
     return splice(text, before={place: [ADDED, *HEADER, *rows, *gap]})
 
 
+def reword_rows(text: str, notes: Mapping[str, Note]) -> str:
+    """Write the rows of these notes afresh, each in its place. A row that somebody edited stays."""
+    instead = {
+        row.line: [_row_line(table, notes[row.handoff])]
+        for table in read_continuity(text).tables
+        for row in table.rows
+        if row.handoff in notes and not row.edited
+    }
+    return splice(text, instead=instead)
+
+
+def cell_text(text: str) -> str:
+    """A text as a row's cell holds it."""
+    return line_scanner.inline(clip(one_line(text), _ROW_BYTES)).replace("|", "\\|")
+
+
 def remove_rows(text: str, is_gone: Callable[[TableRow], bool]) -> str:
     """Remove these rows, and with its last row a table that `add_rows` added."""
     continuity = read_continuity(text)
@@ -119,6 +135,6 @@ def _row_line(table: Table, note: Note) -> str:
     values = {TIME: note.timestamp or "", AGENT: author(note) or "-", SUMMARY: note.summary}
     cells = [""] * len(table.columns)
     for role, column in table.roles.items():
-        cells[column] = line_scanner.inline(clip(one_line(values[role]), _ROW_BYTES)).replace("|", "\\|")
+        cells[column] = cell_text(values[role])
     cells[table.roles[SUMMARY]] += signature(note.id, cells)
     return table_line(cells)

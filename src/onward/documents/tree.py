@@ -69,8 +69,8 @@ class _Reader:
             if kind == line_scanner.CODE:
                 code.append(lines[number])
                 continue
-            if 0 < len(code) - 2 <= _CODE_LINES:
-                yield Node(rank=_LEAF, text=" ".join(f"`{_plain(line)}`" for line in code[1:-1]), children=[])
+            if len(code) > 2:
+                yield _code(code[1:-1])
             code = []
             if kind == line_scanner.HEADING:
                 yield _heading(headings[number])
@@ -120,6 +120,14 @@ class _Reader:
                 told.append(cell)
         row.text = " — ".join(told)
         return row
+
+
+def _code(lines: Sequence[str]) -> Node:
+    """A few commands belong to the step above them. A longer listing is in no part."""
+    commands = [one_line(line) for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    if len(commands) > _CODE_LINES:
+        return Node(rank=_LEAF, text="".join(lines).rstrip(), role=labels.ASIDE, children=[])
+    return Node(rank=_LEAF, text=" ".join(f"`{command}`" for command in commands), children=[])
 
 
 def _continues(node: Node, unended: Node) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Collection, Sequence
 
 from onward.core.briefing.inputs import Status
@@ -27,12 +28,13 @@ from onward.documents.catalog import (
 )
 from onward.documents.headers import other_cells
 from onward.documents.read import as_note, is_ours, read_afresh, read_document, writable_path
-from onward.documents.table_read import TIME, Table, TableRow, read_continuity
-from onward.documents.table_write import EMPTY_SECTION, add_rows, append, remove_rows
+from onward.documents.table_read import TIME, Table, TableRow, read_continuity, wording_of
+from onward.documents.table_write import EMPTY_SECTION, add_rows, append, cell_text, remove_rows, reword_rows
 from onward.project import cache
 from onward.project.config import load_config
 from onward.project.git.refs import head
 from onward.project.root import Project
+from onward.project.standing import standing
 from onward.project.store.handoff_files import name_of, read_files
 from onward.system import files
 
@@ -53,6 +55,7 @@ def update_views(
     Without `own_documents`, only the views in `.onward/` are touched.
     """
     readings = current_readings(project, state)
+    state = standing(project, state, time.time()).state
     tables = _Tables(project, state, readings, {row.id for row in closed_rows})
     edits = tables.edits(own_documents)
     try:
@@ -64,6 +67,21 @@ def update_views(
             write_document(project, path, text)
             readings[path] = read_afresh(project, state, path, TABLE, readings.get(path))
         cache.DOCUMENTS.write(project, readings)
+
+
+def follow_corrections(project: Project, state: State) -> list[str]:
+    """Give rows their notes' present words, and change nothing else. Returns the documents that changed."""
+    changed = []
+    for path, reading in current_readings(project, state).items():
+        if not reading.problem and (notes := _reworded(reading, state)):
+            write_document(project, path, reword_rows(read_document(project, path), notes))
+            changed.append(path)
+    return changed
+
+
+def has_outdated_rows(project: Project, state: State) -> bool:
+    """Whether `follow_corrections` has anything to do."""
+    return any(_reworded(reading, state) for reading in current_readings(project, state).values())
 
 
 def create_root_documents(project: Project) -> None:
@@ -157,13 +175,15 @@ class _Tables:
         present = set(reading.ours)
         missing = [note for note in wanted if note.id not in present]
         has_leftovers = len(present) < len(reading.ours) or not present <= self.state.notes.keys()
+        reworded = _reworded(reading, self.state)
         if reading.problem or not (
-            missing or has_leftovers or any(r.id in self.closed for r in reading.rows)
+            missing or has_leftovers or reworded or any(r.id in self.closed for r in reading.rows)
         ):
             return None
         text = read_document(self.project, path)
         gone = self._retired_lines(path, text)
-        edited = add_rows(remove_rows(text, lambda row: row.line in gone) if gone else text, missing)
+        edited = remove_rows(text, lambda row: row.line in gone) if gone else text
+        edited = add_rows(reword_rows(edited, reworded) if reworded else edited, missing)
         if missing and not reading.has_section and not read_continuity(edited).sections:
             raise OnwardError(f"{path} ends inside a code fence or a comment", "close that")
         return edited if edited != text else None
@@ -180,6 +200,15 @@ class _Tables:
                     lines.add(row.line)
                     self.removed.append(_whole_row(table, row, path))
         return lines
+
+
+def _reworded(reading: ParsedDocument, state: State) -> dict[str, Note]:
+    """The notes that have been edited, or corrected by hand, since their rows were written."""
+    return {
+        key: note
+        for key, wording in reading.wordings
+        if (note := state.notes.get(key)) and wording != wording_of(cell_text(note.summary))
+    }
 
 
 def _closed_notes(project: Project, handoff: Handoff | None) -> list[Note]:

@@ -70,7 +70,11 @@ def _differences(
 ) -> Iterator[tuple[str, Kind, str, str]]:
     pages = {page.path: page.source for room in rooms for page in room.pages}
     if rendered.about.get("format") == "1":  # it took no other name for a note's, and has not drifted by that
-        pages = {path: name for path, name in pages.items() if name in rendered.source or not _is_new_name(path, name)}
+        pages = {
+            path: name
+            for path, name in pages.items()
+            if name in rendered.source or not _is_new_name(path, name)
+        }
     listed = {path for path in rendered.output if _is_shared(path)} | {room.path for room in rooms}
     for path in signed_files(choices.out):
         if path not in pages and path not in listed:

@@ -61,8 +61,10 @@ def dive(
     found = find_project(project)
     budget = budget or _configured_budget(found)
     own, remarks = _own_procedure(found)
-    diver = Diver(found, topic, [] if own or remarks else [FILE_NAME], progress)
+    diver = Diver(found, topic, [] if own or remarks else [FILE_NAME], progress, budget)
     steps = (own or default_procedure()).steps[:MAX_STEPS]
+    if all(step.kind != "summary" for step in steps):  # whatever else it holds, it holds the open work
+        steps = [*steps, default_procedure().steps[-1]]
     outcomes = [_run(diver, number, step) for number, step in enumerate(steps, 1)]
     preface = Part(number=0, kind="text", title=FILE_NAME, listings=[EntryList("remark", remarks, each=600)])
     about = f" on “{fit(topic, 80)}”" if topic else ""

@@ -7,8 +7,12 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from onward.core.briefing.quotes import WORK
 from onward.core.record import Record
 from onward.core.text import one_line, size
+from onward.documents.line_scanner import outline
+from onward.documents.parts import read_parts
+from onward.documents.quote import DIVE_MARKER, is_dive_procedure
 
 FILE_NAME = "CONTINUITY.md"
 MAX_BYTES = 64 * 1024
@@ -43,24 +47,32 @@ Low usage is no reason to stop or shorten it. If a step fails, say so and go on.
 
 # A step is onward's own if its name, without filler, is one of these. "Check disk usage" is not.
 _NAMES = {
-    "usage": r"(?:token )?usage(?: budget| limits| status| allowance)?|allowances?",
-    "repository": r"repo(?:sitory)?(?: state| status)?|git (?:state|status)",
-    "frame": r"(?:project )?frame(?: files)?",
+    "usage": r"(?:token |model )?(?:usage|quotas?|allowances?|rate limits?)(?: budget| limits| status| allowance)?"
+    r"|token budget",
+    "repository": r"(?:repo(?:sitory)?|git|work(?:ing)? tree|branch)(?: state| status| log| history| changes| commits)*"
+    r"|commits|re ?orient|orient(?:ation)?",
+    "frame": r"(?:project )?frame(?: files)?|project (?:docs|documents|context|overview)",
     "notes": r"(?:session )?notes",
     "site": r"(?:mirror|site|mirror site|workshop|workshop site)(?: s)?(?: rooms| pages| drift)?",
-    "search": r"(?:memory )?search(?: memory| history| sessions| decisions| topic)*",
-    "summary": r"(?:working )?summary|summari[sz]e",
+    "search": r"(?:memory )?(?:search|query|recall)(?: memory| history| sessions| decisions| topic| transcripts)*",
+    "summary": r"(?:working |state |status )?summary|summari[sz]e(?: state| findings| work)?|sum"
+    r"|open (?:work|tasks)|saved state|briefing|handoffs?",
 }
 _FILLER = frozenset(
     """
-    a and at check compact current for give inspect latest list look past produce read recent report review
-    run show the then write
+    a again all and any at brief briefly build check compact concise confirm create current earlier examine few
+    final finally first form get give inspect last latest list load local look most newest over own past
+    previous prior produce public quick quickly read recent relevant report reread review run scan short
+    show skim the then this three through two up verify view write your yourself
     """.split()  # noqa: SIM905
 )
+# What follows one of these says when or how, unless nothing comes before it: "Re-orient to the repository".
+_PREPOSITION = r"\b(?:about|after|before|by|for|from|if|in|of|on|to|under|using|when|with)\b"
 _COMMANDS = {"usage": "usage", "mirror --check": "site", "resume": "summary", "search": "search"}
 _PARSER = MarkdownIt()
 _NUMBERED = r"(?i)(?:step )?\d{1,3}[.):] *"
-_DIVE_TITLE = r"(?i)# (?:.{0,80}continuity (?:dive|procedure)|(?:the )?dive(?: procedure)?$)"
+# Word processors and chat windows put these where markdown needs a space.
+_WIDE_SPACES = dict.fromkeys((0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000), " ")
 
 
 class DiveStep(Record):
@@ -85,6 +97,7 @@ def parse(text: str) -> Procedure | None:
     """The procedure in a text. None if it is something else, such as a ledger or a log."""
     if size(text) > MAX_BYTES:
         return None
+    text = text.translate(_WIDE_SPACES)
     lines = [line.rstrip() for line in re.split(r"\r\n?|\n", text)]
     references: dict[str, object] = {}
     tokens = _PARSER.parse(text, references)
@@ -111,13 +124,12 @@ def is_stock(step: DiveStep) -> bool:
 
 
 def _is_procedure(lines: Sequence[str], steps: Sequence[DiveStep]) -> bool:
-    if any(line.startswith("<!-- onward dive") for line in lines):
-        return True
-    if steps and any(re.match(_DIVE_TITLE, line) for line in lines[:5]):
+    if is_dive_procedure(lines) and (steps or any(line.startswith(DIVE_MARKER) for line in lines)):
         return True
     known = {step.kind for step in steps} - {"text"}
     is_mostly_steps = 2 * sum(len(step.text) for step in steps) > sum(map(len, lines))
-    return len(known) >= 3 or (is_mostly_steps and bool(known))
+    is_ledger = any(part in WORK for part in read_parts(outline("\n".join(lines))).parts)
+    return len(known) >= 3 or (is_mostly_steps and bool(known) and not is_ledger)
 
 
 def _numbered_headings(tokens: Sequence[Token], length: int) -> list[tuple[int, int]]:
@@ -147,8 +159,7 @@ def _step(lines: Sequence[str], references: dict[str, object]) -> DiveStep:
     spans = [part.content for part in parts if part.type == "code_inline"]
     name = re.split(r"[.:;,](?!\w)|[(\n]| [-–—] |\*\*", text.lstrip("*_"), maxsplit=1)[0]
     kind, query = next(_commands(spans), ("text", ""))
-    words = " ".join(word for word in re.findall(r"[^\W_]+", name.lower()) if word not in _FILLER)
-    kind = next((key for key, pattern in _NAMES.items() if re.fullmatch(pattern, words)), kind)
+    kind = _kind_named(name) or kind
     targets = [str(part.attrs["href"]) for part in parts if part.type == "link_open"]
     prose = " ".join(part.content for part in parts if part.type == "text")
     bare = [word.strip("().,;:") for word in prose.split()]
@@ -160,6 +171,14 @@ def _step(lines: Sequence[str], references: dict[str, object]) -> DiveStep:
         named=[*spans, *(word for word in bare if word.endswith(".md"))],
         query=query,
     )
+
+
+def _kind_named(name: str) -> str:
+    for phrase in re.split(_PREPOSITION, name.lower()):
+        words = " ".join(word for word in re.findall(r"[^\W_]+", phrase) if word not in _FILLER)
+        if words not in ("", "state", "status"):  # "the state of the repository"
+            return next((kind for kind, pattern in _NAMES.items() if re.fullmatch(pattern, words)), "")
+    return ""
 
 
 def _commands(spans: Sequence[str]) -> Iterator[tuple[str, str]]:

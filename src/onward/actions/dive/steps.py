@@ -7,14 +7,20 @@ from functools import cached_property
 
 from onward.actions.dive import project_files
 from onward.actions.dive.procedure import FRAME_FILES, DiveStep
-from onward.actions.dive.report import EntryList, fact_lines, facts_about, summarise
+from onward.actions.dive.report import EntryList
+from onward.actions.dive.summary import fact_lines, facts_about, summarise
 from onward.actions.search import search
 from onward.actions.usage import usage
 from onward.core.briefing.inputs import Situation
 from onward.core.errors import OnwardError, explain
 from onward.core.text import clip, count
 from onward.core.times import ago, from_iso
+from onward.documents.catalog import HISTORY, present
+from onward.documents.parts import Reading
+from onward.documents.quote import read_by_heading
+from onward.documents.read import read_document
 from onward.documents.session_notes import SessionNote, session_notes
+from onward.documents.table_read import read_continuity
 from onward.hosts.registry import title_of
 from onward.project.git import status
 from onward.project.root import Project
@@ -39,9 +45,10 @@ class Diver:
     """Runs one dive's steps."""
 
     def __init__(
-        self, project: Project, topic: str, extra_frame: Sequence[str], progress: Progress | None
+        self, project: Project, topic: str, extra_frame: Sequence[str], progress: Progress | None, budget: int
     ) -> None:
         self.project, self.topic, self.extra_frame, self.progress = project, topic, extra_frame, progress
+        self.budget = budget
         self.now = time.time()
         self.session = identify(project, "", self.now)
         self._done: set[tuple[str, ...]] = set()
@@ -56,7 +63,7 @@ class Diver:
             "notes": self._notes,
             "site": self._site,
             "search": lambda: self._search(step.query or self.topic),
-            "summary": lambda: summarise(self._situation),
+            "summary": lambda: summarise(self._situation, self._documents(), self.budget),
         }
         if step.kind not in runners:
             return []
@@ -79,6 +86,14 @@ class Diver:
     def _situation(self) -> Situation:
         loaded = load_whole_state(self.project)
         return Gatherer(self.project, loaded, self.session, self.now, quick=False).situation(None)
+
+    def _documents(self) -> dict[str, Reading]:
+        """The quoted documents that people keep by hand, read whole."""
+        kinds = present(self.project)
+        paths = [
+            quote.source for quote in self._situation.quotes if kinds.get(quote.source, HISTORY) != HISTORY
+        ]
+        return {path: read_by_heading(read_continuity(read_document(self.project, path))) for path in paths}
 
     def _usage(self) -> list[EntryList]:
         report = usage(project=self.project.root, days=USAGE_DAYS, progress=self.progress)
@@ -111,12 +126,12 @@ class Diver:
         sketches = [self._file(name, project_files.sketch) for name in names]
         return [EntryList("frame file", sketches, each=700)] if names else _said("None of its files exists.")
 
-    def _file(self, name: str, present: Callable[[str, str], str]) -> str:
+    def _file(self, name: str, word: Callable[[str, str], str]) -> str:
         self._files_read += 1
         if self._files_read > MAX_FILES:
             return f"Not read: {name} is past the limit of {MAX_FILES} files."
         try:
-            return present(name, project_files.read(self.project, name))
+            return word(name, project_files.read(self.project, name))
         except (OnwardError, OSError) as error:
             return f"Not read: {explain(error)}"
 
@@ -149,7 +164,8 @@ class Diver:
         ]
 
     def _search(self, topic: str) -> list[EntryList]:
-        tasks = "; ".join(task.name for task in self._situation.state.of_kind("task"))
+        open_work = [*self._situation.state.of_kind("goal"), *self._situation.state.of_kind("task")]
+        tasks = "; ".join(fact.name for fact in open_work)
         if not (query := (topic or tasks)[:MAX_QUERY]):
             return _said("There is no open task to search for. Give a topic: `onward dive TOPIC`.")
         found = search(query, project=self.project.root, limit=_HITS_CONSIDERED, progress=self.progress)

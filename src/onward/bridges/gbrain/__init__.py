@@ -30,6 +30,7 @@ def refresh(project: Project, state: State) -> None:
     if not _is_on(project):
         return
     from onward.bridges.gbrain.exchange import exchange
+    from onward.project.standing import standing
     from onward.system.locks import BusyError, Lock
     from onward.system.run_json import ProgramError
 
@@ -37,7 +38,7 @@ def refresh(project: Project, state: State) -> None:
         with Lock(project.private("gbrain.lock"), patience=0):
             (quotes, attempt), error = _load(project), ""
             try:
-                quotes = exchange(project, state, quotes)
+                quotes = exchange(project, standing(project, state, time.time()).state, quotes)
             except ProgramError as failure:
                 error = str(failure)
             attempt = attempt.followed_by(_key(state), time.time(), error)

@@ -7,9 +7,20 @@ from onward.core.record import Record
 from onward.core.redact import redact
 from onward.core.state import OpenItem, State
 from onward.core.text import clip, one_line
+from onward.core.times import to_iso
 
 TAG = "active-task"
-_HEADINGS = {"task": "Open tasks", "decision": "Decided", "rejected": "Rejected", "constraint": "Constraints"}
+_HEADINGS = {
+    "goal": "Goals",
+    "question": "Questions for the user",
+    "task": "Open tasks",
+    "answer": "Answered",
+    "decision": "Decided",
+    "finding": "Found",
+    "rejected": "Rejected",
+    "constraint": "Constraints",
+}
+_WORK = ("task", "goal", "question")
 
 
 class Page(Record):
@@ -20,9 +31,10 @@ class Page(Record):
 
 
 def active_pages(state: State, project_name: str) -> dict[str, Page]:
-    """A page for each open note, by handoff id. Tasks that no open note names go on the newest page."""
+    """A page for each open note, by handoff id. Work that no open note names goes on the newest page."""
     tasks = state.of_kind("task")
     loose = [task for task in tasks if not any(note in state.notes for note in task.notes)]
+    loose += [*state.of_kind("goal"), *state.of_kind("question")]
     times = {task.handoff: task.time for task in loose} | {
         key: note.time for key, note in state.notes.items()
     }
@@ -31,7 +43,7 @@ def active_pages(state: State, project_name: str) -> dict[str, Page]:
     for key in handoffs:
         if key in state.notes or key == handoffs[-1]:
             facts = [task for task in tasks if key in task.notes] + (loose if key == handoffs[-1] else [])
-            facts += [fact for fact in state.facts.values() if fact.handoff == key and fact.kind != "task"]
+            facts += [fact for fact in state.facts.values() if fact.handoff == key and fact.kind not in _WORK]
             sources = sorted({key, *(fact.handoff for fact in facts)})
             pages[key] = Page(markdown=_markdown(state, key, facts, project_name), sources=sources)
     return pages
@@ -61,7 +73,13 @@ def _markdown(state: State, handoff_id: str, facts: Sequence[OpenItem], project_
 
 
 def _bullet(fact: OpenItem) -> str:
-    status = f" ({fact.status})" if fact.status else ""
+    asides = (
+        fact.status,
+        f"done {fact.done} of {fact.total}" if fact.total else "",
+        f"only on {_text(fact.branch)}" if fact.scope else "",
+        f"until {to_iso(fact.until)}" if fact.until else "",
+    )
+    status = f" ({', '.join(filter(None, asides))})" if any(asides) else ""
     return f"- {_text(fact.name)}{status}" + (f": {_text(fact.detail)}" if fact.detail else "")
 
 
