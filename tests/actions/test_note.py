@@ -25,18 +25,34 @@ def notes(project):
     return session_notes(find_project(project))
 
 
-def test_a_note_has_its_time_coverage_body_and_state(project, monkeypatch):
+def test_a_note_has_its_time_coverage_and_body_and_says_what_it_added(project, monkeypatch):
     monkeypatch.setenv("TZ", "IST-5:30")
-    save("The gateway swallows 429s.", project=project, active=["Retries"], blocked=[("Deploy", "DNS")])
+    project.git("switch", "-qc", "fix/acme-outage")
+    save("The gateway swallows 429s.", project=project, active=["Retries"], constraints=["Never deploy"])
     said = project.onward("note", "Backoff: the cap", "--body", "Capped at 30 s.").stdout
     (written,) = notes(project)
-    assert said == "Wrote notes/session-note-001-backoff-the-cap.md.\n"
+    assert said == f"Wrote {written.path}, adding the date and the short id of 1 handoff.\n"
     assert (written.number, written.title) == (1, "Backoff: the cap")
     assert abs(written.created - time.time()) < 600
-    assert re.search(r"- Created: [\d-]+ [\d:]+\+05:30\n- Covers: 1 handoff of .*, on main", written.text)
-    body, _, state = written.text.partition("## Current state")
-    assert "Capped at 30 s." in body
-    assert all(words in state for words in ("swallows 429s", "Active: Retries", "Blocked: Deploy: DNS"))
+    assert re.search(
+        r"- Created: [\d-]+ [\d:]+\+05:30\n- Covers: 1 handoff of .*\n\nCapped at 30 s.\n$", written.text
+    )
+    project.onward("mirror")
+    site = "".join(path.read_text("utf-8") for path in (project / "workshop").rglob("*.*"))
+    assert "Capped at 30 s." in site
+    assert not re.search("429s|Retries|Never deploy|acme-outage", site)
+
+
+@pytest.mark.parametrize(
+    "name", ["2026-03-04-session-note-057.md", "Session_Note_57_cap.MD", "session-notes-057.md"]
+)
+def test_notes_are_found_however_people_name_them(project, name):
+    project.write(f"notes/{name}", "# Session Note 057 - The cap\n\nWe traced the sourdough bug.\n")
+    project.write("notes/session-note-2026-03-01.md", "A date is not a number.\n")
+    assert [(each.number, each.title) for each in notes(project)] == [(0, ""), (57, "The cap")]
+    assert note("Next", project=project, body="Text.").number == 58
+    assert "sourdough" in project.onward("search", "sourdough").stdout
+    assert "sourdough" in project.onward("dive").stdout
 
 
 def test_the_draft_holds_only_the_handoffs_since_the_last_note(project):
@@ -50,11 +66,6 @@ def test_the_draft_holds_only_the_handoffs_since_the_last_note(project):
     assert "Use SQLite" not in second.text
     with pytest.raises(UsageError, match="no new handoff"):
         note("Three", project=project)
-
-
-def test_a_body_with_its_own_current_state_keeps_it(project):
-    note("One", project=project, body="Done.\n\n## Current State\n\nAll green.")
-    assert notes(project)[0].text.lower().count("current state") == 1
 
 
 def test_numbers_follow_the_highest_even_if_it_cannot_be_read(project):
@@ -102,7 +113,7 @@ def test_secrets_reach_neither_the_text_nor_the_name(project):
 @pytest.mark.parametrize("flags", [(), ("--body", "-")])
 def test_the_body_can_be_piped_as_windows_saves_it(project, flags):
     project.onward("note", "Piped", *flags, stdin="\ufeffCafé\r\n\r\n    code\r\n")
-    assert "\n\nCafé\n\n    code\n\n## Current" in (project / notes(project)[0].path).read_bytes().decode()
+    assert (project / notes(project)[0].path).read_bytes().decode().endswith("\n\nCafé\n\n    code\n")
 
 
 def test_a_pipe_that_stays_silent_gives_the_draft(project):

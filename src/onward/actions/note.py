@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from onward.core.errors import OnwardError, UsageError
-from onward.core.handoff import Handoff, item_id
+from onward.core.handoff import Handoff, Item, item_id
 from onward.core.ids import digest
 from onward.core.record import Record, replace
 from onward.core.redact import redact
@@ -118,12 +118,15 @@ def _work_here(project: Project, earlier: Sequence[SessionNote]) -> tuple[list[H
 
 
 def _reworded(handoff: Handoff, edits: dict[str, str]) -> Handoff:
-    items = list(handoff.items)
-    for place, item in enumerate(items):
+    def current(item: Item) -> Item:
         unused = dict(edits)  # an edit can give an item its former words again
         while (key := item_id(item, handoff.branch)) in unused:
-            item = items[place] = replace(item, name=unused.pop(key))
-    return replace(handoff, summary=edits.get(handoff.id, handoff.summary), items=items)
+            item = replace(item, name=unused.pop(key))
+        return item
+
+    return replace(
+        handoff, summary=edits.get(handoff.id, handoff.summary), items=list(map(current, handoff.items))
+    )
 
 
 def _since(earlier: Sequence[SessionNote], handoffs: Sequence[Handoff]) -> list[Handoff]:

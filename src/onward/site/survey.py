@@ -11,7 +11,7 @@ from onward.site.choices import Choices, load_choices, shown
 from onward.site.known_drift import NOTE_PREFIX
 from onward.site.manifest import Manifest
 from onward.site.output import fingerprint_on_disk, signed_files
-from onward.site.rooms import Room, plan_rooms
+from onward.site.rooms import Page, Room, plan_rooms
 from onward.site.sources import IMAGES, Sources
 
 Kind = Literal["stale", "missing", "orphaned", "hand-edited"]
@@ -68,13 +68,7 @@ def drifted(project: Project, out: str, path: str, kind: Kind, reason: str, sour
 def _differences(
     sources: Sources, choices: Choices, rendered: Manifest, rooms: Sequence[Room]
 ) -> Iterator[tuple[str, Kind, str, str]]:
-    pages = {page.path: page.source for room in rooms for page in room.pages}
-    if rendered.about.get("format") == "1":  # it took no other name for a note's, and has not drifted by that
-        pages = {
-            path: name
-            for path, name in pages.items()
-            if name in rendered.source or not _is_new_name(path, name)
-        }
+    pages = {page.path: page.source for room in rooms for page in room.pages if not _is_news(page, rendered)}
     listed = {path for path in rendered.output if _is_shared(path)} | {room.path for room in rooms}
     for path in signed_files(choices.out):
         if path not in pages and path not in listed:
@@ -95,8 +89,12 @@ def _differences(
         yield "index.html", "stale", "", "the site's settings have changed"
 
 
-def _is_new_name(path: str, source: str) -> bool:
-    return path.startswith("notes/") and not os.path.basename(source).startswith(NOTE_PREFIX)
+def _is_news(page: Page, rendered: Manifest) -> bool:
+    """Format 1 knew only one form of name for a note, and a site that lacks the others has not drifted."""
+    is_other_note = page.path.startswith("notes/") and not os.path.basename(page.source).startswith(
+        NOTE_PREFIX
+    )
+    return is_other_note and rendered.about.get("format") == "1"
 
 
 def _is_shared(path: str) -> bool:
