@@ -113,7 +113,8 @@ def in_force(findings: Sequence[Finding], config: Config) -> list[Finding]:
 def secret_findings(path: str, text: str, scan: Scan, config: Config) -> Iterator[Finding]:
     """A finding for each secret in a file. It never holds the secret."""
     for one in suspects(text, scan, config.check_allow):
-        fix = f"Revoke it and delete it here (from a handoff: `onward forget ID`); {how_to_allow([one.fingerprint])}."
+        otherwise = how_to_allow([one.fingerprint])
+        fix = f"Revoke it and delete it here (from a handoff: `onward forget ID`); {otherwise}."
         flaw = Flaw(rule="secret", message=f"This looks like a secret ({one.name}).", fix=fix)
         yield located(flaw, path, one.line)
 

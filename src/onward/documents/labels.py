@@ -11,51 +11,80 @@ WARNINGS, DECIDED, DONE, LATEST, OLD = "Watch out", "Decided", "Done", "Latest",
 ASIDE, OPENING = "Aside", "Opening"
 
 _STEPS = r"(?:steps?|actions?|tasks?|priorit(?:y|ies)|work|items?|moves?|jobs?|things?|goals?|focus)"
-_ADVISED = r"(?:(?:immediate|recommended|suggested|exact|proposed|likely|concrete|best|planned|your|the|my) )"
-# The first that matches a whole label names it.
+_ADVISED = r"(?:(?:immediate|recommended|suggested|exact|proposed|likely|concrete|best|planned|your|the) )*"
+_LEFT = r"(?:pending|remaining|outstanding|unfinished|open)"
+# Each pattern is for a label's words in lower case. The first part with one that matches names the label.
 _ROLES = {
-    OLD: r"(?:previous|prior|earlier|older|old|past|archived?|superseded|historical)\b.*|.*\bsuperseded"
-    r"|(?:(?:session|change|work|activity|progress) ?)?(?:history|log)|(?:.* )?(?:template|example)s?",
-    NEXT: rf"{_ADVISED}*(?:\w+ )?next (?:\w+ ){{0,2}}{_STEPS}\b.*|{_ADVISED}*next(?: (?!js\b).*)?|up next"
-    r"|what(?: s| is| comes| to \w+(?: \w+)?| should happen)? next\b.*|do (?:this |these )?(?:next|first)"
-    r"|(?:to |how to )?(?:resume|continue)(?: here| from(?: here)?| with| at| point| work| instructions)?"
-    r"|(?:where to )?pick (?:it )?up(?: here| from)?|for (?:the )?next (?:session|agent|time).*|tomorrow"
-    r"|(?:immediate|first) (?:steps?|actions?|tasks?|priorit(?:y|ies))|action (?:required|items)"
-    r"|.{0,6}(?:下一步|后续|接下来|次の|次に|次回|다음).*|(?:pr[oó]xim[oa]s?|siguientes?) (?:pas+os?|etapas?|tareas?).*"
-    r"|prochaines? [eé]tapes?.*|n[aä]chste[rn]? schritte?.*|prossim[io] pass[io].*|следующи[йе] шаги?.*|дальше|далее",
-    BLOCKED: r"(?:(?:current|active|open|known|main|key|remaining|hard) )*block(?:ers?|ed|ing)\b.*"
-    r"|\w+ (?:and |or )?blockers?|what(?: s| is) block(?:ed|ing).*|(?:waiting|stuck) (?:on|for)|impediments"
-    r"|.{0,4}(?:阻塞|卡点|ブロッカー).*|bloqueos?|bloqueios?|блокеры",
-    QUESTIONS: r"(?:(?:open|pending|unresolved|outstanding) (?:questions?|decisions?)|questions)\b.*"
-    r"|decisions? (?:needed|pending|required)",
-    NOW: r"(?:right )?now|(?:what(?: s| is) |currently |work |tasks? )?in (?:progress|flight)\b.*|wip|doing|ongoing"
-    r"|still running|under ?way"
-    r"|(?:current|active) (?:work |sub )?(?:focus|tasks?|work|goals?|objective|bead|issue|priority|step)s?"
-    r"|focus|active|(?:currently |what i was |what we re )?working on|当前任务|进行中|進行中|сейчас|в работе",
-    TO_DO: r"(?:(?:pending|open|remaining|outstanding|unfinished) )?to ?dos?(?: list)?"
-    rf"|(?:pending|remaining|outstanding|unfinished|open)(?: \w+)? (?:{_STEPS}|threads|ends|loops)\b.*"
-    r"|pending|remaining|outstanding|unfinished|not (?:yet )?(?:done|started|built|implemented)(?: yet)?|follow ?ups?"
-    r"|what(?: s| is)? (?:left|remains|remaining|not done|missing|pending|still|needs)\b.*|(?:still|left) (?:to do|open)"
-    r"|missing|loose ends|.{0,4}(?:待办|待完成|未完成|残タスク|남은).*|pendientes?|pend[eê]ncias",
-    GOAL: r"(?:(?:project|overall|main|primary|session|the) )?(?:goals?|objectives?|mission)|core value|目标|цель",
-    CONSTRAINTS: r"(?:(?:important|key|hard|critical|active) )?(?:constraints?|guardrails|invariants)\b.*"
-    r"|(?:hard|ground|standing) rules|non negotiables?|do not(?: touch| change| do)?|leave alone",
-    WARNINGS: r"(?:(?:known|open|important|key) )?(?:gotchas?|issues|bugs|risks|pitfalls|traps|caveats|problems)\b.*"
-    r"|watch out.*|what (?:didn t|did not|doesn t) work.*|dead ends|failed (?:approaches|attempts)",
-    DECIDED: r"(?:(?:key|recent|important|design) )?decisions?(?: made| log)?",
-    DONE: r"(?:(?:recently|work|last) )?(?:done|completed?|finished|shipped|resolved)\b.*|accomplishments"
-    r"|what(?: s| was| is| we| i| has been)? (?:just )?(?:done|did|completed|shipped|changed|accomplished|built)\b.*",
-    STATUS: r"(?:(?:current|project|overall) )*(?:state|status|position)(?: summary)?|tl dr|stopped at"
-    r"|where (?:things stand|we are|(?:we|i) (?:left off|stopped)).*|session continuity|当前状态|现状",
+    OLD: (
+        r"(?:previous|prior|earlier|older|old|past|archived?|superseded|historical)\b.*|.*\bsuperseded",
+        r"(?:(?:session|change|work|activity|progress) ?)?(?:history|log)|(?:.* )?(?:template|example)s?",
+    ),
+    NEXT: (
+        rf"{_ADVISED}(?:\w+ ){{0,3}}next (?:\w+ ){{0,2}}{_STEPS}\b.*|{_ADVISED}next(?: (?!js\b).*)?|up next",
+        r"what(?: s| is| comes| to \w+(?: \w+)?| \w+ (?:should|would) \w+| should happen)? next\b.*",
+        r"do (?:this |these )?(?:next|first)|for (?:the )?next (?:session|agent|time).*|tomorrow",
+        r"(?:to |how to )?(?:resume|continue)(?: here| from(?: here)?| with| at| point| work| instructions)?",
+        r"(?:where to )?pick (?:it )?up(?: here| from)?",
+        r"(?:immediate|first) (?:steps?|actions?|tasks?|priorit(?:y|ies))|action (?:required|items)",
+        r".{0,6}(?:下一步|后续|接下来|次の|次に|次回|다음).*|следующи[йе] шаги?.*|дальше|далее",
+        r"(?:pr[oó]xim[oa]s?|siguientes?) (?:pas+os?|etapas?|tareas?).*|prochaines? [eé]tapes?.*",
+        r"n[aä]chste[rn]? schritte?.*|prossim[io] pass[io].*",
+    ),
+    BLOCKED: (
+        r"(?:(?:current|active|open|known|main|key|remaining|hard) )*block(?:ers?|ed|ing)\b.*",
+        r"\w+ (?:and |or )?blockers?|what(?: s| is) block(?:ed|ing).*|(?:waiting|stuck) (?:on|for)",
+        r"impediments|.{0,4}(?:阻塞|卡点|ブロッカー).*|bloque(?:os?|ios?)|блокеры",
+    ),
+    QUESTIONS: (
+        r"(?:(?:open|pending|unresolved|outstanding) (?:questions?|decisions?)|questions)\b.*",
+        r"decisions? (?:needed|pending|required)",
+    ),
+    NOW: (
+        r"(?:right )?now|(?:what(?: s| is) |currently |work |tasks? )?in (?:progress|flight)\b.*",
+        r"wip|doing|ongoing|still running|under ?way|focus|active",
+        r"(?:current|active) (?:work |sub )?(?:focus|task|work|goal|objective|bead|issue|priority|step)s?",
+        r"(?:currently |what i was |what we re )?working on|当前任务|进行中|進行中|сейчас|в работе",
+    ),
+    TO_DO: (
+        rf"(?:{_LEFT} )?to ?dos?(?: list)?|{_LEFT}(?: \w+)? (?:{_STEPS}|threads|ends|loops)\b.*",
+        r"pending|remaining|outstanding|unfinished|missing|loose ends|follow ?ups?",
+        r"not (?:yet )?(?:done|started|built|implemented)(?: yet)?|(?:still|left) (?:to do|open)",
+        r"what(?: s| is)? (?:left|remains|remaining|not done|missing|pending|still|needs)\b.*",
+        r".{0,4}(?:待办|待完成|未完成|残タスク|남은).*|pendientes?|pend[eê]ncias",
+    ),
+    GOAL: (
+        r"(?:(?:project|overall|main|primary|session|the) )?(?:goals?|objectives?|mission)",
+        r"core value|目标|цель",
+    ),
+    CONSTRAINTS: (
+        r"(?:(?:important|key|hard|critical|active) )?(?:constraints?|guardrails|invariants)\b.*",
+        r"(?:hard|ground|standing) rules|non negotiables?|do not(?: touch| change| do)?|leave alone",
+    ),
+    WARNINGS: (
+        r"(?:(?:known|open|important|key) )?(?:gotchas?|issues|bugs|risks|pitfalls|traps|caveats)\b.*",
+        r"watch out.*|what (?:didn t|did not|doesn t) work.*|dead ends|failed (?:approaches|attempts)",
+    ),
+    DECIDED: (r"(?:(?:key|recent|important|design) )?decisions?(?: made| log)?",),
+    DONE: (
+        r"(?:(?:recently|work|last) )?(?:done|completed?|finished|shipped|resolved)\b.*|accomplishments",
+        r"what(?: s| was| is| we| i| has been)?(?: just)? (?:done|did|completed|shipped|changed|built)\b.*",
+    ),
+    STATUS: (
+        r"(?:(?:current|project|overall) )*(?:state|status|position)(?: summary)?|tl dr|stopped at",
+        r"where (?:things stand|we are|(?:we|i) (?:left off|stopped)).*|session continuity|当前状态|现状",
+    ),
 }
-_PATTERN = re.compile("|".join(f"({pattern})" for pattern in _ROLES.values()))
+_PATTERN = re.compile("|".join(f"({'|'.join(patterns)})" for patterns in _ROLES.values()))
 _LONGEST_LABEL = 120
 
+_NONE = r"none|nothing|n/a|nil|tb[ad]|empty|not set|no|нет|无|なし|없음|ninguno|nenhum|keine|aucun"
+_AS_YET = (
+    r"yet|known|current(?:ly)?|active|pending|open|hard|identified|so far|(?:right|for) now|at present"
+    r"|(?:at|for) th\w+ \w+|block\w+|блокеров|questions"
+)
 _NOTHING = re.compile(
-    r"(?i)\W*(?:(?:none|nothing|n/a|nil|tb[ad]|empty|not set|no|нет|无|なし|없음|ninguno|nenhum|keine|aucun)"
-    r"(?: (?:yet|known|currently|active|pending|open|identified|blocking|so far|(?:right|for) now|at (?:present"
-    r"|th\w+ \w+)|(?:known |active |current |open |hard )?block\w+|блокеров|(?:open )?questions|for this \w+))*"
-    r"(?:\W*$|\s*[-–—(]|(?<=none)[.,;] |(?<=blockers)[.,;] )|$)|\[[^\]]*\]\W*$|\{[^}]*\}$"
+    rf"(?i)\W*(?:(?:{_NONE})(?: (?:{_AS_YET}))*(?:\W*$|\s+[-–—(]|(?:(?<=none)|(?<=blockers))[.,;] )|$)"
+    r"|\[[^\]]*\]\W*$|\{[^}]*\}$"
 )
 _FINISHED = re.compile(
     r"\[[xX✓✔]\]|[✅✓✔☑]|~~|(?i:[\[(](?:resolved|done|fixed|completed?|closed)\b[^\])]{0,30}[\])])"

@@ -95,6 +95,8 @@ class _Reader:
             is_ledger_dash = text[0] in "–—" and text.endswith(":")
             rank = _LABEL if is_ledger_dash else _ITEM + len(line) - len(line.lstrip())
             return _labelled(text[bullet.end() :], rank)
+        if re.fullmatch(r"(?i)[*_](?:last |\w+ )?(?:updated|created|generated|initiali[sz]ed)\b.*[*_]", text):
+            return Node(rank=_LEAF, text=text, role=labels.ASIDE, children=[])  # a footer
         node = _labelled(text, _PARAGRAPH)
         if line.startswith("  ") and not node.role:
             node.rank = _LEAF - 1

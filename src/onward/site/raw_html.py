@@ -104,7 +104,7 @@ def _needs_no_end(name: str, rest: str) -> bool:
 
 
 def _markup(raw: Sequence[Token], paragraphs: Sequence[int]) -> Iterator[Place]:
-    """The tags that are closed, or need not be. One that a paragraph opens must close before another begins."""
+    """The tags that are closed, or need not be. One that a paragraph opens must close in it."""
     opened: dict[str, list[Place]] = defaultdict(list)
     for number, token in enumerate(raw):
         for found in _COMMENT_OR_TAG.finditer(token.content):

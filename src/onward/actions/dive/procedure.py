@@ -47,21 +47,22 @@ Low usage is no reason to stop or shorten it. If a step fails, say so and go on.
 
 # A step is onward's own if its name, without filler, is one of these. "Check disk usage" is not.
 _NAMES = {
-    "usage": r"(?:token |model )?(?:usage|quotas?|allowances?|rate limits?)(?: budget| limits| status| allowance)?"
-    r"|token budget",
-    "repository": r"(?:repo(?:sitory)?|git|work(?:ing)? tree|branch)(?: state| status| log| history| changes| commits)*"
-    r"|commits|re ?orient|orient(?:ation)?",
+    "usage": r"(?:token |model )?(?:usage|quotas?|allowances?|rate limits?)"
+    r"(?: budget| limits| status| allowance)?|token budget",
+    "repository": r"(?:repo(?:sitory)?|git|work(?:ing)? tree|branch)"
+    r"(?: state| status| log| history| changes| commits)*|commits|re ?orient|orient(?:ation)?",
     "frame": r"(?:project )?frame(?: files)?|project (?:docs|documents|context|overview)",
     "notes": r"(?:session )?notes",
     "site": r"(?:mirror|site|mirror site|workshop|workshop site)(?: s)?(?: rooms| pages| drift)?",
-    "search": r"(?:memory )?(?:search|query|recall)(?: memory| history| sessions| decisions| topic| transcripts)*",
+    "search": r"(?:memory )?(?:search|query|recall)"
+    r"(?: memory| history| sessions| decisions| topic| transcripts)*",
     "summary": r"(?:working |state |status )?summary|summari[sz]e(?: state| findings| work)?|sum"
     r"|open (?:work|tasks)|saved state|briefing|handoffs?",
 }
 _FILLER = frozenset(
     """
-    a again all and any at brief briefly build check compact concise confirm create current earlier examine few
-    final finally first form get give inspect last latest list load local look most newest over own past
+    a again all and any at brief briefly build check compact concise confirm create current earlier examine
+    few final finally first form get give inspect last latest list load local look most newest over own past
     previous prior produce public quick quickly read recent relevant report reread review run scan short
     show skim the then this three through two up verify view write your yourself
     """.split()  # noqa: SIM905

@@ -90,7 +90,7 @@ def fact_lines(situation: Situation, facts: Iterable[OpenItem]) -> list[str]:
 
 
 def facts_about(situation: Situation, terms: Sequence[str]) -> list[OpenItem]:
-    """The standing decisions, findings, answers and rejections that hold any of the terms, those with the most first."""
+    """The decisions, findings, answers and rejections that hold any of the terms, the best first."""
     stems = {term[: max(len(term) - 3, 4)] for term in terms}
     facts = [fact for fact in reversed(situation.state.facts.values()) if KINDS[fact.kind].ages]
     scores = {fact.id: sum(stem in f"{fact.name} {fact.detail}".lower() for stem in stems) for fact in facts}
@@ -99,7 +99,8 @@ def facts_about(situation: Situation, terms: Sequence[str]) -> list[OpenItem]:
 
 def _note(situation: Situation, note: Note) -> str:
     place = f" on {note.branch}" if not applies_to(note, situation.branch) else ""
-    text = f"Note [{short(note.id)}]{place}, {wording.byline(note, situation.now, situation.user)}: {note.summary}"
+    byline = wording.byline(note, situation.now, situation.user)
+    text = f"Note [{short(note.id)}]{place}, {byline}: {note.summary}"
     reasons = situation.drift[note.id].reasons
     return f"{text}\nSince then: {'; '.join(reasons)}." if reasons else text
 
@@ -118,7 +119,7 @@ def _goal(situation: Situation, goal: OpenItem) -> str:
 
 
 def _sessions(situation: Situation, budget: int) -> tuple[EntryList, EntryList]:
-    """The leading unfinished session, and the others. A digest chooses what to drop better than a cut would."""
+    """The leading unfinished session, and the others. A digest chooses for itself what to drop."""
     most = max(min(_LEADING_SESSION_BYTES, budget // 4), _SESSION_BYTES // 2)
     notices = [
         notice(situation, work, _SESSION_BYTES if place else most).replace("\n  ", "\n")

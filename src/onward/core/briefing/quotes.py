@@ -35,15 +35,18 @@ def quote_text(quote: Quote, limit: int, *, now: float) -> str:
 def quote_headline(quote: Quote, limit: int) -> str:
     """`HANDOFF.md: Next: Add jitter. Blocked: The gateway is down.`"""
     firsts = {part[0]: part[1] for part in quote.parts if part[0] in WORK}
-    if NEXT in firsts:
+    if NEXT in firsts or len(firsts) > 2:
         firsts.pop(TO_DO, None)
     headline = f"{fit(quote.source.rpartition('/')[2], 30)}:"
-    for place, (label, item) in enumerate(firsts.items()):
-        room = limit - size(f"{headline} {label}: .")
-        share = max(room // (len(firsts) - place), min(room, 80))
-        if place == 0 or share >= _SHORTEST:
-            text = fit(item, share).rstrip(":;,")
-            headline += f" {label}: {text}{'' if text.endswith(tuple('.!?…。')) else '.'}"
+    while len(firsts) > 1 and (limit - size(headline)) // len(firsts) < _SHORTEST:
+        del firsts[NOW if NOW in firsts and NEXT in firsts else list(firsts)[-1]]
+    shares, room = {}, limit - size(headline)
+    for waiting, label in enumerate(sorted(firsts, key=lambda label: size(firsts[label]))):
+        share = min(room // (len(firsts) - waiting), _LATER_ITEM) - size(f" {label}: .")
+        text = fit(firsts[label], share).rstrip(":;,")
+        shares[label] = f" {label}: {text}{'' if text.endswith(tuple('.!?…。')) else '.'}"
+        room -= size(shares[label])
+    headline += "".join(shares[label] for label in firsts)
     return headline
 
 
