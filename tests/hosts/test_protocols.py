@@ -1,4 +1,5 @@
 import os
+from importlib import import_module
 from pathlib import Path
 
 from mypy import api
@@ -20,8 +21,9 @@ def test_mypy_holds_each_hosts_modules_to_their_protocols(tmp_path):
     for host in HOSTS.values():
         package = host.name.replace("-", "_")
         for part in PROTOCOLS.keys() & {"wire", "connect", *host.parts}:
-            lines.append(f"import onward.hosts.{package}.{part}")
-            lines.append(f"{package}_{part}: protocols.{PROTOCOLS[part]} = onward.hosts.{package}.{part}")
+            module, protocol = f"onward.hosts.{package}.{part}", PROTOCOLS[part]
+            instance = f".{protocol.upper()}" if hasattr(import_module(module), protocol.upper()) else ""
+            lines += [f"import {module}", f"{package}_{part}: protocols.{protocol} = {module}{instance}"]
     (tmp_path / "parts.py").write_text("\n".join(lines))
     cache = Path(__file__).parents[2] / ".mypy_cache" / "parts"
     report, _, status = api.run(

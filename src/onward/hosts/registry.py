@@ -22,7 +22,8 @@ class Host(Record):
 
     name: str
     title: str
-    marker: str  # a variable that the agent's shell has
+    marker: str = ""  # a variable that the agent's shell has
+    forked_from: str = ""  # a host whose marker it sets as well
     session_variable: str = ""  # one that holds the right session id there
     usage_hint: str = ""  # where its allowance can be seen
     parts: Sequence[str] = ()  # its optional modules: "transcript", "status", "status_line", "session_keys"
@@ -35,7 +36,7 @@ class Host(Record):
 
     def path(self, *parts: str) -> str:
         """A path in its own folder."""
-        chosen = os.environ.get(self.folder_variable) if self.folder_variable else None
+        chosen = os.environ.get(self.folder_variable)
         return os.path.join(os.path.expanduser(chosen or user_dirs.home(*self.folder.split("/"))), *parts)
 
     def is_present(self) -> bool:
@@ -53,19 +54,24 @@ class Host(Record):
         return _filled(self.starts, prompt)
 
     def wire(self) -> Wire:
-        return self._module("wire")
+        return self._part("wire", "WIRE")
 
     def connector(self) -> Connector:
-        return self._module("connect")
+        return self._part("connect", "CONNECTOR")
 
     def reader(self) -> Reader | None:
-        return self._module("transcript") if "transcript" in self.parts else None
+        return self._part("transcript", "READER") if "transcript" in self.parts else None
 
     def scheduler(self) -> Scheduler | None:
         return self._module("status") if "status" in self.parts else None
 
     def status_line(self) -> StatusLine | None:
         return self._module("status_line") if "status_line" in self.parts else None
+
+    def _part(self, part: str, instance: str) -> ModuleType:
+        """A module is the part itself, or holds an instance of a class that hosts share."""
+        module = self._module(part)
+        return getattr(module, instance, module)
 
     def _module(self, part: str) -> ModuleType:
         name = f"onward.hosts.{self.name.replace('-', '_')}.{part}"
@@ -176,8 +182,7 @@ def title_of(name: str) -> str:
 
 def enclosing_sessions() -> list[tuple[str, str]]:
     """The hosts whose shell this process runs in, each with its session id if it tells."""
-    return [
-        (host.name, os.environ.get(host.session_variable, "") if host.session_variable else "")
-        for host in HOSTS.values()
-        if os.environ.get(host.marker)
-    ]
+    marked = [host for host in HOSTS.values() if os.environ.get(host.marker)]
+    sessions = [(host.name, os.environ.get(host.session_variable, "")) for host in marked]
+    forked_from = {host.forked_from for host in marked}
+    return [(name, session) for name, session in sessions if session or name not in forked_from]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from onward.hosts import launcher
-from onward.hosts.opencode import connect
+from onward.hosts.opencode.connect import CONNECTOR
 from onward.project.root import find_project
 from onward.project.session_log import recent_sessions
 
@@ -32,25 +32,29 @@ def test_every_start_is_briefed_since_the_host_stores_no_system_prompt(call):
     assert not any(call(event, prompt="Add a test") for event in ("prompt", "idle", "dispose", "unknown"))
 
 
-def test_a_subagent_is_neither_briefed_nor_recorded(call, project):
-    assert not call("start", parent="ses_0")
+def test_a_subagent_gets_only_the_constraints_and_is_no_session(call, project):
+    project.onward("save", NOTE, "--constraint", "Never run migrations.")
+    told = call("start", parent="ses_0")
+    assert NOTE not in told
     assert "ses_1" not in [session.id for session in recent_sessions(find_project(str(project.path)), 9)]
 
 
 def test_the_plugin_names_a_hook_whatever_its_path_holds(monkeypatch):
     path = 'C:\\Zoë\'s "tools"\\${x}\\onward-hook'
     monkeypatch.setattr(launcher, "program", lambda _: path)
-    assigned = connect.connect("").changes[0].content.partition("const { hook, allowed } = ")[2]
+    assigned = (
+        CONNECTOR.connect("").changes[0].content.partition("const { hook, allowed, asked, variable } = ")[2]
+    )
     assert json.JSONDecoder().raw_decode(assigned)[0]["hook"] == [path, "opencode"]
 
 
 def test_connecting_twice_then_disconnecting_leaves_nothing(project, home, plugin):
     project.onward("connect", "opencode")
     assert plugin.is_file()
-    assert connect.health().connected
-    assert not connect.connect("").changes
+    assert CONNECTOR.health().connected
+    assert not CONNECTOR.connect("").changes
     project.onward("disconnect", "opencode")
-    assert not connect.health().connected
+    assert not CONNECTOR.health().connected
     assert not (home / ".config").exists()
     assert not (home / ".agents").exists()
 

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Tokens
-from onward.hosts.opencode import transcript
+from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, WrittenPlan
+from onward.hosts.opencode.transcript import READER
 from tests.support import FIXTURES
 
 SAMPLES = FIXTURES / "opencode"
@@ -56,13 +56,7 @@ def tool(name, arguments, status="completed", **state):
 
 
 def everything(session, cursor=""):
-    return [
-        entry for batch in transcript.read(transcript.locate(session, ""), cursor) for entry in batch.entries
-    ]
-
-
-def skim(session):
-    return transcript.skim(transcript.locate(session, ""))
+    return [entry for batch in READER.read(READER.locate(session, ""), cursor) for entry in batch.entries]
 
 
 def only(kind, entries):
@@ -87,12 +81,10 @@ def test_a_version_1_session_reads_the_same_after_the_upgrade(load, sample):
     ]
     assert [edit.path for edit in only(Edit, entries)] == [f"{SHOP}/retry.py", f"{SHOP}/fetch.py"]
     assert [step.text for step in only(Plan, entries)[-1].steps] == ["Add retry to fetch", "Write tests"]
-    assert [(each.failed, each.output[:7]) for each in only(Command, entries)] == [
-        (True, "AGENT=1"),
-        (False, ""),
-    ]
+    assert [(each.finished, each.failed) for each in only(Command, entries)] == [(True, True), (True, False)]
+    assert "SCRIPTED-SUMMARY" in only(Summary, entries)[0].text
     assert [mark.kind for mark in only(Mark, entries)] == ["finished", "compacted", "finished"]
-    assert [source.subagent for source in transcript.sources() if source.session == V1].count("") == 1
+    assert [source.subagent for source in READER.sources() if source.session == V1].count("") == 1
 
 
 def test_a_version_2_session(load):
@@ -123,18 +115,17 @@ def test_tokens_add_up_to_the_hosts_own_totals(load):
 
 def test_the_old_layout_of_json_files(data):
     shutil.copytree(SAMPLES / "storage", data / "storage")
-    (source,) = transcript.recent([SHOP], 0, quick=False)
-    (batch,) = transcript.read(source, "")
+    (source,) = READER.recent([SHOP], 0, quick=False)
+    (batch,) = READER.read(source, "")
     assert words(batch.entries)[:2] == [("user", "Add retry to fetch"), ("agent", "Editing.")]
     assert [edit.path for edit in only(Edit, batch.entries)] == [f"{SHOP}/retry.py"]
-    assert skim(source.session) == batch.entries
     assert not everything(source.session, batch.cursor)
 
 
 @pytest.mark.parametrize(("sample", "session"), [("1.19-killed", KILLED), ("2.2-mid-step", MID_STEP)])
 def test_a_killed_turn_has_its_words_and_no_ending(load, sample, session):
     load(sample)
-    entries = skim(session)
+    entries = everything(session)
     assert words(entries) == [("user", "Run the tests"), ("agent", "Running tests.")]
     assert not only(Mark, entries)
     assert not only(Tokens, entries)
@@ -142,19 +133,20 @@ def test_a_killed_turn_has_its_words_and_no_ending(load, sample, session):
 
 def test_a_reply_under_way_is_read_again_once_the_host_has_updated_it(load):
     host = load("1.19-killed")
-    before = transcript.locate(KILLED, "")
-    (first,) = transcript.read(before, "")
+    before = READER.locate(KILLED, "")
+    (first,) = READER.read(before, "")
     host.execute(
-        "UPDATE part SET time_updated = ?, data = json_set(data, '$.state.metadata.exit', 1)"
+        "UPDATE part SET time_updated = ?, "
+        " data = json_set(data, '$.state.metadata.exit', 1, '$.state.status', 'completed')"
         " WHERE data LIKE '%bash%'",
         [LATER],
     )
-    assert transcript.locate(KILLED, "").stamp != before.stamp
+    assert READER.locate(KILLED, "").stamp != before.stamp
     (run,), (result,) = only(Command, first.entries), only(Command, everything(KILLED, first.cursor))
     assert (run.key, run.failed, result.failed) == (result.key, False, True)
 
 
-def test_a_long_session_comes_in_batches_and_is_skimmed_at_both_ends(load):
+def test_a_long_session_comes_in_batches(load):
     host = load("2.2")
     for number in range(500):
         reply = {
@@ -162,34 +154,32 @@ def test_a_long_session_comes_in_batches_and_is_skimmed_at_both_ends(load):
             "time": {"completed": LATER + number},
         }
         add(host, "assistant", reply, time=LATER + number)
-    first, *others = transcript.read(transcript.locate(V2, ""), "")
+    first, *others = READER.read(READER.locate(V2, ""), "")
     assert everything(V2, first.cursor) == [entry for batch in others for entry in batch.entries]
     assert len(words(everything(V2))) == 503
     assert not everything(V2, others[-1].cursor)
-    skimmed = words(skim(V2))
-    assert (skimmed[0][1], skimmed[-1][1], len(skimmed) < 100) == ("Add retry to fetch", "Step 499", True)
 
 
 @pytest.mark.parametrize(
     ("error", "kind"),
     [
         ({"name": "MessageAbortedError", "data": {}}, "interrupted"),
-        ({"name": "APIError", "data": {"statusCode": 429}}, "limit"),
+        ({"name": "APIError", "data": {"statusCode": 429}}, "throttled"),
         ({"name": "APIError", "data": {"statusCode": 500}}, "error"),
         ({"type": "aborted"}, "interrupted"),
         ({"type": "provider.quota"}, "limit"),
-        ({"type": "provider.rate-limit"}, "limit"),
+        ({"type": "provider.rate-limit"}, "throttled"),
         ({"type": "provider.auth"}, "error"),
     ],
 )
 def test_endings(load, error, kind):
     add(load("2.2"), "assistant", {"error": error})
-    assert skim(V2)[-1].kind == kind
+    assert everything(V2)[-1].kind == kind
 
 
 def test_only_edits_that_went_through_count_and_a_subagents_do(load):
     host = load("2.2")
-    (subagent,) = (source for source in transcript.sources() if source.subagent)
+    (subagent,) = (source for source in READER.sources() if source.subagent)
     calls = [
         tool("apply_patch", {}, metadata={"files": [{"filePath": "/a/old.py", "movePath": "/a/new.py"}]}),
         tool("write", {"path": "refused.py"}, "error"),
@@ -198,9 +188,9 @@ def test_only_edits_that_went_through_count_and_a_subagents_do(load):
     add(
         host, "assistant", {"content": calls, "snapshot": {"files": ["theirs.py"]}}, session=subagent.subagent
     )
-    assert [edit.path for edit in only(Edit, skim(V2))][2:] == ["/a/new.py"]
-    assert subagent.session == V2
-    (batch,) = transcript.read(subagent, "")
+    (batch,) = READER.read(subagent, "")
+    assert [edit.path for edit in only(Edit, batch.entries)] == ["/a/new.py"]
+    assert [each.subagent for each in READER.subagents(READER.locate(V2, ""))] == [subagent.subagent]
     assert [role for role, _ in words(batch.entries)] == ["agent", "agent"]
 
 
@@ -215,7 +205,7 @@ def test_only_edits_that_went_through_count_and_a_subagents_do(load):
 )
 def test_a_prompt_reads_as_it_was_typed(load, stored, typed):
     add(load("2.2"), "user", {"text": stored})
-    assert words(skim(V2))[-1] == ("user", typed)
+    assert words(everything(V2))[-1] == ("user", typed)
 
 
 def test_a_damaged_row_costs_only_itself(load):
@@ -223,16 +213,16 @@ def test_a_damaged_row_costs_only_itself(load):
     for number, damaged in enumerate(["{", "[]", '{"content": 3}', '{"tokens": {"input": "many"}}']):
         add(host, "assistant", damaged, time=LATER + number)
     add(host, "user", {"text": "Go on"}, time=LATER + 9)
-    (batch,) = transcript.read(transcript.locate(V2, ""), "")
+    (batch,) = READER.read(READER.locate(V2, ""), "")
     assert (batch.skipped, words(batch.entries)[-1]) == (4, ("user", "Go on"))
 
 
 def test_recent_sessions_are_main_ones_in_or_below_a_folder(load):
     load("2.2")
-    (source,) = transcript.recent([os.path.dirname(SHOP)], 0, quick=False)
-    assert source == transcript.locate(V2, "")
-    assert not list(transcript.recent(["/elsewhere/shop", SHOP[:-1]], 0, quick=False))
-    assert not list(transcript.recent([SHOP], source.modified + 1, quick=False))
+    (source,) = READER.recent([os.path.dirname(SHOP)], 0, quick=False)
+    assert source == READER.locate(V2, "")
+    assert not list(READER.recent(["/elsewhere/shop", SHOP[:-1]], 0, quick=False))
+    assert not list(READER.recent([SHOP], source.modified + 1, quick=False))
 
 
 def test_nothing_is_written_and_no_credential_is_read(load, monkeypatch):
@@ -245,20 +235,82 @@ def test_nothing_is_written_and_no_credential_is_read(load, monkeypatch):
         return connection
 
     monkeypatch.setattr(sqlite3, "connect", watched)
-    for source in transcript.sources():
-        assert list(transcript.read(source, ""))
+    for source in READER.sources():
+        assert list(READER.read(source, ""))
     assert "session_message" in touched
     assert "credential" not in touched
     assert host.execute("PRAGMA data_version").fetchone() == version
 
 
 def test_a_missing_database_is_not_created(data):
-    assert not list(transcript.sources())
-    assert transcript.locate(V1, "") is None
+    assert not list(READER.sources())
+    assert READER.locate(V1, "") is None
     assert not list(data.iterdir())
 
 
 def test_the_database_can_be_moved(load, tmp_path, monkeypatch):
     load("2.2").execute("VACUUM INTO ?", [str(tmp_path / "mine.db")])
     monkeypatch.setenv("OPENCODE_DB", str(tmp_path / "mine.db"))
-    assert transcript.locate(V2, "").path == str(tmp_path / "mine.db")
+    assert READER.locate(V2, "").path == str(tmp_path / "mine.db")
+
+
+def test_answers_refusals_and_a_plan(load):
+    reason = (
+        "The user rejected permission to use this specific tool call with the following feedback: Not there"
+    )
+    calls = [
+        tool("question", {"questions": [{"question": "Which store?"}]}, metadata={"answers": [["valkey"]]}),
+        tool("shell", {"command": "make migrate"}, "error", error={"message": reason}),
+        tool("write", {"path": ".opencode/plans/cap.md", "content": "# Cap it\nFirst the client."}),
+        tool("plan_exit", {}),
+    ]
+    add(load("2.2"), "assistant", {"content": calls})
+    entries = everything(V2)
+    assert [(each.kind, each.about, each.text) for each in only(Message, entries)[-3:]] == [
+        ("question", "", "Which store?"),
+        ("answer", "Which store?", "valkey"),
+        ("refusal", "make migrate", "Not there"),
+    ]
+    assert not only(Command, entries)[-1].finished
+    assert [(plan.title, plan.state) for plan in only(WrittenPlan, entries)] == [
+        ("Cap it", "proposed"),
+        ("", "accepted"),
+    ]
+    assert len(only(Edit, entries)) == 2
+
+
+@pytest.mark.parametrize("reply", [{"time": {"completed": LATER}}, {}], ids=["finished", "cut off"])
+@pytest.mark.parametrize(
+    "undo",
+    [
+        f"UPDATE session_v2 SET revert = json_object('messageID', 'msg_{LATER}')",
+        f"DELETE FROM session_message WHERE time_created >= {LATER}",
+    ],
+    ids=["marked", "deleted"],
+)
+def test_an_undone_turn_is_taken_back(load, reply, undo):
+    host = load("2.2")
+    before = everything(V2)
+    add(host, "user", {"text": "Drop the table"})
+    add(host, "assistant", reply, time=LATER + 1)
+    (first,) = READER.read(READER.locate(V2, ""), "")
+    host.execute(undo)
+    (again,) = READER.read(READER.locate(V2, ""), first.cursor)
+    assert (again.restarted, again.entries) == (True, before)
+    assert not everything(V2, again.cursor)
+
+
+def test_a_redo_brings_the_turn_back(load):
+    host = load("2.2")
+    add(host, "user", {"text": "Drop the table"})
+    host.execute(f"UPDATE session_v2 SET revert = json_object('messageID', 'msg_{LATER}')")
+    (undone,) = READER.read(READER.locate(V2, ""), "")
+    host.execute("UPDATE session_v2 SET revert = NULL")
+    assert words(everything(V2, undone.cursor)) == [("user", "Drop the table")]
+
+
+def test_the_released_versions_cursor_still_resumes(load):
+    host = load("2.2")
+    (batch,) = READER.read(READER.locate(V2, ""), "")
+    add(host, "user", {"text": "Go on"})
+    assert words(everything(V2, batch.cursor.rpartition(" ")[0])) == [("user", "Go on")]

@@ -6,10 +6,11 @@ import os
 
 from onward.core.ids import digest
 from onward.core.record import Record
-from onward.core.transcript import Command, Edit, Mark, Message, Tokens
-from onward.hosts.opencode.wire import as_typed
-from onward.hosts.transcripts.entries import plan_of
+from onward.core.transcript import Command, Edit, Mark, Message, Summary, Tokens, ToolUse
+from onward.hosts.plugins.wire import as_typed
+from onward.hosts.transcripts.entries import failure, plan_of, written_plan
 from onward.hosts.transcripts.jsonl import amount
+from onward.hosts.transcripts.prompts import answered, prompted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 _SHELL_TOOLS = ("bash", "shell")
 _EDIT_TOOLS = ("write", "edit", "multiedit", "patch", "apply_patch")
+_PLAN_FOLDERS = ("opencode/plans", "kilo/plans")
+_FEEDBACK = "this specific tool call with the following feedback: "
 
 
 class Stored(Record):
@@ -47,6 +50,8 @@ def translate(message: Stored, source: Source) -> Iterator[Entry]:
     elif message.kind == "compaction" or message.data.get("summary") is True:
         yield from _tokens(message)
         yield Mark(time=message.time, kind="compacted")
+        summary = _text(message) if message.kind == "assistant" else message.data.get("summary", "")
+        yield Summary(time=message.time, text=summary, key=f"{message.created}-summary")
     elif message.kind == "assistant":
         yield from _words(message, "agent")
         for part in message.parts:
@@ -58,38 +63,72 @@ def translate(message: Stored, source: Source) -> Iterator[Entry]:
         yield Mark(time=message.time, kind="interrupted")
 
 
-def _words(message: Stored, role: Literal["user", "agent"]) -> Iterator[Message]:
+def _text(message: Stored) -> str:
     texts = [
         part["text"]
         for part in message.parts
         if part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored")
     ]
-    if text := "\n".join(texts).strip():
+    return "\n".join(texts).strip()
+
+
+def _words(message: Stored, role: Literal["user", "agent"]) -> Iterator[Entry]:
+    if text := _text(message):
         text = as_typed(text) if role == "user" else text
         key = f"{message.created}-{digest(text.encode(errors='replace'))}"
-        yield Message(role=role, time=message.time, text=text, key=key)
+        if role == "user":
+            yield from prompted(message.time, text, key)
+        else:
+            yield Message(role=role, time=message.time, text=text, key=key)
 
 
 def _tool_call(part: dict[str, Any], message: Stored, folder: str) -> Iterator[Entry]:
-    tool, state = part.get("tool") or part.get("name"), part["state"]
-    arguments = state.get("input")
+    tool, state, time = part.get("tool") or part["name"], part["state"], message.time
+    arguments, key = state.get("input"), f"{message.created}-{part.get('callID') or part.get('id')}"
     if not isinstance(arguments, dict):
         return  # the model is still writing them
     if tool in _SHELL_TOOLS and arguments.get("command"):
-        failed = state["status"] == "error" or bool(state.get("metadata", {}).get("exit"))
-        yield Command(
-            time=message.time,
-            text=arguments["command"],
-            failed=failed,
-            output=_output(state) if failed else "",
-            key=f"{message.created}-{part.get('callID') or part.get('id')}",
-        )
-    elif tool in _EDIT_TOOLS and state["status"] == "completed":
+        yield _command(time, key, state)
+    else:
+        yield ToolUse(time=time, tool=tool)
+    if state["status"] == "error" and (reason := _output(state).partition(_FEEDBACK)[2]):
+        about = arguments.get("command") or arguments.get("filePath") or arguments.get("path") or tool
+        yield Message(role="user", time=time, text=reason, key=key, kind="refusal", about=about)
+    elif tool == "question":
+        yield from _questions(time, key, state)
+    elif state["status"] == "completed":
+        yield from _outcome(time, tool, state, folder)
+
+
+def _command(time: float, key: str, state: dict[str, Any]) -> Command:
+    """A status of "error" means that it was refused or cut off, and says nothing of the command itself."""
+    finished = state["status"] == "completed"
+    failed = finished and bool(state.get("metadata", {}).get("exit"))
+    output = _output(state) if finished else ""
+    text = state["input"]["command"]
+    return Command(time=time, text=text, key=key, finished=finished, failed=failed, output=output)
+
+
+def _questions(time: float, key: str, state: dict[str, Any]) -> Iterator[Message]:
+    questions = [each["question"] for each in state["input"].get("questions", ())]
+    yield Message(role="agent", time=time, text="\n".join(questions), key=key, kind="question")
+    answers = state.get("metadata", {}).get("answers", ())
+    for number, (question, chosen) in enumerate(zip(questions, answers, strict=False)):
+        yield answered(time, question, ", ".join(chosen), f"{key}-{number}")
+
+
+def _outcome(time: float, tool: str, state: dict[str, Any], folder: str) -> Iterator[Entry]:
+    if tool == "todowrite":
+        yield plan_of(time, state["input"]["todos"], "content")
+    elif tool == "plan_exit":
+        yield written_plan(time, "", "accepted")
+    elif tool in _EDIT_TOOLS:
         # The host's own list of changed files is no use: it also holds what others changed meanwhile.
-        for path in _edited_paths(state):
-            yield Edit(time=message.time, path=os.path.join(folder, path))
-    elif tool == "todowrite" and state["status"] == "completed":
-        yield plan_of(message.time, arguments["todos"], "content")
+        for path in (os.path.join(folder, path) for path in _edited_paths(state)):
+            if path.replace("\\", "/").rpartition("/")[0].endswith(_PLAN_FOLDERS):
+                yield written_plan(time, state["input"].get("content", ""), file=path)
+            else:
+                yield Edit(time=time, path=path)
 
 
 def _output(state: dict[str, Any]) -> str:
@@ -120,15 +159,15 @@ def _tokens(message: Stored) -> Iterator[Tokens]:
 def _ending(message: Stored) -> Iterator[Mark]:
     time = message.data.get("time", {}).get("completed", message.created) / 1000
     if error := message.data.get("error"):
-        yield Mark(time=time, kind=_failure(error))
+        yield _failure(time, error)
     elif message.data.get("finish") == "stop":
         yield Mark(time=time, kind="finished")
 
 
-def _failure(error: dict[str, Any]) -> Literal["interrupted", "limit", "error"]:
-    name = error.get("name") or error.get("type", "")
+def _failure(time: float, error: dict[str, Any]) -> Mark:
+    name, details = error.get("name") or error.get("type", ""), error.get("data", error)
     if name in ("MessageAbortedError", "aborted"):
-        return "interrupted"
-    if name.endswith(("-limit", ".quota")) or error.get("data", {}).get("statusCode") in (402, 429):
-        return "limit"
-    return "error"
+        return Mark(time=time, kind="interrupted")
+    if details.get("statusCode") == 402:
+        return Mark(time=time, kind="limit")
+    return failure(time, f"{name} {details.get('statusCode', '')} {details.get('message', '')}")

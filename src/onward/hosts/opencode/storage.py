@@ -15,22 +15,22 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def sources(storage: str, session: str = "") -> Iterator[Source]:
+def sources(host: str, storage: str, session: str = "") -> Iterator[Source]:
     """The sessions in a storage folder: all of them, or the one with this id."""
     for project in files.names_in(os.path.join(storage, "session")):
         folder = os.path.join(storage, "session", project)
         for name in [f"{session}.json"] if session else files.names_in(folder):
             try:
-                yield _source(storage, os.path.join(folder, name))
+                yield _source(host, storage, os.path.join(folder, name))
             except (OSError, ValueError, LookupError, TypeError):
                 continue
 
 
-def _source(storage: str, path: str) -> Source:
+def _source(host: str, storage: str, path: str) -> Source:
     about = _load(path)
     parent, updated = about.get("parentID"), about["time"]["updated"]
     return Source(
-        host="opencode",
+        host=host,
         session=parent or about["id"],
         subagent=about["id"] if parent else "",
         path=path,
@@ -46,8 +46,11 @@ class Conversation:
     def __init__(self, source: Source) -> None:
         self._storage = os.path.dirname(os.path.dirname(os.path.dirname(source.path)))
         self._folder = os.path.join(self._storage, "message", source.subagent or source.session)
-        self._ids = [name.removesuffix(".json") for name in sorted(files.names_in(self._folder))]
-        self.title: str = _load(source.path).get("title", "")
+        about = _load(source.path)
+        undone = (about.get("revert") or {}).get("messageID")
+        ids = [name.removesuffix(".json") for name in sorted(files.names_in(self._folder))]
+        self._ids = ids[: ids.index(undone)] if undone in ids else ids
+        self.title: str = about.get("title", "")
 
     def __enter__(self) -> Conversation:
         return self
@@ -58,8 +61,8 @@ class Conversation:
     def places_after(self, place: tuple[int, str], limit: int) -> list[tuple[int, str]]:
         return [(0, message_id) for message_id in self._ids if message_id > place[1]][:limit]
 
-    def last_places(self, limit: int) -> list[tuple[int, str]]:
-        return [(0, message_id) for message_id in self._ids[-limit:]]
+    def holds(self, message_id: str) -> bool:
+        return message_id in self._ids
 
     def message(self, _: int, message_id: str) -> Stored:
         data = _load(os.path.join(self._folder, f"{message_id}.json"))
@@ -69,5 +72,5 @@ class Conversation:
 
 
 def _load(path: str) -> Any:
-    with open(path, "rb") as file:
+    with files.open_file(path) as file:
         return json.load(file)

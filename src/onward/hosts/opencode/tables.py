@@ -20,10 +20,15 @@ _SESSIONS = """
         SELECT id FROM {messages} WHERE session_id = s.id ORDER BY time_created DESC, id DESC LIMIT 1
     )
 """
+# An undo only marks a message. The next prompt deletes it and what follows; a redo clears the mark.
+_SESSION = """
+    SELECT s.title, m.time_created, m.id FROM {sessions} s LEFT JOIN {messages} m
+    ON m.id = CASE WHEN json_valid(s.revert) THEN json_extract(s.revert, '$.messageID') END WHERE s.id = ?
+"""
 _LAST_PART = "ifnull((SELECT max(time_updated) FROM part WHERE message_id = m.id), 0)"
 
 
-def sources(path: str, session: str = "") -> Iterator[Source]:
+def sources(host: str, path: str, session: str = "") -> Iterator[Source]:
     """The sessions in a database: all of them, or the one with this id and its subagents."""
     found: dict[str, Source] = {}
     with Database(path) as database:
@@ -33,7 +38,7 @@ def sources(path: str, session: str = "") -> Iterator[Source]:
             asked = (f"{query} WHERE s.id = ? OR s.parent_id = ?", session, session) if session else (query,)
             for own_id, parent, folder, updated in database.rows(*asked):
                 source = Source(
-                    host="opencode",
+                    host=host,
                     session=parent or own_id,
                     subagent=own_id if parent else "",
                     path=path,
@@ -52,19 +57,22 @@ class Conversation(Database):
         super().__init__(source.path)
         self._session = source.subagent or source.session
         self._messages, self.title = "session_message", ""
+        self._undone: tuple[float, str] = (float("inf"), "")  # the first place that the user has taken back
 
     def __enter__(self) -> Conversation:
         for sessions, messages in _layouts(self):
-            if rows := self.rows(f"SELECT title FROM {sessions} WHERE id = ?", self._session):
-                self._messages, self.title = messages, rows[0]["title"] or ""
+            if rows := self.rows(_SESSION.format(sessions=sessions, messages=messages), self._session):
+                title, created, message_id = rows[0]
+                self._messages, self.title = messages, title or ""
+                self._undone = (created, message_id) if message_id else self._undone
                 break
         return self
 
     def places_after(self, place: tuple[int, str], limit: int) -> list[tuple[int, str]]:
-        return self._places("AND (time_created, id) > (?, ?) ORDER BY time_created, id", *place, limit)
+        return self._places("AND (time_created, id) > (?, ?)", *place, limit)
 
-    def last_places(self, limit: int) -> list[tuple[int, str]]:
-        return self._places("ORDER BY time_created DESC, id DESC", limit)[::-1]
+    def holds(self, message_id: str) -> bool:
+        return bool(self._places("AND id = ?", message_id, 1))
 
     def message(self, created: int, message_id: str) -> Stored:
         row = self.rows(f"SELECT * FROM {self._messages} WHERE id = ?", message_id)[0]
@@ -76,9 +84,11 @@ class Conversation(Database):
         parts = [json.loads(part) for (part,) in rows]
         return Stored(kind=data["role"], created=created, data=data, parts=parts)
 
-    def _places(self, clauses: str, *parameters: object) -> list[tuple[int, str]]:
-        query = f"SELECT time_created, id FROM {self._messages} WHERE session_id = ? {clauses} LIMIT ?"
-        return [tuple(row) for row in self.rows(query, self._session, *parameters)]
+    def _places(self, condition: str, *parameters: object) -> list[tuple[int, str]]:
+        query = f"""
+            SELECT time_created, id FROM {self._messages} WHERE session_id = ? AND (time_created, id) < (?, ?)
+            {condition} ORDER BY time_created, id LIMIT ?"""
+        return [tuple(row) for row in self.rows(query, self._session, *self._undone, *parameters)]
 
 
 def _layouts(database: Database) -> list[tuple[str, str]]:

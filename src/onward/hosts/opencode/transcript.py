@@ -8,7 +8,7 @@ from onward.core.transcript import About, Batch
 from onward.hosts.opencode import storage, tables
 from onward.hosts.opencode.messages import translate
 from onward.hosts.transcripts import sqlite
-from onward.hosts.transcripts.entries import MISSHAPEN, cleaned, main_sessions, with_subagent_edits
+from onward.hosts.transcripts.entries import MISSHAPEN, cleaned, main_sessions
 from onward.system import files, user_dirs
 
 TYPE_CHECKING = False
@@ -18,84 +18,94 @@ if TYPE_CHECKING:
     from onward.core.transcript import Entry, Source
 
     Conversation = tables.Conversation | storage.Conversation
+    Place = tuple[int, str]
 
-_BATCH, _OPENING, _LATEST = 200, 4, 80  # messages
+_BATCH = 200  # messages
 _START = (0, "")
 _UNTITLED = ("New session - ", "Child session - ")
 
 
-def sources(known: Container[str] = ()) -> Iterator[Source]:
-    """Every session on this machine."""
-    return _sources()
+class Sessions:
+    """The reader of OpenCode, or of a fork that has only changed the name."""
 
+    def __init__(self, host: str) -> None:
+        self._host = host
 
-def recent(folders: Sequence[str], since: float, *, quick: bool) -> Iterator[Source]:
-    """Main sessions active since then. A hook cannot wait for SQLite to load just in case."""
-    return main_sessions(() if quick else _sources(since=since), folders, since)
+    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+        return self._sources()
 
+    def recent(
+        self, folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
+    ) -> Iterator[Source]:
+        """A hook cannot wait for SQLite to load just in case."""
+        return main_sessions(() if quick else self._sources(since=since), folders, since)
 
-def locate(session: str, path: str) -> Source | None:
-    """The session with this id. The plugin is told no path."""
-    return next((source for source in _sources(session) if not source.subagent), None)
+    def locate(self, session: str, path: str) -> Source | None:
+        """The plugin is told no path."""
+        return next((source for source in self._sources(session) if not source.subagent), None)
 
+    def subagents(self, source: Source) -> Iterator[Source]:
+        return (found for found in self._sources(source.session) if found.subagent)
 
-def read(source: Source, cursor: str) -> Iterator[Batch]:
-    """What follows the cursor. It stays before a reply that is under way, which is then read again."""
-    created, _, message_id = cursor.partition(" ")
-    place = (int(created), message_id) if cursor else _START
-    with _open(source) as conversation:
-        while places := conversation.places_after(place, _BATCH):
-            batch = _batch(conversation, source, places, cursor)
-            yield batch
-            place, cursor = places[-1], batch.cursor
+    def read(self, source: Source, cursor: str) -> Iterator[Batch]:
+        """The cursor stays before a reply that is under way, which is then read again.
 
+        It also names the last message read. An undo takes that away, and the reading starts again.
+        """
+        created, final_id, *last_read = cursor.split(" ") if cursor else ("0", "")
+        with _open(source) as conversation:
+            read_ids = filter(None, [final_id, *last_read])
+            restarted = not all(map(conversation.holds, read_ids))
+            place = final = _START if restarted else (int(created), final_id)
+            while (places := conversation.places_after(place, _BATCH)) or restarted:
+                entries, final, skipped = _translated(conversation, source, places, final)
+                place = places[-1] if places else place
+                cursor = f"{final[0]} {final[1]} {place[1]}"
+                yield Batch(entries=entries, cursor=cursor, skipped=skipped, restarted=restarted)
+                restarted = False
 
-def skim(source: Source) -> Sequence[Entry]:
-    """The session's first and last messages, with the latest subagents' edits."""
-    subagents = [found for found in _sources(source.session) if found.subagent]
-    return with_subagent_edits(_skim(source), subagents, _skim)
+    def skim(self, source: Source) -> Sequence[Entry]:
+        return [entry for batch in self.read(source, "") for entry in batch.entries]
 
+    def _sources(self, session: str = "", since: float = 0) -> Iterator[Source]:
+        """An upgrade leaves the older layout behind, so the first copy of a session hides the others."""
+        data = os.environ.get("XDG_DATA_HOME") or user_dirs.home(".local", "share")
+        folder = os.path.join(data, self._host)
+        databases = [path for path in self._databases(folder) if sqlite.modified(path) > since]
+        stores = [tables.sources(self._host, path, session) for path in databases]
+        seen = set()
+        for store in (*stores, storage.sources(self._host, os.path.join(folder, "storage"), session)):
+            for source in store:
+                if (source.session, source.subagent) not in seen:
+                    seen.add((source.session, source.subagent))
+                    yield source
 
-def _skim(source: Source) -> Sequence[Entry]:
-    with _open(source) as conversation:
-        places = {*conversation.places_after(_START, _OPENING), *conversation.last_places(_LATEST)}
-        return _batch(conversation, source, sorted(places), "").entries
-
-
-def _sources(session: str = "", since: float = 0) -> Iterator[Source]:
-    """An upgrade leaves the older layout behind, so the first copy of a session hides the others."""
-    folder = os.path.join(os.environ.get("XDG_DATA_HOME") or user_dirs.home(".local", "share"), "opencode")
-    stores = [tables.sources(path, session) for path in _databases(folder) if sqlite.modified(path) > since]
-    seen = set()
-    for store in (*stores, storage.sources(os.path.join(folder, "storage"), session)):
-        for source in store:
-            if (source.session, source.subagent) not in seen:
-                seen.add((source.session, source.subagent))
-                yield source
-
-
-def _databases(folder: str) -> list[str]:
-    """The database in use, then those of other release channels."""
-    channels = [
-        name for name in files.names_in(folder) if name.startswith("opencode-") and name.endswith(".db")
-    ]
-    names = [os.environ.get("OPENCODE_DB") or "opencode.db", *sorted(channels)]
-    return [os.path.join(folder, name) for name in names]
+    def _databases(self, folder: str) -> list[str]:
+        """The database in use, then those of other release channels."""
+        in_use = os.environ.get(f"{self._host.upper()}_DB") or f"{self._host}.db"
+        names = sorted(files.names_in(folder))
+        channels = [name for name in names if name.startswith(f"{self._host}-") and name.endswith(".db")]
+        return [os.path.join(folder, name) for name in (in_use, *channels)]
 
 
 def _open(source: Source) -> Conversation:
     return storage.Conversation(source) if source.path.endswith(".json") else tables.Conversation(source)
 
 
-def _batch(conversation: Conversation, source: Source, places: list[tuple[int, str]], cursor: str) -> Batch:
+def _translated(
+    conversation: Conversation, source: Source, places: list[Place], final: Place
+) -> tuple[list[Entry], Place, int]:
+    """These messages' entries, the last place that the host is done with, and how many were damaged."""
     title = "" if source.subagent or conversation.title.startswith(_UNTITLED) else conversation.title
-    entries = cleaned([About(folder=source.folder, title=title)])
-    skipped = 0
-    for created, message_id in places:
+    entries, skipped = cleaned([About(folder=source.folder, title=title)]), 0
+    for place in places:
         try:
-            message = conversation.message(created, message_id)
+            message = conversation.message(*place)
             entries += cleaned(translate(message, source))
-            cursor = f"{created} {message_id}" if message.is_final else cursor
+            final = place if message.is_final else final
         except (OSError, *MISSHAPEN):
             skipped += 1
-    return Batch(entries=entries, cursor=cursor, skipped=skipped)
+    return entries, final, skipped
+
+
+READER = Sessions("opencode")

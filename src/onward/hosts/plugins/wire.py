@@ -1,0 +1,61 @@
+"""What `link.js` sends to the hook, and what it expects back."""
+
+from __future__ import annotations
+
+from onward.hosts.events import Event
+from onward.hosts.tool_paths import paths_in_call
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from onward.hosts.events import Kind, Reply
+
+_KINDS: dict[object, Kind] = {
+    "start": "start",
+    "compaction": "start",
+    "prompt": "prompt",
+    "file": "file",
+    "idle": "turn-end",
+    "dispose": "end",
+}
+_KINDS_IN_A_SUBAGENT: dict[object, Kind] = {"start": "subagent", "compaction": "subagent", "file": "file"}
+
+
+class PluginWire:
+    """The wire of one host that loads the plugin."""
+
+    def __init__(self, host: str) -> None:
+        self._host = host
+
+    def parse(self, payload: dict[str, Any]) -> Event | None:
+        """Translate a payload. A subagent is not a session of its own."""
+        name, parent = payload.get("event", ""), payload.get("parent")
+        if not (kind := (_KINDS_IN_A_SUBAGENT if parent else _KINDS).get(name)):
+            return None
+        return Event(
+            kind=kind,
+            name=name,
+            host=self._host,
+            session=parent or payload["session"],
+            agent=payload["session"] if parent else "",
+            folder=payload["folder"],
+            transcript=payload.get("transcript") or "",
+            # The system prompt is not stored, so a resumed session starts without its briefing too.
+            cause="compact" if name == "compaction" else "startup",
+            prompt=as_typed(payload.get("prompt", "")),
+            paths=paths_in_call(payload.get("input")),
+            ending="closed" if name == "dispose" else None,
+        )
+
+    def render(self, event: Event, reply: Reply) -> str:
+        """The plugin hands the model whatever is printed."""
+        return reply.context
+
+
+def as_typed(prompt: str) -> str:
+    """Undo the quoting that `opencode run` gives an argument with a space in it (1.19, 2.2)."""
+    inner = prompt[1:-1]
+    if prompt == f'"{inner}"' and " " in inner and '"' not in inner.replace('\\"', ""):
+        return inner.replace('\\"', '"')
+    return prompt
