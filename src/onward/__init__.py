@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from onward.actions.check import check
     from onward.actions.close import close
     from onward.actions.dive import dive
+    from onward.actions.edit import edit
     from onward.actions.init import init
     from onward.actions.log import log
     from onward.actions.resume import resume
     from onward.actions.save import save
     from onward.actions.search import search
     from onward.actions.show import show
+    from onward.actions.undo import undo
     from onward.actions.usage import usage
     from onward.core.errors import OnwardError
 
@@ -24,12 +26,14 @@ __all__ = [
     "check",
     "close",
     "dive",
+    "edit",
     "init",
     "log",
     "resume",
     "save",
     "search",
     "show",
+    "undo",
     "usage",
 ]
 

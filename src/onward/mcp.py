@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
@@ -13,11 +13,13 @@ from pydantic import BaseModel, Field
 
 from onward.actions.close import close
 from onward.actions.dive import dive
+from onward.actions.edit import edit
 from onward.actions.note import note
 from onward.actions.resume import resume
 from onward.actions.save import Saved, save
 from onward.actions.search import search
 from onward.actions.show import Shown, show
+from onward.actions.undo import undo
 from onward.actions.usage import usage
 from onward.core.errors import OnwardError, explain
 from onward.core.handoff_text import describe
@@ -66,9 +68,11 @@ class Briefing(BaseModel):
 
 
 class Receipt(BaseModel):
-    id: str | None = Field(description="The new handoff's. Null if there was nothing left to close.")
+    id: str | None = Field(description="The new handoff's. Null if nothing was changed.")
     retired: list[str]
     advice: list[str]
+    restored: list[str]
+    edited: str | None
 
 
 class Hit(BaseModel):
@@ -151,6 +155,12 @@ class _Tools:
         crons: Annotated[Sequence[Status], Field(description="Scheduled jobs' states.")] = (),
         verify: Annotated[str, Field(description="The command that checks this branch's work.")] = "",
         closes: Annotated[Sequence[str], Field(description="Ids of the notes that you carried on.")] = (),
+        goal: Annotated[str, Field(description="What the work is for. The tasks are its steps.")] = "",
+        questions: Annotated[Sequence[str], Field(description="What only the user can answer.")] = (),
+        findings: Annotated[Sequence[str], Field(description="Facts that cost effort to learn.")] = (),
+        scope: Annotated[Literal["project", "branch"], Field(description="Of the constraints.")] = "project",
+        until: Annotated[str, Field(description="When constraints and states end: a date, or 3d.")] = "",
+        keep: Annotated[bool, Field(description="Leave the other notes open.")] = False,
         agent: Role = "",
         session: Handle = "",
         project: ProjectPath = "",
@@ -173,15 +183,51 @@ class _Tools:
             crons=[(job.name, job.state) for job in crons],
             verify=verify,
             closes=closes,
+            goal=goal,
+            questions=questions,
+            findings=findings,
+            scope=scope,
+            until=until,
+            keep=keep,
             **self._caller(context, project, session),
         )
         return _receipt(saved)
 
     def close(
-        self, context: Context, names: list[str], session: Handle = "", project: ProjectPath = ""
+        self,
+        context: Context,
+        names: Sequence[str] = (),
+        because: Annotated[str, Field(description="Why. For a question, the user's answer.")] = "",
+        branch: Annotated[str, Field(description="Close all the work of this branch.")] = "",
+        stale: Annotated[bool, Field(description="Close ended branches' work, and what expired.")] = False,
+        dry_run: bool = False,
+        session: Handle = "",
+        project: ProjectPath = "",
     ) -> Receipt:
         """Close notes, items or unsaved sessions, by id or name. They stay in the log and in search."""
-        return _receipt(close(*names, **self._caller(context, project, session)))
+        caller = self._caller(context, project, session)
+        return _receipt(close(*names, because=because, branch=branch, stale=stale, dry_run=dry_run, **caller))
+
+    def edit(
+        self,
+        context: Context,
+        name: Annotated[str, Field(description="Its id or name.")],
+        text: str,
+        session: Handle = "",
+        project: ProjectPath = "",
+    ) -> Receipt:
+        """Reword a note or an item. A task keeps its place and status."""
+        return _receipt(edit(name, text, **self._caller(context, project, session)))
+
+    def undo(
+        self,
+        context: Context,
+        handoff: Annotated[str, Field(description="Its id. Default: your last one.")] = "",
+        session: Handle = "",
+        project: ProjectPath = "",
+    ) -> Receipt:
+        """Reverse a save, close or edit."""
+        return _receipt(undo(handoff, **self._caller(context, project, session)))
 
     def search(
         self,
@@ -259,15 +305,18 @@ def serve(project: Folder = ".") -> None:
     tools = _Tools(project)
     for reader in (tools.resume, tools.search, tools.show, tools.dive, tools.usage):
         server.add_tool(reader, description=inspect.getdoc(reader), annotations=_READS)
-    for writer in (tools.save, tools.close, tools.note):
+    for writer in (tools.save, tools.close, tools.edit, tools.undo, tools.note):
         server.add_tool(writer, description=inspect.getdoc(writer), annotations=_ADDS)
     server.run()
 
 
 def _receipt(saved: Saved) -> Receipt:
-    retired = [inert(str(target)) for target in saved.retired]
     return Receipt(
-        id=short(saved.handoff.id) if saved.handoff else None, retired=retired, advice=[*saved.advice]
+        id=short(saved.handoff.id) if saved.handoff else None,
+        retired=[inert(str(target)) for target in saved.retired],
+        advice=[*map(inert, saved.advice)],
+        restored=[inert(str(target)) for target in saved.restored],
+        edited=inert(str(saved.edited)) if saved.edited else None,
     )
 
 

@@ -118,14 +118,15 @@ def test_handoffs_survive_the_file_and_match_the_published_schema(seed):
         {"order": -1},
         {"order": "1"},
         {"summary": ["text"]},
-        {"items": [{"kind": "wish", "name": "x"}]},
+        {"items": [{"kind": "constraint", "name": "x", "scope": "team"}]},
+        {"edits": [{"target": "x", "text": " "}]},
         {"items": [{"kind": "task", "name": "x"}]},
         {"items": [{"kind": "decision", "name": "x", "status": "done"}]},
         {"items": [{"kind": "task", "name": " ", "status": "active"}]},
         {"items": ["x"]},
         {"closes": [1]},
         {"files": [{"path": "x"}]},
-        {"format": 2},
+        {"format": 3},
     ],
 )
 def test_the_reader_and_the_schema_refuse_the_same_files(change):

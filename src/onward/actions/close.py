@@ -1,12 +1,77 @@
-"""`onward close`: retire notes, items and notices, by id or name."""
+"""`onward close`: retire notes, items and notices, by id or name, or all that a branch left."""
 
-from onward.actions.save import Saved, save
-from onward.core.errors import UsageError
-from onward.project.root import Folder
+from onward.actions.save.arguments import text, texts
+from onward.actions.save.draft import clean_line, redaction_advice, refuse_long
+from onward.actions.save.evidence import gather
+from onward.actions.save.lookup import Target, of_fact, of_note
+from onward.actions.save.writing import Saved, Writing, writing
+from onward.core.errors import OnwardError, UsageError
+from onward.core.handoff import Item
+from onward.core.record import replace
+from onward.project.git.refs import following_renames
+from onward.project.root import Folder, open_project
+
+# Decisions, findings, dead ends and the project's rules outlive the branch that they were saved on.
+_BRANCH_WORK = ("goal", "task", "question", "verify")
 
 
-def close(*names: str, project: Folder = ".", session: str = "", host: str = "") -> Saved:
-    """Close these. They stay in the log and in search; if one is unknown, none is closed."""
-    if not names:
+def close(
+    *names: str,
+    project: Folder = ".",
+    session: str = "",
+    host: str = "",
+    because: str = "",
+    branch: str = "",
+    stale: bool = False,
+    dry_run: bool = False,
+) -> Saved:
+    """Close these, a branch's work, or what has ended by itself. If one name is unknown, none is closed.
+
+    What is closed stays in the log and in search. For a question, `because` is the answer.
+    """
+    if not (names or text(branch, "branch") or stale):
         raise UsageError("There is nothing to close", "give an id or a name from the briefing")
-    return save(project=project, session=session, host=host, closes=names)
+    refuse_long(*texts(names, "the names"), because := text(because, "because"))
+    found = open_project(project)
+    with writing(found, gather(found), session, host) as under_way:
+        targets = [
+            *under_way.find_all(names),
+            *(_on_branch(under_way, branch) if branch else ()),
+            *(_stale(under_way) if stale else ()),
+        ]
+        if dry_run or not targets:
+            return under_way.rehearse(targets)
+        under_way.advice += redaction_advice(because)
+        reason = clean_line(because)
+        # Only a question that was named is answered: the reason for closing a branch answers nothing.
+        asked = {each.text for name in names if (each := under_way.finder.find_open(name)) and each.kind == "question"}
+        answers = [Item(kind="answer", name=name, detail=reason) for name in sorted(asked) if reason]
+        return under_way.write(replace(under_way.blank(), because=reason, items=answers), targets)
+
+
+def _on_branch(under_way: Writing, branch: str) -> list[Target]:
+    state = following_renames(under_way.project, under_way.state)
+    work = [fact for fact in state.facts.values() if fact.kind in _BRANCH_WORK or fact.scope]
+    targets = [
+        *(of_note(note) for note in state.notes.values() if note.branch == branch),
+        *(of_fact(fact, under_way.evidence.user) for fact in work if fact.branch == branch),
+    ]
+    if not targets:
+        others = sorted({each.branch for each in (*state.notes.values(), *work)} - {""})
+        fix = f"use one of {', '.join(others[:8])}" if others else "see `onward resume` for what is"
+        raise OnwardError(f"No work is open on branch {branch!r}", fix)
+    return targets
+
+
+def _stale(under_way: Writing) -> list[Target]:
+    from onward.project.standing import standing
+
+    here = standing(under_way.project, under_way.state, under_way.now)
+    facts = [*(fact for ended in here.ended for fact in ended.items), *here.expired]
+    targets = [
+        *(of_note(note) for ended in here.ended for note in ended.notes),
+        *(of_fact(fact, under_way.evidence.user) for fact in facts),
+    ]
+    if not targets:
+        under_way.advice.append("Nothing is left of a branch that has ended, and nothing has expired.")
+    return targets

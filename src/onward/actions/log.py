@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from onward.core.handoff import Handoff
 from onward.core.record import Record
-from onward.core.state import fold
+from onward.core.state import fold, undone_ids
 from onward.project.root import Folder, find_project
 from onward.project.store import read_all
 
@@ -15,6 +15,7 @@ class Log(Record):
     handoffs: Sequence[Handoff]  # newest first
     open_notes: Sequence[str]  # ids of those whose note is still open
     problems: Sequence[str]
+    undone: Sequence[str] = ()  # ids of those that no longer count
 
 
 def log(*, project: Folder = ".") -> Log:
@@ -24,4 +25,5 @@ def log(*, project: Folder = ".") -> Log:
         handoffs=[handoff for handoff in reversed(handoffs) if not handoff.forgotten],
         open_notes=list(fold(handoffs).notes),
         problems=[problem.message for problem in problems],
+        undone=sorted(undone_ids(handoffs)),
     )

@@ -1,21 +1,29 @@
 """`onward close`."""
 
+from typing import Any
+
 import click
 
 from onward.actions.close import close
-from onward.cli.common import json_option, project_option, say_json
-from onward.cli.save import report
+from onward.cli.common import json_option, project_option, say_json, session_option
+from onward.cli.receipt import report
 
 
 @click.command("close")
-@click.argument("names", nargs=-1, required=True, metavar="ID|NAME...")
-@click.option("--session", default="", metavar="ID", help="The handle in the briefing's footer.")
+@click.argument("names", nargs=-1, metavar="[ID|NAME]...")
+@click.option("--because", default="", metavar="TEXT", help="Why. For a question, the answer.")
+@click.option(
+    "--branch", default="", metavar="NAME", help="Close this branch's notes, goals, tasks, questions and rules."
+)
+@click.option("--stale", is_flag=True, help="Close what merged or deleted branches left, and what has expired.")
+@click.option("--dry-run", is_flag=True, help="List what would be closed, and change nothing.")
+@session_option
 @json_option
 @project_option
-def command(names: tuple[str, ...], session: str, as_json: bool, project: str) -> None:
+def command(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Close notes, items or unsaved sessions, by id or by name.
 
-    What is closed leaves the briefing, and stays in the log and in search.
+    What is closed leaves the briefing, and stays in the log and in search. A goal takes its steps along.
     """
-    saved = close(*names, project=project, session=session)
+    saved = close(*names, **given)
     say_json(saved) if as_json else report(saved)

@@ -15,6 +15,24 @@ project_option = click.option(
     help="A folder in the project. Default: this one.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, never cut to a budget.")
+session_option = click.option("--session", default="", metavar="ID", help="The handle in the briefing's footer.")
+
+
+class ProseCommand(click.Command):
+    """A verb whose last argument is prose."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Take "--force is unsafe here" or "- a bullet" for that argument: no option has a space in it."""
+        ctx.meta["typed"] = list(args)
+        try:
+            return super().parse_args(ctx, list(args))
+        except click.NoSuchOption as error:
+            prose = [
+                arg for arg in args if arg.startswith(error.option_name) and " " in arg.partition("=")[0]
+            ]
+            if len(prose) != 1 or "--" in args:
+                raise
+            return super().parse_args(ctx, [*(arg for arg in args if arg not in prose), "--", *prose])
 
 
 def say(text: str = "", *, err: bool = False) -> None:

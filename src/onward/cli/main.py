@@ -2,6 +2,7 @@
 
 import gc
 import io
+import signal
 import sys
 from importlib import import_module
 from typing import Any
@@ -13,7 +14,7 @@ from onward.core.text import printable
 
 SECTIONS = {
     "Set up": ("init", "connect", "disconnect", "doctor"),
-    "Hand over": ("save", "resume", "close", "log", "show"),
+    "Hand over": ("save", "resume", "close", "edit", "undo", "log", "show"),
     "Look back": ("search", "sessions", "usage", "dive"),
     "Keep it true": ("check", "sync", "forget", "fleet"),
     "Write and read": ("note", "mirror", "view"),
@@ -70,9 +71,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    if sys.platform != "win32":  # where a parent ignores it, git's exit status would be lost
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     # Loading modules makes many objects and no garbage, and a collection at exit frees nothing useful.
     gc.set_threshold(50_000)
     try:
-        cli(prog_name="onward")
+        cli(prog_name="onward", windows_expand_args=False)  # a `*` or `%PATH%` in a note is text
     finally:
         gc.freeze()

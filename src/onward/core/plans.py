@@ -78,7 +78,7 @@ def _place(state: State, tasks: list[OpenItem]) -> None:
         task.place = place
     following = iter(known)
     follower = next(following, None)
-    for task in sorted(tasks, key=lambda task: task.status != "active"):
+    for task in tasks:
         if task is follower:
             follower = next(following, None)
         elif not task.place:

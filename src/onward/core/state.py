@@ -125,6 +125,10 @@ class State(Record):
         """The open items of one kind, newest first."""
         return [fact for fact in reversed(self.facts.values()) if fact.kind == kind]
 
+    def is_open(self, key: str) -> bool:
+        """Whether an item with this id is open, be it trimmed."""
+        return key in self.facts or f"{key} " in self.trimmed
+
     def steps(self, goal: OpenItem) -> list[OpenItem]:
         """A goal's open steps, in the order given."""
         return sorted((self.facts[key] for key in goal.steps if key in self.facts), key=lambda s: s.place)
@@ -211,6 +215,8 @@ def apply(state: State, handoff: Handoff) -> None:
 
 def reworded_id(fact: OpenItem, text: str) -> str:
     """The id that an item gets when it is reworded."""
+    if fact.kind == "answer":
+        return fact.id
     return item_id(Item(kind=fact.kind, name=text, scope=fact.scope), fact.branch)
 
 
@@ -311,7 +317,8 @@ def _reword(state: State, edit: Edit, handoff: Handoff, moment: float) -> None:
         if new != old:
             _close(state, new, handoff, moment)  # two people can give two items the same words
             _change_id(state, old, new)
-        fact.name, fact.handoff = edit.text, handoff.id
+        setattr(fact, "detail" if fact.kind == "answer" else "name", edit.text)
+        fact.handoff = handoff.id
         if fact.kind != "task" and fact.user != handoff.user:
             fact.user, fact.other_users = handoff.user, ()
 

@@ -49,6 +49,8 @@ CACHES = (
     RECOVERY := Cache(name="recovery.json", shared=True),
     BRANCHES := Cache(name="branches.json", shared=True, survives_forget=True),
     GIT_USER := Cache(name="git-user.json"),
+    BORROWED := Cache(name="borrowed.json", survives_forget=True),
+    OWN_HANDOFFS := Cache(name="own-handoffs.json", survives_forget=True),
     BEADS := Cache(name="beads.json", survives_forget=True),
     GBRAIN := Cache(name="gbrain.json", shared=True),
 )

@@ -1,15 +1,17 @@
 """What an agent asks to have saved, checked and redacted."""
 
+import time
 from collections.abc import Iterable, Sequence
 
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import MAX_BYTES, Item, item_id
+from onward.core.ids import named_id
 from onward.core.kinds import KINDS
-from onward.core.record import Record
-from onward.core.redact import redact
+from onward.core.record import Record, replace
+from onward.core.redact import redact, redact_name
 from onward.core.text import one_line, printable, size
 
-Pairs = Sequence[tuple[str, str]]
+REDACTED = "Something that looked like a secret was redacted."
 
 
 class Draft(Record):
@@ -19,42 +21,75 @@ class Draft(Record):
     agent: str = ""
     items: Sequence[Item] = ()
     closes: Sequence[str] = ()  # ids or names, as typed
-    redacted: bool = False
+    advice: Sequence[str] = ()
 
 
-def make_draft(summary: str, agent: str, items: Sequence[Item], closes: Sequence[str]) -> Draft:
+def make_draft(
+    summary: str,
+    agent: str,
+    items: Sequence[Item],
+    closes: Sequence[str],
+    *,
+    scope: str = "",
+    until: str = "",
+    order: Sequence[str] = (),
+) -> Draft:
     """Refuse what cannot be saved, and make the rest safe to store."""
-    texts = [summary, agent, *closes, *(text for item in items for text in (item.name, item.detail))]
-    refuse_oversized(sum(map(size, texts)))
+    texts = [summary, agent, *(text for item in items for text in (item.name, item.detail))]
+    refuse_long(*texts, *closes)
+    cleaned = _in_order(_without_repeats(map(_clean_item, items)), order)
     draft = Draft(
-        summary=redact(printable(summary).strip()),
-        agent=_clean(agent),
-        items=_without_repeats(map(_clean_item, items)),
+        summary=clean_note(summary),
+        agent=clean_line(agent),
+        items=_with_end(_with_scope(cleaned, scope), until),
         closes=closes,
-        redacted=any(redact(text) != text for text in map(printable, texts)),
+        advice=redaction_advice(*texts),
     )
     if not (draft.summary or draft.items or draft.closes):
         raise UsageError("There is nothing to save", 'give a summary, or an item such as --active "TASK"')
+    if scope == "branch" and not any(item.scope for item in draft.items):
+        draft.advice = [*draft.advice, "--scope is for constraints, and this save has none."]
     return draft
 
 
-def refuse_oversized(length: int) -> None:
-    """Refuse a handoff of so many bytes if that is over the limit."""
-    if length > MAX_BYTES:
-        raise OnwardError(
-            f"This handoff is {length - MAX_BYTES:,} bytes over the limit of {MAX_BYTES >> 10} KiB, so "
-            "nothing was saved",
-            "put the details in a file and name that file in the summary",
-        )
+def refuse_long(*texts: str) -> None:
+    """Refuse at once texts that no handoff can hold."""
+    if sum(map(size, texts)) > MAX_BYTES:
+        raise oversized()
 
 
-def _clean(text: str) -> str:
+def oversized(excess: int = 0) -> OnwardError:
+    """The error for a handoff that is too large, by so many bytes if that is known."""
+    by = f"{excess:,} bytes " if excess else ""
+    return OnwardError(
+        f"This handoff is {by}over the limit of {MAX_BYTES >> 10} KiB, so nothing was saved",
+        "put the details in a file and name that file in the summary",
+    )
+
+
+def redaction_advice(*texts: str) -> list[str]:
+    """A sentence if any of the texts holds a secret."""
+    return [REDACTED] if any(redact(text) != text for text in map(printable, texts)) else []
+
+
+def clean_note(text: str) -> str:
+    """A summary as it is stored."""
+    return redact(printable(text).strip())
+
+
+def clean_line(text: str) -> str:
+    """A reason or role as it is stored."""
     # Before and after joining the lines, since either can be what makes a secret recognisable.
     return redact(one_line(redact(text)))
 
 
+def clean_name(text: str) -> str:
+    """An item's name as it is stored. Names that differ only in a secret stay apart."""
+    return redact_name(one_line(redact_name(text)))
+
+
 def _clean_item(item: Item) -> Item:
-    name, detail = _clean(item.name), _clean(item.detail)
+    name, detail = clean_name(item.name), clean_line(item.detail)
     what, needed = KINDS[item.kind].noun, "reason" if item.status == "blocked" else KINDS[item.kind].detail
     if not name:
         raise UsageError(f"A {what} is empty", "give it some text, or leave it out")
@@ -76,3 +111,37 @@ def _without_repeats(items: Iterable[Item]) -> list[Item]:
             )
         by_id[key] = item
     return list(by_id.values())
+
+
+def _in_order(items: list[Item], order: Sequence[str]) -> list[Item]:
+    """The goal, the tasks that `order` names, the active ones, and then the rest as they came."""
+    keys = dict.fromkeys(named_id("t", clean_name(name)) for name in order)
+    places = {key: place for place, key in enumerate(keys)}
+    return sorted(
+        items,
+        key=lambda item: (
+            item.kind != "goal",
+            places.get(item_id(item, ""), len(places)),
+            item.status != "active",
+        ),
+    )
+
+
+def _with_scope(items: list[Item], scope: str) -> list[Item]:
+    if scope not in ("", "project", "branch"):
+        raise UsageError(f"There is no scope {scope[:60]!r}", "use branch or project")
+    is_narrow = scope == "branch"
+    return [replace(item, scope=scope) if is_narrow and item.kind == "constraint" else item for item in items]
+
+
+def _with_end(items: list[Item], typed: str) -> list[Item]:
+    if not typed:
+        return items
+    from onward.actions.save.until import read_until
+
+    until = read_until(typed, time.time())
+    if not any(KINDS[item.kind].expires for item in items):
+        raise UsageError(
+            "--until ends constraints, platforms and crons, and this save has none", "add one, or leave it out"
+        )
+    return [replace(item, until=until) if KINDS[item.kind].expires else item for item in items]

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from onward.actions.save.draft import clean_line
 from onward.core.handoff import File
 from onward.core.record import Record
 from onward.core.redact import redact
@@ -28,14 +29,14 @@ class Evidence(Record):
     files: Sequence[File] = ()
 
 
-def gather(project: Project, summary: str) -> Evidence:
-    """Look at the repository. Whatever git cannot tell is left out."""
+def gather(project: Project, summary: str = "", *, is_work: bool = False) -> Evidence:
+    """Look at the repository, and for new work at its branch too. Whatever git cannot tell is left out."""
     refs = Refs(project)
     head = refs.head()
     if not project.git_dir:
         return Evidence(files=_fingerprinted(project, _named(project, summary), []))
-    user = git.ask(project.root, "config", "user.name")
-    if not summary:
+    user = clean_line(git.ask(project.root, "config", "user.name"))
+    if not is_work:
         return Evidence(user=user, branch=head.branch, commit=head.commit)
     default = refs.default_branch()
     targets = refs.tips(default) if head.commit and head.branch != default else []
@@ -44,16 +45,17 @@ def gather(project: Project, summary: str) -> Evidence:
         if targets
         else []
     )
-    status = _listed(project, "status", "--porcelain", "--no-renames", "--untracked-files=all")
-    changed = [*(line[3:] for line in status), *committed]
+    status = _listed(project, "status", "--porcelain", "--no-renames", "--untracked-files=all") if summary else []
+    changed = [*(line[3:] for line in status), *committed] if summary else []
     files = _fingerprinted(project, _named(project, summary), changed)
     return Evidence(user=user, branch=head.branch, commit=head.commit, ahead=bool(committed), files=files)
 
 
 def _fingerprinted(project: Project, named: Sequence[str], changed: Sequence[str]) -> list[File]:
     config = load_config(project)
+    site = f"{config.mirror_out}/" if os.path.exists(project.local("mirror.json")) else ""
     # A save itself changes these, which does not mean that its note has gone stale.
-    ours = (".onward/", config.documents_notes, config.documents_history, f"{config.mirror_out}/")
+    ours = (".onward/", config.documents_notes, config.documents_history, site)
     paths = [
         path
         for path in dict.fromkeys([*named, *changed])

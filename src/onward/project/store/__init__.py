@@ -8,10 +8,11 @@ from onward.core.errors import OnwardError
 from onward.core.handoff import File
 from onward.core.kinds import KINDS
 from onward.core.record import Record, replace
-from onward.core.state import Lifted, Note, OpenItem, State, apply, fold, rewrites_the_past, trim
+from onward.core.state import Lifted, Note, OpenItem, State, apply, fold, in_order, rewrites_the_past, trim
 from onward.project import cache
-from onward.project.store import month_stamps
+from onward.project.store import inbox, month_stamps
 from onward.project.store.handoff_files import (
+    HandoffFiles,
     UnreadableFile,
     copy_to_safety,
     handoff_folders,
@@ -45,20 +46,29 @@ class Loaded(Record):
     uncopied: Sequence[str]
     months: dict[str, MonthStamp]
     watched: int = 0
+    borrowed: Sequence[str] = ()  # not to be copied, as far as that is known: see `borrowed.py`
     warnings: Sequence[str] = ()  # about unknown kinds and fields, for the newest few files
 
 
-def load_state(project: Project, *, quick: bool = False) -> Loaded:
+def load_state(project: Project, *, quick: bool = False, near: str | None = None) -> Loaded:
     """The state, in which old decisions may be trimmed.
 
     With `quick` the time does not grow with the history: in a long one, an edit made in place to a retired
-    handoff waits for the next ordinary load.
+    handoff waits for the next ordinary load. Inboxes are then looked for only with `near`, a folder to start from.
     """
+    waiting = inbox.take_in(project, near or "", search=not quick or near is not None)
     stored = cache.STATE.read(project, project.root)
     cached = _restore(stored) if stored else None
     loaded = (cached and _catch_up(project, cached, quick)) or _read_afresh(project)
     if loaded is not cached:
         _write_cache(project, loaded)
+    if waiting:
+        # With a month that does not exist, a cache written from this is never taken for the files' own state.
+        return replace(loaded, state=fold([*_read_stored(project).handoffs, *waiting]), months={"": MonthStamp()})
+    if loaded.uncopied:
+        from onward.project.store.borrowed import known_borrowed
+
+        _set_aside(loaded, known_borrowed(project, loaded.uncopied))
     return loaded
 
 
@@ -70,8 +80,9 @@ def load_whole_state(project: Project) -> Loaded:
 
 def read_all(project: Project) -> tuple[Sequence[Handoff], Sequence[UnreadableFile]]:
     """Every handoff, oldest first, and the files that could not be read."""
-    reading = read_files(project, _all_names(project))
-    return reading.handoffs, reading.problems
+    waiting = inbox.take_in(project)
+    reading = _read_stored(project)
+    return in_order([*reading.handoffs, *waiting]) if waiting else reading.handoffs, reading.problems
 
 
 def add_handoff(project: Project, loaded: Loaded, handoff: Handoff, data: bytes) -> None:
@@ -86,6 +97,9 @@ def add_handoff(project: Project, loaded: Loaded, handoff: Handoff, data: bytes)
         for path in safe:
             files.write_atomically(path, data)
     except OSError:  # in a sandbox; the hook at the end of the turn makes the copy
+        from onward.project.store.borrowed import remember_own
+
+        remember_own(project, name)
         safe, loaded.uncopied = [], [*loaded.uncopied, name]
     for path in (work_tree, *safe):
         folder = os.path.dirname(path)
@@ -99,15 +113,26 @@ def add_handoff(project: Project, loaded: Loaded, handoff: Handoff, data: bytes)
 
 def make_safe_copies(project: Project, loaded: Loaded | None = None, *, most: int | None = None) -> None:
     """Copy what only the work tree has, newest first, as far as the safe copy can be written."""
-    for name in sorted((loaded or load_state(project)).uncopied, reverse=True)[:most]:
+    loaded = loaded or load_state(project)
+    if not loaded.uncopied:
+        return
+    from onward.project.store.borrowed import borrowed
+
+    _set_aside(loaded, borrowed(project, [*loaded.uncopied, *loaded.borrowed]))
+    for name in sorted(loaded.uncopied, reverse=True)[:most]:
         try:
             copy_to_safety(project, name)
         except (OSError, OnwardError):
             return
 
 
-def _all_names(project: Project) -> list[str]:
-    return [name for folder in handoff_folders(project) for name in stored_names(folder)]
+def _set_aside(loaded: Loaded, names: set[str]) -> None:
+    loaded.uncopied = [name for name in (*loaded.uncopied, *loaded.borrowed) if name not in names]
+    loaded.borrowed = sorted(names)
+
+
+def _read_stored(project: Project) -> HandoffFiles:
+    return read_files(project, (name for folder in handoff_folders(project) for name in stored_names(folder)))
 
 
 def _all_months(project: Project) -> list[str]:
@@ -117,7 +142,7 @@ def _all_months(project: Project) -> list[str]:
 def _read_afresh(project: Project) -> Loaded:
     # Stamped first, so that a file that arrives meanwhile shows as a change next time.
     stamps = {folder: month_stamps.rescan(folder, MonthStamp())[0] for folder in _all_months(project)}
-    reading = read_files(project, _all_names(project))
+    reading = _read_stored(project)
     return Loaded(
         state=fold(reading.handoffs),
         problems=reading.problems,
@@ -195,7 +220,7 @@ def _restore(stored: dict[str, Any]) -> Loaded:
     return Loaded(
         state=state,
         problems=[UnreadableFile(**problem) for problem in stored["problems"]],
-        uncopied=stored["uncopied"],
+        uncopied=[*stored["uncopied"], *stored["borrowed"]],
         months={folder: MonthStamp(**month) for folder, month in stored["months"].items()},
         watched=stored["watched"],
         warnings=stored.get("warnings", ()),

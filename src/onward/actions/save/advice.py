@@ -1,0 +1,78 @@
+"""What `save` says about items that may not have done what their author meant."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from onward.actions.save.lookup import Target, near_names, of_fact
+from onward.core.handoff import Handoff, Item, item_id
+from onward.core.ids import short
+from onward.core.state import OpenItem, State, applies_to
+
+# Each of these compares with every open item, while other saves wait.
+_MISSES_WITH_HINTS = 5
+_ITEMS_COMPARED = 20
+_TWINS_NAMED = 3
+
+# A decision can also be reversed by rejecting it, and the other way round.
+_RIVALS = {
+    "task": ("task",),
+    "goal": ("goal",),
+    "question": ("question",),
+    "finding": ("finding",),
+    "constraint": ("constraint",),
+    "decision": ("decision", "rejected"),
+    "rejected": ("decision",),
+}
+_FILLER = "a an and are as at be by do for from in instead is it its no not of on or t than that the to we with"
+_TASK_VERBS = "add build create finish fix implement make write"
+
+
+def about_items(state: State, handoff: Handoff, closed: Sequence[Target]) -> list[str]:
+    """A sentence on each `done` that ends nothing, and on each new item that is much like an open one."""
+    items = {item_id(item, handoff.branch): item for item in handoff.items}
+    ending = {target.id for target in closed}
+    new = [item for key, item in items.items() if not state.is_open(key) and not (item.scope and item.status)]
+    others = [fact for key, fact in state.facts.items() if key not in items and key not in ending]
+    stated = [item for item in new if item.status != "done" and item.kind in _RIVALS][:_ITEMS_COMPARED]
+    twins = [twin for item in stated if (twin := _twin(item, others, handoff))]
+    return [*_misses(state, [item for item in new if item.status == "done"]), *twins[:_TWINS_NAMED]]
+
+
+def _misses(state: State, done: Sequence[Item]) -> Iterator[str]:
+    for number, miss in enumerate(done):
+        near = near_names(state, miss.name, ("task", "goal")) if number < _MISSES_WITH_HINTS else []
+        hint = f" Near names, still open: {', '.join(map(repr, near))}." if near else ""
+        yield f"No open task is called {miss.name!r}.{hint}"
+
+
+def _twin(item: Item, others: Sequence[OpenItem], handoff: Handoff) -> str:
+    words = _stems(item.name, item.kind)
+    rivals = [
+        fact
+        for fact in reversed(others)
+        if fact.kind in _RIVALS[item.kind] and (not (fact.scope or fact.goal) or applies_to(fact, handoff.branch))
+    ]
+    likeness = {fact.id: _likeness(words, _stems(fact.name, item.kind), item.kind) for fact in rivals}
+    twin = max(rivals, key=lambda fact: likeness[fact.id], default=None)
+    if not twin or not likeness[twin.id]:
+        return ""
+    return (
+        f"Still open, and much like {item.name[:70]!r}: {of_fact(twin, handoff.user)}. "
+        f"If the new one replaces it, run `onward close {short(twin.id)}`."
+    )
+
+
+def _stems(text: str, kind: str) -> set[str]:
+    ignored = f"{_FILLER} {_TASK_VERBS if kind == 'task' else ''}".split()
+    words = [word for word in re.findall(r"\w+", text[:400].casefold()) if word not in ignored]
+    return {word[:4] if word.isalpha() else word for word in words}
+
+
+def _likeness(one: set[str], other: set[str], kind: str) -> float:
+    """The share of their words that two texts have in common, or 0 if they are not twins."""
+    shared, (fewer, more) = len(one & other), sorted((len(one), len(other)))
+    is_numbered = all(any(map(str.isdigit, "".join(words))) for words in (one - other, other - one))
+    if not shared or (kind == "task" and is_numbered):  # "Migrate shard 1", "Migrate shard 2"
+        return 0
+    is_alike = (shared >= 2 and shared >= 0.6 * fewer and shared >= 0.3 * more) or shared == fewer >= more / 2
+    return shared / len(one | other) if is_alike else 0

@@ -1,0 +1,48 @@
+"""Which open task or goal each name in a save means."""
+
+from collections.abc import Sequence
+
+from onward.actions.save.lookup import Target, of_fact
+from onward.actions.save.writing import Writing
+from onward.core.handoff import Item, item_id
+from onward.core.plans import only_goal
+from onward.core.record import replace
+from onward.core.state import OpenItem, State
+
+
+def resolved(under_way: Writing, shown: State, items: Sequence[Item]) -> tuple[list[Item], list[Target]]:
+    """The items as they are stored, and the open ones that they replace under another id.
+
+    `shown` is the state with today's branch names.
+    """
+    branch = under_way.evidence.branch
+    goal = next((item_id(item, branch) for item in items if item.kind == "goal"), "")
+    stored, replaced = [], []
+    if not goal and any(item.kind == "task" for item in items) and (own := only_goal(shown, branch)):
+        goal = own.id
+        if under_way.state.facts[goal].branch != branch:  # the fold knows nothing of a renamed branch
+            stored.append(Item(kind="goal", name=own.name))
+    for item in items:
+        fact = under_way.finder.meant_by(item) if item.kind in ("task", "goal") else None
+        if fact and _is_another_plans(shown.facts[fact.id], item, goal, branch):
+            item = replace(item, scope="branch") if goal and branch and not fact.scope else item
+        elif fact:
+            item = _as_saved_before(under_way, item, fact)
+            replaced += [of_fact(fact)] if item_id(item, branch) != fact.id else []
+        stored.append(item)
+    # A goal that is stated comes first, so that its being done has the last word.
+    return list({item_id(item, branch): item for item in stored}.values()), replaced
+
+
+def _is_another_plans(fact: OpenItem, item: Item, goal: str, branch: str) -> bool:
+    """Two branches' plans may each have a step called "Update the docs"."""
+    is_named = item_id(item, "") == item_id(Item(kind="task", name=fact.name), "")
+    is_elsewhere = fact.branch != branch and fact.goal not in ("", goal)
+    return is_named and is_elsewhere and item.status != "done" and bool(goal or fact.scope)
+
+
+def _as_saved_before(under_way: Writing, item: Item, fact: OpenItem) -> Item:
+    key = item_id(item, "")
+    if key != fact.id and under_way.state.current_id(key) == fact.id:
+        under_way.advice.append(f"{item.name!r} was reworded, and is now {fact.name!r}.")
+    return replace(item, kind=fact.kind, name=item.name if key == fact.id else fact.name, scope=fact.scope)

@@ -1,0 +1,167 @@
+"""Writing one handoff: what `save`, `close`, `edit` and `undo` share."""
+
+import errno
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from onward.actions.save.draft import clean_line, oversized
+from onward.actions.save.evidence import Evidence
+from onward.actions.save.lookup import Finder, Target, of_fact, of_note
+from onward.core.errors import OnwardError, explain
+from onward.core.handoff import MAX_BYTES, Handoff, Row, item_id
+from onward.core.handoff_format import MAX_ORDER, encode
+from onward.core.ids import handoff_id, short
+from onward.core.record import Record, replace
+from onward.core.state import Note, OpenItem, State, apply
+from onward.core.times import to_iso
+from onward.documents.cache import read_documents
+from onward.documents.update import update_views, whole_rows
+from onward.project.root import Project
+from onward.project.session_log import Session
+from onward.project.store import add_handoff, inbox, load_state, make_safe_copies
+from onward.project.store.handoff_files import handoff_name
+from onward.runtime import background
+from onward.runtime.gather import host_statuses
+from onward.runtime.identity import identify
+from onward.runtime.lock import locked
+
+_REFUSALS = (errno.EROFS, errno.EACCES, errno.EPERM)
+
+
+class Saved(Record):
+    """What a save, close, edit or undo wrote and retired."""
+
+    handoff: Handoff | None  # None if there was nothing to change, and in a dry run
+    path: str = ""  # relative to the project
+    retired: Sequence[Target] = ()
+    advice: Sequence[str] = ()
+    restored: Sequence[Target] = ()  # what an undo opened again or put back as it was
+    edited: Target | None = None  # with its new words and id
+
+
+@contextmanager
+def writing(project: Project, evidence: Evidence, session: str, host: str) -> Iterator["Writing"]:
+    """Hold the lock while one handoff is worked out and written."""
+    author = identify(project, session, time.time(), host)
+    with _lock(project):
+        under_way = Writing(project, evidence, author)
+        yield under_way
+    background.start_if_sharing(project, under_way.state, time.time())
+
+
+class Writing:
+    """One handoff, from when its author holds the lock."""
+
+    def __init__(self, project: Project, evidence: Evidence, author: Session) -> None:
+        self.project, self.evidence, self.author = project, evidence, author
+        self.now = time.time()
+        self._loaded = load_state(project, quick=True, near=author.folder)
+        self.documents = read_documents(project, self.state)
+        self.finder = Finder(project, self.state, self.documents.rows, evidence.branch, evidence.user)
+        self.advice: list[str] = []
+
+    @property
+    def state(self) -> State:
+        return self._loaded.state
+
+    def blank(self) -> Handoff:
+        """A handoff that holds only its place in the order, its author and the evidence."""
+        taken = {short(key) for key in self.state.notes}
+        while short(new_id := handoff_id(self.now, os.urandom(8))) in taken:
+            pass
+        return Handoff(
+            id=new_id,
+            order=min(max(int(self.now * 1000), self.state.order + 1), MAX_ORDER - 1),
+            timestamp=to_iso(self.now),
+            host=clean_line(self.author.host),
+            user=self.evidence.user,
+            session=clean_line(self.author.id),
+            branch=self.evidence.branch,
+            commit=self.evidence.commit,
+            ahead=self.evidence.ahead,
+            files=self.evidence.files,
+        )
+
+    def find_all(self, names: Iterable[str]) -> list[Target]:
+        """What these ids and names mean. One that is closed already earns a remark."""
+        targets = []
+        for typed in names:
+            if found := self.finder.find_open(typed):
+                targets.append(found)
+            else:
+                self.advice.append(f"{clean_line(typed)} was closed already.")
+        return targets
+
+    def rehearse(self, targets: Sequence[Target]) -> Saved:
+        """What closing these would retire. Nothing is written."""
+        notes, facts = dict(self.state.notes), dict(self.state.facts)
+        handoff = replace(self.blank(), closes=[target.id for target in targets])
+        apply(self.state, handoff)
+        return Saved(handoff=None, retired=self._retired(handoff, targets, notes, facts), advice=self.advice)
+
+    def write(self, handoff: Handoff, targets: Sequence[Target] = ()) -> Saved:
+        """Store the handoff, closing the targets with it."""
+        closes = dict.fromkeys(target.id for target in targets)
+        rows = whole_rows(self.project, [row for row in self.documents.rows if row.id in closes])
+        # Former ids too, so that the item stays closed for a reader that lacks the edit.
+        ended = {*closes, *_finished(handoff)}
+        former = [old for old, new in self.state.renamed if new in ended]
+        handoff = replace(handoff, closes=[*closes, *former], rows=[_kept(row) for row in rows])
+        if len(data := encode(handoff)) > MAX_BYTES:
+            raise oversized(len(data) - MAX_BYTES)
+        notes, facts = dict(self.state.notes), dict(self.state.facts)
+        path = self._store(handoff, data, rows)
+        retired = [] if handoff.edits else self._retired(handoff, targets, notes, facts)
+        return Saved(handoff=handoff, path=path, retired=retired, advice=self.advice)
+
+    def _store(self, handoff: Handoff, data: bytes, closed_rows: Sequence[Note]) -> str:
+        try:
+            add_handoff(self.project, self._loaded, handoff, data)
+        except OSError as error:
+            folders = (self.author.folder, ".") if error.errno in _REFUSALS else ()
+            if not (path := inbox.leave(self.project, folders, handoff, data)):
+                raise
+            self._loaded = load_state(self.project, near=os.path.dirname(path))
+            return self.project.relative(path)
+        # The handoff is safe by now, so nothing here may make the save look as if it had failed.
+        try:
+            make_safe_copies(self.project, self._loaded)
+            statuses = host_statuses(self.author.host, self.now)
+            update_views(self.project, self.state, handoff, statuses=statuses, closed_rows=closed_rows)
+        except (OnwardError, OSError) as error:
+            self.advice.append(f"The handoff is saved, but its documents were not updated. {explain(error)}")
+        return f".onward/handoffs/{handoff_name(handoff)}"
+
+    def _retired(
+        self, handoff: Handoff, targets: Sequence[Target], notes: dict[str, Note], facts: dict[str, OpenItem]
+    ) -> list[Target]:
+        """The targets, and what ended with them: a goal's steps, and notes whose last task is done."""
+        done = _finished(handoff)
+        ended = [
+            *(of_note(note) for key, note in notes.items() if key not in self.state.notes),
+            *(
+                of_fact(fact, handoff.user)
+                for key, fact in facts.items()
+                if key not in done and not self.state.is_open(key)
+            ),
+        ]
+        return list({target.id: target for target in [*targets, *ended]}.values())
+
+
+def _lock(project: Project) -> AbstractContextManager[None]:
+    try:
+        return locked(project)
+    except OSError as error:
+        if error.errno not in _REFUSALS:
+            raise
+        return nullcontext()  # the handoff goes to an inbox, or is refused in its turn
+
+
+def _finished(handoff: Handoff) -> set[str]:
+    return {item_id(item, handoff.branch) for item in handoff.items if item.status == "done"}
+
+
+def _kept(row: Note) -> Row:
+    return Row(timestamp=row.timestamp or "", agent=row.agent, summary=row.summary)

@@ -1,0 +1,131 @@
+"""Where a handoff waits when a sandbox lets an agent write only the subfolder that it started in."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.errors import OnwardError
+from onward.core.handoff import MAX_BYTES
+from onward.project.store.handoff_files import handoff_folders, handoff_name
+from onward.system import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from onward.core.handoff import Handoff
+    from onward.project.root import Project
+
+NAME = ".onward-inbox"
+_IGNORE_ALL = "# Written by onward, which removes this folder when it has taken in the handoffs.\n*\n"
+_FOLDERS_SEARCHED = 60
+_SESSIONS_ASKED = 5
+
+
+def leave(project: Project, folders: Iterable[str], handoff: Handoff, data: bytes) -> str:
+    """Put a handoff in the first of these subfolders that can be written. Returns its path, or nothing."""
+    # Outermost first: the nearer to the top, the more commands pass it.
+    for folder in (each for start in folders for each in reversed(_way_up(project, start))):
+        if os.path.islink(inbox := os.path.join(folder, NAME)):
+            continue
+        path = os.path.join(inbox, handoff.id + _ending(project))
+        try:
+            _hide(inbox)
+            files.write_atomically(path, data)
+            _hide(inbox)  # a hook may have cleared the folder away meanwhile
+        except OSError:
+            continue
+        return path
+    return ""
+
+
+def take_in(project: Project, folder: str = "", *, search: bool = True) -> list[Handoff]:
+    """Move waiting handoffs into the store, and return those that must wait on, as inside the sandbox.
+
+    It looks from `folder` and the current one upwards, and with `search` elsewhere in the project too.
+    """
+    try:
+        folders = [*_way_up(project, folder), *_way_up(project, "."), *(_likely(project) if search else ())]
+    except OSError:  # the current folder was deleted
+        return []
+    inboxes = [os.path.join(each, NAME) for each in dict.fromkeys(folders)]
+    found = [inbox for inbox in inboxes if os.path.isdir(inbox) and not os.path.islink(inbox)]
+    return [handoff for inbox in found if project.is_opted_in() for handoff in _empty(project, inbox)]
+
+
+def _empty(project: Project, inbox: str) -> Iterator[Handoff]:
+    from onward.core.handoff_format import decode
+
+    try:
+        names = [name for name in files.names_in(inbox) if name.endswith(_ending(project))]
+    except OSError:
+        return
+    for path in (os.path.join(inbox, name) for name in names):
+        try:
+            handoff = decode(data := files.read_bytes(path, MAX_BYTES))
+        except (OSError, OnwardError):
+            continue  # another hook has just taken it
+        try:
+            _store(project, handoff, data)
+            files.remove(path)
+        except (OSError, OnwardError):
+            yield handoff
+    if names and files.names_in(inbox) == [".gitignore"]:
+        _clear_away(inbox)
+
+
+def _store(project: Project, handoff: Handoff, data: bytes) -> None:
+    from onward.project.prepare import prepare, refuse_links
+
+    prepare(project)
+    for path in (f"{folder}/{handoff_name(handoff)}" for folder in handoff_folders(project)):
+        refuse_links(os.path.dirname(path))
+        if not os.path.exists(path):
+            files.write_atomically(path, data)
+
+
+def _hide(inbox: str) -> None:
+    if not os.path.lexists(path := os.path.join(inbox, ".gitignore")):
+        files.write_atomically(path, _IGNORE_ALL, durable=False)
+
+
+def _clear_away(inbox: str) -> None:
+    files.remove(os.path.join(inbox, ".gitignore"))
+    try:
+        os.rmdir(inbox)
+    except OSError:
+        pass
+
+
+def _ending(project: Project) -> str:
+    """Proof that a file was left here for this project: one that came with a clone cannot know the number."""
+    return f".{os.stat(project.root).st_ino}.json"
+
+
+def _way_up(project: Project, start: str) -> list[str]:
+    """A folder and those above it, short of the project's top."""
+    folders, folder = [], os.path.realpath(start) if start else project.root
+    while folder != project.root and files.is_within(folder, project.root):
+        folders.append(folder)
+        folder = os.path.dirname(folder)
+    return folders
+
+
+def _likely(project: Project) -> list[str]:
+    """Where the last sessions started, and the inboxes nearest to the top."""
+    from onward.project.session_log import recent_sessions
+
+    sessions = recent_sessions(project, _SESSIONS_ASKED)
+    likely = [folder for session in sessions for folder in _way_up(project, session.folder)]
+    queue = [project.root]
+    for searched, folder in enumerate(queue):
+        if searched == _FOLDERS_SEARCHED:
+            break
+        try:
+            with os.scandir(folder) as entries:
+                names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+        except OSError:
+            continue
+        likely += [folder] if NAME in names else []
+        queue += [os.path.join(folder, name) for name in names if name[0] not in "._" and name != "node_modules"]
+    return likely
