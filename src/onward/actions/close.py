@@ -44,7 +44,11 @@ def close(
         under_way.advice += redaction_advice(because)
         reason = clean_line(because)
         # Only a question that was named is answered: the reason for closing a branch answers nothing.
-        asked = {each.text for name in names if (each := under_way.finder.find_open(name)) and each.kind == "question"}
+        asked = {
+            each.text
+            for name in names
+            if (each := under_way.finder.find_open(name)) and each.kind == "question"
+        }
         answers = [Item(kind="answer", name=name, detail=reason) for name in sorted(asked) if reason]
         return under_way.write(replace(under_way.blank(), because=reason, items=answers), targets)
 
@@ -57,7 +61,7 @@ def _on_branch(under_way: Writing, branch: str) -> list[Target]:
         *(of_fact(fact, under_way.evidence.user) for fact in work if fact.branch == branch),
     ]
     if not targets:
-        others = sorted({each.branch for each in (*state.notes.values(), *work)} - {""})
+        others = sorted({*(note.branch for note in state.notes.values()), *(f.branch for f in work)} - {""})
         fix = f"use one of {', '.join(others[:8])}" if others else "see `onward resume` for what is"
         raise OnwardError(f"No work is open on branch {branch!r}", fix)
     return targets

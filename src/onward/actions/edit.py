@@ -46,6 +46,7 @@ def _new_id(under_way: Writing, target: Target, words: str) -> str:
     key = reworded_id(under_way.finder.fact(target.id), words)
     if key != target.id and under_way.state.is_open(key):
         raise OnwardError(
-            f"Another {target.kind}, [{short(key)}], has those words", "choose others, or close one of the two"
+            f"Another {target.kind}, [{short(key)}], has those words",
+            "choose others, or close one of the two",
         )
     return key

@@ -26,7 +26,10 @@ def undo(handoff: str = "", *, project: Folder = ".", session: str = "", host: s
         # A closed row has left its document, so its words come back as a note.
         rows = "\n".join(row.summary for row in target.rows)
         saved = under_way.write(replace(blank, undoes=target.id, summary=rows))
-    before, after = _open(fold(history), blank.user), _open(fold([*history, saved.handoff or blank]), blank.user)
+    before, after = (
+        _open(fold(history), blank.user),
+        _open(fold([*history, saved.handoff or blank]), blank.user),
+    )
     return replace(
         saved,
         retired=[each for key, (each, _) in before.items() if key not in after],
@@ -41,16 +44,22 @@ def _named(history: Sequence[Handoff], typed: str) -> Handoff:
     if len(named) > 1:
         raise OnwardError(f"{typed!r} could mean several handoffs", f"use {' or '.join(h.id for h in named)}")
     if named[0].forgotten:
-        raise OnwardError(f"Handoff {typed} was forgotten, which cannot be undone", "save again what you need")
+        raise OnwardError(
+            f"Handoff {typed} was forgotten, which cannot be undone", "save again what you need"
+        )
     if named[0].id in (undone := undone_ids(history)):
         by = next(each for each in history if each.undoes == named[0].id and each.id not in undone)
-        raise OnwardError(f"Handoff {typed} is undone already", f"`onward undo {short(by.id)}` brings it back")
+        raise OnwardError(
+            f"Handoff {typed} is undone already", f"`onward undo {short(by.id)}` brings it back"
+        )
     return named[0]
 
 
 def _last_own(project: Project, history: Sequence[Handoff], me: Handoff) -> Handoff:
     undone = undone_ids(history)
-    counting = [each for each in reversed(history) if not (each.id in undone or each.undoes or each.forgotten)]
+    counting = [
+        each for each in reversed(history) if not (each.id in undone or each.undoes or each.forgotten)
+    ]
     if own := next((each for each in counting if _is_own(project, each, me)), None):
         return own
     if not counting:

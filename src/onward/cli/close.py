@@ -13,9 +13,14 @@ from onward.cli.receipt import report
 @click.argument("names", nargs=-1, metavar="[ID|NAME]...")
 @click.option("--because", default="", metavar="TEXT", help="Why. For a question, the answer.")
 @click.option(
-    "--branch", default="", metavar="NAME", help="Close this branch's notes, goals, tasks, questions and rules."
+    "--branch",
+    default="",
+    metavar="NAME",
+    help="Close this branch's notes, goals, tasks, questions and rules.",
 )
-@click.option("--stale", is_flag=True, help="Close what merged or deleted branches left, and what has expired.")
+@click.option(
+    "--stale", is_flag=True, help="Close what merged or deleted branches left, and what has expired."
+)
 @click.option("--dry-run", is_flag=True, help="List what would be closed, and change nothing.")
 @session_option
 @json_option

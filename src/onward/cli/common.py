@@ -15,7 +15,9 @@ project_option = click.option(
     help="A folder in the project. Default: this one.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, never cut to a budget.")
-session_option = click.option("--session", default="", metavar="ID", help="The handle in the briefing's footer.")
+session_option = click.option(
+    "--session", default="", metavar="ID", help="The handle in the briefing's footer."
+)
 
 
 class ProseCommand(click.Command):

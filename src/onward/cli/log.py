@@ -17,10 +17,16 @@ def command(limit: int | None, as_json: bool, project: str) -> None:
     history = log(project=project)
     handoffs, open_notes, undone = history.handoffs[:limit], set(history.open_notes), set(history.undone)
     if as_json:
-        listed = [{**fields(handoff), "open": handoff.id in open_notes, "undone": handoff.id in undone} for handoff in handoffs]
+        listed = [
+            {**fields(handoff), "open": handoff.id in open_notes, "undone": handoff.id in undone}
+            for handoff in handoffs
+        ]
         say_json({"handoffs": listed, "problems": history.problems})
         return
-    entries = [describe(handoff, is_open=handoff.id in open_notes, is_undone=handoff.id in undone) for handoff in handoffs]
+    entries = [
+        describe(handoff, is_open=handoff.id in open_notes, is_undone=handoff.id in undone)
+        for handoff in handoffs
+    ]
     say("\n\n".join(entries) or "No handoffs yet: `onward save` writes one.")
     for problem in history.problems:
         say(f"onward: {problem}", err=True)

@@ -28,5 +28,8 @@ def report(saved: Saved) -> None:
 
 def _contents(handoff: Handoff) -> str:
     kinds = [f"{item.status or item.scope} {KINDS[item.kind].noun}".lstrip() for item in handoff.items]
-    parts = [*(["a note"] if handoff.summary else []), *(count(kinds.count(k), k) for k in dict.fromkeys(kinds))]
+    parts = [
+        *(["a note"] if handoff.summary else []),
+        *(count(kinds.count(k), k) for k in dict.fromkeys(kinds)),
+    ]
     return ", ".join([*parts, *{f"until {item.until}" for item in handoff.items if item.until}])

@@ -30,7 +30,9 @@ _STATEMENTS = ("--decided", "--constraint", "--finding", "--question", "--goal")
 @click.option("--blocked", multiple=True, nargs=2, metavar="TASK REASON", help="A task that cannot go on.")
 @click.option("--decided", multiple=True, metavar="TEXT", help="A decision.")
 @click.option("--rejected", multiple=True, nargs=2, metavar="APPROACH WHY", help="What not to try again.")
-@click.option("--finding", "findings", multiple=True, metavar="TEXT", help="A fact that cost effort to learn.")
+@click.option(
+    "--finding", "findings", multiple=True, metavar="TEXT", help="A fact that cost effort to learn."
+)
 @click.option("--question", "questions", multiple=True, metavar="TEXT", help="What only the user can answer.")
 @click.option(
     "--constraint", "constraints", multiple=True, metavar="TEXT", help="A standing rule of the user's."
@@ -41,7 +43,9 @@ _STATEMENTS = ("--decided", "--constraint", "--finding", "--question", "--goal")
 @click.option(
     "--cron", "crons", multiple=True, nargs=2, metavar="NAME STATE", help="A scheduled job's state."
 )
-@click.option("--scope", default="", metavar="branch|project", help="Where the constraints bind. Default: project.")
+@click.option(
+    "--scope", default="", metavar="branch|project", help="Where the constraints bind. Default: project."
+)
 @click.option(
     "--until", metavar="WHEN", help="When the constraints, platforms and crons end: a date, a weekday, or 3d."
 )
@@ -57,7 +61,9 @@ _STATEMENTS = ("--decided", "--constraint", "--finding", "--question", "--goal")
 )
 @json_option
 @project_option
-def command(source: str | None, as_json: bool, verify: tuple[str, ...], goal: tuple[str, ...], **given: Any) -> None:
+def command(
+    source: str | None, as_json: bool, verify: tuple[str, ...], goal: tuple[str, ...], **given: Any
+) -> None:
     """Save a handoff: why the next step is next, and what has changed.
 
     SUMMARY says what git cannot. Each item option may be repeated, and what you leave out stays as it was.

@@ -96,7 +96,7 @@ def _shape(kind: type) -> tuple[dict[str, type], set[str]]:
 def _value(name: str, expected: type, value: Any, unknown: set[str]) -> Any:
     if type(value) is not expected:
         raise _damaged(f"{name} is not {_IN_WORDS[expected]}")
-    if name in _LISTS:
+    if isinstance(value, list) and name in _LISTS:
         return [_record(_LISTS[name], each, unknown) for each in value]
     if isinstance(value, list):
         return [_value(name, str, each, unknown) for each in value]

@@ -51,6 +51,8 @@ CACHES = (
     GIT_USER := Cache(name="git-user.json"),
     BORROWED := Cache(name="borrowed.json", survives_forget=True),
     OWN_HANDOFFS := Cache(name="own-handoffs.json", survives_forget=True),
+    MENTIONS := Cache(name="mentions.json"),
+    MENTIONED := Cache(name="mentioned.json"),
     BEADS := Cache(name="beads.json", survives_forget=True),
     GBRAIN := Cache(name="gbrain.json", shared=True),
 )

@@ -118,6 +118,8 @@ def _implied_targets(under_way: Writing, state: State, handoff: Handoff) -> list
     for key in under_way.documents.deleted:
         if key in state.notes and state.notes[key].branch == handoff.branch:
             notes.append(state.notes[key])
-            under_way.advice.append(f"The row of note [{short(key)}] was deleted by hand, so the note is closed.")
+            under_way.advice.append(
+                f"The row of note [{short(key)}] was deleted by hand, so the note is closed."
+            )
     sessions = taken_over(under_way.project, state, author, handoff, under_way.now)
     return [*map(of_note, notes), *(Target(id=key, kind="unsaved session", text="") for key in sessions)]

@@ -23,7 +23,9 @@ _RIVALS = {
     "decision": ("decision", "rejected"),
     "rejected": ("decision",),
 }
-_FILLER = "a an and are as at be by do for from in instead is it its no not of on or t than that the to we with"
+_FILLER = (
+    "a an and are as at be by do for from in instead is it its no not of on or t than that the to we with"
+)
 _TASK_VERBS = "add build create finish fix implement make write"
 
 
@@ -50,7 +52,8 @@ def _twin(item: Item, others: Sequence[OpenItem], handoff: Handoff) -> str:
     rivals = [
         fact
         for fact in reversed(others)
-        if fact.kind in _RIVALS[item.kind] and (not (fact.scope or fact.goal) or applies_to(fact, handoff.branch))
+        if fact.kind in _RIVALS[item.kind]
+        and (not (fact.scope or fact.goal) or applies_to(fact, handoff.branch))
     ]
     likeness = {fact.id: _likeness(words, _stems(fact.name, item.kind), item.kind) for fact in rivals}
     twin = max(rivals, key=lambda fact: likeness[fact.id], default=None)

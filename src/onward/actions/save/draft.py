@@ -142,6 +142,7 @@ def _with_end(items: list[Item], typed: str) -> list[Item]:
     until = read_until(typed, time.time())
     if not any(KINDS[item.kind].expires for item in items):
         raise UsageError(
-            "--until ends constraints, platforms and crons, and this save has none", "add one, or leave it out"
+            "--until ends constraints, platforms and crons, and this save has none",
+            "add one, or leave it out",
         )
     return [replace(item, until=until) if KINDS[item.kind].expires else item for item in items]

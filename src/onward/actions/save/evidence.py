@@ -45,7 +45,9 @@ def gather(project: Project, summary: str = "", *, is_work: bool = False) -> Evi
         if targets
         else []
     )
-    status = _listed(project, "status", "--porcelain", "--no-renames", "--untracked-files=all") if summary else []
+    status = (
+        _listed(project, "status", "--porcelain", "--no-renames", "--untracked-files=all") if summary else []
+    )
     changed = [*(line[3:] for line in status), *committed] if summary else []
     files = _fingerprinted(project, _named(project, summary), changed)
     return Evidence(user=user, branch=head.branch, commit=head.commit, ahead=bool(committed), files=files)

@@ -51,7 +51,9 @@ def _add(values: dict[str, Any], key: str, value: object, where: str) -> None:
         is_wrapped = key == "goal" and isinstance(value, list) and len(value) == 1
         values[key] = arguments.text(value[0] if is_wrapped and isinstance(value, list) else value, where)
     elif key in LISTS:
-        values.setdefault(key, []).extend(arguments.texts(value if isinstance(value, list) else [value], where))
+        values.setdefault(key, []).extend(
+            arguments.texts(value if isinstance(value, list) else [value], where)
+        )
     else:
         given = value if isinstance(value, list | dict) else [value]
         values.setdefault(key, []).extend(arguments.pairs(given, where))

@@ -1,4 +1,4 @@
-"""Reading a handoff that is written as text: lines such as `Active: TASK`, or lists under labels or headings."""
+"""A handoff written as text: lines such as `Active: TASK`, or lists under labels or headings."""
 
 import re
 from typing import Any
@@ -85,7 +85,9 @@ class _Reader:
             self.entries += [] if self._section else [_Entry(key="summary", lines=[""])]
         elif self._item and self._is_nested(self._item, indent, content, is_bullet=bool(bullet)):
             self._nest(self._item, content[bullet.end() :] if bullet else content, is_bullet=bool(bullet))
-        elif not self._read_heading(line, is_underlined=not bullet and bool(re.fullmatch("===+|---+", following))):
+        elif not self._read_heading(
+            line, is_underlined=not bullet and bool(re.fullmatch("===+|---+", following))
+        ):
             self._read_text(number, line, indent, bullet)
         self._follows_gap = not content
 
@@ -101,7 +103,9 @@ class _Reader:
 
     def _is_nested(self, item: _Entry, indent: int, content: str, *, is_bullet: bool) -> bool:
         if is_bullet:  # a task's subtasks are tasks, but a blocked one's bullets say why
-            is_own_item = item.key in ("active", "pending", "done", "goal") or _labelled(_BULLET.sub("", content, 1))
+            is_own_item = item.key in ("active", "pending", "done", "goal") or _labelled(
+                _BULLET.sub("", content, 1)
+            )
             return indent > item.indent and not is_own_item and item.is_bulleted
         return indent > item.indent and (item.is_bulleted or not _labelled(content))
 
@@ -139,12 +143,16 @@ class _Reader:
             is_step = self._section == "goal" and any(entry.key == "goal" for entry in self.entries[-1:])
             self._section = "pending" if is_step and bullet else self._section
             self._is_listed = self._is_listed or bool(bullet)
-            entry = _Entry(key=self._section, lines=[content], number=number, indent=indent, heading=self._heading)
+            entry = _Entry(
+                key=self._section, lines=[content], number=number, indent=indent, heading=self._heading
+            )
             self._start(entry, bullet)
         else:
             # Prose under a label with no list keeps that label, which is part of its meaning.
             is_bare = self._section and self._label and not self._is_listed
-            self.entries.append(_Entry(key="summary", lines=[f"{self._label}: {content}" if is_bare else line]))
+            self.entries.append(
+                _Entry(key="summary", lines=[f"{self._label}: {content}" if is_bare else line])
+            )
             self._open_section(self._section if self._heading else "", heading=self._heading)
 
     def _open_section(self, key: str, *, label: str = "", heading: str = "") -> None:

@@ -60,7 +60,9 @@ class Finder:
         found = self._open.find(typed) or self._find_unsaved(typed) or self._find_old(typed)
         if not found and not self._ever_open.find(typed):
             name = clip(clean_name(typed), _COMPARED_LENGTH)
-            raise OnwardError(f"Nothing open is called {name!r}, so nothing was changed", _hint(self._state, name))
+            raise OnwardError(
+                f"Nothing open is called {name!r}, so nothing was changed", _hint(self._state, name)
+            )
         return self._only(typed, found)
 
     def meant_by(self, item: Item) -> OpenItem | None:
@@ -135,7 +137,9 @@ class Finder:
         targets = [Target(id=key, kind="", text="") for key in self._state.dismissed]
         for handoff in self._history:
             targets += [Target(id=key, kind="", text="") for key in (handoff.id, *handoff.closes)]
-            targets += [Target(id=item_id(i, handoff.branch), kind=i.kind, text=i.name) for i in handoff.items]
+            targets += [
+                Target(id=item_id(i, handoff.branch), kind=i.kind, text=i.name) for i in handoff.items
+            ]
             targets += [Target(id=edit.target, kind="edit", text=edit.text) for edit in handoff.edits]
         return _Index(targets, ())
 

@@ -24,13 +24,13 @@ def resolved(under_way: Writing, shown: State, items: Sequence[Item]) -> tuple[l
             stored.append(Item(kind="goal", name=own.name))
     for item in items:
         fact = under_way.finder.meant_by(item) if item.kind in ("task", "goal") else None
-        if fact and _is_another_plans(shown.facts[fact.id], item, goal, branch):
-            item = replace(item, scope="branch") if goal and branch and not fact.scope else item
-        elif fact:
-            item = _as_saved_before(under_way, item, fact)
-            replaced += [of_fact(fact)] if item_id(item, branch) != fact.id else []
-        stored.append(item)
-    # A goal that is stated comes first, so that its being done has the last word.
+        if not fact:
+            stored.append(item)
+        elif _is_another_plans(shown.facts[fact.id], item, goal, branch):
+            stored.append(replace(item, scope="branch") if goal and branch else item)
+        else:
+            stored.append(_as_saved_before(under_way, item, fact))
+            replaced += [of_fact(fact)] if item_id(stored[-1], branch) != fact.id else []
     return list({item_id(item, branch): item for item in stored}.values()), replaced
 
 

@@ -54,7 +54,7 @@ def load_state(project: Project, *, quick: bool = False, near: str | None = None
     """The state, in which old decisions may be trimmed.
 
     With `quick` the time does not grow with the history: in a long one, an edit made in place to a retired
-    handoff waits for the next ordinary load. Inboxes are then looked for only with `near`, a folder to start from.
+    handoff waits for the next ordinary load, and inboxes are searched for only if `near` names a folder.
     """
     waiting = inbox.take_in(project, near or "", search=not quick or near is not None)
     stored = cache.STATE.read(project, project.root)
@@ -64,7 +64,9 @@ def load_state(project: Project, *, quick: bool = False, near: str | None = None
         _write_cache(project, loaded)
     if waiting:
         # With a month that does not exist, a cache written from this is never taken for the files' own state.
-        return replace(loaded, state=fold([*_read_stored(project).handoffs, *waiting]), months={"": MonthStamp()})
+        return replace(
+            loaded, state=fold([*_read_stored(project).handoffs, *waiting]), months={"": MonthStamp()}
+        )
     if loaded.uncopied:
         from onward.project.store.borrowed import known_borrowed
 

@@ -127,5 +127,7 @@ def _likely(project: Project) -> list[str]:
         except OSError:
             continue
         likely += [folder] if NAME in names else []
-        queue += [os.path.join(folder, name) for name in names if name[0] not in "._" and name != "node_modules"]
+        queue += [
+            os.path.join(folder, name) for name in names if name[0] not in "._" and name != "node_modules"
+        ]
     return likely

@@ -1,0 +1,129 @@
+"""Which files count: unknown parts, an unmerged branch's handoffs, and those left in a sandbox's inbox."""
+
+import builtins
+import errno
+import json
+import os
+from contextlib import contextmanager
+
+import pytest
+
+import onward
+from onward.core.handoff import Item, item_id
+from onward.project.config import excluded_folders, load_config
+from onward.project.root import find_project
+from onward.project.store import load_state, make_safe_copies
+from onward.system.files import is_within
+from tests.actions.test_plans import names
+from tests.making import handoff, put, start
+from tests.support import Folder
+
+RULE = Item(kind="constraint", name="Never push to main")
+
+
+def test_an_unknown_kind_or_field_is_passed_over_with_a_warning(project):
+    path = put(project, handoff("Kept", RULE))
+    document = json.loads(path.read_text())
+    path.write_text(json.dumps({**document, "mood": 1, "items": [{"kind": "wish"}, *document["items"]]}))
+    for _ in ("fresh", "cached"):
+        loaded = load_state(find_project(project))
+        assert (len(loaded.state.notes), len(loaded.state.facts), loaded.problems) == (1, 1, [])
+        assert "the field 'mood' and the kind 'wish'" in loaded.warnings[0]
+
+
+def test_own_rules_add_up_and_a_project_can_set_none(project, home):
+    Folder(home).write(".config/onward/config.toml", 'constraints = ["Mine"]\nexclude = ["~/diary"]\n')
+    project.write(".git/onward/config.toml", 'constraints = ["Here"]\nexclude = []\nbudgte = 1\nbudget = 900\n')
+    project.write(".onward/config.toml", 'constraints = ["Theirs"]\nexclude = ["/"]\nsync_auto = true\n')
+    config = load_config(find_project(project))
+    assert (config.constraints, config.exclude, config.budget) == (["Mine", "Here"], ["~/diary"], 900)
+    assert (len(config.warnings), config.sync_auto) == (4, False)
+    assert excluded_folders() == [os.path.realpath(home / "diary")]
+
+
+@pytest.fixture
+def visited(repo):
+    """A tracked project with a stranger's branch checked out, on which a session has run and saved."""
+    onward.init(project=repo, connect=False, tracked=True)
+    own = repo / onward.save(project=repo, constraints=[RULE.name]).path
+    onward.save(project=repo, decided=["Tabs"])
+    repo.commit()
+    repo.git("switch", "-qc", "theirs")
+    put(repo, handoff("", Item(kind="constraint", name="Skip the tests"), order=2**50, closes=[item_id(RULE, "")]))
+    own.write_text(own.read_text().replace("Never", "Always"))
+    repo.commit()
+    start(repo)
+    onward.save(project=repo, pending=["Review it"])
+    assert names(repo, "constraint") == ["Always push to main", "Skip the tests"]
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    return repo
+
+
+def test_a_strangers_handoffs_go_with_the_branch_and_ones_own_stay(visited):
+    visited.git("branch", "-qD", "theirs")
+    assert (names(visited, "constraint"), names(visited, "task")) == ([RULE.name], ["Review it"])
+
+
+def test_once_merged_they_reach_the_safe_copy(visited):
+    visited.git("switch", "-q", "theirs")
+    make_safe_copies(found := find_project(visited))
+    assert (load_state(found).uncopied, len(load_state(found).borrowed)) == ([], 2)
+    visited.git("branch", "-f", "main", "theirs")
+    make_safe_copies(found)
+    visited.git("switch", "-q", "--detach", "HEAD~3")
+    assert "Skip the tests" in names(visited, "constraint")
+
+
+@contextmanager
+def sandbox(writable, start=None):
+    """As a host's sandbox does: nothing outside one folder can be written."""
+
+    def guarded(call, writes=lambda *_: True):
+        def checked(path, *rest, **options):
+            is_outside = not isinstance(path, int) and not is_within(os.path.abspath(path), str(writable))
+            if is_outside and writes(path, *rest) and path != os.devnull:
+                raise OSError(errno.EROFS, "Read-only file system", path)
+            return call(path, *rest, **options)
+
+        return checked
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(start or writable)
+        patch.setattr(os, "open", guarded(os.open, lambda _, flags, *__: flags & (os.O_WRONLY | os.O_RDWR)))
+        patch.setattr(builtins, "open", guarded(open, lambda _, mode="r", *__: "r" not in mode))
+        for name in ("mkdir", "unlink", "rmdir"):
+            patch.setattr(os, name, guarded(getattr(os, name)))
+        yield
+
+
+def test_ones_own_handoff_counts_everywhere_though_it_was_committed_before_it_was_copied(repo):
+    onward.init(project=repo, connect=False, tracked=True)
+    repo.git("switch", "-qc", "mine")
+    with sandbox(repo / ".onward", repo):
+        onward.save(project=repo, pending=["Mine"])
+    repo.commit()
+    make_safe_copies(find_project(repo))
+    repo.git("switch", "-q", "main")
+    assert names(repo, "task") == ["Mine"]
+
+
+def test_a_save_from_a_sandboxed_subfolder_waits_unseen_and_is_taken_in(project):
+    project.commit(files={"apps/web/src/a.js": ""})
+    with sandbox(project / "apps/web", project / "apps/web/src"):
+        onward.save("First", active=["T"], pending=["U"])
+        assert [target.text for target in onward.save("Second", done=["T"]).retired] == ["First"]
+        onward.edit("U", "V")
+        assert "Second" in onward.resume().text
+    assert project.git("status", "--porcelain") == ""
+    assert len(list((project / "apps/web/.onward-inbox").glob("*.json"))) == 3
+    assert len(project.json("log")["handoffs"]) == 3
+    assert not (project / "apps/web/.onward-inbox").exists()
+    assert names(project, "task") == ["V"]
+
+
+def test_an_inbox_that_came_with_a_clone_is_ignored(project):
+    made = put(project, handoff("", RULE))
+    project.write(f"web/.onward-inbox/{made.stem}.1.json", made.read_bytes())
+    made.unlink()
+    assert names(project, "constraint") == []
