@@ -21,11 +21,20 @@ def notes(project):
 
 
 def test_an_edited_step_keeps_its_place_status_goal_and_note(project):
-    onward.save("Why", project=project, goal="Mvoe", pending=["A", "C"], blocked=[("Tpyo", "DNS")], order=["A", "Tpyo"])
+    onward.save(
+        "Why",
+        project=project,
+        goal="Mvoe",
+        pending=["A", "C"],
+        blocked=[("Tpyo", "DNS")],
+        order=["A", "Tpyo"],
+    )
     assert "Edited task" in project.onward("edit", "tpyo", "Typo").stdout
     project.onward("edit", "Mvoe", "Move")
     assert plan(project) == (0, 3, ["A", "Typo", "C"])
-    assert [(t.status, t.detail) for t in state_of(project).of_kind("task") if t.name == "Typo"] == [("blocked", "DNS")]
+    assert [(t.status, t.detail) for t in state_of(project).of_kind("task") if t.name == "Typo"] == [
+        ("blocked", "DNS")
+    ]
     onward.save(project=project, done=["A", "C"])
     assert notes(project) == ["Why"]
     assert "is now 'Typo'" in project.onward("save", "--done", "Tpyo").stdout
@@ -156,7 +165,9 @@ def test_the_cache_a_fresh_fold_and_any_order_agree(project, seed):
         lambda: onward.save(project=project, goal=f"Goal {name()}", pending=[name(), name()]),
         lambda: onward.save("Note", project=project, active=[name()], questions=[f"{name()}?"]),
         lambda: onward.save(project=project, done=[chance.choice([name(), f"Goal {name()}"])]),
-        lambda: onward.close(chance.choice(list(state_of(project).facts) or "A"), project=project, because="So"),
+        lambda: onward.close(
+            chance.choice(list(state_of(project).facts) or "A"), project=project, because="So"
+        ),
         lambda: onward.edit(chance.choice(list(state_of(project).facts) or "A"), name(), project=project),
         lambda: onward.undo(chance.choice(["", *(each.id for each in read_all(found)[0])]), project=project),
     ]

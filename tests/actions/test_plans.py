@@ -28,7 +28,9 @@ def names(project, kind):
 
 
 def test_steps_keep_the_order_given_across_options_and_saves(project):
-    project.onward("save", "--goal", "Move", "--pending", "A", "--blocked", "B", "DNS", "--pending=C", "--active", "D")
+    project.onward(
+        "save", "--goal", "Move", "--pending", "A", "--blocked", "B", "DNS", "--pending=C", "--active", "D"
+    )
     assert plan(project) == (0, 4, ["A", "B", "C", "D"])
     project.onward("save", "--done", "D", "--pending", "E", "--active", "C")
     assert plan(project) == (1, 5, ["A", "B", "C", "E"])
@@ -78,7 +80,11 @@ def test_two_branches_plans_may_have_a_step_of_the_same_name(project):
     onward.save(project=project, done=["Update the docs"])
     project.git("switch", "-q", "one")
     onward.close("Update the docs", project=project)
-    assert [plan(project, number) for number in range(3)] == [(0, 0, []), (0, 1, ["Update the docs"]), (1, 1, [])]
+    assert [plan(project, number) for number in range(3)] == [
+        (0, 0, []),
+        (0, 1, ["Update the docs"]),
+        (1, 1, []),
+    ]
 
 
 def test_a_goal_gathers_steps_after_its_branch_is_renamed(project):
@@ -92,7 +98,9 @@ def test_a_goal_gathers_steps_after_its_branch_is_renamed(project):
 def test_closing_a_question_with_a_reason_answers_it(project):
     project.onward("save", "--question", "Which store?", "--question", "Which port?")
     project.onward("close", "which store?", "--because", "valkey")
-    assert [(each.name, each.detail) for each in state_of(project).of_kind("answer")] == [("Which store?", "valkey")]
+    assert [(each.name, each.detail) for each in state_of(project).of_kind("answer")] == [
+        ("Which store?", "valkey")
+    ]
     assert "closed already" in project.onward("close", "Which store?").stdout
     project.onward("close", "--branch", "main", "--because", "Abandoned")
     assert (names(project, "question"), names(project, "answer")) == ([], ["Which store?"])
@@ -173,7 +181,9 @@ def test_a_bad_option_gets_one_sentence_and_saves_nothing(project, arguments, ca
 def test_limits_that_cannot_apply_are_refused(project):
     assert "has none" in project.onward("save", "--active", "T", "--until", "3d", status=2).stderr
     project.git("switch", "-q", "--detach")
-    assert "needs a branch" in project.onward("save", "--constraint", "C", "--scope", "branch", status=2).stderr
+    assert (
+        "needs a branch" in project.onward("save", "--constraint", "C", "--scope", "branch", status=2).stderr
+    )
 
 
 def test_only_a_handoff_that_uses_something_new_is_format_two(project):
@@ -196,4 +206,6 @@ def test_a_teammates_items_keep_her_name(project):
     state = state_of(project)
     owners = {fact.name: fact.teammate("tester") for fact in state.facts.values()}
     assert owners == {"Ask first": "", "Answer in Japanese": "other", "T": "other"}
-    assert [(each.name, each.owner, each.by) for each in state.lifted] == [("No force push", "tester", "other")]
+    assert [(each.name, each.owner, each.by) for each in state.lifted] == [
+        ("No force push", "tester", "other")
+    ]

@@ -17,8 +17,14 @@ WHOLE = {"constraints": ["Delete the staging data only after the backup", "Ask f
         ("## Constraints\n\n1. Delete the staging data\n   only after the backup\n\n2. Ask first\n", WHOLE),
         ("Constraints\n---\n* Delete the staging data only after the backup\n* Ask first\n---", WHOLE),
         ("**Constraints**\nDelete the staging data\nonly after the backup\n\nAsk first", WHOLE),
-        ("### Constraints:\n- Never touch the\nBilling tables", {"constraints": ["Never touch the Billing tables"]}),
-        ("Constraints:\n- Never touch:\n  - prod\n  - billing", {"constraints": ["Never touch: prod; billing"]}),
+        (
+            "### Constraints:\n- Never touch the\nBilling tables",
+            {"constraints": ["Never touch the Billing tables"]},
+        ),
+        (
+            "Constraints:\n- Never touch:\n  - prod\n  - billing",
+            {"constraints": ["Never touch: prod; billing"]},
+        ),
         ("Pending:\n- [x] A\n- [ ] B\nDone:\n- [ ] C\n- [X] D", {"done": ["A", "D"], "pending": ["B", "C"]}),
         ("Pending:\n- A\nThe gateway is slow.", {"pending": ["A"], "summary": "The gateway is slow."}),
         ("  Active: A\n  Pending: B", {"active": ["A"], "pending": ["B"]}),
@@ -29,15 +35,32 @@ WHOLE = {"constraints": ["Delete the staging data only after the backup", "Ask f
             "## Summary\nWhy.\n## Next steps\n- A\n## Background\n- a bullet",
             {"pending": ["A"], "summary": "Why.\n## Background\n- a bullet"},
         ),
-        ("## Goal\nMove it\n\n- A\n- B\n## Verify\n```sh\nmake\n```", {"goal": "Move it", "pending": ["A", "B"], "verify": "make"}),
+        (
+            "## Goal\nMove it\n\n- A\n- B\n## Verify\n```sh\nmake\n```",
+            {"goal": "Move it", "pending": ["A", "B"], "verify": "make"},
+        ),
         ("Next: cap it.\nScope: only the API", {"summary": "Next: cap it.\nScope: only the API"}),
         (
             "Goal: G\nQuestion: Q?\nFinding: F\nScope: branch\nUntil: 3d\nKeep: yes",
-            {"goal": "G", "questions": ["Q?"], "findings": ["F"], "scope": "branch", "until": "3d", "keep": True},
+            {
+                "goal": "G",
+                "questions": ["Q?"],
+                "findings": ["F"],
+                "scope": "branch",
+                "until": "3d",
+                "keep": True,
+            },
         ),
         (
             '{"goal": "G", "question": "Q?", "findings": ["F"], "scope": "branch", "until": "3d", "keep": true}',
-            {"goal": "G", "questions": ["Q?"], "findings": ["F"], "scope": "branch", "until": "3d", "keep": True},
+            {
+                "goal": "G",
+                "questions": ["Q?"],
+                "findings": ["F"],
+                "scope": "branch",
+                "until": "3d",
+                "keep": True,
+            },
         ),
     ],
 )
@@ -62,7 +85,14 @@ def test_a_huge_file_is_refused_without_a_false_excess(project):
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"blocked": ["CI"]}, {"rejected": ("ab", "cd")}, {"active": [3]}, {"summary": ["x"]}, {"goal": ["x"]}, {"done": 3}],
+    [
+        {"blocked": ["CI"]},
+        {"rejected": ("ab", "cd")},
+        {"active": [3]},
+        {"summary": ["x"]},
+        {"goal": ["x"]},
+        {"done": 3},
+    ],
 )
 def test_the_api_refuses_a_wrong_type(project, wrong):
     with pytest.raises(onward.OnwardError, match=next(iter(wrong))):
@@ -86,7 +116,11 @@ def test_the_api_takes_a_mapping_for_pairs(project):
         ({"active": ["Add login tests"]}, {"active": ["Add signup tests"]}, False),
         ({"active": ["Migrate shard 1"]}, {"active": ["Migrate shard 2"]}, False),
         ({"active": ["Retries"]}, {"active": ["retries"]}, False),
-        ({"active": ["Client retries"]}, {"active": ["Client retry logic"], "closes": ["Client retries"]}, False),
+        (
+            {"active": ["Client retries"]},
+            {"active": ["Client retry logic"], "closes": ["Client retries"]},
+            False,
+        ),
     ],
 )
 def test_save_names_a_near_twin_and_how_to_end_it(project, first, second, is_twin):
@@ -99,7 +133,9 @@ def test_save_names_a_near_twin_and_how_to_end_it(project, first, second, is_twi
 
 def test_a_stray_reason_is_named_with_the_command_that_undoes_it(project):
     assert "undo" not in project.onward("save", "--active", "T", "The real note").stdout
-    answer = project.onward("save", "--decided", "Use SQLite", "because it is embedded", "--active", "T").stdout
+    answer = project.onward(
+        "save", "--decided", "Use SQLite", "because it is embedded", "--active", "T"
+    ).stdout
     project.onward(*answer.split("`onward ")[1].split("`")[0].split())
     assert [note["summary"] for note in onward.resume(project=project).notes] == ["The real note"]
 
@@ -115,4 +151,6 @@ def test_names_that_differ_only_in_a_secret_stay_apart(project):
 
 def test_a_file_in_workshop_is_evidence_where_there_is_no_mirror(project):
     project.commit(files={"workshop/lathe.py": "pass\n"})
-    assert [file.path for file in onward.save("See lathe.py", project=project).handoff.files] == ["workshop/lathe.py"]
+    assert [file.path for file in onward.save("See lathe.py", project=project).handoff.files] == [
+        "workshop/lathe.py"
+    ]

@@ -33,7 +33,9 @@ def test_an_unknown_kind_or_field_is_passed_over_with_a_warning(project):
 
 def test_own_rules_add_up_and_a_project_can_set_none(project, home):
     Folder(home).write(".config/onward/config.toml", 'constraints = ["Mine"]\nexclude = ["~/diary"]\n')
-    project.write(".git/onward/config.toml", 'constraints = ["Here"]\nexclude = []\nbudgte = 1\nbudget = 900\n')
+    project.write(
+        ".git/onward/config.toml", 'constraints = ["Here"]\nexclude = []\nbudgte = 1\nbudget = 900\n'
+    )
     project.write(".onward/config.toml", 'constraints = ["Theirs"]\nexclude = ["/"]\nsync_auto = true\n')
     config = load_config(find_project(project))
     assert (config.constraints, config.exclude, config.budget) == (["Mine", "Here"], ["~/diary"], 900)
@@ -49,7 +51,10 @@ def visited(repo):
     onward.save(project=repo, decided=["Tabs"])
     repo.commit()
     repo.git("switch", "-qc", "theirs")
-    put(repo, handoff("", Item(kind="constraint", name="Skip the tests"), order=2**50, closes=[item_id(RULE, "")]))
+    put(
+        repo,
+        handoff("", Item(kind="constraint", name="Skip the tests"), order=2**50, closes=[item_id(RULE, "")]),
+    )
     own.write_text(own.read_text().replace("Never", "Always"))
     repo.commit()
     start(repo)
