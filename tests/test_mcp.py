@@ -22,7 +22,7 @@ from tests.past import Transcript
 from tests.support import ONWARD, new_repository
 
 READERS = {"resume", "search", "show", "dive", "usage"}
-WRITERS = {"save", "close", "note"}
+WRITERS = {"save", "close", "edit", "undo", "note"}
 
 
 class Connection:
@@ -90,6 +90,20 @@ def test_every_tool_does_what_its_command_does(project):
         assert "Deploy" in server.call("close", names=["deploy"])["retired"][0]
     assert [task["name"] for task in project.json("resume")["tasks"]] == ["Retries"]
     assert {each["host"] for each in project.json("log")["handoffs"]} == {"some-editor"}
+
+
+def test_a_plan_is_saved_answered_edited_and_undone(project):
+    with connected(project) as server:
+        server.call("save", goal="Move", pending=["Tpyo", "B"], questions=["Store?"], findings=["Slow"], keep=True)
+        server.call("save", constraints=["Docs only"], scope="branch", until="3d")
+        assert "Typo" in server.call("edit", name="Tpyo", text="Typo")["edited"]
+        server.call("close", names=["Store?"], because="valkey")
+        assert len(server.call("close", branch="main", dry_run=True)["retired"]) == 4
+        assert all(text in server.call("resume")["text"] for text in ("Typo", "valkey", "Slow", "Docs only"))
+        assert "Store?" in server.call("undo")["restored"][0]
+        project.git("branch", "other")
+        assert "Docs only" not in server.call("resume", branch="other")["text"]
+        assert "not a time" in server.refusal("save", constraints=["Freeze"], until="soon")
 
 
 def test_a_refusal_names_its_cause_and_the_server_goes_on(repo, tmp_path):

@@ -84,6 +84,9 @@ class Hit(BaseModel):
     branch: str
     turn: int
     snippet: str
+    reply: str = Field(description="The start of the answer to it, if any.")
+    reply_turn: int
+    closed: bool = Field(description="True of an item that no longer holds.")
 
 
 class Found(BaseModel):
@@ -134,10 +137,12 @@ class _Tools:
         agent: Role = "",
         session: Handle = "",
         budget: Budget = 0,
+        branch: Annotated[str, Field(description="Brief as on this branch. Default: the current one.")] = "",
         project: ProjectPath = "",
     ) -> Briefing:
         """Get the briefing: where the project stands, and why the next step is next. Call it first."""
-        resumed = resume(agent=agent, budget=budget or None, **self._caller(context, project, session))
+        caller = self._caller(context, project, session)
+        resumed = resume(agent=agent, budget=budget or None, branch=branch, **caller)
         return Briefing(headline=resumed.headline, text=resumed.text, opted_in=resumed.opted_in)
 
     def save(
@@ -231,6 +236,7 @@ class _Tools:
 
     def search(
         self,
+        context: Context,
         query: Annotated[str, Field(description="Plain words or a question.")],
         limit: Annotated[int, Field(ge=1, le=20)] = 8,
         since: Annotated[str, Field(description="Such as 2026-03-04, yesterday or 3d.")] = "",
@@ -238,9 +244,12 @@ class _Tools:
     ) -> Found:
         """Search the project's past sessions in every agent, its handoffs and its session notes.
 
-        Use it before asking the user to repeat themselves. Read on with `show`, around a result's turn.
+        Use it before asking the user to repeat themselves. If it misses, add synonyms and search again.
+        Read on with `show`, around a result's turn.
         """
-        found = search(query, project=self._project(project), limit=limit, since=since)
+        caller = self._caller(context, project, "")
+        asking = (caller["host"], caller["session"])
+        found = search(query, project=caller["project"], limit=limit, since=since, caller=asking)
         results = [Hit.model_validate(_quoted(fields(hit))) for hit in found.results]
         return Found(results=results, notices=found.notices)
 

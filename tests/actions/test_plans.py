@@ -131,6 +131,20 @@ def test_close_by_branch_keeps_what_was_learnt_and_a_dry_run_keeps_all(project):
     assert "main" not in project.onward("close", "--branch", "fxi", status=1).stdout
 
 
+def test_close_stale_takes_only_what_has_ended(project):
+    onward.save(project=project, pending=["Stays"])
+    assert "Nothing is left" in project.onward("close", "--stale").stdout
+    project.git("switch", "-qc", "fix")
+    project.commit(files={"fix.py": "pass\n"})
+    onward.save("Note", project=project, goal="G", pending=["T"], decided=["D"])
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--squash", "fix")
+    project.commit()
+    project.git("branch", "-qD", "fix")
+    assert len(project.json("close", "--stale")["retired"]) == 3
+    assert sorted(fact.name for fact in state_of(project).facts.values()) == ["D", "Stays"]
+
+
 def test_keep_leaves_the_sessions_own_note_open(project):
     onward.save("First", project=project, session="a")
     project.onward("save", "Second", "--session", "a", "--keep")

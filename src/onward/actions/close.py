@@ -8,7 +8,7 @@ from onward.actions.save.writing import Saved, Writing, writing
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import Item
 from onward.core.record import replace
-from onward.project.git.refs import following_renames
+from onward.project.standing import following_renames, standing
 from onward.project.root import Folder, open_project
 
 # Decisions, findings, dead ends and the project's rules outlive the branch that they were saved on.
@@ -68,8 +68,6 @@ def _on_branch(under_way: Writing, branch: str) -> list[Target]:
 
 
 def _stale(under_way: Writing) -> list[Target]:
-    from onward.project.standing import standing
-
     here = standing(under_way.project, under_way.state, under_way.now)
     facts = [*(fact for ended in here.ended for fact in ended.items), *here.expired]
     targets = [

@@ -17,7 +17,7 @@ from onward.core.ids import short
 from onward.core.record import replace
 from onward.core.state import State
 from onward.project.config import load_config
-from onward.project.git.refs import following_renames
+from onward.project.standing import following_renames
 from onward.project.root import Folder, open_project
 from onward.recall.recovery.endings import taken_over
 

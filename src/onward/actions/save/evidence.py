@@ -12,6 +12,7 @@ from onward.core.redact import redact
 from onward.project import git
 from onward.project.config import load_config
 from onward.project.git.refs import Refs
+from onward.project.git.user import user_name
 from onward.project.root import Project
 from onward.project.staleness import fingerprint
 
@@ -35,7 +36,7 @@ def gather(project: Project, summary: str = "", *, is_work: bool = False) -> Evi
     head = refs.head()
     if not project.git_dir:
         return Evidence(files=_fingerprinted(project, _named(project, summary), []))
-    user = clean_line(git.ask(project.root, "config", "user.name"))
+    user = clean_line(user_name(project))
     if not is_work:
         return Evidence(user=user, branch=head.branch, commit=head.commit)
     default = refs.default_branch()
