@@ -94,7 +94,9 @@ def test_every_tool_does_what_its_command_does(project):
 
 def test_a_plan_is_saved_answered_edited_and_undone(project):
     with connected(project) as server:
-        server.call("save", goal="Move", pending=["Tpyo", "B"], questions=["Store?"], findings=["Slow"], keep=True)
+        server.call(
+            "save", goal="Move", pending=["Tpyo", "B"], questions=["Store?"], findings=["Slow"], keep=True
+        )
         server.call("save", constraints=["Docs only"], scope="branch", until="3d")
         assert "Typo" in server.call("edit", name="Tpyo", text="Typo")["edited"]
         server.call("close", names=["Store?"], because="valkey")

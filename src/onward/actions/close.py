@@ -8,8 +8,8 @@ from onward.actions.save.writing import Saved, Writing, writing
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import Item
 from onward.core.record import replace
-from onward.project.standing import following_renames, standing
 from onward.project.root import Folder, open_project
+from onward.project.standing import following_renames, standing
 
 # Decisions, findings, dead ends and the project's rules outlive the branch that they were saved on.
 _BRANCH_WORK = ("goal", "task", "question", "verify")

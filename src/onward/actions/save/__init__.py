@@ -17,8 +17,8 @@ from onward.core.ids import short
 from onward.core.record import replace
 from onward.core.state import State
 from onward.project.config import load_config
-from onward.project.standing import following_renames
 from onward.project.root import Folder, open_project
+from onward.project.standing import following_renames
 from onward.recall.recovery.endings import taken_over
 
 __all__ = ["Saved", "save"]
