@@ -261,7 +261,8 @@ class _Tools:
         project: ProjectPath = "",
     ) -> Text:
         """Read a handoff or an item in full, or a page of a past session or session note."""
-        return Text(text=_shown_text(show(id, project=self._project(project), around=around, start=start)))
+        shown = show(id, project=self._project(project), around=around, start=start, with_turns=False)
+        return Text(text=_shown_text(shown))
 
     def dive(self, topic: str = "", budget: Budget = 0, project: ProjectPath = "") -> Text:
         """Get the whole picture, with what the briefing left out. It is about 20 KB, so only on request.

@@ -69,7 +69,7 @@ def test_a_goal_takes_its_steps_and_their_note_along(project, ending):
     answer = project.onward(*ending, "move").stdout
     assert all(text in answer for text in ("] A", "] B", "The plan"))
     assert "No open task" not in answer
-    assert not (state_of(project).facts or state_of(project).notes)
+    assert state_of(project).facts == state_of(project).notes == {}
 
 
 def test_two_branches_plans_may_have_a_step_of_the_same_name(project):

@@ -52,7 +52,7 @@ WHOLE = {"constraints": ["Delete the staging data only after the backup", "Ask f
             },
         ),
         (
-            '{"goal": "G", "question": "Q?", "findings": ["F"], "scope": "branch", "until": "3d", "keep": true}',
+            '{"goal": "G", "question": "Q?", "finding": "F", "scope": "branch", "until": "3d", "keep": true}',
             {
                 "goal": "G",
                 "questions": ["Q?"],
