@@ -65,6 +65,8 @@ class Records(Translator):
             wanted = head.startswith(_TYPED_FIRST)
         elif b'"type":"progress"' in head:
             wanted = False
+        elif b'"role":"assistant"' in head:
+            return True
         elif _RESULT_OF in head:
             wanted = self._wants_result(_result_id(head), line)
         elif b'"attachment":{"type":"' in head:
@@ -90,7 +92,8 @@ class Records(Translator):
     def translate(self, record: Json) -> Iterator[Entry]:
         kind = record.get("type")
         if kind in _CONVERSATION:
-            yield from self._about(record)
+            if "launched" not in self.memory or record.get("gitBranch") != self.memory.get("branch"):
+                yield from self._about(record)
             yield from getattr(self, f"_{kind}")(record, self.time_of(record.get("timestamp")))
         elif kind == "queue-operation":
             yield from self._queue(record)
@@ -231,9 +234,9 @@ class Records(Translator):
         if record.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
             return
         if usage := message.get("usage"):
-            spent = _tokens(usage, message.get("id") or record["uuid"], time)
-            if self._is_news("spent", f"{spent.key} {spent.input} {spent.output}"):  # each block repeats it
-                yield spent
+            reply = message.get("id") or record["uuid"]
+            if self._is_news("spent", f"{reply} {usage.get('output_tokens')} {'iterations' in usage}"):
+                yield _tokens(usage, reply, time)  # each block of a reply repeats its usage so far
         if text := text_of(message["content"]):
             yield Message(role="agent", time=time, text=text, key=record.get("uuid") or "")
         calls = _blocks(message["content"], "tool_use")

@@ -89,15 +89,18 @@ def cleaned(entries: Iterable[Entry]) -> list[Entry]:
     kept = []
     for entry in entries:
         _mend_texts(entry)
-        if isinstance(entry, Message | Summary):
+        if isinstance(entry, (Message, Summary)):  # a tuple: `|` would build a union for each entry
             entry.text = _without_own_blocks(entry.text).strip()
+            if not entry.text:
+                continue
         elif isinstance(entry, Command):
             _trim_command(entry)
+            if not entry.text:
+                continue
         elif isinstance(entry, Plan):
             for step in entry.steps:
                 _mend_texts(step)
-        if getattr(entry, "text", None) != "" or isinstance(entry, WrittenPlan):
-            kept.append(entry)
+        kept.append(entry)
     return kept
 
 

@@ -175,7 +175,8 @@ def parse(line: bytes) -> tuple[list[Json], bool]:
 
 def amount(value: Any) -> int:
     """A count of tokens or minutes, which may be missing, in a range that SQLite can add up."""
-    return min(max(int(value or 0), 0), 1 << 40)
+    count = int(value) if value else 0
+    return count if 0 <= count < 1 << 40 else min(max(count, 0), 1 << 40)
 
 
 def _translate(line: bytes, wants: Callable[[bytes], bool], translator: Translator, into: list[Entry]) -> int:
