@@ -195,3 +195,9 @@ def test_an_error_on_one_long_line_keeps_its_opening_words():
 )
 def test_a_limit_is_told_from_other_errors(said, kind):
     assert failure(0, said).kind == kind
+
+
+@pytest.mark.parametrize(("joint", "is_known"), [(" &&", True), (";", False), (" ||", False)])
+def test_our_success_is_not_taken_for_that_of_a_check_before_it(joint, is_known):
+    [check] = cleaned([Command(time=0, text=f"pytest{joint} onward save", output="Saved", finished=True)])
+    assert (check.text, check.finished, check.output) == ("pytest", is_known, "")

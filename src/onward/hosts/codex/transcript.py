@@ -25,7 +25,7 @@ HOST = "codex"
 _QUICK_FILES = 50
 _QUICK_OPENED = 20
 _LATER_FILES = 100
-_HEADER_BYTES = 4096  # the ids come before the instructions
+_HEADER_BYTES = 32 << 10  # within which a subagent names its parent
 _TITLE_BYTES = 1 << 20
 
 

@@ -129,6 +129,8 @@ def _without_own_blocks(text: str) -> str:
 def _trim_command(command: Command) -> None:
     """Keep what runs before onward does. Its arguments and output would echo handoffs and search results."""
     if "onward" in command.text and (own := re.search(_OWN_COMMAND, command.text)):
+        # The exit code is onward's, and tells of what ran before only as a success after `&&`.
+        command.finished &= not command.failed and command.text[: own.start() + 1].endswith("&&")
         command.text = command.text[: own.start()].rstrip(" \t\n;&|")
         command.failed, command.output = False, ""
     command.text = command.text.strip()
