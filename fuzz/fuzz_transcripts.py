@@ -16,14 +16,24 @@ with atheris.instrument_imports(include=["onward"]):
     from onward.core.record import fields
     from onward.hosts.claude_code import records as claude_records
     from onward.hosts.codex import records as codex_records
+    from onward.hosts.gemini_cli import records as gemini_records
+    from onward.hosts.openclaw import records as openclaw_records
     from onward.hosts.transcripts import jsonl
-    from onward.recall.recovery.summary import SessionDigest
+    from onward.recall.recovery.account import details
+    from onward.recall.recovery.digest import Digest
+    from onward.recall.recovery.standing import Standing
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures"
+KINDS = {
+    "claude-code": claude_records.Records,
+    "codex": codex_records.Records,
+    "gemini-cli": gemini_records.Records,
+    "openclaw": openclaw_records.Translator,
+}
 SAMPLES = [
-    (module.Records, path.read_bytes().splitlines())
-    for host, module in (("claude-code", claude_records), ("codex", codex_records))
-    for path in sorted((FIXTURES / host).glob("*.jsonl"))
+    (kind, path.read_bytes().splitlines())
+    for host, kind in KINDS.items()
+    for path in sorted((FIXTURES / host).rglob("*.jsonl"))
 ]
 VALUES = [None, True, -1, 10**30, float("nan"), float("inf"), "", "\ud83d", "\0", [], [None], {}, {"a": []}]
 DATABASE = sqlite3.connect(":memory:")
@@ -62,8 +72,10 @@ def check(raw):
         for record in getattr(entry, "steps", [entry]):
             for value in fields(record).values():
                 DATABASE.execute("SELECT ?", [value])
-    account = SessionDigest(whole.entries, 0)
-    json.dumps([account.title(), account.stop(), account.work(["/home/dev/shop"], own=True)], allow_nan=False)
+    digest = Digest()
+    for entry in whole.entries:
+        digest.add(entry)
+    json.dumps(details(Standing(digest, 0, ["/home/dev/shop"])), default=fields, allow_nan=False)
 
 
 def read(kind, lines, cursor):
