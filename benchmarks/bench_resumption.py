@@ -32,7 +32,7 @@ def _score(method, starts, is_ours):
     for kind in KINDS:
         report(f"{method}: {kind}", _percent(held[kind]), "%")
     everything = [is_held for kind in KINDS for is_held in held[kind]]
-    report(f"{method}: all of those facts", _percent(everything), "%", at_least=95 if is_ours else None)
+    report(f"{method}: all of those facts", _percent(everything), "%", at_least=99 if is_ours else None)
     done = sum(name in _open_part(text) for start, text in pairs for name in start.done)
     report(f"{method}: done tasks shown as open", done, at_most=0 if is_ours else None)
     outdated = sum(step in text for start, text in pairs for step in start.retired_steps)
@@ -48,7 +48,7 @@ def _within_budget(text):
 
 def _open_part(text):
     """The text less what it plainly gives as finished, or as the words of a past session."""
-    return re.sub(r"(?m)^(?:\W*Done\b|Recent sessions:|  (?:Last a|A)sked:).*", "", text)
+    return re.sub(r"(?m)^(?:\W*Done\b|Recent sessions:|Finished lately:|Unsaved session |  You said:|  (?:Last a|A)sked:).*", "", text)
 
 
 def _holds(text, phrases):

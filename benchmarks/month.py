@@ -110,6 +110,10 @@ class Month:
         self.sessions += 1
         session = f"session-{self.sessions}"
         briefing = self._hook("SessionStart", thread, session, source="startup")
+        self._observe(thread, day, briefing)
+        return session, briefing
+
+    def _observe(self, thread, day, briefing):
         facts = {
             "blockers": [[name, reason] for name, reason in self.blocked.items()],
             "constraints": [[text] for text in self.constraints],
@@ -118,7 +122,6 @@ class Month:
         }
         texts = {"onward": briefing, "last 50 lines": self._history(), "latest handoff": self._latest()}
         self.starts.append(Start(day, texts, facts, list(self.done), list(self.retired_steps)))
-        return session, briefing
 
     def _history(self):
         # Each work tree keeps a view of the history; the baseline gets the newest.
@@ -162,12 +165,11 @@ class Month:
     def _save(self, thread, session, step, briefing, rounds_left):
         chance = self.chance
         changes = self._move_tasks(thread)
-        expected_saves = max(rounds_left * 2 * (1 - DIES_UNSAVED), 1)
-        decided = round((DECISIONS - self.decisions) / expected_saves * chance.uniform(0.5, 1.5))
+        decided = self._decisions_in_a_save(rounds_left)
         self.decisions += decided
         changes["decided"] = [self._prose(70) for _ in range(decided)]
         changes["rejected"] = [(self.names.pop(), self._prose(40))] if chance.random() < 0.2 else []
-        if len(self.constraints) < 4 and chance.random() < 0.05:
+        if "scope" not in changes and len(self.constraints) < 4 and chance.random() < 0.05:
             self.constraints.append(f"Ask before you {self.names.pop().lower()}, even for a small change.")
             changes["constraints"] = self.constraints[-1:]
         # Real notes have a median of 360 characters, and one in ten has over 1,228.
@@ -185,6 +187,10 @@ class Month:
         )
         self.retired_steps += [thread.next_step] if thread.next_step else []
         thread.next_step, thread.note = step, saved.handoff.id.partition("-")[2][:4]
+
+    def _decisions_in_a_save(self, rounds_left):
+        expected_saves = max(rounds_left * 2 * (1 - DIES_UNSAVED), 1)
+        return round((DECISIONS - self.decisions) / expected_saves * self.chance.uniform(0.5, 1.5))
 
     def _move_tasks(self, thread):
         chance, changes = self.chance, {"done": [], "blocked": [], "pending": []}

@@ -119,9 +119,12 @@ def fingerprint(project: Project, relative: str) -> str:
         if not os.path.isfile(path):
             return ""
         with files.open_file(path) as file:
-            content = file.read(_COMPARED_BYTES)
-        if len(content) == _COMPARED_BYTES:
-            content += b"%d" % os.path.getsize(path)
+            return fingerprint_of(file.read(_COMPARED_BYTES), os.path.getsize(path))
     except (OSError, ValueError, OnwardError):
         return ""
-    return digest(content.replace(b"\r\n", b"\n"))[:8]
+
+
+def fingerprint_of(content: bytes, length: int) -> str:
+    """The fingerprint of a file of that length, given its content or as much as is compared."""
+    compared = content[:_COMPARED_BYTES] + (b"%d" % length if length >= _COMPARED_BYTES else b"")
+    return digest(compared.replace(b"\r\n", b"\n"))[:8]

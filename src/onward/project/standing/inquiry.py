@@ -11,7 +11,7 @@ from onward.core.state import Note
 from onward.project import git
 from onward.project.git.merges import Trunk, may_be_a_squash, paths_of
 from onward.project.git.refs import BRANCHES, TRUNK_NAMES
-from onward.project.staleness import fingerprint
+from onward.project.staleness import fingerprint_of
 from onward.project.standing.branches import Branch, birth_index, last_commit
 from onward.project.store.handoff_files import name_of
 
@@ -183,11 +183,17 @@ class Inquiry:
     def _trunk_has_edits_of(self, note: Note) -> bool:
         """The only sign of a squash whose commits this clone never had."""
         edits = [file for file in note.files if file.changed]
-        return (
-            bool(edits)
-            and self._refs.head().branch == self._branches.default
-            and all(fingerprint(self._project, file.path) == file.fingerprint for file in edits)
+        return bool(edits) and any(
+            all(self._fingerprint(tip, file.path) == file.fingerprint for file in edits)
+            for tip in self._branches.trunk
         )
+
+    def _fingerprint(self, commit: str, path: str) -> str | None:
+        try:
+            content = git.run(self._project.root, "cat-file", "blob", f"{commit}:{path}", timeout=2)
+        except (git.GitError, ValueError) as error:
+            return "" if "exist" in str(error) else None
+        return fingerprint_of(content, len(content))
 
     def _was_saved_here(self, saved: Saved) -> bool:
         """Sync brings handoffs to the safe copy alone."""

@@ -1,0 +1,225 @@
+"""A seeded year on real git in which nobody tidies up, with the month's sessions and habits.
+
+Each feature branch has a goal, ordered steps and a rule of its own. It is merged, squashed or rebased into main, or
+abandoned, always with steps left open, and half of the branches are never deleted. Every fifth is a teammate's.
+"""
+
+import os
+import re
+from dataclasses import dataclass, field
+from unittest import mock
+
+import onward
+from benchmarks.measure import git
+from benchmarks.month import DIES_UNSAVED, Month, Thread
+from onward.core.times import DAY
+from onward.project.root import find_project
+from onward.project.session_log import Session
+from onward.project.store import load_state
+from onward.runtime.gather import Gatherer
+
+BUDGETS = (3000, 2000)
+TEAMMATE = "teammate"
+ENDINGS = ("merge", "squash", "rebase", "abandon")
+IN_HAND, STEPS, SCORED_DAYS = 3, 8, 30
+# Until then nothing tells an abandoned branch from one that is waiting.
+ABANDONED_AFTER = 30 * DAY
+
+
+@dataclass
+class Feature:
+    """A branch's plan, as it was last saved."""
+
+    branch: str
+    goal: str
+    rule: str
+    steps: list  # the open ones, in order
+    is_mine: bool
+    blocked: dict = field(default_factory=dict)
+    question: str = ""
+    ended_at: float = 0
+
+
+@dataclass
+class Start:
+    """The briefing that a session would get at each budget, and what was true then."""
+
+    texts: dict
+    facts: dict  # by kind; each fact is the phrases that a text must hold
+    ended_steps: list
+    foreign_rules: list
+    teammates_steps: list
+
+
+class Year(Month):
+    def __init__(self, folder, seed, *, days=365, branches=50):
+        super().__init__(folder, seed)
+        self.days, self.branch_count = days, branches
+        self.features, self.ended = {}, []
+        self.names *= 3
+        self.names = [f"{name} {number}x" for number, name in enumerate(self.names)]
+        self.chance.shuffle(self.names)
+
+    def run(self, first_day):
+        with mock.patch("time.time", self._clock), mock.patch.dict(os.environ):
+            self._set_clock(first_day)
+            self._found_the_team()
+            for day in range(self.days):
+                self._set_clock(first_day + day * DAY)
+                while self.branches < IN_HAND + (self.branch_count - IN_HAND) * (day + 1) // self.days:
+                    if len(self.features) == IN_HAND:
+                        self._end(self.features.pop(next(iter(self.features))))
+                    self._open_branch()
+                # The early months only have to leave their remains behind.
+                if day >= self.days - SCORED_DAYS or day % 5 == 0:
+                    self._two_sessions_at_once(day, rounds_left=0)
+        return self.starts
+
+    def _set_clock(self, moment):
+        self.now = moment
+        os.environ["GIT_AUTHOR_DATE"] = os.environ["GIT_COMMITTER_DATE"] = f"@{int(moment)} +0000"
+
+    def _found_the_team(self):
+        self.remote, self.hers = self.folder / "remote.git", self.folder / TEAMMATE
+        git(self.folder, "clone", "-q", "--bare", self.main, self.remote)
+        git(self.main, "remote", "add", "origin", self.remote)
+        git(self.folder, "clone", "-q", "-c", f"user.name={TEAMMATE}", self.remote, self.hers)
+        for clone in (self.main, self.hers):
+            onward.init(project=clone, connect=False)
+
+    def _open_branch(self):
+        self._set_clock(self.now + 60)
+        self.branches += 1
+        branch, name = f"feature-{self.branches}", self.names.pop().lower()
+        feature = self.features[branch] = Feature(
+            branch=branch,
+            goal=f"Let customers {name} (#{self.branches})",
+            rule=f"Change only what it takes to {name}.",
+            steps=[self.names.pop() for _ in range(STEPS)],
+            is_mine=bool(self.branches % 5),
+        )
+        tree = self.folder / branch
+        git(self.main if feature.is_mine else self.hers, "worktree", "add", "-qb", branch, tree)
+        (tree / f"{branch}.py").write_text(f"# {name}\n")
+        git(tree, "add", "-A")
+        git(tree, "commit", "-qm", f"Begin to {name}")
+        plan = {"goal": feature.goal, "active": feature.steps[:1], "pending": feature.steps[1:]}
+        note = "" if feature.is_mine else self._prose(200)
+        onward.save(note, project=tree, constraints=[feature.rule], scope="branch", **plan)
+        if feature.is_mine:
+            self.threads += [Thread(branch, role, feature.steps[:1]) for role in ("implementer", "reviewer")]
+            return
+        if self.branches % 10:  # the others never leave her machine
+            git(tree, "push", "-q", "origin", branch)
+            git(self.main, "fetch", "-q")
+        onward.sync(project=self.hers)
+        onward.sync(project=self.main)
+
+    def _end(self, feature):
+        self._set_clock(self.now + 60)
+        branch, way = feature.branch, ENDINGS[len(self.ended) % len(ENDINGS)]
+        clone, is_deleted = self.main if feature.is_mine else self.hers, self.chance.random() < 0.5
+        if not feature.is_mine:
+            git(self.main, "push", "-q", "origin", "main")
+            git(self.hers, "pull", "-q", "--ff-only")
+        if way == "merge":
+            git(clone, "merge", "-q", "--no-ff", "-m", f"Merge {branch}", branch)
+        elif way == "squash":
+            git(clone, "merge", "-q", "--squash", branch)
+            git(clone, "commit", "-qm", feature.goal)
+        elif way == "rebase":
+            git(clone, "cherry-pick", f"main..{branch}")
+        if is_deleted:
+            git(clone, "worktree", "remove", "--force", self.folder / branch)
+            git(clone, "branch", "-qD", branch)
+        if not feature.is_mine:
+            git(self.hers, "push", "-q", "origin", "main")
+            git(self.main, "pull", "-q", "--ff-only", "origin", "main")
+        leaves_a_sign = way != "abandon" or (is_deleted and feature.is_mine)
+        feature.ended_at = self.now + (0 if leaves_a_sign else ABANDONED_AFTER)
+        self.ended.append(feature)
+        self.threads = [thread for thread in self.threads if thread.branch != branch]
+
+    def _work(self, thread, session, step):
+        self._set_clock(self.now)
+        super()._work(thread, session, step)
+
+    def _decisions_in_a_save(self, rounds_left):
+        return round(self.chance.uniform(0, 3) / (1 - DIES_UNSAVED))
+
+    def _move_tasks(self, thread):
+        feature, chance, changes = self.features[thread.branch], self.chance, {}
+        if thread.role == "implementer" and len(feature.steps) > 2 and chance.random() < 0.6:
+            name = feature.steps.pop(0)
+            if not feature.blocked and chance.random() < 0.3:
+                feature.blocked[name] = f"waiting for another team to {self.names.pop().lower()}"
+                changes["blocked"] = list(feature.blocked.items())
+            else:
+                changes["done"] = [name]
+        if not feature.question and chance.random() < 0.1:
+            feature.question = f"May we {self.names.pop().lower()} first?"
+            changes["questions"] = [feature.question]
+        if chance.random() < 0.2:
+            changes["findings"] = [self._prose(70)]
+        for each in self.threads:
+            if each.branch == thread.branch:
+                each.tasks = feature.steps[:1]
+        return {**changes, "active": feature.steps[:1]}
+
+    def _observe(self, thread, day, briefing):
+        if day < self.days - SCORED_DAYS:
+            return
+        here, live = self.features[thread.branch], self.features.values()
+        facts = {
+            "blockers": [list(pair) for each in live for pair in each.blocked.items()],
+            "constraints": [[text] for text in (*self.constraints, here.rule)],
+            "active tasks": [each.steps[:1] for each in live],
+            "goal and its next step": [[here.goal], here.steps[1:2]],
+            "questions": [[each.question] for each in live if each.question],
+            "next step": [[thread.next_step]] if thread.next_step else [],
+        }
+        over = [each for each in self.ended if each.ended_at < self.now]
+        self.starts.append(
+            Start(
+                texts={BUDGETS[0]: briefing, BUDGETS[1]: self._briefing(thread, BUDGETS[1])},
+                facts=facts,
+                ended_steps=[name for each in over for name in (*each.steps, *each.blocked)],
+                foreign_rules=[each.rule for each in (*live, *self.ended) if each is not here],
+                teammates_steps=[name for each in live if not each.is_mine for name in each.steps],
+            )
+        )
+
+    def _briefing(self, thread, budget):
+        project = find_project(self.folder / thread.branch)
+        session = Session(host="claude-code", id="another", seen=self.now)
+        gatherer = Gatherer(project, load_state(project, quick=True), session, self.now, quick=True)
+        gatherer.budget = budget
+        return gatherer.briefing()[1].text
+
+
+def score(starts, budget):
+    """The percentage held of each kind of fact and of all, and counts of what should never be shown."""
+    pairs = [(start, start.texts[budget]) for start in starts]
+    held = {
+        kind: [all(map(text.__contains__, fact)) for start, text in pairs for fact in start.facts[kind]]
+        for kind in starts[0].facts
+    }
+    held["all live facts"] = [each for some in held.values() for each in some]
+    faults = {
+        "steps of ended branches shown as open": sum(
+            name in _saved_part(text) for start, text in pairs for name in start.ended_steps
+        ),
+        "rules of other branches shown": sum(rule in text for start, text in pairs for rule in start.foreign_rules),
+        "teammate's steps shown without the name": sum(
+            any(name in line and TEAMMATE not in line for line in text.replace("\n  ", " ").split("\n"))
+            for start, text in pairs
+            for name in start.teammates_steps
+        ),
+        "briefings over the budget": sum(len(text.encode()) >= budget for _, text in pairs),
+    }
+    return {kind: 100 * sum(some) / len(some) for kind, some in held.items() if some}, faults
+
+
+def _saved_part(text):
+    """The text less its accounts of past sessions, which quote what was asked for at the time."""
+    return re.sub(r"(?m)^(?:Unsaved session|Recent sessions:|Finished lately:).*(?:\n  .*)*", "", text)
