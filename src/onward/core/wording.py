@@ -181,7 +181,7 @@ def status_text(status: Status, limit: int, *, now: float) -> str:
 def bead_text(bead: Bead, limit: int) -> str:
     """An issue in the tracker."""
     blockers = f" by {fit(', '.join(bead.blocked_by), 40)}" if bead.blocked_by else ""
-    standing = f" (blocked{blockers})" if bead.status == "blocked" else " (in progress)"
+    standing = f" (blocked{blockers})" if bead.status == "blocked" else f" ({fit(bead.status.replace('_', ' '), 30)})"
     return fit(f"{bead.id} {bead.title}", limit - size(standing)) + standing
 
 

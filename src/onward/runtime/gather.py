@@ -93,6 +93,7 @@ class Gatherer:
             user=stands.user,
             own_rules=self.config.constraints,
             ended=stands.ended,
+            session_note=documents.session_note,
             recovery=recovery,
             statuses=self._attempt("the host's jobs", lambda: host_statuses(self.session.host, self.now), ()),
             tracker=tracker,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onward.core.briefing import ranking
+from onward.core.briefing import quotes, ranking
 from onward.core.state import applies_to
 from onward.core.text import count, size
 from onward.core.wording import fit
@@ -22,7 +22,7 @@ class Headline:
     def __init__(self, situation: Situation, notes: Notes, tasks: Tasks, limit: int) -> None:
         self._situation, self._notes, self._tasks, self._limit = situation, notes, tasks, limit
         self.named: list[OpenItem] = []  # tasks that it gives in full, and that need no other line
-        work = self._of_tasks() or self._of_lead() or self._of_amounts()
+        work = self._of_tasks() or self._of_documents() or self._of_lead() or self._of_amounts()
         self.text = " ".join(filter(None, (work, self._of_unsaved_work()))) or self._at_rest()
 
     def for_the_user(self) -> str:
@@ -69,6 +69,11 @@ class Headline:
                     self.named.append(task)
         return f"{'Resuming ' if resumed else ''}{'; '.join(phrases)}." if phrases else ""
 
+    def _of_documents(self) -> str:
+        under_way = [quote for quote in self._situation.quotes if quote.leads]
+        has_saved_note = any(not note.document for note in self._notes.lead)
+        return quotes.quote_headline(under_way[0], self._limit) if under_way and not has_saved_note else ""
+
     def _of_lead(self) -> str:
         for note in self._notes.lead:
             whose = (
@@ -103,8 +108,8 @@ class Headline:
             return "This session's work is not yet saved."
         if situation.problems:
             return f"No open notes; {count(len(situation.problems), 'problem')} to look at."
-        if situation.quotes:
-            return f"No open notes; see {fit(situation.quotes[0].source, min(self._limit - 20, 60))}."
+        for quote in filter(None, (*situation.quotes, situation.session_note)):
+            return f"No open notes; see {fit(quote.source, min(self._limit - 20, 60))}."
         return "Nothing under way."
 
 

@@ -36,7 +36,7 @@ class Bead(Record):
 
     id: str
     title: str
-    status: str  # "in_progress", "blocked" or "closed"
+    status: str  # such as "in_progress", "blocked" or "closed"; a project may have its own
     blocked_by: Sequence[str] = ()
     closed_at: float | None = None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from onward.core import wording
-from onward.core.briefing import ranking, unsaved
+from onward.core.briefing import quotes, ranking, unsaved
 from onward.core.briefing.budget import Section, spend
 from onward.core.briefing.headline import Headline
 from onward.core.briefing.rules import overflow_text, rule_lines
@@ -60,9 +60,9 @@ class _Writer:
         self.tasks = ranking.sort_tasks(situation)
         self.goals = ranking.of_kind(situation, "goal")
         self.questions = ranking.of_kind(situation, "question")
-        self.at_rest = not (
-            situation.notes or self.goals or self.questions or situation.state.of_kind("task")
-        )
+        self.under_way = [quote for quote in situation.quotes if quote.leads][:1]
+        work = (situation.notes, self.goals, self.questions, self.under_way, situation.state.of_kind("task"))
+        self.at_rest = not any(work)
         self.headline = Headline(situation, self.notes, self.tasks, min(budget // 6, 220))
         # Open things that no section offers, which still count among what was cut.
         grouped = sum(map(len, vars(self.notes).values()))
@@ -79,6 +79,7 @@ class _Writer:
             [self.rules],
             [self.lead, *self._course()],
             self.sessions,
+            [Section(self.under_way, self._quote, each=max(budget // 4, 300), essential=True)],
             [*self._work(), *self._knowledge(), *self._background()],
         ]
         self.sections = [section for paragraph in self.paragraphs for section in paragraph]
@@ -231,12 +232,13 @@ class _Writer:
         ended = [each for each in situation.ended if self.now - each.time < GRACE or self._is_reopened(each)]
         ended.sort(key=lambda each: each.branch != situation.branch)
         finished = self._told(unsaved.finished_text)
-        recent = () if self.sessions[0].items else recovery.recent
+        recent = () if self.sessions[0].items else recovery.earlier
         return [
             Section(goals, self._goal, each=180),
             Section(self.notes.elsewhere, self._other_branch, each=200),
             Section(ended, self._ended, each=180),
-            Section(situation.quotes, self._quote, each=300),
+            Section([situation.session_note] if situation.session_note else [], self._session_note, each=160),
+            Section([quote for quote in situation.quotes if quote not in self.under_way], self._quote, each=300),
             Section(recovery.finished[:3], finished, each=80, label="Finished lately: ", grows=False),
             Section(recent, fit, each=50, label="Recent sessions: "),
             Section([situation.allowance] if situation.allowance else [], fit, each=120),
@@ -294,7 +296,12 @@ class _Writer:
         return wording.status_text(status, limit, now=self.now)
 
     def _quote(self, quote: Quote, limit: int) -> str:
-        return wording.quote_text(quote, min(limit, self.budget // 4), now=self.now)
+        # A document can be opened, so it leaves the free room to a session that has work to tell of.
+        may_spread = quote in self.under_way and not self.sessions[0].items
+        return quotes.quote_text(quote, limit if may_spread else min(limit, self.budget // 4), now=self.now)
+
+    def _session_note(self, note: Quote, limit: int) -> str:
+        return quotes.session_note_text(note, limit, now=self.now)
 
     def _problem(self, problem: str, limit: int) -> str:
         return clip(f"Problem: {wording.inert(problem)}", limit)
