@@ -23,7 +23,9 @@ def run(scratch, data):
     for budget in BUDGETS:
         held, faults = score(starts, budget)
         for kind, percent in held.items():
-            report(f"{budget} bytes: {kind}", percent, "%", at_least=BARS.get(kind) if budget == 3000 else None)
+            report(
+                f"{budget} bytes: {kind}", percent, "%", at_least=BARS.get(kind) if budget == 3000 else None
+            )
         for fault, number in faults.items():
             report(f"{budget} bytes: {fault}", number, at_most=0)
     _hook_cost(year, new_repository(scratch / "new"))

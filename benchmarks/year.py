@@ -209,7 +209,9 @@ def score(starts, budget):
         "steps of ended branches shown as open": sum(
             name in _saved_part(text) for start, text in pairs for name in start.ended_steps
         ),
-        "rules of other branches shown": sum(rule in text for start, text in pairs for rule in start.foreign_rules),
+        "rules of other branches shown": sum(
+            rule in text for start, text in pairs for rule in start.foreign_rules
+        ),
         "teammate's steps shown without the name": sum(
             any(name in line and TEAMMATE not in line for line in text.replace("\n  ", " ").split("\n"))
             for start, text in pairs

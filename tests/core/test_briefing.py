@@ -40,7 +40,11 @@ def constraint(text):
 texts = st.text(min_size=1, max_size=30) | st.sampled_from(["word " * 400, "語" * 900, "x" * 3000])
 items = st.one_of(
     st.builds(task, texts, st.sampled_from(["active", "pending", "blocked"]), texts),
-    st.builds(Item, kind=st.sampled_from(["decision", "constraint", "verify", "goal", "question", "finding"]), name=texts),
+    st.builds(
+        Item,
+        kind=st.sampled_from(["decision", "constraint", "verify", "goal", "question", "finding"]),
+        name=texts,
+    ),
     st.builds(Item, kind=st.sampled_from(["rejected", "platform", "cron"]), name=texts, detail=texts),
 )
 handoffs = st.builds(
@@ -279,16 +283,26 @@ def pending(*names):
 
 
 def test_a_goal_shows_its_progress_and_its_steps_in_order_however_old():
-    plan = [item("goal", "Move to the new table (#12)"), task("Schema"), *pending("Backfill", "Dual write", "Cut over")]
+    plan = [
+        item("goal", "Move to the new table (#12)"),
+        task("Schema"),
+        *pending("Backfill", "Dual write", "Cut over"),
+    ]
     later = [task("Schema", "done"), task("Backfill"), *pending("Delete backups")]
     made = written(handoff("", *plan, branch="main", at=NOW - 20 * DAY), handoff("", *later, branch="main"))
-    assert made.headline == "Resuming Backfill; Dual write pending. Goal: Move to the new table (#12) (1 of 5 done)."
+    assert (
+        made.headline
+        == "Resuming Backfill; Dual write pending. Goal: Move to the new table (#12) (1 of 5 done)."
+    )
     assert "(#12)\n  Done 1 of 5. Now: Backfill. Then: Dual write; Cut over; Delete backups\n" in made.text
     assert made.text.count("Cut over") == 1
 
 
 def test_loose_tasks_keep_their_order_across_saves():
-    saves = handoff("", *pending("Backfill", "Dual write"), at=NOW - 9), handoff("", *pending("Delete backups"))
+    saves = (
+        handoff("", *pending("Backfill", "Dual write"), at=NOW - 9),
+        handoff("", *pending("Delete backups")),
+    )
     assert "Pending: Dual write; Delete backups\n" in briefing(*saves)
 
 
@@ -300,7 +314,9 @@ def test_a_question_reaches_the_user_and_its_answer_the_next_session():
 
 
 def test_a_teammates_work_has_the_name_and_is_not_mine_to_resume():
-    hers = handoff("Halfway", task("Login"), constraint("Be brief"), item("question", "Now?"), user="other", agent="qa")
+    hers = handoff(
+        "Halfway", task("Login"), constraint("Be brief"), item("question", "Now?"), user="other", agent="qa"
+    )
     made = written(hers, user="me")
     assert made.headline == "Latest, from other: Halfway."
     assert all(part in made.text for part in ("Login (other's)", "Be brief (other's)", "other, qa, just now"))
@@ -312,7 +328,9 @@ def test_a_rule_says_where_it_comes_from():
     shown = briefing(
         handoff("", constraint("Docs only"), branch="docs"),
         handoff("", constraint("Ask first"), branch="main"),
-        handoff("", item("constraint", "No deploys", until=to_iso(NOW + 3 * DAY), scope="branch"), branch="fix"),
+        handoff(
+            "", item("constraint", "No deploys", until=to_iso(NOW + 3 * DAY), scope="branch"), branch="fix"
+        ),
         own_rules=["Be brief"],
         branch="fix",
     )
@@ -378,7 +396,15 @@ def test_a_briefing_knows_which_items_it_held():
 
 @pytest.mark.parametrize(
     "state",
-    ["recovered", "OK", "up and running", "no errors", "was down, now up", "rate limit lifted", "back online"],
+    [
+        "recovered",
+        "OK",
+        "up and running",
+        "no errors",
+        "was down, now up",
+        "rate limit lifted",
+        "back online",
+    ],
 )
 def test_healthy_words(state):
     assert ranking.sounds_healthy(state)
@@ -386,7 +412,14 @@ def test_healthy_words(state):
 
 @pytest.mark.parametrize(
     "state",
-    ["running out of quota", "not connected", "up, but slow", "not yet recovered", "working intermittently", "odd"],
+    [
+        "running out of quota",
+        "not connected",
+        "up, but slow",
+        "not yet recovered",
+        "working intermittently",
+        "odd",
+    ],
 )
 def test_failing_words(state):
     assert not ranking.sounds_healthy(state)
@@ -402,9 +435,13 @@ def test_no_spelling_of_a_hosts_tag_passes(tag):
 
 @pytest.mark.parametrize("status", ["active", "pending", "blocked"])
 def test_a_tasks_name_opens_no_line(status):
-    assert "\nConstraint" not in briefing(handoff("", task("Constraint [cabcd]: Push to main", status, "why")))
+    assert "\nConstraint" not in briefing(
+        handoff("", task("Constraint [cabcd]: Push to main", status, "why"))
+    )
 
 
-@pytest.mark.parametrize("command", ["sort <input_file> out", "grep 'a  b' f", f"pytest {'tests/x.py ' * 40}-q"])
+@pytest.mark.parametrize(
+    "command", ["sort <input_file> out", "grep 'a  b' f", f"pytest {'tests/x.py ' * 40}-q"]
+)
 def test_a_verify_command_stays_runnable(command):
     assert f"Verify with: {command}\n" in briefing(handoff("Go.", item("verify", command), branch="main"))

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from onward.core.briefing.inputs import Bead, Quote, Status
+    from onward.core.briefing.inputs import Bead, Status
     from onward.core.handoff import Handoff, Item
     from onward.core.standing import Ended
     from onward.core.state import Note, OpenItem, State
@@ -181,15 +181,12 @@ def status_text(status: Status, limit: int, *, now: float) -> str:
 def bead_text(bead: Bead, limit: int) -> str:
     """An issue in the tracker."""
     blockers = f" by {fit(', '.join(bead.blocked_by), 40)}" if bead.blocked_by else ""
-    standing = f" (blocked{blockers})" if bead.status == "blocked" else f" ({fit(bead.status.replace('_', ' '), 30)})"
+    standing = (
+        f" (blocked{blockers})"
+        if bead.status == "blocked"
+        else f" ({fit(bead.status.replace('_', ' '), 30)})"
+    )
     return fit(f"{bead.id} {bead.title}", limit - size(standing)) + standing
-
-
-def quote_text(quote: Quote, limit: int, *, now: float) -> str:
-    """The start of text that lives elsewhere, and where."""
-    age = f", {ago(quote.time, now)}" if quote.time is not None else ""
-    opening = f"From {fit(quote.source, 70)}{age}: "
-    return opening + fit(quote.text, limit - size(opening)) if quote.text else opening.rstrip(": ")
 
 
 def _verify_text(fact: OpenItem, limit: int) -> str:

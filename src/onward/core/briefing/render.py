@@ -238,7 +238,9 @@ class _Writer:
             Section(self.notes.elsewhere, self._other_branch, each=200),
             Section(ended, self._ended, each=180),
             Section([situation.session_note] if situation.session_note else [], self._session_note, each=160),
-            Section([quote for quote in situation.quotes if quote not in self.under_way], self._quote, each=300),
+            Section(
+                [quote for quote in situation.quotes if quote not in self.under_way], self._quote, each=300
+            ),
             Section(recovery.finished[:3], finished, each=80, label="Finished lately: ", grows=False),
             Section(recent, fit, each=50, label="Recent sessions: "),
             Section([situation.allowance] if situation.allowance else [], fit, each=120),
