@@ -1,10 +1,9 @@
 """Does the briefing carry what matters? Facts carried, not tasks solved."""
 
-import re
 import time
 
 from benchmarks.measure import report, use_throwaway_home
-from benchmarks.month import DAYS, Month
+from benchmarks.month import DAYS, Month, saved_part
 from onward.core.times import DAY
 
 SEEDS = (1, 2, 3, 4, 5)
@@ -33,7 +32,7 @@ def _score(method, starts, is_ours):
         report(f"{method}: {kind}", _percent(held[kind]), "%")
     everything = [is_held for kind in KINDS for is_held in held[kind]]
     report(f"{method}: all of those facts", _percent(everything), "%", at_least=99 if is_ours else None)
-    done = sum(name in _open_part(text) for start, text in pairs for name in start.done)
+    done = sum(name in saved_part(text) for start, text in pairs for name in start.done)
     report(f"{method}: done tasks shown as open", done, at_most=0 if is_ours else None)
     outdated = sum(step in text for start, text in pairs for step in start.retired_steps)
     report(f"{method}: outdated next steps shown, per start", outdated / len(starts))
@@ -44,11 +43,6 @@ def _score(method, starts, is_ours):
 def _within_budget(text):
     """A baseline keeps its end, where its newest part is."""
     return text.encode()[-BUDGET:].decode(errors="ignore")
-
-
-def _open_part(text):
-    """The text less what it plainly gives as finished, or as the words of a past session."""
-    return re.sub(r"(?m)^(?:\W*Done\b|Recent sessions:|Finished lately:|Unsaved session |  You said:|  (?:Last a|A)sked:).*", "", text)
 
 
 def _holds(text, phrases):

@@ -244,3 +244,9 @@ class Month:
         while len(text) < length - 25:
             text += f"The {pick(THINGS)} {pick(CAUSES)} when the {pick(QUALITIES)} job runs. "
         return text.strip()
+
+
+def saved_part(text):
+    """The text less what it plainly gives as finished, or as the words of a past session."""
+    text = re.sub(r"(?m)^(?:Unsaved session|Recent sessions:|Finished lately:).*(?:\n  .*)*", "", text)
+    return re.sub(r"(?m)^\W*Done\b(?! \d+ of).*", "", text)

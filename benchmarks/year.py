@@ -1,17 +1,16 @@
 """A seeded year on real git in which nobody tidies up, with the month's sessions and habits.
 
-Each feature branch has a goal, ordered steps and a rule of its own. It is merged, squashed or rebased into main, or
-abandoned, always with steps left open, and half of the branches are never deleted. Every fifth is a teammate's.
+Each feature branch has a goal, ordered steps and a rule of its own. It is merged, squashed or rebased into
+main, or abandoned, always with steps left open. Half are never deleted, and every fifth is a teammate's.
 """
 
 import os
-import re
 from dataclasses import dataclass, field
 from unittest import mock
 
 import onward
 from benchmarks.measure import git
-from benchmarks.month import DIES_UNSAVED, Month, Thread
+from benchmarks.month import DIES_UNSAVED, Month, Thread, saved_part
 from onward.core.times import DAY
 from onward.project.root import find_project
 from onward.project.session_log import Session
@@ -207,7 +206,7 @@ def score(starts, budget):
     held["all live facts"] = [each for some in held.values() for each in some]
     faults = {
         "steps of ended branches shown as open": sum(
-            name in _saved_part(text) for start, text in pairs for name in start.ended_steps
+            name in saved_part(text) for start, text in pairs for name in start.ended_steps
         ),
         "rules of other branches shown": sum(
             rule in text for start, text in pairs for rule in start.foreign_rules
@@ -220,8 +219,3 @@ def score(starts, budget):
         "briefings over the budget": sum(len(text.encode()) >= budget for _, text in pairs),
     }
     return {kind: 100 * sum(some) / len(some) for kind, some in held.items() if some}, faults
-
-
-def _saved_part(text):
-    """The text less its accounts of past sessions, which quote what was asked for at the time."""
-    return re.sub(r"(?m)^(?:Unsaved session|Recent sessions:|Finished lately:).*(?:\n  .*)*", "", text)
