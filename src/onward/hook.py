@@ -7,6 +7,7 @@ import time
 
 # Above what hosts send: one includes the whole conversation.
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 def main() -> None:
@@ -22,9 +23,8 @@ def main() -> None:
 
 
 def _answer(arguments: list[str]) -> None:
-    import json
-
     from onward.hosts.registry import host_named
+    from onward.system import quick_json
 
     if not arguments or arguments[0].startswith("-"):
         _write(f"{__doc__}\n`onward connect` sets it up.\n")
@@ -36,8 +36,8 @@ def _answer(arguments: list[str]) -> None:
 
         status_line.relay(received)
         sys.stdout.flush()
-        rate_limits.record(status_line.limits(json.loads(received), time.time()))
-    elif event := host.wire().parse(json.loads(received.decode("utf-8-sig", "replace"))):
+        rate_limits.record(status_line.limits(quick_json.loads(received), time.time()))
+    elif event := host.wire().parse(quick_json.loads(received.removeprefix(_BYTE_ORDER_MARK).decode(errors="replace"))):
         from onward.runtime.hook_handler import respond
 
         _write(host.wire().render(event, respond(event, time.time())))

@@ -1,8 +1,10 @@
 """`onward doctor`: how each part stands, and each problem with its fix. It changes no setting."""
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 from os import PathLike
 
 from onward.bridges import beads, gbrain
@@ -10,16 +12,20 @@ from onward.core.errors import OnwardError, explained
 from onward.core.record import Record
 from onward.core.text import count
 from onward.core.times import DAY, ago, to_iso
+from onward.hosts import launcher
 from onward.hosts.install.plan import is_receipt
+from onward.hosts.install.switches import switched_off
 from onward.hosts.registry import HOSTS, Host, title_of
+from onward.project import git
 from onward.project.config import load_config
 from onward.project.root import Project, find_project
-from onward.project.store import read_all
+from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import UnreadableFile
 from onward.recall.index import maintenance
 from onward.sync import status as sync_status
 from onward.system import hook_log
 from onward.system.retry import SourceHealth
+from onward.system.user_dirs import home
 
 
 class Problem(Record):
@@ -57,28 +63,31 @@ class Checkup(Record):
     last_error: Fault | None
     parts: dict[str, str]  # a line each on the project, the index, sync, Beads and GBrain
     problems: list[Problem]
+    advice: Sequence[Problem] = ()  # what works as it is, and could work better
 
 
 def doctor(*, project: str | PathLike[str] = ".") -> Checkup:
     """Look at the hosts, the hooks' log, and this project's sources."""
     found = find_project(project)
     problems: list[Problem] = []
-    hosts = [_host(host, problems) for _, host in sorted(HOSTS.items())]
+    advice: list[Problem] = []
+    folders = list(dict.fromkeys([found.root, os.path.realpath(project)]))
+    hosts = [_host(host, folders, problems, advice) for _, host in sorted(HOSTS.items())]
     if not problems and not any(host.connected for host in hosts):
         problems.append(Problem(part="Hosts", message="None is connected.", fix="Run `onward connect`."))
     last_error = _last_error(problems)
     checks: dict[str, Callable[[], str]] = {
-        "Project": partial(_project, found, problems),
+        "Project": partial(_project, found, problems, advice),
         "Index": partial(_index, problems),
         "Sync": partial(_source, "Sync", sync_status.describe, found, problems),
         "Beads": partial(_source, "Beads", beads.describe, found, problems),
         "GBrain": partial(_source, "GBrain", gbrain.describe, found, problems),
     }
     parts = {part: _guarded(part, check, problems) for part, check in checks.items()}
-    return Checkup(hosts=hosts, last_error=last_error, parts=parts, problems=problems)
+    return Checkup(hosts=hosts, last_error=last_error, parts=parts, problems=problems, advice=advice)
 
 
-def _host(host: Host, problems: list[Problem]) -> HostReport:
+def _host(host: Host, folders: list[str], problems: list[Problem], advice: list[Problem]) -> HostReport:
     connector = host.connector()
     runs = sorted((when, event) for (name, event), when in hook_log.last_runs().items() if name == host.name)
     report = HostReport(
@@ -91,7 +100,11 @@ def _host(host: Host, problems: list[Problem]) -> HostReport:
         health = connector.health()
         report.connected, report.trusted, found = health.connected, health.trusted, health.problems
         if health.connected and not found and not all(map(is_receipt, connector.connect("").changes)):
-            found = [("Its connection is incomplete or out of date.", f"Run `onward connect {host.name}`.")]
+            message = "It works, and connecting again would add more: newer hooks, rules or skills."
+            advice.append(Problem(part=host.title, message=message, fix=f"Run `onward connect {host.name}`."))
+        for switch, folder in product(health.switches, folders):
+            # In the home folder, a project's settings are the user's own.
+            found = [*found, *(switched_off(switch, folder) if folder != os.path.realpath(home()) else ())]
         problems.extend(Problem(part=host.title, message=message, fix=fix) for message, fix in found)
     except (OnwardError, OSError) as error:
         problems.append(_problem(host.title, explained(error)))
@@ -108,7 +121,8 @@ def _last_error(problems: list[Problem]) -> Fault | None:
     return Fault(timestamp=to_iso(error.time), host=error.host, message=error.message, trace=error.trace)
 
 
-def _project(project: Project, problems: list[Problem]) -> str:
+def _project(project: Project, problems: list[Problem], advice: list[Problem]) -> str:
+    problems.extend(_git_problems(project))
     if not project.is_opted_in():
         if project.git_dir:
             message = "It has not opted in, so the hooks do nothing here."
@@ -116,8 +130,25 @@ def _project(project: Project, problems: list[Problem]) -> str:
         return f"{project.root}, not opted in"
     handoffs, unreadable = read_all(project)
     problems.extend(_problem("Project", problem) for problem in unreadable)
-    tracked = ", tracked in git" if load_config(project).tracked else ""
+    config = load_config(project)
+    warnings = (*config.warnings, *load_state(project).warnings)
+    advice.extend(Problem(part="Project", message=warning, fix="") for warning in warnings)
+    tracked = ", tracked in git" if config.tracked else ""
     return f"{project.root}, {count(len(handoffs), 'handoff')}{tracked}"
+
+
+def _git_problems(project: Project) -> list[Problem]:
+    """Without git's answers, handoffs lack their author and files, and no note is seen to be stale."""
+    try:
+        if project.git_dir:
+            git.run(project.root, "rev-parse", "--git-dir")
+    except git.GitError as error:
+        if "safe.directory" not in error.complaint:
+            return [_problem("Project", error)]
+        message = "Git calls this repository unsafe, since another user owns it, and tells onward nothing."
+        fix = f"If you trust it, run `git config --global --add safe.directory {launcher.quote(project.root)}`."
+        return [Problem(part="Project", message=message, fix=fix)]
+    return []
 
 
 def _index(problems: list[Problem]) -> str:

@@ -40,6 +40,10 @@ def _print(checkup: Checkup, now: float) -> None:
     say(f"\n{count(len(checkup.problems), 'problem')}:" if checkup.problems else "\nNo problems.")
     for problem in checkup.problems:
         say(f"  {problem.part}: {one_line(problem.message)}\n    Fix: {one_line(problem.fix)}")
+    if checkup.advice:
+        say("\nAdvice:")
+    for advice in checkup.advice:
+        say(f"  {advice.part}: {one_line(f'{advice.message} {advice.fix}')}")
 
 
 def _standing(host: HostReport, now: float) -> str:

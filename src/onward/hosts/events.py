@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from onward.core.transcript import Ending
 
-    Kind = Literal["start", "prompt", "turn-end", "end", "file", "subagent"]
+    Kind = Literal["start", "prompt", "turn-end", "end", "file", "subagent", "permission"]
 
 
 class Event(Record):
@@ -38,6 +38,7 @@ class Event(Record):
     elsewhere: bool = False  # the agent's shell may start outside `folder`, so the footer names the project
     paths: Sequence[str] = ()  # of "file": absolute, or relative to `folder`
     agent: str = ""  # the subagent that it is about, if any; `session` is then its parent's
+    occasion: str = ""  # tells one prompt, or one compaction, from the next; two hooks for one get the same
 
 
 class Reply(Record):
@@ -62,9 +63,18 @@ class Setup(Record):
     by_hand: Sequence[str] = ()  # for each file that cannot be parsed: why, and the lines to add
 
 
+class Switch(Record):
+    """A setting by which a project can turn all of a host's hooks off."""
+
+    files: Sequence[str]  # JSON or TOML, relative to the project; the first that has the key counts
+    keys: Sequence[str]
+    off: bool  # the value that does it
+
+
 class ConnectionHealth(Record):
     """How a host's connection stands."""
 
     connected: bool
     trusted: bool | None = None  # None where the host has no trust step, or does not tell
     problems: Sequence[tuple[str, str]] = ()  # each with its fix
+    switches: Sequence[Switch] = ()

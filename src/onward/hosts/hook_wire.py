@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from onward.hosts.events import Event
 from onward.hosts.tool_paths import paths_in_call
+from onward.system import quick_json
+from onward.system.files import open_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,30 +38,47 @@ def text_in(payload: dict[str, Any], key: str) -> str:
 
 def to_json(output: Mapping[str, object]) -> str:
     """What to print for these fields: nothing, if there are none."""
-    if not output:
-        return ""
-    import json
-
-    return json.dumps(output)
+    return quick_json.dumps(output) if output else ""
 
 
-def parse_event(host: str, payload: dict[str, Any]) -> Event | None:
+def last_compaction(transcript: str, mark: bytes, before: int = 0) -> str:
+    """What tells a transcript's latest compaction from the others: the bytes before its mark, or its place.
+
+    The search runs backwards, so it covers no more than what one context window has written.
+    """
+    import mmap
+
+    try:
+        with open_file(transcript) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            if (found := data.rfind(mark)) < 0:
+                return "never"
+            return data[found - before : found].decode(errors="replace") or str(found)
+    except (OSError, ValueError):  # not written yet, or empty
+        return "never"
+
+
+def parse_event(host: str, payload: dict[str, Any], compaction_mark: bytes = b"") -> Event | None:
     """What both hosts' payloads hold. A subagent's prompts and turns are skipped."""
     name, session, folder = (text_in(payload, key) for key in ("hook_event_name", "session_id", "cwd"))
     kind, agent = _KINDS.get(name), text_in(payload, "agent_id")
     if not kind or not session or not folder or (agent and kind not in ("file", "subagent")):
         return None
+    transcript, cause = text_in(payload, "transcript_path"), _CAUSES.get(text_in(payload, "source"), "startup")
+    occasion = text_in(payload, "prompt_id") or text_in(payload, "turn_id")
+    if cause == "compact" and compaction_mark:
+        occasion = last_compaction(transcript, compaction_mark)
     return Event(
         kind=kind,
         name=name,
         host=host,
         session=session,
         folder=folder,
-        transcript=text_in(payload, "transcript_path"),
-        cause=_CAUSES.get(text_in(payload, "source"), "startup"),
+        transcript=transcript,
+        cause=cause,
         prompt=text_in(payload, "prompt"),
         paths=paths_in_call(payload.get("tool_input")),
         agent=agent,
+        occasion=occasion,
     )
 
 

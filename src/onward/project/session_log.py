@@ -8,7 +8,6 @@ from onward.core.ids import session_handle
 from onward.core.record import Record
 from onward.project.root import OPT_IN
 from onward.system import files
-from onward.system.locks import BusyError, Lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +42,11 @@ class Session(Record):
     waiting: str = ""  # the cause of a start whose briefing waits for the next prompt
     briefing: str = ""  # the last one, kept for hosts that need it again on every turn
     briefed_on: str = ""  # a digest of the state that it was last briefed on
+    briefed_at: float = 0  # when the last briefing was ready
+    told: Sequence[str] = ()  # short ids of the items that it has had since then; a subagent's follow its id
+    answered: str = ""  # the start or prompt that was answered last, since several hooks may deliver it
+    occasion: str = ""  # of that start: see Event.occasion
+    subagents: Sequence[tuple[str, float]] = ()  # the last few that started, and when
     context: str | None = None  # see Event.context
     turns: int = 0  # since its last save
     saved: float = 0  # the last save that `turns` has taken into account
@@ -72,6 +76,8 @@ def store_session(project: Project, session: Session) -> None:
 
 def with_session_locked(project: Project, handle: str, change: Callable[[], Result]) -> Result:
     """Run something that loads and stores a session, while its other events wait: hosts fire them at once."""
+    from onward.system.locks import BusyError, Lock
+
     try:
         # Sessions share a few lock files, which therefore never need pruning.
         lock = Lock(project.private("sessions", f"{handle[0]}.lock"), _LOCK_SECONDS)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from onward.core.ids import session_handle
+from onward.hosts.launcher import ALLOWED_VERBS
 from onward.hosts.registry import HOSTS, enclosing_sessions
-from onward.project.root import Project
+from onward.project.ownership import sightings
+from onward.project.root import Project, find_project
+from onward.project.session_home import home_project
 from onward.project.session_log import Session, load_session
 
 
@@ -22,3 +25,25 @@ def identify(project: Project, typed: str, now: float, host: str = "") -> Sessio
         # One host started the other, and the inner one's hooks ran last.
         return max(records, key=lambda record: record.seen)
     return enclosing[0] if enclosing else Session(host="", id="", seen=now)
+
+
+def project_for_command(verb: str, typed: str) -> tuple[str, str]:
+    """The folder for a command that names none, and a remark if that passes over another project.
+
+    An agent's own verbs follow its session. Others, such as `init` and `purge`, mean the current folder.
+    """
+    callers = [caller for caller in enclosing_sessions() if caller[1]]
+    if verb not in ALLOWED_VERBS or not (typed or callers):
+        return ".", ""
+    here = find_project()
+    if typed:
+        if load_session(here, typed):
+            return ".", ""
+        seen = [(each.host, each.session) for each in sightings()]
+        callers = [each for each in seen if typed in (each[1], session_handle(*each))] or callers
+    # Of hosts that run in one another, any may be the caller; so one that belongs here settles it.
+    homes = [home for caller in callers if (home := home_project(*caller, here))]
+    if not homes or here in homes:
+        return ".", ""
+    remark = f"onward: using {homes[0].root}, where this session started. For this folder, add --project ."
+    return homes[0].root, remark if here.is_opted_in() else ""

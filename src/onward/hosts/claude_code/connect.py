@@ -6,7 +6,7 @@ import shutil
 
 from onward.core.record import replace
 from onward.hosts import launcher
-from onward.hosts.events import ConnectionHealth, Setup
+from onward.hosts.events import ConnectionHealth, Setup, Switch
 from onward.hosts.install.hook_groups import HookFile, our_handlers
 from onward.hosts.install.json_settings import Settings, plain_json_problems, read_settings
 from onward.hosts.install.permission_rules import allow_verbs, remove_verbs
@@ -15,6 +15,9 @@ from onward.system.user_dirs import home
 
 HOST = "claude-code"
 _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "StopFailure": 10, "SessionEnd": 5}
+_EXTRAS = {"PostToolUse": 5, "SubagentStart": 10}
+_MATCHERS = {"PostToolUse": "Read|Edit|Write|NotebookEdit|Bash"}
+_SWITCH = Switch(files=[".claude/settings.local.json", ".claude/settings.json"], keys=["disableAllHooks"], off=True)
 _WRAPPED = re.compile(
     r"\{ .+? --status-line 2>/dev/null \|\| cat; \} (?:>/dev/null|\| \{ :; (.*)\n\})", re.DOTALL
 )
@@ -50,11 +53,13 @@ def disconnect() -> Setup:
 def health() -> ConnectionHealth:
     """Whether the hooks are in place. Claude Code has no trust step for them."""
     found = _hooks().health()
-    return replace(found, problems=[*found.problems, *_obstacles()]) if found.connected else found
+    if not found.connected:
+        return found
+    return replace(found, problems=[*found.problems, *_obstacles()], switches=[_SWITCH])
 
 
 def _hooks() -> HookFile:
-    return HookFile(host=HOST, path=_path("settings.json"), timeouts=_TIMEOUTS)
+    return HookFile(host=HOST, path=_path("settings.json"), timeouts=_TIMEOUTS | _EXTRAS, matchers=_MATCHERS)
 
 
 def _obstacles() -> list[tuple[str, str]]:

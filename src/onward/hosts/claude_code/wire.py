@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
-
 from onward.core.record import replace
 from onward.hosts.events import Event
-from onward.hosts.hook_wire import parse_event, render_reply, text_in
+from onward.hosts.hook_wire import parse_event, render_reply, text_in, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +18,7 @@ _CONTEXT_FIELDS = {"cursor": "additional_context", "copilot": "additionalContext
 def parse(payload: dict[str, Any]) -> Event | None:
     if borrower := _borrower(payload):
         return _borrowed_start(borrower, payload)
-    event = parse_event("claude-code", payload)
+    event = parse_event("claude-code", payload, b'"compact_boundary"')
     if event and event.name == "StopFailure":
         return replace(event, ending="limit" if payload.get("error") == "rate_limit" else "error")
     if event and event.prompt.startswith("<task-notification>"):
@@ -31,7 +29,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
 def render(event: Event, reply: Reply) -> str:
     """What to print, in just the fields that the calling host accepts."""
     if event.host in _CONTEXT_FIELDS:
-        return json.dumps({_CONTEXT_FIELDS[event.host]: reply.context} if reply.context else {})
+        return to_json({_CONTEXT_FIELDS[event.host]: reply.context} if reply.context else {}) or "{}"
     return render_reply(event, reply)
 
 

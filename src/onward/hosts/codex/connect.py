@@ -5,7 +5,7 @@ import shutil
 
 from onward.core.record import replace
 from onward.hosts.codex.trust import TRUST_STEP, assess_trust
-from onward.hosts.events import ConnectionHealth, Setup
+from onward.hosts.events import Change, ConnectionHealth, Setup, Switch
 from onward.hosts.install.hook_groups import HookFile, our_handlers
 from onward.hosts.install.json_settings import Settings, plain_json_problems, read_settings
 from onward.hosts.install.plan import combine, skill_changes
@@ -14,6 +14,10 @@ from onward.system.user_dirs import home
 HOST = "codex"
 # Changing a timeout revokes every user's trust. Codex 0.177 allows the last two events 3 s at most.
 _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "Interrupt": 3, "SessionEnd": 3}
+_EXTRAS = {"PostToolUse": 5, "SubagentStart": 10}
+# Codex reads files through its shell.
+_MATCHERS = {"PostToolUse": "Bash|apply_patch"}
+_SWITCH = Switch(files=[".codex/config.toml"], keys=["features", "hooks"], off=False)
 
 
 def is_installed() -> bool:
@@ -26,7 +30,7 @@ def connect(workspace: str) -> Setup:
     advice = [] if hooks.by_hand else [" ".join(obstacle) for obstacle in _obstacles()]
     if hooks.changes or hooks.by_hand or not health().trusted:
         advice.append(TRUST_STEP)
-    return combine(hooks, Setup(changes=skill_changes(_path("skills"), True, host=HOST), advice=advice))
+    return combine(hooks, Setup(changes=_skills(True), advice=advice))
 
 
 def disconnect() -> Setup:
@@ -39,7 +43,7 @@ def disconnect() -> Setup:
             )
 
     hooks = _hooks().disconnect(edit)
-    return combine(hooks, Setup(changes=skill_changes(_path("skills"), False, host=HOST), advice=advice))
+    return combine(hooks, Setup(changes=_skills(False), advice=advice))
 
 
 def health() -> ConnectionHealth:
@@ -50,11 +54,19 @@ def health() -> ConnectionHealth:
     trusted, problems = assess_trust(
         _path("config.toml"), hooks.path, our_handlers(read_settings(hooks.path))
     )
-    return replace(found, trusted=trusted, problems=[*found.problems, *_obstacles(), *problems])
+    problems = [*found.problems, *_obstacles(), *problems]
+    return replace(found, trusted=trusted, problems=problems, switches=[_SWITCH])
 
 
 def _hooks() -> HookFile:
-    return HookFile(host=HOST, path=_path("hooks.json"), timeouts=_TIMEOUTS)
+    return HookFile(host=HOST, path=_path("hooks.json"), timeouts=_TIMEOUTS | _EXTRAS, matchers=_MATCHERS)
+
+
+def _skills(install: bool) -> list[Change]:
+    """They go where other hosts' do: Codex lists that folder and its own, and would show two copies."""
+    shared, own = home(".agents", "skills"), _path("skills")
+    is_same = os.path.realpath(shared) == os.path.realpath(own)
+    return [*skill_changes(shared, install, host=HOST), *([] if is_same else skill_changes(own, False, host=HOST))]
 
 
 def _obstacles() -> list[tuple[str, str]]:

@@ -47,6 +47,8 @@ def _state(config: dict[str, Any], hooks_path: str, handler: Handler) -> Any:
 def _hash(handler: Handler) -> str:
     """As Codex 0.177 works it out."""
     identity = {"event_name": _snake_case(handler.event), "hooks": [{"async": False, **handler.entry}]}
+    if handler.matcher:
+        identity["matcher"] = handler.matcher
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return "sha256:" + hashlib.sha256(canonical.encode(errors="replace")).hexdigest()
 

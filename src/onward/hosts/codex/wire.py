@@ -15,5 +15,5 @@ render = render_reply
 
 
 def parse(payload: dict[str, Any]) -> Event | None:
-    event = parse_event("codex", payload)
+    event = parse_event("codex", payload, b'"compacted"')
     return replace(event, ending="interrupted") if event and event.name == "Interrupt" else event

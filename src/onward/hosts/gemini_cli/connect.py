@@ -7,7 +7,7 @@ import shutil
 import tomlkit
 
 from onward.hosts import launcher
-from onward.hosts.events import ConnectionHealth, Setup
+from onward.hosts.events import ConnectionHealth, Setup, Switch
 from onward.hosts.gemini_cli.folders import home
 from onward.hosts.gemini_cli.wire import EVENTS
 from onward.hosts.install.json_settings import read_settings
@@ -16,6 +16,8 @@ from onward.hosts.install.plan import file_changes, skill_changes
 HOST = "gemini-cli"
 _NAME = "onward"
 _TIMEOUT_MS = 10_000
+_MATCHERS = {"AfterTool": {"matcher": "^(read_file|replace|write_file|run_shell_command)$"}}
+_SWITCH = Switch(files=[".gemini/settings.json"], keys=["hooksConfig", "enabled"], off=False)
 
 
 def is_installed() -> bool:
@@ -48,7 +50,7 @@ def health() -> ConnectionHealth:
     if disabled := [rule[1:] for rule in overrides if str(rule).startswith("!")]:
         problem = f"onward's extension is switched off in {', '.join(disabled)}."
         problems.append((problem, "Run `gemini extensions enable onward`."))
-    return ConnectionHealth(connected=True, problems=problems)
+    return ConnectionHealth(connected=True, problems=problems, switches=[_SWITCH])
 
 
 def _extensions(*parts: str) -> str:
@@ -59,7 +61,7 @@ def _files() -> dict[str, str]:
     """Hooks in an extension also run in a folder that the user has not trusted; those in settings do not."""
     manifest = {"name": _NAME, "version": "1.0.0", "description": "Briefs each session on where work stands."}
     hook = {"type": "command", "name": _NAME, "command": _hook_command(), "timeout": _TIMEOUT_MS}
-    hooks = {"hooks": {event: [{"hooks": [hook]}] for event in EVENTS}}
+    hooks = {"hooks": {event: [{**_MATCHERS.get(event, {}), "hooks": [hook]}] for event in EVENTS}}
     return {
         _extensions(_NAME, "gemini-extension.json"): json.dumps(manifest, indent=2) + "\n",
         _extensions(_NAME, "hooks", "hooks.json"): json.dumps(hooks, indent=2) + "\n",
@@ -84,5 +86,12 @@ def _policy() -> str:
         "priority": 0,
         "modes": ["default", "autoEdit"],
     }
+    asking = {
+        "toolName": "run_shell_command",
+        "commandRegex": rf".*onward\S* (?:{'|'.join(launcher.VERBS_WITH_ALL)}) .*--all",
+        "decision": "ask_user",
+        "priority": 1,
+        "modes": ["default", "autoEdit"],
+    }
     heading = "# Written by `onward connect gemini-cli`, and removed by `onward disconnect gemini-cli`.\n"
-    return heading + tomlkit.dumps({"rule": [rule]})
+    return heading + tomlkit.dumps({"rule": [rule, asking]})

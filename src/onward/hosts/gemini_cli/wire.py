@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
-
 from onward.hosts.events import Event
-from onward.hosts.transcripts.entries import without_blocks
+from onward.hosts.hook_wire import last_compaction, to_json
+from onward.hosts.tool_paths import paths_in_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,9 +17,12 @@ EVENTS: dict[str, Kind] = {
     "BeforeAgent": "prompt",
     "AfterAgent": "turn-end",
     "SessionEnd": "end",
+    "AfterTool": "file",
 }
+_INJECTING = ("prompt", "file")
 
-# The host writes this reply after each compaction's summary. A message's own quotes would be escaped.
+# No event tells of a compaction (0.72), but the host writes this reply after each summary.
+# A message's own quotes would be escaped.
 _COMPACTED = b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
 _TIMESTAMP_BYTES = len(b'"2026-03-04T09:15:00.000Z",')
 
@@ -46,10 +48,9 @@ def parse(payload: dict[str, Any]) -> Event | None:
         transcript=transcript,
         cause=source if source in ("resume", "clear") else "startup",
         deferred=kind == "start",
-        prompt=without_blocks(payload.get("prompt", ""), ["hook_context"]).strip()
-        if kind == "prompt"
-        else "",
-        context=_last_compaction(transcript) if kind == "prompt" else None,
+        prompt=_typed(payload.get("prompt", "")) if kind == "prompt" else "",
+        paths=paths_in_call(payload.get("tool_input")),
+        context=last_compaction(transcript, _COMPACTED, _TIMESTAMP_BYTES) if kind in _INJECTING else None,
         ending="closed" if kind == "end" else None,
     )
 
@@ -57,23 +58,14 @@ def parse(payload: dict[str, Any]) -> Event | None:
 def render(event: Event, reply: Reply) -> str:
     """Always JSON: plain text would be shown to the user, and never reach the model."""
     output: dict[str, object] = {}
-    if reply.context and event.kind == "prompt":
+    if reply.context and event.kind in _INJECTING:
         output["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": reply.context}
     if reply.notice:
         output["systemMessage"] = reply.notice
-    return json.dumps(output) if output else ""
+    return to_json(output)
 
 
-def _last_compaction(transcript: str) -> str:
-    """When the session was last compacted, which no event tells (0.72).
+def _typed(prompt: str) -> str:
+    from onward.hosts.transcripts.entries import without_blocks
 
-    The search runs backwards, so it covers no more than what one context window has written.
-    """
-    import mmap
-
-    try:
-        with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            found = data.rfind(_COMPACTED)
-            return data[found - _TIMESTAMP_BYTES : found].decode(errors="replace") if found > 0 else "never"
-    except (OSError, ValueError):  # not written yet, or empty
-        return "never"
+    return without_blocks(prompt, ["hook_context"]).strip()

@@ -9,6 +9,9 @@ from onward.hosts import launcher
 from onward.hosts.events import ConnectionHealth, Setup
 from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
 
+# A connection that lacks these still works, as those of the first release do.
+_EXTRAS = ("posttooluse", "subagentstart")
+
 
 class Handler(Record):
     """One of onward's entries, and where it is."""
@@ -30,7 +33,7 @@ class HookFile(Record):
 
     host: str
     path: str
-    timeouts: Mapping[str, int]  # by event, the one that briefs first
+    timeouts: Mapping[str, int]  # by event
     matchers: Mapping[str, str] | None = None  # by event: the tools that it is wanted for
     grouped: bool = True  # Claude Code's layout; otherwise an event lists its entries directly
     timeout_key: str = "timeout"
@@ -59,7 +62,7 @@ class HookFile(Record):
         return edit_settings(self.path, edit)
 
     def health(self) -> ConnectionHealth:
-        """Whether the hooks are there, and can brief a session."""
+        """Whether the hooks are there, and can follow a session from start to end."""
         handlers = our_handlers(read_settings(self.path))
         if not handlers:
             return ConnectionHealth(connected=False)
@@ -69,8 +72,8 @@ class HookFile(Record):
             for program in sorted(programs)
             if os.path.isabs(program) and not os.path.exists(program)
         ]
-        if next(iter(self.timeouts)) in self._missing(handlers):
-            problems.append(("Its connection is incomplete.", f"Run `onward connect {self.host}`."))
+        if any(event.lower() not in _EXTRAS for event in self._missing(handlers)):
+            problems.append(("Its connection is incomplete or out of date.", f"Run `onward connect {self.host}`."))
         return ConnectionHealth(connected=True, problems=problems)
 
     def _missing(self, handlers: list[Handler]) -> list[str]:

@@ -40,6 +40,8 @@ class SettingsFile(ABC):
         except OnwardError as error:
             return cls._by_hand(path, str(error), edit)
         changes = file_changes(path, settings.content_for(path))
+        if changes and _is_read_only(path):
+            return cls._by_hand(path, f"{os.path.realpath(path)} is read-only.", edit)
         receipt = file_changes(receipt_path(path), json.dumps(settings.receipt) if settings.receipt else None)
         # Whichever write a kill cuts off, the settings never hold an entry whose receipt is missing.
         return Setup(changes=[*receipt, *changes] if settings.receipt else [*changes, *receipt])
@@ -76,3 +78,12 @@ class SettingsFile(ABC):
             return Setup(by_hand=[f"{advice} add this by hand:\n{lines}"])
         is_connected = b"onward" in files.read_bytes(path)
         return Setup(by_hand=[f"{advice} remove onward by hand."] if is_connected else [])
+
+
+def _is_read_only(path: str) -> bool:
+    """A link to a file that nobody may write, as Nix makes, is not to be got around by replacing that file."""
+    if not os.path.exists(path):
+        return False
+    target = os.path.realpath(path)
+    is_locked = os.path.islink(path) and not (os.stat(target).st_mode & 0o222 and os.access(target, os.W_OK))
+    return is_locked or not os.access(os.path.dirname(target), os.W_OK)

@@ -1,0 +1,1 @@
+"""Which decisions, findings and dead ends concern a file."""
