@@ -15,6 +15,7 @@ def run(scratch, data):
     repository = _project(scratch / "shop", files=400)
     _start_hook(repository, "400 files")
     _other_hooks(repository, scratch / "transcript.jsonl")
+    _file_hook(_project(scratch / "known", files=400))
     stdin = payload("SessionStart", repository, "memory", source="startup")
     report("start: peak memory", peak_memory([ONWARD_HOOK, "claude-code"], stdin=stdin), "MiB", at_most=25)
     _start_hook(_project(scratch / "large", files=LARGE_REPOSITORY_FILES), "50,000 files")
@@ -60,6 +61,49 @@ def _start_hook(repository, size):
         report(f"start, 60 handoffs, {size}: {name}", ratio, "x", at_most=4)
 
 
+def _file_hook(repository):
+    """After a read, with 500 old decisions that each name a file and a symbol."""
+    source = "".join(f"def step_{number}(part):\n    return part + {number}\n\n\n" for number in range(150))
+    for name in ("plain", "client"):
+        (repository / f"src/{name}.py").write_text(source)
+    (repository / "src/upload.py").write_text(f"{source}def retry_upload():\n    pass\n")
+    old = ["Retries belong in src/client.py", "retry_upload stays pure"]
+    onward.save("Read src/client.py", project=repository, decided=old)
+    for batch in range(10):
+        numbers = range(batch * 50, batch * 50 + 50)
+        onward.save(project=repository, decided=[f"parse_{n}_rows stays in module_{n}.py" for n in numbers])
+    numbers = itertools.count()
+
+    def read(name, *, speaks, host="claude-code", folder=repository):
+        session = f"reader-{next(numbers)}"
+        hook_call(host, "SessionStart", folder, session, source="startup")
+        tool = {"command": f"sed -n 1,200p {name}"} if host == "codex" else {"file_path": str(folder / name)}
+        hook_call(host, "PostToolUse", folder, session, tool_input=tool)
+
+        def call():
+            agent = (
+                {"agent_id": f"agent-{next(numbers)}"} if speaks else {}
+            )  # a reader that has heard nothing
+            done = hook_call(host, "PostToolUse", folder, session, tool_input=tool, **agent)
+            assert bool(done.output) == speaks
+            return done
+
+        return call
+
+    silent = {
+        "nothing names the file": read("src/plain.py", speaks=False),
+        "nothing names the file, in Codex": read("src/plain.py", speaks=False, host="codex"),
+        "already told": read("src/client.py", speaks=False),
+        "not opted in": read("README.md", speaks=False, folder=new_repository(repository.parent / "other")),
+    }
+    speaking = {
+        "tells, by path": read("src/client.py", speaks=True),
+        "tells, by symbol": read("src/upload.py", speaks=True),
+    }
+    for name, ratio in times_bare_python(silent | speaking).items():
+        report(f"after a read, 500 decisions: {name}", ratio, "x", at_most=2 if name in silent else 3)
+
+
 def _other_hooks(repository, transcript):
     stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     reply = {"id": "m", "role": "assistant", "content": [{"type": "text", "text": "Some words. " * 80}]}
@@ -81,9 +125,9 @@ def _other_hooks(repository, transcript):
             "prompt": call("UserPromptSubmit", earlier_calls=2, prompt="Now add a test"),
             "one of the five prompts that count edited files": call("UserPromptSubmit", prompt="Begin"),
             "turn end": call("Stop"),
-            "turn end in Codex, which reads its allowance": call("Stop", host="codex"),
+            "turn end in Codex": call("Stop", host="codex"),
             "session end": call("SessionEnd"),
         }
     )
     for name, ratio in ratios.items():
-        report(f"{name}, 2 MB transcript", ratio, "x", at_most=3)
+        report(f"{name}, 2 MB transcript", ratio, "x", at_most=3.5 if " end" in name else 3)

@@ -37,7 +37,9 @@ def _answer(arguments: list[str]) -> None:
         status_line.relay(received)
         sys.stdout.flush()
         rate_limits.record(status_line.limits(quick_json.loads(received), time.time()))
-    elif event := host.wire().parse(quick_json.loads(received.removeprefix(_BYTE_ORDER_MARK).decode(errors="replace"))):
+    elif event := host.wire().parse(
+        quick_json.loads(received.removeprefix(_BYTE_ORDER_MARK).decode(errors="replace"))
+    ):
         from onward.runtime.hook_handler import respond
 
         _write(host.wire().render(event, respond(event, time.time())))

@@ -11,7 +11,7 @@ import pytest
 from onward.actions.connect import connect
 from onward.actions.disconnect import disconnect
 from onward.hosts.install import plan
-from onward.hosts.install.plan import SKILLS, skill_changes
+from onward.hosts.install.plan import SKILLS, apply, skill_changes
 from tests.support import FIXTURES, ONWARD, ONWARD_HOOK, Folder, run
 
 BOTH = ("claude-code", "codex")
@@ -293,3 +293,22 @@ def test_a_users_own_or_edited_skill_is_never_touched(tmp_path):
     for install in (True, False):
         install_skills(tmp_path, "codex", install)
         assert (own.read_text(), edited.read_bytes()) == ("Mine.", text)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_settings_that_link_to_a_read_only_file_get_the_lines_to_add(user, home):
+    target = user.write("store/settings.json", "{}\n")
+    target.chmod(0o444)
+    (home / ".claude").mkdir(exist_ok=True)
+    (home / ".claude/settings.json").symlink_to(target)
+    (problem,) = connect("claude-code", project=home)[0].problems
+    assert "is read-only" in problem
+    assert "SessionStart" in json.loads(problem.partition("by hand:")[2])["hooks"]
+    assert target.read_text() == "{}\n"
+
+
+def test_codex_finds_each_skill_once(user, home):
+    for change in skill_changes(str(home / ".codex/skills"), True, host="codex"):  # as the first release did
+        apply(change)
+    connect("codex", "gemini-cli", project=home)
+    assert list(home.rglob("session-start/SKILL.md")) == [home / ".agents/skills/session-start/SKILL.md"]

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import time
 
 import pytest
@@ -114,3 +115,36 @@ def test_settings_of_an_odd_shape_stop_no_checkup(project, home, odd):
         Folder(home).write(name, json.dumps(content))
     connected = {host.host: host.trusted for host in doctor(project=project).hosts if host.connected}
     assert connected == {"gemini-cli": None, "hermes": False, "openclaw": False}
+
+
+def test_an_earlier_connection_gets_advice_and_keeps_its_hooks_in_place(connected, home):
+    path = home / ".claude/settings.json"
+    settings = json.loads(path.read_text())
+    del settings["hooks"]["PostToolUse"], settings["hooks"]["SubagentStart"]
+    path.write_text(json.dumps(settings))
+    assert "would add more" in connected.onward("doctor").stdout
+    connect("claude-code", project=connected)
+    assert json.dumps(settings["hooks"])[:-1] in path.read_text()
+    assert doctor(project=connected).advice == []
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text"),
+    [
+        ("claude-code", ".claude/settings.json", '{"disableAllHooks": true}'),
+        ("claude-code", ".claude/settings.local.json", '{"disableAllHooks": true}'),
+        ("codex", ".codex/config.toml", "[features]\nhooks = false\n"),
+        ("gemini-cli", ".gemini/settings.json", '{"hooksConfig": {"enabled": false}}'),
+    ],
+)
+def test_a_project_that_switches_hooks_off_is_a_problem(connected, host, name, text):
+    connect(host, project=connected)
+    path = connected.write(name, text)
+    assert any(str(path) in fix for _, _, fix in problems(connected))
+
+
+def test_a_repository_that_git_calls_unsafe_is_a_problem(connected, monkeypatch):
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    ((_, _, fix),) = problems(connected)
+    connected.git(*shlex.split(fix.split("`")[1])[1:])
+    assert problems(connected) == []

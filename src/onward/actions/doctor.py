@@ -146,7 +146,9 @@ def _git_problems(project: Project) -> list[Problem]:
         if "safe.directory" not in error.complaint:
             return [_problem("Project", error)]
         message = "Git calls this repository unsafe, since another user owns it, and tells onward nothing."
-        fix = f"If you trust it, run `git config --global --add safe.directory {launcher.quote(project.root)}`."
+        fix = (
+            f"If you trust it, run `git config --global --add safe.directory {launcher.quote(project.root)}`."
+        )
         return [Problem(part="Project", message=message, fix=fix)]
     return []
 

@@ -91,7 +91,9 @@ def why(path: str | PathLike[str], *, project: str | PathLike[str] = ".") -> Rea
     rejected, findings, decisions = (
         [reason for reason in reasons if reason.kind == kind] for kind in ("rejected", "finding", "decision")
     )
-    return Reasons(path=relative, rejected=rejected, findings=findings, decisions=decisions, sessions=sessions)
+    return Reasons(
+        path=relative, rejected=rejected, findings=findings, decisions=decisions, sessions=sessions
+    )
 
 
 def describe(reasons: Reasons, now: float) -> str:
@@ -107,12 +109,16 @@ def describe(reasons: Reasons, now: float) -> str:
         for each in (*reasons.rejected, *reasons.findings, *reasons.decisions)
     ]
     lines += [
-        f"Edited by [{each.id}], {title_of(each.host)}, {when(each)}: {fit(each.title, 100)}".removesuffix(": ")
+        f"Edited by [{each.id}], {title_of(each.host)}, {when(each)}: {fit(each.title, 100)}".removesuffix(
+            ": "
+        )
         for each in reasons.sessions[:_SESSIONS_SHOWN]
     ]
     if (more := len(reasons.sessions) - _SESSIONS_SHOWN) > 0:
         lines.append(f"And by {more} more: --json lists them.")
-    return "\n".join(lines) or f"Nothing saved names {one_line(reasons.path)}, and no recent session edited it."
+    return (
+        "\n".join(lines) or f"Nothing saved names {one_line(reasons.path)}, and no recent session edited it."
+    )
 
 
 def _relative(project: Project, path: str, folder: str) -> str:

@@ -63,7 +63,10 @@ def parse_event(host: str, payload: dict[str, Any], compaction_mark: bytes = b""
     kind, agent = _KINDS.get(name), text_in(payload, "agent_id")
     if not kind or not session or not folder or (agent and kind not in ("file", "subagent")):
         return None
-    transcript, cause = text_in(payload, "transcript_path"), _CAUSES.get(text_in(payload, "source"), "startup")
+    transcript, cause = (
+        text_in(payload, "transcript_path"),
+        _CAUSES.get(text_in(payload, "source"), "startup"),
+    )
     occasion = text_in(payload, "prompt_id") or text_in(payload, "turn_id")
     if cause == "compact" and compaction_mark:
         occasion = last_compaction(transcript, compaction_mark)

@@ -29,7 +29,9 @@ _REMEMBERED = 2000
 def notes_on_files(project: Project, event: Event, now: float) -> str:
     """What the reader has yet to hear of the event's files. What does not fit waits for its next call."""
     paths = [os.path.realpath(os.path.join(event.folder, path)) for path in event.paths if "\0" not in path]
-    paths = [project.relative(path) for path in paths if is_within(path, project.root) and os.path.isfile(path)]
+    paths = [
+        project.relative(path) for path in paths if is_within(path, project.root) and os.path.isfile(path)
+    ]
     if not paths:
         return ""
     mentions = Mentions(project)

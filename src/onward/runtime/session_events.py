@@ -173,7 +173,9 @@ class _Call:
         self.session.told = [*(session.told if cause == "resume" else ()), *held]
         self.session.briefed_at = time.time()
         self.after_reply = [self._make_safe_copies, self._refresh, lambda: prune_sessions(self.project)]
-        privacy = " This session is private." if is_private(event.host, event.session, self.project.root) else ""
+        privacy = (
+            " This session is private." if is_private(event.host, event.session, self.project.root) else ""
+        )
         return Reply(context=briefing.text, notice=f"onward: {briefing.headline}{privacy}")
 
     def _is_echo(self, start: str) -> bool:

@@ -17,7 +17,9 @@ HOST = "claude-code"
 _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "StopFailure": 10, "SessionEnd": 5}
 _EXTRAS = {"PostToolUse": 5, "SubagentStart": 10}
 _MATCHERS = {"PostToolUse": "Read|Edit|Write|NotebookEdit|Bash"}
-_SWITCH = Switch(files=[".claude/settings.local.json", ".claude/settings.json"], keys=["disableAllHooks"], off=True)
+_SWITCH = Switch(
+    files=[".claude/settings.local.json", ".claude/settings.json"], keys=["disableAllHooks"], off=True
+)
 _WRAPPED = re.compile(
     r"\{ .+? --status-line 2>/dev/null \|\| cat; \} (?:>/dev/null|\| \{ :; (.*)\n\})", re.DOTALL
 )

@@ -66,7 +66,10 @@ def _skills(install: bool) -> list[Change]:
     """They go where other hosts' do: Codex lists that folder and its own, and would show two copies."""
     shared, own = home(".agents", "skills"), _path("skills")
     is_same = os.path.realpath(shared) == os.path.realpath(own)
-    return [*skill_changes(shared, install, host=HOST), *([] if is_same else skill_changes(own, False, host=HOST))]
+    return [
+        *skill_changes(shared, install, host=HOST),
+        *([] if is_same else skill_changes(own, False, host=HOST)),
+    ]
 
 
 def _obstacles() -> list[tuple[str, str]]:

@@ -83,7 +83,10 @@ def _record(workspace: str) -> Setup:
         return Setup()
     return Setup(
         changes=file_changes(path, f"{kept}\n") if kept == workspace else [],
-        advice=[f"Hermes's chats and scheduled jobs are briefed on {kept}; to change that, edit {path}."],
+        advice=[
+            f"Hermes's chats and scheduled jobs, group chats included, are briefed on {kept}; "
+            f"to change that, edit {path}, and to end it, run `onward disconnect hermes`."
+        ],
     )
 
 

@@ -73,7 +73,9 @@ class HookFile(Record):
             if os.path.isabs(program) and not os.path.exists(program)
         ]
         if any(event.lower() not in _EXTRAS for event in self._missing(handlers)):
-            problems.append(("Its connection is incomplete or out of date.", f"Run `onward connect {self.host}`."))
+            problems.append(
+                ("Its connection is incomplete or out of date.", f"Run `onward connect {self.host}`.")
+            )
         return ConnectionHealth(connected=True, problems=problems)
 
     def _missing(self, handlers: list[Handler]) -> list[str]:

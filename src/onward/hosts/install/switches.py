@@ -16,7 +16,9 @@ def switched_off(switch: Switch, folder: str) -> list[tuple[str, str]]:
         for key in switch.keys:
             value = value.get(key) if isinstance(value, dict) else None
         if value is switch.off:
-            return [("This project switches all its hooks off.", f"Remove {'.'.join(switch.keys)} from {path}.")]
+            return [
+                ("This project switches all its hooks off.", f"Remove {'.'.join(switch.keys)} from {path}.")
+            ]
         if value is not None:
             break
     return []

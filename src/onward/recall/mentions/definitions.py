@@ -4,7 +4,19 @@ from onward.system import files
 
 _READ_BYTES = 256 * 1024
 _PROSE = (".md", ".mdx", ".rst", ".txt", ".json", ".jsonl", ".lock", ".log", ".html", ".csv")
-_DECLARES = {"def", "class", "function", "func", "fn", "fun", "struct", "enum", "interface", "trait", "record"}
+_DECLARES = {
+    "def",
+    "class",
+    "function",
+    "func",
+    "fn",
+    "fun",
+    "struct",
+    "enum",
+    "interface",
+    "trait",
+    "record",
+}
 # Inside a function these make local variables.
 _DECLARES_AT_TOP = {"const", "let", "var", "val", "static", "type", "module", "object", "#define"}
 _USES = {"import", "if", "else", "for", "while", "switch", "match", "return", "await", "new", "impl"}
@@ -45,5 +57,7 @@ def defines(line: str, symbol: str) -> bool:
     if words and (words[-1] in _DECLARES or (words[-1] in _DECLARES_AT_TOP and not before[0].isspace())):
         return True
     is_assigned = not before and after.lstrip().startswith(("=", ":"))
-    is_method = after.startswith("(") and after.rstrip().endswith("{") and after.count("(") == after.count(")")
+    is_method = (
+        after.startswith("(") and after.rstrip().endswith("{") and after.count("(") == after.count(")")
+    )
     return is_assigned or is_method

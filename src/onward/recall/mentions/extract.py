@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 # The most useful first.
 _KINDS = ("rejected", "finding", "decision")
 _FILE_NAME = r".*\.[A-Za-z]\w{0,11}|.+/.+|[A-Z]\w*file"
-_SOURCE_FILE = r"[\w./@+-]{1,200}\.(?:py|[jt]sx?|go|rs|rb|java|kt|[ch](?:pp)?|cs|php|sh|md|json|ya?ml|toml|sql)\b"
+_SOURCE_FILE = (
+    r"[\w./@+-]{1,200}\.(?:py|[jt]sx?|go|rs|rb|java|kt|[ch](?:pp)?|cs|php|sh|md|json|ya?ml|toml|sql)\b"
+)
 _SHORTEST_SYMBOL = 6
 
 
