@@ -92,6 +92,7 @@ def test_codex_is_untrusted_until_its_record_fits_or_a_hook_has_run(project, hom
     hooks = home / ".codex" / "hooks.json"
     os.utime(hooks, (0, 0))
     events = ("session_start", "user_prompt_submit", "stop", "interrupt", "session_end")
+    events += ("post_tool_use", "subagent_start")
     records = "".join(f"[hooks.state.'{hooks}:{event}:0:0']\ntrusted_hash = 'other'\n" for event in events)
     Folder(home).write(".codex/config.toml", records)
     assert is_trusted() is False

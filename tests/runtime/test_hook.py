@@ -177,6 +177,7 @@ def test_hooks_load_only_light_modules(project, event, host):
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 def test_the_start_hook_runs_git_once_when_head_has_moved_and_then_not_at_all(project, tmp_path, monkeypatch):
+    start(project, "first ever")  # which also asks git for the project's first commit
     for branch in ("a", "b", "main"):
         project.git("switch", "-qC", branch)
         onward.save(f"On {branch}", project=project)

@@ -80,7 +80,7 @@ def test_connecting_twice_then_disconnecting_leaves_the_home_as_it_was(project, 
 
 def test_the_policy_allows_onwards_own_verbs_and_yields_to_any_other_rule(project, home):
     project.onward("connect", "gemini-cli")
-    (rule,) = tomllib.loads((home / ".gemini/policies/onward.toml").read_text())["rule"]
+    rule, _ = tomllib.loads((home / ".gemini/policies/onward.toml").read_text())["rule"]
     assert {prefix.rpartition(" ")[2] for prefix in rule["commandPrefix"]} == set(launcher.ALLOWED_VERBS)
     assert (rule["priority"], "plan" in rule["modes"]) == (0, False)
 

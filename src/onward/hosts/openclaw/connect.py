@@ -28,6 +28,7 @@ _MANIFESTS = {
     "openclaw.plugin.json": {
         "id": _ID,
         "activation": {"onStartup": True},
+        "contracts": {"agentToolResultMiddleware": ["openclaw"]},
         "configSchema": {"type": "object", "additionalProperties": False},
     },
 }

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
 from onward.hosts.events import Event
-from onward.hosts.openclaw import paths, tables
+from onward.hosts.hook_wire import text_in, to_json
 from onward.hosts.registry import HOSTS
-from onward.system.processes import calling_process
+from onward.hosts.tool_paths import paths_in_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 
     from onward.hosts.events import Kind, Reply
 
+_HOST = "openclaw"
 _KINDS: dict[str, Kind] = {
     "before_prompt_build": "prompt",
     "agent_end": "turn-end",
@@ -26,7 +26,24 @@ _KINDS: dict[str, Kind] = {
 
 
 def parse(payload: dict[str, Any]) -> Event | None:
-    """Translate a payload. Subagents, heartbeats and OpenClaw's own errands get no briefing."""
+    """Translate a payload. After a tool, the plugin already knows the conversation, so no file is opened."""
+    if payload.get("hook") != "tool_result":
+        return _parse_session_event(payload)
+    return Event(
+        kind="file",
+        name="tool_result",
+        host=_HOST,
+        session=text_in(payload, "session"),
+        folder=text_in(payload, "folder"),
+        paths=paths_in_call(payload.get("input")),
+    )
+
+
+def _parse_session_event(payload: dict[str, Any]) -> Event | None:
+    """Subagents, heartbeats and OpenClaw's own errands get no briefing."""
+    from onward.hosts.openclaw import paths, tables
+    from onward.system.processes import calling_process
+
     name, details, context = payload.get("hook", ""), payload.get("event", {}), payload.get("ctx", {})
     key = paths.key_parts(context.get("sessionKey") or "main")
     if name not in _KINDS or not context.get("sessionId") or _is_errand(key, context.get("trigger")):
@@ -39,7 +56,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
     event = Event(
         kind=_KINDS[name],
         name=name,
-        host=paths.HOST,
+        host=_HOST,
         session=session,
         folder=context.get("workspaceDir") or _folder_of(session, agent),
         transcript=agent,
@@ -52,7 +69,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
         event.prompt = details.get("prompt", "") if is_typed else ""
         event.shared = not event.unattended and _is_shared(key, context.get("messageProvider"))
         # The same text on every turn keeps the model's cache warm, but a chat outlives restarts and days.
-        process = calling_process(paths.HOST) or os.getppid()
+        process = calling_process(_HOST) or os.getppid()
         event.context = f"{process} {time.strftime('%F')} {event.shared}"
         event.cause, event.replay = "clear", True
     return event
@@ -60,10 +77,12 @@ def parse(payload: dict[str, Any]) -> Event | None:
 
 def render(event: Event, reply: Reply) -> str:
     """The hook's result, and the variable by which the agent's shell knows its session."""
+    if event.kind == "file":
+        return to_json({"text": reply.context} if reply.context else {})
     if event.kind != "prompt":
         return ""
     result = {"appendSystemContext": reply.context} if reply.context else {}
-    return json.dumps({"result": result, "env": {HOSTS[paths.HOST].session_variable: event.session}})
+    return to_json({"result": result, "env": {HOSTS[_HOST].session_variable: event.session}, "session": event.session})
 
 
 def _is_errand(key: list[str], trigger: str | None) -> bool:
@@ -73,6 +92,8 @@ def _is_errand(key: list[str], trigger: str | None) -> bool:
 
 
 def _is_shared(key: list[str], channel: str | None) -> bool:
+    from onward.hosts.openclaw import paths
+
     if "group" in key or "channel" in key:
         return True
     if channel in (None, "webchat") or "direct" in key or "dm" in key:
