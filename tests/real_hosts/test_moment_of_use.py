@@ -2,27 +2,45 @@ import json
 
 import pytest
 
+from tests.real_hosts.gemini_cli import GeminiCli
+from tests.real_hosts.install import npm_install
 from tests.real_hosts.model import Call, Say
 from tests.real_hosts.world import briefings
-from tests.support import ONWARD_HOOK
+from tests.support import ONWARD, ONWARD_HOOK
 
 pytestmark = pytest.mark.hosts
 
 
+@pytest.fixture(scope="session")
+def gemini_program():
+    return npm_install("@google/gemini-cli@0.72.0") / "gemini"
+
+
+@pytest.fixture
+def gemini(gemini_program, world):
+    return GeminiCli(gemini_program, world)
+
+
 @pytest.fixture(params=["claude", "codex"])
-def host(request):
+def host(request, claude_program, codex_program, gemini_program):
+    """The programs are installed first, since the world has no network."""
     return request.getfixturevalue(request.param)
 
 
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini"], indirect=True)
 def test_a_dead_end_follows_the_first_read_of_its_file(world, host):
     project = world.project
     project.onward("connect", host.name)
     project.commit("Code", {"client.py": "def fetch():\n    return 1\n"})
     project.onward("save", "--rejected", "A token bucket in client.py: the gateway swallows 429s")
     project.onward("save", *(f"--rejected=Approach {number}: {'too slow ' * 12}" for number in range(40)))
-    read = Call("Read", {"file_path": str(project / "client.py")})
-    first = read if host.name == "claude-code" else host.shell("sed -n 1,20p client.py")
-    requests = host.ask("Add retries", host.shell("cat README.md"), first, host.shell("cat client.py"))
+    tool = {"claude-code": "Read", "gemini-cli": "read_file"}.get(host.name)
+    first = (
+        Call(tool, {"file_path": str(project / "client.py")})
+        if tool
+        else host.shell("sed -n 1,20p client.py")
+    )
+    requests = host.ask("Add retries", host.create("other.py", "x = 1"), first, first)
     assert [request.text.count("swallows 429s") for request in requests] == [0, 0, 1, 1]
 
 
@@ -57,8 +75,10 @@ def test_a_committed_hook_beside_the_users_gives_one_briefing(world, host):
     assert (world.home / "ran").exists()
 
 
-def test_claude_code_asks_before_reading_other_projects(world, claude):
-    world.project.onward("connect", claude.name)
-    commands = ["onward search x --all", "onward sessions --all", "onward search x"]
-    requests = claude.ask("hi", *map(claude.shell, commands))
-    assert ["permission" in claude.result(request).lower() for request in requests[1:]] == [True, True, False]
+@pytest.mark.parametrize("host", ["claude", "gemini"], indirect=True)
+def test_reading_other_projects_is_not_allowed_unasked(world, host):
+    world.project.onward("connect", host.name)
+    world.project.onward("save", "The gateway swallows 429s")
+    commands = [f"{ONWARD} search {words} --json" for words in ("gateway --all", "--all gateway", "gateway")]
+    requests = host.ask("hi", *map(host.shell, commands))
+    assert ['"results"' in request.text for request in requests[1:]] == [False, False, True]

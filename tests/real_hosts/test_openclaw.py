@@ -65,8 +65,13 @@ def test_from_connecting_to_disconnecting(world, openclaw, claude, monkeypatch):
     assert (saved["summary"], saved["host"]) == ("Rounding is fixed.", "openclaw")
     session = saved["session"]
 
+    workspace.onward("save", "--rejected", "A flat rate in tax.py: it differs by country")
     write = Call("write", {"path": "tax.py", "content": "RATE = 20\n"})
-    assert briefing_in(openclaw.say("Now add the tax column", write, Say("Tax is in."))) == first
+    requests = openclaw.say(
+        "Now add the tax column", write, Call("read", {"path": "tax.py"}), Say("Tax is in.")
+    )
+    assert briefing_in(requests) == first
+    assert [request.text.count("differs by country") for request in requests] == [0, 1, 1]
 
     world.model.aside = Say(SUMMARY)
     openclaw.say("/compact")

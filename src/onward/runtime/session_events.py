@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from onward.project.root import Project
 
 # Hosts cut what a hook prints at 10,000 characters.
-_LARGEST_BUDGET = 9000
+_RULES_BYTES = 9000
 # More copies than this are left to the background run.
 _COPIES_IN_A_HOOK = 20
 # Counting edited files means reading the transcript, so most prompts go without.
@@ -147,14 +147,14 @@ class _Call:
         return Reply()
 
     def _brief(self, cause: str) -> Reply:
-        from onward.core.briefing.render import SMALLEST_BUDGET, brief
+        from onward.core.briefing.render import brief
         from onward.project.privacy import is_private
         from onward.runtime.gather import Gatherer, after_briefing
         from onward.system.processes import calling_process
 
         event, session = self.event, self.session
         gatherer = Gatherer(self.project, self.loaded, session, self.now, quick=True)
-        budget = min(max(gatherer.config.budget, SMALLEST_BUDGET), _LARGEST_BUDGET)
+        budget = gatherer.budget
         situation = gatherer.situation(budget, own_work=cause == "compact", name_project=event.elsewhere)
         session.process = calling_process(event.host.partition("-")[0])
         session.context, session.waiting = event.context, ""
@@ -169,8 +169,8 @@ class _Call:
         self.session = after_briefing(session, situation, briefing)
         self.session.briefed_on = substance
         self.session.briefing = briefing.text if event.replay else ""
-        held = [short(key) for key in situation.state.facts if f"[{short(key)}]" in briefing.text]
-        self.session.told = [*(session.told if cause == "resume" else ()), *held]
+        held = map(short, briefing.items)
+        self.session.told = list(dict.fromkeys([*(session.told if cause == "resume" else ()), *held]))
         self.session.briefed_at = time.time()
         self.after_reply = [self._make_safe_copies, self._refresh, lambda: prune_sessions(self.project)]
         privacy = (
@@ -187,12 +187,15 @@ class _Call:
         return is_same and abs(age) < _ECHO_SECONDS
 
     def _rules(self) -> str:
-        from onward.core.briefing.render import rules_text
-        from onward.project.config import load_config
-        from onward.project.standing import standing
+        from onward.core.briefing.rules import rules_text
+        from onward.core.text import clip
+        from onward.runtime.gather import Gatherer
 
-        here = standing(self.project, self.loaded.state, self.now)
-        return rules_text(here, load_config(self.project).constraints, self.now)
+        gatherer = Gatherer(self.project, self.loaded, self.session, self.now, quick=True)
+        rules = rules_text(gatherer.standing, gatherer.config.constraints, self.now)
+        if (shown := clip(rules, _RULES_BYTES)) != rules:
+            shown = shown[: shown.rfind("\n") + 1] + "There are more: first read onward resume --json"
+        return f"<onward-constraints>Saved for this project:\n{shown}\n</onward-constraints>" if rules else ""
 
     def _reminder(self) -> str:
         """One line, once for each reason until the session saves."""
