@@ -32,8 +32,9 @@ def test_a_dead_end_follows_the_first_read_of_its_file(world, host):
     project = world.project
     project.onward("connect", host.name)
     project.commit("Code", {"client.py": "def fetch():\n    return 1\n"})
-    project.onward("save", "--rejected", "A token bucket in client.py: the gateway swallows 429s")
-    project.onward("save", *(f"--rejected=Approach {number}: {'too slow ' * 12}" for number in range(40)))
+    project.onward("save", "--rejected", "A token bucket in client.py", "the gateway swallows 429s")
+    for_the_briefing = [("--rejected", f"Approach {number}", "too slow " * 12) for number in range(40)]
+    project.onward("save", *(word for option in for_the_briefing for word in option))
     tool = {"claude-code": "Read", "gemini-cli": "read_file"}.get(host.name)
     first = (
         Call(tool, {"file_path": str(project / "client.py")})

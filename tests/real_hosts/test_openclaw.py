@@ -65,7 +65,7 @@ def test_from_connecting_to_disconnecting(world, openclaw, claude, monkeypatch):
     assert (saved["summary"], saved["host"]) == ("Rounding is fixed.", "openclaw")
     session = saved["session"]
 
-    workspace.onward("save", "--rejected", "A flat rate in tax.py: it differs by country")
+    workspace.onward("save", "--rejected", "A flat rate in tax.py", "it differs by country")
     write = Call("write", {"path": "tax.py", "content": "RATE = 20\n"})
     requests = openclaw.say(
         "Now add the tax column", write, Call("read", {"path": "tax.py"}), Say("Tax is in.")
