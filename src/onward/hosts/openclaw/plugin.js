@@ -3,7 +3,9 @@
 import { execFile } from "node:child_process";
 
 const [program, ...args] = __HOOK__;
-const turns = new Map(); // for each turn under way: its shell's variables, its conversation and its folder
+// For each turn under way: its shell's variables, its conversation and its folder.
+// OpenClaw 2026.9 loads this module twice, and gives prompts to one copy and tool results to the other.
+const turns = (globalThis[Symbol.for("onward.turns")] ??= new Map());
 
 function ask(name, { prompt, reason, nextSessionId }, context) {
   const { agentId, sessionId, sessionKey, workspaceDir, trigger, messageProvider, inputProvenance } = context;
