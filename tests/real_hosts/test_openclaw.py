@@ -72,6 +72,7 @@ def test_from_connecting_to_disconnecting(world, openclaw, claude, monkeypatch):
     )
     assert briefing_in(requests) == first
     assert [request.text.count("differs by country") for request in requests] == [0, 1, 1]
+    workspace.onward("close", workspace.json("resume")["rejected"][0]["id"])
 
     world.model.aside = Say(SUMMARY)
     openclaw.say("/compact")

@@ -107,6 +107,15 @@ def test_it_says_whether_the_content_has_changed(shop, summary):
     assert "client.py changed since" in read(shop, "src/client.py", session="two")
 
 
+def test_a_teammates_item_from_another_branch_says_so(shop):
+    shop.git("switch", "-qc", "side")
+    shop.git("config", "user.name", "colleague")
+    onward.save(project=shop, decided=["client.py retries"])
+    shop.git("config", "--unset", "user.name")
+    shop.git("switch", "-q", "main")
+    assert "(colleague, just now on side; client.py unchanged since)" in read(shop, "src/client.py")
+
+
 def test_closed_and_forgotten_items_are_not_told(shop):
     first = onward.save(project=shop, decided=["client.py holds the hunter"])
     onward.save(project=shop, decided=["client.py logs"])

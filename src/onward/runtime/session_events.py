@@ -17,6 +17,7 @@ from onward.project.session_log import (
     with_session_locked,
 )
 from onward.project.store import load_state, make_safe_copies
+from onward.project.store.inbox import take_in
 from onward.runtime import background
 from onward.system import hook_log
 
@@ -60,6 +61,7 @@ class _Call:
         self.after_reply: list[Callable[[], None]] = []
         if not os.path.isdir(project.local()):
             _restore_folder(project)
+        take_in(project, event.folder, search=event.kind == "start")
         self.loaded = load_state(project, quick=True)
         known = load_session(project, session_handle(event.host, event.session))
         earlier = (

@@ -77,7 +77,7 @@ def _mention(project: Project, fact: OpenItem) -> dict[str, object] | None:
         "name": wording.inert(fact.name),
         "detail": wording.inert(fact.detail),
         "time": fact.time,
-        "user": wording.fit(fact.user, 30),
+        "user": wording.fit(fact.user, 60),
         "branch": wording.fit(fact.branch, 40),
         "commit": fact.commit,
         "session": handoff.session if handoff else "",
