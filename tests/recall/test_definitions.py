@@ -41,6 +41,6 @@ def test_uses(line):
 
 
 def test_names_and_symbols_are_picked_out_of_prose():
-    text = "In app/[id]/page.tsx, `my notes.md` and the Makefile, HTTPClient.send calls backoff(); retry_policy.py."
+    text = "In app/[id]/page.tsx, `my notes.md` and Makefile, HTTPClient.send, backoff(); retry_policy.py."
     assert {"app/[id]/page.tsx", "my notes.md", "Makefile", "retry_policy.py"} <= set(names_in(text))
     assert symbols_in(f"{text} Nothing else, nor __post_init__.") == ["HTTPClient", "backoff"]

@@ -81,7 +81,7 @@ class SettingsFile(ABC):
 
 
 def _is_read_only(path: str) -> bool:
-    """A link to a file that nobody may write, as Nix makes, is not to be got around by replacing that file."""
+    """A link to a read-only file, as Nix makes, is not to be got around by replacing that file."""
     if not os.path.exists(path):
         return False
     target = os.path.realpath(path)
