@@ -35,8 +35,8 @@ export default {
   id: "onward",
   register(api) {
     api.on("before_prompt_build", async (event, context) => {
-      const { result, env, session } = await ask("before_prompt_build", event, context);
-      turns.set(context.sessionId, { env, session, folder: context.workspaceDir });
+      const { result, env } = await ask("before_prompt_build", event, context);
+      turns.set(context.sessionId, { env, session: env?.ONWARD_OPENCLAW_SESSION, folder: context.workspaceDir });
       return result;
     });
     api.on("resolve_exec_env", (_, context) => turns.get(context.sessionId)?.env);

@@ -82,9 +82,7 @@ def render(event: Event, reply: Reply) -> str:
     if event.kind != "prompt":
         return ""
     result = {"appendSystemContext": reply.context} if reply.context else {}
-    return to_json(
-        {"result": result, "env": {HOSTS[_HOST].session_variable: event.session}, "session": event.session}
-    )
+    return to_json({"result": result, "env": {HOSTS[_HOST].session_variable: event.session}})
 
 
 def _is_errand(key: list[str], trigger: str | None) -> bool:
