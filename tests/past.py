@@ -8,7 +8,9 @@ import uuid
 from pathlib import Path
 
 from onward.actions.search import search
+from onward.actions.show import show_session
 from onward.core.times import to_iso
+from onward.system.user_dirs import data_path
 
 MARCH_4 = 1772615700  # 2026-03-04 09:15 UTC
 
@@ -24,16 +26,20 @@ class Transcript:
             Path.home() / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", self.folder) / f"{name}.jsonl"
         )
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.last = None  # the record that the next one follows; set it back to rewind
 
-    def line(self, role, content, **message):
+    def line(self, role, content, more=(), **message):
         self.time += 1
+        parent, self.last = self.last, str(uuid.uuid4())
         record = {
+            "parentUuid": parent,
             "type": role,
-            "uuid": str(uuid.uuid4()),
+            "uuid": self.last,
             "cwd": self.folder,
             "gitBranch": self.branch,
             "timestamp": to_iso(self.time),
             "message": {"role": role, "content": content, **message},
+            **dict(more),
         }
         return json.dumps(record, separators=(",", ":")) + "\n"
 
@@ -48,20 +54,26 @@ class Transcript:
     def agent(self, text):
         return self.append(self.line("assistant", [{"type": "text", "text": text}]))
 
-    def command(self, text, error=""):
+    def tool(self, name, arguments, result, *, failed=False, **more):
         call = str(uuid.uuid4())
-        self.append(
-            self.line(
-                "assistant", [{"type": "tool_use", "id": call, "name": "Bash", "input": {"command": text}}]
-            )
+        self.append(self.line("assistant", [{"type": "tool_use", "id": call, "name": name, "input": arguments}]))
+        block = {"type": "tool_result", "tool_use_id": call, "content": result, "is_error": failed}
+        return self.append(self.line("user", [block], more))
+
+    def command(self, text, error=""):
+        return self.tool("Bash", {"command": text}, error or "fine", failed=bool(error))
+
+    def answer(self, question, answer):
+        asked = {"questions": [{"question": question, "options": []}]}
+        told = f'User has answered your questions: "{question}"="{answer}". You can now continue.'
+        return self.tool("AskUserQuestion", asked, told, toolUseResult={**asked, "answers": {question: answer}})
+
+    def refuse(self, name, arguments, reason):
+        told = (
+            "The user doesn't want to proceed with this tool use. The tool use was rejected."
+            f" To tell you how to proceed, the user said:\n{reason}"
         )
-        result = {
-            "type": "tool_result",
-            "tool_use_id": call,
-            "content": error or "fine",
-            "is_error": bool(error),
-        }
-        return self.append(self.line("user", [result]))
+        return self.tool(name, arguments, told, failed=True)
 
     def spend(self, reply, *, fresh=0, cached=0, output=0):
         usage = {"input_tokens": fresh, "cache_read_input_tokens": cached, "output_tokens": output}
@@ -85,3 +97,13 @@ def codex_rollout(folder, *events, at=None):
 def found(query, project, **options):
     """The ids of the sessions that a search finds, best first."""
     return [hit.session for hit in search(query, project=project, **options).results]
+
+
+def turns_of(session):
+    """Each turn of a session in the index, as its role and text."""
+    return [(turn.role, turn.text) for turn in show_session(session, whole=True).turns]
+
+
+def stored_bytes():
+    """All of onward's data folder, in lower case."""
+    return b"".join(path.read_bytes() for path in Path(data_path()).rglob("*") if path.is_file()).lower()

@@ -1,8 +1,10 @@
 """Whatever happens to a cache, a lock or the index, the handoffs are the truth."""
 
 import json
+import os
 import random
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from onward.system.user_dirs import data_path
 from tests.faults.scenes import EVENTS, SEED, open_notes, payload, rows
 from tests.making import start
 from tests.past import Transcript, found
+from tests.support import ONWARD_HOOK
 
 
 def flip_some_bytes(data, chance):
@@ -64,3 +67,25 @@ def test_deleting_the_whole_folder_loses_no_handoff(project):
     shutil.rmtree(project / ".onward")
     assert "The teapot leaks." in start(project)
     assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs named pipes")
+def test_a_pipe_in_place_of_any_file_does_not_hang_a_hook(project, home):
+    def briefing():
+        done = [
+            subprocess.run([ONWARD_HOOK, "claude-code"], input=payload(project, event), capture_output=True, text=True, timeout=20, check=True)
+            for event in EVENTS
+        ]
+        return done[0].stdout
+
+    save("The teapot leaks.", project=project, active=["mend it"])
+    briefing()
+    folders = (project / ".onward", project / ".git/onward", Path(data_path()))
+    paths = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    paths += [project / name for name in (".onward/config.toml", "NOTES.md", "HANDOFF.md", ".git/packed-refs", ".git/logs/HEAD")]
+    for path in [*paths, home / ".config/onward/config.toml"]:
+        if not {"handoffs", "opted-in"} & set(path.parts):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)
+            os.mkfifo(path)
+    assert "The teapot leaks." in briefing()

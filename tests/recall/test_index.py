@@ -23,7 +23,7 @@ from onward.project.store import read_all
 from onward.project.store.handoff_files import handoff_name
 from onward.recall.index import connection, indexer, maintenance
 from onward.system.user_dirs import data_path
-from tests.past import Transcript, found
+from tests.past import Transcript, found, stored_bytes
 from tests.support import FIXTURES, ONWARD, Folder
 
 SECRET = "ghp" + "_q7Rw2Zk9Lm4Xp8Tn3Vb6Yc1Hd5Jf0GsUaEi"
@@ -33,10 +33,6 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissi
 def rows(query):
     with closing(sqlite3.connect(connection.index_path())) as database:
         return database.execute(query).fetchall()
-
-
-def stored_bytes():
-    return b"".join(path.read_bytes() for path in Path(data_path()).rglob("*") if path.is_file()).lower()
 
 
 def contents():
@@ -83,16 +79,20 @@ def test_the_index_is_private_and_holds_no_secret(tmp_path):
     assert os.stat(connection.index_path()).st_mode & 0o777 == 0o600
 
 
-@settings(max_examples=15)
+@settings(max_examples=40)
 @given(
-    st.lists(st.tuples(st.sampled_from(["user", "agent", "command", "error", "update"]), st.integers(0, 1)))
+    st.lists(st.tuples(st.sampled_from(["user", "agent", "command", "error", "rewind", "update"]), st.integers(0, 1)))
 )
 def test_the_index_is_the_same_however_often_it_was_updated(home, steps):
     shutil.rmtree(home)
-    transcripts = [Transcript(home).user("Start") for _ in range(2)]
+    transcripts = [Transcript(home).user("Start").agent("Started") for _ in range(2)]
+    starts = [transcript.last for transcript in transcripts]
     for number, (step, which) in enumerate(steps):
         if step == "update":
             indexer.update(None)
+        elif step == "rewind":
+            transcripts[which].last = starts[which]
+            transcripts[which].user(f"Instead {number}")
         elif step == "error":
             transcripts[which].command("make", error=f"failure{number}")
         else:
@@ -323,10 +323,11 @@ def test_a_damaged_index_is_set_aside_with_a_message(tmp_path, damage):
     assert Path(kept).read_bytes() == damaged
 
 
-def test_a_newer_index_is_refused_and_left_alone(tmp_path):
+@pytest.mark.parametrize("version", [99, 0x030303])
+def test_a_newer_index_is_refused_and_left_alone(tmp_path, version):
     Transcript(tmp_path).user("walrus")
     indexer.update(None)
-    rows("PRAGMA user_version = 99")
+    rows(f"PRAGMA user_version = {version}")
     before = stored_bytes()
     Transcript(tmp_path).user("more")
     with pytest.raises(OnwardError, match="upgrade onward"):

@@ -1,15 +1,20 @@
 import shutil
 import time
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onward.actions.close import close
+from onward.actions.save import save
 from onward.actions.search import search
 from onward.actions.sessions import sessions
 from onward.actions.show import show_session
 from onward.core.errors import OnwardError, UsageError
+from onward.recall.browse import find_thread, read_page
 from onward.recall.display import excerpt_text
+from onward.recall.index.indexer import consult
 from tests.past import MARCH_4, Transcript, codex_rollout, found
 from tests.support import Folder, new_repository
 
@@ -60,13 +65,18 @@ def test_a_question_finds_its_session_before_init_and_writes_nothing_there(repo)
         ("修改client.py文件", "client.py"),
         ("東京の設定を変更した", "設定"),
         ("캐시를 삭제했습니다", "캐시 삭제"),
+        (normalize("NFD", "캐시를 삭제했습니다"), "캐시"),
+        ("캐시를 삭제했습니다", normalize("NFD", "삭제")),
+        ("เราแก้ไขฐานข้อมูลเมื่อวานนี้", "ฐานข้อมูล"),
+        ("เราแก้ไขฐานข้อมูลเมื่อวานนี้", "ใครลบฐานข้อมูลไป"),
+        ("ខ្ញុំបានជួសជុលទិន្នន័យ", "ទិន្នន័យ"),
         ("Half \ud83d a pair of socks", "socks \ud83d"),
         ("\x1b[31mcrimson\x1b[0m", "crimson"),
     ],
     ids=ascii,
 )
 def test_queries_are_text_in_any_script(tmp_path, text, query):
-    Transcript(tmp_path).user("Unrelated words")
+    Transcript(tmp_path).user("Unrelated words ข้อความอื่นที่มีฐาน")
     session = Transcript(tmp_path).user(text).session
     assert found(query, tmp_path) == [session]
 
@@ -237,3 +247,75 @@ def test_text_stays_after_the_host_deletes_its_transcripts(tmp_path, home):
     assert found("walrus", tmp_path) == [session]
     shutil.rmtree(home / ".claude")
     assert found("walrus", tmp_path) == [session]
+
+
+def test_a_hit_on_a_symptom_carries_the_reply_that_ended_the_exchange(tmp_path):
+    cure = "The gateway closes idle sockets, so I turned on keep-alive."
+    transcript = Transcript(tmp_path).user("Uploads stall at 99%").agent("Let me look at the proxy's own log first, then.")
+    transcript.command("tail proxy.log").agent(cure).agent("Done.").user("Thanks").agent("Any time, " * 9)
+    [hit] = search("uploads stall", project=tmp_path).results
+    assert (hit.turn, hit.reply_turn, hit.reply) == (1, 4, cure)
+    assert f"1 user: Uploads stall at 99%\n  4 agent: {cure}\n" in Folder(tmp_path).onward("search", "stall").stdout
+    assert search("keep-alive", project=tmp_path).results[0].reply == ""
+
+
+@pytest.mark.parametrize("told_by", ["its shell", "the call", "its host alone", "nothing"])
+def test_the_callers_own_question_never_leads(tmp_path, monkeypatch, told_by):
+    question = "why did we cap the upload backoff"
+    for _ in range(4):
+        Transcript(tmp_path).user("Something else")
+    answered = Transcript(tmp_path).user("Add retries").agent("I capped the backoff at 30 s.").session
+    asking = Transcript(tmp_path, at=time.time() - 9).user(question)
+    if told_by != "nothing":
+        asking.agent("Let me search for why we cap the upload backoff.")
+    if told_by == "its shell":
+        monkeypatch.setenv("CLAUDECODE", "1")
+        monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", asking.session)
+    caller = {"the call": ("", asking.session), "its host alone": ("claude-code", "")}.get(told_by)
+    assert found(question, tmp_path, caller=caller) == [answered, asking.session]
+    assert found(question, tmp_path, caller=caller, limit=1) == [answered]
+
+
+def test_a_lifted_constraint_and_a_reversed_decision_are_marked_closed(project):
+    decided = [("Queue", "use Redis"), ("Database", "use SQLite")]
+    save("Set up", project=project, constraints=["Never deploy on Fridays"], decided=decided)
+    assert not search("fridays", project=project).results[0].closed
+    close(["Never deploy on Fridays"], project=project)
+    save("Thought again", project=project, decided=[("Queue", "use a table")])
+    hits = {word: search(word, project=project).results[0] for word in ("fridays", "redis", "sqlite")}
+    assert [(hit.closed, hit.snippet) for hit in hits.values()] == [
+        (True, "(closed) Constraint: Never deploy on Fridays"),
+        (True, "(closed) Decided: Queue: use Redis"),
+        (False, "Set up Decided: Database: use SQLite"),
+    ]
+
+
+def test_sessions_that_did_no_work_are_not_listed(tmp_path):
+    for prompt, reply in [("hi", "Hello!"), ("ping", "pong"), ("ok thanks", "You are welcome.")]:
+        Transcript(tmp_path).user(prompt).agent(reply)
+    working = [
+        Transcript(tmp_path).user("continue").command("make"),
+        Transcript(tmp_path).user("go").tool("Edit", {"file_path": "a.py"}, "ok").agent("Done."),
+        Transcript(tmp_path).user("hi").agent("Hello!").user("Explain the exporter").agent("It streams."),
+    ]
+    listed = {each.session: each.title for each in sessions(project=tmp_path).sessions}
+    assert listed.keys() == {each.session for each in working}
+    assert listed[working[2].session] == "Explain the exporter"
+    assert len(found("pong", tmp_path)) == 1
+
+
+def test_a_page_takes_as_many_steps_in_a_long_session_as_in_a_short_one(tmp_path):
+    def steps(length):
+        transcript = Transcript(tmp_path)
+        transcript.append("".join(transcript.line("user", f"Step {n}. " + "word " * 99) for n in range(length)))
+
+        def read(database):
+            counted = []
+            database.set_progress_handler(lambda: counted.append(1), 1)
+            thread = find_thread(database, transcript.session, None)
+            assert len(read_page(database, thread, None, length - 30, whole=False)) > 5
+            return len(counted)
+
+        return consult(None, read)[0]
+
+    assert steps(50) * 1.2 > steps(5000)

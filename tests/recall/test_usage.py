@@ -115,3 +115,13 @@ def test_evening_work_lands_on_the_users_day(tmp_path, monkeypatch):
     report = Folder(tmp_path).json("usage")
     assert report["zone"] == "UTC-08:00"
     assert report["days"][0]["date"] == str(datetime.fromtimestamp(midnight - DAY, UTC).date())
+
+
+def test_an_idle_sessions_old_reading_does_not_raise_what_is_left():
+    busy = replace(WEEKLY, host="claude-code", used_percent=92)
+    last_window = replace(busy, used_percent=3, resets_at=NOW - HOUR, seen_at=NOW + 2)
+    for reading in (busy, replace(busy, used_percent=15, seen_at=NOW + 1), last_window):
+        rate_limits.record([reading])
+        assert ": 8% left" in rate_limits.briefing_line(NOW + 2)
+    rate_limits.record([replace(busy, used_percent=15, resets_at=NOW + 7 * DAY, seen_at=NOW + 3)])
+    assert ": 85% left" in rate_limits.briefing_line(NOW + 3)
