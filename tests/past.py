@@ -56,7 +56,9 @@ class Transcript:
 
     def tool(self, name, arguments, result, *, failed=False, **more):
         call = str(uuid.uuid4())
-        self.append(self.line("assistant", [{"type": "tool_use", "id": call, "name": name, "input": arguments}]))
+        self.append(
+            self.line("assistant", [{"type": "tool_use", "id": call, "name": name, "input": arguments}])
+        )
         block = {"type": "tool_result", "tool_use_id": call, "content": result, "is_error": failed}
         return self.append(self.line("user", [block], more))
 
@@ -66,7 +68,9 @@ class Transcript:
     def answer(self, question, answer):
         asked = {"questions": [{"question": question, "options": []}]}
         told = f'User has answered your questions: "{question}"="{answer}". You can now continue.'
-        return self.tool("AskUserQuestion", asked, told, toolUseResult={**asked, "answers": {question: answer}})
+        return self.tool(
+            "AskUserQuestion", asked, told, toolUseResult={**asked, "answers": {question: answer}}
+        )
 
     def refuse(self, name, arguments, reason):
         told = (

@@ -73,7 +73,14 @@ def test_deleting_the_whole_folder_loses_no_handoff(project):
 def test_a_pipe_in_place_of_any_file_does_not_hang_a_hook(project, home):
     def briefing():
         done = [
-            subprocess.run([ONWARD_HOOK, "claude-code"], input=payload(project, event), capture_output=True, text=True, timeout=20, check=True)
+            subprocess.run(
+                [ONWARD_HOOK, "claude-code"],
+                input=payload(project, event),
+                capture_output=True,
+                text=True,
+                timeout=20,
+                check=True,
+            )
             for event in EVENTS
         ]
         return done[0].stdout
@@ -82,7 +89,10 @@ def test_a_pipe_in_place_of_any_file_does_not_hang_a_hook(project, home):
     briefing()
     folders = (project / ".onward", project / ".git/onward", Path(data_path()))
     paths = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
-    paths += [project / name for name in (".onward/config.toml", "NOTES.md", "HANDOFF.md", ".git/packed-refs", ".git/logs/HEAD")]
+    paths += [
+        project / name
+        for name in (".onward/config.toml", "NOTES.md", "HANDOFF.md", ".git/packed-refs", ".git/logs/HEAD")
+    ]
     for path in [*paths, home / ".config/onward/config.toml"]:
         if not {"handoffs", "opted-in"} & set(path.parts):
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -29,7 +29,10 @@ def stranger_at(path):
 
 def hook_sees(folder, transcript):
     payload = {"session_id": transcript.session, "transcript_path": str(transcript.path)}
-    folder.hook("claude-code", {"hook_event_name": "SessionStart", "source": "startup", "cwd": str(folder.path), **payload})
+    folder.hook(
+        "claude-code",
+        {"hook_event_name": "SessionStart", "source": "startup", "cwd": str(folder.path), **payload},
+    )
 
 
 @pytest.mark.parametrize("kind", ["repository", "opted in", "plain folder"])
@@ -67,7 +70,9 @@ def test_a_folders_sessions_stay_its_own_when_it_becomes_a_repository_and_moves(
     assert found("walrus", shop.path.rename(tmp_path / "store")) == [session]
 
 
-def test_a_second_clone_at_the_same_path_keeps_the_sessions_and_the_last_copy_of_the_handoffs(project, tmp_path):
+def test_a_second_clone_at_the_same_path_keeps_the_sessions_and_the_last_copy_of_the_handoffs(
+    project, tmp_path
+):
     save("The walrus is next", project=project)
     Transcript(project).user("walrus")
     before = set(found("walrus", project))
@@ -130,7 +135,10 @@ def test_a_private_session_keeps_its_token_counts_and_no_text(tmp_path, was_inde
 
 def test_excluding_a_folder_erases_whatever_worked_there_until_it_is_let_in_again(project, tmp_path):
     save("The zanzibar plan", project=project)
-    visitor, other = Transcript(Folder(tmp_path / "a")).user("zanzibar"), Transcript(tmp_path / "b").user("walrus")
+    visitor, other = (
+        Transcript(Folder(tmp_path / "a")).user("zanzibar"),
+        Transcript(tmp_path / "b").user("walrus"),
+    )
     visitor.folder = str(project.path)
     visitor.user("Look here")
     before = found("zanzibar", project, all_projects=True)

@@ -81,7 +81,11 @@ def test_the_index_is_private_and_holds_no_secret(tmp_path):
 
 @settings(max_examples=40)
 @given(
-    st.lists(st.tuples(st.sampled_from(["user", "agent", "command", "error", "rewind", "update"]), st.integers(0, 1)))
+    st.lists(
+        st.tuples(
+            st.sampled_from(["user", "agent", "command", "error", "rewind", "update"]), st.integers(0, 1)
+        )
+    )
 )
 def test_the_index_is_the_same_however_often_it_was_updated(home, steps):
     shutil.rmtree(home)

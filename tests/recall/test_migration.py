@@ -35,7 +35,9 @@ def eventful(folder, between=lambda: None):
     transcript.command(f"vercel --token {SECRET}")
     transcript.refuse("ExitPlanMode", {"plan": PLAN}, "build it next session").agent("Understood.")
     before = transcript.last
-    transcript.user("Drop the invoices table").command("psql invoices", error="invoices is locked").agent("No.")
+    transcript.user("Drop the invoices table").command("psql invoices", error="invoices is locked").agent(
+        "No."
+    )
     between()
     transcript.last = before
     return transcript.user("Document it")

@@ -251,11 +251,18 @@ def test_text_stays_after_the_host_deletes_its_transcripts(tmp_path, home):
 
 def test_a_hit_on_a_symptom_carries_the_reply_that_ended_the_exchange(tmp_path):
     cure = "The gateway closes idle sockets, so I turned on keep-alive."
-    transcript = Transcript(tmp_path).user("Uploads stall at 99%").agent("Let me look at the proxy's own log first, then.")
+    transcript = (
+        Transcript(tmp_path)
+        .user("Uploads stall at 99%")
+        .agent("Let me look at the proxy's own log first, then.")
+    )
     transcript.command("tail proxy.log").agent(cure).agent("Done.").user("Thanks").agent("Any time, " * 9)
     [hit] = search("uploads stall", project=tmp_path).results
     assert (hit.turn, hit.reply_turn, hit.reply) == (1, 4, cure)
-    assert f"1 user: Uploads stall at 99%\n  4 agent: {cure}\n" in Folder(tmp_path).onward("search", "stall").stdout
+    assert (
+        f"1 user: Uploads stall at 99%\n  4 agent: {cure}\n"
+        in Folder(tmp_path).onward("search", "stall").stdout
+    )
     assert search("keep-alive", project=tmp_path).results[0].reply == ""
 
 
@@ -307,7 +314,9 @@ def test_sessions_that_did_no_work_are_not_listed(tmp_path):
 def test_a_page_takes_as_many_steps_in_a_long_session_as_in_a_short_one(tmp_path):
     def steps(length):
         transcript = Transcript(tmp_path)
-        transcript.append("".join(transcript.line("user", f"Step {n}. " + "word " * 99) for n in range(length)))
+        transcript.append(
+            "".join(transcript.line("user", f"Step {n}. " + "word " * 99) for n in range(length))
+        )
 
         def read(database):
             counted = []

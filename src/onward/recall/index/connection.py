@@ -62,7 +62,7 @@ def writing(patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
         with _connect(index_path()) as database:
             if is_new:
                 schema.create(database)
-            database.executescript("PRAGMA cache_size = -8000; PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+            _begin_writing(database)
             yield database
             database.commit()
         _note_check(checked)
@@ -122,15 +122,19 @@ def _is_damaged() -> bool:
     try:
         with _explained(), _connect(_created(index_path())) as database:
             _refuse_newer(database)
+            _begin_writing(database)
             return not schema.is_sound(database)
     except (DamagedIndexError, MemoryError):  # the latter is what a damaged length asks for
         return True
-    except UnwritableIndexError as error:
-        # A damaged header can declare the file read-only.
-        if "readonly" in error.cause and all(
-            os.access(path, os.W_OK) for path in (index_path(), data_path())
-        ):
-            return True
+
+
+def _begin_writing(database: sqlite3.Connection) -> None:
+    """The caller holds the lock, so no sandbox is in the way. A damaged header can say "read-only" too."""
+    try:
+        database.executescript("PRAGMA cache_size = -8000; PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_READONLY and os.access(index_path(), os.W_OK):
+            raise _damaged("bad header") from None
         raise
 
 

@@ -1,5 +1,6 @@
 """Bringing the index up to date, and asking it questions once that has been tried."""
 
+import gc
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -76,13 +77,12 @@ def _mending(attempt: Callable[[], Answer], *, routine: bool) -> Answer:
             connection.mend(patience=0)
     try:
         return attempt()
-    except Exception as error:  # a damaged value can fail in any way; if there is none, it fails again below
+    except Exception as error:  # a damaged value can fail in any way; any other fault comes again below
         if isinstance(error, OnwardError) and not isinstance(error, DamagedIndexError):
             raise
-        try:
-            connection.mend()
-        except UnwritableIndexError:
-            raise error from None
+    gc.collect()  # a cursor in the traceback would still hold its lock
+    with suppress(UnwritableIndexError):
+        connection.mend()
     return attempt()
 
 

@@ -130,19 +130,26 @@ class _Writer:
     def finish(self) -> None:
         if not self.earlier:
             return
-        read = {(fingerprint(turn) >> 32, turn.time) for turn in self.pending}
-        lost = [
-            turn
-            for turn in self.earlier
-            if (fingerprint(turn) >> 32, turn.time) not in read
-            and not (turn.role == "user" and turn.time in self.reworded)
-            and not any(since <= turn.time <= until for since, until in self.undone)
-        ]
-        turns = list(heapq.merge(lost, self.pending, key=lambda turn: turn.time))
+        turns = list(heapq.merge(self._lost(), self.pending, key=lambda turn: turn.time))
         pairs = enumerate(zip(self.earlier, turns, strict=False))
         changes = (at for at, (old, new) in pairs if fingerprint(old) != fingerprint(new))
         same = next(changes, min(len(self.earlier), len(turns)))
         replace_turns(self.database, self.thread, same, turns[same:])
+
+    def _lost(self) -> Iterator[Turn]:
+        """The earlier turns that the transcript has neither given again, in whatever words, nor undone."""
+        origins = {(fingerprint(turn) >> 32, turn.time) for turn in self.pending}
+        words = {(turn.role, turn.text) for turn in self.pending}
+        times = [turn.time for turn in self.pending if turn.time] or [0]
+        first, last = min(times), max(times)
+        for turn in self.earlier:
+            if not (
+                (fingerprint(turn) >> 32, turn.time) in origins
+                or ((turn.role, turn.text) in words and first <= turn.time <= last)
+                or (turn.role == "user" and turn.time in self.reworded)
+                or any(since <= turn.time <= until for since, until in self.undone)
+            ):
+                yield turn
 
     def _admit(self, folders: Sequence[str]) -> bool:
         """Note where the session worked, and tell whether its text may be kept by all that is known now."""
