@@ -169,6 +169,9 @@ def test_the_list_says_what_it_leaves_out(tmp_path):
     lines = Folder(tmp_path).onward("sessions", "--limit", "1").stdout.splitlines()
     assert lines[1].endswith("] Claude Code, 2026-03-06 09:15, main: Task 2")
     assert lines[2].startswith("  2 older")
+    [newest] = Folder(tmp_path).json("sessions", "--limit", "1")["sessions"]
+    assert newest["reopen"] == f"cd {tmp_path} && claude --resume {newest['session']}"
+    assert newest["reopen"] in lines[3]
 
 
 def test_a_subagents_hit_counts_for_its_session_and_can_be_read(tmp_path):
@@ -284,16 +287,16 @@ def test_the_callers_own_question_never_leads(tmp_path, monkeypatch, told_by):
 
 
 def test_a_lifted_constraint_and_a_reversed_decision_are_marked_closed(project):
-    decided = [("Queue", "use Redis"), ("Database", "use SQLite")]
-    save("Set up", project=project, constraints=["Never deploy on Fridays"], decided=decided)
+    rule, decided = "Never deploy on Fridays", ["Queue in Redis", "Use SQLite"]
+    save("Set up", project=project, constraints=[rule], decided=decided)
     assert not search("fridays", project=project).results[0].closed
-    close(["Never deploy on Fridays"], project=project)
-    save("Thought again", project=project, decided=[("Queue", "use a table")])
+    close([rule], project=project)
+    save("Thought again", project=project, decided=["Queue in a table"], closes=decided[:1])
     hits = {word: search(word, project=project).results[0] for word in ("fridays", "redis", "sqlite")}
     assert [(hit.closed, hit.snippet) for hit in hits.values()] == [
         (True, "(closed) Constraint: Never deploy on Fridays"),
-        (True, "(closed) Decided: Queue: use Redis"),
-        (False, "Set up Decided: Database: use SQLite"),
+        (True, "(closed) Decided: Queue in Redis"),
+        (False, "Set up Decided: Use SQLite"),
     ]
 
 

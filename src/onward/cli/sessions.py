@@ -7,6 +7,7 @@ import click
 from onward.actions.sessions import sessions
 from onward.cli.common import json_option, project_option, say, say_json
 from onward.cli.recalled import filter_options, progress_bar, warn
+from onward.core.text import one_line
 from onward.recall.display import byline
 from onward.recall.index.turns import QUOTE_HEADING
 
@@ -32,6 +33,8 @@ def command(as_json: bool, **options: Any) -> None:
             say(byline(session, with_folder=options["all_projects"]))
         if older := listing.total - len(listing.sessions):
             say(f"  {older:,} older: raise --limit, or use --until.")
+        if reopen := listing.sessions[0].reopen:
+            say(f"  Reopen the newest with `{one_line(reopen)}`, or any with `onward pickup ID`.")
     else:
         say(
             "No sessions found."

@@ -8,6 +8,7 @@ from onward.core.errors import OnwardError, UsageError
 from onward.core.record import Record
 from onward.core.text import clip, count, one_line, size
 from onward.core.times import to_iso
+from onward.hosts.command_line import reopen_line
 from onward.project.root import Project
 from onward.recall.filters import Selection, selected_roots
 from onward.recall.index.erasing import hidden_roots
@@ -34,6 +35,7 @@ class PastSession(Record):
     branch: str
     folder: str
     turns: int
+    reopen: str = ""  # in a list of sessions, the command line that reopens it in its host
 
 
 class ShownTurn(Record):
@@ -74,7 +76,10 @@ def list_sessions(
         " ORDER BY ended DESC LIMIT ?",
         [selected_roots(database, selection), selection.since, selection.until, limit],
     ).fetchall()
-    return [PastSession(**described(row)) for row in rows], rows[0]["total"] if rows else 0
+    listed = [
+        PastSession(**described(row), reopen=reopen_line(row["host"], row["name"], row["folder"])) for row in rows
+    ]
+    return listed, rows[0]["total"] if rows else 0
 
 
 def find_thread(database: sqlite3.Connection, typed: str, project: Project | None) -> sqlite3.Row | None:

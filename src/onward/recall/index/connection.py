@@ -131,7 +131,7 @@ def _is_damaged() -> bool:
 def _begin_writing(database: sqlite3.Connection) -> None:
     """The caller holds the lock, so no sandbox is in the way. A damaged header can say "read-only" too."""
     try:
-        database.executescript("PRAGMA cache_size = -8000; PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+        database.executescript("BEGIN IMMEDIATE; PRAGMA cache_size = -8000; PRAGMA secure_delete = ON")
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_READONLY and os.access(index_path(), os.W_OK):
             raise _damaged("bad header") from None
