@@ -139,13 +139,13 @@ def test_excluding_a_folder_erases_whatever_worked_there_until_it_is_let_in_agai
         Transcript(Folder(tmp_path / "a")).user("zanzibar"),
         Transcript(tmp_path / "b").user("walrus"),
     )
-    visitor.folder = str(project.path)
-    visitor.user("Look here")
+    helper = Transcript(project, session=visitor.session, subagent="a1").agent("I looked there")
     before = found("zanzibar", project, all_projects=True)
     exclude(project)
     maintenance.erase_barred()
     assert b"anzibar" not in stored_bytes()
     visitor.user("More zanzibar")
+    helper.agent("zanzibar")
     assert found("zanzibar walrus", project, all_projects=True) == [other.session]
     assert b"anzibar" not in stored_bytes()
     exclude()

@@ -290,7 +290,7 @@ def test_a_lifted_constraint_and_a_reversed_decision_are_marked_closed(project):
     rule, decided = "Never deploy on Fridays", ["Queue in Redis", "Use SQLite"]
     save("Set up", project=project, constraints=[rule], decided=decided)
     assert not search("fridays", project=project).results[0].closed
-    close([rule], project=project)
+    close(rule, project=project)
     save("Thought again", project=project, decided=["Queue in a table"], closes=decided[:1])
     hits = {word: search(word, project=project).results[0] for word in ("fridays", "redis", "sqlite")}
     assert [(hit.closed, hit.snippet) for hit in hits.values()] == [

@@ -121,8 +121,8 @@ def _is_ready() -> bool:
 def _is_damaged() -> bool:
     try:
         with _explained(), _connect(_created(index_path())) as database:
-            _refuse_newer(database)
             _begin_writing(database)
+            _refuse_newer(database)
             return not schema.is_sound(database)
     except (DamagedIndexError, MemoryError):  # the latter is what a damaged length asks for
         return True
