@@ -132,12 +132,10 @@ def identities_of(project: Project) -> set[str]:
 
 
 def owner_at(folder: str, moment: float) -> str:
-    """The identity of the project that held a folder at that time. Empty if none is known to have."""
-    folder = os.path.realpath(folder)
-    exists = os.path.isdir(folder)
-    present = find_project(folder) if exists else None
+    """The identity of the project that held this real path at that time. Empty if none is known to have."""
+    present = find_project(folder) if os.path.isdir(folder) else None
     name = identity(present) if present else ""
-    if exists and birth(name) <= moment:
+    if present and birth(name) <= moment:
         return name
     holders = [
         (len(root), birth(other), other)

@@ -77,7 +77,8 @@ def list_sessions(
         [selected_roots(database, selection), selection.since, selection.until, limit],
     ).fetchall()
     listed = [
-        PastSession(**described(row), reopen=reopen_line(row["host"], row["name"], row["folder"])) for row in rows
+        PastSession(**described(row), reopen=reopen_line(row["host"], row["name"], row["folder"]))
+        for row in rows
     ]
     return listed, rows[0]["total"] if rows else 0
 

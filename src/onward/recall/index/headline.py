@@ -8,6 +8,7 @@ from onward.recall.index.turns import Turn
 OPENING_TURNS = 40
 TITLE_BYTES = 200
 _SHORT_REPLY = 200  # characters
+_READ = 2000  # characters of a request, which has been redacted
 
 
 def title_of(opening: Sequence[Turn], given: str) -> str:
@@ -35,5 +36,9 @@ def _titles(opening: Sequence[Turn]) -> Iterator[str]:
     from onward.recall.recovery.phrases import says_something, title
 
     for turn in opening:
-        if turn.role in ("user", "plan") and says_something(turn.text) and (found := title(turn.text)):
+        if (
+            turn.role in ("user", "plan")
+            and says_something(turn.text)
+            and (found := title(turn.text[:_READ]))
+        ):
             yield found

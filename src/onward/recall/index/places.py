@@ -14,6 +14,7 @@ from onward.system.files import is_within
 from onward.system.user_dirs import home
 
 _VISITED = "-"  # as an owner: the thread only came by
+_STARTS = "SELECT folder, owner FROM places WHERE thread = ? AND owner != ?"
 
 
 def add_visit(database: sqlite3.Connection, thread: int, folder: str) -> None:
@@ -31,10 +32,10 @@ def add_place(
     if not os.path.isabs(folder):
         return
     real = printable(os.path.realpath(folder))
-    query = "SELECT owner FROM places WHERE thread = ? AND folder = ? AND owner != ?"
-    known = database.execute(query, [thread, real, _VISITED]).fetchall()
-    owner = next((row[0] for row in known), "") or owner or ownership.owner_at(real, moment)
-    database.execute("UPDATE OR REPLACE places SET owner = ? WHERE thread = ?", [_VISITED, thread])
+    known = dict(map(tuple, database.execute(_STARTS, [thread, _VISITED])))
+    owner = known.get(real) or owner or ownership.owner_at(real, moment)
+    if known:  # a statement that may change several rows makes FTS5 write out its buffer, which is slow
+        database.execute("UPDATE OR REPLACE places SET owner = ? WHERE thread = ?", [_VISITED, thread])
     database.execute("INSERT INTO places VALUES (?, ?, ?)", [real, owner, thread])
     database.execute("UPDATE threads SET folder = ? WHERE id = ?", [real, thread])
 

@@ -30,8 +30,8 @@ def searchable(text: str) -> str:
 
     The index can remove a passage only given the same words again, so a change here needs a new version.
     """
-    if not text.isascii():
-        text = normalize("NFC", text)
+    text = normalize("NFC", text)
+    if not text.isascii() and re.search(f"[{_UNSPACED}{_SPELLED}]", text):  # mostly a dash or an arrow
         text = re.sub(f"[{_UNSPACED}]+", lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", text)
         text = re.sub(f"[{_SPELLED}]+", lambda run: f" {' '.join(filter(str.isalnum, run[0]))} ", text)
     return " ".join([text, *_camel_parts(text)])

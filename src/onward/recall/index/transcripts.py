@@ -89,8 +89,8 @@ class _Writer:
     def __init__(self, database: sqlite3.Connection, source: Source, *, is_from_start: bool) -> None:
         self.database, self.source = database, source
         self.thread = _open(database, source)
-        query = "SELECT root, folder FROM threads WHERE id = ?"
-        self.root, placed = database.execute(query, [self.thread]).fetchone()
+        query = "SELECT root, kind, folder FROM threads WHERE id = ?"
+        self.root, self.kind, placed = database.execute(query, [self.thread]).fetchone()
         # The first file of a session tells where it started.
         others = "SELECT 1 FROM sources WHERE thread = ? AND key != ?"
         is_only = not placed or not database.execute(others, [self.thread, source_key(source)]).fetchone()
@@ -102,7 +102,8 @@ class _Writer:
         self.reworded: set[float] = set()  # times of prompts that are now read as something else
 
     def store(self, entries: Sequence[Entry]) -> None:
-        _add_tokens(self.database, self.thread, [entry for entry in entries if isinstance(entry, Tokens)])
+        _add_tokens(self.database, self.thread, [entry for entry in entries if type(entry) is Tokens])
+        entries = [entry for entry in entries if type(entry) is not Tokens]  # they are half of all
         rate_limits.record(entry for entry in entries if isinstance(entry, Limit))
         abouts = [entry for entry in entries if isinstance(entry, About)]
         if not self._admit([self.source.folder, *(about.folder for about in abouts)]):
@@ -163,9 +164,9 @@ class _Writer:
         query = "SELECT DISTINCT places.folder FROM threads JOIN places ON thread = id WHERE root = ?"
         visited = [folder for (folder,) in database.execute(query, [self.root])]
         self.keeps_text = may_keep_text(source.host, source.session, *visited)
-        if self.keeps_text:
+        if self.keeps_text and self.kind == "unkept":
             database.execute("UPDATE threads SET kind = 'session' WHERE id = ?", [self.thread])
-        else:
+        elif not self.keeps_text:
             erase(database, [self.root])
             self.earlier, self.pending = [], []
         return self.keeps_text
