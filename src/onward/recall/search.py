@@ -161,9 +161,10 @@ def _is_being_asked(passage: sqlite3.Row, asking: dict[int, int]) -> bool:
 
 
 def _is_unanswered_echo(hit: Hit, stems: set[str]) -> bool:
-    """Whether a hit is a prompt that holds the query and that nothing has followed yet."""
+    """Whether a hit is a prompt that says little but the query, and that nothing has followed yet."""
     is_last = hit.role == "user" and hit.turn == hit.turns and not hit.reply
-    return is_last and _matched(hit.snippet, stems) >= 0.8 * len(stems)
+    matched = _matched(hit.snippet, stems)
+    return is_last and matched >= 0.8 * len(stems) and len(hit.snippet.split()) <= 4 * matched
 
 
 def _matched(text: str, stems: set[str]) -> int:
