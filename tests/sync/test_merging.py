@@ -1,8 +1,10 @@
 import pytest
 
 from onward.actions.close import close
+from onward.actions.edit import edit
 from onward.actions.forget import forget
 from onward.actions.save import save
+from onward.actions.undo import undo
 from tests.team import Team, handoffs, last_id, summaries, tasks
 
 WAYS = {
@@ -71,3 +73,32 @@ def test_a_handoff_forgotten_on_one_branch_stays_gone_when_another_joins(tmp_pat
 
     assert summaries(team.clone("second")) == ["On main.", "On topic."]
     assert "Regrettable" not in clone.git("grep", "-h", "", "HEAD")
+
+
+@pytest.mark.parametrize("way", [*WAYS, "sync"])
+def test_edits_and_undos_join_as_cleanly_as_saves(tmp_path, way):
+    team = Team(tmp_path, tracked=way != "sync")
+    first = team.clone("first")
+    save(project=first, goal="Sign-in", pending=["Lgoin", "Docs", "Audit"])
+    first.commit()
+    first.git("push", "-q", "origin", "main")
+    second = team.clone("second")
+    for clone in (first, second) if way == "sync" else ():
+        clone.onward("sync")
+    second.git("switch", "-qc", "topic")
+    edit("Lgoin", "Login", project=second)
+    close("Audit", project=second)
+    undo(project=second)
+    second.commit()
+    save(project=first, active=["Lgoin"], done=["Docs"])
+    first.commit()
+
+    if way == "sync":
+        for clone in (first, second, first):
+            assert clone.json("sync")["problems"] == []
+    else:
+        first.git("fetch", "-q", second.path, "topic:topic")
+        join(first, way)
+
+    assert tasks(first) == tasks(second if way == "sync" else team.clone("third"))
+    assert tasks(first) == {"Login": "active", "Audit": "pending"}

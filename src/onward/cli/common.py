@@ -1,11 +1,10 @@
 """Options and output that the verbs share."""
 
-import json
-
 import click
 
-from onward.core.record import fields
-from onward.core.text import printable
+from onward.cli.output import say, say_json
+
+__all__ = ["ProseCommand", "json_option", "project_option", "say", "say_json", "session_option"]
 
 project_option = click.option(
     "--project",
@@ -35,13 +34,3 @@ class ProseCommand(click.Command):
             if len(prose) != 1 or "--" in args:
                 raise
             return super().parse_args(ctx, [*(arg for arg in args if arg not in prose), "--", *prose])
-
-
-def say(text: str = "", *, err: bool = False) -> None:
-    """Print text that may hold other people's words, without their escape codes."""
-    click.echo(printable(text), err=err)
-
-
-def say_json(value: object) -> None:
-    """Print records as JSON. ASCII only, so that no character in it can drive a terminal."""
-    click.echo(json.dumps(value, default=fields, indent=2))

@@ -1,7 +1,7 @@
 """Saying what a save, close, edit or undo did."""
 
 from onward.actions.save import Saved
-from onward.cli.common import say
+from onward.cli.output import say
 from onward.core.handoff import Handoff
 from onward.core.ids import short
 from onward.core.kinds import KINDS

@@ -18,12 +18,12 @@ from onward.core.state import Note, OpenItem, State, apply
 from onward.core.times import to_iso
 from onward.documents.cache import read_documents
 from onward.documents.update import update_views, whole_rows
+from onward.hosts.registry import scheduler_of
 from onward.project.root import Project
 from onward.project.session_log import Session
 from onward.project.store import add_handoff, inbox, load_state, make_safe_copies
 from onward.project.store.handoff_files import handoff_name
 from onward.runtime import background
-from onward.runtime.gather import host_statuses
 from onward.runtime.identity import identify
 from onward.runtime.lock import locked
 
@@ -128,7 +128,8 @@ class Writing:
         # The handoff is safe by now, so nothing here may make the save look as if it had failed.
         try:
             make_safe_copies(self.project, self._loaded)
-            statuses = host_statuses(self.author.host, self.now)
+            scheduler = scheduler_of(self.author.host)
+            statuses = scheduler.statuses(self.now) if scheduler else ()
             update_views(self.project, self.state, handoff, statuses=statuses, closed_rows=closed_rows)
         except (OnwardError, OSError) as error:
             self.advice.append(f"The handoff is saved, but its documents were not updated. {explain(error)}")

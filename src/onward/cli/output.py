@@ -1,0 +1,26 @@
+"""What the verbs print."""
+
+import json
+import sys
+
+from onward.core.errors import UsageError, explain
+from onward.core.record import fields
+from onward.core.text import printable
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    """Print text that may hold other people's words, without their escape codes."""
+    if stream := sys.stderr if err else sys.stdout:  # None if the caller closed it
+        stream.write(f"{printable(text)}\n")
+        stream.flush()
+
+
+def say_json(value: object) -> None:
+    """Print records as JSON. ASCII only, so that no character in it can drive a terminal."""
+    say(json.dumps(value, default=fields, indent=2))
+
+
+def say_error(error: Exception) -> int:
+    """Print an expected error as one sentence, and return the exit status for it."""
+    say(f"onward: {explain(error)}", err=True)
+    return 2 if isinstance(error, UsageError) else 1
