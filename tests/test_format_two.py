@@ -23,7 +23,7 @@ def test_the_released_version_reads_what_uses_nothing_new_and_names_the_rest(pro
     seen = json.loads(run(released.onward, "resume", "--json", cwd=project).stdout)
     assert [task["name"] for task in seen["tasks"]] == ["Schema", "Docs"]
     assert [each["text"] for each in (*seen["decisions"], *seen["constraints"])] == ["D", "Ask"]
-    assert len(seen["problems"]) == len(new)
+    assert len(seen["problems"]) == 2 * len(new)  # each in the work tree and in the safe copy
     assert all(f"{saved.handoff.id}.json is in a newer format" in str(seen["problems"]) for saved in new)
 
     run(released.onward, "save", "--done", "Schema", "--pending", "Audit", cwd=project)

@@ -21,7 +21,7 @@ from tests.making import start
 from tests.past import Transcript
 from tests.support import ONWARD, new_repository
 
-READERS = {"resume", "search", "show", "dive", "usage"}
+READERS = {"resume", "search", "show", "why", "dive", "usage"}
 WRITERS = {"save", "close", "edit", "undo", "note"}
 
 
@@ -99,6 +99,8 @@ def test_a_plan_is_saved_answered_edited_and_undone(project):
         )
         server.call("save", constraints=["Docs only"], scope="branch", until="3d")
         assert "Typo" in server.call("edit", name="Tpyo", text="Typo")["edited"]
+        server.call("save", decided=["README.md stays short"])
+        assert "stays short" in server.call("why", path="README.md")["text"]
         server.call("close", names=["Store?"], because="valkey")
         assert len(server.call("close", branch="main", dry_run=True)["retired"]) == 4
         assert all(text in server.call("resume")["text"] for text in ("Typo", "valkey", "Slow", "Docs only"))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from onward.actions.show import show
     from onward.actions.undo import undo
     from onward.actions.usage import usage
+    from onward.actions.why import why
     from onward.core.errors import OnwardError
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "show",
     "undo",
     "usage",
+    "why",
 ]
 
 

@@ -1,6 +1,7 @@
 """The MCP server: the command line's actions as tools, over standard input and output."""
 
 import inspect
+import time
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
@@ -21,6 +22,8 @@ from onward.actions.search import search
 from onward.actions.show import Shown, show
 from onward.actions.undo import undo
 from onward.actions.usage import usage
+from onward.actions.why import describe as describe_reasons
+from onward.actions.why import why
 from onward.core.errors import OnwardError, explain
 from onward.core.handoff_text import describe
 from onward.core.ids import short
@@ -264,6 +267,10 @@ class _Tools:
         shown = show(id, project=self._project(project), around=around, start=start, with_turns=False)
         return Text(text=_shown_text(shown))
 
+    def why(self, path: str, project: ProjectPath = "") -> Text:
+        """Get the decisions, findings, dead ends and past sessions that concern a file."""
+        return Text(text=describe_reasons(why(path, project=self._project(project)), time.time()))
+
     def dive(self, topic: str = "", budget: Budget = 0, project: ProjectPath = "") -> Text:
         """Get the whole picture, with what the briefing left out. It is about 20 KB, so only on request.
 
@@ -313,7 +320,7 @@ def serve(project: Folder = ".") -> None:
     """Answer a client until it closes standard input."""
     server = _Server("onward", version=version("onward"), instructions=INSTRUCTIONS, log_level="WARNING")
     tools = _Tools(project)
-    for reader in (tools.resume, tools.search, tools.show, tools.dive, tools.usage):
+    for reader in (tools.resume, tools.search, tools.show, tools.why, tools.dive, tools.usage):
         server.add_tool(reader, description=inspect.getdoc(reader), annotations=_READS)
     for writer in (tools.save, tools.close, tools.edit, tools.undo, tools.note):
         server.add_tool(writer, description=inspect.getdoc(writer), annotations=_ADDS)

@@ -2,15 +2,24 @@
 
 import click
 
-from onward.cli.output import say, say_json
+from onward.cli.output import default_project, say, say_json
 
 __all__ = ["ProseCommand", "json_option", "project_option", "say", "say_json", "session_option"]
+
+
+def _chosen_project(context: click.Context, _option: click.Parameter, folder: str) -> str:
+    if context.get_parameter_source("project") is not click.core.ParameterSource.DEFAULT:
+        return folder
+    session = context.params.get("session")
+    return default_project(context.command.name or "", session if isinstance(session, str) else "")
+
 
 project_option = click.option(
     "--project",
     default=".",
     metavar="DIR",
     type=click.Path(file_okay=False),
+    callback=_chosen_project,
     help="A folder in the project. Default: this one.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, never cut to a budget.")

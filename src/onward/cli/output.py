@@ -1,4 +1,4 @@
-"""What the verbs print."""
+"""What the verbs share that needs no click: mostly what they print."""
 
 import json
 import sys
@@ -18,6 +18,16 @@ def say(text: str = "", *, err: bool = False) -> None:
 def say_json(value: object) -> None:
     """Print records as JSON. ASCII only, so that no character in it can drive a terminal."""
     say(json.dumps(value, default=fields, indent=2))
+
+
+def default_project(verb: str, session: str) -> str:
+    """An agent's command goes to the project where its session started, wherever its shell is now."""
+    from onward.runtime.identity import project_for_command
+
+    folder, remark = project_for_command(verb, session)
+    if remark:
+        say(remark, err=True)
+    return folder
 
 
 def say_error(error: Exception) -> int:

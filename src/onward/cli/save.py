@@ -12,7 +12,7 @@ _OPTIONS = [
         [option.flag, option.name],
         metavar=option.metavar or None,
         help=option.help,
-        is_flag=not option.metavar,
+        is_flag=None if option.words else True,  # False would make the value optional
         nargs=option.words or 1,
         multiple=option.repeats,
     )

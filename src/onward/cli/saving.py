@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from onward.actions.save import Saved, save
 from onward.actions.save.draft import oversized
-from onward.cli.output import say_error, say_json
+from onward.cli.output import default_project, say_error, say_json
 from onward.cli.receipt import report
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import MAX_BYTES
@@ -93,7 +93,8 @@ def read_plain(typed: list[str]) -> dict[str, Any] | None:
 def exit_status(given: dict[str, Any], typed: list[str]) -> int:
     """Run the command as click would."""
     try:
-        run({**given, "project": given["project"] or "."}, typed)
+        project = given["project"] or default_project("save", given["session"] or "")
+        run({**given, "project": project}, typed)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # else the flush at exit complains
     except KeyboardInterrupt:

@@ -11,7 +11,7 @@ from onward.core.errors import OnwardError
 SECTIONS = {
     "Set up": ("init", "connect", "disconnect", "doctor"),
     "Hand over": ("save", "resume", "close", "edit", "undo", "log", "show"),
-    "Look back": ("search", "sessions", "usage", "dive"),
+    "Look back": ("search", "why", "sessions", "usage", "dive"),
     "Keep it true": ("check", "sync", "forget", "fleet"),
     "Write and read": ("note", "mirror", "view"),
     "Integrate": ("mcp", "completion"),
