@@ -64,9 +64,6 @@ class Sessions:
                 yield Batch(entries=entries, cursor=cursor, skipped=skipped, restarted=restarted)
                 restarted = False
 
-    def skim(self, source: Source) -> Sequence[Entry]:
-        return [entry for batch in self.read(source, "") for entry in batch.entries]
-
     def _sources(self, session: str = "", since: float = 0) -> Iterator[Source]:
         """An upgrade leaves the older layout behind, so the first copy of a session hides the others."""
         data = os.environ.get("XDG_DATA_HOME") or user_dirs.home(".local", "share")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from onward.hosts.events import Event
 from onward.hosts.tool_paths import paths_in_call
 
@@ -43,6 +45,7 @@ class PluginWire:
             transcript=payload.get("transcript") or "",
             # The system prompt is not stored, so a resumed session starts without its briefing too.
             cause="compact" if name == "compaction" else "startup",
+            occasion=str(os.getpid()),  # no call repeats another
             prompt=as_typed(payload.get("prompt", "")),
             paths=paths_in_call(payload.get("input")),
             ending="closed" if name == "dispose" else None,

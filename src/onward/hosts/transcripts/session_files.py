@@ -1,0 +1,113 @@
+"""Finding the transcripts of a host that writes a JSON Lines file for each session."""
+
+from __future__ import annotations
+
+import os
+import re
+from itertools import islice
+
+from onward.core.record import replace
+from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.places import is_here, spellings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Iterable, Iterator, Sequence
+
+    from onward.core.transcript import Batch, Source
+
+_QUICK_FILES = 250
+_QUICK_SESSIONS = 50
+
+
+class SessionFiles:
+    """A reader, once a subclass has said where its host keeps the files and what translates them."""
+
+    host: str
+    by_project = True  # each group is named after the folder where its sessions were launched
+
+    def groups(self) -> Iterable[str]:
+        """The folders that hold sessions."""
+        raise NotImplementedError
+
+    def files(self, group: str) -> Iterable[str]:
+        """The main transcripts in a group. Some may not exist."""
+        return listing(group, ".jsonl")
+
+    def session_of(self, path: str) -> str:
+        return os.path.basename(path).removesuffix(".jsonl")
+
+    def folder_of(self, path: str) -> str:
+        """Where a session was launched; empty if that cannot be told."""
+        folder = opening_record(path, b'"cwd"').get("cwd")
+        return folder if isinstance(folder, str) else ""
+
+    def subagent_files(self, source: Source) -> Iterable[str]:
+        return ()
+
+    def translator(self) -> type[jsonl.Translator]:
+        """Imported here, since most hooks find nothing to read."""
+        raise NotImplementedError
+
+    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+        for path in self._paths(self.groups()):
+            if source := self._source(path):
+                if source.stamp not in known:
+                    yield replace(source, folder=self.folder_of(path))
+                yield from self.subagents(source)
+
+    def recent(
+        self, folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
+    ) -> Iterator[Source]:
+        groups = self.groups()
+        if quick and self.by_project:
+            slugs = tuple(slug(name) for folder in folders for name in spellings(folder))
+            groups = (group for group in groups if slug(os.path.basename(group)).startswith(slugs))
+        stored = filter(None, map(self._source, islice(self._paths(groups), _QUICK_FILES if quick else None)))
+        found = [source for source in stored if source.modified >= since and source.stamp not in known]
+        found.sort(key=lambda source: source.modified, reverse=True)
+        for source in found[: _QUICK_SESSIONS if quick else None]:
+            source.folder = self.folder_of(source.path)
+            if source.folder and is_here(source.folder, folders):
+                yield source
+
+    def locate(self, session: str, path: str) -> Source | None:
+        paths = [path] if path else (p for p in self._paths(self.groups()) if self.session_of(p) == session)
+        found = next(filter(None, map(self._source, paths)), None)
+        return found and replace(found, session=session, folder=self.folder_of(found.path))
+
+    def subagents(self, source: Source) -> Iterator[Source]:
+        for path in self.subagent_files(source):
+            name = os.path.basename(path).removesuffix(".jsonl")
+            if found := jsonl.source_at(path, self.host, source.session, folder=source.folder, subagent=name):
+                yield found
+
+    def read(self, source: Source, cursor: str) -> Iterator[Batch]:
+        return jsonl.read(source, cursor, self.translator())
+
+    def _paths(self, groups: Iterable[str]) -> Iterator[str]:
+        return (path for group in groups for path in self.files(group))
+
+    def _source(self, path: str) -> Source | None:
+        return jsonl.source_at(path, self.host, self.session_of(path))
+
+
+def listing(folder: str, suffix: str = "") -> list[str]:
+    """The paths in a folder, which need not exist."""
+    try:
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(suffix)]
+    except (OSError, ValueError):
+        return []
+
+
+def slug(text: str) -> str:
+    """What is left of a path in every host's way of making a folder's name from it."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
+
+
+def opening_record(path: str, containing: bytes) -> jsonl.Json:
+    """The first record near the start of a file that holds these bytes; empty if there is none."""
+    try:
+        return next(jsonl.records(path, containing=containing, within=1 << 20), {})
+    except OSError:
+        return {}

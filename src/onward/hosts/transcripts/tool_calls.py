@@ -1,0 +1,81 @@
+"""What translators share where a tool's result comes in a later record than its call."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.transcript import Command, Edit, Message, ToolUse, Undo
+from onward.hosts.tool_paths import paths_in_call
+from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.turns import Turns
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from onward.core.transcript import Entry
+
+_REMEMBERED_CALLS = 32
+
+
+class ToolCalls(jsonl.Translator):
+    """Remembers what each call was about until its result comes."""
+
+    shells: tuple[str, ...] = ()
+    editors: tuple[str, ...] = ()
+
+    def called(self, time: float, key: str, tool: str, arguments: Any) -> Iterator[Entry]:
+        """The entries for the start of a call."""
+        subjects = []
+        if tool in self.shells:
+            subjects = [arguments.get("command", "")]
+            yield Command(time=time, text=subjects[0], key=key)
+        else:
+            subjects = self.edited(arguments) if tool in self.editors else []
+            yield ToolUse(time=time, tool=tool)
+        waiting = self.memory.setdefault("calls", {})
+        waiting[key] = [tool, subjects]
+        if len(waiting) > _REMEMBERED_CALLS:
+            del waiting[next(iter(waiting))]
+
+    def returned(self, time: float, key: str, *, failed: bool, output: str = "") -> Iterator[Entry]:
+        """The entries for the result of a call that ran."""
+        tool, subjects = self.forget(key)
+        if tool in self.shells:
+            yield Command(time=time, text=subjects[0], key=key, finished=True, failed=failed, output=output)
+        elif not failed:
+            yield from (Edit(time=time, path=self.absolute(path)) for path in subjects)
+
+    def refused(self, time: float, key: str, reason: str) -> Message:
+        """What the user said on refusing a call."""
+        tool, subjects = self.forget(key)
+        about = subjects[0] if subjects else tool
+        return Message(role="user", time=time, text=reason, key=f"{key} refusal", kind="refusal", about=about)
+
+    def tool_of(self, key: str) -> str:
+        """The tool of a call that awaits its result; empty for any other."""
+        return str(self.memory.get("calls", {}).get(key, [""])[0])
+
+    def forget(self, key: str) -> tuple[str, list[str]]:
+        """Stop waiting for a call. Returns its tool, and its command or files."""
+        tool, subjects = self.memory.get("calls", {}).pop(key, ("", []))
+        return tool, subjects
+
+    def edited(self, arguments: Any) -> list[str]:
+        return paths_in_call(arguments)
+
+    def absolute(self, path: str) -> str:
+        return os.path.join(self.memory.get("folder") or self.source.folder, os.path.expanduser(path))
+
+    def opened(self, time: float, *parents: str | None) -> float:
+        """Where records form a tree: a turn begins after these. Returns the time that its prompt gets."""
+        time = self.opening(time)
+        Turns(self.memory).begin(time, *(parent or "" for parent in parents))
+        return time
+
+    def back_to(self, time: float, parent: str | None) -> Iterator[Undo]:
+        """The user went back to the record that a turn began after."""
+        turns = Turns(self.memory)
+        if count := turns.counted_from(parent or ""):
+            yield Undo(time=self.opening(time), since=turns.take_back(count))
