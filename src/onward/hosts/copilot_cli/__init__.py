@@ -1,0 +1,1 @@
+"""GitHub Copilot CLI, whose engine also runs the Copilot harness in VS Code."""

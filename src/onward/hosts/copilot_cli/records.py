@@ -1,0 +1,144 @@
+"""Translating Copilot's session events. VS Code's own harness writes a few of them, with other tools."""
+
+from __future__ import annotations
+
+import os
+
+from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, Tokens
+from onward.hosts.transcripts.entries import failure, plan_of, written_plan
+from onward.hosts.transcripts.jsonl import amount
+from onward.hosts.transcripts.prompts import answered, prompted
+from onward.hosts.transcripts.sqlite import Database, DatabaseError
+from onward.hosts.transcripts.tool_calls import ToolCalls
+from onward.system.files import is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from onward.core.transcript import Entry, Plan
+    from onward.hosts.transcripts.jsonl import Json
+
+_BULKY = (b'{"type":"hook.', b'{"type":"system.message"', b'{"type":"assistant.reasoning"')
+_TODOS = "SELECT title, replace(status, 'done', 'completed') AS status FROM todos ORDER BY rowid LIMIT 100"
+
+
+class Records(ToolCalls):
+    """A rewind cuts the file short, so there is no undo to tell of."""
+
+    shells = ("bash", "powershell", "run_in_terminal")
+    editors = (
+        *("edit", "create", "apply_patch"),
+        *("create_file", "insert_edit_into_file", "replace_string_in_file", "multi_replace_string_in_file"),
+    )
+
+    def wants(self, line: bytes) -> bool:
+        return not line.startswith(_BULKY)
+
+    def edited(self, arguments: Any) -> list[str]:
+        """Leaves out the agent's own notes, which lie beside the transcript."""
+        replacements = arguments.get("replacements", ()) if isinstance(arguments, dict) else ()
+        paths = [each["filePath"] for each in replacements] or super().edited(arguments)
+        return [path for path in paths if not is_within(self.absolute(path), self._beside(""))]
+
+    def translate(self, record: Json) -> Iterator[Entry]:
+        kind, time = record["type"], self.time_of(record.get("timestamp"))
+        handle = self._session if kind.startswith("session.") else self._turn
+        entries = handle(kind, record.get("data") or {}, time, record.get("id") or "")
+        is_subagent = "agentId" in record
+        return (entry for entry in entries if not is_subagent or isinstance(entry, Command | Edit | Tokens))
+
+    def _session(self, kind: str, data: Json, time: float, key: str) -> Iterator[Entry]:
+        if kind in ("session.start", "session.resume"):
+            context = data.get("context") or {}
+            self.memory.setdefault("folder", context.get("cwd") or self.source.folder)
+            yield About(folder=self.memory["folder"], branch=context.get("branch") or "")
+        elif kind == "session.usage_record":
+            yield _tokens(data["usage"], time, key)
+        elif kind == "session.compaction_complete" and data["success"]:
+            yield Mark(time=time, kind="compacted")
+            yield Summary(time=time, text=data.get("summaryContent") or "", key=key)
+            if used := data.get("compactionTokensUsed"):
+                yield _tokens(used, time, key)
+        elif kind == "session.error":
+            yield failure(time, f"{data.get('errorType')} {data.get('statusCode')} {data.get('message')}")
+        elif kind == "session.task_complete":
+            yield Message(role="agent", time=time, text=data.get("summary") or "", key=key)
+            yield Mark(time=time, kind="finished")
+
+    def _turn(self, kind: str, data: Json, time: float, key: str) -> Iterator[Entry]:
+        if kind == "user.message":
+            yield from _prompt(data, time, key)
+        elif kind == "assistant.message":
+            yield Message(role="agent", time=time, text=data.get("content") or "", key=key)
+            if not data.get("toolRequests"):
+                yield Mark(time=time, kind="finished")
+        elif kind == "tool.execution_start":
+            yield from self._call(data["toolCallId"], data["toolName"], data.get("arguments") or {}, time)
+        elif kind == "tool.execution_complete":
+            yield from self._result(data["toolCallId"], data, time)
+        elif kind == "permission.completed" and (reason := data["result"].get("feedback")):
+            yield self.refused(time, data.get("toolCallId", key), reason)
+        elif kind == "human_response.recorded" and data["actor"] == "human_response":
+            yield from _response(data["response"], time, key)
+        elif kind == "abort":
+            yield Mark(time=time, kind="interrupted")
+
+    def _call(self, key: str, tool: str, arguments: Any, time: float) -> Iterator[Entry]:
+        yield from self.called(time, key, tool, arguments)
+        if tool == "ask_user":
+            question = arguments.get("question") or arguments["message"]
+            yield Message(role="agent", time=time, text=question, key=key, kind="question")
+        elif tool == "manage_todo_list" and "todoList" in arguments:
+            yield plan_of(time, arguments["todoList"], "title")
+
+    def _result(self, key: str, data: Json, time: float) -> Iterator[Entry]:
+        tool, status = self.tool_of(key), (data.get("shellExecution") or {}).get("exitCode")
+        if tool == "sql":
+            yield from self._todos(time)
+        elif tool not in self.shells:
+            yield from self.returned(time, key, failed=not data["success"])
+        elif status is not None:
+            output = (data.get("result") or {}).get("content", "").rpartition("<shellId:")[0]
+            yield from self.returned(time, key, failed=bool(status), output=output)
+        self.forget(key)
+
+    def _todos(self, time: float) -> list[Plan]:
+        """The agent keeps its task list by SQL, so only the table as it now stands can tell it."""
+        try:
+            with Database(self._beside("session.db")) as database:
+                todos = [dict(row) for row in database.rows(_TODOS)]
+        except DatabaseError:
+            return []
+        return [plan_of(time, todos, "title")] if todos else []
+
+    def _beside(self, name: str) -> str:
+        return os.path.normpath(os.path.join(os.path.dirname(self.source.path), name))
+
+
+def _prompt(data: Json, time: float, key: str) -> Iterator[Entry]:
+    source = data.get("source") or "user"
+    if source == "user" and not data.get("isAutopilotContinuation"):
+        yield from prompted(
+            time, data["content"], key, "queued" if data.get("delivery") == "steering" else "said"
+        )
+    elif not source.startswith("skill-"):  # which is loaded within a turn
+        yield Mark(time=time, kind="woken")
+
+
+def _response(response: Json, time: float, key: str) -> Iterator[Entry]:
+    """What the user answered to a question, a form or a plan."""
+    if response["responseKind"] == "exit_plan_mode":
+        plan = response.get("planContent") or response["summary"]
+        yield written_plan(time, plan, "accepted" if response["approved"] else "refused")
+        reason = response.get("feedback") or ""
+        yield Message(role="user", time=time, text=reason, key=key, kind="refusal", about="plan")
+    else:
+        answer = response.get("answer") or ", ".join(map(str, response["content"].values()))
+        yield answered(time, response.get("question") or response["message"], answer, key)
+
+
+def _tokens(usage: Json, time: float, key: str) -> Tokens:
+    sent, cached, output = (amount(usage.get(f"{name}Tokens")) for name in ("input", "cacheRead", "output"))
+    return Tokens(time=time, key=key, input=sent, cached_input=cached, output=output)

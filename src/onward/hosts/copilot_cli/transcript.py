@@ -1,0 +1,36 @@
+"""Finding Copilot's transcripts: `session-state/<session>/events.jsonl`, which holds subagents' too."""
+
+import os
+from collections.abc import Iterator
+
+from onward.hosts.registry import HOSTS
+from onward.hosts.transcripts.jsonl import Translator
+from onward.hosts.transcripts.session_files import SessionFiles, listing, opening_record
+
+
+class _Files(SessionFiles):
+    host = "copilot-cli"
+    by_project = False
+
+    def groups(self) -> list[str]:
+        return [HOSTS[self.host].path("session-state")]
+
+    def files(self, group: str) -> Iterator[str]:
+        return (os.path.join(folder, "events.jsonl") for folder in listing(group))
+
+    def session_of(self, path: str) -> str:
+        return os.path.basename(os.path.dirname(path))
+
+    def folder_of(self, path: str) -> str:
+        match opening_record(path, b'"session.start"'):
+            case {"data": {"context": {"cwd": str(folder)}}}:
+                return folder
+        return ""
+
+    def translator(self) -> type[Translator]:
+        from onward.hosts.copilot_cli.records import Records
+
+        return Records
+
+
+READER = _Files()

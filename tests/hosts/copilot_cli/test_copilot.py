@@ -1,0 +1,170 @@
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from onward.core.transcript import Edit, Mark, Plan, WrittenPlan
+from onward.hosts.copilot_cli.permission import is_harmless
+from tests.assistants import execute, of_type
+from tests.session_files import SHOP, Sample, payload, said
+from tests.support import ONWARD, run
+
+NOTE = "Retry belongs in the client."
+
+
+@pytest.fixture
+def sample():
+    return Sample("copilot-cli", "a585")
+
+
+@pytest.fixture
+def call(project):
+    project.onward("save", NOTE)
+
+    def call(name, hook="copilot-cli", **changes):
+        return json.loads(project.hook(hook, payload("copilot-cli", name, project, **changes)) or "{}")
+
+    return call
+
+
+def event(kind, **data):
+    return {"type": kind, "data": data}
+
+
+def tool(name, **arguments):
+    start = event("tool.execution_start", toolCallId=name, toolName=name, arguments=arguments)
+    return [start, event("tool.execution_complete", toolCallId=name, success=True)]
+
+
+def saved_host(project, briefing):
+    handle = briefing.partition("--session ")[2].split()[0]
+    project.onward("save", "Mine.", "--session", handle)
+    return next(each["host"] for each in project.json("log")["handoffs"] if each["summary"] == "Mine.")
+
+
+@pytest.mark.parametrize("first", ["SessionStart", "UserPromptSubmit"])
+def test_one_briefing_in_both_shapes_whichever_hook_runs_first(call, project, first):
+    output = call(first)
+    assert NOTE in output["additionalContext"] == output["hookSpecificOutput"]["additionalContext"]
+    assert not call("SessionStart", timestamp="later")
+    assert not call("UserPromptSubmit")
+    assert not call("PostToolUse-Read")
+    assert saved_host(project, output["additionalContext"]) == "copilot-cli"
+    assert [bool(call("SessionStart", source="resume")) for _ in range(2)] == [True, False]
+
+
+def test_only_a_compaction_that_took_effect_brings_the_briefing_back(call):
+    sample = Sample("copilot-cli", "a097")
+    call("SessionStart", session_id=sample.session)
+    for success in (False, True, True):
+        sample.after(event("session.compaction_complete", success=success))
+        told = [call("PostToolUse-Read", session_id=sample.session) for _ in range(2)]
+        assert [NOTE in each.get("additionalContext", "") for each in told] == [success, False]
+
+
+def test_vs_codes_own_harness_is_its_own_host(call, project, home):
+    workspace = home / ".config/Code/User/workspaceStorage/a1"
+    transcript = workspace / "GitHub.copilot-chat/transcripts/chat.jsonl"
+    own = {"session_id": "chat", "transcript_path": str(transcript)}
+    assert saved_host(project, call("SessionStart", **own)["additionalContext"]) == "vscode"
+    assert not call("Stop", hook_event_name="PreCompact", **own)
+    assert not call("UserPromptSubmit", **own)  # where text would be lost
+    assert "Mine." in call("PostToolUse-Read", **own)["hookSpecificOutput"]["additionalContext"]
+
+    transcript.parent.mkdir(parents=True)
+    (workspace / "workspace.json").write_text(json.dumps({"folder": project.path.as_uri()}))
+    records = [event("session.start"), event("user.message", content="Limit refunds")]
+    transcript.write_text("".join(json.dumps(record) + "\n" for record in records))
+    assert [each["host"] for each in project.json("search", "refunds")["results"]] == ["vscode"]
+
+
+def test_the_hook_approves_a_save_and_is_silent_on_the_rest(call):
+    assert call("permissionRequest-bash") == {"behavior": "allow"}
+    assert not call("permissionRequest-bash", toolInput={"command": "onward purge --yes"})
+    assert not call(
+        "permissionRequest-bash", toolInput={"command": "onward log", "requestSandboxBypass": True}
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f'{ONWARD} save "It works! Next; the cap (a & b)" --active Retries',
+        'onward save \'It reads $HOME; `x`\' \\\n  --done "A \\"b\\""',
+        'onward save "Two\nlines"',
+    ],
+)
+def test_a_harmless_command(command):
+    assert is_harmless(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(
+            f"onward log {rest}"
+            for rest in ("&& ls", "; ls", "| sh", "> a", "& ls", "\nls", "$(ls)", "<(ls)", "*")
+        ),
+        *(f"onward save {text}" for text in ('"$(ls)"', '"`ls`"', '"$HOME"', '"!!x"', "'open", r"\'; ls \'")),
+        *("onward search x --all", "onward search x --a''ll", "onward search x --a\\\nll", "onward forget x"),
+        *("./onward save x", "PATH=. onward save x", "onward", ""),
+    ],
+)
+def test_a_command_that_is_left_to_the_user(command):
+    assert not is_harmless(command)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*"'\"\\ \n;$`!#ax", "\\\n", '"a"', "'b'"]), max_size=8).map("".join))
+def test_bash_sees_one_command_of_plain_words_in_whatever_is_approved(text):
+    if is_harmless(command := f"onward save {text}"):
+        done = run("bash", "-c", f"onward() {{ echo $#; }}; {command.strip()}", cwd="/")
+        assert (int(done.stdout), done.stderr) == (
+            len(shlex.split(command.strip().replace("\\\n", ""))) - 1,
+            "",
+        )
+
+
+def test_answers_plans_and_refusals(sample):
+    def response(**fields):
+        return event("human_response.recorded", actor="human_response", response=fields)
+
+    entries = sample.after(
+        *tool("ask_user", question="Which store?"),
+        response(responseKind="user_input", question="Which store?", answer="valkey"),
+        response(responseKind="exit_plan_mode", planContent="# Cap it", approved=False, feedback="Too much"),
+        tool("bash", command="make migrate")[0],
+        event("permission.completed", toolCallId="bash", result={"feedback": "Not there"}),
+        event("abort"),
+    )
+    assert said(entries) == [
+        ("question", "", "Which store?"),
+        ("answer", "Which store?", "valkey"),
+        ("refusal", "plan", "Too much"),
+        ("refusal", "make migrate", "Not there"),
+    ]
+    assert [(plan.title, plan.state) for plan in of_type(WrittenPlan, entries)] == [("Cap it", "refused")]
+    assert of_type(Mark, entries)[-1].kind == "interrupted"
+
+
+def test_the_task_list_comes_from_the_sessions_database(sample):
+    database = Path(sample.path).with_name("session.db")
+    execute(
+        database,
+        "CREATE TABLE todos AS SELECT 'Cap' AS title, 'done' AS status UNION SELECT 'Test', 'blocked'",
+    )
+    (plan,) = sample.entries(Plan)
+    assert [(step.text, step.done) for step in plan.steps] == [("Cap", True), ("Test", False)]
+
+
+def test_a_subagents_edits_count_and_the_agents_own_notes_do_not(sample):
+    records = [*tool("create", path="cap.py"), event("assistant.message", content="Made it.")]
+    notes = tool("create", path=str(Path(sample.path).with_name("plan.md")))
+    entries = sample.after(*({**record, "agentId": "a1"} for record in records), *notes)
+    assert [edit.path for edit in of_type(Edit, entries)] == [f"{SHOP}/cap.py"]
+    assert not said(entries) + of_type(Mark, entries)
