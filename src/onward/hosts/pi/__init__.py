@@ -1,0 +1,1 @@
+"""pi, which takes an extension in place of command hooks."""

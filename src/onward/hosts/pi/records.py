@@ -1,0 +1,89 @@
+"""Translating the records of a pi transcript. They form a tree, in which abandoned branches stay."""
+
+from __future__ import annotations
+
+from onward.core.transcript import About, Mark, Message, Summary, Tokens
+from onward.hosts.transcripts.entries import failure
+from onward.hosts.transcripts.jsonl import amount
+from onward.hosts.transcripts.prompts import commanded, prompted
+from onward.hosts.transcripts.tool_calls import ToolCalls
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from onward.core.transcript import Entry
+    from onward.hosts.transcripts.jsonl import Json
+
+
+class Records(ToolCalls):
+    """Remembers the last record's id: one with another parent starts a new branch."""
+
+    shells = ("bash", "powershell")
+    editors = ("edit", "write")
+
+    def translate(self, record: Json) -> Iterator[Entry]:
+        kind, time = record["type"], self.time_of(record.get("timestamp"))
+        if kind == "session":
+            self.memory["folder"] = record["cwd"]
+            yield About(folder=record["cwd"], began=time if record.get("parentSession") else 0)
+            return
+        last, self.memory["last"] = self.memory.get("last"), record.get("id")
+        if last and record.get("parentId", last) != last:
+            yield from self.back_to(time, record["parentId"])
+        key = f"{record.get('id')} {time}"  # an id is unique only within a session; a fork keeps both
+        if kind == "message":
+            if record["message"]["role"] == "user":
+                time = self.opened(time, record.get("parentId"), self.memory.get("last message"))
+            if record["message"]["role"] != "system":
+                self.memory["last message"] = record.get("id")
+            yield from self._message(record["message"], time, key)
+        elif kind == "compaction":
+            yield Mark(time=time, kind="compacted")
+            yield Summary(time=time, text=record["summary"], key=key)
+        elif kind == "session_info":
+            yield About(title=record.get("name") or "")
+        yield from _tokens(record, time, key)
+
+    def _message(self, message: Json, time: float, key: str) -> Iterator[Entry]:
+        if message["role"] == "user":
+            yield from _prompt(_text(message), time, key)
+        elif message["role"] == "toolResult":
+            failed = bool(message.get("isError"))
+            yield from self.returned(time, message["toolCallId"], failed=failed, output=_text(message))
+        elif message["role"] == "assistant":
+            yield Message(role="agent", time=time, text=_text(message), key=key)
+            for block in message["content"]:
+                if block["type"] == "toolCall":
+                    yield from self.called(time, block["id"], block["name"], block["arguments"])
+            yield from _tokens(message, time, key)
+            yield from _ending(message, time)
+
+
+def _text(message: Json) -> str:
+    if isinstance(content := message["content"], str):
+        return content
+    return "\n".join(block["text"] for block in content if block["type"] == "text")
+
+
+def _prompt(text: str, time: float, key: str) -> Iterator[Entry]:
+    """`/skill:NAME WORDS` is stored as the whole skill, and then the words."""
+    if text.startswith('<skill name="'):
+        yield commanded(time, "/" + text.split('"')[1], text.rpartition("</skill>")[2], key)
+    else:
+        yield from prompted(time, text, key)
+
+
+def _tokens(holder: Json, time: float, key: str) -> Iterator[Tokens]:
+    usage = holder.get("usage") or {}
+    cached = amount(usage.get("cacheRead"))
+    if sent := amount(usage.get("input")) + cached + amount(usage.get("cacheWrite")):
+        yield Tokens(time=time, key=key, input=sent, cached_input=cached, output=amount(usage.get("output")))
+
+
+def _ending(message: Json, time: float) -> Iterator[Mark]:
+    reason = message.get("stopReason")
+    if reason == "error":
+        yield failure(time, message.get("errorMessage") or "")
+    elif reason in ("stop", "length", "aborted"):
+        yield Mark(time=time, kind="interrupted" if reason == "aborted" else "finished")
