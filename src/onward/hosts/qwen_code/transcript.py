@@ -1,0 +1,35 @@
+"""Finding Qwen Code's transcripts: `projects/<launch folder's slug>/chats/<session>.jsonl`."""
+
+import os
+
+from onward.core.transcript import Source
+from onward.hosts.registry import HOSTS
+from onward.hosts.transcripts.jsonl import Translator
+from onward.hosts.transcripts.session_files import SessionFiles, listing
+
+
+class _Files(SessionFiles):
+    host = "qwen-code"
+
+    def groups(self) -> list[str]:
+        runtime = os.path.expanduser(os.environ.get("QWEN_RUNTIME_DIR") or HOSTS[self.host].path())
+        return listing(os.path.join(runtime, "projects"))
+
+    def files(self, group: str) -> list[str]:
+        return [
+            path
+            for path in listing(os.path.join(group, "chats"), ".jsonl")
+            if "." not in self.session_of(path)
+        ]
+
+    def subagent_files(self, source: Source) -> list[str]:
+        project = os.path.dirname(os.path.dirname(source.path))
+        return listing(os.path.join(project, "subagents", source.session), ".jsonl")
+
+    def translator(self) -> type[Translator]:
+        from onward.hosts.qwen_code.records import Records
+
+        return Records
+
+
+READER = _Files()

@@ -1,0 +1,91 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from onward.core.transcript import Command, Edit, Mark, Message, Plan, Undo, WrittenPlan
+from onward.hosts.qwen_code.wire import parse
+from tests.assistants import of_type, read_all
+from tests.session_files import Sample, payload, said
+
+
+@pytest.fixture
+def sample():
+    return Sample("qwen-code", "85d5")
+
+
+def call(name, arguments, shown, status="success"):
+    part = {"functionCall": {"id": name, "name": name, "args": arguments}}
+    result = {"callId": name, "status": status, "resultDisplay": shown}
+    return {"type": "assistant", "message": {"parts": [part]}}, {
+        "type": "tool_result",
+        "toolCallResult": result,
+    }
+
+
+def test_answers_and_plans(sample):
+    answers = {"answers": [{"question": "Which store?", "answer": "valkey"}]}
+    entries = sample.after(
+        *call("ask_user_question", {"questions": [{"question": "Which store?"}]}, answers),
+        *call("exit_plan_mode", {"plan": "# Cap it"}, {"type": "plan_summary"}),
+        *call("todo_write", {"todos": [{"content": "Add jitter", "status": "pending"}]}, ""),
+    )
+    assert said(entries) == [("question", "", "Which store?"), ("answer", "Which store?", "valkey")]
+    assert [(plan.title, plan.state) for plan in of_type(WrittenPlan, entries)] == [
+        ("Cap it", "proposed"),
+        ("", "accepted"),
+    ]
+    assert of_type(Plan, entries)[0].steps[0].text == "Add jitter"
+
+
+def test_what_was_refused_neither_ran_nor_edited(sample):
+    entries = sample.after(
+        *call("run_shell_command", {"command": "make migrate"}, "", "cancelled"),
+        *call("write_file", {"file_path": "a.py"}, "", "cancelled"),
+        *call("run_shell_command", {"command": "pytest"}, {"exitCode": 1, "output": "1 failed"}, "error"),
+    )
+    assert [(each.text, each.failed) for each in of_type(Command, entries) if each.finished] == [
+        ("pytest", True)
+    ]
+    assert not of_type(Edit, entries)
+
+
+def test_a_notification_is_nobodys_request(sample):
+    record = {
+        "type": "user",
+        "subtype": "cron",
+        "provenance": "system",
+        "message": {"parts": [{"text": "Tick"}]},
+    }
+    (mark,) = sample.after(record)
+    assert (type(mark), mark.kind) == (Mark, "woken")
+
+
+def test_a_rewind(sample):
+    earlier = sample.entries(Message)
+    prompts = [
+        line for line in map(json.loads, Path(sample.path).read_text().splitlines()) if line["type"] == "user"
+    ]
+    (undo,) = of_type(
+        Undo, sample.after({"type": "system", "subtype": "rewind", "parentUuid": prompts[1]["parentUuid"]})
+    )
+    assert [each for each in earlier if each.time < undo.since] == earlier[:2] != earlier
+
+
+def test_a_subagents_task_is_not_the_users_words(sample):
+    (subagent,) = sample.reader.subagents(sample.source())
+    entries, _ = read_all(sample.reader, subagent)
+    assert [(each.role, each.text) for each in of_type(Message, entries)] == [
+        ("agent", "SUBTASK look"),
+        ("agent", "Found."),
+    ]
+
+
+def test_a_resumed_session_is_briefed_again_and_a_tools_empty_prompt_is_no_turn(project):
+    project.onward("save", "Retry belongs in the client.")
+    for name in ("SessionStart-startup", "SessionStart-resume"):
+        output = json.loads(project.hook("qwen-code", payload("qwen-code", name, project)))
+        assert "Retry belongs in the client." in output["hookSpecificOutput"]["additionalContext"]
+
+    assert parse(payload("qwen-code", "UserPromptSubmit", project)).prompt == "Add a retry to fetch"
+    assert parse(payload("qwen-code", "UserPromptSubmit-empty", project)) is None
