@@ -35,6 +35,7 @@ def test_every_start_is_briefed_since_the_host_stores_no_system_prompt(call):
 def test_a_subagent_gets_only_the_constraints_and_is_no_session(call, project):
     project.onward("save", NOTE, "--constraint", "Never run migrations.")
     told = call("start", parent="ses_0")
+    assert "Never run migrations." in told
     assert NOTE not in told
     assert "ses_1" not in [session.id for session in recent_sessions(find_project(str(project.path)), 9)]
 

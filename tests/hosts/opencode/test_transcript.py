@@ -8,6 +8,7 @@ import pytest
 
 from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, WrittenPlan
 from onward.hosts.opencode.transcript import READER
+from onward.hosts.registry import HOSTS
 from tests.support import FIXTURES
 
 SAMPLES = FIXTURES / "opencode"
@@ -314,3 +315,10 @@ def test_the_released_versions_cursor_still_resumes(load):
     (batch,) = READER.read(READER.locate(V2, ""), "")
     add(host, "user", {"text": "Go on"})
     assert words(everything(V2, batch.cursor.rpartition(" ")[0])) == [("user", "Go on")]
+
+
+def test_kilo_keeps_the_same_tables_under_its_own_name(load, data):
+    (data.parent / "kilo").mkdir()
+    load("1.19").execute("VACUUM INTO ?", [str(data.parent / "kilo" / "kilo.db")])
+    source = HOSTS["kilo"].reader().locate(V1, "")
+    assert (source.host, os.path.basename(source.path)) == ("kilo", "kilo.db")

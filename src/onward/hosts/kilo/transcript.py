@@ -1,0 +1,5 @@
+"""Kilo's transcripts, in OpenCode's tables."""
+
+from onward.hosts.opencode.transcript import Sessions
+
+READER = Sessions("kilo")
