@@ -1,0 +1,1 @@
+"""Cursor's editor and CLI. Written from its documents and others' captures: it has not been run."""
