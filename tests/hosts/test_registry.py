@@ -1,11 +1,12 @@
 import json
 import shutil
+import sys
 
 import pytest
 
-from onward.hosts.registry import HOSTS
-from tests.assistants import load_database
-from tests.support import FIXTURES
+from onward.hosts.registry import HOSTS, enclosing_sessions
+from tests.assistants import files_under, load_database
+from tests.support import FIXTURES, ONWARD_HOOK, run
 
 
 def test_an_id_or_a_prompt_stays_one_argument():
@@ -37,3 +38,42 @@ def test_a_host_is_present_once_it_has_its_folder(home, monkeypatch):
     assert not codex.is_present()
     monkeypatch.setenv("CODEX_HOME", str(home))
     assert codex.is_present()
+
+
+def test_kilo_is_not_taken_for_the_opencode_whose_variable_it_sets(monkeypatch):
+    for name in ("KILO", "OPENCODE", "KILO_SESSION_ID"):
+        monkeypatch.setenv(name, "1")
+    assert enclosing_sessions() == [("kilo", "1")]
+
+
+def test_the_start_hook_loads_nothing_for_a_host_that_is_not_here(project, home):
+    def loaded(session):
+        start = {"hook_event_name": "SessionStart", "session_id": session, "cwd": str(project.path)}
+        command = [sys.executable, "-v", ONWARD_HOOK, "claude-code"]
+        done = run(*command, cwd=project, stdin=json.dumps(start))
+        assert "onward-briefing" in done.stdout
+        return {name for name in HOSTS if f"import 'onward.hosts.{name.replace('-', '_')}'" in done.stderr}
+
+    project.onward("save", "Retry belongs in the client.")
+    assert loaded("first") == {"claude-code"}
+    (home / ".qwen").mkdir()
+    assert loaded("second") == {"claude-code", "qwen-code"}
+
+
+@pytest.mark.parametrize("name", ["copilot-cli", "cursor", "kilo", "pi", "qwen-code", "vscode"])
+@pytest.mark.parametrize("has_settings", [False, True])
+def test_connecting_twice_then_disconnecting_leaves_the_home_as_it_was(name, has_settings, project, home):
+    for path in (".cursor/hooks.json", ".qwen/settings.json") if has_settings else ():
+        (home / path).parent.mkdir()
+        (home / path).write_bytes(b'{\r\n\t"version": 1, "hooks": {"stop": [{"command": "./theirs"}]}\r\n}')
+
+    def hosts_files():
+        return {path: content for path, content in files_under(home).items() if ".local" not in path.parts}
+
+    before, connector = hosts_files(), HOSTS[name].connector()
+    project.onward("connect", name)
+    assert (connector.health().connected, list(connector.health().problems)) == (True, [])
+    assert (home / ".agents" / "skills" / "session-handoff" / "SKILL.md").is_file()
+    assert not connector.connect("").changes
+    project.onward("disconnect", name)
+    assert hosts_files() == before
