@@ -1,12 +1,13 @@
 import os
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from tests.real_hosts.catalogue import CATALOGUE
 from tests.real_hosts.drivers import ClaudeCode, Codex
-from tests.real_hosts.install import npm_install
 from tests.real_hosts.model import Model
 from tests.real_hosts.network import loopback_only
 from tests.real_hosts.protocols import PROTOCOLS
@@ -33,13 +34,25 @@ def world(home, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def installed(request):
+    """Parametrise it indirectly by names in the catalogue. Its scope puts it before the network is cut."""
+    install, make_driver = CATALOGUE[request.param]
+    return partial(make_driver, install())
+
+
+@pytest.fixture
+def driver(installed, world):
+    return installed(world=world)
+
+
+@pytest.fixture(scope="session")
 def claude_program():
-    return npm_install("@anthropic-ai/claude-code@2.1.358") / "claude"
+    return CATALOGUE["claude-code"][0]()
 
 
 @pytest.fixture(scope="session")
 def codex_program():
-    return npm_install("@openai/codex@0.177.3") / "codex"
+    return CATALOGUE["codex"][0]()
 
 
 @pytest.fixture

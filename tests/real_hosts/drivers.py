@@ -3,12 +3,14 @@
 import json
 
 from tests.real_hosts.model import Call
+from tests.real_hosts.world import briefings
 
 TRUST = "--dangerously-bypass-hook-trust"  # stands in for the user's own trust step
 
 
 class ClaudeCode:
     name, title = "claude-code", "Claude Code"
+    briefings = staticmethod(briefings)
     refusal = "requires approval"
 
     def __init__(self, program, world):
@@ -48,9 +50,13 @@ class ClaudeCode:
     def create(self, name, text):
         return Call("Write", {"file_path": str(self.world.project / name), "content": text})
 
+    def read(self, name):
+        return Call("Read", {"file_path": str(self.world.project / name)})
+
 
 class Codex:
     name, title = "codex", "Codex"
+    briefings = staticmethod(briefings)
     refusal = "Read-only file system"
 
     def __init__(self, program, world):
@@ -95,3 +101,6 @@ trust_level = "trusted"
     def create(self, name, text):
         patch = f"*** Begin Patch\n*** Add File: {name}\n+{text}\n*** End Patch"
         return Call("exec", f"text(await tools.apply_patch({json.dumps(patch)}))")
+
+    def read(self, name):
+        return self.shell(f"cat {name}")

@@ -1,10 +1,9 @@
 """Running Gemini CLI headless, where any command that would need the user's permission is refused."""
 
-import html
 import json
 
-from tests.real_hosts.model import Call, Request, Say
-from tests.real_hosts.world import briefings
+from tests.real_hosts.model import Call, Say
+from tests.real_hosts.world import escaped_briefings
 
 SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -15,6 +14,7 @@ SETTINGS = {
 
 class GeminiCli:
     name, title = "gemini-cli", "Gemini CLI"
+    briefings = staticmethod(escaped_briefings)
 
     def __init__(self, program, world):
         self.program, self.world = program, world
@@ -39,12 +39,8 @@ class GeminiCli:
     def create(self, name, text):
         return Call("write_file", {"file_path": name, "content": text})
 
-    def briefings(self, request):
-        """The host escapes angle brackets. The tags are restored; the rest stays as the model sees it."""
-        text = request.text
-        for tag in ("<onward-briefing>", "</onward-briefing>"):
-            text = text.replace(html.escape(tag), tag)
-        return briefings(Request(request.number, request.path, {"text": text}))
+    def read(self, name):
+        return Call("read_file", {"file_path": name})
 
 
 def generate_content(request, step):

@@ -12,6 +12,7 @@ import pytest
 from filelock import FileLock
 
 CACHE = Path(__file__).parents[2] / ".cache" / "hosts"
+_NPM_FLAGS = ("--no-package-lock", "--no-audit", "--no-fund")
 # Read at import, before any test has cleared the environment. A running host never gets these.
 _HOME = Path.home()
 _PACKAGE_SETTINGS = {
@@ -24,9 +25,16 @@ _PACKAGE_SETTINGS = {
 def npm_install(*pins):
     """Install npm packages side by side, and return the folder that holds their commands."""
     folder = _folder_for(pins)
-    flags = ["--no-package-lock", "--no-audit", "--no-fund"]
-    _install(folder, ["npm", "install", "--prefix", folder, *flags, *pins])
+    _install(folder, ["npm", "install", "--prefix", folder, *_NPM_FLAGS, *pins])
     return folder / "node_modules" / ".bin"
+
+
+def npm_install_with_node(pin, node_pin):
+    """Install a package that needs a newer Node, even to install. Returns the folders for PATH."""
+    node, folder = npm_install(node_pin), _folder_for([pin])
+    with_node = ["sh", "-c", 'PATH="$0:$PATH" exec "$@"', node]
+    _install(folder, [*with_node, "npm", "install", "--prefix", folder, *_NPM_FLAGS, pin])
+    return [node, folder / "node_modules" / ".bin"]
 
 
 def pip_install(*pins):

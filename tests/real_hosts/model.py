@@ -30,6 +30,7 @@ class Refuse:
 class Hang:
     """Leave the request unanswered, so that the host can be killed in mid-turn."""
 
+    after: float = 0  # seconds before the kill
     reached: threading.Event = field(default_factory=threading.Event)
 
 
@@ -101,6 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(model.count, self.path, json.loads(body))
         step = model.step_for(request)
         if isinstance(step, Hang):
+            model.closing.wait(step.after)
             step.reached.set()
             model.closing.wait()
         elif isinstance(step, Refuse):

@@ -1,22 +1,17 @@
-"""Running either version of OpenCode headless, set to ask before any command, which there is a refusal."""
+"""Running either version of OpenCode, or Kilo, headless. Any command needs permission, and so is refused."""
 
 import json
 
 from tests.real_hosts.model import Call, Say
 from tests.real_hosts.world import briefings
 
-ENVIRONMENT = {
-    "OPENCODE_DISABLE_MODELS_FETCH": "1",
-    "OPENCODE_DISABLE_AUTOUPDATE": "1",
-    "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
-    "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
-    "npm_config_offline": "true",  # 1.19 loads no plugin until it has tried to install its own package
-}
+SWITCHED_OFF = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
 SUMMARY = "## Objective\n- Work on the client.\n\n## Next Move\n1. Go on."
 
 
 class OpenCode:
     name, title = "opencode", "OpenCode"
+    schema = "https://opencode.ai/config.json"
     briefings = staticmethod(briefings)
 
     def __init__(self, program, version, world):
@@ -27,13 +22,17 @@ class OpenCode:
             "models": {"m1": {"limit": {"context": 100_000, "output": 4000}}},
         }
         settings = {
-            "$schema": "https://opencode.ai/config.json",  # or the host adds it
+            "$schema": self.schema,  # or the host adds it
             "model": "scripted/m1",
             "enabled_providers": ["scripted"],
             "provider": {"scripted": provider},
             "permission": {"bash": "ask"},
         }
-        self.settings = world.write(".config/opencode/opencode.json", json.dumps(settings))
+        self.settings = world.write(f".config/{self.name}/{self.name}.json", json.dumps(settings))
+        self.env = {f"{self.name.upper()}_DISABLE_{feature}": "1" for feature in SWITCHED_OFF}
+        self.env["npm_config_offline"] = (
+            "true"  # 1.19 loads no plugin until it has tried to install a package
+        )
         self.asides = []
 
     def ask(self, prompt, *steps, flags=(), status=0):
@@ -41,7 +40,7 @@ class OpenCode:
         self.world.model.aside = self._aside
         standalone = ["--standalone"] if self.version == 2 else []  # or a service is left running
         command = [self.program, "run", *standalone, *flags, prompt]
-        return self.world.run(*command, steps=steps, status=status, env=ENVIRONMENT)
+        return self.world.run(*command, steps=steps, status=status, env=self.env)
 
     def shell(self, command, **options):
         if self.version == 2:
@@ -51,6 +50,9 @@ class OpenCode:
     def create(self, name, text, **options):
         key = "path" if self.version == 2 else "filePath"
         return Call("write", {key: str(self.world.project / name), "content": text}, **options)
+
+    def read(self, name):
+        return Call("read", {"path" if self.version == 2 else "filePath": str(self.world.project / name)})
 
     def delegate(self, prompt):
         tool, key = ("subagent", "agent") if self.version == 2 else ("task", "subagent_type")
@@ -63,3 +65,12 @@ class OpenCode:
     def _aside(self, request):
         self.asides.append(request)
         return Say("Work on the client")
+
+
+class Kilo(OpenCode):
+    name, title = "kilo", "Kilo"
+    schema = "https://app.kilo.ai/config.json"
+
+    def __init__(self, program, world):
+        super().__init__(program, 1, world)
+        self.env["KILO_TELEMETRY_LEVEL"] = "off"

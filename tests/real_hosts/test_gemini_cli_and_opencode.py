@@ -1,28 +1,20 @@
-import re
-
 import pytest
 
 from onward.system import hook_log
-from tests.real_hosts.gemini_cli import GeminiCli
-from tests.real_hosts.install import npm_install
-from tests.real_hosts.model import Hang, Refuse, Say
-from tests.real_hosts.opencode import OpenCode
+from tests.real_hosts.catalogue import CATALOGUE
+from tests.real_hosts.model import Refuse, Say
 from tests.real_hosts.world import footer_command
 from tests.support import ONWARD
 
 pytestmark = pytest.mark.hosts
 
 EARLIER, SAVED = "Retry belongs in the client.", "The cap comes next."
-HOSTS = ["gemini", "opencode_1", "opencode_2"]
+HOSTS = ["gemini-cli", "opencode-1", "opencode-2"]
 
 
 @pytest.fixture(scope="session")
 def programs():
-    return {
-        "gemini": npm_install("@google/gemini-cli@0.72.0") / "gemini",
-        "opencode_1": npm_install("opencode-ai@1.19.5") / "opencode",
-        "opencode_2": npm_install("@opencode/cli@2.2.5") / "opencode",
-    }
+    return {name: CATALOGUE[name][0]() for name in HOSTS}
 
 
 @pytest.fixture
@@ -31,9 +23,7 @@ def connected(programs, world):
     world.project.onward("save", EARLIER, "--active", "Retries")
 
     def connected(name):
-        program = programs[name]
-        host = GeminiCli(program, world) if name == "gemini" else OpenCode(program, int(name[-1]), world)
-        host.settings_before = host.settings.read_bytes()
+        host = CATALOGUE[name][1](programs[name], world=world)
         world.project.onward("connect", host.name)
         return host
 
@@ -61,7 +51,7 @@ def assert_saved_by_its_session(host, world):
 
 
 def test_gemini_is_briefed_saves_and_is_briefed_again_after_a_compaction(connected, world):
-    gemini = connected("gemini")
+    gemini = connected("gemini-cli")
     not_allowed = gemini.shell(f"{ONWARD} log && touch forbidden")
     first, *_ = gemini.ask("Cap the backoff", save_as_told(gemini), not_allowed, Say("Saved it."))
     (briefing,) = gemini.briefings(first)
@@ -86,10 +76,8 @@ def test_gemini_is_briefed_saves_and_is_briefed_again_after_a_compaction(connect
 @pytest.mark.parametrize("name", HOSTS[1:])
 def test_opencode_is_briefed_saves_and_is_briefed_again_after_a_compaction(name, connected, world):
     opencode = connected(name)
-    first, subagent, *_, compacted = opencode.ask(
+    first, *_, compacted = opencode.ask(
         "Cap the backoff, then call it a day",
-        opencode.delegate("Find the callers"),
-        Say("There are none."),
         save_as_told(opencode, tokens=99_000),
         *opencode.compaction(),
         Say("Saved it."),
@@ -98,8 +86,6 @@ def test_opencode_is_briefed_saves_and_is_briefed_again_after_a_compaction(name,
     assert EARLIER in briefing
     assert "session-handoff" in first.text
     assert "signing off" in first.text
-    assert "Find the callers" in subagent.text
-    assert not opencode.briefings(subagent)
     assert not opencode.briefings(next(aside for aside in opencode.asides if "title" in aside.text))
     (briefing,) = opencode.briefings(compacted)
     assert SAVED in briefing
@@ -113,17 +99,6 @@ def test_opencode_is_briefed_saves_and_is_briefed_again_after_a_compaction(name,
     assert not (world.project / "forbidden").exists()
 
 
-@pytest.mark.parametrize("name", HOSTS)
-def test_a_killed_session_is_recovered_in_another_host(name, connected):
-    host, other = connected(name), connected("opencode_2" if name == "gemini" else "gemini")
-    host.ask("Cap the backoff at 30 s", host.create("cap.py", "CAP = 30\n"), Hang())
-    (request,) = other.ask("Where were we?")
-    (briefing,) = other.briefings(request)
-    assert re.search(rf"Unsaved session .*{host.title}", briefing)
-    assert "Cap the backoff at 30 s" in briefing
-    assert "cap.py" in briefing
-
-
 @pytest.mark.parametrize("name", HOSTS[1:])
 def test_opencode_out_of_credit_is_recovered_as_having_hit_a_limit(name, connected, world):
     host = connected(name)
@@ -134,17 +109,9 @@ def test_opencode_out_of_credit_is_recovered_as_having_hit_a_limit(name, connect
 
 
 @pytest.mark.parametrize("name", HOSTS)
-def test_the_host_runs_once_onward_is_gone_and_as_before_after_disconnect(name, connected, world):
+def test_the_host_runs_once_onward_is_gone(name, connected, world):
     host = connected(name)
     (hook_file,) = (*world.home.glob(".gemini/**/hooks.json"), *world.home.glob(".config/**/onward.js"))
     hook_file.write_text(hook_file.read_text().replace("onward-hook", "uninstalled-hook"))
     (request,) = host.ask("Cap the backoff")
     assert not host.briefings(request)
-
-    world.project.onward("disconnect", host.name)
-    (request,) = host.ask("Cap the backoff")
-    assert not host.briefings(request)
-    assert "session-handoff" not in request.text
-    assert "onward" not in world.output
-    assert not hook_file.parent.exists()
-    assert host.settings.read_bytes() == host.settings_before

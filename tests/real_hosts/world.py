@@ -113,6 +113,12 @@ def briefings(request):
     return re.findall(r"<onward-briefing>.*?</onward-briefing>", request.text, re.DOTALL)
 
 
+def escaped_briefings(request):
+    """For a host that escapes angle brackets. The tags are restored; the rest stays as the model sees it."""
+    found = re.findall(r"&lt;onward-briefing&gt;(.*?)&lt;/onward-briefing&gt;", request.text, re.DOTALL)
+    return [f"<onward-briefing>{text}</onward-briefing>" for text in found]
+
+
 def footer_command(briefing, summary, task):
     """The command at the foot of a briefing, with nothing changed but its two placeholders."""
     command = briefing.splitlines()[-2]
