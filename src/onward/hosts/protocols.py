@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import Any, Protocol
 
 from onward.core.briefing.inputs import Status
-from onward.core.transcript import Batch, Entry, Limit, Source
+from onward.core.transcript import Batch, Limit, Source
 from onward.hosts.events import ConnectionHealth, Event, Reply, Setup
 
 
@@ -56,9 +56,6 @@ class Reader(Protocol):
 
     def subagents(self, source: Source) -> Iterator[Source]:
         """The transcripts of a main session's subagents, each to be read with a cursor of its own."""
-
-    def skim(self, source: Source) -> Sequence[Entry]:
-        """The session's opening and its latest stretch, in order, in time that does not grow with it."""
 
 
 class Scheduler(Protocol):

@@ -40,11 +40,8 @@ _SETTINGS = (
     " /resume /sandbox /statusline /theme /tui /usage /voice"
 )
 _CONVERSATION = ("user", "assistant", "system", "attachment")
-_TITLES = (b'{"type":"custom-title"', b'{"type":"ai-title"')
-_TYPED_FIRST = (
-    *_TITLES,
-    *(f'{{"type":"{kind}"'.encode() for kind in (*_CONVERSATION, "pr-link", "queue-operation")),
-)
+_OTHERS = ("custom-title", "ai-title", "pr-link", "queue-operation")
+_TYPED_FIRST = tuple(f'{{"type":"{kind}"'.encode() for kind in (*_CONVERSATION, *_OTHERS))
 _RESULT_OF = b'"content":[{"tool_use_id":"'
 _HEAD = 700  # bytes, within which a line says what it is
 _REMEMBERED_QUEUED = 16
@@ -82,12 +79,6 @@ class Records(Translator):
             if found and b',"timestamp":"' in start and b'{"parentUuid":' not in rest:
                 return start + b"}"
         return line
-
-    def is_landmark(self, line: bytes) -> bool:
-        head = line[:_HEAD]
-        if b'"role":"user"' in head:
-            return bool(self.tools.calls) or b'"tool_result"' not in head
-        return b'"name":"T' in head or b'"queued_command"' in head or head.startswith(_TITLES)
 
     def translate(self, record: Json) -> Iterator[Entry]:
         kind = record.get("type")

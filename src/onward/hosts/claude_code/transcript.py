@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Iterator, Sequence
 
-    from onward.core.transcript import Batch, Entry, Source
+    from onward.core.transcript import Batch, Source
 
 HOST = "claude-code"
 _SLUG_LENGTH = 200  # a longer one is cut there, and a hash added
@@ -69,24 +69,6 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 def subagents(source: Source) -> Iterator[Source]:
     """Those in the session's own folder."""
     return iter(_subagents(source.path.removesuffix(".jsonl")))
-
-
-def skim(source: Source) -> Sequence[Entry]:
-    """The opening and latest stretch, with the latest subagents' edits and without what a fork inherited."""
-    from onward.hosts.claude_code.records import Records
-    from onward.hosts.transcripts.entries import with_subagent_edits
-
-    began = _began(source)
-    entries = [entry for entry in jsonl.skim(source, Records) if getattr(entry, "time", began) >= began]
-    subagents = _subagents(source.path.removesuffix(".jsonl"))
-    return with_subagent_edits(entries, subagents, lambda subagent: jsonl.skim(subagent, Records))
-
-
-def _began(source: Source) -> float:
-    """A fork (2.1.358) logs its own first prompt as queued, and then copies the older history."""
-    first = next(jsonl.records(source.path, containing=b'"timestamp"', within=jsonl.SKIM_OPENING), {})
-    is_queued = first.get("type") == "queue-operation" and "timestamp" in first
-    return jsonl.Translator(source, {"time": 0}).time_of(first["timestamp"]) if is_queued else 0
 
 
 def _projects() -> str:

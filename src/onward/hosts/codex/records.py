@@ -29,7 +29,6 @@ _UNUSED = (
     b'"full":',  # the world's state
 )
 _RESULTS = (b'"type":"function_call_output"', b'"type":"custom_tool_call_output"')
-_LANDMARKS = (b'"user_message"', b'"UserMessage"', b'"update_plan"', b'"thread_name_updated"')
 _NOT_TYPED = (
     "<environment_context>",
     "<user_instructions>",
@@ -71,9 +70,6 @@ class Records(Translator):
             if found and b'"message":' in start:
                 return start + b"}}"
         return line
-
-    def is_landmark(self, line: bytes) -> bool:
-        return any(map(line[:400].__contains__, _LANDMARKS))
 
     def translate(self, record: Json) -> Iterable[Entry]:
         kind, time = record.get("type"), self.time_of(record.get("timestamp"))

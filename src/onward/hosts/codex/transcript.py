@@ -85,13 +85,6 @@ def subagents(source: Source) -> Iterator[Source]:
     return (each for each in found if each and each.subagent and each.session == source.session)
 
 
-def skim(source: Source) -> Sequence[Entry]:
-    """The session's opening and its latest stretch."""
-    from onward.hosts.codex.records import Records
-
-    return [*jsonl.skim(source, Records), *_title(source)]
-
-
 def _home(*parts: str) -> str:
     return os.path.join(os.environ.get("CODEX_HOME") or home(".codex"), *parts)
 

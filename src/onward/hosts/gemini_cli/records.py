@@ -41,10 +41,6 @@ class Records(Translator):
             return "copying" in self.memory or b'"summary"' in line
         return not line.startswith(b'{"$patch"') and b'[{"functionResponse"' not in line[:_HEAD]
 
-    def is_landmark(self, line: bytes) -> bool:
-        is_reply = b'"type":"gemini","content":"' in line[:_HEAD]
-        return b'"name":"write_todos"' in line if is_reply else self.wants(line)
-
     def translate(self, record: Json) -> Iterator[Entry]:
         kind = record.get("type")
         if kind is None or "model" in record:

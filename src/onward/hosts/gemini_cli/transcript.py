@@ -6,10 +6,10 @@ import json
 import os
 
 from onward.core.errors import OnwardError
-from onward.core.transcript import About, Batch
+from onward.core.transcript import Batch
 from onward.hosts.gemini_cli.folders import home
 from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.entries import MISSHAPEN, translated, with_subagent_edits
+from onward.hosts.transcripts.entries import MISSHAPEN, translated
 from onward.hosts.transcripts.places import is_here
 from onward.system import files
 
@@ -66,17 +66,6 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
     elif cursor != source.stamp:
         entries, skipped = _read_whole(source)
         yield Batch(entries=entries, cursor=source.stamp, skipped=skipped, restarted=bool(cursor))
-
-
-def skim(source: Source) -> Sequence[Entry]:
-    """The opening and latest stretch, with the latest subagents' edits."""
-    from onward.hosts.gemini_cli.records import Records
-
-    if not source.path.endswith(".jsonl"):
-        return [About(folder=source.folder), *_read_whole(source)[0]]
-    records = Records(source, {})
-    entries = [About(folder=source.folder), *jsonl.skim(source, lambda *_: records)]
-    return with_subagent_edits(entries, subagents(source), lambda subagent: jsonl.skim(subagent, Records))
 
 
 def _read_whole(source: Source) -> tuple[list[Entry], int]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from onward.core.transcript import Entry, Source
 
-_PAGE, _OPENING, _LATEST, _LANDMARKS = 100, 6, 80, 2000  # rows
+_PAGE = 100  # rows
 # Enough rows before a cursor to hold the commands whose results follow it.
 _LEAD_IN = 20
 # A compaction writes its summary and its copies of the kept rows a microsecond apart.
@@ -49,18 +49,6 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
             undone, restarted = [], False
 
 
-def skim(source: Source) -> list[Entry]:
-    """The first and last rows, with the latest requests and plan from before those."""
-    with Database(source.path) as store:
-        session = _Session(store, source)
-        opening = session.ids("ORDER BY timestamp LIMIT ?", _OPENING)
-        latest = session.ids("ORDER BY timestamp DESC LIMIT ?", _LATEST)
-        ids = {*opening, *latest}
-        if len(latest) == _LATEST:
-            ids.update(session.landmarks("role = 'user'"), session.landmarks("tool_name = 'todo'"))
-        return [*session.about(), *session.translate(sorted(ids))[0]]
-
-
 class _Session:
     def __init__(self, store: Database, source: Source) -> None:
         self._store, self._source = store, source
@@ -84,15 +72,8 @@ class _Session:
         since, until = self._store.rows(query, self._id, standing, last)[0]
         return [Undo(time=until + 1e-6, since=since)] if since else []
 
-    def landmarks(self, condition: str) -> list[int]:
-        query = f"""
-            SELECT id FROM (
-                SELECT id, role, tool_name FROM messages WHERE session_id = ? ORDER BY timestamp DESC LIMIT ?
-            ) WHERE {condition} ORDER BY id DESC LIMIT {_OPENING}"""
-        return [row["id"] for row in self._store.rows(query, self._id, _LANDMARKS)]
-
     def translate(self, ids: list[int]) -> tuple[list[Entry], int]:
-        rows = (row for row_id in ids for row in self._store.rows(f"{_ROW} {self._stands}", row_id))
+        rows = (row for row_id in ids for row in self._store.rows(_ROW, row_id))
         return translated(rows, lambda row: () if self._is_copy(row) else self._translator.translate(row))
 
     def about(self) -> list[Entry]:

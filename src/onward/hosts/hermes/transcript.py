@@ -7,13 +7,13 @@ import os
 from onward.core.transcript import Source
 from onward.hosts.hermes import paths
 from onward.hosts.transcripts import sqlite
-from onward.hosts.transcripts.entries import main_sessions, with_subagent_edits
+from onward.hosts.transcripts.entries import main_sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Iterator, Sequence
 
-    from onward.core.transcript import Batch, Entry
+    from onward.core.transcript import Batch
 
 _SESSIONS = """
     SELECT id, source, parent_session_id, {cwd} AS cwd, title, message_count, input_tokens, {undos} AS undos,
@@ -50,14 +50,6 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 def subagents(source: Source) -> Iterator[Source]:
     """The sessions that this one delegated to."""
     return _sources(source.path, "AND source = 'subagent' AND parent_session_id = ?", source.session)
-
-
-def skim(source: Source) -> Sequence[Entry]:
-    """The session's opening and its latest stretch, with the latest subagents' edits."""
-    from onward.hosts.hermes import tables
-
-    subagents = _sources(source.path, "AND source = 'subagent' AND parent_session_id = ?", source.session)
-    return with_subagent_edits(tables.skim(source), subagents, tables.skim)
 
 
 def _databases() -> list[str]:

@@ -36,9 +36,6 @@ class Translator(jsonl.Translator):
         super().__init__(source, memory)
         self._turns = Turns(memory)
 
-    def is_landmark(self, line: bytes) -> bool:
-        return b'"role":"user"' in line or b'"plan":[' in line
-
     def translate(self, record: Json) -> Iterator[Entry]:
         time = self.time_of(record.get("timestamp"))
         # Older ids are short, and unique only within a session. A fork keeps both id and time.

@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 
     from onward.core.transcript import Entry, Source
 
-_PAGE, _OPENING, _LATEST, _LANDMARKS = 50, 12, 120, 2000  # records
-_IS_LANDMARK = """AND (instr(event_json, '"role":"user"') OR instr(event_json, '"plan":['))"""
+_PAGE = 50  # records
 
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
@@ -43,20 +42,6 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
             start, restarted = rows[-1]["seq"] + 1, False
 
 
-def skim(source: Source) -> list[Entry]:
-    """The first and last records, with the requests and plans that come shortly before those."""
-    with Database(source.path) as store:
-        conversation = _Conversation(store, source)
-        latest = int(source.stamp.partition(" ")[0]) + 1 - _LATEST
-        rows = [
-            *conversation.rows(0, latest, limit=_OPENING),
-            *conversation.rows(latest - _LANDMARKS, latest, condition=_IS_LANDMARK),
-            *conversation.rows(latest, limit=_LANDMARKS),
-        ]
-        by_seq = {row["seq"]: row for row in rows}
-        return conversation.translate([by_seq[seq] for seq in sorted(by_seq)])[0]
-
-
 class _Conversation:
     def __init__(self, store: Database, source: Source) -> None:
         self._store, self._source = store, source
@@ -64,10 +49,10 @@ class _Conversation:
         self._packed = "event_zstd" if "event_zstd" in store.columns("transcript_events") else "NULL"
         self.translator = Translator(source, {})
 
-    def rows(self, start: int, end: int | None = None, *, limit: int = -1, condition: str = "") -> list[Any]:
+    def rows(self, start: int, end: int | None = None, *, limit: int = -1) -> list[Any]:
         query = f"""
             SELECT seq, created_at, substr(event_json, 1, {jsonl.MAX_LINE}) AS plain, {self._packed} AS packed
-            FROM transcript_events WHERE session_id = ? AND seq >= ? AND seq < ? {condition}
+            FROM transcript_events WHERE session_id = ? AND seq >= ? AND seq < ?
             ORDER BY seq LIMIT ?"""
         end = self._end if end is None else min(end, self._end)
         return self._store.rows(query, self._id, max(start, self._start), end, limit)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 
 from onward.hosts.openclaw import paths, session_files, tables
-from onward.hosts.transcripts.entries import main_sessions, with_subagent_edits
+from onward.hosts.transcripts.entries import main_sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Iterator, Sequence
 
-    from onward.core.transcript import Batch, Entry, Source
+    from onward.core.transcript import Batch, Source
 
 
 def sources(known: Container[str] = ()) -> Iterator[Source]:
@@ -50,18 +50,6 @@ def subagents(source: Source) -> Iterator[Source]:
     """The sessions that this one spawned, which only the database tells."""
     family = tables.sources(source.path, tables.session_id_of(source.session)) if _is_database(source) else ()
     return (found for found in family if found.subagent and found.session == source.session)
-
-
-def skim(source: Source) -> Sequence[Entry]:
-    """The conversation's opening and its latest stretch, with the latest subagents' edits."""
-    from onward.hosts.openclaw import records, rows
-    from onward.hosts.transcripts import jsonl
-
-    if not _is_database(source):
-        return jsonl.skim(source, records.Translator)
-    family = tables.sources(source.path, tables.session_id_of(source.session))
-    subagents = [found for found in family if found.subagent and found.session == source.session]
-    return with_subagent_edits(rows.skim(source), subagents, rows.skim)
 
 
 def _sources(agent: str, session_id: str = "", known: Container[str] = ()) -> Iterator[Source]:

@@ -23,9 +23,6 @@ if TYPE_CHECKING:
 
 MAX_LINE = 8 << 20
 BATCH_BYTES = 4 << 20
-SKIM_OPENING = 128 << 10
-SKIM_ENDING = 384 << 10
-SKIM_LANDMARKS = 4 << 20
 
 _CHUNK = 64 << 10
 _BULKY = 4 << 10
@@ -48,10 +45,6 @@ class Translator:
     def shortened(self, line: bytes) -> bytes:
         """A wanted line without any bulk that is of no use, still as JSON."""
         return line
-
-    def is_landmark(self, line: bytes) -> bool:
-        """Whether a line may hold a request or a plan, which a skim looks further back for."""
-        return False
 
     def translate(self, record: Json) -> Iterable[Entry]:
         """A record's entries. Raising one of MISSHAPEN skips the record, and counts it."""
@@ -111,34 +104,12 @@ def read(source: Source, cursor: str, kind: Callable[[Source, Json], Translator]
     for line, length in _lines(source.path, offset):
         if not line.endswith(b"\n") and (length > len(line) or parse(line)[1]):
             break
-        skipped += 1 if length > len(line) else _translate(line, translator.wants, translator, entries)
+        skipped += 1 if length > len(line) else _translate(line, translator, entries)
         offset, last = offset + length, line
         if offset - start >= BATCH_BYTES:
             yield batch()
             restarted, start, skipped, entries = False, offset, 0, []
     yield batch()
-
-
-def skim(source: Source, kind: Callable[[Source, Json], Translator]) -> list[Entry]:
-    """The entries of a transcript's opening and ending, with the landmarks that come shortly before that."""
-    translator = kind(source, {})
-    size = os.path.getsize(source.path)
-    ending = _ending(source.path, size)
-    entries: list[Entry] = []
-    offset = 0
-    for start, stop, wants in (
-        (0, SKIM_OPENING, translator.wants),
-        (ending - SKIM_LANDMARKS, ending, translator.is_landmark),
-        (ending, float("inf"), translator.wants),
-    ):
-        is_midline, offset = start > offset, max(start, offset)
-        for line, length in _lines(source.path, offset) if offset < stop else ():
-            if length == len(line) and not is_midline:
-                _translate(line, wants, translator, entries)
-            is_midline, offset = False, offset + length
-            if offset >= stop:
-                break
-    return entries
 
 
 def records(
@@ -179,9 +150,9 @@ def amount(value: Any) -> int:
     return count if 0 <= count < 1 << 40 else min(max(count, 0), 1 << 40)
 
 
-def _translate(line: bytes, wants: Callable[[bytes], bool], translator: Translator, into: list[Entry]) -> int:
+def _translate(line: bytes, translator: Translator, into: list[Entry]) -> int:
     if line.startswith(b'{"') and line.endswith((b"}\n", b"}\r\n")):
-        if not wants(line):
+        if not translator.wants(line):
             return 0
         if len(line) > _BULKY:
             line = translator.shortened(line)
@@ -214,16 +185,6 @@ def _open(path: str, offset: int) -> io.BufferedReader[Any]:
 def _bytes_at(path: str, offset: int, length: int) -> bytes:
     with _open(path, offset) as file:
         return file.read(length)
-
-
-def _ending(path: str, size: int) -> int:
-    """Where a skim's last stretch starts. A long line there, such as an image, does not use it up."""
-    if size <= SKIM_OPENING + SKIM_ENDING or path.endswith(".zst"):
-        return 0
-    start = size - SKIM_ENDING
-    while start > _CHUNK and b"\n" not in _bytes_at(path, start - _CHUNK, _CHUNK):
-        start -= _CHUNK
-    return start if size - start < 2 * SKIM_ENDING else start - SKIM_ENDING
 
 
 def _fingerprint(path: str, offset: int, before: bytes) -> list[int]:
