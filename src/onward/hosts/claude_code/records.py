@@ -177,7 +177,7 @@ class Records(Translator):
 
     def _rewind(self, record: Json, time: float) -> Iterator[Entry]:
         """A prompt that takes an earlier prompt's place. Parallel calls and retries fork elsewhere."""
-        own, parent = f"is {record.get('uuid')}", record.get("parentUuid") or ""
+        own, parent = f"is {record.get('uuid')}", _short(record.get("parentUuid"))
         if self.turns.counted_from(own):
             return  # the same record, written again
         # No parent means the very start, but only where records do name their parents.
@@ -217,7 +217,7 @@ class Records(Translator):
             self.memory.update(
                 busy=reason in (None, "tool_use") and not record.get("isApiErrorMessage"),
                 spoke=time,
-                reply=str(record.get("uuid")),
+                reply=_short(record.get("uuid")),
                 chained=bool(record.get("parentUuid")),
             )
         if record.get("isApiErrorMessage"):
@@ -254,6 +254,11 @@ class Records(Translator):
 
 def _result_id(head: bytes) -> str:
     return head.partition(_RESULT_OF)[2].partition(b'"')[0].decode(errors="replace")
+
+
+def _short(uuid: str | None) -> str:
+    """Stands for an id in the cursor, where a long word would cost a look for secrets."""
+    return str(checksum(uuid)) if uuid else ""
 
 
 def _is_human(record: Json) -> bool:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 
 from onward.core.transcript import Command, Edit, Message, ToolUse
 from onward.hosts.transcripts.entries import plan_of
 from onward.hosts.transcripts.prompts import answered
+from onward.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,19 +92,19 @@ class Tools:
         if name == _PATCH:
             yield from self._run(_PATCH, key, time)
         elif name in _SHELLS:
-            arguments = json.loads(call["arguments"])
+            arguments = quick_json.loads(call["arguments"])
             yield from self._run(_script(arguments.get("cmd") or arguments["command"]), key, time)
         elif name == "update_plan":
-            yield plan_of(time, json.loads(call["arguments"])["plan"], "step")
+            yield plan_of(time, quick_json.loads(call["arguments"])["plan"], "step")
         elif name == _ASK:
-            questions = json.loads(call["arguments"])["questions"]
+            questions = quick_json.loads(call["arguments"])["questions"]
             asked = self.memory["asked"] = [[each["id"], each["question"]] for each in questions]
             self.calls[key] = [key, _ASK]
             text = "\n".join([question for _, question in asked])
             yield Message(role="agent", time=time, text=text, key=key, kind="question")
         else:
             yield ToolUse(time=time, tool=name)
-            process = name == "write_stdin" and f"process {json.loads(call['arguments'])['session_id']}"
+            process = name == "write_stdin" and f"process {quick_json.loads(call['arguments'])['session_id']}"
             if process and process in self.calls:
                 self.calls[key] = self.calls.pop(process)
 
@@ -136,7 +136,9 @@ class Tools:
             yield Command(time=time, text=command, failed=code != "0", output=text, key=key, finished=True)
 
     def _answers(self, output: str, key: str, time: float) -> Iterator[Entry]:
-        answers = json.loads(output)["answers"] if output.startswith("{") else {}  # else it was cancelled
+        answers = (
+            quick_json.loads(output)["answers"] if output.startswith("{") else {}
+        )  # else it was cancelled
         for name, question in self.memory.pop("asked", ()):
             given = answers.get(name, {}).get("answers", ())
             parts = [part.removeprefix("user_note: ") for part in given if part != "None of the above"]
@@ -182,7 +184,7 @@ def _outcome(output: Any) -> tuple[str, str]:
     if isinstance(output, list):
         output = "".join(block.get("text", "") for block in output)
     if output.startswith('{"output":'):
-        wrapped = json.loads(output)
+        wrapped = quick_json.loads(output)
         return f"Exit code: {wrapped['metadata']['exit_code']}", wrapped["output"]
     status, separator, text = output.partition("\nOutput:\n")
     return (status, text) if separator else ("", output)

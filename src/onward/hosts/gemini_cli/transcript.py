@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from onward.core.errors import OnwardError
@@ -11,7 +10,7 @@ from onward.hosts.gemini_cli.folders import home
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import MISSHAPEN, translated
 from onward.hosts.transcripts.places import is_here
-from onward.system import files
+from onward.system import files, quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,7 +72,7 @@ def _read_whole(source: Source) -> tuple[list[Entry], int]:
     from onward.hosts.gemini_cli.records import Records
 
     try:
-        session = json.loads(files.read_bytes(source.path, _MAX_WHOLE_FILE))
+        session = quick_json.loads(files.read_bytes(source.path, _MAX_WHOLE_FILE))
         stored = [session, *session["messages"]]
     except (OnwardError, *MISSHAPEN):
         return [], 1
@@ -83,7 +82,7 @@ def _read_whole(source: Source) -> tuple[list[Entry], int]:
 def _launch_folders() -> dict[str, str]:
     """The folder that each slug stands for."""
     try:
-        listed = json.loads(files.read_bytes(home(".gemini", "projects.json")))["projects"]
+        listed = quick_json.loads(files.read_bytes(home(".gemini", "projects.json")))["projects"]
         return {slug: folder for folder, slug in listed.items() if isinstance(slug, str)}
     except (OSError, OnwardError, *MISSHAPEN):
         return {}

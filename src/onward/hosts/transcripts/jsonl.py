@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import io
-import json
 import os
 import stat
 import zlib
-from datetime import datetime
 
 from onward.core.transcript import Batch, Source
 from onward.hosts.transcripts.entries import both_ends, translated
+from onward.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
+    from datetime import datetime
     from typing import Any
 
     from onward.core.transcript import Entry
 
     Json = dict[str, Any]
+else:
+    from _datetime import datetime  # before 3.12, `datetime` first defines it all in Python as well
 
 MAX_LINE = 8 << 20
 BATCH_BYTES = 4 << 20
@@ -28,7 +30,6 @@ _CHUNK = 64 << 10
 _BULKY = 4 << 10
 _FINGERPRINTED = 1024
 _SALVAGE_ATTEMPTS = 16
-_decode = json.JSONDecoder(strict=False).raw_decode
 
 
 class Translator:
@@ -99,7 +100,7 @@ def read(source: Source, cursor: str, kind: Callable[[Source, Json], Translator]
 
     def batch() -> Batch:
         place = [offset, _fingerprint(source.path, offset, last) if last else fingerprint, storable(memory)]
-        return Batch(entries=entries, cursor=json.dumps(place), skipped=skipped, restarted=restarted)
+        return Batch(entries=entries, cursor=quick_json.dumps(place), skipped=skipped, restarted=restarted)
 
     for line, length in _lines(source.path, offset):
         if not line.endswith(b"\n") and (length > len(line) or parse(line)[1]):
@@ -126,11 +127,23 @@ def records(
 def parse(line: bytes) -> tuple[list[Json], bool]:
     """The objects on a line, and whether any of it was damaged. A whole record after a torn one is saved."""
     text = line.decode(errors="replace").strip("\ufeff\0 \t\r\n")
+    try:
+        if isinstance(record := quick_json.loads(text), dict):
+            return [record], False
+    except (ValueError, RecursionError):
+        pass
+    return _salvaged(text)
+
+
+def _salvaged(text: str) -> tuple[list[Json], bool]:
+    from json import JSONDecoder
+
+    decode = JSONDecoder(strict=False).raw_decode
     found: list[Json] = []
     position, failures = 0, 0
     while 0 <= position < len(text) and failures < _SALVAGE_ATTEMPTS:
         try:
-            value, end = _decode(text, position)
+            value, end = decode(text, position)
         except (ValueError, RecursionError):
             value = None
         if not isinstance(value, dict):
@@ -211,7 +224,7 @@ def resumes(path: str, cursor: str) -> bool:
 
 def _resume(path: str, cursor: str) -> tuple[int, list[int], Json] | None:
     try:
-        offset, (length, checksum), memory = json.loads(cursor)
+        offset, (length, checksum), memory = quick_json.loads(cursor)
         if _fingerprint(path, offset, _bytes_at(path, offset - length, length)) == [length, checksum]:
             return offset, [length, checksum], memory
     except (ValueError, TypeError):
