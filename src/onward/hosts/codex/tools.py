@@ -136,9 +136,8 @@ class Tools:
             yield Command(time=time, text=command, failed=code != "0", output=text, key=key, finished=True)
 
     def _answers(self, output: str, key: str, time: float) -> Iterator[Entry]:
-        answers = (
-            quick_json.loads(output)["answers"] if output.startswith("{") else {}
-        )  # else it was cancelled
+        is_answered = output.startswith("{")  # else it was cancelled
+        answers = quick_json.loads(output)["answers"] if is_answered else {}
         for name, question in self.memory.pop("asked", ()):
             given = answers.get(name, {}).get("answers", ())
             parts = [part.removeprefix("user_note: ") for part in given if part != "None of the above"]

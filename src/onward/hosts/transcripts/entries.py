@@ -61,7 +61,6 @@ _OWN_COMMAND = (
     r"""(?:(?:[^\s'";&|(]{0,256}[/\\])?onward(?:\.exe)?|(['"])[^'"\n;&|]{0,256}[/\\]onward(?:\.exe)?\1)"""
     r"""(?=[ \t]+[a-z-]|[ \t]{0,8}$)"""
 )
-_SKIMMED = 2
 
 
 def translated(
@@ -159,15 +158,6 @@ def main_sessions(sources: Iterable[Source], folders: Sequence[str], since: floa
     for source in sources:
         if source.modified >= since and not source.subagent and is_here(source.folder, folders):
             yield source
-
-
-def with_subagent_edits(
-    entries: Sequence[Entry], subagents: Iterable[Source], skim: Callable[[Source], Sequence[Entry]]
-) -> Sequence[Entry]:
-    """A session's skim with its latest subagents' edits put in, by time."""
-    latest = sorted(subagents, key=lambda subagent: subagent.modified)[-_SKIMMED:]
-    edits = [entry for subagent in latest for entry in skim(subagent) if isinstance(entry, Edit)]
-    return sorted([*entries, *edits], key=lambda entry: getattr(entry, "time", 0)) if edits else entries
 
 
 def plan_of(time: float, todos: Iterable[Mapping[str, Any]], text_key: str) -> Plan:
