@@ -10,8 +10,8 @@ from onward.core.briefing.unsaved import Unsaved
 from onward.core.errors import OnwardError, UsageError, explain
 from onward.core.handoff import Handoff, Item, item_id
 from onward.core.ids import matches, named_id
-from onward.core.record import Record
-from onward.core.state import Note, State, fold
+from onward.core.record import Record, replace
+from onward.core.state import Note, State, fold, undone_ids
 from onward.core.text import size
 from onward.core.times import to_iso
 from onward.documents.cache import read_documents
@@ -32,6 +32,7 @@ class Shown(Record):
 
     handoff: Handoff | None = None  # for an item's id, the handoff with the last word on it
     is_open: bool = False  # whether that handoff's note is
+    is_undone: bool = False
     row: Note | None = None  # someone else's row in the Session Continuity table
     excerpt: Excerpt | None = None  # from a session or a session note
 
@@ -86,13 +87,16 @@ def _saved(project: Project, handoffs: Sequence[Handoff], state: State, typed: s
         raise OnwardError(
             f"{typed!r} could mean several handoffs", f"use {' or '.join(each.id for each in named)}"
         )
-    named = named or [
+    holders = _holders(state, typed)
+    named = named or [each for each in handoffs if each.id in holders] or [
         each for each in handoffs if any(_is_meant(item, each.branch, typed) for item in each.items)
     ]
     if named and named[-1].forgotten:
         raise OnwardError(f"Handoff {typed} was forgotten", "see `onward log` for the others")
     if named:
-        return Shown(handoff=named[-1], is_open=named[-1].id in state.notes)
+        note = state.notes.get(named[-1].id)  # which may have been reworded since
+        handoff = replace(named[-1], summary=note.summary) if note else named[-1]
+        return Shown(handoff=handoff, is_open=bool(note), is_undone=handoff.id in undone_ids(handoffs))
     row = next((row for row in read_documents(project, state).rows if matches(typed, row.id)), None)
     return Shown(row=row) if row else None
 
@@ -122,6 +126,12 @@ def show_session(
     if excerpt:
         excerpt.notices = notices
     return excerpt
+
+
+def _holders(state: State, typed: str) -> set[str]:
+    """The handoffs with the last word on an open item, which may have been reworded since."""
+    name = named_id("", typed)
+    return {fact.handoff for key, fact in state.facts.items() if matches(typed, key) or named_id("", fact.name) == name}
 
 
 def _is_meant(item: Item, branch: str, typed: str) -> bool:

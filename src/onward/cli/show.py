@@ -34,7 +34,7 @@ def command(name: str, around: int | None, start: int | None, as_json: bool, pro
     if as_json:
         say_json(shown.handoff or shown.row or shown.excerpt)
     elif shown.handoff:
-        say(describe(shown.handoff, is_open=shown.is_open, evidence=True))
+        say(describe(shown.handoff, is_open=shown.is_open, is_undone=shown.is_undone, evidence=True))
     elif row := shown.row:
         say(f"{row.timestamp or 'Undated'}  {row.agent}  in {row.document}\n    {row.summary}")
     elif shown.excerpt:

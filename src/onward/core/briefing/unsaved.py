@@ -29,7 +29,7 @@ ENDINGS = {
     "running": "still running elsewhere",
 }
 _NOT_READ = "\n  Its transcript has not been read to the end, so later work is missing here."
-_SEPARATORS = {"Uncommitted": ", ", "Committed": ", "} | dict.fromkeys(
+_SEPARATORS = dict.fromkeys(("Uncommitted", "Committed", "Edited"), ", ") | dict.fromkeys(
     ("Steps", "Git", "Failing", "Passed"), "; "
 )
 _LONG_PATH = 36
@@ -167,7 +167,7 @@ def _glue(before: Passage | None, passage: Passage) -> str:
     if not before or before[1] != label:
         return f"\n  {label}: "
     if before[2] != message:
-        return _SEPARATORS.get(label, " | ")
+        return _SEPARATORS.get(label.partition(" ")[0], " | ")
     if before[0] + 1 != place:
         return " … "
     return " " if before[3][-1] in ".:;?!…—。！？" else "; "

@@ -10,6 +10,7 @@ from onward.system.files import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from onward.project.root import Project
@@ -69,21 +70,35 @@ def details(standing: Standing, *, is_own: bool = False) -> dict[str, Any]:
     }
 
 
-def titles(unsaved: Standing) -> list[str]:
+def titles(standing: Standing) -> list[str]:
     """Names for a session, the best first. The others serve when another session has the same."""
-    digest = unsaved.digest
-    typed = [request for request in unsaved.requests if request.state in ("said", "queued", "command")][:8]
-    asked = ["\n".join(sentence for sentence, _ in request.sentences[:3]) for request in typed]
-    telling = [text for text in asked if not phrases.is_chore(text)]
-    results = [commit.text for commit in unsaved.commits[-1:]] + [text_of(said) for said in unsaved.said[-1:]]
-    plan = unsaved.plan.text if unsaved.plan else ""
-    opens_with_plan = unsaved.plan and (not typed or unsaved.plan.time < typed[0].time)
-    candidates = [digest.about.title, plan if opens_with_plan else "", *telling[:1], plan, *results[:-1]]
     found: dict[str, None] = {}
-    for text in (*candidates, *telling[1:], *results[-1:], *asked):
-        if text and len(found) < _TITLES and (title := phrases.title(text)):
+    for text in filter(None, _namings(standing)):
+        if title := phrases.title(text):
             found[title] = None
+        if len(found) == _TITLES:
+            break
     return list(found)
+
+
+def _namings(standing: Standing) -> Iterator[str]:
+    typed = [request for request in standing.requests if request.state in ("said", "queued", "command")][:8]
+    asked = [
+        f"{request.detail} " * (request.state == "command") + "\n".join(s for s, _ in request.sentences[:3])
+        for request in typed
+    ]
+    telling = [text for text in asked if not phrases.is_chore(text)]
+    plan = standing.plan
+    yield "" if standing.since and telling else standing.digest.about.title
+    yield plan.text if plan and (not typed or plan.time < typed[0].time) else ""
+    yield from telling[:1]
+    yield plan.text if plan else ""
+    yield from (commit.text for commit in standing.commits[-1:])
+    yield from telling[1:]
+    if names := [path.rpartition("/")[2] for path in standing.edits]:
+        yield f"Work on the file {names[0]}"
+    yield from asked
+    yield from (text_of(said) for said in standing.said[-1:])
 
 
 def _outcome(standing: Standing) -> str:

@@ -21,7 +21,7 @@ from onward.core.transcript import (
     WrittenPlan,
 )
 from onward.recall.recovery import git_commands, phrases, salience, shell
-from onward.recall.recovery.prose import brief, words
+from onward.recall.recovery.prose import brief, sentences, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -122,17 +122,16 @@ class Digest:
         prompts = self.events.get("prompt", [])  # one that was queued comes again if it opens a turn
         prompts[-4:] = [prompt for prompt in prompts[-4:] if not message.key or prompt.key != message.key]
         replied = self._end_turn() if message.kind != "queued" else ()
-        about = brief(message.about, 160)
+        about = _question_in(message.about) if message.kind == "answer" else brief(message.about, 160)
         if message.kind == "said" and len(message.text) < _SHORT_ANSWER:
             about = _answered(message.text, [sentence for sentence, _ in replied])
         is_filler = message.kind in ("said", "queued") and not phrases.says_something(message.text)
         state = "courtesy" if phrases.is_courtesy(message.text) else "filler"
-        sentences = salience.of_prompt(message.text)
         self._log(
             "prompt",
             detail=about,
             state=state if is_filler else message.kind,
-            sentences=sentences,
+            sentences=salience.of_prompt(message.text),
             key=message.key if message.kind == "queued" else "",
         )
         if number := git_commands.pull_request_in(message.text[:400]):
@@ -276,6 +275,12 @@ def _weight(event: Event, kind: str) -> float:
     return max(weights, default=0) * {"answer": 2, "refusal": 2, "filler": 0.2, "courtesy": 0}.get(
         event.state, 1
     )
+
+
+def _question_in(text: str) -> str:
+    """The question itself, without what led up to it."""
+    found = sentences(text) or [""]
+    return brief(next((sentence for sentence in found if sentence.endswith(("?", "？"))), found[0]), 160)
 
 
 def _answered(prompt: str, reply: Sequence[str]) -> str:

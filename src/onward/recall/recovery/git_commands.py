@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 EVERYTHING = "*"
 _REFUSALS = ("nothing to commit", "no changes added", "hook failed", "fatal:", "error:", "script failed")
+_SHORT_STATUS = ({"--short"}, {"-s"}, {"-sb"}, {"--porcelain"})
 _CONFLICTS = ("CONFLICT (", "rebase in progress", "You have unmerged paths")
 
 
@@ -26,7 +27,7 @@ def deeds(command: Command, steps: Sequence[Step]) -> Iterator[Deed]:
     for step in steps:
         if "git" in step[:2]:
             verb, *arguments = _from_verb(step[step.index("git") + 1 :]) or [""]
-            yield from _of_git(verb, [word.strip("\"'") for word in arguments], command)
+            yield from _of_git(verb, [word.strip("\"'").replace("\\", "") for word in arguments], command)
         elif "gh" in step[:2] and "pr" in step[:3] and not command.failed:
             yield from _of_pull_request(step[step.index("pr") + 1 :], output)
     if "Switched to " in output:
@@ -37,6 +38,21 @@ def deeds(command: Command, steps: Sequence[Step]) -> Iterator[Deed]:
         )
     if "working tree clean" in output:
         yield "clean", "", ""
+    elif _lists_all_changes(command):
+        changed = [line.strip()[2:].strip('" ') for line in output.split("\n") if _is_status_line(line)]
+        yield "clean", brief(" ".join(changed), 5000), ""
+
+
+def _lists_all_changes(command: Command) -> bool:
+    """Whether a command ends on a short `git status`, with nothing filtered out or cut."""
+    last = command.text.rpartition("&&")[2].rpartition(";")[2].split()
+    is_short = last[:2] == ["git", "status"] and set(last[2:]) - {"--branch", "-b"} in _SHORT_STATUS
+    return is_short and not command.failed and "…" not in command.output and "truncated" not in command.output
+
+
+def _is_status_line(line: str) -> bool:
+    marks, _, path = line.strip().partition(" ")
+    return bool(path) and len(marks) <= 2 and not marks.strip("MADRCUT?")
 
 
 def _from_verb(arguments: list[str]) -> list[str]:

@@ -23,6 +23,7 @@ _ORDERS = "fix add change update remove delete rename rewrite refactor implement
 _CHORES = """
     commit commits committed push pushed create open make a pr pull request changes change all everything
     can could you also now ship merge update draft new branch these those my latest main run tests lint
+    rebase fix failing ci actions verify review
 """
 _LEAD_INS = """
     ok, okay, ok okay so, so hey, hi, now please pls can could would you we i i'd want need like to let's lets

@@ -70,7 +70,10 @@ def _lines(markdown: str) -> list[str]:
             continue
         for raw in _unlinked(block if index % 2 else part).split("\n"):
             line = _bare(raw)
-            if line and is_wrapped and raw.lstrip()[0].islower() and (raw[0] == " " or len(lines[-1]) < 100):
+            if not line and lines and raw.lstrip().startswith("|") and "--" in raw:
+                lines.pop()  # a table's header
+            is_indented = raw[:2] == "  " and raw.lstrip()[:1].isalpha()
+            if line and is_wrapped and (is_indented or (raw[0].islower() and len(lines[-1]) < 82)):
                 lines[-1] += f" {line}"
             elif line:
                 lines.append(line)
@@ -107,7 +110,13 @@ def _split(line: str) -> list[str]:
 def _clauses(sentence: str) -> list[str]:
     if size(sentence) <= _LONG_SENTENCE:
         return [sentence]
-    return [clause for clause in sentence.replace("; ", ";\n").replace(" — ", " —\n").split("\n") if clause]
+    clauses = [""]
+    for piece in sentence.replace("; ", ";\n").replace(" — ", " —\n").split("\n"):
+        if min(len(clauses[-1]), len(piece)) < _SHORT_HEADING:
+            clauses[-1] = f"{clauses[-1]} {piece}".strip()
+        else:
+            clauses.append(piece)
+    return clauses
 
 
 def _without_wrappers(text: str) -> str:

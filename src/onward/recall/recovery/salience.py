@@ -40,7 +40,7 @@ _WISHES = _listed("""
     should let's lets want need use remove drop rename revert delete make add go stick think actually agree
     agreed decided move change switch put please pls default later before first option i'd also like needs
 """)
-REVERSALS = _listed("""
+_REVERSALS = _listed("""
     actually instead no not don't dont never revert undo back rather forget scratch nevermind longer stop
     remove drop wrong doch statt nicht plutôt finalement mejor
 """)
@@ -52,33 +52,44 @@ _RESULTS = _listed("""
     fixed added removed committed pushed merged created implemented replaced renamed moved updated done
     complete now pass passes passed passing green clean verified
 """)
-AHEAD = _listed("next remaining remains remain still todo yet pending blocked waiting outstanding unresolved")
-FAILURES = _listed("fail fails failed failing failure failures broken errors red")
-_INTENTS = ("let me ", "now let", "i'll ", "now i", "i'm ", "i will ", "let's ", "now ", "next, ")
+_AHEAD = _listed("next remaining remains remain still todo yet pending blocked waiting outstanding unresolved")
+_FAILURES = _listed("fail fails failed failing failure failures broken errors red")
+_CHECKS = _listed("test tests lint build check checks typecheck run runs")
+_PERSONAL = _listed("""
+    i i'm i'd i've we we're us our my me let's lets please pls can could should don't dont ok okay also it's
+    maybe want think ich wir bitte je nous yo eu você
+""")
+_INTENTS = ("let me ", "now let", "i'll ", "now i", "i'm ", "i will ", "let's ", "next, ")
 
 
 def of_prompt(text: str) -> list[Weighed]:
     """The sentences of what a user wrote. Rules and wishes count most, and what was pasted least."""
     found = sentences(text)
+    plainness = [wordiness(sentence) for sentence in found]
     length = sum(map(len, found))
+    has_log = sum(len(s) for s, plain in zip(found, plainness, strict=True) if plain < 0.55) > length / 3
     weighed = []
-    for index, sentence in enumerate(found):
-        said, plain = set(words(sentence)), wordiness(sentence)
-        is_at_edge = index in (0, len(found) - 1)
-        weight = 1.0
-        if said & _RULES or any(sign in sentence for sign in _UNSPACED_RULES):
-            weight += 0.8
-        weight += 0.4 * bool(said & _WISHES)
-        if phrases.is_question(sentence) and not said & {"should", "shouldn't", "instead", "maybe", "we"}:
-            weight *= 0.5
-        if phrases.is_chore(sentence):
-            weight *= 0.4
-        if plain < 0.55:
-            weight *= 0.7 if len(found) == 1 else 0.35 if is_at_edge or said & FAILURES else 0
+    for index, (sentence, plain) in enumerate(zip(found, plainness, strict=True)):
+        said, is_at_edge = set(words(sentence)), index in (0, len(found) - 1)
+        is_personal = bool(said & _PERSONAL) or sentence.endswith("?")
+        weight = _of_directive(sentence, said)
+        if plain < 0.55 and not (is_personal and plain > 0.3):
+            weight *= 0.7 if len(found) == 1 else 0.3 if is_at_edge or said & _FAILURES else 0
+        elif has_log and not is_personal and len(found) > 2:
+            weight *= 0.6 if is_at_edge else 0.3
         if length > _TYPED_BY_HAND and not is_at_edge:
-            weight *= max((_TYPED_BY_HAND / length) ** 0.4, 0.4)
+            weight *= max((_TYPED_BY_HAND / length) ** (0.15 if is_personal else 0.45), 0.4)
         weighed.append((sentence, weight))
     return _within_bounds(weighed)
+
+
+def _of_directive(sentence: str, said: set[str]) -> float:
+    is_rule = bool(said & _RULES) or any(sign in sentence for sign in _UNSPACED_RULES)
+    weight = 1 + 0.7 * is_rule + 0.4 * bool(said & _WISHES)
+    is_asking = phrases.is_question(sentence) and (sentence.endswith("?") or not is_rule)
+    if is_asking and not said & {"should", "shouldn't", "instead", "maybe", "can", "could"}:
+        weight *= 0.5
+    return weight * (0.4 if phrases.is_chore(sentence) or (len(said) < 2 and sentence.isascii()) else 1)
 
 
 def of_report(text: str) -> list[Weighed]:
@@ -88,10 +99,9 @@ def of_report(text: str) -> list[Weighed]:
     for index, sentence in enumerate(found):
         said = set(words(sentence))
         weight = 0.5 + 0.9 / (1 + index) + 0.25 * (0 < index == len(found) - 1)
-        weight += 0.25 * bool(said & _FINDINGS) + 0.2 * bool(said & _RESULTS) + 0.25 * bool(said & AHEAD)
-        weight += 0.15 * bool(said & FAILURES) + 0.1 * min(sum(map(_is_specific, sentence.split())), 2)
-        if len(said) < 4 and sentence.isascii():
-            weight *= 0.6
+        weight += 0.25 * bool(said & _FINDINGS) + 0.2 * bool(said & _RESULTS) + 0.25 * bool(said & _AHEAD)
+        weight += 0.15 * bool(said & _FAILURES) + 0.1 * min(sum(map(_is_specific, sentence.split())), 2)
+        weight *= min(0.3 + 0.12 * len(said), 1) if sentence.isascii() else 1
         weighed.append((sentence, weight * (0.6 if wordiness(sentence) < 0.4 else 1)))
     return _within_bounds(weighed)
 
@@ -110,7 +120,27 @@ def of_plan(text: str) -> list[Weighed]:
 
 def is_intent(sentence: str) -> bool:
     """Whether an agent only announces its next move."""
-    return sentence.casefold().replace("’", "'").startswith(_INTENTS)
+    opening = sentence[:12].casefold().replace("’", "'")
+    return sentence.endswith(":") or opening.startswith(_INTENTS) and not opening.startswith("let me know")
+
+
+def looks_ahead(sentence: str) -> bool:
+    """Whether a sentence says what is still to do."""
+    return not _AHEAD.isdisjoint(words(sentence))
+
+
+def is_correction(sentence: str) -> bool:
+    """Whether a user's sentence may take back something said before."""
+    return not _REVERSALS.isdisjoint(words(sentence)) or any(sign in sentence for sign in _UNSPACED_RULES)
+
+
+def tells_of_failing_check(sentence: str) -> bool:
+    """Whether a sentence says that tests or the like fail."""
+    lowered = sentence.lower()
+    return any(word in lowered for word in ("fail", "error", "broke", "flaky")) and (
+        not _CHECKS.isdisjoint(said := words(sentence)) and not {"fixed", "pass", "passes"} & set(said)
+        or lowered.startswith("still ")
+    )
 
 
 def topic(sentence: str) -> set[str]:
@@ -119,7 +149,7 @@ def topic(sentence: str) -> set[str]:
 
 
 _COMMON = _listed("that this with then them they have from what when will would could there just about into")
-_COMMON |= _RULES | _WISHES | REVERSALS
+_COMMON |= _RULES | _WISHES | _REVERSALS
 
 
 def _is_specific(token: str) -> bool:

@@ -148,7 +148,7 @@ class _Scanner:
         for work in unsaved[:1] if self.quick else (*unsaved, *finished):
             vars(work).update(self.store.load(work.id[1:]).get("account", {}))
             settled = {short_path(path) for path in committed[work.id[1:]]}
-            work.passages = [p for p in work.passages if p[1] != "Uncommitted" or p[3] not in settled]
+            work.passages = [p for p in work.passages if not (p[1].startswith("Uncommitted") and p[3] in settled)]
         return unsaved, finished
 
     def own_work(self, session: Session) -> Unsaved | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from onward.recall.recovery import phrases, shell
+from onward.recall.recovery import phrases, salience, shell
 from onward.recall.recovery.git_commands import EVERYTHING
 from onward.recall.recovery.prose import words
 from onward.system.files import is_within
@@ -36,7 +36,8 @@ _LEFT_OPEN = (
     *("still running", "in progress", "once you", "next up", "next:", "unresolved", "outstanding", "i'll "),
 )
 _NOTHING = ("no ", "nothing ", "0 ", "zero ", "all ")
-_COURTESY_QUESTIONS = ("anything else", "what's next", "what next", "what would you like")
+_COURTESIES = ("anything else", "what's next", "what next", "what would you like", " watch ", " monitor ", " too?")
+_OFFERS = ("if you", "say the word", "let me know", "happy to")
 
 
 class Standing:
@@ -50,7 +51,6 @@ class Standing:
             prompt for prompt in self.prompts if prompt.state not in FILLERS and prompt.sentences
         ]
         self.commits = digest.of("commit", since)
-        self.stop = digest.last("stop").text
         self.edits = self._edits(roots)  # each file with the time of its last edit, latest first
         self.uncommitted = [path for path, time in self.edits.items() if not self._is_committed(path, time)]
         self.steps = next(iter(digest.of("steps", since)[-1:]), None)
@@ -60,6 +60,7 @@ class Standing:
         self.failing = [check for check in self.checks if check.state.startswith("failing")]
         self.failed_command = self._failed_command()
         self.said = self._said()
+        self.stop = self._stop()
 
     def guiding_requests(self) -> list[Event]:
         """The requests since the save. With none, the work goes on from the last one before it."""
@@ -98,7 +99,8 @@ class Standing:
 
     def loose_ends(self) -> list[str]:
         """Why the session is not finished, leaving aside how it stopped and what it did not commit."""
-        delivered = max(self.digest.last(kind).time for kind in ("commit", "push", "clean"))
+        committed = self.digest.last("commit").time
+        delivered = max(committed, self.digest.last("push").time)
         made = [event.time for event in self.digest.of("pull request") if event.detail]
         last_work = max([delivered, *made, *self.edits.values()])
         reply = text_of(self.said[-1]) if self.said else ""
@@ -107,7 +109,7 @@ class Standing:
             "step": self.open_steps,
             "check": self.failing or self.failed_command,
             "plan": self.plan and self.plan.time > max(self.edits.values(), default=0),
-            "git": self.stashes() or self.conflict(),
+            "git": (self.stashes() and self.digest.last("stash").time > committed) or self.conflict(),
             "question": self.stop == "asked" or (self.said and _leaves_open(self.said[-1])),
             # Findings or a discussion, which live only in the transcript.
             "talk": last_work <= self.since
@@ -125,9 +127,17 @@ class Standing:
     def conflict(self) -> str:
         """The git command that stopped on conflicts, if they are still there."""
         last = self.digest.last("conflict")
-        ended = max(self.digest.last("push").time, self.digest.last("clean").time, self.since)
+        cleans = [status.time for status in self.digest.of("clean") if not status.text]
+        ended = max(self.digest.last("push").time, self.since, *cleans)
         is_concluded = last.text != "rebase" and self.digest.last("commit").time > last.time
         return last.text if last.time > ended and not is_concluded else ""
+
+    def _stop(self) -> str:
+        """Some hosts do not log whether a reply is final. One that announces its next move was not."""
+        stop = self.digest.last("stop").text
+        closing = self.said[-1].sentences[-1][0] if self.said else ""
+        is_midway = closing.endswith(":") or (salience.is_intent(closing) and closing.startswith(("Let ", "Now ")))
+        return "working" if stop in ("finished", "replied") and is_midway else stop
 
     def _edits(self, roots: Sequence[str]) -> dict[str, float]:
         """The project's edited files or, failing those, others that are not in a host's hidden folder."""
@@ -149,9 +159,15 @@ class Standing:
         return inside or outside
 
     def _is_committed(self, path: str, edited: float) -> bool:
-        if self.digest.last("clean").time > edited and not self.stashes():
+        statuses = [] if self.stashes() else self.digest.of("clean", edited)
+        commits = [commit for commit in self.commits if commit.time > edited]
+        if any(_names(commit.state, path) for commit in commits):
             return True
-        return any(commit.time > edited and _takes(commit.state, path) for commit in reversed(self.commits))
+        if statuses and not (commits and commits[-1].time > statuses[-1].time):
+            return not all(_names(status.text, path) for status in statuses)
+        # What a commit passed over long after was ignored by git, taken back, or committed by hand.
+        turns = sum(edited < prompt.time < commits[0].time for prompt in self.prompts) if commits else 0
+        return bool(commits) and (turns > 1 or "/." in f"/{path}")
 
     def _checks(self) -> list[Event]:
         """Each check's last result, latest first, without the failures that were made good."""
@@ -212,12 +228,12 @@ def _root_of(path: str, prefixes: Sequence[str]) -> str:
     return next((prefix for prefix in prefixes if is_within(path, prefix[:-1])), "")
 
 
-def _takes(staged: str, path: str) -> bool:
-    """Whether paths given to `git add`, from whatever folder, take in this file."""
-    if staged == EVERYTHING or os.path.isabs(path):
+def _names(listed: str, path: str) -> bool:
+    """Whether paths given to or by git, from whatever folder, take in this file."""
+    if listed == EVERYTHING or path in listed:
         return True
-    names = (name.removeprefix("./").strip("/") for name in staged.split())
-    return any(f"/{name}/" in f"/{path}/" or name.endswith(f"/{path}") for name in names) or path in staged
+    names = (name.removeprefix("./").strip("/") for name in listed.split())
+    return any(f"/{name}/" in f"/{path}/" for name in names)
 
 
 def _replaces(later: Event, earlier: Event) -> bool:
@@ -241,12 +257,12 @@ def _replaces(later: Event, earlier: Event) -> bool:
 def _leaves_open(reply: Event) -> bool:
     """Whether a reply ends on a real question, or says that something is left."""
     closing = [sentence.casefold().replace("’", "'") for sentence, _ in reply.sentences if sentence]
-    if any(s.endswith(("?", "？")) and not any(c in s for c in _COURTESY_QUESTIONS) for s in closing[-3:]):
+    if any(s.endswith(("?", "？")) and not any(c in s for c in _COURTESIES) for s in closing[-3:]):
         return True
     return any(
         sign in sentence
         and not {word + " " for word in words(sentence.partition(sign)[0])[-3:]} & set(_NOTHING)
         for sentence in closing[:1] + closing[-4:]
-        if not sentence.startswith("if ")
+        if not sentence.startswith("if ") and not any(offer in sentence for offer in _OFFERS)
         for sign in _LEFT_OPEN
     )
