@@ -1,9 +1,10 @@
-"""The whole start hook, with a 100 MB unsaved transcript and 5,000 other sessions on disk."""
+"""The start and turn-end hooks, with a 100 MB unsaved transcript and 5,000 other sessions on disk."""
 
 import itertools
 import json
 import os
 import re
+import shutil
 import time
 import uuid
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from benchmarks import measure
 
 SIZE = 100_000_000
+TURN_BYTES = 200_000
 OTHERS = 5000
 IN_THIS_PROJECT = 100
 SOURCE = "".join(f'def handler_{n}(request):\n    return retry(request, "step {n}")\n' for n in range(120))
@@ -22,43 +24,50 @@ def run(scratch, data):
         project = measure.new_repository(scratch / host / "shop")
         measure.cost([measure.ONWARD, "init", "--no-connect"], cwd=project)
         add_other_sessions(project)
-        measure_hook(project, host, write)
+        measure_hooks(project, host, write)
 
 
-def measure_hook(project, host, write):
+def measure_hooks(project, host, write):
     session = str(uuid.UUID(int=OTHERS + 1))
     path = transcript_path(host, project, session, time.time())
-    start(project, host, session, path)
+    call(project, host, "SessionStart", session, path)
+    turns = itertools.count()
     with path.open("w", encoding="utf-8") as file:
-        for turn in itertools.takewhile(lambda _: file.tell() < SIZE, itertools.count()):
-            file.write(write(project, session, turn, steps=40))
-    cache = project / ".git" / "onward" / "recovery.json"
+        while file.tell() < SIZE:
+            file.write(write(project, session, next(turns), steps=40))
+    steps = round(TURN_BYTES / len(write(project, session, 1, steps=10)) * 10)
 
     def briefed():
-        done = start(project, "claude-code", "new", project / "none.jsonl")
+        done = call(project, "claude-code", "SessionStart", "new", project / "none.jsonl")
         assert "Unsaved session" in done.output, done.output
-        assert f"part {turn} " in done.output, done.output
         return done
 
-    def changed():
-        os.utime(path)
-        return briefed()
+    def cold():
+        shutil.rmtree(project / ".git" / "onward" / "digests", ignore_errors=True)
+        done = briefed()
+        assert "not been read to the end" in done.output, done.output
+        return done
 
-    def uncached():
-        cache.unlink()
-        return briefed()
+    def turn_end():
+        with path.open("a", encoding="utf-8") as file:
+            file.write(write(project, session, next(turns), steps=steps))
+        return call(project, host, "Stop", session, path)
 
-    for _ in range(6):  # a hook reads only so many transcripts at a time
-        briefed()
-    figures = measure.times_bare_python({"later starts, all cached": briefed, "first sight of it": changed})
-    figures |= measure.times_bare_python({"first sight of it and of all others, no cache": uncached})
-    for what, figure in figures.items():
-        measure.report(f"{host} transcript: {what}", figure, "x", at_most=5)
+    report = measure.times_bare_python({"start with no digests, which reads what it can": cold}, runs=3)
+    measure.report(f"{host}: {next(iter(report))}", *report.values(), "x")
+    while (project / ".git" / "onward" / "digests" / "backlog.flag").exists():
+        measure.cost([measure.ONWARD, "resume"], cwd=project)
+    for what, contender, bar in (
+        ("turn end after a 200 kB turn", turn_end, 3.5),
+        ("start, digests up to date", briefed, 3),
+    ):
+        measure.report(f"{host}: {what}", measure.times_bare_python({what: contender})[what], "x", at_most=bar)
+    assert f"part {next(turns) - 1} " in briefed().output
     path.unlink()
 
 
-def start(project, host, session, path):
-    payload = {"hook_event_name": "SessionStart", "source": "startup", "cwd": str(project)}
+def call(project, host, event, session, path):
+    payload = {"hook_event_name": event, "source": "startup", "cwd": str(project)}
     payload |= {"session_id": session, "transcript_path": str(path)}
     return measure.cost([measure.ONWARD_HOOK, host], cwd=project, stdin=json.dumps(payload))
 

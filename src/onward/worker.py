@@ -18,6 +18,7 @@ from onward.project.store import load_state, make_safe_copies
 from onward.recall.index import indexer
 from onward.recall.recovery.scan import catch_up
 from onward.runtime import background
+from onward.runtime.corrections import renew_rows
 from onward.runtime.erase import erase_forgotten
 from onward.runtime.lock import locked
 from onward.sync import status
@@ -36,7 +37,7 @@ def refresh(*, project: Folder = ".", host: str = "") -> None:
     found = open_project(project)
     try:
         with Lock(found.private("refresh.lock"), patience=_PATIENCE_SECONDS):
-            steps = (erase_forgotten, _catch_up_files, _digest, _sync, _ask_beads, _tell_gbrain)
+            steps = (erase_forgotten, _catch_up_files, _digest, renew_rows, _sync, _ask_beads, _tell_gbrain)
             for step in (*steps, lambda _: _ask_host(host), _index):
                 _logging_faults(step, found)
     except BusyError:

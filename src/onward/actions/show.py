@@ -88,9 +88,11 @@ def _saved(project: Project, handoffs: Sequence[Handoff], state: State, typed: s
             f"{typed!r} could mean several handoffs", f"use {' or '.join(each.id for each in named)}"
         )
     holders = _holders(state, typed)
-    named = named or [each for each in handoffs if each.id in holders] or [
-        each for each in handoffs if any(_is_meant(item, each.branch, typed) for item in each.items)
-    ]
+    named = (
+        named
+        or [each for each in handoffs if each.id in holders]
+        or [each for each in handoffs if any(_is_meant(item, each.branch, typed) for item in each.items)]
+    )
     if named and named[-1].forgotten:
         raise OnwardError(f"Handoff {typed} was forgotten", "see `onward log` for the others")
     if named:
@@ -131,7 +133,11 @@ def show_session(
 def _holders(state: State, typed: str) -> set[str]:
     """The handoffs with the last word on an open item, which may have been reworded since."""
     name = named_id("", typed)
-    return {fact.handoff for key, fact in state.facts.items() if matches(typed, key) or named_id("", fact.name) == name}
+    return {
+        fact.handoff
+        for key, fact in state.facts.items()
+        if matches(typed, key) or named_id("", fact.name) == name
+    }
 
 
 def _is_meant(item: Item, branch: str, typed: str) -> bool:

@@ -32,14 +32,28 @@ def test_closing_ends_the_notice(project, notice, skipped):
 
 
 @pytest.mark.parametrize(
-    ("saver", "branch", "is_ended"),
-    [("shown", "main", True), ("shown", "fix", False), ("other", "main", False)],
+    ("saver", "edited", "summary", "is_ended"),
+    [
+        ("shown", "client.py", "Took the cap over.", True),
+        ("shown", "other.py", "Fixed something else.", False),
+        ("shown", "client.py", "", False),
+        ("other", "client.py", "Took the cap over.", False),
+    ],
 )
-def test_a_session_that_was_shown_it_ends_it_by_saving_on_that_branch(
-    project, notice, saver, branch, is_ended
+def test_it_ends_when_a_session_that_was_shown_it_edits_its_files_and_leaves_a_note(
+    project, notice, saver, edited, summary, is_ended
 ):
     assert notice in start(project, "shown", host="codex")
-    project.git("switch", "-qC", branch)
-    saved = onward.save("Took the cap over.", project=project, session=saver)
+    (project / edited).write_text("CAP = 30\n")
+    saved = onward.save(summary, project=project, session=saver, constraints=["Use pnpm"])
     assert (notice not in start(project, "later", host="codex")) == is_ended
     assert "The cap is in" not in (project / saved.path).read_text()
+
+
+@pytest.mark.parametrize(("name", "is_finished"), [("client.py", True), ("other.py", False)])
+def test_it_ends_when_its_edits_are_committed_by_hand(project, notice, name, is_finished):
+    (project / name).write_text("CAP = 30\n")
+    project.git("add", name)
+    project.git("commit", "-qm", "Cap")
+    assert [work["finished"] for work in project.json("resume")["unsaved"]] == [is_finished]
+    assert (notice not in start(project, host="codex")) == is_finished

@@ -15,34 +15,11 @@ from onward.project.session_log import Session, store_session
 from onward.recall import rate_limits
 from onward.recall.recovery.scan import recover
 from onward.recall.recovery.update import unsaved_edits
+from tests.recall.recovery.sessions import recovered, seen, start, stored, working
 from tests.support import new_repository
 from tests.transcripts import Claude, codex_path, recorded
 
 TOKEN = "gh" + "p_" + "a1B2c3D4" * 5
-
-
-def recovered(folder, *, saves=(), dismissed=(), later=0, asking=None, quick=False, own=False):
-    state = fold([])
-    state.saves.update(saves)
-    state.dismissed.update(dismissed)
-    return recover(find_project(folder), state, time.time() + later, asking=asking, quick=quick, own=own)
-
-
-def working(folder, request="Cap the backoff.", **options):
-    return Claude(folder, **options).asks(request).edits("client.py")
-
-
-def stored(project):
-    return "".join(path.read_text() for path in (project / ".git/onward/digests").iterdir())
-
-
-def seen(session, **more):
-    return Session(host="claude-code", id=session.id, seen=time.time(), transcript=str(session.path), **more)
-
-
-def start(project, host="codex", session="next", path="", source="startup"):
-    payload = {"hook_event_name": "SessionStart", "source": source, "cwd": str(project.path)}
-    return project.hook(host, payload | {"session_id": session, "transcript_path": str(path)})
 
 
 def test_a_stranger_gets_what_it_needs(repo):
@@ -252,6 +229,7 @@ def test_resume_recovers_before_init_and_writes_nothing(repo):
 def test_another_host_is_told_until_it_saves(project):
     working(project).says("Next: the test.")
     assert "Asked: Cap the backoff." in start(project)
+    (project / "client.py").write_text("CAP = 30\n")
     project.onward("save", "Took over the cap.", "--session", "next")
     assert "Unsaved" not in start(project, session="third")
 

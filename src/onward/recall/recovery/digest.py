@@ -174,6 +174,8 @@ class Digest:
         self._log_git(command, steps)
 
     def _log_git(self, command: Command, steps: Sequence[shell.Step], kinds: Sequence[str] = ()) -> None:
+        if git_commands.is_in_scratch_folder(command.text, self.about.folder):
+            return
         for kind, text, detail in git_commands.deeds(command, steps):
             if kind == "commit":
                 # A commit takes what was staged for it. Not having seen that, assume that it took everything.

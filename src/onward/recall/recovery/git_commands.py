@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from onward.recall.recovery.prose import brief
+from onward.system.files import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 EVERYTHING = "*"
 _REFUSALS = ("nothing to commit", "no changes added", "hook failed", "fatal:", "error:", "script failed")
 _SHORT_STATUS = ({"--short"}, {"-s"}, {"-sb"}, {"--porcelain"})
+_TEMPORARY = ("/tmp/", "/private/tmp/", "/var/folders/")
 _CONFLICTS = ("CONFLICT (", "rebase in progress", "You have unmerged paths")
 
 
@@ -41,6 +43,18 @@ def deeds(command: Command, steps: Sequence[Step]) -> Iterator[Deed]:
     elif _lists_all_changes(command):
         changed = [line.strip()[2:].strip('" ') for line in output.split("\n") if _is_status_line(line)]
         yield "clean", brief(" ".join(changed), 5000), ""
+
+
+def is_in_scratch_folder(script: str, folder: str) -> bool:
+    """Whether a script works in a temporary repository, as one that tries something out does."""
+    if "git " not in script:
+        return False
+    tokens = [token.strip("\"';") for token in script[:600].split()]
+    places = [place for verb, place in pairwise(tokens) if verb in ("cd", "-C")]
+    return ("mktemp -d" in script and bool(places)) or any(
+        place.startswith(_TEMPORARY) and not (is_within(place, folder) or is_within(folder, place))
+        for place in places
+    )
 
 
 def _lists_all_changes(command: Command) -> bool:

@@ -50,7 +50,7 @@ class _Writer:
         assents = [prompt for prompt in standing.prompts if prompt.state == "filler" and prompt.detail]
         self.prompts = sorted([*self.requests, *assents], key=lambda prompt: prompt.time)
         typed = [request for request in self.requests if request.state in ("said", "command", "queued")]
-        self.first, self.latest = (typed[0], typed[-1]) if typed else (None, None)
+        self.first, self.latest = next(iter(typed), None), next(reversed(typed), None)
         # Only a prompt with no later word after it may stand apart from the others, or their order is lost.
         self.last = self.latest if len(self.prompts) > 1 and self.latest is self.prompts[-1] else None
         self.last_edit = max(standing.edits.values(), default=0)
@@ -112,7 +112,9 @@ class _Writer:
             self.offers.next_message()
             age = len(remarks) - 1 - index
             for sentence, weight in remark.sentences:
-                worth = weight * LAST_REMARKS * (0.5 + 0.8 * 0.75**age) * (not self._is_cured(sentence, remark))
+                worth = (
+                    weight * LAST_REMARKS * (0.5 + 0.8 * 0.75**age) * (not self._is_cured(sentence, remark))
+                )
                 share = (0.9 if age < 3 else 0.25) if salience.is_intent(sentence) else 1
                 self.offers.add("Then", sentence, worth * share, by="agent")
         self.offers.next_message()
@@ -155,7 +157,9 @@ class _Writer:
         for index, check in enumerate(standing.failing[:3]):
             self.offers.add_alone("Failing", self._check(check), ESSENTIAL / (1 + 3 * index))
         self.offers.add_alone("Failing", standing.failed_command, ESSENTIAL / 4)
-        for index, check in enumerate([check for check in standing.checks if check not in standing.failing][:4]):
+        for index, check in enumerate(
+            [check for check in standing.checks if check not in standing.failing][:4]
+        ):
             self.offers.add_alone("Passed", self._check(check), 5 / (1 + index) ** 1.2)
 
     def _check(self, check: Event) -> str:
@@ -165,13 +169,17 @@ class _Writer:
     def _prompt(self, prompt: Event, label: str, recency: float) -> None:
         self.offers.next_message()
         is_answer, is_key = prompt.state == "answer", prompt is self.first or prompt is self.latest
-        factor = recency * (ANSWERS if prompt.state in ("answer", "refusal") else USERS_WORDS * (1 + 0.3 * is_key))
+        factor = recency * (
+            ANSWERS if prompt.state in ("answer", "refusal") else USERS_WORDS * (1 + 0.3 * is_key)
+        )
         if is_answer and sum(other.sentences == prompt.sentences for other in self.prompts) > 1:
             factor /= 3  # as "Next topic" or "You decide"
         best = max((weight for _, weight in prompt.sentences), default=0)
         opening, needs = _opening(prompt), -1
         for index, (sentence, weight) in enumerate(prompt.sentences):
-            worth = factor * (max(weight, 1.4) if is_answer and not index and sentence[-1:] != "?" else weight)
+            worth = factor * (
+                max(weight, 1.4) if is_answer and not index and sentence[-1:] != "?" else weight
+            )
             if is_key and (not index or weight == best):
                 worth = max(worth, ESSENTIAL / 2 if index else ESSENTIAL)
                 best = -1 if weight == best else best

@@ -52,7 +52,9 @@ _RESULTS = _listed("""
     fixed added removed committed pushed merged created implemented replaced renamed moved updated done
     complete now pass passes passed passing green clean verified
 """)
-_AHEAD = _listed("next remaining remains remain still todo yet pending blocked waiting outstanding unresolved")
+_AHEAD = _listed(
+    "next remaining remains remain still todo yet pending blocked waiting outstanding unresolved"
+)
 _FAILURES = _listed("fail fails failed failing failure failures broken errors red")
 _CHECKS = _listed("test tests lint build check checks typecheck run runs")
 _PERSONAL = _listed("""
@@ -121,7 +123,7 @@ def of_plan(text: str) -> list[Weighed]:
 def is_intent(sentence: str) -> bool:
     """Whether an agent only announces its next move."""
     opening = sentence[:12].casefold().replace("’", "'")
-    return sentence.endswith(":") or opening.startswith(_INTENTS) and not opening.startswith("let me know")
+    return sentence.endswith(":") or (opening.startswith(_INTENTS) and not opening.startswith("let me know"))
 
 
 def looks_ahead(sentence: str) -> bool:
@@ -138,7 +140,7 @@ def tells_of_failing_check(sentence: str) -> bool:
     """Whether a sentence says that tests or the like fail."""
     lowered = sentence.lower()
     return any(word in lowered for word in ("fail", "error", "broke", "flaky")) and (
-        not _CHECKS.isdisjoint(said := words(sentence)) and not {"fixed", "pass", "passes"} & set(said)
+        (not _CHECKS.isdisjoint(said := words(sentence)) and not {"fixed", "pass", "passes"} & set(said))
         or lowered.startswith("still ")
     )
 

@@ -16,7 +16,7 @@ from onward.recall.recovery.store import may_digest, note_backlog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Container, Iterator, Sequence
 
     from onward.core.briefing.unsaved import Unsaved
     from onward.core.state import State
@@ -68,18 +68,13 @@ def catch_up(project: Project, state: State, now: float) -> None:
 
 
 def transcripts(
-    project: Project, host: str, since: float = 0, *, quick: bool = False, known: set[str] | None = None
+    project: Project, host: str, since: float = 0, *, quick: bool = False, known: Container[str] = ()
 ) -> Iterator[Source]:
     """A host's main sessions in this project, leaving out those with a known stamp."""
-    reader, known = HOSTS[host].reader() if HOSTS[host].is_present() else None, known or set()
-    found = (
-        reader.recent(
-            ownership.folders_of(project), since, quick=quick, **({"known": known} if quick else {})
-        )
-        if reader
-        else ()
-    )
-    return (source for source in found if source.stamp not in known and ownership.belongs_to(project, source))
+    if HOSTS[host].is_present() and (reader := HOSTS[host].reader()):
+        for source in reader.recent(ownership.folders_of(project), since, quick=quick, known=known):
+            if source.stamp not in known and ownership.belongs_to(project, source):
+                yield source
 
 
 class _Scanner:
@@ -148,7 +143,9 @@ class _Scanner:
         for work in unsaved[:1] if self.quick else (*unsaved, *finished):
             vars(work).update(self.store.load(work.id[1:]).get("account", {}))
             settled = {short_path(path) for path in committed[work.id[1:]]}
-            work.passages = [p for p in work.passages if not (p[1].startswith("Uncommitted") and p[3] in settled)]
+            work.passages = [
+                p for p in work.passages if not (p[1].startswith("Uncommitted") and p[3] in settled)
+            ]
         return unsaved, finished
 
     def own_work(self, session: Session) -> Unsaved | None:

@@ -36,7 +36,15 @@ _LEFT_OPEN = (
     *("still running", "in progress", "once you", "next up", "next:", "unresolved", "outstanding", "i'll "),
 )
 _NOTHING = ("no ", "nothing ", "0 ", "zero ", "all ")
-_COURTESIES = ("anything else", "what's next", "what next", "what would you like", " watch ", " monitor ", " too?")
+_COURTESIES = (
+    "anything else",
+    "what's next",
+    "what next",
+    "what would you like",
+    " watch ",
+    " monitor ",
+    " too?",
+)
 _OFFERS = ("if you", "say the word", "let me know", "happy to")
 
 
@@ -136,7 +144,9 @@ class Standing:
         """Some hosts do not log whether a reply is final. One that announces its next move was not."""
         stop = self.digest.last("stop").text
         closing = self.said[-1].sentences[-1][0] if self.said else ""
-        is_midway = closing.endswith(":") or (salience.is_intent(closing) and closing.startswith(("Let ", "Now ")))
+        is_midway = closing.endswith(":") or (
+            salience.is_intent(closing) and closing.startswith(("Let ", "Now "))
+        )
         return "working" if stop in ("finished", "replied") and is_midway else stop
 
     def _edits(self, roots: Sequence[str]) -> dict[str, float]:
