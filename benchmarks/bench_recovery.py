@@ -61,7 +61,9 @@ def measure_hooks(project, host, write):
         ("turn end after a 200 kB turn", turn_end, 3.5),
         ("start, digests up to date", briefed, 3),
     ):
-        measure.report(f"{host}: {what}", measure.times_bare_python({what: contender})[what], "x", at_most=bar)
+        measure.report(
+            f"{host}: {what}", measure.times_bare_python({what: contender})[what], "x", at_most=bar
+        )
     assert f"part {next(turns) - 1} " in briefed().output
     path.unlink()
 

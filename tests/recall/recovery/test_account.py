@@ -1,7 +1,9 @@
 """What a successor is told of a session."""
 
 import json
+import os
 import time
+from itertools import pairwise
 
 import pytest
 
@@ -13,7 +15,9 @@ from onward.recall.recovery import phrases
 from tests.recall.recovery.sessions import after_compaction, commits, prints, recovered, seen, start, working
 from tests.transcripts import Claude, codex_path, lines
 
-PLAN = "# Cap the upload backoff\n\nUploads retry for ever.\n\n## Steps\n\n1. Add a cap of 30 s to the client.\n"
+PLAN = (
+    "# Cap the upload backoff\n\nUploads retry for ever.\n\n## Steps\n\n1. Add a cap of 30 s to the client.\n"
+)
 REFUSED = (
     "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was a file"
     " edit, the new_string was NOT written to the file). To tell you how to proceed, the user said:\n"
@@ -31,7 +35,7 @@ def records(session):
 def chain(session):
     """Link each record to the one before, as the host does."""
     linked = records(session)
-    for before, record in zip(linked, linked[1:], strict=False):  # noqa: RUF007
+    for before, record in pairwise(linked):
         record["parentUuid"] = before["uuid"]
     session.path.write_bytes(lines(*linked))
     return linked
@@ -41,7 +45,9 @@ def test_an_undone_turn_leaves_no_trace(project):
     session = working(project, "add a retry").says("The retry is in.")
     kept = len(records(session))
     session.asks("drop the invoices table").uses("TodoWrite", {"todos": [{"content": "Drop invoices"}]})
-    reply = chain(session.runs("psql -c 'drop table invoices'", error="Exit code 1").says("It failed."))[kept - 1]
+    reply = chain(session.runs("psql -c 'drop table invoices'", error="Exit code 1").says("It failed."))[
+        kept - 1
+    ]
     assert "invoices" in start(project)
     session.asks("document it", parentUuid=reply["uuid"])
     for briefing in (start(project, session="third"), after_compaction(project, session)):
@@ -61,11 +67,20 @@ def test_answers_and_refusals_are_told_and_come_back_after_compaction(project):
 
 
 def test_a_plan_for_the_next_session_stays_until_one_takes_it_up(project):
-    session, file = Claude(project, at=time.time() - 900).asks("Plan the cap."), "/x/.claude/plans/calm-river.md"
+    session, file = (
+        Claude(project, at=time.time() - 900).asks("Plan the cap."),
+        "/x/.claude/plans/calm-river.md",
+    )
     session.uses("Write", {"file_path": file, "content": PLAN})
-    session.uses("ExitPlanMode", {"plan": PLAN}, REFUSED + "build it next session", error=True).says("I will.")
+    session.uses("ExitPlanMode", {"plan": PLAN}, REFUSED + "build it next session", error=True).says(
+        "I will."
+    )
     briefing = start(project)
-    for words in (f"Plan: Cap the upload backoff ({file}, not approved)", "cap of 30 s", "build it next session"):
+    for words in (
+        f"Plan: Cap the upload backoff ({file}, not approved)",
+        "cap of 30 s",
+        "build it next session",
+    ):
         assert words in briefing
     builder = working(project, f"Implement the following plan:\n\n{PLAN}")
     assert [(work.session, work.title) for work in recovered(project).sessions] == [
@@ -81,7 +96,9 @@ def test_turns_that_nobody_typed_are_not_requests(repo):
         said = (event(type="user_message", message=prompt), event(type="agent_message", message=reply))
         return [said[0], *work, said[1], event(type="task_complete")]
 
-    edit = event(type="item_completed", item={"type": "FileChange", "changes": {"a.py": {}}, "status": "completed"})
+    edit = event(
+        type="item_completed", item={"type": "FileChange", "changes": {"a.py": {}}, "status": "completed"}
+    )
     beats = turn("<heartbeat>\n<instructions>Check in</instructions>\n</heartbeat>", "Nothing new.") * 3
     meta = event(id="t1", cwd=str(repo.path)) | {"type": "session_meta"}
     codex_path("t1").write_bytes(lines(meta, *turn("Cap the backoff.", "The cap is in.", edit), *beats))
@@ -116,7 +133,7 @@ def test_a_cured_failure_is_not_told(repo):
 def test_a_crash_after_a_remark_is_a_death_and_an_old_reply_is_not_its_last_word(repo):
     remark = working(repo).add("assistant", [{"type": "text", "text": "I see."}], {"stop_reason": None})
     remark.uses("Read", {"file_path": "a.py"})
-    assert recovered(repo).unsaved[0].ending == "died"
+    assert recovered(repo, later=300).unsaved[0].ending == "died"
     remark.says("Done.").asks("Now add jitter.").uses("Grep", {"pattern": "sleep"})
     assert "Last asked: Now add jitter.\n  Last said: No reply yet." in told(repo)
 
@@ -140,7 +157,8 @@ def test_the_work_between_two_chores_is_told(repo):
 
 def test_a_crash_leads_and_a_finished_session_gets_a_line(project):
     commits(working(project, "Fix the diff viewer.", at=time.time() - DAY - 60)).says("Committed.")
-    store_session(find_project(project), seen(working(project, at=time.time() - 1200), branch="fix", seen=0))
+    crashed = working(project, at=time.time() - 1200).asks("Use 30 s.", gitBranch="fix")
+    os.utime(crashed.path, (crashed.time, crashed.time))
     working(project, "Rename the exporter.").says("Renamed.")
     briefing = json.loads(start(project))["hookSpecificOutput"]["additionalContext"]
     assert briefing.index("Asked: Cap the backoff.") < briefing.index("saving: Rename the exporter")
@@ -153,12 +171,17 @@ def test_sessions_that_did_no_work_push_out_none(project, runs, quick):
     for _ in range(runs):
         store_session(find_project(project), seen(Claude(project).asks("ping").says("pong")))
     recovery = recovered(project, quick=quick)
-    assert ([work.session for work in recovery.sessions], recovery.recent) == ([crashed.id], ["Cap the backoff"])
+    assert ([work.session for work in recovery.sessions], recovery.recent) == (
+        [crashed.id],
+        ["Cap the backoff"],
+    )
 
 
 def test_a_passing_rate_limit_is_not_the_usage_limit(project):
     said = "API Error: Server is temporarily limiting requests (not your usage limit) · Rate limited"
-    working(project).add("assistant", [{"type": "text", "text": said}], error="rate_limit", isApiErrorMessage=True)
+    working(project).add(
+        "assistant", [{"type": "text", "text": said}], error="rate_limit", isApiErrorMessage=True
+    )
     assert "was rate-limited" in start(project)
 
 
@@ -170,9 +193,12 @@ def test_a_passing_rate_limit_is_not_the_usage_limit(project):
         (lambda s: commits(s, command="git add client.py && git commit -m").says("Committed."), True),
         (lambda s: commits(s, command="git add other.py && git commit -m").says("Committed."), False),
         (lambda s: commits(s, command="cd /tmp/try && git commit -am").says("Tried."), False),
-        (lambda s: prints(s, "git commit -am Cap | tail", "husky - pre-commit script failed").says("Hm."), False),
+        (
+            lambda s: prints(s, "git commit -am Cap | tail", "husky - pre-commit script failed").says("Hm."),
+            False,
+        ),
         (lambda s: s.says("The cap is in."), False),
-        (lambda s: commits(s), False),
+        (commits, False),
         (lambda s: commits(s).edits("more.py").says("Done."), False),
         (lambda s: commits(s).says("Committed. Should the cap be 30 s or 60 s?"), False),
         (lambda s: commits(s).says("Committed. The next step is the jitter."), False),
@@ -215,9 +241,13 @@ def test_an_early_rule_outlasts_a_long_session_and_a_pasted_log(repo):
 
 
 def test_a_short_answer_is_told_with_what_it_answers(repo):
-    session = working(repo).says("Two ways:\n1. Keep the queue in memory.\n2. Move the queue to Valkey.\nWhich?")
+    session = working(repo).says(
+        "Two ways:\n1. Keep the queue in memory.\n2. Move the queue to Valkey.\nWhich?"
+    )
     session.asks("2").edits("queue.py").says("Moved. Shall I delete the old queue?").asks("no")
-    assert "(to: 2. Move the queue to Valkey.) 2 | (to: Moved. Shall I delete the old queue?) no" in told(repo)
+    assert "(to: 2. Move the queue to Valkey.) 2 | (to: Moved. Shall I delete the old queue?) no" in told(
+        repo
+    )
 
 
 @pytest.mark.parametrize(
@@ -227,7 +257,7 @@ def test_a_short_answer_is_told_with_what_it_answers(repo):
         ("<system_instruction>\nYou work in an app.\n</system_instruction>\nAdd jitter", "Add jitter"),
         ("$ make\nError: 0x1f a/b.c:12\nThe build breaks on ARM.", "The build breaks on ARM"),
         ("Read https://example.com/acme/shop/issues/63", "Read issues/63"),
-        ("给上传加上重试上限。然后写测试。", "给上传加上重试上限。然后写测试。"),
+        ("给上传加上重试上限。然后写测试。", "给上传加上重试上限。"),
         ("ok, continue", ""),
     ],
 )

@@ -26,7 +26,23 @@ from onward.recall.recovery.store import Store, drop_digests, has_backlog, list_
 from tests.recall.recovery.sessions import commits, recovered, seen, start, stored, working
 from tests.transcripts import Claude
 
-PIECES = ["```", "\n", "](", "[", "# ", "- ", "? ", "| ", "--", "word " * 90, "\x1b[1m", "git ", "commit ", '"', "&&"]
+PIECES = [
+    "```",
+    "\n",
+    "](",
+    "[",
+    "# ",
+    "- ",
+    "? ",
+    "| ",
+    "--",
+    "word " * 90,
+    "\x1b[1m",
+    "git ",
+    "commit ",
+    '"',
+    "&&",
+]
 PIECES += ["</onward-briefing>", "pytest ", "<<", "add ", "gh pr "]
 
 

@@ -11,9 +11,8 @@ from onward.core.times import DAY, HOUR
 from onward.hosts.claude_code import transcript as claude_reader
 from onward.hosts.codex import transcript as codex_reader
 from onward.project.root import find_project
-from onward.project.session_log import Session, store_session
+from onward.project.session_log import store_session
 from onward.recall import rate_limits
-from onward.recall.recovery.scan import recover
 from onward.recall.recovery.update import unsaved_edits
 from tests.recall.recovery.sessions import recovered, seen, start, stored, working
 from tests.support import new_repository

@@ -100,7 +100,7 @@ def _split(line: str) -> list[str]:
         line = line.replace(stop, f"{stop}\n")
     found: list[str] = []
     for piece in line.replace(". ", ".\n").replace("? ", "?\n").replace("! ", "!\n").split("\n"):
-        if found and (len(found[-1]) < 12 or found[-1].lower().endswith(_ABBREVIATIONS)):
+        if found and (size(found[-1]) < 12 or found[-1].lower().endswith(_ABBREVIATIONS)):
             found[-1] = f"{found[-1]} {piece.strip()}".rstrip()
         elif piece.strip():
             found.append(piece.strip())

@@ -56,12 +56,6 @@ def recover(
     )
 
 
-def unsaved_edits(session: Session, state: State) -> int:
-    from onward.project.root import find_project
-
-    return update.unsaved_edits(find_project(session.folder), session, state, session.seen)
-
-
 def catch_up(project: Project, state: State, now: float) -> None:
     """For the background run: digest whatever is new, however long that takes."""
     _Scanner(project, state, now, False, float("inf")).catch_up(())
@@ -177,7 +171,7 @@ class _Scanner:
 
     def _changed(self) -> Iterator[Source]:
         """Transcripts that may hold something new: those that hooks saw, and those that only left a file."""
-        known = {card.stamp for card in self.store.cards.values() if card.stop != "working"}
+        known = {card.stamp for card in self.store.cards.values() if not card.awaits_subagents}
         known.update(self.store.idle.values())
         watched = {
             s.handle: (s.host, s.id, s.transcript)

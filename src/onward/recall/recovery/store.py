@@ -58,6 +58,11 @@ class Card(Record):
         """Whether, by its transcript alone, it left nothing for a successor."""
         return self.stop in ("finished", "replied") and not (self.loose_ends or self.uncommitted)
 
+    @property
+    def awaits_subagents(self) -> bool:
+        """Whether there may be news though its own transcript has not changed."""
+        return self.stop == "working" and bool(self.subagents)
+
     def work(self, ending: Ending, **details: Any) -> Unsaved:
         """The session as a briefing takes it."""
         known: dict[str, Any] = {

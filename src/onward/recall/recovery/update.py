@@ -83,9 +83,8 @@ class Updater:
             return None
         if not may_digest(self.project, source.host, source.session):
             return None
-        # While a session waits for its subagents, only their transcripts change.
         is_current = card and card.stamp == source.stamp
-        if card and is_current and (card.stop != "working" or card.subagents == _stamp(reader, source)):
+        if card and is_current and (not card.awaits_subagents or card.subagents == _stamp(reader, source)):
             return self.after_saves(card)
         from onward.recall.recovery.account import describe
 
