@@ -156,13 +156,13 @@ def test_the_work_between_two_chores_is_told(repo):
 
 
 def test_a_crash_leads_and_a_finished_session_gets_a_line(project):
-    commits(working(project, "Fix the diff viewer.", at=time.time() - DAY - 60)).says("Committed.")
+    commits(working(project, "Fix the diff viewer.", at=time.time() - 3 * DAY - 60)).says("Committed.")
     crashed = working(project, at=time.time() - 1200).asks("Use 30 s.", gitBranch="fix")
     os.utime(crashed.path, (crashed.time, crashed.time))
     working(project, "Rename the exporter.").says("Renamed.")
     briefing = json.loads(start(project))["hookSpecificOutput"]["additionalContext"]
     assert briefing.index("Asked: Cap the backoff.") < briefing.index("saving: Rename the exporter")
-    assert "Finished lately: Fix the diff viewer (1 d, committed)" in briefing
+    assert "Finished lately: Fix the diff viewer (3 d, committed)" in briefing
 
 
 @pytest.mark.parametrize(("runs", "quick"), [(17, True), (41, False)])
