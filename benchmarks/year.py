@@ -11,6 +11,7 @@ from unittest import mock
 import onward
 from benchmarks.measure import git
 from benchmarks.month import DIES_UNSAVED, Month, Thread, saved_part
+from onward.actions.sync import sync
 from onward.core.times import DAY
 from onward.project.root import find_project
 from onward.project.session_log import Session
@@ -111,8 +112,8 @@ class Year(Month):
         if self.branches % 10:  # the others never leave her machine
             git(tree, "push", "-q", "origin", branch)
             git(self.main, "fetch", "-q")
-        onward.sync(project=self.hers)
-        onward.sync(project=self.main)
+        sync(project=self.hers)
+        sync(project=self.main)
 
     def _end(self, feature):
         self._set_clock(self.now + 60)

@@ -133,8 +133,10 @@ def goal_text(goal: OpenItem, state: State, limit: int, *, closing: str, later_s
     """A goal with its progress and next step, then as many of the later steps as fit, in order."""
     opening = f"{label(goal, goal.id)}{closing}: "
     step = state.next_step(goal)
-    progress = f"\n  Done {goal.done} of {goal.total}." if goal.total else ""
-    if step:
+    gap = "\n  " if later_steps else ". "
+    progress = f"{gap}Done {goal.done} of {goal.total}." if goal.total else ""
+    # Elsewhere, a step that is active or blocked has a line among the tasks.
+    if step and (later_steps or step.status == "pending"):
         word = {"active": "Now", "pending": "Next", "blocked": "Blocked"}[step.status]
         progress += f" {word}: {name_text(step, max(limit // 3, 40))}"
     text = opening + fit(goal.name, max(limit - size(opening + progress) - len("; …"), 40)) + progress

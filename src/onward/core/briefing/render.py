@@ -242,7 +242,7 @@ class _Writer:
                 [quote for quote in situation.quotes if quote not in self.under_way], self._quote, each=300
             ),
             Section(recovery.finished[:3], finished, each=80, label="Finished lately: ", grows=False),
-            Section(recent, fit, each=50, label="Recent sessions: "),
+            Section(recent, fit, each=50, label="Recent sessions: ", grows=False),
             Section([situation.allowance] if situation.allowance else [], fit, each=120),
         ]
 

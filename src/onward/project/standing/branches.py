@@ -120,9 +120,10 @@ class Branches:
             is_merged = known.ending and known.ending.how == "merged"
             if not has_moved and (known.trunk == self.trunk or is_merged or is_long_over):
                 return branch
-            if has_moved and known.trunk == self.trunk and not known.ending:  # a commit cannot merge it
-                work = last_commit(log or ()) or known.work
-                return replace(branch, tips=tips, active=self.now, work=work, paths=None)
+            # A commit cannot merge it.
+            if log and known.trunk == self.trunk and not known.ending and _only_advanced(known, tips, log):
+                work = last_commit(log) or known.work
+                return replace(branch, tips=tips, active=min(log[-1].time, self.now), work=work, paths=None)
             if not has_moved and not self._inquire().may_have_landed(known):
                 return replace(branch, trunk=self.trunk)
         return self._inquire().examine(name, branch, saved, tips, birth) or known
@@ -146,6 +147,11 @@ def last_commit(log: Sequence[Move]) -> str:
         move for move in log[birth_index(log) or 0 :] if move.message.startswith(("commit", "cherry-pick"))
     ]
     return made[-1].commit if made else ""
+
+
+def _only_advanced(known: Branch, tips: Sequence[str], log: Sequence[Move]) -> bool:
+    """Whether the reflog leads from the branch's known tip to its present one."""
+    return log[-1].commit == tips[0] and any(move.commit == known.tips[0] for move in log)
 
 
 def _birth(log: Sequence[Move]) -> str:

@@ -146,14 +146,14 @@ class Inquiry:
     ) -> Sequence[Saved]:
         """What was saved, oldest first, on a branch that had this name before the present one was made."""
         index = birth_index(log)
-        if index is None or birth == known.birth or log[index].message.endswith(f"/{name}"):
+        if index is None or log[index].message.endswith(f"/{name}"):
             return []
         born, own = log[index].time, {change.commit for change in work}
         before = [each for each in saved if int(each.time or 0) <= born]
         if known.work in own or any(each.commit in own and (each.time or 0) < born - 1 for each in before):
             return []  # the same work, restored
         visited = {move.commit for move in log[index:]}
-        was_another = bool(known.birth or (known.ending and not known.tips))
+        was_another = known.birth not in ("", birth) or bool(known.ending and not known.tips)
         # Git's clock counts whole seconds, so within the second of its birth only the commit can tell.
         former = [
             each
