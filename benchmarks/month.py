@@ -72,6 +72,7 @@ class Month:
         self.chance.shuffle(self.names)
         self.pending, self.blocked, self.done, self.constraints, self.retired_steps = [], {}, [], [], []
         self.threads, self.starts = [], []
+        self.saved_on = {}  # the branch of each task that waits
         self.sessions = self.decisions = self.branches = 0
 
     def run(self, first_day):
@@ -213,6 +214,7 @@ class Month:
         ):
             self.pending.append(self.names.pop())
             changes["pending"].append(self.pending[-1])
+        self.saved_on |= dict.fromkeys([*dict(changes["blocked"]), *changes["pending"]], thread.branch)
         return {**changes, "active": list(thread.tasks)}
 
     def _open_branch(self):
@@ -227,6 +229,12 @@ class Month:
         if finished := [name for thread in ended for name in thread.tasks]:
             onward.save(project=self.main, done=finished)
             self.done += finished
+        # A branch's tasks end with it, so those that still matter move to main.
+        left = [name for name, branch in self.saved_on.items() if branch == ended[0].branch]
+        blocked = [(name, self.blocked[name]) for name in left if name in self.blocked]
+        pending = [name for name in left if name in self.pending]
+        if blocked or pending:
+            onward.save(project=self.main, blocked=blocked, pending=pending)
         self.retired_steps += [thread.next_step for thread in ended if thread.next_step]
         self._open_branch()
 

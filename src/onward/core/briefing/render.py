@@ -176,11 +176,11 @@ class _Writer:
             Section(
                 leader,
                 tell,
-                each=max(self.budget // (3 if recovery.own else 7), 300),
+                each=max(self.budget // (3 if recovery.own else 5), 300),
                 essential=True,
                 grows=False,
             ),
-            Section(here, mention, each=170, essential=True, grows=False),
+            Section(here, self._told(unsaved.notice), each=330, essential=True, grows=False),
             Section(elsewhere, mention, each=170, grows=False),
         ]
 
