@@ -39,7 +39,11 @@ def _hook_cost(year, new):
     def start(folder, *, after_a_commit=False):
         if after_a_commit:
             git(folder, "commit", "--allow-empty", "-qm", "More")
-        return hook_call("claude-code", "SessionStart", folder, next(sessions), source="startup")
+        session = next(sessions)
+        transcript = str(year.folder / f"{session}.jsonl")
+        return hook_call(
+            "claude-code", "SessionStart", folder, session, source="startup", transcript_path=transcript
+        )
 
     branch = year.folder / year.threads[0].branch
     ratios = times_bare_python(

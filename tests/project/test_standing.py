@@ -96,7 +96,7 @@ def test_a_merged_branch_is_one_line_for_a_week_and_leaves_its_decisions(
         feature.git("branch", "-qD", "fix")
     resumed = onward.resume(project=feature)
     assert resumed.headline == "Nothing under way."
-    assert not (resumed.tasks or resumed.goals or resumed.questions or resumed.constraints)
+    assert [*resumed.tasks, *resumed.goals, *resumed.questions, *resumed.constraints] == []
     assert "with 2 tasks, 1 goal, 1 question" in resumed.text.replace("1 constraint, ", "")
     assert "On fix (merged)" in resumed.text
     wait(8 * DAY)
