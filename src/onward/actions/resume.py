@@ -86,7 +86,7 @@ def resume(
         budget=budget,
         opted_in=found.is_opted_in(),
         notes=_notes(found, situation, gatherer.standing),
-        **_in_full(situation),
+        **_in_full(situation, gatherer.standing),
     )
 
 
@@ -108,9 +108,11 @@ def _notes(project: Project, situation: Situation, stands: Standing) -> Entries:
     return [_note(note, drift[note.id].reasons) for note in (*situation.notes, *ended)]
 
 
-def _in_full(situation: Situation) -> dict[str, Any]:
+def _in_full(situation: Situation, stands: Standing) -> dict[str, Any]:
     state = situation.state
-    statuses = ranking.merge_statuses(state, situation.statuses)
+    # A platform's or job's last known state leaves the text after a week, but is listed here with its time.
+    last_known = {fact.id: fact for fact in stands.expired if not fact.until}
+    statuses = ranking.merge_statuses(replace(state, facts=last_known | state.facts), situation.statuses)
     return {
         "goals": [_goal(goal, state) for goal in ranking.of_kind(situation, "goal")],
         "tasks": [

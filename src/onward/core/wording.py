@@ -8,7 +8,7 @@ from onward.core.ids import short
 from onward.core.kinds import KINDS
 from onward.core.state import applies_to
 from onward.core.text import clip, count, one_line, size
-from onward.core.times import MINUTE, ago, span
+from onward.core.times import MINUTE, WEEK, ago, span, to_iso
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ def label(item: Item | OpenItem, full_id: str = "") -> str:
 
 def item_line(item: Item | OpenItem, full_id: str = "", quote: Callable[[str], str] = one_line) -> str:
     """An item with its label and detail."""
-    return ": ".join([label(item, full_id), *(quote(text) for text in (item.name, item.detail) if text)])
+    between = " " if item.name.endswith("?") else ": "
+    return f"{label(item, full_id)}: {between.join(quote(text) for text in (item.name, item.detail) if text)}"
 
 
 def inert(text: str) -> str:
@@ -108,7 +109,8 @@ def asides(fact: OpenItem, *, branch: str, now: float, me: str | None = None, tr
         # A project's rule binds every branch, wherever it was saved.
         words.append(f"{'saved on' if fact.kind == 'constraint' else 'on'} {fit(fact.branch, 30)}")
     if fact.until:
-        words.append(f"ends in {span(fact.until - now)}")
+        left = fact.until - now
+        words.append(f"ends in {span(left)}" if left < WEEK else f"until {to_iso(fact.until)[:10]}")
     return f" ({', '.join(words)})" if words else ""
 
 

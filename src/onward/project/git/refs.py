@@ -10,7 +10,6 @@ from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from onward.core.state import State
     from onward.project.root import Project
 
 BRANCHES = "refs/heads/"
@@ -159,13 +158,6 @@ def head(project: Project) -> Head:
 def default_branch(project: Project) -> str:
     """The branch that work is merged into."""
     return Refs(project).default_branch()
-
-
-def following_renames(project: Project, state: State) -> State:
-    """See `project.standing`."""
-    from onward.project import standing
-
-    return standing.following_renames(project, state)
 
 
 def _read(folder: str, name: str, *, first: int = -1, last: int = 0) -> str:
