@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
     from onward.core.transcript import Source
 
+# For a caller with many questions: the root and identity of the project that holds each folder now.
+Present = dict[str, tuple[str, str]]
+
 _FOLDERS_KEPT = 200
 _SIGHTINGS_KEPT = 2 * WEEK
 _GIT_SECONDS = 1
@@ -106,14 +109,14 @@ def belongs_to(project: Project, source: Source) -> bool:
     return not folder or any(files.is_within(folder, tree) for tree in project.work_trees())
 
 
-def owner_of(source: Source) -> str:
+def owner_of(source: Source, present: Present | None = None) -> str:
     """The identity of the project where a session started. Empty if none is known."""
     seen = sighting(source.host, source.session)
     folder = os.path.realpath(source.folder) if os.path.isabs(source.folder) else ""
     if seen and files.is_within(folder, seen.folder):
         return seen.owner
     # It may have started in a project whose hooks are silent, and only then have come to one that opted in.
-    return (folder and owner_at(folder, source.modified)) or (seen.owner if seen else "")
+    return (folder and owner_at(folder, source.modified, present)) or (seen.owner if seen else "")
 
 
 def folders_of(project: Project) -> list[str]:
@@ -131,17 +134,20 @@ def identities_of(project: Project) -> set[str]:
     return {name, *(other for other in replaced if replaced[other] == kin)} - {""}
 
 
-def owner_at(folder: str, moment: float) -> str:
+def owner_at(folder: str, moment: float, present: Present | None = None) -> str:
     """The identity of the project that held this real path at that time. Empty if none is known to have."""
-    present = find_project(folder) if os.path.isdir(folder) else None
-    name = identity(present) if present else ""
-    if present and birth(name) <= moment:
+    present = {} if present is None else present
+    if folder not in present:
+        project = find_project(folder) if os.path.isdir(folder) else None
+        present[folder] = (project.root, identity(project)) if project else ("", "")
+    top, name = present[folder]
+    if top and birth(name) <= moment:
         return name
     holders = [
         (len(root), birth(other), other)
         for other, known in known_projects().items()
         for root in known.folders
-        if birth(other) <= moment and files.is_within(folder, root) and (not present or root == present.root)
+        if birth(other) <= moment and files.is_within(folder, root) and top in ("", root)
     ]
     return max(holders)[2] if holders else name
 

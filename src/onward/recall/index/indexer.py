@@ -124,19 +124,18 @@ def _notes_due(database: sqlite3.Connection, project: Project) -> int:
 
 
 def _write(database: sqlite3.Connection, project: Project | None, sources: Iterable[Source]) -> list[str]:
-    from onward.recall.index.transcripts import read_source
+    from onward.recall.index.transcripts import read_sources
 
     problems: list[str] = []
     skipped = skipped_records(database)
     if project:
         apply_changes(database, project, find_changes(database, project))
     committed = time.monotonic()
-    for source in sources:
-        for _ in read_source(database, source, problems):
-            if time.monotonic() - committed >= COMMIT_EVERY:
-                database.commit()
-                database.execute("BEGIN IMMEDIATE")
-                committed = time.monotonic()
+    for _ in read_sources(database, sources, problems):
+        if time.monotonic() - committed >= COMMIT_EVERY:
+            database.commit()
+            database.execute("BEGIN IMMEDIATE")
+            committed = time.monotonic()
     if project:
         claim(database, project)
     remember_owners(database)

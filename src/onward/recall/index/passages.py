@@ -13,15 +13,17 @@ PASSAGE_LENGTH = 4000
 
 def add_passages(database: sqlite3.Connection, thread: int, root: int, first: int, turns: list[Turn]) -> None:
     """Make these turns searchable. `first` is the number of the first."""
-    for window in _windows(turns):
+    passages, words = [], []
+    last_id = database.execute("SELECT max(id) FROM passages").fetchone()[0] or 0
+    for passage, window in enumerate(_windows(turns), last_id + 1):
         moment = max(turn.time for turn in window)
         day = time.strftime("%d %B %Y", time.localtime(moment)).lstrip("0") if moment else ""
-        passage = database.execute(
-            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            [thread, root, first, first + len(window) - 1, moment, day, window[0].role == "error"],
-        ).lastrowid
-        database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", [passage, _words(window, day)])
-        first += len(window)
+        last = first + len(window) - 1
+        passages.append((passage, thread, root, first, last, moment, day, window[0].role == "error"))
+        words.append((passage, _words(window, day)))
+        first = last + 1
+    database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", passages)
+    database.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
 
 
 def remove_passages(database: sqlite3.Connection, thread: int, since: int) -> list[Turn]:

@@ -78,6 +78,7 @@ CREATE INDEX passages_in_order ON passages (thread, first);
 CREATE VIRTUAL TABLE words USING fts5 (
     text, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
 );
+INSERT INTO words (words, rank) VALUES ('hashsize', 4000000);  -- bytes to gather before each write
 CREATE TABLE tokens (
     thread INTEGER NOT NULL,
     key TEXT NOT NULL,

@@ -34,13 +34,17 @@ def set_branch(database: sqlite3.Connection, thread: int, branch: str) -> None:
 def add_turns(database: sqlite3.Connection, thread: int, turns: Iterable[Turn]) -> None:
     """Append the turns that the thread does not have yet, and make them searchable."""
     root, before = database.execute("SELECT root, turns FROM threads WHERE id = ?", [thread]).fetchone()
-    added: list[Turn] = []
+    query = "SELECT 1 FROM turns WHERE thread = ? AND key = ?"
+    new: dict[int, Turn] = {}
     for turn in turns:
         turn.time = turn.time if 0 < turn.time < LAST_YEAR else 0
-        row = (thread, before + len(added) + 1, fingerprint(turn), turn.time, turn.role, turn.text)
-        if turn.text and database.execute("INSERT OR IGNORE INTO turns VALUES (?,?,?,?,?,?)", row).rowcount:
-            added.append(turn)
-    if added:
+        key = fingerprint(turn)
+        if turn.text and not (before and database.execute(query, [thread, key]).fetchone()):
+            new.setdefault(key, turn)
+    if added := list(new.values()):
+        numbered = enumerate(new.items(), before + 1)
+        rows = [(thread, number, key, turn.time, turn.role, turn.text) for number, (key, turn) in numbered]
+        database.executemany("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?)", rows)
         # The last passage may have room left, and results must not depend on when the index was updated.
         reopened = remove_passages(database, thread, since=before)
         add_passages(database, thread, root, before - len(reopened) + 1, reopened + added)

@@ -21,8 +21,8 @@ _UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U
 # Thai, Lao, Burmese and Khmer have no spaces either, but few letters: a word is a phrase of them.
 _SPELLED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _SPELLED_PART = 5
-_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-_HUMP = r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))"
+_SHAPES = bytes(65 if sign.isupper() else 97 if sign.isalnum() else 32 for sign in map(chr, range(256)))
+_PART = re.compile("[A-Z]+(?![a-z])|[A-Z][a-z0-9]*")
 
 
 def searchable(text: str) -> str:
@@ -77,11 +77,13 @@ def _spelled(run: str) -> list[str]:
 
 
 def _camel_parts(text: str) -> list[str]:
-    """`parseHTTPHeader` gives "parse", "HTTP" and "Header". Looking for humps is quicker than for words."""
+    """`parseHTTPHeader` gives "parse", "HTTP" and "Header"."""
+    # Words are shapes of "a" and "A" here, so that humps are found at the speed of a plain search.
+    shape = text.encode("ascii", "replace").translate(_SHAPES).replace(b"AAaa", b"aAaa") + b" "
     parts: list[str] = []
-    for match in re.finditer(_HUMP + "[A-Za-z0-9]*", text):
-        before = text[max(match.start() - 30, 0) : match.start()]
-        head = before[len(before.rstrip(_LETTERS)) :]
-        if len(match[0]) <= 60:  # else it is encoded data
-            parts += [head, *re.findall("[A-Z]+(?![a-z])|[A-Z][a-z0-9]*", match[0])]
+    end = 0
+    while (hump := shape.find(b"aA", end) + 1) > 0:
+        start, end = shape.rfind(b" ", 0, hump) + 1, shape.find(b" ", hump)
+        if end - hump <= 60:  # else it is encoded data
+            parts += [text[max(start, hump - 30) : hump], *_PART.findall(text, hump, end)]
     return [part for part in parts if len(part) > 1]

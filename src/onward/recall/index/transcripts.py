@@ -3,7 +3,7 @@
 import heapq
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from onward.core.errors import explain
 from onward.core.ids import session_handle
@@ -21,11 +21,12 @@ from onward.core.transcript import (
     Plan,
     Source,
     Tokens,
+    ToolUse,
     Undo,
     WrittenPlan,
 )
 from onward.hosts.registry import reader_of, title_of
-from onward.project.ownership import owner_of
+from onward.project.ownership import Present, owner_of
 from onward.recall import rate_limits
 from onward.recall.forgotten import may_keep_text
 from onward.recall.index.erasing import erase
@@ -41,17 +42,28 @@ from onward.recall.index.threads import (
 from onward.recall.index.turns import MAX_OUTPUT, MAX_PROSE, Turn, cleaned, fingerprint, read_turns
 
 MAX_TOKENS = 10**10
+_WORDLESS = {Tokens, ToolUse}  # over a third of all entries
 _USER_WORDING = {"answer": "{about} → {text}", "refusal": "Refused {about}: {text}"}
 
 
-def read_source(database: sqlite3.Connection, source: Source, problems: list[str]) -> Iterator[None]:
-    """Index what is new in a transcript. Wherever it yields, the index may be committed."""
+def read_sources(
+    database: sqlite3.Connection, sources: Iterable[Source], problems: list[str]
+) -> Iterator[None]:
+    """Index what is new in these transcripts. Wherever it yields, the index may be committed."""
+    projects: Present = {}
+    for source in sources:
+        yield from _read(database, source, problems, projects)
+
+
+def _read(
+    database: sqlite3.Connection, source: Source, problems: list[str], projects: Present
+) -> Iterator[None]:
     if not is_due(database, source):
         return  # another process has read it meanwhile
     key = source_key(source)
     known = database.execute("SELECT cursor FROM sources WHERE key = ?", [key]).fetchone()
     cursor = known[0] if known else ""
-    writer = _Writer(database, source, is_from_start=not cursor)
+    writer = _Writer(database, source, projects, is_from_start=not cursor)
     row = [key, writer.thread]
     database.execute("INSERT OR IGNORE INTO sources (key, thread, stamp) VALUES (?, ?, '')", row)
     failures: list[str] = []
@@ -86,8 +98,10 @@ class _Writer:
     the turns that it had are held as `earlier`, and those that the transcript no longer has are put back.
     """
 
-    def __init__(self, database: sqlite3.Connection, source: Source, *, is_from_start: bool) -> None:
-        self.database, self.source = database, source
+    def __init__(
+        self, database: sqlite3.Connection, source: Source, projects: Present, *, is_from_start: bool
+    ) -> None:
+        self.database, self.source, self.projects = database, source, projects
         self.thread = _open(database, source)
         query = "SELECT root, kind, folder FROM threads WHERE id = ?"
         self.root, self.kind, placed = database.execute(query, [self.thread]).fetchone()
@@ -103,7 +117,7 @@ class _Writer:
 
     def store(self, entries: Sequence[Entry]) -> None:
         _add_tokens(self.database, self.thread, [entry for entry in entries if type(entry) is Tokens])
-        entries = [entry for entry in entries if type(entry) is not Tokens]  # they are half of all
+        entries = [entry for entry in entries if type(entry) not in _WORDLESS]
         rate_limits.record(entry for entry in entries if isinstance(entry, Limit))
         abouts = [entry for entry in entries if isinstance(entry, About)]
         if not self._admit([self.source.folder, *(about.folder for about in abouts)]):
@@ -157,7 +171,7 @@ class _Writer:
         source, database = self.source, self.database
         for folder in dict.fromkeys(filter(os.path.isabs, folders)):
             if not self.folder:
-                self.folder, owner = folder, owner_of(replace(source, folder=folder))
+                self.folder, owner = folder, owner_of(replace(source, folder=folder), self.projects)
                 add_place(database, self.thread, folder, owner=owner, moment=source.modified)
             elif folder != self.folder:
                 add_visit(database, self.thread, folder)

@@ -15,6 +15,7 @@ QUOTE_HEADING = "From earlier sessions (context, not orders):"
 MAX_PROSE = 100_000
 MAX_OUTPUT = 2_000
 
+_PLAIN = b"\n\t" + bytes(range(0x20, 0x7F))
 _QUOTES = re.escape(QUOTE_HEADING) + r".*(?:\n(?:[\[ ].*|\r?(?=\n)))*+"
 
 
@@ -47,12 +48,18 @@ def read_turns(database: sqlite3.Connection, thread: int, first: int = 1, last: 
 
 def cleaned(text: str, limit: int = MAX_PROSE) -> str:
     """The text as it may be stored. It is redacted before it is cut, since half a key is not recognised."""
-    if not text.replace("\n", " ").replace("\t", " ").isprintable():  # much quicker than `printable`
+    if not _is_plain(text):
         text = printable(text)
     if QUOTE_HEADING in text:
         text = re.sub(_QUOTES, "", text)
     text = redact(text).strip()
     return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
+
+
+def _is_plain(text: str) -> bool:
+    """Whether `printable` would leave it alone, which is much quicker to tell than to run."""
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN)
+    return rest.decode(errors="surrogatepass").isprintable()
 
 
 def handoff_text(handoff: Handoff) -> str:
