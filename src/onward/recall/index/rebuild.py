@@ -84,8 +84,8 @@ class _Copy:
     def _lost_threads(self) -> None:
         """A session whose own row is unreadable is still named by its transcript's."""
         for key, old in salvage.rows(self.old, "sources", (str, int)):
-            host, session, subagent, *path = [*key.split("\t"), "", ""]
-            if old not in self.ids and host not in ("handoff", "note") and os.path.isabs("".join(path)):
+            host, session, subagent, path = f"{key}\t\t\t".split("\t")[:4]
+            if old not in self.ids and host not in ("handoff", "note") and os.path.isabs(path):
                 self.ids[old] = self._session(host, session, subagent)
 
     def _session(self, host: str, session: str, subagent: str = "") -> int:
