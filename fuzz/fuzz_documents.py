@@ -1,4 +1,4 @@
-"""Fuzz the readers and editors of the table and the history. Needs atheris.
+"""Fuzz the readers and editors of the table and the history, and reading by heading. Needs atheris.
 
 python fuzz/fuzz_documents.py -max_total_time=120 CORPUS_FOLDER tests/fixtures/documents
 """
@@ -10,8 +10,12 @@ import atheris
 with atheris.instrument_imports():
     from onward.checks import repair
     from onward.checks import summary as advice
+    from onward.core.briefing.quotes import quote_headline, quote_text
     from onward.core.state import Note
+    from onward.core.text import size
     from onward.documents import headers, history_read, line_scanner
+    from onward.documents.catalog import LETTER
+    from onward.documents.quote import document_quote
     from onward.documents.table_read import ADDED, prose_lines, read_continuity
     from onward.documents.table_write import HEADER, HINT, add_rows, remove_rows
 
@@ -30,6 +34,9 @@ LINES = (
     "## 2026-03-04 Entry",
     f"## x {history_read.OPENING.format('20260101T000000Z-a')}",
     history_read.CLOSING.format("20260101T000000Z-a"),
+    "## Next steps",
+    "- **Blocked:** DNS",
+    "- [ ] Cap it",
 )
 SHORTHAND = {code: f"{line}\n" for code, line in enumerate(LINES, start=0x10)}
 
@@ -58,11 +65,20 @@ def check_conflicts(text):
     assert summaries <= {row.summary for row in read_continuity(repair.resolve_rows(text)).rows}
 
 
+def check_quote(text):
+    if quote := document_quote(read_continuity(text), "HANDOFF.md", LETTER):
+        told = quote_text(quote, 300, now=0)
+        assert size(told) <= 300
+        assert all(line.startswith("  ") for line in told.split("\n")[1:])
+        assert size(quote_headline(quote, 100)) <= 100
+
+
 def check_input(data):
     text, _, summary = data.decode(errors="replace").partition("\0")
     text = text.translate(SHORTHAND)
     check_table(text, f"a{summary}")
     check_conflicts(text)
+    check_quote(text)
     lines = line_scanner.split_lines(text.removeprefix(line_scanner.BOM))
     history_read.newest_of_others(lines, list(history_read.own_entries(lines)))
     advice.summary_flaws(summary, 280)

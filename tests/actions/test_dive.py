@@ -299,3 +299,36 @@ def test_wrong_usage_is_one_sentence(project, arguments):
 def test_any_text_parses(pieces):
     parsed = procedure.parse(f"{procedure.MARKER}\n{''.join(pieces)}")
     assert all(step.kind in (*KINDS, "text") for step in parsed.steps)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("Check usage first", "usage"),
+        ("Re-orient to the repository", "repository"),
+        ("Review the state of the repo", "repository"),
+        ("Read the public project frame", "frame"),
+        ("Read recent session notes", "notes"),
+        ("Skim the last three session notes for context", "notes"),
+        ("Search memory for earlier decisions", "search"),
+        ("Form a compact working summary", "summary"),
+        ("Summarize before acting", "summary"),
+        ("Read the release notes", "text"),
+        ("Ask about the repository", "text"),
+    ],
+)
+@pytest.mark.parametrize("number", ["4. ", "4.\xa0", "## 4.\u202f"])
+def test_a_step_is_known_in_peoples_own_words(number, name, kind):
+    assert [step.kind for step in procedure.parse(f"# Continuity dive\n\n{number}{name}\n").steps] == [kind]
+
+
+def test_a_dive_always_holds_the_open_work(project):
+    steps(project, "Check usage.")
+    save(project=project, goal="Faster uploads", pending=["Cap", "Jitter"], questions=["Which store?"])
+    save(project=project, findings=["The gateway swallows 429s"], done=["Cap"])
+    save(project=project, constraints=["Docs only"], scope="branch")
+    text = dive(project=project).text
+    assert all(words in text for words in ("Faster uploads", "Done 1 of 2", "Which store?", "swallows 429s"))
+    assert "Docs only" in text
+    project.git("switch", "-qc", "other")
+    assert "Docs only" not in found_by(dive(project=project))["summary"]

@@ -196,3 +196,20 @@ def test_any_title_gives_a_name_that_every_system_accepts(title):
     name = file_name(7, title, "")
     assert re.fullmatch(r"session-note-007-[\w-]+\.md", name)
     assert len(name.encode()) < 100
+
+
+def test_the_draft_tells_this_branch_as_it_reads_now(project):
+    project.git("switch", "-qc", "other")
+    save("Another branch's plan.", project=project, blocked=[("Audit", "the lawyers")])
+    project.git("switch", "-q", "main")
+    key = save("Frist leg.", project=project, goal="Faster uploads", decided=["Use SQLight"]).handoff.id
+    project.onward("edit", key, "First leg.")
+    project.onward("edit", "Use SQLight", "Use SQLite")
+    save("Saved by mistake.", project=project, keep=True)
+    project.onward("undo")
+    assert "this branch's open work" in note("One", project=project).added
+    story, _, state = notes(project)[0].text.partition("## Current state")
+    assert "- First leg.\n" in story
+    assert "Decided: Use SQLite" in story
+    assert "Goal: Faster uploads" in state
+    assert not re.search("Frist|SQLight|mistake|Another|lawyers", story + state)

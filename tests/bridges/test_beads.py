@@ -261,3 +261,30 @@ def test_a_note_says_when_a_bead_that_it_names_has_closed_since(tracked):
         tracked.write(beads.EXPORT, EXPORT.replace(b"2026-12-25T11:35:17Z", to_iso(closed_at).encode()))
         [note] = tracked.json("resume")["notes"]
         assert any("demo-d4" in reason for reason in note["stale"]) == is_news
+
+
+def test_hooked_and_custom_statuses_are_under_way():
+    statuses = ("hooked", "in_review", "deferred", "pinned", "open", "wontfix")
+    lines = [json.dumps({"id": f"a-{status}", "title": "T", "status": status}) for status in statuses]
+    tracker = read_export("file", "\n".join(lines).encode(), 0, set())
+    assert [bead.status for bead in tracker.beads] == ["hooked", "in_review"]
+
+
+def test_a_redirect_leads_to_the_shared_tracker(tracked):
+    Folder(tracked.path.parent / "shared").write(".beads/issues.jsonl", EXPORT)
+    tracked.write(".beads/redirect", "# The team's tracker\r\n../shared/.beads\r\n")
+    assert standing(call(beads.last_seen, tracked)) == UNDER_WAY
+
+
+@pytest.mark.parametrize("name", ["bd", "br"])
+def test_every_blocked_bead_is_asked_for_and_no_metrics_are_sent(tracked, programs, name):
+    source = f"""
+assert os.environ["BD_DISABLE_METRICS"] == "1"
+is_blocked, has_limit = arguments[0] == "blocked", "--limit" in arguments
+assert not (is_blocked and has_limit and {name == "bd"})
+most = 50 if is_blocked and not has_limit and {name == "br"} else 60
+issues = [dict(id=f"a-{{n}}", title="T", status="open", blocked_by=["a-x"]) for n in range(most)]
+print(json.dumps(issues))
+"""
+    programs.install(name, source)
+    assert len(call(beads.current, tracked).beads) == 60

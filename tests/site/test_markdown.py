@@ -93,3 +93,55 @@ PIECES = [*HOSTILE.split()[:150], *"<>[]()`\"'\n\0", "\n\n", "<!--", "-->", "!["
 @given(st.lists(st.sampled_from(PIECES), max_size=40), st.sampled_from(["", " "]))
 def test_any_jumble_of_hostile_markdown_is_inert(pieces, glue):
     InertOnly().feed(render(glue.join(pieces)).html)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Copy <source> to <dest>",
+        "<source> is the file",
+        "Type <input> here",
+        "<input>",
+        "<details>",
+        "Give the <details> now",
+        "Run <code> there",
+        "<pre>",
+        "<script>",
+        "A <table> and a <b>",
+        "Use <img> or <a>",
+        "<div>Copy <source> here</div>",
+    ],
+)
+def test_a_placeholder_is_shown_and_searchable_and_swallows_nothing(text):
+    document = render(f"{text}\n\n## After\n\nMore <code>x</code>.\n")
+    shown = text.removeprefix("<div>").removesuffix("</div>")
+    assert shown.replace("<", "&lt;").replace(">", "&gt;") in document.html
+    assert [section.text for section in document.sections] == [shown, "More x."]
+    assert document.html.endswith("<p>More <code>x</code>.</p>\n")
+
+
+def test_a_list_inside_a_prompts_tags_is_a_list():
+    html = render("<rules>\n- One\n- Two\n</rules>\n").html
+    assert html == "<p>&lt;rules&gt;</p>\n<ul>\n<li>One</li>\n<li>Two</li>\n</ul>\n<p>&lt;/rules&gt;</p>\n"
+
+
+@pytest.mark.parametrize("inside", ["Shop", '<img src="https://example.invalid/logo.png" alt="Shop">'])
+def test_a_heading_in_html_is_the_title(inside):
+    assert render(f'<div align="center">\n<h1 align="center">{inside}</h1>\n</div>\n\nHats.').title == "Shop"
+
+
+def test_a_remote_badge_in_html_gives_its_description():
+    html = render_markdown(
+        '<img src="https://example.invalid/ci.svg" alt="CI: ok">', str, lambda _: None
+    ).html
+    assert "<img" not in html
+    assert ">CI: ok</span>" in html
+
+
+def test_onwards_markers_are_hidden_and_other_comments_shown():
+    marker = "<!-- onward 20260304T091500Z-k3f9x2m8 7c1d -->"
+    document = render(
+        f"## Entry {marker}\n\n| a |\n|---|\n| b {marker} |\n\n{marker}\n\n<!-- Mind this -->\n"
+    )
+    assert "k3f9" not in document.html + str(document.sections)
+    assert "Mind this" in document.html

@@ -49,7 +49,8 @@ _ROLES = {
         rf"(?:{_LEFT} )?to ?dos?(?: list)?|{_LEFT}(?: \w+)? (?:{_STEPS}|threads|ends|loops)\b.*",
         r"pending|remaining|outstanding|unfinished|missing|loose ends|follow ?ups?",
         r"not (?:yet )?(?:done|started|built|implemented)(?: yet)?|(?:still|left) (?:to do|open)",
-        r"what(?: s| is)? (?:left|remains|remaining|not done|missing|pending|still|needs)\b.*",
+        r"what(?: s| is)? (?:left|remains|remaining|not done|missing|pending|needs)\b.*",
+        r"what(?: s| is)? still (?:needs|needed|open|to|left|missing|pending|remains)\b.*",
         r".{0,4}(?:待办|待完成|未完成|残タスク|남은).*|pendientes?|pend[eê]ncias",
     ),
     GOAL: (
@@ -91,6 +92,10 @@ _FINISHED = re.compile(
     r"|(?:RESOLVED|DONE|FIXED|COMPLETED?)\b"
 )
 _FINISHED_AT_END = re.compile(r"(?:[✅✓✔]|[-–—:(\[✅] ?(?:DONE|RESOLVED|FIXED|COMPLETED?)\b[^a-z]{0,16})$")
+_NEXT_IN_TEXT = re.compile(
+    r"(?i)(?:^|[.;!] |[-–—] )(?:the |my |our )?next(?: steps?| up| session| time| thing| action| task)?"
+    r"(:|,| is(?: to)?\b| are\b| will be\b| I(?:'ll| will| need to| should)\b| we(?:'ll| will| need to)\b) (.+)"
+)
 _CELL_STATES = re.compile(
     r"(?i)\W*(?:(done|completed?|resolved|fixed|closed|shipped|merged)|(in.progress|wip|doing)|(blocked)"
     r"|(next|up next)|(to.?do|pending|not started))(?:\W*$| ?[-–—(:])"
@@ -115,6 +120,12 @@ def says_nothing(text: str) -> bool:
 def is_finished(text: str) -> bool:
     """Whether an item is ticked, struck out or marked as resolved."""
     return bool(_FINISHED.match(text) or _FINISHED_AT_END.search(text[-40:]))
+
+
+def next_step_in(text: str, *, is_news: bool) -> str:
+    """A next step that running text names. "Next, ..." counts only in news, since manuals say it too."""
+    found = _NEXT_IN_TEXT.search(text)
+    return found[2] if found and (is_news or found[1] != ",") else ""
 
 
 def role_of_cell(cell: str) -> str:

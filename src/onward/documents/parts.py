@@ -10,7 +10,7 @@ from onward.core.record import Record
 from onward.documents import labels, line_scanner
 from onward.documents.labels import CONSTRAINTS, DECIDED, DONE, GOAL, LATEST, OLD, QUESTIONS, STATUS, WARNINGS
 from onward.documents.tree import Node, read_tree
-from onward.documents.written_times import read_timestamp
+from onward.documents.written_times import read_day
 
 BRIEFED = (NEXT, NOW, BLOCKED, TO_DO, GOAL, CONSTRAINTS, QUESTIONS, STATUS, LATEST, WARNINGS)
 # Under these, "Status:" or "Goal:" within an item is a detail of that item.
@@ -39,6 +39,8 @@ def read_parts(outline: line_scanner.Outline, skipped: Collection[int] = ()) -> 
     root = read_tree(outline, skipped)
     sorter.sort_children(root, "", "")
     found = sorter.found
+    if sorter.mentioned and NEXT not in found:
+        found[NEXT] = sorter.mentioned[:1]
     if unticked := found.pop(_UNTICKED, None):
         if NEXT in found or TO_DO in found:
             sorter.rest["Unticked"] = unticked
@@ -58,6 +60,7 @@ class _Sorter:
         self.found: dict[str, list[str]] = {}
         self.rest: dict[str, list[str]] = {}
         self.times: list[float] = []
+        self.mentioned: list[str] = []  # next steps in running text
 
     def sort_children(self, parent: Node, role: str, title: str) -> None:
         """Sort what stands under a node, which is in this part and under this heading."""
@@ -72,7 +75,7 @@ class _Sorter:
             self._set_aside(entry, title)
 
     def _newest(self, entry: Node, role: str, title: str) -> None:
-        self.times += filter(None, [read_timestamp(entry.line)[1]])
+        self.times += filter(None, [read_day(entry.line)])
         if role == OLD and not any(part in self.found for part in WORK) and _has_work(entry):
             role = ""  # a log whose newest entry alone says what comes next
         self._sort(entry, role or LATEST, title)
@@ -80,7 +83,7 @@ class _Sorter:
     def _sort(self, node: Node, outer: str, title: str) -> None:
         if re.match(_DATE_LABEL, node.line) or node.rank == 1:
             dated = node.line if node.text or not node.children or node.rank == 1 else node.children[0].line
-            self.times += filter(None, [read_timestamp(dated)[1]])
+            self.times += filter(None, [read_day(dated)])
         role = _role(node, outer)
         title = node.line if node.is_heading else title
         if role == OLD and node.role == OLD and re.search(r"(?i)log\b|history", node.label):
@@ -111,7 +114,8 @@ class _Sorter:
             and not labels.says_nothing(node.text)
             and not (role in _OPEN and labels.is_finished(node.text))
         ):
-            self._add(role, node.line if is_telling else node.text, title)
+            is_introduction = node.is_heading and node.children and not node.children[0].role
+            self._add(role, node.line if is_telling else node.text + ":" * bool(is_introduction), title)
         self.sort_children(node, role, title)
 
     def _item(self, node: Node, role: str, title: str) -> None:
@@ -121,7 +125,13 @@ class _Sorter:
             for listing in (child for child in node.children if child.role == labels.ASIDE):
                 self._set_aside(listing, title)
             details = [line for child in node.children for line in _open_lines(child)]
-            self._add(role, f"{node.line.rstrip('.')}: {'; '.join(details)}" if details else node.line, title)
+            self._add(
+                role,
+                f"{node.line.rstrip('.:')}: {'; '.join(details).replace(':;', ':')}"
+                if details
+                else node.line,
+                title,
+            )
             return
         if role not in _LISTS and node.line.startswith("[ ]") and role not in (NOW, GOAL):
             self._add(_UNTICKED, node.line, title)
@@ -130,9 +140,11 @@ class _Sorter:
         self.sort_children(node, role, title)
 
     def _add(self, role: str, text: str, title: str) -> None:
-        text = text.removeprefix("[ ]").strip()
+        text = re.sub(r"^(?:\[ \]|\d\d?[.)] )", "", text).strip()
         if labels.says_nothing(text):
             return
+        if role not in _LISTS and (step := labels.next_step_in(text, is_news=bool(role))):
+            self.mentioned.append(step)
         items = self.found.setdefault(role, []) if role else self.rest.setdefault(title, [])
         if items and items[-1].endswith(":") and len(items[-1]) < _INTRODUCTION:
             text = f"{items.pop()} {text}"
@@ -166,9 +178,11 @@ def _entries(nodes: Sequence[Node]) -> list[Node]:
 
 
 def _date(node: Node) -> float | None:
-    is_dated = node.is_heading or node.line.lstrip("[(")[:4].isdigit()
+    is_dated = node.is_heading or re.match(
+        r"\W{0,2}(?:\d{4}\b|\d\d? \w{3,9} \d{4}|\w{3,9} \d\d?, \d)", node.line
+    )
     is_entry = is_dated and node.role in ("", STATUS, DONE) and (node.rank > 1 or bool(node.children))
-    return read_timestamp(node.line)[1] if is_entry else None
+    return read_day(node.line) if is_entry else None
 
 
 def _number(node: Node) -> float | None:

@@ -16,6 +16,8 @@ _LABEL, _PARAGRAPH, _ITEM, _LEAF = 10, 11, 20, 1000
 _DEEPEST = 12
 _LONGEST_LINE = 4000
 _CODE_LINES = 3
+# As the labels of a list's items, these more often explain a state than report work.
+_ALSO_STATES = ("pending", "missing", "active")
 _BULLET = re.compile(r"(?:[-*+•–—]|\d{1,3}[.)]) |(?=\[[ xX]\] )")
 _BOLD_LABEL = re.compile(r"([^\w*\[]{0,4})(\*\*|__)(.{1,100}?)\2\s*([:：]|[-–—] |$|(?<=[:：.]\*\*))\s*(.*)")
 _PLAIN_LABEL = re.compile(r"((?:[^:：.`(]|\([^()]{0,60}\)){1,70})(?::(?: |$)|：)(.*)")
@@ -159,6 +161,8 @@ def _labelled(text: str, rank: float) -> Node:
     # A sentence may open with a label's words: "Next we tried the cache: no luck."
     is_name = len(re.sub(r"\(.*\)", "", label).split()) <= (4 if rest.strip() else 8)
     role = labels.role_of(label) if is_name and not label.startswith("[") else ""
+    if rest and rank >= _ITEM and label.casefold() in _ALSO_STATES:
+        role = ""
     return Node(rank=rank, label=label.rstrip("."), text=_plain(rest), role=role, children=[])
 
 

@@ -12,6 +12,11 @@ _WRITTEN = (
     r"(?:(?:[-–]~?\d\d?:\d\d(?::\d\d)?)? ?(?P<utc>Z|UTC|GMT)(?![\w+-])"
     r"| ?(?:UTC|GMT)?(?P<offset>[+-](?:0\d|1[0-4]):?(?:00|30|45))(?!\d))?)?"
 )
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_IN_WORDS = (
+    rf"\b(?:(?P<before>\d\d?)(?:st|nd|rd|th)?\.? )?(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+    r"(?: (?P<after>\d\d?)(?:st|nd|rd|th)?)?,? (?P<year>\d{4})\b"
+)
 
 
 def read_timestamp(text: str) -> tuple[str | None, float | None]:
@@ -37,3 +42,13 @@ def _clock(found: re.Match[str]) -> str:
     offset = found["offset"] or ""
     zone = "Z" if found["utc"] else f"{offset[:3]}:{offset[-2:]}" if offset else ""
     return f"T{hour:02}:{found['minute']}:{found['second'] or '00'}{found['fraction'] or ''}{zone}"
+
+
+def read_day(text: str) -> float | None:
+    """The time of the first date in a text, which may also name its month: "4 March 2026", "Mar 4, 2026"."""
+    if time := read_timestamp(text)[1]:
+        return time
+    found = re.search(_IN_WORDS, text[:200].lower())
+    if not found or not (day := found["before"] or found["after"]):
+        return None
+    return read_timestamp(f"{found['year']}-{_MONTHS.index(found['month']) + 1}-{day}")[1]
