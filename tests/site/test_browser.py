@@ -158,3 +158,18 @@ def test_a_past_session_can_be_found_and_read_in_the_now_room(site, tab):
     tab.locator(".hits a").click()
     tab.get_by_text("It swallows 429s.").wait_for()
     assert tab.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_images_keep_their_height_and_show_on_a_dark_page(repo, tab):
+    repo.write("artifacts/flow.svg", '<svg xmlns="http://www.w3.org/2000/svg" width="400" height="200"/>')
+    repo.write(
+        "artifacts/flow.md", '<h1>Flow</h1>\n\n<img src="flow.svg" height="60">\n\nCopy <source> here.\n'
+    )
+    mirror(project=repo)
+    tab.emulate_media(color_scheme="dark")
+    tab.goto((repo / "workshop/artifacts/flow.html").as_uri())
+    image = tab.locator(".prose img")
+    assert (image.bounding_box()["width"], image.bounding_box()["height"]) == (120, 60)
+    assert image.evaluate("image => getComputedStyle(image).backgroundColor") == "rgb(244, 241, 234)"
+    assert tab.locator("h1").all_inner_texts() == ["Flow"]
+    assert "Copy <source> here." in tab.locator(".prose").inner_text()

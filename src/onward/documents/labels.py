@@ -94,7 +94,7 @@ _FINISHED = re.compile(
 _FINISHED_AT_END = re.compile(r"(?:[✅✓✔]|[-–—:(\[✅] ?(?:DONE|RESOLVED|FIXED|COMPLETED?)\b[^a-z]{0,16})$")
 _NEXT_IN_TEXT = re.compile(
     r"(?i)(?:^|[.;!] |[-–—] )(?:the |my |our )?next(?: steps?| up| session| time| thing| action| task)?"
-    r"(:|,| is(?: to)?\b| are\b| will be\b| I(?:'ll| will| need to| should)\b| we(?:'ll| will| need to)\b) (.+)"
+    r"(:|,| is(?: to)?\b| are\b| will be\b| (?:I|we)(?:'ll| will| need to| should)\b) (.+)"
 )
 _CELL_STATES = re.compile(
     r"(?i)\W*(?:(done|completed?|resolved|fixed|closed|shipped|merged)|(in.progress|wip|doing)|(blocked)"

@@ -106,7 +106,7 @@ def _kinds(lines: Sequence[str]) -> Iterator[str]:
             yield HIDDEN
         elif fence := _opening_fence(text):
             yield CODE
-        elif text.startswith("#") and not is_indented and re.match(r"#{1,6}(?:[ \t]|$)", text):
+        elif text.startswith("#") and not is_indented and re.match(r"#{1,6}(?:\s|$)", text):
             yield HEADING
         else:
             yield TEXT if text else BLANK

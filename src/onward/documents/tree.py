@@ -49,11 +49,16 @@ def read_tree(outline: line_scanner.Outline, skipped: Collection[int] = ()) -> N
         is_awaited = above.role and not (above.is_heading or above.text or above.children)
         if is_awaited and node.rank == above.rank and not node.role:
             above.rank -= 0.5  # `- Next:` with its items beside it, not under it
-        while path[-1].rank >= node.rank or len(path) > _DEEPEST:
+        while _ends(path[-1], node) or len(path) > _DEEPEST:
             path.pop()
         path[-1].children.append(node)
         path.append(node)
     return path[0]
+
+
+def _ends(above: Node, node: Node) -> bool:
+    """Whether a node ends the one above. `Next: add jitter` may go on in a list, but not in a paragraph."""
+    return above.rank >= node.rank or (node.rank == _PARAGRAPH and above.rank == _LABEL and bool(above.text))
 
 
 class _Reader:
