@@ -75,7 +75,7 @@ _ROLES = {
         r"where (?:things stand|we are|(?:we|i) (?:left off|stopped)).*|session continuity|当前状态|现状",
     ),
 }
-_PATTERN = re.compile("|".join(f"({'|'.join(patterns)})" for patterns in _ROLES.values()))
+_PATTERN = "|".join(f"({'|'.join(patterns)})" for patterns in _ROLES.values())
 _LONGEST_LABEL = 120
 
 _NONE = r"none|nothing|n/a|nil|tb[ad]|empty|not set|no|нет|无|なし|없음|ninguno|nenhum|keine|aucun"
@@ -83,20 +83,20 @@ _AS_YET = (
     r"yet|known|current(?:ly)?|active|pending|open|hard|identified|so far|(?:right|for) now|at present"
     r"|(?:at|for) th\w+ \w+|block\w+|блокеров|questions"
 )
-_NOTHING = re.compile(
+_NOTHING = (
     rf"(?i)\W*(?:(?:{_NONE})(?: (?:{_AS_YET}))*(?:\W*$|\s+[-–—(]|(?:(?<=none)|(?<=blockers))[.,;] )|$)"
     r"|\[[^\]]*\]\W*$|\{[^}]*\}$"
 )
-_FINISHED = re.compile(
+_FINISHED = (
     r"\[[xX✓✔]\]|[✅✓✔☑]|~~|(?i:[\[(](?:resolved|done|fixed|completed?|closed)\b[^\])]{0,30}[\])])"
     r"|(?:RESOLVED|DONE|FIXED|COMPLETED?)\b"
 )
-_FINISHED_AT_END = re.compile(r"(?:[✅✓✔]|[-–—:(\[✅] ?(?:DONE|RESOLVED|FIXED|COMPLETED?)\b[^a-z]{0,16})$")
-_NEXT_IN_TEXT = re.compile(
+_FINISHED_AT_END = r"(?:[✅✓✔]|[-–—:(\[✅] ?(?:DONE|RESOLVED|FIXED|COMPLETED?)\b[^a-z]{0,16})$"
+_NEXT_IN_TEXT = (
     r"(?i)(?:^|[.;!] |[-–—] )(?:the |my |our )?next(?: steps?| up| session| time| thing| action| task)?"
     r"(:|,| is(?: to)?\b| are\b| will be\b| (?:I|we)(?:'ll| will| need to| should)\b) (.+)"
 )
-_CELL_STATES = re.compile(
+_CELL_STATES = (
     r"(?i)\W*(?:(done|completed?|resolved|fixed|closed|shipped|merged)|(in.progress|wip|doing)|(blocked)"
     r"|(next|up next)|(to.?do|pending|not started))(?:\W*$| ?[-–—(:])"
 )
@@ -107,29 +107,29 @@ def role_of(label: str) -> str:
     label = re.sub(r"[(\[（][^()\[\]（）]*[)\]）]", " ", label[:_LONGEST_LABEL].casefold())
     for phrase in re.split(r" [-–—]+ |[:—：]", label, maxsplit=1):
         words = " ".join(re.findall(r"[^\W\d_]+", phrase))
-        if found := _PATTERN.fullmatch(words):
+        if found := re.fullmatch(_PATTERN, words):
             return list(_ROLES)[(found.lastindex or 1) - 1]
     return ""
 
 
 def says_nothing(text: str) -> bool:
     """Whether this stands in for content: "None yet.", "(none)", "TBD", "[Next task]"."""
-    return bool(_NOTHING.match(text[:200].replace("_", " ")))
+    return bool(re.match(_NOTHING, text[:200].replace("_", " ")))
 
 
 def is_finished(text: str) -> bool:
     """Whether an item is ticked, struck out or marked as resolved."""
-    return bool(_FINISHED.match(text) or _FINISHED_AT_END.search(text[-40:]))
+    return bool(re.match(_FINISHED, text) or re.search(_FINISHED_AT_END, text[-40:]))
 
 
 def next_step_in(text: str, *, is_news: bool) -> str:
     """A next step that running text names. "Next, ..." counts only in news, since manuals say it too."""
-    found = _NEXT_IN_TEXT.search(text)
+    found = re.search(_NEXT_IN_TEXT, text)
     return found[2] if found and (is_news or found[1] != ",") else ""
 
 
 def role_of_cell(cell: str) -> str:
     """The part that a table's row belongs to, if this cell gives its status."""
-    if found := _CELL_STATES.match(cell[:60]):
+    if found := re.match(_CELL_STATES, cell[:60]):
         return (DONE, NOW, BLOCKED, NEXT, TO_DO)[(found.lastindex or 1) - 1]
     return DONE if cell.startswith(("✅", "[x]")) else ""

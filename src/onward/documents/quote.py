@@ -10,7 +10,7 @@ from onward.core.briefing.quotes import WORK
 from onward.core.redact import redact
 from onward.core.text import clip, one_line, size
 from onward.documents import labels, line_scanner
-from onward.documents.catalog import LETTER, PROSE
+from onward.documents.catalog import LETTER, PROSE, TABLE
 from onward.documents.parts import BRIEFED, Reading, read_parts
 from onward.documents.table_read import Continuity, prose_lines
 from onward.documents.written_times import read_timestamp
@@ -26,7 +26,15 @@ _DATED_LINES = 8
 
 def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None:
     """The quote of a document that people keep by hand."""
-    if is_dive_procedure(continuity.outline.lines):
+    outline = continuity.outline
+    in_tables = sum(len(table.lines()) for table in continuity.tables)
+    has_only_rows = (
+        kind == TABLE
+        and bool(in_tables)
+        and outline.kinds.count(line_scanner.TEXT) <= in_tables
+        and len(outline.headings) <= 2
+    )
+    if has_only_rows or is_dive_procedure(outline.lines):  # the former, as after most saves
         return None
     reading = read_by_heading(continuity)
     has_work = any(part in reading.parts for part in WORK)
@@ -39,7 +47,7 @@ def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None
             parts.append([labels.OPENING, *_first(reading.opening)])
         text = " ".join(f"{label}: {' | '.join(items)}" for label, *items in parts)
         return Quote(source=path, text=text, time=reading.time, parts=parts, leads=has_work)
-    return _opening(continuity.outline, path) if kind == LETTER else None
+    return _opening(outline, path) if kind == LETTER else None
 
 
 def read_by_heading(continuity: Continuity) -> Reading:

@@ -67,7 +67,7 @@ def summarise(situation: Situation, documents: Mapping[str, Reading], budget: in
                 for each in situation.recovery.finished
             ],
         ),
-        EntryList("recent session", [f"Recent session: {title}" for title in situation.recovery.recent]),
+        EntryList("recent session", [f"Recent session: {title}" for title in situation.recovery.earlier]),
     ]
 
 
