@@ -55,6 +55,8 @@ NEXT_STEPS = {
     "emoji": "## 🚀 What's Next?\n\n1. Add jitter\n",
     "numbered": "## 7. Recommended next steps (in order)\n\n### 1. Add jitter\n",
     "in the heading": "## Next: Add jitter\n",
+    "named twice": "### Next session - Recommended actions\n**Immediate actions:**\n1. Add jitter\n",
+    "options": "## Next\n### Option A: the cap COMPLETE\n1. Cap\n### Add jitter\n",
     "underlined": "Next steps\n----------\n\nAdd jitter\n",
     "late": f"# Handoff\n\n{INTRODUCTION}## Next steps\n\n- Add jitter\n",
     "fields": "## Current Focus\n\n| Field | Value |\n|---|---|\n| **Next Action** | Add jitter |\n",
@@ -125,6 +127,11 @@ def test_the_work_is_briefed_and_all_of_it_is_in_the_dive(project, name):
     assert re.search(r"(?s)Next: Add jitter\n.*Blocked: .*Goal: Ship.*Constraints: Keep", briefing.text)
     dived = dive(project=project).text
     assert all(line[2:] in dived for line in LEDGER.splitlines() if line[0] == "-" and "None" not in line)
+
+
+def test_a_ledger_with_only_a_goal_is_still_quoted(project):
+    project.write("CONTINUITY.md", "Goal:\n- Ship the importer.\nDone:\n- Parsed the header.\n")
+    assert "Goal: Ship the importer." in resume(project=project).text
 
 
 def test_a_long_introduction_leaves_the_budget_to_the_next_steps(project):

@@ -25,7 +25,7 @@ _ROLES = {
         r"do (?:this |these )?(?:next|first)|for (?:the )?next (?:session|agent|time).*|tomorrow",
         r"(?:to |how to )?(?:resume|continue)(?: here| from(?: here)?| with| at| point| work| instructions)?",
         r"(?:where to )?pick (?:it )?up(?: here| from)?",
-        r"(?:immediate|first) (?:steps?|actions?|tasks?|priorit(?:y|ies))|action (?:required|items)",
+        r"(?:immediate|first|recommended) (?:steps?|actions?|tasks?|priorit(?:y|ies))|action (?:required|items)",
         r".{0,6}(?:下一步|后续|接下来|次の|次に|次回|다음).*|следующи[йе] шаги?.*|дальше|далее",
         r"(?:pr[oó]xim[oa]s?|siguientes?) (?:pas+os?|etapas?|tareas?).*|prochaines? [eé]tapes?.*",
         r"n[aä]chste[rn]? schritte?.*|prossim[io] pass[io].*",
@@ -47,6 +47,7 @@ _ROLES = {
     ),
     TO_DO: (
         rf"(?:{_LEFT} )?to ?dos?(?: list)?|{_LEFT}(?: \w+)? (?:{_STEPS}|threads|ends|loops)\b.*",
+        r"remaining (?!.*(?:risk|issue|question))\w.*",
         r"pending|remaining|outstanding|unfinished|missing|loose ends|follow ?ups?",
         r"not (?:yet )?(?:done|started|built|implemented)(?: yet)?|(?:still|left) (?:to do|open)",
         r"what(?: s| is)? (?:left|remains|remaining|not done|missing|pending|needs)\b.*",
@@ -91,7 +92,9 @@ _FINISHED = (
     r"\[[xX✓✔]\]|[✅✓✔☑]|~~|(?i:[\[(](?:resolved|done|fixed|completed?|closed)\b[^\])]{0,30}[\])])"
     r"|(?:RESOLVED|DONE|FIXED|COMPLETED?)\b"
 )
-_FINISHED_AT_END = r"(?:[✅✓✔]|[-–—:(\[✅] ?(?:DONE|RESOLVED|FIXED|COMPLETED?)\b[^a-z]{0,16})$"
+_FINISHED_AT_END = (
+    r"(?:[✅✓✔]|(?<!(?i:not|yet|lly))[ (\[✅](?:DONE|RESOLVED|FIXED|COMPLETED?)\b[^a-z]{0,16})$"
+)
 _NEXT_IN_TEXT = (
     r"(?i)(?:^|[.;!] |[-–—] )(?:the |my |our )?next(?: steps?| up| session| time| thing| action| task)?"
     r"(:|,| is(?: to)?\b| are\b| will be\b| (?:I|we)(?:'ll| will| need to| should)\b) (.+)"

@@ -40,7 +40,7 @@ def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None
     has_work = any(part in reading.parts for part in WORK)
     if not has_work and (prose := _continuity_prose(continuity, path)):
         return prose
-    has_standing = labels.STATUS in reading.parts or labels.LATEST in reading.parts
+    has_standing = any(part in reading.parts for part in (labels.GOAL, labels.STATUS, labels.LATEST))
     if has_work or (has_standing and kind in (LETTER, PROSE)):
         parts = [[label, *_first(items)] for label, items in reading.parts.items() if label in BRIEFED]
         if kind == LETTER and reading.opening:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from onward.core.briefing.quotes import WORK
+from onward.core.briefing.quotes import BLOCKED, NEXT, WORK
 from onward.core.record import Record
 from onward.core.text import one_line
 from onward.documents import labels, line_scanner
@@ -113,7 +113,7 @@ class _Reader:
 
     def _row(self, text: str, following: str) -> Node | None:
         cells = [_plain(cell).replace("\\|", "|") for cell in split_cells(text)]
-        if is_separator(following) and not self.columns:
+        if is_separator(following) and not is_separator(text):
             self.columns = cells
             return None
         if is_separator(text) or not any(cell.strip("-–—") for cell in cells):
@@ -121,9 +121,9 @@ class _Reader:
         if len(cells) == 2 and (role := labels.role_of(cells[0])):
             return Node(rank=_LEAF, label=cells[0].rstrip(":"), text=cells[1], role=role, children=[])
         row = Node(rank=_LEAF, role=next(filter(None, map(labels.role_of_cell, cells[1:])), ""), children=[])
-        told = []
+        told: list[str] = []
         for column, cell in zip([*self.columns, *[""] * len(cells)], cells, strict=False):
-            if (role := labels.role_of(column)) in (labels.NEXT, labels.BLOCKED) and told:
+            if (role := labels.role_of(column)) in (NEXT, BLOCKED) and told:
                 row.children.append(Node(rank=_LEAF, label=column, text=cell, role=role, children=[]))
             elif cell.strip("-–—") and not cell.isdigit():
                 told.append(cell)
@@ -149,6 +149,7 @@ def _heading(heading: line_scanner.Heading) -> Node:
     role = labels.role_of(title)
     label, text, *_ = *re.split(r"(?::| [-–—]+) (?![^(]*\))", title, maxsplit=1), ""
     if role in WORK and labels.role_of(label) and not re.match(r"\W*\d{4}-", text):  # `## Next: ship it`
+        text = "" if labels.role_of(text) == role else text
         return Node(rank=heading.level, label=label, text=text, role=role, children=[])
     return Node(rank=heading.level, label=title, role=role, children=[])
 

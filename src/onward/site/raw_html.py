@@ -28,7 +28,8 @@ _NEEDS_ATTRIBUTE = {
     "div": "align=",
 }
 _END_IS_OPTIONAL = ("p", "li", "dt", "dd", "tr", "td", "th", "thead", "tbody", "tfoot", "colgroup")
-_COMMENT_OR_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(?:(/?)([A-Za-z][^\s/<>]*)((?:[^<>]*>)?))?", re.DOTALL)
+_REST_OF_TAG = r"""(?:[^<>"]++|"[^"]*+"){0,60}+>|[^<>]*>|"""
+_COMMENT_OR_TAG = re.compile(rf"<!--.*?(?:-->|\Z)|<(?:(/?)([A-Za-z][^\s/<>]*+)({_REST_OF_TAG}))?", re.DOTALL)
 _OWN_COMMENT = re.compile(rf"<!-- onward (?:\d{{8}}T|added |dive )|{re.escape(HINT)}")
 
 Place = tuple[int, int]  # a token's number, and an offset in its content
