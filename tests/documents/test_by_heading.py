@@ -102,6 +102,11 @@ def test_what_is_finished_or_only_a_placeholder_is_no_work(text):
     assert not parts(text).keys() & set(WORK)
 
 
+def test_a_step_may_open_like_another_parts_name():
+    steps = ["Complete the importer", "Archive old logs", "Add a template"]
+    assert parts("## Next\n" + "".join(f"### {step}\n" for step in steps))["Next"] == steps
+
+
 def test_a_blocker_may_open_with_no():
     assert parts("## Blockers\n- No API key yet\n- None of the runners has a GPU\n")["Blocked"] == [
         "No API key yet",

@@ -25,7 +25,8 @@ _ROLES = {
         r"do (?:this |these )?(?:next|first)|for (?:the )?next (?:session|agent|time).*|tomorrow",
         r"(?:to |how to )?(?:resume|continue)(?: here| from(?: here)?| with| at| point| work| instructions)?",
         r"(?:where to )?pick (?:it )?up(?: here| from)?",
-        r"(?:immediate|first|recommended) (?:steps?|actions?|tasks?|priorit(?:y|ies))|action (?:required|items)",
+        r"(?:immediate|first|recommended) (?:steps?|actions?|tasks?|priorit(?:y|ies))",
+        r"action (?:required|items)",
         r".{0,6}(?:下一步|后续|接下来|次の|次に|次回|다음).*|следующи[йе] шаги?.*|дальше|далее",
         r"(?:pr[oó]xim[oa]s?|siguientes?) (?:pas+os?|etapas?|tareas?).*|prochaines? [eé]tapes?.*",
         r"n[aä]chste[rn]? schritte?.*|prossim[io] pass[io].*",
@@ -68,8 +69,9 @@ _ROLES = {
     ),
     DECIDED: (r"(?:(?:key|recent|important|design) )?decisions?(?: made| log)?",),
     DONE: (
-        r"(?:(?:recently|work|last) )?(?:done|completed?|finished|shipped|resolved)\b.*|accomplishments",
+        r"(?:(?:recently|work|last) )?(?:done|completed|finished|shipped|resolved)\b.*|accomplishments",
         r"what(?: s| was| is| we| i| has been)?(?: just)? (?:done|did|completed|shipped|changed|built)\b.*",
+        r"complete",
     ),
     STATUS: (
         r"(?:(?:current|project|overall) )*(?:state|status|position)(?: summary)?|tl dr|stopped at",

@@ -163,6 +163,8 @@ def _role(node: Node, outer: str) -> str:
         return outer
     if not node.label:  # a row, by its status
         return node.role if outer not in _LISTS or node.role == DONE else outer
+    if outer in _LISTS and node.role == OLD and not re.search(r"(?i)previous|archived|supersed", node.label):
+        return outer  # a step such as "Archive old logs"
     is_aside = not node.is_heading and node.text and outer in _LISTS
     return outer if is_aside and node.role not in (*WORK, QUESTIONS, DONE) else node.role
 
