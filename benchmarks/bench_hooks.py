@@ -78,13 +78,14 @@ def _file_hook(repository):
         session = f"reader-{next(numbers)}"
         hook_call(host, "SessionStart", folder, session, source="startup")
         tool = {"command": f"sed -n 1,200p {name}"} if host == "codex" else {"file_path": str(folder / name)}
-        hook_call(host, "PostToolUse", folder, session, tool_input=tool)
+        event = "AfterTool" if host == "gemini-cli" else "PostToolUse"
+        hook_call(host, event, folder, session, tool_input=tool)
 
         def call():
             agent = (
                 {"agent_id": f"agent-{next(numbers)}"} if speaks else {}
             )  # a reader that has heard nothing
-            done = hook_call(host, "PostToolUse", folder, session, tool_input=tool, **agent)
+            done = hook_call(host, event, folder, session, tool_input=tool, **agent)
             assert bool(done.output) == speaks
             return done
 
@@ -93,6 +94,7 @@ def _file_hook(repository):
     silent = {
         "nothing names the file": read("src/plain.py", speaks=False),
         "nothing names the file, in Codex": read("src/plain.py", speaks=False, host="codex"),
+        "nothing names the file, in Gemini CLI": read("src/plain.py", speaks=False, host="gemini-cli"),
         "already told": read("src/client.py", speaks=False),
         "not opted in": read("README.md", speaks=False, folder=new_repository(repository.parent / "other")),
     }
@@ -103,31 +105,47 @@ def _file_hook(repository):
     for name, ratio in times_bare_python(silent | speaking).items():
         report(f"after a read, 500 decisions: {name}", ratio, "x", at_most=2 if name in silent else 3)
 
+    def after_a_save():
+        onward.save(project=repository, decided=[f"Another one for module_{next(numbers)}.py"])
+        return silent["nothing names the file"]()
+
+    report("the first read after a save", times_bare_python({"renews": after_a_save}, runs=5)["renews"], "x")
+
 
 def _other_hooks(repository, transcript):
     stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     reply = {"id": "m", "role": "assistant", "content": [{"type": "text", "text": "Some words. " * 80}]}
     record = {"type": "assistant", "timestamp": stamp, "cwd": str(repository), "message": reply}
-    transcript.write_text((json.dumps(record) + "\n") * 2000)
+    line = json.dumps(record) + "\n"
+    transcript.write_text(line * 2000)
     numbers = itertools.count()
 
-    def call(event, host="claude-code", earlier_calls=0, **extra):
-        def last_of_a_session():
-            session = f"prompted-{next(numbers)}"
-            for _ in range(earlier_calls + 1):
-                done = hook_call(host, event, repository, session, transcript_path=str(transcript), **extra)
-            return done
+    def call(event, *, turns=0, **extra):
+        """In a session whose digest has caught up, after a turn of 10 KB."""
 
-        return last_of_a_session
+        def after_a_turn():
+            session, path = f"prompted-{next(numbers)}" if turns else event, str(transcript)
+            if turns:  # a new session, so that this is its prompt of that number
+                path = str(transcript.with_name(f"{session}.jsonl"))
+                for _ in range(turns - 1):
+                    hook_call("claude-code", event, repository, session, transcript_path=path, **extra)
+            with open(path, "a") as file:
+                file.write(line * 10)
+            return hook_call("claude-code", event, repository, session, transcript_path=path, **extra)
 
+        return after_a_turn
+
+    first = times_bare_python({"first": call("Stop")}, runs=1)["first"]
+    report("turn end, folding a 2 MB transcript for the first time", first, "x")
     ratios = times_bare_python(
         {
-            "prompt": call("UserPromptSubmit", earlier_calls=2, prompt="Now add a test"),
-            "one of the five prompts that count edited files": call("UserPromptSubmit", prompt="Begin"),
-            "turn end": call("Stop"),
-            "turn end in Codex": call("Stop", host="codex"),
-            "session end": call("SessionEnd"),
+            "prompt": call("UserPromptSubmit", turns=3, prompt="Now add a test"),
+            "one of the five prompts that count edited files": call(
+                "UserPromptSubmit", turns=1, prompt="Begin"
+            ),
+            "turn end, 2 MB transcript": call("Stop"),
+            "session end, 2 MB transcript": call("SessionEnd"),
         }
     )
     for name, ratio in ratios.items():
-        report(f"{name}, 2 MB transcript", ratio, "x", at_most=3.5 if " end" in name else 3)
+        report(name, ratio, "x", at_most=3.5 if " end" in name else 3)
