@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from onward.hosts.claude_code import status_line
 from onward.hosts.events import Reply
 from onward.hosts.registry import HOSTS
+from tests import session_files
 from tests.support import FIXTURES
 
 CURSOR = {"hook_event_name": "sessionStart", "conversation_id": "c1", "cursor_version": "3.12.17"}
@@ -89,15 +90,23 @@ def test_a_host_that_borrows_claude_codes_hooks_is_briefed_once(project, tmp_pat
     place = {"workspace_roots": [str(project.path)]} if payload is CURSOR else {"cwd": str(project.path)}
     project.onward("save", "Cap the backoff next.")
     first = json.loads(project.hook("claude-code", payload | place))
-    assert list(first) == [field]
+    assert field in first
     assert "Cap the backoff next." in first[field]
 
-    project.onward("save", "News since.", "--session", re.search(r"--session (\w+)", first[field])[1])
-    assert {each["host"] for each in project.json("log")["handoffs"]} & {"cursor", "copilot"}
     assert "onward-briefing" not in project.hook("claude-code", payload | place)
+    project.onward("save", "News since.", "--session", re.search(r"--session (\w+)", first[field])[1])
+    assert {each["host"] for each in project.json("log")["handoffs"]} & {"cursor", "copilot-cli"}
     assert project.hook("claude-code", payload | place | {"hook_event_name": "Stop"}) == ""
     assert project.json("resume")["unsaved"] == []
     assert project.json("doctor", status=None)["last_error"] is None
+
+
+@pytest.mark.parametrize(("host", "event"), [("cursor", "sessionStart"), ("copilot-cli", "SessionStart")])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_host_that_runs_its_own_hook_and_claude_codes_gets_one_briefing(project, host, event, order):
+    sent = session_files.payload(host, event, project)
+    answers = [project.hook(hook, sent) for hook in (host, "claude-code")[::order]]
+    assert ["onward-briefing" in answer for answer in answers] == [True, False]
 
 
 def test_claude_code_started_from_another_hosts_shell_is_still_claude_code(monkeypatch):

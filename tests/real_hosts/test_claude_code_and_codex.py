@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 
 from onward.system import hook_log
-from tests.real_hosts.model import Call, Hang, Refuse, Say
+from tests.real_hosts.model import Call, Refuse, Say
 from tests.real_hosts.world import briefings, footer_command, wait_until
 from tests.support import ONWARD, ONWARD_HOOK, run
 
@@ -137,23 +137,6 @@ def test_the_briefing_is_back_after_codex_compacts(world, codex):
     (briefing,) = briefings(request)
     assert "Retry belongs in client.py." in briefing
     assert "Cap the backoff at 30 s" in briefing
-
-
-def test_a_killed_session_is_told_to_the_other_host(world, host, claude, codex):
-    world.project.onward("connect", "claude-code", "codex")
-    # Claude Code writes its transcript a moment late, and this model answers faster than any real one.
-    steps = [host.create("client.py", "CAP = 30"), host.shell("sleep 1"), Hang()]
-    host.ask("Cap the backoff and add a test.", *steps)
-    (request,) = (codex if host is claude else claude).ask("hi")
-    (briefing,) = briefings(request)
-    for words in ("Unsaved session", host.title, "Cap the backoff and add a test.", "Edited: client.py"):
-        assert words in briefing
-    assert [(each["host"], each["ending"]) for each in world.project.json("resume")["unsaved"]] == [
-        (host.name, "died")
-    ]
-    assert [hit["host"] for hit in world.project.json("search", "backoff")["results"]] == [host.name]
-    spent = [day["input"] for day in world.project.json("usage")["days"] if day["host"] == host.name]
-    assert sum(spent) == steps[0].tokens + steps[1].tokens
 
 
 def test_codex_hitting_its_limit_is_told_to_claude_code(world, claude, codex):

@@ -24,6 +24,8 @@ def shop(project):
         "src/client.py": "def retry_upload():\n    pass\n",
         "src/utils.py": "from client import retry_upload\n\ndef to_payload():\n    retry_upload()\n",
         "web/utils.py": "def to_payload():\n    pass\n",
+        "src/ids.py": "def user_id():\n    pass\n",
+        "web/form.py": 'x = form["user_id"]\nsend(user_id=1)\nlog(user_id=2)\n',
         "docs/api.md": "def retry_upload():\n",
     }
     project.commit("Code", sources)
@@ -74,12 +76,13 @@ def test_what_the_briefing_held_or_the_session_saved_goes_only_to_its_subagent(s
         ("web/utils.py is frozen", ["web/utils.py"]),
         ("utils.py is frozen", []),
         ("to_payload is slow", []),
+        ("user_id may be null", []),
         ("The client retries; see lib/client.py and myclient.py", []),
     ],
 )
 def test_only_a_name_that_fits_one_file_is_a_match(shop, text, told_at):
     onward.save(project=shop, decided=[text])
-    names = ["src/client.py", "src/utils.py", "web/utils.py", "docs/api.md"]
+    names = ["src/client.py", "src/utils.py", "web/utils.py", "src/ids.py", "docs/api.md"]
     assert [name for name in names if read(shop, name, session=name)] == told_at
 
 

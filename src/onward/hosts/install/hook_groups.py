@@ -56,7 +56,10 @@ class HookFile(Record):
             for handler in reversed(our_handlers(settings)):
                 has_own_group = handler.index is not None and len(settings.get(*handler.keys[:-1])) == 1
                 settings.remove(handler.keys[:-2] if has_own_group else handler.keys)
-            if settings.receipt.pop("added version", False) and not settings.get("hooks"):
+            # Hooks that the user has added since may rely on the version.
+            if "others" in settings.receipt and settings.receipt.pop("others") == (
+                settings.get("hooks") or {}
+            ):
                 settings.remove(["version"])
 
         return edit_settings(self.path, edit)
@@ -86,7 +89,7 @@ class HookFile(Record):
         command = launcher.hook_command(self.host)
         if self.version is not None and settings.get("version") is None:
             settings.put(["version"], self.version)
-            settings.receipt["added version"] = True
+            settings.receipt["others"] = settings.get("hooks") or {}
         present = our_handlers(settings)
         for handler in present:
             settings.put([*handler.keys, "command"], command)

@@ -61,3 +61,10 @@ def defines(line: str, symbol: str) -> bool:
         after.startswith("(") and after.rstrip().endswith("{") and after.count("(") == after.count(")")
     )
     return is_assigned or is_method
+
+
+def is_everyday_name(symbol: str, lines: list[str]) -> bool:
+    """Whether a name such as `session_id` is mostly a key or a variable, though some file defines it too."""
+    as_data = (f'"{symbol}"', f"'{symbol}'", f"{symbol}=", f"{symbol} =", f"{symbol}:")
+    calls = sum(f"{symbol}(" in line for line in lines)
+    return symbol[0].islower() and sum(any(form in line for form in as_data) for line in lines) > calls + 1

@@ -38,7 +38,11 @@ def names_in(text: str) -> list[str]:
 def symbols_in(text: str) -> list[str]:
     """The identifiers that prose would not hold: those of several words, and those marked as code."""
     text = re.sub(_SOURCE_FILE, " ", text)
-    marked = {*re.findall(r"\b(\w+)\(\)", text), *re.findall(r"`(\w+)`", text)}
+    marked = {
+        *re.findall(r"\b(\w+)\(\)", text),
+        *re.findall(r"`(\w+)`", text),
+        *re.findall(r"\b([A-Z]\w+)\.[a-z_]", text),
+    }
     words = {word for word in re.findall(r"\w+", text) if len(word) >= _SHORTEST_SYMBOL and word.isascii()}
     compound = {word for word in words if re.search(r"[^_]_[^_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}", word)}
     return sorted(word for word in compound | (marked & words) if not word.startswith("__"))

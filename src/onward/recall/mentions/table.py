@@ -9,7 +9,7 @@ import os
 
 from onward.core.record import Record
 from onward.project import cache
-from onward.recall.mentions.definitions import defined_in, defines, is_source
+from onward.recall.mentions.definitions import defined_in, defines, is_everyday_name, is_source
 from onward.system import files
 
 TYPE_CHECKING = False
@@ -145,8 +145,10 @@ def _search(project: Project, key: str) -> list[str]:
     grep = ("grep", "-z", "--no-color", "--untracked" if project.git_dir else "--no-index")
     if key.endswith("()"):
         lines = ask(*grep, "--no-line-number", "--no-column", "-IwFe", key[:-2]).split("\n")
-        hits = (line.partition("\0") for line in lines if line)
-        return [path for path, _, line in hits if is_source(path) and defines(line, key[:-2])]
+        hits = [line.partition("\0")[::2] for line in lines if line]
+        if is_everyday_name(key[:-2], [line for _, line in hits]):
+            return [path for path, _ in hits]
+        return [path for path, line in hits if is_source(path) and defines(line, key[:-2])]
     listing = ("ls-files", "-zco", "--exclude-standard") if project.git_dir else (*grep, "-le", "")
     pattern = ":(glob)**/" + "".join(f"\\{each}" if each in "*?[" else each for each in key)
     listed = ask(*listing, "--", pattern).split("\0")
