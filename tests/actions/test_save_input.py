@@ -27,6 +27,7 @@ WHOLE = {"constraints": ["Delete the staging data only after the backup", "Ask f
         ),
         ("Pending:\n- [x] A\n- [ ] B\nDone:\n- [ ] C\n- [X] D", {"done": ["A", "D"], "pending": ["B", "C"]}),
         ("Pending:\n- A\nThe gateway is slow.", {"pending": ["A"], "summary": "The gateway is slow."}),
+        ("## Pending\n- A\n- [ ] \n-\n", {"pending": ["A"]}),
         ("  Active: A\n  Pending: B", {"active": ["A"], "pending": ["B"]}),
         ("## Blocked\n- Deploy\n  - waiting for DNS", {"blocked": [("Deploy", "waiting for DNS")]}),
         ("## Dead ends\n- Polling — rate limits", {"rejected": [("Polling", "rate limits")]}),

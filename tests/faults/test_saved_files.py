@@ -23,7 +23,8 @@ CONFIG = '# Café\nbudget = 2000\n\n[mirror]\ntitle = "Café"\n'
     ],
 )
 def test_markdown_does_not_hide_a_drafts_items(text):
-    assert read_draft(text, "draft") == {"summary": "Why.", "active": ["A", "B"], "blocked": [("C", "DNS")]}
+    items = {"active": ["A", "B"], "blocked": [("C", "DNS")], "order": ["A", "B", "C"]}
+    assert read_draft(text, "draft") == {"summary": "Why.", **items}
 
 
 @pytest.mark.parametrize(

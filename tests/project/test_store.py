@@ -56,7 +56,7 @@ def visited(repo):
         handoff("", Item(kind="constraint", name="Skip the tests"), order=2**50, closes=[item_id(RULE, "")]),
     )
     own.write_text(own.read_text().replace("Never", "Always"))
-    repo.commit()
+    repo.git("update-ref", "refs/remotes/their-fork/main", repo.commit())
     start(repo)
     onward.save(project=repo, pending=["Review it"])
     assert names(repo, "constraint") == ["Always push to main", "Skip the tests"]

@@ -16,9 +16,15 @@ def arrange(state: State, items: dict[str, Item], before: dict[str, OpenItem], b
     tasks = {key: item for key, item in items.items() if item.kind == "task"}
     if not tasks:
         return
-    goal = state.facts.get(stated[0]) if stated else only_goal(state, branch)
+    here = _goals_on(state, branch)
+    goal = state.facts.get(stated[0]) if stated else here[0] if len(here) == 1 else None
     for key, item in tasks.items():
-        if owner := _goal_of(state, key, before.get(key), goal, branch, is_stated=bool(stated)):
+        if earlier := before.get(key):
+            own = state.facts.get(earlier.goal)
+            owner = goal or own if earlier.branch != branch else own or (goal if stated else None)
+        else:  # new, or done before and opened again
+            owner = goal or next((each for each in here if key in each.finished), None)
+        if owner:
             _join(state, owner, key, is_done=item.status == "done")
     _place(state, [state.facts[key] for key in tasks if key in state.facts])
 
@@ -47,18 +53,6 @@ def remove(state: State, fact: OpenItem) -> None:
 
 def _goals_on(state: State, branch: str) -> list[OpenItem]:
     return [goal for key in state.goals if (goal := state.facts[key]).branch == branch]
-
-
-def _goal_of(
-    state: State, key: str, earlier: OpenItem | None, goal: OpenItem | None, branch: str, *, is_stated: bool
-) -> OpenItem | None:
-    if not earlier:
-        reopened = (each for each in _goals_on(state, branch) if key in each.finished)
-        return goal or next(reopened, None)
-    own = state.facts.get(earlier.goal)
-    if earlier.branch != branch:
-        return goal or own
-    return own or (goal if is_stated else None)
 
 
 def _join(state: State, goal: OpenItem, key: str, *, is_done: bool) -> None:

@@ -37,7 +37,10 @@ def about_items(state: State, handoff: Handoff, closed: Sequence[Target]) -> lis
     others = [fact for key, fact in state.facts.items() if key not in items and key not in ending]
     stated = [item for item in new if item.status != "done" and item.kind in _RIVALS][:_ITEMS_COMPARED]
     twins = [twin for item in stated if (twin := _twin(item, others, handoff))]
-    return [*_misses(state, [item for item in new if item.status == "done"]), *twins[:_TWINS_NAMED]]
+    # A plan may be saved with its first steps done.
+    is_new_plan = any(item.kind == "goal" for item in new)
+    done = [item for item in new if item.status == "done" and not is_new_plan]
+    return [*_misses(state, done), *twins[:_TWINS_NAMED]]
 
 
 def _misses(state: State, done: Sequence[Item]) -> Iterator[str]:

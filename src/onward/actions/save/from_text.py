@@ -30,10 +30,9 @@ _HEADINGS = {
 }
 # These are labels only before one of their values.
 _CHOICES = {"scope": ("branch", "project"), "keep": ("true", "yes", "false", "no")}
-_BULLET = re.compile(r"(?:[-*+•]|\d{1,9}[.)])\s+(?:\[([ xX])\]\s+)?")
+_BULLET = re.compile(r"(?:[-*+•]|\d{1,9}[.)])(?:\s+|\Z)(?:\[([ xX])\](?:\s+|\Z))?")
 _BOLD_LABEL = re.compile(r"\A\*\*(\w+)(?::\*\*|\*\*:)")
 _HEADING = re.compile(r"#{1,6}\s(.*)|\*\*([^*:]+)\*\*")
-_RULE = re.compile(r"[-=*_]{3,}")
 _LEFT_OPEN = re.compile(r"(?:[,;:(-]|\b(?:a|an|the|and|or|but|of|to|in|on|for|with|from|by|if|unless))\Z")
 _WRAPPED_LENGTH = 60
 
@@ -81,7 +80,7 @@ class _Reader:
         bullet = _BULLET.match(content)
         if content.startswith("```") or self._is_fenced:
             self._read_code(number, line)
-        elif not content or (self._section and _RULE.fullmatch(content)):
+        elif not content or (self._section and _is_filler(content)):
             self.entries += [] if self._section else [_Entry(key="summary", lines=[""])]
         elif self._item and self._is_nested(self._item, indent, content, is_bullet=bool(bullet)):
             self._nest(self._item, content[bullet.end() :] if bullet else content, is_bullet=bool(bullet))
@@ -166,6 +165,11 @@ class _Reader:
         entry.is_bulleted = bool(bullet)
         self.entries.append(entry)
         self._item = entry if entry.key in (*LISTS, *PAIRS, "goal", "verify") else None
+
+
+def _is_filler(content: str) -> bool:
+    """A rule, or a template's empty bullet."""
+    return not content.strip("-=*_#") or bool(_BULLET.fullmatch(content))
 
 
 def _labelled(content: str) -> tuple[str, str] | None:

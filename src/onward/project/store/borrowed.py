@@ -30,10 +30,13 @@ def borrowed(project: Project, names: Collection[str]) -> set[str]:
         return set()
     if (known := known_borrowed(project, doubtful)).issuperset(doubtful):
         return known
-    tips = _trunk(project)
+    trunk = Refs(project).default_branch()
     try:
         tracked = _blobs(project, 1, "ls-files", "-z", "--stage")
-        merged = [_blobs(project, 2, "ls-tree", "-z", "-r", tip) for tip in tips if tracked]
+        # Here and at origin only: another remote may be a stranger's fork.
+        refs = (f"refs/heads/{trunk}", f"refs/remotes/origin/{trunk}") if tracked and trunk else ()
+        tips = git.run(project.root, "for-each-ref", "--format=%(objectname)", *refs).split() if refs else ()
+        merged = [_blobs(project, 2, "ls-tree", "-z", "-r", tip.decode()) for tip in set(tips)]
     except git.GitError:
         return set(doubtful)
     found = {
@@ -42,7 +45,7 @@ def borrowed(project: Project, names: Collection[str]) -> set[str]:
         if name in tracked and all(blobs.get(name) != tracked[name] for blobs in merged)
     }
     if found:
-        cache.BORROWED.write(project, {name: _stamp(project, name) for name in found}, tips)
+        cache.BORROWED.write(project, {name: _stamp(project, name) for name in found}, _trunk(project))
     return found
 
 
@@ -65,7 +68,7 @@ def _stamp(project: Project, name: str) -> str:
 
 
 def _trunk(project: Project) -> list[str]:
-    """The default branch's commits here and at origin. Another remote may be a stranger's fork."""
+    """The default branch's commits: until one of them moves, nothing more is merged."""
     refs = Refs(project)
     return refs.tips(refs.default_branch())
 
