@@ -38,7 +38,7 @@ def measure_hooks(project, host, write):
     steps = round(TURN_BYTES / len(write(project, session, 1, steps=10)) * 10)
 
     def briefed():
-        done = call(project, "claude-code", "SessionStart", "new", project / "none.jsonl")
+        done = call(project, "claude-code", "SessionStart", str(uuid.uuid4()), project / "none.jsonl")
         assert "Unsaved session" in done.output, done.output
         return done
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from onward.core.times import HOUR, MINUTE, WEEK
+from onward.project.root import find_project
 from onward.recall.recovery.store import Store
 from onward.system import files
 from onward.system.processes import is_alive
@@ -56,24 +57,37 @@ def is_carried_on(card: Card, cards: Sequence[Card]) -> bool:
     return bool(is_only_plan) and any(other.plan == card.plan and other.time > card.time for other in cards)
 
 
-def committed_since(store: Store, card: Card, now: float) -> set[str]:
-    """Those of a session's uncommitted files that somebody has committed since it ended."""
-    if not card.uncommitted or not store.project.git_dir:
-        return set()
-    from onward.project.root import find_project
+class LaterCommits:
+    """What was committed after sessions ended. Git runs only when a work tree's HEAD has moved."""
 
-    tree = find_project(card.root) if os.path.isdir(card.root) else store.project
-    tree = tree if tree.common_dir == store.project.common_dir else store.project
-    log = os.path.join(tree.git_dir, "logs", "HEAD")
-    if _modified(log) <= card.time:
-        return set()
-    name = f"commits-{os.path.basename(tree.git_dir)}.json"
-    commits: dict[str, int]
-    stamp, commits = store.read(name) or ["", {}]
-    if stamp != files.stamp(log):
-        stamp, commits = files.stamp(log), _last_commits(tree, now - WEEK)
-        store.write(name, [stamp, commits])
-    return {path for path in card.uncommitted if commits.get(path, 0) >= int(card.time)}
+    def __init__(self, store: Store, now: float) -> None:
+        self._store, self._now = store, now
+        self._by_root: dict[str, dict[str, int]] = {}
+
+    def of(self, card: Card) -> set[str]:
+        """Those of a session's uncommitted files that somebody has committed since."""
+        if not card.uncommitted or not self._store.project.git_dir:
+            return set()
+        if card.root not in self._by_root:
+            tree = self._tree(card.root)
+            log = os.path.join(tree.git_dir, "logs", "HEAD")
+            if _modified(log) <= card.time:
+                return set()
+            self._by_root[card.root] = self._commits(tree, files.stamp(log))
+        return {path for path in card.uncommitted if self._by_root[card.root].get(path, 0) >= int(card.time)}
+
+    def _tree(self, root: str) -> Project:
+        here = self._store.project
+        tree = find_project(root) if root != here.root and os.path.isdir(root) else here
+        return tree if tree.common_dir == here.common_dir else here
+
+    def _commits(self, tree: Project, stamp: str) -> dict[str, int]:
+        name = f"commits-{os.path.basename(tree.git_dir)}.json"
+        commits: dict[str, int]
+        known_stamp, commits = self._store.read(name) or ["", {}]
+        if known_stamp != stamp:
+            self._store.write(name, [stamp, commits := _last_commits(tree, self._now - WEEK)])
+        return commits
 
 
 def is_finished_elsewhere(store: Store, card: Card, committed: set[str]) -> bool:

@@ -3,38 +3,43 @@
 from __future__ import annotations
 
 from onward.core.text import clip
-from onward.recall.recovery.prose import sentences, wordiness, words
+from onward.recall.recovery.prose import listed, sentences, wordiness, words
 
-_COURTESIES = """
+_COURTESIES = listed("""
     hi hello hey yo morning afternoon evening good there thanks thank thx ty you cheers bye goodbye
     night see later tomorrow ciao hola hallo bonjour gracias danke merci exit quit all for now
     that's thats today how are claude codex gemini hermes much so very a lot 你好 谢谢 こんにちは ありがとう
     привет спасибо
-"""
-_ASSENTS = """
+""")
+_ASSENTS = listed("""
     y yes yeah yep yup ya ok okay k sure fine right correct agreed great nice cool perfect awesome lgtm sounds
     looks please pls plz do it this that them both go going ahead on continue proceed carry keep resume next
     just until done try again retry let's lets and then the with n no nope nah stop wait to me i we us is
     where were was left off up pick from what's whats what status save handoff progress our your work session
     ja oui si sí 好 好的 是 继续 はい 続けて да
-"""
-_QUESTION_WORDS = "what what's whats why how where when which who is are does did was were should explain"
-_ORDERS = "fix add change update remove delete rename rewrite refactor implement make run rerun deploy revert"
-_CHORES = """
+""")
+_QUESTION_WORDS = listed(
+    "what what's whats why how where when which who is are does did was were should explain"
+)
+_ORDERS = listed(
+    "fix add change update remove delete rename rewrite refactor implement make run rerun deploy revert"
+)
+_CHORES = listed("""
     commit commits committed push pushed create open make a pr pull request changes change all everything
     can could you also now ship merge update draft new branch these those my latest main run tests lint
     rebase fix failing ci actions verify review
-"""
-_LEAD_INS = """
+""")
+_LEAD_INS = listed("""
     ok, okay, ok okay so, so hey, hi, now please pls can could would you we i i'd want need like to let's lets
     help me
-"""
+""")
+_FILLERS = _COURTESIES | _ASSENTS | {"onward"}
 _TITLE_BYTES = 64
 
 
 def is_courtesy(text: str) -> bool:
     """Whether this is only a greeting, thanks or a farewell."""
-    return len(text) < 80 and bool(words(text)) and set(words(text)) <= set(_COURTESIES.split())
+    return len(text) < 80 and bool(words(text)) and set(words(text)) <= _COURTESIES
 
 
 def says_something(text: str) -> bool:
@@ -43,10 +48,9 @@ def says_something(text: str) -> bool:
         return False
     if len(text) >= 80:
         return True
-    empty = (_COURTESIES + _ASSENTS + "onward").split()
     scrambled = [sorted(word) for word in ("again", "continue", "please", "proceed", "thanks")]  # "agian"
     return any(
-        word not in empty and not word.isdigit() and sorted(word) not in scrambled for word in words(text)
+        word not in _FILLERS and not word.isdigit() and sorted(word) not in scrambled for word in words(text)
     )
 
 
@@ -56,14 +60,14 @@ def is_question(text: str) -> bool:
     if opening[1:] in (["you"], ["we"]) and opening[0] in ("can", "could", "would", "will"):
         return False
     follow_ups = [words(part)[:2] for part in text[:400].split("? ")[1:]]  # "Why? Please fix it."
-    if any(word in _ORDERS.split() for opening in follow_ups for word in opening):
+    if any(word in _ORDERS for opening in follow_ups for word in opening):
         return False
-    return text.rstrip().endswith(("?", "？")) or any(word in _QUESTION_WORDS.split() for word in opening[:1])
+    return text.rstrip().endswith(("?", "？")) or any(word in _QUESTION_WORDS for word in opening[:1])
 
 
 def is_chore(text: str) -> bool:
     """Whether a prompt, such as "commit and push", could come from any session."""
-    return len(text) < 80 and set(words(text)) <= set((_COURTESIES + _ASSENTS + _CHORES).split())
+    return len(text) < 80 and set(words(text)) <= _FILLERS | _CHORES
 
 
 def title(text: str) -> str:
@@ -76,7 +80,7 @@ def title(text: str) -> str:
 
 
 def _without_lead_in(tokens: list[str]) -> list[str]:
-    start = next((at for at, token in enumerate(tokens) if token.lower() not in _LEAD_INS.split()), 0)
+    start = next((at for at, token in enumerate(tokens) if token.lower() not in _LEAD_INS), 0)
     is_request = start and tokens[start - 1].lower() not in ("i", "we", "can", "could", "would", "need")
     return [tokens[start][:1].upper() + tokens[start][1:], *tokens[start + 1 :]] if is_request else tokens
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from onward.core.text import size
 from onward.recall.recovery import phrases
-from onward.recall.recovery.prose import sentences, wordiness, words
+from onward.recall.recovery.prose import listed, sentences, wordiness, words
 
 Weighed = tuple[str, float]  # a sentence, and its weight around 1
 
@@ -12,11 +12,7 @@ _KEPT_BYTES = 3000
 _TYPED_BY_HAND = 500  # a longer prompt is often pasted in part
 
 
-def _listed(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_RULES = _listed("""
+_RULES = listed("""
     never don't dont not no always must only without instead rather keep skip ignore avoid stop leave ensure
     sure prefer shouldn't mustn't unless except remember important forbidden
     nicht nie niemals kein keine immer nur statt pas jamais toujours seulement sans nunca siempre solo sin não
@@ -36,28 +32,26 @@ _UNSPACED_RULES = (
     "마세요",
     "반드시",
 )
-_WISHES = _listed("""
+_WISHES = listed("""
     should let's lets want need use remove drop rename revert delete make add go stick think actually agree
     agreed decided move change switch put please pls default later before first option i'd also like needs
 """)
-_REVERSALS = _listed("""
+_REVERSALS = listed("""
     actually instead no not don't dont never revert undo back rather forget scratch nevermind longer stop
     remove drop wrong doch statt nicht plutôt finalement mejor
 """)
-_FINDINGS = _listed("""
+_FINDINGS = listed("""
     because cause caused found turns can't cannot couldn't doesn't won't isn't not no never instead only
     already bug problem issue reason expected however but caveat note reverted skipped decided means
 """)
-_RESULTS = _listed("""
+_RESULTS = listed("""
     fixed added removed committed pushed merged created implemented replaced renamed moved updated done
     complete now pass passes passed passing green clean verified
 """)
-_AHEAD = _listed(
-    "next remaining remains remain still todo yet pending blocked waiting outstanding unresolved"
-)
-_FAILURES = _listed("fail fails failed failing failure failures broken errors red")
-_CHECKS = _listed("test tests lint build check checks typecheck run runs")
-_PERSONAL = _listed("""
+_AHEAD = listed("next remaining remains remain still todo yet pending blocked waiting outstanding unresolved")
+_FAILURES = listed("fail fails failed failing failure failures broken errors red")
+_CHECKS = listed("test tests lint build check checks typecheck run runs")
+_PERSONAL = listed("""
     i i'm i'd i've we we're us our my me let's lets please pls can could should don't dont ok okay also it's
     maybe want think ich wir bitte je nous yo eu você
 """)
@@ -86,7 +80,7 @@ def of_prompt(text: str) -> list[Weighed]:
 
 
 def _of_directive(sentence: str, said: set[str]) -> float:
-    is_rule = bool(said & _RULES) or any(sign in sentence for sign in _UNSPACED_RULES)
+    is_rule = bool(said & _RULES) or _has_unspaced_rule(sentence)
     weight = 1 + 0.7 * is_rule + 0.4 * bool(said & _WISHES)
     is_asking = phrases.is_question(sentence) and (sentence.endswith("?") or not is_rule)
     if is_asking and not said & {"should", "shouldn't", "instead", "maybe", "can", "could"}:
@@ -133,7 +127,7 @@ def looks_ahead(sentence: str) -> bool:
 
 def is_correction(sentence: str) -> bool:
     """Whether a user's sentence may take back something said before."""
-    return not _REVERSALS.isdisjoint(words(sentence)) or any(sign in sentence for sign in _UNSPACED_RULES)
+    return not _REVERSALS.isdisjoint(words(sentence)) or _has_unspaced_rule(sentence)
 
 
 def tells_of_failing_check(sentence: str) -> bool:
@@ -150,8 +144,12 @@ def topic(sentence: str) -> set[str]:
     return {word[:6] for word in words(sentence) if len(word) > 3 and word not in _COMMON}
 
 
-_COMMON = _listed("that this with then them they have from what when will would could there just about into")
+_COMMON = listed("that this with then them they have from what when will would could there just about into")
 _COMMON |= _RULES | _WISHES | _REVERSALS
+
+
+def _has_unspaced_rule(sentence: str) -> bool:
+    return not sentence.isascii() and any(sign in sentence for sign in _UNSPACED_RULES)
 
 
 def _is_specific(token: str) -> bool:

@@ -29,6 +29,7 @@ COMMAND_SECONDS = 5
 _TITLES = 3
 _SESSIONS_IN_A_HOOK = 16
 _FINISHED_IN_A_HOOK = 3
+_UNSAVED_IN_A_HOOK = 10
 _OLD_ONES_READ = 40
 _CUT_OFF = ("limit", "throttled", "error", "died")
 
@@ -76,6 +77,7 @@ class _Scanner:
         self.project, self.state, self.now, self.quick = project, state, now, quick
         self.updater = update.Updater(project, state, now, seconds=seconds)
         self.store = self.updater.store
+        self.later_commits = endings.LaterCommits(self.store, now)
         self.problems: list[str] = []
         seen = (
             recent_sessions(project, _SESSIONS_IN_A_HOOK if quick else KEPT) if self.store.is_lasting else []
@@ -119,28 +121,41 @@ class _Scanner:
         """The unfinished sessions, the most pressing first, and the finished ones."""
         unsaved: list[Unsaved] = []
         finished: list[Unsaved] = []
-        committed: dict[str, set[str]] = {}
         taken: set[str] = set()
-        for card in filter(
-            None, [self.updater.after_saves(card) for card in cards if self.now - card.time < WEEK]
-        ):
-            is_surplus = self.quick and card.is_finished and len(finished) >= _FINISHED_IN_A_HOOK
-            if is_surplus or not endings.is_news(card, self.state, self.now) or not self.is_quotable(card):
-                continue
-            if not endings.is_carried_on(card, cards):
-                committed[card.handle] = endings.committed_since(self.store, card, self.now)
-                work = self._work(card, committed[card.handle])
+        for card in self._news(cards):
+            is_full = (
+                len(finished) >= _FINISHED_IN_A_HOOK
+                if card.is_finished
+                else len(unsaved) >= _UNSAVED_IN_A_HOOK
+            )
+            if not (self.quick and is_full) and self.is_quotable(card):
+                work = self._work(card)
                 work.title = next((title for title in card.titles if title not in taken), work.title)
                 taken.add(work.title)
                 (finished if work.finished else unsaved).append(work)
         _rank(unsaved, head(self.project).branch if len(unsaved) > 1 else "")
         for work in unsaved[:1] if self.quick else (*unsaved, *finished):
-            vars(work).update(self.store.load(work.id[1:]).get("account", {}))
-            settled = {short_path(path) for path in committed[work.id[1:]]}
+            self._add_account(work)
+        return unsaved, finished
+
+    def _news(self, cards: Sequence[Card]) -> Iterator[Card]:
+        for stored in cards:
+            card = self.updater.after_saves(stored) if self.now - stored.time < WEEK else None
+            if (
+                card
+                and endings.is_news(card, self.state, self.now)
+                and not endings.is_carried_on(card, cards)
+            ):
+                yield card
+
+    def _add_account(self, work: Unsaved) -> None:
+        handle = session_handle(work.host, work.session)
+        vars(work).update(self.store.load(handle).get("account", {}))
+        card = self.store.cards.get(handle)
+        if settled := {short_path(path) for path in self.later_commits.of(card)} if card else None:
             work.passages = [
                 p for p in work.passages if not (p[1].startswith("Uncommitted") and p[3] in settled)
             ]
-        return unsaved, finished
 
     def own_work(self, session: Session) -> Unsaved | None:
         from onward.recall.recovery.reading import read_session
@@ -152,13 +167,13 @@ class _Scanner:
             self._report(session.host, error)
             return None
 
-    def _work(self, card: Card, committed: set[str]) -> Unsaved:
+    def _work(self, card: Card) -> Unsaved:
         session = self._session(card.handle)
         work = card.work(endings.ending_of(card, session, self.now))
         # Transcripts keep the branch from before a checkout; the turn-end hook looks for itself.
         if session and session.branch and (session.seen + MINUTE > card.modified or not card.branch):
             work.branch = session.branch if not session.mid_turn else card.branch or session.branch
-        if endings.is_finished_elsewhere(self.store, card, committed):
+        if endings.is_finished_elsewhere(self.store, card, self.later_commits.of(card)):
             return replace(work, finished=True, outcome="committed")
         # A hook may have seen a prompt, or an error, that the transcript lacks.
         is_cut_off = work.ending in _CUT_OFF and session is not None

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-import re
 from itertools import pairwise
 
 from onward.core.text import printable
-from onward.recall.recovery.prose import brief
+from onward.recall.recovery.prose import brief, listed
 
 Step = list[str]  # a program and its arguments
 
 _LONGEST_READ = 6000
-_TOKEN = r""""(?:[^"\\]|\\.)*+"|'[^']*+'|[0-9]?>&[0-9]|[;&|\n()]+|[^\s;&|()]+"""
-_LOOKING = """
+_QUOTES_READ = 100
+_BREAKS = str.maketrans(dict.fromkeys(";&|\n()", " ; "))
+_LOOKING = listed("""
     cd ls cat head tail grep rg find fd sed awk wc echo printf which test [ diff sort stat pwd nl true tee jq
     set export source sleep for do done if then fi else while cut tr uniq xargs { }
-"""
-_RUNNERS = """
+""")
+_RUNNERS = listed("""
     sudo time env timeout npx bunx uv uvx poetry pnpm npm yarn bun run exec python python3 -m bash sh -c rtk
     mise make just bundle
-"""
-_TEST_PROGRAMS = "pytest jest vitest mocha rspec phpunit tox nox unittest ctest gotestsum nextest bats"
-_LINT_PROGRAMS = "ruff eslint mypy pyright tsc flake8 pylint golangci-lint rubocop biome shellcheck clippy"
-_TOOLS = (
+""")
+_TEST_PROGRAMS = listed(
+    "pytest jest vitest mocha rspec phpunit tox nox unittest ctest gotestsum nextest bats"
+)
+_LINT_PROGRAMS = listed(
+    "ruff eslint mypy pyright tsc flake8 pylint golangci-lint rubocop biome shellcheck clippy"
+)
+_TOOLS = listed(
     "go cargo dotnet mvn gradle gradlew swift mix deno turbo nx playwright zig flutter dart composer node"
 )
 _TASKS = {"test": "test", "tests": "test", "e2e": "test", "verify": "test", "ci": "test", "build": "build"}
@@ -42,12 +46,12 @@ _FAILED_COUNTS = ("failed", "fail", "failing", "failures", "failure", "error", "
 def steps(command: str) -> list[Step]:
     """The simple commands of a script, leaving out those that only look at things."""
     found: list[Step] = [[]]
-    for token in re.findall(_TOKEN, "\n".join(_script_lines(command))):
-        if token[0] in ";&|\n()":
+    for token in _tokens("\n".join(_script_lines(command))):
+        if token == ";":
             found.append([])
         elif found[-1] or "=" not in token:
             found[-1].append(token)
-    return [step for step in found if step and step[0] not in _LOOKING.split()]
+    return [step for step in found if step and step[0] not in _LOOKING]
 
 
 def purpose(step: Step) -> str:
@@ -62,9 +66,9 @@ def check_kind(step: Step) -> str:
     named = [word.rpartition("/")[2] for word in _named(step)]
     if not named or "--version" in step or "--help" in step or "install" in step:
         return ""
-    if named[0] in _TEST_PROGRAMS.split() or named[0] in _LINT_PROGRAMS.split():
-        return "test" if named[0] in _TEST_PROGRAMS.split() else "lint"
-    is_task = step[0] in _RUNNERS.split() or named[0] in _TOOLS.split()
+    if named[0] in _TEST_PROGRAMS or named[0] in _LINT_PROGRAMS:
+        return "test" if named[0] in _TEST_PROGRAMS else "lint"
+    is_task = step[0] in _RUNNERS or named[0] in _TOOLS
     tasks = (
         word.replace("-", ":").replace(".", ":").replace("_", ":") for word in named[: 2 if is_task else 1]
     )
@@ -127,13 +131,31 @@ def _lines(output: str) -> list[str]:
     return [line.strip() for line in (printable(output) if "\x1b" in output else output).split("\n")]
 
 
+def _tokens(script: str) -> list[str]:
+    """Words, quoted strings, and ";" for whatever parts two commands. `shlex` would cost a hook too much."""
+    tokens: list[str] = []
+    rest = script.replace(">&", ">").replace("&>", ">")
+    for _ in range(_QUOTES_READ):
+        start = min((at for at in (rest.find('"'), rest.find("'")) if at >= 0), default=len(rest))
+        tokens += rest[:start].translate(_BREAKS).split()
+        if start == len(rest):
+            break
+        end = rest.find(rest[start], start + 1)
+        while end > 0 and rest[end - 1 : end + 1] == '\\"':
+            end = rest.find('"', end + 1)
+        end = end + 1 or len(rest)
+        is_joined = start > 0 and rest[start - 1] not in " \t;&|\n()" and tokens
+        tokens.append((tokens.pop() if is_joined else "") + rest[start:end])
+        rest = rest[end:]
+    return tokens
+
+
 def _named(step: Step) -> list[str]:
     """A step's words from its program on, without options and whatever only launches it."""
-    skipped = _RUNNERS.split()
     return [
         word
         for before, word in pairwise(["", *step])
-        if word not in skipped
+        if word not in _RUNNERS
         and not (word[0] == "-" or word[0].isdigit() or "=" in word)
         and before not in ("-C", "--filter", "--cwd", "--prefix", "--dir")
     ]

@@ -19,6 +19,7 @@ FILLERS = ("filler", "courtesy")
 _COMMANDS_THAT_ARE_WORK = 2
 _COMMANDS_IN_A_WRAP_UP = 8
 _REQUESTS_THAT_ARE_WORK = 3
+_CHECKS_TOLD = 4
 _LONG_REPLY = 900
 _LEFT_OPEN = (
     *(
@@ -152,20 +153,21 @@ class Standing:
     def _edits(self, roots: Sequence[str]) -> dict[str, float]:
         """The project's edited files or, failing those, others that are not in a host's hidden folder."""
         folder = self.digest.about.folder or roots[0]
+        latest = {edit.text: edit.time for edit in self.digest.of("edit", self.since)}
         # A session's own folder is the project's too, even if the project has moved since.
         roots = roots if any(is_within(folder, root) for root in roots) else [*roots, folder]
         prefixes = sorted((os.path.join(root, "") for root in roots), key=len, reverse=True)
         inside: dict[str, float] = {}
         outside: dict[str, float] = {}
-        for edit in reversed(self.digest.of("edit", self.since)):
-            path = os.path.normpath(os.path.join(folder, edit.text))
+        for written, time in sorted(latest.items(), key=lambda edit: -edit[1]):
+            path = os.path.normpath(os.path.join(folder, written))
             if not (prefix := _root_of(path, prefixes)):  # the host may have come through a link
                 prefix = _root_of(real := os.path.realpath(path), prefixes)
                 path = real if prefix else path
             if prefix and not path.startswith(f".onward{os.sep}", len(prefix)):
-                inside.setdefault(path[len(prefix) :].replace(os.sep, "/"), edit.time)
+                inside.setdefault(path[len(prefix) :].replace(os.sep, "/"), time)
             elif f"{os.sep}." not in path:
-                outside.setdefault(path, edit.time)
+                outside.setdefault(path, time)
         return inside or outside
 
     def _is_committed(self, path: str, edited: float) -> bool:
@@ -185,6 +187,9 @@ class Standing:
         last_edit, last_commit = max(self.edits.values(), default=0), self.digest.last("commit").time
         later: list[Event] = []
         for check in reversed(self.digest.of("check", self.since)):
+            if check.state.startswith("passed") and len(found) >= _CHECKS_TOLD:
+                later.append(check)
+                continue
             is_stale = check.state.startswith("failing") and check.time < last_edit < last_commit
             if not is_stale and not any(_replaces(other, check) for other in later):
                 found.append(check)
@@ -248,20 +253,16 @@ def _names(listed: str, path: str) -> bool:
 
 def _replaces(later: Event, earlier: Event) -> bool:
     """Whether a check's result makes an earlier one's beside the point."""
-    if later.text == earlier.text or (later.state[0] == "p" and later.text in earlier.text.split(" && ")):
+    has_passed = later.state.startswith("passed")
+    if later.text == earlier.text or (has_passed and later.text in earlier.text.split(" && ")):
         return True
-    programs = [shell.purpose(check.text.split()) for check in (later, earlier)]
-    is_alike = later.state.partition(" ")[2] == earlier.state.partition(" ")[2]
-    if programs[0] != programs[1] and not (
-        is_alike
-        and (
-            later.state.endswith("test")
-            or (later.state[0] == "p" and "lint" in later.text and "lint" in earlier.text)
-        )
-    ):
-        return False
     narrowed = shell.targets(later.text)
-    return not narrowed or any(target in f"{earlier.text} {earlier.detail}" for target in narrowed)
+    if narrowed and not any(target in f"{earlier.text} {earlier.detail}" for target in narrowed):
+        return False
+    # Any run of the tests stands for another, but `ruff` says nothing of `mypy`.
+    is_alike = all(check.state.endswith("test") for check in (later, earlier))
+    is_alike = is_alike or (has_passed and "lint" in later.text and "lint" in earlier.text)
+    return is_alike or shell.purpose(later.text.split()) == shell.purpose(earlier.text.split())
 
 
 def _leaves_open(reply: Event) -> bool:
