@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.real_hosts.catalogue import on
 from tests.real_hosts.model import Call, Say
+from tests.real_hosts.test_round_trip import on
 from tests.real_hosts.world import briefings
 from tests.support import ONWARD, ONWARD_HOOK
 
