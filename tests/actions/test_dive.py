@@ -26,6 +26,7 @@ from tests.making import handoff, put, snapshot
 from tests.past import Transcript
 from tests.stand_ins import Programs
 from tests.support import FIXTURES, Folder
+from tests.surface import place_sample
 
 KINDS = ["usage", "repository", "frame", "notes", "site", "search", "summary"]
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -332,3 +333,10 @@ def test_a_dive_always_holds_the_open_work(project):
     assert "Docs only" in text
     project.git("switch", "-qc", "other")
     assert "Docs only" not in found_by(dive(project=project))["summary"]
+
+
+def test_a_dive_holds_the_leading_digest_whatever_its_steps(project):
+    steps(project, "Check usage.")
+    place_sample("codex", "killed", project)
+    (work,) = resume(project=project).unsaved
+    assert f"In full: onward show {work['id']}" in found_by(dive(project=project))["summary"]

@@ -124,3 +124,14 @@ def test_the_history_has_the_new_kinds_and_not_an_ended_branchs_work(project):
         "Found: Totals are cached",
     ]
     assert "On the cart." not in read(project, ".onward/NOTES.md")
+
+
+def test_a_forgotten_edit_or_goal_leaves_the_history(project):
+    goal = save(project=project, goal="Please the walrus", pending=["Cap"]).handoff.id
+    save(project=project, decided=["Use SQLite"])
+    edit = project.json("edit", "Use SQLite", "Use the narwhal")["handoff"]["id"]
+    save(project=project, pending=["Jitter"])
+    assert read(project, ".onward/TASK_HISTORY.md").count("narwhal") == 2
+    for key in (goal, edit):
+        project.onward("forget", key)
+    assert not re.search("walrus|narwhal", read(project, ".onward/TASK_HISTORY.md"))

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -253,7 +254,7 @@ def test_each_branch_has_its_own_rows_and_switching_deletes_none(tracked, tmp_pa
 
 def test_a_kill_between_the_handoff_and_the_table_is_no_deletion(tracked, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("onward.actions.save.writing.update_views", lambda *_, **__: None)
+        patch.setattr(sys.modules["onward.actions.save.writing"], "update_views", lambda *_, **__: None)
         note(tracked)
     assert documents(tracked).deleted == []
     save(project=tracked, decided=["Go on"])
