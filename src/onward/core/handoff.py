@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from onward.core.ids import named_id
 from onward.core.kinds import KINDS
 from onward.core.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 FORMAT = 2  # the newest that this version reads
 MAX_BYTES = 64 * 1024

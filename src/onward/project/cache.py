@@ -42,6 +42,7 @@ class Cache(Record):
 
 CACHES = (
     STATE := Cache(name="state.json", version=3),
+    LIVE_STATE := Cache(name="live-state.json", version=3),
     DRIFT := Cache(name="drift.json"),
     CONFIG := Cache(name="config.json", version=2),
     # It alone knows which rows were deleted by hand, so `forget` renews it instead.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from onward.core.errors import OnwardError
 from onward.core.text import count
 from onward.hosts import launcher
@@ -31,6 +29,8 @@ _PARTING_WORDS = """
 
 def is_sign_off(prompt: str) -> bool:
     """Whether the user seems to be leaving. English only."""
+    import re
+
     if prompt.rstrip().endswith(("?", "`", '"')):
         return False
     words = re.findall("[a-z]+", prompt[-200:].lower())

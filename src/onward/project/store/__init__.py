@@ -67,11 +67,21 @@ def load_state(project: Project, *, quick: bool = False, near: str | None = None
         return replace(
             loaded, state=fold([*_read_stored(project).handoffs, *waiting]), months={"": MonthStamp()}
         )
-    if loaded.uncopied:
-        from onward.project.store.borrowed import known_borrowed
+    return _with_known_set_aside(project, loaded)
 
-        _set_aside(loaded, known_borrowed(project, loaded.uncopied))
-    return loaded
+
+def for_cache(project: Project, loaded: Loaded, state: State) -> Loaded:
+    """What to cache so that `if_unchanged` gives back a part of the loaded state."""
+    part = replace(loaded, state=state)
+    return replace(part, watched=_watched(project, part))
+
+
+def if_unchanged(project: Project, stored: dict[str, Any]) -> Loaded | None:
+    """What `for_cache` made, unless handoffs have come, gone or changed since."""
+    cached = _restore(stored)
+    if inbox.take_in(project, search=False) or _catch_up(project, cached, quick=True) is not cached:
+        return None
+    return _with_known_set_aside(project, cached)
 
 
 def load_whole_state(project: Project) -> Loaded:
@@ -126,6 +136,14 @@ def make_safe_copies(project: Project, loaded: Loaded | None = None, *, most: in
             copy_to_safety(project, name)
         except (OSError, OnwardError):
             return
+
+
+def _with_known_set_aside(project: Project, loaded: Loaded) -> Loaded:
+    if loaded.uncopied:
+        from onward.project.store.borrowed import known_borrowed
+
+        _set_aside(loaded, known_borrowed(project, loaded.uncopied))
+    return loaded
 
 
 def _set_aside(loaded: Loaded, names: set[str]) -> None:

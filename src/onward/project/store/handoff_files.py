@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
 
 from onward.core.errors import OnwardError
 from onward.core.handoff import MAX_BYTES, Handoff
@@ -11,6 +10,10 @@ from onward.core.record import Record
 from onward.core.state import in_order
 from onward.project.root import Project
 from onward.system import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
 
 TOMBSTONE_SUFFIX = ".forgotten.json"
 
