@@ -1,4 +1,7 @@
-"""The modules that make up a host's package. Only `wire.py` and `connect.py` are required."""
+"""The modules that make up a host's package. Only `wire.py` and `connect.py` are required.
+
+A module may instead hold its part as an instance, named WIRE, CONNECTOR or READER.
+"""
 
 from collections.abc import Container, Iterator, Sequence
 from typing import Any, Protocol

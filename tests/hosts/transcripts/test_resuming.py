@@ -8,8 +8,12 @@ from onward.core.record import replace
 from onward.core.transcript import Command, Message, ToolUse
 from onward.hosts.claude_code.records import Records as ClaudeRecords
 from onward.hosts.codex.records import Records as CodexRecords
+from onward.hosts.copilot_cli.records import Records as CopilotRecords
+from onward.hosts.cursor.records import Records as CursorRecords
 from onward.hosts.gemini_cli.records import Records as GeminiRecords
 from onward.hosts.openclaw.records import Translator as OpenClawRecords
+from onward.hosts.pi.records import Records as PiRecords
+from onward.hosts.qwen_code.records import Records as QwenRecords
 from onward.hosts.transcripts import jsonl
 from tests.support import FIXTURES
 from tests.transcripts import Claude, standing
@@ -19,6 +23,10 @@ KINDS = {
     "codex": CodexRecords,
     "gemini-cli": GeminiRecords,
     "openclaw": OpenClawRecords,
+    "copilot-cli": CopilotRecords,
+    "cursor": CursorRecords,
+    "pi": PiRecords,
+    "qwen-code": QwenRecords,
 }
 RECORDED = [
     pytest.param(kind, path, id=f"{host}/{path.name}")
