@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from onward.cli.main import SECTIONS, cli
+from onward.cli.verbs import SECTIONS, cli
 
 INTRODUCTION = """\
 # Commands

@@ -4,12 +4,11 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 
-from onward.core.errors import OnwardError
+from onward.core.errors import OnwardError, explain
 from onward.core.handoff import Handoff, item_id, tombstone
 from onward.core.handoff_format import encode
 from onward.core.ids import matches, short
 from onward.core.record import Record
-from onward.core.redact import redact
 from onward.documents.catalog import places
 from onward.documents.update import update_views
 from onward.project import git
@@ -20,10 +19,10 @@ from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import handoff_folders, handoff_name, name_of
 from onward.recall.index.maintenance import forget_session
 from onward.runtime import background
-from onward.runtime.erase import clear_caches, erase, read_copy
+from onward.runtime.erase import erase, erase_sessions, read_copy, unreachable_trees, work_trees
 from onward.runtime.lock import locked
-from onward.sync import status
-from onward.sync.remote import REF, SEEN_REF
+from onward.runtime.traces import find_traces
+from onward.sync import history, status
 from onward.system import files
 
 
@@ -50,8 +49,7 @@ def forget(id: str, *, project: Folder = ".") -> Forgotten:
         commands = ", ".join(f"`onward forget {short(each.id)}`" for each in holders[-5:])
         raise OnwardError(f"{id} is an item, and only whole handoffs can be forgotten", f"run {commands}")
     if id.strip() and (session := forget_session(id, found)):
-        if found.is_opted_in():
-            clear_caches(found)
+        erase_sessions(found)
         held = "The host keeps its own transcript, which onward never changes: delete the session there."
         return Forgotten(id=session.session, kind="session", still_held=[held])
     raise OnwardError(f"No handoff or session has the id {id!r}", "see `onward log` or `onward sessions`")
@@ -68,7 +66,8 @@ def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Han
         update_views(project, state := load_state(project).state)
     status.mark_due(project)
     background.start_if_sharing(project, state, time.time())
-    remains += [*_repeats(handoff, everything), *_in_git(project, handoff.id), *_in_gbrain(project)]
+    remains += [*_repeats(handoff, everything), *_traces(project, handoff), *unreachable_trees(project)]
+    remains += [*_in_git(project, handoff.id), *_in_gbrain(project)]
     return Forgotten(id=handoff.id, kind="handoff", still_held=remains)
 
 
@@ -92,6 +91,21 @@ def _repeats(handoff: Handoff, everything: Sequence[Handoff]) -> Iterator[str]:
         yield f"Other handoffs name some of the same items: forget {listed} too, if a name must go."
 
 
+def _traces(project: Project, handoff: Handoff) -> Iterator[str]:
+    """Where its words still stand: in a session note, the site, another handoff or a session."""
+    texts = [
+        handoff.summary,
+        handoff.because,
+        *(edit.text for edit in handoff.edits),
+        *(row.summary for row in handoff.rows),
+    ]
+    texts += [text for item in handoff.items for text in (item.name, item.detail)]
+    try:
+        yield from find_traces(work_trees(project), texts)
+    except (OnwardError, OSError) as error:
+        yield f"Not every place could be looked at. {explain(error)}"
+
+
 def _in_git(project: Project, handoff_id: str) -> Iterator[str]:
     if not project.git_dir:
         return
@@ -106,11 +120,10 @@ def _in_git(project: Project, handoff_id: str) -> Iterator[str]:
         )
     elif git.ask(project.root, "ls-files", "--", paths[0]):
         yield "Git's index still holds it: run `git add -A .onward`."
-    if git.ask(project.root, "log", "-1", "--format=%h", SEEN_REF, "--", name, timeout=60):
-        remote = redact(load_config(project).sync_remote)
+    for remote, ref in history.holders(project, name):
         yield (
-            "The sync ref and other machines hold it until `onward sync` has run here and there. The ref's "
-            f"history keeps it: to start that afresh, run `git push {remote} --delete {REF}` first."
+            f"{remote} and other machines hold it until `onward sync` has run here and there. The history of "
+            f"its ref keeps it, here too: {history.cure(remote, ref)}."
         )
 
 

@@ -26,4 +26,4 @@ def command(id: str, as_json: bool, project: str) -> None:
     for sentence in forgotten.still_held:
         say(sentence)
     if not forgotten.still_held:
-        say("No copy was found in git's history or on the sync ref, as this clone has them.")
+        say("No copy was found in onward's files, git's history or the sync ref, as this clone has them.")

@@ -9,12 +9,16 @@ from onward.core.handoff import Handoff
 from onward.core.handoff_format import decode
 from onward.documents.catalog import places
 from onward.documents.update import scrub
-from onward.project import cache, git
+from onward.project import cache, git, privacy
+from onward.project.ownership import folders_of
 from onward.project.prepare import refuse_links
 from onward.project.root import Project, find_project
 from onward.project.store import load_state
+from onward.project.store.borrowed import borrowed
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, name_of, stored_names
+from onward.recall.recovery.store import drop_barred_digests, drop_digests
 from onward.runtime.lock import locked
+from onward.runtime.projects import every_project
 from onward.system import files
 
 
@@ -27,12 +31,13 @@ def erase(project: Project, handoff: Handoff, *, tracked_too: bool) -> list[str]
     from onward.recall.index.maintenance import forget_handoff
 
     remains = []
-    for tree in _work_trees(project):
+    for tree in work_trees(project):
         try:
             remains += _erase_in(tree, handoff, spare_tracked=not (tracked_too and tree.root == project.root))
         except (OnwardError, OSError) as error:
             remains.append(explain(error))
     clear_caches(project)
+    drop_digests(project)  # a reply may quote it
     try:
         forget_handoff(handoff.id)
     except (OnwardError, OSError) as error:
@@ -46,6 +51,8 @@ def erase_forgotten(project: Project) -> list[str]:
     """Erase the handoffs whose tombstones have come by merge or sync, or whose erasing was cut short."""
     folders = handoff_folders(project)
     names = {name for folder in folders for name in stored_names(folder) if name.endswith(TOMBSTONE_SUFFIX)}
+    # One that came with somebody's unmerged branch must not erase anything for good.
+    names -= borrowed(project, [name for name in names if not os.path.exists(f"{folders[-1]}/{name}")])
     copies = (read_copy(folders[-1], os.path.basename(name).removesuffix(TOMBSTONE_SUFFIX)) for name in names)
     return [remain for copy in copies if copy for remain in erase(project, copy, tracked_too=False)]
 
@@ -62,7 +69,7 @@ def read_copy(folder: str, handoff_id: str) -> Handoff | None:
 
 def clear_caches(project: Project) -> None:
     """Drop what may quote a handoff or a session: caches, and the briefings kept for running sessions."""
-    for folder in {project.private(), *(tree.local() for tree in _work_trees(project))}:
+    for folder in {project.private(), *(tree.local() for tree in work_trees(project))}:
         for each in cache.CACHES:
             if not each.survives_forget:
                 _remove(Path(folder, each.name))
@@ -70,20 +77,49 @@ def clear_caches(project: Project) -> None:
             _drop_briefing(str(path))
 
 
-def _work_trees(project: Project) -> Iterator[Project]:
-    for root in project.work_trees():
-        if not os.path.isdir(os.path.join(root, ".onward")):
-            continue
-        tree = find_project(root)
-        if tree.common_dir == project.common_dir and not any(
-            map(os.path.islink, (tree.path(), tree.local()))
-        ):
-            yield tree
+def erase_sessions(project: Project | None = None) -> None:
+    """Drop what any project on this machine keeps of the sessions that are forgotten or private."""
+    for each in every_project(project):
+        drop_barred_digests(each)
+        clear_caches(each)  # another session's briefing may quote one
+
+
+def erase_private(project: Project | None = None) -> None:
+    """Erase what was kept of sessions before they became private, if any has since the last time."""
+    if privacy.is_enforced():
+        return
+    from onward.recall.index.maintenance import erase_barred
+
+    stamp = privacy.rules_stamp()
+    erase_sessions(project)
+    erase_barred()
+    privacy.note_enforced(stamp)
+
+
+def work_trees(project: Project) -> list[Project]:
+    """This clone's work trees that have a `.onward/`, with those that git has lost track of."""
+    roots = [root for root in folders_of(project) if os.path.isdir(os.path.join(root, ".onward"))]
+    return [
+        tree
+        for tree in {tree.root: tree for tree in map(find_project, roots)}.values()
+        if tree.private() == project.private() and not any(map(os.path.islink, (tree.path(), tree.local())))
+    ]
+
+
+def unreachable_trees(project: Project) -> Iterator[str]:
+    """A sentence on each work tree that cannot be looked at from here."""
+    reached = {tree.git_dir for tree in map(find_project, filter(os.path.isdir, folders_of(project)))}
+    if project.common_dir not in reached and git.ask(project.root, "config", "core.bare") != "true":
+        yield "The main work tree could not be found from here: run this command there too."
+    for pointer in Path(project.common_dir).glob("worktrees/*/gitdir") if project.common_dir else ():
+        if str(pointer.parent) not in reached:
+            root = os.path.dirname(files.read_text(str(pointer)).strip())
+            yield f"The work tree {root} is not there: if it has only moved, run this command there too."
 
 
 def _erase_in(tree: Project, handoff: Handoff, *, spare_tracked: bool) -> list[str]:
     copy = f".onward/handoffs/{name_of(handoff.id)}"
-    spared = _tracked(tree, [copy, *places(tree)]) if spare_tracked else []
+    spared = tracked_files(tree, [copy, *places(tree)]) if spare_tracked else []
     with locked(tree):
         remains = scrub(tree, handoff, load_state(tree).state, spare=spared)
         if copy not in spared:
@@ -96,7 +132,8 @@ def _erase_in(tree: Project, handoff: Handoff, *, spare_tracked: bool) -> list[s
     ]
 
 
-def _tracked(tree: Project, names: list[str]) -> list[str]:
+def tracked_files(tree: Project, names: list[str]) -> list[str]:
+    """Those of these files, and of the files in these folders, that git tracks."""
     if not tree.git_dir:
         return []
     listed = git.run(tree.root, "ls-files", "-z", "--", *(f":(literal){name}" for name in names))

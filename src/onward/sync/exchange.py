@@ -15,7 +15,7 @@ from onward.core.errors import OnwardError
 from onward.core.handoff import MAX_BYTES, Handoff
 from onward.core.handoff_format import ID_PATTERN, DamagedHandoff, TooNewHandoff, decode, encode
 from onward.core.record import Record
-from onward.core.redact import redact
+from onward.core.redact import redact, redact_name
 from onward.core.text import clip, one_line
 from onward.project.root import Project
 from onward.project.store import load_state, make_safe_copies
@@ -131,7 +131,9 @@ def vet(name: str, data: bytes) -> Vetted:
     handoff = decode(data)
     if handoff_name(handoff) != name:
         raise DamagedHandoff("holds another handoff than its name says")
-    if handoff.forgotten and (handoff.summary or handoff.items or handoff.rows):
+    if handoff.forgotten and (
+        handoff.summary or handoff.items or handoff.rows or handoff.edits or handoff.because
+    ):
         raise DamagedHandoff("is a tombstone with text in it")
     try:
         redacted = _redacted(document := json.loads(data))
@@ -164,9 +166,9 @@ def vetted_entries(ref: SyncRef, entries: Sequence[Entry], problems: list[str]) 
             refuse(entry, damage.cause + (f": {damage.fix}" if isinstance(damage, TooNewHandoff) else ""))
 
 
-def _redacted(value: Any) -> Any:
+def _redacted(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        return {key: _redacted(inner) for key, inner in value.items()}
+        return {key: _redacted(inner, key) for key, inner in value.items()}
     if isinstance(value, list):
         return [_redacted(inner) for inner in value]
-    return redact(value) if isinstance(value, str) else value
+    return (redact_name if key == "name" else redact)(value) if isinstance(value, str) else value

@@ -1,0 +1,56 @@
+"""`onward private`: take a session off the record."""
+
+import time
+
+from onward.core.errors import OnwardError, UsageError
+from onward.core.record import Record
+from onward.project import privacy
+from onward.project.root import Folder, Project, find_project
+from onward.project.session_log import load_session
+from onward.recall.browse import find_session
+from onward.recall.index.indexer import consult
+from onward.runtime.erase import erase_private
+from onward.runtime.identity import identify
+
+
+class Private(Record):
+    """A session that is now neither digested, indexed nor quoted."""
+
+    host: str
+    session: str
+    still_held: list[str]  # a sentence on each place that keeps some of it
+
+
+def private(session: str = "", *, project: Folder = ".", host: str = "") -> Private:
+    """Make a session private for good, and remove what was kept of it. By default it is the caller's own."""
+    found = find_project(project)
+    host, session = _named(found, session.strip("[] "), host)
+    held = ["The host keeps its own transcript, and handoffs that the session saved stay."]
+    try:
+        privacy.mark_private(host, session)
+    except OSError:
+        if not found.is_opted_in():
+            raise
+        privacy.request_privacy(found, host, session)
+        held.append("This is a sandbox, so what onward has kept of it goes when this turn ends.")
+    else:
+        erase_private(found)
+    return Private(host=host, session=session, still_held=held)
+
+
+def _named(project: Project, typed: str, host: str) -> tuple[str, str]:
+    caller = identify(project, "", time.time(), host)
+    if not typed and not caller.id:
+        raise UsageError(
+            "There is no telling which session is meant",
+            "give the handle in the briefing's footer, or an id from `onward sessions`",
+        )
+    if caller.id and typed in ("", caller.id, caller.handle):
+        return caller.host, caller.id
+    for name in (typed, typed.removeprefix("u")):  # an unsaved session's notice has the "u"
+        if seen := load_session(project, identify(project, name, time.time(), host).handle):
+            return seen.host, seen.id
+    past, _ = consult(project, lambda database: find_session(database, typed, project))
+    if not past or past.kind != "session":
+        raise OnwardError(f"No session has the id {typed!r}", "see `onward sessions`")
+    return past.host, past.session

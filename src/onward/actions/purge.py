@@ -1,0 +1,134 @@
+"""`onward purge`: remove what onward keeps, and nothing that the user wrote or git tracks."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from onward.core.handoff_format import ID_PATTERN
+from onward.core.record import Record
+from onward.documents.catalog import HISTORY_VIEW, NOTES_VIEW, places
+from onward.documents.history_read import own_entries
+from onward.documents.history_write import PREAMBLE
+from onward.documents.line_scanner import split_lines
+from onward.documents.table_write import EMPTY_SECTION, remove_rows
+from onward.project import git
+from onward.project.root import OPT_IN, Folder, Project, find_project
+from onward.project.store.inbox import take_in
+from onward.recall.index.maintenance import erase_project
+from onward.runtime.erase import tracked_files, work_trees
+from onward.runtime.projects import every_project
+from onward.sync.remote import SEEN_REF
+from onward.system import files
+from onward.system.user_dirs import config_path, data_path
+
+_USERS_OWN = "you wrote it, or part of it"
+_KEPT_IN_THE_DATA_FOLDER = {
+    "receipts": "`onward disconnect` needs it, and then removes it",
+    "private": "it holds no text, and keeps private sessions out of a new index",
+    "forgotten": "it holds no text, and keeps what you forgot out of a new index",
+}
+
+
+class Purged(Record):
+    """What a purge removed or, until it is `done`, would remove."""
+
+    projects: list[str]
+    removed: list[str]  # files
+    kept: dict[str, str]  # path: why
+    done: bool = False
+
+
+def purge(*, project: Folder = ".", all_projects: bool = False, yes: bool = False) -> Purged:
+    """List what onward keeps for this project, or on this machine. Only with `yes` is it removed."""
+    here = find_project(project)
+    projects = every_project(here) if all_projects else [here]
+    fates = {path: why for each in projects for path, why in _project_files(each)}
+    fates.update(_machine_files() if all_projects else ())
+    purged = Purged(
+        projects=[each.root for each in projects],
+        removed=[path for path, why in fates.items() if not why],
+        kept={path: why for path, why in fates.items() if why},
+        done=yes,
+    )
+    if yes:
+        if not all_projects:
+            erase_project(here)
+        _remove(projects, purged.removed)
+    return purged
+
+
+def _project_files(project: Project) -> Iterator[tuple[str, str]]:
+    """Each file, with why it stays if it does."""
+    for tree in work_trees(project):
+        take_in(tree)  # what a sandboxed save left in a subfolder
+    if project.common_dir:
+        yield from ((str(path), _why_kept(path, project.private())) for path in _below(project.private()))
+    for tree in work_trees(project):
+        tracked = {str(Path(tree.root, name)) for name in tracked_files(tree, [".onward"])}
+        fates = {
+            str(path): "git tracks it" if str(path) in tracked else _why_kept_in_tree(tree, path)
+            for path in _below(tree.path())
+        }
+        if tree.path(".gitignore") in fates and any(why == _USERS_OWN for why in fates.values()):
+            fates[tree.path(".gitignore")] = "it keeps your files beside it out of git"
+        yield from fates.items()
+        for path in (Path(tree.root, name) for name in places(tree) if not name.startswith(".onward/")):
+            if path.is_file() and b"<!-- onward " in files.read_bytes(str(path)):
+                yield str(path), "it is yours, though it has onward's rows or entries"
+
+
+def _why_kept_in_tree(tree: Project, path: Path) -> str:
+    name = tree.relative(str(path))
+    if name.startswith(".onward/local/"):
+        return _why_kept(path, tree.local())
+    if name.startswith((NOTES_VIEW, HISTORY_VIEW.removesuffix(".md"))):
+        return "" if _is_all_ours(files.read_bytes(str(path)).decode(errors="replace")) else _USERS_OWN
+    is_handoff = re.fullmatch(rf".onward/handoffs/[0-9-]+/{ID_PATTERN}(.forgotten)?.json", name)
+    return "" if is_handoff or name == ".onward/.gitignore" or name.endswith(".tmp") else _USERS_OWN
+
+
+def _why_kept(path: Path, folder: str) -> str:
+    """In onward's own folders, only the config and the copies of pages edited by hand are the user's."""
+    return _USERS_OWN if path.relative_to(folder).parts[0] in ("config.toml", "replaced") else ""
+
+
+def _is_all_ours(view: str) -> bool:
+    lines = split_lines(remove_rows(view, lambda row: bool(row.handoff) and not row.edited))
+    ours = {number for entry in own_entries(lines) for number in range(entry.start, entry.end)}
+    others = {line.strip() for number, line in enumerate(lines) if number not in ours}
+    return others <= {"# Notes", *EMPTY_SECTION, *PREAMBLE}
+
+
+def _machine_files() -> Iterator[tuple[str, str]]:
+    for path in _below(data_path()):
+        top = path.relative_to(data_path()).parts[0]
+        why = _KEPT_IN_THE_DATA_FOLDER.get(top, "")
+        yield data_path(top) if why else str(path), why
+    if os.path.exists(config_path()):
+        yield config_path(), _USERS_OWN
+
+
+def _below(folder: str) -> list[Path]:
+    """A folder's files. Links are listed, and never followed."""
+    walked = () if os.path.islink(folder) else os.walk(folder)
+    return sorted(Path(parent, name) for parent, _, names in walked for name in names)
+
+
+def _remove(projects: list[Project], paths: list[str]) -> None:
+    folders = [data_path(), *(folder for each in projects for folder in _folders(each))]
+    for each in projects:
+        if each.git_dir:
+            git.run(each.root, "update-ref", "-d", SEEN_REF)
+    # Hooks stop writing once the opt-in is gone.
+    for path in sorted(paths, key=lambda path: os.path.basename(path) != OPT_IN):
+        Path(path).unlink(missing_ok=True)
+    for folder in folders:
+        for parent, _, _ in () if os.path.islink(folder) else os.walk(folder, topdown=False):
+            with suppress(OSError):  # it holds something that stays
+                os.rmdir(parent)
+
+
+def _folders(project: Project) -> list[str]:
+    return [project.private(), *(tree.path() for tree in work_trees(project))]

@@ -1,0 +1,170 @@
+"""`onward status`: where things stand, for a person."""
+
+import os
+import time
+from collections.abc import Sequence
+
+from onward.core.briefing import ranking
+from onward.core.briefing.inputs import Situation
+from onward.core.briefing.render import SMALLEST_BUDGET
+from onward.core.briefing.unsaved import ENDINGS, Unsaved
+from onward.core.errors import OnwardError, explain
+from onward.core.ids import short
+from onward.core.record import Record
+from onward.core.state import OpenItem, applies_to
+from onward.core.times import to_iso
+from onward.core.transcript import Limit
+from onward.core.wording import gist
+from onward.hosts.registry import title_of
+from onward.project.root import Folder, Project, find_project
+from onward.project.session_log import Session
+from onward.project.store import load_state
+from onward.recall import rate_limits
+from onward.runtime.gather import Gatherer
+from onward.runtime.projects import every_project
+
+_NOTE_BYTES = 300
+
+
+class Entry(Record):
+    """One line's worth of a project's state."""
+
+    id: str
+    text: str
+    detail: str = ""  # a blocker's reason, a task's status, or a session's host and how it ended
+    timestamp: str | None = None
+    branch: str = ""  # only where it is another
+    user: str = ""  # only where it is a teammate
+
+
+class Goal(Record):
+    """A goal, and how far it has come."""
+
+    id: str
+    name: str
+    done: int
+    total: int
+    next: str | None
+    branch: str = ""
+    user: str = ""
+
+
+class ProjectStatus(Record):
+    """One project: first what needs the user, then what is under way."""
+
+    root: str
+    branch: str = ""
+    questions: Sequence[Entry] = ()
+    blockers: Sequence[Entry] = ()  # blocked tasks, and failing jobs and platforms
+    unfinished: Sequence[Entry] = ()  # sessions that ended with work left
+    running: Sequence[Entry] = ()  # sessions that are still at it
+    goals: Sequence[Goal] = ()
+    tasks: Sequence[Entry] = ()  # those that belong to no goal
+    notes: Sequence[Entry] = ()  # the leading note, or what a hand-kept document says is next
+    problems: Sequence[str] = ()
+    opted_in: bool = True
+
+    def needs_user(self) -> bool:
+        return bool(self.questions or self.blockers or self.unfinished or self.problems)
+
+    def is_under_way(self) -> bool:
+        return bool(self.running or self.goals or self.tasks or self.notes)
+
+
+class Overview(Record):
+    """The projects, most urgent first, and the hosts' allowances as last reported."""
+
+    projects: list[ProjectStatus]
+    limits: list[Limit]
+
+
+def status(*, project: Folder = ".", all_projects: bool = False) -> Overview:
+    """How this project stands, or every project on this machine that has opted in."""
+    here, now = find_project(project), time.time()
+    projects = every_project(here) if all_projects else [here]
+    statuses = [_status(each, now, quick=all_projects) for each in projects]
+    return Overview(projects=sorted(statuses, key=_urgency, reverse=True), limits=rate_limits.newest(now))
+
+
+def _status(project: Project, now: float, *, quick: bool) -> ProjectStatus:
+    try:
+        nobody = Session(host="", id="", seen=now)
+        gatherer = Gatherer(project, load_state(project, quick=quick), nobody, now, quick=quick)
+        situation = gatherer.situation(SMALLEST_BUDGET)
+    except (OnwardError, OSError) as error:
+        return ProjectStatus(root=project.root, problems=[explain(error)])
+    state, tasks, sessions = situation.state, ranking.sort_tasks(situation), situation.recovery.unsaved
+    failing = [
+        Entry(id="", text=each.name, detail=each.state, timestamp=to_iso(each.checked_at))
+        for each in ranking.merge_statuses(state, situation.statuses)
+        if each.failing
+    ]
+    loose = [task for task in (*tasks.active, *tasks.pending, *tasks.dormant) if task.goal not in state.facts]
+    return ProjectStatus(
+        root=project.root,
+        branch=situation.branch,
+        questions=[_item(situation, question) for question in ranking.of_kind(situation, "question")],
+        blockers=[*(_item(situation, task) for task in tasks.blocked), *failing],
+        unfinished=[_session(situation, work) for work in sessions if work.ending != "running"],
+        running=[_session(situation, work) for work in sessions if work.ending == "running"],
+        goals=[_goal(situation, goal) for goal in ranking.of_kind(situation, "goal")],
+        tasks=[_item(situation, task) for task in loose],
+        notes=_notes(situation),
+        problems=situation.problems,
+        opted_in=project.is_opted_in(),
+    )
+
+
+def _item(situation: Situation, item: OpenItem) -> Entry:
+    return Entry(
+        id=short(item.id),
+        text=item.name,
+        detail=item.detail or item.status,
+        timestamp=to_iso(item.since),
+        branch="" if applies_to(item, situation.branch) else item.branch,
+        user=item.teammate(situation.user),
+    )
+
+
+def _goal(situation: Situation, goal: OpenItem) -> Goal:
+    entry, step = _item(situation, goal), situation.state.next_step(goal)
+    return Goal(
+        id=entry.id,
+        name=goal.name,
+        done=goal.done,
+        total=goal.total,
+        next=step.name if step else None,
+        branch=entry.branch,
+        user=entry.user,
+    )
+
+
+def _session(situation: Situation, work: Unsaved) -> Entry:
+    return Entry(
+        id=work.id,
+        text=work.title or "Untitled",
+        detail=f"{title_of(work.host)}, {ENDINGS[work.ending]}",
+        timestamp=to_iso(work.time),
+        branch="" if applies_to(work, situation.branch) else work.branch,
+    )
+
+
+def _notes(situation: Situation) -> list[Entry]:
+    notes = [
+        Entry(
+            id=short(note.id),
+            text=gist(note.summary, _NOTE_BYTES),
+            timestamp=None if note.time is None else to_iso(note.time),
+            user="" if ranking.is_mine(note, situation) else note.user,
+        )
+        for note in ranking.sort_notes(situation).lead
+    ]
+    quotes = (quote for quote in situation.quotes if quote.leads)
+    return notes or [Entry(id="", text=gist(each.text, _NOTE_BYTES), detail=each.source) for each in quotes]
+
+
+def _urgency(project: ProjectStatus) -> tuple[object, ...]:
+    waiting = (project.questions, project.blockers, project.unfinished, project.problems)
+    entries = (*project.questions, *project.blockers, *project.unfinished, *project.tasks, *project.notes)
+    latest = max((entry.timestamp or "" for entry in entries), default="")
+    return *map(bool, waiting), project.is_under_way(), latest, os.path.basename(project.root)

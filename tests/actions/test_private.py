@@ -1,0 +1,105 @@
+import os
+import time
+
+import pytest
+
+from onward.actions.init import init
+from onward.actions.save import save
+from onward.core.ids import session_handle
+from onward.project import privacy
+from onward.project.root import find_project
+from tests.past import Transcript, found
+from tests.support import new_repository
+from tests.team import add_work_tree, files_holding
+
+
+def event(folder, name, session, transcript=""):
+    payload = {"hook_event_name": name, "session_id": session, "transcript_path": str(transcript)}
+    return folder.hook("claude-code", {**payload, "source": "startup", "cwd": str(folder.path)})
+
+
+def secret_session(folder):
+    transcript = Transcript(folder, at=time.time() - 3600).user("Plan the zanzibar trip, day by day.")
+    transcript.command("touch trip.md").agent("The zanzibar plan is half done.").user("Add the ferry times.")
+    return transcript.command("make zanzibar", error="No ferries")
+
+
+def assert_off_the_record(transcript, folder, home):
+    assert files_holding("zanzibar", folder, home) == [transcript.path]
+    event(folder, "Stop", transcript.session, transcript.path)
+    assert "zanzibar" not in event(folder, "SessionStart", "later")
+    assert found("zanzibar", folder) == []
+    for verb in (["resume"], ["dive"], ["sessions", "--all"], ["show", transcript.session]):
+        assert "zanzibar" not in folder.onward(*verb, status=None).stdout
+    assert files_holding("zanzibar", folder, home) == [transcript.path]
+
+
+def exclude(home, *folders):
+    (home / ".config/onward").mkdir(parents=True, exist_ok=True)
+    (home / ".config/onward/config.toml").write_text(f"exclude = {[str(folder) for folder in folders]}\n")
+
+
+@pytest.mark.parametrize("named", ["by itself", "by id", "by its notice", "from elsewhere"])
+def test_making_a_session_private_removes_what_was_kept(project, home, tmp_path, named):
+    transcript = secret_session(project)
+    assert "zanzibar" in event(project, "SessionStart", "reader")
+    assert found("zanzibar", project)
+    if named == "by itself":
+        inside = {**os.environ, "CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": transcript.session}
+        project.onward("private", env=inside)
+    elif named == "by its notice":
+        project.onward("private", "u" + session_handle("claude-code", transcript.session))
+    else:
+        (project if named == "by id" else new_repository(tmp_path / "blog")).onward(
+            "private", transcript.session
+        )
+    assert_off_the_record(transcript, project, home)
+
+
+@pytest.mark.parametrize("opted_in", [True, False])
+def test_the_variable_keeps_a_session_out_and_it_is_still_briefed(repo, home, monkeypatch, opted_in):
+    if opted_in:
+        init(project=repo, connect=False)
+        save("Where we were.", project=repo)
+    transcript = secret_session(repo)
+    monkeypatch.setenv("ONWARD_PRIVATE", "1")
+    assert ("Where we were" in event(repo, "SessionStart", transcript.session, transcript.path)) == opted_in
+    monkeypatch.delenv("ONWARD_PRIVATE")
+    assert_off_the_record(transcript, repo, home)
+
+
+def test_a_request_from_a_sandbox_is_honoured_by_the_next_hook(project, home):
+    transcript = secret_session(project)
+    privacy.request_privacy(find_project(project), "claude-code", transcript.session)
+    event(project, "Stop", transcript.session, transcript.path)
+    assert_off_the_record(transcript, project, home)
+
+
+def test_excluding_a_folder_removes_what_was_kept_and_lifting_it_brings_it_back(project, home, tmp_path):
+    transcript = secret_session(project)
+    assert "zanzibar" in event(project, "SessionStart", "reader")
+    assert found("zanzibar", project)
+    exclude(home, project.path)
+    new_repository(tmp_path / "blog").onward("log")
+    assert_off_the_record(transcript, project, home)
+    exclude(home)
+    assert found("zanzibar", project) == [transcript.session]
+
+
+def test_an_exclusion_covers_links_subfolders_and_work_trees_but_no_neighbour(project, home, tmp_path):
+    (home / "link").symlink_to(project.path)
+    exclude(home, "~/link/")
+    assert all(map(privacy.is_excluded, map(str, [project / "gone/deep", add_work_tree(project, "b").path])))
+    assert not privacy.is_excluded(f"{project.path}ping")
+
+
+def test_a_slip_in_the_config_lifts_no_exclusion(project, home):
+    exclude(home, project.path)
+    assert privacy.is_excluded(str(project.path))
+    (home / ".config/onward/config.toml").write_text('exclude = ["unclosed\n')
+    assert privacy.is_excluded(str(project.path))
+
+
+def test_with_no_session_to_go_by_it_says_so(project):
+    assert "onward sessions" in project.onward("private", status=2).stderr
+    assert "onward sessions" in project.onward("private", "zzzzz", status=1).stderr

@@ -1,0 +1,73 @@
+import pytest
+
+from onward.actions.init import init
+from onward.actions.save import save
+from onward.actions.sync import sync
+from tests.actions.test_private import event, secret_session
+from tests.past import Transcript, found
+from tests.support import Folder, new_repository
+from tests.team import Team, add_work_tree, files_holding
+
+
+def used(folder):
+    init(project=folder, connect=False)
+    save("Off to zanzibar.", project=folder, active=["Visit zanzibar"])
+    transcript = secret_session(folder)
+    event(folder, "SessionStart", "reader")
+    assert len(found("zanzibar", folder)) == 2
+    return transcript
+
+
+@pytest.mark.parametrize("answer", ["", "n\n"])
+def test_it_lists_and_asks_first(project, answer):
+    path = save("Kept.", project=project).path
+    assert str(project / ".onward/handoffs") in project.onward("purge", stdin=answer, status=1).stdout
+    assert str(project / path) in project.json("purge")["removed"]
+    assert (project / path).exists()
+
+
+@pytest.mark.parametrize("kind", ["clone", "plain folder"])
+def test_a_project_goes_and_its_neighbour_stays(tmp_path, home, kind):
+    folder = Team(tmp_path).clone("shop") if kind == "clone" else Folder(tmp_path / "plain")
+    transcript, trees = used(folder), [folder]
+    if kind == "clone":
+        save("Back from zanzibar.", project=(linked := add_work_tree(folder, "linked")))
+        sync(project=folder)
+        trees.append(linked)
+    neighbour = Transcript(blog := new_repository(tmp_path / "blog")).user("Write about the walrus.")
+    assert found("walrus", blog)
+
+    folder.onward("purge", stdin="y\n")
+
+    assert files_holding("zanzibar", *trees, home) == [transcript.path]
+    assert not any((tree / name).exists() for tree in trees for name in (".onward", ".git/onward"))
+    assert kind != "clone" or folder.git("for-each-ref", "refs/onward") == ""
+    assert found("zanzibar", folder) == []
+    assert found("walrus", blog) == [neighbour.session]
+
+
+def test_it_spares_what_the_user_wrote_or_git_tracks(repo):
+    init(project=repo, tracked=True, root_documents=True, connect=False)
+    tracked = save("Committed.", project=repo).path
+    repo.commit()
+    untracked = save("Not committed.", project=repo).path
+    own = [".onward/ideas.md", ".onward/handoffs/README.md", ".onward/NOTES.md", ".git/onward/config.toml"]
+    for name in own:
+        repo.write(name, "# Mine\n")
+    kept = {name: (repo / name).read_bytes() for name in (*own, tracked, "NOTES.md", ".onward/config.toml")}
+    assert set(repo.json("purge", "--yes")["kept"]) >= {str(repo / name) for name in kept}
+    assert {name: (repo / name).read_bytes() for name in kept} == kept
+    assert not (repo / untracked).exists()
+
+
+def test_all_leaves_nothing_once_the_hosts_are_disconnected(repo, tmp_path, home):
+    blog = new_repository(tmp_path / "blog")
+    transcripts = [used(folder).path for folder in (repo, blog)]
+    (settings := home / ".claude/settings.json").write_text('{"hooks": {}}')
+    repo.onward("connect", "claude-code")
+    Folder(tmp_path / "elsewhere").onward("purge", "--all", "--yes")
+    assert set(files_holding("zanzibar", repo, blog, home)) == set(transcripts)
+    repo.onward("disconnect")
+    assert settings.read_text() == '{"hooks": {}}'
+    repo.onward("purge", "--all", "--yes")
+    assert not (home / ".local/share/onward").exists()

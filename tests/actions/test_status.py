@@ -1,0 +1,87 @@
+import os
+import subprocess
+import time
+from contextlib import suppress
+
+import pytest
+from rich.cells import cell_len
+
+from onward.actions.init import init
+from onward.actions.save import save
+from onward.core.transcript import Limit
+from onward.recall import rate_limits
+from tests.past import Transcript
+from tests.support import ONWARD, Folder, new_repository
+
+
+def cut_off(folder, request="Cap the upload backoff at thirty seconds.", minutes=20):
+    transcript = Transcript(folder, at=time.time() - 60 * minutes).user(request)
+    transcript.command("make").agent("The cap is in.").command("pytest", error="1 failed")
+    os.utime(transcript.path, (transcript.time, transcript.time))
+    return transcript
+
+
+@pytest.fixture
+def busy(project):
+    project.onward(
+        "save", "--goal", "Retry uploads", "--done", "Cap", "--active", "Jitter", "--pending", "Docs"
+    )
+    project.onward("save", "--question", "Which [bold]store[/tmp]? " + "日本語の長い質問" * 8)
+    project.onward(
+        "save", "Next: the jitter test.", "--blocked", "Deploy", "waiting for DNS \x1b[31m" + "x" * 90
+    )
+    cut_off(project)
+    now = time.time()
+    rate_limits.record(
+        [Limit(host="codex", window_minutes=300, used_percent=80, resets_at=now + 900, seen_at=now)]
+    )
+    return project
+
+
+def test_what_needs_me_comes_first_then_goals_then_the_allowance(busy):
+    screen = busy.onward("status").stdout
+    wanted = [
+        "[bold]store[/tmp]",
+        "waiting for DNS",
+        "Cap the upload",
+        "onward pickup u",
+        "Retry uploads",
+        "20% left",
+    ]
+    assert [screen.index(words) for words in wanted] == sorted(map(screen.index, wanted))
+    assert "1 of" in screen
+    assert "\x1b" not in screen
+    assert max(map(cell_len, screen.splitlines())) <= 80
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_colour(busy):
+    screen, terminal = os.openpty()
+    shown = b""
+    with subprocess.Popen([ONWARD, "status"], cwd=busy, stdout=terminal, env={**os.environ, "TERM": "xterm"}):
+        os.close(terminal)
+        with suppress(OSError):
+            while data := os.read(screen, 4096):
+                shown += data
+    assert b"\x1b[1;33m" in shown
+
+
+def test_all_finds_every_project_and_puts_the_most_urgent_first(tmp_path):
+    saves = {"calm": {}, "working": {"active": ["Docs"]}, "stuck": {"blocked": [("Deploy", "DNS")]}}
+    for name, items in saves.items():
+        init(project=new_repository(tmp_path / name), connect=False)
+        if items:
+            save(project=tmp_path / name, **items)
+    init(project=(broken := new_repository(tmp_path / "broken")), connect=False)
+    broken.write(".onward/config.toml", "budget =")
+    elsewhere = Folder(tmp_path / "elsewhere")
+    roots = [each["root"] for each in elsewhere.json("status", "--all")["projects"]]
+    assert list(map(os.path.basename, roots)) == ["stuck", "broken", "working", "calm"]
+    assert elsewhere.onward("status", "--all").stdout.splitlines()[-1].split() == ["At", "rest", "calm"]
+
+
+def test_a_hand_kept_next_step_shows_before_init(repo):
+    repo.write("HANDOFF.md", "# Handoff\n\n## Next steps\n\n- Add jitter to the backoff\n")
+    screen = repo.onward("status").stdout
+    assert "Add jitter" in screen
+    assert "onward init" in screen
