@@ -14,7 +14,9 @@ from onward.core.errors import OnwardError
 from onward.core.times import DAY, HOUR
 from onward.project.git.refs import default_branch
 from onward.project.root import find_project
-from tests.making import start
+from onward.project.standing.live import load_live_state
+from onward.project.store import make_safe_copies
+from tests.making import handoff, put, start, task
 from tests.support import ONWARD, Folder, run
 from tests.team import Team
 
@@ -327,3 +329,20 @@ def test_a_short_year_in_which_nobody_tidies_up(tmp_path, monkeypatch):
         held, faults = score(starts, budget)
         assert not any(faults.values()), faults
         assert held["all live facts"] >= 97, held
+
+
+def test_hooks_load_nothing_of_long_ended_branches_until_one_is_back(feature):
+    for number in range(10):
+        put(feature, handoff("", task(f"Old {number}"), branch=f"old-{number}", at=time.time() - 99 * DAY))
+    project = find_project(feature)
+    make_safe_copies(project)
+
+    def loaded_tasks():
+        load_live_state(project, time.time())
+        return sorted(each.name for each in load_live_state(project, time.time()).state.of_kind("task"))
+
+    assert loaded_tasks() == ["Add jitter", "Write docs"]
+    onward.save(project=feature, active=["New"])
+    assert "New" in [each.name for each in load_live_state(project, time.time()).state.of_kind("task")]
+    feature.git("switch", "-qc", "old-3")
+    assert loaded_tasks() == ["Add jitter", "New", "Old 3", "Write docs"]

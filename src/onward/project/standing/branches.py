@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     Saved = Note | OpenItem
 
 IDLE_AFTER = 30 * DAY
+_OTHERS_KEPT = 500
 # Work is merged into these as well as into the default branch.
 _INTEGRATION_BRANCHES = ("develop", "dev")
 
@@ -67,20 +68,22 @@ class Branches:
         if not _by_branch(state, self.default):
             return state
         stored = cache.BRANCHES.read(self.project) or {"branches": {}, "renames": []}
-        known = {name: _restore(branch) for name, branch in stored["branches"].items()}
+        known: dict[str, Branch] = {}
         self._renames = [(when, old, new) for when, old, new in stored["renames"]]
         renames = None
         while renames != self._renames:  # looking into a missing branch may show that it was renamed
             renames = list(self._renames)
             named = _renamed(state, renames)
-            self._known = {
-                name: self._update(name, known.get(name, Branch()), saved)
-                for name, saved in _by_branch(named, self.default).items()
-            }
+            saved = _by_branch(named, self.default)
+            known = {name: _restore(stored["branches"].get(name, {})) for name in saved}
+            self._known = {name: self._update(name, known[name], saved[name]) for name in saved}
             found = self._inquiry.renames if self._inquiry else None
             self._renames = sorted(dict.fromkeys([*renames, *(found or ())]), key=lambda each: each[0])
         if self._known != known or len(renames or ()) != len(stored["renames"]):
             branches = {name: vars(branch) for name, branch in self._known.items()}
+            # Another caller's state may have more branches than this one's.
+            others = [pair for pair in stored["branches"].items() if pair[0] not in branches]
+            branches.update(others[:_OTHERS_KEPT])
             cache.BRANCHES.write(self.project, {"branches": branches, "renames": renames})
         return named
 
