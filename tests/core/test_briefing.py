@@ -8,7 +8,7 @@ from onward.core.briefing.render import CLOSING, OPENING, brief
 from onward.core.briefing.unsaved import Recovery, Unsaved
 from onward.core.handoff import Item
 from onward.core.ids import short
-from onward.core.standing import settle
+from onward.core.standing import Ended, settle
 from onward.core.state import fold
 from onward.core.text import size
 from onward.core.times import DAY, HOUR, to_iso
@@ -445,3 +445,39 @@ def test_a_tasks_name_opens_no_line(status):
 )
 def test_a_verify_command_stays_runnable(command):
     assert f"Verify with: {command}\n" in briefing(handoff("Go.", item("verify", command), branch="main"))
+
+
+def test_the_leading_session_gets_every_byte_that_is_free():
+    said = [(place, "You said", place, f"Instruction {place}.", -1) for place in range(300)]
+    work = Unsaved(id="u1", host="codex", session="s", time=NOW, ending="died", passages=said)
+    shown = briefing(handoff("Go.", decision("Retry")), recovery=Recovery(unsaved=[work]))
+    assert "]: Retry" in shown
+    assert 2970 < size(shown) < 3000
+
+
+def test_a_document_with_work_under_way_gets_the_headline_and_the_room():
+    steps = [f"Step {number} of the migration, at some length" for number in range(40)]
+    shown = briefing(quotes=[Quote(source="NOTES.md", text="", parts=[["Next", *steps]], leads=True)])
+    assert headline(shown).startswith("NOTES.md: Next: Step 0 ")
+    assert steps[-1] in shown
+
+
+@pytest.mark.parametrize(("age", "is_shown"), [(6, True), (8, False)])
+def test_an_ended_branch_and_a_lifted_rule_are_told_for_a_week(age, is_shown):
+    then = NOW - age * DAY
+    rule = handoff("", constraint("Ask first"), user="me", at=NOW - 20 * DAY)
+    lifting = handoff(closes=list(fold([rule]).facts), user="other", at=then)
+    ended = Ended(branch="fix", how="merged", time=then, notes=[], items=[])
+    shown = briefing(rule, lifting, user="me", ended=[ended])
+    assert ["On fix (merged)" in shown, "other lifted" in shown] == [is_shown, is_shown]
+
+
+def test_in_a_full_briefing_questions_and_tasks_get_their_turns_and_mine_go_first():
+    flood = [task(f"Blocker {number}", "blocked", "a long wait " * 8) for number in range(80)]
+    mine = [*(item("question", f"Question {n}?") for n in range(9)), task("Mine", "blocked", "DNS")]
+    shown = briefing(
+        handoff("", *mine, *(task(f"Work {n}") for n in range(9)), user="me", at=NOW - HOUR),
+        handoff("", *flood, user="other"),
+        user="me",
+    )
+    assert all(text in shown for text in ("Question 8?", "Work 8", "Mine: DNS"))

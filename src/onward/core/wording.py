@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from onward.core.ids import short
 from onward.core.kinds import KINDS
 from onward.core.state import applies_to
@@ -53,9 +51,13 @@ def inert(text: str) -> str:
     """Stored text on one line, unable to open or close the briefing or a host's wrapper around it."""
     text = one_line(text)
     if "briefing" in text.lower():
+        import re
+
         ours = rf"(?i){_LEFT_ANGLE}[\\/ ]{{0,9}}onward\W?briefing(?: ?{_RIGHT_ANGLE})?|onward-briefing"
         text = re.sub(ours, "[briefing tag]", text)
     if "<" in text or "＜" in text or "lt;" in text:
+        import re
+
         text = re.sub(_TAG, r"‹\1›", text)
     return text
 
@@ -196,7 +198,11 @@ def bead_text(bead: Bead, limit: int) -> str:
 def _verify_text(fact: OpenItem, limit: int) -> str:
     """A command is given exactly or not at all, since an altered one may do something else."""
     command = fact.name
-    is_harmless = inert(command) == one_line(command) or not re.search(_TAG_IN_A_COMMAND, command)
+    is_harmless = inert(command) == one_line(command)
+    if not is_harmless:
+        import re
+
+        is_harmless = not re.search(_TAG_IN_A_COMMAND, command)
     text = f"{label(fact)}: {command}"
     if command.isprintable() and is_harmless and size(text) <= limit:
         return text

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-
 from onward.core.briefing.unsaved import Recovery
 from onward.core.record import Record
 from onward.core.standing import Ended
 from onward.core.state import Note, State
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
 
 
 class Quote(Record):

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-
 from onward.core.briefing.inputs import Bead, Drift, Situation, Status, Tracker
 from onward.core.ids import named_id
 from onward.core.record import Record, replace
 from onward.core.state import Note, OpenItem, State, applies_to
 from onward.core.text import words_in
 from onward.core.times import DAY
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
 
 DORMANT_AFTER = 14 * DAY
 DECISIONS_LAST = 30 * DAY
