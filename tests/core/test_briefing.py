@@ -474,10 +474,13 @@ def test_an_ended_branch_and_a_lifted_rule_are_told_for_a_week(age, is_shown):
 
 def test_in_a_full_briefing_questions_and_tasks_get_their_turns_and_mine_go_first():
     flood = [task(f"Blocker {number}", "blocked", "a long wait " * 8) for number in range(80)]
-    mine = [*(item("question", f"Question {n}?") for n in range(9)), task("Mine", "blocked", "DNS")]
+    mine = [
+        *(item("question", f"Is it all right by you to take the long way round {n}?") for n in range(9)),
+        task("Mine", "blocked", "DNS"),
+    ]
     shown = briefing(
         handoff("", *mine, *(task(f"Work {n}") for n in range(9)), user="me", at=NOW - HOUR),
         handoff("", *flood, user="other"),
         user="me",
     )
-    assert all(text in shown for text in ("Question 8?", "Work 8", "Mine: DNS"))
+    assert all(text in shown for text in ("round 8?", "Work 8", "Mine: DNS"))
