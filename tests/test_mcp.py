@@ -13,6 +13,7 @@ from mcp.types import Implementation
 from onward.actions.init import init
 from onward.actions.save import save
 from onward.core.transcript import Limit
+from onward.project.privacy import is_private
 from onward.project.root import find_project
 from onward.project.session_log import Session, store_session
 from onward.recall import rate_limits
@@ -21,8 +22,8 @@ from tests.making import start
 from tests.past import Transcript
 from tests.support import ONWARD, new_repository
 
-READERS = {"resume", "search", "show", "why", "dive", "usage"}
-WRITERS = {"save", "close", "edit", "undo", "note"}
+READERS = {"resume", "search", "show", "why", "dive", "usage", "status"}
+WRITERS = {"save", "close", "edit", "undo", "note", "private"}
 
 
 class Connection:
@@ -105,9 +106,18 @@ def test_a_plan_is_saved_answered_edited_and_undone(project):
         assert len(server.call("close", branch="main", dry_run=True)["retired"]) == 4
         assert all(text in server.call("resume")["text"] for text in ("Typo", "valkey", "Slow", "Docs only"))
         assert "Store?" in server.call("undo")["restored"][0]
+        standing = server.call("status")
+        assert (standing["questions"][0]["text"], standing["goals"][0]["next"]) == ("Store?", "Typo")
         project.git("branch", "other")
         assert "Docs only" not in server.call("resume", branch="other")["text"]
         assert "not a time" in server.refusal("save", constraints=["Freeze"], until="soon")
+
+
+def test_a_session_takes_itself_off_the_record(project):
+    with connected(project, name="codex-mcp-client", mode="legacy") as server:
+        made = server.call("private", {"sessionId": "thread-1", "threadId": "thread-1"})
+    assert (made["host"], made["session"]) == ("codex", "thread-1")
+    assert is_private("codex", "thread-1")
 
 
 def test_a_refusal_names_its_cause_and_the_server_goes_on(repo, tmp_path):

@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from onward.actions.edit import edit
     from onward.actions.init import init
     from onward.actions.log import log
+    from onward.actions.private import private
     from onward.actions.resume import resume
     from onward.actions.save import save
     from onward.actions.search import search
     from onward.actions.show import show
+    from onward.actions.status import status
     from onward.actions.undo import undo
     from onward.actions.usage import usage
     from onward.actions.why import why
@@ -30,10 +32,12 @@ __all__ = [
     "edit",
     "init",
     "log",
+    "private",
     "resume",
     "save",
     "search",
     "show",
+    "status",
     "undo",
     "usage",
     "why",

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from onward.core.errors import UsageError, explain
+from onward.core.errors import OnwardError, UsageError, explain
 from onward.core.record import fields
 from onward.core.text import printable
 
@@ -28,6 +28,19 @@ def default_project(verb: str, session: str) -> str:
     if remark:
         say(remark, err=True)
     return folder
+
+
+def enforce_privacy() -> None:
+    """Erase what was kept of sessions that have become private, as by an edit to `exclude`."""
+    from onward.project import privacy
+
+    try:
+        if not privacy.is_enforced():
+            from onward.runtime.erase import erase_private
+
+            erase_private()
+    except (OnwardError, OSError):
+        pass  # in a sandbox; the next hook does it
 
 
 def say_error(error: Exception) -> int:

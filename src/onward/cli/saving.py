@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from onward.actions.save import Saved, save
 from onward.actions.save.draft import oversized
-from onward.cli.output import default_project, say_error, say_json
+from onward.cli.output import default_project, enforce_privacy, say_error, say_json
 from onward.cli.receipt import report
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import MAX_BYTES
@@ -95,6 +95,7 @@ def exit_status(given: dict[str, Any], typed: list[str]) -> int:
     try:
         project = given["project"] or default_project("save", given["session"] or "")
         run({**given, "project": project}, typed)
+        enforce_privacy()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # else the flush at exit complains
     except KeyboardInterrupt:

@@ -5,14 +5,15 @@ from typing import Any
 
 import click
 
-from onward.cli.output import say_error
+from onward.cli.output import enforce_privacy, say_error
 from onward.core.errors import OnwardError
 
 SECTIONS = {
-    "Set up": ("init", "connect", "disconnect", "doctor"),
+    "Set up": ("init", "connect", "disconnect", "doctor", "purge"),
+    "Catch up": ("status", "pickup"),
     "Hand over": ("save", "resume", "close", "edit", "undo", "log", "show"),
     "Look back": ("search", "why", "sessions", "usage", "dive"),
-    "Keep it true": ("check", "sync", "forget", "fleet"),
+    "Keep it true": ("check", "sync", "forget", "private", "fleet"),
     "Write and read": ("note", "mirror", "view"),
     "Integrate": ("mcp", "completion"),
 }
@@ -44,7 +45,10 @@ class Verbs(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            if ctx.invoked_subcommand not in ("purge", "completion"):
+                enforce_privacy()
+            return result
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone
         except (OnwardError, OSError) as error:
