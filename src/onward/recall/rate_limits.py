@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from onward.core.text import clip, one_line
 from onward.core.times import DAY, HOUR, MINUTE, WEEK, ago, span
 from onward.core.transcript import Limit
 from onward.hosts.registry import title_of
 from onward.system import files
 from onward.system.user_dirs import data_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 FRESH = 15 * MINUTE
 _RESET_JITTER = MINUTE  # some hosts work the reset time out anew for each reading

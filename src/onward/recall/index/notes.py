@@ -73,7 +73,7 @@ def apply_changes(database: sqlite3.Connection, project: Project, changes: Chang
     remove_threads(database, _outdated(database, project, changes.changed) if changes.changed else [])
     for document in changes.changed:
         thread = (
-            _add_note(database, document, document.note)
+            _add_note(database, project, document, document.note)
             if document.note
             else _add_handoff(database, project, document)
         )
@@ -150,8 +150,8 @@ def _add_handoff(database: sqlite3.Connection, project: Project, document: Docum
     return thread
 
 
-def _add_note(database: sqlite3.Connection, document: Document, note: SessionNote) -> int:
-    handle = short(named_id("s", document.key))
+def _add_note(database: sqlite3.Connection, project: Project, document: Document, note: SessionNote) -> int:
+    handle = short(named_id("s", printable(f"note\t{project.root}\t{note.path}")))
     thread = open_thread(database, document.key, kind="note", host="", name=document.name, handle=handle)
     moment = note.created or 0
     paragraphs = cleaned(note.text, files.MAX_DOCUMENT_BYTES).split("\n\n")

@@ -57,9 +57,9 @@ def cleaned(text: str, limit: int = MAX_PROSE) -> str:
 
 
 def _is_plain(text: str) -> bool:
-    """Whether `printable` would leave it alone, which is much quicker to tell than to run."""
-    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN)
-    return rest.decode(errors="surrogatepass").isprintable()
+    """Whether `printable` would leave it alone. It is slow, so it is tried on the unusual characters only."""
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN).decode(errors="surrogatepass")
+    return printable(rest) == rest
 
 
 def handoff_text(handoff: Handoff) -> str:
