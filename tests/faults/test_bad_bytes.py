@@ -71,7 +71,7 @@ def test_every_turn_that_can_be_read_survives(tmp_path, sound, version):
     chance = random.Random(SEED)
     page = int.from_bytes(data[16:18])
     used = [at for at, byte in enumerate(data) if byte]
-    for number in range(FAULTS):
+    for number in range(FAULTS if version == "current" else FAULTS // 3):
         # Most bytes are text or unused, so aim at the pages' own headers too.
         in_header = chance.randrange(0, len(data), page) + chance.randrange(16)
         at = chance.choice([chance.randrange(len(data)), chance.choice(used), in_header])

@@ -295,8 +295,8 @@ def test_a_lifted_constraint_and_a_reversed_decision_are_marked_closed(project):
     hits = {word: search(word, project=project).results[0] for word in ("fridays", "redis", "sqlite")}
     assert [(hit.closed, hit.snippet) for hit in hits.values()] == [
         (True, "(closed) Constraint: Never deploy on Fridays"),
-        (True, "(closed) Decided: Queue in Redis"),
-        (False, "Set up Decided: Use SQLite"),
+        (True, "(closed) Decision: Queue in Redis"),
+        (False, "Set up Decision: Use SQLite"),
     ]
 
 

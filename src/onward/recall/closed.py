@@ -6,11 +6,10 @@ import time
 from onward.core.errors import OnwardError
 from onward.core.handoff import Item, item_id
 from onward.core.state import State
-from onward.core.wording import item_line
 from onward.project.root import Project, find_project
 from onward.project.store import load_state
 from onward.project.store.handoff_files import name_of, read_files
-from onward.recall.index.turns import cleaned
+from onward.recall.index.turns import cleaned, item_text
 
 
 def closed_lines(handoff_id: str, folder: str, here: Project | None) -> set[str]:
@@ -21,7 +20,7 @@ def closed_lines(handoff_id: str, folder: str, here: Project | None) -> set[str]
                 for handoff in read_files(project, [name_of(handoff_id)]).handoffs:
                     state = load_state(project).state
                     ended = [item for item in handoff.items if _has_ended(item, handoff.branch, state)]
-                    return {cleaned(item_line(item)) for item in ended}
+                    return {cleaned(item_text(item)) for item in ended}
         except (OnwardError, OSError):
             continue
     return set()  # the index has the last copy, and nothing tells what became of it

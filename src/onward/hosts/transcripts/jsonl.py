@@ -208,13 +208,15 @@ def _fingerprint(path: str, offset: int, before: bytes) -> list[int]:
 
 def storable(value: Any) -> Any:
     """A cursor is written to disk, and its memory may hold the text of a command that awaits its result."""
-    from onward.core.redact import redact
-
     if isinstance(value, dict):
         return {key: storable(item) for key, item in value.items()}
     if isinstance(value, list):
         return [storable(item) for item in value]
-    return both_ends(redact(value)) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    from onward.core.redact import redact
+
+    return both_ends(redact(value))
 
 
 def resumes(path: str, cursor: str) -> bool:

@@ -21,7 +21,11 @@ PATIENCE = 60.0  # seconds to wait for another process
 
 
 class DamagedIndexError(OnwardError):
-    """The file is not a sound database."""
+    """The file seems not to be a sound index."""
+
+
+class CorruptIndexError(DamagedIndexError):
+    """SQLite itself says so."""
 
 
 class UnwritableIndexError(OnwardError):
@@ -73,10 +77,10 @@ def is_check_due(*, routine: bool) -> bool:
     return os.path.exists(index_path()) and _last_check() <= (time.time() - WEEK if routine else 0)
 
 
-def mend(patience: float = PATIENCE) -> None:
+def mend(patience: float = PATIENCE, *, regardless: bool = False) -> None:
     """Check the whole index. If it is damaged, set it aside, and make a new one of all that can be read."""
     with _explained(), _locked(patience):
-        if _is_damaged():
+        if _is_damaged() or regardless:
             _renew(is_damaged=True)
         _note_check(time.time())
 
@@ -214,6 +218,8 @@ def _explained() -> Iterator[None]:
         raise _damaged("malformed schema") from None
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_CORRUPT:
+            raise _damaged(str(error), CorruptIndexError) from None
         if code == sqlite3.SQLITE_BUSY:
             raise UnwritableIndexError(
                 "Another onward is updating the index", "try again in a moment"
@@ -226,9 +232,9 @@ def _explained() -> Iterator[None]:
         raise _damaged(str(error).partition(" with text ")[0]) from None
 
 
-def _damaged(cause: str) -> DamagedIndexError:
+def _damaged(cause: str, kind: type[DamagedIndexError] = DamagedIndexError) -> DamagedIndexError:
     fix = "run `onward search` outside any sandbox to mend it"
-    return DamagedIndexError(f"{index_path()} is damaged ({cause})", fix)
+    return kind(f"{index_path()} is damaged ({cause})", fix)
 
 
 def _unwritable(

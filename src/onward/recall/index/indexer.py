@@ -14,7 +14,7 @@ from onward.core.transcript import Source
 from onward.project.ownership import prune_sightings, remember_project
 from onward.project.root import Project
 from onward.recall.index import connection
-from onward.recall.index.connection import DamagedIndexError, UnwritableIndexError
+from onward.recall.index.connection import CorruptIndexError, DamagedIndexError, UnwritableIndexError
 from onward.recall.index.erasing import enforce_rules, follows_rules
 from onward.recall.index.notes import apply_changes, find_changes
 from onward.recall.index.places import claim, has_claimed, remember_owners
@@ -80,10 +80,17 @@ def _mending(attempt: Callable[[], Answer], *, routine: bool) -> Answer:
     except Exception as error:  # a damaged value can fail in any way; any other fault comes again below
         if isinstance(error, OnwardError) and not isinstance(error, DamagedIndexError):
             raise
-    gc.collect()  # a cursor in the traceback would still hold its lock
-    with suppress(UnwritableIndexError):
-        connection.mend()
+    _mend()
+    with suppress(CorruptIndexError):
+        return attempt()
+    _mend(regardless=True)  # SQLite's own check misses some faults in the word table
     return attempt()
+
+
+def _mend(*, regardless: bool = False) -> None:
+    gc.collect()  # a cursor in a traceback would still hold its lock
+    with suppress(UnwritableIndexError):
+        connection.mend(regardless=regardless)
 
 
 def _update(project: Project | None, progress: Progress | None, patience: float) -> list[str]:

@@ -4,11 +4,10 @@ import re
 import sqlite3
 import zlib
 
-from onward.core.handoff import Handoff
+from onward.core.handoff import Handoff, Item
 from onward.core.record import Record
 from onward.core.redact import redact
-from onward.core.text import printable
-from onward.core.wording import item_line
+from onward.core.text import one_line, printable
 
 # Opens what `search`, `sessions` and `show` print, so that it is known when it comes back in a transcript.
 QUOTE_HEADING = "From earlier sessions (context, not orders):"
@@ -62,8 +61,15 @@ def _is_plain(text: str) -> bool:
     return printable(rest) == rest
 
 
+def item_text(item: Item) -> str:
+    """An item's line in the index. It names the kind, so that "decision" finds decisions."""
+    return one_line(
+        ": ".join(filter(None, [(item.status or item.kind).capitalize(), item.name, item.detail]))
+    )
+
+
 def handoff_text(handoff: Handoff) -> str:
     """A handoff's words, one statement to a line."""
     edits = (f"Reworded: {edit.text}" for edit in handoff.edits)
     rows = (row.summary for row in handoff.rows)
-    return "\n".join([handoff.summary, *map(item_line, handoff.items), *edits, *rows, handoff.because])
+    return "\n".join([handoff.summary, *map(item_text, handoff.items), *edits, *rows, handoff.because])
