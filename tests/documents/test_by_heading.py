@@ -139,6 +139,15 @@ def test_a_ledger_with_only_a_goal_is_still_quoted(project):
     assert "Goal: Ship the importer." in resume(project=project).text
 
 
+def test_a_ledger_in_unknown_words_is_quoted_but_a_procedure_is_not(project):
+    project.write("CONTINUITY.md", "# Muistio\n\n## Seuraavaksi\n\n- Lisää satunnaisuus\n")
+    assert "Lisää satunnaisuus" in resume(project=project).text
+    project.write(
+        "CONTINUITY.md", "# Start\n\nGoal: get oriented.\n\n1. Usage\n2. Git status\n3. Summarize\n"
+    )
+    assert resume(project=project).headline == "Nothing under way."
+
+
 def test_a_long_introduction_leaves_the_budget_to_the_next_steps(project):
     steps = [f"Step {number} of the rollout, which needs a sentence to tell." for number in range(15)]
     project.write("HANDOFF.md", f"# Handoff\n\n{INTRODUCTION}## Next steps\n\n- " + "\n- ".join(steps))

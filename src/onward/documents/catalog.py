@@ -17,7 +17,9 @@ TABLE, HISTORY, PROSE, LETTER, SESSION_NOTE = "table", "history", "prose", "lett
 READING_RULES = 1  # raised when the same text would be read differently
 NOTES_VIEW, HISTORY_VIEW = ".onward/NOTES.md", ".onward/TASK_HISTORY.md"
 ROOT_NOTES, ROOT_HISTORY = "NOTES.md", "TASK_HISTORY.md"
+CONTINUITY = "CONTINUITY.md"  # a letter, unless it lists a dive's steps
 _LETTERS = (
+    CONTINUITY,
     "handoff.md",
     "HANDOFF.md",
     "HANDOVER.md",
@@ -27,7 +29,6 @@ _LETTERS = (
     ".claude/HANDOFF.md",
 )
 _PROSE = (
-    "CONTINUITY.md",
     ".planning/STATE.md",
     "STATE.md",
     "STATUS.md",

@@ -27,7 +27,7 @@ _ROLES = {
         r"(?:where to )?pick (?:it )?up(?: here| from)?",
         r"(?:immediate|first|recommended) (?:steps?|actions?|tasks?|priorit(?:y|ies))",
         r"action (?:required|items)",
-        r".{0,6}(?:下一步|后续|接下来|次の|次に|次回|다음).*|следующи[йе] шаги?.*|дальше|далее",
+        r".{0,6}(?:下一步|后续|接下来|次の|次に|次回|다음).*|следующи[йе] шаги?.*|(?:что )?дальше.*|далее",
         r"(?:pr[oó]xim[oa]s?|siguientes?) (?:pas+os?|etapas?|tareas?).*|prochaines? [eé]tapes?.*",
         r"n[aä]chste[rn]? schritte?.*|prossim[io] pass[io].*",
     ),
@@ -76,6 +76,7 @@ _ROLES = {
     STATUS: (
         r"(?:(?:current|project|overall) )*(?:state|status|position)(?: summary)?|tl dr|stopped at",
         r"where (?:things stand|we are|(?:we|i) (?:left off|stopped)).*|session continuity|当前状态|现状",
+        r"(?:active|current) context|текущий статус",
     ),
 }
 _PATTERN = "|".join(f"({'|'.join(patterns)})" for patterns in _ROLES.values())

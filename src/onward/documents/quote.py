@@ -10,7 +10,7 @@ from onward.core.briefing.quotes import WORK
 from onward.core.redact import redact
 from onward.core.text import clip, one_line, size
 from onward.documents import labels, line_scanner
-from onward.documents.catalog import LETTER, PROSE, TABLE
+from onward.documents.catalog import CONTINUITY, LETTER, PROSE, TABLE
 from onward.documents.parts import BRIEFED, Reading, read_parts
 from onward.documents.table_read import Continuity, prose_lines
 from onward.documents.written_times import read_timestamp
@@ -40,7 +40,10 @@ def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None
     has_work = any(part in reading.parts for part in WORK)
     if not has_work and (prose := _continuity_prose(continuity, path)):
         return prose
-    has_standing = any(part in reading.parts for part in (labels.GOAL, labels.STATUS, labels.LATEST))
+    has_news = labels.STATUS in reading.parts or labels.LATEST in reading.parts
+    if path == CONTINUITY and not (has_work or has_news) and _has_steps(outline):
+        return None
+    has_standing = has_news or labels.GOAL in reading.parts
     if has_work or (has_standing and kind in (LETTER, PROSE)):
         parts = [[label, *_first(items)] for label, items in reading.parts.items() if label in BRIEFED]
         if kind == LETTER and reading.opening:
@@ -65,6 +68,10 @@ def is_dive_procedure(lines: Sequence[str]) -> bool:
 def plain_quote(path: str, text: str, time: float | None) -> Quote:
     """A quote of the start of a text."""
     return Quote(source=path, text=_safe(text, _QUOTE_BYTES), time=time)
+
+
+def _has_steps(outline: line_scanner.Outline) -> bool:
+    return sum(bool(re.match(r"(?i)[#\s]*(?:step )?\d\d?[.):]\s", line)) for line in outline.lines) >= 3
 
 
 def _safe(text: str, limit: int) -> str:
