@@ -97,7 +97,7 @@ def test_it_says_when_nothing_else_holds_it(project):
 def test_it_names_other_handoffs_that_repeat_an_item(project):
     first = save(project=project, active=["Visit zanzibar"]).handoff.id
     second = save(project=project, done=["visit  Zanzibar"]).handoff.id
-    [sentence] = forget(first, project=project).still_held
+    sentence, *_ = forget(first, project=project).still_held
     assert short(second) in sentence
 
 

@@ -6,7 +6,7 @@ from onward.core.errors import OnwardError, UsageError
 from onward.core.record import Record
 from onward.project import privacy
 from onward.project.root import Folder, Project, find_project
-from onward.project.session_log import load_session
+from onward.project.session_log import Session, load_session
 from onward.recall.browse import find_session
 from onward.recall.index.indexer import consult
 from onward.runtime.erase import erase_private
@@ -21,10 +21,10 @@ class Private(Record):
     still_held: list[str]  # a sentence on each place that keeps some of it
 
 
-def private(session: str = "", *, project: Folder = ".", host: str = "") -> Private:
+def private(session: str = "", *, project: Folder = ".", host: str = "", caller: str = "") -> Private:
     """Make a session private for good, and remove what was kept of it. By default it is the caller's own."""
     found = find_project(project)
-    host, session = _named(found, session.strip("[] "), host)
+    host, session = _named(found, session.strip("[] "), identify(found, caller, time.time(), host))
     held = ["The host keeps its own transcript, and handoffs that the session saved stay."]
     try:
         privacy.mark_private(host, session)
@@ -38,8 +38,7 @@ def private(session: str = "", *, project: Folder = ".", host: str = "") -> Priv
     return Private(host=host, session=session, still_held=held)
 
 
-def _named(project: Project, typed: str, host: str) -> tuple[str, str]:
-    caller = identify(project, "", time.time(), host)
+def _named(project: Project, typed: str, caller: Session) -> tuple[str, str]:
     if not typed and not caller.id:
         raise UsageError(
             "There is no telling which session is meant",
@@ -48,7 +47,7 @@ def _named(project: Project, typed: str, host: str) -> tuple[str, str]:
     if caller.id and typed in ("", caller.id, caller.handle):
         return caller.host, caller.id
     for name in (typed, typed.removeprefix("u")):  # an unsaved session's notice has the "u"
-        if seen := load_session(project, identify(project, name, time.time(), host).handle):
+        if seen := load_session(project, identify(project, name, time.time(), caller.host).handle):
             return seen.host, seen.id
     past, _ = consult(project, lambda database: find_session(database, typed, project))
     if not past or past.kind != "session":
