@@ -141,6 +141,7 @@ class Month:
         tree = self.folder / thread.branch
         path = tree / f"{thread.branch}-{self.chance.choice(THINGS)}.py"
         path.write_text(f"# {session}\n")
+        os.utime(path, (self.now - 60, self.now - 60))
         git(tree, "add", "-A")
         git(tree, "commit", "-qm", session)
         request = f"As the {thread.role}, carry on with {thread.tasks[0] if thread.tasks else 'this branch'}."

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onward.core.briefing import ranking
+from onward.core.briefing.budget import Section, spend
 from onward.core.briefing.inputs import Bead, Drift, Quote, Situation, Status, Tracker
 from onward.core.briefing.render import CLOSING, OPENING, brief
 from onward.core.briefing.unsaved import Recovery, Unsaved
@@ -470,6 +471,14 @@ def test_an_ended_branch_and_a_lifted_rule_are_told_for_a_week(age, is_shown):
     ended = Ended(branch="fix", how="merged", time=then, notes=[], items=[])
     shown = briefing(rule, lifting, user="me", ended=[ended])
     assert ["On fix (merged)" in shown, "other lifted" in shown] == [is_shown, is_shown]
+
+
+def test_the_kind_that_has_had_the_least_goes_next():
+    kinds = [
+        Section([text] * 50, lambda text, _: text, each=99, essential=True) for text in ("a" * 9, "b" * 49)
+    ]
+    spend(kinds, 600)
+    assert all(250 <= sum(len(text) + 1 for text in kind.texts) <= 350 for kind in kinds)
 
 
 def test_in_a_full_briefing_questions_and_tasks_get_their_turns_and_mine_go_first():
