@@ -115,8 +115,7 @@ def test_a_plan_is_saved_answered_edited_and_undone(project):
 
 def test_a_session_takes_itself_off_the_record(project):
     with connected(project, name="codex-mcp-client", mode="legacy") as server:
-        server.call("resume", meta := {"sessionId": "thread-1", "threadId": "thread-1"})
-        made = server.call("private", meta)
+        made = server.call("private", {"sessionId": "thread-1", "threadId": "thread-1"})
     assert (made["host"], made["session"]) == ("codex", "thread-1")
     assert is_private("codex", "thread-1")
 

@@ -342,7 +342,9 @@ class _Tools:
         project: ProjectPath = "",
     ) -> MadePrivate:
         """Take a session off the record for good, when the user asks. What was kept of it is erased."""
-        return MadePrivate.model_validate(fields(private(**self._caller(context, project, session))))
+        caller = self._caller(context, project, "")
+        made = private(session, project=caller["project"], host=caller["host"], caller=caller["session"])
+        return MadePrivate.model_validate(fields(made))
 
     def _project(self, named: str) -> Folder:
         # Clients run read-only tools without asking, so a model may name only a folder that has opted in.
