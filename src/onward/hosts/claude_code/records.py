@@ -99,7 +99,8 @@ class Records(Translator):
 
     def _wants_result(self, call: str, line: bytes) -> bool:
         tool = self.tools.calls.get(call, [""])[0]
-        if tool and not (tool in SHELLS and self.source.words_only):
+        adds_no_words = tool in SHELLS or (tool in EDITORS and self.tools.has_edited)
+        if tool and not (adds_no_words and self.source.words_only):
             return True
         if b'"is_error":true' in line or line.count(b'"tool_use_id":') > 1:
             return True

@@ -31,6 +31,7 @@ class Tools:
         self.memory = memory
         self.calls: dict[str, list[str]] = memory.setdefault("calls", {})  # id: [tool, subject]
         self.tasks: dict[str, list[Any]] = memory.setdefault("tasks", {})  # id: [subject, when done, made]
+        self.has_edited = False
 
     def call(self, tool: str, arguments: Json, key: str, time: float) -> Iterator[Entry]:
         """The entries of a call."""
@@ -70,6 +71,7 @@ class Tools:
         elif failed:
             return
         elif tool in EDITORS and subject:
+            self.has_edited = True
             yield Edit(time=time, path=subject)
         elif tool == "TaskCreate":
             task = str(details["task"]["id"]) if "task" in details else key
