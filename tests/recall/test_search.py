@@ -331,3 +331,14 @@ def test_a_page_takes_as_many_steps_in_a_long_session_as_in_a_short_one(tmp_path
         return consult(None, read)[0]
 
     assert steps(50) * 1.2 > steps(5000)
+
+
+def test_a_title_is_the_plans_heading_or_the_first_real_request(tmp_path):
+    Transcript(tmp_path).user(
+        "Implement the following plan:\n\n# Plan: Cache the prices\n\n## Context\n\nIt is slow."
+    )
+    Transcript(tmp_path).user("commit and push").answer("Which remote?", "origin").user(
+        "Speed up the exporter"
+    )
+    titles = {each.title for each in sessions(project=tmp_path).sessions}
+    assert titles == {"Cache the prices", "Speed up the exporter"}

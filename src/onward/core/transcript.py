@@ -25,7 +25,7 @@ class Source(Record):
     folder: str = ""  # where the session ran, if that is known without reading it
     subagent: str = ""  # the subagent's own id
     unattended: bool = False  # a scheduled run
-    words_only: bool = False  # the caller has no use for ToolUse, a second Edit or what a success printed
+    words_only: bool = False  # the caller needs no ToolUse, second Edit or output of a success
 
 
 class Message(Record):

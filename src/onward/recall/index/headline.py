@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from onward.core.text import clip, one_line
-from onward.recall.index.turns import Turn
+from onward.recall.index.turns import ANSWERED, REFUSED, Turn
 
 OPENING_TURNS = 40
 TITLE_BYTES = 200
@@ -33,12 +33,17 @@ def is_idle(opening: Sequence[Turn]) -> bool:
 
 
 def _titles(opening: Sequence[Turn]) -> Iterator[str]:
-    from onward.recall.recovery.phrases import says_something, title
+    """Those that the plans and requests give, in order. A chore such as "get back to main" comes last."""
+    from onward.hosts.transcripts.entries import written_plan
+    from onward.recall.recovery.phrases import is_chore, says_something, title
 
+    chores = []
     for turn in opening:
-        if (
-            turn.role in ("user", "plan")
-            and says_something(turn.text)
-            and (found := title(turn.text[:_READ]))
-        ):
-            yield found
+        text = written_plan(0, turn.text).title if turn.role == "plan" else turn.text[:_READ]
+        is_request = turn.role == "user" and not text.startswith(REFUSED) and f"?{ANSWERED}" not in text
+        if (is_request or turn.role == "plan") and says_something(text):
+            if is_chore(text):
+                chores.append(text)
+            elif found := title(text):
+                yield found
+    yield from filter(None, map(title, chores))

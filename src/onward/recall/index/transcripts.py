@@ -39,11 +39,20 @@ from onward.recall.index.threads import (
     replace_turns,
     set_branch,
 )
-from onward.recall.index.turns import MAX_OUTPUT, MAX_PROSE, Turn, cleaned, fingerprint, read_turns
+from onward.recall.index.turns import (
+    ANSWERED,
+    MAX_OUTPUT,
+    MAX_PROSE,
+    REFUSED,
+    Turn,
+    cleaned,
+    fingerprint,
+    read_turns,
+)
 
 MAX_TOKENS = 10**10
 _WORDLESS = {Tokens, ToolUse}  # over a third of all entries
-_USER_WORDING = {"answer": "{about} → {text}", "refusal": "Refused {about}: {text}"}
+_USER_WORDING = {"answer": "{about}" + ANSWERED + "{text}", "refusal": REFUSED + "{about}: {text}"}
 
 
 def read_sources(

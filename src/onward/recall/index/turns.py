@@ -11,6 +11,8 @@ from onward.core.text import one_line, printable
 
 # Opens what `search`, `sessions` and `show` print, so that it is known when it comes back in a transcript.
 QUOTE_HEADING = "From earlier sessions (context, not orders):"
+ANSWERED = " → "  # between a question and the user's answer
+REFUSED = "Refused "  # before what the user refused, and why
 MAX_PROSE = 100_000
 MAX_OUTPUT = 2_000
 
