@@ -53,15 +53,19 @@ class _Writer:
         self.first, self.latest = next(iter(typed), None), next(reversed(typed), None)
         # Only a prompt with no later word after it may stand apart from the others, or their order is lost.
         self.last = self.latest if len(self.prompts) > 1 and self.latest is self.prompts[-1] else None
+        self.asked_at = self.latest.time if self.latest else 0
         self.last_edit = max(standing.edits.values(), default=0)
 
     def plan(self) -> None:
         if plan := self.standing.plan:
             verdict = {"proposed": "not yet approved", "refused": "not approved"}.get(plan.state, "")
             file = plan.detail.replace(home().rstrip("/"), "~", 1) if plan.detail[:1] == "/" else plan.detail
-            asides = ", ".join(filter(None, (file, verdict * (plan.time > self.last_edit))))
+            later = [request for request in self.requests if request.time > plan.time]
+            is_amended = any(salience.is_correction(text) for each in later for text, _ in each.sentences)
+            caveat = verdict * (plan.time > self.last_edit) or "your later words override it" * is_amended
+            asides = ", ".join(filter(None, (file, caveat)))
             title = self.offers.add("Plan", _with_asides(plan.text or "Untitled", asides) + ".", ESSENTIAL)
-            factor = PLAN * (0.6 + 0.4 * 0.8 ** self._requests_after(plan))
+            factor = PLAN * (0.6 + 0.4 * 0.8 ** len(later)) * (0.85 if is_amended else 1)
             for sentence, weight in plan.sentences:
                 text = sentence.removeprefix(f"{plan.text}:").removeprefix("Context:").strip()
                 self.offers.add("Plan", text, weight * factor * (text[-1:] != ":"), needs=title, by="agent")
@@ -75,7 +79,7 @@ class _Writer:
             opens_session = not self.first or summary.time < self.first.time
             factor = SUMMARY * (1.6 if opens_session else 0.6 + 0.4 * 0.7 ** self._requests_after(summary))
             for sentence, weight in summary.sentences:
-                worth = weight * factor * (not self._is_cured(sentence, summary))
+                worth = weight * factor * (not self._is_outdated(sentence, summary))
                 self.offers.add("Earlier summary", sentence, worth, by="agent")
 
     def users_words(self) -> None:
@@ -97,7 +101,7 @@ class _Writer:
             factor = REPORTS * share * (0.3 + 0.7 * 0.72**age)
             for sentence, weight in event.sentences:
                 is_told = weight * factor > 0.4 and not sentence.endswith(("?", ":"))
-                is_told = is_told and not (salience.is_intent(sentence) or self._is_cured(sentence, event))
+                is_told = is_told and not (salience.is_intent(sentence) or self._is_outdated(sentence, event))
                 is_told = is_told and not (event.time < self.last_edit and salience.looks_ahead(sentence))
                 self.offers.add("Reported earlier", sentence, weight * factor * is_told, by="agent")
 
@@ -113,7 +117,7 @@ class _Writer:
             age = len(remarks) - 1 - index
             for sentence, weight in remark.sentences:
                 worth = (
-                    weight * LAST_REMARKS * (0.5 + 0.8 * 0.75**age) * (not self._is_cured(sentence, remark))
+                    weight * LAST_REMARKS * (0.5 + 0.8 * 0.75**age) * (not self._is_outdated(sentence, remark))
                 )
                 share = (0.9 if age < 3 else 0.25) if salience.is_intent(sentence) else 1
                 self.offers.add("Then", sentence, worth * share, by="agent")
@@ -190,11 +194,12 @@ class _Writer:
     def _requests_after(self, event: Event) -> int:
         return sum(request.time > event.time for request in self.requests)
 
-    def _is_cured(self, sentence: str, event: Event) -> bool:
-        """Whether a sentence tells of a failing check, though the checks have passed since."""
-        checks = self.standing.checks
-        have_passed = bool(checks) and not self.standing.failing and checks[0].time > event.time
-        return have_passed and salience.tells_of_failing_check(sentence)
+    def _is_outdated(self, sentence: str, event: Event) -> bool:
+        """Whether a sentence says how the checks stand, and they have since turned the other way."""
+        checks, failing = self.standing.checks, self.standing.failing
+        if failing:
+            return event.time < min(failing[0].time, self.asked_at) and salience.tells_of_passing_check(sentence)
+        return bool(checks) and checks[0].time > event.time and salience.tells_of_failing_check(sentence)
 
 
 def _opening(prompt: Event) -> str:

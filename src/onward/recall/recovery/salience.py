@@ -55,7 +55,8 @@ _PERSONAL = listed("""
     i i'm i'd i've we we're us our my me let's lets please pls can could should don't dont ok okay also it's
     maybe want think ich wir bitte je nous yo eu você
 """)
-_INTENTS = ("let me ", "now let", "i'll ", "now i", "i'm ", "i will ", "let's ", "next, ")
+_NO_INTENTS = ("let me know", "now it", "now the", "now all", "now both", "now you", "now we")
+_INTENTS = ("let me ", "now ", "i'll ", "i'm ", "i will ", "let's ", "next, ")
 
 
 def of_prompt(text: str) -> list[Weighed]:
@@ -117,7 +118,7 @@ def of_plan(text: str) -> list[Weighed]:
 def is_intent(sentence: str) -> bool:
     """Whether an agent only announces its next move."""
     opening = sentence[:12].casefold().replace("’", "'")
-    return sentence.endswith(":") or (opening.startswith(_INTENTS) and not opening.startswith("let me know"))
+    return sentence.endswith(":") or (opening.startswith(_INTENTS) and not opening.startswith(_NO_INTENTS))
 
 
 def looks_ahead(sentence: str) -> bool:
@@ -133,10 +134,15 @@ def is_correction(sentence: str) -> bool:
 def tells_of_failing_check(sentence: str) -> bool:
     """Whether a sentence says that tests or the like fail."""
     lowered = sentence.lower()
-    return any(word in lowered for word in ("fail", "error", "broke", "flaky")) and (
-        (not _CHECKS.isdisjoint(said := words(sentence)) and not {"fixed", "pass", "passes"} & set(said))
-        or lowered.startswith("still ")
-    )
+    if not any(word in lowered for word in ("fail", "error", "broke", "flaky")):
+        return False
+    said = set(words(sentence))
+    return lowered.startswith("still ") or bool(said & _CHECKS and not said & {"fixed", "pass", "passes"})
+
+
+def tells_of_passing_check(sentence: str) -> bool:
+    """Whether a sentence says that tests or the like pass."""
+    return ("pass" in sentence or "green" in sentence) and not _CHECKS.isdisjoint(words(sentence))
 
 
 def topic(sentence: str) -> set[str]:

@@ -133,8 +133,11 @@ class _Scanner:
                 work.title = next((title for title in card.titles if title not in taken), work.title)
                 taken.add(work.title)
                 (finished if work.finished else unsaved).append(work)
-        _rank(unsaved, head(self.project).branch if len(unsaved) > 1 else "")
-        for work in unsaved[:1] if self.quick else (*unsaved, *finished):
+        branch = head(self.project).branch if len(unsaved) > 1 else ""
+        _rank(unsaved, branch)
+        # Of the others, a briefing quotes only those on this branch.
+        quoted = [*unsaved[:1], *[work for work in unsaved[1:] if work.branch in ("", branch)][:2]]
+        for work in quoted if self.quick else (*unsaved, *finished):
             self._add_account(work)
         return unsaved, finished
 
