@@ -19,7 +19,7 @@ from onward.recall.index import indexer
 from onward.recall.recovery.scan import catch_up
 from onward.runtime import background
 from onward.runtime.corrections import renew_rows
-from onward.runtime.erase import erase_forgotten
+from onward.runtime.erase import erase_forgotten, erase_private
 from onward.runtime.lock import locked
 from onward.sync import status
 from onward.system import hook_log
@@ -37,8 +37,8 @@ def refresh(*, project: Folder = ".", host: str = "") -> None:
     found = open_project(project)
     try:
         with Lock(found.private("refresh.lock"), patience=_PATIENCE_SECONDS):
-            steps = (erase_forgotten, _catch_up_files, _digest, renew_rows, _sync, _ask_beads, _tell_gbrain)
-            for step in (*steps, lambda _: _ask_host(host), _index):
+            local = (erase_private, erase_forgotten, _catch_up_files, _digest, renew_rows)
+            for step in (*local, _sync, _ask_beads, _tell_gbrain, lambda _: _ask_host(host), _index):
                 _logging_faults(step, found)
     except BusyError:
         return

@@ -29,15 +29,12 @@ def test_codex_gets_the_answer_the_plan_and_the_file_of_claude_code_at_its_limit
         model.headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in spent.items()}
         return Refuse(429, {"type": "error", "error": {"type": "rate_limit_error", "message": "Limit"}})
 
-    tasks = ("Add the cap", "Add jitter", "Update the docs")
     model.play(
         Call("AskUserQuestion", {"questions": [QUESTION]}),
         Call("EnterPlanMode", {}),
         write_plan,
         Call("ExitPlanMode", {}),
-        *(Call("TaskCreate", {"subject": task, "description": task}) for task in tasks),
         claude.create("client.py", "CAP = 30"),
-        Call("TaskUpdate", {"taskId": "1", "status": "completed"}),
         run_out,
     )
     terminal = claude.open_terminal("Cap the backoff.")
@@ -55,7 +52,7 @@ def test_codex_gets_the_answer_the_plan_and_the_file_of_claude_code_at_its_limit
         "hit its usage limit",
         "You chose: Which store? valkey",
         "Plan: Cap the upload backoff (~/.claude/plans/",
-        "Done 1 of 3. Open: Add jitter; Update the docs",
+        "2. Add jitter. 3. Update the docs.",
         "Uncommitted: client.py",
     ):
         assert words in briefing

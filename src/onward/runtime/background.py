@@ -7,6 +7,7 @@ import os
 from onward.core.errors import OnwardError
 from onward.core.state import State
 from onward.hosts.registry import scheduler_of
+from onward.project import privacy
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.project.session_log import Session, recent_sessions
@@ -22,7 +23,7 @@ def start_if_due(project: Project, loaded: Loaded, session: Session, now: float)
     """Start the run if there is something new to index, or a slow source to ask."""
     if is_enabled() and (
         loaded.uncopied
-        or has_backlog(project)
+        or _is_pressing(project)
         or _is_index_behind(project, loaded.state, session, now)
         or _is_sharing_due(project, loaded.state, now)
         or _is_asking_due(project, loaded.state, session, now)
@@ -31,8 +32,8 @@ def start_if_due(project: Project, loaded: Loaded, session: Session, now: float)
 
 
 def start_if_sharing(project: Project, state: State, now: float) -> None:
-    """Start the run if handoffs are waiting to go elsewhere, or a transcript is waiting to be digested."""
-    if is_enabled() and (has_backlog(project) or _is_sharing_due(project, state, now)):
+    """Start the run if handoffs are waiting to go elsewhere, or something else cannot wait."""
+    if is_enabled() and (_is_pressing(project) or _is_sharing_due(project, state, now)):
         _start(project, "")
 
 
@@ -54,6 +55,14 @@ def _start(project: Project, host: str) -> None:
         programs.detach("onward.worker", project.root, host)
     except OSError as error:  # the save that asked for it has succeeded, and must not look as if it had not
         hook_log.record_error("background", error)
+
+
+def _is_pressing(project: Project) -> bool:
+    """Whether a transcript waits to be digested, or a private session to be erased."""
+    try:
+        return has_backlog(project) or not privacy.is_enforced()
+    except OnwardError:
+        return False  # the briefing reports a broken config
 
 
 def _is_index_behind(project: Project, state: State, session: Session, now: float) -> bool:

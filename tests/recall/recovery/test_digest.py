@@ -23,7 +23,7 @@ from onward.recall.recovery.digest import Digest
 from onward.recall.recovery.scan import catch_up
 from onward.recall.recovery.standing import Standing
 from onward.recall.recovery.store import Store, drop_digests, has_backlog, list_cards, sessions_that_edited
-from tests.recall.recovery.sessions import commits, recovered, seen, start, working
+from tests.recall.recovery.sessions import commits, recovered, seen, start, stored, working
 from tests.transcripts import Claude
 
 PIECES = [
@@ -144,6 +144,14 @@ def test_digests_follow_a_moved_project_and_outlast_their_transcripts(project, t
     assert [work.files for work in recovered(moved).unsaved] == [["client.py"]]
     assert [work.session for work in sessions_that_edited(find_project(moved), "client.py")] == [session.id]
     assert "Cap the backoff." in onward.show(session.id, project=moved).excerpt.digest
+
+
+def test_forgetting_a_session_removes_its_digest_alone(project):
+    session, _ = working(project), working(project, "Add jitter.")
+    start(project)
+    project.onward("forget", session.id)
+    assert "backoff" not in stored(project)
+    assert "Add jitter." in start(project, session="third")
 
 
 def test_show_opens_with_the_digest_and_says_how_to_read_the_turns(repo):

@@ -12,7 +12,7 @@ from tests.transcripts import Claude
 @pytest.fixture
 def notice(project):
     """The id of a notice about a session on main that has ended."""
-    work = Claude(project).asks("Cap the backoff.").edits("client.py").says("The cap is in.")
+    work = Claude(project).asks("Cap the backoff.").edits("client.py").says("The cap is in. Shall I commit?")
     ended = Session(
         host="claude-code",
         id=work.id,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from onward.core.text import clip
-from onward.recall.recovery import passages, phrases
+from onward.recall.recovery import passages, phrases, salience
 from onward.recall.recovery.standing import Standing, text_of
 from onward.recall.recovery.store import Card
 from onward.system.files import is_within
@@ -63,7 +63,7 @@ def details(standing: Standing, *, is_own: bool = False) -> dict[str, Any]:
         "last_request": requests[-1] if requests else "",
         "requests": list(dict.fromkeys(requests)) if is_own else [],
         "last_reply": clip(text_of(standing.said[-1]), 320) if standing.said else "",
-        "plan": standing.open_steps[:_STEPS],
+        "plan": (standing.open_steps or _written_steps(standing))[:_STEPS],
         "files": list(standing.edits)[:_FILES],
         "failing_command": failing[0],
         "passages": passages.ranked(standing, with_summary=not is_own),
@@ -99,6 +99,17 @@ def _namings(standing: Standing) -> Iterator[str]:
         yield f"Work on the file {names[0]}"
     yield from asked
     yield from (text_of(said) for said in standing.said[-1:])
+
+
+def _written_steps(standing: Standing) -> list[str]:
+    """Without a task list nothing tells which of a plan's steps are done, short of a commit."""
+    if (
+        standing.steps
+        or not standing.plan
+        or any(commit.time > standing.plan.time for commit in standing.commits)
+    ):
+        return []
+    return [clip(text, 120) for text, _ in standing.plan.sentences if salience.is_numbered(text)]
 
 
 def _outcome(standing: Standing) -> str:

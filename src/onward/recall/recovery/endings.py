@@ -94,7 +94,7 @@ def is_finished_elsewhere(store: Store, card: Card, committed: set[str]) -> bool
     """Whether a commit settled a session. If more was open, another must have worked on its files too."""
     if not card.uncommitted or len(committed) < len(card.uncommitted) or not card.stamp:
         return False
-    if card.stop in ("finished", "replied") and not {"step", "check", "git", "plan"} & set(card.loose_ends):
+    if card.stop in ("finished", "replied") and set(card.loose_ends) <= {"talk"}:
         return True
     root = card.root or store.project.root
     return any(_modified(os.path.join(root, path)) > card.modified + MINUTE for path in committed) and any(

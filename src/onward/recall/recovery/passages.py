@@ -117,7 +117,10 @@ class _Writer:
             age = len(remarks) - 1 - index
             for sentence, weight in remark.sentences:
                 worth = (
-                    weight * LAST_REMARKS * (0.5 + 0.8 * 0.75**age) * (not self._is_outdated(sentence, remark))
+                    weight
+                    * LAST_REMARKS
+                    * (0.5 + 0.8 * 0.75**age)
+                    * (not self._is_outdated(sentence, remark))
                 )
                 share = (0.9 if age < 3 else 0.25) if salience.is_intent(sentence) else 1
                 self.offers.add("Then", sentence, worth * share, by="agent")
@@ -198,7 +201,9 @@ class _Writer:
         """Whether a sentence says how the checks stand, and they have since turned the other way."""
         checks, failing = self.standing.checks, self.standing.failing
         if failing:
-            return event.time < min(failing[0].time, self.asked_at) and salience.tells_of_passing_check(sentence)
+            return event.time < min(failing[0].time, self.asked_at) and salience.tells_of_passing_check(
+                sentence
+            )
         return bool(checks) and checks[0].time > event.time and salience.tells_of_failing_check(sentence)
 
 

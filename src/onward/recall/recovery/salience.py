@@ -108,8 +108,8 @@ def of_plan(text: str) -> list[Weighed]:
     headings = {line.strip("#* ").replace("`", "")[:20] for line in text.split("\n") if line.startswith("##")}
     weighed = []
     for index, sentence in enumerate(sentences(text)):
-        said = set(words(sentence))
-        weight = 0.5 + 1.5 / (2 + index) + 0.3 * bool(said & _RULES) + 0.3 * (sentence[:20] in headings)
+        said, is_outline = set(words(sentence)), sentence[:20] in headings or is_numbered(sentence)
+        weight = 0.5 + 1.5 / (2 + index) + 0.3 * bool(said & _RULES) + 0.3 * is_outline
         weight += 0.3 * bool(said & {"user", "decision", "decisions", "decided", "goal", "pending"})
         weighed.append((sentence, weight * (0.6 if wordiness(sentence) < 0.5 else 1)))
     return _within_bounds(weighed)
@@ -119,6 +119,11 @@ def is_intent(sentence: str) -> bool:
     """Whether an agent only announces its next move."""
     opening = sentence[:12].casefold().replace("’", "'")
     return sentence.endswith(":") or (opening.startswith(_INTENTS) and not opening.startswith(_NO_INTENTS))
+
+
+def is_numbered(sentence: str) -> bool:
+    """Whether a sentence is an item of a numbered list."""
+    return sentence.removeprefix("Step ")[:4].replace(":", ".").partition(". ")[0].isdecimal()
 
 
 def looks_ahead(sentence: str) -> bool:

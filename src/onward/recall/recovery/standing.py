@@ -6,7 +6,7 @@ import os
 
 from onward.recall.recovery import phrases, salience, shell
 from onward.recall.recovery.git_commands import EVERYTHING
-from onward.recall.recovery.prose import words
+from onward.recall.recovery.prose import listed, words
 from onward.system.files import is_within
 
 TYPE_CHECKING = False
@@ -22,30 +22,12 @@ _REQUESTS_THAT_ARE_WORK = 3
 _CHECKS_TOLD = 4
 _LONG_REPLY = 900
 _LEFT_OPEN = (
-    *(
-        "next step",
-        "remaining",
-        "still need",
-        "still fail",
-        "still open",
-        "not yet",
-        "todo",
-        "blocked",
-        "waiting",
-    ),
-    *("haven't", "have not ", "uncommitted", "not committed", "left to do", "you'll need to", "you need to"),
-    *("still running", "in progress", "once you", "next up", "next:", "unresolved", "outstanding", "i'll "),
+    "next step,next up,next:,remaining,still need,still fail,still open,still running,not yet,todo,blocked,"
+    "waiting,haven't,have not ,uncommitted,not committed,left to do,you'll need to,you need to,in progress,"
+    "once you,unresolved,outstanding,i'll "
 )
-_NOTHING = ("no ", "nothing ", "0 ", "zero ", "all ")
-_COURTESIES = (
-    "anything else",
-    "what's next",
-    "what next",
-    "what would you like",
-    " watch ",
-    " monitor ",
-    " too?",
-)
+_NOTHING = listed("no nothing 0 zero all")
+_COURTESIES = ("anything else", "what's next", "what would you like", " watch ", " monitor ", " too?")
 _OFFERS = ("if you", "say the word", "let me know", "happy to")
 
 
@@ -119,7 +101,7 @@ class Standing:
             "check": self.failing or self.failed_command,
             "plan": self.plan and self.plan.time > max(self.edits.values(), default=0),
             "git": (self.stashes() and self.digest.last("stash").time > committed) or self.conflict(),
-            "question": self.stop == "asked" or (self.said and _leaves_open(self.said[-1])),
+            "question": self.stop == "asked" or (self.said and self._leaves_open(self.said[-1])),
             # Findings or a discussion, which live only in the transcript.
             "talk": last_work <= self.since
             or (asked_since and (len(reply) > _LONG_REPLY or asked_since[2:])),
@@ -141,13 +123,17 @@ class Standing:
         is_concluded = last.text != "rebase" and self.digest.last("commit").time > last.time
         return last.text if last.time > ended and not is_concluded else ""
 
+    def _leaves_open(self, reply: Event) -> bool:
+        """Whether a reply ends on a real question, or says that something is left other than to commit."""
+        said = [sentence.casefold().replace("’", "'") for sentence, _ in reply.sentences if sentence]
+        said = [sentence for sentence in said if not (self.uncommitted and "commit" in sentence)]
+        return any(map(_is_real_question, said[-3:])) or any(map(_tells_of_more, said[:1] + said[-4:]))
+
     def _stop(self) -> str:
         """Some hosts do not log whether a reply is final. One that announces its next move was not."""
         stop = self.digest.last("stop").text
         closing = self.said[-1].sentences[-1][0] if self.said else ""
-        is_midway = closing.endswith(":") or (
-            salience.is_intent(closing) and closing.startswith(("Let ", "Now "))
-        )
+        is_midway = closing.endswith(":") or (salience.is_intent(closing) and closing.startswith("Let me "))
         return "working" if stop in ("finished", "replied") and is_midway else stop
 
     def _edits(self, roots: Sequence[str]) -> dict[str, float]:
@@ -265,15 +251,13 @@ def _replaces(later: Event, earlier: Event) -> bool:
     return is_alike or shell.purpose(later.text.split()) == shell.purpose(earlier.text.split())
 
 
-def _leaves_open(reply: Event) -> bool:
-    """Whether a reply ends on a real question, or says that something is left."""
-    closing = [sentence.casefold().replace("’", "'") for sentence, _ in reply.sentences if sentence]
-    if any(s.endswith(("?", "？")) and not any(c in s for c in _COURTESIES) for s in closing[-3:]):
-        return True
-    return any(
-        sign in sentence
-        and not {word + " " for word in words(sentence.partition(sign)[0])[-3:]} & set(_NOTHING)
-        for sentence in closing[:1] + closing[-4:]
-        if not sentence.startswith("if ") and not any(offer in sentence for offer in _OFFERS)
-        for sign in _LEFT_OPEN
-    )
+def _is_real_question(sentence: str) -> bool:
+    return sentence.endswith(("?", "？")) and not any(courtesy in sentence for courtesy in _COURTESIES)
+
+
+def _tells_of_more(sentence: str) -> bool:
+    """True of "the docs are remaining", but not of "nothing remaining" or of an offer."""
+    if sentence.startswith("if ") or any(offer in sentence for offer in _OFFERS):
+        return False
+    leads = (sentence.partition(sign)[0] for sign in _LEFT_OPEN.split(",") if sign in sentence)
+    return any(_NOTHING.isdisjoint(words(lead)[-3:]) for lead in leads)
