@@ -42,7 +42,9 @@ def test_codex_gets_the_answer_the_plan_and_the_file_of_claude_code_at_its_limit
     def has_hit_its_limit():
         if model.requests and model.script:
             terminal.type("")  # takes the first choice of whichever dialogue is open
-        return not model.script and "limit" in [work["ending"] for work in world.project.json("resume")["unsaved"]]
+        return not model.script and "limit" in [
+            work["ending"] for work in world.project.json("resume")["unsaved"]
+        ]
 
     wait_until(has_hit_its_limit, terminal)
     world.kill(terminal)

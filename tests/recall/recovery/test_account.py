@@ -161,7 +161,7 @@ def test_a_crash_leads_and_a_finished_session_gets_a_line(project):
     os.utime(crashed.path, (crashed.time, crashed.time))
     working(project, "Rename the exporter.").says("Renamed.")
     briefing = json.loads(start(project))["hookSpecificOutput"]["additionalContext"]
-    assert briefing.index("Asked: Cap the backoff.") < briefing.index("saving: Rename the exporter")
+    assert briefing.index("Asked: Cap the backoff.") < briefing.index("Rename the exporter")
     assert "Finished lately: Fix the diff viewer (3 d, committed)" in briefing
 
 

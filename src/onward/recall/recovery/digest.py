@@ -39,10 +39,26 @@ _LATEST = 8
 _STEPS = 40
 _SHORT_ANSWER = 70
 _TICK = 1e-5
+_DISORDER = 300  # an entry dated further back than this shows that the clock was wrong
 
 
 class Event(Record):
-    """Something that happened in a session. What `text` and `detail` hold depends on its kind."""
+    """Something that happened in a session.
+
+    kind          text              detail                  state               sentences
+    prompt                          what it answers         the message's kind  the user's
+    reply, remark                                                               the agent's
+    plan          its title         its file                the verdict         its prose
+    steps         "Done 1 of 3."                                                the open ones
+    check         the command       its complaint or tally  as "failing test"
+    command       it, if it failed  what it ran
+    commit        its subject       its hash                what was staged
+    pull request  its number        "create" or "merge"
+    clean         the files that `git status` still listed
+    stop          how the session would have ended, had it ended there
+
+    Of edit, staged, branch, stash, conflict, push, summary and woken, the name says all.
+    """
 
     time: float
     text: str = ""
@@ -86,7 +102,7 @@ class Digest:
             self._keep_only(0, entry.since)
         elif type(entry) in _HANDLERS and (time := entry.time) >= self.about.began:  # type: ignore[union-attr]
             # Hosts give many entries one time, and events are ordered by nothing else.
-            self.clock = self.clock + _TICK if self.clock - 1 < time <= self.clock else time
+            self.clock = self.clock + _TICK if self.clock - _DISORDER < time <= self.clock else time
             _HANDLERS[type(entry)](self, entry)
 
     def add_delegated(self, entry: Entry) -> None:
@@ -154,21 +170,9 @@ class Digest:
         if not command.finished:
             return
         steps = shell.steps(command.text)
-        checks = [(step, kind) for step in steps if (kind := shell.check_kind(step))][-4:]
-        complaints = shell.complaints(command.output) if checks else []
-        # Of `a && b`, either may have failed; only a complaint, or nothing else to blame, lays it on a check.
-        is_failing = bool(complaints) or (command.failed and bool(checks) and checks[-1][0] is steps[-1])
-        if is_failing and len(checks) > 1:
-            checks = [
-                (
-                    [*(word for step, _ in checks for word in (*shell.spelled(step).split(), "&&"))][:-1],
-                    checks[-1][1],
-                )
-            ]
-        for step, kind in checks if is_failing or not command.failed else ():
-            detail = brief("; ".join(complaints[:2]), 130) if is_failing else shell.tally(command.output)
-            state = f"{'failing' if is_failing else 'passed'} {kind}"
-            self._log("check", text=shell.spelled(step), detail=detail, state=state)
+        checks = shell.checks(command, steps)
+        for text, state, detail in checks:
+            self._log("check", text=text, state=state, detail=detail)
         failure = shell.script(command.text) if command.failed and steps and not checks else ""
         self._log("command", text=failure, detail=brief(",".join(map(shell.purpose, steps[:12])), 300))
         self._log_git(command, steps)
@@ -226,7 +230,6 @@ class Digest:
         self._stop("working")
 
     def _stop(self, how: str) -> None:
-        """Note how the session would have ended, had it ended here."""
         if self.last("stop").text != how:
             self._log("stop", text=how)
 

@@ -7,6 +7,12 @@ from itertools import pairwise
 from onward.core.text import printable
 from onward.recall.recovery.prose import brief, listed
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from onward.core.transcript import Command
+
 Step = list[str]  # a program and its arguments
 
 _LONGEST_READ = 6000
@@ -61,7 +67,25 @@ def purpose(step: Step) -> str:
     return " ".join([program.rpartition("/")[2], *verbs])
 
 
-def check_kind(step: Step) -> str:
+def checks(command: Command, steps: Sequence[Step]) -> list[tuple[str, str, str]]:
+    """The checks that a command ran, each with its state and what its output said."""
+    found = [(step, kind) for step in steps if (kind := _check_kind(step))][-4:]
+    if not found:
+        return []
+    complained = _complaints(command.output)
+    if not (complained or command.failed):
+        return [
+            (_spelled(step), f"passed {kind}", _tally(command.output) * (kind == "test"))
+            for step, kind in found
+        ]
+    # Of `a && b`, either may have failed: only a complaint, or nothing else to blame, lays it on a check.
+    if not complained and found[-1][0] is not steps[-1]:
+        return []
+    text = " && ".join(_spelled(step) for step, _ in found)
+    return [(text, f"failing {found[-1][1]}", brief("; ".join(dict.fromkeys(complained[:2])), 130))]
+
+
+def _check_kind(step: Step) -> str:
     """Which check a step is, if any: "test", "lint" or "build"."""
     named = [word.rpartition("/")[2] for word in _named(step)]
     if not named or "--version" in step or "--help" in step or "install" in step:
@@ -84,7 +108,7 @@ def targets(check: str) -> set[str]:
     return {word.strip("\"'./") for word in named if not word.startswith("-")} - {"", "tests", "test"}
 
 
-def spelled(step: Step) -> str:
+def _spelled(step: Step) -> str:
     """A step as it was typed, without its redirections."""
     end = next((at for at, word in enumerate(step) if word.lstrip("12").startswith(">")), len(step))
     return brief(" ".join(step[:end]), 110)
@@ -95,12 +119,12 @@ def script(command: str) -> str:
     return brief("; ".join(_script_lines(command)), 200)
 
 
-def complaints(output: str) -> list[str]:
+def _complaints(output: str) -> list[str]:
     """The lines of a check's output that tell of failure. `pytest | tail` exits 0 whatever they say."""
     return [line for line in _lines(output) if _is_complaint(line)]
 
 
-def tally(output: str) -> str:
+def _tally(output: str) -> str:
     """How many tests passed, as "12 passed", where the output says."""
     for line in reversed(_lines(output)[-12:]):
         if count := _counted(line, ("passed", "pass", "passing")):
