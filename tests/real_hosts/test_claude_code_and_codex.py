@@ -59,7 +59,7 @@ def test_closing_and_reading_need_no_permission_but_other_verbs_do(world, host, 
     (handoff,) = world.project.json("log")["handoffs"]
     with monkeypatch.context() as briefly:
         briefly.delenv("ONWARD_NO_BACKGROUND")  # in a sandbox, search reads the index that this run leaves
-        host.ask("hello")
+        host.ask("Add a client for the uploads", host.create("client.py", "CAP = 60"))
     wait_until(lambda: "not made" not in world.project.json("doctor", status=None)["parts"]["Index"])
     with FileLock(world.project / ".git/onward/refresh.lock"):
         pass
@@ -146,7 +146,12 @@ def test_codex_hitting_its_limit_is_told_to_claude_code(world, claude, codex):
     limit = Refuse(429, {"error": {"type": "usage_limit_reached"}})
     codex.ask("Cap the backoff and add a test.", codex.create("client.py", "CAP = 30"), limit, status=1)
     (briefing,) = briefings(claude.ask("hi")[0])
-    for words in ("Codex", "hit its usage limit", "Cap the backoff and add a test.", "Edited: client.py"):
+    for words in (
+        "Codex",
+        "hit its usage limit",
+        "Cap the backoff and add a test.",
+        "Uncommitted: client.py",
+    ):
         assert words in briefing
     assert "Codex weekly: 0% left" in briefing
 
@@ -155,7 +160,7 @@ def test_claude_code_hitting_its_limit_is_told_to_codex(world, claude, codex):
     world.project.onward("connect", "claude-code", "codex")
     limit = Refuse(429, {"type": "error", "error": {"type": "rate_limit_error", "message": "Rate limited"}})
     claude.ask("Cap the backoff and add a test.", claude.create("client.py", "CAP = 30"), limit, status=1)
-    assert "hit its usage limit" in briefings(codex.ask("hi")[0])[0]
+    assert "was rate-limited" in briefings(codex.ask("hi")[0])[0]
 
 
 def test_a_goodbye_brings_a_reminder_and_no_extra_turn(world, host):

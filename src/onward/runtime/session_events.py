@@ -16,7 +16,8 @@ from onward.project.session_log import (
     store_session,
     with_session_locked,
 )
-from onward.project.store import load_state, make_safe_copies
+from onward.project.standing.live import load_live_state
+from onward.project.store import make_safe_copies
 from onward.project.store.inbox import take_in
 from onward.runtime import background
 from onward.system import hook_log
@@ -62,7 +63,7 @@ class _Call:
         if not os.path.isdir(project.local()):
             _restore_folder(project)
         take_in(project, event.folder, search=event.kind == "start")
-        self.loaded = load_state(project, quick=True)
+        self.loaded = load_live_state(project, now)
         known = load_session(project, session_handle(event.host, event.session))
         earlier = (
             known
