@@ -164,7 +164,7 @@ class Year(Month):
         for each in self.threads:
             if each.branch == thread.branch:
                 each.tasks = feature.steps[:1]
-        return {**changes, "active": feature.steps[:1]}
+        return {**changes, "active": feature.steps[:1] if thread.role == "implementer" else []}
 
     def _observe(self, thread, day, briefing):
         if day < self.days - SCORED_DAYS:

@@ -72,7 +72,7 @@ class _Writer:
         # Sections in order of importance, grouped as they are printed.
         self.problems = Section(situation.problems, self._problem, each=220, essential=True)
         self.rules = Section(rule_lines(situation), lambda line, _: line, each=budget)
-        self.lead = Section(self.notes.lead, self._note, each=max(budget // 7, 300), essential=True)
+        self.lead = Section(self.notes.lead, self._note, each=max(budget // 8, 250), essential=True)
         self.sessions = self._sessions()
         self.paragraphs = [
             [self.problems],
@@ -96,6 +96,7 @@ class _Writer:
         else:
             spend([section for section in self.sections if section is not self.rules], room)
             self._fill_up(self.sessions[0])
+            self._fill_up(self.sessions[1])
         placed = [item for section in self.sections for item in section.placed]
         recovery, facts = self.situation.recovery, self.situation.state.facts
         ids = [item.id for item in (*placed, *self.headline.named) if hasattr(item, "id")]
@@ -118,10 +119,10 @@ class _Writer:
                 self.overflow = overflow_text(self.rules.left_out)
 
     def _fill_up(self, section: Section) -> None:
-        for work, text in zip(section.placed, section.texts, strict=True):
-            limit = size(text) + self.budget - size(self._text()) - 1
+        for place, work in enumerate(section.placed):
+            limit = size(section.texts[place]) + self.budget - size(self._text()) - 1
             if size(longer := section.describe(work, limit)) <= limit:
-                section.texts = [longer]
+                section.texts[place] = longer
 
     def _left_out(self) -> int:
         return self.set_aside + sum(section.left_out for section in self.sections)
@@ -155,7 +156,7 @@ class _Writer:
         verify = self._verify(self.notes.lead[0].branch if self.notes.lead else situation.branch)
         return [
             Section([] if self.at_rest else verify, self._fact, each=160, essential=True),
-            Section(goals, self._goal, each=280, essential=True),
+            Section(goals, self._goal, each=max(self.budget // 14, 170), essential=True),
             Section(self.questions, self._fact, each=200, essential=True),
             Section(answers, self._fact, each=240, essential=True),
             Section(lifted[::-1], self._lifted, each=200, essential=True),
@@ -176,7 +177,7 @@ class _Writer:
             Section(
                 leader,
                 tell,
-                each=max(self.budget // (3 if recovery.own else 5), 300),
+                each=max(self.budget // (3 if recovery.own else 7), 300),
                 essential=True,
                 grows=False,
             ),
