@@ -93,10 +93,10 @@ def test_opencode_is_briefed_saves_and_is_briefed_again_after_a_compaction(name,
     assert_saved_by_its_session(opencode, world)
     assert hooks_run(opencode) == {"start", "prompt", "compaction", "idle", "dispose"}
 
-    not_allowed = opencode.shell(f"{ONWARD} log && touch forbidden")
-    resumed, *_ = opencode.ask("Go on", not_allowed, flags=["--continue"], status=None)
+    reads_other_projects = opencode.shell(f"{ONWARD} sessions --all")
+    resumed, *_ = opencode.ask("Go on", reads_other_projects, flags=["--continue"], status=None)
     assert SAVED in opencode.briefings(resumed)[0]
-    assert not (world.project / "forbidden").exists()
+    assert "auto-rejecting" in world.output
 
 
 @pytest.mark.parametrize("name", HOSTS[1:])

@@ -1,5 +1,6 @@
 """What every host must do. A host takes seconds to start, so each run is asked as much as it can tell."""
 
+import json
 import os
 import re
 import time
@@ -11,7 +12,7 @@ from onward.hosts.registry import HOSTS
 from tests.real_hosts.catalogue import CATALOGUE
 from tests.real_hosts.model import Hang, Say
 from tests.real_hosts.world import footer_command
-from tests.support import ONWARD
+from tests.support import ONWARD, ONWARD_HOOK
 
 pytestmark = pytest.mark.hosts
 
@@ -55,26 +56,28 @@ def test_from_connecting_to_disconnecting(driver, claude, codex, world):
     (briefing,) = host.briefings(first)
     assert EARLIER in briefing
     assert "session-handoff" in first.text
+    assert DEAD_END not in first.text
+    if host.name != "hermes":  # which drops what a shell hook prints after a tool
+        assert DEAD_END in after_the_read.text
     assert not forbidden.exists()
     (found,) = (each for each in project.json("search", "backoff")["results"] if each["host"] == host.name)
     (handoff,) = (each for each in project.json("log")["handoffs"] if each["summary"] == SAVED)
     assert (handoff["host"], handoff["session"]) == (host.name, found["session"])
 
     # Some hosts write their transcript a moment late, and this model answers faster than any real one.
-    host.ask("Limit refunds to thirty days", host.create("refunds.py", "DAYS = 30\n"), Hang(after=1))
+    host.ask("Limit refunds to thirty days", host.create("refunds.py", "DAYS = 30"), Hang(after=1))
     (request,) = other.ask("Where were we?")
     (told,) = other.briefings(request)
     assert re.search(rf"Unsaved session .*{host.title}", told)
-    assert all(words in told for words in (SAVED, "Limit refunds to thirty days", "refunds.py"))
-    assert [work["ending"] for work in project.json("resume")["unsaved"]] == ["died"]
+    assert all(words in told for words in (SAVED, "Limit refunds to thirty days", "refunds.py")), told
+    # OpenCode 2's server outlives the client, and calls off the turn.
+    ending = "interrupted" if getattr(host, "version", 1) == 2 else "died"
+    assert [work["ending"] for work in project.json("resume")["unsaved"]] == [ending]
     assert sum(day["input"] for day in project.json("usage")["days"] if day["host"] == host.name) >= 3600
 
     project.onward("disconnect")
     assert (host.settings.read_bytes() if host.settings.exists() else None) == original
     assert set(filter(os.path.exists, connection.written)) <= {str(host.settings)}
-
-    assert DEAD_END not in first.text
-    assert DEAD_END in after_the_read.text
 
 
 @on("copilot-cli", "pi", "qwen-code")
@@ -102,7 +105,7 @@ def test_the_briefing_is_back_after_a_compaction_and_on_reopening(driver, world)
     assert "signing off" in reopened.text
 
 
-@on("copilot-cli", "kilo", "opencode-1", "opencode-2")
+@on("copilot-cli", "opencode-1", "opencode-2")
 def test_a_subagent_starts_with_the_constraints(driver, world):
     world.project.onward("save", EARLIER, "--constraint", "Never run migrations.")
     world.project.onward("connect", driver.name)
@@ -111,3 +114,15 @@ def test_a_subagent_starts_with_the_constraints(driver, world):
     assert "Never run migrations." in subagent.text
     assert EARLIER not in subagent.text
     assert len(world.project.json("sessions")["sessions"]) == 1
+
+
+@on("copilot-cli")
+def test_copilot_is_briefed_once_though_it_runs_a_projects_hook_for_claude_code_too(driver, world):
+    hook = {"type": "command", "command": f"touch {world.home}/ran; {ONWARD_HOOK} claude-code"}
+    world.project.write(".claude/settings.json", json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}))
+    world.project.onward("save", EARLIER)
+    world.project.onward("connect", driver.name)
+    first, _ = driver.ask("Cap the backoff", save_as_told(driver), flags=["--trust-folder"])
+    assert (world.home / "ran").exists()
+    assert len(driver.briefings(first)) == 1
+    assert {each["host"] for each in world.project.json("log")["handoffs"]} == {"", driver.name}

@@ -1,5 +1,5 @@
 export default function (pi) {
-  // pi loads its extensions afresh for each session, but tells the folder only with an event.
+  // pi runs one session at a time, and tells its folder only with an event.
   let onward, transcript
   const on = (name, handle) =>
     pi.on(name, (event, { cwd, sessionManager }) => {
@@ -22,5 +22,8 @@ export default function (pi) {
   })
   on("session_compact", (sessionID) => onward.compaction({ sessionID }))
   on("agent_end", async (session) => void (await onward.idle(session)))
-  on("session_shutdown", (session, { reason }) => (reason === "reload" ? undefined : onward.dispose()))
+  on("session_shutdown", async (session, { reason }) => {
+    if (reason !== "reload") await onward.dispose()
+    onward = undefined
+  })
 }
