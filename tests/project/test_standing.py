@@ -11,6 +11,7 @@ import onward
 from benchmarks.year import BUDGETS, Year, score
 from onward.actions.sync import sync
 from onward.core.errors import OnwardError
+from onward.core.handoff import Item
 from onward.core.times import DAY, HOUR
 from onward.project.git.refs import default_branch
 from onward.project.root import find_project
@@ -333,7 +334,8 @@ def test_a_short_year_in_which_nobody_tidies_up(tmp_path, monkeypatch):
 
 def test_hooks_load_nothing_of_long_ended_branches_until_one_is_back(feature):
     for number in range(10):
-        put(feature, handoff("", task(f"Old {number}"), branch=f"old-{number}", at=time.time() - 99 * DAY))
+        plan = Item(kind="goal", name=f"Goal {number}"), task(f"Old {number}")
+        put(feature, handoff("", *plan, branch=f"old-{number}", at=time.time() - 99 * DAY))
     project = find_project(feature)
     make_safe_copies(project)
 
@@ -342,7 +344,9 @@ def test_hooks_load_nothing_of_long_ended_branches_until_one_is_back(feature):
         return sorted(each.name for each in load_live_state(project, time.time()).state.of_kind("task"))
 
     assert loaded_tasks() == ["Add jitter", "Write docs"]
-    onward.save(project=feature, active=["New"])
+    put(feature, handoff("", task("New"), branch="main", at=time.time() + 1))
     assert "New" in [each.name for each in load_live_state(project, time.time()).state.of_kind("task")]
+    make_safe_copies(project)
+    assert "Old 3" not in loaded_tasks()
     feature.git("switch", "-qc", "old-3")
     assert loaded_tasks() == ["Add jitter", "New", "Old 3", "Write docs"]

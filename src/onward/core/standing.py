@@ -81,7 +81,7 @@ def settle(state: State, branch: str, now: float, endings: Mapping[str, Sequence
             facts[key] = replace(fact, branch="") if is_inherited else fact
     with_work = [end for some in ended.values() for _, end in some if end.notes or end.items]
     return Standing(
-        state=replace(state, notes=notes, facts=facts),
+        state=replace(state, notes=notes, facts=facts, goals=[key for key in state.goals if key in facts]),
         named=state,
         branch=branch,
         ended=sorted(with_work, key=lambda end: -end.time),

@@ -47,6 +47,7 @@ def _without_the_long_ended(state: State, stands: Standing, now: float) -> State
     inherited = {key: fact for key, fact in stands.state.facts.items() if not fact.branch}
     return replace(
         state,
+        goals=[key for key in state.goals if key not in items],
         notes={key: note for key, note in state.notes.items() if key not in notes},
         facts={key: inherited.get(key, fact) for key, fact in state.facts.items() if key not in items},
     )
