@@ -270,3 +270,9 @@ def test_sessions_that_open_alike_get_titles_that_differ(repo):
         commits(working(repo, "Find out why the nightly job is red.")).says("Committed.")
         commits(working(repo, "Sort out the backlog."), subject).says("Committed.")
     assert len({work.title for work in recovered(repo).finished}) == 4
+
+
+def test_a_crash_gives_way_to_the_session_that_went_on_with_its_files(repo):
+    working(repo, at=time.time() - 3600)
+    successor = working(repo, "Finish the cap.").says("The cap is in.")
+    assert recovered(repo, later=300).unsaved[0].session == successor.id

@@ -173,7 +173,9 @@ class Digest:
         checks = shell.checks(command, steps)
         for text, state, detail in checks:
             self._log("check", text=text, state=state, detail=detail)
-        failure = shell.script(command.text) if command.failed and steps and not checks else ""
+        # In a long script, or one that searches, a failure is most often only a probe that found nothing.
+        has_failed = command.failed and not checks and 0 < len(steps) < 4 and "grep " not in command.text
+        failure = shell.script(command.text) if has_failed else ""
         self._log("command", text=failure, detail=brief(",".join(map(shell.purpose, steps[:12])), 300))
         self._log_git(command, steps)
 
@@ -307,6 +309,8 @@ def _answered(prompt: str, reply: Sequence[str]) -> str:
     ]
     if any(chosen):
         return "; ".join(brief(line, 110) for line in chosen if line)
-    questions = [sentence for sentence in reply[-2:] if sentence.endswith(("?", "？"))]
-    is_assent = bool(said) and not phrases.says_something(said[0]) and said[0] not in ("ok", "okay", "let's")
-    return brief(questions[-1], 200) if questions and (is_assent or phrases.is_chore(prompt)) else ""
+    proposals = [sentence for sentence in reply[-2:] if salience.is_proposal(sentence)]
+    is_verdict = bool(said) and (
+        said[0] in ("yes", "yeah", "no", "nope", "y") or phrases.substance(prompt) < 2
+    )
+    return brief(proposals[-1], 200) if proposals and is_verdict and not phrases.is_courtesy(prompt) else ""

@@ -167,7 +167,7 @@ class _Writer:
         for index, check in enumerate(
             [check for check in standing.checks if check not in standing.failing][:4]
         ):
-            self.offers.add_alone("Passed", self._check(check), 5 / (1 + index) ** 1.2)
+            self.offers.add_alone("Passed", self._check(check), 5 / (1 + index) ** 1.4)
 
     def _check(self, check: Event) -> str:
         asides = (check.detail, "edited since" * (check.time < self.last_edit))
@@ -184,9 +184,9 @@ class _Writer:
         best = max((weight for _, weight in prompt.sentences), default=0)
         opening, needs = _opening(prompt), -1
         for index, (sentence, weight) in enumerate(prompt.sentences):
-            worth = factor * (
-                max(weight, 1.4) if is_answer and not index and sentence[-1:] != "?" else weight
-            )
+            # A short answer says as much as what it answers.
+            floor = 0 if index or not opening or sentence[-1:] == "?" else 1.4 if is_answer else 0.9
+            worth = factor * max(weight, floor)
             if is_key and (not index or weight == best):
                 worth = max(worth, ESSENTIAL / 2 if index else ESSENTIAL)
                 best = -1 if weight == best else best

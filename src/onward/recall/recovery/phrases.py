@@ -34,6 +34,10 @@ _LEAD_INS = listed("""
     help me
 """)
 _FILLERS = _COURTESIES | _ASSENTS | {"onward"}
+_VAGUE = listed("""
+    can could would add implement patch fix now also so a an of in be if but or think like want need maybe
+    these those there something one more bit give take look check i'd it's
+""")
 _TITLE_BYTES = 64
 
 
@@ -68,6 +72,13 @@ def is_question(text: str) -> bool:
 def is_chore(text: str) -> bool:
     """Whether a prompt, such as "commit and push", could come from any session."""
     return len(text) < 80 and set(words(text)) <= _FILLERS | _CHORES
+
+
+def substance(text: str) -> int:
+    """Roughly how many words say something. "Yes, let's do that" has none."""
+    if not text.isascii() and " " not in text.strip():
+        return len(text) // 2
+    return sum(word not in _FILLERS and word not in _VAGUE for word in words(text))
 
 
 def title(text: str) -> str:

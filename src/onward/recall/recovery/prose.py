@@ -9,6 +9,7 @@ LONGEST_SENTENCE = 420
 _OPENING, _ENDING = 16_000, 4000  # of a longer text only these are read
 _LONG_SENTENCE = 220
 _WRAPPED_AT = 70
+_WIDEST_TERMINAL = 220
 _SHORT_HEADING = 60
 _PUNCTUATION = str.maketrans(dict.fromkeys('.,!?;:()[]"*`~…。，！？、：👍🙏', " ") | {"’": "'"})
 _ABBREVIATIONS = ("e.g.", "i.e.", "vs.", "etc.", "incl.", "cf.", "z.b.", "approx.")
@@ -68,22 +69,30 @@ def wordiness(sentence: str) -> float:
 def _lines(markdown: str) -> list[str]:
     """The lines outside code blocks. One that was only wrapped is joined to the line before."""
     lines: list[str] = []
-    is_wrapped = False
     for index, part in enumerate(_without_wrappers(markdown).split("```")):
         block = part.partition("\n")[2].strip() or part
         if index % 2 and (len(block) > 120 or "\n" in block):
             continue
-        for raw in _unlinked(block if index % 2 else part).split("\n"):
+        raws = _unlinked(block if index % 2 else part).split("\n")
+        margin, is_wrapped = _margin(raws), False
+        for raw in raws:
             line = _bare(raw)
-            if not line and lines and raw.lstrip().startswith("|") and "--" in raw:
-                lines.pop()  # a table's header
-            is_indented = raw[:2] == "  " and raw.lstrip()[:1].isalpha()
-            if line and is_wrapped and (is_indented or (raw[0].islower() and len(lines[-1]) < 82)):
+            goes_on = raw.lstrip()[:1].isalpha() and (margin or raw[:2] == "  ")
+            if line and is_wrapped and goes_on:
                 lines[-1] += f" {line}"
             elif line:
                 lines.append(line)
-            is_wrapped = len(line) > _WRAPPED_AT and line[-1] not in ".:?!"
+            elif lines and raw.lstrip().startswith("|") and "--" in raw:
+                lines.pop()  # a table's header
+            is_wrapped = bool(line) and len(raw) > (margin or _WRAPPED_AT) and line[-1] not in ".:?!"
     return lines
+
+
+def _margin(lines: list[str]) -> int:
+    """The length past which a line was wrapped, if several end near one margin; else 0."""
+    width = max(map(len, lines))
+    is_filled = sum(len(line) > width - 15 for line in lines) >= 3
+    return width - 25 if is_filled and _WRAPPED_AT <= width <= _WIDEST_TERMINAL else 0
 
 
 def _bare(raw: str) -> str:

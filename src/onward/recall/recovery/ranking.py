@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from onward.core.briefing.unsaved import Passage
 
 _OVERHEAD = 60  # bytes; keeps the shortest passages from always winning
+_PASTED = 0.4  # what is worth this much less than a sentence is not the user taking it back
 _TOLD_BYTES = 8000
 _COMPARED = 70  # repeats matter only among the passages that a briefing has room for
 
@@ -86,7 +87,8 @@ class Offers:
             later = [(other, topic) for other, topic in corrections if self._offered[other][1] > message]
             topic = salience.topic(text) if later and place not in self._needs else set()
             for other, theirs in later:
-                if topic & theirs and 3 * len(topic & theirs) >= min(len(topic), len(theirs)):
+                is_alike = topic & theirs and 3 * len(topic & theirs) >= min(len(topic), len(theirs))
+                if is_alike and self._worth[other] > self._worth[place] * _PASTED:
                     self._needs[place] = other
 
     def _lift_the_needed(self) -> None:

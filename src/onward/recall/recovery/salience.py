@@ -65,6 +65,7 @@ def of_prompt(text: str) -> list[Weighed]:
     plainness = [wordiness(sentence) for sentence in found]
     length = sum(map(len, found))
     has_log = sum(len(s) for s, plain in zip(found, plainness, strict=True) if plain < 0.55) > length / 3
+    is_review = length > _TYPED_BY_HAND and any(map(_cites_a_line, text[:3000].split()))
     weighed = []
     for index, (sentence, plain) in enumerate(zip(found, plainness, strict=True)):
         said, is_at_edge = set(words(sentence)), index in (0, len(found) - 1)
@@ -72,8 +73,8 @@ def of_prompt(text: str) -> list[Weighed]:
         weight = _of_directive(sentence, said)
         if plain < 0.55 and not (is_personal and plain > 0.3):
             weight *= 0.7 if len(found) == 1 else 0.3 if is_at_edge or said & _FAILURES else 0
-        elif has_log and not is_personal and len(found) > 2:
-            weight *= 0.6 if is_at_edge else 0.3
+        elif (has_log or is_review) and not is_personal and len(found) > 2:
+            weight *= 0.6 if is_at_edge else 0.3 if has_log else 0.5
         if length > _TYPED_BY_HAND and not is_at_edge:
             weight *= max((_TYPED_BY_HAND / length) ** (0.15 if is_personal else 0.45), 0.4)
         weighed.append((sentence, weight))
@@ -86,7 +87,8 @@ def _of_directive(sentence: str, said: set[str]) -> float:
     is_asking = phrases.is_question(sentence) and (sentence.endswith("?") or not is_rule)
     if is_asking and not said & {"should", "shouldn't", "instead", "maybe", "can", "could"}:
         weight *= 0.5
-    return weight * (0.4 if phrases.is_chore(sentence) or (len(said) < 2 and sentence.isascii()) else 1)
+    fullness = min(0.4 + 0.2 * phrases.substance(sentence), 1 + 0.015 * min(len(said), 25))
+    return weight * (0.4 if phrases.is_chore(sentence) else max(fullness, 0.8 * is_rule))
 
 
 def of_report(text: str) -> list[Weighed]:
@@ -119,6 +121,12 @@ def is_intent(sentence: str) -> bool:
     """Whether an agent only announces its next move."""
     opening = sentence[:12].casefold().replace("’", "'")
     return sentence.endswith(":") or (opening.startswith(_INTENTS) and not opening.startswith(_NO_INTENTS))
+
+
+def is_proposal(sentence: str) -> bool:
+    """Whether an agent's sentence awaits a yes or a no."""
+    signs = ("if you want", "i can ", "i recommend", "next step", "say the word")
+    return sentence.endswith(("?", "？")) or any(sign in sentence.lower() for sign in signs)
 
 
 def is_numbered(sentence: str) -> bool:
@@ -157,6 +165,12 @@ def topic(sentence: str) -> set[str]:
 
 _COMMON = listed("that this with then them they have from what when will would could there just about into")
 _COMMON |= _RULES | _WISHES | _REVERSALS
+
+
+def _cites_a_line(token: str) -> bool:
+    """As "client.py:212" does, in a review that a tool wrote."""
+    name, _, line = token.partition(":")
+    return "." in name[-5:] and name[-1].isalpha() and line[:1].isdigit() and name[-3:] not in ("com", "dev")
 
 
 def _has_unspaced_rule(sentence: str) -> bool:

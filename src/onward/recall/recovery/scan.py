@@ -134,7 +134,7 @@ class _Scanner:
                 taken.add(work.title)
                 (finished if work.finished else unsaved).append(work)
         branch = head(self.project).branch if len(unsaved) > 1 else ""
-        _rank(unsaved, branch)
+        _rank(unsaved, cards, branch)
         # Of the others, a briefing quotes only those on this branch.
         quoted = [*unsaved[:1], *[work for work in unsaved[1:] if work.branch in ("", branch)][:2]]
         for work in quoted if self.quick else (*unsaved, *finished):
@@ -226,14 +226,15 @@ class _Scanner:
         self.problems.append(f"A session of {title_of(host)} could not be read. {explain(error)}")
 
 
-def _rank(unsaved: list[Unsaved], branch: str) -> None:
-    """Among those within a day of the latest, one that was cut off leads, and then one on this branch."""
+def _rank(unsaved: list[Unsaved], cards: Sequence[Card], branch: str) -> None:
+    """Within a day of the latest, one that was cut off leads, unless another went on with its files."""
+    by_session = {card.session: card for card in cards}
+    touched: set[tuple[str, str]] = set()
+    pressing = set()
+    for work in unsaved:  # newest first
+        files = {(work.branch, path) for path in by_session[work.session].uncommitted}
+        if work.ending in _CUT_OFF and touched.isdisjoint(files):
+            pressing.add(work.id)
+        touched |= files
     latest = max((work.time for work in unsaved), default=0)
-    unsaved.sort(
-        key=lambda work: (
-            (latest - work.time) // DAY,
-            work.ending not in _CUT_OFF,
-            work.branch not in ("", branch),
-            -work.time,
-        )
-    )
+    unsaved.sort(key=lambda w: ((latest - w.time) // DAY, w.id not in pressing, w.branch not in ("", branch)))

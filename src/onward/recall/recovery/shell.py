@@ -109,9 +109,13 @@ def targets(check: str) -> set[str]:
 
 
 def _spelled(step: Step) -> str:
-    """A step as it was typed, without its redirections."""
+    """A step as it was typed, without its redirections or the folders set for it."""
     end = next((at for at, word in enumerate(step) if word.lstrip("12").startswith(">")), len(step))
-    return brief(" ".join(step[:end]), 110)
+    return brief(" ".join(word for word in step[:end] if word != "env" and not _is_setting(word)), 110)
+
+
+def _is_setting(word: str) -> bool:
+    return "=/" in word and word.partition("=")[0].isupper()
 
 
 def script(command: str) -> str:
