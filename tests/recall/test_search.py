@@ -269,14 +269,16 @@ def test_a_hit_on_a_symptom_carries_the_reply_that_ended_the_exchange(tmp_path):
     assert search("keep-alive", project=tmp_path).results[0].reply == ""
 
 
-@pytest.mark.parametrize("told_by", ["its shell", "the call", "its host alone", "nothing"])
+@pytest.mark.parametrize(
+    "told_by", ["its shell", "the call", "its host alone", "nothing", "nothing, long ago"]
+)
 def test_the_callers_own_question_never_leads(tmp_path, monkeypatch, told_by):
     question = "why did we cap the upload backoff"
     for _ in range(4):
         Transcript(tmp_path).user("Something else")
     answered = Transcript(tmp_path).user("Add retries").agent("I capped the backoff at 30 s.").session
-    asking = Transcript(tmp_path, at=time.time() - 9).user(question)
-    if told_by != "nothing":
+    asking = Transcript(tmp_path, at=MARCH_4 if "long ago" in told_by else time.time() - 9).user(question)
+    if "nothing" not in told_by:
         asking.agent("Let me search for why we cap the upload backoff.")
     if told_by == "its shell":
         monkeypatch.setenv("CLAUDECODE", "1")

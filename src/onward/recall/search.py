@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from unicodedata import normalize
 
 from onward.core.record import Record
-from onward.core.text import clip, one_line
-from onward.core.times import MINUTE, to_iso
+from onward.core.text import clip, one_line, words_in
+from onward.core.times import MINUTE, from_iso, to_iso
 from onward.project.root import Project
 from onward.recall.browse import described
 from onward.recall.filters import Selection, selected_roots
-from onward.recall.index.tokenize import match_expression
+from onward.recall.index.tokenize import STOPWORDS, match_expression
 from onward.recall.index.turns import Turn, read_turns
 
 ERROR_WEIGHT = 0.25
@@ -20,6 +20,7 @@ PASSAGES_PER_RESULT = 50
 SNIPPET_BYTES = 280
 EXCHANGE_TURNS = 300  # how far a reply is looked for
 BARE_REPLY = 40  # characters, as in "Done."
+LATELY = 10 * MINUTE
 CLOSED = "(closed)"
 LEAD_IN = 50  # characters before the first match
 
@@ -88,7 +89,7 @@ def _open_questions(database: sqlite3.Connection, callers: Sequence[tuple[str, s
         AND iif(?2 = '', ended > ?3, ?2 IN (name, handle))
         ORDER BY ended DESC LIMIT 1
     """
-    lately = time.time() - 10 * MINUTE
+    lately = time.time() - LATELY
     rows = (row for host, session in callers for row in database.execute(query, [host, session, lately]))
     return {thread: number for thread, number in rows if number}
 
@@ -161,10 +162,11 @@ def _is_being_asked(passage: sqlite3.Row, asking: dict[int, int]) -> bool:
 
 
 def _is_unanswered_echo(hit: Hit, stems: set[str]) -> bool:
-    """Whether a hit is a prompt that says little but the query, and that nothing has followed yet."""
-    is_last = hit.role == "user" and hit.turn == hit.turns and not hit.reply
-    matched = _matched(hit.snippet, stems)
-    return is_last and matched >= 0.8 * len(stems) and len(hit.snippet.split()) <= 4 * matched
+    """Whether a hit is a prompt that nothing has followed, and that was just typed or is the query itself."""
+    if hit.role != "user" or hit.turn != hit.turns or _matched(hit.snippet, stems) < 0.8 * len(stems):
+        return False
+    is_fresh = hit.timestamp and from_iso(hit.timestamp) > time.time() - LATELY
+    return bool(is_fresh) or len(words_in(hit.snippet) - STOPWORDS) <= len(stems) + 1
 
 
 def _matched(text: str, stems: set[str]) -> int:
