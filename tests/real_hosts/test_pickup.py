@@ -23,7 +23,8 @@ def pick_up(world, host, *arguments):
         "PATH": f"{os.path.dirname(host.program)}{os.pathsep}{os.environ['PATH']}",
         "TERM": "xterm",
     }
-    return world.start(ONWARD, "pickup", *arguments, env=env, terminal=True)
+    sized = ("sh", "-c", 'stty rows 40 cols 120 && exec "$@"', "sh")  # else Codex draws nothing
+    return world.start(*sized, ONWARD, "pickup", *arguments, env=env, terminal=True)
 
 
 def request_with(world, words, process):
@@ -32,7 +33,8 @@ def request_with(world, words, process):
 
 
 def test_codex_carries_on_where_claude_code_hit_its_limit(world, claude, codex):
-    claude.ask("Cap the upload backoff", claude.create("client.py", "CAP = 30"), Refuse(), status=None)
+    limit = Refuse(429, {"type": "error", "error": {"type": "rate_limit_error", "message": "Limit reached"}})
+    claude.ask("Cap the upload backoff", claude.create("client.py", "CAP = 30"), limit, status=None)
     (session,) = world.project.json("resume")["unsaved"]
     world.model.play(codex.shell(f"{ONWARD} show {session['id']}"), Say("Carrying on."))
     process = pick_up(world, codex, "--in", "codex")
