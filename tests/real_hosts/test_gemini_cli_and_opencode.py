@@ -58,7 +58,7 @@ def test_gemini_is_briefed_saves_and_is_briefed_again_after_a_compaction(connect
     assert EARLIER in briefing
     assert "session-handoff" in first.text
     assert_saved_by_its_session(gemini, world)
-    assert hooks_run(gemini) == {"SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd"}
+    assert hooks_run(gemini) == {"SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd"}
     assert not (world.project / "forbidden").exists()
 
     fills_the_context = gemini.shell(f"{ONWARD} log", tokens=900_000)

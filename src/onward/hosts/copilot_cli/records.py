@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, Tokens
+from onward.core.transcript import About, Command, Edit, Mark, Message, Tokens
 from onward.hosts.transcripts.entries import failure, plan_of, written_plan
 from onward.hosts.transcripts.jsonl import amount
 from onward.hosts.transcripts.prompts import answered, prompted
 from onward.hosts.transcripts.sqlite import Database, DatabaseError
+from onward.hosts.transcripts.summaries import compacted
 from onward.hosts.transcripts.tool_calls import ToolCalls
 from onward.system.files import is_within
 
@@ -57,8 +58,7 @@ class Records(ToolCalls):
         elif kind == "session.usage_record":
             yield _tokens(data["usage"], time, key)
         elif kind == "session.compaction_complete" and data["success"]:
-            yield Mark(time=time, kind="compacted")
-            yield Summary(time=time, text=data.get("summaryContent") or "", key=key)
+            yield from compacted(time, data.get("summaryContent") or "", key)
             if used := data.get("compactionTokensUsed"):
                 yield _tokens(used, time, key)
         elif kind == "session.error":

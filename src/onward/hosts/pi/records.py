@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import About, Mark, Message, Summary, Tokens
+from onward.core.transcript import About, Mark, Message, Tokens
 from onward.hosts.transcripts.entries import failure
 from onward.hosts.transcripts.jsonl import amount
 from onward.hosts.transcripts.prompts import commanded, prompted
+from onward.hosts.transcripts.summaries import compacted
 from onward.hosts.transcripts.tool_calls import ToolCalls
 
 TYPE_CHECKING = False
@@ -39,8 +40,7 @@ class Records(ToolCalls):
                 self.memory["last message"] = record.get("id")
             yield from self._message(record["message"], time, key)
         elif kind == "compaction":
-            yield Mark(time=time, kind="compacted")
-            yield Summary(time=time, text=record["summary"], key=key)
+            yield from compacted(time, record["summary"], key)
         elif kind == "session_info":
             yield About(title=record.get("name") or "")
         yield from _tokens(record, time, key)

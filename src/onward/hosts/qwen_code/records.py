@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import About, Mark, Message, Summary, Tokens
+from onward.core.transcript import About, Mark, Message, Tokens
 from onward.hosts.transcripts.entries import failure, plan_of, without_blocks, written_plan
 from onward.hosts.transcripts.jsonl import amount
 from onward.hosts.transcripts.prompts import answered, prompted
+from onward.hosts.transcripts.summaries import compacted
 from onward.hosts.transcripts.tool_calls import ToolCalls
 
 TYPE_CHECKING = False
@@ -103,8 +104,7 @@ class Records(ToolCalls):
         elif kind == "chat_compression":
             # The same record is written when only old tool results are cleared.
             if summary := _text(payload["compressedHistory"][0]).rpartition(_AFTER_A_SUMMARY)[0]:
-                yield Mark(time=time, kind="compacted")
-                yield Summary(time=time, text=summary, key=key)
+                yield from compacted(time, summary, key)
         elif (event := payload.get("uiEvent", {})).get("event.name") == "qwen-code.api_error":
             # Requests made on the side, for a title or a subagent, have other ids.
             is_the_turns = event.get("prompt_id", "").startswith(f"{self.source.session}########")

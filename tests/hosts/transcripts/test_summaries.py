@@ -1,0 +1,10 @@
+from onward.hosts.transcripts.summaries import compacted
+
+
+def test_tagged_sections_become_headings():
+    text = (
+        "<analysis>Let me think.</analysis><state_snapshot>\n"
+        "  <next_step>Put a <span> in the <form>.</next_step>\n"
+        "</state_snapshot>\n<read-files>\nfetch.py\n</read-files>"
+    )
+    assert compacted(1, text, "key")[1].text.strip() == "## Next step\nPut a <span> in the <form>."
