@@ -276,3 +276,20 @@ def test_a_crash_gives_way_to_the_session_that_went_on_with_its_files(repo):
     working(repo, at=time.time() - 3600)
     successor = working(repo, "Finish the cap.").says("The cap is in.")
     assert recovered(repo, later=300).unsaved[0].session == successor.id
+
+
+def test_what_the_user_went_back_to_is_told_last(repo):
+    working(repo, "Use Redis for the queue.").asks("Use Valkey instead.").asks("Use Redis for the queue.")
+    assert told(repo).rindex("Redis") > told(repo).index("Valkey")
+
+
+@pytest.mark.parametrize("opening", ["/session-start", "$session-start", "/onward:session-start"])
+def test_onwards_own_skill_is_not_the_request(repo, opening):
+    Claude(repo).asks(opening).says("Nothing is under way.").asks("Cap the backoff.").edits("client.py")
+    [work] = recovered(repo).unsaved
+    assert (work.title, work.first_request) == ("Cap the backoff", "Cap the backoff.")
+
+
+def test_a_note_that_is_cut_says_how_to_read_the_rest(project):
+    project.onward("save", "The cap is in. " * 2000)
+    assert f"onward show {project.json('resume')['notes'][0]['id']}" in start(project)

@@ -29,16 +29,13 @@ def deeds(command: Command, steps: Sequence[Step]) -> Iterator[Deed]:
     for step in steps:
         if "git" in step[:2]:
             verb, *arguments = _from_verb(step[step.index("git") + 1 :]) or [""]
+            if verb in ("checkout", "switch") and (after := output.partition("Switched to ")[2]):
+                branch = after.rpartition("Switched to ")[2].partition("'")[2].partition("'")[0]
+                yield "branch", brief(branch, 200), ""
             yield from _of_git(verb, [word.strip("\"'").replace("\\", "") for word in arguments], command)
         elif "gh" in step[:2] and "pr" in step[:3] and not command.failed:
             yield from _of_pull_request(step[step.index("pr") + 1 :], output)
-    if "Switched to " in output:
-        yield (
-            "branch",
-            brief(output.rpartition("Switched to ")[2].partition("'")[2].partition("'")[0], 200),
-            "",
-        )
-    if "working tree clean" in output:
+    if "working tree clean" in output and "git " in command.text:
         yield "clean", "", ""
     elif _lists_all_changes(command):
         changed = [line.strip()[2:].strip('" ') for line in output.split("\n") if _is_status_line(line)]

@@ -44,7 +44,8 @@ def sentences(markdown: str) -> list[str]:
     """A text's sentences in order. A heading, or a short line that ends in a colon, opens the next one."""
     found: list[str] = []
     heading = ""
-    for line in _lines(safe(markdown)):
+    # Redacted again without its markup, which can hide a secret.
+    for line in filter(None, redact("\n".join(_lines(safe(markdown)))).split("\n")):
         if line.endswith(":") and len(line) < _SHORT_HEADING and ". " not in line[4:]:
             found += [heading] if heading.count(" ") > 3 else []
             heading = line

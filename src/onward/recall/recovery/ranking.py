@@ -53,12 +53,14 @@ class Offers:
         self._tie_to_corrections()
         self._lift_the_needed()
         passages: list[Passage] = []
-        told: set[tuple[str, bool]] = set()
-        room = _TOLD_BYTES
+        told: dict[tuple[str, bool], int] = {}
+        room, users = _TOLD_BYTES, set(self._users)
         for place in self._by_worth():
             label, message, text = self._offered[place]
-            if (text, place in self._agents) not in told and (room := room - size(text)) > 0:
-                told.add((text, place in self._agents))
+            # A user who says it again may be taking back what they said in between.
+            twin = told.get(key := (text, place in users), -1)
+            if (twin < 0 or (place in users and place > twin)) and (room := room - size(text)) > 0:
+                told[key] = place
                 passages.append((place, label, message, text, self._needs.get(place, -1)))
         return passages
 

@@ -87,19 +87,13 @@ class _Scanner:
     def catch_up(self, askers: Sequence[tuple[str, str]]) -> None:
         """Digest the transcripts that changed, newest first, for as long as there is time."""
         changed = {(source.host, source.session): source for source in self._changed()}
-        old_ones = 0
-        for source in sorted(changed.values(), key=lambda source: -source.modified):
+        newest_first = sorted(changed.values(), key=lambda source: -source.modified)
+        recent = sum(self.now - source.modified < WEEK for source in newest_first)
+        for source in newest_first[: recent + _OLD_ONES_READ]:
             handle = session_handle(source.host, source.session)
             if (source.host, source.session) in askers:
                 continue
-            if self.now - source.modified > WEEK:  # only its title could be wanted
-                old_ones += 1
-                if (
-                    old_ones > _OLD_ONES_READ
-                    or sum(c.modified > source.modified for c in self.cards()) >= _TITLES
-                ):
-                    break
-            if self.updater.is_spent():
+            if self._is_past_telling(source) or self.updater.is_spent():
                 break
             try:
                 if source.unattended or ((session := self._session(handle)) and session.unattended):
@@ -181,6 +175,12 @@ class _Scanner:
         # A hook may have seen a prompt, or an error, that the transcript lacks.
         is_cut_off = work.ending in _CUT_OFF and session is not None
         return replace(work, finished=work.finished and not is_cut_off)
+
+    def _is_past_telling(self, source: Source) -> bool:
+        """Of a session too old for a notice, only the title could be wanted."""
+        if self.now - source.modified < WEEK:
+            return False
+        return sum(card.modified > source.modified for card in self.store.cards.values()) >= _TITLES
 
     def _session(self, handle: str) -> Session | None:
         if handle not in self.sessions:

@@ -81,8 +81,10 @@ def checks(command: Command, steps: Sequence[Step]) -> list[tuple[str, str, str]
     # Of `a && b`, either may have failed: only a complaint, or nothing else to blame, lays it on a check.
     if not complained and found[-1][0] is not steps[-1]:
         return []
+    last_lines = [line for line in _lines(command.output) if line and not line.startswith("Exit code")][-1:]
+    said = "; ".join(dict.fromkeys(complained[:2] or last_lines))
     text = " && ".join(_spelled(step) for step, _ in found)
-    return [(text, f"failing {found[-1][1]}", brief("; ".join(dict.fromkeys(complained[:2])), 130))]
+    return [(text, f"failing {found[-1][1]}", brief(said, 130))]
 
 
 def _check_kind(step: Step) -> str:

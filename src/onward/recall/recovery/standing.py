@@ -80,10 +80,7 @@ class Standing:
         is_unfinished = is_cut_off or bool(self.failing or self.failed_command)
         if not all(phrases.is_question(text_of(request)) for request in self.requests):
             is_long = sum(len(text_of(said)) for said in self.said[-1:]) > _LONG_REPLY
-            has_worked = any(
-                stop.text == "working" for stop in self.digest.of("stop", self.requests[0].time + 0.1)
-            )
-            return is_unfinished or commands >= _COMMANDS_THAT_ARE_WORK or is_long or has_worked
+            return is_unfinished or commands >= _COMMANDS_THAT_ARE_WORK or is_long
         if not self.requests and is_unfinished:  # told only to go on, with what its briefing said
             return commands >= _COMMANDS_THAT_ARE_WORK
         return commands > _COMMANDS_IN_A_WRAP_UP and (len(self.requests) != 1 or is_cut_off)
@@ -94,8 +91,8 @@ class Standing:
         delivered = max(committed, self.digest.last("push").time)
         made = [event.time for event in self.digest.of("pull request") if event.detail]
         last_work = max([delivered, *made, *self.edits.values()])
-        reply = text_of(self.said[-1]) if self.said else ""
-        asked_since = [request for request in self.requests if request.time > last_work]
+        asked_since = sum(request.time > last_work for request in self.requests)
+        is_long = bool(self.said) and len(text_of(self.said[-1])) > _LONG_REPLY
         reasons = {
             "step": self.open_steps,
             "check": self.failing or self.failed_command,
@@ -103,8 +100,7 @@ class Standing:
             "git": (self.stashes() and self.digest.last("stash").time > committed) or self.conflict(),
             "question": self.stop == "asked" or (self.said and self._leaves_open(self.said[-1])),
             # Findings or a discussion, which live only in the transcript.
-            "talk": last_work <= self.since
-            or (asked_since and (len(reply) > _LONG_REPLY or asked_since[2:])),
+            "talk": asked_since >= (1 if is_long else _REQUESTS_THAT_ARE_WORK),
         }
         return [reason for reason, holds in reasons.items() if holds]
 
@@ -242,6 +238,8 @@ def _replaces(later: Event, earlier: Event) -> bool:
     has_passed = later.state.startswith("passed")
     if later.text == earlier.text or (has_passed and later.text in earlier.text.split(" && ")):
         return True
+    if earlier.state.startswith("passed") and not has_passed:
+        return False
     narrowed = shell.targets(later.text)
     if narrowed and not any(target in f"{earlier.text} {earlier.detail}" for target in narrowed):
         return False
