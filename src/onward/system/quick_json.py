@@ -19,13 +19,14 @@ _OPTIONS: Any = SimpleNamespace(
     parse_int=int,
     parse_constant=float,
 )
+_scan = make_scanner(_OPTIONS)
 
 
 def loads(data: str | bytes) -> Any:
     """As `json.loads`."""
     try:
         text = (data.decode() if isinstance(data, bytes) else data).strip(" \t\r\n")
-        value, end = make_scanner(_OPTIONS)(text, 0)
+        value, end = _scan(text, 0)
         if end == len(text):
             return value
     except (StopIteration, ValueError, SystemError):  # the last when it cannot find its own error class

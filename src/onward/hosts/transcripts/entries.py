@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from onward.core.ids import digest
 from onward.core.transcript import (
     About,
@@ -78,6 +76,8 @@ def translated(
 
 def failure(time: float, said: str) -> Mark:
     """The mark of a turn that ended with this error from the model's provider."""
+    import re
+
     if re.search(_OUT_OF_ALLOWANCE, said):
         return Mark(time=time, kind="limit")
     return Mark(time=time, kind="throttled" if re.search(_THROTTLED, said) else "error")
@@ -121,16 +121,24 @@ def without_blocks(text: str, tags: Iterable[str]) -> str:
 def _without_own_blocks(text: str) -> str:
     if "<onward-" not in text:
         return text
+    import re
+
     tags = list(dict.fromkeys(re.findall(_OWN_TAG, text)))
     return without_blocks(text, tags[:8])
 
 
+def _own_command(text: str) -> int:
+    import re
+
+    return found.start() if (found := re.search(_OWN_COMMAND, text)) else -1
+
+
 def _trim_command(command: Command) -> None:
     """Keep what runs before onward does. Its arguments and output would echo handoffs and search results."""
-    if "onward" in command.text and (own := re.search(_OWN_COMMAND, command.text)):
+    if "onward" in command.text and (own := _own_command(command.text)) >= 0:
         # The exit code is onward's, and tells of what ran before only as a success after `&&`.
-        command.finished &= not command.failed and command.text[: own.start() + 1].endswith("&&")
-        command.text = command.text[: own.start()].rstrip(" \t\n;&|")
+        command.finished &= not command.failed and command.text[: own + 1].endswith("&&")
+        command.text = command.text[:own].rstrip(" \t\n;&|")
         command.failed, command.output = False, ""
     command.text = command.text.strip()
     command.output = both_ends(_without_own_blocks(command.output))
