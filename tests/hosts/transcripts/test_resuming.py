@@ -5,7 +5,7 @@ import random
 import pytest
 
 from onward.core.record import replace
-from onward.core.transcript import Command, Message, ToolUse
+from onward.core.transcript import Command, Edit, Message, ToolUse
 from onward.hosts.claude_code.records import Records as ClaudeRecords
 from onward.hosts.codex.records import Records as CodexRecords
 from onward.hosts.copilot_cli.records import Records as CopilotRecords
@@ -47,6 +47,8 @@ def read(kind, path, data, cuts=(), **more):
 
 
 def needed_by_search(entries):
+    later_edits = [id(entry) for entry in entries if isinstance(entry, Edit)][1:]
+    entries = [entry for entry in entries if id(entry) not in later_edits]
     return [
         entry
         for entry in entries
