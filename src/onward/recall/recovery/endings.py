@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _PRESUMED_ALIVE = 3 * MINUTE
 _OPEN_WHILE_IDLE = HOUR  # past this, a live process may be only a service that outlasts its sessions
+_SUCCESSORS = 5
 _COMMITS_READ = 300
 _GIT_SECONDS = 2
 
@@ -97,11 +98,11 @@ def is_finished_elsewhere(store: Store, card: Card, committed: set[str]) -> bool
     if card.stop in ("finished", "replied") and set(card.loose_ends) <= {"talk"}:
         return True
     root = card.root or store.project.root
-    return any(_modified(os.path.join(root, path)) > card.modified + MINUTE for path in committed) and any(
-        other.time > card.time and (other.is_finished or not other.has_unsaved)
-        for other in store.cards.values()
-        if not committed.isdisjoint(store.load(other.handle).get("edits", ()))
-    )
+    if not any(_modified(os.path.join(root, path)) > card.modified + MINUTE for path in committed):
+        return False
+    later = sorted((other for other in store.cards.values() if other.time > card.time), key=lambda c: c.time)
+    settled = [other for other in later if other.is_finished or not other.has_unsaved][:_SUCCESSORS]
+    return any(not committed.isdisjoint(store.load(other.handle).get("edits", ())) for other in settled)
 
 
 def taken_over(project: Project, state: State, author: Session, handoff: Handoff, now: float) -> list[str]:
