@@ -14,9 +14,9 @@ from onward.core.briefing.inputs import Quote
 from onward.core.briefing.quotes import WORK, quote_headline, quote_text
 from onward.core.text import size
 from onward.core.times import DAY
+from onward.documents.by_heading.parts import read_parts
 from onward.documents.cache import read_documents
 from onward.documents.line_scanner import outline
-from onward.documents.parts import read_parts
 from onward.project.root import find_project
 from onward.project.store import load_state
 
@@ -71,6 +71,12 @@ NEXT_STEPS = {
     "sentence": "The cap is in. The next step is to Add jitter\n",
     "earlier": "## Next\n- Add jitter\n## Previous session\n### Next\n- Cap\n",
     "footer": "## Next\n\n- Add jitter\n\n---\n*Last updated: 2026-03-04*\n",
+    "capitals": "We capped it.\nNEXT STEPS\n- Add jitter\n",
+    "bare": "Next steps\n\n- Add jitter\n",
+    "no space": "##Next steps\n- Add jitter\n",
+    "folded": "<details><summary><b>Next steps</b></summary>\n\n- Add jitter\n</details>\n",
+    "arrow": "Now - Mapping\nNext -> Add jitter\n",
+    "on return": "## What to do when you get back\n- Add jitter\n",
     "another language": "## 下一步\n\n- Add jitter\n",
 }
 AT_REST = {
@@ -204,3 +210,12 @@ def test_any_mix_of_lines_is_quoted_within_the_limit(lines, limit):
     quote = Quote(source="HANDOFF.md", text="", parts=found)
     assert size(quote_text(quote, limit, now=0)) <= limit
     assert size(quote_headline(quote, limit // 2)) <= limit // 2
+
+
+@pytest.mark.parametrize("name", ["Handoff.md", "notes.md", "continuity.md", "docs/CONTINUITY.md"])
+@pytest.mark.parametrize("text", [LEDGER, f"# Ledger\n\n```text\n{LEDGER}```\n"])
+def test_neither_the_case_of_a_name_nor_a_fence_hides_a_ledger(project, name, text):
+    path = project.write(name, text)
+    assert "Next: Add jitter" in resume(project=project).headline
+    save("A note", project=project)
+    assert path.read_text() == text

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 
 from onward.core.briefing.inputs import Quote
 from onward.core.record import Record
@@ -12,18 +11,24 @@ from onward.project.config import load_config
 from onward.project.root import Project
 from onward.system import files
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 # A letter is all for the next session. Prose counts only where its headings say so.
 TABLE, HISTORY, PROSE, LETTER, SESSION_NOTE = "table", "history", "prose", "letter", "session note"
-READING_RULES = 1  # raised when the same text would be read differently
+READING_RULES = 2  # raised when the same text would be read differently
 NOTES_VIEW, HISTORY_VIEW = ".onward/NOTES.md", ".onward/TASK_HISTORY.md"
 ROOT_NOTES, ROOT_HISTORY = "NOTES.md", "TASK_HISTORY.md"
 CONTINUITY = "CONTINUITY.md"  # a letter, unless it lists a dive's steps
 _LETTERS = (
     CONTINUITY,
-    "handoff.md",
     "HANDOFF.md",
     "HANDOVER.md",
     "SESSION_HANDOFF.md",
+    "SESSION-HANDOFF.md",
+    "docs/CONTINUITY.md",
+    "docs/handoff.md",
     "docs/HANDOFF.md",
     ".claude/handoff.md",
     ".claude/HANDOFF.md",
@@ -77,12 +82,23 @@ def present(project: Project) -> dict[str, str]:
     """The documents that exist. A file that has two of the names, by a link or by its case, counts once."""
     found: dict[str, str] = {}
     stamps = set()
-    for path, kind in reversed(places(project).items()):
+    for path, kind in reversed(_as_spelt_here(project).items()):
         stamp = files.stamp(os.path.join(project.root, path))
         if stamp and (kind in (TABLE, HISTORY) or stamp not in stamps):
             found[path] = kind
             stamps.add(stamp)
     return dict(reversed(found.items()))
+
+
+def _as_spelt_here(project: Project) -> dict[str, str]:
+    """The places, with `Handoff.md` or `notes.md` among them. Those are only ever read."""
+    usual = places(project)
+    kinds = {path.lower(): kind for path, kind in usual.items() if kind != HISTORY}
+    try:
+        names = [name for name in files.names_in(project.root) if name.lower() in kinds and name not in usual]
+    except OSError:
+        return usual
+    return {**{name: LETTER if kinds[name.lower()] == LETTER else PROSE for name in sorted(names)}, **usual}
 
 
 def session_note_number(name: str) -> int | None:

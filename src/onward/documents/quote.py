@@ -9,9 +9,10 @@ from onward.core.briefing.inputs import Quote
 from onward.core.briefing.quotes import WORK
 from onward.core.redact import redact
 from onward.core.text import clip, one_line, size
-from onward.documents import labels, line_scanner
+from onward.documents import line_scanner
+from onward.documents.by_heading import labels
+from onward.documents.by_heading.parts import BRIEFED, SortedDocument, read_parts
 from onward.documents.catalog import CONTINUITY, LETTER, PROSE, TABLE
-from onward.documents.parts import BRIEFED, Reading, read_parts
 from onward.documents.table_read import Continuity, prose_lines
 from onward.documents.written_times import read_timestamp
 
@@ -53,9 +54,10 @@ def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None
     return _opening(outline, path) if kind == LETTER else None
 
 
-def read_by_heading(continuity: Continuity) -> Reading:
+def read_by_heading(continuity: Continuity) -> SortedDocument:
     """A document's parts. Its continuity tables are left out, since their rows are notes."""
-    return read_parts(continuity.outline, {line for table in continuity.tables for line in table.lines()})
+    in_tables = {line for table in continuity.tables for line in table.lines()}
+    return read_parts(_unfenced(continuity.outline), in_tables)
 
 
 def is_dive_procedure(lines: Sequence[str]) -> bool:
@@ -68,6 +70,20 @@ def is_dive_procedure(lines: Sequence[str]) -> bool:
 def plain_quote(path: str, text: str, time: float | None) -> Quote:
     """A quote of the start of a text."""
     return Quote(source=path, text=_safe(text, _QUOTE_BYTES), time=time)
+
+
+def _unfenced(outline: line_scanner.Outline) -> line_scanner.Outline:
+    """A document that is a title and one code block, as when pasted from a chat, read without the fence."""
+    code = [number for number, kind in enumerate(outline.kinds) if kind == line_scanner.CODE]
+    is_one_block = len(code) > 2 and code[-1] - code[0] == len(code) - 1
+    if not is_one_block or line_scanner.TEXT in outline.kinds or len(outline.headings) > 1:
+        return outline
+    if outline.lines[code[0]].strip("`~ \r\n").lower() not in ("", "text", "txt", "md", "markdown", "yaml"):
+        return outline
+    if outline.headings and labels.role_of(outline.headings[0].title) in (*WORK, labels.OLD):
+        return outline
+    fences = (code[0], code[-1])
+    return line_scanner.outline("".join("\n" if at in fences else ln for at, ln in enumerate(outline.lines)))
 
 
 def _has_steps(outline: line_scanner.Outline) -> bool:

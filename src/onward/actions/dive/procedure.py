@@ -10,8 +10,8 @@ from markdown_it.token import Token
 from onward.core.briefing.quotes import WORK
 from onward.core.record import Record
 from onward.core.text import one_line, size
+from onward.documents.by_heading.parts import read_parts
 from onward.documents.line_scanner import outline
-from onward.documents.parts import read_parts
 from onward.documents.quote import DIVE_MARKER, is_dive_procedure
 
 FILE_NAME = "CONTINUITY.md"

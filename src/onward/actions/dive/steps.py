@@ -15,8 +15,8 @@ from onward.core.briefing.inputs import Situation
 from onward.core.errors import OnwardError, explain
 from onward.core.text import clip, count
 from onward.core.times import ago, from_iso
+from onward.documents.by_heading.parts import SortedDocument
 from onward.documents.catalog import HISTORY, present
-from onward.documents.parts import Reading
 from onward.documents.quote import read_by_heading
 from onward.documents.read import read_document
 from onward.documents.session_notes import SessionNote, session_notes
@@ -87,7 +87,7 @@ class Diver:
         loaded = load_whole_state(self.project)
         return Gatherer(self.project, loaded, self.session, self.now, quick=False).situation(None)
 
-    def _documents(self) -> dict[str, Reading]:
+    def _documents(self) -> dict[str, SortedDocument]:
         """The quoted documents that people keep by hand, read whole."""
         kinds = present(self.project)
         paths = [

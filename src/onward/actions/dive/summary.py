@@ -15,7 +15,7 @@ from onward.core.ids import short
 from onward.core.kinds import KINDS
 from onward.core.state import Note, OpenItem, applies_to
 from onward.core.times import ago
-from onward.documents.parts import Reading
+from onward.documents.by_heading.parts import SortedDocument
 
 _HEADLINE_BUDGET = 1600
 _WHOLE = 2 * MAX_BYTES
@@ -23,7 +23,7 @@ _LEADING_SESSION_BYTES = 5000
 _SESSION_BYTES = 500
 
 
-def summarise(situation: Situation, documents: Mapping[str, Reading], budget: int) -> list[EntryList]:
+def summarise(situation: Situation, documents: Mapping[str, SortedDocument], budget: int) -> list[EntryList]:
     """The listings in the briefing's order of importance."""
     now = situation.now
     tasks = ranking.sort_tasks(situation)
@@ -131,7 +131,7 @@ def _sessions(situation: Situation, budget: int) -> tuple[EntryList, EntryList]:
     )
 
 
-def _documents(documents: Mapping[str, Reading]) -> tuple[EntryList, EntryList, EntryList]:
+def _documents(documents: Mapping[str, SortedDocument]) -> tuple[EntryList, EntryList, EntryList]:
     """What people's documents say: of the work under way, in their other parts, and under other headings."""
     work: list[str] = []
     parts: list[str] = []

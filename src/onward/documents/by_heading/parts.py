@@ -7,9 +7,20 @@ from collections.abc import Collection, Iterator, Sequence
 
 from onward.core.briefing.quotes import BLOCKED, NEXT, NOW, TO_DO, WORK
 from onward.core.record import Record
-from onward.documents import labels, line_scanner
-from onward.documents.labels import CONSTRAINTS, DECIDED, DONE, GOAL, LATEST, OLD, QUESTIONS, STATUS, WARNINGS
-from onward.documents.tree import Node, read_tree
+from onward.documents import line_scanner
+from onward.documents.by_heading import labels
+from onward.documents.by_heading.labels import (
+    CONSTRAINTS,
+    DECIDED,
+    DONE,
+    GOAL,
+    LATEST,
+    OLD,
+    QUESTIONS,
+    STATUS,
+    WARNINGS,
+)
+from onward.documents.by_heading.tree import Node, read_tree
 from onward.documents.written_times import read_day
 
 BRIEFED = (NEXT, NOW, BLOCKED, TO_DO, GOAL, CONSTRAINTS, QUESTIONS, STATUS, LATEST, WARNINGS)
@@ -24,7 +35,7 @@ _DATE_LABEL = (
 _NUMBERED_ENTRY = r"(?i)\W*(?:session|day|entry|update|handoff|checkpoint) #?(\d{1,6})\b(?!-)"
 
 
-class Reading(Record):
+class SortedDocument(Record):
     """What a document says, by heading."""
 
     parts: dict[str, list[str]]  # the items of each part that it has, the most useful part first
@@ -33,7 +44,7 @@ class Reading(Record):
     time: float | None  # when it says that it was written
 
 
-def read_parts(outline: line_scanner.Outline, skipped: Collection[int] = ()) -> Reading:
+def read_parts(outline: line_scanner.Outline, skipped: Collection[int] = ()) -> SortedDocument:
     """Read a document, leaving out the lines in `skipped`. Of dated entries only the newest counts."""
     sorter = _Sorter()
     root = read_tree(outline, skipped)
@@ -47,7 +58,7 @@ def read_parts(outline: line_scanner.Outline, skipped: Collection[int] = ()) -> 
         else:
             found[TO_DO] = unticked
     titles = [node.line for node in root.children if node.rank == 1]
-    return Reading(
+    return SortedDocument(
         parts={role: list(dict.fromkeys(found[role])) for role in (*BRIEFED, DECIDED, DONE) if role in found},
         rest=[[title, *lines] for title, lines in sorter.rest.items()],
         opening=[line for title in ("", *titles[:1]) for line in sorter.rest.get(title, ())],

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from onward.core.briefing.quotes import BLOCKED, NEXT, WORK
+from onward.core.briefing.quotes import BLOCKED, NEXT, NOW, WORK
 from onward.core.record import Record
 from onward.core.text import one_line
-from onward.documents import labels, line_scanner
+from onward.documents import line_scanner
+from onward.documents.by_heading import labels
 from onward.documents.table_read import is_separator, split_cells
 
 # What holds what: a node goes under the nearest one above it that has a lower rank. Headings are 1 to 6.
@@ -20,6 +21,8 @@ _CODE_LINES = 3
 _ALSO_STATES = ("pending", "missing", "active")
 _BULLET = re.compile(r"(?:[-*+•–—]|\d{1,3}[.)]) |(?=\[[ xX]\] )")
 _BOLD_LABEL = re.compile(r"([^\w*\[]{0,4})(\*\*|__)(.{1,100}?)\2\s*([:：]|[-–—] |$|(?<=[:：.]\*\*))\s*(.*)")
+_DASHED_LABEL = re.compile(r"([\w' ]{1,30}?) (?:[-–—→]|[-=]>) (.+)")
+_HTML_TITLE = re.compile(r"(?i)(?:<details[^>]*>\s*)?<(summary|h[1-6])>(.{1,200})</\1>")
 _PLAIN_LABEL = re.compile(r"((?:[^:：.`(]|\([^()]{0,60}\)){1,70})(?::(?: |$)|：)(.*)")
 
 
@@ -96,7 +99,7 @@ class _Reader:
         if text.startswith("|"):
             return self._row(text, "".join(self.outline.lines[number + 1 : number + 2]))
         self.columns = ()
-        if not text.strip("-=*_ "):
+        if not text.strip("-=*_ ") or text.lower() in ("<details>", "</details>"):
             return None
         if bullet := _BULLET.match(text):
             is_ledger_dash = text[0] in "–—" and text.endswith(":")
@@ -104,12 +107,23 @@ class _Reader:
             return _labelled(text[bullet.end() :], rank)
         if re.fullmatch(r"(?i)[*_](?:last |\w+ )?(?:updated|created|generated|initiali[sz]ed)\b.*[*_]", text):
             return Node(rank=_LEAF, text=text, role=labels.ASIDE, children=[])  # a footer
+        if title := self._loose_title(number, text):
+            return Node(rank=_LABEL, label=title, role=labels.role_of(title), children=[])
         node = _labelled(text, _PARAGRAPH)
         if line.startswith("  ") and not node.role:
             node.rank = _LEAF - 1
         elif node.role or (node.label and not node.text and len(node.label.split()) <= 4):
             node.rank = _LABEL
         return node
+
+    def _loose_title(self, number: int, text: str) -> str:
+        """A part's name that Markdown takes for text: `##Next`, `NEXT STEPS` or `<summary>Next</summary>`."""
+        tagged = _HTML_TITLE.fullmatch(text)
+        title = _plain(re.sub(r"</?\w+>", "", tagged[2]) if tagged else text.strip("#= "))
+        stands_alone = not number or self.outline.kinds[number - 1] != line_scanner.TEXT
+        is_bare = (title.isupper() or stands_alone) and re.fullmatch(r"(?i)[a-z']+(?: [a-z']+){0,1}", title)
+        is_marked = (tagged or text[0] in "#=") and ":" not in title
+        return title if (is_marked or is_bare) and labels.role_of(title) else ""
 
     def _row(self, text: str, following: str) -> Node | None:
         cells = [_plain(cell).replace("\\|", "|") for cell in split_cells(text)]
@@ -161,6 +175,8 @@ def _labelled(text: str, rank: float) -> Node:
             label, rest = inner[1], f"{inner[2]} {rest}"
     elif plain := _PLAIN_LABEL.fullmatch(text):
         label, rest = plain.groups()
+    elif (dashed := _DASHED_LABEL.fullmatch(text)) and labels.role_of(dashed[1]) in (NEXT, NOW, BLOCKED):
+        label, rest = dashed.groups()
     else:
         return Node(rank=rank, text=_plain(text), children=[])
     label = _plain(label)

@@ -1,0 +1,1 @@
+"""Reading a hand-kept document by its headings and labels."""
