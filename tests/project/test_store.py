@@ -9,11 +9,12 @@ from contextlib import contextmanager
 import pytest
 
 import onward
-from onward.core.handoff import Item, item_id
+from onward.core.handoff import Item, item_id, tombstone
 from onward.project.config import excluded_folders, load_config
 from onward.project.root import find_project
 from onward.project.store import load_state, make_safe_copies
 from onward.system.files import is_within
+from onward.worker import refresh
 from tests.actions.test_plans import names
 from tests.making import handoff, put, start
 from tests.support import Folder
@@ -132,3 +133,33 @@ def test_an_inbox_that_came_with_a_clone_is_ignored(project):
     project.write(f"web/.onward-inbox/{made.stem}.1.json", made.read_bytes())
     made.unlink()
     assert names(project, "constraint") == []
+
+
+@pytest.mark.parametrize("folder", [".onward", "."])
+def test_the_documents_follow_a_sandboxed_save_once_it_is_taken_in(project, folder):
+    onward.init(project=project, connect=False, root_documents=folder == ".")
+    project.commit(files={"web/a.js": ""})
+    with sandbox(project / "web"):
+        onward.save("From the sandbox", active=["T"])
+    for _ in range(2):
+        refresh(project=project.path)
+        assert "From the sandbox" in (project / folder / "NOTES.md").read_text()
+        assert (project / folder / "TASK_HISTORY.md").read_text().count("- Active: T") == 1
+
+
+def test_a_tombstone_erases_the_safe_copy_only_once_its_branch_is_merged(repo):
+    onward.init(project=repo, connect=False, tracked=True)
+    saved = onward.save(project=repo, constraints=[RULE.name])
+    repo.commit()
+    repo.git("switch", "-qc", "theirs")
+    (repo / saved.path).unlink()
+    put(repo, tombstone(saved.handoff))
+    repo.commit()
+    safe_copy = repo / ".git/onward" / saved.path.removeprefix(".onward/")
+    refresh(project=repo.path)
+    assert safe_copy.exists()
+    repo.git("switch", "-q", "main")
+    assert names(repo, "constraint") == [RULE.name]
+    repo.git("merge", "-q", "theirs")
+    refresh(project=repo.path)
+    assert (safe_copy.exists(), names(repo, "constraint")) == (False, [])

@@ -69,6 +69,15 @@ def update_views(
         cache.DOCUMENTS.write(project, readings)
 
 
+def catch_up_views(project: Project, state: State) -> None:
+    """Do for the latest handoff what its save would have done, as far as that is still undone."""
+    readings = current_readings(project, state)
+    history = readings.get(history_write.history_path(project, readings))
+    is_recorded = history and history.last_entry == state.latest
+    latest = () if is_recorded else read_files(project, [name_of(state.latest)]).handoffs
+    update_views(project, state, *latest[:1])
+
+
 def follow_corrections(project: Project, state: State) -> list[str]:
     """Give rows their notes' present words, and change nothing else. Returns the documents that changed."""
     changed = []

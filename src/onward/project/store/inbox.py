@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from onward.project.root import Project
 
 NAME = ".onward-inbox"
+# In `.onward/local/`, from when a handoff is taken in until the documents have followed.
+TAKEN_IN = "taken-in"
 _IGNORE_ALL = "# Written by onward, which removes this folder when it has taken in the handoffs.\n*\n"
 _FOLDERS_SEARCHED = 60
 _SESSIONS_ASKED = 5
@@ -82,6 +84,7 @@ def _store(project: Project, handoff: Handoff, data: bytes) -> None:
         refuse_links(os.path.dirname(path))
         if not os.path.exists(path):
             files.write_atomically(path, data)
+    files.write_atomically(project.local(TAKEN_IN), "", durable=False)
 
 
 def _hide(inbox: str) -> None:
