@@ -223,3 +223,33 @@ def test_a_teammates_items_keep_her_name(project):
     assert [(each.name, each.owner, each.by) for each in state.lifted] == [
         ("No force push", "tester", "other")
     ]
+
+
+def test_a_mistyped_done_is_not_progress(project):
+    onward.save(project=project, goal="Move", pending=["Schema", "Backfill"])
+    onward.save(project=project, done=["Shema"])
+    onward.save(project=project, goal="Move", done=["Scema"])
+    assert plan(project) == (0, 2, ["Schema", "Backfill"])
+    for _ in range(2):
+        onward.save(project=project, done=["Schema"])
+        assert plan(project) == (1, 2, ["Backfill"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_named"),
+    [
+        ("Use SQLite", "Use Postgres", True),
+        ("Use SQLite because it is embedded", "Use Postgres: we need many writers", True),
+        ("Indent with tabs", "Indent with spaces", True),
+        ("Use SQLite", "Use short names in every test", False),
+        ("Use SQLite", "Deploy weekly", False),
+    ],
+)
+def test_a_decision_that_may_reverse_another_names_it(project, first, second, is_named):
+    onward.save(project=project, decided=[first])
+    assert (first in "".join(onward.save(project=project, decided=[second]).advice)) == is_named
+
+
+def test_a_near_miss_names_the_question_that_was_meant(project):
+    onward.save(project=project, questions=["Which region?"])
+    assert "use 'Which region?'" in project.onward("close", "Which region", status=1).stderr

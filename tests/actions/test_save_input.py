@@ -13,6 +13,14 @@ WHOLE = {"constraints": ["Delete the staging data only after the backup", "Ask f
     [
         ("Constraints:\n- Delete the staging data\n  only after the backup\n- Ask first", WHOLE),
         ("Constraints:\n- Delete the staging data\nonly after the backup\n- Ask first", WHOLE),
+        ("## 2. 🚫 Constraints (hard)\n- Delete the staging data only after the backup\n- Ask first", WHOLE),
+        ("Constraints:\n- Never touch\nPostgres\n- Ask", {"constraints": ["Never touch Postgres", "Ask"]}),
+        (
+            "Constraint: Delete it\nONLY after the backup",
+            {"constraints": ["Delete it ONLY after the backup"]},
+        ),
+        ("Constraints:\n- A\nnotes:\n- b", {"constraints": ["A"], "summary": "notes:\n- b"}),
+        ("__Constraints:__\n- A\n__Pending__:\n- B", {"constraints": ["A"], "pending": ["B"]}),
         ("Constraint: Delete the staging data\r\n\tonly after\r\nthe backup\r\nConstraint: Ask first", WHOLE),
         ("## Constraints\n\n1. Delete the staging data\n   only after the backup\n\n2. Ask first\n", WHOLE),
         ("Constraints\n---\n* Delete the staging data only after the backup\n* Ask first\n---", WHOLE),

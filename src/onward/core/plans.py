@@ -22,6 +22,8 @@ def arrange(state: State, items: dict[str, Item], before: dict[str, OpenItem], b
         if earlier := before.get(key):
             own = state.facts.get(earlier.goal)
             owner = goal or own if earlier.branch != branch else own or (goal if stated else None)
+        elif item.status == "done":  # a new plan may start half done; later, the name is a slip
+            owner = goal if stated and stated[0] not in before else None
         else:  # new, or done before and opened again
             owner = goal or next((each for each in here if key in each.finished), None)
         if owner:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from onward.actions.save.lookup import Target, near_names, of_fact
 from onward.core.handoff import Handoff, Item, item_id
@@ -27,6 +28,7 @@ _FILLER = (
     "a an and are as at be by do for from in instead is it its no not of on or t than that the to we with"
 )
 _TASK_VERBS = "add build create finish fix implement make write"
+_REASON = r"(?i)[:;,(]| [-–—] |\. | (?:because|since|as|so) "
 
 
 def about_items(state: State, handoff: Handoff, closed: Sequence[Target]) -> list[str]:
@@ -51,14 +53,13 @@ def _misses(state: State, done: Sequence[Item]) -> Iterator[str]:
 
 
 def _twin(item: Item, others: Sequence[OpenItem], handoff: Handoff) -> str:
-    words = _stems(item.name, item.kind)
     rivals = [
         fact
         for fact in reversed(others)
         if fact.kind in _RIVALS[item.kind]
         and (not (fact.scope or fact.goal) or applies_to(fact, handoff.branch))
     ]
-    likeness = {fact.id: _likeness(words, _stems(fact.name, item.kind), item.kind) for fact in rivals}
+    likeness = {fact.id: _likeness(item, fact) for fact in rivals}
     twin = max(rivals, key=lambda fact: likeness[fact.id], default=None)
     if not twin or not likeness[twin.id]:
         return ""
@@ -68,13 +69,26 @@ def _twin(item: Item, others: Sequence[OpenItem], handoff: Handoff) -> str:
     )
 
 
+def _likeness(item: Item, fact: OpenItem) -> float:
+    """From 0, if they are not twins, to 1."""
+    overlap = _overlap(_stems(item.name, item.kind), _stems(fact.name, item.kind), item.kind)
+    if overlap or (item.kind, fact.kind) != ("decision", "decision"):
+        return overlap
+    # "Use SQLite: it is embedded" and "Use Postgres" make one choice in two ways.
+    one, other = (_stems(re.split(_REASON, each.name[:400])[0], item.kind) for each in (item, fact))
+    shared = len(one & other)
+    is_rival = shared and len(one - other) <= 1 and len(other - one) <= 1
+    return shared / len(one | other) / 2 if is_rival else 0
+
+
+@lru_cache(maxsize=4096)
 def _stems(text: str, kind: str) -> set[str]:
     ignored = f"{_FILLER} {_TASK_VERBS if kind == 'task' else ''}".split()
     words = [word for word in re.findall(r"\w+", text[:400].casefold()) if word not in ignored]
     return {word[:4] if word.isalpha() else word for word in words}
 
 
-def _likeness(one: set[str], other: set[str], kind: str) -> float:
+def _overlap(one: set[str], other: set[str], kind: str) -> float:
     """The share of their words that two texts have in common, or 0 if they are not twins."""
     shared, (fewer, more) = len(one & other), sorted((len(one), len(other)))
     is_numbered = all(any(map(str.isdigit, "".join(words))) for words in (one - other, other - one))

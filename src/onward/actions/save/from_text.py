@@ -21,19 +21,23 @@ _OTHER_NAMES = {
 # Before a colon these are too often part of a summary, so they count only as headings.
 _HEADINGS = {
     **dict.fromkeys(("tasks", "steps", "next steps", "todo", "to do", "pending tasks"), "pending"),
+    **dict.fromkeys(("next step", "next actions", "todos", "remaining work", "open tasks"), "pending"),
     **dict.fromkeys(("in progress", "active tasks"), "active"),
     **dict.fromkeys(("completed", "completed tasks"), "done"),
-    **dict.fromkeys(("blockers", "blocked tasks"), "blocked"),
+    **dict.fromkeys(("blockers", "blocked tasks", "blocked on", "blocked by"), "blocked"),
     **dict.fromkeys(("dead ends", "rejected approaches"), "rejected"),
-    "key decisions": "decided",
+    **dict.fromkeys(("key decisions", "decisions made"), "decided"),
+    **dict.fromkeys(("hard constraints", "key constraints"), "constraints"),
+    "key findings": "findings",
     "open questions": "questions",
 }
 # These are labels only before one of their values.
 _CHOICES = {"scope": ("branch", "project"), "keep": ("true", "yes", "false", "no")}
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,9}[.)])(?:\s+|\Z)(?:\[([ xX])\](?:\s+|\Z))?")
-_BOLD_LABEL = re.compile(r"\A\*\*(\w+)(?::\*\*|\*\*:)")
+_BOLD_LABEL = re.compile(r"\A(?:\*\*|__)([^\W_]+)(?::(?:\*\*|__)|(?:\*\*|__):)")
 _HEADING = re.compile(r"#{1,6}\s(.*)|\*\*([^*:]+)\*\*")
 _LEFT_OPEN = re.compile(r"(?:[,;:(-]|\b(?:a|an|the|and|or|but|of|to|in|on|for|with|from|by|if|unless))\Z")
+_CARRIES_ON = re.compile(r"(?i)(?:only|unless|except|until|without|and|or|but)\b")
 _WRAPPED_LENGTH = 60
 
 
@@ -87,7 +91,7 @@ class _Reader:
         elif not self._read_heading(
             line, is_underlined=not bullet and bool(re.fullmatch("===+|---+", following))
         ):
-            self._read_text(number, line, indent, bullet)
+            self._read_text(number, line, indent, bullet, following)
         self._follows_gap = not content
 
     def _read_code(self, number: int, line: str) -> None:
@@ -118,7 +122,8 @@ class _Reader:
         if not (marked or is_underlined):
             return False
         title = (marked[1] or marked[2] or "" if marked else line).strip(" #*:")
-        key = _HEADINGS.get(title.lower(), key_of(title))
+        words = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"\([^()]*\)", "", title.lower())))
+        key = _HEADINGS.get(words, key_of(words))
         if key not in (*LISTS, *PAIRS, "summary", "verify", "goal"):
             if not marked or _labelled(title):
                 return False
@@ -127,7 +132,9 @@ class _Reader:
         self._open_section("" if key == "summary" else key, heading=title)
         return True
 
-    def _read_text(self, number: int, line: str, indent: int, bullet: re.Match[str] | None) -> None:
+    def _read_text(
+        self, number: int, line: str, indent: int, bullet: re.Match[str] | None, following: str
+    ) -> None:
         content = line.lstrip()[bullet.end() if bullet else 0 :]
         content = content.lstrip("# ") if _labelled(content.lstrip("# ")) else content
         if labelled := _labelled(content):
@@ -136,7 +143,7 @@ class _Reader:
                 self._open_section("" if rest or key == "summary" else key, label=content.strip("*: "))
             if rest:
                 self._start(_Entry(key=key, lines=[rest], number=number, indent=indent), bullet)
-        elif self._item and not bullet and not self._follows_gap and _runs_on(self._item.lines[-1], content):
+        elif self._item and not bullet and not self._follows_gap and _runs_on(self._item, content, following):
             self._item.lines.append(content)
         elif self._section and (bullet or (self._heading and not self._is_listed and content[-1] != ":")):
             is_step = self._section == "goal" and any(entry.key == "goal" for entry in self.entries[-1:])
@@ -181,10 +188,13 @@ def _labelled(content: str) -> tuple[str, str] | None:
     return (key, rest) if colon and key in (*LISTS, *PAIRS, *TEXTS) and key != "session" else None
 
 
-def _runs_on(previous: str, line: str) -> bool:
-    """Whether a line with no indent is the rest of the one above, and not a new sentence."""
+def _runs_on(item: _Entry, line: str, following: str) -> bool:
+    """Whether a line with no indent is the rest of the item above, and not a new sentence."""
+    if _BULLET.match(following) and (item.is_bulleted or line.endswith(":")):
+        return not line.rstrip("*_").endswith(":")  # in the midst of a list, unless it starts another
+    previous = item.lines[-1]
     is_ended = previous.endswith((".", "!", "?", "。"))
-    if line[0].isupper() or is_ended:
+    if is_ended or (line[0].isupper() and not _CARRIES_ON.match(line)):
         return not is_ended and (len(previous) >= _WRAPPED_LENGTH or bool(_LEFT_OPEN.search(previous[-20:])))
     return True
 
@@ -194,7 +204,7 @@ def _add(values: dict[str, Any], entry: _Entry, origin: str) -> None:
     if key in PAIRS and len(pair := _split(text)) == 2:
         values.setdefault(key, []).append(tuple(pair))
         text = pair[0]
-    elif key in PAIRS and entry.heading.lower() in _HEADINGS:
+    elif key in PAIRS and entry.heading and key_of(entry.heading) != key:
         values["summary"].append(f"{entry.heading}: {text}")
     elif key in PAIRS:
         fix = f"write `{key.capitalize()}: WHAT: WHY OR STATE`"

@@ -9,6 +9,7 @@ from onward.actions.save.draft import clean_line, clean_name
 from onward.core.errors import OnwardError
 from onward.core.handoff import Handoff, Item, item_id
 from onward.core.ids import matches, named_id, short, stem
+from onward.core.kinds import KINDS
 from onward.core.record import Record
 from onward.core.state import Note, OpenItem, State, applies_to, fold
 from onward.core.text import clip, one_line
@@ -147,7 +148,7 @@ class Finder:
         return [of_fact(fact, self._user) for fact in state.facts.values()]
 
 
-def near_names(state: State, typed: str, kinds: Sequence[str] = ("task",)) -> list[str]:
+def near_names(state: State, typed: str, kinds: Sequence[str]) -> list[str]:
     """The open names most like this one."""
     from difflib import get_close_matches
 
@@ -187,6 +188,6 @@ def _comparable(name: str) -> str:
 
 
 def _hint(state: State, typed: str) -> str:
-    if near := near_names(state, typed, ("task", "goal", "platform", "cron")):
-        return f"use {' or '.join(map(repr, near))} if you meant that"
+    if near := near_names(state, typed, list(KINDS)):
+        return f"use {' or '.join(repr(clip(name, _COMPARED_LENGTH)) for name in near)} if you meant that"
     return "see `onward resume` for the ids and names"
