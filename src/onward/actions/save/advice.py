@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 from onward.actions.save.lookup import Target, near_names, of_fact
 from onward.core.handoff import Handoff, Item, item_id
@@ -74,14 +73,18 @@ def _likeness(item: Item, fact: OpenItem) -> float:
     overlap = _overlap(_stems(item.name, item.kind), _stems(fact.name, item.kind), item.kind)
     if overlap or (item.kind, fact.kind) != ("decision", "decision"):
         return overlap
-    # "Use SQLite: it is embedded" and "Use Postgres" make one choice in two ways.
-    one, other = (_stems(re.split(_REASON, each.name[:400])[0], item.kind) for each in (item, fact))
-    shared = len(one & other)
-    is_rival = shared and len(one - other) <= 1 and len(other - one) <= 1
-    return shared / len(one | other) / 2 if is_rival else 0
+    return 0.1 if _are_alternatives(item.name, fact.name) else 0
 
 
-@lru_cache(maxsize=4096)
+def _are_alternatives(*decisions: str) -> bool:
+    """Whether two decisions, reasons aside, differ in one word, and that is a name in both or in neither."""
+    one, other = (re.split(_REASON, text[:400])[0].split() for text in decisions)
+    if not 2 <= len(one) == len(other):
+        return False
+    differing = [(a, b) for a, b in zip(one, other, strict=True) if a.casefold() != b.casefold()]
+    return len(differing) <= 1 and all(a.islower() == b.islower() for a, b in differing)
+
+
 def _stems(text: str, kind: str) -> set[str]:
     ignored = f"{_FILLER} {_TASK_VERBS if kind == 'task' else ''}".split()
     words = [word for word in re.findall(r"\w+", text[:400].casefold()) if word not in ignored]
