@@ -19,6 +19,7 @@ FILLERS = ("filler", "courtesy")
 _COMMANDS_THAT_ARE_WORK = 2
 _COMMANDS_IN_A_WRAP_UP = 8
 _REQUESTS_THAT_ARE_WORK = 3
+_ERRAND = 3  # commands
 _CHECKS_TOLD = 4
 _LONG_REPLY = 900
 _LEFT_OPEN = (
@@ -101,6 +102,8 @@ class Standing:
             "question": self.stop == "asked" or (self.said and self._leaves_open(self.said[-1])),
             # Findings or a discussion, which live only in the transcript.
             "talk": asked_since >= (1 if is_long else _REQUESTS_THAT_ARE_WORK),
+            # So many commands with nothing to show for them may have edited through the shell.
+            "doubt": last_work <= self.since and len(self.digest.of("command", self.since)) > _ERRAND,
         }
         return [reason for reason, holds in reasons.items() if holds]
 
