@@ -2,13 +2,10 @@
 
 import struct
 import subprocess
-import time
 import zlib
 from contextlib import contextmanager
 from pathlib import Path
 
-from onward.core.times import DAY
-from tests.past import Transcript, codex_rollout
 from tests.support import ONWARD
 
 AGENTS = """\
@@ -132,32 +129,6 @@ def furnish(folder):
     return folder
 
 
-def work_in(folder):
-    """Leave handoffs on two branches, a past session and usage."""
-    folder.onward("init", "--no-connect")
-    folder.onward("save", "Dropped orders are 429s that the gateway swallows.", "--agent", "investigator")
-    folder.git("switch", "-qc", "fix/login")
-    folder.onward(
-        "save", "Cookie scope is still too wide.", "--agent", "reviewer", "--pending", "Narrow the cookie"
-    )
-    folder.git("switch", "-q", "main")
-    folder.onward(
-        *(
-            "save",
-            "Retry belongs in client.py. Next: cap the backoff <b>at 30 s</b>.",
-            "--agent",
-            "implementer",
-        ),
-        *("--active", "Rate-limit retries", "--blocked", "Deploy", "Waiting for the DNS change"),
-    )
-    now = time.time()
-    for back, tokens in enumerate((410, 220, 0, 630, 380, 90, 540, 300)):
-        Transcript(folder, at=now - back * DAY - 60).spend(f"reply-{back}", fresh=tokens * 1000, output=900)
-    Transcript(folder).user("Why does the gateway drop <i>sourdough</i> orders?").agent("It swallows 429s.")
-    week = {"used_percent": 80, "window_minutes": 10080, "resets_at": int(now + 3 * DAY)}
-    codex_rollout(folder, {"type": "token_count", "info": None, "rate_limits": {"secondary": week}})
-
-
 def contents(folder):
     """Every file below a folder, by its relative path."""
     paths = (path for path in Path(folder).rglob("*") if path.is_file())
@@ -165,9 +136,10 @@ def contents(folder):
 
 
 @contextmanager
-def viewing(folder):
+def viewing(folder, *options):
     """Run `onward view`, and give its address."""
-    with subprocess.Popen([ONWARD, "view"], cwd=folder, stdout=subprocess.PIPE, encoding="utf-8") as server:
+    command = [ONWARD, "view", *options]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, encoding="utf-8") as server:
         try:
             yield server.stdout.readline().split()[2]
         finally:

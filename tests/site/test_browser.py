@@ -1,4 +1,3 @@
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -7,18 +6,10 @@ from urllib.parse import unquote, urldefrag
 import pytest
 
 from onward.actions.mirror import mirror
-from tests.site.sample import CHOSEN, HOSTILE, furnish, viewing, work_in
+from tests.site.browsing import chromium
+from tests.site.sample import CHOSEN, HOSTILE, furnish, viewing
 
 pytestmark = pytest.mark.browser
-
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 class QuietFiles(SimpleHTTPRequestHandler):
@@ -29,14 +20,8 @@ class QuietFiles(SimpleHTTPRequestHandler):
 @pytest.fixture
 def tab(home):
     """A browser tab. Made after the throwaway home, so that Chromium gets that one."""
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "these tests need chromium on PATH"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with chromium() as browser:
         yield browser.new_page()
-        browser.close()
 
 
 @pytest.fixture
@@ -72,7 +57,6 @@ def site(request, shop, tab):
             yield watched(f"http://127.0.0.1:{server.server_port}/shop/workshop/")
             server.shutdown()
     else:
-        work_in(shop)
         with viewing(shop) as address:
             yield watched(address)
     assert faults == []
@@ -88,11 +72,10 @@ def test_every_link_and_image_works_and_no_page_scrolls_sideways_on_a_phone(site
         assert tab.evaluate("document.documentElement.scrollWidth") <= 375, address
         assert tab.evaluate("[...document.images].every(image => !image.src || image.naturalWidth)"), address
         found = tab.evaluate("[...document.links].map(link => link.href)")
-        links |= {link for link in found if not link.startswith("https://example.invalid/")}
+        links |= {link for link in found if not link.startswith(("https://example.invalid/", site + "now/"))}
     for address, fragment in map(urldefrag, links):
         assert not fragment or unquote(fragment) in ids[address]
-    has_now = site + "now/index.html" in ids
-    assert len(ids) == 4 + 9 + has_now
+    assert len(ids) == 4 + 9
 
 
 def test_every_room_has_a_hero_a_title_and_buttons_to_its_pages(site, tab):
@@ -147,17 +130,6 @@ def test_hostile_markdown_is_inert(site, tab):
     assert tab.url == site + "artifacts/hostile.html"
     assert tab.evaluate("window.ran") is None
     assert "<script>window.ran = 1</script>" in tab.locator("article").inner_text()
-
-
-@pytest.mark.parametrize("site", ["view"], indirect=True)
-def test_a_past_session_can_be_found_and_read_in_the_now_room(site, tab):
-    tab.set_viewport_size({"width": 375, "height": 700})
-    tab.goto(site + "now/")
-    tab.get_by_placeholder("Search past sessions").fill("sourdough")
-    tab.keyboard.press("Enter")
-    tab.locator(".hits a").click()
-    tab.get_by_text("It swallows 429s.").wait_for()
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
 
 
 def test_images_keep_their_height_and_show_on_a_dark_page(repo, tab):

@@ -1,31 +1,53 @@
 import html
+import json
 import re
+import threading
+import time
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from onward.actions.init import init
 from onward.actions.mirror import mirror
+from onward.actions.save import save
+from onward.actions.view import view
+from onward.core.ids import session_handle
+from onward.core.state import KEPT_OF_A_KIND
 from onward.core.text import size
+from onward.site.viewer import prose
 from tests.making import snapshot
-from tests.site.sample import CHOSEN, contents, furnish, png, viewing, work_in
+from tests.past import Transcript
+from tests.site.busy import HOSTILE, long_session, work_in
+from tests.site.sample import CHOSEN, contents, furnish, png, viewing
 
 
-def fetch(url, path, method="GET", **headers):
+def request(url, path, method="GET", **headers):
     connection = HTTPConnection(urlsplit(url).netloc, timeout=60)
     try:
-        connection.request(method, path, headers=headers)
+        connection.request(method, urlsplit(url).path.rstrip("/") + path, headers=headers)
         response = connection.getresponse()
-        return response.status, response.read().decode(errors="replace")
+        return response.status, response.read().decode(errors="replace"), response.headers
     finally:
         connection.close()
+
+
+def fetch(*arguments, **headers):
+    return request(*arguments, **headers)[:2]
+
+
+def text_of(page):
+    return html.unescape(re.sub("<[^<>]*>", "", page))
 
 
 def test_pages_are_fresh_on_each_load_and_nothing_is_written(repo):
     furnish(repo)
     with viewing(repo) as url:
         assert url.startswith("http://127.0.0.1:")
-        assert "now/index.html" in fetch(url, "/")[1]
+        assert "now/index.html" in fetch(url, "/index.html")[1]
         repo.write("artifacts/login-review.md", "Second thoughts")
         assert "Second thoughts" in fetch(url, "/artifacts/login-review.html")[1]
         old = fetch(url, "/artifacts/retry-design.html")
@@ -34,6 +56,8 @@ def test_pages_are_fresh_on_each_load_and_nothing_is_written(repo):
         repo.write("artifacts/new.md", "# Brand new")
         before = snapshot(repo)
         assert "Brand new" in fetch(url, "/artifacts/")[1]
+        for name in ("open", "handoffs", "sessions", "usage"):
+            assert fetch(url, f"/now/{name}.html")[0] == 200
         assert "until <code>onward init</code>" in fetch(url, "/now/")[1]
     assert snapshot(repo) == before
 
@@ -67,30 +91,185 @@ def test_a_secret_replaces_the_pages_with_its_place_and_spares_the_now_room(repo
         assert fetch(url, "/now/")[0] == 200
 
 
-@pytest.fixture
-def busy(repo):
-    work_in(furnish(repo))
-    return repo
+def test_nothing_is_served_without_the_secret_and_no_answer_gives_it_away(repo):
+    with viewing(repo) as url, viewing(repo) as other:
+        bare, secret = re.fullmatch(r"(http://.*/)(\w{32})/", url).groups()
+        assert secret not in other
+        assert "Nothing needs you" in fetch(url, "/")[1]
+        paths = ("/", "/now", "/now/", "/assets/onward.css", f"/{secret[:-1]}/", f"/{secret}x/", "/%C3%A9")
+        refused = [request(bare, path) for path in paths] + [request(url, "/", Host="example.invalid")]
+        assert [status for status, *_ in refused] == [404] * len(paths) + [403]
+        served = [request(url, path) for path in ("/", "/now", "/index.html", "/no/such/page.html")]
+        for _, body, headers in refused + served:
+            assert secret not in f"{headers}{body}"
+            assert headers["Referrer-Policy"] == "no-referrer"
+        assert urlopen(url.rstrip("/")).url == url
+        assert urlopen(f"{url}now?q=two+words").url == f"{url}now/?q=two+words"
 
 
-def test_now_shows_the_briefing_tasks_handoffs_usage_and_past_sessions(busy):
-    with viewing(busy) as url:
-        page = fetch(url, "/now/?q=sourdough")[1]
-        briefing = busy.onward("resume").stdout.rstrip("\n")
-        assert html.unescape(re.search(r'<pre class="briefing">(.*?)</pre>', page, re.DOTALL)[1]) == briefing
-        assert f"{size(briefing):,} of 3,000 bytes" in page
-        assert re.search(
-            r'(?s)data-status="blocked".*Waiting for the DNS change.*data-status="pending"', page
+def test_a_port_keeps_the_routes_without_a_secret(repo):
+    session = long_session(repo).session
+    with viewing(repo, "--port", "0") as url:
+        assert urlsplit(url).path == "/"
+        assert 'data-room="home"' in fetch(url, "/")[1]
+        assert urlopen(f"{url}now").url == f"{url}now/"
+        assert "till 1" in fetch(url, "/now/?q=pumpernickel")[1]
+        for turn in ("around=103", "start=103"):
+            assert "widened the price" in fetch(url, f"/now/session.html?id={session}&{turn}")[1]
+
+
+def test_a_program_can_use_the_url_of_the_server(repo):
+    with view(project=repo) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        assert {urlopen(server.url + path).status for path in ("", "now/", "artifacts/")} == {200}
+        server.shutdown()
+
+
+def test_bad_addresses_get_a_page_with_a_way_back(repo):
+    session = long_session(repo).session
+    with viewing(repo) as url:
+        for path, expected in {
+            "/now/session.html?id=nonesuch": 404,
+            "/now/session.html": 404,
+            "/now/session.html?id=%00%ff<b>": 404,
+            "/now/handoff.html?id=nonesuch": 404,
+            "/now/nonesuch.html": 404,
+            "/now/?q=%3F%3F": 400,
+            "/now/?q=" + "long+" * 500: 400,
+        }.items():
+            status, page = fetch(url, path)
+            assert (status, 'href="../now/index.html">back to Now' in page) == (expected, True), path
+        for asked in ("page=99", "around=" + "9" * 5000, "start=124&reply=999"):
+            assert "Turns 101–123 of 123" in fetch(url, f"/now/session.html?id={session}&{asked}")[1]
+        assert "Turns 1–50 of 123" in fetch(url, f"/now/session.html?id={session}&page=-1&around=x")[1]
+
+
+def just_initialised(repo):
+    """Sessions from before onward, which nothing has digested yet."""
+    for number in range(3):
+        session = Transcript(repo, at=time.time() - 7200 * (number + 1)).user(
+            f"Fix the till on floor {number}"
         )
-        assert re.search(r"<code>fix/login</code> reviewer", page)
-        assert "20% left" in page
-        assert "630,900 tokens" in page
-        assert "<b>at 30 s" not in page
-        assert "<i>sourdough" not in page
-        session = html.unescape(re.search(r'href="(session\.html.*?)"', page)[1])
-        assert "It swallows 429s." in fetch(url, f"/now/{session}")[1]
-        assert fetch(url, "/now/session.html?id=nonesuch")[0] == 404
+        session.tool("Write", {"file_path": str(repo.write(f"till{number}.py", "x")), "content": "x"}, "ok")
+    init(project=repo, connect=False)
 
-    mirror(project=busy, add=CHOSEN)
-    published = b"".join(contents(busy / "workshop").values())
-    assert not re.search(b"sourdough|DNS change|now/index", published)
+
+def over_budget(repo):
+    just_initialised(repo)
+    save("Next: the tills.", project=repo, pending=[f"Rewire the till on floor {n}" for n in range(150)])
+
+
+@pytest.mark.parametrize("prepare", [just_initialised, over_budget, work_in])
+def test_the_briefing_is_the_text_that_a_start_hook_sends(repo, prepare):
+    prepare(repo)
+    with viewing(repo) as url:
+        page = fetch(url, "/now/")[1]
+    start = {
+        "hook_event_name": "SessionStart",
+        "source": "startup",
+        "session_id": "new",
+        "cwd": str(repo.path),
+    }
+    sent = json.loads(repo.hook("claude-code", start))["hookSpecificOutput"]["additionalContext"]
+    shown = html.unescape(re.search(r'(?s)<pre class="briefing">(.*?)</pre>', page)[1])
+    assert "Unsaved session" in sent
+    assert shown == sent.replace(f" --session {session_handle('claude-code', 'new')}", "")
+    assert f"{size(sent):,} of 3,000 bytes" in page
+
+
+def test_every_open_item_is_listed_though_the_briefing_and_its_cache_have_dropped_it(project):
+    decisions = [f"Open shop {number} at dawn" for number in range(KEPT_OF_A_KIND * 2)]
+    save(project=project, decided=decisions)
+    project.git("switch", "-qc", "side")
+    save(project=project, constraints=["Keep the schema"], scope="branch")
+    project.git("switch", "-q", "main")
+    with viewing(project) as url:
+        rows = [" ".join(text_of(row).split()) for row in fetch(url, "/now/open.html")[1].split("<li ")]
+        briefing = fetch(url, "/now/")[1]
+    for decision in decisions:
+        (row,) = (row for row in rows if decision in row)
+        assert ("not in the briefing" in row) == (decision not in briefing)
+    assert any("Keep the schema" in row and "only on side" in row for row in rows)
+
+
+def test_the_lists_page_through_everything_once(project):
+    for number in range(52):
+        Transcript(project, at=1772615700 + number).user(f"Count the stock of shelf {number}").agent("Done.")
+    for number in range(32):
+        save(project=project, decided=[f"Move shelf {number}"])
+    with viewing(project) as url:
+        for name, total in (("sessions", 52), ("handoffs", 32)):
+            pages = "".join(fetch(url, f"/now/{name}.html?page={number}")[1] for number in (1, 2))
+            assert re.findall(r"shelf (\d+)", pages) == [str(n) for n in reversed(range(total))]
+
+
+def test_a_subagent_is_read_from_its_session(project):
+    parent = Transcript(project).user("Audit the receipts of March").agent("One is missing.")
+    Transcript(project, session=parent.session, subagent="a1").user("Read each one").agent(
+        "Number 7 is gone."
+    )
+    with viewing(project) as url:
+        page = fetch(url, f"/now/session.html?id={parent.session}")[1]
+        child = fetch(url, "/now/session.html" + re.search(r'class="name" href="(\?id=\w+)"', page)[1])[1]
+    assert "Number 7 is gone." in child
+    assert f"subagent of session {session_handle('claude-code', parent.session)}" in child
+    assert f"--resume {parent.session}" in child
+
+
+def test_a_mirror_holds_nothing_of_the_private_pages(repo):
+    work_in(furnish(repo))
+    mirror(project=repo, add=CHOSEN)
+    published = b"".join(contents(repo / "workshop").values())
+    assert not re.search(b"sourdough|DNS change|now/index|viewer", published)
+
+
+PIECES = [
+    *HOSTILE.split(),
+    *[
+        "\n\n",
+        "```html",
+        "`",
+        "**",
+        "#",
+        ">",
+        "|",
+        "-",
+        "&amp;",
+        "&lt;b&gt;",
+        "\\",
+        "<!--",
+        "[a]:",
+        'https://x"',
+        "amp",
+    ],
+]
+
+
+@given(st.lists(st.sampled_from([*PIECES, " ", "\n"])).map("".join), st.sampled_from(["amp", "script", "lt"]))
+def test_no_text_becomes_markup_and_marking_changes_no_text(text, word):
+    for render in (prose.markdown, prose.prompt, prose.inline):
+        page = prose.marked(render(text), [word])
+        assert not re.search(r"<(?:script|img|source|/title|!--)|<a href=.(?!https://)", page)
+        assert text_of(page) == text_of(render(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "__init__.py",
+        r"C:\Users\.cache\*",
+        "&lt;b&gt;",
+        "[docs]: https://x.invalid",
+        "<details>",
+        "<!-- x -->",
+    ],
+)
+def test_markdown_drops_no_character_of_code_or_paths(text):
+    assert text_of(prose.markdown(text)).strip() == text
+
+
+def test_marks_follow_the_search_to_stems_humps_and_unspaced_scripts():
+    page = prose.marked(
+        "Retrying parseHeader in the catalog of cats, 三回まで", ["retries", "header", "cat", "三回"]
+    )
+    assert re.findall("<mark>(.*?)</mark>", page) == ["Retrying", "Header", "cats", "三回"]

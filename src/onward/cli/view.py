@@ -7,18 +7,25 @@ from onward.cli.common import project_option, say
 
 
 @click.command("view")
-@click.option("--port", default=0, metavar="N", help="The port to listen on. Default: any free one.")
-@click.option("--open", "open_browser", is_flag=True, help="Open the Now room in the browser.")
+@click.option(
+    "--port",
+    type=int,
+    metavar="N",
+    help="Listen on this port, with no secret in the address. Default: any free one, with a secret.",
+)
+@click.option("--open", "open_browser", is_flag=True, help="Open Now in the browser.")
 @project_option
-def command(port: int, open_browser: bool, project: str) -> None:
-    """Serve the site on this machine, with a private room that shows where things stand.
+def command(port: int | None, open_browser: bool, project: str) -> None:
+    """See where things stand in a browser, and read any session or handoff.
 
-    Pages are fresh on each load. The Now room holds the next session's briefing, the open tasks, the
-    handoffs, usage and session search. Nothing in the project can be changed from the browser.
+    It opens on Now: what needs you, what is under way, and the next session's briefing. Pages are fresh on
+    each load, and nothing in the project can be changed from them.
     """
     with view(project=project, port=port) as server:
         try:
             say(f"Serving on {server.url} until Ctrl-C.")
+            if port is not None:
+                say(f"Now is at {server.url}now/. With --port, every user of this machine can read it.")
             if open_browser:
                 click.launch(f"{server.url}now/")
             server.serve_forever()

@@ -11,15 +11,15 @@ from onward.site.output import signature
 from onward.site.rooms import PAGE_ROOMS, Room
 
 DEFAULT_TITLE = "Workshop"  # not the folder's name, which differs between clones
-NOW = Room(key="now", title="Now")
+_NOW = Room(key="now", title="Now")
 _PUBLIC_ROOMS = [Room(key=key, title=key.title()) for key in ("home", *PAGE_ROOMS)]
 
 
 class Theme:
-    """Fills templates for one site. A live site, as `onward view` serves it, has the Now room too."""
+    """Fills templates for one site. A live site, as `onward view` serves it, links to Now too."""
 
     def __init__(self, title: str, *, live: bool = False) -> None:
-        self._shared = {"site": title or DEFAULT_TITLE, "navigation": _PUBLIC_ROOMS + [NOW] * live}
+        self._shared = {"site": title or DEFAULT_TITLE, "navigation": _PUBLIC_ROOMS + [_NOW] * live}
 
     def fill(self, template: str, path: str, room: Room, **values: Any) -> bytes:
         """One page, whose links are relative to its path."""

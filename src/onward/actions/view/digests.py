@@ -1,0 +1,44 @@
+"""Digests for the session page. Making one can take a read of the whole transcript."""
+
+import time
+
+from onward.actions.show import show
+from onward.core.errors import OnwardError
+from onward.core.times import MINUTE
+from onward.project.root import Project
+from onward.recall.browse import PastSession
+from onward.recall.display import SessionExcerpt
+
+# The page of a longer session does not wait for its digest: its script asks for that afterwards.
+WAITED_FOR_TURNS = 500
+_KEPT_SECONDS = MINUTE  # a digest also tells what is uncommitted, which changes without the session
+
+
+class Digests:
+    """Makes digests, and keeps those of long sessions for a little while."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._kept: dict[tuple[str, int], tuple[float, str]] = {}
+
+    def text(self, session: PastSession, *, wait: bool) -> str | None:
+        """A session's digest, which may be empty. None if it would have to be waited for."""
+        key, now = (session.id, session.turns), time.monotonic()
+        fresh = {key: kept for key, kept in self._kept.items() if now - kept[0] < _KEPT_SECONDS}
+        if key in fresh:
+            return fresh[key][1]
+        is_long = session.turns > WAITED_FOR_TURNS
+        if is_long and not wait:
+            return None
+        excerpt = self.excerpt(f"u{session.id}")
+        text = excerpt.digest if excerpt else ""
+        self._kept = fresh | ({key: (now, text)} if is_long else {})
+        return text
+
+    def excerpt(self, typed: str) -> SessionExcerpt | None:
+        """What `show` has of a session, which need not be in the index."""
+        try:
+            excerpt = show(typed, project=self._project.root, with_turns=False).excerpt
+        except OnwardError:
+            return None
+        return excerpt if isinstance(excerpt, SessionExcerpt) else None

@@ -1,0 +1,71 @@
+"""What the viewer's routes share."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from onward.core.errors import OnwardError
+from onward.core.record import Record
+from onward.core.transcript import Limit
+from onward.recall.index.tokenize import query_terms
+from onward.recall.rate_limits import label
+from onward.recall.tokens import allowance_text
+from onward.site.viewer.server import Query
+
+
+class Page(NamedTuple):
+    """A template, and what fills it."""
+
+    template: str
+    values: dict[str, Any]
+
+
+class NotFoundError(OnwardError):
+    """The address names nothing."""
+
+
+class Paging(Record):
+    """One of a list's pages. All are of one size, so paging back and forth shows each entry once."""
+
+    number: int
+    pages: int
+    first: int  # entries are numbered from 1
+    last: int
+    total: int
+
+
+class Allowance(Record):
+    """What is left of a host's limit."""
+
+    name: str
+    left: int  # per cent
+    outlook: str  # when it resets, and whether it lasts
+
+
+def allowances(limits: Sequence[Limit], now: float) -> list[Allowance]:
+    """The limits, as their bars show them."""
+    return [
+        Allowance(
+            name=label(limit),
+            left=round(min(max(100 - limit.used_percent, 0), 100)),
+            outlook=allowance_text(limit, now).removeprefix(f"{label(limit)}: "),
+        )
+        for limit in limits
+    ]
+
+
+def paging(total: int, size: int, number: int) -> Paging:
+    """The page with this number, or the nearest that there is."""
+    pages = max(-(-total // size), 1)
+    number = min(max(number, 1), pages)
+    first, last = (number - 1) * size + 1, min(number * size, total)
+    return Paging(number=number, pages=pages, first=first, last=last, total=total)
+
+
+def number_in(query: Query, name: str) -> int:
+    """A number from the address; 0 if it has none."""
+    return int(query[name][:9]) if query.get(name, "").isdecimal() else 0
+
+
+def terms_in(query: Query) -> list[str]:
+    """The words to mark, for a page that a search led to."""
+    return query_terms(words) if (words := query.get("q", "").strip()) else []

@@ -1,0 +1,85 @@
+"""The viewer's pages on where things stand: Now, the open items and the handoffs."""
+
+import time
+
+from onward.actions.status import status
+from onward.actions.view.page import NotFoundError, Page, allowances, number_in, paging, terms_in
+from onward.core.briefing.render import Briefing
+from onward.core.ids import matches
+from onward.core.text import size
+from onward.documents.cache import read_documents
+from onward.project.root import Project
+from onward.project.session_log import Session
+from onward.project.standing import standing
+from onward.project.store import load_state, read_all
+from onward.runtime.gather import Gatherer
+from onward.site.viewer.history import History
+from onward.site.viewer.server import Query
+
+HANDOFFS_PER_PAGE = 30
+
+
+def now(project: Project, _: Query) -> Page:
+    """What needs the user, what is under way, and the next briefing."""
+    overview, gatherer = status(project=project.root), _next_start(project)
+    situation, briefing = gatherer.briefing()
+    values = {
+        "status": overview.projects[0],
+        "allowances": allowances(overview.limits, gatherer.now),
+        "finished": situation.recovery.finished,
+        "briefing": _without_handle(briefing, gatherer.session),
+        "used": size(briefing.text),
+        "budget": gatherer.budget,
+    }
+    return Page("now.html", values)
+
+
+def open_items(project: Project, _: Query) -> Page:
+    """Everything that is open, from the whole history: the cached state drops old decisions."""
+    history, gatherer = History(read_all(project)[0]), _next_start(project)
+    stands = standing(project, history.state, gatherer.now)
+    placed = {item.id for items in (stands.expired, *(end.items for end in stands.ended)) for item in items}
+    live = [
+        stands.state.facts.get(key, item) for key, item in stands.named.facts.items() if key not in placed
+    ]
+    values = {
+        "stands": stands,
+        "items": live[::-1],
+        "notes": [*reversed(stands.state.notes.values()), *read_documents(project, stands.named).rows],
+        "own_rules": gatherer.config.constraints,
+        "briefed": gatherer.briefing()[1].items,
+        "name_of": history.name_of,
+    }
+    return Page("open.html", values)
+
+
+def handoffs(project: Project, query: Query) -> Page:
+    """The history, newest first."""
+    found, problems = read_all(project)
+    told = History(found).told
+    page = paging(len(told), HANDOFFS_PER_PAGE, number_in(query, "page"))
+    notices = [problem.message for problem in problems]
+    return Page("handoffs.html", {"told": told[page.first - 1 : page.last], "page": page, "notices": notices})
+
+
+def handoff(project: Project, query: Query) -> Page:
+    """One handoff in full."""
+    typed, history = query.get("id", ""), History(read_all(project)[0]).told
+    if not (told := next((told for told in history if matches(typed, told.handoff.id)), None)):
+        raise NotFoundError(f"No handoff has the id {typed!r}", "it may have been forgotten")
+    undoing = (
+        each for each in history if each.handoff.undoes == told.handoff.id and each.standing != "undone"
+    )
+    return Page("handoff.html", {"told": told, "undoing": next(undoing, None), "terms": terms_in(query)})
+
+
+def _next_start(project: Project) -> Gatherer:
+    """Gathers as a start hook does, for a session that does not exist. Nothing is recorded of it."""
+    moment = time.time()
+    session = Session(host="", id="next", seen=moment)
+    return Gatherer(project, load_state(project, quick=True), session, moment, quick=True)
+
+
+def _without_handle(briefing: Briefing, session: Session) -> str:
+    """A session's handle takes its share of the budget, but this one's would name nothing."""
+    return briefing.text.replace(f" --session {session.handle}", "")

@@ -1,0 +1,1 @@
+"""What `onward view` adds to the site: the server, and the private pages."""
