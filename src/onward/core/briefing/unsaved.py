@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from onward.core.record import Record, fields
-from onward.core.text import clip, size
+from onward.core.text import size
 from onward.core.times import ago, span, to_iso
 from onward.core.wording import fit, inert
 
@@ -32,7 +32,6 @@ _NOT_READ = "\n  Its transcript has not been read to the end, so later work is m
 _SEPARATORS = dict.fromkeys(("Uncommitted", "Committed", "Edited"), ", ") | dict.fromkeys(
     ("Steps", "Git", "Failing", "Passed"), "; "
 )
-_LONG_PATH = 36
 
 
 class Unsaved(Record):
@@ -127,12 +126,6 @@ def as_json(recovery: Recovery) -> list[dict[str, Any]]:
         work["timestamp"] = to_iso(work.pop("time"))
         del work["passages"], work["outcome"], work["is_whole"], work["folder"]
     return [{key: list(v) if isinstance(v, tuple) else v for key, v in work.items()} for work in listed]
-
-
-def short_path(path: str) -> str:
-    """A path, or the end of a long one."""
-    parts = path.split("/")
-    return path if len(path) <= _LONG_PATH or len(parts) < 3 else clip("/".join(["…", *parts[-2:]]), 120)
 
 
 def _heading(situation: Situation, work: Unsaved) -> str:

@@ -140,7 +140,15 @@ def _last_commits(tree: Project, since: float) -> dict[str, int]:
     """When each file was last committed on what is checked out, by authors' dates, which a rebase keeps."""
     from onward.project import git
 
-    log = ("log", f"-{_COMMITS_READ}", f"--since=@{int(since)}", "--no-show-signature", "--no-renames")
+    # A first commit adds whatever was there, and settles nothing.
+    log = (
+        "log",
+        f"-{_COMMITS_READ}",
+        f"--since=@{int(since)}",
+        "--min-parents=1",
+        "--no-show-signature",
+        "--no-renames",
+    )
     printed = git.ask(
         tree.root, *log, "--name-only", "-z", "--format=%x01%at", "HEAD", "--", timeout=_GIT_SECONDS
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from onward.core.briefing.unsaved import short_path
 from onward.core.text import clip, count
 from onward.recall.recovery import salience
 from onward.recall.recovery.ranking import Offers
@@ -25,6 +24,7 @@ PLAN = 1.7
 SUMMARY = 1.1
 FILES = 1.0
 _FEW_FILES = 3
+_LONG_PATH = 36
 
 
 def ranked(standing: Standing, *, with_summary: bool = True) -> list[Passage]:
@@ -205,6 +205,12 @@ class _Writer:
                 sentence
             )
         return bool(checks) and checks[0].time > event.time and salience.tells_of_failing_check(sentence)
+
+
+def short_path(path: str) -> str:
+    """A path, or the end of a long one."""
+    parts = path.split("/")
+    return path if len(path) <= _LONG_PATH or len(parts) < 3 else clip("/".join(["…", *parts[-2:]]), 120)
 
 
 def _opening(prompt: Event) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onward.core.briefing.unsaved import Recovery, short_path
+from onward.core.briefing.unsaved import Recovery
 from onward.core.errors import explain
 from onward.core.ids import session_handle
 from onward.core.record import replace
@@ -149,7 +149,10 @@ class _Scanner:
         handle = session_handle(work.host, work.session)
         vars(work).update(self.store.load(handle).get("account", {}))
         card = self.store.cards.get(handle)
-        if settled := {short_path(path) for path in self.later_commits.of(card)} if card else None:
+        if card and (committed := self.later_commits.of(card)):
+            from onward.recall.recovery.passages import short_path
+
+            settled = set(map(short_path, committed))
             work.passages = [
                 p for p in work.passages if not (p[1].startswith("Uncommitted") and p[3] in settled)
             ]

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 
-from onward.core.briefing.unsaved import Unsaved
 from onward.core.ids import session_handle, unsaved_id
 from onward.core.record import Record
 from onward.project.root import OPT_IN
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
+    from onward.core.briefing.unsaved import Unsaved
     from onward.core.transcript import Ending
     from onward.project.root import Project
 
@@ -65,6 +65,8 @@ class Card(Record):
 
     def work(self, ending: Ending, **details: Any) -> Unsaved:
         """The session as a briefing takes it."""
+        from onward.core.briefing.unsaved import Unsaved
+
         known: dict[str, Any] = {
             "title": next(iter(self.titles), ""),
             "branch": self.branch,
