@@ -1,7 +1,4 @@
-"""A seeded team at work on real git. For a long run: ONWARD_SIMULATION_STEPS=260 ONWARD_SIMULATION_SEEDS=10.
-
-Add seeds rather than steps: rebases of rebases multiply the commits, until git takes minutes over one.
-"""
+"""A seeded team at work on real git. ONWARD_SIMULATION_STEPS and ONWARD_SIMULATION_SEEDS make it longer."""
 
 import os
 import random
@@ -71,16 +68,22 @@ class Simulation:
 
     def squash(self, tree):
         tree.git("merge", "-q", "--squash", self._other_branch(tree))
-        tree.commit("Squash")
+        commit_any_changes(tree)
 
     def clean(self, tree):
         tree.git("clean", "-qfdx")
 
     def _other_branch(self, tree):
-        tree.commit()
+        commit_any_changes(tree)
         tree.git("fetch", "-q")
         branches = tree.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split()
         return self.random.choice(branches[:4] + branches[-6:])
+
+
+def commit_any_changes(tree):
+    """Never an empty commit: a rebase cannot tell its copies apart, so they would multiply without end."""
+    if tree.git("status", "--porcelain"):
+        tree.commit()
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
