@@ -49,6 +49,16 @@ def test_two_projects_share_a_remote_and_stay_apart(tmp_path, private):
     assert [summaries(folder) for folder in (shop, blog, *clones)] == [["On shop."], ["On blog."]] * 2
 
 
+def test_they_stay_apart_when_that_remote_has_a_branch_of_its_own(tmp_path, private):
+    started(tmp_path / "readme").git("push", "-q", private, "HEAD:main")
+    shop, blog = started(tmp_path / "shop"), started(tmp_path / "blog")
+    for folder in (shop, blog):
+        folder.git("remote", "add", "--fetch", "private", private)
+    for folder in (shop, blog, shop):
+        sync(project=folder, remote="private")
+    assert (summaries(shop), summaries(blog)) == (["On shop."], ["On blog."])
+
+
 def test_a_ref_that_names_no_project_opens_for_its_own_and_refuses_another(tmp_path, private, monkeypatch):
     shop, blog = started(tmp_path / "shop"), started(tmp_path / "blog")
     sync_unnamed(shop, private, monkeypatch)

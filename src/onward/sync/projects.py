@@ -42,13 +42,20 @@ def _is_ours(project: Project, remote: str, ref: SyncRef, tip: str, *, is_named:
     held = set(stored_names(project.private("handoffs")))
     if any(entry.name in held for entry in entries):
         return True
-    if git.ask(project.root, "for-each-ref", "--count=1", f"refs/remotes/{remote}/"):
-        return True  # it is where this project's code is
+    if _holds_our_code(project, remote, ref.lineage):
+        return True
     commits = set()
     for _, data in ref.read([entry for entry in entries if 0 < entry.size <= MAX_BYTES][-_SAMPLED_HANDOFFS:]):
         with suppress(DamagedHandoff):
             commits.add(decode(data).commit)
     return _has_any(project, commits) if commits - {""} else not is_named
+
+
+def _holds_our_code(project: Project, remote: str, first_commit: str) -> bool:
+    """Having branches is not enough: a repository that is shared for handoffs may have a README."""
+    listing = ("for-each-ref", "--count=100", "--format=%(objectname)", f"refs/remotes/{remote}/")
+    tips = git.ask(project.root, *listing).split()
+    return bool(tips and git.ask(project.root, "merge-base", first_commit or "HEAD", *tips))
 
 
 def _has_any(project: Project, commits: set[str]) -> bool:
