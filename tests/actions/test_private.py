@@ -9,7 +9,7 @@ from onward.core.ids import session_handle
 from onward.project import privacy
 from onward.project.root import find_project
 from tests.past import Transcript, found
-from tests.support import new_repository
+from tests.support import Folder, new_repository
 from tests.team import add_work_tree, files_holding
 
 
@@ -91,6 +91,36 @@ def test_an_exclusion_covers_links_subfolders_and_work_trees_but_no_neighbour(pr
     exclude(home, "~/link/")
     assert all(map(privacy.is_excluded, map(str, [project / "gone/deep", add_work_tree(project, "b").path])))
     assert not privacy.is_excluded(f"{project.path}ping")
+
+
+def test_an_exclusion_follows_a_removed_work_tree_and_a_move(project, home, tmp_path):
+    linked = add_work_tree(project, "b")
+    transcripts = [secret_session(folder) for folder in (project, linked)]
+    event(linked, "SessionStart", "reader")
+    project.git("worktree", "remove", "--force", linked.path)
+    (tmp_path / "clients").mkdir()
+    moved = Folder(project.path.rename(tmp_path / "clients/shop"))
+    assert len(found("zanzibar", moved)) == 2
+    exclude(home, tmp_path / "clients")
+    moved.onward("log")
+    assert set(files_holding("zanzibar", moved, home)) == {each.path for each in transcripts}
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        'exclude = "~/clients"',
+        'exclude = ["~/clients/*"]',
+        'exclude = ["~/*/acme*", "", 3]',
+        'exclude = [" $HOME/clients/** "]',
+        '[check]\nstale_days = 3\nexclude = ["clients"]',
+    ],
+)
+def test_an_exclusion_holds_as_people_type_it(home, written):
+    exclude(home)
+    (home / ".config/onward/config.toml").write_text(written)
+    assert privacy.is_excluded(str(home / "clients/acme/src"))
+    assert not privacy.is_excluded(str(home / "clients-old/shop"))
 
 
 def test_a_slip_in_the_config_lifts_no_exclusion(project, home):

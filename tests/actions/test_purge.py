@@ -52,6 +52,7 @@ def test_it_spares_what_the_user_wrote_or_git_tracks(repo):
     repo.commit()
     untracked = save("Not committed.", project=repo).path
     own = [".onward/ideas.md", ".onward/handoffs/README.md", ".onward/NOTES.md", ".git/onward/config.toml"]
+    own.append(".onward/draft.tmp")
     for name in own:
         repo.write(name, "# Mine\n")
     kept = {name: (repo / name).read_bytes() for name in (*own, tracked, "NOTES.md", ".onward/config.toml")}

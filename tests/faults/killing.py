@@ -4,6 +4,7 @@ The child is forked with onward already loaded, so no kill is wasted on the inte
 come just before a chosen system or database call. The rest come by the clock, and so can land inside one.
 """
 
+import functools
 import itertools
 import os
 import pkgutil
@@ -17,13 +18,14 @@ import traceback
 from importlib import import_module
 
 import onward
-from onward.cli.main import cli
+from onward.cli.verbs import cli
 from tests.support import run
 
 # Each of these can change a file, or waits while git does.
 STEPS = {
     *("open", "write", "flush", "fsync", "truncate", "__exit__", "replace", "unlink", "chmod"),
-    *("mkdir", "rmdir", "flock", "fork_exec", "poll", "waitpid", "execute", "executemany", "commit"),
+    *("mkdir", "rmdir", "flock", "fork_exec", "poll", "waitpid", "sendfile"),
+    *("execute", "executemany", "executescript", "commit"),
 }
 
 
@@ -34,9 +36,7 @@ class Killer:
         self.random = random.Random(seed)
         self.printed, self.measured = scratch / "printed", scratch / "measured"
         self.kills = 0
-        for module in pkgutil.walk_packages(onward.__path__, "onward."):
-            if not module.name.startswith(("onward.mcp", "onward.site", "onward.cli.", "onward.actions.")):
-                import_module(module.name)
+        _load_onward()
 
     def rounds(self, kills):
         """Count rounds until so many runs have been killed. A run that finishes first does not count."""
@@ -49,11 +49,15 @@ class Killer:
     def run(self, folder, *arguments):
         """Run `onward`, and return what it printed before it died or finished."""
         cli.get_command(None, arguments[0])
+        return self.call(folder, lambda: cli.main(arguments, standalone_mode=False))
+
+    def call(self, folder, work):
+        """The same for any function, which returns an exit status or None."""
         step, delay = self._next_point()
         as_group = self.random.random() < 0.5  # as a host ends a tool call, with any git that it started
         self.printed.write_text("")
         if not (pid := os.fork()):
-            self._be_the_child(folder, arguments, step, delay, as_group)
+            self._be_the_child(folder, work, step, delay, as_group)
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         printed = self.printed.read_text("utf-8")
         assert status in (0, -signal.SIGKILL), f"exit {status}: {printed}"
@@ -68,7 +72,7 @@ class Killer:
         share, is_timed = self.random.uniform(0, 1.05), self.random.random() < 0.25
         return (None, share * float(seconds)) if is_timed else (int(share * int(steps)), None)
 
-    def _be_the_child(self, folder, arguments, step, delay, as_group):
+    def _be_the_child(self, folder, work, step, delay, as_group):
         steps, status, started = itertools.count(), 1, time.monotonic()
 
         def die():
@@ -86,7 +90,7 @@ class Killer:
             if delay is not None:
                 timer.start()
             sys.setprofile(watch)
-            status = cli.main(arguments, standalone_mode=False) or 0
+            status = work() or 0
             sys.setprofile(None)
             if delay is not None:
                 timer.cancel()
@@ -96,6 +100,13 @@ class Killer:
             traceback.print_exc()
         finally:
             os._exit(status)
+
+
+@functools.cache
+def _load_onward():
+    for module in pkgutil.walk_packages(onward.__path__, "onward."):
+        if not module.name.startswith(("onward.mcp", "onward.site", "onward.cli.", "onward.actions.")):
+            import_module(module.name)
 
 
 def _is_step(called):

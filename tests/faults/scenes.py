@@ -3,11 +3,14 @@
 import json
 import os
 import re
+import time
 
 from onward.actions.init import init
 from onward.core.state import fold
+from onward.hosts.registry import host_named
 from onward.project.root import find_project
 from onward.project.store import load_state, read_all
+from onward.runtime.hook_handler import respond
 
 # Read at import, before the environment is cleared for the tests.
 IS_FULL_RUN = os.environ.get("FAULTS") == "full"
@@ -30,6 +33,12 @@ def payload(folder, event):
     return json.dumps(
         {"hook_event_name": event, "session_id": "one", "cwd": os.fspath(folder), "source": "startup"}
     )
+
+
+def hear(folder, event, session="one", transcript=""):
+    """Answer a hook's call in this process, and return what the agent would be told."""
+    said = json.loads(payload(folder, event)) | {"session_id": session, "transcript_path": str(transcript)}
+    return respond(host_named("claude-code").wire().parse(said), time.time()).context
 
 
 def open_notes(folder):

@@ -19,7 +19,7 @@ from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import handoff_folders, handoff_name, name_of
 from onward.recall.index.maintenance import forget_session
 from onward.runtime import background
-from onward.runtime.erase import erase, erase_sessions, read_copy, unreachable_trees, work_trees
+from onward.runtime.erase import erase, erase_private, read_copy, unreachable_trees, work_trees
 from onward.runtime.lock import locked
 from onward.runtime.traces import find_traces
 from onward.sync import history, status
@@ -49,7 +49,7 @@ def forget(id: str, *, project: Folder = ".") -> Forgotten:
         commands = ", ".join(f"`onward forget {short(each.id)}`" for each in holders[-5:])
         raise OnwardError(f"{id} is an item, and only whole handoffs can be forgotten", f"run {commands}")
     if id.strip() and (session := forget_session(id, found)):
-        erase_sessions(found)
+        erase_private(found)
         held = "The host keeps its own transcript, which onward never changes: delete the session there."
         return Forgotten(id=session.session, kind="session", still_held=[held])
     raise OnwardError(f"No handoff or session has the id {id!r}", "see `onward log` or `onward sessions`")

@@ -19,11 +19,15 @@ from onward.project.store.inbox import take_in
 from onward.recall.index.maintenance import erase_project
 from onward.runtime.erase import tracked_files, work_trees
 from onward.runtime.projects import every_project
+from onward.sync import history
 from onward.sync.remote import SEEN_REF
 from onward.system import files
 from onward.system.user_dirs import config_path, data_path
 
 _USERS_OWN = "you wrote it, or part of it"
+_WRITTEN_BY_ONWARD = re.compile(
+    rf"\.onward/(\.gitignore|handoffs/[0-9-]+/{ID_PATTERN}(\.forgotten)?\.json|(.*/)?\..*\.[0-9a-f]{{8}}\.tmp)"
+)
 _KEPT_IN_THE_DATA_FOLDER = {
     "receipts": "`onward disconnect` needs it, and then removes it",
     "private": "it holds no text, and keeps private sessions out of a new index",
@@ -44,8 +48,7 @@ def purge(*, project: Folder = ".", all_projects: bool = False, yes: bool = Fals
     """List what onward keeps for this project, or on this machine. Only with `yes` is it removed."""
     here = find_project(project)
     projects = every_project(here) if all_projects else [here]
-    fates = {path: why for each in projects for path, why in _project_files(each)}
-    fates.update(_machine_files() if all_projects else ())
+    fates = _fates(projects, all_projects)
     purged = Purged(
         projects=[each.root for each in projects],
         removed=[path for path, why in fates.items() if not why],
@@ -55,12 +58,22 @@ def purge(*, project: Folder = ".", all_projects: bool = False, yes: bool = Fals
     if yes:
         if not all_projects:
             erase_project(here)
-        _remove(projects, purged.removed)
+        _remove(projects, fates)
+        _remove(projects, _fates(projects, all_projects))  # what hooks wrote until the opt-in was gone
     return purged
 
 
+def _fates(projects: list[Project], is_all: bool) -> dict[str, str]:
+    """Each file, with why it stays if it does, in an order of removal that is safe to interrupt.
+
+    A project's opt-in goes after its other files, so that a second purge still finds those.
+    """
+    fates = [fate for project in projects for fate in _project_files(project)]
+    fates.sort(key=lambda fate: {OPT_IN: 2, ".gitignore": 1}.get(os.path.basename(fate[0]), 0))
+    return dict([*fates, *(_machine_files() if is_all else ())])
+
+
 def _project_files(project: Project) -> Iterator[tuple[str, str]]:
-    """Each file, with why it stays if it does."""
     for tree in work_trees(project):
         take_in(tree)  # what a sandboxed save left in a subfolder
     if project.common_dir:
@@ -85,8 +98,7 @@ def _why_kept_in_tree(tree: Project, path: Path) -> str:
         return _why_kept(path, tree.local())
     if name.startswith((NOTES_VIEW, HISTORY_VIEW.removesuffix(".md"))):
         return "" if _is_all_ours(files.read_bytes(str(path)).decode(errors="replace")) else _USERS_OWN
-    is_handoff = re.fullmatch(rf".onward/handoffs/[0-9-]+/{ID_PATTERN}(.forgotten)?.json", name)
-    return "" if is_handoff or name == ".onward/.gitignore" or name.endswith(".tmp") else _USERS_OWN
+    return "" if _WRITTEN_BY_ONWARD.fullmatch(name) else _USERS_OWN
 
 
 def _why_kept(path: Path, folder: str) -> str:
@@ -116,14 +128,14 @@ def _below(folder: str) -> list[Path]:
     return sorted(Path(parent, name) for parent, _, names in walked for name in names)
 
 
-def _remove(projects: list[Project], paths: list[str]) -> None:
+def _remove(projects: list[Project], fates: dict[str, str]) -> None:
     folders = [data_path(), *(folder for each in projects for folder in _folders(each))]
     for each in projects:
-        if each.git_dir:
+        if each.git_dir and history.seen(each):
             git.run(each.root, "update-ref", "-d", SEEN_REF)
-    # Hooks stop writing once the opt-in is gone.
-    for path in sorted(paths, key=lambda path: os.path.basename(path) != OPT_IN):
-        Path(path).unlink(missing_ok=True)
+    for path, why in fates.items():
+        if not why:
+            Path(path).unlink(missing_ok=True)
     for folder in folders:
         for parent, _, _ in () if os.path.islink(folder) else os.walk(folder, topdown=False):
             with suppress(OSError):  # it holds something that stays

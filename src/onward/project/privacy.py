@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from onward.core.errors import OnwardError
 from onward.core.ids import digest, session_handle
@@ -10,6 +11,7 @@ from onward.project.root import Project, find_project
 from onward.system import files
 from onward.system.user_dirs import config_path, data_path, home
 
+FORGOTTEN = "forgotten"  # the folder of markers for what `forget` has removed
 _MARKERS = "private"
 _REQUEST = "private-"
 
@@ -40,19 +42,18 @@ def mark_if_asked(project: Project | None, host: str, session: str) -> None:
 
 
 def is_excluded(folder: str) -> bool:
-    """Whether the user's config excludes this folder, or the clone that it is a work tree of."""
+    """Whether the user's config excludes this folder, or the project that it is or was a part of."""
     if not folder or not (excluded := excluded_folders()):
         return False
-    places = [os.path.realpath(folder)]
-    if os.path.isdir(folder):
-        places += filter(None, [find_project(folder).common_dir])
-    return any(files.is_within(place, each) for place in places for each in excluded)
+    real = os.path.realpath(folder)
+    return any(_covers(each, place) for place in (real, *_homes_of(real)) for each in excluded)
 
 
 def excluded_folders() -> list[str]:
     """The real paths under `exclude` in the user's config. A slip in that file does not lift them."""
-    if not (stamp := files.stamp(config_path())):
+    if not os.path.isfile(config_path()):
         return []
+    stamp = files.stamp(config_path())
     known_stamp, known = files.read_cache(data_path("excluded")) or ("", [])
     if known_stamp != stamp:
         try:
@@ -67,8 +68,9 @@ def excluded_folders() -> list[str]:
 
 
 def rules_stamp() -> str:
-    """A value that changes whenever a session or a folder becomes private, or a folder stops being so."""
-    return f"{files.stamp(data_path(_MARKERS))}{''.join(f' {each}' for each in excluded_folders())}"
+    """A value that changes whenever something is forgotten or becomes private, or a folder stops being so."""
+    markers = (files.stamp(data_path(name)) for name in (_MARKERS, FORGOTTEN))
+    return " ".join([*markers, *excluded_folders()]).strip()
 
 
 def is_enforced() -> bool:
@@ -81,18 +83,39 @@ def note_enforced(stamp: str) -> None:
     files.write_cache(data_path("enforced"), stamp)
 
 
+def _homes_of(folder: str) -> list[str]:
+    """Where a folder's project is kept now: it may be a work tree, or have been moved or removed."""
+    if os.path.isdir(folder):
+        return list(filter(None, [find_project(folder).common_dir]))
+    from onward.project.ownership import known_projects
+
+    known = known_projects().values()
+    return [each.root for each in known if any(files.is_within(folder, root) for root in each.folders)]
+
+
+def _covers(excluded: str, folder: str) -> bool:
+    if sys.platform == "darwin":  # its disks ignore case, and so do the people who type its paths
+        excluded, folder = excluded.casefold(), folder.casefold()
+    if "*" not in excluded:
+        return files.is_within(folder, excluded)
+    from fnmatch import fnmatch
+
+    return fnmatch(os.path.join(folder, ""), os.path.join(excluded.replace("[", "[[]"), "*"))
+
+
 def _read_exclude() -> list[str]:
+    """More lenient than the rest of the config, which reports these slips: here one would expose a folder."""
     if b"exclude" not in files.read_bytes(config_path()).replace(b"\0", b""):
         return []
     import tomllib
 
     try:
-        folders = tomllib.loads(files.read_text(config_path())).get("exclude", [])
+        document = tomllib.loads(files.read_text(config_path()))
     except (ValueError, RecursionError) as error:
         raise OnwardError(f"{config_path()} is not valid TOML ({error})", "correct it") from None
-    if not isinstance(folders, list) or not all(isinstance(each, str) and each.strip() for each in folders):
-        raise OnwardError(f"{config_path()} sets exclude to {folders!r}", "make it a list of folders")
-    return folders
+    values = [table.get("exclude") for table in (document, *document.values()) if isinstance(table, dict)]
+    folders = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    return [each.strip() for each in folders if isinstance(each, str) and each.strip()]
 
 
 def _marker(host: str, session: str) -> str:

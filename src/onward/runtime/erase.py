@@ -77,21 +77,16 @@ def clear_caches(project: Project) -> None:
             _drop_briefing(str(path))
 
 
-def erase_sessions(project: Project | None = None) -> None:
-    """Drop what any project on this machine keeps of the sessions that are forgotten or private."""
-    for each in every_project(project):
-        drop_barred_digests(each)
-        clear_caches(each)  # another session's briefing may quote one
-
-
 def erase_private(project: Project | None = None) -> None:
-    """Erase what was kept of sessions before they became private, if any has since the last time."""
+    """Erase what was kept of sessions before they were forgotten or became private, if any is new."""
     if privacy.is_enforced():
         return
     from onward.recall.index.maintenance import erase_barred
 
     stamp = privacy.rules_stamp()
-    erase_sessions(project)
+    for each in every_project(project):
+        drop_barred_digests(each)
+        clear_caches(each)  # another session's briefing may quote one
     erase_barred()
     privacy.note_enforced(stamp)
 
