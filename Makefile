@@ -3,9 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(VENV)/.ready
 
-.PHONY: try test lint test-install test-browser test-hosts bench docs lock
+.PHONY: try test lint test-install test-browser test-hosts test-windows bench docs lock
 
-try: $(READY) ## Save and resume in a scratch repository; REPO=path shows an existing project's briefing
+try: $(READY) ## A cut-off session, carried on in a scratch repository; REPO=path shows an existing project's briefing
 	@$(BIN)/python scripts/try.py $(if $(REPO),"$(REPO)")
 
 test: $(READY) ## Everything that needs only Python and git
@@ -25,6 +25,10 @@ test-browser: $(READY) ## Needs chromium on PATH
 
 test-hosts: $(READY) ## Needs npm; installs the pinned hosts into .cache/
 	$(BIN)/python -m pytest -v -m hosts tests/real_hosts
+
+test-windows: $(READY) ## Needs wine and micromamba; installs Python for Windows and PowerShell into .cache/
+	$(BIN)/python scripts/wine.py -m pytest -q -p tests.windows.lacking -p no:cacheprovider
+	$(BIN)/python -m pytest -q -m windows tests/windows
 
 bench: $(READY) ## ONLY=name runs one benchmark; DATA=folder holds the public data sets
 	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
