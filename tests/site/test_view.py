@@ -11,6 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onward.actions.close import close
+from onward.actions.edit import edit
 from onward.actions.init import init
 from onward.actions.mirror import mirror
 from onward.actions.save import save
@@ -190,6 +192,39 @@ def test_every_open_item_is_listed_though_the_briefing_and_its_cache_have_droppe
         (row,) = (row for row in rows if decision in row)
         assert ("not in the briefing" in row) == (decision not in briefing)
     assert any("Keep the schema" in row and "only on side" in row for row in rows)
+
+
+def test_every_kind_of_item_and_change_has_its_words(project):
+    def saved(*note, **items):
+        return save(*note, project=project, **items)
+
+    project.write(
+        "NOTES.md",
+        "## Session Continuity\n\n| Timestamp | Agent | Summary |\n|---|---|---|\n"
+        "| 2026-03-04 | ops | Tills are new |\n",
+    )
+    saved("First note", verify="make test", goal="Ship it", pending=["Pack"], questions=["Which port?"])
+    saved(platforms=[("Slack", "down")], crons=[("Backup", "paused")], constraints=["Freeze"], until="2d")
+    close("Which port?", because="8080", project=project)
+    edit("Pack", "Pack the crate", project=project)
+    close("Pack the crate", project=project)
+    with viewing(project) as url:
+        items, history = (
+            " ".join(text_of(fetch(url, f"/now/{name}.html")[1]).split()) for name in ("open", "handoffs")
+        )
+        assert "Slack" in fetch(url, "/now/")[1].partition("The next briefing")[0]
+    for line in (
+        "Verify with make test",
+        "Answered Which port? 8080",
+        "Platform Slack down",
+        "Cron Backup paused",
+    ):
+        assert line in items
+        assert line in history
+    assert "Tills are new" in items
+    assert re.search(r"Constraint Freeze \w+ yours until \d", items)
+    assert "Closed task Pack the crate" in history
+    assert "Closed question Which port?" in history
 
 
 def test_the_lists_page_through_everything_once(project):

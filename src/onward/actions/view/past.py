@@ -63,7 +63,7 @@ def session(digests: Digests, project: Project, query: Query) -> Page:
     """A session's digest and a page of its turns, or a session note."""
     typed, target = query.get("id", ""), number_in(query, "around") or number_in(query, "start")
     opened, notices = consult(project, lambda database: _open(database, project, query, target))
-    values = {"terms": terms_in(query), "notices": notices}
+    values: dict[str, object] = {"terms": terms_in(query), "notices": notices}
     if opened and opened.session.kind == "note":
         text = "\n\n".join(turn.text for turn in opened.turns if turn.role == "note")
         return Page("note.html", {"note": opened.session, "text": text, **values})
