@@ -253,3 +253,36 @@ def test_a_decision_that_may_reverse_another_names_it(project, first, second, is
 def test_a_near_miss_names_the_question_that_was_meant(project):
     onward.save(project=project, questions=["Which region?"])
     assert "use 'Which region?'" in project.onward("close", "Which region", status=1).stderr
+
+
+@pytest.fixture
+def reused(project):
+    """On a new branch called `fix`. The last of that name was squashed with its goal still open."""
+    project.git("switch", "-qc", "fix")
+    project.commit(files={"fix.py": "pass\n"})
+    onward.save(project=project, goal="Old", pending=["Left over", "Update the docs"])
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--squash", "fix")
+    project.commit("Squashed")
+    project.git("branch", "-qD", "fix")
+    project.git("switch", "-qc", "fix")
+    return project
+
+
+def goals(project):
+    return [(goal["name"], goal["total"]) for goal in onward.resume(project=project).goals]
+
+
+def test_a_reused_branch_name_inherits_no_goal(reused):
+    assert onward.save(project=reused, active=["Loose"]).retired == []
+    assert goals(reused) == []
+    onward.save(project=reused, goal="New", pending=["First"])
+    onward.save(project=reused, pending=["Second", "Update the docs"])
+    assert goals(reused) == [("New", 3)]
+    assert plan(reused, 1) == (0, 3, ["First", "Second", "Update the docs"])
+
+
+@pytest.mark.parametrize("given", [{"goal": "Old", "active": ["More"]}, {"active": ["Left over", "More"]}])
+def test_naming_an_ended_goal_or_its_step_carries_it_on(reused, given):
+    onward.save(project=reused, **given)
+    assert goals(reused) == [("Old", 3)]

@@ -8,11 +8,9 @@ from onward.actions.save.writing import Saved, Writing, writing
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import Item
 from onward.core.record import replace
+from onward.core.standing import ends_with_branch
 from onward.project.root import Folder, open_project
-from onward.project.standing import following_renames, standing
-
-# Decisions, findings, dead ends and the project's rules outlive the branch that they were saved on.
-_BRANCH_WORK = ("goal", "task", "question", "verify")
+from onward.project.standing import standing
 
 
 def close(
@@ -54,8 +52,8 @@ def close(
 
 
 def _on_branch(under_way: Writing, branch: str) -> list[Target]:
-    state = following_renames(under_way.project, under_way.state)
-    work = [fact for fact in state.facts.values() if fact.kind in _BRANCH_WORK or fact.scope]
+    state = standing(under_way.project, under_way.state, under_way.now).named
+    work = [fact for fact in state.facts.values() if ends_with_branch(fact)]
     targets = [
         *(of_note(note) for note in state.notes.values() if note.branch == branch),
         *(of_fact(fact, under_way.evidence.user) for fact in work if fact.branch == branch),

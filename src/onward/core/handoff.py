@@ -70,6 +70,7 @@ class Handoff(Record):
     because: str = ""  # why it closes what it does
     edits: Sequence[Edit] = ()
     undoes: str = ""  # the id of a handoff that no longer counts
+    past_goals: Sequence[str] = ()  # ids of goals that had ended with their branch, and get none of its tasks
 
 
 def item_id(item: Item, branch: str) -> str:
@@ -85,15 +86,19 @@ def format_of(handoff: Handoff) -> int:
     return 2 if is_new or handoff.because or handoff.edits or handoff.undoes else 1
 
 
+def finished_ids(handoff: Handoff) -> list[str]:
+    """The ids of the tasks and goals that a handoff marks done."""
+    return [item_id(item, handoff.branch) for item in handoff.items if item.status == "done"]
+
+
 def tombstone(handoff: Handoff) -> Handoff:
     """What stays of a forgotten handoff: its place in the order, and what it closed, finished or undid."""
-    finished = [item_id(item, handoff.branch) for item in handoff.items if item.status == "done"]
     return Handoff(
         id=handoff.id,
         order=handoff.order,
         timestamp=handoff.timestamp,
         session=handoff.session,
-        closes=[*handoff.closes, *finished],
+        closes=[*handoff.closes, *finished_ids(handoff)],
         forgotten=True,
         undoes=handoff.undoes,
     )

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from onward.core.handoff import Item
+    from collections.abc import Sequence
+
+    from onward.core.handoff import Handoff, Item
     from onward.core.state import OpenItem, State
 
 
-def arrange(state: State, items: dict[str, Item], before: dict[str, OpenItem], branch: str) -> None:
+def arrange(state: State, items: dict[str, Item], before: dict[str, OpenItem], handoff: Handoff) -> None:
     """Give a handoff's tasks their goals and places. `before` holds those of its items that were open."""
     stated = [key for key, item in items.items() if item.kind == "goal"]
     if stated:
@@ -16,10 +18,14 @@ def arrange(state: State, items: dict[str, Item], before: dict[str, OpenItem], b
     tasks = {key: item for key, item in items.items() if item.kind == "task"}
     if not tasks:
         return
-    here = _goals_on(state, branch)
+    branch = handoff.branch
+    here = goals_on(state, branch, handoff.past_goals)
     goal = state.facts.get(stated[0]) if stated else here[0] if len(here) == 1 else None
     for key, item in tasks.items():
-        if earlier := before.get(key):
+        if (earlier := before.get(key)) and earlier.goal in handoff.past_goals and item.status != "done":
+            remove(state, earlier)
+            state.facts[key].goal, state.facts[key].place, owner = "", 0, goal
+        elif earlier:
             own = state.facts.get(earlier.goal)
             owner = goal or own if earlier.branch != branch else own or (goal if stated else None)
         elif item.status == "done":  # a new plan may start half done; later, the name is a slip
@@ -31,10 +37,9 @@ def arrange(state: State, items: dict[str, Item], before: dict[str, OpenItem], b
     _place(state, [state.facts[key] for key in tasks if key in state.facts])
 
 
-def only_goal(state: State, branch: str) -> OpenItem | None:
-    """The branch's open goal, if it has exactly one."""
-    goals = _goals_on(state, branch)
-    return goals[0] if len(goals) == 1 else None
+def goals_on(state: State, branch: str, past: Sequence[str]) -> list[OpenItem]:
+    """A branch's open goals, but for the past ones."""
+    return [goal for key in state.goals if (goal := state.facts[key]).branch == branch and key not in past]
 
 
 def carry_over(earlier: OpenItem, fact: OpenItem) -> None:
@@ -51,10 +56,6 @@ def remove(state: State, fact: OpenItem) -> None:
         goal.steps = [key for key in goal.steps if key != fact.id]
     if fact.kind == "goal":
         state.goals = [key for key in state.goals if key != fact.id]
-
-
-def _goals_on(state: State, branch: str) -> list[OpenItem]:
-    return [goal for key in state.goals if (goal := state.facts[key]).branch == branch]
 
 
 def _join(state: State, goal: OpenItem, key: str, *, is_done: bool) -> None:

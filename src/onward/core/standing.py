@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 # How long an ended branch keeps its line, and a platform's or job's state counts without an `--until`.
 GRACE = WEEK
-_BRANCH_WORK = ("task", "goal", "question", "verify")
 
 
 class Ending(Record):
@@ -72,7 +71,7 @@ def settle(state: State, branch: str, now: float, endings: Mapping[str, Sequence
             notes[key] = note
     for key, fact in state.facts.items():
         end = end_of(fact, _last_word_on(fact, state))
-        if end and (fact.scope or fact.kind in _BRANCH_WORK):
+        if end and ends_with_branch(fact):
             end.items.append(fact)
         elif _has_lapsed(fact, now):
             expired.append(fact)
@@ -87,6 +86,11 @@ def settle(state: State, branch: str, now: float, endings: Mapping[str, Sequence
         ended=sorted(with_work, key=lambda end: -end.time),
         expired=expired,
     )
+
+
+def ends_with_branch(fact: OpenItem) -> bool:
+    """Decisions, findings, dead ends and the project's rules outlive the branch that they were saved on."""
+    return bool(fact.scope) or fact.kind in ("task", "goal", "question", "verify")
 
 
 def reopened(stands: Standing) -> Standing:

@@ -202,7 +202,7 @@ def apply(state: State, handoff: Handoff) -> None:
     by_urgency = sorted(still_open, key=lambda key: -_URGENCY.get(items[key].status, 0))
     for key in reversed(by_urgency):
         _restate(state, key, items[key], handoff, moment)
-    plans.arrange(state, items, before, handoff.branch)
+    plans.arrange(state, items, before, handoff)
     for task in closed:
         _retire_finished_notes(state, task)
     if handoff.summary:

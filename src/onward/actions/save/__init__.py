@@ -7,7 +7,7 @@ from onward.actions.save.arguments import Pairs, pairs, text, texts
 from onward.actions.save.draft import Draft, make_draft
 from onward.actions.save.evidence import gather
 from onward.actions.save.lookup import Target, of_note
-from onward.actions.save.steps import resolved
+from onward.actions.save.steps import past_goals, resolved
 from onward.actions.save.succession import continued_notes
 from onward.actions.save.writing import Saved, Writing, writing
 from onward.checks.summary import advise
@@ -18,7 +18,7 @@ from onward.core.record import replace
 from onward.core.state import State
 from onward.project.config import load_config
 from onward.project.root import Folder, open_project
-from onward.project.standing import following_renames
+from onward.project.standing import standing
 from onward.recall.recovery.endings import taken_over
 
 __all__ = ["Saved", "save"]
@@ -100,9 +100,12 @@ def _write(under_way: Writing, draft: Draft, *, keep: bool) -> Saved:
     targets = under_way.find_all(draft.closes)
     if not (draft.summary or draft.items or targets):
         return Saved(handoff=None, advice=under_way.advice)
-    shown = following_renames(under_way.project, under_way.state)
-    items, replaced = resolved(under_way, shown, draft.items)
-    handoff = replace(under_way.blank(), agent=draft.agent, summary=draft.summary, items=items)
+    stands = standing(under_way.project, under_way.state, under_way.now)
+    shown, past = stands.named, past_goals(under_way, stands, draft.items)
+    items, replaced = resolved(under_way, shown, draft.items, past)
+    handoff = replace(
+        under_way.blank(), agent=draft.agent, summary=draft.summary, items=items, past_goals=past
+    )
     targets += [*replaced, *(() if keep else _implied_targets(under_way, shown, handoff))]
     under_way.advice += [*about_items(under_way.state, handoff, targets), *draft.advice]
     if handoff.summary:

@@ -5,12 +5,34 @@ from collections.abc import Sequence
 from onward.actions.save.lookup import Target, of_fact
 from onward.actions.save.writing import Writing
 from onward.core.handoff import Item, item_id
-from onward.core.plans import only_goal
+from onward.core.plans import goals_on
 from onward.core.record import replace
+from onward.core.standing import GRACE, Standing
 from onward.core.state import OpenItem, State
 
 
-def resolved(under_way: Writing, shown: State, items: Sequence[Item]) -> tuple[list[Item], list[Target]]:
+def past_goals(under_way: Writing, stands: Standing, items: Sequence[Item]) -> list[str]:
+    """The goals that have ended with their branch, and that these tasks would otherwise bring back."""
+    tasks = [item for item in items if item.kind == "task"]
+    ended = {
+        fact.id: end for end in stands.ended if end.how != "idle" for fact in end.items if fact.kind == "goal"
+    }
+    if not (tasks and ended):
+        return []
+    stated = {item_id(item, "") for item in items if item.kind == "goal"}
+    named = {fact.goal for task in tasks if (fact := under_way.finder.meant_by(task))}
+    has_new_goal = bool(stated or goals_on(stands.named, stands.branch, list(ended)))
+    # To name a step within a week of the end, with no other goal in hand, is to carry on.
+    carried_on = {key for key in named & ended.keys() if under_way.now - ended[key].time < GRACE}
+    kept = stated if has_new_goal else carried_on
+    return [
+        key for key, end in ended.items() if key not in kept and (end.branch == stands.branch or key in named)
+    ]
+
+
+def resolved(
+    under_way: Writing, shown: State, items: Sequence[Item], past: Sequence[str]
+) -> tuple[list[Item], list[Target]]:
     """The items as they are stored, and the open ones that they replace under another id.
 
     `shown` is the state with today's branch names.
@@ -18,10 +40,11 @@ def resolved(under_way: Writing, shown: State, items: Sequence[Item]) -> tuple[l
     branch = under_way.evidence.branch
     goal = next((item_id(item, branch) for item in items if item.kind == "goal"), "")
     stored, replaced = [], []
-    if not goal and any(item.kind == "task" for item in items) and (own := only_goal(shown, branch)):
-        goal = own.id
+    own = goals_on(shown, branch, past)
+    if not goal and len(own) == 1 and any(item.kind == "task" for item in items):
+        goal = own[0].id
         if under_way.state.facts[goal].branch != branch:  # the fold knows nothing of a renamed branch
-            stored.append(Item(kind="goal", name=own.name))
+            stored.append(Item(kind="goal", name=own[0].name))
     for item in items:
         fact = under_way.finder.meant_by(item) if item.kind in ("task", "goal") else None
         if not fact:

@@ -10,7 +10,7 @@ from onward.actions.save.draft import clean_line, oversized
 from onward.actions.save.evidence import Evidence
 from onward.actions.save.lookup import Finder, Target, of_fact, of_note
 from onward.core.errors import OnwardError, explain
-from onward.core.handoff import MAX_BYTES, Handoff, Row, item_id
+from onward.core.handoff import MAX_BYTES, Handoff, Row, finished_ids
 from onward.core.handoff_format import MAX_ORDER, encode
 from onward.core.ids import handoff_id, short
 from onward.core.record import Record, replace
@@ -106,7 +106,7 @@ class Writing:
         closes = dict.fromkeys(target.id for target in targets)
         rows = whole_rows(self.project, [row for row in self.documents.rows if row.id in closes])
         # Former ids too, so that the item stays closed for a reader that lacks the edit.
-        ended = {*closes, *_finished(handoff)}
+        ended = {*closes, *finished_ids(handoff)}
         former = [old for old, new in self.state.renamed if new in ended]
         handoff = replace(handoff, closes=[*closes, *former], rows=[_kept(row) for row in rows])
         if len(data := encode(handoff)) > MAX_BYTES:
@@ -139,7 +139,7 @@ class Writing:
         self, handoff: Handoff, targets: Sequence[Target], notes: dict[str, Note], facts: dict[str, OpenItem]
     ) -> list[Target]:
         """The targets, and what ended with them: a goal's steps, and notes whose last task is done."""
-        done = _finished(handoff)
+        done = set(finished_ids(handoff))
         ended = [
             *(of_note(note) for key, note in notes.items() if key not in self.state.notes),
             *(
@@ -158,10 +158,6 @@ def _lock(project: Project) -> AbstractContextManager[None]:
         if error.errno not in _REFUSALS:
             raise
         return nullcontext()  # the handoff goes to an inbox, or is refused in its turn
-
-
-def _finished(handoff: Handoff) -> set[str]:
-    return {item_id(item, handoff.branch) for item in handoff.items if item.status == "done"}
 
 
 def _kept(row: Note) -> Row:
