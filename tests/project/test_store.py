@@ -10,7 +10,8 @@ import pytest
 
 import onward
 from onward.core.handoff import Item, item_id, tombstone
-from onward.project.config import excluded_folders, load_config
+from onward.project.config import load_config
+from onward.project.privacy import excluded_folders
 from onward.project.root import find_project
 from onward.project.store import load_state, make_safe_copies
 from onward.system.files import is_within

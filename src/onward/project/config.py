@@ -8,7 +8,7 @@ from onward.core.errors import OnwardError
 from onward.core.record import Record
 from onward.project import cache
 from onward.system import files
-from onward.system.user_dirs import config_path, home
+from onward.system.user_dirs import config_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,13 +75,6 @@ def load_config(project: Project) -> Config:
     return Config(**settings)
 
 
-def excluded_folders() -> list[str]:
-    """The real paths of the folders that the user's config excludes. A relative one starts at home."""
-    path = config_path()
-    written = dict(_read(path)).get("exclude", ()) if os.path.exists(path) else ()
-    return [os.path.realpath(os.path.join(home(), os.path.expanduser(each))) for each in written if each]
-
-
 def set_option(project: Project, section: str, key: str, value: object, *, own: bool = False) -> str:
     """Change one setting, keeping the rest, and return the file's path: the project's if it has one."""
     import tomlkit
@@ -125,9 +118,7 @@ def _checked(path: str, section: str, key: str, value: object) -> tuple[str, Any
     setting = f"{section}_{key}".lstrip("_").replace("-", "_")
     written = f"{section}.{key}".lstrip(".")
     if section and key in ("constraints", "exclude"):
-        return "warnings", [
-            f"{path} has {key} under [{section}], where it has no effect: move it to the top."
-        ]
+        return "warnings", [f"{path} has {key} under [{section}]: move it to the top."]
     if setting not in Config.__annotations__ or (not section and setting.startswith((*SECTIONS, "warnings"))):
         return "warnings", [f"{path} has an unknown setting, {written:.60}: correct or remove it."]
     default = getattr(Config, setting)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from onward.core.errors import OnwardError
 from onward.core.handoff import MAX_BYTES
@@ -22,6 +23,7 @@ TAKEN_IN = "taken-in"
 _IGNORE_ALL = "# Written by onward, which removes this folder when it has taken in the handoffs.\n*\n"
 _FOLDERS_SEARCHED = 60
 _SESSIONS_ASKED = 5
+_LONGEST_WRITE_SECONDS = 60
 
 
 def leave(project: Project, folders: Iterable[str], handoff: Handoff, data: bytes) -> str:
@@ -60,6 +62,7 @@ def _empty(project: Project, inbox: str) -> Iterator[Handoff]:
 
     try:
         names = [name for name in files.names_in(inbox) if name.endswith(_ending(project))]
+        leftovers = _leftovers(project, inbox)
     except OSError:
         return
     for path in (os.path.join(inbox, name) for name in names):
@@ -72,8 +75,17 @@ def _empty(project: Project, inbox: str) -> Iterator[Handoff]:
             files.remove(path)
         except (OSError, OnwardError):
             yield handoff
-    if names and files.names_in(inbox) == [".gitignore"]:
+    for path in leftovers:
+        files.remove(path)
+    if (names or leftovers) and files.names_in(inbox) in ([], [".gitignore"]):
         _clear_away(inbox)
+
+
+def _leftovers(project: Project, inbox: str) -> list[str]:
+    """What killed saves left half written, where neither `forget` nor `purge` would find it."""
+    ours = (name for name in files.names_in(inbox) if _ending(project) in name or "..gitignore." in name)
+    paths = (os.path.join(inbox, name) for name in ours if name.endswith(".tmp"))
+    return [path for path in paths if os.path.getmtime(path) < time.time() - _LONGEST_WRITE_SECONDS]
 
 
 def _store(project: Project, handoff: Handoff, data: bytes) -> None:
