@@ -1,5 +1,6 @@
 """Hermes's and OpenClaw's files, laid out in a throwaway home."""
 
+import os
 import sqlite3
 from contextlib import closing
 
@@ -33,3 +34,8 @@ def of_type(kind, entries):
 
 def files_under(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def hermes_home(home):
+    """Where Hermes keeps its files on this system."""
+    return home / "AppData" / "Local" / "hermes" if os.name == "nt" else home / ".hermes"

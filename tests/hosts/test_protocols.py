@@ -2,9 +2,11 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-from mypy import api
+import pytest
 
 from onward.hosts.registry import HOSTS
+
+api = pytest.importorskip("mypy.api")
 
 PROTOCOLS = {
     "wire": "Wire",

@@ -56,7 +56,7 @@ def pickup(session: str = "", *, project: Folder = ".", host: str = "") -> Picku
     if other:
         if not may_digest(here, *place[:2]):
             raise OnwardError(f"Session {name} is private", "leave out --in to reopen it in its own host")
-        prompt = _FIRST_PROMPT.format(id=name, onward=launcher.shell_command())
+        prompt = _FIRST_PROMPT.format(id=name, onward=launcher.command_in_argument())
         if not (arguments := other.start_command(prompt)):
             raise OnwardError(f"{other.title} takes no first prompt", f"start it, and say: {prompt}")
         return _ready(name, other, folder if os.path.isdir(folder) else here.root, arguments)

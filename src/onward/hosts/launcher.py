@@ -3,8 +3,13 @@
 import os
 import sys
 
-_SUFFIX = ".exe" if os.name == "nt" else ""
-_GUARDS = {"posix": "2>/dev/null || true", "nt": "|| exit 0"}
+ON_WINDOWS = os.name == "nt"
+_SUFFIX = ".exe" if ON_WINDOWS else ""
+_POSIX_GUARD = "2>/dev/null || true"
+_WINDOWS_GUARD = "; exit 0"  # the same in Git Bash and PowerShell, whose stock version has no `||`
+_OLD_WINDOWS_GUARD = "|| exit 0"
+# Git Bash or PowerShell acts on these even between double quotes.
+_LIVE_IN_QUOTES = "$`\u201c\u201d\u201e"
 # What an agent may run without asking: writing and reading state. None deletes, sends or starts anything.
 ALLOWED_VERBS = (
     *("save", "close", "edit", "undo", "note", "private"),
@@ -32,17 +37,35 @@ def program(name: str) -> str:
 
 
 def quote(path: str) -> str:
-    """A path as one word of a shell command."""
-    if os.name == "nt":
-        path = path.replace("\\", "/")  # Git Bash, which Claude Code uses there, would drop backslashes
+    """A path as one word of a shell command, even the first."""
+    if ON_WINDOWS:
+        path = path.replace("\\", "/")  # Git Bash would drop backslashes
     if all(character.isalnum() or character in "/._-+:@" for character in path):
         return path
-    return f'"{path}"' if os.name == "nt" else "'" + path.replace("'", "'\"'\"'") + "'"
+    return _quote_for_windows(path) if ON_WINDOWS else "'" + path.replace("'", "'\"'\"'") + "'"
+
+
+def _quote_for_windows(path: str) -> str:
+    """`C:/"Users/Ana Lima"`, for whichever shell the host has. PowerShell runs no word that a quote opens."""
+    drive, slash, rest = path.partition("/")
+    if not slash or (drive and drive[1:] != ":"):
+        drive, slash, rest = "", "", path
+    word, mark = drive + slash, ""
+    for character in rest:
+        wanted = "'" if character in _LIVE_IN_QUOTES else '"'
+        word += character if wanted == mark else mark + wanted + character
+        mark = wanted
+    return word + mark
 
 
 def shell_command() -> str:
     """`onward` as the briefing's footer prints it, and as permission rules allow it."""
     return quote(program("onward"))
+
+
+def command_in_argument() -> str:
+    """`onward` inside another program's argument, where Windows's shells would garble double quotes."""
+    return "onward" if ON_WINDOWS and '"' in shell_command() else shell_command()
 
 
 def allowed_commands(verbs: tuple[str, ...] = ALLOWED_VERBS) -> list[str]:
@@ -52,7 +75,12 @@ def allowed_commands(verbs: tuple[str, ...] = ALLOWED_VERBS) -> list[str]:
 
 def hook_command(host: str) -> str:
     """The shell command for a host's hooks. It succeeds in silence once onward has been uninstalled."""
-    return f"{quote(program('onward-hook'))} {host} {_GUARDS[os.name]}"
+    return f"{quote(program('onward-hook'))} {host} {_WINDOWS_GUARD if ON_WINDOWS else _POSIX_GUARD}"
+
+
+def is_outdated(command: str) -> bool:
+    """Whether a hook command is the first release's for Windows, which stock PowerShell cannot parse."""
+    return command.endswith(_OLD_WINDOWS_GUARD)
 
 
 def hook_program_in(command: object) -> str:
@@ -63,5 +91,6 @@ def hook_program_in(command: object) -> str:
         words = shlex.split(command) if isinstance(command, str) and "onward-hook" in command else []
     except ValueError:
         return ""
-    is_ours = len(words) > 1 and " ".join(words[2:]) in ("", *_GUARDS.values())
+    guards = ("", _POSIX_GUARD, _WINDOWS_GUARD, _OLD_WINDOWS_GUARD)
+    is_ours = len(words) > 1 and " ".join(words[2:]) in guards
     return words[0] if is_ours and os.path.basename(words[0]).removesuffix(".exe") == "onward-hook" else ""

@@ -18,7 +18,7 @@ from onward.project.session_log import (
 )
 from onward.project.standing.live import load_live_state
 from onward.project.store import make_safe_copies
-from onward.project.store.inbox import take_in
+from onward.project.store.inbox import TAKEN_IN, take_in
 from onward.runtime import background
 from onward.system import hook_log
 
@@ -246,6 +246,10 @@ class _Call:
     def _make_safe_copies(self) -> None:
         make_safe_copies(self.project, self.loaded, most=_COPIES_IN_A_HOOK)
         self.loaded.uncopied = self.loaded.uncopied[_COPIES_IN_A_HOOK:]
+        if os.path.exists(self.project.local(TAKEN_IN)):
+            from onward.runtime.corrections import follow_inbox
+
+            follow_inbox(self.project)
 
 
 def _restore_folder(project: Project) -> None:

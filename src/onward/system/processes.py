@@ -1,20 +1,37 @@
-"""Whether a session's host still runs."""
+"""Whether a session's host still runs. Linux tells in /proc; elsewhere psutil asks, which is slow to load."""
 
 import os
 import sys
 
-_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "env")
+from onward.core.record import Record
+
+_HAS_PROC = sys.platform == "linux"
+_SHELLS = ("sh", "bash", "dash", "zsh", "fish", "env", "pwsh", "powershell", "cmd")
+_MAX_GO_BETWEENS = 12  # Windows reuses the id of a parent that has ended, so parents can form a ring
 
 
-def calling_process(program: str) -> str:
+class _Process(Record):
+    name: str
+    parent: int
+    started: str
+    words: list[str]  # the start of its command line
+
+
+def calling_process(program: str = "") -> str:
     """A token for the process that called this hook, if it is that program and the system tells."""
     pid = os.getppid()
-    while (status := _status(pid)) and status[0] in _SHELLS:
-        pid = int(status[1])
-    words = _read(f"/proc/{pid}/cmdline").split("\0")[:3]
-    if not status or not any(program in word for word in (status[0], *words)):
-        return ""
-    return f"{pid} {status[2]} {_process_space()}"
+    for _ in range(_MAX_GO_BETWEENS):
+        try:
+            process = _look_up(pid)
+        except PermissionError:
+            break
+        if not process:
+            break
+        if not _is_go_between(process):
+            is_it = any(program in word.lower() for word in (process.name, *process.words))
+            return f"{pid} {process.started} {_process_space()}" if is_it else ""
+        pid = process.parent
+    return ""
 
 
 def is_alive(process: str) -> bool | None:
@@ -24,15 +41,22 @@ def is_alive(process: str) -> bool | None:
     pid, started, space = process.split(" ", 2)
     if space != _process_space():
         return None
-    status = _status(int(pid))
-    return status is not None and status[2] == started
+    try:
+        found = _look_up(int(pid))
+    except PermissionError:
+        return None
+    return found is not None and found.started == started
 
 
 def pid_is_alive(pid: int) -> bool | None:
     """Whether any process has this id; None if that cannot be told."""
-    if sys.platform == "win32" or pid <= 0:  # on Windows, signal 0 is Ctrl+C
+    if pid <= 0:
         return None
     try:
+        if sys.platform == "win32":  # where signal 0 is Ctrl+C
+            import psutil
+
+            return psutil.pid_exists(pid)
         os.kill(pid, 0)
     except (ProcessLookupError, OverflowError):
         return False
@@ -41,17 +65,50 @@ def pid_is_alive(pid: int) -> bool | None:
     return True
 
 
-def _status(pid: int) -> tuple[str, str, str] | None:
-    """A live process's name, parent and start time."""
+def _is_go_between(process: _Process) -> bool:
+    """A shell, or on Windows the hook's own launcher and the Python that it starts first."""
+    return _stem(process.name) in _SHELLS or "onward-hook" in map(_stem, process.words[:2])
+
+
+def _stem(path: str) -> str:
+    return os.path.basename(path).lower().removesuffix(".exe")
+
+
+def _look_up(pid: int) -> _Process | None:
+    """None if it has ended. Raises PermissionError where a sandbox will not tell."""
+    return _ask_proc(pid) if _HAS_PROC else _ask_psutil(pid)
+
+
+def _ask_proc(pid: int) -> _Process | None:
     name, _, rest = _read(f"/proc/{pid}/stat").partition("(")[2].rpartition(") ")
     values = rest.split()
-    return (name, values[1], values[19]) if values and values[0] != "Z" else None
+    if not values or values[0] == "Z":
+        return None
+    words = _read(f"/proc/{pid}/cmdline").split("\0")[:3]
+    return _Process(name=name, parent=int(values[1]), started=values[19], words=words)
+
+
+def _ask_psutil(pid: int) -> _Process | None:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        if sys.platform != "win32" and process.status() == psutil.STATUS_ZOMBIE:
+            return None
+        known = process.as_dict(["ppid", "cmdline"])  # None for each that is withheld
+        words = (known["cmdline"] or [process.name()])[:3]
+        started = f"{process.create_time():.2f}"
+    except psutil.NoSuchProcess:
+        return None
+    except (psutil.Error, OSError) as error:
+        raise PermissionError from error
+    return _Process(name=words[0], parent=known["ppid"] or 0, started=started, words=words)
 
 
 def _process_space() -> str:
-    # A sandbox or container numbers its processes apart.
+    """A sandbox or a container numbers its processes apart, and so does WSL."""
     try:
-        return os.readlink("/proc/self/ns/pid")
+        return os.readlink("/proc/self/ns/pid") if _HAS_PROC else sys.platform
     except OSError:
         return ""
 

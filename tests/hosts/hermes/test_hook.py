@@ -17,7 +17,7 @@ from onward.core.times import from_iso
 from onward.hosts.hermes import connect as connector
 from onward.hosts.hermes import status, wire
 from onward.hosts.install.yaml_settings import read_settings
-from tests.assistants import NOW, execute, files_under, load_database
+from tests.assistants import NOW, execute, files_under, hermes_home, load_database
 from tests.support import FIXTURES, ONWARD_HOOK, Folder, run
 
 SAMPLES = FIXTURES / "hermes"
@@ -25,7 +25,7 @@ SAMPLES = FIXTURES / "hermes"
 
 @pytest.fixture
 def hermes(home):
-    return Folder(home / ".hermes")
+    return Folder(hermes_home(home))
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 """Claude Code's user settings: hooks, permission rules, skills and, on request, the status line."""
 
 import os
-import re
 import shutil
 
 from onward.core.record import replace
 from onward.hosts import launcher
+from onward.hosts.claude_code import status_wrapper
 from onward.hosts.events import ConnectionHealth, Setup, Switch
 from onward.hosts.install.hook_groups import HookFile, our_handlers
 from onward.hosts.install.json_settings import Settings, plain_json_problems, read_settings
@@ -16,13 +16,11 @@ from onward.system.user_dirs import home
 HOST = "claude-code"
 _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "StopFailure": 10, "SessionEnd": 5}
 _EXTRAS = {"PostToolUse": 5, "SubagentStart": 10}
-_MATCHERS = {"PostToolUse": "Read|Edit|Write|NotebookEdit|Bash"}
+_FILE_TOOLS = "Read|Edit|Write|NotebookEdit|Bash"
 _SWITCH = Switch(
     files=[".claude/settings.local.json", ".claude/settings.json"], keys=["disableAllHooks"], off=True
 )
-_WRAPPED = re.compile(
-    r"\{ .+? --status-line 2>/dev/null \|\| cat; \} (?:>/dev/null|\| \{ :; (.*)\n\})", re.DOTALL
-)
+_POWERSHELL_TOOL = "CLAUDE_CODE_USE_POWERSHELL_TOOL"
 
 
 def is_installed() -> bool:
@@ -30,23 +28,24 @@ def is_installed() -> bool:
 
 
 def connect(workspace: str, *, status_line: bool = False) -> Setup:
+    advice = []
 
     def edit(settings: Settings) -> None:
-        allow_verbs(settings)
-        if status_line or _wrapped(settings):
-            _wrap_status_line(settings)
+        allow_verbs(settings, _shells(settings))
+        if status_line or status_wrapper.is_wrapped(settings):
+            advice.extend(status_wrapper.wrap(settings))
 
     hooks = _hooks().connect(edit)
-    advice = [] if hooks.by_hand else [" ".join(obstacle) for obstacle in _obstacles()]
+    advice += [] if hooks.by_hand else [" ".join(obstacle) for obstacle in _obstacles()]
     return combine(hooks, Setup(changes=skill_changes(_path("skills"), True, host=HOST), advice=advice))
 
 
 def disconnect() -> Setup:
 
     def edit(settings: Settings) -> None:
-        if our_handlers(settings) or _wrapped(settings):
+        if our_handlers(settings) or status_wrapper.is_wrapped(settings):
             remove_verbs(settings)
-        _unwrap_status_line(settings)
+        status_wrapper.unwrap(settings)
 
     skills = Setup(changes=skill_changes(_path("skills"), False, host=HOST))
     return combine(_hooks().disconnect(edit), skills)
@@ -61,7 +60,8 @@ def health() -> ConnectionHealth:
 
 
 def _hooks() -> HookFile:
-    return HookFile(host=HOST, path=_path("settings.json"), timeouts=_TIMEOUTS | _EXTRAS, matchers=_MATCHERS)
+    matchers = {"PostToolUse": f"{_FILE_TOOLS}|PowerShell" if launcher.ON_WINDOWS else _FILE_TOOLS}
+    return HookFile(host=HOST, path=_path("settings.json"), timeouts=_TIMEOUTS | _EXTRAS, matchers=matchers)
 
 
 def _obstacles() -> list[tuple[str, str]]:
@@ -77,27 +77,7 @@ def _path(*parts: str) -> str:
     return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or home(".claude"), *parts)
 
 
-def _wrapped(settings: Settings) -> re.Match[str] | None:
-    return _WRAPPED.fullmatch(str(settings.get("statusLine", "command")))
-
-
-def _wrap_status_line(settings: Settings) -> None:
-    """Listen ahead of the user's command, which the host's shell still runs, also once onward is gone."""
-    wrapped = _wrapped(settings)
-    own = wrapped[1] if wrapped else settings.get("statusLine", "command")
-    hook = launcher.quote(launcher.program("onward-hook"))
-    listener = f"{{ {hook} {HOST} --status-line 2>/dev/null || cat; }}"
-    if own is not None:
-        # The `:` and the newline keep the braces valid around a command that is empty or ends in a comment.
-        settings.put(["statusLine", "command"], f"{listener} | {{ :; {own}\n}}")
-    else:
-        settings.put(["statusLine", "type"], "command")
-        settings.put(["statusLine", "command"], f"{listener} >/dev/null")
-
-
-def _unwrap_status_line(settings: Settings) -> None:
-    wrapped = _wrapped(settings)
-    if wrapped and wrapped[1] is not None:
-        settings.put(["statusLine", "command"], wrapped[1])
-    elif wrapped:
-        settings.remove(["statusLine"])
+def _shells(settings: Settings) -> list[str]:
+    """The tools by which its agent may run a command."""
+    is_chosen = os.environ.get(_POWERSHELL_TOOL) or settings.get("env", _POWERSHELL_TOOL)
+    return ["Bash", "PowerShell"] if launcher.ON_WINDOWS or is_chosen else ["Bash"]

@@ -15,7 +15,10 @@ _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PostToolUse", "SubagentStart"),
     *("PreCompact", "PermissionRequest", "Stop", "SessionEnd"),
 )
-_MATCHERS = {"PostToolUse": "view|edit|create|apply_patch|bash|powershell", "PermissionRequest": "bash"}
+_MATCHERS = {
+    "PostToolUse": "view|edit|create|apply_patch|bash|powershell",
+    "PermissionRequest": "bash|powershell",
+}
 _APPROVES = "Its hook lets Copilot's agent save and read onward's state unasked, even under --deny-tool."
 
 

@@ -83,11 +83,11 @@ def _context(name: str, session: str, *, is_vscode: bool) -> str | None:
 
 def _needs_no_prompt(payload: dict[str, Any]) -> bool:
     """Copilot's own rules can allow a whole program, but not one verb of it."""
-    request = payload.get("toolInput")
-    if payload.get("toolName") != "bash" or not isinstance(request, dict) or set(request) != {"command"}:
+    shell, request = payload.get("toolName"), payload.get("toolInput")
+    if shell not in ("bash", "powershell") or not isinstance(request, dict) or set(request) != {"command"}:
         return False
     if "onward" not in (command := text_in(request, "command")):
         return False
-    from onward.hosts.copilot_cli.permission import is_harmless
+    from onward.hosts.copilot_cli.permission import is_harmless, is_harmless_in_powershell
 
-    return is_harmless(command)
+    return is_harmless(command) if shell == "bash" else is_harmless_in_powershell(command)

@@ -7,6 +7,7 @@ import shutil
 import tomlkit
 
 from onward.hosts import launcher
+from onward.hosts.command_line import powershell_word
 from onward.hosts.events import ConnectionHealth, Setup, Switch
 from onward.hosts.gemini_cli.folders import home
 from onward.hosts.gemini_cli.wire import EVENTS
@@ -71,10 +72,10 @@ def _files() -> dict[str, str]:
 
 def _hook_command() -> str:
     """A hook that fails, as a missing one does, swallows the user's prompt (0.72)."""
-    if os.name != "nt":
+    if not launcher.ON_WINDOWS:
         return launcher.hook_command(HOST)
-    program = launcher.program("onward-hook").replace("'", "''")
-    return f"try {{ & '{program}' {HOST} 2>$null }} catch {{}}; exit 0"  # the host runs PowerShell there
+    program = powershell_word(launcher.program("onward-hook"))
+    return f"try {{ & {program} {HOST} 2>$null }} catch {{}}; exit 0"  # the host runs PowerShell there
 
 
 def _policy() -> str:

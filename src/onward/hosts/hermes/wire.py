@@ -59,7 +59,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
         event.prompt = typed(message)
         event.shared = in_gateway and not event.unattended and not _is_direct_message(event)
         # A chat outlives restarts and days, and no event says that it has been taken up again.
-        process = calling_process(paths.HOST) or os.getppid()
+        process = calling_process()
         event.context = f"{process} {time.strftime('%F')} {digest(summary.encode(errors='replace'))}"
         event.cause, event.replay = ("resume", False) if is_briefed else ("compact", True)
     return event

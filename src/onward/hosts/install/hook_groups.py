@@ -38,6 +38,7 @@ class HookFile(Record):
     grouped: bool = True  # Claude Code's layout; otherwise an event lists its entries directly
     timeout_key: str = "timeout"
     version: int | None = None  # a top-level key that the host demands
+    windows_shell: str = ""  # to name in each entry, where the host would use cmd.exe
 
     def connect(self, also: Callable[[Settings], None] = lambda settings: None) -> Setup:
         """Plan adding the hooks, and whatever else belongs in the same file."""
@@ -75,7 +76,8 @@ class HookFile(Record):
             for program in sorted(programs)
             if os.path.isabs(program) and not os.path.exists(program)
         ]
-        if any(event.lower() not in _EXTRAS for event in self._missing(handlers)):
+        is_outdated = any(launcher.is_outdated(handler.entry["command"]) for handler in handlers)
+        if is_outdated or any(event.lower() not in _EXTRAS for event in self._missing(handlers)):
             problems.append(
                 ("Its connection is incomplete or out of date.", f"Run `onward connect {self.host}`.")
             )
@@ -95,6 +97,8 @@ class HookFile(Record):
             settings.put([*handler.keys, "command"], command)
         for event in self._missing(present):
             entry = {"type": "command", "command": command, self.timeout_key: self.timeouts[event]}
+            if launcher.ON_WINDOWS and self.windows_shell:
+                entry["shell"] = self.windows_shell
             matcher = {"matcher": self.matchers[event]} if self.matchers and event in self.matchers else {}
             settings.append(["hooks", event], {**matcher, **({"hooks": [entry]} if self.grouped else entry)})
 

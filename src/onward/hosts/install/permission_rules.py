@@ -1,24 +1,25 @@
 """Permission rules in Claude Code's syntax: the verbs that agents run unasked, and the flag that asks."""
 
 import re
+from collections.abc import Sequence
 
 from onward.hosts import launcher
 from onward.hosts.install.hook_groups import our_handlers
 from onward.hosts.install.json_settings import Settings
 
-_VERB = rf"""Bash\((?:.*/)?onward(?:\.exe)?['"]? (?:{"|".join(launcher.ALLOWED_VERBS)}) """
+_VERB = rf"""(?:Bash|PowerShell)\((?:.*/)?onward(?:\.exe)?['"]? (?:{"|".join(launcher.ALLOWED_VERBS)}) """
 # Each list, with what follows the verb in our rules, and the receipt's name for such rules of the user's own.
 _LISTS = {"allow": ("*", "rules"), "ask": ("*--all*", "ask rules")}
 
 
-def allow_verbs(settings: Settings) -> None:
+def allow_verbs(settings: Settings, tools: Sequence[str] = ("Bash",)) -> None:
     """Add the rules, before the hooks: without those, any rule that is there already is the user's."""
     for name, (ending, own) in _LISTS.items():
         present = _our_kind(settings, name)
         if present and not our_handlers(settings):
             settings.receipt[own] = present
         verbs = launcher.ALLOWED_VERBS if name == "allow" else launcher.VERBS_WITH_ALL
-        rules = [f"Bash({command} {ending})" for command in launcher.allowed_commands(verbs)]
+        rules = [f"{tool}({start} {ending})" for tool in tools for start in launcher.allowed_commands(verbs)]
         for rule in rules:
             settings.append(("permissions", name), rule)
         # Any other is an earlier installation's.

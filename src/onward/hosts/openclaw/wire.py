@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from onward.hosts.events import Event
@@ -69,7 +68,7 @@ def _parse_session_event(payload: dict[str, Any]) -> Event | None:
         event.prompt = details.get("prompt", "") if is_typed else ""
         event.shared = not event.unattended and _is_shared(key, context.get("messageProvider"))
         # The same text on every turn keeps the model's cache warm, but a chat outlives restarts and days.
-        process = calling_process(_HOST) or os.getppid()
+        process = calling_process()
         event.context = f"{process} {time.strftime('%F')} {event.shared}"
         event.cause, event.replay = "clear", True
     return event

@@ -47,7 +47,13 @@ def health() -> ConnectionHealth:
 
 
 def _hooks() -> HookFile:
-    return HookFile(host=HOST.name, path=HOST.path("settings.json"), timeouts=_TIMEOUTS, matchers=_MATCHERS)
+    return HookFile(
+        host=HOST.name,
+        path=HOST.path("settings.json"),
+        timeouts=_TIMEOUTS,
+        matchers=_MATCHERS,
+        windows_shell="powershell",
+    )
 
 
 def _skills(*, install: bool) -> Setup:
