@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from onward.core.briefing import ranking
 from onward.core.briefing.budget import Section, spend
+from onward.core.briefing.health import sounds_healthy
 from onward.core.briefing.inputs import Bead, Drift, Quote, Situation, Status, Tracker
 from onward.core.briefing.render import CLOSING, OPENING, brief
 from onward.core.briefing.unsaved import Recovery, Unsaved
@@ -405,10 +406,13 @@ def test_a_briefing_knows_which_items_it_held():
         "was down, now up",
         "rate limit lifted",
         "back online",
+        "no longer rate limited",
+        "was down, back up",
+        "healthy again after the outage",
     ],
 )
 def test_healthy_words(state):
-    assert ranking.sounds_healthy(state)
+    assert sounds_healthy(state)
 
 
 @pytest.mark.parametrize(
@@ -420,10 +424,14 @@ def test_healthy_words(state):
         "not yet recovered",
         "working intermittently",
         "odd",
+        "hasn't fully recovered",
+        "will be fixed tomorrow",
+        "partially restored",
+        "down after an OK night",
     ],
 )
 def test_failing_words(state):
-    assert not ranking.sounds_healthy(state)
+    assert not sounds_healthy(state)
 
 
 @pytest.mark.parametrize(
@@ -493,3 +501,15 @@ def test_in_a_full_briefing_questions_and_tasks_get_their_turns_and_mine_go_firs
         user="me",
     )
     assert all(text in shown for text in ("round 8?", "Work 8", "Mine: DNS"))
+
+
+def test_blockers_and_next_steps_outlast_the_rest_when_room_is_short():
+    story = "The gateway swallows the errors of the nightly export. " * 6
+    answers = [Item(kind="answer", name=f"Question {n}?", detail=story) for n in range(3)]
+    text = briefing(
+        handoff(f"{story}Next: add jitter.", agent="reviewer", at=NOW - 60, branch="main"),
+        handoff("", task("Deploy", "blocked", "no DNS"), task("Migrate", "blocked", "no key"), *answers),
+        handoff(f"{story}Next: cap it.", decision(story), branch="main"),
+        budget=1000,
+    )
+    assert all(words in text for words in ("no DNS", "no key", "Next: add jitter.", "Next: cap it."))

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 RESERVE = 0.1
 # An item cut shorter than this says too little to be worth its bytes.
 SHORTEST = 70
+# Enough for a note's byline and next step, or a blocker and its reason.
+BRIEF = 200
 
 
 class Section:
@@ -25,6 +27,7 @@ class Section:
         *,
         each: int,
         essential: bool = False,
+        urgent: int = 0,
         label: str = "",
         grows: bool = True,
     ) -> None:
@@ -32,6 +35,7 @@ class Section:
         self.describe = describe  # an item in at most so many bytes
         self.each = each  # what an item gets before any item gets more
         self.essential = essential
+        self.urgent = urgent  # when room is short, so many items go before all that is not urgent
         self.label = label
         self.grows = grows
         self.texts: list[str] = []
@@ -86,8 +90,10 @@ def spend(sections: Sequence[Section], room: int) -> None:
     essential = [section for section in sections if section.essential]
     others = [section for section in sections if not section.essential]
     reserve = 0 if _all_fit(essential, int(room * (1 + RESERVE))) else int(room * RESERVE)
+    if not _all_fit(essential, room):
+        room -= _add_urgent(essential, room)
     for section in essential:
-        room -= section.add(room, squeeze=True)
+        room -= 0 if section.texts else section.add(room, squeeze=True)
     room -= _take_turns(essential, room - reserve)
     for section in others:
         used = section.add(min(room, reserve), squeeze=True)
@@ -100,6 +106,17 @@ def spend(sections: Sequence[Section], room: int) -> None:
     room -= _take_turns(others, room)
     for section in sections:
         room -= section.grow(room, up_to=room + 2 * section.each)
+
+
+def _add_urgent(sections: Sequence[Section], room: int) -> int:
+    """Give the urgent items a short line each, every section's first before any one's second."""
+    due = {section: min(section.urgent, len(section.items)) for section in sections}
+    turns = [section for turn in range(max(due.values())) for section in sections if turn < due[section]]
+    used = 0
+    for section in turns:
+        share = max(room // len(turns), BRIEF) if section.grows else room
+        used += section.add(min(room - used, share), squeeze=True)
+    return used
 
 
 def _all_fit(sections: Sequence[Section], room: int) -> bool:

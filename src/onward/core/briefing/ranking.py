@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from onward.core.briefing.health import sounds_healthy
 from onward.core.briefing.inputs import Bead, Drift, Situation, Status, Tracker
 from onward.core.ids import named_id
 from onward.core.record import Record, replace
@@ -15,18 +16,6 @@ if TYPE_CHECKING:
 
 DORMANT_AFTER = 14 * DAY
 DECISIONS_LAST = 30 * DAY
-_RECOVERED = " recovered resolved fixed restored resumed lifted cleared reconnected unblocked "
-_HEALTHY = (
-    " ok okay up fine good healthy connected running active working works scheduled enabled online live"
-    " operational stable normal normally green passing passed success successful succeeded available back "
-)
-_TROUBLE = (
-    " out down fail fails failed failing failure failures error errors errored broken slow slowly late stuck"
-    " limit limited throttled degraded expired expiring expires timeout timeouts flaky intermittent"
-    " intermittently partially low exceeded exhausted blocked banned suspended paused offline disconnected"
-    " outage issues problems unstable overdue behind stale 401 403 429 500 502 503 "
-)
-_NEGATIONS = " no not never without longer yet 0 zero isn't hasn't can't won't "
 
 
 class Notes(Record):
@@ -164,25 +153,6 @@ def merge_statuses(state: State, reported: Sequence[Status]) -> list[Status]:
         key = named_id(fact.kind, fact.name)
         merged[key] = _combine(merged[key], saved) if key in merged else saved
     return sorted(merged.values(), key=lambda status: (not status.failing, status.next_run or float("inf")))
-
-
-def sounds_healthy(state: str) -> bool:
-    """Whether an agent's words for a platform or job say that all is well. When in doubt, they do not."""
-    words = state.casefold().translate(dict.fromkeys(map(ord, ".,;:!()-"), " ")).split()
-    turns = [place for place, word in enumerate(words[:-1]) if word in ("now", "but", "then")]
-    words = words[turns[-1] + 1 :] if turns else words
-    is_healthy = is_troubled = False
-    for place, word in enumerate(words):
-        is_negated = place > 0 and f" {words[place - 1]} " in _NEGATIONS
-        if f" {word} " in _TROUBLE:
-            is_healthy, is_troubled = is_healthy or is_negated, is_troubled or not is_negated
-        elif f" {word} " in _RECOVERED + _HEALTHY:
-            if is_negated:
-                return False
-            if f" {word} " in _RECOVERED:
-                return True
-            is_healthy = True
-    return is_healthy and not is_troubled
 
 
 def _is_work(fact: OpenItem) -> bool:

@@ -72,14 +72,14 @@ class _Writer:
         # Sections in order of importance, grouped as they are printed.
         self.problems = Section(situation.problems, self._problem, each=220, essential=True)
         self.rules = Section(rule_lines(situation), lambda line, _: line, each=budget)
-        self.lead = Section(self.notes.lead, self._note, each=max(budget // 8, 250), essential=True)
+        self.lead = Section(self.notes.lead, self._note, each=max(budget // 8, 250), essential=True, urgent=1)
         self.sessions = self._sessions()
         self.paragraphs = [
             [self.problems],
             [self.rules],
             [self.lead, *self._course()],
             self.sessions,
-            [Section(self.under_way, self._quote, each=max(budget // 4, 300), essential=True)],
+            [Section(self.under_way, self._quote, each=max(budget // 4, 300), essential=True, urgent=1)],
             [*self._work(), *self._knowledge(), *self._background()],
         ]
         self.sections = [section for paragraph in self.paragraphs for section in paragraph]
@@ -156,8 +156,8 @@ class _Writer:
         verify = self._verify(self.notes.lead[0].branch if self.notes.lead else situation.branch)
         return [
             Section([] if self.at_rest else verify, self._fact, each=160, essential=True),
-            Section(goals, self._goal, each=max(self.budget // 14, 170), essential=True),
-            Section(self.questions, self._fact, each=200, essential=True),
+            Section(goals, self._goal, each=max(self.budget // 14, 170), essential=True, urgent=1),
+            Section(self.questions, self._fact, each=200, essential=True, urgent=1),
             Section(answers, self._fact, each=240, essential=True),
             Section(lifted[::-1], self._lifted, each=200, essential=True),
         ]
@@ -179,6 +179,7 @@ class _Writer:
                 tell,
                 each=max(self.budget // (3 if recovery.own else 7), 300),
                 essential=True,
+                urgent=1,
                 grows=False,
             ),
             Section(here, self._told(unsaved.notice), each=330, essential=True, grows=False),
@@ -204,14 +205,14 @@ class _Writer:
         active = [task for task in self.tasks.active if task.id not in told]
         pending = [task for task in self.tasks.pending if task.id not in told and task.goal not in goals]
         return [
-            Section(self.tasks.blocked, self._fact, each=170, essential=True),
+            Section(self.tasks.blocked, self._fact, each=170, essential=True, urgent=3),
             Section(urgent, self._status, each=170, essential=True),
             Section([status for status in statuses if status not in urgent], self._status, each=140),
             Section(active, self._fact, each=100, essential=True, label="Active: "),
             Section(ranking.open_beads(situation), wording.bead_text, each=100, essential=True, label=source),
             Section(pending, self._fact, each=100, label="Pending: "),
             Section(self.tasks.dormant, self._fact, each=80, essential=True, label="Untouched for 14+ d: "),
-            Section(self.notes.here[:_PARALLEL_NOTES], self._note, each=250, essential=True),
+            Section(self.notes.here[:_PARALLEL_NOTES], self._note, each=250, essential=True, urgent=2),
             Section(self.notes.here[_PARALLEL_NOTES:], self._note, each=250),
         ]
 
