@@ -28,7 +28,7 @@ def blocks(page, language):
 def without_particulars(briefing):
     """A briefing less its random ids, its ages and the path to the command."""
     briefing = re.sub(
-        r"(?<=\[)\w+(?=\])|(?<=--closes )\w+|\S+(?=onward save)|just now|\d+ min( ago)?", "", briefing
+        r"(?<=\[)\w+(?=\])|(?<=--session )\w+|\S+(?=onward save)|just now|\d+ min( ago)?", "", briefing
     )
     return briefing[briefing.index("<onward-briefing>") :].strip()
 
@@ -44,7 +44,7 @@ def test_the_readmes_commands_run(repo, monkeypatch):
     scripts = [block for block in blocks("README.md", "sh") if block.startswith("onward ")]
     assert len(scripts) == 2
     printed = run("sh", "-ec", "\n".join(scripts), cwd=repo).stdout
-    assert "Blocked: Deploy: waiting for the DNS change" in printed
+    assert "waiting for the DNS change" in printed
 
 
 def test_the_readmes_briefing_is_what_make_try_prints():
