@@ -286,3 +286,19 @@ def test_a_reused_branch_name_inherits_no_goal(reused):
 def test_naming_an_ended_goal_or_its_step_carries_it_on(reused, given):
     onward.save(project=reused, **given)
     assert goals(reused) == [("Old", 3)]
+
+
+def test_the_last_step_of_a_goal_earns_a_way_to_end_it(project):
+    onward.save(project=project, goal="Move", pending=["A", "B"])
+    assert not onward.save(project=project, done=["A"]).advice
+    (advice,) = onward.save(project=project, done=["B"]).advice
+    project.onward("save", *advice.split("`")[1].split())
+    assert names(project, "goal") == []
+
+
+def test_a_goal_and_its_only_step_may_share_a_name(project):
+    onward.save(project=project, goal="Move", active=["Move"], pending=["Tidy"])
+    assert "several things" in project.onward("save", "--done", "Move", status=1).stderr
+    onward.save(project=project, done=["Tidy"])
+    onward.save(project=project, done=["Move"])
+    assert state_of(project).facts == {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from onward.actions.save.advice import about_items
+from onward.actions.save.advice import about_goals, about_items
 from onward.actions.save.arguments import Pairs, pairs, text, texts
 from onward.actions.save.draft import Draft, make_draft
 from onward.actions.save.evidence import gather
@@ -110,7 +110,8 @@ def _write(under_way: Writing, draft: Draft, *, keep: bool) -> Saved:
     under_way.advice += [*about_items(under_way.state, handoff, targets), *draft.advice]
     if handoff.summary:
         under_way.advice += advise(handoff.summary, load_config(under_way.project))
-    return under_way.write(handoff, targets)
+    saved = under_way.write(handoff, targets)
+    return replace(saved, advice=[*saved.advice, *about_goals(under_way.state, handoff)])
 
 
 def _implied_targets(under_way: Writing, state: State, handoff: Handoff) -> list[Target]:

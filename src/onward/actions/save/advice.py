@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from onward.actions.save.lookup import Target, near_names, of_fact
-from onward.core.handoff import Handoff, Item, item_id
+from onward.core.handoff import Handoff, Item, finished_ids, item_id
 from onward.core.ids import short
 from onward.core.state import OpenItem, State, applies_to
 
@@ -42,6 +42,16 @@ def about_items(state: State, handoff: Handoff, closed: Sequence[Target]) -> lis
     is_new_plan = any(item.kind == "goal" for item in new)
     done = [item for item in new if item.status == "done" and not is_new_plan]
     return [*_misses(state, done), *twins[:_TWINS_NAMED]]
+
+
+def about_goals(state: State, handoff: Handoff) -> list[str]:
+    """A sentence on each goal whose last open step this handoff has just finished."""
+    done = set(finished_ids(handoff))
+    return [
+        f"Every step of the {of_fact(goal)} is done. If that reaches it, save `--done {short(goal.id)}`."
+        for goal in state.of_kind("goal")
+        if not goal.steps and not done.isdisjoint(goal.finished)
+    ]
 
 
 def _misses(state: State, done: Sequence[Item]) -> Iterator[str]:

@@ -75,7 +75,10 @@ class Finder:
         nearest = [task for task in tasks if task.scope and applies_to(task, self._branch)] or [
             task for task in tasks if not task.scope
         ]
-        candidates = [*(nearest or tasks)[:1], *(fact for fact in found if fact.kind == "goal")]
+        goals = [fact for fact in found if fact.kind == "goal"]
+        # A goal's last step may share its name: then both are meant, and the goal takes the step along.
+        steps = [task for task in (nearest or tasks)[:1] if all([task.id] != list(g.steps) for g in goals)]
+        candidates = [*steps, *goals]
         target = self._only(item.name, [of_fact(fact) for fact in candidates])
         return self.fact(target.id) if target else None
 
