@@ -44,7 +44,7 @@ def test_the_readmes_commands_run(repo, monkeypatch):
     scripts = [block for block in blocks("README.md", "sh") if block.startswith("onward ")]
     assert len(scripts) == 2
     printed = run("sh", "-ec", "\n".join(scripts), cwd=repo).stdout
-    assert "waiting for the DNS change" in printed
+    assert "valkey" in printed.partition("a dive into")[2]
 
 
 def test_the_readmes_briefing_is_what_make_try_prints():
