@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from onward.recall.index import connection, indexer, maintenance
 from onward.system.user_dirs import config_path
 from tests.past import Transcript, found, stored_bytes
 from tests.support import Folder, new_repository
+from tests.transcripts import Claude
 
 
 def stranger_at(path):
@@ -165,4 +167,28 @@ def test_erasing_a_project_reaches_an_index_that_was_set_aside(project, tmp_path
     maintenance.erase_project(find_project(project))
     transcript.user("More zanzibar")
     assert found("walrus zanzibar", tmp_path, all_projects=True) == [other.session]
+    assert b"anzibar" not in stored_bytes()
+
+
+def test_sessions_are_shown_and_reopened_where_their_project_is_now(project, tmp_path):
+    def places(folder):
+        listed = sessions(project=folder).sessions
+        assert all(each.folder in each.reopen for each in listed)
+        return sorted(each.folder for each in listed)
+
+    (project / "api").mkdir()
+    Transcript(project).user("Feed the walrus")
+    assert places(project) == [str(project.path)]
+    Transcript(project / "api").user("Wash the walrus")
+    for here, there in pairwise([project.path, tmp_path / "store", tmp_path / "mall", project.path]):
+        here.rename(there)
+        assert places(there) == [str(there), str(there / "api")]
+
+
+def test_a_session_that_goes_on_to_an_excluded_folder_is_dropped(project, tmp_path):
+    exclude(tmp_path / "client")
+    visitor = Claude(project.path).asks("Compare the zanzibar plans")
+    assert found("zanzibar", project) == [visitor.id]
+    visitor.asks("Now theirs", cwd=str(tmp_path / "client")).asks("And back again")
+    assert found("zanzibar", project) == []
     assert b"anzibar" not in stored_bytes()

@@ -34,6 +34,7 @@ class KnownProject(Record):
 
     root: str  # of its main work tree
     folders: Sequence[str]  # every root that it has had, removed work trees included
+    moved_from: Sequence[str] = ()  # the earlier roots of its main work tree
     kin: str = ""  # what a project made anew at its place shares with it, as a second clone does
 
 
@@ -62,8 +63,11 @@ def remember_project(project: Project) -> None:
     before = known.get(name) or KnownProject(root="", folders=[])
     trees = project.work_trees()
     is_main = project.git_dir == project.common_dir
+    root = project.root if is_main else trees[min(1, len(trees) - 1)]
+    earlier = dict.fromkeys([*before.moved_from, before.root])
     now = KnownProject(
-        root=project.root if is_main else trees[min(1, len(trees) - 1)],
+        root=root,
+        moved_from=[each for each in earlier if each and each not in trees],
         folders=list(dict.fromkeys([*before.folders, *trees]))[-_FOLDERS_KEPT:],
         kin=before.kin if before.kin.isalnum() else _kin(project),
     )
@@ -123,6 +127,15 @@ def folders_of(project: Project) -> list[str]:
     """Where to look for the project's transcripts: its work trees, and then where it has been."""
     known = known_projects().get(identity(project))
     return list(dict.fromkeys([*project.work_trees(), *reversed(known.folders if known else ())]))
+
+
+def where_now(folder: str, owner: str) -> str:
+    """Where a folder of the project with this identity lies today, as far as its moves are remembered."""
+    known = known_projects().get(owner)
+    if not known or files.is_within(folder, known.root):
+        return folder
+    left = max((root for root in known.moved_from if files.is_within(folder, root)), key=len, default="")
+    return known.root + folder[len(left) :] if left else folder
 
 
 def identities_of(project: Project) -> set[str]:
