@@ -1,4 +1,4 @@
-"""What has happened since each note was written. Runs git only when HEAD has moved."""
+"""What has happened since each note was written. Git runs only when HEAD has moved other than by a commit."""
 
 from __future__ import annotations
 
@@ -47,7 +47,8 @@ class _DriftFinder:
     def __init__(self, project: Project, stands: Standing) -> None:
         self.project = project
         self.stands = stands
-        self.head = Refs(project).head()
+        self.refs = Refs(project)
+        self.head = self.refs.head()
         self.endings = {note.id: ended.how for ended in stands.ended for note in ended.notes}
         self.commits: Commits | None = None
         self.cached: dict[str, list[Any]] = cache.DRIFT.read(project) or {}
@@ -92,19 +93,25 @@ class _DriftFinder:
         head = self.head.commit
         if not head or note.time is None or note.commit == head:
             return 0, False
-        known = self.cached.get(note.id)
-        if not known or known[0] != head:
-            from onward.project.git.commits import Commits
-
-            if self.commits is None:
-                self.commits = Commits(self.project, head)
-            if not self.commits:
+        at, number, or_more = self.cached.get(note.id) or (note.commit, 0, False)
+        if at != head:
+            if made := self.refs.commits_made(self.head, since=at):
+                number += made
+            elif commits := self._commits():
+                # A row's time may be only a date, and that day's commits may well have come before it.
+                moment = note.time + (DAY if "T" not in (note.timestamp or "") else 0)
+                number, or_more = commits.since(note.commit, moment)
+            else:
                 return 0, False
-            # A row's time may be only a date, and that day's commits may well have come before it.
-            moment = note.time + (DAY if "T" not in (note.timestamp or "") else 0)
-            known = [head, *self.commits.since(note.commit, moment)]
-        self.used[note.id] = known
-        return known[1], known[2]
+        self.used[note.id] = [head, number, or_more]
+        return number, or_more
+
+    def _commits(self) -> Commits:
+        from onward.project.git.commits import Commits
+
+        if self.commits is None:
+            self.commits = Commits(self.project, self.head.commit)
+        return self.commits
 
 
 def _files_phrase(paths: Sequence[str], verb: str) -> str:

@@ -17,6 +17,7 @@ TRUNK_NAMES = ("main", "master", "trunk", "develop", "dev", "development")
 _REMOTES = "refs/remotes/"
 # The last thousand or so moves.
 _LOG_BYTES = 200_000
+_LOG_END_BYTES = 10_000
 
 
 class Head(Record):
@@ -107,6 +108,18 @@ class Refs:
             for commit, time, text in fields
             if time.isdecimal() and git.is_hash(commit)
         ]
+
+    def commits_made(self, head: Head, since: str) -> int:
+        """How many plain commits led from that one to HEAD. 0 if the reflog's end shows anything else."""
+        log = _read(self._project.common_dir, f"logs/{BRANCHES}{head.branch}", last=_LOG_END_BYTES)
+        commit = head.commit
+        for made, line in enumerate(reversed(log.split("\n")), 1):
+            parent, _, rest = line.partition(" ")
+            if not rest.startswith(commit) or not rest.partition("\t")[2].startswith("commit: "):
+                break
+            if (commit := parent) == since:
+                return made
+        return 0
 
     def _first_branch(self) -> str:
         """The branch that HEAD was on before its first checkout, for a trunk with a name of its own."""

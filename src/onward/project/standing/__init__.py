@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-
 from onward.core.record import replace
 from onward.core.standing import settle
 from onward.project.git.refs import Refs
@@ -24,15 +22,10 @@ def standing(project: Project, state: State, now: float, branch: str | None = No
     refs = Refs(project)
     branch = refs.head().branch if branch is None else branch
     branches = Branches(project, refs, branch, now)
-    named = branches.survey(state)
+    named = branches.refresh(state)
     return replace(
         settle(named, branch, now, branches.endings()),
         default_branch=branches.default,
         user=user_name(project),
         absent=branches.absent(),
     )
-
-
-def following_renames(project: Project, state: State) -> State:
-    """Everything open, under today's branch names."""
-    return standing(project, state, time.time()).named

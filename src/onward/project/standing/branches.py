@@ -63,7 +63,7 @@ class Branches:
             )
         return self._trunk
 
-    def survey(self, state: State) -> State:
+    def refresh(self, state: State) -> State:
         """Bring what is known up to date, and return the state under today's branch names."""
         if not _by_branch(state, self.default):
             return state
