@@ -129,7 +129,7 @@ class Limit(Record):
 class About(Record):
     """What the transcript says of its session. A later value replaces an earlier one; empty says nothing."""
 
-    folder: str = ""
+    folder: str = ""  # but the session belongs to the first, where it started
     branch: str = ""
     title: str = ""
     began: float = 0  # entries dated earlier were inherited from the session that this one forked from

@@ -224,3 +224,9 @@ def test_a_project_folder_with_a_name_of_the_users_choosing(session, monkeypatch
     session.path.parent.rename(session.path.parent.with_name("work"))
     monkeypatch.setenv("CLAUDE_CODE_PROJECT_DIR_NAME", "work")
     assert [source.session for source in reader.recent([str(session.folder)], 0, quick=True)] == [session.id]
+
+
+def test_the_hosts_remark_beside_a_result_is_not_the_users(session):
+    result = {"type": "tool_result", "tool_use_id": "search", "content": "ok"}
+    session.add("user", [result, {"type": "text", "text": "Tool loaded."}])
+    assert words(session) == []

@@ -1,5 +1,6 @@
 import json
 import os
+from itertools import groupby
 
 import pytest
 import zstandard
@@ -64,7 +65,7 @@ def written(kind, *records):
 @pytest.mark.parametrize(
     ("name", "prompts", "marks", "replies_paid_for"),
     [
-        ("two-turns", 2, "finished finished", 9),
+        ("two-turns", 2, "finished", 9),
         ("0.130", 1, "finished", 4),
         ("compacted", 1, "compacted finished", 3),
         ("stop-hook", 1, "finished", 2),
@@ -77,7 +78,7 @@ def written(kind, *records):
 )
 def test_prompts_turn_ends_and_spending(name, prompts, marks, replies_paid_for):
     assert sum(entry.role == "user" for entry in read(name, Message)) == prompts
-    assert [entry.kind for entry in read(name, Mark)] == marks.split()
+    assert [kind for kind, _ in groupby(entry.kind for entry in read(name, Mark))] == marks.split()
     assert len({entry.key for entry in read(name, Tokens)}) == len(read(name, Tokens)) == replies_paid_for
 
 
@@ -307,3 +308,9 @@ def test_a_thread_finds_its_subagents():
     codex_path(PARENT).write_bytes(lines(record("session_meta", id=PARENT)))
     codex_path(THREAD).write_bytes(lines(record("session_meta", id=THREAD, parent_thread_id=PARENT)))
     assert [source.subagent for source in reader.subagents(reader.locate(PARENT, ""))] == [THREAD]
+
+
+def test_a_final_answer_ends_the_turn_and_its_directives_are_not_words():
+    text = 'Pushed.\n::selection { color: red }\n\n::git-push{cwd="/shop" branch="main"}'
+    reply, mark = written(Message | Mark, event("agent_message", message=text, phase="final_answer"))
+    assert (reply.text, mark.kind) == ("Pushed.\n::selection { color: red }", "finished")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from onward.core.transcript import Command, Message
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import cleaned, failure
+from onward.hosts.transcripts.places import source_at
 from tests.transcripts import lines
 
 
@@ -26,7 +27,7 @@ def said(*texts):
 
 
 def read(path, cursor=""):
-    batches = list(jsonl.read(jsonl.source_at(str(path), "host", "s"), cursor, Echo))
+    batches = list(jsonl.read(source_at(str(path), "host", "s"), cursor, Echo))
     texts = [entry.text for batch in batches for entry in batch.entries]
     return texts, sum(batch.skipped for batch in batches), batches
 

@@ -15,6 +15,7 @@ from onward.hosts.openclaw.records import Translator as OpenClawRecords
 from onward.hosts.pi.records import Records as PiRecords
 from onward.hosts.qwen_code.records import Records as QwenRecords
 from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.places import source_at
 from tests.support import FIXTURES
 from tests.transcripts import Claude, standing
 
@@ -40,7 +41,7 @@ def read(kind, path, data, cuts=(), **more):
     entries, cursor = [], ""
     for cut in [*sorted(cuts), len(data)]:
         path.write_bytes(data[:cut])
-        source = replace(jsonl.source_at(str(path), "host", "session"), modified=1, **more)
+        source = replace(source_at(str(path), "host", "session"), modified=1, **more)
         for batch in jsonl.read(source, cursor, kind):
             entries, cursor = entries + batch.entries, batch.cursor
     return entries

@@ -27,6 +27,7 @@ _NOT_PROMPTS = (
     "Caveat: The messages below were generated",
     "Stop hook feedback:",
 )
+_BESIDE_RESULTS = ("[Request interrupted", "Tool loaded.")  # the host's own words
 _BEFORE_SUMMARY = "This session is being continued from a previous conversation"
 _AFTER_SUMMARY = (
     "\nIf you need specific details from before compaction",
@@ -55,6 +56,7 @@ class Records(Translator):
         self.tools = Tools(memory)
         self.turns = Turns(memory)
         self.queued: dict[str, float] = memory.setdefault("queued", {})  # a text's checksum: when
+        self.place: tuple[object, object] = (None, None)  # the last record's folder and branch
 
     def wants(self, line: bytes) -> bool:
         head = line[:_HEAD]
@@ -83,7 +85,7 @@ class Records(Translator):
     def translate(self, record: Json) -> Iterator[Entry]:
         kind = record.get("type")
         if kind in _CONVERSATION:
-            if "launched" not in self.memory or record.get("gitBranch") != self.memory.get("branch"):
+            if (record.get("cwd"), record.get("gitBranch")) != self.place:
                 yield from self._about(record)
             yield from getattr(self, f"_{kind}")(record, self.time_of(record.get("timestamp")))
         elif kind == "queue-operation":
@@ -112,11 +114,10 @@ class Records(Translator):
         return bool(before != self.memory[subject])
 
     def _about(self, record: Json) -> Iterator[Entry]:
-        # `cwd` follows the agent's `cd`: the session belongs where it was launched.
-        if record.get("cwd") and "launched" not in self.memory:
-            self.memory["launched"] = True
-            yield About(folder=record["cwd"])
-        if (branch := record.get("gitBranch")) and branch not in ("HEAD", self.memory.get("branch")):
+        self.place = folder, branch = record.get("cwd"), record.get("gitBranch")
+        if folder and self._is_news("folder", folder):  # it follows the agent's `cd`
+            yield About(folder=folder)
+        if branch and branch not in ("HEAD", self.memory.get("branch")):
             self.memory["branch"] = branch
             yield About(branch=branch)
 
@@ -159,7 +160,7 @@ class Records(Translator):
         if results := _blocks(content, "tool_result"):
             for result in results:
                 yield from self.tools.result(result, record.get("toolUseResult"), time)
-            if text and not text.startswith("[Request interrupted") and _is_human(record):
+            if text and not text.startswith(_BESIDE_RESULTS) and _is_human(record):
                 yield from self._prompt(record, text, time, key, "queued")  # typed on allowing the call
         elif text.startswith("[Request interrupted"):
             self.tools.calls.clear()

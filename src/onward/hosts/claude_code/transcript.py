@@ -6,8 +6,7 @@ import os
 from itertools import islice
 
 from onward.core.record import replace
-from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.places import is_here, spellings
+from onward.hosts.transcripts.places import changed_files, dashed, is_here, listing, source_at, spellings
 from onward.system.files import names_in, stamp
 from onward.system.user_dirs import home
 
@@ -25,8 +24,8 @@ _QUICK_SESSIONS = 50
 
 def sources(known: Container[str] = ()) -> Iterator[Source]:
     """Every transcript, subagents' included. Most of those whose stamp is known are left out."""
-    for folder in _listing(_projects()):
-        for path in _listing(folder):
+    for folder in listing(_projects()):
+        for path in listing(folder):
             if not path.endswith(".jsonl"):
                 yield from _subagents(path)
             elif stamp(path) in known:
@@ -39,13 +38,11 @@ def recent(
     folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
 ) -> Iterator[Source]:
     """Main sessions in or below these folders. A quick look sees only those launched at the top of one."""
-    launched = _named_like(folders) if quick else _listing(_projects())
-    paths = [path for folder in launched for path in _listing(folder, _QUICK_FILES if quick else None)]
-    found = [
-        each for each in map(_session, paths) if each and each.modified >= since and each.stamp not in known
-    ]
-    found.sort(key=lambda source: source.modified, reverse=True)
-    for source in found[: _QUICK_SESSIONS if quick else None]:
+    launched = _named_like(folders) if quick else listing(_projects())
+    most = _QUICK_FILES if quick else None
+    paths = [path for folder in launched for path in listing(folder, ".jsonl")[:most]]
+    changed = filter(None, map(_session, changed_files(paths, since, known)))
+    for source in islice(changed, _QUICK_SESSIONS if quick else None):
         # A slug proves nothing: /shop/old and /shop-old have the same one.
         if is_here(ran_in := _first(source.path, "cwd"), folders):
             yield replace(source, folder=ran_in)
@@ -54,14 +51,15 @@ def recent(
 def locate(session: str, path: str) -> Source | None:
     """The transcript at the path that a hook was told or, without one, wherever it is."""
     if path:
-        return jsonl.source_at(path, HOST, session)
-    places = (os.path.join(folder, f"{session}.jsonl") for folder in _listing(_projects()))
+        return source_at(path, HOST, session)
+    places = (os.path.join(folder, f"{session}.jsonl") for folder in listing(_projects()))
     return next(filter(None, map(_session, places)), None)
 
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
     """What follows the cursor."""
     from onward.hosts.claude_code.records import Records
+    from onward.hosts.transcripts import jsonl
 
     return jsonl.read(source, cursor, Records)
 
@@ -80,25 +78,15 @@ def _named_like(folders: Sequence[str]) -> list[str]:
     endings = tuple(_slug(f"/{name}") for folder in folders for name in spellings(os.path.basename(folder)))
     starts = tuple(slug for slug in map(_slug, folders) if len(slug) == _SLUG_LENGTH)
     exact = (_slug(os.environ.get("PWD", "")), os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME"))
-    return [
-        os.path.join(_projects(), name)
-        for name in names_in(_projects())
-        if name.endswith(endings) or name.startswith(starts) or name in exact
-    ]
+    top = _projects()
+    named = (n for n in names_in(top) if n.endswith(endings) or n.startswith(starts) or n in exact)
+    return [f"{top}{os.sep}{name}" for name in named]
 
 
 def _slug(folder: str) -> str:
-    # JavaScript counts a character beyond U+FFFF as two.
-    parts = (c if c.isascii() and c.isalnum() else "--" if c > "\uffff" else "-" for c in folder)
-    return "".join(parts)[:_SLUG_LENGTH]
-
-
-def _listing(folder: str, limit: int | None = None) -> list[str]:
-    try:
-        with os.scandir(folder) as children:
-            return sorted(child.path for child in islice(children, limit))
-    except OSError:
-        return []
+    if not folder.isascii():  # JavaScript counts a character beyond U+FFFF as two
+        folder = "".join("--" if sign > "\uffff" else sign for sign in folder)
+    return dashed(folder)[:_SLUG_LENGTH]
 
 
 def _name(path: str) -> str:
@@ -111,7 +99,7 @@ def _is_subagent(path: str) -> bool:
 
 def _session(path: str) -> Source | None:
     is_session = path.endswith(".jsonl") and not _is_subagent(path)
-    return jsonl.source_at(path, HOST, _name(path)) if is_session else None
+    return source_at(path, HOST, _name(path)) if is_session else None
 
 
 def _subagents(session_folder: str) -> Iterator[Source]:
@@ -128,10 +116,12 @@ def _old_subagent(path: str) -> Source | None:
 
 
 def _subagent(path: str, session: str) -> Source | None:
-    return jsonl.source_at(path, HOST, session, subagent=_name(path).removeprefix("agent-"))
+    return source_at(path, HOST, session, subagent=_name(path).removeprefix("agent-"))
 
 
 def _first(path: str, key: str) -> str:
+    from onward.hosts.transcripts import jsonl
+
     try:
         found = jsonl.records(path, containing=f'"{key}"'.encode(), within=jsonl.MAX_LINE)
         return next((record[key] for record in found if isinstance(record.get(key), str)), "")

@@ -129,7 +129,7 @@ class Records(Translator):
             case "user_message":
                 return self._prompt(event["message"], time)
             case "agent_message":
-                return self._reply(event["message"], time)
+                return self._reply(event["message"], time, event.get("phase"))
             case "thread_rolled_back":
                 return self._roll_back(amount(event["num_turns"]), time)
             case "task_complete" | "turn_complete" | "turn_aborted" | "error":
@@ -144,7 +144,7 @@ class Records(Translator):
             case "UserMessage":
                 return self._prompt(_text(item), time)
             case "AgentMessage":
-                return self._reply(_text(item), time)
+                return self._reply(_text(item), time, item.get("phase"))
             case "Plan":
                 self.memory["proposed"] = True
                 return [written_plan(time, item["text"])]
@@ -163,14 +163,17 @@ class Records(Translator):
             return [written_plan(time, "", "accepted")]
         return prompted(time, text, key)
 
-    def _reply(self, text: str, time: float) -> Iterator[Entry]:
+    def _reply(self, text: str, time: float, phase: str | None = None) -> Iterator[Entry]:
         self.memory["spoke"], key = time, self._key("agent", text, time)
+        text = _without_directives(text)
         before, opened, rest = f"\n{text}".partition("\n<proposed_plan>")
         plan, _, after = rest.partition("</proposed_plan>")
         yield Message(role="agent", time=time, text=without_blocks(before + after, ["heartbeat"]), key=key)
         if opened:
             self.memory["proposed"] = True
             yield written_plan(time, plan)
+        if phase == "final_answer":  # the turn's own end is written only after the Stop hook
+            yield Mark(time=time, kind="finished")
 
     def _key(self, role: str, text: str, time: float) -> str:
         return digest(f"{self.memory.get('thread')} {time} {role} {text[:200]}".encode(errors="replace"))
@@ -243,6 +246,15 @@ def _compaction(summary: str, time: float) -> list[Entry]:
     text = summary.partition("\n")[2] if summary.startswith(_BEFORE_SUMMARY) else summary
     key = digest(text.encode(errors="replace"))
     return [Mark(time=time, kind="compacted"), Summary(time=time, text=text, key=key)]
+
+
+def _without_directives(text: str) -> str:
+    """The desktop app has the model write lines such as `::git-push{cwd="…"}`, and shows them as buttons."""
+    return "\n".join([line for line in text.split("\n") if not _is_directive(line.rstrip())])
+
+
+def _is_directive(line: str) -> bool:
+    return line.startswith("::") and line.endswith("}") and " " not in line.partition("{")[0]  # not CSS
 
 
 def _text(message: Json) -> str:

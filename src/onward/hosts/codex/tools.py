@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from onward.core.transcript import Command, Edit, Message, ToolUse
 from onward.hosts.transcripts.entries import plan_of
@@ -191,6 +190,8 @@ def _outcome(output: Any) -> tuple[str, str]:
 
 def _scripted_plan(script: str, time: float) -> Iterator[Entry]:
     """In code mode a plan is left only as JavaScript, whose keys may be bare and whose quotes may be any."""
+    import re
+
     fields = re.findall(_PLAN_FIELD, script.rpartition("update_plan(")[2][:_PLAN_SOURCE])
     texts = [re.sub(r"\\(.)", r"\1", value[1:-1]) for name, value in fields if name == "step"]
     statuses = [value[1:-1] for name, value in fields if name == "status"]

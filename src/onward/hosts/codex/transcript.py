@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import os
-from functools import lru_cache
 from itertools import islice, takewhile
 
 from onward.core.record import replace
 from onward.core.transcript import About
-from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.entries import cleaned
-from onward.hosts.transcripts.places import is_here
+from onward.hosts.transcripts.places import changed_files, is_here, source_at
 from onward.system import files
 from onward.system.user_dirs import home
 
@@ -41,11 +38,8 @@ def recent(
 ) -> Iterator[Source]:
     """Main sessions in or below these folders. A quick look sees only the last few begun on this machine."""
     paths = islice(_current(_rollouts(_home("sessions"))), _QUICK_FILES if quick else None)
-    found = filter(None, (jsonl.source_at(path, HOST, "") for path in paths))
-    changed = [file for file in found if file.modified >= since and file.stamp not in known]
-    changed.sort(key=lambda file: file.modified, reverse=True)
-    for file in changed[: _QUICK_OPENED if quick else None]:
-        source = _source(file.path)
+    for path in changed_files(paths, since, known)[: _QUICK_OPENED if quick else None]:
+        source = _source(path)
         if source and not source.subagent and is_here(source.folder, folders):
             yield source
 
@@ -58,12 +52,13 @@ def locate(session: str, path: str) -> Source | None:
     path = next((later for later in _begun_after(path) if f"{session}_" in os.path.basename(later)), path)
     archived = _home("archived_sessions", os.path.basename(path))
     places = (place + suffix for place in (path, archived) for suffix in ("", ".zst"))
-    return next(filter(None, (jsonl.source_at(place, HOST, session) for place in places)), None)
+    return next(filter(None, (source_at(place, HOST, session) for place in places)), None)
 
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
     """What follows the cursor."""
     from onward.hosts.codex.records import Records
+    from onward.hosts.transcripts import jsonl
 
     if _is_revert(source.path) and not jsonl.resumes(source.path, cursor):
         from onward.hosts.codex.reverts import earlier_batches
@@ -139,6 +134,8 @@ def _rollouts(folder: str) -> Iterator[str]:
 
 
 def _source(path: str) -> Source | None:
+    from onward.hosts.transcripts import jsonl
+
     try:
         first = next(jsonl.records(path, within=1), {})
     except OSError:
@@ -148,9 +145,9 @@ def _source(path: str) -> Source | None:
     spawn = _dig(meta, "source", "subagent", "thread_spawn")
     parent = _word(meta, "parent_thread_id") or _word(spawn, "parent_thread_id")
     if not (parent or "subagent" in _dig(meta, "source")):
-        return jsonl.source_at(path, HOST, thread, folder=_word(meta, "cwd"))
+        return source_at(path, HOST, thread, folder=_word(meta, "cwd"))
     session = _word(meta, "session_id") or parent or thread
-    return jsonl.source_at(path, HOST, session, folder=_word(meta, "cwd"), subagent=thread)
+    return source_at(path, HOST, session, folder=_word(meta, "cwd"), subagent=thread)
 
 
 def _dig(record: Json, *keys: str) -> Json:
@@ -165,19 +162,19 @@ def _word(record: Json, key: str) -> str:
 
 
 def _title(source: Source) -> list[Entry]:
-    path = _home("session_index.jsonl")
-    index = _latest_titles(path, files.stamp(path))
-    at = -1 if source.subagent else index.rfind(f'"{source.session}"'.encode(errors="replace"))
-    if at < 0:
+    from onward.hosts.transcripts.entries import cleaned
+    from onward.hosts.transcripts.jsonl import parse
+
+    index = b"" if source.subagent else _latest_titles()
+    if (at := index.rfind(f'"{source.session}"'.encode(errors="replace"))) < 0:
         return []
     line = index[index.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]
-    return cleaned(About(title=_word(record, "thread_name")) for record in jsonl.parse(line)[0])
+    return cleaned(About(title=_word(record, "thread_name")) for record in parse(line)[0])
 
 
-@lru_cache(maxsize=1)
-def _latest_titles(path: str, stamp: str) -> bytes:
+def _latest_titles() -> bytes:
     try:
-        with files.open_file(path) as file:
+        with files.open_file(path := _home("session_index.jsonl")) as file:
             file.seek(max(os.path.getsize(path) - _TITLE_BYTES, 0))
             return file.read(_TITLE_BYTES)
     except OSError:

@@ -9,7 +9,7 @@ from onward.core.transcript import Batch
 from onward.hosts.gemini_cli.folders import home
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import MISSHAPEN, translated
-from onward.hosts.transcripts.places import is_here
+from onward.hosts.transcripts.places import is_here, source_at
 from onward.system import files, quick_json
 
 TYPE_CHECKING = False
@@ -50,7 +50,7 @@ def locate(session: str, path: str) -> Source | None:
     """The transcript at the path that a hook was told or, without one, wherever it is."""
     launched = _launch_folders()
     slugs = [os.path.basename(os.path.dirname(os.path.dirname(path)))] if path else _slugs()
-    if path and (source := jsonl.source_at(path, HOST, session, folder=launched.get(slugs[0], ""))):
+    if path and (source := source_at(path, HOST, session, folder=launched.get(slugs[0], ""))):
         return source
     paths = [(file, launched.get(slug, "")) for slug in slugs for file in _session_files(slug, session[:8])]
     return next((source for source in _sessions(paths) if source.session == session), None)
@@ -102,7 +102,7 @@ def _sessions(paths: Iterable[tuple[str, str]], since: float = 0) -> list[Source
     """One file for each session. An upgrade leaves the old file behind, and a resume makes a stub (0.72)."""
     best: dict[str, tuple[tuple[bool, bool, int], Source]] = {}
     for path, folder in paths:
-        source = jsonl.source_at(path, HOST, "", folder=folder)
+        source = source_at(path, HOST, "", folder=folder)
         if not source or source.modified < since:
             continue
         try:
@@ -127,6 +127,6 @@ def subagents(parent: Source) -> Iterator[Source]:
     for name in sorted(files.names_in(folder)):
         own_id, extension = os.path.splitext(name)
         path = os.path.join(folder, name)
-        source = jsonl.source_at(path, HOST, parent.session, folder=parent.folder, subagent=own_id)
+        source = source_at(path, HOST, parent.session, folder=parent.folder, subagent=own_id)
         if source and extension == ".jsonl":
             yield source

@@ -8,6 +8,7 @@ from onward.core.errors import OnwardError
 from onward.hosts.jobs import read_state
 from onward.hosts.openclaw import paths
 from onward.hosts.transcripts.entries import MISSHAPEN
+from onward.hosts.transcripts.places import source_at
 from onward.system import files
 
 TYPE_CHECKING = False
@@ -29,7 +30,7 @@ def sources(agent: str, session: str = "", known: Container[str] = ()) -> Iterat
     kinds = _kinds(os.path.join(folder, "sessions.json"))
     for name in names:
         path, own_id = os.path.join(folder, name), _session_in(name)
-        if source := jsonl.source_at(path, paths.HOST, own_id):
+        if source := source_at(path, paths.HOST, own_id):
             source.folder = str(next(jsonl.records(path, within=1), {}).get("cwd") or "")
             source.subagent = own_id if kinds.get(own_id) == "subagent" else ""
             source.unattended = kinds.get(own_id) == "cron"

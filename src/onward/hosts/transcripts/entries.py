@@ -88,15 +88,15 @@ def cleaned(entries: Iterable[Entry]) -> list[Entry]:
     kept = []
     for entry in entries:
         _mend_texts(entry)
-        if isinstance(entry, (Message, Summary)):  # a tuple: `|` would build a union for each entry
+        if type(entry) is Message or type(entry) is Summary:
             entry.text = _without_own_blocks(entry.text).strip()
             if not entry.text:
                 continue
-        elif isinstance(entry, Command):
+        elif type(entry) is Command:
             _trim_command(entry)
             if not entry.text:
                 continue
-        elif isinstance(entry, Plan):
+        elif type(entry) is Plan:
             for step in entry.steps:
                 _mend_texts(step)
         kept.append(entry)

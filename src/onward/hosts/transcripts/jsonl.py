@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import io
-import os
-import stat
 import zlib
 
 from onward.core.transcript import Batch, Source
-from onward.hosts.transcripts.entries import both_ends, translated
+from onward.hosts.transcripts.entries import MISSHAPEN, both_ends, cleaned
+from onward.hosts.transcripts.places import source_at as source_at
 from onward.system import quick_json
 
 TYPE_CHECKING = False
@@ -26,7 +25,8 @@ else:
 MAX_LINE = 8 << 20
 BATCH_BYTES = 4 << 20
 
-_CHUNK = 64 << 10
+_CHUNK = 16 << 10
+_LARGE_CHUNK = 512 << 10  # a line that straddles two chunks is searched a byte at a time
 _BULKY = 4 << 10
 _FINGERPRINTED = 1024
 _SALVAGE_ATTEMPTS = 16
@@ -70,25 +70,6 @@ class Translator:
         return time
 
 
-def source_at(path: str, host: str, session: str, *, folder: str = "", subagent: str = "") -> Source | None:
-    """A transcript file as it stands, or None if there is no such file."""
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    if not stat.S_ISREG(status.st_mode):
-        return None
-    return Source(
-        host=host,
-        session=session,
-        path=path,
-        modified=status.st_mtime,
-        stamp=f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}",
-        folder=folder,
-        subagent=subagent,
-    )
-
-
 def read(source: Source, cursor: str, kind: Callable[[Source, Json], Translator]) -> Iterator[Batch]:
     """What follows the cursor, in at least one batch. An unfinished last line is left for next time."""
     resumed = _resume(source.path, cursor)
@@ -102,7 +83,7 @@ def read(source: Source, cursor: str, kind: Callable[[Source, Json], Translator]
         place = [offset, _fingerprint(source.path, offset, last) if last else fingerprint, storable(memory)]
         return Batch(entries=entries, cursor=quick_json.dumps(place), skipped=skipped, restarted=restarted)
 
-    for line, length in _lines(source.path, offset):
+    for line, length in _lines(source.path, offset, _LARGE_CHUNK):
         if not line.endswith(b"\n") and (length > len(line) or parse(line)[1]):
             break
         skipped += 1 if length > len(line) else _translate(line, translator, entries)
@@ -128,7 +109,7 @@ def parse(line: bytes) -> tuple[list[Json], bool]:
     """The objects on a line, and whether any of it was damaged. A whole record after a torn one is saved."""
     text = line.decode(errors="replace").strip("\ufeff\0 \t\r\n")
     try:
-        if isinstance(record := quick_json.loads(text), dict):
+        if type(record := quick_json.loads(text)) is dict:
             return [record], False
     except (ValueError, RecursionError):
         pass
@@ -169,15 +150,19 @@ def _translate(line: bytes, translator: Translator, into: list[Entry]) -> int:
             return 0
         if len(line) > _BULKY:
             line = translator.shortened(line)
+    damaged: int
     found, damaged = parse(line)
-    entries, skipped = translated(found, translator.translate)
-    into += entries
-    return skipped + damaged
+    for record in found:
+        try:
+            into += cleaned(translator.translate(record))
+        except MISSHAPEN:
+            damaged += 1
+    return damaged
 
 
-def _lines(path: str, offset: int) -> Iterator[tuple[bytes, int]]:
+def _lines(path: str, offset: int, buffer: int = _CHUNK) -> Iterator[tuple[bytes, int]]:
     """Each line with its length. Of one that is too long, only the end comes."""
-    with _open(path, offset) as file:
+    with _open(path, offset, buffer) as file:
         while line := file.readline(MAX_LINE):
             length = len(line)
             while length >= MAX_LINE and not line.endswith(b"\n") and (more := file.readline(_CHUNK)):
@@ -185,12 +170,12 @@ def _lines(path: str, offset: int) -> Iterator[tuple[bytes, int]]:
             yield line, length
 
 
-def _open(path: str, offset: int) -> io.BufferedReader[Any]:
+def _open(path: str, offset: int, buffer: int = _CHUNK) -> io.BufferedReader[Any]:
     if path.endswith(".zst"):
         from onward.hosts.transcripts.zstd import Decompressed
 
-        return io.BufferedReader(Decompressed(io.FileIO(path), offset), _CHUNK)
-    file = io.BufferedReader(io.FileIO(path), _CHUNK)
+        return io.BufferedReader(Decompressed(io.FileIO(path), offset), buffer)
+    file = io.BufferedReader(io.FileIO(path), buffer)
     file.seek(offset)
     return file
 

@@ -1,14 +1,63 @@
-"""Whether a session ran in a project's folders, however its host spelled them."""
+"""Where transcripts lie, and where their sessions ran. Most hooks need only this, and read none."""
 
 from __future__ import annotations
 
 import os
+import stat
 
+from onward.core.transcript import Source
 from onward.system.files import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Container, Iterable, Sequence
+
+_DASHES = bytes(byte if bytes([byte]).isalnum() else ord("-") for byte in range(256))
+
+
+def source_at(path: str, host: str, session: str, *, folder: str = "", subagent: str = "") -> Source | None:
+    """A transcript file as it stands, or None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    return Source(
+        host=host,
+        session=session,
+        path=path,
+        modified=status.st_mtime,
+        stamp=_stamp(status),
+        folder=folder,
+        subagent=subagent,
+    )
+
+
+def changed_files(paths: Iterable[str], since: float, known: Container[str]) -> list[str]:
+    """The files that were written since then and whose stamps are not known, the latest first."""
+    dated = []
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            continue
+        if status.st_mtime >= since and _stamp(status) not in known:
+            dated.append((status.st_mtime, path))
+    return [path for _, path in sorted(dated, reverse=True)]
+
+
+def listing(folder: str, suffix: str = "") -> list[str]:
+    """The paths in a folder, which need not exist."""
+    try:
+        return [f"{folder}{os.sep}{name}" for name in sorted(os.listdir(folder)) if name.endswith(suffix)]
+    except (OSError, ValueError):
+        return []
+
+
+def dashed(path: str) -> str:
+    """A path with a dash for each character that is not an ASCII letter or digit."""
+    return path.encode("ascii", "replace").translate(_DASHES).decode()
 
 
 def is_here(ran_in: str, folders: Sequence[str]) -> bool:
@@ -28,3 +77,7 @@ def spellings(name: str) -> list[str]:
     from unicodedata import normalize
 
     return [normalize("NFC", name), normalize("NFD", name)]
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}"

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-import re
 from itertools import islice
 
 from onward.core.record import replace
-from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.places import is_here, spellings
+from onward.hosts.transcripts.places import changed_files, dashed, is_here, listing, source_at, spellings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Iterable, Iterator, Sequence
 
     from onward.core.transcript import Batch, Source
+    from onward.hosts.transcripts.jsonl import Json, Translator
+
+__all__ = ["SessionFiles", "listing", "opening_record", "slug"]
 
 _QUICK_FILES = 250
 _QUICK_SESSIONS = 50
@@ -45,7 +46,7 @@ class SessionFiles:
     def subagent_files(self, source: Source) -> Iterable[str]:
         return ()
 
-    def translator(self) -> type[jsonl.Translator]:
+    def translator(self) -> type[Translator]:
         """Imported here, since most hooks find nothing to read."""
         raise NotImplementedError
 
@@ -63,10 +64,8 @@ class SessionFiles:
         if quick and self.by_project:
             slugs = tuple(slug(name) for folder in folders for name in spellings(folder))
             groups = (group for group in groups if slug(os.path.basename(group)).startswith(slugs))
-        stored = filter(None, map(self._source, islice(self._paths(groups), _QUICK_FILES if quick else None)))
-        found = [source for source in stored if source.modified >= since and source.stamp not in known]
-        found.sort(key=lambda source: source.modified, reverse=True)
-        for source in found[: _QUICK_SESSIONS if quick else None]:
+        paths = changed_files(islice(self._paths(groups), _QUICK_FILES if quick else None), since, known)
+        for source in filter(None, map(self._source, paths[: _QUICK_SESSIONS if quick else None])):
             source.folder = self.folder_of(source.path)
             if source.folder and is_here(source.folder, folders):
                 yield source
@@ -79,34 +78,30 @@ class SessionFiles:
     def subagents(self, source: Source) -> Iterator[Source]:
         for path in self.subagent_files(source):
             name = os.path.basename(path).removesuffix(".jsonl")
-            if found := jsonl.source_at(path, self.host, source.session, folder=source.folder, subagent=name):
+            if found := source_at(path, self.host, source.session, folder=source.folder, subagent=name):
                 yield found
 
     def read(self, source: Source, cursor: str) -> Iterator[Batch]:
+        from onward.hosts.transcripts import jsonl
+
         return jsonl.read(source, cursor, self.translator())
 
     def _paths(self, groups: Iterable[str]) -> Iterator[str]:
         return (path for group in groups for path in self.files(group))
 
     def _source(self, path: str) -> Source | None:
-        return jsonl.source_at(path, self.host, self.session_of(path))
-
-
-def listing(folder: str, suffix: str = "") -> list[str]:
-    """The paths in a folder, which need not exist."""
-    try:
-        return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(suffix)]
-    except (OSError, ValueError):
-        return []
+        return source_at(path, self.host, self.session_of(path))
 
 
 def slug(text: str) -> str:
     """What is left of a path in every host's way of making a folder's name from it."""
-    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")
+    return "-".join(filter(None, dashed(text.lower()).split("-")))
 
 
-def opening_record(path: str, containing: bytes) -> jsonl.Json:
+def opening_record(path: str, containing: bytes) -> Json:
     """The first record near the start of a file that holds these bytes; empty if there is none."""
+    from onward.hosts.transcripts import jsonl
+
     try:
         return next(jsonl.records(path, containing=containing, within=1 << 20), {})
     except OSError:
