@@ -17,7 +17,7 @@ from onward.project.store import load_state, make_safe_copies
 from onward.system.files import is_within
 from onward.worker import refresh
 from tests.actions.test_plans import names
-from tests.making import handoff, put, start
+from tests.making import call_hook, handoff, put, start
 from tests.support import Folder
 
 RULE = Item(kind="constraint", name="Never push to main")
@@ -142,8 +142,8 @@ def test_the_documents_follow_a_sandboxed_save_once_it_is_taken_in(project, fold
     project.commit(files={"web/a.js": ""})
     with sandbox(project / "web"):
         onward.save("From the sandbox", active=["T"])
-    for _ in range(2):
-        refresh(project=project.path)
+    for catch_up in (lambda: call_hook(project, "Stop", cwd=str(project / "web")), lambda: start(project)):
+        catch_up()
         assert "From the sandbox" in (project / folder / "NOTES.md").read_text()
         assert (project / folder / "TASK_HISTORY.md").read_text().count("- Active: T") == 1
 

@@ -116,6 +116,15 @@ def asides(fact: OpenItem, *, branch: str, now: float, me: str | None = None, tr
     return f" ({', '.join(words)})" if words else ""
 
 
+def written_asides(fact: OpenItem, quote: Callable[[str], str]) -> list[str]:
+    """How far an item has come, and where and how long it holds, in words that stay true in a document."""
+    return [
+        *([f"done {fact.done} of {fact.total}"] if fact.total else []),
+        *([f"only on {quote(fact.branch)}"] if fact.scope else []),
+        *([f"until {to_iso(fact.until)}"] if fact.until else []),
+    ]
+
+
 def fact_text(
     fact: OpenItem, limit: int, *, branch: str, now: float, me: str | None = None, trunk: str = ""
 ) -> str:

@@ -20,7 +20,7 @@ from onward.core.record import replace
 from onward.core.state import Note, OpenItem, State
 from onward.core.text import clip, one_line
 from onward.core.times import to_iso
-from onward.core.wording import author, item_line
+from onward.core.wording import author, item_line, written_asides
 from onward.documents import line_scanner
 from onward.documents.catalog import HISTORY, HISTORY_VIEW, READING_RULES, ROOT_HISTORY, ParsedDocument
 from onward.documents.history_read import CLOSING, OPENING, own_entries
@@ -99,13 +99,7 @@ def _groups(state: State, handoff: Handoff | None, statuses: Sequence[Status]) -
 
 
 def _open_line(fact: OpenItem) -> str:
-    """An item's line, with how far it has come, or where and how long it holds."""
-    asides = {
-        f"done {fact.done} of {fact.total}": fact.total,
-        f"only on {_text(fact.branch)}": fact.scope,
-        f"until {to_iso(fact.until)}": fact.until,
-    }
-    told = ", ".join(aside for aside, applies in asides.items() if applies)
+    told = ", ".join(written_asides(fact, _text))
     return _item_line(fact) + (f" ({told})" if told else "")
 
 

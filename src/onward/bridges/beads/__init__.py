@@ -59,13 +59,8 @@ def refresh(project: Project, state: State, *, timeout: float = BACKGROUND_PATIE
     """Ask the program, else read the export, and keep the answer for hooks."""
     if not (root := _root(project)):
         return None
-    from onward.bridges.beads.cli import ProgramError, ask_tracker
-
     seen, names = _load(project), _names(project, state)
-    try:
-        answer, error = ask_tracker(root, names, timeout), ""
-    except ProgramError as failure:
-        answer, error = None, str(failure)
+    answer, error = _ask(root, names, timeout)
     tracker = answer or _newer(seen.tracker, _exported(root, names, files.MAX_DOCUMENT_BYTES * 4))
     cache.BEADS.write(project, [tracker, seen.attempt.followed_by(_key(root, names), time.time(), error)])
     return tracker
@@ -75,12 +70,7 @@ def describe(project: Project) -> SourceHealth:
     """Where beads come from, and how old they are."""
     if not (root := _root(project)):
         return SourceHealth(summary="not used in this project")
-    from onward.bridges.beads.cli import ProgramError, ask_tracker
-
-    try:
-        answer, error = ask_tracker(root, set(), PATIENCE), ""
-    except ProgramError as failure:
-        answer, error = None, str(failure)
+    answer, error = _ask(root, set(), PATIENCE)
     if answer:
         return SourceHealth(summary=f"{answer.source} answers")
     fix = "make `bd list` or `br list` work in this project"
@@ -96,6 +86,16 @@ def describe(project: Project) -> SourceHealth:
 def named_in(text: str) -> set[str]:
     """The words of a text that could be bead ids (`PREFIX-HASH`, with `.N` for children), in lower case."""
     return {word for word in words_in(text) if "-" in word}
+
+
+def _ask(root: str, names: set[str], timeout: float) -> tuple[Tracker | None, str]:
+    """The program's answer, or why there is none."""
+    from onward.bridges.beads.cli import ProgramError, ask_tracker
+
+    try:
+        return ask_tracker(root, names, timeout), ""
+    except ProgramError as failure:
+        return None, str(failure)
 
 
 def _root(project: Project) -> str:

@@ -7,7 +7,7 @@ from onward.core.record import Record
 from onward.core.redact import redact
 from onward.core.state import OpenItem, State
 from onward.core.text import clip, one_line
-from onward.core.times import to_iso
+from onward.core.wording import written_asides
 
 TAG = "active-task"
 _HEADINGS = {
@@ -73,12 +73,7 @@ def _markdown(state: State, handoff_id: str, facts: Sequence[OpenItem], project_
 
 
 def _bullet(fact: OpenItem) -> str:
-    asides = (
-        fact.status,
-        f"done {fact.done} of {fact.total}" if fact.total else "",
-        f"only on {_text(fact.branch)}" if fact.scope else "",
-        f"until {to_iso(fact.until)}" if fact.until else "",
-    )
+    asides = (fact.status, *written_asides(fact, _text))
     status = f" ({', '.join(filter(None, asides))})" if any(asides) else ""
     return f"- {_text(fact.name)}{status}" + (f": {_text(fact.detail)}" if fact.detail else "")
 
