@@ -39,7 +39,7 @@ $errors = $tokens = $null
 $null = [Management.Automation.Language.Parser]::ParseInput($env:LINE, [ref]$tokens, [ref]$errors)
 $newer = $tokens | Where-Object { "$($_.Kind)" -match '^(AndAnd|OrOr|Question.*)$' }
 if ($errors -or $newer) { Write-Error "$errors $newer"; exit 9 }
-$null = New-PSDrive C FileSystem "$PWD/C:"
+$null = New-PSDrive C FileSystem "$PWD/drive"
 Invoke-Expression $env:LINE
 """
 
@@ -49,6 +49,8 @@ class Machine:
 
     def __init__(self, folder, shells, environment):
         self.home, self.shells = folder / USER, shells
+        (shells / "drive").mkdir()
+        (shells / "C:").symlink_to("drive")  # for bash
         self.path = f"C:/{folder.name}/{USER}"
         self.environment = {**environment, "ONWARD_NO_BACKGROUND": "1", "POWERSHELL_UPDATECHECK": "Off"}
         self.environment |= {"POWERSHELL_TELEMETRY_OPTOUT": "1"}
@@ -88,7 +90,8 @@ class Machine:
             return json.dumps(
                 {**payload, "conversation_id": session, "workspace_roots": [f"/c{self.path[1:]}/shop"]}
             )
-        payload = {"hook_event_name": "SessionStart", "source": "startup", "session_id": session}
+        event = "BeforeAgent" if host == "gemini-cli" else "SessionStart"
+        payload = {"hook_event_name": event, "source": "startup", "session_id": session}
         return json.dumps({**payload, "cwd": f"{self.path}/shop"})
 
     def put_away(self):
@@ -150,7 +153,7 @@ def test_the_status_line_listens_and_passes_on(machine, uninstall, shell, variab
     machine.onward("connect", "claude-code")
     uninstall()
     assert (printed.strip(), restored) == (payload, own)
-    assert f"{used}%" in usage
+    assert f"{100 - used}% left" in usage
     assert machine.run(shell, command, payload).strip() == payload
 
 
@@ -162,5 +165,5 @@ def test_a_line_to_paste_enters_the_folder_and_passes_its_words(machine, monkeyp
     words = ["a b", "it's ’", "$x", "@a,b", "(1)"]
     show = [sys.executable, "-c", "import os, sys; print(os.getcwd(), *sys.argv[1:], sep=os.linesep)"]
     printed = machine.run("pwsh", command_line(f"{machine.path}/shop", [*show, *words]))
-    assert printed.splitlines() == [str(machine.shells / machine.path / "shop"), *words]
+    assert printed.splitlines() == [str((machine.shells / machine.path / "shop").resolve()), *words]
     assert machine.run("pwsh", command_line("C:/gone", show) + "; exit 0") == ""

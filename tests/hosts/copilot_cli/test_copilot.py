@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import shutil
 from pathlib import Path
@@ -8,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from onward.core.transcript import Edit, Mark, Plan, WrittenPlan
+from onward.hosts import launcher
 from onward.hosts.copilot_cli.permission import is_harmless
 from tests.assistants import execute, of_type
 from tests.session_files import SHOP, Sample, payload, said
-from tests.support import ONWARD, run
+from tests.support import run
 
 NOTE = "Retry belongs in the client."
 
@@ -93,7 +95,7 @@ def test_the_hook_approves_a_save_and_is_silent_on_the_rest(call):
 @pytest.mark.parametrize(
     "command",
     [
-        f'{ONWARD} save "It works! Next; the cap (a & b)" --active Retries',
+        f'{launcher.shell_command()} save "It works! Next; the cap (a & b)" --active Retries',
         'onward save \'It reads $HOME; `x`\' \\\n  --done "A \\"b\\""',
         'onward save "Two\nlines"',
     ],
@@ -166,5 +168,5 @@ def test_a_subagents_edits_count_and_the_agents_own_notes_do_not(sample):
     records = [*tool("create", path="cap.py"), event("assistant.message", content="Made it.")]
     notes = tool("create", path=str(Path(sample.path).with_name("plan.md")))
     entries = sample.after(*({**record, "agentId": "a1"} for record in records), *notes)
-    assert [edit.path for edit in of_type(Edit, entries)] == [f"{SHOP}/cap.py"]
+    assert [edit.path for edit in of_type(Edit, entries)] == [os.path.join(SHOP, "cap.py")]
     assert not said(entries) + of_type(Mark, entries)

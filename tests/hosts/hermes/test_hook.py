@@ -114,7 +114,7 @@ def test_a_restart_briefs_a_chat_again_only_if_something_changed(workspace, herm
     briefing = context(workspace, again, new_process=True)
     for part in ("HN rate-limited", "irc retrying", "feed-check last run failed", "Two of five replies"):
         assert part in briefing
-    assert shlex.split(briefing.splitlines()[-2])[-2:] == ["--project", str(workspace.path)]
+    assert shlex.split(briefing.splitlines()[-2])[-2:] == ["--project", workspace.path.as_posix()]
 
 
 def test_the_gateway_works_in_the_project_that_its_shell_is_put_in(workspace, project, home, monkeypatch):
@@ -152,7 +152,6 @@ def test_jobs_and_platforms(hermes):
     ]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="whether a process lives is not asked there")
 def test_a_killed_gateway_is_not_taken_at_its_word(hermes):
     with subprocess.Popen([sys.executable, "-c", ""]) as ended:
         write_gateway_state(hermes, pid=ended.pid, platforms={"irc": {"state": "connected"}})
