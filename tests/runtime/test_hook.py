@@ -182,6 +182,7 @@ def test_the_start_hook_runs_git_once_when_head_has_moved_and_then_not_at_all(pr
         project.git("switch", "-qC", branch)
         onward.save(f"On {branch}", project=project)
         project.commit()
+    project.git("commit", "-q", "--amend", "--allow-empty", "-m", "Amended")  # a plain commit needs no git
     calls = tmp_path / "calls"
     spy = Folder(tmp_path / "bin").write(
         "git", f'#!/bin/sh\necho "$@" >> {calls}\nexec {shutil.which("git")} "$@"\n'

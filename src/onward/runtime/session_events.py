@@ -163,7 +163,7 @@ class _Call:
         session.context, session.waiting = event.context, ""
         saved = _substance(situation)
         substance = digest(" ".join([saved, *(work.id for work in situation.recovery.unsaved)]).encode())
-        if event.kind == "start" and self._is_echo(f"{cause} {saved}"):
+        if event.kind == "start" and self._is_echo(f"{cause} {budget} {saved}"):
             return Reply()
         if cause == "resume" and session.briefed_on == substance:
             return Reply(context=session.briefing if event.replay else "")
