@@ -105,7 +105,7 @@ class RecordedSession:
             database.executescript(self._read(fixture))
             whole = database.serialize()
             tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
-            for table in tables & {"message", "messages", "transcript_events"}:
+            for table in tables & {"session", "messages", "transcript_events"}:
                 database.executescript(f"DELETE FROM {table}")
             return database.serialize(), whole
 

@@ -161,6 +161,7 @@ def test_a_hand_edit_reaches_every_view(project, older, tmp_path):
 def test_damaged_caches_change_nothing(project, damage):
     onward.save("Kept", project=project, active=["T"])
     expected = start(project)
+    call_hook(project, "SessionEnd", "one")
     for path in [*(project / ".onward/local").iterdir(), *(project / ".git/onward/sessions").iterdir()]:
         path.write_bytes(path.read_bytes().replace(b"Kept", b"Lost") if damage is None else damage)
     assert start(project) == expected
@@ -213,6 +214,7 @@ def test_the_projects_config_wins_over_the_users(project, home):
     onward.save("word " * 1000, project=project)
     Folder(home).write(".config/onward/config.toml", "budget = 600\n")
     assert 450 < len(start(project).encode()) <= 600
+    call_hook(project, "SessionEnd", "one")
     project.write(".onward/config.toml", "\ufeffbudget = 900\r\n")
     assert 700 < len(start(project).encode()) <= 900
 

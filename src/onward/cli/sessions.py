@@ -6,15 +6,16 @@ import click
 
 from onward.actions.sessions import sessions
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.cli.recalled import filter_options, progress_bar, warn
+from onward.cli.plain import one
+from onward.cli.recalled import FILTERS, progress_bar, warn
 from onward.core.text import one_line
 from onward.recall.display import byline
 from onward.recall.index.turns import QUOTE_HEADING
 
+_OPTIONS = (one("limit", "N", "How many sessions to show.", default=20), *FILTERS)
 
-@click.command("sessions")
-@click.option("--limit", default=20, show_default=True, metavar="N", help="How many sessions to show.")
-@filter_options
+
+@click.command("sessions", params=[option.for_click() for option in _OPTIONS])
 @json_option
 @project_option
 def command(as_json: bool, **options: Any) -> None:

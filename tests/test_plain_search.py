@@ -1,0 +1,19 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from onward.cli.search import command
+from onward.cli.searching import OPTIONS, read_plain
+
+WORDS = [*(option.flag for option in OPTIONS), "--json", "--help", "--", "-", "--limit=3", "-x y", ""]
+
+
+@given(st.lists(st.sampled_from(WORDS) | st.sampled_from(["A", "B c", "3"]), max_size=6))
+def test_a_plain_command_line_means_what_it_would_to_click(typed):
+    if plain := read_plain(typed):
+        assert {**plain, "project": "."} == command.make_context("search", typed).params
+
+
+def test_what_click_would_refuse_is_left_to_it():
+    assert read_plain(["retry", "--limit", "3", "--all"])["limit"] == 3
+    for typed in ([], ["--all"], ["retry", "--limit", "few"], ["retry", "--host"], ["retry", "--al"]):
+        assert read_plain(typed) is None
