@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import click
 
 # Each module has `read_plain(typed)` and `run(given, typed)`.
-_MODULES = {"search": "onward.cli.searching"}
+_MODULES = {"save": "onward.cli.saving", "search": "onward.cli.searching"}
 
 
 class Option(Record):
