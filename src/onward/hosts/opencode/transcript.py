@@ -58,6 +58,8 @@ class Sessions:
             restarted = not all(map(conversation.holds, read_ids))
             place = final = _START if restarted else (int(created), final_id)
             while (places := conversation.places_after(place, _BATCH)) or restarted:
+                if places == [place]:  # an id that is not UTF-8 sorts after its own decoding, for ever
+                    break
                 entries, final, skipped = _translated(conversation, source, places, final)
                 place = places[-1] if places else place
                 cursor = f"{final[0]} {final[1]} {place[1]}"
