@@ -1,59 +1,35 @@
-"""Fuzz the transcript readers: `pip install atheris`, then `python fuzz/fuzz_transcripts.py CORPUS_FOLDER`.
+"""Fuzz the readers of JSON Lines: `pip install atheris`, then `python fuzz/fuzz_transcripts.py [HOST...]`.
 
-Recorded transcripts are damaged, by byte and by value. Reading must not raise, must give entries that SQLite
-takes, and must give the same ones when it is stopped and resumed. Recovery must make something of them.
+Recorded transcripts are damaged, by byte and by value. Reading must not raise, and must give the same entries
+when it is stopped and resumed.
 """
 
-import json
-import sqlite3
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["onward"]):
-    from onward.core.record import fields
-    from onward.hosts.claude_code import records as claude_records
-    from onward.hosts.codex import records as codex_records
-    from onward.hosts.gemini_cli import records as gemini_records
-    from onward.hosts.openclaw import records as openclaw_records
-    from onward.hosts.transcripts import jsonl
-    from onward.recall.recovery.account import details
-    from onward.recall.recovery.digest import Digest
-    from onward.recall.recovery.standing import Standing
-
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures"
-KINDS = {
-    "claude-code": claude_records.Records,
-    "codex": codex_records.Records,
-    "gemini-cli": gemini_records.Records,
-    "openclaw": openclaw_records.Translator,
-}
+HOSTS = ("claude-code", "codex", "gemini-cli", "openclaw", "copilot-cli", "cursor", "pi", "qwen-code")
+
+with atheris.instrument_imports(include=["onward"]):
+    from sessions import check_entries, damaged
+
+    from onward.hosts.transcripts import jsonl
+    from onward.hosts.transcripts.places import source_at
+
+    MODULES = {
+        host: import_module(f"onward.hosts.{host.replace('-', '_')}.records")
+        for host in [host for host in HOSTS if host in sys.argv] or HOSTS
+    }
+
 SAMPLES = [
-    (kind, path.read_bytes().splitlines())
-    for host, kind in KINDS.items()
+    (module.Translator if host == "openclaw" else module.Records, path.read_bytes().splitlines())
+    for host, module in MODULES.items()
     for path in sorted((FIXTURES / host).rglob("*.jsonl"))
 ]
-VALUES = [None, True, -1, 10**30, float("nan"), float("inf"), "", "\ud83d", "\0", [], [None], {}, {"a": []}]
-DATABASE = sqlite3.connect(":memory:")
-
-
-def damaged(line, data):
-    if data.ConsumeIntInRange(0, 3) == 0:
-        cut = data.ConsumeIntInRange(0, len(line))
-        return line[:cut] + data.ConsumeBytes(data.ConsumeIntInRange(0, 8))
-    record = json.loads(line)
-    places = list(places_in(record))
-    holder, key = data.PickValueInList(places)
-    holder[key] = data.PickValueInList(VALUES) if data.ConsumeBool() else data.ConsumeUnicode(40)
-    return json.dumps(record, separators=(",", ":")).encode()
-
-
-def places_in(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield value, key
-        yield from places_in(value[key])
 
 
 def check(raw):
@@ -68,24 +44,17 @@ def check(raw):
     [first] = read(kind, lines[:stop], "")
     [second], [whole] = read(kind, lines, first.cursor), read(kind, lines, "")
     assert [*first.entries, *second.entries] == whole.entries
-    for entry in whole.entries:
-        for record in getattr(entry, "steps", [entry]):
-            for value in fields(record).values():
-                DATABASE.execute("SELECT ?", [value])
-    digest = Digest()
-    for entry in whole.entries:
-        digest.add(entry)
-    json.dumps(details(Standing(digest, 0, ["/home/dev/shop"])), default=fields, allow_nan=False)
+    check_entries(whole.entries, len(first.entries))
 
 
 def read(kind, lines, cursor):
     PATH.write_bytes(b"".join(line + b"\n" for line in lines))
-    source = jsonl.source_at(str(PATH), "host", "session")
+    source = source_at(str(PATH), "host", "session")
     source.modified = 1
     return list(jsonl.read(source, cursor, kind))
 
 
 with tempfile.TemporaryDirectory() as folder:
     PATH = Path(folder) / "transcript.jsonl"
-    atheris.Setup(sys.argv, check)
+    atheris.Setup([word for word in sys.argv if word not in HOSTS], check)
     atheris.Fuzz()

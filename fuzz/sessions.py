@@ -1,0 +1,57 @@
+"""What the fuzzers of sessions share: damaging a JSON value, and what must hold for any entries."""
+
+import json
+import sqlite3
+
+from onward.core.record import fields
+from onward.project.root import Project
+from onward.recall.recovery.account import READING, describe
+from onward.recall.recovery.digest import Digest
+
+VALUES = [None, True, -1, 10**30, float("nan"), float("inf"), "", "\ud83d", "\0", [], [None], {}, {"a": []}]
+DATABASE = sqlite3.connect(":memory:")
+
+
+def damaged(line, data):
+    """A line of JSON, torn or with one value replaced."""
+    try:
+        places = list(places_in(record := json.loads(line)))
+    except ValueError:
+        places = []
+    if not places or data.ConsumeIntInRange(0, 3) == 0:
+        cut = data.ConsumeIntInRange(0, len(line))
+        return line[:cut] + data.ConsumeBytes(data.ConsumeIntInRange(0, 8))
+    holder, key = data.PickValueInList(places)
+    holder[key] = data.PickValueInList(VALUES) if data.ConsumeBool() else data.ConsumeUnicode(40)
+    return json.dumps(record, separators=(",", ":")).encode()
+
+
+def places_in(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places_in(value[key])
+
+
+def check_entries(entries, stop):
+    """SQLite takes them, and they give one digest whether or not it is stored and loaded on the way."""
+    for entry in entries:
+        for record in getattr(entry, "steps", [entry]):
+            for value in fields(record).values():
+                DATABASE.execute("SELECT ?", [value])
+    whole = folded(entries)
+    resumed = folded(entries[stop:], json.loads(as_json(folded(entries[:stop]).stored())))
+    assert as_json(resumed.stored()) == as_json(whole.stored())
+    for saved in (0, whole.clock - 2):
+        reading = dict.fromkeys(READING, "read")
+        as_json(describe(resumed, Project(root="/home/dev/shop"), saved, reading))
+
+
+def folded(entries, stored=None):
+    digest = Digest(stored)
+    for entry in entries:
+        digest.add(entry)
+    return digest
+
+
+def as_json(value):
+    return json.dumps(value, default=fields, allow_nan=False)
