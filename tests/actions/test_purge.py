@@ -37,10 +37,11 @@ def test_a_project_goes_and_its_neighbour_stays(tmp_path, home, kind):
     neighbour = Transcript(blog := new_repository(tmp_path / "blog")).user("Write about the walrus.")
     assert found("walrus", blog)
 
-    folder.onward("purge", stdin="y\n")
+    listed = folder.onward("purge", stdin="y\n").stdout
 
     assert files_holding("zanzibar", *trees, home) == [transcript.path]
     assert not any((tree / name).exists() for tree in trees for name in (".onward", ".git/onward"))
+    assert ("git push origin --delete refs/onward/handoffs" in listed) == (kind == "clone")
     assert kind != "clone" or folder.git("for-each-ref", "refs/onward") == ""
     assert found("zanzibar", folder) == []
     assert found("walrus", blog) == [neighbour.session]

@@ -40,7 +40,7 @@ class Purged(Record):
 
     projects: list[str]
     removed: list[str]  # files
-    kept: dict[str, str]  # path: why
+    kept: dict[str, str]  # a path or a remote's ref: why
     done: bool = False
 
 
@@ -52,7 +52,7 @@ def purge(*, project: Folder = ".", all_projects: bool = False, yes: bool = Fals
     purged = Purged(
         projects=[each.root for each in projects],
         removed=[path for path, why in fates.items() if not why],
-        kept={path: why for path, why in fates.items() if why},
+        kept={path: why for path, why in fates.items() if why} | _sync_refs(projects),
         done=yes,
     )
     if yes:
@@ -111,6 +111,15 @@ def _is_all_ours(view: str) -> bool:
     ours = {number for entry in own_entries(lines) for number in range(entry.start, entry.end)}
     others = {line.strip() for number, line in enumerate(lines) if number not in ours}
     return others <= {"# Notes", *EMPTY_SECTION, *PREAMBLE}
+
+
+def _sync_refs(projects: list[Project]) -> dict[str, str]:
+    return {
+        f"{ref} on {remote}": f"others may use it; `{history.deletion(remote, ref)}` removes it"
+        for project in projects
+        for remote, (ref, tip) in history.remotes(project).items()
+        if tip
+    }
 
 
 def _machine_files() -> Iterator[tuple[str, str]]:

@@ -55,7 +55,8 @@ def command(tracked: bool, root_documents: bool, no_connect: bool, dry_run: bool
     elif not no_connect:
         report(done.connections)
     if not done.was_opted_in:
-        say()
+        if not no_connect:
+            say()
         for host in filter(Host.status_line, HOSTS.values()):
             say(f"`onward connect {host.name} --status-line` lets onward see {host.title}'s allowance.")
         say(_WAY_OUT)

@@ -47,7 +47,7 @@ def _list(purged: Purged, all_projects: bool) -> None:
     for folder, number in Counter(map(_group, purged.removed)).items():
         say(f"  {one_line(folder)} ({count(number, 'file')})")
     if not all_projects:
-        say("  this project's sessions, handoffs and notes from the search index")
+        say("  this project's sessions, handoffs and notes from the search index, for good")
     if purged.kept:
         say("This stays:")
     for (place, why), number in Counter(_kept_group(*kept) for kept in purged.kept.items()).items():

@@ -27,14 +27,22 @@ def seen(project: Project) -> str:
     return git.ask(project.root, "rev-parse", "-q", "--verify", SEEN_REF)
 
 
+def remotes(project: Project) -> dict[str, list[str]]:
+    """Each remote that this clone has synced with: its ref there, and that ref's commit when last seen."""
+    if recorded := files.read_cache(project.private(_RECORD)):
+        return dict(recorded)
+    # The first release kept no record.
+    tip = seen(project) if project.git_dir else ""
+    return {redact(load_config(project).sync_remote): [REF, tip]} if tip else {}
+
+
 def holders(project: Project, name: str) -> list[tuple[str, str]]:
     """Each remote, with its ref, whose history held this file at the last sync."""
-    unrecorded = {redact(load_config(project).sync_remote): [REF, SEEN_REF]}
     return [
         (remote, ref)
-        for remote, (ref, tip) in (files.read_cache(project.private(_RECORD)) or unrecorded).items()
+        for remote, (ref, tip) in remotes(project).items()
         # A commit that git has pruned since may have held it.
-        if tip and (_touches(project, [tip], [name]) or (tip != SEEN_REF and not _has(project, tip)))
+        if tip and (_touches(project, [tip], [name]) or not _has(project, tip))
     ]
 
 
@@ -48,9 +56,12 @@ def came_back(project: Project, since: str) -> list[str]:
 
 def cure(remote: str, ref: str) -> str:
     """What starts a ref's history afresh."""
-    return (
-        f"once every machine has synced, run `git push {shlex.quote(remote)} --delete {ref}` and sync again"
-    )
+    return f"once every machine has synced, run `{deletion(remote, ref)}` and sync again"
+
+
+def deletion(remote: str, ref: str) -> str:
+    """The command that deletes a remote's ref."""
+    return f"git push {shlex.quote(remote)} --delete {ref}"
 
 
 def _touches(project: Project, commits: list[str], names: list[str]) -> set[str]:
