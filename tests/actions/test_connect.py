@@ -93,7 +93,7 @@ def test_an_unparsable_file_is_left_alone_and_the_other_host_is_connected(user):
     said = user.onward("connect", *BOTH, status=1).stdout
     assert path.read_text() == '{"model": "opus"\n"theme": "dark"}'
     assert "cannot be parsed (line 2" in said
-    assert "onward-hook claude-code" in said
+    assert re.search(r"onward-hook(\.exe)? claude-code", said)
     assert "Codex: connected" in said
     user.onward("disconnect")
 
@@ -122,7 +122,8 @@ def test_what_would_keep_the_hooks_from_running_is_told(user, home, host, name, 
 def test_only_saving_closing_and_reading_are_allowed(user, home):
     connect("claude-code", project=home)
     rules = [
-        re.fullmatch(r"Bash\((.+) (\w+) \*\)", rule) for rule in settings_of(user)["permissions"]["allow"]
+        re.fullmatch(r"(?:Bash|PowerShell)\((.+) (\w+) \*\)", rule)
+        for rule in settings_of(user)["permissions"]["allow"]
     ]
     verbs = {
         "save",

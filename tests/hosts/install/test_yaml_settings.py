@@ -119,7 +119,8 @@ def test_removal_survives_the_host_rewriting_the_file(tmp_path, flow):
     values["hooks"]["before"].insert(0, {"command": "theirs"})
     writer = YAML(typ="safe")
     writer.default_flow_style, writer.width = flow, 30
-    writer.dump(values, path)
+    with path.open("wb") as file:
+        writer.dump(values, file)
     assert not carry_out(path, remove).by_hand
     assert load(path.read_text("utf-8")) == {"model": "one", "hooks": {"before": [{"command": "theirs"}]}}
 
