@@ -29,11 +29,9 @@ _PARTING_WORDS = """
 
 def is_sign_off(prompt: str) -> bool:
     """Whether the user seems to be leaving. English only."""
-    import re
-
     if prompt.rstrip().endswith(("?", "`", '"')):
         return False
-    words = re.findall("[a-z]+", prompt[-200:].lower())
+    words = "".join(sign if "a" <= sign <= "z" else " " for sign in prompt[-200:].lower()).split()
     phrases = tuple(f" {phrase.strip()}" for phrase in _SIGN_OFFS.split(","))
     while words:
         if f" {' '.join(words)}".endswith(phrases):
