@@ -151,7 +151,6 @@ class _Call:
 
     def _brief(self, cause: str) -> Reply:
         from onward.core.briefing.render import brief
-        from onward.project.privacy import is_private
         from onward.runtime.gather import Gatherer, after_briefing
         from onward.system.processes import calling_process
 
@@ -176,10 +175,17 @@ class _Call:
         self.session.told = list(dict.fromkeys([*(session.told if cause == "resume" else ()), *held]))
         self.session.briefed_at = time.time()
         self.after_reply = [self._make_safe_copies, self._refresh, lambda: prune_sessions(self.project)]
-        privacy = (
-            " This session is private." if is_private(event.host, event.session, self.project.root) else ""
-        )
+        privacy = " This session is private." if self._is_private() else ""
         return Reply(context=briefing.text, notice=f"onward: {briefing.headline}{privacy}")
+
+    def _is_private(self) -> bool:
+        from onward.core.errors import OnwardError
+        from onward.project.privacy import is_private
+
+        try:
+            return is_private(self.event.host, self.event.session, self.project.root)
+        except OnwardError:
+            return False  # the briefing reports a broken config
 
     def _is_echo(self, start: str) -> bool:
         """Whether another hook has just answered this very start. Notes it for the next one."""
