@@ -22,11 +22,9 @@ def main() -> None:
 
 
 def _run(words: list[str]) -> None:
-    if words[:1] == ["save"]:
-        from onward.cli import saving
+    from onward.cli.plain import exit_if_plain
 
-        if given := saving.read_plain(words[1:]):
-            sys.exit(saving.exit_status(given, words[1:]))
+    exit_if_plain(words)
     from onward.cli.verbs import cli
 
     cli(prog_name="onward", windows_expand_args=False)  # a `*` or `%PATH%` in a note is text

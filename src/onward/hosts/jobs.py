@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from onward.core.briefing.inputs import Status
@@ -21,8 +20,12 @@ _REASON_BYTES = 200
 
 def read_state(path: str) -> dict[str, Any]:
     """A JSON object that a host keeps in a file, or an empty one if there is no such file."""
+    if not os.path.exists(path):
+        return {}
+    import json
+
     try:
-        state = json.loads(files.read_text(path), strict=False) if os.path.exists(path) else {}
+        state = json.loads(files.read_text(path), strict=False)
     except ValueError as error:
         raise OnwardError(f"{path} is not valid JSON ({error})", "correct it") from None
     if not isinstance(state, dict):

@@ -1,11 +1,17 @@
 """Finding Copilot's transcripts: `session-state/<session>/events.jsonl`, which holds subagents' too."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterator
 
 from onward.hosts.registry import HOSTS
-from onward.hosts.transcripts.jsonl import Translator
 from onward.hosts.transcripts.session_files import SessionFiles, listing, opening_record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from onward.hosts.transcripts.jsonl import Translator
 
 
 class _Files(SessionFiles):

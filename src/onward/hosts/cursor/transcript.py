@@ -1,12 +1,18 @@
 """Finding Cursor's transcripts: `projects/<workspace's slug>/agent-transcripts/<session>/<session>.jsonl`."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterator
 
 from onward.core.transcript import Source
 from onward.hosts.registry import HOSTS
-from onward.hosts.transcripts.jsonl import Translator
 from onward.hosts.transcripts.session_files import SessionFiles, listing, slug
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from onward.hosts.transcripts.jsonl import Translator
 
 _TRANSCRIPTS = "agent-transcripts"
 

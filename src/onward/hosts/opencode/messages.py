@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from onward.core.ids import digest
-from onward.core.record import Record
 from onward.core.transcript import Command, Edit, Mark, Message, Summary, Tokens, ToolUse
 from onward.hosts.plugins.wire import as_typed
 from onward.hosts.transcripts.entries import failure, plan_of, written_plan
@@ -14,33 +13,16 @@ from onward.hosts.transcripts.prompts import answered, prompted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterator
     from typing import Any, Literal
 
     from onward.core.transcript import Entry, Source
+    from onward.hosts.opencode.stored import Stored
 
 _SHELL_TOOLS = ("bash", "shell")
 _EDIT_TOOLS = ("write", "edit", "multiedit", "patch", "apply_patch")
 _PLAN_FOLDERS = ("opencode/plans", "kilo/plans")
 _FEEDBACK = "this specific tool call with the following feedback: "
-
-
-class Stored(Record):
-    """A message with its parts, from any of the layouts."""
-
-    kind: str  # user, assistant, compaction, idle, or one that onward has no use for
-    created: int  # epoch milliseconds; a fork's copy has a new id, but keeps this
-    data: dict[str, Any]
-    parts: Sequence[dict[str, Any]]
-
-    @property
-    def time(self) -> float:
-        return self.created / 1000
-
-    @property
-    def is_final(self) -> bool:
-        """Whether the host is done with this message and all before it. It updates them in place."""
-        return self.kind == "idle" or "completed" in self.data.get("time", ())
 
 
 def translate(message: Stored, source: Source) -> Iterator[Entry]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from onward.core.transcript import Source
-from onward.hosts.opencode.messages import Stored
-from onward.system import files
+from onward.hosts.opencode.stored import Stored
+from onward.system import files, quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,4 +72,4 @@ class Conversation:
 
 def _load(path: str) -> Any:
     with files.open_file(path) as file:
-        return json.load(file)
+        return quick_json.loads(file.read())

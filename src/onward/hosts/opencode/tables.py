@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
-
 from onward.core.transcript import Source
-from onward.hosts.opencode.messages import Stored
+from onward.hosts.opencode.stored import Stored
 from onward.hosts.transcripts.sqlite import Database
+from onward.system import quick_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 # Each table of sessions, with its table of messages. Version 2 copies the sessions of version 1 under
 # the same ids and leaves the old tables in place, so it comes first.
@@ -76,12 +78,12 @@ class Conversation(Database):
 
     def message(self, created: int, message_id: str) -> Stored:
         row = self.rows(f"SELECT * FROM {self._messages} WHERE id = ?", message_id)[0]
-        data = json.loads(row["data"])
+        data = quick_json.loads(row["data"])
         if self._messages == "session_message":
             parts = [{"type": "text", "text": data["text"]}] if "text" in data else data.get("content", ())
             return Stored(kind=row["type"], created=created, data=data, parts=parts)
         rows = self.rows("SELECT data FROM part WHERE message_id = ? ORDER BY id", message_id)
-        parts = [json.loads(part) for (part,) in rows]
+        parts = [quick_json.loads(part) for (part,) in rows]
         return Stored(kind=data["role"], created=created, data=data, parts=parts)
 
     def _places(self, condition: str, *parameters: object) -> list[tuple[int, str]]:

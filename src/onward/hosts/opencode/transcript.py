@@ -6,7 +6,6 @@ import os
 
 from onward.core.transcript import About, Batch
 from onward.hosts.opencode import storage, tables
-from onward.hosts.opencode.messages import translate
 from onward.hosts.transcripts import sqlite
 from onward.hosts.transcripts.entries import MISSHAPEN, cleaned, main_sessions
 from onward.system import files, user_dirs
@@ -95,6 +94,8 @@ def _translated(
     conversation: Conversation, source: Source, places: list[Place], final: Place
 ) -> tuple[list[Entry], Place, int]:
     """These messages' entries, the last place that the host is done with, and how many were damaged."""
+    from onward.hosts.opencode.messages import translate
+
     title = "" if source.subagent or conversation.title.startswith(_UNTITLED) else conversation.title
     entries, skipped = cleaned([About(folder=source.folder, title=title)]), 0
     for place in places:

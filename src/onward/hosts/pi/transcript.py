@@ -1,8 +1,13 @@
 """Finding pi's transcripts: `sessions/--<launch folder's slug>--/<time>_<session>.jsonl`."""
 
+from __future__ import annotations
+
 from onward.hosts.registry import HOSTS
-from onward.hosts.transcripts.jsonl import Translator
 from onward.hosts.transcripts.session_files import SessionFiles, listing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onward.hosts.transcripts.jsonl import Translator
 
 
 class _Files(SessionFiles):

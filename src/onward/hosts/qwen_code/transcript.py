@@ -1,11 +1,16 @@
 """Finding Qwen Code's transcripts: `projects/<launch folder's slug>/chats/<session>.jsonl`."""
 
+from __future__ import annotations
+
 import os
 
 from onward.core.transcript import Source
 from onward.hosts.registry import HOSTS
-from onward.hosts.transcripts.jsonl import Translator
 from onward.hosts.transcripts.session_files import SessionFiles, listing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onward.hosts.transcripts.jsonl import Translator
 
 
 class _Files(SessionFiles):

@@ -1,12 +1,16 @@
 """Finding VS Code's transcripts: `workspaceStorage/*/GitHub.copilot-chat/transcripts/<session>.jsonl`."""
 
-import json
+from __future__ import annotations
+
 import os
 
-from onward.hosts.transcripts.jsonl import Translator
 from onward.hosts.transcripts.session_files import SessionFiles, listing
-from onward.system import files
+from onward.system import files, quick_json
 from onward.system.user_dirs import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onward.hosts.transcripts.jsonl import Translator
 
 
 def user_folders() -> list[str]:
@@ -34,7 +38,7 @@ class _Files(SessionFiles):
 
         workspace = os.path.dirname(os.path.dirname(os.path.dirname(path)))
         try:
-            address = json.loads(files.read_bytes(os.path.join(workspace, "workspace.json")))["folder"]
+            address = quick_json.loads(files.read_bytes(os.path.join(workspace, "workspace.json")))["folder"]
             scheme, _, folder = unquote(address).partition("://")
         except (OSError, ValueError, LookupError, TypeError):
             return ""

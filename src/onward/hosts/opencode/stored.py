@@ -1,0 +1,28 @@
+"""One message as OpenCode stores it."""
+
+from __future__ import annotations
+
+from onward.core.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+
+class Stored(Record):
+    """A message with its parts, from any of the layouts."""
+
+    kind: str  # user, assistant, compaction, idle, or one that onward has no use for
+    created: int  # epoch milliseconds; a fork's copy has a new id, but keeps this
+    data: dict[str, Any]
+    parts: Sequence[dict[str, Any]]
+
+    @property
+    def time(self) -> float:
+        return self.created / 1000
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the host is done with this message and all before it. It updates them in place."""
+        return self.kind == "idle" or "completed" in self.data.get("time", ())
