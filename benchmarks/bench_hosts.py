@@ -74,7 +74,7 @@ class RecordedSession:
         self.empty, self.whole = self._versions(next(FIXTURES.glob(fixture)))
         self.path.write_bytes(self.whole)
         sources = HOSTS[host].reader().sources()
-        self.id = next(each.session for each in sources if each.session.startswith(chosen))
+        self.id = max(each.session for each in sources if each.session.startswith(chosen))
 
     def live(self):
         """Each hook's cost. The whole transcript is written between the first prompt and the turn's end."""

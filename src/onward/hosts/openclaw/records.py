@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import re
 
+from onward.core.redact.patterns import COMPILED
 from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, Tokens, ToolUse, Undo
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import failure, plan_of
@@ -127,9 +127,10 @@ def _typed(message: Json) -> str:
         text = text.partition("\nCurrent time: ")[0]
     elif origin.get("kind", "external_user") != "external_user":
         return ""
-    if text.startswith("[") and (preface := re.match(_PREFACE, text)):
+    if text.startswith("[") and (preface := COMPILED[_PREFACE].match(text)):
         text = text[preface.end() :]
-    return "" if text.startswith(_GENERATED) or re.fullmatch(_NOT_TYPED, text) else text
+    is_command = text.startswith(("/", "[")) and COMPILED[_NOT_TYPED].fullmatch(text)
+    return "" if is_command or text.startswith(_GENERATED) else text
 
 
 def _intent(tool: str, arguments: Json) -> Json:
@@ -139,7 +140,7 @@ def _intent(tool: str, arguments: Json) -> Json:
     if tool in ("progress_card", "update_plan") and "plan" in arguments:
         return {"plan": arguments["plan"]}
     if tool == "apply_patch":
-        return {"paths": re.findall(_PATCHED_FILE, arguments.get("input", ""))}
+        return {"paths": COMPILED[_PATCHED_FILE].findall(arguments.get("input", ""))}
     path = arguments.get("path") or arguments.get("file_path")
     return {"paths": [path]} if path and tool in ("write", "edit") else {}
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
-
 from onward.core.transcript import About, Batch
 from onward.hosts.openclaw import tables
 from onward.hosts.openclaw.records import Translator
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import cleaned, translated
 from onward.hosts.transcripts.sqlite import Database
+from onward.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,13 +28,13 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
         after = int(place.partition(" ")[0] or 0)
         restarted = bool(place) and [place] != list(map(_cursor_at, conversation.rows(after, after + 1)))
         start, place = (after + 1, place) if place and not restarted else (0, "")
-        memory = json.loads(remembered) if place and remembered else {}
+        memory = quick_json.loads(remembered) if place and remembered else {}
         conversation.translator = Translator(source, memory)
         while True:
             rows = conversation.rows(start, limit=_PAGE)
             entries, skipped = conversation.translate(rows)
             place = _cursor_at(rows[-1]) if rows else place
-            cursor = f"{place}\t{json.dumps(jsonl.storable(memory))}"
+            cursor = f"{place}\t{quick_json.dumps(jsonl.storable(memory))}"
             yield Batch(entries=entries, cursor=cursor, skipped=skipped, restarted=restarted)
             if len(rows) < _PAGE:
                 return
@@ -62,7 +61,7 @@ class _Conversation:
         return cleaned([About(folder=self._source.folder)]) + entries, skipped
 
     def _entries_in(self, row: Any) -> Iterator[Entry]:
-        return self.translator.translate(json.loads(row["plain"] or _unpack(row["packed"])))
+        return self.translator.translate(quick_json.loads(row["plain"] or _unpack(row["packed"])))
 
 
 def _cursor_at(row: Any) -> str:

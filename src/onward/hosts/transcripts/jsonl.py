@@ -72,7 +72,7 @@ class Translator:
 
 def read(source: Source, cursor: str, kind: Callable[[Source, Json], Translator]) -> Iterator[Batch]:
     """What follows the cursor, in at least one batch. An unfinished last line is left for next time."""
-    resumed = _resume(source.path, cursor)
+    resumed = _resume(source.path, cursor) if cursor else None
     offset, fingerprint, memory = resumed or (0, [0, 0], {})
     restarted = bool(cursor) and not resumed
     translator = kind(source, memory)
@@ -206,7 +206,7 @@ def storable(value: Any) -> Any:
 
 def resumes(path: str, cursor: str) -> bool:
     """Whether a read would go on from this cursor, and not from the file's start."""
-    return bool(_resume(path, cursor))
+    return bool(cursor and _resume(path, cursor))
 
 
 def _resume(path: str, cursor: str) -> tuple[int, list[int], Json] | None:
@@ -215,5 +215,5 @@ def _resume(path: str, cursor: str) -> tuple[int, list[int], Json] | None:
         if _fingerprint(path, offset, _bytes_at(path, offset - length, length)) == [length, checksum]:
             return offset, [length, checksum], memory
     except (ValueError, TypeError):
-        pass  # no cursor, or another version's
+        pass  # another version's
     return None
