@@ -230,3 +230,11 @@ def test_the_hosts_remark_beside_a_result_is_not_the_users(session):
     result = {"type": "tool_result", "tool_use_id": "search", "content": "ok"}
     session.add("user", [result, {"type": "text", "text": "Tool loaded."}])
     assert words(session) == []
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", " \n"])
+def test_an_accepted_plan_is_one_whatever_ends_its_first_line(session, line_end):
+    session.asks(f"Implement the following plan:{line_end}{PLAN}")
+    assert [(plan.title, plan.state) for plan in read(session, WrittenPlan)] == [
+        ("Cap the backoff", "accepted")
+    ]

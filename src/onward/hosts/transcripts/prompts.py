@@ -47,8 +47,9 @@ def prompted(
 ) -> Iterator[Entry]:
     """What a prompt holds: a person's words, a plan that they accepted, or a start that nobody typed."""
     text = without_blocks(text, _ATTACHED).strip()
-    if text.startswith(_BEFORE_PLAN):
-        plan, _, feedback = text.partition("\n")[2].partition(_FEEDBACK)
+    opening, _, rest = text.partition("\n")
+    if rest and f"{opening.rstrip()}\n".startswith(_BEFORE_PLAN):
+        plan, _, feedback = rest.partition(_FEEDBACK)
         yield written_plan(time, plan.partition(_AFTER_PLAN)[0], "accepted", plan_file)
         yield Message(role="user", time=time, text=feedback, key=key)
     elif name := _skill_called(text):
