@@ -7,17 +7,7 @@ import click
 from onward.cli import saving
 from onward.cli.common import ProseCommand, json_option, project_option
 
-_OPTIONS = [
-    click.Option(
-        [option.flag, option.name],
-        metavar=option.metavar or None,
-        help=option.help,
-        is_flag=None if option.words else True,  # False would make the value optional
-        nargs=option.words or 1,
-        multiple=option.repeats,
-    )
-    for option in saving.OPTIONS
-]
+_OPTIONS = [option.for_click() for option in saving.OPTIONS]
 
 
 @click.command("save", cls=ProseCommand, params=[click.Argument(["summary"], default=""), *_OPTIONS])

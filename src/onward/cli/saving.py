@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from itertools import pairwise
 
 from onward.actions.save import Saved, save
 from onward.actions.save.draft import oversized
-from onward.cli.output import default_project, enforce_privacy, say_error, say_json
+from onward.cli import plain
+from onward.cli.output import say_json
+from onward.cli.plain import many, one
 from onward.cli.receipt import report
-from onward.core.errors import OnwardError, UsageError
+from onward.core.errors import UsageError
 from onward.core.handoff import MAX_BYTES
 from onward.core.ids import short
 from onward.core.kinds import TASK_STATUSES
-from onward.core.record import Record
 from onward.system import files
 
 TYPE_CHECKING = False
@@ -22,89 +22,35 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Option(Record):
-    """One of the command's options."""
-
-    flag: str
-    name: str
-    metavar: str  # a word for each value that it takes
-    help: str = ""
-    repeats: bool = False
-
-    @property
-    def words(self) -> int:
-        return len(self.metavar.split())
-
-
-def _one(flag: str, metavar: str, help: str = "", name: str = "") -> Option:
-    return Option(flag=f"--{flag}", name=name or flag, metavar=metavar, help=help)
-
-
-def _many(flag: str, metavar: str, help: str, name: str = "") -> Option:
-    return Option(flag=f"--{flag}", name=name or flag, metavar=metavar, help=help, repeats=True)
-
-
 OPTIONS = (
-    _one("agent", "ROLE", "Your role, such as implementer or reviewer."),
-    _one("session", "ID", "The handle in the briefing's footer."),
-    _many("goal", "TEXT", "What the work is for. The tasks are its steps."),
-    _many("active", "TASK", "A task under way."),
-    _many("pending", "TASK", "A task not yet begun."),
-    _many("done", "TASK", "A finished task or goal."),
-    _many("blocked", "TASK REASON", "A task that cannot go on."),
-    _many("decided", "TEXT", "A decision."),
-    _many("rejected", "APPROACH WHY", "What not to try again."),
-    _many("finding", "TEXT", "A fact that cost effort to learn.", "findings"),
-    _many("question", "TEXT", "What only the user can answer.", "questions"),
-    _many("constraint", "TEXT", "A standing rule of the user's.", "constraints"),
-    _many("platform", "NAME STATE", "A platform's state.", "platforms"),
-    _many("cron", "NAME STATE", "A scheduled job's state.", "crons"),
-    _one("scope", "branch|project", "Where the constraints bind. Default: project."),
-    _one("until", "WHEN", "When the constraints, platforms and crons end: a date, a weekday, or 3d."),
-    _many("verify", "COMMAND", "The command that checks this branch's work."),
-    _many("closes", "ID", "A note or item that this save carries on or ends."),
-    _one("keep", "", "Add a note, and leave the others open."),
-    _one("from", "FILE|-", "Read JSON, or text with lines such as `Active: TASK`.", "source"),
+    one("agent", "ROLE", "Your role, such as implementer or reviewer."),
+    one("session", "ID", "The handle in the briefing's footer."),
+    many("goal", "TEXT", "What the work is for. The tasks are its steps."),
+    many("active", "TASK", "A task under way."),
+    many("pending", "TASK", "A task not yet begun."),
+    many("done", "TASK", "A finished task or goal."),
+    many("blocked", "TASK REASON", "A task that cannot go on."),
+    many("decided", "TEXT", "A decision."),
+    many("rejected", "APPROACH WHY", "What not to try again."),
+    many("finding", "TEXT", "A fact that cost effort to learn.", "findings"),
+    many("question", "TEXT", "What only the user can answer.", "questions"),
+    many("constraint", "TEXT", "A standing rule of the user's.", "constraints"),
+    many("platform", "NAME STATE", "A platform's state.", "platforms"),
+    many("cron", "NAME STATE", "A scheduled job's state.", "crons"),
+    one("scope", "branch|project", "Where the constraints bind. Default: project."),
+    one("until", "WHEN", "When the constraints, platforms and crons end: a date, a weekday, or 3d."),
+    many("verify", "COMMAND", "The command that checks this branch's work."),
+    many("closes", "ID", "A note or item that this save carries on or ends."),
+    one("keep", "", "Add a note, and leave the others open."),
+    one("from", "FILE|-", "Read JSON, or text with lines such as `Active: TASK`.", "source"),
 )
-_SHARED = (_one("json", "", name="as_json"), _one("project", "DIR"))
 _STATEMENTS = ("--decided", "--constraint", "--finding", "--question", "--goal")
 
 
 def read_plain(typed: list[str]) -> dict[str, Any] | None:
     """The values that click would give, if there is only a summary and whole options with their values."""
-    options = {option.flag: option for option in (*OPTIONS, *_SHARED)}
-    given: dict[str, Any] = {
-        option.name: () if option.repeats else None if option.words else False for option in options.values()
-    }
-    position, summaries = 0, []
-    while position < len(typed):
-        option, position = options.get(typed[position]), position + 1
-        if not option:
-            summaries.append(typed[position - 1])
-            continue
-        values, position = tuple(typed[position : position + option.words]), position + option.words
-        value = values[0] if len(values) == 1 else values or True
-        given[option.name] = (*given[option.name], value) if option.repeats else value
-    is_plain = position == len(typed) and len(summaries) < 2 and not "".join(summaries).startswith("-")
-    is_folder = given["project"] is None or os.path.isdir(given["project"])
-    return {**given, "summary": "".join(summaries)} if is_plain and is_folder else None
-
-
-def exit_status(given: dict[str, Any], typed: list[str]) -> int:
-    """Run the command as click would."""
-    try:
-        project = given["project"] or default_project("save", given["session"] or "")
-        run({**given, "project": project}, typed)
-        enforce_privacy()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # else the flush at exit complains
-    except KeyboardInterrupt:
-        say_error(OnwardError("Aborted."))
-    except (OnwardError, OSError) as error:
-        return say_error(error)
-    else:
-        return 0
-    return 1
+    given, summaries = plain.read(OPTIONS, typed) or ({}, [])
+    return {**given, "summary": "".join(summaries)} if given and len(summaries) < 2 else None
 
 
 def run(given: dict[str, Any], typed: list[str]) -> None:
