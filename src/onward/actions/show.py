@@ -1,7 +1,6 @@
 """`onward show`: whatever an id names, in full."""
 
 import os
-import shlex
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
@@ -15,7 +14,7 @@ from onward.core.state import Note, State, fold, undone_ids
 from onward.core.text import size
 from onward.core.times import to_iso
 from onward.documents.cache import read_documents
-from onward.hosts.registry import HOSTS
+from onward.hosts.command_line import reopen_line
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import read_all
 from onward.recall.browse import PAGE_BYTES, Excerpt, PastSession, described, find_thread, read_page
@@ -160,7 +159,6 @@ def _without_turns(work: Unsaved, *notices: str) -> Excerpt:
 
 def _with_digest(excerpt: Excerpt, work: Unsaved | None) -> SessionExcerpt:
     session = excerpt.session
-    command = shlex.join(HOSTS[session.host].reopen_command(session.session)) if session.host in HOSTS else ""
     folder = work.folder if work and os.path.isdir(work.folder) else session.folder
-    reopen = f"cd {shlex.quote(folder)} && {command}" if command and folder else command
+    reopen = reopen_line(session.host, session.session, folder)
     return SessionExcerpt(**vars(excerpt), digest=digest_text(work) if work else "", reopen=reopen)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from onward.core.text import clip
 from onward.recall.recovery import passages, phrases, salience
-from onward.recall.recovery.standing import Standing, text_of
+from onward.recall.recovery.digest import text_of
+from onward.recall.recovery.standing import Standing
 from onward.recall.recovery.store import Card
 from onward.system.files import is_within
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onward.project.root import Project
-    from onward.recall.recovery.digest import Digest
+    from onward.recall.recovery.digest import Digest, Event
 
 # The fields of a card that come from reading the transcript, and not from the digest.
 READING = ("handle", "host", "session", "path", "stamp", "read_at", "modified", "subagents")
@@ -83,10 +84,7 @@ def titles(standing: Standing) -> list[str]:
 
 def _namings(standing: Standing) -> Iterator[str]:
     typed = [request for request in standing.requests if request.state in ("said", "queued", "command")][:8]
-    asked = [
-        f"{request.detail} " * (request.state == "command") + "\n".join(s for s, _ in request.sentences[:3])
-        for request in typed
-    ]
+    asked = [_command_of(request) + "\n".join(s for s, _ in request.sentences[:3]) for request in typed]
     telling = [text for text in asked if not phrases.is_chore(text)]
     plan = standing.plan
     yield "" if standing.since and telling else standing.digest.about.title
@@ -99,6 +97,12 @@ def _namings(standing: Standing) -> Iterator[str]:
         yield f"Work on the file {names[0]}"
     yield from asked
     yield from (text_of(said) for said in standing.said[-1:])
+
+
+def _command_of(request: Event) -> str:
+    """A slash command says what its arguments are for, unless it only opens a session."""
+    is_telling = request.state == "command" and not request.detail.endswith("session-start")
+    return f"{request.detail} " * is_telling
 
 
 def _written_steps(standing: Standing) -> list[str]:

@@ -68,6 +68,11 @@ class Event(Record):
     sentences: Sequence[Weighed] = ()
 
 
+def text_of(event: Event) -> str:
+    """All that is kept of a message."""
+    return " ".join(sentence or "…" for sentence, _ in event.sentences)
+
+
 class Digest:
     """One session's events by kind, each list oldest first."""
 
@@ -137,6 +142,8 @@ class Digest:
             return
         prompts = self.events.get("prompt", [])  # one that was queued comes again if it opens a turn
         prompts[-4:] = [prompt for prompt in prompts[-4:] if not message.key or prompt.key != message.key]
+        if prompts and self._is_typed_again(prompts[-1], message):
+            prompts.pop()
         replied = self._end_turn() if message.kind != "queued" else ()
         about = _question_in(message.about) if message.kind == "answer" else brief(message.about, 160)
         if message.kind == "said" and len(message.text) < _SHORT_ANSWER:
@@ -153,6 +160,16 @@ class Digest:
         if number := git_commands.pull_request_in(message.text[:400]):
             self._log("pull request", text=number)
         self._stop("working")
+
+    def _is_typed_again(self, earlier: Event, message: Message) -> bool:
+        """Whether a prompt says again, or at more length, one that has led to nothing yet."""
+        stop = self.last("stop").text
+        if stop in ("replied", "finished", "asked") or self.last("edit").time > earlier.time:
+            return False
+        before, now = words(text_of(earlier)), words(message.text[:4000])
+        reworded = len(before) // 5 if stop == "interrupted" else 0
+        is_alike = before[:3] == now[:3] and len(set(before) - set(now)) <= reworded
+        return is_alike and earlier.state == message.kind == "said"
 
     def _end_turn(self) -> Sequence[Weighed]:
         """What the agent said last, if it stopped there, was its reply. Returns that."""
@@ -311,6 +328,7 @@ def _answered(prompt: str, reply: Sequence[str]) -> str:
         return "; ".join(brief(line, 110) for line in chosen if line)
     proposals = [sentence for sentence in reply[-2:] if salience.is_proposal(sentence)]
     is_verdict = bool(said) and (
-        said[0] in ("yes", "yeah", "no", "nope", "y") or phrases.substance(prompt) < 2
+        said[0] in ("yes", "yeah", "no", "nope", "y")
+        or (phrases.substance(prompt) < 2 and not phrases.is_question(prompt))
     )
     return brief(proposals[-1], 200) if proposals and is_verdict and not phrases.is_courtesy(prompt) else ""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from onward.core.text import clip, count
-from onward.recall.recovery import salience
+from onward.recall.recovery import phrases, salience
+from onward.recall.recovery.digest import text_of
 from onward.recall.recovery.ranking import Offers
 from onward.system.user_dirs import home
 
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
 ESSENTIAL = 14.0
 ANSWERS = 3.6
 USERS_WORDS = 2.6
-LAST_REPLY = 2.3
-LAST_REMARKS = 1.7
-REPORTS = 1.8
+LAST_REPLY = 2.6
+LAST_REMARKS = 1.5
+REPORTS = 1.6
 PLAN = 1.7
 SUMMARY = 1.1
 FILES = 1.0
+DEALT_WITH = 0.4
 _FEW_FILES = 3
 _LONG_PATH = 36
 
@@ -54,7 +56,7 @@ class _Writer:
         # Only a prompt with no later word after it may stand apart from the others, or their order is lost.
         self.last = self.latest if len(self.prompts) > 1 and self.latest is self.prompts[-1] else None
         self.asked_at = self.latest.time if self.latest else 0
-        self.last_edit = max(standing.edits.values(), default=0)
+        self.last_edit = standing.last_edit
 
     def plan(self) -> None:
         if plan := self.standing.plan:
@@ -100,9 +102,7 @@ class _Writer:
             age = sum(reply.time > event.time for reply in replies)
             factor = REPORTS * share * (0.3 + 0.7 * 0.72**age)
             for sentence, weight in event.sentences:
-                is_told = weight * factor > 0.4 and not sentence.endswith(("?", ":"))
-                is_told = is_told and not (salience.is_intent(sentence) or self._is_outdated(sentence, event))
-                is_told = is_told and not (event.time < self.last_edit and salience.looks_ahead(sentence))
+                is_told = weight * factor > 0.4 and self._has_lasted(sentence, event)
                 self.offers.add("Reported earlier", sentence, weight * factor * is_told, by="agent")
 
     def last_turn(self) -> None:
@@ -115,14 +115,11 @@ class _Writer:
         for index, remark in enumerate(remarks):
             self.offers.next_message()
             age = len(remarks) - 1 - index
+            factor = LAST_REMARKS * (0.5 + 0.8 * 0.75**age)
             for sentence, weight in remark.sentences:
-                worth = (
-                    weight
-                    * LAST_REMARKS
-                    * (0.5 + 0.8 * 0.75**age)
-                    * (not self._is_outdated(sentence, remark))
-                )
-                share = (0.9 if age < 3 else 0.25) if salience.is_intent(sentence) else 1
+                is_passing = salience.is_intent(sentence) or salience.is_bare_status(sentence)
+                share = (0.9 if age < 3 else 0.25) if is_passing else 1
+                worth = weight * factor * (not self._is_outdated(sentence, remark))
                 self.offers.add("Then", sentence, worth * share, by="agent")
         self.offers.next_message()
         for index, (sentence, weight) in enumerate(reply.sentences):
@@ -182,17 +179,38 @@ class _Writer:
         if is_answer and sum(other.sentences == prompt.sentences for other in self.prompts) > 1:
             factor /= 3  # as "Next topic" or "You decide"
         best = max((weight for _, weight in prompt.sentences), default=0)
-        opening, needs = _opening(prompt), -1
+        opening, needs, is_review = _opening(prompt), -1, salience.is_review(text_of(prompt))
         for index, (sentence, weight) in enumerate(prompt.sentences):
             # A short answer says as much as what it answers.
             floor = 0 if index or not opening or sentence[-1:] == "?" else 1.4 if is_answer else 0.9
-            worth = factor * max(weight, floor)
+            worth = (
+                factor * max(weight, floor) * (1 if is_key else self._share_left(sentence, prompt, is_review))
+            )
             if is_key and (not index or weight == best):
                 worth = max(worth, ESSENTIAL / 2 if index else ESSENTIAL)
                 best = -1 if weight == best else best
             text = opening * (not index) + sentence.replace(" (Recommended)", "")
             place = self.offers.add("You chose" if is_answer else label, text, worth, needs=needs, by="user")
             needs = place if opening and not index else needs
+
+    def _share_left(self, sentence: str, prompt: Event, is_review: bool) -> float:
+        """How much an earlier sentence of the user's still matters, now that the agent has acted on it."""
+        if prompt.state in ("answer", "refusal") or prompt.time > self.last_edit:
+            return 1
+        if len(prompt.sentences) == 1 and phrases.is_chore(sentence) and not prompt.detail:
+            is_done = self.digest.last("commit").time > prompt.time and not salience.is_correction(sentence)
+            return 0 if is_done else 1
+        return DEALT_WITH if is_review or salience.is_complaint(sentence) else 1
+
+    def _has_lasted(self, sentence: str, event: Event) -> bool:
+        """Whether what the agent said in an earlier turn still tells anything."""
+        return not (
+            sentence.endswith("?")
+            or salience.is_intent(sentence)
+            or salience.is_bare_status(sentence)
+            or self._is_outdated(sentence, event)
+            or (event.time < self.last_edit and salience.looks_ahead(sentence))
+        )
 
     def _requests_after(self, event: Event) -> int:
         return sum(request.time > event.time for request in self.requests)

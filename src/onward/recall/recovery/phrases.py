@@ -71,7 +71,7 @@ def is_question(text: str) -> bool:
 
 def is_chore(text: str) -> bool:
     """Whether a prompt, such as "commit and push", could come from any session."""
-    return len(text) < 80 and set(words(text)) <= _FILLERS | _CHORES
+    return len(text) < 80 and set(words(text.replace("/", " "))) <= _FILLERS | _CHORES
 
 
 def substance(text: str) -> int:

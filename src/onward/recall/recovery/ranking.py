@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from onward.core.text import size
 from onward.recall.recovery import salience
 
@@ -92,6 +94,12 @@ class Offers:
                 is_alike = topic & theirs and 3 * len(topic & theirs) >= min(len(topic), len(theirs))
                 if is_alike and self._worth[other] > self._worth[place] * _PASTED:
                     self._needs[place] = other
+        for before, place in pairwise(self._users):
+            _, message, text = self._offered[place]
+            if (taken_back := self._offered[before][1]) < message and salience.takes_back(text):
+                for other in self._users:
+                    if self._offered[other][1] == taken_back:
+                        self._needs.setdefault(other, place)
 
     def _lift_the_needed(self) -> None:
         for place in self._needs:

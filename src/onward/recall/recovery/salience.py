@@ -10,7 +10,8 @@ Weighed = tuple[str, float]  # a sentence, and its weight around 1
 
 _KEPT_BYTES = 3000
 _TYPED_BY_HAND = 500  # a longer prompt is often pasted in part
-
+_SHORTEST_REVIEW = 250
+_SHORTEST_QUOTE = 100
 
 _RULES = listed("""
     never don't dont not no always must only without instead rather keep skip ignore avoid stop leave ensure
@@ -18,27 +19,15 @@ _RULES = listed("""
     nicht nie niemals kein keine immer nur statt pas jamais toujours seulement sans nunca siempre solo sin não
     nao sempre apenas non mai не никогда всегда только
 """)
-_UNSPACED_RULES = (
-    "不要",
-    "不能",
-    "必须",
-    "禁止",
-    "只",
-    "别",
-    "ないで",
-    "必ず",
-    "禁止",
-    "だけ",
-    "마세요",
-    "반드시",
-)
+_STANDING_RULES = listed("never always must ignore skip fine expected")
+_UNSPACED_RULES = listed("不要 不能 必须 禁止 只 别 ないで 必ず だけ 마세요 반드시")
 _WISHES = listed("""
     should let's lets want need use remove drop rename revert delete make add go stick think actually agree
     agreed decided move change switch put please pls default later before first option i'd also like needs
 """)
 _REVERSALS = listed("""
     actually instead no not don't dont never revert undo back rather forget scratch nevermind longer stop
-    remove drop wrong doch statt nicht plutôt finalement mejor
+    remove drop wrong switch replace change doch statt nicht plutôt finalement mejor
 """)
 _FINDINGS = listed("""
     because cause caused found turns can't cannot couldn't doesn't won't isn't not no never instead only
@@ -50,11 +39,20 @@ _RESULTS = listed("""
 """)
 _AHEAD = listed("next remaining remains remain still todo yet pending blocked waiting outstanding unresolved")
 _FAILURES = listed("fail fails failed failing failure failures broken errors red")
+_TROUBLES = _FAILURES | listed("error warning ✗ ✖ ❌")
 _CHECKS = listed("test tests lint build check checks typecheck run runs")
 _PERSONAL = listed("""
-    i i'm i'd i've we we're us our my me let's lets please pls can could should don't dont ok okay also it's
+    i i'm i'd i've we we're us our my me let's lets please pls can could should don't dont okay also it's
     maybe want think ich wir bitte je nous yo eu você
 """)
+_COMMON = listed("that this with then them they have from what when will would could there just about into")
+_COMMON |= _RULES | _WISHES | _REVERSALS
+_STATUS = listed("""
+    all test tests pass passes passed passing green clean done good great perfect right correct you're here's
+    summary everything still active running complete committed commit pushed succeeded successfully build lint
+""")
+_RETRACTIONS = ("actually ", "no ", "wait ", "scratch ", "forget ", "never mind ", "on second ", "instead ")
+_RETRACTIONS += ("revert ", "undo ", "sorry ")
 _NO_INTENTS = ("let me know", "now it", "now the", "now all", "now both", "now you", "now we")
 _INTENTS = ("let me ", "now ", "i'll ", "i'm ", "i will ", "let's ", "next, ")
 
@@ -65,7 +63,7 @@ def of_prompt(text: str) -> list[Weighed]:
     plainness = [wordiness(sentence) for sentence in found]
     length = sum(map(len, found))
     has_log = sum(len(s) for s, plain in zip(found, plainness, strict=True) if plain < 0.55) > length / 3
-    is_review = length > _TYPED_BY_HAND and any(map(_cites_a_line, text[:3000].split()))
+    is_pasted, quoted = has_log or is_review(text), _quoted(found)
     weighed = []
     for index, (sentence, plain) in enumerate(zip(found, plainness, strict=True)):
         said, is_at_edge = set(words(sentence)), index in (0, len(found) - 1)
@@ -73,12 +71,25 @@ def of_prompt(text: str) -> list[Weighed]:
         weight = _of_directive(sentence, said)
         if plain < 0.55 and not (is_personal and plain > 0.3):
             weight *= 0.7 if len(found) == 1 else 0.3 if is_at_edge or said & _FAILURES else 0
-        elif (has_log or is_review) and not is_personal and len(found) > 2:
+        elif is_pasted and not is_personal and len(found) > 2:
             weight *= 0.6 if is_at_edge else 0.3 if has_log else 0.5
         if length > _TYPED_BY_HAND and not is_at_edge:
             weight *= max((_TYPED_BY_HAND / length) ** (0.15 if is_personal else 0.45), 0.4)
-        weighed.append((sentence, weight))
+        weighed.append((sentence, weight * (0.15 if index in quoted else 1)))
     return _within_bounds(weighed)
+
+
+def _quoted(found: list[str]) -> set[int]:
+    """Which sentences lie within quotation marks. Users quote the agent in order to object."""
+    quoted: set[int] = set()
+    start = -1
+    for index, sentence in enumerate(found):
+        start = index if sentence.startswith(('"', "“")) else start
+        if start >= 0 and sentence.endswith(('"', "”")):
+            quoted.update(range(start, index + 1) if index > start or len(sentence) > _SHORTEST_QUOTE else ())
+        if sum(map(sentence.count, '"“”')) != (start == index):
+            start = -1
+    return quoted
 
 
 def _of_directive(sentence: str, said: set[str]) -> float:
@@ -117,6 +128,22 @@ def of_plan(text: str) -> list[Weighed]:
     return _within_bounds(weighed)
 
 
+def is_review(prompt: str) -> bool:
+    """Whether a prompt passes on the findings of a reviewer or a tool, which cite files by line."""
+    return len(prompt) > _SHORTEST_REVIEW and any(map(_cites_a_line, prompt[:3000].split()))
+
+
+def is_bare_status(sentence: str) -> bool:
+    """Whether a sentence, such as "All tests pass.", could come from any turn."""
+    return sentence.isascii() and len(sentence) < 80 and len(set(words(sentence)) - _STATUS - _COMMON) < 3
+
+
+def is_complaint(sentence: str) -> bool:
+    """Whether a user's sentence only reports that something went wrong."""
+    said = set(words(sentence))
+    return bool(said & _TROUBLES) and not said & (_PERSONAL | _STANDING_RULES)
+
+
 def is_intent(sentence: str) -> bool:
     """Whether an agent only announces its next move."""
     opening = sentence[:12].casefold().replace("’", "'")
@@ -144,6 +171,12 @@ def is_correction(sentence: str) -> bool:
     return not _REVERSALS.isdisjoint(words(sentence)) or _has_unspaced_rule(sentence)
 
 
+def takes_back(sentence: str) -> bool:
+    """Whether a user's sentence opens by taking back their last message, whatever that was about."""
+    opening = " ".join(words(sentence[:40])).removeprefix("or ").removeprefix("hmm ")
+    return f"{opening} ".startswith(_RETRACTIONS)
+
+
 def tells_of_failing_check(sentence: str) -> bool:
     """Whether a sentence says that tests or the like fail."""
     lowered = sentence.lower()
@@ -163,12 +196,8 @@ def topic(sentence: str) -> set[str]:
     return {word[:6] for word in words(sentence) if len(word) > 3 and word not in _COMMON}
 
 
-_COMMON = listed("that this with then them they have from what when will would could there just about into")
-_COMMON |= _RULES | _WISHES | _REVERSALS
-
-
 def _cites_a_line(token: str) -> bool:
-    """As "client.py:212" does, in a review that a tool wrote."""
+    """As "client.py:212" does."""
     name, _, line = token.partition(":")
     return "." in name[-5:] and name[-1].isalpha() and line[:1].isdigit() and name[-3:] not in ("com", "dev")
 

@@ -24,29 +24,28 @@ _LOOKING = listed("""
 """)
 _RUNNERS = listed("""
     sudo time env timeout npx bunx uv uvx poetry pnpm npm yarn bun run exec python python3 -m bash sh -c rtk
-    mise make just bundle
+    mise make just bundle rake pdm hatch pipenv
 """)
 _TEST_PROGRAMS = listed(
     "pytest jest vitest mocha rspec phpunit tox nox unittest ctest gotestsum nextest bats"
 )
 _LINT_PROGRAMS = listed(
     "ruff eslint mypy pyright tsc flake8 pylint golangci-lint rubocop biome shellcheck clippy"
-)
+) | {"pre-commit"}
 _TOOLS = listed(
-    "go cargo dotnet mvn gradle gradlew swift mix deno turbo nx playwright zig flutter dart composer node"
+    "bazel go cargo dotnet mvn gradle gradlew swift mix deno turbo nx playwright zig flutter dart composer node"
 )
+_NOT_CHECKS = listed("--version --help install --collect-only --co --listTests")
 _TASKS = {"test": "test", "tests": "test", "e2e": "test", "verify": "test", "ci": "test", "build": "build"}
 _TASKS |= dict.fromkeys(("lint", "check", "vet", "typecheck", "clippy"), "lint")
-_FAILED_LINES = ("FAIL", "--- FAIL", "ERROR ", "(fail)", "not ok ", "error[", "npm ERR!", "panic:", "✖", "✗")
-_FAILED_PHRASES = (
-    ": error TS",
-    ": error:",
-    "ERROR task failed",
-    "exited with code",
-    "BUILD FAILED",
-    "] Error ",
-)
+_FAILED_LINES = ("FAIL", "--- FAIL", "(fail)", "not ok ", "error[", "error: ", "panic:", "✖", "✗", "E   ")
+_FAILED_LINES += ("npm ERR!", "npm error")
+_FAILED_PHRASES = (": error TS", ": error:", "ERROR task failed", "exited with code", "] Error ", "...Failed")
+_FAILED_PHRASES += ("BUILD FAILED", " FAILED in ", "would be reformatted")
+_PASSED_SIGNS = ("pass", "\nok", " ok", "success", "succeeded", "fail", "100%", "✓", "✔")  # "0 failures"
 _FAILED_COUNTS = ("failed", "fail", "failing", "failures", "failure", "error", "errors", "issues")
+_AROUND_COUNTS = ",.;:()=|"
+_PASSED_COUNTS = ("passed", "pass", "passing")
 
 
 def steps(command: str) -> list[Step]:
@@ -72,11 +71,12 @@ def checks(command: Command, steps: Sequence[Step]) -> list[tuple[str, str, str]
     found = [(step, kind) for step in steps if (kind := _check_kind(step))][-4:]
     if not found:
         return []
-    complained = _complaints(command.output)
+    complained = _complaints(command, is_test=any(kind == "test" for _, kind in found))
     if not (complained or command.failed):
         return [
             (_spelled(step), f"passed {kind}", _tally(command.output) * (kind == "test"))
             for step, kind in found
+            if kind != "test" or not _hides_result(command)
         ]
     # Of `a && b`, either may have failed: only a complaint, or nothing else to blame, lays it on a check.
     if not complained and found[-1][0] is not steps[-1]:
@@ -90,11 +90,13 @@ def checks(command: Command, steps: Sequence[Step]) -> list[tuple[str, str, str]
 def _check_kind(step: Step) -> str:
     """Which check a step is, if any: "test", "lint" or "build"."""
     named = [word.rpartition("/")[2] for word in _named(step)]
-    if not named or "--version" in step or "--help" in step or "install" in step:
+    if not named or not _NOT_CHECKS.isdisjoint(step) or step[:2] == ["npm", "ci"]:
         return ""
+    if named[0].startswith("docker"):  # docker compose exec web pytest
+        return "test" * (not _TEST_PROGRAMS.isdisjoint(named))
     if named[0] in _TEST_PROGRAMS or named[0] in _LINT_PROGRAMS:
         return "test" if named[0] in _TEST_PROGRAMS else "lint"
-    is_task = step[0] in _RUNNERS or named[0] in _TOOLS
+    is_task = _is_runner(step[0]) or named[0] in _TOOLS
     tasks = (
         word.replace("-", ":").replace(".", ":").replace("_", ":") for word in named[: 2 if is_task else 1]
     )
@@ -125,15 +127,37 @@ def script(command: str) -> str:
     return brief("; ".join(_script_lines(command)), 200)
 
 
-def _complaints(output: str) -> list[str]:
+def _complaints(command: Command, *, is_test: bool) -> list[str]:
     """The lines of a check's output that tell of failure. `pytest | tail` exits 0 whatever they say."""
-    return [line for line in _lines(output) if _is_complaint(line)]
+    lines = [line for line in _lines(command.output) if line]
+    found = [line for line in lines if _is_complaint(line)]
+    if not _tally(command.output):  # tests that pass may log errors too
+        found += [line for line in lines if line.startswith("ERROR ")]
+        found += [line for line in lines[-1:] if line.partition(": ")[0].endswith("Error")]
+    if not (found or is_test):
+        found = [line for line in lines[-5:] if _is_diagnostic(line)]
+    return found or [f"exit code {code}" for code in [_echoed_code(command)] if code not in ("", "0")]
+
+
+def _hides_result(command: Command) -> bool:
+    """Whether tests were piped, and what came through does not say how they went."""
+    output = f"\n{command.output.lower()}"
+    is_piped = "|" in command.text and not _echoed_code(command)
+    return is_piped and bool(output.strip()) and not any(sign in output for sign in _PASSED_SIGNS)
+
+
+def _echoed_code(command: Command) -> str:
+    """What a closing `echo $?` printed, unless that is the code of a `grep`."""
+    if not command.text.rstrip("\"' \n").endswith("$?") or "grep " in command.text:
+        return ""
+    output = command.output.rstrip()
+    return output[len(output.rstrip("0123456789")) :][:3]
 
 
 def _tally(output: str) -> str:
     """How many tests passed, as "12 passed", where the output says."""
     for line in reversed(_lines(output)[-12:]):
-        if count := _counted(line, ("passed", "pass", "passing")):
+        if count := _counted(line, _PASSED_COUNTS):
             return f"{count} passed"
     return ""
 
@@ -147,14 +171,27 @@ def _is_complaint(line: str) -> bool:
     return is_summary and bool(_counted(line, _FAILED_COUNTS))
 
 
+def _is_diagnostic(line: str) -> bool:
+    """As a compiler's "api.go:3:2: undefined: cap"."""
+    place = line.partition(": ")[0].split(":")
+    return len(place) == 3 and "." in place[0] and "".join(place[1:]).isdecimal() and "warn" not in line
+
+
 def _counted(line: str, nouns: tuple[str, ...]) -> int:
-    if not any(noun[:4] in line for noun in nouns):
+    """The number in "2 failed", "2 tests failed", "Failures: 2" or "# fail 2"."""
+    lowered = line.lower()
+    if not any(noun[:4] in lowered for noun in nouns):
         return 0
-    tokens = [token.strip(",.;:()=|") for token in line.split()]
-    pairs = pairwise(tokens)
-    return next(
-        (int(count) for count, noun in pairs if noun in nouns and count.isdecimal() and len(count) < 7), 0
-    )
+    tokens = [token for token in lowered.split() if token not in ("test", "tests", "#", "ℹ")]
+    if len(tokens) == 2 and tokens[0] in nouns and line.startswith(("#", "ℹ")):
+        tokens.reverse()
+    pairs = [
+        (second, first[:-1]) if first.endswith(":") and first != "error:" else (first, second)
+        for first, second in pairwise(tokens)
+        if first.endswith(":") or not (second.endswith(":") or first.endswith(","))
+    ]
+    counts = (count.strip(_AROUND_COUNTS) for count, noun in pairs if noun.strip(_AROUND_COUNTS) in nouns)
+    return max((int(count) for count in counts if count.isdecimal() and len(count) < 7), default=0)
 
 
 def _lines(output: str) -> list[str]:
@@ -185,10 +222,14 @@ def _named(step: Step) -> list[str]:
     return [
         word
         for before, word in pairwise(["", *step])
-        if word not in _RUNNERS
+        if not _is_runner(word)
         and not (word[0] == "-" or word[0].isdigit() or "=" in word)
-        and before not in ("-C", "--filter", "--cwd", "--prefix", "--dir")
+        and before not in ("-C", "--filter", "--cwd", "--prefix", "--dir", "--with", "--extra", "--group")
     ]
+
+
+def _is_runner(word: str) -> bool:
+    return word.rpartition("/")[2].partition("3.")[0] in _RUNNERS  # as .venv/bin/python3.12
 
 
 def _script_lines(command: str) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from onward.recall.recovery import phrases, salience, shell
+from onward.recall.recovery.digest import text_of
 from onward.recall.recovery.git_commands import EVERYTHING
 from onward.recall.recovery.prose import listed, words
 from onward.system.files import is_within
@@ -44,6 +45,7 @@ class Standing:
         ]
         self.commits = digest.of("commit", since)
         self.edits = self._edits(roots)  # each file with the time of its last edit, latest first
+        self.last_edit = max(self.edits.values(), default=0)
         self.uncommitted = [path for path, time in self.edits.items() if not self._is_committed(path, time)]
         self.steps = next(iter(digest.of("steps", since)[-1:]), None)
         self.open_steps = [text for text, _ in self.steps.sentences] if self.steps else []
@@ -91,13 +93,13 @@ class Standing:
         committed = self.digest.last("commit").time
         delivered = max(committed, self.digest.last("push").time)
         made = [event.time for event in self.digest.of("pull request") if event.detail]
-        last_work = max([delivered, *made, *self.edits.values()])
+        last_work = max(delivered, self.last_edit, *made)
         asked_since = sum(request.time > last_work for request in self.requests)
         is_long = bool(self.said) and len(text_of(self.said[-1])) > _LONG_REPLY
         reasons = {
             "step": self.open_steps,
-            "check": self.failing or self.failed_command,
-            "plan": self.plan and self.plan.time > max(self.edits.values(), default=0),
+            "check": self.failing or self.failed_command or self._is_fix_untried(),
+            "plan": self.plan and self.plan.time > self.last_edit,
             "git": (self.stashes() and self.digest.last("stash").time > committed) or self.conflict(),
             "question": self.stop == "asked" or (self.said and self._leaves_open(self.said[-1])),
             # Findings or a discussion, which live only in the transcript.
@@ -121,6 +123,14 @@ class Standing:
         ended = max(self.digest.last("push").time, self.since, *cleans)
         is_concluded = last.text != "rebase" and self.digest.last("commit").time > last.time
         return last.text if last.time > ended and not is_concluded else ""
+
+    def _is_fix_untried(self) -> bool:
+        """Whether the user came back with a failure's log, and nothing checked the edits that answered it."""
+        said = [sentence for request in self.requests[1:][-1:] for sentence, _ in request.sentences]
+        if "" not in said or not any(map(salience.is_complaint, said)):  # a log's lines are left as a gap
+            return False
+        asked = self.requests[-1].time
+        return self.last_edit > asked and not any(check.time > asked for check in self.checks)
 
     def _leaves_open(self, reply: Event) -> bool:
         """Whether a reply ends on a real question, or says that something is left other than to commit."""
@@ -169,13 +179,13 @@ class Standing:
     def _checks(self) -> list[Event]:
         """Each check's last result, latest first, without the failures that were made good."""
         found: list[Event] = []
-        last_edit, last_commit = max(self.edits.values(), default=0), self.digest.last("commit").time
+        last_commit = self.digest.last("commit").time
         later: list[Event] = []
         for check in reversed(self.digest.of("check", self.since)):
             if check.state.startswith("passed") and len(found) >= _CHECKS_TOLD:
                 later.append(check)
                 continue
-            is_stale = check.state.startswith("failing") and check.time < last_edit < last_commit
+            is_stale = check.state.startswith("failing") and check.time < self.last_edit < last_commit
             if not is_stale and not any(_replaces(other, check) for other in later):
                 found.append(check)
             later.append(check)
@@ -188,11 +198,11 @@ class Standing:
             purposes = command.detail.split(",")
             if not command.text:
                 later.update(purposes)
-            elif purposes[-1] not in later and command.time > self._turn_before_last():
+            elif purposes[-1] not in later and command.time > self._last_asked():
                 return command.text
         return ""
 
-    def _turn_before_last(self) -> float:
+    def _last_asked(self) -> float:
         return self.requests[-1].time if self.requests else 0
 
     def _said(self) -> list[Event]:
@@ -205,7 +215,7 @@ class Standing:
             and asked[-1].state == "filler"
             and not digest.of("remark", start) + digest.of("reply", start)
         ):
-            start = self._turn_before_last()
+            start = self._last_asked()
         said = sorted([*digest.of("remark", start), *digest.of("reply", start)], key=lambda event: event.time)
         worked = self.time()
         idle = [prompt.time for prompt in self.prompts if prompt.state == "courtesy" and prompt.time > worked]
@@ -217,11 +227,6 @@ class Standing:
             and not (idle and event.time > idle[0])
             and not (woken and event.time > woken[0] and len(event.sentences) < 3 and event is not said[0])
         ]
-
-
-def text_of(event: Event) -> str:
-    """All that is kept of a message."""
-    return " ".join(sentence or "…" for sentence, _ in event.sentences)
 
 
 def _root_of(path: str, prefixes: Sequence[str]) -> str:
@@ -248,7 +253,8 @@ def _replaces(later: Event, earlier: Event) -> bool:
         return False
     # Any run of the tests stands for another, but `ruff` says nothing of `mypy`.
     is_alike = all(check.state.endswith("test") for check in (later, earlier))
-    is_alike = is_alike or (has_passed and "lint" in later.text and "lint" in earlier.text)
+    for names in (("lint",), ("typecheck", "tsc", "mypy")) if has_passed else ():
+        is_alike = is_alike or all(any(name in check.text for name in names) for check in (later, earlier))
     return is_alike or shell.purpose(later.text.split()) == shell.purpose(earlier.text.split())
 
 
