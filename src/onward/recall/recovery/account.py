@@ -43,6 +43,7 @@ def describe(
         time=whole.time() if is_read else reading["modified"],
         titles=titles(unsaved if has_unsaved else whole),
         root=max((root for root in roots if is_within(digest.about.folder, root)), key=len, default=""),
+        folders=digest.folders,
         branch=digest.last("branch").text.removeprefix("HEAD"),
         stop=whole.stop if is_read else "",
         has_unsaved=has_unsaved,

@@ -82,13 +82,14 @@ class Digest:
             kind: [Event(**each) for each in kept] for kind, kept in stored.get("events", {}).items()
         }
         self.about = About(**stored.get("about", {}))
+        self.folders: list[str] = stored.get("folders", [])  # all that it worked in: one may be excluded
         self.undone: list[list[float]] = stored.get("undone", [])
         self.clock: float = stored.get("clock", 0)
 
     def stored(self) -> dict[str, Any]:
         """The digest as plain values."""
         events = {kind: [vars(event) for event in kept] for kind, kept in self.events.items()}
-        return {"events": events, "about": vars(self.about), "undone": self.undone, "clock": self.clock}
+        return {**vars(self), "events": events, "about": vars(self.about)}
 
     def of(self, kind: str, since: float = 0) -> list[Event]:
         """The events of a kind from some time on."""
@@ -130,6 +131,8 @@ class Digest:
             known.branch = brief(about.branch, 200)
             self._log("branch", text=known.branch)
         known.folder = known.folder or about.folder
+        if about.folder and about.folder not in self.folders:
+            self.folders.append(about.folder)
         known.title = brief(about.title, 200) if about.title else known.title
 
     def _keep_only(self, start: float, end: float) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from onward.core.briefing.unsaved import Unsaved
 from onward.core.ids import session_handle, unsaved_id
 from onward.hosts.registry import HOSTS, reader_of
+from onward.project import ownership
+from onward.project.identity import identity
 from onward.project.session_log import KEPT, recent_sessions
 from onward.recall.recovery import account, update
 from onward.recall.recovery.digest import Digest
@@ -15,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from onward.project.root import Project
     from onward.recall.recovery.update import Updater
 
     Place = tuple[str, str, str]  # a session's host, its id and, if known, its transcript's path
@@ -29,6 +32,8 @@ def read_session(updater: Updater, place: Place, *, saved: float = 0, is_own: bo
         digest, _, is_whole = updater.fold(source, reader)
     else:
         digest, is_whole = Digest(updater.store.load(session_handle(host, session)).get("digest")), True
+    if not may_digest(updater.project, host, session, *digest.folders):
+        return None
     standing = Standing(digest, saved, updater.project.work_trees())
     if not (standing.requests or standing.edits or standing.plan or standing.open_steps):
         return None
@@ -41,7 +46,7 @@ def read_session(updater: Updater, place: Place, *, saved: float = 0, is_own: bo
         branch=digest.last("branch").text,
         title=next(iter(account.titles(standing)), ""),
         is_whole=is_whole,
-        folder=digest.about.folder,
+        folder=_where_now(updater.project, digest.about.folder),
         **account.details(standing, is_own=is_own),
     )
 
@@ -54,6 +59,11 @@ def find_session(updater: Updater, typed: str) -> Place | None:
         place for place in _places(updater) if typed == place[1] or session_handle(*place[:2]) in handles
     )
     return next(named, None)
+
+
+def _where_now(project: Project, folder: str) -> str:
+    ownership.remember_project(project)  # no hook may have run since it moved
+    return ownership.where_now(folder, identity(project))
 
 
 def _places(updater: Updater) -> Iterator[Place]:

@@ -109,7 +109,7 @@ class _Scanner:
         return sorted(self.store.cards.values(), key=lambda card: -card.time)
 
     def is_quotable(self, card: Card) -> bool:
-        return may_digest(self.project, card.host, card.session)
+        return may_digest(self.project, *card.whose)
 
     def sort_out(self, cards: Sequence[Card]) -> tuple[list[Unsaved], list[Unsaved]]:
         """The unfinished sessions, the most pressing first, and the finished ones."""

@@ -44,6 +44,7 @@ class Card(Record):
     time: float  # when its work last moved
     titles: Sequence[str]  # the best first
     root: str = ""  # the work tree that it ran in
+    folders: Sequence[str] = ()  # all that it worked in
     branch: str = ""
     stop: str = ""  # the mark that ends it; else "replied", "asked" or "working"
     subagents: str = ""  # a stamp of their transcripts
@@ -52,6 +53,11 @@ class Card(Record):
     uncommitted: Sequence[str] = ()
     plan: str = ""  # the title of its written plan
     outcome: str = ""
+
+    @property
+    def whose(self) -> list[str]:
+        """What tells whether it may be kept."""
+        return [self.host, self.session, *self.folders]
 
     @property
     def is_finished(self) -> bool:
@@ -120,8 +126,8 @@ class Store:
 
         self._changing(change)
 
-    def drop(self, is_unwanted: Callable[[str, str], bool]) -> None:
-        """Remove the digests of some sessions, given by host and id."""
+    def drop(self, is_unwanted: Callable[..., bool]) -> None:
+        """Remove the digests of some sessions, given by host, id and folders."""
 
         def change() -> None:
             for name in files.names_in(self._path()):
@@ -131,9 +137,7 @@ class Store:
                         files.remove(self._path(name))
                 elif name.endswith(".tmp"):  # left by a write that was killed
                     files.remove(self._path(name))
-            self.cards = {
-                h: card for h, card in self.cards.items() if not is_unwanted(card.host, card.session)
-            }
+            self.cards = {h: card for h, card in self.cards.items() if not is_unwanted(*card.whose)}
             self._loaded.clear()
 
         if os.path.isdir(self._path()):
@@ -179,15 +183,15 @@ class Store:
         return self.project.private("digests", *name)
 
 
-def may_digest(project: Project, host: str, session: str) -> bool:
-    """Whether a session may be digested or quoted at all."""
-    return may_keep_text(host, session, project.root)
+def may_digest(project: Project, host: str, session: str, *folders: str) -> bool:
+    """Whether a session that worked in these folders may be digested or quoted at all."""
+    return may_keep_text(host, session, project.root, *folders)
 
 
 def list_cards(project: Project) -> list[Card]:
     """The project's sessions that did some work, newest first, as they were last digested."""
     cards = sorted(Store(project).cards.values(), key=lambda card: -card.time)
-    return [card for card in cards if may_digest(project, card.host, card.session)]
+    return [card for card in cards if may_digest(project, *card.whose)]
 
 
 def sessions_that_edited(project: Project, path: str) -> list[Unsaved]:
@@ -202,12 +206,12 @@ def sessions_that_edited(project: Project, path: str) -> list[Unsaved]:
 
 def drop_barred_digests(project: Project) -> None:
     """Remove the digests of sessions that are now forgotten or private."""
-    Store(project).drop(lambda host, session: not may_digest(project, host, session))
+    Store(project).drop(lambda *whose: not may_digest(project, *whose))
 
 
 def drop_digests(project: Project) -> None:
     """Remove them all. They are folded again from whichever transcripts still exist."""
-    Store(project).drop(lambda host, session: True)
+    Store(project).drop(lambda *whose: True)
 
 
 def note_backlog(project: Project, exists: bool) -> None:

@@ -86,9 +86,15 @@ class Updater:
         is_current = card and card.stamp == source.stamp
         if card and is_current and (not card.awaits_subagents or card.subagents == _stamp(reader, source)):
             return self.after_saves(card)
+        if (whose := self.store.load(handle).get("whose")) and not may_digest(self.project, *whose):
+            return None
         from onward.recall.recovery.account import describe
 
         digest, kept, is_whole = self.fold(source, reader)
+        whose = [source.host, source.session, *digest.folders]
+        if not may_digest(self.project, *whose):
+            self.store.keep(handle, "", None, {"whose": whose})
+            return None
         stamp = source.stamp if is_whole else ""
         reading = {"handle": handle, "host": source.host, "session": source.session, "path": source.path}
         facts = {
@@ -98,7 +104,7 @@ class Updater:
             "subagents": kept.pop("stamp"),
         }
         card, account = describe(digest, self.project, self._saved(source.session), reading | facts)
-        kept |= {"whose": [source.host, source.session], "digest": digest.stored(), **account}
+        kept |= {"whose": whose, "digest": digest.stored(), **account}
         self.store.keep(handle, stamp, card, kept)
         return card
 
