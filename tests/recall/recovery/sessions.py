@@ -5,6 +5,7 @@ import time
 import uuid
 from datetime import UTC, datetime
 
+from onward.core.briefing.unsaved import account
 from onward.core.state import fold
 from onward.project.root import find_project
 from onward.project.session_log import Session
@@ -52,8 +53,12 @@ def recovered(folder, *, saves=(), dismissed=(), later=0, asking=None, quick=Fal
     return recover(find_project(folder), state, time.time() + later, asking=asking, quick=quick, own=own)
 
 
-def working(folder, request="Cap the backoff.", **options):
-    return Claude(folder, **options).asks(request).edits("client.py")
+def told(folder, limit=2600):
+    return account(recovered(folder).sessions[0], limit, "")
+
+
+def working(folder, request="Cap the backoff.", host=Claude, **options):
+    return host(folder, **options).asks(request).edits("client.py")
 
 
 def prints(session, command, output, code=0):

@@ -12,7 +12,16 @@ from onward.core.times import DAY
 from onward.project.root import find_project
 from onward.project.session_log import store_session
 from onward.recall.recovery import phrases
-from tests.recall.recovery.sessions import after_compaction, commits, prints, recovered, seen, start, working
+from tests.recall.recovery.sessions import (
+    after_compaction,
+    commits,
+    prints,
+    recovered,
+    seen,
+    start,
+    told,
+    working,
+)
 from tests.transcripts import Claude, codex_path, lines
 
 PLAN = (
@@ -22,10 +31,6 @@ REFUSED = (
     "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was a file"
     " edit, the new_string was NOT written to the file). To tell you how to proceed, the user said:\n"
 )
-
-
-def told(folder, limit=2600):
-    return account(recovered(folder).sessions[0], limit, "")
 
 
 def records(session):

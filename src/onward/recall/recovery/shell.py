@@ -92,6 +92,8 @@ def _check_kind(step: Step) -> str:
     named = [word.rpartition("/")[2] for word in _named(step)]
     if not named or not _NOT_CHECKS.isdisjoint(step) or step[:2] == ["npm", "ci"]:
         return ""
+    if named[0] == "node" and "--test" in step:
+        return "test"
     if named[0].startswith("docker"):  # docker compose exec web pytest
         return "test" * (not _TEST_PROGRAMS.isdisjoint(named))
     if named[0] in _TEST_PROGRAMS or named[0] in _LINT_PROGRAMS:
