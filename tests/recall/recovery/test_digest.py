@@ -22,7 +22,7 @@ from onward.recall.recovery.account import details
 from onward.recall.recovery.digest import Digest
 from onward.recall.recovery.scan import catch_up
 from onward.recall.recovery.standing import Standing
-from onward.recall.recovery.store import Store, drop_digests, has_backlog, list_cards, sessions_that_edited
+from onward.recall.recovery.store import Store, drop_digests, has_backlog, sessions_that_edited
 from tests.recall.recovery.sessions import commits, recovered, seen, start, stored, working
 from tests.transcripts import Claude
 
@@ -125,7 +125,9 @@ def test_parallel_turn_ends_lose_no_session(project):
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(end_turn, sessions))
-    assert {card.session for card in list_cards(find_project(project))} == {each.id for each in sessions}
+    assert {card.session for card in Store(find_project(project)).newest_first()} == {
+        each.id for each in sessions
+    }
 
 
 def test_damaged_digests_are_folded_again(project):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from onward.core.briefing.unsaved import Recovery
 from onward.core.errors import explain
 from onward.core.ids import session_handle
@@ -42,7 +44,7 @@ def recover(
     scanner = _Scanner(project, state, now, quick, update.HOOK_SECONDS if quick else COMMAND_SECONDS)
     own_work = scanner.own_work(asking) if own and asking else None
     scanner.catch_up(askers)
-    cards = [card for card in scanner.cards() if (card.host, card.session) not in askers]
+    cards = [card for card in scanner.store.newest_first() if (card.host, card.session) not in askers]
     unsaved, finished = scanner.sort_out(cards)
     titles = {work.session: work.title for work in (*unsaved, *finished)}
     named = (card for card in cards if card.titles and scanner.is_quotable(card))
@@ -50,9 +52,7 @@ def recover(
         unsaved=unsaved,
         finished=finished,
         own=own_work,
-        recent=[
-            titles.get(card.session, card.titles[0]) for _, card in zip(range(_TITLES), named, strict=False)
-        ],
+        recent=[titles.get(card.session, card.titles[0]) for card in islice(named, _TITLES)],
         problems=list(dict.fromkeys(scanner.problems)),
     )
 
@@ -104,9 +104,6 @@ class _Scanner:
                 self._report(source.host, error)
         if self.updater.is_behind or not self.quick:
             note_backlog(self.project, self.updater.is_behind)
-
-    def cards(self) -> list[Card]:
-        return sorted(self.store.cards.values(), key=lambda card: -card.time)
 
     def is_quotable(self, card: Card) -> bool:
         return may_digest(self.project, *card.whose)

@@ -30,19 +30,30 @@ _TEST_PROGRAMS = listed(
     "pytest jest vitest mocha rspec phpunit tox nox unittest ctest gotestsum nextest bats"
 )
 _LINT_PROGRAMS = listed(
-    "ruff eslint mypy pyright tsc flake8 pylint golangci-lint rubocop biome shellcheck clippy"
-) | {"pre-commit"}
-_TOOLS = listed(
-    "bazel go cargo dotnet mvn gradle gradlew swift mix deno turbo nx playwright zig flutter dart composer node"
+    "ruff eslint mypy pyright tsc flake8 pylint golangci-lint rubocop biome shellcheck clippy pre-commit"
 )
+_TOOLS = listed("""
+    bazel go cargo dotnet mvn gradle gradlew swift mix deno turbo nx playwright zig flutter dart composer node
+""")
 _NOT_CHECKS = listed("--version --help install --collect-only --co --listTests")
 _TASKS = {"test": "test", "tests": "test", "e2e": "test", "verify": "test", "ci": "test", "build": "build"}
 _TASKS |= dict.fromkeys(("lint", "check", "vet", "typecheck", "clippy"), "lint")
-_FAILED_LINES = ("FAIL", "--- FAIL", "(fail)", "not ok ", "error[", "error: ", "panic:", "✖", "✗", "E   ")
-_FAILED_LINES += ("npm ERR!", "npm error")
+_FAILED_LINES = (
+    "FAIL",
+    "--- FAIL",
+    "(fail)",
+    "not ok ",
+    "error[",
+    "panic:",
+    "✖",
+    "✗",
+    "npm ERR!",
+    "npm error",
+)
 _FAILED_PHRASES = (": error TS", ": error:", "ERROR task failed", "exited with code", "] Error ", "...Failed")
 _FAILED_PHRASES += ("BUILD FAILED", " FAILED in ", "would be reformatted")
-_PASSED_SIGNS = ("pass", "\nok", " ok", "success", "succeeded", "fail", "100%", "✓", "✔")  # "0 failures"
+# With no complaint beside it, "fail" is that of "0 failures".
+_PASSED_SIGNS = ("pass", "\nok", " ok", "success", "succeeded", "fail", "100%", "✓", "✔", "no output")
 _FAILED_COUNTS = ("failed", "fail", "failing", "failures", "failure", "error", "errors", "issues")
 _AROUND_COUNTS = ",.;:()=|"
 _PASSED_COUNTS = ("passed", "pass", "passing")
@@ -134,7 +145,7 @@ def _complaints(command: Command, *, is_test: bool) -> list[str]:
     lines = [line for line in _lines(command.output) if line]
     found = [line for line in lines if _is_complaint(line)]
     if not _tally(command.output):  # tests that pass may log errors too
-        found += [line for line in lines if line.startswith("ERROR ")]
+        found += [line for line in lines if line.startswith(("ERROR ", "error: ", "E   "))]
         found += [line for line in lines[-1:] if line.partition(": ")[0].endswith("Error")]
     if not (found or is_test):
         found = [line for line in lines[-5:] if _is_diagnostic(line)]
@@ -190,7 +201,7 @@ def _counted(line: str, nouns: tuple[str, ...]) -> int:
     pairs = [
         (second, first[:-1]) if first.endswith(":") and first != "error:" else (first, second)
         for first, second in pairwise(tokens)
-        if first.endswith(":") or not (second.endswith(":") or first.endswith(","))
+        if not first.endswith(",")
     ]
     counts = (count.strip(_AROUND_COUNTS) for count, noun in pairs if noun.strip(_AROUND_COUNTS) in nouns)
     return max((int(count) for count in counts if count.isdecimal() and len(count) < 7), default=0)

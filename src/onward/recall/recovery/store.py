@@ -69,15 +69,10 @@ class Card(Record):
         """Whether there may be news though its own transcript has not changed."""
         return self.stop == "working" and bool(self.subagents)
 
-    def work(self, ending: Ending, **details: Any) -> Unsaved:
+    def work(self, ending: Ending) -> Unsaved:
         """The session as a briefing takes it."""
         from onward.core.briefing.unsaved import Unsaved
 
-        known: dict[str, Any] = {
-            "title": next(iter(self.titles), ""),
-            "branch": self.branch,
-            "finished": self.is_finished,
-        }
         return Unsaved(
             id=unsaved_id(self.host, self.session),
             host=self.host,
@@ -86,7 +81,9 @@ class Card(Record):
             ending=ending,
             outcome=self.outcome,
             is_whole=bool(self.stamp),
-            **known | details,
+            title=next(iter(self.titles), ""),
+            branch=self.branch,
+            finished=self.is_finished,
         )
 
 
@@ -103,6 +100,9 @@ class Store:
         self.idle: dict[str, str] = {}  # sessions that did no work, by handle, with their stamps
         self._stamp = ""
         self._read_catalog()
+
+    def newest_first(self) -> list[Card]:
+        return sorted(self.cards.values(), key=lambda card: -card.time)
 
     def load(self, handle: str) -> dict[str, Any]:
         """What is kept of a session: its digest, its cursors and its account."""
@@ -188,19 +188,13 @@ def may_digest(project: Project, host: str, session: str, *folders: str) -> bool
     return may_keep_text(host, session, project.root, *folders)
 
 
-def list_cards(project: Project) -> list[Card]:
-    """The project's sessions that did some work, newest first, as they were last digested."""
-    cards = sorted(Store(project).cards.values(), key=lambda card: -card.time)
-    return [card for card in cards if may_digest(project, *card.whose)]
-
-
 def sessions_that_edited(project: Project, path: str) -> list[Unsaved]:
     """The digested sessions that edited a project's file, saved or not, newest first."""
     store = Store(project)
     return [
         card.work("closed")
-        for card in list_cards(project)
-        if path in store.load(card.handle).get("edits", ())
+        for card in store.newest_first()
+        if path in store.load(card.handle).get("edits", ()) and may_digest(project, *card.whose)
     ]
 
 
