@@ -17,7 +17,7 @@ class CheckedRecord(SimpleNamespace):
             setattr(self, name, value)
 
     def __setattr__(self, name, value):
-        if not any(name in vars(kind).get("__annotations__", ()) for kind in type(self).__mro__):
+        if not any(name in getattr(kind, "__annotations__", ()) for kind in type(self).__mro__):
             raise TypeError(f"{type(self).__name__} has no field {name!r}")
         super().__setattr__(name, value)
 

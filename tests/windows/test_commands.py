@@ -58,6 +58,15 @@ def test_a_status_line_that_powershell_cannot_pipe_to_is_left_alone(home):
     assert "left alone" in " ".join(setup.advice)
 
 
+def test_the_footer_names_no_path_that_needs_quotes_if_it_can_do_without(monkeypatch, tmp_path):
+    folder = tmp_path / "Ana Lima"
+    monkeypatch.setattr(launcher, "program", lambda name: str(folder / name))
+    assert shlex.split(spelled := launcher.shell_command()) == [(folder / "onward").as_posix()]
+    monkeypatch.setenv("PATH", str(folder))
+    assert launcher.shell_command() == "onward"
+    assert launcher.allowed_commands(("save",)) == ["onward save", f"{spelled} save"]
+
+
 def test_copilot_approves_only_a_literal_powershell_command():
     assert is_harmless_in_powershell(f"{launcher.shell_command()} save \"It works; (a & b)\" --done 'a $x'")
     for rest in ("; ls", "| ls", '"$(ls)"', "'a’; ls; ‘b'", '"a”; ls; “b"', "(ls)", "@x", "\nls", "--a''ll"):

@@ -60,7 +60,13 @@ def _quote_for_windows(path: str) -> str:
 
 def shell_command() -> str:
     """`onward` as the briefing's footer prints it, and as permission rules allow it."""
-    return quote(program("onward"))
+    path = program("onward")
+    # No rule lets Claude Code's PowerShell tool run a path that needs quotes (2.1).
+    if ON_WINDOWS and '"' in quote(path):
+        searched = (os.path.normcase(os.path.normpath(folder)) for folder in os.get_exec_path())
+        if os.path.normcase(os.path.dirname(path)) in searched:
+            return "onward"
+    return quote(path)
 
 
 def command_in_argument() -> str:
@@ -70,7 +76,7 @@ def command_in_argument() -> str:
 
 def allowed_commands(verbs: tuple[str, ...] = ALLOWED_VERBS) -> list[str]:
     """The starts of the commands that need no permission prompt."""
-    return [f"{onward} {verb}" for onward in ("onward", shell_command()) for verb in verbs]
+    return [f"{onward} {verb}" for onward in ("onward", quote(program("onward"))) for verb in verbs]
 
 
 def hook_command(host: str) -> str:

@@ -17,7 +17,7 @@ def is_harmless(command: str) -> bool:
         return False
     # Bash joins a continued line; within single quotes that changes only a text.
     program, verb, *arguments = [*shlex.split(command.replace("\\\n", "")), "", ""]
-    is_ours = program in ("onward", *shlex.split(launcher.shell_command()))
+    is_ours = program in ("onward", *shlex.split(launcher.quote(launcher.program("onward"))))
     return is_ours and verb in launcher.ALLOWED_VERBS and "--all" not in arguments
 
 
