@@ -51,8 +51,19 @@ _STATUS = listed("""
     all test tests pass passes passed passing green clean done good great perfect right correct you're here's
     summary everything still active running complete committed commit pushed succeeded successfully build lint
 """)
-_RETRACTIONS = ("actually ", "no ", "wait ", "scratch ", "forget ", "never mind ", "on second ", "instead ")
-_RETRACTIONS += ("revert ", "undo ", "sorry ")
+_RETRACTIONS = (
+    "actually ",
+    "no ",
+    "wait ",
+    "scratch ",
+    "forget ",
+    "never mind ",
+    "on second ",
+    "instead ",
+    "revert ",
+    "undo ",
+    "sorry ",
+)
 _NO_INTENTS = ("let me know", "now it", "now the", "now all", "now both", "now you", "now we")
 _INTENTS = ("let me ", "now ", "i'll ", "i'm ", "i will ", "let's ", "next, ")
 

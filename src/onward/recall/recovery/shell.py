@@ -50,8 +50,17 @@ _FAILED_LINES = (
     "npm ERR!",
     "npm error",
 )
-_FAILED_PHRASES = (": error TS", ": error:", "ERROR task failed", "exited with code", "] Error ", "...Failed")
-_FAILED_PHRASES += ("BUILD FAILED", " FAILED in ", "would be reformatted")
+_FAILED_PHRASES = (
+    ": error TS",
+    ": error:",
+    "ERROR task failed",
+    "exited with code",
+    "] Error ",
+    "...Failed",
+    "BUILD FAILED",
+    " FAILED in ",
+    "would be reformatted",
+)
 # With no complaint beside it, "fail" is that of "0 failures".
 _PASSED_SIGNS = ("pass", "\nok", " ok", "success", "succeeded", "fail", "100%", "✓", "✔", "no output")
 _FAILED_COUNTS = ("failed", "fail", "failing", "failures", "failure", "error", "errors", "issues")
