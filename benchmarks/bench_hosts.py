@@ -74,7 +74,7 @@ class RecordedSession:
         self.empty, self.whole = self._versions(next(FIXTURES.glob(fixture)))
         self.path.write_bytes(self.whole)
         sources = HOSTS[host].reader().sources()
-        self.id = max(each.session for each in sources if each.session.startswith(chosen))
+        self.id = next(each.session for each in sources if each.session.startswith(chosen))
 
     def live(self):
         """Each hook's cost. The whole transcript is written between the first prompt and the turn's end."""
@@ -103,6 +103,9 @@ class RecordedSession:
             return b"", self._read(fixture).encode()
         with closing(sqlite3.connect(":memory:")) as database:
             database.executescript(self._read(fixture))
+            if self.host == "openclaw":  # what follows a reset is another session
+                reset = "SELECT min(seq) FROM transcript_events WHERE event_json ->> 'type' = 'reset'"
+                database.executescript(f"DELETE FROM transcript_events WHERE seq >= ({reset})")
             whole = database.serialize()
             tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
             for table in tables & {"session", "messages", "transcript_events"}:
@@ -113,7 +116,7 @@ class RecordedSession:
         """The recorded one, for this session. Where onward's own plugin calls, what that sends."""
         folder, transcript = str(self.folder), str(self.path)
         if self.host == "openclaw":
-            context = {"sessionId": self.id[:36], "sessionKey": "agent:main:main", "workspaceDir": folder}
+            context = {"sessionId": self.id, "sessionKey": "agent:main:main", "workspaceDir": folder}
             return {"hook": event, "event": {"prompt": "Add a test"}, "ctx": context}
         if EVENTS[self.host] == EVENTS["opencode"]:
             sent = {"event": event, "session": self.id, "folder": folder, "prompt": "Add a test"}

@@ -80,7 +80,10 @@ def remember_session(project: Project, host: str, session: str, transcript: str)
     seen = sighting(host, session)
     if not session or (seen and transcript in ("", seen.transcript)):
         return
-    remember_project(project)
+    known = known_projects().get(identity(project))
+    if not (known and known.kin and project.root in known.folders):  # listing work trees takes a while
+        remember_project(project)
+    keep_identity(project)
     owner, folder = (seen.owner, seen.folder) if seen else (identity(project), project.root)
     seen = Sighting(host=host, session=session, transcript=transcript, owner=owner, folder=folder)
     files.write_cache(_sighting_path(host, session), seen)

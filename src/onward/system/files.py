@@ -66,12 +66,22 @@ def write_atomically(path: str, content: str | bytes, *, mode: int = 0o666, dura
                 os.fsync(file.fileno())
         if is_replaced:
             os.chmod(temporary, mode)  # whatever the umask took away
-        _replace(temporary, path)
+        replace(temporary, path)
     except OSError as error:
         remove(temporary)
         raise OSError(error.errno, error.strerror, path) from None
     if durable:
         _flush_folder(folder or ".")
+
+
+def replace(temporary: str, path: str) -> None:
+    """Move a file onto another. Windows refuses while a reader or a virus scanner has either open."""
+    for pause in (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ():
+        try:
+            return os.replace(temporary, path)
+        except PermissionError:
+            time.sleep(pause)
+    return os.replace(temporary, path)
 
 
 def leftovers(path: str) -> list[str]:
@@ -145,16 +155,6 @@ def write_cache(path: str, value: object, key: object = None) -> bool:
 
 def _without_waiting(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
-
-
-def _replace(temporary: str, path: str) -> None:
-    # Windows refuses while a reader or a virus scanner has either file open.
-    for pause in (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ():
-        try:
-            return os.replace(temporary, path)
-        except PermissionError:
-            time.sleep(pause)
-    return os.replace(temporary, path)
 
 
 def _flush_folder(folder: str) -> None:

@@ -4,7 +4,7 @@ import pytest
 
 from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, Undo
 from onward.hosts.hermes import transcript
-from tests.assistants import NOW, execute, load_database, of_type, read_all
+from tests.assistants import NOW, execute, hermes_home, load_database, of_type, read_all
 from tests.transcripts import standing
 
 COMPACTED, HUNG_UP, KILLED = "20261225_113037_2ad552", "20261225_113327_56ce08", "20261225_113415_21fee7"
@@ -12,7 +12,7 @@ COMPACTED, HUNG_UP, KILLED = "20261225_113037_2ad552", "20261225_113327_56ce08",
 
 @pytest.fixture
 def store(home):
-    return load_database(home / ".hermes" / "state.db", "hermes/terminal.sql")
+    return load_database(hermes_home(home) / "state.db", "hermes/terminal.sql")
 
 
 def add_row(store, role, content, time, session=KILLED, **columns):
@@ -31,7 +31,7 @@ def requests(entries):
 
 def test_without_hermes_there_is_nothing(home):
     assert (list(transcript.sources()), transcript.locate(KILLED, "")) == ([], None)
-    assert not (home / ".hermes").exists()
+    assert not hermes_home(home).exists()
 
 
 def test_a_compactions_copies_and_summaries_are_left_out(store):
@@ -126,7 +126,7 @@ def test_a_subagents_edits_belong_to_its_parent(store):
 
 
 def test_every_profile_is_read_and_scheduled_runs_are_told_apart(home, store):
-    load_database(home / ".hermes" / "profiles" / "chat" / "state.db", "hermes/gateway.sql")
+    load_database(hermes_home(home) / "profiles" / "chat" / "state.db", "hermes/gateway.sql")
     assert len(list(transcript.sources())) == 8
     [run] = [source for source in transcript.sources() if source.unattended]
     assert requests(read_all(transcript, run)[0]) == ["Show env"]

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -81,7 +82,7 @@ def test_each_reset_starts_a_conversation(store, has_index):
 def test_the_work_of_a_conversation(store):
     entries, batch = entries_of(CHAT)
     assert said(entries, "agent")[1:] == ["Grown.", "Noted."]
-    assert [edit.path for edit in of_type(Edit, entries)] == [f"{WORKSPACE}/export.py"]
+    assert [edit.path.replace(os.sep, "/") for edit in of_type(Edit, entries)] == [f"{WORKSPACE}/export.py"]
     assert [step.done for step in of_type(Plan, entries)[0].steps] == [True, False, False]
     assert "compacted" in [mark.kind for mark in of_type(Mark, entries)]
     assert [(each.input, each.cached_input, each.output) for each in of_type(Tokens, entries)] == [
@@ -132,7 +133,10 @@ def test_only_edits_that_worked_count(store):
     add_result(store, 50, isError=True)
     add_call(store, 51, "apply_patch", input="*** Begin Patch\n*** Update File: a.py\n*** Add File: /b.py\n")
     add_result(store, 52)
-    assert [edit.path for edit in of_type(Edit, entries_of(LATEST)[0])] == [f"{WORKSPACE}/a.py", "/b.py"]
+    assert [edit.path.replace(os.sep, "/") for edit in of_type(Edit, entries_of(LATEST)[0])] == [
+        f"{WORKSPACE}/a.py",
+        "/b.py",
+    ]
 
 
 def test_a_subagent_belongs_to_the_conversation_that_started_it(store):

@@ -23,7 +23,7 @@ def test_a_whole_session(host, start):
     words = [(each.role, each.text) for each in sample.entries(Message)]
     assert words[:2] == [("user", "Add a retry to fetch"), ("agent", "The retry is in.")]
     assert "MARK" not in str(words)
-    assert [edit.path for edit in sample.entries(Edit)] == [f"{SHOP}/fetch.py"]
+    assert [Path(edit.path) for edit in sample.entries(Edit)] == [Path(SHOP, "fetch.py")]
     assert ("pwd", False) in [(each.text, each.failed) for each in sample.entries(Command) if each.finished]
     (summary,) = sample.entries(Summary)
     assert summary.text.count("The user is adding a retry to fetch.py.")

@@ -89,7 +89,7 @@ class Records(Translator):
         self.memory.update(answered=bool(text and not calls), spoke=time)
         if is_said := text and self._is_new("text"):
             yield Message(role="agent", time=time, text=text, key=key)
-        if (tokens := record.get("tokens")) and self._is_new(f"tokens {tokens.get('total')}"):
+        if (tokens := record.get("tokens")) and self._is_new(f"spent {tokens.get('total')}"):
             sent = amount(tokens.get("input")) + amount(tokens.get("tool"))
             output = amount(tokens.get("output")) + amount(tokens.get("thoughts"))
             yield Tokens(

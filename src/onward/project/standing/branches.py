@@ -127,7 +127,7 @@ class Branches:
             if log and known.trunk == self.trunk and not known.ending and _only_advanced(known, tips, log):
                 work = last_commit(log) or known.work
                 return replace(branch, tips=tips, active=min(log[-1].time, self.now), work=work, paths=None)
-            if not has_moved and not self._inquire().may_have_landed(known):
+            if not has_moved and not self._inquire().may_have_landed(branch):
                 return replace(branch, trunk=self.trunk)
         return self._inquire().examine(name, branch, saved, tips, birth) or known
 

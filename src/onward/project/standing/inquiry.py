@@ -44,7 +44,9 @@ class Inquiry:
     def may_have_landed(self, branch: Branch) -> bool:
         """Whether what the trunk has gained could hold this branch's work. One run of git serves them all."""
         if branch.paths is None:
-            return True
+            if not (work := self._trunk.lacks(*branch.tips)):
+                return True
+            branch.paths = paths_of(work)
         if not branch.work and not branch.paths:
             return False
         if (earlier := tuple(branch.trunk or ())) not in self._gains:

@@ -158,7 +158,7 @@ def _renew(*, is_damaged: bool) -> None:
             shutil.copyfile(path, _created(kept))
         for suffix in ("-journal", "-wal", "-shm"):
             files.remove(path + suffix)
-        os.replace(new, path)
+        files.replace(new, path)
     except OSError as error:
         raise _unwritable(error.strerror, "check that there is room, and try again") from None
     finally:
