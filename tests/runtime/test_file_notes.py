@@ -92,6 +92,7 @@ def test_the_saved_work_settles_which_namesake_is_meant(shop):
     assert (read(shop, "src/utils.py"), "frozen" in read(shop, "web/utils.py")) == ("", True)
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git, which lists a plain folder too")
 def test_it_works_without_git(tmp_path):
     plain = Folder(tmp_path / "plain")
     for name in ("a/one.py", "a/two.py", "b/two.py"):

@@ -221,7 +221,9 @@ class _Call:
             return "" if has_just_saved else self._remind("The user seems to be signing off", "leaving")
         if session.reminded:
             return ""
-        files = self._unsaved_files() if session.turns in _TURNS_THAT_COUNT_FILES else 0
+        # Not on top of a briefing.
+        is_counted = session.turns in _TURNS_THAT_COUNT_FILES and session.briefed_at < self.now
+        files = self._unsaved_files() if is_counted else 0
         return self._remind(reason, "backlog") if (reason := backlog(earlier_turns, files)) else ""
 
     def _remind(self, reason: str, kind: str) -> str:

@@ -236,6 +236,7 @@ def test_nothing_is_written_and_no_credential_is_read(load, monkeypatch):
         return connection
 
     monkeypatch.setattr(sqlite3, "connect", watched)
+    monkeypatch.setattr("_sqlite3.connect", watched)
     for source in READER.sources():
         assert list(READER.read(source, ""))
     assert "session_message" in touched
