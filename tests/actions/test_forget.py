@@ -1,3 +1,5 @@
+import os
+import shutil
 import time
 
 import pytest
@@ -159,3 +161,19 @@ def test_the_command_that_saved_it_does_not_keep_it_searchable(project):
     assert secret in found("zanzibar", project)
     forget(secret, project=project)
     assert found("zanzibar", project) == []
+
+
+def test_a_handoff_that_only_the_index_has_left_can_be_forgotten(tmp_path, home):
+    team = Team(tmp_path)
+    name = save("Off to zanzibar.", project=(clone := team.clone("shop"))).handoff.id
+    clone.onward("search", "zanzibar")
+    shutil.rmtree(clone.path, onerror=lambda remove, path, _: (os.chmod(path, 0o600), remove(path)))
+    clone = team.clone("shop")
+    assert "zanzibar" in clone.onward("search", "zanzibar").stdout
+    assert forget(short(name), project=clone).id == name
+    assert files_holding("zanzibar", clone, home) == []
+
+
+def test_another_projects_handoff_is_pointed_to(project, tmp_path):
+    name = save("Off to zanzibar.", project=project).handoff.id
+    assert str(project.path) in Team(tmp_path).clone("blog").onward("forget", name, status=1).stderr

@@ -1,8 +1,9 @@
 """`onward forget`: remove a handoff's or a session's text for good."""
 
 import os
+import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from onward.core.errors import OnwardError, explain
 from onward.core.handoff import Handoff, item_id, tombstone
@@ -17,10 +18,12 @@ from onward.project.prepare import refuse_links
 from onward.project.root import Folder, Project, find_project, open_project
 from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import handoff_folders, handoff_name, name_of
-from onward.recall.index.maintenance import forget_session
+from onward.recall.index import connection
+from onward.recall.index.maintenance import forget_handoff, forget_session
 from onward.runtime import background
-from onward.runtime.erase import erase, erase_private, read_copy, unreachable_trees, work_trees
+from onward.runtime.erase import erase, erase_sessions, read_copy, unreachable_trees, work_trees
 from onward.runtime.lock import locked
+from onward.runtime.projects import every_project
 from onward.runtime.traces import find_traces
 from onward.sync import history, status
 from onward.system import files
@@ -38,21 +41,41 @@ def forget(id: str, *, project: Folder = ".") -> Forgotten:
     """Forget a handoff, leaving a tombstone that keeps what it closed; or take a session out of recall."""
     found = find_project(project)
     handoffs = read_all(found)[0]
-    named = [handoff for handoff in handoffs if matches(id, handoff.id)]
-    if len(named) > 1:
-        raise OnwardError(
-            f"{id!r} could mean several handoffs", f"use {' or '.join(each.id for each in named)}"
-        )
-    if named:
-        return _forget_handoff(open_project(project), named[0], handoffs)
+    by_id = {handoff.id: handoff for handoff in handoffs}
+    if name := _one_named(id, by_id):
+        return _forget_handoff(open_project(project), by_id[name], handoffs)
     if holders := [each for each in handoffs if any(matches(id, key) for key in _item_ids(each))]:
         commands = ", ".join(f"`onward forget {short(each.id)}`" for each in holders[-5:])
         raise OnwardError(f"{id} is an item, and only whole handoffs can be forgotten", f"run {commands}")
     if id.strip() and (session := forget_session(id, found)):
-        erase_private(found)
+        erase_sessions(found)
         held = "The host keeps its own transcript, which onward never changes: delete the session there."
         return Forgotten(id=session.session, kind="session", still_held=[held])
-    raise OnwardError(f"No handoff or session has the id {id!r}", "see `onward log` or `onward sessions`")
+    return _forget_stray(found, id)
+
+
+def _forget_stray(project: Project, typed: str) -> Forgotten:
+    """A handoff that this project lacks may be another's, or live on in the index after its clone is gone."""
+    for other in every_project(project):
+        if any(matches(typed, handoff.id) for handoff in read_all(other)[0]):
+            command = shlex.join(["onward", "forget", typed, "--project", other.root])
+            raise OnwardError(f"{typed} is a handoff of another project", f"run `{command}`")
+    with connection.reading() as database:
+        indexed = database.execute("SELECT DISTINCT name FROM threads WHERE kind = 'handoff'").fetchall()
+    if not (name := _one_named(typed, [name for (name,) in indexed])):
+        raise OnwardError(
+            f"No handoff or session has the id {typed!r}", "see `onward log` or `onward sessions`"
+        )
+    forget_handoff(name)
+    held = "Only the index had it here. If it was synced or committed, forget it in a clone that has it too."
+    return Forgotten(id=name, kind="handoff", still_held=[held])
+
+
+def _one_named(typed: str, ids: Iterable[str]) -> str:
+    named = [each for each in ids if matches(typed, each)]
+    if len(named) > 1:
+        raise OnwardError(f"{typed!r} could mean several handoffs", f"use {' or '.join(named)}")
+    return named[0] if named else ""
 
 
 def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Handoff]) -> Forgotten:

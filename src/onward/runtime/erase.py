@@ -78,9 +78,13 @@ def clear_caches(project: Project) -> None:
 
 
 def erase_private(project: Project | None = None) -> None:
-    """Erase what was kept of sessions before they were forgotten or became private, if any is new."""
-    if privacy.is_enforced():
-        return
+    """Erase sessions, if any has been forgotten or become private since the last time."""
+    if not privacy.is_enforced():
+        erase_sessions(project)
+
+
+def erase_sessions(project: Project | None = None) -> None:
+    """Erase what any project on this machine, or the index, keeps of forgotten and private sessions."""
     from onward.recall.index.maintenance import erase_barred
 
     stamp = privacy.rules_stamp()
