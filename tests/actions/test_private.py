@@ -123,11 +123,37 @@ def test_an_exclusion_holds_as_people_type_it(home, written):
     assert not privacy.is_excluded(str(home / "clients-old/shop"))
 
 
-def test_a_slip_in_the_config_lifts_no_exclusion(project, home):
-    exclude(home, project.path)
-    assert privacy.is_excluded(str(project.path))
-    (home / ".config/onward/config.toml").write_text('exclude = ["unclosed\n')
-    assert privacy.is_excluded(str(project.path))
+@pytest.mark.parametrize("was_sound", [True, False])
+def test_nothing_is_kept_or_quoted_while_an_exclusion_cannot_be_read(project, home, was_sound):
+    save("Where we were.", project=project)
+    exclude(home)
+    if was_sound:
+        project.onward("sessions")
+    (home / ".config/onward/config.toml").write_text(f"exclude = [“{project.path}”]\n", "utf-8")
+    transcript = secret_session(project)
+    briefing = event(project, "SessionStart", "reader")
+    assert ("Where we were" in briefing, "not valid TOML" in briefing) == (True, True)
+    assert "zanzibar" not in briefing
+    assert "not valid TOML" in project.onward("search", "zanzibar", status=1).stderr
+    assert files_holding("zanzibar", project, home) == [transcript.path]
+
+
+@pytest.mark.parametrize("afterwards", [True, False])
+def test_a_folder_within_a_project_can_be_excluded(project, home, afterwards):
+    transcript = secret_session(inner := Folder(project / "clients"))
+    if afterwards:
+        event(inner, "Stop", transcript.session, transcript.path)
+        assert "zanzibar" in event(project, "SessionStart", "reader")
+    exclude(home, inner.path)
+    assert "zanzibar" not in event(project, "SessionStart", "another")
+    project.onward("log")
+    assert_off_the_record(transcript, project, home)
+
+
+def test_making_it_private_again_is_no_error(project):
+    session = secret_session(project).session
+    for typed in (session, session, session_handle("claude-code", session)):
+        assert project.json("private", typed)["session"] == session
 
 
 def test_with_no_session_to_go_by_it_says_so(project):

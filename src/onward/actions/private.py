@@ -1,15 +1,17 @@
 """`onward private`: take a session off the record."""
 
+import sqlite3
 import time
 
 from onward.core.errors import OnwardError, UsageError
 from onward.core.record import Record
+from onward.core.text import printable
 from onward.project import privacy
 from onward.project.root import Folder, Project, find_project
 from onward.project.session_log import Session, load_session
 from onward.recall.browse import find_session
 from onward.recall.index.indexer import consult
-from onward.runtime.erase import erase_private
+from onward.runtime.erase import erase_sessions
 from onward.runtime.identity import identify
 
 
@@ -34,7 +36,7 @@ def private(session: str = "", *, project: Folder = ".", host: str = "", caller:
         privacy.request_privacy(found, host, session)
         held.append("This is a sandbox, so what onward has kept of it goes when this turn ends.")
     else:
-        erase_private(found)
+        erase_sessions(found)
     return Private(host=host, session=session, still_held=held)
 
 
@@ -49,7 +51,16 @@ def _named(project: Project, typed: str, caller: Session) -> tuple[str, str]:
     for name in (typed, typed.removeprefix("u")):  # an unsaved session's notice has the "u"
         if seen := load_session(project, identify(project, name, time.time(), caller.host).handle):
             return seen.host, seen.id
-    past, _ = consult(project, lambda database: find_session(database, typed, project))
-    if not past or past.kind != "session":
+    indexed, _ = consult(project, lambda database: _in_the_index(database, typed, project))
+    if not indexed:
         raise OnwardError(f"No session has the id {typed!r}", "see `onward sessions`")
-    return past.host, past.session
+    return indexed
+
+
+def _in_the_index(database: sqlite3.Connection, typed: str, project: Project) -> tuple[str, str] | None:
+    if past := find_session(database, typed, project):
+        return (past.host, past.session) if past.kind == "session" else None
+    # Nothing is kept of one that is private already, or whose folder is excluded for now.
+    query = "SELECT host, name FROM threads WHERE kind = 'unkept' AND ? IN (name, handle)"
+    row = database.execute(query, [printable(typed)]).fetchone()
+    return (row["host"], row["name"]) if row else None

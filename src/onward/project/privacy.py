@@ -50,21 +50,19 @@ def is_excluded(folder: str) -> bool:
 
 
 def excluded_folders() -> list[str]:
-    """The real paths under `exclude` in the user's config. A slip in that file does not lift them."""
+    """The real paths under `exclude` in the user's config.
+
+    Raises while that file names `exclude` and cannot be read, so that nothing is kept or quoted by mistake.
+    """
     if not os.path.isfile(config_path()):
         return []
     stamp = files.stamp(config_path())
-    known_stamp, known = files.read_cache(data_path("excluded")) or ("", [])
-    if known_stamp != stamp:
-        try:
-            known = _read_exclude()
-        except OnwardError:
-            if not known_stamp:
-                raise
-        else:
-            if os.path.isdir(data_path()):
-                files.write_cache(data_path("excluded"), [stamp, known])
-    return [os.path.realpath(home(os.path.expanduser(os.path.expandvars(each)))) for each in known]
+    if (written := files.read_cache(data_path("excluded"), stamp)) is None:
+        written = _read_exclude()
+        if os.path.isdir(data_path()):
+            files.write_cache(data_path("excluded"), written, stamp)
+    paths = (os.fsdecode(each.encode()) for each in written)  # an ASCII locale could not spell them
+    return [os.path.realpath(home(os.path.expanduser(os.path.expandvars(path)))) for path in paths]
 
 
 def rules_stamp() -> str:
