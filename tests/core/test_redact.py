@@ -129,3 +129,11 @@ def test_clean_text_loads_no_finder():
         "print([name for name in sys.modules if name.startswith('onward.core.redact.')])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("value", ["Bearer abc123DEF456gh", "Basic dXNlcjpwYXNz", "token abcdefabcdef12"])
+def test_whatever_follows_a_scheme_in_the_header_goes(value):
+    assert (
+        redact(f"curl -H 'Authorization: {value}'")
+        == f"curl -H 'Authorization: {value.split()[0]} [redacted]'"
+    )

@@ -65,7 +65,9 @@ def _judged(match: Match[str]) -> Finding | None:
         start = scheme.end()
     value, after = text[start:end], text[end : end + 12]
     position = _position(match, name, before, after)
-    if strength == names.SECRET and position == verdict.LITERAL and _is_chosen(name, value):
+    if name.lower() == "authorization" and len(value) >= 12 and COMPILED[_SCHEME].search(match[0]):
+        strength, position = names.PASSWORD, verdict.LITERAL  # nothing else follows a scheme
+    elif strength == names.SECRET and position == verdict.LITERAL and _is_chosen(name, value):
         strength = names.PASSWORD
     elif strength == names.VAGUE and (before.endswith(("?", "&")) or name.startswith("--")):
         strength = names.LIKELY
