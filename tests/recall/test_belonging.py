@@ -192,3 +192,9 @@ def test_a_session_that_goes_on_to_an_excluded_folder_is_dropped(project, tmp_pa
     visitor.asks("Now theirs", cwd=str(tmp_path / "client")).asks("And back again")
     assert found("zanzibar", project) == []
     assert b"anzibar" not in stored_bytes()
+
+
+def test_a_copy_is_no_move(project, tmp_path):
+    Transcript(project).user("Feed the walrus")
+    [before] = sessions(project=project).sessions
+    assert sessions(project=shutil.copytree(project.path, tmp_path / "copy")).sessions == [before]

@@ -67,7 +67,7 @@ def remember_project(project: Project) -> None:
     earlier = dict.fromkeys([*before.moved_from, before.root])
     now = KnownProject(
         root=root,
-        moved_from=[each for each in earlier if each and each not in trees],
+        moved_from=[each for each in earlier if each and not _is_at(each, name)],
         folders=list(dict.fromkeys([*before.folders, *trees]))[-_FOLDERS_KEPT:],
         kin=before.kin if before.kin.isalnum() else _kin(project),
     )
@@ -166,6 +166,11 @@ def owner_at(folder: str, moment: float, present: Present | None = None) -> str:
         if birth(other) <= moment and files.is_within(folder, root) and top in ("", root)
     ]
     return max(holders)[2] if holders else name
+
+
+def _is_at(folder: str, name: str) -> bool:
+    """Whether the project is still there, as it is after being copied."""
+    return os.path.isdir(folder) and identity(find_project(folder)) == name
 
 
 def _kin(project: Project) -> str:

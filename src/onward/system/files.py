@@ -117,6 +117,11 @@ def stamp(path: str) -> str:
         status = os.stat(path)
     except (OSError, ValueError):  # the latter for a name that this system cannot spell
         return ""
+    return stamp_of(status)
+
+
+def stamp_of(status: os.stat_result) -> str:
+    """The stamp of a file that has already been looked at."""
     return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}"
 
 

@@ -110,9 +110,8 @@ class Records(Translator):
             is_own_turn = turn[14:15] == "7" and turn[:13] >= self.memory["thread"][:13]
             if is_own_turn or time > self.memory["copied_at"] + _COPYING_SECONDS:
                 del self.memory["copied_at"]
-        inherited = "copied_at" in self.memory or record.get("ordinal", 0) < self.memory.get(
-            "first_ordinal", 0
-        )
+        is_early = record.get("ordinal", 0) < self.memory.get("first_ordinal", 0)
+        inherited = is_early or "copied_at" in self.memory
         if inherited and payload.get("type") == "token_count" and payload.get("info"):
             self.memory["total"] = amount(payload["info"]["total_token_usage"]["total_tokens"])
         return bool(inherited)
@@ -232,9 +231,8 @@ class Records(Translator):
         elif record.get("type") != "message":
             yield from self.tools.translate(record, time)
         elif (text := _text(record)).startswith("<environment_context>"):
-            line = (
-                text.replace("Current working directory: ", "<cwd>").partition("<cwd>")[2].partition("\n")[0]
-            )
+            tagged = text.replace("Current working directory: ", "<cwd>")
+            line = tagged.partition("<cwd>")[2].partition("\n")[0]
             self.memory["folder"] = line.removesuffix("</cwd>")
             yield About(folder=self.memory["folder"])
         elif record["role"] in ("user", "assistant"):

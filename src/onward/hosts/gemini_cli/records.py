@@ -95,9 +95,8 @@ class Records(Translator):
             yield Tokens(
                 time=time, key=key, input=sent, cached_input=amount(tokens.get("cached")), output=output
             )
-        if (
-            is_said and not calls
-        ):  # no line marks a turn's end, and a reply is first written without its calls
+        # No line marks a turn's end, and a reply is first written without its calls.
+        if is_said and not calls:
             yield Mark(time=time, kind="finished")
         for call in calls:
             if self._is_new(f"{call['id']} {call['status']}"):

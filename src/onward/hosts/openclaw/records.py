@@ -68,10 +68,9 @@ class Translator(jsonl.Translator):
                 yield Mark(time=time, kind="woken")
         elif message["role"] == "assistant" and message.get("model") not in _NOTICES:
             yield from self._reply(message, time, key)
-        elif message["role"] == "toolResult" and (key := message["toolCallId"]) in self.memory.get(
-            "calls", ()
-        ):
-            yield from self._result(key, self.memory["calls"].pop(key), message, time)
+        elif message["role"] == "toolResult":
+            if (call := message["toolCallId"]) in self.memory.get("calls", ()):
+                yield from self._result(call, self.memory["calls"].pop(call), message, time)
         elif message.get("customType") == "openclaw.nested-tool.v1":  # a tool reached through `tool_call`
             nested = message["details"]
             result = {**nested.get("result", {}), "isError": nested["isError"]}

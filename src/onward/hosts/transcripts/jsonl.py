@@ -6,8 +6,7 @@ import io
 import zlib
 
 from onward.core.transcript import Batch, Source
-from onward.hosts.transcripts.entries import MISSHAPEN, both_ends, cleaned
-from onward.hosts.transcripts.places import source_at as source_at
+from onward.hosts.transcripts.entries import both_ends, translated
 from onward.system import quick_json
 
 TYPE_CHECKING = False
@@ -150,14 +149,10 @@ def _translate(line: bytes, translator: Translator, into: list[Entry]) -> int:
             return 0
         if len(line) > _BULKY:
             line = translator.shortened(line)
-    damaged: int
     found, damaged = parse(line)
-    for record in found:
-        try:
-            into += cleaned(translator.translate(record))
-        except MISSHAPEN:
-            damaged += 1
-    return damaged
+    entries, skipped = translated(found, translator.translate)
+    into += entries
+    return skipped + damaged
 
 
 def _lines(path: str, offset: int, buffer: int = _CHUNK) -> Iterator[tuple[bytes, int]]:

@@ -6,7 +6,7 @@ import os
 import stat
 
 from onward.core.transcript import Source
-from onward.system.files import is_within
+from onward.system.files import is_within, stamp_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def source_at(path: str, host: str, session: str, *, folder: str = "", subagent:
         session=session,
         path=path,
         modified=status.st_mtime,
-        stamp=_stamp(status),
+        stamp=stamp_of(status),
         folder=folder,
         subagent=subagent,
     )
@@ -42,7 +42,7 @@ def changed_files(paths: Iterable[str], since: float, known: Container[str]) -> 
             status = os.stat(path)
         except (OSError, ValueError):
             continue
-        if status.st_mtime >= since and _stamp(status) not in known:
+        if status.st_mtime >= since and stamp_of(status) not in known:
             dated.append((status.st_mtime, path))
     return [path for _, path in sorted(dated, reverse=True)]
 
@@ -77,7 +77,3 @@ def spellings(name: str) -> list[str]:
     from unicodedata import normalize
 
     return [normalize("NFC", name), normalize("NFD", name)]
-
-
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}"

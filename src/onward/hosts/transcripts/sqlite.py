@@ -36,7 +36,7 @@ class Database:
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         """The rows of a query, each readable by position or by column name."""
-        import sqlite3
+        import _sqlite3 as sqlite3  # the package around it adds date adapters, and is slow to load
 
         try:
             if not self._connection:

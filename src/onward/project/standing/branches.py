@@ -79,7 +79,7 @@ class Branches:
             self._known = {name: self._update(name, known[name], saved[name]) for name in saved}
             found = self._inquiry.renames if self._inquiry else None
             self._renames = sorted(dict.fromkeys([*renames, *(found or ())]), key=lambda each: each[0])
-        if self._known != known or len(renames or ()) != len(stored["renames"]):
+        if self._known != known or len(self._renames) != len(stored["renames"]):
             branches = {name: vars(branch) for name, branch in self._known.items()}
             # Another caller's state may have more branches than this one's.
             others = [pair for pair in stored["branches"].items() if pair[0] not in branches]

@@ -142,9 +142,10 @@ def is_sound(database: sqlite3.Connection) -> bool:
     if (version := version_of(database)) != VERSION:
         return version == FIRST_VERSION or is_empty(database)
     database.execute("INSERT INTO words (words) VALUES ('integrity-check')")
-    ours = [name for name, statement in definitions().items() if statement.startswith("CREATE TABLE " + name)]
+    expected = definitions()
+    ours = [name for name, statement in expected.items() if statement.startswith("CREATE TABLE " + name)]
     return (
-        definitions().items() <= _definitions(database).items()
+        expected.items() <= _definitions(database).items()
         and all(_has_declared_types(database, table) for table in ours)
         and not database.execute(_CONTRADICTIONS).fetchone()
     )

@@ -33,12 +33,7 @@ from onward.recall.index.erasing import erase
 from onward.recall.index.places import add_place, add_visit
 from onward.recall.index.schema import LAST_YEAR
 from onward.recall.index.sources import is_due, source_key
-from onward.recall.index.threads import (
-    add_turns,
-    open_thread,
-    replace_turns,
-    set_branch,
-)
+from onward.recall.index.threads import add_turns, open_thread, replace_turns, set_branch
 from onward.recall.index.turns import (
     ANSWERED,
     MAX_OUTPUT,
