@@ -1,0 +1,72 @@
+"""What a session left behind, and what has since been made good."""
+
+import pytest
+
+from tests.recall.recovery.sessions import commits, prints, recovered, told, working
+
+CONFLICT = "CONFLICT (content): Merge conflict in client.py"
+
+
+def test_a_stash_is_told_until_it_is_popped(repo):
+    session = working(repo).runs("git stash").runs("git stash").runs("git stash pop")
+    assert "(1 not popped)" in told(repo)
+    session.runs("git stash pop")
+    assert "stash" not in told(repo)
+
+
+@pytest.mark.parametrize("way_out", ["git rebase --continue", "git rebase --abort"])
+def test_conflicts_are_told_until_the_rebase_ends(repo, way_out):
+    session = working(repo).runs("git rebase main", error=CONFLICT)
+    assert "a rebase is in progress" in told(repo)
+    session.runs(way_out)
+    assert "rebase" not in told(repo)
+
+
+def test_only_a_push_that_went_through_after_the_commit_counts(repo):
+    session = commits(commits(working(repo)).runs("git push").edits("jitter.py"), "Add jitter")
+    prints(session, "git push 2>&1 | tail", " ! [rejected] main -> main (fetch first)")
+    assert "pushed" not in told(repo)
+
+
+def test_a_failure_goes_once_a_later_edit_is_committed(repo):
+    commits(working(repo).runs("pytest", error="1 failed").edits("client.py")).says("Committed.")
+    assert recovered(repo).finished
+
+
+def test_findings_after_the_last_commit_are_unfinished_work(repo):
+    session = commits(working(repo)).says("Committed.").asks("Review the exporter.")
+    session.says("\n".join(f"The exporter drops column {number} of a wide row." for number in range(30)))
+    assert recovered(repo).unsaved
+
+
+def test_a_file_that_git_status_still_lists_is_uncommitted(repo):
+    prints(working(repo).edits("jitter.py"), "git status --short", " M jitter.py")
+    assert "Uncommitted: jitter.py\n" in told(repo)
+
+
+@pytest.mark.parametrize(
+    ("report", "error"),
+    [
+        ("The upload tests fail on the second retry.", ""),
+        ("The upload tests pass on every platform.", "1 failed"),
+    ],
+)
+def test_a_report_on_the_tests_goes_when_they_turn_the_other_way(repo, report, error):
+    session = working(repo).says(report).asks("Add jitter.").edits("jitter.py")
+    assert report in told(repo)
+    session.runs("pytest", error=error)
+    assert report not in told(repo)
+
+
+def test_a_plan_says_when_the_user_has_since_overruled_it(repo):
+    session = working(repo, "Implement the following plan:\n\n# Queue uploads\n\nKeep the queue in Redis.")
+    assert "override" not in told(repo)
+    session.says("Queued.").asks("Use Valkey instead.")
+    assert "Plan: Queue uploads (your later words override it)" in told(repo)
+
+
+def test_the_first_request_outlasts_a_hundred_weightier_ones(repo):
+    session = working(repo, "Split the importer.")
+    for number in range(110):
+        session.says("Noted.").asks(f"Never let part {number} of the importer open the database.")
+    assert recovered(repo).unsaved[0].first_request == "Split the importer."
