@@ -4,6 +4,7 @@ import unicodedata
 
 import pytest
 
+from onward.core.record import replace
 from onward.core.transcript import (
     Command,
     Edit,
@@ -238,3 +239,13 @@ def test_an_accepted_plan_is_one_whatever_ends_its_first_line(session, line_end)
     assert [(plan.title, plan.state) for plan in read(session, WrittenPlan)] == [
         ("Cap the backoff", "accepted")
     ]
+
+
+@pytest.mark.parametrize("reason", ["tool_use", None])
+def test_a_reader_of_words_counts_a_reply_that_thought_first_or_only_thought(session, reason):
+    reply = {"stop_reason": reason, "id": "msg_1", "usage": {"input_tokens": 7, "output_tokens": 3}}
+    session.add("assistant", [{"type": "thinking", "thinking": "Where is it?"}], reply)
+    if reason:
+        session.add("assistant", [{"type": "tool_use", "id": "a", "name": "Read", "input": {}}], reply)
+    source = replace(reader.locate(session.id, ""), words_only=True)
+    assert [(each.input, each.output) for each in entries(reader, source, Tokens)] == [(7, 3)]

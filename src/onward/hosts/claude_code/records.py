@@ -65,7 +65,7 @@ class Records(Translator):
         elif b'"type":"progress"' in head:
             wanted = False
         elif b'"role":"assistant"' in head:
-            return True
+            wanted = not (self.source.words_only and _only_thinks(head, line))
         elif _RESULT_OF in head:
             wanted = self._wants_result(_result_id(head), line)
         elif b'"attachment":{"type":"' in head:
@@ -252,6 +252,13 @@ class Records(Translator):
             )
         said = f"{record.get('error')} {record.get('apiError')} {text_of(record['message']['content'])}"
         yield Mark(time=time, kind="limit") if window else failure(time, said)
+
+
+def _only_thinks(head: bytes, line: bytes) -> bool:
+    """Whether a line holds just the thinking before a call, whose own line will repeat the reply's usage."""
+    if b'"content":[{"type":"thinking"' not in head:
+        return False
+    return b'}],"stop_reason":"tool_use"' in line and b'},{"type":"t' not in line
 
 
 def _result_id(head: bytes) -> str:

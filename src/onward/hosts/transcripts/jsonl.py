@@ -25,7 +25,7 @@ MAX_LINE = 8 << 20
 BATCH_BYTES = 4 << 20
 
 _CHUNK = 16 << 10
-_LARGE_CHUNK = 512 << 10  # a line that straddles two chunks is searched a byte at a time
+_LARGE_CHUNK = 120 << 10  # a line that straddles two chunks is searched a byte at a time
 _BULKY = 4 << 10
 _FINGERPRINTED = 1024
 _SALVAGE_ATTEMPTS = 16

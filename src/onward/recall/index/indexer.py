@@ -17,7 +17,7 @@ from onward.recall.index import connection
 from onward.recall.index.connection import CorruptIndexError, DamagedIndexError, UnwritableIndexError
 from onward.recall.index.erasing import enforce_rules, follows_rules
 from onward.recall.index.notes import apply_changes, find_changes
-from onward.recall.index.places import claim, has_claimed, remember_owners
+from onward.recall.index.places import claim, follow_moves, has_claimed, remember_owners
 from onward.recall.index.sources import changed_sources
 
 Answer = TypeVar("Answer")
@@ -146,6 +146,7 @@ def _write(database: sqlite3.Connection, project: Project | None, sources: Itera
     if project:
         claim(database, project)
     remember_owners(database)
+    follow_moves(database)
     if (skipped := skipped_records(database) - skipped) > 0:
         problems.append(f"Skipped {count(skipped, 'record')} in transcripts: malformed or too long.")
     return problems

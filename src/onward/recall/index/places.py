@@ -37,7 +37,7 @@ def add_place(
     if known:  # a statement that may change several rows makes FTS5 write out its buffer, which is slow
         database.execute("UPDATE OR REPLACE places SET owner = ? WHERE thread = ?", [_VISITED, thread])
     database.execute("INSERT INTO places VALUES (?, ?, ?)", [real, owner, thread])
-    database.execute("UPDATE threads SET folder = ? WHERE id = ?", [ownership.where_now(real, owner), thread])
+    database.execute("UPDATE threads SET folder = ? WHERE id = ?", [real, thread])
 
 
 def remember_owners(database: sqlite3.Connection) -> None:
@@ -77,22 +77,26 @@ def claim(database: sqlite3.Connection, project: Project) -> None:
             for thread, folder in database.execute(query, [printable(f"{session.host}\t{session.id}")]):
                 if session.folder and is_within(folder, session.folder):
                     _set_owner(database, thread, folder, name)
-        _follow_moves(database, name)
         database.execute("INSERT INTO projects VALUES (?, ?)", [name, printable(project.root)])
     for thread, session in _unplaced(database, project):
         add_place(database, thread, session.folder or project.root, owner=name)
         set_branch(database, thread, session.branch)
 
 
-def _follow_moves(database: sqlite3.Connection, owner: str) -> None:
-    """Show a project's threads at its present place. `places` keeps where they really ran."""
-    known = ownership.known_projects().get(owner)
-    for root in known.moved_from if known else ():  # should it move back, it is new there again
-        database.execute("DELETE FROM projects WHERE identity = ? AND root = ?", [owner, printable(root)])
+def follow_moves(database: sqlite3.Connection) -> None:
+    """Show moved projects' threads at their present place. `places` keeps where they really ran."""
+    for owner, known in ownership.known_projects().items():
+        for root in known.moved_from:  # should it move back, it is new there again
+            database.execute("DELETE FROM projects WHERE identity = ? AND root = ?", [owner, printable(root)])
+        if known.moved_from:
+            _follow(database, owner)
+
+
+def _follow(database: sqlite3.Connection, owner: str) -> None:
     query = "SELECT folder, json_group_array(thread) FROM places WHERE owner = ? GROUP BY folder"
     for folder, threads in database.execute(query, [owner]).fetchall():
         database.execute(
-            "UPDATE threads SET folder = ? WHERE id IN (SELECT value FROM json_each(?))",
+            "UPDATE threads SET folder = ?1 WHERE id IN (SELECT value FROM json_each(?2)) AND folder != ?1",
             [printable(ownership.where_now(folder, owner)), threads],
         )
 

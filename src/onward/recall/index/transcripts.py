@@ -46,7 +46,7 @@ from onward.recall.index.turns import (
 )
 
 MAX_TOKENS = 10**10
-_WORDLESS = {Tokens, ToolUse}  # over a third of all entries
+_WORDLESS = {Tokens, ToolUse, Limit}  # about half of all entries
 _USER_WORDING = {"answer": "{about}" + ANSWERED + "{text}", "refusal": REFUSED + "{about}: {text}"}
 
 
@@ -121,8 +121,8 @@ class _Writer:
 
     def store(self, entries: Sequence[Entry]) -> None:
         _add_tokens(self.database, self.thread, [entry for entry in entries if type(entry) is Tokens])
+        rate_limits.record([entry for entry in entries if type(entry) is Limit])
         entries = [entry for entry in entries if type(entry) not in _WORDLESS]
-        rate_limits.record(entry for entry in entries if isinstance(entry, Limit))
         abouts = [entry for entry in entries if isinstance(entry, About)]
         if not self._admit([self.source.folder, *(about.folder for about in abouts)]):
             return

@@ -60,7 +60,7 @@ def cleaned(text: str, limit: int = MAX_PROSE) -> str:
 def _is_plain(text: str) -> bool:
     """Whether `printable` would leave it alone. It is slow, so it is tried on the unusual characters only."""
     rest = text.encode(errors="surrogatepass").translate(None, _PLAIN).decode(errors="surrogatepass")
-    return printable(rest) == rest
+    return not rest or printable(rest) == rest
 
 
 def item_text(item: Item) -> str:
