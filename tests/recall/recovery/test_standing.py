@@ -2,6 +2,8 @@
 
 import pytest
 
+from onward.core.transcript import Edit, Undo
+from onward.recall.recovery.digest import Digest
 from tests.recall.recovery.sessions import commits, prints, recovered, told, working
 
 CONFLICT = "CONFLICT (content): Merge conflict in client.py"
@@ -70,3 +72,11 @@ def test_the_first_request_outlasts_a_hundred_weightier_ones(repo):
     for number in range(110):
         session.says("Noted.").asks(f"Never let part {number} of the importer open the database.")
     assert recovered(repo).unsaved[0].first_request == "Split the importer."
+
+
+def test_a_subagents_edits_go_with_the_turn_that_was_undone():
+    digest = Digest()
+    digest.add(Undo(time=30, since=10))
+    for time, path in ((5, "kept.py"), (20, "undone.py"), (40, "later.py")):
+        digest.add_delegated(Edit(time=time, path=path))
+    assert [edit.text for edit in digest.of("edit")] == ["kept.py", "later.py"]

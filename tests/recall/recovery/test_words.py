@@ -118,3 +118,9 @@ def test_a_plan_left_for_later_in_codex_is_told(project):
 def test_a_rate_limit_in_codex_is_not_the_usage_limit(repo, message, ending):
     working(repo, host=Codex).add(type="task_complete", error={"message": message})
     assert recovered(repo).unsaved[0].ending == ending
+
+
+def test_markup_hides_no_secret(repo):
+    working(repo).says("It printed ghp_a1B2c3**D4e5F6g7H8i9J0**k1L2m3N4o5P6q7R8 at the end.")
+    assert "It printed" in told(repo)
+    assert "a1B2c3" not in told(repo)
