@@ -2,6 +2,7 @@
 
 import json
 import os
+from importlib import import_module
 
 import pytest
 
@@ -17,6 +18,7 @@ def released(part):
 
 
 def test_every_verb_keeps_its_flags_and_arguments():
+    import_module("nh3")  # under Wine, where it cannot load, this skips
     verbs = released("commands")
     assert surface.broken(verbs, surface.commands(verbs)) == []
 
@@ -31,6 +33,7 @@ def test_json_keeps_its_keys(tmp_path):
 
 
 def test_mcp_tools_keep_their_arguments_and_results():
+    import_module("pydantic_core")  # under Wine, where it cannot load, this skips
     assert surface.broken(released("mcp"), surface.mcp_tools()) == []
 
 
