@@ -1,6 +1,6 @@
 """What `onward search` takes and does."""
 
-from typing import Any
+from __future__ import annotations
 
 from onward.actions.search import search
 from onward.cli import plain
@@ -11,6 +11,10 @@ from onward.core.wording import inert
 from onward.recall.display import byline
 from onward.recall.index.turns import QUOTE_HEADING
 from onward.recall.search import Hit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 ANSWER_BYTES = 8000
 OPTIONS = (plain.one("limit", "N", "How many sessions to show.", default=8), *FILTERS)

@@ -1,8 +1,9 @@
 """Listing the sessions in the index, and reading one."""
 
+from __future__ import annotations
+
 import sqlite3
 from collections.abc import Sequence
-from typing import Any
 
 from onward.core.errors import OnwardError, UsageError
 from onward.core.record import Record
@@ -13,6 +14,10 @@ from onward.project.root import Project
 from onward.recall.filters import Selection, selected_roots
 from onward.recall.index.erasing import hidden_roots
 from onward.recall.index.places import threads_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 SHORTEST_PREFIX = 8
 PAGE_BYTES = 8000

@@ -1,12 +1,13 @@
 """Bringing the index up to date, and asking it questions once that has been tried."""
 
+from __future__ import annotations
+
 import gc
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from typing import TypeVar
 
 from onward.core.errors import OnwardError
 from onward.core.text import count
@@ -20,7 +21,12 @@ from onward.recall.index.notes import apply_changes, find_changes
 from onward.recall.index.places import claim, follow_moves, has_claimed, remember_owners
 from onward.recall.index.sources import changed_sources
 
-Answer = TypeVar("Answer")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    Answer = TypeVar("Answer")
+
 Progress = Callable[[int, int], None]  # told how many transcripts are done, of how many
 
 COMMIT_EVERY = 1.0  # seconds of work that an interruption may cost
