@@ -52,13 +52,13 @@ def _start_hook(repository, size):
 
     ratios = times_bare_python(
         {
-            "HEAD has moved, so git runs": after_a_commit,
+            "after a commit": after_a_commit,
             "Claude Code": lambda: start("claude-code"),
             "Codex": lambda: start("codex"),
         }
     )
     for name, ratio in ratios.items():
-        report(f"start, 60 handoffs, {size}: {name}", ratio, "x", at_most=4)
+        report(f"start, 60 handoffs, {size}: {name}", ratio, "x", at_most=3.5 if "commit" in name else 3)
 
 
 def _file_hook(repository):

@@ -48,9 +48,7 @@ def run(scratch, data):
     if offline:
         report("agentsview 0.46.1, CPU", cpu["peer"], "s")
         report("agentsview 0.46.1, peak memory", peak_memory(peer_sync(offline, scratch)), "MiB")
-        report(
-            "onward's CPU as a share of agentsview's", 100 * cpu["onward"] / cpu["peer"], "%", at_most=33.3
-        )
+        report("onward's CPU as a share of agentsview's", 100 * cpu["onward"] / cpu["peer"], "%", at_most=20)
     else:
         print("  NOT RUN: agentsview, since `unshare` cannot take its network away here.")
     time_searches(projects[0])
@@ -106,4 +104,4 @@ def time_searches(project):
         "search for a question, with a new turn to index first": search_after_a_turn,
     }
     for what, ratio in times_bare_python(searches).items():
-        report(f"{what}, times `python -c pass`", ratio, "x", at_most=8)
+        report(f"{what}, times `python -c pass`", ratio, "x", at_most=4.5)
