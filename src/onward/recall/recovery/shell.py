@@ -153,9 +153,10 @@ def _complaints(command: Command, *, is_test: bool) -> list[str]:
     """The lines of a check's output that tell of failure. `pytest | tail` exits 0 whatever they say."""
     lines = [line for line in _lines(command.output) if line]
     found = [line for line in lines if _is_complaint(line)]
-    if not _tally(command.output):  # tests that pass may log errors too
-        found += [line for line in lines if line.startswith(("ERROR ", "error: ", "E   "))]
-        found += [line for line in lines[-1:] if line.partition(": ")[0].endswith("Error")]
+    errors = [line for line in lines if line.startswith(("ERROR ", "error: ", "E   "))]
+    errors += [line for line in lines[-1:] if line.partition(": ")[0].endswith("Error")]
+    if errors and not _tally(command.output):  # tests that pass may log errors too
+        found += errors
     if not (found or is_test):
         found = [line for line in lines[-5:] if _is_diagnostic(line)]
     return found or [f"exit code {code}" for code in [_echoed_code(command)] if code not in ("", "0")]
@@ -163,9 +164,10 @@ def _complaints(command: Command, *, is_test: bool) -> list[str]:
 
 def _hides_result(command: Command) -> bool:
     """Whether tests were piped, and what came through does not say how they went."""
+    if "|" not in command.text or _echoed_code(command):
+        return False
     output = f"\n{command.output.lower()}"
-    is_piped = "|" in command.text and not _echoed_code(command)
-    return is_piped and bool(output.strip()) and not any(sign in output for sign in _PASSED_SIGNS)
+    return bool(output.strip()) and not any(sign in output for sign in _PASSED_SIGNS)
 
 
 def _echoed_code(command: Command) -> str:
@@ -185,7 +187,7 @@ def _tally(output: str) -> str:
 
 
 def _is_complaint(line: str) -> bool:
-    if line.startswith(_FAILED_LINES) or any(phrase in line for phrase in _FAILED_PHRASES):
+    if line.startswith(_FAILED_LINES) or any(map(line.__contains__, _FAILED_PHRASES)):
         return "code 0" not in line and "(0 errors" not in line
     is_summary = len(line) < 120 and not line.startswith(
         ("✓", "✔", "ok ", "(pass)", "PASS", "---", "=== RUN")
@@ -202,7 +204,7 @@ def _is_diagnostic(line: str) -> bool:
 def _counted(line: str, nouns: tuple[str, ...]) -> int:
     """The number in "2 failed", "2 tests failed", "Failures: 2" or "# fail 2"."""
     lowered = line.lower()
-    if not any(noun[:4] in lowered for noun in nouns):
+    if not any(map(lowered.__contains__, nouns)):
         return 0
     tokens = [token for token in lowered.split() if token not in ("test", "tests", "#", "ℹ")]
     if len(tokens) == 2 and tokens[0] in nouns and line.startswith(("#", "ℹ")):
