@@ -321,6 +321,7 @@ def test_old_branches_cost_no_run_of_git(feature, monkeypatch):
     assert runs == []
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs the benchmarks, which run on POSIX")
 def test_a_short_year_in_which_nobody_tidies_up(tmp_path, monkeypatch):
     monkeypatch.setattr("benchmarks.year.SCORED_DAYS", 4)
     year = Year(tmp_path, seed=1, days=40, branches=9)

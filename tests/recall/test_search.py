@@ -12,6 +12,7 @@ from onward.actions.search import search
 from onward.actions.sessions import sessions
 from onward.actions.show import show_session
 from onward.core.errors import OnwardError, UsageError
+from onward.hosts.command_line import command_line
 from onward.recall.browse import find_thread, read_page
 from onward.recall.display import excerpt_text
 from onward.recall.index.indexer import consult
@@ -170,7 +171,7 @@ def test_the_list_says_what_it_leaves_out(tmp_path):
     assert lines[1].endswith("] Claude Code, 2026-03-06 09:15, main: Task 2")
     assert lines[2].startswith("  2 older")
     [newest] = Folder(tmp_path).json("sessions", "--limit", "1")["sessions"]
-    assert newest["reopen"] == f"cd {tmp_path} && claude --resume {newest['session']}"
+    assert newest["reopen"] == command_line(str(tmp_path), ["claude", "--resume", newest["session"]])
     assert newest["reopen"] in lines[3]
 
 

@@ -1,7 +1,7 @@
 """Report each host's allowance, and tokens by day."""
 
 import time
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 from onward.core.errors import UsageError
 from onward.core.record import Record
@@ -36,6 +36,6 @@ def usage(*, project: Folder = ".", days: int = 14, progress: Progress | None = 
     limits = rate_limits.newest(time.time())
     known = {limit.host for limit in limits}
     unknown = {name: host.usage_hint for name, host in HOSTS.items() if host.usage_hint and name not in known}
-    offset = time.strftime("%z")
+    offset = datetime.now().astimezone().strftime("%z")
     zone = f"UTC{offset[:3]}:{offset[3:]}"
     return Usage(limits=limits, unknown=unknown, days=spent, zone=zone, notices=notices)
