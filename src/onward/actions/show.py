@@ -17,7 +17,15 @@ from onward.documents.cache import read_documents
 from onward.hosts.command_line import reopen_line
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import read_all
-from onward.recall.browse import PAGE_BYTES, Excerpt, PastSession, described, find_thread, read_page
+from onward.recall.browse import (
+    PAGE_BYTES,
+    Excerpt,
+    PastSession,
+    described,
+    find_handoff,
+    find_thread,
+    read_page,
+)
 from onward.recall.display import SessionExcerpt, digest_text
 from onward.recall.index.indexer import Progress, consult
 from onward.recall.recovery.reading import find_session, read_session
@@ -117,7 +125,7 @@ def show_session(
     here = find_project(project)
 
     def read(database: sqlite3.Connection) -> Excerpt | None:
-        thread = find_thread(database, id, here)
+        thread = find_thread(database, id, here) or find_handoff(database, id, here)
         if not thread:
             return None
         turns = read_page(database, thread, around, start, whole=whole)

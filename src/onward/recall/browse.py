@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from onward.core.errors import OnwardError, UsageError
+from onward.core.ids import matches, stem
 from onward.core.record import Record
 from onward.core.text import clip, count, one_line, size
 from onward.core.times import to_iso
@@ -107,6 +108,13 @@ def find_thread(database: sqlite3.Connection, typed: str, project: Project | Non
         names = ", ".join(f"{row['handle']} ({row['name']})" for row in rows[:5])
         raise OnwardError(f"{typed} could be {count(len(rows), 'session')}", f"choose from {names}")
     return rows[0] if rows else None
+
+
+def find_handoff(database: sqlite3.Connection, typed: str, project: Project) -> sqlite3.Row | None:
+    """One of the project's handoffs as the index has it, which after a second clone may be the last copy."""
+    ours = set(threads_of(database, project)) - set(hidden_roots(database))
+    rows = database.execute("SELECT * FROM threads WHERE kind = 'handoff' AND handle = ?", [stem(typed)])
+    return next((row for row in rows if row["id"] in ours and matches(typed, row["name"])), None)
 
 
 def find_session(database: sqlite3.Connection, typed: str, project: Project | None) -> PastSession | None:
