@@ -75,8 +75,8 @@ def test_the_wheel_holds_every_file_of_the_package(wheel, source):
     assert packed >= {
         "onward/py.typed",
         "onward/handoff.schema.json",
-        "onward/hosts/skill_texts/session-handoff/SKILL.md",
-        "onward/hosts/skill_texts/session-start/SKILL.md",
+        "onward/hosts/install/skill_texts/session-handoff/SKILL.md",
+        "onward/hosts/install/skill_texts/session-start/SKILL.md",
         "onward/hosts/openclaw/plugin.js",
         "onward/hosts/opencode/plugin.js",
         "onward/site/templates/base.html",

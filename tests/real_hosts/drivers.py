@@ -68,6 +68,7 @@ class Codex:
 model_provider = "scripted"
 approval_policy = "never"
 features.plugins = false
+features.daemon_auto_start = false  # else its interactive mode leaves a server running
 analytics.enabled = false
 
 [model_providers.scripted]
