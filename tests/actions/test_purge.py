@@ -3,6 +3,7 @@ import pytest
 from onward.actions.init import init
 from onward.actions.save import save
 from onward.actions.sync import sync
+from onward.project.ownership import known_projects, sightings
 from tests.actions.test_private import event, secret_session
 from tests.past import Transcript, found
 from tests.support import Folder, new_repository
@@ -45,6 +46,21 @@ def test_a_project_goes_and_its_neighbour_stays(tmp_path, home, kind):
     assert kind != "clone" or folder.git("for-each-ref", "refs/onward") == ""
     assert found("zanzibar", folder) == []
     assert found("walrus", blog) == [neighbour.session]
+
+
+@pytest.mark.parametrize("kind", ["clone", "plain folder"])
+def test_the_records_of_its_places_and_sessions_go_and_a_neighbours_stay(tmp_path, kind):
+    first = tmp_path / "first-place"
+    used(new_repository(first) if kind == "clone" else Folder(first))
+    blog = new_repository(tmp_path / "blog")
+    init(project=blog, connect=False)
+    event(blog, "SessionStart", "blogger")
+    event(moved := Folder(first.rename(tmp_path / "second-place")), "SessionStart", "later")
+
+    moved.onward("purge", "--yes")
+
+    assert [each.root for each in known_projects().values()] == [str(tmp_path / "blog")]
+    assert [each.session for each in sightings()] == ["blogger"]
 
 
 def test_it_spares_what_the_user_wrote_or_git_tracks(repo):

@@ -14,6 +14,7 @@ from onward.documents.history_write import PREAMBLE
 from onward.documents.line_scanner import split_lines
 from onward.documents.table_write import EMPTY_SECTION, remove_rows
 from onward.project import git
+from onward.project.ownership import forget_projects, identities_of
 from onward.project.root import OPT_IN, Folder, Project, find_project
 from onward.project.store.inbox import take_in
 from onward.recall.index.maintenance import erase_project
@@ -56,10 +57,12 @@ def purge(*, project: Folder = ".", all_projects: bool = False, yes: bool = Fals
         done=yes,
     )
     if yes:
+        identities = identities_of(here)  # a plain folder's is lost with its files
         if not all_projects:
             erase_project(here)
         _remove(projects, fates)
         _remove(projects, _fates(projects, all_projects))  # what hooks wrote until the opt-in was gone
+        forget_projects(identities)  # last, since its work trees are found by that record
     return purged
 
 

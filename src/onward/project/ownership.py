@@ -108,6 +108,17 @@ def prune_sightings(now: float) -> None:
                 files.remove(path)
 
 
+def forget_projects(names: set[str]) -> None:
+    """Drop where the projects with these identities have been, and the sightings of their sessions."""
+    for path in _sighting_paths():
+        if (seen := _read_sighting(path)) and seen.owner in names:
+            files.remove(path)
+    known = known_projects()
+    others = {name: each for name, each in known.items() if name not in names}
+    if others != known:
+        files.write_cache(data_path("projects.json"), others)
+
+
 def belongs_to(project: Project, source: Source) -> bool:
     """Whether a transcript that was found by its folder is this project's."""
     if owner := owner_of(source):
