@@ -1,5 +1,6 @@
 """A made-up project to mirror, and ways to look at the result."""
 
+import os
 import struct
 import subprocess
 import zlib
@@ -144,3 +145,13 @@ def viewing(folder, *options):
             yield server.stdout.readline().split()[2]
         finally:
             server.terminate()
+
+
+@contextmanager
+def opening(folder, monkeypatch, *options):
+    """Run `onward view --open`, and give its address and the one that the browser was started with."""
+    os.mkfifo(pipe := folder.path.with_name("browser-arguments"))
+    monkeypatch.setenv("BROWSER", f"""sh -c 'echo "$0" > {pipe}' %s""")
+    monkeypatch.setenv("TMPDIR", str(pipe.parent))
+    with viewing(folder, "--open", *options) as url:
+        yield url, pipe.read_text().strip()

@@ -1,10 +1,12 @@
 import html
 import json
+import os
 import re
 import threading
 import time
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 from urllib.request import urlopen
 
 import pytest
@@ -24,7 +26,7 @@ from onward.site.viewer import prose
 from tests.making import snapshot
 from tests.past import Transcript
 from tests.site.busy import HOSTILE, long_session, work_in
-from tests.site.sample import CHOSEN, contents, furnish, png, viewing
+from tests.site.sample import CHOSEN, contents, furnish, opening, png, viewing
 
 
 def request(url, path, method="GET", **headers):
@@ -62,6 +64,21 @@ def test_pages_are_fresh_on_each_load_and_nothing_is_written(repo):
             assert fetch(url, f"/now/{name}.html")[0] == 200
         assert "until <code>onward init</code>" in fetch(url, "/now/")[1]
     assert snapshot(repo) == before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in browser is a POSIX shell")
+def test_the_browsers_command_line_holds_a_private_file_and_not_the_secret(repo, monkeypatch):
+    with opening(repo, monkeypatch) as (url, given):
+        assert urlsplit(url).path.strip("/") not in given
+        page = Path(unquote(urlsplit(given).path))
+        assert f"{url}now/" in page.read_text()
+        assert page.parent.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in browser is a POSIX shell")
+def test_an_address_with_no_secret_is_opened_directly(repo, monkeypatch):
+    with opening(repo, monkeypatch, "--port", "0") as (url, given):
+        assert given == f"{url}now/"
 
 
 def test_other_hosts_paths_and_methods_are_refused(repo):

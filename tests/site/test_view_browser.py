@@ -11,7 +11,7 @@ from onward.actions.view.digests import WAITED_FOR_TURNS
 from tests.past import Transcript
 from tests.site.browsing import chromium
 from tests.site.busy import HOSTILE, long_session, work_in
-from tests.site.sample import furnish, viewing
+from tests.site.sample import furnish, opening, viewing
 
 pytestmark = pytest.mark.browser
 
@@ -232,3 +232,11 @@ def test_a_missing_slash_or_session_still_leads_to_now(tabs):
         assert tab.goto(f"{url}now/session.html?id=nonesuch").status == 404
         follow(tab, tab.get_by_role("link", name="back to Now"))
         assert tab.locator("h1").inner_text() == "3 things need you"
+
+
+def test_the_file_that_open_gives_the_browser_leads_to_now(repo, monkeypatch):
+    with chromium() as browser, opening(repo, monkeypatch) as (url, given):
+        tab = browser.new_page()
+        tab.goto(given, wait_until="commit")
+        tab.wait_for_url(f"{url}now/")
+        assert tab.get_by_role("heading", level=1).inner_text() == "Nothing needs you"

@@ -1,5 +1,12 @@
 """`onward view`."""
 
+import webbrowser
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Thread
+
 import click
 
 from onward.actions.view import view
@@ -21,13 +28,25 @@ def command(port: int | None, open_browser: bool, project: str) -> None:
     It opens on Now: what needs you, what is under way, and the next session's briefing. Pages are fresh on
     each load, and nothing in the project can be changed from them.
     """
-    with view(project=project, port=port) as server:
+    with view(project=project, port=port) as server, ExitStack() as stack:
         try:
             say(f"Serving on {server.url} until Ctrl-C.")
             if port is not None:
                 say(f"Now is at {server.url}now/. With --port, every user of this machine can read it.")
             if open_browser:
-                click.launch(f"{server.url}now/")
+                now = f"{server.url}now/"
+                address = stack.enter_context(_redirect_file(now)) if port is None else now
+                # A browser's command may not return until its window is closed.
+                Thread(target=webbrowser.open, args=[address], daemon=True).start()
             server.serve_forever()
         except KeyboardInterrupt:
             say()
+
+
+@contextmanager
+def _redirect_file(url: str) -> Iterator[str]:
+    """A private file that leads to a secret address. Other users can read a browser's command line."""
+    with TemporaryDirectory(prefix="onward-view-", ignore_cleanup_errors=True) as folder:
+        page = Path(folder, "open.html")
+        page.write_text(f'<meta http-equiv="refresh" content="0; url={url}"><a href="{url}">Open onward</a>')
+        yield page.as_uri()
