@@ -113,6 +113,13 @@ def test_a_plan_is_saved_answered_edited_and_undone(project):
         assert "not a time" in server.refusal("save", constraints=["Freeze"], until="soon")
 
 
+def test_show_says_that_a_handoff_was_undone(project):
+    with connected(project) as server:
+        saved = server.call("save", summary="A mistake.")
+        server.call("undo")
+        assert server.call("show", id=saved["id"])["text"].partition("\n")[0].endswith("undone")
+
+
 def test_a_session_takes_itself_off_the_record(project):
     with connected(project, name="codex-mcp-client", mode="legacy") as server:
         made = server.call("private", {"sessionId": "thread-1", "threadId": "thread-1"})

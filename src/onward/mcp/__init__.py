@@ -294,7 +294,7 @@ def _shown_text(shown: Shown) -> str:
     if shown.excerpt:
         return "\n".join([excerpt_text(shown.excerpt), *shown.excerpt.notices])
     if shown.handoff:
-        return describe(shown.handoff, is_open=shown.is_open, evidence=True)
+        return describe(shown.handoff, is_open=shown.is_open, is_undone=shown.is_undone, evidence=True)
     return inert(f"In {shown.row.document}: {shown.row.summary}") if shown.row else ""
 
 
