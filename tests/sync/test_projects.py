@@ -111,3 +111,12 @@ def test_text_that_an_old_clone_puts_back_is_announced(tmp_path):
     mine.git("push", "-q", "origin", "--delete", REF)
     assert [sync(project=folder).problems for folder in (mine, old)] == [[], []]
     assert "zanzibar" not in team.remote.git("log", "-p", REF)
+
+
+def test_an_overgrown_ref_is_named_and_not_the_other_projects(tmp_path, private, monkeypatch):
+    first, second = started(tmp_path / "shop"), started(tmp_path / "blog")
+    for folder in (first, second):
+        sync(project=folder, remote=private)
+    monkeypatch.setattr("onward.sync.remote.MOST_MONTHS", 0)
+    with pytest.raises(OnwardError, match=r"refs/onward/projects/\w+ holds over"):
+        sync(project=second, remote=private)

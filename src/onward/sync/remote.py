@@ -79,7 +79,7 @@ class SyncRef:
         months = [f"{entry.name}/" for entry in self._list(commit) if _MONTH.fullmatch(entry.name)]
         if len(months) > MOST_MONTHS:
             raise OnwardError(
-                f"{REF} holds over {MOST_MONTHS} months of handoffs", "delete that ref on the remote"
+                f"{self.name} holds over {MOST_MONTHS} months of handoffs", "delete that ref on the remote"
             )
         return list(self._list(commit, *months)) if months else []
 
