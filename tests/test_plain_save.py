@@ -4,8 +4,8 @@ import click
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onward.cli.plain.save import OPTIONS, read_plain
 from onward.cli.save import command
-from onward.cli.saving import OPTIONS, read_plain
 from tests.support import ONWARD, run
 
 WORDS = [*(option.flag for option in OPTIONS), "--json", "--help", "--", "-", "--active=T", "-x y", ""]

@@ -1,8 +1,11 @@
+import os
+
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onward.cli.plain.search import OPTIONS, read_plain
 from onward.cli.search import command
-from onward.cli.searching import OPTIONS, read_plain
+from tests.support import ONWARD, run
 
 WORDS = [*(option.flag for option in OPTIONS), "--json", "--help", "--", "-", "--limit=3", "-x y", ""]
 
@@ -17,3 +20,11 @@ def test_what_click_would_refuse_is_left_to_it():
     assert read_plain(["retry", "--limit", "3", "--all"])["limit"] == 3
     for typed in ([], ["--all"], ["retry", "--limit", "few"], ["retry", "--host"], ["retry", "--al"]):
         assert read_plain(typed) is None
+
+
+def test_the_common_search_does_not_load_click(project):
+    watched = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    imports = run(ONWARD, "search", "retry", "--limit", "3", cwd=project, env=watched).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "onward.actions.search" in loaded
+    assert "click" not in loaded

@@ -1,1 +1,4 @@
-"""The command line: each module parses, calls one action and prints."""
+"""The command line. Each verb's module parses, calls one action and prints.
+
+`main` starts it, and `verbs` lists the verbs for click. `plain/` runs `save` and `search` without click.
+"""

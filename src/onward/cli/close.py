@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from onward.actions.close import close
-from onward.cli.common import json_option, project_option, say_json, session_option
-from onward.cli.receipt import report
+from onward.cli.common import json_option, project_option, session_option
+from onward.cli.receipt import say_saved
 
 
 @click.command("close")
@@ -30,5 +30,4 @@ def command(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
 
     What is closed leaves the briefing, and stays in the log and in search. A goal takes its steps along.
     """
-    saved = close(*names, **given)
-    say_json(saved) if as_json else report(saved)
+    say_saved(close(*names, **given), as_json)

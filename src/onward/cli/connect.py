@@ -34,12 +34,12 @@ def command(hosts: tuple[str, ...], status_line: bool, dry_run: bool, project: s
     where `onward init` has run. Every other setting stays exactly as it is.
     """
     connections = connect(*hosts, project=project, status_line=status_line, dry_run=dry_run)
-    report(connections)
+    say_connections(connections)
     if not connections or any(connection.problems for connection in connections):
         raise SystemExit(1)
 
 
-def report(connections: Sequence[Connection]) -> None:
+def say_connections(connections: Sequence[Connection]) -> None:
     """Say what happened to each host, and what is left for the user."""
     if not connections:
         say(f"Found no host to connect: name one with `onward connect HOST`. {HOST_NAMES}")

@@ -4,7 +4,7 @@ import click
 
 from onward.actions.disconnect import disconnect
 from onward.cli.common import project_option, say
-from onward.cli.connect import HOST_NAMES, dry_run_option, hosts_argument, report
+from onward.cli.connect import HOST_NAMES, dry_run_option, hosts_argument, say_connections
 
 
 @click.command("disconnect", epilog=HOST_NAMES)
@@ -20,6 +20,6 @@ def command(hosts: tuple[str, ...], dry_run: bool, project: str) -> None:
     if not connections:
         say("No host is connected.")
         return
-    report(connections)
+    say_connections(connections)
     if any(connection.problems for connection in connections):
         raise SystemExit(1)

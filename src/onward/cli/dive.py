@@ -5,7 +5,7 @@ import click
 from onward.actions.dive import dive, write_procedure
 from onward.actions.dive.procedure import FILE_NAME
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.cli.recalled import progress_bar
+from onward.cli.output import progress_bar
 from onward.core.errors import UsageError
 
 

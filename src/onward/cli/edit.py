@@ -3,8 +3,8 @@
 import click
 
 from onward.actions.edit import edit
-from onward.cli.common import ProseCommand, json_option, project_option, say_json, session_option
-from onward.cli.receipt import report
+from onward.cli.common import ProseCommand, json_option, project_option, session_option
+from onward.cli.receipt import say_saved
 
 
 @click.command("edit", cls=ProseCommand)
@@ -18,5 +18,4 @@ def command(name: str, text: str, session: str, as_json: bool, project: str) -> 
 
     A task keeps its place and status. The old words stay in the log: `onward forget` erases them.
     """
-    saved = edit(name, text, project=project, session=session)
-    say_json(saved) if as_json else report(saved)
+    say_saved(edit(name, text, project=project, session=session), as_json)

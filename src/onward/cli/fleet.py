@@ -8,7 +8,7 @@ import click
 
 from onward.actions.fleet import Fleet, Repository, fleet
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.cli.recalled import progress_bar
+from onward.cli.output import progress_bar
 from onward.core.text import one_line
 from onward.core.times import from_iso, span
 from onward.system.files import is_within
@@ -27,12 +27,12 @@ def command(places: tuple[str, ...], as_json: bool, project: str) -> None:
     Nothing is changed. The exit status is 1 if a repository could not be read.
     """
     with progress_bar("Reading repositories") as progress:
-        survey = fleet(*(places or [project]), progress=progress)
+        found = fleet(*(places or [project]), progress=progress)
     if as_json:
-        say_json(survey)
+        say_json(found)
     else:
-        say("\n".join([*_table(survey.repositories), _share(survey)]))
-    if any(repository.error for repository in survey.repositories):
+        say("\n".join([*_table(found.repositories), _share(found)]))
+    if any(repository.error for repository in found.repositories):
         raise SystemExit(1)
 
 
@@ -67,8 +67,8 @@ def _name(repository: Repository) -> str:
     return one_line(os.path.relpath(location) if is_within(location, os.getcwd()) else location)
 
 
-def _share(survey: Fleet) -> str:
-    read = [repository for repository in survey.repositories if not repository.error]
-    resting, unread = sum(repository.at_rest for repository in read), len(survey.repositories) - len(read)
-    share = f"At rest: {resting:,} of {len(read):,} ({survey.share_at_rest:.0%})."
+def _share(found: Fleet) -> str:
+    read = [repository for repository in found.repositories if not repository.error]
+    resting, unread = sum(repository.at_rest for repository in read), len(found.repositories) - len(read)
+    share = f"At rest: {resting:,} of {len(read):,} ({found.share_at_rest:.0%})."
     return f"{share} {unread:,} could not be read." if unread else share

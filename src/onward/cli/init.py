@@ -1,13 +1,11 @@
 """`onward init`."""
 
-import sys
-
 import click
 
 from onward.actions.connect import connect
 from onward.actions.init import init
-from onward.cli.common import project_option, say
-from onward.cli.connect import report
+from onward.cli.common import is_interactive, project_option, say
+from onward.cli.connect import say_connections
 from onward.hosts.registry import HOSTS, Host, enclosing_sessions
 from onward.system.user_dirs import config_path, data_path
 
@@ -31,7 +29,7 @@ def command(tracked: bool, root_documents: bool, no_connect: bool, dry_run: bool
 
     At a terminal, it names the files that connecting would change, and asks first.
     """
-    asks = not (no_connect or dry_run or enclosing_sessions()) and _is_at_a_terminal()
+    asks = not (no_connect or dry_run or enclosing_sessions()) and is_interactive()
     done = init(
         project=project,
         tracked=tracked,
@@ -53,7 +51,7 @@ def command(tracked: bool, root_documents: bool, no_connect: bool, dry_run: bool
     if asks:
         _ask_and_connect(done.root)
     elif not no_connect:
-        report(done.connections)
+        say_connections(done.connections)
     if not done.was_opted_in:
         if not no_connect:
             say()
@@ -62,15 +60,11 @@ def command(tracked: bool, root_documents: bool, no_connect: bool, dry_run: bool
         say(_WAY_OUT)
 
 
-def _is_at_a_terminal() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
-
-
 def _ask_and_connect(root: str) -> None:
-    report(planned := connect(project=root, dry_run=True))
+    say_connections(planned := connect(project=root, dry_run=True))
     if not any(each.written or each.removed for each in planned):
         return
     if click.confirm("Change these files?", default=True):
-        report(connect(project=root))
+        say_connections(connect(project=root))
     else:
         say("No host was changed. `onward connect HOST` connects one later.")

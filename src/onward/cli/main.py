@@ -31,6 +31,7 @@ def _run(words: list[str]) -> None:
 
 
 def __getattr__(name: str) -> object:
+    # The first release defined both in this module.
     if name not in ("cli", "SECTIONS"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from onward.cli import verbs

@@ -2,10 +2,15 @@
 
 import json
 import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from onward.core.errors import OnwardError, UsageError, explain
 from onward.core.record import fields
 from onward.core.text import printable
+
+_QUIET_SECONDS = 0.5
 
 
 def say(text: str = "", *, err: bool = False) -> None:
@@ -18,6 +23,31 @@ def say(text: str = "", *, err: bool = False) -> None:
 def say_json(value: object) -> None:
     """Print records as JSON. ASCII only, so that no character in it can drive a terminal."""
     say(json.dumps(value, default=fields, indent=2))
+
+
+@contextmanager
+def progress_bar(label: str = "Indexing sessions") -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error, which appears only once the work has taken a while."""
+    started = time.monotonic()
+    bar = None
+
+    def advance(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None and done < total and time.monotonic() - started > _QUIET_SECONDS:
+            import click
+
+            bar = stack.enter_context(click.progressbar(length=total, label=label, file=sys.stderr))
+        if bar:
+            bar.update(done - bar.pos)
+
+    with ExitStack() as stack:
+        yield advance
+
+
+def warn(notices: Sequence[str]) -> None:
+    """Print each notice on standard error."""
+    for notice in notices:
+        say(f"onward: {notice}", err=True)
 
 
 def default_project(verb: str, session: str) -> str:

@@ -9,7 +9,7 @@ import time
 import click
 
 from onward.actions.pickup import Pickup, pickup, unfinished
-from onward.cli.common import json_option, project_option, say, say_json
+from onward.cli.common import is_interactive, json_option, project_option, say, say_json
 from onward.core.briefing.unsaved import ENDINGS
 from onward.core.errors import OnwardError
 from onward.core.text import clip, one_line
@@ -37,7 +37,7 @@ def command(session: str, host: str, only_print: bool, as_json: bool, project: s
     With no SESSION it takes the latest unfinished one or, at a terminal, lets you choose. After a usage
     limit, `onward pickup --in codex` is all it takes. --json runs nothing either.
     """
-    if not (session or as_json) and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+    if not (session or as_json) and is_interactive():
         session = _choose(project)
     chosen = pickup(session, project=project, host=host)
     if as_json:
@@ -47,7 +47,7 @@ def command(session: str, host: str, only_print: bool, as_json: bool, project: s
         if chosen.problem:
             say(f"onward: {chosen.problem}", err=True)
     else:
-        _become(chosen)
+        _start_host(chosen)
 
 
 def _choose(project: str) -> str:
@@ -62,7 +62,7 @@ def _choose(project: str) -> str:
     return sessions[choice - 1].id
 
 
-def _become(chosen: Pickup) -> None:
+def _start_host(chosen: Pickup) -> None:
     """Hand the terminal over to the host, with no shell between."""
     if chosen.problem:
         raise OnwardError(chosen.problem)

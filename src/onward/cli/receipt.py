@@ -1,15 +1,18 @@
 """Saying what a save, close, edit or undo did."""
 
 from onward.actions.save import Saved
-from onward.cli.output import say
+from onward.cli.output import say, say_json
 from onward.core.handoff import Handoff
 from onward.core.ids import short
 from onward.core.kinds import KINDS
 from onward.core.text import count
 
 
-def report(saved: Saved) -> None:
+def say_saved(saved: Saved, as_json: bool) -> None:
     """Say what was written, retired and restored."""
+    if as_json:
+        say_json(saved)
+        return
     handoff = saved.handoff
     if handoff and handoff.undoes:
         say(f"Undid [{short(handoff.undoes)}]. To reverse this: onward undo {short(handoff.id)}")

@@ -1,13 +1,13 @@
-"""`onward save`, with its help and its usage errors."""
+"""`onward save`, for a command line that `cli/plain/` leaves to click."""
 
 from typing import Any
 
 import click
 
-from onward.cli import saving
 from onward.cli.common import ProseCommand, json_option, project_option
+from onward.cli.plain.save import OPTIONS, run
 
-_OPTIONS = [option.for_click() for option in saving.OPTIONS]
+_OPTIONS = [option.for_click() for option in OPTIONS]
 
 
 @click.command("save", cls=ProseCommand, params=[click.Argument(["summary"], default=""), *_OPTIONS])
@@ -18,4 +18,4 @@ def command(**given: Any) -> None:
 
     SUMMARY says what git cannot. Each item option may be repeated, and what you leave out stays as it was.
     """
-    saving.run(given, click.get_current_context().meta["typed"])
+    run(given, click.get_current_context().meta["typed"])

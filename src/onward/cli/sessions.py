@@ -6,8 +6,9 @@ import click
 
 from onward.actions.sessions import sessions
 from onward.cli.common import json_option, project_option, say, say_json
+from onward.cli.output import progress_bar, warn
 from onward.cli.plain import one
-from onward.cli.recalled import FILTERS, progress_bar, warn
+from onward.cli.plain.search import FILTERS
 from onward.core.text import one_line
 from onward.recall.display import byline
 from onward.recall.index.turns import QUOTE_HEADING

@@ -4,7 +4,7 @@ import click
 
 from onward.actions.show import show
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.cli.recalled import progress_bar, warn
+from onward.cli.output import progress_bar, warn
 from onward.core.handoff_text import describe
 from onward.recall.display import excerpt_text
 

@@ -3,8 +3,8 @@
 import click
 
 from onward.actions.undo import undo
-from onward.cli.common import json_option, project_option, say_json, session_option
-from onward.cli.receipt import report
+from onward.cli.common import json_option, project_option, session_option
+from onward.cli.receipt import say_saved
 
 
 @click.command("undo")
@@ -17,5 +17,4 @@ def command(handoff: str, session: str, as_json: bool, project: str) -> None:
 
     Without HANDOFF it takes your last one, and then the one before. To reverse an undo, give its id.
     """
-    saved = undo(handoff, project=project, session=session)
-    say_json(saved) if as_json else report(saved)
+    say_saved(undo(handoff, project=project, session=session), as_json)

@@ -1,6 +1,7 @@
-"""Running the verbs that agents use all day without click, which takes longer to load than they do to run.
+"""Running `save` and `search` without click, which takes longer to load than they do to run.
 
-Only a plain command line is read here. Help, completion and usage errors are click's, from the same options.
+A command line is plain if it holds only arguments and known options, each followed by its values. Any other
+goes to click, which is given the same options: help, completion, `--flag=value` and usage errors.
 """
 
 from __future__ import annotations
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 
     import click
 
-# Each module has `read_plain(typed)` and `run(given, typed)`.
-_MODULES = {"save": "onward.cli.saving", "search": "onward.cli.searching"}
+# Each is a module here, with `read_plain(typed)` and `run(given, typed)`.
+_VERBS = ("save", "search")
 
 
 class Option(Record):
@@ -53,10 +54,12 @@ class Option(Record):
 
 
 def one(flag: str, metavar: str, help: str = "", name: str = "", default: str | int | None = None) -> Option:
+    """An option whose last value counts. With no `metavar` it is a flag."""
     return Option(flag=f"--{flag}", name=name or flag, metavar=metavar, help=help, default=default)
 
 
 def many(flag: str, metavar: str, help: str, name: str = "") -> Option:
+    """An option that may be repeated."""
     return Option(flag=f"--{flag}", name=name or flag, metavar=metavar, help=help, repeats=True)
 
 
@@ -64,10 +67,10 @@ _SHARED = (one("json", "", name="as_json"), one("project", "DIR"))
 
 
 def exit_if_plain(words: list[str]) -> None:
-    """Run the command line as click would, and exit. Returns if it is click's to read."""
-    if not words or not (name := _MODULES.get(words[0])):
+    """Run the command line as click would, and exit. Returns if it is not plain."""
+    if not words or words[0] not in _VERBS:
         return
-    __import__(name)
+    __import__(name := f"{__name__}.{words[0]}")
     verb, typed = sys.modules[name], words[1:]
     if not (given := verb.read_plain(typed)):
         return
@@ -87,7 +90,7 @@ def exit_if_plain(words: list[str]) -> None:
 
 
 def read(options: Iterable[Option], typed: list[str]) -> tuple[dict[str, Any], list[str]] | None:
-    """The options' values as click would give them, and the arguments. None unless all options are whole."""
+    """The options' values as click would give them, and the arguments. None if the line is not plain."""
     by_flag = {option.flag: option for option in (*options, *_SHARED)}
     given: dict[str, Any] = {
         option.name: () if option.repeats else option.default if option.words else False

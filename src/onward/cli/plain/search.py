@@ -1,13 +1,14 @@
-"""What `onward search` takes and does."""
+"""The options of `onward search`, and running it. `cli/search.py` gives the same to click."""
 
 from __future__ import annotations
 
 from onward.actions.search import search
 from onward.cli import plain
-from onward.cli.output import say, say_json
-from onward.cli.recalled import FILTERS, progress_bar, warn
+from onward.cli.output import progress_bar, say, say_json, warn
+from onward.cli.plain import one
 from onward.core.text import count, size
 from onward.core.wording import inert
+from onward.hosts.registry import HOSTS
 from onward.recall.display import byline
 from onward.recall.index.turns import QUOTE_HEADING
 from onward.recall.search import Hit
@@ -17,7 +18,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 ANSWER_BYTES = 8000
-OPTIONS = (plain.one("limit", "N", "How many sessions to show.", default=8), *FILTERS)
+FILTERS = (
+    one("all", "", "Cover every project on this machine.", "all_projects"),
+    one("host", "HOST", f"Only one of: {', '.join(sorted(HOSTS))}.", default=""),
+    one("branch", "NAME", "Only work on this branch.", default=""),
+    one("since", "WHEN", "From 2026-03-04, yesterday, or 3d, 12h, 2w ago.", default=""),
+    one("until", "WHEN", "Up to and including that day or time.", default=""),
+)
+OPTIONS = (one("limit", "N", "How many sessions to show.", default=8), *FILTERS)
 
 
 def read_plain(typed: list[str]) -> dict[str, Any] | None:

@@ -1,4 +1,4 @@
-"""What `onward save` takes and does. A plain command line is read here, and any other by click."""
+"""The options of `onward save`, and running it. `cli/save.py` gives the same to click."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from itertools import pairwise
 from onward.actions.save import Saved, save
 from onward.actions.save.draft import oversized
 from onward.cli import plain
-from onward.cli.output import say_json
 from onward.cli.plain import many, one
-from onward.cli.receipt import report
+from onward.cli.receipt import say_saved
 from onward.core.errors import UsageError
 from onward.core.handoff import MAX_BYTES
 from onward.core.ids import short
@@ -71,8 +70,8 @@ def run(given: dict[str, Any], typed: list[str]) -> None:
         else:
             given[name] = given[name] or value
     saved = save(**given)
-    saved.advice = [*_stray_reason(typed, given["summary"], saved), *saved.advice]
-    say_json(saved) if as_json else report(saved)
+    saved.advice = [*_misplaced_reason_advice(typed, given["summary"], saved), *saved.advice]
+    say_saved(saved, as_json)
 
 
 def _tasks_as_typed(typed: list[str]) -> list[str]:
@@ -81,7 +80,7 @@ def _tasks_as_typed(typed: list[str]) -> list[str]:
     return [name for flag, name in pairwise(words) if flag[:2] == "--" and flag[2:] in TASK_STATUSES]
 
 
-def _stray_reason(typed: list[str], summary: str, saved: Saved) -> list[str]:
+def _misplaced_reason_advice(typed: list[str], summary: str, saved: Saved) -> list[str]:
     """A warning if the summary looks like a second text for the option before it."""
     if not (saved.handoff and summary and summary in typed):
         return []

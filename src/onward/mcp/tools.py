@@ -1,0 +1,264 @@
+"""The command line's actions, as MCP tools."""
+
+import time
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from mcp.server.mcpserver import Context
+from pydantic import Field
+
+from onward.actions.close import close
+from onward.actions.dive import dive
+from onward.actions.edit import edit
+from onward.actions.note import note
+from onward.actions.private import private
+from onward.actions.resume import resume
+from onward.actions.save import Saved, save
+from onward.actions.search import search
+from onward.actions.show import Shown, show
+from onward.actions.status import status
+from onward.actions.undo import undo
+from onward.actions.usage import usage
+from onward.actions.why import describe as describe_reasons
+from onward.actions.why import why
+from onward.core.handoff_text import describe
+from onward.core.ids import short
+from onward.core.record import Record, fields
+from onward.core.wording import inert
+from onward.mcp.schema import (
+    Briefing,
+    Budget,
+    Found,
+    Handle,
+    Hit,
+    MadePrivate,
+    Noted,
+    ProjectPath,
+    Reasoned,
+    Receipt,
+    Role,
+    Standing,
+    Status,
+    Text,
+    Turn,
+    Usage,
+)
+from onward.project.root import Folder, open_project
+from onward.recall.display import excerpt_text
+from onward.runtime.mcp_caller import identify_client
+
+
+class Tools:
+    """Each public method is a tool, and its docstring is what the model reads."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+
+    def resume(
+        self,
+        context: Context,
+        agent: Role = "",
+        session: Handle = "",
+        budget: Budget = 0,
+        branch: Annotated[str, Field(description="Brief as on this branch. Default: the current one.")] = "",
+        project: ProjectPath = "",
+    ) -> Briefing:
+        """Get the briefing: where the project stands, and why the next step is next. Call it first."""
+        caller = self._caller(context, project, session)
+        resumed = resume(agent=agent, budget=budget or None, branch=branch, **caller)
+        return Briefing(headline=resumed.headline, text=resumed.text, opted_in=resumed.opted_in)
+
+    def save(
+        self,
+        context: Context,
+        summary: Annotated[str, Field(description="Why the next step is next, in 280 characters.")] = "",
+        active: Annotated[Sequence[str], Field(description="Tasks under way, by short names.")] = (),
+        pending: Annotated[Sequence[str], Field(description="Tasks not yet begun.")] = (),
+        done: Annotated[Sequence[str], Field(description="Finished tasks, named as before.")] = (),
+        blocked: Annotated[Sequence[Reasoned], Field(description="Tasks that cannot go on.")] = (),
+        decided: Annotated[Sequence[str], Field(description="Decisions.")] = (),
+        rejected: Annotated[Sequence[Reasoned], Field(description="Approaches not to try again.")] = (),
+        constraints: Annotated[Sequence[str], Field(description="The user's standing rules.")] = (),
+        platforms: Annotated[Sequence[Status], Field(description="Outside services' states.")] = (),
+        crons: Annotated[Sequence[Status], Field(description="Scheduled jobs' states.")] = (),
+        verify: Annotated[str, Field(description="The command that checks this branch's work.")] = "",
+        closes: Annotated[Sequence[str], Field(description="Ids of the notes that you carried on.")] = (),
+        goal: Annotated[str, Field(description="What the work is for. The tasks are its steps.")] = "",
+        questions: Annotated[Sequence[str], Field(description="What only the user can answer.")] = (),
+        findings: Annotated[Sequence[str], Field(description="Facts that cost effort to learn.")] = (),
+        scope: Annotated[Literal["project", "branch"], Field(description="Of the constraints.")] = "project",
+        until: Annotated[str, Field(description="When constraints and states end: a date, or 3d.")] = "",
+        keep: Annotated[bool, Field(description="Leave the other notes open.")] = False,
+        agent: Role = "",
+        session: Handle = "",
+        project: ProjectPath = "",
+    ) -> Receipt:
+        """Save a handoff for the next session: what git cannot tell it.
+
+        Give only what has changed. What you leave out stays as it was.
+        """
+        saved = save(
+            summary,
+            agent=agent,
+            active=active,
+            pending=pending,
+            done=done,
+            blocked=[(task.name, task.reason) for task in blocked],
+            decided=decided,
+            rejected=[(approach.name, approach.reason) for approach in rejected],
+            constraints=constraints,
+            platforms=[(platform.name, platform.state) for platform in platforms],
+            crons=[(job.name, job.state) for job in crons],
+            verify=verify,
+            closes=closes,
+            goal=goal,
+            questions=questions,
+            findings=findings,
+            scope=scope,
+            until=until,
+            keep=keep,
+            **self._caller(context, project, session),
+        )
+        return _receipt(saved)
+
+    def close(
+        self,
+        context: Context,
+        names: Sequence[str] = (),
+        because: Annotated[str, Field(description="Why. For a question, the user's answer.")] = "",
+        branch: Annotated[str, Field(description="Close all the work of this branch.")] = "",
+        stale: Annotated[bool, Field(description="Close ended branches' work, and what expired.")] = False,
+        dry_run: bool = False,
+        session: Handle = "",
+        project: ProjectPath = "",
+    ) -> Receipt:
+        """Close notes, items or unsaved sessions, by id or name. They stay in the log and in search."""
+        caller = self._caller(context, project, session)
+        return _receipt(close(*names, because=because, branch=branch, stale=stale, dry_run=dry_run, **caller))
+
+    def edit(
+        self,
+        context: Context,
+        name: Annotated[str, Field(description="Its id or name.")],
+        text: str,
+        session: Handle = "",
+        project: ProjectPath = "",
+    ) -> Receipt:
+        """Reword a note or an item. A task keeps its place and status."""
+        return _receipt(edit(name, text, **self._caller(context, project, session)))
+
+    def undo(
+        self,
+        context: Context,
+        handoff: Annotated[str, Field(description="Its id. Default: your last one.")] = "",
+        session: Handle = "",
+        project: ProjectPath = "",
+    ) -> Receipt:
+        """Reverse a save, close or edit."""
+        return _receipt(undo(handoff, **self._caller(context, project, session)))
+
+    def search(
+        self,
+        context: Context,
+        query: Annotated[str, Field(description="Plain words or a question.")],
+        limit: Annotated[int, Field(ge=1, le=20)] = 8,
+        since: Annotated[str, Field(description="Such as 2026-03-04, yesterday or 3d.")] = "",
+        project: ProjectPath = "",
+    ) -> Found:
+        """Search the project's past sessions in every agent, its handoffs and its session notes.
+
+        Use it before asking the user to repeat themselves. If it misses, add synonyms and search again.
+        Read on with `show`, around a result's turn.
+        """
+        caller = self._caller(context, project, "")
+        asking = (caller["host"], caller["session"])
+        found = search(query, project=caller["project"], limit=limit, since=since, caller=asking)
+        results = [Hit.model_validate(_quoted(hit)) for hit in found.results]
+        return Found(results=results, notices=found.notices)
+
+    def show(
+        self,
+        id: Annotated[str, Field(description="An id from a briefing, a dive or a search.")],
+        around: Annotated[Turn | None, Field(description="Show a session's turns around this one.")] = None,
+        start: Annotated[Turn | None, Field(description="Show a session from this turn on.")] = None,
+        project: ProjectPath = "",
+    ) -> Text:
+        """Read a handoff or an item in full, or a page of a past session or session note."""
+        shown = show(id, project=self._project(project), around=around, start=start, with_turns=False)
+        return Text(text=_shown_text(shown))
+
+    def why(self, path: str, project: ProjectPath = "") -> Text:
+        """Get the decisions, findings, dead ends and past sessions that concern a file."""
+        return Text(text=describe_reasons(why(path, project=self._project(project)), time.time()))
+
+    def dive(self, topic: str = "", budget: Budget = 0, project: ProjectPath = "") -> Text:
+        """Get the whole picture, with what the briefing left out. It is about 20 KB, so only on request.
+
+        Usage, the repository, the project files, session notes, a search for the topic, and a summary.
+        """
+        return Text(text=dive(topic, project=self._project(project), budget=budget or None).text)
+
+    def usage(self, days: Annotated[int, Field(ge=1, le=31)] = 7) -> Usage:
+        """See each agent's allowance as it last reported it, and tokens per day in all projects."""
+        return Usage.model_validate(usage(project=self._folder, days=days), from_attributes=True)
+
+    def note(
+        self,
+        title: str,
+        body: Annotated[str, Field(description="Markdown. Default: the handoffs since the last note.")] = "",
+        project: ProjectPath = "",
+    ) -> Noted:
+        """Write a numbered session note into the project: the story of a stretch of work, on request."""
+        return Noted.model_validate(fields(note(title, project=self._project(project), body=body)))
+
+    def status(self, project: ProjectPath = "") -> Standing:
+        """See what waits for the user, and what is under way: questions, blockers, goals, sessions."""
+        return Standing.model_validate(_quoted(status(project=self._project(project)).projects[0]))
+
+    def private(
+        self,
+        context: Context,
+        session: Annotated[str, Field(description="A session's handle or id. Default: this one.")] = "",
+        project: ProjectPath = "",
+    ) -> MadePrivate:
+        """Take a session off the record for good, when the user asks. What was kept of it is erased."""
+        caller = self._caller(context, project, "")
+        made = private(session, project=caller["project"], host=caller["host"], caller=caller["session"])
+        return MadePrivate.model_validate(fields(made))
+
+    def _project(self, named: str) -> Folder:
+        # Clients run read-only tools without asking, so a model may name only a folder that has opted in.
+        return open_project(named).root if named else self._folder
+
+    def _caller(self, context: Context, project: str, session: str) -> dict[str, Any]:
+        folder, client = self._project(project), context.session.client_params
+        name = client.client_info.name if client else ""
+        host, told = identify_client(folder, name, context.request_context.meta or {})
+        return {"project": folder, "host": host, "session": session or told}
+
+
+def _receipt(saved: Saved) -> Receipt:
+    return Receipt(
+        id=short(saved.handoff.id) if saved.handoff else None,
+        retired=[inert(str(target)) for target in saved.retired],
+        advice=[*map(inert, saved.advice)],
+        restored=[inert(str(target)) for target in saved.restored],
+        edited=inert(str(saved.edited)) if saved.edited else None,
+    )
+
+
+def _shown_text(shown: Shown) -> str:
+    if shown.excerpt:
+        return "\n".join([excerpt_text(shown.excerpt), *shown.excerpt.notices])
+    if shown.handoff:
+        return describe(shown.handoff, is_open=shown.is_open, is_undone=shown.is_undone, evidence=True)
+    return inert(f"In {shown.row.document}: {shown.row.summary}") if shown.row else ""
+
+
+def _quoted(value: object) -> object:
+    """A record as plain data, with every text in it inert."""
+    if isinstance(value, Record):
+        return {name: _quoted(inner) for name, inner in fields(value).items()}
+    if isinstance(value, list | tuple):
+        return [_quoted(inner) for inner in value]
+    return inert(value) if isinstance(value, str) else value
