@@ -197,5 +197,5 @@ def test_the_server_ends_when_its_input_does(project):
 
 
 def test_every_tool_is_documented():
-    page = (Path(__file__).parents[1] / "docs/mcp.md").read_text(encoding="utf-8")
-    assert all(f"| `{tool}` |" in page for tool in READERS | WRITERS)
+    page = (Path(__file__).parents[1] / "docs/integrations.md").read_text(encoding="utf-8")
+    assert all(f"`{tool}`" in page.partition("## The Python API")[0] for tool in READERS | WRITERS)

@@ -1,4 +1,4 @@
-"""Continuity for AI agents. The names here are the Python API; see docs/api.md.
+"""Continuity for AI agents. The names here are the Python API; see docs/integrations.md.
 
 >>> import onward
 >>> onward.save("The gateway swallows 429s, so retry in the client.", active=["Retries"])
