@@ -61,9 +61,8 @@ def test_trying_an_existing_project_writes_nothing(project):
 
 
 def test_the_api_example_runs_and_every_name_is_documented(repo):
-    assert (
-        "<onward-briefing>" in run(sys.executable, "-c", blocks("docs/integrations.md", "python")[0], cwd=repo).stdout
-    )
+    (example,) = blocks("docs/integrations.md", "python")
+    assert "<onward-briefing>" in run(sys.executable, "-c", example, cwd=repo).stdout
     page = (ROOT / "docs/integrations.md").read_text(encoding="utf-8")
     assert all(name in page and callable(getattr(onward, name)) for name in onward.__all__)
 
