@@ -6,7 +6,6 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from tests.real_hosts.install import _folder_for, _install, npm_install
 from tests.real_hosts.model import Call, Hang
 from tests.real_hosts.world import wait_until
 
@@ -27,15 +26,6 @@ SETTINGS = """\
   },
 }
 """
-
-
-def install(pin, node_pin):
-    """Returns the folders for PATH. OpenClaw refuses even to install under an older Node."""
-    node, folder = npm_install(node_pin), _folder_for([pin])
-    with_node = ["sh", "-c", 'PATH="$0:$PATH" exec "$@"', node]
-    flags = ["--no-package-lock", "--no-audit", "--no-fund"]
-    _install(folder, [*with_node, "npm", "install", "--prefix", folder, *flags, pin])
-    return [node, folder / "node_modules" / ".bin"]
 
 
 class OpenClaw:

@@ -3,8 +3,9 @@
 import pytest
 
 from onward.hosts.openclaw import channels
+from tests.real_hosts.install import npm_install_with_node
 from tests.real_hosts.model import Call, Hang, Say
-from tests.real_hosts.openclaw import OpenClaw, install
+from tests.real_hosts.openclaw import OpenClaw
 from tests.real_hosts.world import briefings, footer_command, wait_until
 from tests.support import ONWARD, Folder
 
@@ -19,7 +20,7 @@ SUMMARY = "".join(
 
 @pytest.fixture(scope="session")
 def openclaw_folders():
-    return install("openclaw@2026.9.6", "node@24.21.0")
+    return npm_install_with_node("openclaw@2026.9.6", "node@24.21.0")
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ def test_a_path_is_one_word_that_opens_with_no_quote(name):
 
 @pytest.mark.parametrize("step", ["connect", "disconnect"])
 def test_the_first_releases_commands_are_renewed_and_removed(home, step):
-    old = '"C:/Users/Ana Lima/bin/onward{}.exe"'
+    old = '"C:/Users/Your Name/bin/onward{}.exe"'
     entry = {"type": "command", "command": f"{old.format('-hook')} claude-code || exit 0"}
     listener = f"{{ {old.format('-hook')} claude-code --status-line 2>/dev/null || cat; }}"
     settings = {
@@ -43,7 +43,7 @@ def test_the_first_releases_commands_are_renewed_and_removed(home, step):
     for change in (connector.connect("") if step == "connect" else connector.disconnect()).changes:
         apply(change)
     text = path.read_text("utf-8")
-    assert "Ana Lima" not in text
+    assert "Your Name" not in text
     assert "node mine.js" in text
     assert ("PowerShell(onward save *)" in text) == ("; exit 0" in text) == (step == "connect")
 
@@ -59,7 +59,7 @@ def test_a_status_line_that_powershell_cannot_pipe_to_is_left_alone(home):
 
 
 def test_the_footer_names_no_path_that_needs_quotes_if_it_can_do_without(monkeypatch, tmp_path):
-    folder = tmp_path / "Ana Lima"
+    folder = tmp_path / "Your Name"
     monkeypatch.setattr(launcher, "program", lambda name: str(folder / name))
     assert shlex.split(spelled := launcher.shell_command()) == [(folder / "onward").as_posix()]
     monkeypatch.setenv("PATH", str(folder))

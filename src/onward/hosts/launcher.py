@@ -46,7 +46,7 @@ def quote(path: str) -> str:
 
 
 def _quote_for_windows(path: str) -> str:
-    """`C:/"Users/Ana Lima"`, for whichever shell the host has. PowerShell runs no word that a quote opens."""
+    """`C:/"Users/Your Name"`, for either shell. PowerShell does not run a word that starts with a quote."""
     drive, slash, rest = path.partition("/")
     if not slash or (drive and drive[1:] != ":"):
         drive, slash, rest = "", "", path
