@@ -1,15 +1,16 @@
 import json
 import os
 import shutil
+import sys
 
 import pytest
 import zstandard
 
 from onward.core.times import to_iso
-from onward.core.transcript import Command, Edit, Mark, Message, Plan, Tokens
+from onward.core.transcript import Command, Edit, Mark, Message, Plan, Summary, Tokens
 from onward.hosts.openclaw import transcript
 from tests.assistants import NOW, execute, load_database, of_type, read_all
-from tests.support import FIXTURES
+from tests.support import FIXTURES, run
 from tests.transcripts import standing
 
 CHAT, FAILED_RUN = "495d5074-eb59-46d3-a550-89f2f94dbf48", "0f9cac71-d282-4774-a09f-64094c34eff5"
@@ -91,6 +92,12 @@ def test_the_work_of_a_conversation(store):
     assert batch.skipped == 0
 
 
+def test_a_summary_leaves_out_the_turns_and_tool_output_that_the_host_appends(store):
+    [summary] = of_type(Summary, entries_of(CHAT)[0])
+    assert "Fix the invoice export." in summary.text
+    assert summary.text.endswith("### Exact identifiers\nNone.")
+
+
 def test_a_scheduled_run_that_failed(store):
     entries = entries_of(FAILED_RUN)[0]
     assert (said(entries), entries[-1].kind) == (["Failing job"], "error")
@@ -111,6 +118,21 @@ def test_compressed_records_are_read_and_damaged_ones_counted(store):
     )
     entries, batch = entries_of(LATEST)
     assert (said(entries), batch.skipped) == (["hello BIG", "Packed ?"], 2)
+
+
+def test_reading_compressed_records_loads_nothing_slow_and_leaves_zstandard_usable(store, tmp_path):
+    add_record(store, 49, packed=b"no frame")
+    script = f"""
+import sys
+before = set(sys.modules)
+from onward.hosts.openclaw import transcript
+def skipped(session):
+    return sum(batch.skipped for batch in transcript.read(transcript.locate(session, ""), ""))
+print(skipped({CHAT!r}), sorted({{"platform", "re", "typing"}} & (sys.modules.keys() - before)))
+import zstandard
+print(skipped({LATEST!r}), zstandard.decompress(zstandard.compress(b"whole")).decode())
+"""
+    assert run(sys.executable, "-c", script, cwd=tmp_path).stdout.splitlines() == ["0 []", "1 whole"]
 
 
 def test_reading_on_gives_what_is_new_and_ties_a_failure_to_its_command(store):

@@ -40,13 +40,16 @@ _FLAGS = {
     "--password": [("", _APART)],
     "--passphrase": [("", _APART)],
 }
-_ANY_FLAG = f"-(?<= -)(?:{'|'.join(flag[1:] for flag in _FLAGS)})"
+_ALL_FLAGS = tuple(_FLAGS)
 _REACH = 300
 
 
 def find(text: str) -> Iterator[Finding]:
-    for flag in COMPILED[_ANY_FLAG].finditer(text):
-        yield from _passwords(text, flag.start(), flag[0])
+    position = 0
+    while position := text.find(" -", position) + 1:  # most dashes open no such flag, and need no `re`
+        if text.startswith(_ALL_FLAGS, position):
+            flag = next(flag for flag in _FLAGS if text.startswith(flag, position))
+            yield from _passwords(text, position, flag)
 
 
 def _passwords(text: str, position: int, flag: str) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ import os
 
 from onward.core.redact.patterns import COMPILED
 from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, Tokens, ToolUse, Undo
+from onward.hosts.tool_paths import paths_in_patch
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import failure, plan_of
 from onward.hosts.transcripts.turns import Turns
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 
 _NOTICES = ("gateway-injected", "delivery-mirror")
 _PREFACE = r"\[(?:\w{3} \d{4}-\d\d-\d\d [^\]\n]{1,40}|cron:[^\]\n]{1,300})\] "
-_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
-_NOT_TYPED = r"/[a-z]+\s*|\[OpenClaw [a-z ]{1,40}\]"
+_OWN_NOTE = r"\[OpenClaw [a-z ]{1,40}\]"
+_AFTER_SUMMARY = "\n## Recent turns preserved verbatim\n"  # copies of messages, and raw tool output
 _GENERATED = (
     "A new session was started via /new or /reset.",
     "Read HEARTBEAT.md if it exists",
@@ -44,7 +45,7 @@ class Translator(jsonl.Translator):
             yield About(folder=record.get("cwd") or "")
         elif record["type"] == "compaction":
             yield Mark(time=time, kind="compacted")
-            yield Summary(time=time, text=record.get("summary") or "", key=key)
+            yield Summary(time=time, text=(record.get("summary") or "").partition(_AFTER_SUMMARY)[0], key=key)
         elif record["type"] == "leaf" and record.get("appendMode") != "side":
             yield from self._rewind(record.get("targetId") or "", time)
         elif record["type"] == "message":
@@ -128,8 +129,10 @@ def _typed(message: Json) -> str:
         return ""
     if text.startswith("[") and (preface := COMPILED[_PREFACE].match(text)):
         text = text[preface.end() :]
-    is_command = text.startswith(("/", "[")) and COMPILED[_NOT_TYPED].fullmatch(text)
-    return "" if is_command or text.startswith(_GENERATED) else text
+    name = text[1:].rstrip()
+    is_command = text.startswith("/") and name.isascii() and name.isalpha() and name.islower()
+    is_own_note = text.startswith("[OpenClaw ") and COMPILED[_OWN_NOTE].fullmatch(text)
+    return "" if is_command or is_own_note or text.startswith(_GENERATED) else text
 
 
 def _intent(tool: str, arguments: Json) -> Json:
@@ -139,7 +142,7 @@ def _intent(tool: str, arguments: Json) -> Json:
     if tool in ("progress_card", "update_plan") and "plan" in arguments:
         return {"plan": arguments["plan"]}
     if tool == "apply_patch":
-        return {"paths": COMPILED[_PATCHED_FILE].findall(arguments.get("input", ""))}
+        return {"paths": paths_in_patch(arguments.get("input", ""))}
     path = arguments.get("path") or arguments.get("file_path")
     return {"paths": [path]} if path and tool in ("write", "edit") else {}
 

@@ -69,9 +69,6 @@ def _cursor_at(row: Any) -> str:
 
 
 def _unpack(packed: bytes) -> bytes:
-    import zstandard
+    from onward.hosts.transcripts.zstd import decompress
 
-    try:
-        return zstandard.ZstdDecompressor().stream_reader(packed).read(jsonl.MAX_LINE)
-    except zstandard.ZstdError as error:
-        raise ValueError(error) from None
+    return decompress(packed, jsonl.MAX_LINE)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from onward.hosts.openclaw import paths, session_files, tables
+from onward.hosts.openclaw import paths, tables
 from onward.hosts.transcripts.entries import main_sessions
 
 TYPE_CHECKING = False
@@ -56,6 +56,8 @@ def _sources(agent: str, session_id: str = "", known: Container[str] = ()) -> It
     """An upgrade may leave the files behind, so the database hides their copies."""
     stored = list(tables.sources(paths.database(agent), session_id))
     yield from stored
+    from onward.hosts.openclaw import session_files  # a hook has usually stopped by now
+
     hidden = {source.subagent or source.session for source in stored}
     yield from (
         each for each in session_files.sources(agent, session_id, known) if each.session not in hidden
