@@ -1,10 +1,14 @@
 import os
+import re
+import subprocess
+import sys
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from onward.cli.plain.search import OPTIONS, read_plain
 from onward.cli.search import command
+from tests.past import Transcript
 from tests.support import ONWARD, run
 
 WORDS = [*(option.flag for option in OPTIONS), "--json", "--help", "--", "-", "--limit=3", "-x y", ""]
@@ -28,3 +32,12 @@ def test_the_common_search_does_not_load_click(project):
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "onward.actions.search" in loaded
     assert "click" not in loaded
+
+
+def test_a_search_loads_no_reader_of_a_host_that_is_not_here(project, home):
+    Transcript(project).user("Plan the walrus trip.").agent("Planned.")
+    (home / ".hermes").mkdir()
+    program = "import sys, onward; assert onward.search('walrus').results; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=project, text=True).split()
+    readers = {name.split(".")[2] for name in loaded if re.fullmatch(r"onward\.hosts\.\w+\.transcript", name)}
+    assert readers == {"claude_code", "hermes", "vscode"}

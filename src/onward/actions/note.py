@@ -13,15 +13,8 @@ from onward.core.redact import redact
 from onward.core.state import State, applies_to, fold, undone_ids
 from onward.core.text import count, one_line, printable, size
 from onward.core.times import from_iso
-from onward.documents.session_notes import (
-    SessionNote,
-    compose,
-    draft_body,
-    file_name,
-    mention,
-    notes_folder,
-    session_notes,
-)
+from onward.documents.session_note_text import compose, draft_body, file_name, mention
+from onward.documents.session_notes import SessionNote, notes_folder, session_notes
 from onward.project.git.refs import Refs
 from onward.project.root import Folder, Project, open_project
 from onward.project.standing import standing

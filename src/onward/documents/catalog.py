@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import os
 
-from onward.core.briefing.inputs import Quote
 from onward.core.record import Record
-from onward.core.state import Note
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.system import files
@@ -14,6 +12,9 @@ from onward.system import files
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+
+    from onward.core.briefing.inputs import Quote
+    from onward.core.state import Note
 
 # A letter is all for the next session. Prose counts only where its headings say so.
 TABLE, HISTORY, PROSE, LETTER, SESSION_NOTE = "table", "history", "prose", "letter", "session note"

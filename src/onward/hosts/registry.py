@@ -31,6 +31,8 @@ class Host(Record):
     keeps_files: bool = False  # transcripts are plain files, cheap enough for a hook to look for
     folder: str = ""  # its own, in the user's home
     folder_variable: str = ""  # one that moves that folder
+    # For one with no single folder: its usual places in the home, and the $VARIABLES that name others.
+    signs: Sequence[str] = ()
     reopens: str = ""  # the command that reopens a session, with {} for its id
     starts: str = ""  # the command that starts an interactive session, with {} for the first prompt
 
@@ -41,7 +43,7 @@ class Host(Record):
 
     def is_present(self) -> bool:
         """Whether it may have sessions on this machine. None of its modules is loaded to tell."""
-        return not self.folder or os.path.isdir(self.path())
+        return os.path.isdir(self.path()) if self.folder else not self.signs or any(map(_exists, self.signs))
 
     def reopen_command(self, session: str) -> list[str]:
         """The arguments that reopen a session, to be run in the folder where it started; empty if none do."""
@@ -77,6 +79,10 @@ class Host(Record):
         name = f"onward.hosts.{self.name.replace('-', '_')}.{part}"
         __import__(name)
         return sys.modules[name]
+
+
+def _exists(sign: str) -> bool:
+    return sign[1:] in os.environ if sign.startswith("$") else os.path.isdir(user_dirs.home(sign))
 
 
 def _filled(command: str, value: str) -> list[str]:
@@ -120,6 +126,7 @@ HOSTS = {
             marker="OPENCODE",
             session_variable="OPENCODE_SESSION_ID",
             parts=("transcript",),
+            signs=(".local/share/opencode", "$XDG_DATA_HOME", "$OPENCODE_DB"),
             reopens="opencode --session {}",
             starts="opencode --prompt {}",
         ),
@@ -130,6 +137,7 @@ HOSTS = {
             forked_from="opencode",
             session_variable="KILO_SESSION_ID",
             parts=("transcript",),
+            signs=(".local/share/kilo", "$XDG_DATA_HOME", "$KILO_DB"),
             reopens="kilo --session {}",
             starts="kilo --prompt {}",
         ),
@@ -200,6 +208,7 @@ HOSTS = {
             title="Hermes",
             marker="HERMES_SESSION_ID",
             parts=("transcript", "status"),
+            signs=(".hermes", "AppData/Local/hermes", "$HERMES_HOME", "$LOCALAPPDATA"),
             reopens="hermes --resume {}",
             starts="hermes chat --tui -q {}",
         ),
@@ -209,6 +218,7 @@ HOSTS = {
             marker="OPENCLAW_SHELL",
             session_variable="ONWARD_OPENCLAW_SESSION",
             parts=("transcript", "status", "session_keys"),
+            signs=(".openclaw", "$OPENCLAW_HOME", "$OPENCLAW_PROFILE", "$OPENCLAW_STATE_DIR"),
             reopens="openclaw tui --session {}",
             starts="openclaw tui --message {}",
         ),

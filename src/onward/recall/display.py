@@ -1,16 +1,22 @@
 """Past sessions in words, for the command line and the MCP server."""
 
-import time
-from collections.abc import Sequence
+from __future__ import annotations
 
-from onward.core.briefing.unsaved import Unsaved, account
+import time
+
 from onward.core.text import count, size
 from onward.core.times import from_iso
 from onward.core.wording import fit, inert
 from onward.hosts.registry import title_of
 from onward.recall.browse import PAGE_BYTES, Excerpt, PastSession, ShownTurn
 from onward.recall.index.turns import QUOTE_HEADING
-from onward.recall.search import Hit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from onward.core.briefing.unsaved import Unsaved
+    from onward.recall.search import Hit
 
 _DIGEST_BYTES = PAGE_BYTES - 700  # the rest is for the lines around it
 
@@ -36,6 +42,8 @@ def byline(session: PastSession | Hit, *, with_folder: bool) -> str:
 
 def digest_text(work: Unsaved) -> str:
     """A session's digest at length."""
+    from onward.core.briefing.unsaved import account  # a search has no need of it
+
     return account(work, _DIGEST_BYTES, "").removeprefix("\n")
 
 
