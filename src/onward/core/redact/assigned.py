@@ -18,6 +18,7 @@ _LINKS = {
     "equals": rf"(?:{_TYPE}| FOR \S{{1,80}})?[ \t]{{0,30}}+(?::=|=>|\?=|<-|=(?![=~]))",
     "field": r"""(?:,|\ \{|></?\w{1,9}>)?\s{0,30}+["'<]?(?:[Vv]alue|default)["']? ?[=:>]""",
     "colon": rf"(?: \([\w ]{{1,20}}\)\**|{_OWNER})? {{0,3}}(?::(?!:)-?|：)(?:\*\*|__)?(?: [|>]-?\r?\n)?",
+    "fallback": r"""(?:\)? ?(?:\?\?|\|\|)|(?:\)|(?<=\])) or) ?(?=["'])""",  # `env.TOKEN ?? "…"`
     "tag": r">(?=[^\s<]{4,200}+</)",
     "argument": r"""(?:(?<=["']),|\((?=["'])) ?(?=\\?["'])""",
     # Most names stand in ordinary sentences, so these ask for a quote, a digit or a sign at once.

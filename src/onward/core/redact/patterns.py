@@ -12,7 +12,7 @@ _NEXT_FIELD = r"""[;,&][A-Za-z_][\w.-]{0,30}+=(?![=\s"']|$)|&&|\|\||</"""
 _QUOTED = r"""(?P<quote>\"{3}(?!")|\\?["'`])(?P<quoted>(?:(?!(?P=quote))(?:[^\n\\]|\\.))++)(?P=quote)"""
 _BARE = rf"""(?P<bare>(?:[^\s"'`\\”’，。;,&|<]++|(?!{_NEXT_FIELD})[;,&|<]|\\(?![nrt"'\s]))++)"""
 # A quoted value, perhaps inside JSON, or else one that runs to the next space or field.
-VALUE = rf"""(?:{_QUOTED}|[“‘]?\\?["']?{_BARE})"""
+VALUE = rf"""(?:{_QUOTED}|[“‘]?(?:\\?["'])?{_BARE})"""
 READS_A_SECRET = (  # a command that takes one from its standard input
     r"(?:sudo -k?S|chpasswd|passwd|[^\n|]{0,100}?(?:--pass\w+-(?:stdin|fd)|--with-token|secret (?:put|set)))"
 )
