@@ -28,6 +28,11 @@ def named_id(letter: str, name: str) -> str:
     return letter + digest("".join(name.casefold().split()).encode(errors="replace"))
 
 
+def session_file_name(host: str, session: str) -> str:
+    """A name for a file about a session, which tells nothing of the session."""
+    return digest(f"{host}\n{session}".encode(errors="replace"))
+
+
 def session_handle(host: str, session: str) -> str:
     """The short name of a session, as the briefing's footer prints it."""
     return digest(f"{host}\n{session}".encode(errors="replace"))[:HANDLE_LENGTH]

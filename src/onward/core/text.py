@@ -51,3 +51,8 @@ def words_in(text: str) -> set[str]:
     import re
 
     return set(re.findall(r"\w+(?:[.-]\w+)*", text.casefold()))
+
+
+def word_set(words: str) -> frozenset[str]:
+    """A word list, written with spaces between its words."""
+    return frozenset(words.split())

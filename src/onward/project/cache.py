@@ -47,7 +47,7 @@ CACHES = (
     CONFIG := Cache(name="config.json", version=2),
     # It alone knows which rows were deleted by hand, so `forget` renews it instead.
     DOCUMENTS := Cache(name="documents.json", survives_forget=True),
-    RECOVERY := Cache(name="recovery.json", shared=True),
+    RECOVERY := Cache(name="recovery.json", shared=True),  # no longer written, but 0.1.0 left it
     BRANCHES := Cache(name="branches.json", shared=True, survives_forget=True),
     GIT_USER := Cache(name="git-user.json"),
     BORROWED := Cache(name="borrowed.json", survives_forget=True),

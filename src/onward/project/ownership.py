@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from onward.core.ids import digest
+from onward.core.ids import session_file_name
 from onward.core.record import Record
 from onward.core.times import WEEK
 from onward.project.identity import birth, identity, keep_identity, lineage
@@ -102,9 +102,9 @@ def sightings() -> Iterator[Sighting]:
 def prune_sightings(now: float) -> None:
     """Drop those of sessions that ended long ago. Call it only when the index has read them."""
     for path in _sighting_paths():
-        if _modified(path) < now - _SIGHTINGS_KEPT:
+        if files.modified(path) < now - _SIGHTINGS_KEPT:
             seen = _read_sighting(path)
-            if not seen or _modified(seen.transcript) < now - _SIGHTINGS_KEPT:
+            if not seen or files.modified(seen.transcript) < now - _SIGHTINGS_KEPT:
                 files.remove(path)
 
 
@@ -193,7 +193,7 @@ def _kin(project: Project) -> str:
 
 
 def _sighting_path(host: str, session: str) -> str:
-    return data_path("sightings", digest(f"{host}\n{session}".encode(errors="replace")))
+    return data_path("sightings", session_file_name(host, session))
 
 
 def _sighting_paths() -> list[str]:
@@ -204,10 +204,3 @@ def _sighting_paths() -> list[str]:
 def _read_sighting(path: str) -> Sighting | None:
     stored = files.read_cache(path)
     return Sighting(**stored) if stored else None
-
-
-def _modified(path: str) -> float:
-    try:
-        return os.path.getmtime(path)
-    except (OSError, ValueError):
-        return 0

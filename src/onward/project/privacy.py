@@ -6,7 +6,7 @@ import os
 import sys
 
 from onward.core.errors import OnwardError
-from onward.core.ids import digest, session_handle
+from onward.core.ids import session_file_name, session_handle
 from onward.project.root import Project, find_project
 from onward.system import files
 from onward.system.user_dirs import config_path, data_path, home
@@ -117,4 +117,4 @@ def _read_exclude() -> list[str]:
 
 
 def _marker(host: str, session: str) -> str:
-    return data_path(_MARKERS, digest(f"{host}\n{session}".encode(errors="replace")))
+    return data_path(_MARKERS, session_file_name(host, session))

@@ -2,8 +2,8 @@
 
 import os
 
-from onward.core.ids import digest
-from onward.project.privacy import is_private
+from onward.core.ids import session_file_name
+from onward.project.privacy import FORGOTTEN, is_private
 from onward.system import files
 from onward.system.user_dirs import data_path
 
@@ -29,4 +29,4 @@ def is_forgotten(host: str, name: str) -> bool:
 
 
 def _marker(host: str, name: str) -> str:
-    return data_path("forgotten", digest(f"{host}\n{name}".encode(errors="replace")))
+    return data_path(FORGOTTEN, session_file_name(host, name))

@@ -125,6 +125,14 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}"
 
 
+def modified(path: str) -> float:
+    """When the file last changed, or 0 if it is missing."""
+    try:
+        return os.path.getmtime(path)
+    except (OSError, ValueError):
+        return 0
+
+
 def is_within(path: str, folder: str) -> bool:
     """Whether the path is the folder or lies below it. Links are not followed."""
     path, folder = os.path.normcase(path), os.path.normcase(folder)

@@ -67,7 +67,12 @@ def test_only_a_verdict_clears_a_failure(repo, host, command, output, left):
 
 @pytest.mark.parametrize("host", [Claude, Codex])
 @pytest.mark.parametrize(
-    ("failed", "then"), [("rm .git/index.lock && git pull", "git pull"), ("npx tsc", "npm run typecheck")]
+    ("failed", "then"),
+    [
+        ("rm .git/index.lock && git pull", "git pull"),
+        ("npx tsc", "npm run typecheck"),
+        ("git checkout -b retry", "git switch retry"),
+    ],
 )
 def test_a_failure_is_cured_by_the_same_job_in_other_words(repo, host, failed, then):
     session = working(repo, host=host).runs(failed, error="Exit code 1")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from onward.core.redact.patterns import COMPILED, matches_at, word_set
+from onward.core.redact.patterns import COMPILED, matches_at
 from onward.core.redact.providers import DISTANT_HINTS, HINTS
+from onward.core.text import word_set
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

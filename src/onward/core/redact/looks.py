@@ -1,6 +1,7 @@
 """What a value looks like, wherever it stands."""
 
-from onward.core.redact.patterns import COMPILED, word_set
+from onward.core.redact.patterns import COMPILED
+from onward.core.text import word_set
 
 _FILLERS = (
     "redacted",

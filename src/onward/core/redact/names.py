@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from onward.core.redact.looks import words_of
-from onward.core.redact.patterns import word_set
+from onward.core.text import word_set
 
 # From weakest to strongest, with what each takes for a secret.
 HARMLESS = 0  # nothing

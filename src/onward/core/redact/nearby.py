@@ -1,7 +1,8 @@
 """A random value that is not assigned to a secret's name, but stands within a few words of one."""
 
 from onward.core.redact import looks, names, verdict
-from onward.core.redact.patterns import ALPHANUMERIC, COMPILED, READS_A_SECRET, word_set
+from onward.core.redact.patterns import ALPHANUMERIC, COMPILED, READS_A_SECRET
+from onward.core.text import word_set
 
 _MAX_WORDS_BETWEEN = 7
 # Forms that take a secret next, with no word for one in them.

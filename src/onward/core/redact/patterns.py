@@ -30,10 +30,6 @@ class _Compiled(dict[str, "Pattern[str]"]):
 COMPILED = _Compiled()
 
 
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
 def matches_at(hint: str, expression: str, text: str, folded: str) -> Iterator[Match[str]]:
     """The matches that begin where the hint occurs in the lower-case text."""
     match_at, position = COMPILED[expression].match, folded.find(hint)

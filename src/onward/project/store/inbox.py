@@ -85,7 +85,7 @@ def _leftovers(project: Project, inbox: str) -> list[str]:
     """What killed saves left half written, where neither `forget` nor `purge` would find it."""
     ours = (name for name in files.names_in(inbox) if _ending(project) in name or "..gitignore." in name)
     paths = (os.path.join(inbox, name) for name in ours if name.endswith(".tmp"))
-    return [path for path in paths if os.path.getmtime(path) < time.time() - _LONGEST_WRITE_SECONDS]
+    return [path for path in paths if files.modified(path) < time.time() - _LONGEST_WRITE_SECONDS]
 
 
 def _store(project: Project, handoff: Handoff, data: bytes) -> None:

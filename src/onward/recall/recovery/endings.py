@@ -72,7 +72,7 @@ class LaterCommits:
         if card.root not in self._by_root:
             tree = self._tree(card.root)
             log = os.path.join(tree.git_dir, "logs", "HEAD")
-            if _modified(log) <= card.time:
+            if files.modified(log) <= card.time:
                 return set()
             self._by_root[card.root] = self._commits(tree, files.stamp(log))
         return {path for path in card.uncommitted if self._by_root[card.root].get(path, 0) >= int(card.time)}
@@ -98,7 +98,7 @@ def is_finished_elsewhere(store: Store, card: Card, committed: set[str]) -> bool
     if card.stop in ("finished", "replied") and set(card.loose_ends) <= {"talk"}:
         return True
     root = card.root or store.project.root
-    if not any(_modified(os.path.join(root, path)) > card.modified + MINUTE for path in committed):
+    if not any(files.modified(os.path.join(root, path)) > card.modified + MINUTE for path in committed):
         return False
     later = sorted((other for other in store.cards.values() if other.time > card.time), key=lambda c: c.time)
     settled = [other for other in later if other.is_finished or not other.has_unsaved][:_SUCCESSORS]
@@ -121,7 +121,7 @@ def taken_over(project: Project, state: State, author: Session, handoff: Handoff
         # An edit through the shell is in no transcript. On another branch, a checkout would look like one.
         is_here = branch in ("", handoff.branch)
         if any(
-            path in edited or (is_here and _modified(os.path.join(project.root, path)) > shown)
+            path in edited or (is_here and files.modified(os.path.join(project.root, path)) > shown)
             for path in paths
         ) or (not paths and _is_about(handoff.summary, card)):
             ended.append(key)
@@ -158,10 +158,3 @@ def _last_commits(tree: Project, since: float) -> dict[str, int]:
         for path in paths[:500] if moment.isdecimal() else ():
             commits[path] = max(commits.get(path, 0), int(moment))
     return commits
-
-
-def _modified(path: str) -> float:
-    try:
-        return os.path.getmtime(path)
-    except (OSError, ValueError):
-        return 0

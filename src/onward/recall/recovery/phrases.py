@@ -2,39 +2,39 @@
 
 from __future__ import annotations
 
-from onward.core.text import clip
-from onward.recall.recovery.prose import listed, sentences, wordiness, words
+from onward.core.text import clip, word_set
+from onward.recall.recovery.prose import sentences, wordiness, words
 
-_COURTESIES = listed("""
+_COURTESIES = word_set("""
     hi hello hey yo morning afternoon evening good there thanks thank thx ty you cheers bye goodbye
     night see later tomorrow ciao hola hallo bonjour gracias danke merci exit quit all for now
     that's thats today how are claude codex gemini hermes much so very a lot 你好 谢谢 こんにちは ありがとう
     привет спасибо
 """)
-_ASSENTS = listed("""
+_ASSENTS = word_set("""
     y yes yeah yep yup ya ok okay k sure fine right correct agreed great nice cool perfect awesome lgtm sounds
     looks please pls plz do it this that them both go going ahead on continue proceed carry keep resume next
     just until done try again retry let's lets and then the with n no nope nah stop wait to me i we us is
     where were was left off up pick from what's whats what status save handoff progress our your work session
     ja oui si sí 好 好的 是 继续 はい 続けて да
 """)
-_QUESTION_WORDS = listed(
+_QUESTION_WORDS = word_set(
     "what what's whats why how where when which who is are does did was were should explain"
 )
-_ORDERS = listed(
+_ORDERS = word_set(
     "fix add change update remove delete rename rewrite refactor implement make run rerun deploy revert"
 )
-_CHORES = listed("""
+_CHORES = word_set("""
     commit commits committed push pushed create open make a pr pull request changes change all everything
     can could you also now ship merge update draft new branch these those my latest main run tests lint
     rebase fix failing ci actions verify review
 """)
-_LEAD_INS = listed("""
+_LEAD_INS = word_set("""
     ok, okay, ok okay so, so hey, hi, now please pls can could would you we i i'd want need like to let's lets
     help me
 """)
 _FILLERS = _COURTESIES | _ASSENTS | {"onward"}
-_VAGUE = listed("""
+_VAGUE = word_set("""
     can could would add implement patch fix now also so a an of in be if but or think like want need maybe
     these those there something one more bit give take look check i'd it's
 """)

@@ -17,11 +17,6 @@ _BULLETS = ("- ", "* ", "• ", "+ ", "[ ] ", "[x] ")
 _SHELL_PROMPTS = ("$ ", "❯", "➜", "⎿", "⏺", "at ", 'File "', "Traceback", "PS ", ">>> ")
 
 
-def listed(text: str) -> frozenset[str]:
-    """A list of words, written with spaces between them."""
-    return frozenset(text.split())
-
-
 def words(text: str) -> list[str]:
     """A text's words in lower case."""
     return text.casefold().translate(_PUNCTUATION).split()

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from onward.core.text import size
+from onward.core.text import size, word_set
 from onward.recall.recovery import phrases
-from onward.recall.recovery.prose import listed, sentences, wordiness, words
+from onward.recall.recovery.prose import sentences, wordiness, words
 
 Weighed = tuple[str, float]  # a sentence, and its weight around 1
 
@@ -13,41 +13,43 @@ _TYPED_BY_HAND = 500  # a longer prompt is often pasted in part
 _SHORTEST_REVIEW = 250
 _SHORTEST_QUOTE = 100
 
-_RULES = listed("""
+_RULES = word_set("""
     never don't dont not no always must only without instead rather keep skip ignore avoid stop leave ensure
     sure prefer shouldn't mustn't unless except remember important forbidden
     nicht nie niemals kein keine immer nur statt pas jamais toujours seulement sans nunca siempre solo sin não
     nao sempre apenas non mai не никогда всегда только
 """)
-_STANDING_RULES = listed("never always must ignore skip fine expected")
-_UNSPACED_RULES = listed("不要 不能 必须 禁止 只 别 ないで 必ず だけ 마세요 반드시")
-_WISHES = listed("""
+_STANDING_RULES = word_set("never always must ignore skip fine expected")
+_UNSPACED_RULES = word_set("不要 不能 必须 禁止 只 别 ないで 必ず だけ 마세요 반드시")
+_WISHES = word_set("""
     should let's lets want need use remove drop rename revert delete make add go stick think actually agree
     agreed decided move change switch put please pls default later before first option i'd also like needs
 """)
-_REVERSALS = listed("""
+_REVERSALS = word_set("""
     actually instead no not don't dont never revert undo back rather forget scratch nevermind longer stop
     remove drop wrong switch replace change doch statt nicht plutôt finalement mejor
 """)
-_FINDINGS = listed("""
+_FINDINGS = word_set("""
     because cause caused found turns can't cannot couldn't doesn't won't isn't not no never instead only
     already bug problem issue reason expected however but caveat note reverted skipped decided means
 """)
-_RESULTS = listed("""
+_RESULTS = word_set("""
     fixed added removed committed pushed merged created implemented replaced renamed moved updated done
     complete now pass passes passed passing green clean verified
 """)
-_AHEAD = listed("next remaining remains remain still todo yet pending blocked waiting outstanding unresolved")
-_FAILURES = listed("fail fails failed failing failure failures broken errors red")
-_TROUBLES = _FAILURES | listed("error warning ✗ ✖ ❌")
-_CHECKS = listed("test tests lint build check checks typecheck run runs")
-_PERSONAL = listed("""
+_AHEAD = word_set(
+    "next remaining remains remain still todo yet pending blocked waiting outstanding unresolved"
+)
+_FAILURES = word_set("fail fails failed failing failure failures broken errors red")
+_TROUBLES = _FAILURES | word_set("error warning ✗ ✖ ❌")
+_CHECKS = word_set("test tests lint build check checks typecheck run runs")
+_PERSONAL = word_set("""
     i i'm i'd i've we we're us our my me let's lets please pls can could should don't dont okay also it's
     maybe want think ich wir bitte je nous yo eu você
 """)
-_COMMON = listed("that this with then them they have from what when will would could there just about into")
+_COMMON = word_set("that this with then them they have from what when will would could there just about into")
 _COMMON |= _RULES | _WISHES | _REVERSALS
-_STATUS = listed("""
+_STATUS = word_set("""
     all test tests pass passes passed passing green clean done good great perfect right correct you're here's
     summary everything still active running complete committed commit pushed succeeded successfully build lint
 """)

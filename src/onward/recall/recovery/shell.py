@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from onward.core.text import printable
-from onward.recall.recovery.prose import brief, listed
+from onward.core.text import printable, word_set
+from onward.recall.recovery.prose import brief
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,24 +18,24 @@ Step = list[str]  # a program and its arguments
 _LONGEST_READ = 6000
 _QUOTES_READ = 100
 _BREAKS = str.maketrans(dict.fromkeys(";&|\n()", " ; "))
-_LOOKING = listed("""
+_LOOKING = word_set("""
     cd ls cat head tail grep rg find fd sed awk wc echo printf which test [ diff sort stat pwd nl true tee jq
     set export source sleep for do done if then fi else while cut tr uniq xargs { }
 """)
-_RUNNERS = listed("""
+_RUNNERS = word_set("""
     sudo time env timeout npx bunx uv uvx poetry pnpm npm yarn bun run exec python python3 -m bash sh -c rtk
     mise make just bundle rake pdm hatch pipenv
 """)
-_TEST_PROGRAMS = listed(
+_TEST_PROGRAMS = word_set(
     "pytest jest vitest mocha rspec phpunit tox nox unittest ctest gotestsum nextest bats"
 )
-_LINT_PROGRAMS = listed(
+_LINT_PROGRAMS = word_set(
     "ruff eslint mypy pyright tsc flake8 pylint golangci-lint rubocop biome shellcheck clippy pre-commit"
 )
-_TOOLS = listed("""
+_TOOLS = word_set("""
     bazel go cargo dotnet mvn gradle gradlew swift mix deno turbo nx playwright zig flutter dart composer node
 """)
-_NOT_CHECKS = listed("--version --help install --collect-only --co --listTests")
+_NOT_CHECKS = word_set("--version --help install --collect-only --co --listTests")
 _TASKS = {"test": "test", "tests": "test", "e2e": "test", "verify": "test", "ci": "test", "build": "build"}
 _TASKS |= dict.fromkeys(("lint", "check", "vet", "typecheck", "clippy"), "lint")
 _FAILED_LINES = (
@@ -83,7 +83,7 @@ def purpose(step: Step) -> str:
     """What a step runs, as "pytest" or "git push"."""
     program, *arguments = _named(step) or step
     verbs = [word for word in arguments[:2] if word.isalpha()][:1]
-    return " ".join([program.rpartition("/")[2], *verbs])
+    return " ".join([program.rpartition("/")[2], *verbs]).replace("git switch", "git checkout")
 
 
 def checks(command: Command, steps: Sequence[Step]) -> list[tuple[str, str, str]]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 
+from onward.core.text import word_set
 from onward.recall.recovery import phrases, salience, shell
 from onward.recall.recovery.digest import text_of
 from onward.recall.recovery.git_commands import EVERYTHING
-from onward.recall.recovery.prose import listed, words
+from onward.recall.recovery.prose import words
 from onward.system.files import is_within
 
 TYPE_CHECKING = False
@@ -28,7 +29,7 @@ _LEFT_OPEN = (
     "waiting,haven't,have not ,uncommitted,not committed,left to do,you'll need to,you need to,in progress,"
     "once you,unresolved,outstanding,i'll "
 )
-_NOTHING = listed("no nothing 0 zero all")
+_NOTHING = word_set("no nothing 0 zero all")
 _COURTESIES = ("anything else", "what's next", "what would you like", " watch ", " monitor ", " too?")
 _OFFERS = ("if you", "say the word", "let me know", "happy to")
 
