@@ -8,8 +8,8 @@ READY := $(VENV)/.ready
 try: $(READY) ## A cut-off session, carried on in a scratch repository; REPO=path shows an existing project's briefing
 	@$(BIN)/python scripts/try.py $(if $(REPO),"$(REPO)")
 
-test: $(READY) ## Everything that needs only Python and git
-	$(BIN)/python -m pytest -q -n auto
+test: $(READY) ## Everything that needs only Python and git; COVERAGE=1 also reports coverage, with a floor
+	$(BIN)/python -m pytest -q -n auto $(if $(COVERAGE),--cov)
 
 lint: $(READY)
 	$(BIN)/ruff check .
