@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from onward.actions.edit import edit
 from onward.actions.forget import forget
 from onward.actions.save import save
 from onward.actions.sync import sync
@@ -177,3 +178,15 @@ def test_a_handoff_that_only_the_index_has_left_can_be_forgotten(tmp_path, home)
 def test_another_projects_handoff_is_pointed_to(project, tmp_path):
     name = save("Off to zanzibar.", project=project).handoff.id
     assert str(project.path) in Team(tmp_path).clone("blog").onward("forget", name, status=1).stderr
+
+
+def test_it_names_the_edits_that_end_with_it(project):
+    first = save("Ask Initech.", project=project, constraints=["Never deploy for Initech"]).handoff
+    save("", project=project, active=["Retry"])
+    for old, new in ((first.id, "Ask them."), ("Never deploy for Initech", "Never deploy"), ("Retry", "Cap")):
+        edit(old, new, project=project)
+    assert [line.split('"')[1] for line in forget(first.id, project=project).advice] == [
+        "Ask them.",
+        "Never deploy",
+    ]
+    assert tasks(project) == {"Cap": "active"}

@@ -10,6 +10,8 @@ from onward.core.handoff import Handoff, item_id, tombstone
 from onward.core.handoff_format import encode
 from onward.core.ids import matches, short
 from onward.core.record import Record
+from onward.core.state import State, fold
+from onward.core.text import one_line
 from onward.documents.catalog import places
 from onward.documents.update import update_views
 from onward.project import git
@@ -35,6 +37,7 @@ class Forgotten(Record):
     id: str
     kind: str  # "handoff" or "session"
     still_held: Sequence[str]  # a sentence on each place, with what to do about it
+    advice: Sequence[str] = ()
 
 
 def forget(id: str, *, project: Folder = ".") -> Forgotten:
@@ -91,7 +94,22 @@ def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Han
     background.start_if_sharing(project, state, time.time())
     remains += [*_repeats(handoff, everything), *_traces(project, handoff), *unreachable_trees(project)]
     remains += [*_in_git(project, handoff.id), *_in_gbrain(project)]
-    return Forgotten(id=handoff.id, kind="handoff", still_held=remains)
+    advice = list(_lost_rewordings(handoff, everything))
+    return Forgotten(id=handoff.id, kind="handoff", still_held=remains, advice=advice)
+
+
+def _lost_rewordings(handoff: Handoff, everything: Sequence[Handoff]) -> Iterator[str]:
+    """An edit gives new words to what an earlier handoff opened, and cannot stand without it."""
+    rewordings = {edit.text for each in everything if each.id != handoff.id for edit in each.edits}
+    if rewordings:
+        after = _open_texts(fold([*everything, tombstone(handoff)]))
+        for text in sorted(rewordings & (_open_texts(fold(everything)) - after)):
+            yield f'"{one_line(text)}" was an edit of it, and is no longer open: save it again to keep it.'
+
+
+def _open_texts(state: State) -> set[str]:
+    items = (text for fact in state.facts.values() for text in (fact.name, fact.detail))
+    return {*items, *(note.summary for note in state.notes.values())}
 
 
 def _write_tombstone(project: Project, stone: Handoff) -> None:

@@ -16,6 +16,7 @@ from onward.cli.receipt import say_saved
 def command(name: str, text: str, session: str, as_json: bool, project: str) -> None:
     """Reword a note or an item.
 
-    A task keeps its place and status. The old words stay in the log: `onward forget` erases them.
+    A task keeps its place and status. The old words stay in the log. To erase them, `onward forget` their
+    handoff and save the new ones.
     """
     say_saved(edit(name, text, project=project, session=session), as_json)

@@ -27,3 +27,5 @@ def command(id: str, as_json: bool, project: str) -> None:
         say(sentence)
     if not forgotten.still_held:
         say("No copy was found in onward's files, git's history or the sync ref, as this clone has them.")
+    for sentence in forgotten.advice:
+        say(sentence)

@@ -26,6 +26,8 @@ _SHAPES = bytes.maketrans(_ALPHANUMERIC, b"a" * 26 + b"A" * 26 + b"0" * 10)  # "
 _WORD_MASK = bytes(120 if byte in _ALPHANUMERIC + b"_+-" else 32 for byte in range(256))
 _LONG_WORD = b"x" * 20
 _MAX_PASSES = 8
+_LONGEST_ANSWER = 300
+_QUESTION_END = 400  # characters
 
 
 class Secret(Record):
@@ -47,6 +49,20 @@ def redact_name(text: str) -> str:
     The placeholder is tagged, as in `[redacted-3fa9]`. Neither function changes the result any further.
     """
     return _blanked(text, _tagged)
+
+
+def redact_answer(answer: str, question: str) -> str:
+    """A user's short message, without a secret that only the agent's words before it show to be one."""
+    if len(answer) > _LONGEST_ANSWER:
+        return answer
+    question = question[-_QUESTION_END:]
+    is_lone = len(answer) >= len(_LONG_WORD) and len(answer.split()) == 1 and answer.isascii()
+    if is_lone or any(map(question.lower().__contains__, _NAME_HINTS)):
+        import onward.core.redact.answers as answers
+
+        for secret in answers.find(answer, question, is_lone=is_lone):
+            answer = answer.replace(secret, REDACTED)
+    return answer
 
 
 def find_secrets(text: str) -> list[Secret]:

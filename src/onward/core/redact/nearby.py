@@ -35,14 +35,14 @@ def _whole_value(text: str, floor: int, start: int, end: int) -> tuple[int, int]
 
 
 def _is_secret(lead: str, value: str, after: str) -> bool:
-    if _is_something_else(lead, value, after):
+    if is_something_else(lead, value, after):
         return False
     lead = lead.rpartition("[redacted")[2]  # what stands before an earlier secret spoke of that one
     strength = max(_strength_before(lead), _strength_after(lead, after))
     return verdict.is_secret(value, min(strength, names.LIKELY), verdict.SPOKEN)
 
 
-def _is_something_else(lead: str, value: str, after: str) -> bool:
+def is_something_else(lead: str, value: str, after: str) -> bool:
     """A flag, a function, a pinned version, a path, a slug or a public id."""
     if value.startswith(("//", "-")) or after.startswith("(") or lead.endswith("@"):
         return True

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from itertools import groupby, islice
 
 from onward.core.ids import session_handle
+from onward.core.redact import redact_answer
 from onward.core.text import printable
 from onward.project.identity import identity
 from onward.project.root import find_project
@@ -44,6 +45,7 @@ class _Copy:
         self.ids: dict[int, int] = {}  # a thread's old id: its new one, or 0 if it is left out
         self.unkept: set[int] = set()
         self.titles: dict[int, str] = {}
+        self.last_said: dict[int, str] = {}
 
     def run(self) -> None:
         self._threads()
@@ -106,7 +108,10 @@ class _Copy:
                 add_turns(self.new, thread, [self._turn(thread, *row[2:]) for row in some])
 
     def _turn(self, thread: int, key: int, time: float, role: str, text: str) -> Turn:
-        turn = Turn(role=printable(role), time=time, text=cleaned(text, MAX_DOCUMENT_BYTES), stored_as=key)
+        safe = redact_answer(text, self.last_said.get(thread, "")) if role == "user" else text
+        if role == "agent":
+            self.last_said = {thread: text}
+        turn = Turn(role=printable(role), time=time, text=cleaned(safe, MAX_DOCUMENT_BYTES), stored_as=key)
         if turn.text != text and turn.role in ("user", "note", "title"):
             self.titles.pop(thread, None)  # it may end in half a secret
         return turn

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from onward.core.errors import explain
 from onward.core.ids import session_handle
 from onward.core.record import replace
+from onward.core.redact import redact_answer
 from onward.core.text import printable
 from onward.core.transcript import (
     About,
@@ -118,6 +119,9 @@ class _Writer:
         self.pending: list[Turn] = []
         self.undone: list[tuple[float, float]] = []
         self.reworded: set[float] = set()  # times of prompts that are now read as something else
+        last_said = "SELECT text FROM turns WHERE thread = ? AND role = 'agent' ORDER BY number DESC"
+        said = None if is_from_start else database.execute(last_said, [self.thread]).fetchone()
+        self.last_said: str = said[0] if said else ""
 
     def store(self, entries: Sequence[Entry]) -> None:
         _add_tokens(self.database, self.thread, [entry for entry in entries if type(entry) is Tokens])
@@ -131,7 +135,7 @@ class _Writer:
         if any(isinstance(entry, Edit) for entry in entries):
             self.database.execute("UPDATE threads SET edited = 1 WHERE id = ?", [self.root])
         seen: set[tuple[str, str, str]] = set()
-        for entry in entries:
+        for entry in map(self._without_answered_secret, entries):
             if isinstance(entry, Undo):
                 self._undo(entry)
                 seen.clear()
@@ -154,6 +158,14 @@ class _Writer:
         changes = (at for at, (old, new) in pairs if fingerprint(old) != fingerprint(new))
         same = next(changes, min(len(self.earlier), len(turns)))
         replace_turns(self.database, self.thread, same, turns[same:])
+
+    def _without_answered_secret(self, entry: Entry) -> Entry:
+        if not isinstance(entry, Message):
+            return entry
+        if entry.role == "user":
+            return replace(entry, text=redact_answer(entry.text, entry.about or self.last_said))
+        self.last_said = entry.text
+        return entry
 
     def _lost(self) -> Iterator[Turn]:
         """The earlier turns that the transcript has neither given again, in whatever words, nor undone."""

@@ -6,7 +6,8 @@ redacted on its way in.
 
 from __future__ import annotations
 
-from onward.core.record import Record
+from onward.core.record import Record, replace
+from onward.core.redact import redact_answer
 from onward.core.transcript import (
     About,
     Command,
@@ -143,6 +144,8 @@ class Digest:
             self._log("remark", sentences=salience.of_report(message.text))
             self._stop("asked" if message.kind == "question" else "replied")
             return
+        question = message.about or text_of(self.last("remark"))
+        message = replace(message, text=redact_answer(message.text, question))
         prompts = self.events.get("prompt", [])  # one that was queued comes again if it opens a turn
         prompts[-4:] = [prompt for prompt in prompts[-4:] if not message.key or prompt.key != message.key]
         if prompts and self._is_typed_again(prompts[-1], message):
