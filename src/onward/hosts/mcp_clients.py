@@ -29,5 +29,5 @@ def caller(client_name: str, meta: Mapping[str, object]) -> Caller:
             host=host, session=os.environ.get(HOSTS[host].session_variable, ""), is_from_launch=True
         )
     # Variables pass from one host to another that it starts, so each counts only for its own client.
-    session = os.environ.get("COPILOT_AGENT_SESSION_ID", "") if "copilot" in host else ""
+    session = os.environ.get(HOSTS["copilot-cli"].session_variable, "") if "copilot" in host else ""
     return Caller(host=host, session=session)

@@ -27,7 +27,6 @@ class Host(Record):
     session_variable: str = ""  # one that holds the right session id there
     usage_hint: str = ""  # where its allowance can be seen
     parts: Sequence[str] = ()  # its optional modules: "transcript", "status", "status_line", "session_keys"
-    logs_limits: bool = False  # its transcripts tell its allowance
     keeps_files: bool = False  # transcripts are plain files, cheap enough for a hook to look for
     folder: str = ""  # its own, in the user's home
     folder_variable: str = ""  # one that moves that folder
@@ -101,7 +100,6 @@ HOSTS = {
             marker="CODEX_THREAD_ID",
             session_variable="CODEX_SESSION_ID",
             usage_hint="/status in Codex",
-            logs_limits=True,
             parts=("transcript",),
             keeps_files=True,
             folder=".codex",

@@ -78,6 +78,22 @@ def test_connecting_twice_then_disconnecting_leaves_the_home_as_it_was(project, 
     assert not connect.health().connected
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["policies/onward.toml", "extensions/onward/gemini-extension.json", "extensions/onward/hooks/hooks.json"],
+)
+def test_a_users_own_file_of_the_same_name_is_neither_replaced_nor_removed(project, home, name):
+    own = home / ".gemini" / name
+    own.parent.mkdir(parents=True)
+    own.write_text("the user's own")
+    setup = connect.connect("")
+    assert not setup.changes
+    assert list(setup.by_hand) == [f"{own} is not onward's file: rename it, then connect again."]
+    assert not connect.health().connected
+    project.onward("disconnect")
+    assert own.read_text() == "the user's own"
+
+
 def test_the_policy_allows_onwards_own_verbs_and_yields_to_any_other_rule(project, home):
     project.onward("connect", "gemini-cli")
     rule, _ = tomllib.loads((home / ".gemini/policies/onward.toml").read_text())["rule"]

@@ -8,12 +8,13 @@ from onward.hosts import launcher
 from onward.hosts.claude_code import status_wrapper
 from onward.hosts.events import ConnectionHealth, Setup, Switch
 from onward.hosts.install.hook_groups import HookFile, our_handlers
-from onward.hosts.install.json_settings import Settings, plain_json_problems, read_settings
+from onward.hosts.install.json_settings import Settings, plain_json_problems
 from onward.hosts.install.permission_rules import allow_verbs, remove_verbs
 from onward.hosts.install.plan import combine, skill_changes
-from onward.system.user_dirs import home
+from onward.hosts.install.switches import switched_off_in
+from onward.hosts.registry import HOSTS
 
-HOST = "claude-code"
+HOST = HOSTS["claude-code"]
 _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "StopFailure": 10, "SessionEnd": 5}
 _EXTRAS = {"PostToolUse": 5, "SubagentStart": 10}
 _FILE_TOOLS = "Read|Edit|Write|NotebookEdit|Bash"
@@ -24,7 +25,7 @@ _POWERSHELL_TOOL = "CLAUDE_CODE_USE_POWERSHELL_TOOL"
 
 
 def is_installed() -> bool:
-    return os.path.isdir(_path()) or shutil.which("claude") is not None
+    return os.path.isdir(HOST.path()) or shutil.which("claude") is not None
 
 
 def connect(workspace: str, *, status_line: bool = False) -> Setup:
@@ -37,17 +38,18 @@ def connect(workspace: str, *, status_line: bool = False) -> Setup:
 
     hooks = _hooks().connect(edit)
     advice += [] if hooks.by_hand else [" ".join(obstacle) for obstacle in _obstacles()]
-    return combine(hooks, Setup(changes=skill_changes(_path("skills"), True, host=HOST), advice=advice))
+    return combine(
+        hooks, Setup(changes=skill_changes(HOST.path("skills"), True, host=HOST.name), advice=advice)
+    )
 
 
 def disconnect() -> Setup:
-
     def edit(settings: Settings) -> None:
         if our_handlers(settings) or status_wrapper.is_wrapped(settings):
             remove_verbs(settings)
         status_wrapper.unwrap(settings)
 
-    skills = Setup(changes=skill_changes(_path("skills"), False, host=HOST))
+    skills = Setup(changes=skill_changes(HOST.path("skills"), False, host=HOST.name))
     return combine(_hooks().disconnect(edit), skills)
 
 
@@ -61,20 +63,15 @@ def health() -> ConnectionHealth:
 
 def _hooks() -> HookFile:
     matchers = {"PostToolUse": f"{_FILE_TOOLS}|PowerShell" if launcher.ON_WINDOWS else _FILE_TOOLS}
-    return HookFile(host=HOST, path=_path("settings.json"), timeouts=_TIMEOUTS | _EXTRAS, matchers=matchers)
+    return HookFile(
+        host=HOST.name, path=HOST.path("settings.json"), timeouts=_TIMEOUTS | _EXTRAS, matchers=matchers
+    )
 
 
 def _obstacles() -> list[tuple[str, str]]:
     """What else in the settings keeps Claude Code 2.1 from running the hooks."""
-    path = _path("settings.json")
-    problems = plain_json_problems(path, takes_bom=True)
-    if read_settings(path).get("disableAllHooks"):
-        problems.append(("All its hooks are switched off.", f"Remove disableAllHooks from {path}."))
-    return problems
-
-
-def _path(*parts: str) -> str:
-    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or home(".claude"), *parts)
+    path = HOST.path("settings.json")
+    return plain_json_problems(path, takes_bom=True) + switched_off_in(_SWITCH, path)
 
 
 def _shells(settings: Settings) -> list[str]:

@@ -6,9 +6,9 @@ import os
 from itertools import islice
 
 from onward.core.record import replace
+from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts.places import changed_files, dashed, is_here, listing, source_at, spellings
 from onward.system.files import names_in, stamp
-from onward.system.user_dirs import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def subagents(source: Source) -> Iterator[Source]:
 
 
 def _projects() -> str:
-    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or home(".claude"), "projects")
+    return HOSTS[HOST].path("projects")
 
 
 def _named_like(folders: Sequence[str]) -> list[str]:

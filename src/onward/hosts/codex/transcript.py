@@ -7,9 +7,9 @@ from itertools import islice, takewhile
 
 from onward.core.record import replace
 from onward.core.transcript import About
+from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts.places import changed_files, is_here, source_at
 from onward.system import files
-from onward.system.user_dirs import home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from onward.hosts.transcripts.jsonl import Json
 
 HOST = "codex"
+_home = HOSTS[HOST].path
 _QUICK_FILES = 50
 _QUICK_OPENED = 20
 _LATER_FILES = 100
@@ -78,10 +79,6 @@ def subagents(source: Source) -> Iterator[Source]:
     later = list(_begun_after(source.path))[-_LATER_FILES:]
     found = (_source(path) for path in later if _names(path, source.session))
     return (each for each in found if each and each.subagent and each.session == source.session)
-
-
-def _home(*parts: str) -> str:
-    return os.path.join(os.environ.get("CODEX_HOME") or home(".codex"), *parts)
 
 
 def _all_rollouts() -> Iterator[str]:

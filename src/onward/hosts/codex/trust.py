@@ -6,10 +6,10 @@ import os
 import re
 import tomllib
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 from onward.hosts.install.hook_groups import Handler
+from onward.hosts.install.settings import value_at
 from onward.system import files
 from onward.system.hook_log import last_runs
 
@@ -25,23 +25,21 @@ def assess_trust(
     except tomllib.TOMLDecodeError as error:
         return None, [(f"{config_path} is not valid TOML ({error}).", "Correct it.")]
     states = [_state(config, hooks_path, handler) for handler in handlers]
-    hashes = [_get(state, "trusted_hash") for state in states]
+    hashes = [value_at(state, "trusted_hash") for state in states]
     # A later Codex may hash differently, so a hook that has run since the file changed is proof too.
     has_run = last_runs().get(("codex", "SessionStart"), 0) > os.path.getmtime(hooks_path)
     trusted = hashes == [_hash(handler) for handler in handlers] or (all(hashes) and has_run)
     problems = [] if trusted else [("It does not trust onward's hooks yet.", TRUST_STEP)]
-    if any(_get(state, "enabled") is False for state in states):
+    if any(value_at(state, "enabled") is False for state in states):
         problems.append(("One of onward's hooks is switched off.", "Switch it on with /hooks in Codex."))
-    if _get(config, "features", "hooks") is False:
-        problems.append(("All its hooks are switched off.", f"Remove features.hooks from {config_path}."))
     return trusted, problems
 
 
 def _state(config: dict[str, Any], hooks_path: str, handler: Handler) -> Any:
     place = f"{_snake_case(handler.event)}:{handler.group}:{handler.index}"
     resolved = os.path.join(os.path.realpath(os.path.dirname(hooks_path)), os.path.basename(hooks_path))
-    states = _get(config, "hooks", "state")
-    return _get(states, f"{hooks_path}:{place}") or _get(states, f"{resolved}:{place}")
+    states = value_at(config, "hooks", "state")
+    return value_at(states, f"{hooks_path}:{place}") or value_at(states, f"{resolved}:{place}")
 
 
 def _hash(handler: Handler) -> str:
@@ -55,7 +53,3 @@ def _hash(handler: Handler) -> str:
 
 def _snake_case(event: str) -> str:
     return re.sub(r"\B(?=[A-Z])", "_", event).lower()
-
-
-def _get(table: object, *keys: str) -> Any:
-    return reduce(lambda inner, key: inner.get(key) if isinstance(inner, dict) else None, keys, table)

@@ -12,10 +12,14 @@ from onward.hosts.events import ConnectionHealth, Setup, Switch
 from onward.hosts.gemini_cli.folders import home
 from onward.hosts.gemini_cli.wire import EVENTS
 from onward.hosts.install.json_settings import read_settings
-from onward.hosts.install.plan import file_changes, skill_changes
+from onward.hosts.install.plan import combine, file_changes, is_signed, name_taken, shared_skills
+from onward.hosts.install.switches import switched_off_in
 
 HOST = "gemini-cli"
 _NAME = "onward"
+_DESCRIPTION = "Briefs each session on where work stands."
+_HEADING = "# Written by `onward connect gemini-cli`, and removed by `onward disconnect gemini-cli`."
+_SIGNATURES = {"gemini-extension.json": _DESCRIPTION, "hooks.json": "onward-hook", "onward.toml": _HEADING}
 _TIMEOUT_MS = 10_000
 _MATCHERS = {"AfterTool": {"matcher": "^(read_file|replace|write_file|run_shell_command)$"}}
 _SWITCH = Switch(files=[".gemini/settings.json"], keys=["hooksConfig", "enabled"], off=False)
@@ -27,25 +31,25 @@ def is_installed() -> bool:
 
 
 def connect(workspace: str) -> Setup:
+    if taken := next(filter(_is_foreign, _files()), ""):
+        return name_taken(taken, "file")
     changes = [change for path, content in _files().items() for change in file_changes(path, content)]
-    return Setup(changes=changes + skill_changes(home(".agents", "skills"), True, host=HOST))
+    return combine(Setup(changes=changes), shared_skills(HOST, install=True))
 
 
 def disconnect() -> Setup:
-    changes = [change for path in reversed(_files()) for change in file_changes(path, None)]
-    return Setup(changes=changes + skill_changes(home(".agents", "skills"), False, host=HOST))
+    ours = [path for path in reversed(_files()) if not _is_foreign(path)]
+    changes = [change for path in ours for change in file_changes(path, None)]
+    return combine(Setup(changes=changes), shared_skills(HOST, install=False))
 
 
 def health() -> ConnectionHealth:
     """Whether the extension is in place and switched on. Its hooks need no trust step."""
-    if not os.path.isfile(_extensions(_NAME, "hooks", "hooks.json")):
+    if not is_signed(_extensions(_NAME, "hooks", "hooks.json"), "onward-hook"):
         return ConnectionHealth(connected=False)
-    problems = []
     path = home(".gemini", "settings.json")
-    settings = read_settings(path)
-    if settings.get("hooksConfig", "enabled") is False:
-        problems.append(("All its hooks are switched off.", f"Remove hooksConfig.enabled from {path}."))
-    if _NAME in settings.listed("hooksConfig", "disabled"):
+    problems = switched_off_in(_SWITCH, path)
+    if _NAME in read_settings(path).listed("hooksConfig", "disabled"):
         problems.append(("onward's hooks are switched off.", "Run `/hooks enable onward` in Gemini CLI."))
     overrides = read_settings(_extensions("extension-enablement.json")).listed(_NAME, "overrides")
     if disabled := [rule[1:] for rule in overrides if str(rule).startswith("!")]:
@@ -58,9 +62,14 @@ def _extensions(*parts: str) -> str:
     return home(".gemini", "extensions", *parts)
 
 
+def _is_foreign(path: str) -> bool:
+    """A user may have their own policy for onward, under the obvious name."""
+    return os.path.lexists(path) and not is_signed(path, _SIGNATURES[os.path.basename(path)])
+
+
 def _files() -> dict[str, str]:
     """Hooks in an extension also run in a folder that the user has not trusted; those in settings do not."""
-    manifest = {"name": _NAME, "version": "1.0.0", "description": "Briefs each session on where work stands."}
+    manifest = {"name": _NAME, "version": "1.0.0", "description": _DESCRIPTION}
     hook = {"type": "command", "name": _NAME, "command": _hook_command(), "timeout": _TIMEOUT_MS}
     hooks = {"hooks": {event: [{**_MATCHERS.get(event, {}), "hooks": [hook]}] for event in EVENTS}}
     return {
@@ -94,5 +103,4 @@ def _policy() -> str:
         "priority": 1,
         "modes": ["default", "autoEdit"],
     }
-    heading = "# Written by `onward connect gemini-cli`, and removed by `onward disconnect gemini-cli`.\n"
-    return heading + tomlkit.dumps({"rule": [rule, asking]})
+    return f"{_HEADING}\n" + tomlkit.dumps({"rule": [rule, asking]})

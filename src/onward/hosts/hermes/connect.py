@@ -28,7 +28,7 @@ def connect(workspace: str) -> Setup:
     hooks = edit_settings(home("config.yaml"), _add_hooks)
     consent = [f"Hermes skips new hooks until you agree. {_CONSENT}"] if hooks.changes else []
     skills = Setup(changes=skill_changes(home("skills"), True, host=HOST), advice=consent)
-    return combine(hooks, skills, _record(workspace))
+    return combine(hooks, skills, _record_workspace(workspace))
 
 
 def disconnect() -> Setup:
@@ -75,12 +75,12 @@ def _is_ours(hook: object) -> bool:
     return isinstance(hook, dict) and bool(launcher.hook_program_in(hook.get("command")))
 
 
-def _record(workspace: str) -> Setup:
+def _record_workspace(workspace: str) -> Setup:
     """The first project stays: `onward init` in another must not move the chats there."""
     path, recorded = home(WORKSPACE_FILE), paths.workspace()
-    kept = recorded if _is_project(recorded) else workspace
     if not workspace or workspace == recorded:
         return Setup()
+    kept = recorded if _is_project(recorded) else workspace
     return Setup(
         changes=file_changes(path, f"{kept}\n") if kept == workspace else [],
         advice=[

@@ -15,7 +15,7 @@ _LISTS = {"allow": ("*", "rules"), "ask": ("*--all*", "ask rules")}
 def allow_verbs(settings: Settings, tools: Sequence[str] = ("Bash",)) -> None:
     """Add the rules, before the hooks: without those, any rule that is there already is the user's."""
     for name, (ending, own) in _LISTS.items():
-        present = _our_kind(settings, name)
+        present = _onward_rules(settings, name)
         if present and not our_handlers(settings):
             settings.receipt[own] = present
         verbs = launcher.ALLOWED_VERBS if name == "allow" else launcher.VERBS_WITH_ALL
@@ -23,18 +23,21 @@ def allow_verbs(settings: Settings, tools: Sequence[str] = ("Bash",)) -> None:
         for rule in rules:
             settings.append(("permissions", name), rule)
         # Any other is an earlier installation's.
-        outdated = set(present) - {*rules, *settings.receipt.get(own, [])}
-        settings.discard(("permissions", name), list(outdated).__contains__)
+        _remove(settings, name, keep=[*rules, *settings.receipt.get(own, [])])
 
 
 def remove_verbs(settings: Settings) -> None:
     """Remove the rules that `allow_verbs` added."""
     for name, (_, own) in reversed(_LISTS.items()):
-        ours = set(_our_kind(settings, name)) - set(settings.receipt.pop(own, []))
-        settings.discard(("permissions", name), list(ours).__contains__)
+        _remove(settings, name, keep=settings.receipt.pop(own, []))
 
 
-def _our_kind(settings: Settings, name: str) -> list[str]:
+def _remove(settings: Settings, name: str, keep: Sequence[str]) -> None:
+    unwanted = [rule for rule in _onward_rules(settings, name) if rule not in keep]
+    settings.discard(("permissions", name), lambda rule: rule in unwanted)
+
+
+def _onward_rules(settings: Settings, name: str) -> list[str]:
     pattern = _VERB + re.escape(f"{_LISTS[name][0]})")
     rules = settings.listed("permissions", name)
     return [rule for rule in rules if isinstance(rule, str) and re.fullmatch(pattern, rule)]

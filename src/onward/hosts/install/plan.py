@@ -13,7 +13,7 @@ from pathlib import Path
 from onward.core.ids import digest
 from onward.hosts.events import Change, Setup
 from onward.system import files
-from onward.system.user_dirs import data_path
+from onward.system.user_dirs import data_path, home
 
 SKILLS = ("session-handoff", "session-start")
 _SIGNATURE = re.compile(r"\n<!-- Installed by onward for ([a-z, -]+); (\w+) -->\n*\Z")
@@ -24,6 +24,16 @@ def file_changes(path: str, content: str | None) -> list[Change]:
     current = files.read_bytes(path) if os.path.isfile(path) else None
     wanted = None if content is None else content.encode()
     return [] if current == wanted and not files.leftovers(path) else [Change(path=path, content=content)]
+
+
+def is_signed(path: str, signature: str) -> bool:
+    """Whether this is a file that onward wrote, going by words that it always puts there."""
+    return os.path.isfile(path) and signature.encode() in files.read_bytes(path)
+
+
+def name_taken(path: str, what: str) -> Setup:
+    """The plan where somebody else's file has the name that onward needs: it changes nothing."""
+    return Setup(by_hand=[f"{path} is not onward's {what}: rename it, then connect again."])
 
 
 def combine(*setups: Setup) -> Setup:
@@ -80,6 +90,11 @@ def skill_changes(folder: str, install: bool, *, host: str) -> list[Change]:
             users = users | {host} if install else users - {host}
             changes += file_changes(path, _signed(name, users) if users else None)
     return changes
+
+
+def shared_skills(host: str, *, install: bool) -> Setup:
+    """The same for `~/.agents/skills`, which most hosts read."""
+    return Setup(changes=skill_changes(home(".agents", "skills"), install, host=host))
 
 
 def _users(path: str) -> set[str] | None:

@@ -80,6 +80,13 @@ class SettingsFile(ABC):
         return Setup(by_hand=[f"{advice} remove onward by hand."] if is_connected else [])
 
 
+def value_at(settings: object, *keys: str) -> Any:
+    """The value under these keys in nested mappings, or None."""
+    for key in keys:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
+
+
 def _is_read_only(path: str) -> bool:
     """A link to a read-only file, as Nix makes, is not to be got around by replacing that file."""
     if not os.path.exists(path):

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.nodes import Node
 
 from onward.hosts.install import yaml_spans
-from onward.hosts.install.settings import SettingsFile
+from onward.hosts.install.settings import SettingsFile, value_at
 from onward.hosts.install.yaml_spans import Member, is_flow, members
 
 Keys = Sequence[str]
@@ -35,10 +35,7 @@ class Settings(SettingsFile):
 
     def get(self, *keys: str) -> Any:
         """The value under these keys, or None."""
-        value: Any = self._values
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return value_at(self._values, *keys)
 
     def add(self, keys: Keys, item: object) -> None:
         """Put an item first in a list."""

@@ -9,7 +9,7 @@ from onward.core.errors import OnwardError
 from onward.hosts import launcher
 from onward.hosts.events import Change, ConnectionHealth, Setup
 from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
-from onward.hosts.install.plan import combine, file_changes, skill_changes
+from onward.hosts.install.plan import combine, file_changes, is_signed, name_taken, skill_changes
 from onward.hosts.openclaw.paths import HOST, config, state
 from onward.project.root import find_project
 from onward.system import files
@@ -17,7 +17,7 @@ from onward.system import files
 _ID = "onward"
 _ENTRY = ("plugins", "entries", _ID)
 _ALLOW = ("plugins", "allow")
-_SIGNATURE = b"// Written by `onward connect openclaw`"
+_SIGNATURE = "// Written by `onward connect openclaw`"
 _MANIFESTS = {
     "package.json": {
         "name": _ID,
@@ -41,7 +41,7 @@ def is_installed() -> bool:
 def connect(workspace: str) -> Setup:
     """Plan the connection. OpenClaw says on each turn which folder its agent works in."""
     if _is_taken():
-        return Setup(by_hand=[f"{_plugin()} is not onward's plugin: rename it, then connect again."])
+        return name_taken(_plugin(), "plugin")
     plugin = Setup(changes=_plugin_changes(install=True) + skill_changes(state("skills"), True, host=HOST))
     setup = combine(plugin, edit_settings(config(), _enable))
     advice = ["Restart OpenClaw's gateway if it is running: `openclaw gateway restart`."]
@@ -104,7 +104,7 @@ def _plugin(*parts: str) -> str:
 
 
 def _is_ours() -> bool:
-    return os.path.isfile(_plugin("index.js")) and _SIGNATURE in files.read_bytes(_plugin("index.js"))
+    return is_signed(_plugin("index.js"), _SIGNATURE)
 
 
 def _is_taken() -> bool:

@@ -9,10 +9,8 @@ from importlib import resources
 from onward.core.record import Record
 from onward.hosts import launcher
 from onward.hosts.events import ConnectionHealth, Setup
-from onward.hosts.install.plan import file_changes, skill_changes
+from onward.hosts.install.plan import combine, file_changes, is_signed, name_taken, shared_skills
 from onward.hosts.registry import HOSTS
-from onward.system import files
-from onward.system.user_dirs import home
 
 
 class Plugin(Record):
@@ -30,27 +28,24 @@ class Plugin(Record):
 
     def connect(self, workspace: str) -> Setup:
         if self._is_taken():
-            return Setup(by_hand=[f"{self.path()} is not onward's plugin: rename it, then connect again."])
+            return name_taken(self.path(), "plugin")
         changes = file_changes(self.path(), self._text())
-        skills = skill_changes(home(".agents", "skills"), True, host=self.host)
-        return Setup(changes=changes + skills, advice=[self.restart] if changes else [])
+        plugin = Setup(changes=changes, advice=[self.restart] if changes else [])
+        return combine(plugin, shared_skills(self.host, install=True))
 
     def disconnect(self) -> Setup:
         changes = [] if self._is_taken() else file_changes(self.path(), None)
-        return Setup(changes=changes + skill_changes(home(".agents", "skills"), False, host=self.host))
+        return combine(Setup(changes=changes), shared_skills(self.host, install=False))
 
     def health(self) -> ConnectionHealth:
         """Whether the plugin is in place. None of these hosts has a trust step for it."""
-        return ConnectionHealth(connected=self._is_ours())
+        return ConnectionHealth(connected=is_signed(self.path(), self._signature()))
 
     def _signature(self) -> str:
         return f"// Written by `onward connect {self.host}`"
 
-    def _is_ours(self) -> bool:
-        return os.path.isfile(self.path()) and self._signature().encode() in files.read_bytes(self.path())
-
     def _is_taken(self) -> bool:
-        return os.path.lexists(self.path()) and not self._is_ours()
+        return os.path.lexists(self.path()) and not is_signed(self.path(), self._signature())
 
     def _text(self) -> str:
         installed = {

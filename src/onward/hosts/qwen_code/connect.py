@@ -6,11 +6,11 @@ import shutil
 from onward.core.record import replace
 from onward.hosts.events import ConnectionHealth, Setup, Switch
 from onward.hosts.install.hook_groups import HookFile, our_handlers
-from onward.hosts.install.json_settings import Settings, read_settings
+from onward.hosts.install.json_settings import Settings
 from onward.hosts.install.permission_rules import allow_verbs, remove_verbs
-from onward.hosts.install.plan import combine, skill_changes
+from onward.hosts.install.plan import combine, shared_skills
+from onward.hosts.install.switches import switched_off_in
 from onward.hosts.registry import HOSTS
-from onward.system.user_dirs import home
 
 HOST = HOSTS["qwen-code"]
 # What SubagentStart prints does not reach the subagent (0.24).
@@ -24,26 +24,26 @@ def is_installed() -> bool:
 
 
 def connect(workspace: str) -> Setup:
-    return combine(_hooks().connect(allow_verbs), _skills(install=True))
+    return combine(_hooks().connect(allow_verbs), shared_skills(HOST.name, install=True))
 
 
 def disconnect() -> Setup:
-
     def edit(settings: Settings) -> None:
         if our_handlers(settings):
             remove_verbs(settings)
 
-    return combine(_hooks().disconnect(edit), _skills(install=False))
+    return combine(_hooks().disconnect(edit), shared_skills(HOST.name, install=False))
 
 
 def health() -> ConnectionHealth:
     """Whether the hooks are in place. They need no trust step."""
     hooks = _hooks()
-    found = replace(hooks.health(), switches=[_SWITCH])
-    if found.connected and read_settings(hooks.path).get("disableAllHooks"):
-        problem = ("All its hooks are switched off.", f"Remove disableAllHooks from {hooks.path}.")
-        return replace(found, problems=[*found.problems, problem])
-    return found
+    found = hooks.health()
+    if not found.connected:
+        return found
+    return replace(
+        found, problems=[*found.problems, *switched_off_in(_SWITCH, hooks.path)], switches=[_SWITCH]
+    )
 
 
 def _hooks() -> HookFile:
@@ -54,7 +54,3 @@ def _hooks() -> HookFile:
         matchers=_MATCHERS,
         windows_shell="powershell",
     )
-
-
-def _skills(*, install: bool) -> Setup:
-    return Setup(changes=skill_changes(home(".agents", "skills"), install, host=HOST.name))

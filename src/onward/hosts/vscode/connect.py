@@ -2,10 +2,10 @@
 
 import os
 
-from onward.hosts.copilot_cli.connect import connect, disconnect, health
+from onward.hosts.copilot_cli.connect import CONNECTOR as _COPILOT
 from onward.hosts.vscode.transcript import user_folders
 
-__all__ = ["connect", "disconnect", "health", "is_installed"]
+connect, disconnect, health = _COPILOT.connect, _COPILOT.disconnect, _COPILOT.health
 
 
 def is_installed() -> bool:
