@@ -26,7 +26,7 @@ with atheris.instrument_imports(include=["onward"]):
     }
 
 SAMPLES = [
-    (module.Translator if host == "openclaw" else module.Records, path.read_bytes().splitlines())
+    (module.Records, path.read_bytes().splitlines())
     for host, module in MODULES.items()
     for path in sorted((FIXTURES / host).rglob("*.jsonl"))
 ]

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
 
 
-def open_file(path: str) -> BinaryIO:
+def open_file(path: str, buffer: int = -1) -> BinaryIO:
     """Open a file to read. A pipe or a device in its place is refused, since reading one may never end."""
-    file = open(path, "rb", opener=_without_waiting)  # noqa: SIM115
+    file = open(path, "rb", buffer, opener=_without_waiting)  # noqa: SIM115
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode) and os.path.realpath(path) != os.devnull:
         file.close()
         raise OSError(0, "Not a regular file", path)
@@ -52,6 +52,7 @@ def read_text(path: str, *, exact: bool = False) -> str:
 
 def write_atomically(path: str, content: str | bytes, *, mode: int = 0o666, durable: bool = True) -> None:
     """Create or replace a file in one step. A replaced file keeps its permissions, and a link its target."""
+    data = content.encode() if isinstance(content, str) else content
     path = os.path.realpath(path) if os.path.islink(path) else path
     folder, name = os.path.split(path)
     temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
@@ -60,7 +61,7 @@ def write_atomically(path: str, content: str | bytes, *, mode: int = 0o666, dura
         if is_replaced := os.path.exists(path):
             mode = os.stat(path).st_mode & 0o7777
         with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
@@ -114,10 +115,9 @@ def names_in(folder: str) -> list[str]:
 def stamp(path: str) -> str:
     """A value that changes when the file does, and that a cloned cache cannot guess. Empty if missing."""
     try:
-        status = os.stat(path)
-    except (OSError, ValueError):  # the latter for a name that this system cannot spell
+        return stamp_of(os.stat(path))
+    except (OSError, ValueError):  # the latter for a name that this system cannot encode
         return ""
-    return stamp_of(status)
 
 
 def stamp_of(status: os.stat_result) -> str:

@@ -30,9 +30,9 @@ def ask(
     name: str,
     arguments: Sequence[str],
     *,
-    folder: str,
     timeout: float,
-    env: Mapping[str, str],
+    folder: str = "",
+    env: Mapping[str, str] | None = None,
     stdin: str = "",
 ) -> Any:
     """Run a program and return the JSON that it printed."""
@@ -40,7 +40,7 @@ def ask(
         raise ProgramError(f"{name} is not on PATH")
     try:
         done = programs.run(
-            [path, *arguments], {**os.environ, **env}, timeout, stdin=stdin.encode(), folder=folder
+            [path, *arguments], {**os.environ, **(env or {})}, timeout, stdin=stdin.encode(), folder=folder
         )
     except TimeoutError:
         raise ProgramError(f"{name} gave no answer in time") from None

@@ -11,7 +11,7 @@ from onward.hosts.codex.records import Records as CodexRecords
 from onward.hosts.copilot_cli.records import Records as CopilotRecords
 from onward.hosts.cursor.records import Records as CursorRecords
 from onward.hosts.gemini_cli.records import Records as GeminiRecords
-from onward.hosts.openclaw.records import Translator as OpenClawRecords
+from onward.hosts.openclaw.records import Records as OpenClawRecords
 from onward.hosts.pi.records import Records as PiRecords
 from onward.hosts.qwen_code.records import Records as QwenRecords
 from onward.hosts.transcripts import jsonl

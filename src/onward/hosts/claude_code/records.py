@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from onward.core.transcript import About, Limit, Mark, Message, PullRequest, Summary, Tokens, Undo
-from onward.hosts.claude_code.tools import EDITORS, SHELLS, Tools, text_of
-from onward.hosts.transcripts.entries import failure
-from onward.hosts.transcripts.jsonl import Translator, amount
+from onward.hosts.claude_code.tools import EDITORS, SHELLS, Tools
+from onward.hosts.transcripts.entries import failure, text_of
+from onward.hosts.transcripts.jsonl import Translator, amount, remember
 from onward.hosts.transcripts.prompts import commanded, prompted
 from onward.hosts.transcripts.turns import Turns, checksum
 
@@ -135,9 +135,7 @@ class Records(Translator):
             yield About(began=time)  # a fork (2.1.358) queues its own prompt, then copies the older history
         text = text_of(record.get("content") or "") if record.get("operation") == "enqueue" else ""
         if self.memory.get("busy") and text and not text.startswith(("/", "!", '{"', *_NOT_PROMPTS)):
-            self.queued[name := str(checksum(text))] = time
-            if len(self.queued) > _REMEMBERED_QUEUED:
-                del self.queued[next(iter(self.queued))]
+            remember(self.queued, name := str(checksum(text)), time, _REMEMBERED_QUEUED)
             yield from self._prompt(record, text, time, f"{name} {time}", "queued")
 
     def _attachment(self, record: Json, time: float) -> Iterator[Entry]:

@@ -28,7 +28,6 @@ def limits(payload: dict[str, Any], now: float) -> list[Limit]:
                     used_percent=used,
                     resets_at=resets if isinstance(resets, int | float) else None,
                     seen_at=now,
-                    name="",
                 )
             )
     return readings

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from onward.core.transcript import Command, Edit, Message, Plan, PlanStep, ToolUse
-from onward.hosts.transcripts.entries import plan_of, written_plan
+from onward.hosts.transcripts.entries import plan_of, text_of, written_plan
+from onward.hosts.transcripts.jsonl import remember
 from onward.hosts.transcripts.prompts import answered
 
 TYPE_CHECKING = False
@@ -20,7 +21,6 @@ _REFUSED = ("The user doesn't want to", "Permission for this tool use was denied
 _NO_OUTCOME = (*_REFUSED, "<tool_use_error>", "[Request interrupted", "Permission ", "PreToolUse:")
 _BACKGROUNDED = ("Command running in background", "Command was manually backgrounded")
 _CLARIFY = "The user wants to clarify these questions."
-_REMEMBERED_CALLS = 32
 _REMEMBERED_TASKS = 100
 
 
@@ -75,7 +75,7 @@ class Tools:
             yield Edit(time=time, path=subject)
         elif tool == "TaskCreate":
             task = str(details["task"]["id"]) if "task" in details else key
-            self.tasks[task] = [subject, 0, time]
+            remember(self.tasks, task, [subject, 0, time], _REMEMBERED_TASKS)
             yield self._update_task(task, {}, time)
         elif tool == "AskUserQuestion":
             yield from _answers(_chosen(details) or _quoted(text), key, time)
@@ -102,9 +102,7 @@ class Tools:
             yield written_plan(time, arguments["content"], file=path)
 
     def _await(self, key: str, tool: str, subject: str) -> None:
-        self.calls[key.strip()] = [tool, subject.strip()]
-        if len(self.calls) > _REMEMBERED_CALLS:
-            del self.calls[next(iter(self.calls))]
+        remember(self.calls, key.strip(), [tool, subject.strip()])
 
     def _update_task(self, task: str, changes: Json, time: float) -> Plan:
         state, status = self.tasks[task], changes.get("status")
@@ -113,17 +111,8 @@ class Tools:
             state[1] = time if status == "completed" else 0
         if status == "deleted":
             del self.tasks[task]
-        elif len(self.tasks) > _REMEMBERED_TASKS:
-            del self.tasks[next(iter(self.tasks))]
         steps = [PlanStep(text=text, done=bool(done)) for text, done, *_ in self.tasks.values()]
         return Plan(time=time, steps=steps)
-
-
-def text_of(content: Any) -> str:
-    """The text of a message's or a result's content, which is a string or blocks."""
-    if isinstance(content, str):
-        return content
-    return "\n".join([block["text"] for block in content if block.get("type") == "text"])
 
 
 def _refusal(tool: str, subject: str, text: str, key: str, time: float) -> Iterator[Entry]:

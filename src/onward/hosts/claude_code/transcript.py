@@ -66,7 +66,7 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 
 def subagents(source: Source) -> Iterator[Source]:
     """Those in the session's own folder."""
-    return iter(_subagents(source.path.removesuffix(".jsonl")))
+    return _subagents(source.path.removesuffix(".jsonl"))
 
 
 def _projects() -> str:

@@ -6,6 +6,7 @@ import os
 
 from onward.core.transcript import Command, Edit, Message, ToolUse
 from onward.hosts.transcripts.entries import plan_of
+from onward.hosts.transcripts.jsonl import remember
 from onward.hosts.transcripts.prompts import answered
 from onward.system import quick_json
 
@@ -21,7 +22,6 @@ _SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 _PATCH = "apply_patch"
 _ASK = "request_user_input"
 _PATCHED = "Success. Updated the following files:\n"
-_REMEMBERED_CALLS = 32
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
 _PLAN_FIELD = rf"""\b(step|status)["']?\s*+:\s*+({_STRING})"""
 _PLAN_SOURCE = 8000
@@ -79,12 +79,10 @@ class Tools:
         for key in [key for key in self.calls if not key.startswith("process ")]:
             del self.calls[key]
 
-    def _stop_waiting(self, key: str) -> bool:
-        """Whether the command was awaited: as itself, as a process, or through a poll of that."""
-        waiting = [call for call, (command_key, _) in self.calls.items() if command_key == key]
-        for call in waiting:
+    def _stop_waiting(self, key: str) -> None:
+        """A command may be awaited as itself, as a process, or through a call that polls the process."""
+        for call in [call for call, (command_key, _) in self.calls.items() if command_key == key]:
             del self.calls[call]
-        return bool(waiting)
 
     def _function(self, call: Json, key: str, time: float) -> Iterator[Entry]:
         name = call["name"]
@@ -98,7 +96,7 @@ class Tools:
         elif name == _ASK:
             questions = quick_json.loads(call["arguments"])["questions"]
             asked = self.memory["asked"] = [[each["id"], each["question"]] for each in questions]
-            self.calls[key] = [key, _ASK]
+            remember(self.calls, key, [key, _ASK])
             text = "\n".join([question for _, question in asked])
             yield Message(role="agent", time=time, text=text, key=key, kind="question")
         else:
@@ -109,9 +107,7 @@ class Tools:
 
     def _run(self, command: str, key: str, time: float) -> Iterator[Entry]:
         is_patch = command.startswith(_PATCH)
-        self.calls[key] = [key, _PATCH if is_patch else command]
-        if len(self.calls) > _REMEMBERED_CALLS:
-            del self.calls[next(iter(self.calls))]
+        remember(self.calls, key, [key, _PATCH if is_patch else command])
         yield ToolUse(time=time, tool=_PATCH) if is_patch else Command(time=time, text=command, key=key)
 
     def _ran(self, result: Json, key: str, time: float) -> Iterator[Entry]:

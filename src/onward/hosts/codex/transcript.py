@@ -133,10 +133,7 @@ def _rollouts(folder: str) -> Iterator[str]:
 def _source(path: str) -> Source | None:
     from onward.hosts.transcripts import jsonl
 
-    try:
-        first = next(jsonl.records(path, within=1), {})
-    except OSError:
-        first = {}  # whoever reads it reports that
+    first = jsonl.first_record(path)
     meta = _dig(first, "payload") if first.get("type") == "session_meta" else {}
     thread = _word(meta, "id") or _thread(path)
     spawn = _dig(meta, "source", "subagent", "thread_spawn")

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from onward.core.ids import digest
 from onward.core.transcript import About, Mark, Message
-from onward.hosts.transcripts.entries import failure, plan_of, written_plan
+from onward.hosts.transcripts.entries import failure, plan_of, text_of, written_plan
 from onward.hosts.transcripts.prompts import prompted
 from onward.hosts.transcripts.tool_calls import ToolCalls
 
@@ -40,7 +40,7 @@ class Records(ToolCalls):
             yield _ending(self._next_time(), record)
             return
         blocks = record["message"]["content"] if "role" in record else ()
-        text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
+        text = text_of(blocks)
         is_prompt = record.get("role") == "user"
         time = self._next_time(_time_in(text) if is_prompt else 0)
         # Moving an agent copies its history under a new id, so the key holds no id.

@@ -18,12 +18,13 @@ def statuses(now: float) -> list[Status]:
     """The jobs that may run again, and the platforms."""
     jobs = each_job(read_state(home("cron", "jobs.json")).get("jobs") or [], now, _job)
     gateway = read_state(home("gateway_state.json"))
+    has_stopped = gateway.get("gateway_state") in (None, "stopped")
+    if has_stopped and not any(status.next_run for status in jobs):
+        return jobs  # nobody is waiting for the gateway
     # After a kill, the file still says "running".
-    is_running = not _has_stopped(gateway) and pid_is_alive(gateway.get("pid") or 0) is not False
+    is_running = not has_stopped and pid_is_alive(gateway.get("pid") or 0) is not False
     records = gateway.get("platforms") or {}
     platforms = [_platform(name, record, now, is_running) for name, record in records.items()]
-    if not is_running and not any(status.next_run for status in jobs) and _has_stopped(gateway):
-        return jobs  # nobody is waiting for it
     if not is_running:
         platforms.insert(
             0, platform("gateway", "not running, so no job or chat is served", now, failing=True)
@@ -54,10 +55,6 @@ def _job(record: dict[str, Any], now: float) -> Status | None:
         error=error,
         next_run=from_iso(record["next_run_at"]) if record.get("next_run_at") else None,
     )
-
-
-def _has_stopped(gateway: dict[str, Any]) -> bool:
-    return gateway.get("gateway_state") in (None, "stopped")
 
 
 def _platform(name: str, record: dict[str, Any], now: float, is_running: bool) -> Status:

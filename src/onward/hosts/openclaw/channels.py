@@ -13,13 +13,10 @@ TIMEOUT_SECONDS = 45
 def ask(now: float) -> list[Status] | None:
     """Each channel account that is set up, or None if there is no answer."""
     try:
-        command = ("channels", "status", "--json")
-        channels = run_json.ask("openclaw", command, folder="", timeout=TIMEOUT_SECONDS, env={})[
-            "channelAccounts"
-        ]
+        answer = run_json.ask("openclaw", ("channels", "status", "--json"), timeout=TIMEOUT_SECONDS)
         return [
             _status(name if len(accounts) == 1 else f"{name} ({account['accountId']})", account, now)
-            for name, accounts in channels.items()
+            for name, accounts in answer["channelAccounts"].items()
             for account in accounts
             if account.get("configured") and account.get("enabled", True)
         ]

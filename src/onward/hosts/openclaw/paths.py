@@ -38,4 +38,5 @@ def database(agent: str) -> str:
 
 def key_parts(session_key: str) -> list[str]:
     """What a session key says after `agent:NAME:`, such as `main`, `cron:…` or `irc:group:…`."""
-    return session_key.split(":")[2:] if session_key.startswith("agent:") else session_key.split(":")
+    parts = session_key.split(":")
+    return parts[2:] if parts[0] == "agent" and parts[2:] else parts

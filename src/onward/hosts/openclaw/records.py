@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 
 from onward.core.redact.patterns import COMPILED
-from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, Tokens, ToolUse, Undo
+from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, ToolUse, Undo
 from onward.hosts.tool_paths import paths_in_patch
 from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.entries import failure, plan_of
+from onward.hosts.transcripts.entries import plan_of, text_of
+from onward.hosts.transcripts.pi_format import ending, tokens
 from onward.hosts.transcripts.turns import Turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
     from onward.core.transcript import Entry, Source
     from onward.hosts.transcripts.jsonl import Json
@@ -30,7 +30,7 @@ _GENERATED = (
 )
 
 
-class Translator(jsonl.Translator):
+class Records(jsonl.Translator):
     """Turns records into entries. A tool's result does not repeat its call, so the last calls are kept."""
 
     def __init__(self, source: Source, memory: Json) -> None:
@@ -90,13 +90,8 @@ class Translator(jsonl.Translator):
                 yield Command(time=time, text=command, key=call["id"])
             else:
                 yield ToolUse(time=time, tool=call["name"])
-        usage = message.get("usage") or {}
-        fresh, cached, written, output = (
-            jsonl.amount(usage.get(name)) for name in ("input", "cacheRead", "cacheWrite", "output")
-        )
-        if used := fresh + cached + written:
-            yield Tokens(time=time, key=key, input=used, cached_input=cached, output=output)
-        yield from _ending(message, time)
+        yield from tokens(message, time, key)
+        yield from ending(message, time)
 
     def _result(self, key: str, intent: Json, result: Json, time: float) -> Iterator[Entry]:
         if text := intent.get("command"):
@@ -114,10 +109,7 @@ class Translator(jsonl.Translator):
 
 
 def _text_of(message: Json) -> str:
-    content: Any = message.get("content") or ""
-    if isinstance(content, str):
-        return content
-    return "\n".join(block["text"] for block in content if block["type"] == "text")
+    return text_of(message.get("content") or "")
 
 
 def _typed(message: Json) -> str:
@@ -145,11 +137,3 @@ def _intent(tool: str, arguments: Json) -> Json:
         return {"paths": paths_in_patch(arguments.get("input", ""))}
     path = arguments.get("path") or arguments.get("file_path")
     return {"paths": [path]} if path and tool in ("write", "edit") else {}
-
-
-def _ending(message: Json, time: float) -> Iterator[Mark]:
-    reason = message.get("stopReason")
-    if reason == "error":
-        yield failure(time, message.get("errorMessage") or "")
-    elif reason in ("stop", "length", "aborted"):
-        yield Mark(time=time, kind="interrupted" if reason == "aborted" else "finished")

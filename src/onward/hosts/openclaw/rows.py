@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from onward.core.transcript import About, Batch
 from onward.hosts.openclaw import tables
-from onward.hosts.openclaw.records import Translator
+from onward.hosts.openclaw.records import Records
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import cleaned, translated
 from onward.hosts.transcripts.sqlite import Database
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from onward.core.transcript import Entry, Source
+    from onward.core.transcript import Source
 
 _PAGE = 50  # records
 
@@ -29,10 +29,11 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
         restarted = bool(place) and [place] != list(map(_cursor_at, conversation.rows(after, after + 1)))
         start, place = (after + 1, place) if place and not restarted else (0, "")
         memory = quick_json.loads(remembered) if place and remembered else {}
-        conversation.translator = Translator(source, memory)
+        translator = Records(source, memory)
         while True:
             rows = conversation.rows(start, limit=_PAGE)
-            entries, skipped = conversation.translate(rows)
+            entries, skipped = translated(rows, lambda row: translator.translate(_record(row)))
+            entries = cleaned([About(folder=source.folder)]) + entries
             place = _cursor_at(rows[-1]) if rows else place
             cursor = f"{place}\t{quick_json.dumps(jsonl.storable(memory))}"
             yield Batch(entries=entries, cursor=cursor, skipped=skipped, restarted=restarted)
@@ -43,10 +44,9 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 
 class _Conversation:
     def __init__(self, store: Database, source: Source) -> None:
-        self._store, self._source = store, source
+        self._store = store
         self._id, self._start, self._end = tables.span(store, source.subagent or source.session)
         self._packed = "event_zstd" if "event_zstd" in store.columns("transcript_events") else "NULL"
-        self.translator = Translator(source, {})
 
     def rows(self, start: int, end: int | None = None, *, limit: int = -1) -> list[Any]:
         query = f"""
@@ -56,19 +56,14 @@ class _Conversation:
         end = self._end if end is None else min(end, self._end)
         return self._store.rows(query, self._id, max(start, self._start), end, limit)
 
-    def translate(self, rows: list[Any]) -> tuple[list[Entry], int]:
-        entries, skipped = translated(rows, self._entries_in)
-        return cleaned([About(folder=self._source.folder)]) + entries, skipped
-
-    def _entries_in(self, row: Any) -> Iterator[Entry]:
-        return self.translator.translate(quick_json.loads(row["plain"] or _unpack(row["packed"])))
-
 
 def _cursor_at(row: Any) -> str:
     return f"{row['seq']} {row['created_at']}"
 
 
-def _unpack(packed: bytes) -> bytes:
+def _record(row: Any) -> Any:
+    if row["plain"]:
+        return quick_json.loads(row["plain"])
     from onward.hosts.transcripts.zstd import decompress
 
-    return decompress(packed, jsonl.MAX_LINE)
+    return quick_json.loads(decompress(row["packed"], jsonl.MAX_LINE))

@@ -27,24 +27,26 @@ def sources(agent: str, session: str = "", known: Container[str] = ()) -> Iterat
         return
     from onward.hosts.transcripts import jsonl
 
-    kinds = _kinds(os.path.join(folder, "sessions.json"))
+    kinds = {own_id: paths.key_parts(key)[0] for own_id, key in keys_by_session(agent).items()}
     for name in names:
         path, own_id = os.path.join(folder, name), _session_in(name)
         if source := source_at(path, paths.HOST, own_id):
-            source.folder = str(next(jsonl.records(path, within=1), {}).get("cwd") or "")
+            source.folder = str(jsonl.first_record(path).get("cwd") or "")
             source.subagent = own_id if kinds.get(own_id) == "subagent" else ""
             source.unattended = kinds.get(own_id) == "cron"
             yield source
+
+
+def keys_by_session(agent: str) -> dict[str, str]:
+    """Each session's key, such as `agent:main:main`, from the index beside the files."""
+    try:
+        index = read_state(os.path.join(agent, "sessions", "sessions.json"))
+        return {entry["sessionId"]: key for key, entry in index.items()}
+    except (OnwardError, *MISSHAPEN):
+        return {}  # the transcripts are worth reading without it
 
 
 def _session_in(name: str) -> str:
     """The session that a file holds; none for the copies: trajectories, checkpoints and backups."""
     session, _, rest = name.partition(".")
     return session if rest == "jsonl" or rest.startswith("jsonl.reset.") else ""
-
-
-def _kinds(index: str) -> dict[str, str]:
-    try:
-        return {entry["sessionId"]: paths.key_parts(key)[0] for key, entry in read_state(index).items()}
-    except (OnwardError, *MISSHAPEN):
-        return {}  # the transcripts are worth reading without it

@@ -2,18 +2,17 @@
 
 import os
 
-from onward.core.errors import OnwardError
-from onward.hosts.jobs import read_state
-from onward.hosts.openclaw import paths, tables
-from onward.hosts.transcripts.entries import MISSHAPEN
+from onward.hosts.openclaw import paths, session_files, tables
 from onward.hosts.transcripts.sqlite import Database
 
 
 def key_of(session: str) -> str:
     """The key of the chat that this session is part of; empty if the host no longer tells."""
     session_id = tables.session_id_of(session)
-    keys = (find(agent, session_id) for agent in paths.agents() for find in (_in_database, _in_index))
-    return next(filter(None, keys), "")
+    for agent in paths.agents():
+        if key := _in_database(agent, session_id) or session_files.keys_by_session(agent).get(session_id):
+            return key
+    return ""
 
 
 def _in_database(agent: str, session_id: str) -> str:
@@ -23,11 +22,3 @@ def _in_database(agent: str, session_id: str) -> str:
         query = "SELECT session_key FROM session_windows WHERE session_id = ?"
         rows = store.rows(query, session_id) if store.columns("session_windows") else []
     return str(rows[0][0]) if rows else ""
-
-
-def _in_index(agent: str, session_id: str) -> str:
-    try:
-        index = read_state(os.path.join(agent, "sessions", "sessions.json"))
-        return next((str(key) for key, entry in index.items() if entry["sessionId"] == session_id), "")
-    except (OnwardError, *MISSHAPEN):
-        return ""

@@ -41,9 +41,7 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
     from onward.hosts.openclaw import records, rows
     from onward.hosts.transcripts import jsonl
 
-    return (
-        rows.read(source, cursor) if _is_database(source) else jsonl.read(source, cursor, records.Translator)
-    )
+    return rows.read(source, cursor) if _is_database(source) else jsonl.read(source, cursor, records.Records)
 
 
 def subagents(source: Source) -> Iterator[Source]:

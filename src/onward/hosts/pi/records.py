@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import About, Mark, Message, Tokens
-from onward.hosts.transcripts.entries import failure
-from onward.hosts.transcripts.jsonl import amount
+from onward.core.transcript import About, Message
+from onward.hosts.transcripts.entries import text_of
+from onward.hosts.transcripts.pi_format import ending, tokens
 from onward.hosts.transcripts.prompts import commanded, prompted
 from onward.hosts.transcripts.summaries import compacted
 from onward.hosts.transcripts.tool_calls import ToolCalls
@@ -43,27 +43,24 @@ class Records(ToolCalls):
             yield from compacted(time, record["summary"], key)
         elif kind == "session_info":
             yield About(title=record.get("name") or "")
-        yield from _tokens(record, time, key)
+        yield from tokens(record, time, key)
 
     def _message(self, message: Json, time: float, key: str) -> Iterator[Entry]:
+        if message["role"] not in ("user", "toolResult", "assistant"):
+            return
+        text = text_of(message["content"])
         if message["role"] == "user":
-            yield from _prompt(_text(message), time, key)
+            yield from _prompt(text, time, key)
         elif message["role"] == "toolResult":
             failed = bool(message.get("isError"))
-            yield from self.returned(time, message["toolCallId"], failed=failed, output=_text(message))
-        elif message["role"] == "assistant":
-            yield Message(role="agent", time=time, text=_text(message), key=key)
+            yield from self.returned(time, message["toolCallId"], failed=failed, output=text)
+        else:
+            yield Message(role="agent", time=time, text=text, key=key)
             for block in message["content"]:
                 if block["type"] == "toolCall":
                     yield from self.called(time, block["id"], block["name"], block["arguments"])
-            yield from _tokens(message, time, key)
-            yield from _ending(message, time)
-
-
-def _text(message: Json) -> str:
-    if isinstance(content := message["content"], str):
-        return content
-    return "\n".join(block["text"] for block in content if block["type"] == "text")
+            yield from tokens(message, time, key)
+            yield from ending(message, time)
 
 
 def _prompt(text: str, time: float, key: str) -> Iterator[Entry]:
@@ -72,18 +69,3 @@ def _prompt(text: str, time: float, key: str) -> Iterator[Entry]:
         yield commanded(time, "/" + text.split('"')[1], text.rpartition("</skill>")[2], key)
     else:
         yield from prompted(time, text, key)
-
-
-def _tokens(holder: Json, time: float, key: str) -> Iterator[Tokens]:
-    usage = holder.get("usage") or {}
-    cached = amount(usage.get("cacheRead"))
-    if sent := amount(usage.get("input")) + cached + amount(usage.get("cacheWrite")):
-        yield Tokens(time=time, key=key, input=sent, cached_input=cached, output=amount(usage.get("output")))
-
-
-def _ending(message: Json, time: float) -> Iterator[Mark]:
-    reason = message.get("stopReason")
-    if reason == "error":
-        yield failure(time, message.get("errorMessage") or "")
-    elif reason in ("stop", "length", "aborted"):
-        yield Mark(time=time, kind="interrupted" if reason == "aborted" else "finished")

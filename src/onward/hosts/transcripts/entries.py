@@ -103,6 +103,13 @@ def cleaned(entries: Iterable[Entry]) -> list[Entry]:
     return kept
 
 
+def text_of(content: Any) -> str:
+    """The text of a message's or a result's content, which is a string or a list of typed blocks."""
+    if isinstance(content, str):
+        return content
+    return "\n".join([block["text"] for block in content if block.get("type") == "text"])
+
+
 def without_blocks(text: str, tags: Iterable[str]) -> str:
     """Remove each `<tag>…</tag>`. An unclosed tag that ends its line was cut short; any other stays."""
     for tag in tags:
@@ -127,7 +134,7 @@ def _without_own_blocks(text: str) -> str:
     return without_blocks(text, tags[:8])
 
 
-def _own_command(text: str) -> int:
+def _own_command_at(text: str) -> int:
     import re
 
     return found.start() if (found := re.search(_OWN_COMMAND, text)) else -1
@@ -135,7 +142,7 @@ def _own_command(text: str) -> int:
 
 def _trim_command(command: Command) -> None:
     """Keep what runs before onward does. Its arguments and output would echo handoffs and search results."""
-    if "onward" in command.text and (own := _own_command(command.text)) >= 0:
+    if "onward" in command.text and (own := _own_command_at(command.text)) >= 0:
         # The exit code is onward's, and tells of what ran before only as a success after `&&`.
         command.finished &= not command.failed and command.text[: own + 1].endswith("&&")
         command.text = command.text[:own].rstrip(" \t\n;&|")

@@ -8,12 +8,13 @@ import zlib
 from onward.core.transcript import Batch, Source
 from onward.hosts.transcripts.entries import both_ends, translated
 from onward.system import quick_json
+from onward.system.files import open_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
     from datetime import datetime
-    from typing import Any
+    from typing import Any, BinaryIO
 
     from onward.core.transcript import Entry
 
@@ -104,6 +105,14 @@ def records(
             return
 
 
+def first_record(path: str, *, containing: bytes = b"", within: int = 1) -> Json:
+    """The first of `records`; empty if there is none. An unreadable file is reported when it is `read`."""
+    try:
+        return next(records(path, containing=containing, within=within), {})
+    except OSError:
+        return {}
+
+
 def parse(line: bytes) -> tuple[list[Json], bool]:
     """The objects on a line, and whether any of it was damaged. A whole record after a torn one is saved."""
     text = line.decode(errors="replace").strip("\ufeff\0 \t\r\n")
@@ -139,8 +148,14 @@ def _salvaged(text: str) -> tuple[list[Json], bool]:
 
 def amount(value: Any) -> int:
     """A count of tokens or minutes, which may be missing, in a range that SQLite can add up."""
-    count = int(value) if value else 0
-    return count if 0 <= count < 1 << 40 else min(max(count, 0), 1 << 40)
+    return min(max(int(value), 0), 1 << 40) if value else 0
+
+
+def remember(table: dict[str, Any], key: str, value: object, limit: int = 32) -> None:
+    """Add to a table in a translator's memory, dropping the oldest entry so that the cursor stays small."""
+    table[key] = value
+    if len(table) > limit:
+        del table[next(iter(table))]
 
 
 def _translate(line: bytes, translator: Translator, into: list[Entry]) -> int:
@@ -165,12 +180,12 @@ def _lines(path: str, offset: int, buffer: int = _CHUNK) -> Iterator[tuple[bytes
             yield line, length
 
 
-def _open(path: str, offset: int, buffer: int = _CHUNK) -> io.BufferedReader[Any]:
+def _open(path: str, offset: int, buffer: int = _CHUNK) -> BinaryIO:
     if path.endswith(".zst"):
         from onward.hosts.transcripts.zstd import Decompressed
 
-        return io.BufferedReader(Decompressed(io.FileIO(path), offset), buffer)
-    file = io.BufferedReader(io.FileIO(path), buffer)
+        return io.BufferedReader(Decompressed(open_file(path), offset), buffer)
+    file = open_file(path, buffer)
     file.seek(offset)
     return file
 

@@ -102,7 +102,4 @@ def opening_record(path: str, containing: bytes) -> Json:
     """The first record near the start of a file that holds these bytes; empty if there is none."""
     from onward.hosts.transcripts import jsonl
 
-    try:
-        return next(jsonl.records(path, containing=containing, within=1 << 20), {})
-    except OSError:
-        return {}
+    return jsonl.first_record(path, containing=containing, within=1 << 20)

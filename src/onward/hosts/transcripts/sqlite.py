@@ -61,7 +61,7 @@ def stamp(path: str) -> str:
 
 def modified(path: str) -> float:
     """When the database was last written to, or 0 if it is missing. Much cheaper than opening it."""
-    return max((os.path.getmtime(part) for part in (path, path + "-wal") if os.path.exists(part)), default=0)
+    return max((os.path.getmtime(part) for part in (path, path + "-wal") if os.path.isfile(part)), default=0)
 
 
 def _address(path: str) -> str:

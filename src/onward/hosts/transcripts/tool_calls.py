@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
     from onward.core.transcript import Entry
 
-_REMEMBERED_CALLS = 32
-
 
 class ToolCalls(jsonl.Translator):
     """Remembers what each call was about until its result comes."""
@@ -27,17 +25,13 @@ class ToolCalls(jsonl.Translator):
 
     def called(self, time: float, key: str, tool: str, arguments: Any) -> Iterator[Entry]:
         """The entries for the start of a call."""
-        subjects = []
         if tool in self.shells:
             subjects = [arguments.get("command", "")]
             yield Command(time=time, text=subjects[0], key=key)
         else:
             subjects = self.edited(arguments) if tool in self.editors else []
             yield ToolUse(time=time, tool=tool)
-        waiting = self.memory.setdefault("calls", {})
-        waiting[key] = [tool, subjects]
-        if len(waiting) > _REMEMBERED_CALLS:
-            del waiting[next(iter(waiting))]
+        jsonl.remember(self.memory.setdefault("calls", {}), key, [tool, subjects])
 
     def returned(self, time: float, key: str, *, failed: bool, output: str = "") -> Iterator[Entry]:
         """The entries for the result of a call that ran."""
