@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from onward.actions.dive import dive, procedure
 from onward.actions.dive import steps as dive_steps
-from onward.actions.dive.report import SMALLEST_BUDGET, EntryList, Part, render
+from onward.actions.dive.report import SMALLEST_BUDGET, EntryList, StepReport, render
 from onward.actions.mirror import mirror
 from onward.actions.note import note
 from onward.actions.resume import resume
@@ -128,7 +128,7 @@ def test_it_keeps_to_its_budget_and_counts_what_it_left_out(project, budget):
 )
 def test_no_content_breaks_the_budget_or_poses_as_a_heading(contents, stretch, budget):
     parts = [
-        Part(
+        StepReport(
             number=number,
             kind="text",
             title="A step " * stretch,
@@ -144,7 +144,7 @@ def test_no_content_breaks_the_budget_or_poses_as_a_heading(contents, stretch, b
 def test_a_failing_step_is_reported_and_the_rest_go_on(project, monkeypatch):
     save("Still here.", project=project)
     (project / ".git/index").write_bytes(b"damaged")
-    monkeypatch.setattr(dive_steps, "survey", lambda project: 1 / 0)
+    monkeypatch.setattr(dive_steps, "describe_site", lambda project: 1 / 0)
     dived = dive(project=project)
     assert [step.kind for step in dived.steps if step.error] == ["repository", "site"]
     assert "This step failed. git status failed" in dived.text

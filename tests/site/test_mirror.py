@@ -8,7 +8,7 @@ import pytest
 from onward.actions.mirror import mirror
 from onward.core.errors import OnwardError
 from onward.project.root import find_project
-from onward.site.survey import survey
+from onward.site.drift import describe_site
 from tests.making import snapshot, start
 from tests.site.sample import AGENTS, CHOSEN, PROSE, contents, furnish, png
 from tests.support import Folder, new_repository
@@ -34,7 +34,7 @@ def everything(folder):
 
 
 def drift(folder):
-    return {(entry.path, entry.kind) for entry in survey(find_project(folder)).drift}
+    return {(entry.path, entry.kind) for entry in describe_site(find_project(folder)).drift}
 
 
 def clone(folder, name, *options):
@@ -63,7 +63,9 @@ def test_first_render_suggests_files_and_offers_a_rule_but_publishes_none(repo):
 
 
 def test_rooms_list_their_pages_and_a_page_names_its_source(shop):
-    rooms = {room.title: [page.source for page in room.pages] for room in survey(find_project(shop)).rooms}
+    rooms = {
+        room.title: [page.source for page in room.pages] for room in describe_site(find_project(shop)).rooms
+    }
     assert rooms == {
         "Home": [],
         "Artifacts": ["artifacts/login-review.md", "artifacts/retry-design.md"],

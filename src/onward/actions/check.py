@@ -7,7 +7,7 @@ from contextlib import nullcontext
 
 from onward.bridges import beads
 from onward.checks import repair
-from onward.checks.findings import Finding, Flaw, located
+from onward.checks.findings import Finding
 from onward.checks.inspect import checked_config, in_force, inspect, secret_findings
 from onward.core.errors import OnwardError
 from onward.core.handoff import MAX_BYTES
@@ -28,7 +28,7 @@ from onward.runtime.corrections import renew_rows
 from onward.runtime.lock import locked
 from onward.system import files, secret_scan
 
-_ROOM = MAX_BYTES - 4096  # in a handoff, for what it closes
+_ROOM = MAX_BYTES - 4096  # the bytes that one handoff can spend on what it closes
 _BYTES_PER_CLOSE = 300
 _COMMITS = 100
 
@@ -109,11 +109,11 @@ def _secrets_in_handoffs(project: Project, scope: Sequence[str], config: Config)
 
 
 def _mirror_drift(project: Project) -> Iterator[Finding]:
-    from onward.site.survey import find_drift
+    from onward.site.drift import find_drift
 
     for drifted in find_drift(project):
         fix = "Run `onward mirror`, and commit the site with its sources."
-        yield located(Flaw(rule="mirror-drift", message=f"{drifted.message}.", fix=fix), drifted.path, 1)
+        yield Finding(rule="mirror-drift", path=drifted.path, line=1, message=f"{drifted.message}.", fix=fix)
 
 
 def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -> Iterator[str]:

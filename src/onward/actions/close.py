@@ -2,9 +2,8 @@
 
 from onward.actions.save.arguments import text, texts
 from onward.actions.save.draft import clean_line, redaction_advice, refuse_long
-from onward.actions.save.evidence import gather
-from onward.actions.save.lookup import Target, of_fact, of_note
-from onward.actions.save.writing import Saved, Writing, writing
+from onward.actions.save.lookup import Target, item_target, note_target
+from onward.actions.save.writing import Saved, Writer, writing
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import Item
 from onward.core.record import replace
@@ -30,33 +29,30 @@ def close(
     if not (names or text(branch, "branch") or stale):
         raise UsageError("There is nothing to close", "give an id or a name from the briefing")
     refuse_long(*texts(names, "the names"), because := text(because, "because"))
-    found = open_project(project)
-    with writing(found, gather(found), session, host) as under_way:
+    with writing(open_project(project), session, host) as writer:
         targets = [
-            *under_way.find_all(names),
-            *(_on_branch(under_way, branch) if branch else ()),
-            *(_stale(under_way) if stale else ()),
+            *writer.find_all(names),
+            *(_on_branch(writer, branch) if branch else ()),
+            *(_stale(writer) if stale else ()),
         ]
         if dry_run or not targets:
-            return under_way.rehearse(targets)
-        under_way.advice += redaction_advice(because)
+            return writer.preview(targets)
+        writer.advice += redaction_advice(because)
         reason = clean_line(because)
         # Only a question that was named is answered: the reason for closing a branch answers nothing.
         asked = {
-            each.text
-            for name in names
-            if (each := under_way.finder.find_open(name)) and each.kind == "question"
+            each.text for name in names if (each := writer.finder.find_open(name)) and each.kind == "question"
         }
         answers = [Item(kind="answer", name=name, detail=reason) for name in sorted(asked) if reason]
-        return under_way.write(replace(under_way.blank(), because=reason, items=answers), targets)
+        return writer.write(replace(writer.blank(), because=reason, items=answers), targets)
 
 
-def _on_branch(under_way: Writing, branch: str) -> list[Target]:
-    state = standing(under_way.project, under_way.state, under_way.now).named
+def _on_branch(writer: Writer, branch: str) -> list[Target]:
+    state = standing(writer.project, writer.state, writer.now).named
     work = [fact for fact in state.facts.values() if ends_with_branch(fact)]
     targets = [
-        *(of_note(note) for note in state.notes.values() if note.branch == branch),
-        *(of_fact(fact, under_way.evidence.user) for fact in work if fact.branch == branch),
+        *(note_target(note) for note in state.notes.values() if note.branch == branch),
+        *(item_target(fact, writer.evidence.user) for fact in work if fact.branch == branch),
     ]
     if not targets:
         others = sorted({*(note.branch for note in state.notes.values()), *(f.branch for f in work)} - {""})
@@ -65,13 +61,13 @@ def _on_branch(under_way: Writing, branch: str) -> list[Target]:
     return targets
 
 
-def _stale(under_way: Writing) -> list[Target]:
-    here = standing(under_way.project, under_way.state, under_way.now)
+def _stale(writer: Writer) -> list[Target]:
+    here = standing(writer.project, writer.state, writer.now)
     facts = [*(fact for ended in here.ended for fact in ended.items), *here.expired]
     targets = [
-        *(of_note(note) for ended in here.ended for note in ended.notes),
-        *(of_fact(fact, under_way.evidence.user) for fact in facts),
+        *(note_target(note) for ended in here.ended for note in ended.notes),
+        *(item_target(fact, writer.evidence.user) for fact in facts),
     ]
     if not targets:
-        under_way.advice.append("Nothing is left of a branch that has ended, and nothing has expired.")
+        writer.advice.append("Nothing is left of a branch that has ended, and nothing has expired.")
     return targets

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from os import PathLike
 
 from onward.core.errors import OnwardError, UsageError, explain
 from onward.core.record import Record
 from onward.hosts.events import Setup
 from onward.hosts.install.plan import apply, is_receipt
 from onward.hosts.registry import HOSTS, Host, host_named
-from onward.project.root import find_project
+from onward.project.root import Folder, find_project
 
 
 class Connection(Record):
@@ -26,7 +25,7 @@ class Connection(Record):
 
 
 def connect(
-    *hosts: str, project: str | PathLike[str] = ".", status_line: bool = False, dry_run: bool = False
+    *hosts: str, project: Folder = ".", status_line: bool = False, dry_run: bool = False
 ) -> list[Connection]:
     """Connect these hosts, or all that are found. Doing it again changes nothing."""
     named = [host_named(name) for name in dict.fromkeys(hosts)]

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
-from os import PathLike
 
 from onward.bridges import beads, gbrain
 from onward.core.errors import OnwardError, explained
@@ -18,7 +17,7 @@ from onward.hosts.install.switches import switched_off
 from onward.hosts.registry import HOSTS, Host, title_of
 from onward.project import git
 from onward.project.config import load_config
-from onward.project.root import Project, find_project
+from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import UnreadableFile
 from onward.recall.index import maintenance
@@ -66,7 +65,7 @@ class Checkup(Record):
     advice: Sequence[Problem] = ()  # what works as it is, and could work better
 
 
-def doctor(*, project: str | PathLike[str] = ".") -> Checkup:
+def doctor(*, project: Folder = ".") -> Checkup:
     """Look at the hosts, the hooks' log, and this project's sources."""
     found = find_project(project)
     problems: list[Problem] = []

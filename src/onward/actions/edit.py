@@ -2,9 +2,8 @@
 
 from onward.actions.save import arguments
 from onward.actions.save.draft import clean_line, clean_name, clean_note, redaction_advice, refuse_long
-from onward.actions.save.evidence import gather
 from onward.actions.save.lookup import Target
-from onward.actions.save.writing import Saved, Writing, writing
+from onward.actions.save.writing import Saved, Writer, writing
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import Edit
 from onward.core.ids import kind_of, short
@@ -20,31 +19,30 @@ def edit(name: str, text: str, *, project: Folder = ".", session: str = "", host
     refuse_long(arguments.text(name, "name"), text := arguments.text(text, "text"))
     if not clean_line(text):
         raise UsageError("The new text is empty", "give one, or use `onward close`")
-    found = open_project(project)
-    with writing(found, gather(found), session, host) as under_way:
-        target = _editable(under_way, name)
+    with writing(open_project(project), session, host) as writer:
+        target = _editable(writer, name)
         words = _CLEANERS.get(target.kind, clean_name)(text)
         if words == target.text:
             return Saved(handoff=None, advice=[f"The {target} has those words already."])
-        edited = replace(target, id=_new_id(under_way, target, words), text=words)
-        under_way.advice += redaction_advice(text)
-        handoff = replace(under_way.blank(), edits=[Edit(target=target.id, text=words)])
-        return replace(under_way.write(handoff), edited=edited)
+        edited = replace(target, id=_new_id(writer, target, words), text=words)
+        writer.advice += redaction_advice(text)
+        handoff = replace(writer.blank(), edits=[Edit(target=target.id, text=words)])
+        return replace(writer.write(handoff), edited=edited)
 
 
-def _editable(under_way: Writing, name: str) -> Target:
-    if not (target := under_way.finder.find_open(name)):
+def _editable(writer: Writer, name: str) -> Target:
+    if not (target := writer.finder.find_open(name)):
         raise OnwardError(f"{name!r} is closed, so nothing was changed", "save it again in the new words")
     if kind_of(target.id) in ("row", "session"):
         raise OnwardError(f"{name!r} was not saved with onward", "change it where it is written, or close it")
     return target
 
 
-def _new_id(under_way: Writing, target: Target, words: str) -> str:
+def _new_id(writer: Writer, target: Target, words: str) -> str:
     if target.kind == "note":
         return target.id
-    key = reworded_id(under_way.finder.fact(target.id), words)
-    if key != target.id and under_way.state.is_open(key):
+    key = reworded_id(writer.finder.fact(target.id), words)
+    if key != target.id and writer.state.is_open(key):
         raise OnwardError(
             f"Another {target.kind}, [{short(key)}], has those words",
             "choose others, or close one of the two",

@@ -23,7 +23,7 @@ from onward.sync.remote import SyncRef, reason
 from onward.system import files
 
 _AT_ONCE = 8
-CLONE_SECONDS = 300
+_CLONE_SECONDS = 300
 _PASSED_OVER = ("node_modules", "site-packages", "__pycache__")
 
 
@@ -70,11 +70,11 @@ def _targets(places: Sequence[str]) -> Iterator[Project | str | Repository]:
     """Each URL, each clone once, and each folder that could not be searched."""
     seen = set()
     for place in dict.fromkeys(places):
-        if is_remote(place):
+        if _is_remote(place):
             yield place
             continue
         try:
-            projects = projects_in(place)
+            projects = _projects_in(place)
         except OnwardError as error:
             yield Repository(location=place, error=str(error))
             continue
@@ -90,10 +90,12 @@ def _visit(target: Project | str | Repository) -> Repository:
     location = re.sub(r"(?<=://)[^/]*@", "", target) if isinstance(target, str) else target.root
     try:
         if isinstance(target, Project):
-            return _figures(Visited(**vars(target)), location, is_local=True)
+            return _figures(_ReadOnlyProject(**vars(target)), location, is_local=True)
         problems: list[str] = []
-        with cloned(target, problems) as clone:
-            return replace(_figures(Visited(**vars(clone)), location, is_local=False), problems=problems)
+        with _cloned(target, problems) as clone:
+            return replace(
+                _figures(_ReadOnlyProject(**vars(clone)), location, is_local=False), problems=problems
+            )
     except (OnwardError, OSError) as error:
         return Repository(location=location, error=explain(error))
     except Exception as error:  # a stranger's repository can hold anything, and must not stop the rest
@@ -118,21 +120,21 @@ def _figures(project: Project, location: str, *, is_local: bool) -> Repository:
     )
 
 
-class Visited(Project):
+class _ReadOnlyProject(Project):
     """A project that is only looked at. As before `init`, no cache is trusted or written."""
 
     def is_opted_in(self) -> bool:
         return False
 
 
-def is_remote(place: str) -> bool:
+def _is_remote(place: str) -> bool:
     """Whether this is for git to clone: a URL, `host:path`, or a bare repository."""
     if os.path.isdir(place):
         return all(os.path.exists(os.path.join(place, name)) for name in ("HEAD", "objects", "refs"))
     return len(place.partition(":")[0]) > 1 and ":" in place  # one letter is a Windows drive
 
 
-def projects_in(folder: str) -> list[Project]:
+def _projects_in(folder: str) -> list[Project]:
     """The projects in and below a folder; failing that, the one that it is part of."""
     own = find_project(folder)
     roots = list(_roots_below(os.path.realpath(folder), is_start=True))
@@ -144,7 +146,7 @@ def projects_in(folder: str) -> list[Project]:
 
 
 @contextmanager
-def cloned(url: str, problems: list[str]) -> Iterator[Project]:
+def _cloned(url: str, problems: list[str]) -> Iterator[Project]:
     """A temporary clone of each branch's last commit, with the sync ref's handoffs as its safe copy."""
     with tempfile.TemporaryDirectory(prefix="onward-fleet-", ignore_cleanup_errors=True) as folder:
         source = os.path.abspath(url) if os.path.isdir(url) else url
@@ -153,15 +155,15 @@ def cloned(url: str, problems: list[str]) -> Iterator[Project]:
             git.run(
                 folder,
                 *("-c", f"core.hooksPath={os.devnull}", "clone", *options, "--", source, "clone"),
-                timeout=CLONE_SECONDS,
+                timeout=_CLONE_SECONDS,
                 env={"GIT_LFS_SKIP_SMUDGE": "1"},
             )
         except git.GitError as error:
             raise OnwardError(f"Cannot clone it ({reason(error)})", "check the URL and your access") from None
         project = find_project(os.path.join(folder, "clone"))
         ref = SyncRef(project.root, "origin")
-        for vetted in vetted_entries(ref, ref.entries(ref.fetch()), problems):
-            files.write_atomically(project.private("handoffs", vetted.name), vetted.data, durable=False)
+        for name, data in vetted_entries(ref, ref.entries(ref.fetch()), problems):
+            files.write_atomically(project.private("handoffs", name), data, durable=False)
         yield project
 
 

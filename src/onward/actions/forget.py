@@ -27,7 +27,7 @@ from onward.runtime.erase import erase, erase_sessions, read_copy, unreachable_t
 from onward.runtime.lock import locked
 from onward.runtime.projects import every_project
 from onward.runtime.traces import find_traces
-from onward.sync import history, status
+from onward.sync import ref_history, status
 from onward.system import files
 
 
@@ -54,10 +54,10 @@ def forget(id: str, *, project: Folder = ".") -> Forgotten:
         erase_sessions(found)
         held = "The host keeps its own transcript, which onward never changes: delete the session there."
         return Forgotten(id=session.session, kind="session", still_held=[held])
-    return _forget_stray(found, id)
+    return _forget_elsewhere(found, id)
 
 
-def _forget_stray(project: Project, typed: str) -> Forgotten:
+def _forget_elsewhere(project: Project, typed: str) -> Forgotten:
     """A handoff that this project lacks may be another's, or live on in the index after its clone is gone."""
     for other in every_project(project):
         if any(matches(typed, handoff.id) for handoff in read_all(other)[0]):
@@ -112,13 +112,13 @@ def _open_texts(state: State) -> set[str]:
     return {*items, *(note.summary for note in state.notes.values())}
 
 
-def _write_tombstone(project: Project, stone: Handoff) -> None:
+def _write_tombstone(project: Project, marker: Handoff) -> None:
     with locked(project):
         # The safe copy first: if a sandbox refuses that, nothing has changed.
         for folder in reversed(handoff_folders(project)):
-            path = os.path.join(folder, handoff_name(stone))
+            path = os.path.join(folder, handoff_name(marker))
             refuse_links(os.path.dirname(path))
-            files.write_atomically(path, encode(stone))
+            files.write_atomically(path, encode(marker))
 
 
 def _item_ids(handoff: Handoff) -> set[str]:
@@ -161,10 +161,10 @@ def _in_git(project: Project, handoff_id: str) -> Iterator[str]:
         )
     elif git.ask(project.root, "ls-files", "--", paths[0]):
         yield "Git's index still holds it: run `git add -A .onward`."
-    for remote, ref in history.holders(project, name):
+    for remote, ref in ref_history.holders(project, name):
         yield (
             f"{remote} and other machines hold it until `onward sync` has run here and there. The history of "
-            f"its ref keeps it, here too: {history.cure(remote, ref)}."
+            f"its ref keeps it, here too: {ref_history.reset_advice(remote, ref)}."
         )
 
 

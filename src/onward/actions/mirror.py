@@ -12,11 +12,11 @@ from onward.project.root import Folder, Project, find_project
 from onward.runtime.corrections import renew_rows
 from onward.site import known_drift, manifest
 from onward.site.build import Site, build
-from onward.site.choices import Choices, load_choices, note_applied, shown, usual_folder
+from onward.site.choices import Choices, display_path, load_choices, remember_applied, usual_folder
+from onward.site.drift import Drifted, compare, drifted
 from onward.site.output import changed_files, edited_files, fingerprint_on_disk, write_site
 from onward.site.rooms import Room, plan_rooms
 from onward.site.sources import MARKDOWN, Sources
-from onward.site.survey import Drifted, compare, drifted
 from onward.system import files
 
 
@@ -55,7 +55,7 @@ def mirror(
     rooms = plan_rooms(sources, choices)
     mirrored = {page.source for room in rooms for page in room.pages}
     site = build(sources, choices, rooms)
-    report = Mirrored(out=shown(here, choices.out), pages=len(mirrored))
+    report = Mirrored(out=display_path(here, choices.out), pages=len(mirrored))
     if check:
         drift = compare(sources, choices, rooms)
         return replace(report, drift=drift + _other_drift(here, choices, site, drift))
@@ -87,7 +87,7 @@ def _output_folder(project: Project, start: Folder, out: str) -> str:
 
 def _earlier_site(project: Project, out: str) -> str:
     folder = usual_folder(project, load_config(project))
-    return shown(project, folder) if folder != out and manifest.read_manifest(folder) else ""
+    return display_path(project, folder) if folder != out and manifest.read_manifest(folder) else ""
 
 
 def _chosen(
@@ -130,7 +130,7 @@ def _keep_choices(project: Project, choices: Choices, *, chose_files: bool, chos
         prepare(project)
     if chose_files:
         set_option(project, "mirror", "files", list(choices.files))
-    folder = shown(project, choices.out)
+    folder = display_path(project, choices.out)
     if chose_folder and not os.path.isabs(folder) and folder != load_config(project).mirror_out:
         set_option(project, "mirror", "out", folder)
 
@@ -148,7 +148,7 @@ def _keep_copies(project: Project, out: str, edited: Sequence[str]) -> list[str]
 def _remember_render(project: Project, choices: Choices, rooms: Sequence[Room]) -> None:
     if not files.is_within(choices.out, project.root):
         return
-    note_applied(project)
+    remember_applied(project)
     if project.is_opted_in():
         prepare(project)
         sources = [page.source for room in reversed(rooms) for page in room.pages]

@@ -20,7 +20,7 @@ from onward.project.store.inbox import take_in
 from onward.recall.index.maintenance import erase_project
 from onward.runtime.erase import tracked_files, work_trees
 from onward.runtime.projects import every_project
-from onward.sync import history
+from onward.sync import ref_history
 from onward.sync.remote import SEEN_REF
 from onward.system import files
 from onward.system.user_dirs import config_path, data_path
@@ -49,31 +49,31 @@ def purge(*, project: Folder = ".", all_projects: bool = False, yes: bool = Fals
     """List what onward keeps for this project, or on this machine. Only with `yes` is it removed."""
     here = find_project(project)
     projects = every_project(here) if all_projects else [here]
-    fates = _fates(projects, all_projects)
+    plan = _plan(projects, all_projects)
     purged = Purged(
         projects=[each.root for each in projects],
-        removed=[path for path, why in fates.items() if not why],
-        kept={path: why for path, why in fates.items() if why} | _sync_refs(projects),
+        removed=[path for path, why in plan.items() if not why],
+        kept={path: why for path, why in plan.items() if why} | _sync_refs(projects),
         done=yes,
     )
     if yes:
         identities = identities_of(here)  # a plain folder's is lost with its files
         if not all_projects:
             erase_project(here)
-        _remove(projects, fates)
-        _remove(projects, _fates(projects, all_projects))  # what hooks wrote until the opt-in was gone
+        _remove(projects, plan)
+        _remove(projects, _plan(projects, all_projects))  # what hooks wrote until the opt-in was gone
         forget_projects(identities)  # last, since its work trees are found by that record
     return purged
 
 
-def _fates(projects: list[Project], is_all: bool) -> dict[str, str]:
+def _plan(projects: list[Project], is_all: bool) -> dict[str, str]:
     """Each file, with why it stays if it does, in an order of removal that is safe to interrupt.
 
     A project's opt-in goes after its other files, so that a second purge still finds those.
     """
-    fates = [fate for project in projects for fate in _project_files(project)]
-    fates.sort(key=lambda fate: {OPT_IN: 2, ".gitignore": 1}.get(os.path.basename(fate[0]), 0))
-    return dict([*fates, *(_machine_files() if is_all else ())])
+    plan = [entry for project in projects for entry in _project_files(project)]
+    plan.sort(key=lambda entry: {OPT_IN: 2, ".gitignore": 1}.get(os.path.basename(entry[0]), 0))
+    return dict([*plan, *(_machine_files() if is_all else ())])
 
 
 def _project_files(project: Project) -> Iterator[tuple[str, str]]:
@@ -83,13 +83,13 @@ def _project_files(project: Project) -> Iterator[tuple[str, str]]:
         yield from ((str(path), _why_kept(path, project.private())) for path in _below(project.private()))
     for tree in work_trees(project):
         tracked = {str(Path(tree.root, name)) for name in tracked_files(tree, [".onward"])}
-        fates = {
+        plan = {
             str(path): "git tracks it" if str(path) in tracked else _why_kept_in_tree(tree, path)
             for path in _below(tree.path())
         }
-        if tree.path(".gitignore") in fates and any(why == _USERS_OWN for why in fates.values()):
-            fates[tree.path(".gitignore")] = "it keeps your files beside it out of git"
-        yield from fates.items()
+        if tree.path(".gitignore") in plan and any(why == _USERS_OWN for why in plan.values()):
+            plan[tree.path(".gitignore")] = "it keeps your files beside it out of git"
+        yield from plan.items()
         for path in (Path(tree.root, name) for name in places(tree) if not name.startswith(".onward/")):
             if path.is_file() and b"<!-- onward " in files.read_bytes(str(path)):
                 yield str(path), "it is yours, though it has onward's rows or entries"
@@ -118,9 +118,9 @@ def _is_all_ours(view: str) -> bool:
 
 def _sync_refs(projects: list[Project]) -> dict[str, str]:
     return {
-        f"{ref} on {remote}": f"others may use it; `{history.deletion(remote, ref)}` removes it"
+        f"{ref} on {remote}": f"others may use it; `{ref_history.delete_command(remote, ref)}` removes it"
         for project in projects
-        for remote, (ref, tip) in history.remotes(project).items()
+        for remote, (ref, tip) in ref_history.remotes(project).items()
         if tip
     }
 
@@ -140,12 +140,12 @@ def _below(folder: str) -> list[Path]:
     return sorted(Path(parent, name) for parent, _, names in walked for name in names)
 
 
-def _remove(projects: list[Project], fates: dict[str, str]) -> None:
+def _remove(projects: list[Project], plan: dict[str, str]) -> None:
     folders = [data_path(), *(folder for each in projects for folder in _folders(each))]
     for each in projects:
-        if each.git_dir and history.seen(each):
+        if each.git_dir and ref_history.seen(each):
             git.run(each.root, "update-ref", "-d", SEEN_REF)
-    for path, why in fates.items():
+    for path, why in plan.items():
         if not why:
             Path(path).unlink(missing_ok=True)
     for folder in folders:

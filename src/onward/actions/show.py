@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from onward.core.briefing.unsaved import Unsaved
 from onward.core.errors import OnwardError, UsageError, explain
@@ -37,7 +37,7 @@ _READING_SECONDS = 30
 class Shown(Record):
     """One of three things, whichever the id named."""
 
-    handoff: Handoff | None = None  # for an item's id, the handoff with the last word on it
+    handoff: Handoff | None = None  # for an item's id, the latest handoff that saved it
     is_open: bool = False  # whether that handoff's note is
     is_undone: bool = False
     row: Note | None = None  # someone else's row in the Session Continuity table
@@ -51,7 +51,7 @@ def show(
     around: int | None = None,
     start: int | None = None,
     whole: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
     with_turns: bool = True,
 ) -> Shown:
     """Find a handoff, item, row or session by its id, or an item by its name.
@@ -138,7 +138,7 @@ def show_session(
 
 
 def _holders(state: State, typed: str) -> set[str]:
-    """The handoffs with the last word on an open item, which may have been reworded since."""
+    """The handoffs that last saved the open items with this id or name, even if reworded since."""
     name = named_id("", typed)
     return {
         fact.handoff

@@ -13,7 +13,7 @@ from onward.project.root import Folder, Project, open_project
 from onward.project.store import load_state
 from onward.runtime.erase import erase_forgotten
 from onward.runtime.lock import locked
-from onward.sync import history, status
+from onward.sync import ref_history, status
 from onward.sync.exchange import exchange
 from onward.sync.remote import RemoteError
 
@@ -59,7 +59,7 @@ def configure(
 
 def _sync(project: Project, remote: str) -> Synced:
     name, problems = redact(remote), erase_forgotten(project)
-    seen_before = history.seen(project)
+    seen_before = ref_history.seen(project)
     try:
         done = exchange(project, remote)
     except RemoteError as reason:
@@ -68,10 +68,10 @@ def _sync(project: Project, remote: str) -> Synced:
         ) from None
     finally:  # a push can fail after handoffs have arrived
         problems += [*erase_forgotten(project), *_update_views(project)]
-    history.remember_remote(project, name, done.ref)
-    if kept := ", ".join(history.came_back(project, seen_before)):
-        cure = history.cure(name, done.ref)
-        problems.append(f"The history of {done.ref} on {name} still holds forgotten {kept}: {cure}.")
+    ref_history.remember_remote(project, name, done.ref)
+    if kept := ", ".join(ref_history.forgotten_in_history(project, seen_before)):
+        reset_advice = ref_history.reset_advice(name, done.ref)
+        problems.append(f"The history of {done.ref} on {name} still holds forgotten {kept}: {reset_advice}.")
     return Synced(remote=name, sent=done.sent, received=done.received, problems=[*done.problems, *problems])
 
 

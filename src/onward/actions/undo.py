@@ -4,8 +4,7 @@ import os
 from collections.abc import Sequence
 
 from onward.actions.save.arguments import text
-from onward.actions.save.evidence import gather
-from onward.actions.save.lookup import Target, of_fact, of_note
+from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Saved, writing
 from onward.core.errors import OnwardError
 from onward.core.handoff import Handoff
@@ -20,16 +19,14 @@ from onward.project.store.handoff_files import handoff_name
 def undo(handoff: str = "", *, project: Folder = ".", session: str = "", host: str = "") -> Saved:
     """Reverse the handoff with this id, else your last save, close or edit that still counts."""
     found = open_project(project)
-    with writing(found, gather(found), session, host) as under_way:
-        history, blank = read_all(found)[0], under_way.blank()
+    with writing(found, session, host) as writer:
+        history, blank = read_all(found)[0], writer.blank()
         target = _named(history, handoff) if text(handoff, "handoff") else _last_own(found, history, blank)
         # A closed row has left its document, so its words come back as a note.
         rows = "\n".join(row.summary for row in target.rows)
-        saved = under_way.write(replace(blank, undoes=target.id, summary=rows))
-    before, after = (
-        _open(fold(history), blank.user),
-        _open(fold([*history, saved.handoff or blank]), blank.user),
-    )
+        saved = writer.write(replace(blank, undoes=target.id, summary=rows))
+    before = _open(fold(history), blank.user)
+    after = _open(fold([*history, saved.handoff or blank]), blank.user)
     return replace(
         saved,
         retired=[each for key, (each, _) in before.items() if key not in after],
@@ -82,8 +79,8 @@ def _is_own(project: Project, handoff: Handoff, me: Handoff) -> bool:
 
 
 def _open(state: State, me: str) -> dict[str, tuple[Target, object]]:
-    """Everything open, with what else about it an undo may put back."""
+    """Each open note and item by id, with the fields other than its text that an undo can restore."""
     return {
-        **{key: (of_note(note), None) for key, note in state.notes.items()},
-        **{key: (of_fact(f, me), (f.status, f.detail, f.until)) for key, f in state.facts.items()},
+        **{key: (note_target(note), None) for key, note in state.notes.items()},
+        **{key: (item_target(f, me), (f.status, f.detail, f.until)) for key, f in state.facts.items()},
     }

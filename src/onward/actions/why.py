@@ -11,7 +11,7 @@ from onward.core.text import one_line
 from onward.core.times import ago, from_iso, to_iso
 from onward.core.wording import fit
 from onward.hosts.registry import title_of
-from onward.project.root import Project, find_project
+from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
 from onward.recall.mentions.table import Mentions, has_changed
 from onward.recall.recovery.scan import recover
@@ -56,7 +56,7 @@ class Reasons(Record):
     sessions: Sequence[EditingSession]
 
 
-def why(path: str | PathLike[str], *, project: str | PathLike[str] = ".") -> Reasons:
+def why(path: str | PathLike[str], *, project: Folder = ".") -> Reasons:
     """What earlier sessions saved about a file, and which ones edited it. The file may be gone."""
     found = find_project(project)
     relative = _relative(found, os.fspath(path), os.fspath(project))

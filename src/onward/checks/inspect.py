@@ -63,7 +63,7 @@ def inspect(
     `subjects` are those of the latest commits, which a note need not repeat.
     """
     config = checked_config(project)
-    rules = _rules(config, now, tracker, subjects)
+    rules = Rules(now=now, config=config, tracker=tracker, subjects=set(map(gist_of, subjects)))
     stands = standing(project, loaded.state, now)
     inspector = _Inspector(project, stands.named, config, scan)
     findings = [
@@ -164,19 +164,6 @@ class _Inspector:
                 )
             elif row.handoff in self.notes and not path.startswith(".onward/"):
                 self.notes[row.handoff].path, self.notes[row.handoff].line = path, row.line + 1
-
-
-def _rules(config: Config, now: float, tracker: Tracker | None, subjects: Sequence[str]) -> Rules:
-    return Rules(
-        now=now,
-        stale_days=config.check_stale_days,
-        stale_commits=config.check_stale_commits,
-        stale_task_days=config.check_stale_task_days,
-        max_summary=config.check_max_summary,
-        require_agent=config.require_agent,
-        tracker=tracker,
-        subjects=set(map(gist_of, subjects)),
-    )
 
 
 def _source(project: Project, handoff: str, text: str) -> tuple[str, int]:

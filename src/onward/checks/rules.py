@@ -11,6 +11,7 @@ from onward.core.state import Note, OpenItem
 from onward.core.text import clip, one_line, words_in
 from onward.core.times import DAY, span
 from onward.core.wording import author
+from onward.project.config import Config
 
 # What a note may say of a bead that the tracker does not say better.
 _TRACKED_WORDS = frozenset(
@@ -20,18 +21,14 @@ _TRACKED_WORDS = frozenset(
 
 
 class Rules(Record):
-    """The rules as they are tuned, at one moment. A limit of 0 is no limit."""
+    """The rules as the config tunes them, at one moment. A limit of 0 is no limit."""
 
     now: float
-    stale_days: int
-    stale_commits: int
-    stale_task_days: int
-    max_summary: int
-    require_agent: bool
+    config: Config
     tracker: Tracker | None = None
     subjects: Collection[str] = ()  # the gist of each recent commit's subject
 
-    def note_flaws(self, note: Note, drift: Drift, *, by_hand: bool = True) -> Iterator[Flaw]:
+    def note_flaws(self, note: Note, drift: Drift, *, by_hand: bool) -> Iterator[Flaw]:
         """What is wrong with an open note or row."""
         if evidence := self._staleness(note, drift):
             fix = "Move it to the history with `onward check --fix`, and note afresh what is still true."
@@ -41,15 +38,15 @@ class Rules(Record):
             fix = "Write when it was written, as 2026-03-04T09:15:00Z or 2026-03-04."
             yield Flaw(rule="bad-timestamp", message=f"The timestamp {fault}.", fix=fix)
         # A save need name nobody, so only a row that somebody typed can lack its author.
-        if not note.agent if self.require_agent else by_hand and not author(note):
+        if not note.agent if self.config.require_agent else by_hand and not author(note):
             fix = "Name a role, such as implementer, in the Agent cell or with `onward save --agent`."
             yield Flaw(rule="missing-agent", message="The note does not say who wrote it.", fix=fix)
-        yield from summary_flaws(note.summary, self.max_summary, self.subjects)
+        yield from summary_flaws(note.summary, self.config.check_max_summary, self.subjects)
         yield from self._restated_bead(note.summary)
 
     def task_flaws(self, task: OpenItem) -> Iterator[Flaw]:
         """What is wrong with an open task."""
-        if _is_over(self.now - task.time, self.stale_task_days * DAY):
+        if _is_over(self.now - task.time, self.config.check_stale_task_days * DAY):
             name = clip(one_line(task.name), 80)
             message = f"Task {name!r} is {task.status}, and untouched for {span(self.now - task.time)}."
             fix = f"Save it again if it is still true, else run `onward close {short(task.id)}`."
@@ -59,9 +56,11 @@ class Rules(Record):
     def _staleness(self, note: Note, drift: Drift) -> str:
         age = self.now - (self.now if note.time is None else note.time)
         # A row with only a date may be from the end of that day.
-        is_old = _is_over(age - (0 if "T" in (note.timestamp or "") else DAY), self.stale_days * DAY)
+        least_age = age if "T" in (note.timestamp or "") else age - DAY
+        is_old = _is_over(least_age, self.config.check_stale_days * DAY)
         # Files that changed with no commit since are work under way.
-        is_overtaken = self.stale_commits and drift.commits >= (1 if drift.changed else self.stale_commits)
+        most_commits = self.config.check_stale_commits
+        is_overtaken = most_commits and drift.commits >= (1 if drift.changed else most_commits)
         if not (is_old or is_overtaken or drift.merged or drift.gone):
             return ""
         return "; ".join([*([f"{span(age)} old"] if is_old else []), *drift.reasons])

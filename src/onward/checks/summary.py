@@ -9,18 +9,9 @@ from onward.core.text import count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
-    from typing import Protocol
+    from collections.abc import Collection
 
-    class Limits(Protocol):
-        """The settings that bear on a summary."""
-
-        @property
-        def check_max_summary(self) -> int: ...
-
-        @property
-        def check_disable(self) -> Sequence[str]: ...
-
+    from onward.project.config import Config
 
 # A note with any of these gives a reason, a warning or a next step, whatever else it says.
 _REASONING = (
@@ -53,12 +44,12 @@ _ROUTINE_WORDS = frozenset(
 _LONGEST_ROUTINE_NOTE = 1000
 
 
-def advise(summary: str, limits: Limits) -> list[str]:
+def advise(summary: str, config: Config) -> list[str]:
     """Sentences for the author of a summary that was saved as it is."""
     return [
         f"{flaw.message} {flaw.fix}"
-        for flaw in summary_flaws(summary, limits.check_max_summary)
-        if flaw.rule not in limits.check_disable
+        for flaw in summary_flaws(summary, config.check_max_summary)
+        if flaw.rule not in config.check_disable
     ]
 
 

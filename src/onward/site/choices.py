@@ -51,12 +51,12 @@ def load_choices(project: Project, out: str = "") -> Choices:
     return Choices(out=out, settings=settings, files=chosen, rendered=rendered)
 
 
-def note_applied(project: Project) -> None:
+def remember_applied(project: Project) -> None:
     """Record that the site now reflects this clone's config."""
     files.write_cache(project.private("mirrored-config.json"), _own(load_config(project)))
 
 
-def shown(project: Project, path: str) -> str:
+def display_path(project: Project, path: str) -> str:
     """A path as messages name it: relative to the project where it is inside."""
     return project.relative(path) if files.is_within(path, project.root) else path
 

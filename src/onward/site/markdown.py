@@ -106,9 +106,9 @@ def _front_matter(_: RendererHTML, tokens: Sequence[Token], at: int, *__: Any) -
 def _sanitised(html: str, link: Resolve, image: Resolve) -> str:
     failures: list[Exception] = []
 
-    def resolved(_tag: str, attribute: str, value: str) -> str | None:
+    def resolved(_tag: str, name: str, value: str) -> str | None:
         try:
-            return link(value) if attribute == "href" else image(value) if attribute == "src" else value
+            return link(value) if name == "href" else image(value) if name == "src" else value
         except Exception as error:  # nh3 would swallow it
             failures.append(error)
             return None

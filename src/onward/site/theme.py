@@ -40,16 +40,21 @@ def signed_code(path: str, code: str) -> bytes:
     return f"/* {signature(path)} */\n{code}".encode()
 
 
-@cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("onward.site"),
+def environment(package: str, **options: Any) -> Environment:
+    """A package's templates, with every value escaped."""
+    made = Environment(
+        loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        keep_trailing_newline=True,
         auto_reload=False,
+        **options,
     )
-    environment.filters.update(clip=clip, counted=count)
-    return environment
+    made.filters.update(clip=clip, counted=count)
+    return made
+
+
+@cache
+def _templates() -> Environment:
+    return environment("onward.site", keep_trailing_newline=True)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from onward.core.errors import OnwardError
-from onward.core.handoff import MAX_BYTES, Handoff
+from onward.core.handoff import MAX_BYTES
 from onward.core.handoff_format import ID_PATTERN, DamagedHandoff, TooNewHandoff, decode, encode
 from onward.core.record import Record
 from onward.core.redact import redact, redact_name
@@ -20,7 +20,7 @@ from onward.core.text import clip, one_line
 from onward.project.root import Project
 from onward.project.store import load_state, make_safe_copies
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, handoff_name, stored_names
-from onward.sync.projects import open_ref
+from onward.sync.project_ref import open_ref
 from onward.sync.remote import NETWORK_SECONDS, SEEN_REF, Entry, RemoteError, SyncRef
 from onward.system import files
 from onward.system.locks import BusyError, Lock
@@ -81,11 +81,11 @@ def _receive(project: Project, ref: SyncRef, entries: Sequence[Entry], problems:
             if entry.name.endswith(TOMBSTONE_SUFFIX) == tombstones
             and held.isdisjoint((entry.name, _tombstone_name(entry.name)))
         ]
-        for vetted in vetted_entries(ref, new, problems):
+        for name, data in vetted_entries(ref, new, problems):
             # Not flushed: should a power cut damage the file, the next sync fetches it again.
-            files.write_atomically(project.private("handoffs", vetted.name), vetted.data, durable=False)
-            held.add(vetted.name)
-            received.append(vetted.name)
+            files.write_atomically(project.private("handoffs", name), data, durable=False)
+            held.add(name)
+            received.append(name)
     return received
 
 
@@ -97,7 +97,7 @@ def _changes(project: Project, theirs: set[str], problems: list[str]) -> tuple[d
         path = project.private("handoffs", name)
         try:
             data = files.read_bytes(path, 2 * MAX_BYTES).replace(b"\r\n", b"\n")  # git may check out CRLF
-            added[name] = vet(name, data).data
+            added[name] = _vetted(name, data)
         except OnwardError as damage:
             problems.append(f"{path} {damage}".rstrip(".") + ".")
     return added, forgotten & theirs
@@ -118,16 +118,8 @@ def _ids(names: Iterable[str]) -> list[str]:
     return sorted({name.partition("/")[2].partition(".")[0] for name in names})
 
 
-class Vetted(Record):
-    """A handoff that is what its name says, and bytes that hold it without secrets."""
-
-    name: str
-    handoff: Handoff
-    data: bytes
-
-
-def vet(name: str, data: bytes) -> Vetted:
-    """Check a handoff file, and redact it. Raises DamagedHandoff."""
+def _vetted(name: str, data: bytes) -> bytes:
+    """Check that a handoff file is what its name says, and redact it. Raises DamagedHandoff."""
     handoff = decode(data)
     if handoff_name(handoff) != name:
         raise DamagedHandoff("holds another handoff than its name says")
@@ -139,14 +131,14 @@ def vet(name: str, data: bytes) -> Vetted:
         redacted = _redacted(document := json.loads(data))
     except RecursionError:
         raise DamagedHandoff("is nested too deeply") from None
-    if redacted != document:  # else the bytes stay, with any keys that a later version added
-        handoff = decode(json.dumps(redacted).encode())
-        data = encode(handoff)
-    return Vetted(name=name, handoff=handoff, data=data)
+    # Where possible the bytes stay, with any keys that a later version added.
+    return data if redacted == document else encode(decode(json.dumps(redacted).encode()))
 
 
-def vetted_entries(ref: SyncRef, entries: Sequence[Entry], problems: list[str]) -> Iterator[Vetted]:
-    """The sound handoffs among a ref's entries. A sentence on each of the others is added to `problems`."""
+def vetted_entries(
+    ref: SyncRef, entries: Sequence[Entry], problems: list[str]
+) -> Iterator[tuple[str, bytes]]:
+    """Each valid handoff's name and bytes. A sentence on each other entry is added to `problems`."""
 
     def refuse(entry: Entry, why: str) -> None:
         problems.append(f"{clip(one_line(entry.name), 80)} in {ref.name} {why}.")
@@ -161,7 +153,7 @@ def vetted_entries(ref: SyncRef, entries: Sequence[Entry], problems: list[str]) 
             readable.append(entry)
     for entry, data in ref.read(readable):
         try:
-            yield vet(entry.name, data)
+            yield entry.name, _vetted(entry.name, data)
         except DamagedHandoff as damage:
             refuse(entry, damage.cause + (f": {damage.fix}" if isinstance(damage, TooNewHandoff) else ""))
 

@@ -16,7 +16,7 @@ PROJECT_REFS = "refs/onward/projects/"  # each ends in a project's first commit
 # The remote's ref as last seen. It keeps those objects from being pruned, and so from being fetched again.
 SEEN_REF = "refs/onward/seen"
 NETWORK_SECONDS = 60
-_GLANCE_SECONDS = 3
+_PROBE_SECONDS = 3
 MOST_MONTHS = 1200
 _PROJECT = "Project: "
 _MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
@@ -49,7 +49,9 @@ class SyncRef:
 
     def advertised(self) -> dict[str, str]:
         """The commit of each of onward's refs on the remote."""
-        listed = self._talk("ls-remote", self._remote, REF, f"{PROJECT_REFS}*").decode(errors="replace")
+        listed = self._git_over_network("ls-remote", self._remote, REF, f"{PROJECT_REFS}*").decode(
+            errors="replace"
+        )
         return {name: tip for tip, _, name in (line.partition("\t") for line in listed.splitlines())}
 
     def fetch(self, advertised: Mapping[str, str] | None = None) -> str:
@@ -63,7 +65,7 @@ class SyncRef:
                 "--no-write-fetch-head",
                 "--refmap=",
             )
-            self._talk("fetch", "-q", "--no-filter", *alone, self._remote, self.name)
+            self._git_over_network("fetch", "-q", "--no-filter", *alone, self._remote, self.name)
             self._git("update-ref", SEEN_REF, tip)
         return tip
 
@@ -111,7 +113,7 @@ class SyncRef:
     def push(self, commit: str) -> None:
         """Move the remote's ref forward to this commit. Fails if somebody else has moved it meanwhile."""
         alone = ("--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
-        self._talk("push", "-q", *alone, self._remote, f"{commit}:{self.name}")
+        self._git_over_network("push", "-q", *alone, self._remote, f"{commit}:{self.name}")
         self._git("update-ref", SEEN_REF, commit)
 
     def _list(self, commit: str, *folders: str) -> Iterator[Entry]:
@@ -120,7 +122,7 @@ class SyncRef:
             mode, _, object_id, size = details.split()
             yield Entry(name=name, mode=mode, object=object_id, size=int(size) if size.isdigit() else 0)
 
-    def _talk(self, *arguments: str) -> bytes:
+    def _git_over_network(self, *arguments: str) -> bytes:
         try:
             return self._git(*arguments, timeout=NETWORK_SECONDS)
         except git.GitError as error:
@@ -135,7 +137,7 @@ def has_handoffs(folder: str, remote: str) -> bool:
     """Whether a remote says, soon and without asking the user anything, that it has the ref."""
     silent = {"SSH_ASKPASS_REQUIRE": "force", "SSH_ASKPASS": "false", "GCM_INTERACTIVE": "never"}
     try:
-        return bool(git.run(folder, "ls-remote", "--", remote, REF, timeout=_GLANCE_SECONDS, env=silent))
+        return bool(git.run(folder, "ls-remote", "--", remote, REF, timeout=_PROBE_SECONDS, env=silent))
     except git.GitError:
         return False
 

@@ -10,11 +10,11 @@ from onward.actions.dive.procedure import (
     DiveStep,
     Procedure,
     default_procedure,
-    is_stock,
+    has_default_text,
     parse,
 )
-from onward.actions.dive.report import SMALLEST_BUDGET, EntryList, Part, render
-from onward.actions.dive.steps import Diver
+from onward.actions.dive.report import SMALLEST_BUDGET, EntryList, StepReport, render
+from onward.actions.dive.steps import StepRunner
 from onward.core.errors import OnwardError, UsageError, explain
 from onward.core.record import Record
 from onward.core.text import count
@@ -61,12 +61,14 @@ def dive(
     found = find_project(project)
     budget = budget or _configured_budget(found)
     own, remarks = _own_procedure(found)
-    diver = Diver(found, topic, [] if own or remarks else [FILE_NAME], progress, budget)
+    runner = StepRunner(found, topic, [] if own or remarks else [FILE_NAME], progress, budget)
     steps = (own or default_procedure()).steps[:MAX_STEPS]
     if all(step.kind != "summary" for step in steps):  # whatever else it holds, it holds the open work
         steps = [*steps, default_procedure().steps[-1]]
-    outcomes = [_run(diver, number, step) for number, step in enumerate(steps, 1)]
-    preface = Part(number=0, kind="text", title=FILE_NAME, listings=[EntryList("remark", remarks, each=600)])
+    outcomes = [_run(runner, number, step) for number, step in enumerate(steps, 1)]
+    preface = StepReport(
+        number=0, kind="text", title=FILE_NAME, listings=[EntryList("remark", remarks, each=600)]
+    )
     about = f" on “{fit(topic, 80)}”" if topic else ""
     heading = f"{QUOTE_HEADING} a dive into {fit(os.path.basename(found.root), 60)}{about}."
     return Dived(
@@ -116,20 +118,22 @@ def _own_procedure(project: Project) -> tuple[Procedure | None, list[str]]:
     return own, remarks
 
 
-def _run(diver: Diver, number: int, step: DiveStep) -> tuple[Part, StepResult]:
+def _run(runner: StepRunner, number: int, step: DiveStep) -> tuple[StepReport, StepResult]:
     label = "Not run by onward" if step.kind == "text" else f"{FILE_NAME} says"
-    listings = [] if is_stock(step) else [EntryList("instruction", [f"{label}: {step.text}"], each=600)]
+    listings = (
+        [] if has_default_text(step) else [EntryList("instruction", [f"{label}: {step.text}"], each=600)]
+    )
     failure = None
     try:
-        listings += diver.run(step)
+        listings += runner.run(step)
     except (OnwardError, OSError) as error:
         failure = explain(error)
     except Exception as error:  # other programs' files can hold anything
         failure = f"{error!r}."
-    listings.append(diver.linked_files(step))
+    listings.append(runner.linked_files(step))
     entries = [entry for listing in listings for entry in listing.entries]
     listings.insert(0, EntryList("failure", [f"This step failed. {failure}"] if failure else []))
     return (
-        Part(number=number, kind=step.kind, title=step.title, listings=listings),
+        StepReport(number=number, kind=step.kind, title=step.title, listings=listings),
         StepResult(number=number, kind=step.kind, title=step.title, entries=entries, error=failure),
     )

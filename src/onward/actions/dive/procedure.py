@@ -16,7 +16,7 @@ from onward.documents.quote import DIVE_MARKER, is_dive_procedure
 
 FILE_NAME = "CONTINUITY.md"
 MAX_BYTES = 64 * 1024
-FRAME_FILES = (
+PROJECT_FILES = (
     "README.md",
     "AGENTS.md",
     "CLAUDE.md",
@@ -38,7 +38,7 @@ Low usage is no reason to stop or shorten it. If a step fails, say so and go on.
 1. **Usage.** Report how much of each allowance is left (`onward usage`).
 2. **Repository state.** Look at the branch, the uncommitted changes and the latest commits.
 3. **Project frame.** Read the outline and opening of those that exist:
-   {", ".join(FRAME_FILES)}.
+   {", ".join(PROJECT_FILES)}.
 4. **Session notes.** Read the most recent ones.
 5. **Site.** List the mirror site's rooms, and whether they have drifted (`onward mirror --check`).
 6. **Search.** Search past sessions and decisions for the topic, else for the open tasks (`onward search`).
@@ -119,7 +119,7 @@ def default_procedure() -> Procedure:
     return procedure
 
 
-def is_stock(step: DiveStep) -> bool:
+def has_default_text(step: DiveStep) -> bool:
     """Whether a step still has onward's wording, so that quoting it would add nothing."""
     return step.text.startswith("**") and f". {one_line(step.text)} " in f"{one_line(DEFAULT_TEXT)} "
 

@@ -9,13 +9,13 @@ from onward.core.text import clip, count
 from onward.documents.line_scanner import TEXT, outline
 from onward.project import git
 from onward.project.root import Project
+from onward.site.sources import MARKDOWN
 from onward.system import files
 
 MAX_BYTES = 2 << 20
 OPENING_BYTES = 400
 OUTLINE_BYTES = 1200
 _OPENING_LINES = 20
-_MARKDOWN = (".md", ".markdown", ".mdc")
 
 
 def is_file(project: Project, name: str) -> bool:
@@ -31,7 +31,7 @@ def read(project: Project, name: str) -> str:
     path = _locate(project, name)
     if not os.path.isfile(path):
         raise OnwardError(f"{name} is not a file in this project", "correct the link")
-    if not path.lower().endswith(_MARKDOWN) and not _is_tracked(project, path):
+    if not path.lower().endswith(MARKDOWN) and not _is_tracked(project, path):
         raise OnwardError(
             f"{name} is neither markdown nor tracked by git", "open it yourself if it is needed"
         )

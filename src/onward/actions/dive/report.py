@@ -14,7 +14,7 @@ _DEEPEST_INDENT = 12
 
 
 class EntryList:
-    """Entries of one kind, best first. Each listing gets a fair share of the budget."""
+    """Entries of one kind, best first. Each list gets a fair share of the budget."""
 
     def __init__(self, noun: str, entries: Sequence[str], *, each: int = 300, whole: bool = False) -> None:
         self.noun = noun  # what one entry is, for counting those left out
@@ -23,8 +23,8 @@ class EntryList:
         self.whole = whole  # its entries were made to fit, and get that room however small the budget
 
 
-class Part(Record):
-    """What one step found."""
+class StepReport(Record):
+    """What one step found, before it is cut to the budget."""
 
     number: int  # 0 for what belongs to no step
     kind: str
@@ -32,7 +32,7 @@ class Part(Record):
     listings: Sequence[EntryList]
 
 
-def render(heading: str, parts: Sequence[Part], budget: int) -> str:
+def render(heading: str, parts: Sequence[StepReport], budget: int) -> str:
     """The parts under a heading, then what was left out. With a final newline it is within the budget."""
     indented = {listing: list(map(_indent, listing.entries)) for part in parts for listing in part.listings}
     room = budget
@@ -54,7 +54,7 @@ def render(heading: str, parts: Sequence[Part], budget: int) -> str:
         room -= max(min(size(text) - budget, room // 4), budget // 100)
 
 
-def _by_importance(parts: Sequence[Part]) -> list[EntryList]:
+def _by_importance(parts: Sequence[StepReport]) -> list[EntryList]:
     """A line from each step, then the summary, which is what a briefing sends its reader here for."""
     ranked = sorted(parts, key=lambda part: part.kind != "summary")
     filled = [[listing for listing in part.listings if listing.entries] for part in ranked]
@@ -76,12 +76,12 @@ def _shorten(entry: str, limit: int) -> str:
     return clip(entry, limit).replace("\n…", "…")
 
 
-def _block(part: Part, sections: dict[EntryList, Section]) -> str:
+def _block(part: StepReport, sections: dict[EntryList, Section]) -> str:
     lines = [text for listing in part.listings for text in sections[listing].texts]
     return "\n".join([f"[{part.number or '-'}] {fit(part.title, 60)}", *lines]) if lines else ""
 
 
-def _footer(parts: Sequence[Part], sections: dict[EntryList, Section], limit: int) -> str:
+def _footer(parts: Sequence[StepReport], sections: dict[EntryList, Section], limit: int) -> str:
     left_out, cut = Counter[str](), Counter[str]()
     for listing, section in sections.items():
         left_out[listing.noun] += len(section.items) - len(section.texts)

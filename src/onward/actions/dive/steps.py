@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from onward.actions.dive import project_files
-from onward.actions.dive.procedure import FRAME_FILES, DiveStep
+from onward.actions.dive.procedure import PROJECT_FILES, DiveStep
 from onward.actions.dive.report import EntryList
 from onward.actions.dive.summary import fact_lines, facts_about, summarise
 from onward.actions.search import search
@@ -31,7 +31,7 @@ from onward.recall.search import Hit
 from onward.recall.tokens import allowance_text
 from onward.runtime.gather import Gatherer
 from onward.runtime.identity import identify
-from onward.site.survey import survey
+from onward.site.drift import describe_site
 
 MAX_FILES = 50
 USAGE_DAYS = 7
@@ -41,13 +41,13 @@ HITS_OF_A_KIND = 6
 _HITS_CONSIDERED = 60
 
 
-class Diver:
+class StepRunner:
     """Runs one dive's steps."""
 
     def __init__(
-        self, project: Project, topic: str, extra_frame: Sequence[str], progress: Progress | None, budget: int
+        self, project: Project, topic: str, extra_files: Sequence[str], progress: Progress | None, budget: int
     ) -> None:
-        self.project, self.topic, self.extra_frame, self.progress = project, topic, extra_frame, progress
+        self.project, self.topic, self.extra_files, self.progress = project, topic, extra_files, progress
         self.budget = budget
         self.now = time.time()
         self.session = identify(project, "", self.now)
@@ -59,7 +59,7 @@ class Diver:
         runners: dict[str, Callable[[], list[EntryList]]] = {
             "usage": self._usage,
             "repository": self._repository,
-            "frame": lambda: self._frame(step),
+            "frame": lambda: self._project_files(step),
             "notes": self._notes,
             "site": self._site,
             "search": lambda: self._search(step.query or self.topic),
@@ -68,7 +68,7 @@ class Diver:
         if step.kind not in runners:
             return []
         is_new = self._is_new(step.kind, step.text if step.kind == "frame" else step.query)
-        return runners[step.kind]() if is_new else _said("See the earlier step.")
+        return runners[step.kind]() if is_new else _remarks("See the earlier step.")
 
     def linked_files(self, step: DiveStep) -> EntryList:
         """The files that a step links to or names, each once in a dive."""
@@ -106,38 +106,40 @@ class Diver:
 
     def _repository(self) -> list[EntryList]:
         if not self.project.git_dir:
-            return _said("This folder is not a git repository.")
+            return _remarks("This folder is not a git repository.")
         tree = status.describe(self.project)
         changes = count(len(tree.changes), "uncommitted change") if tree.changes else "nothing uncommitted"
         others = [os.path.basename(root) for root in self.project.work_trees()[1:]]
         elsewhere = f" Other work trees: {', '.join(others)}." if others else ""
         return [
-            *_said(f"Branch: {tree.branch}; {changes}.{elsewhere}"),
+            *_remarks(f"Branch: {tree.branch}; {changes}.{elsewhere}"),
             EntryList("changed file", tree.changes, each=160),
             EntryList("commit", tree.commits, each=160),
         ]
 
-    def _frame(self, step: DiveStep) -> list[EntryList]:
+    def _project_files(self, step: DiveStep) -> list[EntryList]:
         named = [
             name for name in step.named if name.endswith(".md") or project_files.is_file(self.project, name)
         ]
-        chosen = dict.fromkeys([*([*step.links, *named] or FRAME_FILES), *self.extra_frame])
+        chosen = dict.fromkeys([*([*step.links, *named] or PROJECT_FILES), *self.extra_files])
         names = [name for name in chosen if name in step.links or project_files.is_file(self.project, name)]
         sketches = [self._file(name, project_files.sketch) for name in names]
-        return [EntryList("frame file", sketches, each=700)] if names else _said("None of its files exists.")
+        return (
+            [EntryList("frame file", sketches, each=700)] if names else _remarks("None of its files exists.")
+        )
 
-    def _file(self, name: str, word: Callable[[str, str], str]) -> str:
+    def _file(self, name: str, present_as: Callable[[str, str], str]) -> str:
         self._files_read += 1
         if self._files_read > MAX_FILES:
             return f"Not read: {name} is past the limit of {MAX_FILES} files."
         try:
-            return word(name, project_files.read(self.project, name))
+            return present_as(name, project_files.read(self.project, name))
         except (OnwardError, OSError) as error:
             return f"Not read: {explain(error)}"
 
     def _notes(self) -> list[EntryList]:
         if not (notes := session_notes(self.project)[::-1]):
-            return _said("There are none yet. `onward note TITLE` writes one.")
+            return _remarks("There are none yet. `onward note TITLE` writes one.")
         whole = [f"{self._note_heading(note)}\n{note.text}" for note in notes[:WHOLE_NOTES]]
         earlier = [f"{self._note_heading(note)} {note.title}" for note in notes[WHOLE_NOTES:]]
         return [
@@ -149,16 +151,16 @@ class Diver:
         return f"Not read: {note.problem}" if note.problem else f"{note.path}, {ago(note.created, self.now)}:"
 
     def _site(self) -> list[EntryList]:
-        site = survey(self.project)
+        site = describe_site(self.project)
         if not site.exists:
-            return _said("There is none yet. `onward mirror` renders one.")
+            return _remarks("There is none yet. `onward mirror` renders one.")
         drift = f"{count(len(site.drift), 'file')} drifted. `onward mirror` renews it."
         rooms = [
             f"{room.title}, {count(len(room.pages), 'page')}: {', '.join(p.source for p in room.pages)}"
             for room in site.rooms
         ]
         return [
-            *_said(f"{site.out}: {drift if site.drift else 'no drift.'}"),
+            *_remarks(f"{site.out}: {drift if site.drift else 'no drift.'}"),
             EntryList("room", [room.removesuffix(", 0 pages: ") for room in rooms]),
             EntryList("drifted file", [drifted.message for drifted in site.drift]),
         ]
@@ -167,17 +169,17 @@ class Diver:
         open_work = [*self._situation.state.of_kind("goal"), *self._situation.state.of_kind("task")]
         tasks = "; ".join(fact.name for fact in open_work)
         if not (query := (topic or tasks)[:MAX_QUERY]):
-            return _said("There is no open task to search for. Give a topic: `onward dive TOPIC`.")
+            return _remarks("There is no open task to search for. Give a topic: `onward dive TOPIC`.")
         found = search(query, project=self.project.root, limit=_HITS_CONSIDERED, progress=self.progress)
         # What a transcript holds never goes to a group chat.
-        is_private = not (self.session.shared or self.session.unattended)
-        sessions = [hit for hit in found.results if hit.kind == "session" and is_private][:HITS_OF_A_KIND]
+        may_quote = not (self.session.shared or self.session.unattended)
+        sessions = [hit for hit in found.results if hit.kind == "session" and may_quote][:HITS_OF_A_KIND]
         written = [hit for hit in found.results if hit.kind != "session"][:HITS_OF_A_KIND]
-        # For the open tasks, the summary's decisions are the ones.
+        # With no topic, the summary already lists the decisions.
         facts = facts_about(self._situation, query_terms(query)) if topic else []
         outcome = "Read on with `onward show ID`." if sessions or written else "Nothing in the index matches."
         return [
-            *_said(
+            *_remarks(
                 f"For {'' if topic else 'the open tasks, '}“{clip(query, 150)}”. {outcome}", *found.notices
             ),
             EntryList("matching decision", fact_lines(self._situation, facts)),
@@ -195,5 +197,5 @@ class Diver:
         )
 
 
-def _said(*lines: str) -> list[EntryList]:
+def _remarks(*lines: str) -> list[EntryList]:
     return [EntryList("remark", lines)]

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from onward.actions.save.advice import about_goals, about_items
 from onward.actions.save.arguments import Pairs, pairs, text, texts
 from onward.actions.save.draft import Draft, make_draft
-from onward.actions.save.evidence import gather
-from onward.actions.save.lookup import Target, of_note
-from onward.actions.save.steps import past_goals, resolved
+from onward.actions.save.evidence import gather_evidence
+from onward.actions.save.lookup import Target, note_target
+from onward.actions.save.steps import past_goals, resolve_items
 from onward.actions.save.succession import continued_notes
-from onward.actions.save.writing import Saved, Writing, writing
+from onward.actions.save.writing import Saved, Writer, writing
 from onward.checks.summary import advise
 from onward.core.errors import UsageError
 from onward.core.handoff import Handoff, Item
@@ -81,11 +81,11 @@ def save(
     found = open_project(project)
     if draft.summary and not draft.agent and load_config(found).require_agent:
         raise UsageError("This project asks each note for a role", "add one, such as --agent implementer")
-    evidence = gather(found, draft.summary, is_work=bool(draft.summary or draft.items))
+    evidence = gather_evidence(found, draft.summary, is_work=bool(draft.summary or draft.items))
     if not evidence.branch and any(item.scope for item in draft.items):
         raise UsageError("--scope branch needs a branch, and none is checked out", "switch to one first")
-    with writing(found, evidence, text(session, "session"), text(host, "host")) as under_way:
-        return _write(under_way, draft, keep=keep)
+    with writing(found, text(session, "session"), text(host, "host"), evidence) as writer:
+        return _write(writer, draft, keep=keep)
 
 
 def _items(kind: str, names: Sequence[str], status: str = "") -> list[Item]:
@@ -96,34 +96,32 @@ def _detailed(kind: str, given: Sequence[tuple[str, str]], status: str = "") -> 
     return [Item(kind=kind, name=name, status=status, detail=detail) for name, detail in given]
 
 
-def _write(under_way: Writing, draft: Draft, *, keep: bool) -> Saved:
-    targets = under_way.find_all(draft.closes)
+def _write(writer: Writer, draft: Draft, *, keep: bool) -> Saved:
+    targets = writer.find_all(draft.closes)
     if not (draft.summary or draft.items or targets):
-        return Saved(handoff=None, advice=under_way.advice)
-    stands = standing(under_way.project, under_way.state, under_way.now)
-    shown, past = stands.named, past_goals(under_way, stands, draft.items)
-    items, replaced = resolved(under_way, shown, draft.items, past)
-    handoff = replace(
-        under_way.blank(), agent=draft.agent, summary=draft.summary, items=items, past_goals=past
-    )
-    targets += [*replaced, *(() if keep else _implied_targets(under_way, shown, handoff))]
-    under_way.advice += [*about_items(under_way.state, handoff, targets), *draft.advice]
+        return Saved(handoff=None, advice=writer.advice)
+    stands = standing(writer.project, writer.state, writer.now)
+    shown, past = stands.named, past_goals(writer, stands, draft.items)
+    items, replaced = resolve_items(writer, shown, draft.items, past)
+    handoff = replace(writer.blank(), agent=draft.agent, summary=draft.summary, items=items, past_goals=past)
+    targets += [*replaced, *(() if keep else _implied_targets(writer, shown, handoff))]
+    writer.advice += [*about_items(writer.state, handoff, targets), *draft.advice]
     if handoff.summary:
-        under_way.advice += advise(handoff.summary, load_config(under_way.project))
-    saved = under_way.write(handoff, targets)
-    return replace(saved, advice=[*saved.advice, *about_goals(under_way.state, handoff)])
+        writer.advice += advise(handoff.summary, load_config(writer.project))
+    saved = writer.write(handoff, targets)
+    return replace(saved, advice=[*saved.advice, *about_goals(writer.state, handoff)])
 
 
-def _implied_targets(under_way: Writing, state: State, handoff: Handoff) -> list[Target]:
+def _implied_targets(writer: Writer, state: State, handoff: Handoff) -> list[Target]:
     """Notes that this one carries on or whose rows were deleted, and unsaved work that it took over."""
-    author = under_way.author
+    author = writer.author
     shown = () if author.unattended else author.shown if author.id else state.notes
     notes = continued_notes(state, handoff, shown)
-    for key in under_way.documents.deleted:
+    for key in writer.documents.deleted:
         if key in state.notes and state.notes[key].branch == handoff.branch:
             notes.append(state.notes[key])
-            under_way.advice.append(
+            writer.advice.append(
                 f"The row of note [{short(key)}] was deleted by hand, so the note is closed."
             )
-    sessions = taken_over(under_way.project, state, author, handoff, under_way.now)
-    return [*map(of_note, notes), *(Target(id=key, kind="unsaved session", text="") for key in sessions)]
+    sessions = taken_over(writer.project, state, author, handoff, writer.now)
+    return [*map(note_target, notes), *(Target(id=key, kind="unsaved session", text="") for key in sessions)]

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from onward.actions.save.lookup import Target, near_names, of_fact
+from onward.actions.save.lookup import Target, item_target, near_names
 from onward.core.handoff import Handoff, Item, finished_ids, item_id
 from onward.core.ids import short
 from onward.core.state import OpenItem, State, applies_to
 
 # Each of these compares with every open item, while other saves wait.
-_MISSES_WITH_HINTS = 5
+_UNMATCHED_WITH_HINTS = 5
 _ITEMS_COMPARED = 20
-_TWINS_NAMED = 3
+_SIMILAR_NAMED = 3
 
 # A decision can also be reversed by rejecting it, and the other way round.
-_RIVALS = {
+_COMPARED_KINDS = {
     "task": ("task",),
     "goal": ("goal",),
     "question": ("question",),
@@ -36,50 +36,52 @@ def about_items(state: State, handoff: Handoff, closed: Sequence[Target]) -> lis
     ending = {target.id for target in closed}
     new = [item for key, item in items.items() if not state.is_open(key) and not (item.scope and item.status)]
     others = [fact for key, fact in state.facts.items() if key not in items and key not in ending]
-    stated = [item for item in new if item.status != "done" and item.kind in _RIVALS][:_ITEMS_COMPARED]
-    twins = [twin for item in stated if (twin := _twin(item, others, handoff))]
+    stated = [item for item in new if item.status != "done" and item.kind in _COMPARED_KINDS][
+        :_ITEMS_COMPARED
+    ]
+    similar = [advice for item in stated if (advice := _similar_advice(item, others, handoff))]
     # A plan may be saved with its first steps done.
     is_new_plan = any(item.kind == "goal" for item in new)
     done = [item for item in new if item.status == "done" and not is_new_plan]
-    return [*_misses(state, done), *twins[:_TWINS_NAMED]]
+    return [*_unmatched_advice(state, done), *similar[:_SIMILAR_NAMED]]
 
 
 def about_goals(state: State, handoff: Handoff) -> list[str]:
     """A sentence on each goal whose last open step this handoff has just finished."""
     done = set(finished_ids(handoff))
     return [
-        f"Every step of the {of_fact(goal)} is done. If that reaches it, save `--done {short(goal.id)}`."
+        f"Every step of the {item_target(goal)} is done. If that reaches it, save `--done {short(goal.id)}`."
         for goal in state.of_kind("goal")
         if not goal.steps and not done.isdisjoint(goal.finished)
     ]
 
 
-def _misses(state: State, done: Sequence[Item]) -> Iterator[str]:
-    for number, miss in enumerate(done):
-        near = near_names(state, miss.name, ("task", "goal")) if number < _MISSES_WITH_HINTS else []
+def _unmatched_advice(state: State, done: Sequence[Item]) -> Iterator[str]:
+    for number, item in enumerate(done):
+        near = near_names(state, item.name, ("task", "goal")) if number < _UNMATCHED_WITH_HINTS else []
         hint = f" Near names, still open: {', '.join(map(repr, near))}." if near else ""
-        yield f"No open task is called {miss.name!r}.{hint}"
+        yield f"No open task is called {item.name!r}.{hint}"
 
 
-def _twin(item: Item, others: Sequence[OpenItem], handoff: Handoff) -> str:
-    rivals = [
+def _similar_advice(item: Item, others: Sequence[OpenItem], handoff: Handoff) -> str:
+    candidates = [
         fact
         for fact in reversed(others)
-        if fact.kind in _RIVALS[item.kind]
+        if fact.kind in _COMPARED_KINDS[item.kind]
         and (not (fact.scope or fact.goal) or applies_to(fact, handoff.branch))
     ]
-    likeness = {fact.id: _likeness(item, fact) for fact in rivals}
-    twin = max(rivals, key=lambda fact: likeness[fact.id], default=None)
-    if not twin or not likeness[twin.id]:
+    likeness = {fact.id: _likeness(item, fact) for fact in candidates}
+    closest = max(candidates, key=lambda fact: likeness[fact.id], default=None)
+    if not closest or not likeness[closest.id]:
         return ""
     return (
-        f"Still open, and much like {item.name[:70]!r}: {of_fact(twin, handoff.user)}. "
-        f"If the new one replaces it, run `onward close {short(twin.id)}`."
+        f"Still open, and much like {item.name[:70]!r}: {item_target(closest, handoff.user)}. "
+        f"If the new one replaces it, run `onward close {short(closest.id)}`."
     )
 
 
 def _likeness(item: Item, fact: OpenItem) -> float:
-    """From 0, if they are not twins, to 1."""
+    """From 0, if they are not alike, to 1."""
     overlap = _overlap(_stems(item.name, item.kind), _stems(fact.name, item.kind), item.kind)
     if overlap or (item.kind, fact.kind) != ("decision", "decision"):
         return overlap
@@ -102,7 +104,7 @@ def _stems(text: str, kind: str) -> set[str]:
 
 
 def _overlap(one: set[str], other: set[str], kind: str) -> float:
-    """The share of their words that two texts have in common, or 0 if they are not twins."""
+    """The share of their words that two texts have in common, or 0 if that is too few."""
     shared, (fewer, more) = len(one & other), sorted((len(one), len(other)))
     is_numbered = all(any(map(str.isdigit, "".join(words))) for words in (one - other, other - one))
     if not shared or (kind == "task" and is_numbered):  # "Migrate shard 1", "Migrate shard 2"

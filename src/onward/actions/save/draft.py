@@ -101,7 +101,7 @@ def _clean_item(item: Item) -> Item:
 
 
 def _without_repeats(items: Iterable[Item]) -> list[Item]:
-    """The last word on each item. A task may be both active and blocked, but not both open and done."""
+    """The last of each repeated item. A task may be both active and blocked, but not both open and done."""
     by_id: dict[str, Item] = {}
     for item in items:
         earlier = by_id.get(key := item_id(item, ""))
@@ -114,7 +114,7 @@ def _without_repeats(items: Iterable[Item]) -> list[Item]:
 
 
 def _in_order(items: list[Item], order: Sequence[str]) -> list[Item]:
-    """The goal, the tasks that `order` names, the active ones, and then the rest as they came."""
+    """Sort: the goal, the tasks that `order` names, the active ones, and then the rest as they came."""
     keys = dict.fromkeys(named_id("t", clean_name(name)) for name in order)
     places = {key: place for place, key in enumerate(keys)}
     return sorted(

@@ -30,8 +30,8 @@ class Evidence(Record):
     files: Sequence[File] = ()
 
 
-def gather(project: Project, summary: str = "", *, is_work: bool = False) -> Evidence:
-    """Look at the repository, and for new work at its branch too. Whatever git cannot tell is left out."""
+def gather_evidence(project: Project, summary: str = "", *, is_work: bool = False) -> Evidence:
+    """The user, branch and commit. With `is_work`, also the files, and if the branch is ahead."""
     refs = Refs(project)
     head = refs.head()
     if not project.git_dir:

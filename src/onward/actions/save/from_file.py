@@ -9,7 +9,7 @@ from onward.actions.save.from_text import LISTS, PAIRS, TEXTS, from_text, key_of
 from onward.core.errors import OnwardError, UsageError
 
 _KEYS = (*TEXTS, *LISTS, *PAIRS, "keep")
-# Agents dress both forms in Markdown.
+# Agents often wrap either form in a code fence.
 _FENCED = re.compile(r"```\w*[ \t]*[\r\n](.*)[\r\n]```", re.DOTALL)
 
 
@@ -48,8 +48,9 @@ def _add(values: dict[str, Any], key: str, value: object, where: str) -> None:
             raise OnwardError(f"{where} must be true or false", "write it without quotes")
         values[key] = value
     elif key in TEXTS:
-        is_wrapped = key == "goal" and isinstance(value, list) and len(value) == 1
-        values[key] = arguments.text(value[0] if is_wrapped and isinstance(value, list) else value, where)
+        if key == "goal" and isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        values[key] = arguments.text(value, where)
     elif key in LISTS:
         values.setdefault(key, []).extend(
             arguments.texts(value if isinstance(value, list) else [value], where)

@@ -39,12 +39,12 @@ class Target(Record):
         )
 
 
-def of_note(note: Note) -> Target:
+def note_target(note: Note) -> Target:
     """A note as a target."""
     return Target(id=note.id, kind="note", text=note.summary)
 
 
-def of_fact(fact: OpenItem, me: str | None = None) -> Target:
+def item_target(fact: OpenItem, me: str | None = None) -> Target:
     """An item as a target, which names its owner to another git user."""
     text = fact.detail if fact.kind == "answer" else fact.name
     return Target(id=fact.id, kind=fact.kind, text=text, owner="" if me is None else fact.teammate(me))
@@ -79,7 +79,7 @@ class Finder:
         # A goal's last step may share its name: then both are meant, and the goal takes the step along.
         steps = [task for task in (nearest or tasks)[:1] if all([task.id] != list(g.steps) for g in goals)]
         candidates = [*steps, *goals]
-        target = self._only(item.name, [of_fact(fact) for fact in candidates])
+        target = self._only(item.name, [item_target(fact) for fact in candidates])
         return self.fact(target.id) if target else None
 
     def fact(self, key: str) -> OpenItem:
@@ -88,13 +88,13 @@ class Finder:
 
     def _only(self, typed: str, found: Sequence[Target]) -> Target | None:
         if len(found) > 1:
-            found = [target for target in found if not self._is_another_branchs(target)] or found
+            found = [target for target in found if not self._is_on_another_branch(target)] or found
         if len(found) > 1:
             choices = " or ".join(f"{target.id} ({self._described(target)})" for target in found)
             raise OnwardError(f"{typed!r} could mean several things", f"use {choices}")
         return found[0] if found else None
 
-    def _is_another_branchs(self, target: Target) -> bool:
+    def _is_on_another_branch(self, target: Target) -> bool:
         fact = self._state.facts.get(target.id)
         is_bound = fact and (fact.scope or fact.goal or fact.kind == "verify")
         return bool(fact and is_bound and not applies_to(fact, self._branch))
@@ -115,7 +115,7 @@ class Finder:
 
     @cached_property
     def _open(self) -> "_Index":
-        notes = map(of_note, [*self._state.notes.values(), *self._rows])
+        notes = map(note_target, [*self._state.notes.values(), *self._rows])
         return _Index([*notes, *self._targets(self._state)], self._state.renamed)
 
     @cached_property
@@ -148,7 +148,7 @@ class Finder:
         return _Index(targets, ())
 
     def _targets(self, state: State) -> list[Target]:
-        return [of_fact(fact, self._user) for fact in state.facts.values()]
+        return [item_target(fact, self._user) for fact in state.facts.values()]
 
 
 def near_names(state: State, typed: str, kinds: Sequence[str]) -> list[str]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from onward.actions.save.lookup import Target, of_fact
-from onward.actions.save.writing import Writing
+from onward.actions.save.lookup import Target, item_target
+from onward.actions.save.writing import Writer
 from onward.core.handoff import Item, item_id
 from onward.core.plans import goals_on
 from onward.core.record import replace
@@ -11,7 +11,7 @@ from onward.core.standing import GRACE, Standing
 from onward.core.state import OpenItem, State
 
 
-def past_goals(under_way: Writing, stands: Standing, items: Sequence[Item]) -> list[str]:
+def past_goals(writer: Writer, stands: Standing, items: Sequence[Item]) -> list[str]:
     """The goals that have ended with their branch, and that these tasks would otherwise bring back."""
     tasks = [item for item in items if item.kind == "task"]
     ended = {
@@ -20,52 +20,52 @@ def past_goals(under_way: Writing, stands: Standing, items: Sequence[Item]) -> l
     if not (tasks and ended):
         return []
     stated = {item_id(item, "") for item in items if item.kind == "goal"}
-    named = {fact.goal for task in tasks if (fact := under_way.finder.meant_by(task))}
+    named = {fact.goal for task in tasks if (fact := writer.finder.meant_by(task))}
     has_new_goal = bool(stated or goals_on(stands.named, stands.branch, list(ended)))
     # To name a step within a week of the end, with no other goal in hand, is to carry on.
-    carried_on = {key for key in named & ended.keys() if under_way.now - ended[key].time < GRACE}
+    carried_on = {key for key in named & ended.keys() if writer.now - ended[key].time < GRACE}
     kept = stated if has_new_goal else carried_on
     return [
         key for key, end in ended.items() if key not in kept and (end.branch == stands.branch or key in named)
     ]
 
 
-def resolved(
-    under_way: Writing, shown: State, items: Sequence[Item], past: Sequence[str]
+def resolve_items(
+    writer: Writer, shown: State, items: Sequence[Item], past: Sequence[str]
 ) -> tuple[list[Item], list[Target]]:
     """The items as they are stored, and the open ones that they replace under another id.
 
     `shown` is the state with today's branch names.
     """
-    branch = under_way.evidence.branch
+    branch = writer.evidence.branch
     goal = next((item_id(item, branch) for item in items if item.kind == "goal"), "")
     stored, replaced = [], []
     own = goals_on(shown, branch, past)
     if not goal and len(own) == 1 and any(item.kind == "task" for item in items):
         goal = own[0].id
-        if under_way.state.facts[goal].branch != branch:  # the fold knows nothing of a renamed branch
+        if writer.state.facts[goal].branch != branch:  # the fold knows nothing of a renamed branch
             stored.append(Item(kind="goal", name=own[0].name))
     for item in items:
-        fact = under_way.finder.meant_by(item) if item.kind in ("task", "goal") else None
+        fact = writer.finder.meant_by(item) if item.kind in ("task", "goal") else None
         if not fact:
             stored.append(item)
-        elif _is_another_plans(shown.facts[fact.id], item, goal, branch):
+        elif _is_in_another_plan(shown.facts[fact.id], item, goal, branch):
             stored.append(replace(item, scope="branch") if goal and branch else item)
         else:
-            stored.append(_as_saved_before(under_way, item, fact))
-            replaced += [of_fact(fact)] if item_id(stored[-1], branch) != fact.id else []
+            stored.append(_as_saved_before(writer, item, fact))
+            replaced += [item_target(fact)] if item_id(stored[-1], branch) != fact.id else []
     return list({item_id(item, branch): item for item in stored}.values()), replaced
 
 
-def _is_another_plans(fact: OpenItem, item: Item, goal: str, branch: str) -> bool:
+def _is_in_another_plan(fact: OpenItem, item: Item, goal: str, branch: str) -> bool:
     """Two branches' plans may each have a step called "Update the docs"."""
     is_named = item_id(item, "") == item_id(Item(kind="task", name=fact.name), "")
     is_elsewhere = fact.branch != branch and fact.goal not in ("", goal)
     return is_named and is_elsewhere and item.status != "done" and bool(goal or fact.scope)
 
 
-def _as_saved_before(under_way: Writing, item: Item, fact: OpenItem) -> Item:
+def _as_saved_before(writer: Writer, item: Item, fact: OpenItem) -> Item:
     key = item_id(item, "")
-    if key != fact.id and under_way.state.current_id(key) == fact.id:
-        under_way.advice.append(f"{item.name!r} was reworded, and is now {fact.name!r}.")
+    if key != fact.id and writer.state.current_id(key) == fact.id:
+        writer.advice.append(f"{item.name!r} was reworded, and is now {fact.name!r}.")
     return replace(item, kind=fact.kind, name=item.name if key == fact.id else fact.name, scope=fact.scope)

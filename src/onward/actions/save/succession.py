@@ -1,7 +1,5 @@
 """Which notes a new note carries on, and so retires."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from onward.core.handoff import Handoff, item_id
@@ -9,7 +7,7 @@ from onward.core.state import Note, State
 
 
 def continued_notes(state: State, handoff: Handoff, shown: Collection[str]) -> list[Note]:
-    """The session's own earlier notes, and those among the shown ones that it follows on from."""
+    """The session's own earlier notes, and those that it was shown and whose work it continues."""
     if not handoff.summary:
         return []
     tasks = {item_id(item, handoff.branch) for item in handoff.items if item.kind == "task"}

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from onward.actions.save.draft import clean_line, oversized
-from onward.actions.save.evidence import Evidence
-from onward.actions.save.lookup import Finder, Target, of_fact, of_note
+from onward.actions.save.evidence import Evidence, gather_evidence
+from onward.actions.save.lookup import Finder, Target, item_target, note_target
 from onward.core.errors import OnwardError, explain
 from onward.core.handoff import MAX_BYTES, Handoff, Row, finished_ids
 from onward.core.handoff_format import MAX_ORDER, encode
@@ -27,7 +27,7 @@ from onward.runtime import background
 from onward.runtime.identity import identify
 from onward.runtime.lock import locked
 
-_REFUSALS = (errno.EROFS, errno.EACCES, errno.EPERM)
+_READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 class Saved(Record):
@@ -42,17 +42,20 @@ class Saved(Record):
 
 
 @contextmanager
-def writing(project: Project, evidence: Evidence, session: str, host: str) -> Iterator["Writing"]:
+def writing(
+    project: Project, session: str, host: str, evidence: Evidence | None = None
+) -> Iterator["Writer"]:
     """Hold the lock while one handoff is worked out and written."""
+    evidence = evidence or gather_evidence(project)
     author = identify(project, session, time.time(), host)
     with _lock(project):
-        under_way = Writing(project, evidence, author)
-        yield under_way
-    background.start_if_sharing(project, under_way.state, time.time())
+        writer = Writer(project, evidence, author)
+        yield writer
+    background.start_if_sharing(project, writer.state, time.time())
 
 
-class Writing:
-    """One handoff, from when its author holds the lock."""
+class Writer:
+    """Writes one handoff. It is made under the lock, so its state is current."""
 
     def __init__(self, project: Project, evidence: Evidence, author: Session) -> None:
         self.project, self.evidence, self.author = project, evidence, author
@@ -85,7 +88,7 @@ class Writing:
         )
 
     def find_all(self, names: Iterable[str]) -> list[Target]:
-        """What these ids and names mean. One that is closed already earns a remark."""
+        """What these ids and names mean. Any that is closed already is left out, with advice."""
         targets = []
         for typed in names:
             if found := self.finder.find_open(typed):
@@ -94,7 +97,7 @@ class Writing:
                 self.advice.append(f"{clean_line(typed)} was closed already.")
         return targets
 
-    def rehearse(self, targets: Sequence[Target]) -> Saved:
+    def preview(self, targets: Sequence[Target]) -> Saved:
         """What closing these would retire. Nothing is written."""
         notes, facts = dict(self.state.notes), dict(self.state.facts)
         handoff = replace(self.blank(), closes=[target.id for target in targets])
@@ -108,7 +111,7 @@ class Writing:
         # Former ids too, so that the item stays closed for a reader that lacks the edit.
         ended = {*closes, *finished_ids(handoff)}
         former = [old for old, new in self.state.renamed if new in ended]
-        handoff = replace(handoff, closes=[*closes, *former], rows=[_kept(row) for row in rows])
+        handoff = replace(handoff, closes=[*closes, *former], rows=[_stored_row(row) for row in rows])
         if len(data := encode(handoff)) > MAX_BYTES:
             raise oversized(len(data) - MAX_BYTES)
         notes, facts = dict(self.state.notes), dict(self.state.facts)
@@ -120,7 +123,7 @@ class Writing:
         try:
             add_handoff(self.project, self._loaded, handoff, data)
         except OSError as error:
-            folders = (self.author.folder, ".") if error.errno in _REFUSALS else ()
+            folders = (self.author.folder, ".") if error.errno in _READ_ONLY else ()
             if not (path := inbox.leave(self.project, folders, handoff, data)):
                 raise
             self._loaded = load_state(self.project, near=os.path.dirname(path))
@@ -141,9 +144,9 @@ class Writing:
         """The targets, and what ended with them: a goal's steps, and notes whose last task is done."""
         done = set(finished_ids(handoff))
         ended = [
-            *(of_note(note) for key, note in notes.items() if key not in self.state.notes),
+            *(note_target(note) for key, note in notes.items() if key not in self.state.notes),
             *(
-                of_fact(fact, handoff.user)
+                item_target(fact, handoff.user)
                 for key, fact in facts.items()
                 if key not in done and not self.state.is_open(key)
             ),
@@ -155,10 +158,10 @@ def _lock(project: Project) -> AbstractContextManager[None]:
     try:
         return locked(project)
     except OSError as error:
-        if error.errno not in _REFUSALS:
+        if error.errno not in _READ_ONLY:
             raise
-        return nullcontext()  # the handoff goes to an inbox, or is refused in its turn
+        return nullcontext()  # the handoff goes to an inbox, or its write fails too
 
 
-def _kept(row: Note) -> Row:
+def _stored_row(row: Note) -> Row:
     return Row(timestamp=row.timestamp or "", agent=row.agent, summary=row.summary)

@@ -11,7 +11,7 @@ from onward.actions.view.page import NotFoundError, Page
 from onward.core.errors import OnwardError, UsageError, explain
 from onward.project.root import Folder, Project, find_project
 from onward.site.viewer.live import LiveSite
-from onward.site.viewer.pages import assets, fill
+from onward.site.viewer.render import assets, fill
 from onward.site.viewer.server import Query, Response, Server
 
 _NOW = "now/index.html"
@@ -40,7 +40,7 @@ class _Viewer:
             "now/handoff.html": saved.handoff,
             "now/sessions.html": past.session_list,
             "now/session.html": partial(past.session, Digests(project)),
-            "now/usage.html": past.spending,
+            "now/usage.html": past.usage_page,
         }
 
     def answer(self, path: str, query: Query) -> Response:
@@ -56,7 +56,7 @@ class _Viewer:
         return Response(status=status, body=self._fill(page, path, query))
 
     def _content(self, path: str, query: Query) -> bytes:
-        name = path + "index.html" * path.endswith("/") or self._start
+        name = f"{path}index.html" if path.endswith("/") else path or self._start
         if name in self._routes:
             return self._fill(self._routes[name](self._project, query), path, query)
         if content := self._assets.get(name) or (not name.startswith("now/") and self._site.file(name)):

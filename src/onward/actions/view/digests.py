@@ -24,7 +24,7 @@ class Digests:
     def text(self, session: PastSession, *, wait: bool) -> str | None:
         """A session's digest, which may be empty. None if it would have to be waited for."""
         key, now = (session.id, session.turns), time.monotonic()
-        fresh = {key: kept for key, kept in self._kept.items() if now - kept[0] < _KEPT_SECONDS}
+        fresh = {each: kept for each, kept in self._kept.items() if now - kept[0] < _KEPT_SECONDS}
         if key in fresh:
             return fresh[key][1]
         is_long = session.turns > WAITED_FOR_TURNS

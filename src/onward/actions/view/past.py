@@ -84,7 +84,7 @@ def session(digests: Digests, project: Project, query: Query) -> Page:
     return Page("session.html", {"opened": opened, "target": target, **values})
 
 
-def spending(project: Project, _: Query) -> Page:
+def usage_page(project: Project, _: Query) -> Page:
     """The allowances, and tokens by day."""
     spent = usage(project=project.root, days=CHART_DAYS)
     days = [(day.date, title_of(day.host), day.input + day.output) for day in spent.days]

@@ -56,21 +56,23 @@ def open_items(project: Project, _: Query) -> Page:
 def handoffs(project: Project, query: Query) -> Page:
     """The history, newest first."""
     found, problems = read_all(project)
-    told = History(found).told
-    page = paging(len(told), HANDOFFS_PER_PAGE, number_in(query, "page"))
+    entries = History(found).entries
+    page = paging(len(entries), HANDOFFS_PER_PAGE, number_in(query, "page"))
     notices = [problem.message for problem in problems]
-    return Page("handoffs.html", {"told": told[page.first - 1 : page.last], "page": page, "notices": notices})
+    return Page(
+        "handoffs.html", {"entries": entries[page.first - 1 : page.last], "page": page, "notices": notices}
+    )
 
 
 def handoff(project: Project, query: Query) -> Page:
     """One handoff in full."""
-    typed, history = query.get("id", ""), History(read_all(project)[0]).told
-    if not (told := next((told for told in history if matches(typed, told.handoff.id)), None)):
+    typed, history = query.get("id", ""), History(read_all(project)[0]).entries
+    if not (entry := next((entry for entry in history if matches(typed, entry.handoff.id)), None)):
         raise NotFoundError(f"No handoff has the id {typed!r}", "it may have been forgotten")
     undoing = (
-        each for each in history if each.handoff.undoes == told.handoff.id and each.standing != "undone"
+        each for each in history if each.handoff.undoes == entry.handoff.id and each.standing != "undone"
     )
-    return Page("handoff.html", {"told": told, "undoing": next(undoing, None), "terms": terms_in(query)})
+    return Page("handoff.html", {"entry": entry, "undoing": next(undoing, None), "terms": terms_in(query)})
 
 
 def _next_start(project: Project) -> Gatherer:

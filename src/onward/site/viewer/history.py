@@ -23,7 +23,7 @@ class Change(Record):
     handoff: str = ""  # the id of another that it concerns
 
 
-class Told(Record):
+class HistoryEntry(Record):
     """A handoff, and what has become of it."""
 
     handoff: Handoff
@@ -43,25 +43,25 @@ class _Subject(Record):
 
 
 class History:
-    """Reads handoffs, given oldest first."""
+    """Takes handoffs oldest first, and lists them newest first."""
 
     def __init__(self, handoffs: Sequence[Handoff]) -> None:
         self.state = fold(handoffs)
         self._undone = undone_ids(handoffs)
         self._subjects: dict[str, _Subject] = {}
-        self.told = [self._tell(handoff) for handoff in handoffs if not handoff.forgotten][::-1]
+        self.entries = [self._entry(handoff) for handoff in handoffs if not handoff.forgotten][::-1]
 
     def name_of(self, key: str) -> str:
-        """An item's last name, be it closed."""
+        """An item's latest name, even if it is closed."""
         return self._subject(key).text
 
-    def _tell(self, handoff: Handoff) -> Told:
+    def _entry(self, handoff: Handoff) -> HistoryEntry:
         changes = list(self._changes(handoff))
         summary = gist(handoff.summary or "; ".join(f"{c.label}: {c.text}" for c in changes), _NOTE_BYTES)
         self._subjects[handoff.id] = _Subject(noun="note", text=summary, handoff=handoff.id)
         note = self.state.notes.get(handoff.id)
         standing = "open" if note else "retired" if handoff.summary else ""
-        return Told(
+        return HistoryEntry(
             handoff=handoff,
             changes=changes,
             standing="undone" if handoff.id in self._undone else standing,

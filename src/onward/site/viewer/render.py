@@ -5,11 +5,11 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup
 
 from onward.core.ids import short
-from onward.core.text import clip, count, one_line, printable
+from onward.core.text import one_line, printable
 from onward.core.times import ago, from_iso
 from onward.core.wording import label
 from onward.hosts.registry import title_of
@@ -32,20 +32,10 @@ def assets() -> dict[str, bytes]:
 
 @cache
 def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("onward.site.viewer"),
-        autoescape=True,
-        finalize=_printable,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    environment = theme.environment("onward.site.viewer", finalize=_printable)
     environment.filters.update(
         age=_age,
-        clip=clip,
         clock=_clock,
-        counted=count,
         host=title_of,
         inline=prose.inline,
         label=label,

@@ -1,4 +1,4 @@
-"""The site's rooms, and where it has drifted. Fingerprints tell that without rendering anything."""
+"""Where the site has drifted from its sources. Fingerprints tell that without rendering anything."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import Literal
 
 from onward.core.record import Record
 from onward.project.root import Project
-from onward.site.choices import Choices, load_choices, shown
+from onward.site.choices import Choices, display_path, load_choices
 from onward.site.known_drift import NOTE_PREFIX
 from onward.site.manifest import Manifest
 from onward.site.output import fingerprint_on_disk, signed_files
@@ -26,7 +26,7 @@ class Drifted(Record):
     message: str
 
 
-class Survey(Record):
+class SiteStatus(Record):
     """How the site stands."""
 
     out: str
@@ -35,12 +35,14 @@ class Survey(Record):
     drift: Sequence[Drifted]
 
 
-def survey(project: Project) -> Survey:
+def describe_site(project: Project) -> SiteStatus:
     """The rooms as a render would fill them, and the drift of the site if there is one."""
     choices, sources = load_choices(project), Sources(project)
     rooms = plan_rooms(sources, choices)
     drift = compare(sources, choices, rooms)
-    return Survey(out=shown(project, choices.out), exists=bool(choices.rendered), rooms=rooms, drift=drift)
+    return SiteStatus(
+        out=display_path(project, choices.out), exists=bool(choices.rendered), rooms=rooms, drift=drift
+    )
 
 
 def find_drift(project: Project) -> list[Drifted]:
@@ -61,14 +63,19 @@ def compare(sources: Sources, choices: Choices, rooms: Sequence[Room]) -> list[D
 
 def drifted(project: Project, out: str, path: str, kind: Kind, reason: str, source: str = "") -> Drifted:
     """Describe one file of the site."""
-    name = shown(project, os.path.join(out, *path.split("/")))
+    name = display_path(project, os.path.join(out, *path.split("/")))
     return Drifted(path=name, kind=kind, source=source, message=f"{name} is {kind}: {reason}")
 
 
 def _differences(
     sources: Sources, choices: Choices, rendered: Manifest, rooms: Sequence[Room]
 ) -> Iterator[tuple[str, Kind, str, str]]:
-    pages = {page.path: page.source for room in rooms for page in room.pages if not _is_news(page, rendered)}
+    pages = {
+        page.path: page.source
+        for room in rooms
+        for page in room.pages
+        if not _is_unknown_to_format_1(page, rendered)
+    }
     listed = {path for path in rendered.output if _is_shared(path)} | {room.path for room in rooms}
     for path in signed_files(choices.out):
         if path not in pages and path not in listed:
@@ -89,7 +96,7 @@ def _differences(
         yield "index.html", "stale", "", "the site's settings have changed"
 
 
-def _is_news(page: Page, rendered: Manifest) -> bool:
+def _is_unknown_to_format_1(page: Page, rendered: Manifest) -> bool:
     """Format 1 knew only one form of name for a note, and a site that lacks the others has not drifted."""
     is_other_note = page.path.startswith("notes/") and not os.path.basename(page.source).startswith(
         NOTE_PREFIX

@@ -46,20 +46,22 @@ def holders(project: Project, name: str) -> list[tuple[str, str]]:
     ]
 
 
-def came_back(project: Project, since: str) -> list[str]:
+def forgotten_in_history(project: Project, since: str) -> list[str]:
     """The forgotten handoffs that the ref's history has gained or dropped since that commit."""
-    stones = [name for name in stored_names(project.private("handoffs")) if name.endswith(TOMBSTONE_SUFFIX)]
-    names = [name.replace(TOMBSTONE_SUFFIX, ".json") for name in stones]
+    tombstones = [
+        name for name in stored_names(project.private("handoffs")) if name.endswith(TOMBSTONE_SUFFIX)
+    ]
+    names = [name.replace(TOMBSTONE_SUFFIX, ".json") for name in tombstones]
     touched = _touches(project, [SEEN_REF, *([f"^{since}"] if since else [])], names) if names else set()
     return sorted(short(name.partition("/")[2]) for name in touched)
 
 
-def cure(remote: str, ref: str) -> str:
-    """What starts a ref's history afresh."""
-    return f"once every machine has synced, run `{deletion(remote, ref)}` and sync again"
+def reset_advice(remote: str, ref: str) -> str:
+    """How to start a ref's history afresh."""
+    return f"once every machine has synced, run `{delete_command(remote, ref)}` and sync again"
 
 
-def deletion(remote: str, ref: str) -> str:
+def delete_command(remote: str, ref: str) -> str:
     """The command that deletes a remote's ref."""
     return f"git push {shlex.quote(remote)} --delete {ref}"
 
