@@ -154,7 +154,7 @@ def test_nothing_is_written_before_init(repo, programs, home):
 
 def test_hooks_read_the_last_answer_or_a_modest_export_and_never_run_the_program(tracked, programs):
     programs.install("bd", answering())
-    tracked.write(beads.EXPORT, EXPORT + b"\n" * beads.MODEST_BYTES)
+    tracked.write(beads.EXPORT, EXPORT + b"\n" * beads.HOOK_EXPORT_BYTES)
     assert call(beads.last_seen, tracked) is None
     tracked.write(beads.EXPORT, EXPORT)
     assert call(beads.last_seen, tracked).source == beads.EXPORT

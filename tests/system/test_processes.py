@@ -33,7 +33,7 @@ def test_a_host_is_found_behind_its_shell_and_lives_until_it_is_killed(has_proc,
 
 
 def test_a_reused_id_or_another_system_is_not_taken_for_the_host(has_proc):
-    pid, space = psutil.Process().pid, processes._process_space()
+    pid, space = psutil.Process().pid, processes._pid_namespace()
     assert processes.is_alive(f"{pid} 1 {space}") is False
     assert processes.is_alive(f"{pid} 1 elsewhere") is None
 

@@ -52,7 +52,7 @@ def read_documents(project: Project, state: State) -> Documents:
         if row.id not in state.dismissed and not (handoff and is_stored(project, handoff))
     }
     quoted = [seen for seen in readings.values() if seen.kind != SESSION_NOTE]
-    quoted.sort(key=lambda seen: -_written(seen))
+    quoted.sort(key=lambda seen: -_written_at(seen))
     notes = [seen.quote for seen in readings.values() if seen.kind == SESSION_NOTE and _is_fresh(seen)]
     return Documents(
         rows=list(rows.values()),
@@ -64,7 +64,7 @@ def read_documents(project: Project, state: State) -> Documents:
 
 
 def current_readings(project: Project, state: State) -> dict[str, ParsedDocument]:
-    """A reading of each document that exists, by its path."""
+    """Each existing document by its path, parsed now or taken from the cache."""
     documents = present(project)
     if note := newest_session_note(project):
         documents.setdefault(note, SESSION_NOTE)
@@ -89,18 +89,18 @@ def _current_quote(reading: ParsedDocument, state: State) -> Quote | None:
     """A document's quote. It stops leading once open work has been saved since it was written."""
     if not reading.quote or _is_outdated(reading, state):
         return None
-    is_behind = (state.notes or state.of_kind("task")) and _written(reading) < state.time
+    is_behind = (state.notes or state.of_kind("task")) and _written_at(reading) < state.time
     return replace(reading.quote, leads=False) if is_behind else reading.quote
 
 
-def _written(reading: ParsedDocument) -> float:
+def _written_at(reading: ParsedDocument) -> float:
     """The latest that a quote can have been written. A checkout renews a file's time, but not its date."""
     dated = reading.quote and reading.quote.time
     return min(reading.quote_since, dated + DAY) if dated else reading.quote_since
 
 
 def _is_fresh(reading: ParsedDocument) -> bool:
-    return time.time() - _written(reading) < _NOTE_IS_FRESH
+    return time.time() - _written_at(reading) < _NOTE_IS_FRESH
 
 
 def _is_outdated(reading: ParsedDocument, state: State) -> bool:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from onward.core.briefing.inputs import Quote
     from onward.core.state import Note
 
-# A letter is all for the next session. Prose counts only where its headings say so.
+# All of a LETTER is meant for the next session. Of PROSE, only parts with known headings are quoted.
 TABLE, HISTORY, PROSE, LETTER, SESSION_NOTE = "table", "history", "prose", "letter", "session note"
 READING_RULES = 2  # raised when the same text would be read differently
 NOTES_VIEW, HISTORY_VIEW = ".onward/NOTES.md", ".onward/TASK_HISTORY.md"
@@ -55,11 +55,11 @@ class ParsedDocument(Record):
     quote: Quote | None = None
     quote_since: float = 0  # when the quoted text last changed
     has_section: bool = False
-    rows: Sequence[Note] = ()  # that others wrote, or that we wrote for a handoff which is not here
+    rows: Sequence[Note] = ()  # written by others, or by onward for a handoff that this clone lacks
     unknown: Sequence[str] = ()  # for each of those rows, that handoff's id or nothing
     ours: Sequence[str] = ()  # ids of the handoffs that have a row
     wordings: Sequence[Sequence[str]] = ()  # for each of those that is unedited: its id, and `wording_of` it
-    deleted: Sequence[str] = ()
+    deleted: Sequence[str] = ()  # ids of open notes whose rows were deleted by hand
     modified: int = 0  # nanoseconds
     last_entry: str = ""  # the id in the last history entry of ours
     is_quote_last: bool = False  # the quoted entry comes after that one
@@ -83,7 +83,7 @@ def present(project: Project) -> dict[str, str]:
     """The documents that exist. A file that has two of the names, by a link or by its case, counts once."""
     found: dict[str, str] = {}
     stamps = set()
-    for path, kind in reversed(_as_spelt_here(project).items()):
+    for path, kind in reversed(_places_in_any_case(project).items()):
         stamp = files.stamp(os.path.join(project.root, path))
         if stamp and (kind in (TABLE, HISTORY) or stamp not in stamps):
             found[path] = kind
@@ -91,7 +91,7 @@ def present(project: Project) -> dict[str, str]:
     return dict(reversed(found.items()))
 
 
-def _as_spelt_here(project: Project) -> dict[str, str]:
+def _places_in_any_case(project: Project) -> dict[str, str]:
     """The places, with `Handoff.md` or `notes.md` among them. Those are only ever read."""
     usual = places(project)
     kinds = {path.lower(): kind for path, kind in usual.items() if kind != HISTORY}

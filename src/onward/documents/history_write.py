@@ -40,7 +40,7 @@ _OLDER = "TASK_HISTORY-"
 
 
 def checkpoint(state: State, handoff: Handoff | None, statuses: Sequence[Status]) -> list[str]:
-    """The lines of an entry for this state. Where they must be cut, no kind crowds out another."""
+    """The lines of an entry for this state. If there are too many, each kind keeps a fair share."""
     groups = _groups(state, handoff, statuses)
     in_turn = [line for turn in zip_longest(*groups) for line in turn if line]
     kept = set(in_turn[:_ITEM_LINES])
@@ -59,22 +59,24 @@ def archive(key: str, moment: float, notes: Sequence[Note]) -> list[str]:
     return _entry(key, f"{to_iso(moment)} closed notes", lines)
 
 
-def without(text: str, handoff: Handoff, state: State) -> str:
+def without_handoff(text: str, handoff: Handoff, state: State) -> str:
     """The history without a handoff's entries, and without its note and items in later ones."""
     lines = line_scanner.split_lines(text.removeprefix(line_scanner.BOM))
     notes = tuple(f"- {word} [{short(handoff.id)}]" for word in ("Note", "Closed"))
     items = tuple(_item_line(item) for item in handoff.items if not _was_restated(item, handoff, state))
     reworded = [f": {_text(edit.text)}" for edit in handoff.edits]
-    doomed: list[int] = []
+    removed: list[int] = []
     for entry in own_entries(lines):
         span = range(entry.start, entry.end)
         if entry.handoff == handoff.id:
-            doomed += [*span, *(line for line in [span.start - 1] if line >= 0 and not lines[line].strip())]
+            removed += [*span, *(line for line in [span.start - 1] if line >= 0 and not lines[line].strip())]
         else:
-            doomed += [line for line in span if lines[line].startswith(notes) or _tells(lines[line], items)]
+            removed += [
+                line for line in span if lines[line].startswith(notes) or _is_among(lines[line], items)
+            ]
             if entry.handoff[:16] >= handoff.id[:16]:
-                doomed += [line for line in span if any(words in lines[line] for words in reworded)]
-    return splice(text, instead=dict.fromkeys(doomed, ()))
+                removed += [line for line in span if any(words in lines[line] for words in reworded)]
+    return splice(text, instead=dict.fromkeys(removed, ()))
 
 
 def _groups(state: State, handoff: Handoff | None, statuses: Sequence[Status]) -> list[list[str]]:
@@ -137,7 +139,7 @@ def _was_restated(item: Item, handoff: Handoff, state: State) -> bool:
     return fact is not None and fact.handoff != handoff.id and _item_line(fact) == _item_line(item)
 
 
-def _tells(line: str, item_lines: tuple[str, ...]) -> bool:
+def _is_among(line: str, item_lines: tuple[str, ...]) -> bool:
     # A platform's or job's line goes on with what its host said, and when.
     is_status = line.startswith(("- Platform: ", "- Cron: "))
     bare = re.sub(r" \((?:done \d|only on |until \d)[^(]*\)$", "", line.rstrip())

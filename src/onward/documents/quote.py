@@ -35,7 +35,7 @@ def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None
         and outline.kinds.count(line_scanner.TEXT) <= in_tables
         and len(outline.headings) <= 2
     )
-    if has_only_rows or is_dive_procedure(outline.lines):  # the former, as after most saves
+    if has_only_rows or is_dive_procedure(outline.lines):
         return None
     reading = read_by_heading(continuity)
     has_work = any(part in reading.parts for part in WORK)
@@ -46,9 +46,9 @@ def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None
         return None
     has_standing = has_news or labels.GOAL in reading.parts
     if has_work or (has_standing and kind in (LETTER, PROSE)):
-        parts = [[label, *_first(items)] for label, items in reading.parts.items() if label in BRIEFED]
+        parts = [[label, *_leading(items)] for label, items in reading.parts.items() if label in BRIEFED]
         if kind == LETTER and reading.opening:
-            parts.append([labels.OPENING, *_first(reading.opening)])
+            parts.append([labels.OPENING, *_leading(reading.opening)])
         text = " ".join(f"{label}: {' | '.join(items)}" for label, *items in parts)
         return Quote(source=path, text=text, time=reading.time, parts=parts, leads=has_work)
     return _opening(outline, path) if kind == LETTER else None
@@ -69,7 +69,7 @@ def is_dive_procedure(lines: Sequence[str]) -> bool:
 
 def plain_quote(path: str, text: str, time: float | None) -> Quote:
     """A quote of the start of a text."""
-    return Quote(source=path, text=_safe(text, _QUOTE_BYTES), time=time)
+    return Quote(source=path, text=_redacted(text, _QUOTE_BYTES), time=time)
 
 
 def _unfenced(outline: line_scanner.Outline) -> line_scanner.Outline:
@@ -90,17 +90,17 @@ def _has_steps(outline: line_scanner.Outline) -> bool:
     return sum(bool(re.match(r"(?i)[#\s]*(?:step )?\d\d?[.):]\s", line)) for line in outline.lines) >= 3
 
 
-def _safe(text: str, limit: int) -> str:
+def _redacted(text: str, limit: int) -> str:
     # Cut twice, so that the last cut cannot leave half a secret that redaction would miss.
     return clip(redact(one_line(text[: 8 * _QUOTE_BYTES])), limit)
 
 
-def _first(items: Sequence[str]) -> list[str]:
+def _leading(items: Sequence[str]) -> list[str]:
     kept: list[str] = []
     for place, item in enumerate(items):
         if sum(map(size, kept)) > _PART_BYTES:
             return [*kept, f"and {len(items) - place:,} more"]
-        kept.append(_safe(item, _ITEM_BYTES))
+        kept.append(_redacted(item, _ITEM_BYTES))
     return kept
 
 

@@ -1,6 +1,6 @@
 """Parsing a document that has changed, and telling a row that somebody deleted from one that git took away.
 
-In doubt it was git: a row that is put back costs a second deletion, but a note closed in error is missed.
+When in doubt, assume git: a restored row can be deleted again, but a note closed in error goes unnoticed.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Which of the secrets that a scanner sees in a document are worth stopping for."""
+"""Filtering a scanner's findings in a document down to those worth reporting."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -12,7 +12,7 @@ Scan = Callable[[str], Sequence[Secret]]
 
 # The history's lines that join two texts, each of which was redacted when it was saved.
 _JOINED = r"- (?:Blocked:|Rejected:|Platform:|Cron:|Answered:|Note \[|Closed \[)"
-_JOINTS_TRIED = 4
+_COLONS_TRIED = 4
 
 
 class Suspect(Record):
@@ -24,7 +24,7 @@ class Suspect(Record):
 
 
 def suspects(text: str, scan: Scan, allowed: Collection[str]) -> Iterator[Suspect]:
-    """The secrets in a text, but for those that the user allowed and those that onward's own colon makes."""
+    """The secrets in a text, except allowed ones and those that exist only where onward joined two texts."""
     if not (secrets := scan(text)):
         return
     lines = text.split("\n")
@@ -49,5 +49,5 @@ def how_to_allow(fingerprints: Sequence[str]) -> str:
 def _is_harmless_apart(line: str, scan: Scan) -> bool:
     if not (label := re.match(_JOINED, line)):
         return False
-    joints = [found.start() for found in re.finditer(": ", line) if found.start() > label.end()]
-    return any(not scan(line[:at]) and not scan(line[at + 2 :]) for at in joints[:_JOINTS_TRIED])
+    colons = [found.start() for found in re.finditer(": ", line) if found.start() > label.end()]
+    return any(not scan(line[:at]) and not scan(line[at + 2 :]) for at in colons[:_COLONS_TRIED])

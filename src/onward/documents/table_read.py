@@ -25,7 +25,7 @@ _SIGNATURE = r" ?<!-- onward (\d{8}T\d{6}Z-\w{1,32}) (\w{4}) -->"
 
 
 class TableRow(Record):
-    """One row, by the reading rules."""
+    """One parsed row."""
 
     line: int
     cells: Sequence[str]  # as written, one for each column
@@ -112,7 +112,7 @@ def signature(handoff: str, cells: Sequence[str]) -> str:
 
 
 def wording_of(summary: str) -> str:
-    """What tells whether a row of ours still has its note's words."""
+    """A digest of a summary that ignores formatting, to tell whether a row still matches its note."""
     return digest(_bare(summary).encode())[:8]
 
 

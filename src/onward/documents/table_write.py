@@ -64,14 +64,14 @@ def remove_rows(text: str, is_gone: Callable[[TableRow], bool]) -> str:
     """Remove these rows, and with its last row a table that `add_rows` added."""
     continuity = read_continuity(text)
     kinds = continuity.outline.kinds
-    doomed: list[int] = []
+    removed: list[int] = []
     for table in continuity.tables:
         gone = [row.line for row in table.rows if is_gone(row)]
         if table.added and gone and len(gone) == len(table.rows):
             first, *_, last = gone = table.lines()
             gone += [first - 1, *([last + 1] if kinds[last + 1 : last + 2] == [line_scanner.BLANK] else [])]
-        doomed += gone
-    return splice(text, instead=dict.fromkeys(doomed, ())) if doomed else text
+        removed += gone
+    return splice(text, instead=dict.fromkeys(removed, ())) if removed else text
 
 
 def append(text: str, lines: Sequence[str]) -> str:

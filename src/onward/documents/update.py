@@ -119,7 +119,7 @@ def scrub(project: Project, handoff: Handoff, state: State, *, spare: Collection
         if kind == TABLE:
             scrubbed = remove_rows(text, lambda row: row.handoff == handoff.id)
         else:
-            scrubbed = history_write.without(text, handoff, state)
+            scrubbed = history_write.without_handoff(text, handoff, state)
         if scrubbed != text:
             write_document(project, path, scrubbed)
     current_readings(project, state)  # the cache may have held an edited row

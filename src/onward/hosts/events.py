@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from onward.core.transcript import Ending
 
     Kind = Literal["start", "prompt", "turn-end", "end", "file", "subagent", "permission"]
+    Cause = Literal["startup", "resume", "clear", "compact", "fork"]
 
 
 class Event(Record):
@@ -19,13 +20,11 @@ class Event(Record):
 
     kind: Kind
     name: str  # the host's own name for the event
-    host: str  # who really called, which may be a host that borrows another's hooks
+    host: str  # the real caller: some hosts also run the hooks in Claude Code's settings
     session: str  # unique to a conversation: a host that keeps its id across a reset adds a suffix
     folder: str
     transcript: str = ""
-    cause: Literal["startup", "resume", "clear", "compact", "fork"] = (
-        "startup"  # of a start, or of a change of `context`
-    )
+    cause: Cause = "startup"  # of a start, or of a change of `context`
     prompt: str = ""  # what a person typed, if anything
     ending: Ending | None = None  # how a turn or session ended, where the event tells
     # For hosts that brief on a prompt: a value that changes when a compaction drops the briefing.
@@ -38,7 +37,7 @@ class Event(Record):
     elsewhere: bool = False  # the agent's shell may start outside `folder`, so the footer names the project
     paths: Sequence[str] = ()  # of "file": absolute, or relative to `folder`
     agent: str = ""  # the subagent that it is about, if any; `session` is then its parent's
-    occasion: str = ""  # tells one prompt, or one compaction, from the next; two hooks for one get the same
+    occasion: str = ""  # identifies the prompt or compaction, so that a second delivery of it is recognised
 
 
 class Reply(Record):
@@ -72,7 +71,7 @@ class Switch(Record):
 
 
 class ConnectionHealth(Record):
-    """How a host's connection stands."""
+    """Whether a host is connected, and what keeps its hooks from running."""
 
     connected: bool
     trusted: bool | None = None  # None where the host has no trust step, or does not tell

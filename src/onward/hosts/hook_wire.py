@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from onward.hosts.events import Reply
+    from onward.hosts.events import Cause, Kind, Reply
 
-_KINDS: dict[str, Any] = {
+_KINDS: dict[str, Kind] = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "Stop": "turn-end",
@@ -27,7 +27,7 @@ _KINDS: dict[str, Any] = {
     "PostToolUse": "file",
     "SubagentStart": "subagent",
 }
-_CAUSES: dict[str, Any] = {cause: cause for cause in ("resume", "clear", "compact", "fork")}
+_CAUSES: dict[str, Cause] = {"resume": "resume", "clear": "clear", "compact": "compact", "fork": "fork"}
 
 
 def text_in(payload: dict[str, Any], key: str) -> str:
@@ -42,7 +42,7 @@ def to_json(output: Mapping[str, object]) -> str:
 
 
 def last_compaction(transcript: str, mark: bytes, before: int = 0) -> str:
-    """What tells a transcript's latest compaction from the others: the bytes before its mark, or its place.
+    """An id for a transcript's latest compaction: the `before` bytes ahead of its mark, or else its offset.
 
     The search runs backwards, so it covers no more than what one context window has written.
     """
@@ -58,15 +58,13 @@ def last_compaction(transcript: str, mark: bytes, before: int = 0) -> str:
 
 
 def parse_event(host: str, payload: dict[str, Any], compaction_mark: bytes = b"") -> Event | None:
-    """What both hosts' payloads hold. A subagent's prompts and turns are skipped."""
+    """Translate a payload in this format. A subagent's prompts and turns are skipped."""
     name, session, folder = (text_in(payload, key) for key in ("hook_event_name", "session_id", "cwd"))
     kind, agent = _KINDS.get(name), text_in(payload, "agent_id")
     if not kind or not session or not folder or (agent and kind not in ("file", "subagent")):
         return None
-    transcript, cause = (
-        text_in(payload, "transcript_path"),
-        _CAUSES.get(text_in(payload, "source"), "startup"),
-    )
+    transcript = text_in(payload, "transcript_path")
+    cause = _CAUSES.get(text_in(payload, "source"), "startup")
     occasion = text_in(payload, "prompt_id") or text_in(payload, "turn_id")
     if cause == "compact" and compaction_mark:
         occasion = last_compaction(transcript, compaction_mark)
@@ -86,7 +84,7 @@ def parse_event(host: str, payload: dict[str, Any], compaction_mark: bytes = b""
 
 
 def render_reply(event: Event, reply: Reply) -> str:
-    """No context goes out at an end: from Stop it would force another turn."""
+    """The reply in this format. It has no context at an end: from Stop, that would force another turn."""
     output: dict[str, object] = {}
     if reply.context and event.kind not in ("turn-end", "end"):
         output["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": reply.context}

@@ -7,7 +7,7 @@ import os
 from onward.core.briefing.inputs import Status
 from onward.core.errors import OnwardError
 from onward.core.text import clip, one_line
-from onward.hosts.transcripts.entries import MISSHAPEN
+from onward.hosts.transcripts.entries import MALFORMED
 from onward.system import files
 
 TYPE_CHECKING = False
@@ -36,12 +36,12 @@ def read_state(path: str) -> dict[str, Any]:
 def each_job(
     records: Iterable[Any], now: float, describe: Callable[[Any, float], Status | None]
 ) -> list[Status]:
-    """The jobs worth telling. One that is stored in an unknown way is named, and hides no other."""
+    """Each job's status, unless `describe` gives None. A malformed job is listed as unreadable."""
     found = []
     for record in records:
         try:
             found.append(describe(record, now))
-        except MISSHAPEN:
+        except MALFORMED:
             name = one_line(str(record.get("name") or "")) if isinstance(record, dict) else ""
             found.append(Status(kind="cron", name=name or "A job", state="cannot be read", checked_at=now))
     return list(filter(None, found))

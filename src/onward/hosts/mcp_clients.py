@@ -11,7 +11,7 @@ _NAME_LENGTH = 40
 
 
 class Caller(Record):
-    """As much as a client tells. Either may be empty."""
+    """The host and session behind an MCP call. Either is empty if the client does not say."""
 
     host: str
     session: str

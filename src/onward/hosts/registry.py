@@ -24,12 +24,12 @@ class Host(Record):
     title: str
     marker: str = ""  # a variable that the agent's shell has
     forked_from: str = ""  # a host whose marker it sets as well
-    session_variable: str = ""  # one that holds the right session id there
+    session_variable: str = ""  # the variable that holds the session's id in that shell
     usage_hint: str = ""  # where its allowance can be seen
     parts: Sequence[str] = ()  # its optional modules: "transcript", "status", "status_line", "session_keys"
     keeps_files: bool = False  # transcripts are plain files, cheap enough for a hook to look for
-    folder: str = ""  # its own, in the user's home
-    folder_variable: str = ""  # one that moves that folder
+    folder: str = ""  # its settings folder, relative to the user's home
+    folder_variable: str = ""  # the variable that moves that folder
     # For one with no single folder: its usual places in the home, and the $VARIABLES that name others.
     signs: Sequence[str] = ()
     reopens: str = ""  # the command that reopens a session, with {} for its id
@@ -70,7 +70,7 @@ class Host(Record):
         return self._module("status_line") if "status_line" in self.parts else None
 
     def _part(self, part: str, instance: str) -> ModuleType:
-        """A module is the part itself, or holds an instance of a class that hosts share."""
+        """The module's `instance` attribute if it has one, else the module itself."""
         module = self._module(part)
         return getattr(module, instance, module)
 

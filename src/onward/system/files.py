@@ -153,7 +153,7 @@ def read_cache(path: str, key: object = None) -> Any:
 
 
 def write_cache(path: str, value: object, key: object = None) -> bool:
-    """Store what can be worked out again, privately. Says whether it could: a cache is worth no error."""
+    """Store what can be worked out again, privately. Returns False, and never raises, if that fails."""
     if os.environ.get("ONWARD_NO_CACHE"):
         return False
     content = quick_json.dumps([key, value]).encode()

@@ -29,7 +29,7 @@ class Lock:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), 0o666)
         started = time.monotonic()
-        while not self._is_taken():
+        while not self._try_to_take():
             if (waited := time.monotonic() - started) >= patience:
                 os.close(self._descriptor)
                 raise BusyError(f"Another onward has held {path} for {patience:g} s", "end it, and try again")
@@ -41,7 +41,7 @@ class Lock:
     def __exit__(self, *_: object) -> None:
         os.close(self._descriptor)
 
-    def _is_taken(self) -> bool:
+    def _try_to_take(self) -> bool:
         try:
             _take(self._descriptor)
         except (BlockingIOError, PermissionError):  # the latter is how Windows says so

@@ -7,7 +7,7 @@ from onward.core.record import Record
 
 _HAS_PROC = sys.platform == "linux"
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish", "env", "pwsh", "powershell", "cmd")
-_MAX_GO_BETWEENS = 12  # Windows reuses the id of a parent that has ended, so parents can form a ring
+_MAX_WRAPPERS = 12  # Windows reuses the id of a parent that has ended, so parents can form a ring
 
 
 class _Process(Record):
@@ -20,16 +20,16 @@ class _Process(Record):
 def calling_process(program: str = "") -> str:
     """A token for the process that called this hook, if it is that program and the system tells."""
     pid = os.getppid()
-    for _ in range(_MAX_GO_BETWEENS):
+    for _ in range(_MAX_WRAPPERS):
         try:
             process = _look_up(pid)
         except PermissionError:
             break
         if not process:
             break
-        if not _is_go_between(process):
-            is_it = any(program in word.lower() for word in (process.name, *process.words))
-            return f"{pid} {process.started} {_process_space()}" if is_it else ""
+        if not _is_wrapper(process):
+            is_program = any(program in word.lower() for word in (process.name, *process.words))
+            return f"{pid} {process.started} {_pid_namespace()}" if is_program else ""
         pid = process.parent
     return ""
 
@@ -38,8 +38,8 @@ def is_alive(process: str) -> bool | None:
     """Whether the process behind such a token still runs; None if that cannot be told from here."""
     if not process:
         return None
-    pid, started, space = process.split(" ", 2)
-    if space != _process_space():
+    pid, started, namespace = process.split(" ", 2)
+    if namespace != _pid_namespace():
         return None
     try:
         found = _look_up(int(pid))
@@ -65,7 +65,7 @@ def pid_is_alive(pid: int) -> bool | None:
     return True
 
 
-def _is_go_between(process: _Process) -> bool:
+def _is_wrapper(process: _Process) -> bool:
     """A shell, or on Windows the hook's own launcher and the Python that it starts first."""
     return _stem(process.name) in _SHELLS or "onward-hook" in map(_stem, process.words[:2])
 
@@ -105,7 +105,7 @@ def _ask_psutil(pid: int) -> _Process | None:
     return _Process(name=words[0], parent=known["ppid"] or 0, started=started, words=words)
 
 
-def _process_space() -> str:
+def _pid_namespace() -> str:
     """A sandbox or a container numbers its processes apart, and so does WSL."""
     try:
         return os.readlink("/proc/self/ns/pid") if _HAS_PROC else sys.platform

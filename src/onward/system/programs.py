@@ -70,7 +70,7 @@ def detach(module: str, *arguments: str) -> None:
 
 
 def _end(pid: int) -> None:
-    """By descent, not by process group: in a group of its own, git could not ask for a passphrase."""
+    """Kill a process and its descendants. In a process group of its own, git could not prompt."""
     from contextlib import suppress
 
     import psutil

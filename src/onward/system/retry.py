@@ -10,12 +10,12 @@ class Attempt(Record):
     """The last try. The defaults stand for none at all."""
 
     time: float = 0
-    key: str = ""  # stands for what was true then; any other value means that there is news
+    key: str = ""  # a digest of the source's inputs at that time
     failures: int = 0  # in a row
     error: str = ""
 
     def is_due(self, key: str, now: float, every: float) -> bool:
-        """Due on news, or after `every` seconds. After a failure, only once a doubling pause has passed."""
+        """Due once the key changes or `every` seconds pass. After failures, it backs off exponentially."""
         waited = abs(now - self.time)  # a clock that was set back must not stop all further tries
         if self.failures:
             return waited >= min(MINUTE << min(self.failures, 6), HOUR)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from onward.core.transcript import Command, Message
 from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.entries import cleaned, failure
+from onward.hosts.transcripts.entries import cleaned, error_mark
 from onward.hosts.transcripts.places import source_at
 from tests.transcripts import lines
 
@@ -195,7 +195,7 @@ def test_an_error_on_one_long_line_keeps_its_opening_words():
     ],
 )
 def test_a_limit_is_told_from_other_errors(said, kind):
-    assert failure(0, said).kind == kind
+    assert error_mark(0, said).kind == kind
 
 
 @pytest.mark.parametrize(("joint", "is_known"), [(" &&", True), (";", False), (" ||", False)])

@@ -2,11 +2,11 @@ import pytest
 
 from onward.core.transcript import Mark, Message
 from onward.hosts.transcripts.entries import cleaned
-from onward.hosts.transcripts.prompts import prompted
+from onward.hosts.transcripts.prompts import prompt_entries
 
 
 def told(text):
-    return cleaned(prompted(1, text, "key"))
+    return cleaned(prompt_entries(1, text, "key"))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-from onward.hosts.transcripts.summaries import compacted
+from onward.hosts.transcripts.summaries import compaction
 
 
 def test_tagged_sections_become_headings():
@@ -7,4 +7,4 @@ def test_tagged_sections_become_headings():
         "  <next_step>Put a <span> in the <form>.</next_step>\n"
         "</state_snapshot>\n<read-files>\nfetch.py\n</read-files>"
     )
-    assert compacted(1, text, "key")[1].text.strip() == "## Next step\nPut a <span> in the <form>."
+    assert compaction(1, text, "key")[1].text.strip() == "## Next step\nPut a <span> in the <form>."

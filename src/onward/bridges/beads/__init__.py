@@ -18,51 +18,51 @@ from onward.system import files
 from onward.system.retry import Attempt, SourceHealth
 
 EXPORT = ".beads/issues.jsonl"
-MODEST_BYTES = 512 * 1024  # what a hook may read by itself
-PATIENCE = 3.0  # seconds, while somebody waits
-BACKGROUND_PATIENCE = 15.0
+HOOK_EXPORT_BYTES = 512 * 1024  # the largest export that a hook reads itself
+TIMEOUT = 3.0  # seconds, while somebody waits
+BACKGROUND_TIMEOUT = 15.0
 # A Dolt server's writes change none of these, so the program is also asked every few minutes.
 _SIGNS_OF_CHANGE = ("issues.jsonl", "last-touched", "beads.db", "beads.db-wal")
 
 
-class _Seen(Record):
+class _Cached(Record):
     tracker: Tracker | None = None
     attempt: Attempt = Attempt()
 
 
 def last_seen(project: Project, state: State) -> Tracker | None:
-    """What the last refresh left, or a modest export if that is newer. Never runs the program."""
+    """What the last refresh left, or a small export if that is newer. Never runs the program."""
     if not (root := _root(project)):
         return None
-    seen, names = _load(project), _names(project, state)
-    if seen.attempt.key == _key(root, names):
-        return seen.tracker
-    return _newer(seen.tracker, _exported(root, names, MODEST_BYTES))
+    cached, names = _load(project), _names(project, state)
+    if cached.attempt.key == _key(root, names):
+        return cached.tracker
+    return _newer(cached.tracker, _exported(root, names, HOOK_EXPORT_BYTES))
 
 
 def is_due(project: Project, state: State, now: float) -> bool:
     """Whether a refresh could learn something."""
     if not (root := _root(project)):
         return False
-    seen = _load(project)
-    has_program = seen.tracker is not None and seen.tracker.source != EXPORT
+    cached = _load(project)
+    has_program = cached.tracker is not None and cached.tracker.source != EXPORT
     key = _key(root, _names(project, state))
-    return seen.attempt.is_due(key, now, every=10 * MINUTE if has_program else DAY)
+    return cached.attempt.is_due(key, now, every=10 * MINUTE if has_program else DAY)
 
 
 def current(project: Project, state: State) -> Tracker | None:
     """Ask the program now, briefly; else read the export."""
-    return refresh(project, state, timeout=PATIENCE)
+    return refresh(project, state, timeout=TIMEOUT)
 
 
-def refresh(project: Project, state: State, *, timeout: float = BACKGROUND_PATIENCE) -> Tracker | None:
+def refresh(project: Project, state: State, *, timeout: float = BACKGROUND_TIMEOUT) -> Tracker | None:
     """Ask the program, else read the export, and keep the answer for hooks."""
     if not (root := _root(project)):
         return None
-    seen, names = _load(project), _names(project, state)
+    cached, names = _load(project), _names(project, state)
     answer, error = _ask(root, names, timeout)
-    tracker = answer or _newer(seen.tracker, _exported(root, names, files.MAX_DOCUMENT_BYTES * 4))
-    cache.BEADS.write(project, [tracker, seen.attempt.followed_by(_key(root, names), time.time(), error)])
+    tracker = answer or _newer(cached.tracker, _exported(root, names, files.MAX_DOCUMENT_BYTES * 4))
+    cache.BEADS.write(project, [tracker, cached.attempt.followed_by(_key(root, names), time.time(), error)])
     return tracker
 
 
@@ -70,7 +70,7 @@ def describe(project: Project) -> SourceHealth:
     """Where beads come from, and how old they are."""
     if not (root := _root(project)):
         return SourceHealth(summary="not used in this project")
-    answer, error = _ask(root, set(), PATIENCE)
+    answer, error = _ask(root, set(), TIMEOUT)
     if answer:
         return SourceHealth(summary=f"{answer.source} answers")
     fix = "make `bd list` or `br list` work in this project"
@@ -142,17 +142,17 @@ def _exported(root: str, names: set[str], limit: int) -> Tracker | None:
 
 
 def _newer(kept: Tracker | None, export: Tracker | None) -> Tracker | None:
-    """The program's last answer stands until the export has overtaken it."""
+    """The program's last answer, unless the export is newer."""
     if export is None or (kept and kept.source != EXPORT and kept.checked_at >= export.checked_at):
         return kept
     return export
 
 
-def _load(project: Project) -> _Seen:
+def _load(project: Project) -> _Cached:
     try:
         tracker, attempt = cache.BEADS.read(project) or (None, {})
         if tracker:
             tracker = Tracker(**{**tracker, "beads": [Bead(**bead) for bead in tracker["beads"]]})
-        return _Seen(tracker=tracker, attempt=Attempt(**attempt))
+        return _Cached(tracker=tracker, attempt=Attempt(**attempt))
     except (TypeError, ValueError, KeyError):
-        return _Seen()
+        return _Cached()

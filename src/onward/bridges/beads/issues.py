@@ -34,7 +34,7 @@ def only_issues(records: Iterable[object]) -> list[Issue]:
 
 
 def read_export(source: str, data: bytes, modified: float, names: set[str]) -> Tracker:
-    """The tracker as an export has it. A line that cannot be read costs only itself."""
+    """The tracker as an export has it. Unreadable lines are skipped."""
     by_id = {issue["id"]: issue for issue in only_issues(_parsed_lines(data))}
     unfinished = {name for name, issue in by_id.items() if issue["status"] not in FINISHED}
     waiting = {

@@ -1,4 +1,4 @@
-"""The GBrain pages that a project's open work amounts to."""
+"""Rendering a project's open work as GBrain pages."""
 
 import json
 from collections.abc import Sequence

@@ -119,14 +119,14 @@ class _Sorter:
                 self._set_aside(child, title)
 
     def _labelled(self, node: Node, role: str, title: str) -> None:
-        is_telling = role == STATUS and not re.search(r"(?i)stat(?:e|us)", node.label)
+        keeps_label = role == STATUS and not re.search(r"(?i)stat(?:e|us)", node.label)
         if (
             node.text
             and not labels.says_nothing(node.text)
             and not (role in _OPEN and labels.is_finished(node.text))
         ):
             is_introduction = node.is_heading and node.children and not node.children[0].role
-            self._add(role, node.line if is_telling else node.text + ":" * bool(is_introduction), title)
+            self._add(role, node.line if keeps_label else node.text + ":" * bool(is_introduction), title)
         self.sort_children(node, role, title)
 
     def _item(self, node: Node, role: str, title: str) -> None:

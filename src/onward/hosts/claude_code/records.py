@@ -6,9 +6,9 @@ import os
 
 from onward.core.transcript import About, Limit, Mark, Message, PullRequest, Summary, Tokens, Undo
 from onward.hosts.claude_code.tools import EDITORS, SHELLS, Tools
-from onward.hosts.transcripts.entries import failure, text_of
+from onward.hosts.transcripts.entries import error_mark, text_of
 from onward.hosts.transcripts.jsonl import Translator, amount, remember
-from onward.hosts.transcripts.prompts import commanded, prompted
+from onward.hosts.transcripts.prompts import prompt_entries, slash_command
 from onward.hosts.transcripts.turns import Turns, checksum
 
 TYPE_CHECKING = False
@@ -93,7 +93,7 @@ class Records(Translator):
         elif kind == "custom-title":
             self.memory["named"] = True
             yield About(title=record["customTitle"])
-        elif kind == "ai-title" and "named" not in self.memory and self._is_news("title", record["aiTitle"]):
+        elif kind == "ai-title" and "named" not in self.memory and self._changed("title", record["aiTitle"]):
             yield About(title=record["aiTitle"])
         elif kind == "pr-link":
             time = self.time_of(record.get("timestamp"))
@@ -109,13 +109,13 @@ class Records(Translator):
         self.tools.calls.pop(call, None)
         return False
 
-    def _is_news(self, subject: str, fact: str) -> bool:
+    def _changed(self, subject: str, fact: str) -> bool:
         before, self.memory[subject] = self.memory.get(subject), checksum(fact)
         return bool(before != self.memory[subject])
 
     def _about(self, record: Json) -> Iterator[Entry]:
         self.place = folder, branch = record.get("cwd"), record.get("gitBranch")
-        if folder and self._is_news("folder", folder):  # it follows the agent's `cd`
+        if folder and self._changed("folder", folder):  # it follows the agent's `cd`
             yield About(folder=folder)
         if branch and branch not in ("HEAD", self.memory.get("branch")):
             self.memory["branch"] = branch
@@ -148,7 +148,7 @@ class Records(Translator):
                 yield from self._prompt(record, text, time, record.get("uuid") or "", "queued")
 
     def _dequeued(self, text: str) -> str:
-        """The key under which this prompt was told when it was queued, if it was."""
+        """The key that this prompt got when it was queued; empty if it was not."""
         name = str(checksum(text))
         return f"{name} {self.queued.pop(name)}" if name in self.queued else ""
 
@@ -168,7 +168,7 @@ class Records(Translator):
             yield Summary(time=time, text=_summary(text), key=key)
         else:
             if not record.get("isSidechain"):
-                time = self.opening(time)
+                time = self.prompt_time(time)
                 yield from self._rewind(record, time)
             if _is_human(record):
                 yield from self._prompt(record, text, time, self._dequeued(text) or key, "said")
@@ -176,13 +176,13 @@ class Records(Translator):
                 yield Mark(time=time, kind="woken")
 
     def _rewind(self, record: Json, time: float) -> Iterator[Entry]:
-        """A prompt that takes an earlier prompt's place. Parallel calls and retries fork elsewhere."""
-        own, parent = f"is {record.get('uuid')}", _short(record.get("parentUuid"))
-        if self.turns.counted_from(own):
+        """Detect an undo: a prompt with an earlier one's parent. Parallel calls and retries differ."""
+        own, parent = f"is {record.get('uuid')}", _short_id(record.get("parentUuid"))
+        if self.turns.count_since(own):
             return  # the same record, written again
         # No parent means the very start, but only where records do name their parents.
         is_placed = parent or (self.memory.get("chained") and not record.get("isMeta"))
-        if is_placed and (count := self.turns.counted_from(parent)):
+        if is_placed and (count := self.turns.count_since(parent)):
             self.tools.undo(since := self.turns.take_back(count))
             self.memory.pop("reply", None)
             yield Undo(time=time, since=since)
@@ -199,9 +199,9 @@ class Records(Translator):
             arguments = _inside(text, "command-args")
             is_skill = text.lstrip().startswith("<command-message>")
             is_request = is_skill or (arguments and name not in _SETTINGS.split())
-            return [commanded(time, name, arguments, key)] if is_request else ()
+            return [slash_command(time, name, arguments, key)] if is_request else ()
         self.memory["busy"] = True
-        return prompted(time, text, key, kind, self._plan_file(record))
+        return prompt_entries(time, text, key, kind, self._plan_file(record))
 
     def _plan_file(self, record: Json) -> str:
         """A session that opens with an accepted plan bears the name of the plan's file."""
@@ -217,7 +217,7 @@ class Records(Translator):
             self.memory.update(
                 busy=reason in (None, "tool_use") and not record.get("isApiErrorMessage"),
                 spoke=time,
-                reply=_short(record.get("uuid")),
+                reply=_short_id(record.get("uuid")),
                 chained=bool(record.get("parentUuid")),
             )
         if record.get("isApiErrorMessage"):
@@ -226,7 +226,7 @@ class Records(Translator):
             return
         if usage := message.get("usage"):
             reply = message.get("id") or record["uuid"]
-            if self._is_news("spent", f"{reply} {usage.get('output_tokens')} {'iterations' in usage}"):
+            if self._changed("spent", f"{reply} {usage.get('output_tokens')} {'iterations' in usage}"):
                 yield _tokens(usage, reply, time)  # each block of a reply repeats its usage so far
         if text := text_of(message["content"]):
             yield Message(role="agent", time=time, text=text, key=record.get("uuid") or "")
@@ -249,7 +249,7 @@ class Records(Translator):
                 seen_at=time,
             )
         said = f"{record.get('error')} {record.get('apiError')} {text_of(record['message']['content'])}"
-        yield Mark(time=time, kind="limit") if window else failure(time, said)
+        yield Mark(time=time, kind="limit") if window else error_mark(time, said)
 
 
 def _only_thinks(head: bytes, line: bytes) -> bool:
@@ -263,8 +263,8 @@ def _result_id(head: bytes) -> str:
     return head.partition(_RESULT_OF)[2].partition(b'"')[0].decode(errors="replace")
 
 
-def _short(uuid: str | None) -> str:
-    """Stands for an id in the cursor, where a long word would cost a look for secrets."""
+def _short_id(uuid: str | None) -> str:
+    """An id's checksum, for the cursor: redacting a long word there would be slow."""
     return str(checksum(uuid)) if uuid else ""
 
 

@@ -1,4 +1,4 @@
-"""Listening ahead of the user's own status line, which still runs once onward is gone."""
+"""Wrapping the user's status-line command, so that onward sees its input. It still runs without onward."""
 
 import os
 import re
@@ -23,7 +23,7 @@ def is_wrapped(settings: Settings) -> bool:
 
 
 def wrap(settings: Settings) -> list[str]:
-    """Put the listener in, or say why not."""
+    """Wrap the command. Returns advice if that cannot be done."""
     wrapped = _wrapped(settings)
     own = wrapped[1] if wrapped else settings.get("statusLine", "command")
     hook = f"{launcher.quote(launcher.program('onward-hook'))} claude-code --status-line"

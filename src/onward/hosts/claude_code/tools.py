@@ -5,7 +5,7 @@ from __future__ import annotations
 from onward.core.transcript import Command, Edit, Message, Plan, PlanStep, ToolUse
 from onward.hosts.transcripts.entries import plan_of, text_of, written_plan
 from onward.hosts.transcripts.jsonl import remember
-from onward.hosts.transcripts.prompts import answered
+from onward.hosts.transcripts.prompts import user_answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ def _refusal(tool: str, subject: str, text: str, key: str, time: float) -> Itera
 
 def _answers(answers: dict[str, str], key: str, time: float) -> Iterator[Entry]:
     for number, (question, answer) in enumerate(answers.items()):
-        yield answered(time, question, answer, f"{key} {number}")
+        yield user_answer(time, question, answer, f"{key} {number}")
 
 
 def _chosen(details: Json) -> dict[str, str]:

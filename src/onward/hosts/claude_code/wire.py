@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 
 def parse(payload: dict[str, Any]) -> Event | None:
-    if borrower := _borrower(payload):
-        return HOSTS[borrower].wire().parse(payload)
+    if caller := _other_caller(payload):
+        return HOSTS[caller].wire().parse(payload)
     event = parse_event("claude-code", payload, b'"compact_boundary"')
     if event and event.name == "StopFailure":
         return replace(event, ending="limit" if payload.get("error") == "rate_limit" else "error")
@@ -30,8 +30,8 @@ def render(event: Event, reply: Reply) -> str:
     return render_reply(event, reply) if is_ours else HOSTS[event.host].wire().render(event, reply)
 
 
-def _borrower(payload: dict[str, Any]) -> str:
-    """Told by the payload alone: a Claude Code started from their shells inherits their variables."""
+def _other_caller(payload: dict[str, Any]) -> str:
+    """Which other host sent this, if any. Variables cannot tell: a nested Claude Code inherits them."""
     if "cursor_version" in payload:
         return "cursor"
     # Claude Code's transcripts are at projects/SLUG/SESSION.jsonl. Copilot's wire tells VS Code from the CLI.

@@ -5,9 +5,9 @@ from __future__ import annotations
 from onward.core.ids import digest
 from onward.core.transcript import About, Limit, Mark, Message, Summary, Tokens, Undo
 from onward.hosts.codex.tools import Tools
-from onward.hosts.transcripts.entries import failure, without_blocks, written_plan
+from onward.hosts.transcripts.entries import error_mark, without_blocks, written_plan
 from onward.hosts.transcripts.jsonl import Translator, amount
-from onward.hosts.transcripts.prompts import prompted
+from onward.hosts.transcripts.prompts import prompt_entries
 from onward.hosts.transcripts.turns import Turns
 
 TYPE_CHECKING = False
@@ -58,7 +58,7 @@ class Records(Translator):
         if payload.startswith(_RESULTS):
             is_unused = not self.tools.wants_result(line, successes=not self.source.words_only)
         elif payload.startswith(b'"type":"exec_command_end"'):
-            is_unused = self.source.words_only and self.tools.passes_over_success(line)
+            is_unused = self.source.words_only and self.tools.skip_if_successful(line)
         else:
             is_unused = payload.startswith(_UNUSED) and b'"token_usage_record"' not in line[:_HEAD]
         return not is_unused or line.find(b'{"timestamp":', 1) > 0  # two records on one line
@@ -157,10 +157,10 @@ class Records(Translator):
         key = self._key("user", text, time)
         if self.source.subagent:  # its prompts are its parent's words
             return [Message(role="agent", time=time, text=text, key=key)]
-        self.turns.begin(time := self.opening(time))
+        self.turns.begin(time := self.prompt_time(time))
         if self.memory.pop("proposed", False) and text.strip() == _ACCEPTANCE:
             return [written_plan(time, "", "accepted")]
-        return prompted(time, text, key)
+        return prompt_entries(time, text, key)
 
     def _reply(self, text: str, time: float, phase: str | None = None) -> Iterator[Entry]:
         self.memory["spoke"], key = time, self._key("agent", text, time)
@@ -180,21 +180,21 @@ class Records(Translator):
     def _roll_back(self, count: int, time: float) -> Iterator[Entry]:
         if count and self.turns:
             self.tools.end_turn()
-            yield Undo(time=self.opening(time), since=self.turns.take_back(count))
+            yield Undo(time=self.prompt_time(time), since=self.turns.take_back(count))
 
     def _turn_end(self, event: Json, time: float) -> Iterator[Entry]:
         self.tools.end_turn()
         error = event if event["type"] == "error" else event.get("error")
         if error:
             self.memory["failed_at"] = time
-            yield failure(time, f"{error.get('codex_error_info')} {error.get('message')}")
+            yield error_mark(time, f"{error.get('codex_error_info')} {error.get('message')}")
         elif event["type"] == "turn_aborted":
             yield Mark(time=time, kind="interrupted")
         elif event.get("last_agent_message") or time > self.memory.get("failed_at", 0) + 1:
             yield Mark(time=time, kind="finished")
 
     def _spending(self, info: Json | None, time: float) -> Iterator[Entry]:
-        """Only a changed total is spending: counts repeat, and one after a compaction is a context size."""
+        """Tokens, if the total has changed: counts repeat, and one after a compaction is a context size."""
         if info and "itemised" not in self.memory:
             total, before = amount(info["total_token_usage"]["total_tokens"]), self.memory.get("total", 0)
             self.memory["total"] = total

@@ -11,7 +11,7 @@ from onward.core.record import replace
 from onward.core.transcript import Batch, Undo
 from onward.hosts.codex.records import Records
 from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.entries import MISSHAPEN
+from onward.hosts.transcripts.entries import MALFORMED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from onward.core.transcript import Source
 
-_PARTWAY = "earlier files"  # fits no file, so a read that stops there starts again
+_PARTWAY = "earlier files"  # an invalid cursor, so that a read which stops there starts again
 
 
 def earlier_batches(source: Source, paths: Sequence[str], *, restarted: bool) -> Iterator[Batch]:
@@ -40,5 +40,5 @@ def _undone(source: Source, path: str, earlier: Sequence[str]) -> list[Undo]:
         after = jsonl.records(cut, start=jsonl.amount(base["end_byte_offset"]))
         since = time_of(next(after)["timestamp"])
         return [Undo(time=time_of(first["timestamp"]), since=since)]
-    except (StopIteration, *MISSHAPEN):
+    except (StopIteration, *MALFORMED):
         return []

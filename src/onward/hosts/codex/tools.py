@@ -7,7 +7,7 @@ import os
 from onward.core.transcript import Command, Edit, Message, ToolUse
 from onward.hosts.transcripts.entries import plan_of
 from onward.hosts.transcripts.jsonl import remember
-from onward.hosts.transcripts.prompts import answered
+from onward.hosts.transcripts.prompts import user_answer
 from onward.system import quick_json
 
 TYPE_CHECKING = False
@@ -43,8 +43,8 @@ class Tools:
         self.calls.pop(call, None)
         return False
 
-    def passes_over_success(self, line: bytes) -> bool:
-        """Whether a command's end tells of success. If so, its other results go unread too."""
+    def skip_if_successful(self, line: bytes) -> bool:
+        """Whether a command ended in success. If so, its other results are no longer awaited."""
         if is_success := line.rfind(b',"exit_code":0,') > 0:
             self._stop_waiting(_call_id(line))
         return is_success
@@ -136,7 +136,7 @@ class Tools:
         for name, question in self.memory.pop("asked", ()):
             given = answers.get(name, {}).get("answers", ())
             parts = [part.removeprefix("user_note: ") for part in given if part != "None of the above"]
-            yield answered(time, question, ". ".join(parts or given), f"{key} {name}")
+            yield user_answer(time, question, ". ".join(parts or given), f"{key} {name}")
 
     def _edit(self, path: str, time: float) -> Edit:
         return Edit(time=time, path=os.path.join(self.memory.get("folder", ""), path))

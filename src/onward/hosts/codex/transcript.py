@@ -77,7 +77,7 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 def subagents(source: Source) -> Iterator[Source]:
     """Those among the first threads to begin after this one."""
     later = list(_begun_after(source.path))[-_LATER_FILES:]
-    found = (_source(path) for path in later if _names(path, source.session))
+    found = (_source(path) for path in later if _mentions(path, source.session))
     return (each for each in found if each and each.subagent and each.session == source.session)
 
 
@@ -109,7 +109,7 @@ def _current(paths: Iterable[str]) -> Iterator[str]:
             reverted.add(thread)
 
 
-def _names(path: str, thread: str) -> bool:
+def _mentions(path: str, thread: str) -> bool:
     try:
         with files.open_file(path) as file:
             return path.endswith(".zst") or thread.encode(errors="replace") in file.read(_HEADER_BYTES)
@@ -134,23 +134,23 @@ def _source(path: str) -> Source | None:
     from onward.hosts.transcripts import jsonl
 
     first = jsonl.first_record(path)
-    meta = _dig(first, "payload") if first.get("type") == "session_meta" else {}
-    thread = _word(meta, "id") or _thread(path)
-    spawn = _dig(meta, "source", "subagent", "thread_spawn")
-    parent = _word(meta, "parent_thread_id") or _word(spawn, "parent_thread_id")
-    if not (parent or "subagent" in _dig(meta, "source")):
-        return source_at(path, HOST, thread, folder=_word(meta, "cwd"))
-    session = _word(meta, "session_id") or parent or thread
-    return source_at(path, HOST, session, folder=_word(meta, "cwd"), subagent=thread)
+    meta = _object_at(first, "payload") if first.get("type") == "session_meta" else {}
+    thread = _text_at(meta, "id") or _thread(path)
+    spawn = _object_at(meta, "source", "subagent", "thread_spawn")
+    parent = _text_at(meta, "parent_thread_id") or _text_at(spawn, "parent_thread_id")
+    if not (parent or "subagent" in _object_at(meta, "source")):
+        return source_at(path, HOST, thread, folder=_text_at(meta, "cwd"))
+    session = _text_at(meta, "session_id") or parent or thread
+    return source_at(path, HOST, session, folder=_text_at(meta, "cwd"), subagent=thread)
 
 
-def _dig(record: Json, *keys: str) -> Json:
+def _object_at(record: Json, *keys: str) -> Json:
     for key in keys:
         record = record[key] if isinstance(record.get(key), dict) else {}
     return record
 
 
-def _word(record: Json, key: str) -> str:
+def _text_at(record: Json, key: str) -> str:
     value = record.get(key)
     return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
@@ -163,7 +163,7 @@ def _title(source: Source) -> list[Entry]:
     if (at := index.rfind(f'"{source.session}"'.encode(errors="replace"))) < 0:
         return []
     line = index[index.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]
-    return cleaned(About(title=_word(record, "thread_name")) for record in parse(line)[0])
+    return cleaned(About(title=_text_at(record, "thread_name")) for record in parse(line)[0])
 
 
 def _latest_titles() -> bytes:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from onward.core.transcript import About, Command, Edit, Mark, Message, Tokens
-from onward.hosts.transcripts.entries import failure, plan_of, written_plan
+from onward.hosts.transcripts.entries import error_mark, plan_of, written_plan
 from onward.hosts.transcripts.jsonl import amount
-from onward.hosts.transcripts.prompts import answered, prompted
+from onward.hosts.transcripts.prompts import prompt_entries, user_answer
 from onward.hosts.transcripts.sqlite import Database, DatabaseError
-from onward.hosts.transcripts.summaries import compacted
+from onward.hosts.transcripts.summaries import compaction
 from onward.hosts.transcripts.tool_calls import ToolCalls
 from onward.system.files import is_within
 
@@ -58,11 +58,11 @@ class Records(ToolCalls):
         elif kind == "session.usage_record":
             yield _tokens(data["usage"], time, key)
         elif kind == "session.compaction_complete" and data["success"]:
-            yield from compacted(time, data.get("summaryContent") or "", key)
+            yield from compaction(time, data.get("summaryContent") or "", key)
             if used := data.get("compactionTokensUsed"):
                 yield _tokens(used, time, key)
         elif kind == "session.error":
-            yield failure(time, f"{data.get('errorType')} {data.get('statusCode')} {data.get('message')}")
+            yield error_mark(time, f"{data.get('errorType')} {data.get('statusCode')} {data.get('message')}")
         elif kind == "session.task_complete":
             yield Message(role="agent", time=time, text=data.get("summary") or "", key=key)
             yield Mark(time=time, kind="finished")
@@ -120,7 +120,7 @@ class Records(ToolCalls):
 def _prompt(data: Json, time: float, key: str) -> Iterator[Entry]:
     source = data.get("source") or "user"
     if source == "user" and not data.get("isAutopilotContinuation"):
-        yield from prompted(
+        yield from prompt_entries(
             time, data["content"], key, "queued" if data.get("delivery") == "steering" else "said"
         )
     elif not source.startswith("skill-"):  # which is loaded within a turn
@@ -136,7 +136,7 @@ def _response(response: Json, time: float, key: str) -> Iterator[Entry]:
         yield Message(role="user", time=time, text=reason, key=key, kind="refusal", about="plan")
     else:
         answer = response.get("answer") or ", ".join(map(str, response["content"].values()))
-        yield answered(time, response.get("question") or response["message"], answer, key)
+        yield user_answer(time, response.get("question") or response["message"], answer, key)
 
 
 def _tokens(usage: Json, time: float, key: str) -> Tokens:

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 from onward.core.ids import digest
 from onward.core.transcript import About, Mark, Message
-from onward.hosts.transcripts.entries import failure, plan_of, text_of, written_plan
-from onward.hosts.transcripts.prompts import prompted
+from onward.hosts.transcripts.entries import error_mark, plan_of, text_of, written_plan
+from onward.hosts.transcripts.prompts import prompt_entries
 from onward.hosts.transcripts.tool_calls import ToolCalls
 
 TYPE_CHECKING = False
@@ -79,7 +79,7 @@ def _query(text: str) -> str:
 
 def _prompt(text: str, time: float, key: str) -> Iterator[Entry]:
     if words := _query(text) or ("" if text.startswith("<") else text):
-        yield from prompted(time, words, key)
+        yield from prompt_entries(time, words, key)
     else:
         yield Mark(time=time, kind="woken")
 
@@ -99,4 +99,4 @@ def _ending(time: float, record: Json) -> Mark:
     if record["status"] == "success":
         return Mark(time=time, kind="finished")
     is_aborted = record["status"] == "aborted" or "aborted" in error
-    return Mark(time=time, kind="interrupted") if is_aborted else failure(time, error)
+    return Mark(time=time, kind="interrupted") if is_aborted else error_mark(time, error)

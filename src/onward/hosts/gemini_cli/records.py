@@ -8,9 +8,9 @@ from __future__ import annotations
 import os
 
 from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, Tokens, ToolUse, Undo
-from onward.hosts.transcripts.entries import failure, plan_of, without_blocks, written_plan
+from onward.hosts.transcripts.entries import error_mark, plan_of, without_blocks, written_plan
 from onward.hosts.transcripts.jsonl import Translator, amount
-from onward.hosts.transcripts.prompts import answered, prompted
+from onward.hosts.transcripts.prompts import prompt_entries, user_answer
 from onward.hosts.transcripts.turns import Turns
 from onward.system import quick_json
 
@@ -63,11 +63,11 @@ class Records(Translator):
                 yield from self._failure(kind, text, time)
 
     def _rewind(self, message: str) -> Iterator[Entry]:
-        """The host itself drops a last turn that failed, and that request is what the next session needs."""
-        count = self.turns.counted_from(message)
+        """An undo, unless the host only dropped a failed last turn: the next session needs that request."""
+        count = self.turns.count_since(message)
         if count > 1 or (count and self.memory.get("answered")):
             self.memory.update(answered=True, spoke=self.memory["time"])
-            yield Undo(time=self.opening(self.memory["time"]), since=self.turns.take_back(count))
+            yield Undo(time=self.prompt_time(self.memory["time"]), since=self.turns.take_back(count))
 
     def _prompt(self, record: Json, text: str, time: float) -> Iterator[Entry]:
         # Where there is a shown text, the other has files, or a hook's reason, in place of what was typed.
@@ -79,8 +79,8 @@ class Records(Translator):
             yield Message(role="agent", time=time, text=typed, key=record["id"])
         elif typed and not text.startswith(_NOT_TYPED):
             self.memory["answered"] = False
-            self.turns.begin(time := self.opening(time), record["id"])
-            yield from prompted(time, typed, record["id"])
+            self.turns.begin(time := self.prompt_time(time), record["id"])
+            yield from prompt_entries(time, typed, record["id"])
 
     def _reply(self, record: Json, text: str, time: float) -> Iterator[Entry]:
         key, calls = record["id"], record.get("toolCalls") or ()
@@ -122,7 +122,7 @@ class Records(Translator):
             yield plan_of(time, arguments["todos"], "description")
         elif name == "ask_user" and result.startswith("{"):
             for number, answer in quick_json.loads(result)["answers"].items():
-                yield answered(
+                yield user_answer(
                     time, arguments["questions"][int(number)]["question"], answer, f"{key} {number}"
                 )
         elif name == "exit_plan_mode":
@@ -139,7 +139,7 @@ class Records(Translator):
         if kind != "error":
             yield Mark(time=time, kind="interrupted")
         elif text.startswith("[API Error"):  # other errors are the interface's, such as a mistyped command
-            yield failure(time, text)
+            yield error_mark(time, text)
         else:
             return
         self.memory["answered"] = False

@@ -8,7 +8,7 @@ from onward.core.errors import OnwardError
 from onward.core.transcript import Batch
 from onward.hosts.gemini_cli.folders import home
 from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.entries import MISSHAPEN, translated
+from onward.hosts.transcripts.entries import MALFORMED, translated
 from onward.hosts.transcripts.places import is_here, source_at
 from onward.system import files, quick_json
 
@@ -74,7 +74,7 @@ def _read_whole(source: Source) -> tuple[list[Entry], int]:
     try:
         session = quick_json.loads(files.read_bytes(source.path, _MAX_WHOLE_FILE))
         stored = [session, *session["messages"]]
-    except (OnwardError, *MISSHAPEN):
+    except (OnwardError, *MALFORMED):
         return [], 1
     return translated(stored, Records(source, {}).translate)
 
@@ -84,7 +84,7 @@ def _launch_folders() -> dict[str, str]:
     try:
         listed = quick_json.loads(files.read_bytes(home(".gemini", "projects.json")))["projects"]
         return {slug: folder for folder, slug in listed.items() if isinstance(slug, str)}
-    except (OSError, OnwardError, *MISSHAPEN):
+    except (OSError, OnwardError, *MALFORMED):
         return {}
 
 

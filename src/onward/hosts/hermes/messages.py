@@ -7,7 +7,7 @@ from onward.core.transcript import Command, Edit, Mark, Message, Summary, ToolUs
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS, text_of, typed
 from onward.hosts.transcripts.entries import plan_of
 from onward.hosts.transcripts.jsonl import parse
-from onward.hosts.transcripts.prompts import answered
+from onward.hosts.transcripts.prompts import user_answer
 from onward.system import quick_json
 
 TYPE_CHECKING = False
@@ -86,7 +86,7 @@ class Translator:
                 answer = each.get("user_response") or ""
                 answer = ", ".join(answer) if isinstance(answer, list) else answer
                 if not answer.startswith(_NO_ANSWER):
-                    yield answered(time, each.get("question", ""), answer, f"{call} {number}")
+                    yield user_answer(time, each.get("question", ""), answer, f"{call} {number}")
         elif tool == "todo" and "todos" in result:  # the whole list, while a call may hold only a change
             yield plan_of(time, result["todos"], "content")
         else:

@@ -1,4 +1,4 @@
-"""Telling what a person typed from what Hermes 0.19 writes in their name."""
+"""Separating what a person typed from what Hermes 0.19 injects as user messages."""
 
 SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[PRIOR CONTEXT", "[CONTEXT SUMMARY")
 

@@ -59,8 +59,8 @@ def _job(record: dict[str, Any], now: float) -> Status | None:
 
 def _platform(name: str, record: dict[str, Any], now: float, is_running: bool) -> Status:
     state = record.get("state") or "unknown"
-    is_well = state in ("connected", "connecting")
-    described = with_reason(state, None if is_well else record.get("error_message"))
+    is_healthy = state in ("connected", "connecting")
+    described = with_reason(state, None if is_healthy else record.get("error_message"))
     if is_running:
-        return platform(name, described, now, failing=not is_well and state != "paused")
+        return platform(name, described, now, failing=not is_healthy and state != "paused")
     return platform(name, f"offline; was {described}", now, failing=False)

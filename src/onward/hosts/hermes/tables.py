@@ -29,17 +29,17 @@ _ROW = f"""
 
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
-    """The rows after the cursor, which is the id of the last row that stood, in at least one batch."""
+    """The rows after the cursor, which is the id of the last row read, in at least one batch."""
     with Database(source.path) as store:
         session = _Session(store, source)
         last = int(cursor or 0)
         # A gateway's `/retry` writes the whole session again, under new ids.
         restarted = bool(last) and not session.ids("AND id = ?", last)
-        lead_in = session.standing("AND id <= ? ORDER BY id DESC LIMIT ?", 0 if restarted else last, _LEAD_IN)
+        lead_in = session.kept_ids("AND id <= ? ORDER BY id DESC LIMIT ?", 0 if restarted else last, _LEAD_IN)
         undone = session.undone(max(lead_in, default=0), last)
         last = max(lead_in, default=0)
         session.translate(lead_in)
-        ids = session.standing("AND id > ?", last)
+        ids = session.kept_ids("AND id > ?", last)
         for start in range(0, len(ids) or 1, _PAGE):
             entries, skipped = session.translate(page := ids[start : start + _PAGE])
             totals = session.tokens() if start + _PAGE >= len(ids) else []
@@ -55,21 +55,21 @@ class _Session:
         self._id = source.subagent or source.session
         self._translator = Translator(is_subagent=bool(source.subagent))
         can_undo = "compacted" in store.columns("messages")
-        self._stands = "AND (active OR compacted)" if can_undo else ""
+        self._is_kept = "AND (active OR compacted)" if can_undo else ""
 
     def ids(self, clauses: str, *parameters: object) -> list[int]:
         query = f"SELECT id FROM messages WHERE session_id = ? {clauses}"
         return sorted(row["id"] for row in self._store.rows(query, self._id, *parameters))
 
-    def standing(self, clauses: str, *parameters: object) -> list[int]:
-        return self.ids(f"{self._stands} {clauses}", *parameters)
+    def kept_ids(self, clauses: str, *parameters: object) -> list[int]:
+        return self.ids(f"{self._is_kept} {clauses}", *parameters)
 
-    def undone(self, standing: int, last: int) -> list[Entry]:
-        """`/undo` switches off the latest rows: here, those that were read after the last one standing."""
+    def undone(self, last_kept: int, last: int) -> list[Entry]:
+        """`/undo` switches off the latest rows: here, those read after the last one that it kept."""
         query = (
             "SELECT min(timestamp), max(timestamp) FROM messages WHERE session_id = ? AND id > ? AND id <= ?"
         )
-        since, until = self._store.rows(query, self._id, standing, last)[0]
+        since, until = self._store.rows(query, self._id, last_kept, last)[0]
         return [Undo(time=until + 1e-6, since=since)] if since else []
 
     def translate(self, ids: list[int]) -> tuple[list[Entry], int]:

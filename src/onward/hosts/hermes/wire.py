@@ -26,22 +26,22 @@ EVENTS: dict[str, Kind] = {
     "api_request_error": "turn-end",  # a failed turn has no other end; one that recovers gets the usual
     "on_session_finalize": "end",
 }
-_AT_THE_DESK = ("cli", "tui", "acp", "")
+_LOCAL_PLATFORMS = ("cli", "tui", "acp", "")
 _LIMITS = ("rate_limit", "upstream_rate_limit", "billing")
-_HELPERS = ("subagent", "curator")
+_INTERNAL_PLATFORMS = ("subagent", "curator")
 # The background review of skills and memory runs under the user's session id.
 _REVIEW = "Review the conversation above"
 
 
 def parse(payload: dict[str, Any]) -> Event | None:
-    """Translate a payload. Hermes's own helpers get no briefing, and are no sessions."""
+    """Translate a payload. Hermes's own subagents and reviews are ignored."""
     name, session, extra = payload.get("hook_event_name", ""), payload.get("session_id"), payload.get("extra")
     if name not in EVENTS or not session or not extra:
         return None
     platform, message = extra.get("platform") or "", text_of(extra.get("user_message"))
-    if platform in _HELPERS or message.startswith(_REVIEW):
+    if platform in _INTERNAL_PLATFORMS or message.startswith(_REVIEW):
         return None
-    in_gateway = platform not in _AT_THE_DESK
+    in_gateway = platform not in _LOCAL_PLATFORMS
     event = Event(
         kind=EVENTS[name],
         name=name,

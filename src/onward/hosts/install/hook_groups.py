@@ -87,7 +87,7 @@ class HookFile(Record):
         return [event for event in self.timeouts if all(handler.event != event for handler in handlers)]
 
     def _add(self, settings: Settings) -> None:
-        """Nothing moves, since Codex ties trust to a hook's place."""
+        """Update our entries in place and append missing ones: Codex ties trust to a hook's position."""
         command = launcher.hook_command(self.host)
         if self.version is not None and settings.get("version") is None:
             settings.put(["version"], self.version)

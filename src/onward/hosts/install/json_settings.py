@@ -77,7 +77,7 @@ class Settings(SettingsFile):
         return self._found if self._text == self._start or self._is_unneeded() else self._text
 
     def content_for(self, path: str) -> str | None:
-        """A link is the user's, and must not be left dangling."""
+        """The text to write. A linked file is emptied and not removed, so that the link does not dangle."""
         is_linked = os.path.islink(path) and os.path.exists(path)
         return _NEW if is_linked and self.text() is None else self.text()
 

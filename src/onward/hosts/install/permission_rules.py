@@ -13,7 +13,7 @@ _LISTS = {"allow": ("*", "rules"), "ask": ("*--all*", "ask rules")}
 
 
 def allow_verbs(settings: Settings, tools: Sequence[str] = ("Bash",)) -> None:
-    """Add the rules, before the hooks: without those, any rule that is there already is the user's."""
+    """Add the rules. Call it before adding the hooks: a rule found without them is noted as the user's."""
     for name, (ending, own) in _LISTS.items():
         present = _onward_rules(settings, name)
         if present and not our_handlers(settings):

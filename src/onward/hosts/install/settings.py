@@ -13,7 +13,7 @@ from onward.system import files
 
 
 class SettingsFile(ABC):
-    """A settings file in memory. Its methods raise ValueError where it has not the shape that they need."""
+    """A settings file in memory. Its methods raise ValueError if it has an unexpected shape."""
 
     MAX_BYTES = files.MAX_DOCUMENT_BYTES
 

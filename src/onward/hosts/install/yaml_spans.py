@@ -33,7 +33,7 @@ def append(text: str, root: Node | None, addition: dict[str, Any]) -> str:
 
 
 def prepend(text: str, owner: Member, addition: object) -> str:
-    """Add a first member to a key's value. There, it parts no comment from what that describes."""
+    """Add a first member to a key's value. At the top it cannot separate a comment from its subject."""
     key, container = owner
     if is_flow(container):
         return _after_bracket(text, container, addition)

@@ -4,7 +4,7 @@ from typing import Any
 
 from onward.core.briefing.inputs import Status
 from onward.hosts.jobs import platform, with_reason
-from onward.hosts.transcripts.entries import MISSHAPEN
+from onward.hosts.transcripts.entries import MALFORMED
 from onward.system import run_json
 
 TIMEOUT_SECONDS = 45
@@ -20,7 +20,7 @@ def ask(now: float) -> list[Status] | None:
             for account in accounts
             if account.get("configured") and account.get("enabled", True)
         ]
-    except (run_json.ProgramError, *MISSHAPEN):
+    except (run_json.ProgramError, *MALFORMED):
         return None
 
 

@@ -50,14 +50,14 @@ class Records(jsonl.Translator):
             yield from self._rewind(record.get("targetId") or "", time)
         elif record["type"] == "message":
             if record["message"]["role"] == "user" and record.get("parentId"):
-                yield from self._rewind(record["parentId"], time := self.opening(time))
+                yield from self._rewind(record["parentId"], time := self.prompt_time(time))
                 self._turns.begin(time, record["parentId"])
                 self.memory["answered"] = False
             yield from self._message(record["message"], time, key)
 
     def _rewind(self, parent: str, time: float) -> Iterator[Entry]:
-        """Going on from before a prompt undoes it. The host does so itself with a last one that failed."""
-        count = self._turns.counted_from(parent)
+        """An undo, if the chat goes on from before a prompt, unless the host only dropped a failed turn."""
+        count = self._turns.count_since(parent)
         if count > 1 or (count and self.memory.get("answered")):
             yield Undo(time=time, since=self._turns.take_back(count))
 

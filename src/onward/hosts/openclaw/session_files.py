@@ -7,7 +7,7 @@ import os
 from onward.core.errors import OnwardError
 from onward.hosts.jobs import read_state
 from onward.hosts.openclaw import paths
-from onward.hosts.transcripts.entries import MISSHAPEN
+from onward.hosts.transcripts.entries import MALFORMED
 from onward.hosts.transcripts.places import source_at
 from onward.system import files
 
@@ -42,7 +42,7 @@ def keys_by_session(agent: str) -> dict[str, str]:
     try:
         index = read_state(os.path.join(agent, "sessions", "sessions.json"))
         return {entry["sessionId"]: key for key, entry in index.items()}
-    except (OnwardError, *MISSHAPEN):
+    except (OnwardError, *MALFORMED):
         return {}  # the transcripts are worth reading without it
 
 

@@ -1,6 +1,6 @@
 """The sessions in an agent's database. It holds credentials too, so every query names its columns.
 
-`/new` keeps the session's id and writes a `reset` record. Each stretch between resets is a conversation
+`/new` keeps the session's id and writes a `reset` record. Each span between resets is a conversation
 of its own here: `ID`, then `ID.2`, and so on.
 """
 
@@ -42,13 +42,13 @@ def conversations(path: str, session_id: str) -> list[str]:
     if not os.path.isfile(path):
         return [session_id]
     with Database(path) as store:
-        return list(_stretches(store, session_id)) if store.columns("transcript_events") else [session_id]
+        return list(_spans(store, session_id)) if store.columns("transcript_events") else [session_id]
 
 
 def span(store: Database, conversation: str) -> tuple[str, int, int]:
     """A conversation's session id, and the `seq` at which it starts and before which it ends."""
     session_id = session_id_of(conversation)
-    return session_id, *_stretches(store, session_id).get(conversation, (0, 0))
+    return session_id, *_spans(store, session_id).get(conversation, (0, 0))
 
 
 def session_id_of(conversation: str) -> str:
@@ -73,12 +73,13 @@ def sources(path: str, session_id: str = "") -> Iterator[Source]:
 
 def _sources(store: Database, window: Any) -> Iterator[Source]:
     kind = paths.key_parts(window["session_key"])[0]
-    for name, (start, end) in _stretches(store, window["session_id"]).items():
+    for name, (start, end) in _spans(store, window["session_id"]).items():
         for seq, written in store.rows(_LAST, window["session_id"], start, end):
             is_subagent = kind == "subagent"
+            parent = is_subagent and window["parent"]
             yield Source(
                 host=paths.HOST,
-                session=_at(store, window["parent"], written) if is_subagent and window["parent"] else name,
+                session=_conversation_at(store, parent, written) if parent else name,
                 path=store.path,
                 modified=written / 1000,
                 stamp=f"{seq} {written}",
@@ -88,15 +89,15 @@ def _sources(store: Database, window: Any) -> Iterator[Source]:
             )
 
 
-def _at(store: Database, session_id: str, moment: int) -> str:
+def _conversation_at(store: Database, session_id: str, moment: int) -> str:
     """The conversation that a session was in at that time."""
-    stretches = _stretches(store, session_id).items()
+    spans = _spans(store, session_id).items()
     began = "SELECT 1 FROM transcript_events WHERE session_id = ? AND seq = ? AND created_at <= ?"
-    begun = [name for name, (start, _) in stretches if store.rows(began, session_id, start, moment)]
+    begun = [name for name, (start, _) in spans if store.rows(began, session_id, start, moment)]
     return begun[-1] if begun else session_id
 
 
-def _stretches(store: Database, session_id: str) -> dict[str, tuple[int, int]]:
+def _spans(store: Database, session_id: str) -> dict[str, tuple[int, int]]:
     query = _INDEXED_RESETS if store.columns("transcript_event_identities") else _SCANNED_RESETS
     starts = [0, *sorted(seq for (seq,) in store.rows(query, session_id))]
     names = [session_id, *(f"{session_id}.{number + 1}" for number in range(1, len(starts)))]

@@ -23,7 +23,7 @@ def sources(known: Container[str] = ()) -> Iterator[Source]:
 def recent(
     folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
 ) -> Iterator[Source]:
-    """Main sessions active since then. A hook cannot wait for SQLite to load just in case."""
+    """Main sessions active since then. None if `quick`: SQLite is too slow to load."""
     return main_sessions(() if quick else sources(), folders, since)
 
 

@@ -39,13 +39,13 @@ def parse(payload: dict[str, Any]) -> Event | None:
 
 
 def _parse_session_event(payload: dict[str, Any]) -> Event | None:
-    """Subagents, heartbeats and OpenClaw's own errands get no briefing."""
+    """Subagents, heartbeats and OpenClaw's internal runs get no briefing."""
     from onward.hosts.openclaw import paths, tables
     from onward.system.processes import calling_process
 
     name, details, context = payload.get("hook", ""), payload.get("event", {}), payload.get("ctx", {})
     key = paths.key_parts(context.get("sessionKey") or "main")
-    if name not in _KINDS or not context.get("sessionId") or _is_errand(key, context.get("trigger")):
+    if name not in _KINDS or not context.get("sessionId") or _is_internal(key, context.get("trigger")):
         return None
     agent = paths.state("agents", context.get("agentId") or "main")
     conversations = tables.conversations(paths.database(agent), context["sessionId"])
@@ -84,7 +84,7 @@ def render(event: Event, reply: Reply) -> str:
     return to_json({"result": result, "env": {HOSTS[_HOST].session_variable: event.session}})
 
 
-def _is_errand(key: list[str], trigger: str | None) -> bool:
+def _is_internal(key: list[str], trigger: str | None) -> bool:
     if key[0] in ("subagent", "temp"):
         return True
     return key[0] != "cron" and trigger in ("heartbeat", "cron", "memory")

@@ -7,9 +7,9 @@ import os
 from onward.core.ids import digest
 from onward.core.transcript import Command, Edit, Mark, Message, Summary, Tokens, ToolUse
 from onward.hosts.plugins.wire import as_typed
-from onward.hosts.transcripts.entries import failure, plan_of, written_plan
+from onward.hosts.transcripts.entries import error_mark, plan_of, written_plan
 from onward.hosts.transcripts.jsonl import amount
-from onward.hosts.transcripts.prompts import answered, prompted
+from onward.hosts.transcripts.prompts import prompt_entries, user_answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     from onward.core.transcript import Entry, Source
-    from onward.hosts.opencode.stored import Stored
+    from onward.hosts.opencode.stored import StoredMessage
 
 _SHELL_TOOLS = ("bash", "shell")
 _EDIT_TOOLS = ("write", "edit", "multiedit", "patch", "apply_patch")
@@ -25,7 +25,7 @@ _PLAN_FOLDERS = ("opencode/plans", "kilo/plans")
 _FEEDBACK = "this specific tool call with the following feedback: "
 
 
-def translate(message: Stored, source: Source) -> Iterator[Entry]:
+def translate(message: StoredMessage, source: Source) -> Iterator[Entry]:
     """The entries in one message."""
     if message.kind == "user":
         yield from _words(message, "agent" if source.subagent else "user")
@@ -45,7 +45,7 @@ def translate(message: Stored, source: Source) -> Iterator[Entry]:
         yield Mark(time=message.time, kind="interrupted")
 
 
-def _text(message: Stored) -> str:
+def _text(message: StoredMessage) -> str:
     texts = [
         part["text"]
         for part in message.parts
@@ -54,17 +54,17 @@ def _text(message: Stored) -> str:
     return "\n".join(texts).strip()
 
 
-def _words(message: Stored, role: Literal["user", "agent"]) -> Iterator[Entry]:
+def _words(message: StoredMessage, role: Literal["user", "agent"]) -> Iterator[Entry]:
     if text := _text(message):
         text = as_typed(text) if role == "user" else text
         key = f"{message.created}-{digest(text.encode(errors='replace'))}"
         if role == "user":
-            yield from prompted(message.time, text, key)
+            yield from prompt_entries(message.time, text, key)
         else:
             yield Message(role=role, time=message.time, text=text, key=key)
 
 
-def _tool_call(part: dict[str, Any], message: Stored, folder: str) -> Iterator[Entry]:
+def _tool_call(part: dict[str, Any], message: StoredMessage, folder: str) -> Iterator[Entry]:
     tool, state, time = part.get("tool") or part["name"], part["state"], message.time
     arguments, key = state.get("input"), f"{message.created}-{part.get('callID') or part.get('id')}"
     if not isinstance(arguments, dict):
@@ -96,7 +96,7 @@ def _questions(time: float, key: str, state: dict[str, Any]) -> Iterator[Message
     yield Message(role="agent", time=time, text="\n".join(questions), key=key, kind="question")
     answers = state.get("metadata", {}).get("answers", ())
     for number, (question, chosen) in enumerate(zip(questions, answers, strict=False)):
-        yield answered(time, question, ", ".join(chosen), f"{key}-{number}")
+        yield user_answer(time, question, ", ".join(chosen), f"{key}-{number}")
 
 
 def _outcome(time: float, tool: str, state: dict[str, Any], folder: str) -> Iterator[Entry]:
@@ -127,7 +127,7 @@ def _edited_paths(state: dict[str, Any]) -> list[str]:
     return [file.get("movePath") or file.get("filePath") or file["file"] for file in patched]
 
 
-def _tokens(message: Stored) -> Iterator[Tokens]:
+def _tokens(message: StoredMessage) -> Iterator[Tokens]:
     tokens = message.data.get("tokens", {})
     cache = tokens.get("cache", {})
     cached = amount(cache.get("read"))
@@ -138,7 +138,7 @@ def _tokens(message: Stored) -> Iterator[Tokens]:
         yield Tokens(time=message.time, key=key, input=sent, cached_input=cached, output=received)
 
 
-def _ending(message: Stored) -> Iterator[Mark]:
+def _ending(message: StoredMessage) -> Iterator[Mark]:
     time = message.data.get("time", {}).get("completed", message.created) / 1000
     if error := message.data.get("error"):
         yield _failure(time, error)
@@ -152,4 +152,4 @@ def _failure(time: float, error: dict[str, Any]) -> Mark:
         return Mark(time=time, kind="interrupted")
     if details.get("statusCode") == 402:
         return Mark(time=time, kind="limit")
-    return failure(time, f"{name} {details.get('statusCode', '')} {details.get('message', '')}")
+    return error_mark(time, f"{name} {details.get('statusCode', '')} {details.get('message', '')}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from onward.core.transcript import Source
-from onward.hosts.opencode.stored import Stored
+from onward.hosts.opencode.stored import StoredMessage
 from onward.system import files, quick_json
 
 TYPE_CHECKING = False
@@ -63,11 +63,11 @@ class Conversation:
     def holds(self, message_id: str) -> bool:
         return message_id in self._ids
 
-    def message(self, _: int, message_id: str) -> Stored:
+    def message(self, _: int, message_id: str) -> StoredMessage:
         data = _load(os.path.join(self._folder, f"{message_id}.json"))
         folder = os.path.join(self._storage, "part", message_id)
         parts = [_load(os.path.join(folder, name)) for name in sorted(files.names_in(folder))]
-        return Stored(kind=data["role"], created=data["time"]["created"], data=data, parts=parts)
+        return StoredMessage(kind=data["role"], created=data["time"]["created"], data=data, parts=parts)
 
 
 def _load(path: str) -> Any:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Stored(Record):
+class StoredMessage(Record):
     """A message with its parts, from any of the layouts."""
 
     kind: str  # user, assistant, compaction, idle, or one that onward has no use for

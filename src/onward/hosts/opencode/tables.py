@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from onward.core.transcript import Source
-from onward.hosts.opencode.stored import Stored
+from onward.hosts.opencode.stored import StoredMessage
 from onward.hosts.transcripts.sqlite import Database
 from onward.system import quick_json
 
@@ -76,15 +76,15 @@ class Conversation(Database):
     def holds(self, message_id: str) -> bool:
         return bool(self._places("AND id = ?", message_id, 1))
 
-    def message(self, created: int, message_id: str) -> Stored:
+    def message(self, created: int, message_id: str) -> StoredMessage:
         row = self.rows(f"SELECT * FROM {self._messages} WHERE id = ?", message_id)[0]
         data = quick_json.loads(row["data"])
         if self._messages == "session_message":
             parts = [{"type": "text", "text": data["text"]}] if "text" in data else data.get("content", ())
-            return Stored(kind=row["type"], created=created, data=data, parts=parts)
+            return StoredMessage(kind=row["type"], created=created, data=data, parts=parts)
         rows = self.rows("SELECT data FROM part WHERE message_id = ? ORDER BY id", message_id)
         parts = [quick_json.loads(part) for (part,) in rows]
-        return Stored(kind=data["role"], created=created, data=data, parts=parts)
+        return StoredMessage(kind=data["role"], created=created, data=data, parts=parts)
 
     def _places(self, condition: str, *parameters: object) -> list[tuple[int, str]]:
         query = f"""

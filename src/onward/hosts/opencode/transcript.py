@@ -7,7 +7,7 @@ import os
 from onward.core.transcript import About, Batch
 from onward.hosts.opencode import storage, tables
 from onward.hosts.transcripts import sqlite
-from onward.hosts.transcripts.entries import MISSHAPEN, cleaned, main_sessions
+from onward.hosts.transcripts.entries import MALFORMED, cleaned, main_sessions
 from onward.system import files, user_dirs
 
 TYPE_CHECKING = False
@@ -36,11 +36,11 @@ class Sessions:
     def recent(
         self, folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
     ) -> Iterator[Source]:
-        """A hook cannot wait for SQLite to load just in case."""
+        """Main sessions active since then. None if `quick`: SQLite is too slow to load."""
         return main_sessions(() if quick else self._sources(since=since), folders, since)
 
     def locate(self, session: str, path: str) -> Source | None:
-        """The plugin is told no path."""
+        """The session with this id. `path` is always empty, since the plugin has none."""
         return next((source for source in self._sources(session) if not source.subagent), None)
 
     def subagents(self, source: Source) -> Iterator[Source]:
@@ -103,7 +103,7 @@ def _translated(
             message = conversation.message(*place)
             entries += cleaned(translate(message, source))
             final = place if message.is_final else final
-        except (OSError, *MISSHAPEN):
+        except (OSError, *MALFORMED):
             skipped += 1
     return entries, final, skipped
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from onward.core.transcript import About, Message
 from onward.hosts.transcripts.entries import text_of
 from onward.hosts.transcripts.pi_format import ending, tokens
-from onward.hosts.transcripts.prompts import commanded, prompted
-from onward.hosts.transcripts.summaries import compacted
+from onward.hosts.transcripts.prompts import prompt_entries, slash_command
+from onward.hosts.transcripts.summaries import compaction
 from onward.hosts.transcripts.tool_calls import ToolCalls
 
 TYPE_CHECKING = False
@@ -31,16 +31,16 @@ class Records(ToolCalls):
             return
         last, self.memory["last"] = self.memory.get("last"), record.get("id")
         if last and record.get("parentId", last) != last:
-            yield from self.back_to(time, record["parentId"])
+            yield from self.undo_to(time, record["parentId"])
         key = f"{record.get('id')} {time}"  # an id is unique only within a session; a fork keeps both
         if kind == "message":
             if record["message"]["role"] == "user":
-                time = self.opened(time, record.get("parentId"), self.memory.get("last message"))
+                time = self.begin_turn(time, record.get("parentId"), self.memory.get("last message"))
             if record["message"]["role"] != "system":
                 self.memory["last message"] = record.get("id")
             yield from self._message(record["message"], time, key)
         elif kind == "compaction":
-            yield from compacted(time, record["summary"], key)
+            yield from compaction(time, record["summary"], key)
         elif kind == "session_info":
             yield About(title=record.get("name") or "")
         yield from tokens(record, time, key)
@@ -66,6 +66,6 @@ class Records(ToolCalls):
 def _prompt(text: str, time: float, key: str) -> Iterator[Entry]:
     """`/skill:NAME WORDS` is stored as the whole skill, and then the words."""
     if text.startswith('<skill name="'):
-        yield commanded(time, "/" + text.split('"')[1], text.rpartition("</skill>")[2], key)
+        yield slash_command(time, "/" + text.split('"')[1], text.rpartition("</skill>")[2], key)
     else:
-        yield from prompted(time, text, key)
+        yield from prompt_entries(time, text, key)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from onward.core.transcript import About, Mark, Message, Tokens
-from onward.hosts.transcripts.entries import failure, plan_of, without_blocks, written_plan
+from onward.hosts.transcripts.entries import error_mark, plan_of, without_blocks, written_plan
 from onward.hosts.transcripts.jsonl import amount
-from onward.hosts.transcripts.prompts import answered, prompted
-from onward.hosts.transcripts.summaries import compacted
+from onward.hosts.transcripts.prompts import prompt_entries, user_answer
+from onward.hosts.transcripts.summaries import compaction
 from onward.hosts.transcripts.tool_calls import ToolCalls
 
 TYPE_CHECKING = False
@@ -46,11 +46,11 @@ class Records(ToolCalls):
         text = shown or without_blocks(_text(record["message"]), _ATTACHED)
         kind = _TYPED.get(record.get("subtype"))
         if kind != "queued":
-            time = self.opened(time, record.get("parentUuid"))
+            time = self.begin_turn(time, record.get("parentUuid"))
         if self.source.subagent:
             yield Message(role="agent", time=time, text=text, key=key)
         elif kind and record.get("provenance", "real_user") == "real_user":
-            yield from prompted(time, text, key, kind)
+            yield from prompt_entries(time, text, key, kind)
         else:
             yield Mark(time=time, kind="woken")
 
@@ -86,7 +86,7 @@ class Records(ToolCalls):
             is_accepted = succeeded and shown.get("type") == "plan_summary" and not shown.get("rejected")
             yield written_plan(time, "", "accepted" if is_accepted else "refused")
         for number, each in enumerate(shown.get("answers", ()) if tool == "ask_user_question" else ()):
-            yield answered(time, each["question"], each["answer"], f"{key} {number}")
+            yield user_answer(time, each["question"], each["answer"], f"{key} {number}")
         if tool not in self.shells:
             yield from self.returned(time, call, failed=not succeeded)
         elif shown.get("exitCode") is not None:
@@ -98,18 +98,18 @@ class Records(ToolCalls):
     def _system(self, record: Json, time: float, key: str) -> Iterator[Entry]:
         kind, payload = record.get("subtype"), record.get("systemPayload") or {}
         if kind == "rewind":
-            yield from self.back_to(time, record["parentUuid"])
+            yield from self.undo_to(time, record["parentUuid"])
         elif kind == "custom_title":
             yield About(title=payload["customTitle"])
         elif kind == "chat_compression":
             # The same record is written when only old tool results are cleared.
             if summary := _text(payload["compressedHistory"][0]).rpartition(_AFTER_A_SUMMARY)[0]:
-                yield from compacted(time, summary, key)
+                yield from compaction(time, summary, key)
         elif (event := payload.get("uiEvent", {})).get("event.name") == "qwen-code.api_error":
             # Requests made on the side, for a title or a subagent, have other ids.
             is_the_turns = event.get("prompt_id", "").startswith(f"{self.source.session}########")
             if is_the_turns:
-                yield failure(time, f"{event.get('status_code', '')} {event.get('error_message', '')}")
+                yield error_mark(time, f"{event.get('status_code', '')} {event.get('error_message', '')}")
 
 
 def _text(message: Json) -> str:

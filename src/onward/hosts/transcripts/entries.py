@@ -1,4 +1,4 @@
-"""What all readers share: a bad record costs only itself, and entries hold no words of onward's own."""
+"""Building and cleaning entries: malformed records are skipped, and onward's own text is removed."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 KEPT_OUTPUT = 4000
 
 # What a record of an unexpected shape raises in a translator.
-MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
 _TEXT_FIELDS: dict[type, tuple[str, ...]] = {
     About: ("folder", "branch", "title"),
@@ -64,17 +64,17 @@ _OWN_COMMAND = (
 def translated(
     records: Iterable[Stored], translate: Callable[[Stored], Iterable[Entry]]
 ) -> tuple[list[Entry], int]:
-    """The records' cleaned entries, and how many records were skipped as misshapen."""
+    """The records' cleaned entries, and how many records were skipped as malformed."""
     entries, skipped = [], 0
     for record in records:
         try:
             entries += cleaned(translate(record))
-        except MISSHAPEN:
+        except MALFORMED:
             skipped += 1
     return entries, skipped
 
 
-def failure(time: float, said: str) -> Mark:
+def error_mark(time: float, said: str) -> Mark:
     """The mark of a turn that ended with this error from the model's provider."""
     import re
 
@@ -84,7 +84,7 @@ def failure(time: float, said: str) -> Mark:
 
 
 def cleaned(entries: Iterable[Entry]) -> list[Entry]:
-    """The entries that have something left to say. Raises AttributeError where a text is not a string."""
+    """Remove onward's own text, and entries left empty. Raises AttributeError if a text is not a string."""
     kept = []
     for entry in entries:
         _mend_texts(entry)

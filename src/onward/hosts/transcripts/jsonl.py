@@ -1,4 +1,4 @@
-"""Reading JSON Lines transcripts in bounded memory. A bad line costs only itself."""
+"""Reading JSON Lines transcripts in bounded memory. A bad line is skipped and counted."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Translator:
         return line
 
     def translate(self, record: Json) -> Iterable[Entry]:
-        """A record's entries. Raising one of MISSHAPEN skips the record, and counts it."""
+        """A record's entries. Raising one of MALFORMED skips the record, and counts it."""
         raise NotImplementedError
 
     def time_of(self, timestamp: object) -> float:
@@ -62,8 +62,8 @@ class Translator:
             self.memory["time"] = opened if opened - 1 < moment < opened else moment
         return self.memory.get("time", self.source.modified)  # type: ignore[no-any-return]
 
-    def opening(self, time: float) -> float:
-        """A prompt's time, moved past `memory["spoke"]` if the clock has not: an undo divides by time."""
+    def prompt_time(self, time: float) -> float:
+        """A prompt's time, nudged past the last message's if need be: an undo removes entries by time."""
         if time <= self.memory.get("spoke", 0) < time + 1:
             time = self.memory["time"] = self.memory["opened"] = round(self.memory["spoke"] + 0.001, 6)
         self.memory["spoke"] = time
@@ -114,7 +114,7 @@ def first_record(path: str, *, containing: bytes = b"", within: int = 1) -> Json
 
 
 def parse(line: bytes) -> tuple[list[Json], bool]:
-    """The objects on a line, and whether any of it was damaged. A whole record after a torn one is saved."""
+    """The objects on a line, and whether any of it was damaged. A whole record after a torn one is kept."""
     text = line.decode(errors="replace").strip("\ufeff\0 \t\r\n")
     try:
         if type(record := quick_json.loads(text)) is dict:
@@ -196,13 +196,13 @@ def _bytes_at(path: str, offset: int, length: int) -> bytes:
 
 
 def _fingerprint(path: str, offset: int, before: bytes) -> list[int]:
-    """Tells a rewritten file: a checksum of its start, and of the bytes before the offset."""
+    """Detects a rewritten file: a checksum of its start, and of the bytes before the offset."""
     start, before = _bytes_at(path, 0, min(offset, _FINGERPRINTED)), before[-_FINGERPRINTED:]
     return [len(before), zlib.crc32(start + before)]
 
 
 def storable(value: Any) -> Any:
-    """A cursor is written to disk, and its memory may hold the text of a command that awaits its result."""
+    """A translator's memory, redacted and shortened: it goes to disk, and may hold a command's text."""
     if isinstance(value, dict):
         return {key: storable(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -225,5 +225,5 @@ def _resume(path: str, cursor: str) -> tuple[int, list[int], Json] | None:
         if _fingerprint(path, offset, _bytes_at(path, offset - length, length)) == [length, checksum]:
             return offset, [length, checksum], memory
     except (ValueError, TypeError):
-        pass  # another version's
+        pass  # a cursor in another version's format
     return None

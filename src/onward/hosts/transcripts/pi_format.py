@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from onward.core.transcript import Mark, Tokens
-from onward.hosts.transcripts.entries import failure
+from onward.hosts.transcripts.entries import error_mark
 from onward.hosts.transcripts.jsonl import amount
 
 TYPE_CHECKING = False
@@ -25,6 +25,6 @@ def ending(message: Json, time: float) -> Iterator[Mark]:
     """How a reply ended the turn, if it did."""
     reason = message.get("stopReason")
     if reason == "error":
-        yield failure(time, message.get("errorMessage") or "")
+        yield error_mark(time, message.get("errorMessage") or "")
     elif reason in ("stop", "length", "aborted"):
         yield Mark(time=time, kind="interrupted" if reason == "aborted" else "finished")

@@ -1,4 +1,4 @@
-"""Where transcripts lie, and where their sessions ran. Most hooks need only this, and read none."""
+"""Listing transcript files and matching their folders. Kept apart from parsing, which most hooks skip."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Telling a person's words from what hosts, and the apps that drive them, put in a prompt's place."""
+"""Separating what a person typed from the text that hosts and other apps inject as prompts."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ _AFTER_PLAN = "If you need specific details from before exiting plan mode"
 _FEEDBACK = "\nUser feedback on this plan:"
 
 
-def prompted(
+def prompt_entries(
     time: float, text: str, key: str, kind: MessageKind = "said", plan_file: str = ""
 ) -> Iterator[Entry]:
     """What a prompt holds: a person's words, a plan that they accepted, or a start that nobody typed."""
@@ -53,28 +53,28 @@ def prompted(
         yield written_plan(time, plan.partition(_AFTER_PLAN)[0], "accepted", plan_file)
         yield Message(role="user", time=time, text=feedback, key=key)
     elif name := _skill_called(text):
-        yield commanded(time, name, text.removeprefix(name), key)
+        yield slash_command(time, name, text.removeprefix(name), key)
     elif not text.startswith(_GENERATED):
         yield Message(role="user", time=time, text=text, key=key, kind=kind)
     elif kind != "queued":
         yield Mark(time=time, kind="woken")
 
 
-def commanded(time: float, name: str, arguments: str, key: str) -> Entry:
+def slash_command(time: float, name: str, arguments: str, key: str) -> Entry:
     """A slash command or a skill that starts a turn. Only its arguments are the person's words."""
     if arguments.strip():
         return Message(role="user", time=time, text=arguments, key=key, kind="command", about=name)
     return Mark(time=time, kind="woken")
 
 
-def answered(time: float, question: str, answer: str, key: str) -> Message:
+def user_answer(time: float, question: str, answer: str, key: str) -> Message:
     """The user's answer to a question that the agent asked through a tool."""
     answer = answer.replace(" (Recommended)", "")
     return Message(role="user", time=time, text=answer, key=key, kind="answer", about=question)
 
 
 def _skill_called(text: str) -> str:
-    """The `/name` or `$name` that opens a prompt. With words after it, `/tmp` and `$x` are no such thing."""
+    """The `/name` or `$name` that opens a prompt. A plain `/tmp` or `$x` with words after it is not one."""
     if not text.startswith(("/", "$", "[$")):
         return ""
     word = text.split(maxsplit=1)[0]

@@ -9,7 +9,7 @@ _WRAPPER = r"</?(?:summary|state_snapshot)>"
 _OPENING, _CLOSING = r"(?m)^[ \t]{0,8}<([a-z_]{4,40})>", r"(?m)</[a-z_]{4,40}>[ \t]{0,8}$"
 
 
-def compacted(time: float, text: str, key: str) -> tuple[Mark, Summary]:
+def compaction(time: float, text: str, key: str) -> tuple[Mark, Summary]:
     """The entries for a compaction that left this summary."""
     import re
 

@@ -62,14 +62,14 @@ class ToolCalls(jsonl.Translator):
     def absolute(self, path: str) -> str:
         return os.path.join(self.memory.get("folder") or self.source.folder, os.path.expanduser(path))
 
-    def opened(self, time: float, *parents: str | None) -> float:
-        """Where records form a tree: a turn begins after these. Returns the time that its prompt gets."""
-        time = self.opening(time)
+    def begin_turn(self, time: float, *parents: str | None) -> float:
+        """Note a turn that follows these parent records, and return its prompt's time."""
+        time = self.prompt_time(time)
         Turns(self.memory).begin(time, *(parent or "" for parent in parents))
         return time
 
-    def back_to(self, time: float, parent: str | None) -> Iterator[Undo]:
-        """The user went back to the record that a turn began after."""
+    def undo_to(self, time: float, parent: str | None) -> Iterator[Undo]:
+        """The undo, if the conversation goes on from a record that an earlier turn followed."""
         turns = Turns(self.memory)
-        if count := turns.counted_from(parent or ""):
-            yield Undo(time=self.opening(time), since=turns.take_back(count))
+        if count := turns.count_since(parent or ""):
+            yield Undo(time=self.prompt_time(time), since=turns.take_back(count))

@@ -25,7 +25,7 @@ class Turns:
         self._turns.append([time, *map(checksum, dict.fromkeys(ids))])
         del self._turns[:-_REMEMBERED]
 
-    def counted_from(self, start: str) -> int:
+    def count_since(self, start: str) -> int:
         """How many turns there are from the one with this id on; 0 if none has it."""
         wanted = checksum(start)
         return next((len(self) - at for at, turn in enumerate(self._turns) if wanted in turn[1:]), 0)
@@ -38,5 +38,5 @@ class Turns:
 
 
 def checksum(text: str) -> int:
-    """Stands for a text in a cursor, which must stay small and hold no secret."""
+    """What a cursor stores in place of a text, since it must stay small and hold no secret."""
     return crc32(text.encode(errors="replace"))
