@@ -95,3 +95,31 @@ def test_the_fix_for_a_pasted_failure_is_open_until_it_is_tried(repo, command, i
     )
     commits(session.edits("client.py").runs(command)).says("Committed.")
     assert recovered(repo).sessions[0].finished == is_finished
+
+
+@pytest.mark.parametrize(
+    ("failed", "then", "is_cured"),
+    [
+        ("pytest", "cd web && npm test", False),
+        ("go test ./...", "uv run pytest", False),
+        ("npm run test:e2e", "npm test", False),
+        ("cargo test", "cargo test --no-run", False),
+        ("cd web && npm test", "cd ../api && npm test", False),
+        ("cd /srv/shop/web && npm test", "cd /srv/shop/api && npm test", False),
+        ("cd /srv/shop/web && npm test", "cd /srv/shop && npm test", True),
+        ("cd web && npm test", "cd /srv/shop && npm test", True),
+        ("cd web && npm test", "npm test", True),
+        ("npx vitest run", "pnpm test", True),
+        ("go test -tags=integration ./...", "mise run test:ci", True),
+        ("pytest tests/integration/test_a.py", "pytest", True),
+        ("go test ./api", "make test", True),
+    ],
+)
+def test_a_pass_cures_only_the_tests_that_it_ran(repo, failed, then, is_cured):
+    prints(working(repo).runs(failed, error="1 failed"), then, "12 passed")
+    assert bool(failing(repo)) != is_cured
+
+
+def test_one_command_in_two_folders_is_told_apart(repo):
+    prints(working(repo).runs("cd web && npm test", error="1 failed"), "cd ../api && npm test", "12 passed")
+    assert "Failing: npm test (in web; 1 failed)\n  Passed: npm test (in api; 12 passed)" in told(repo)

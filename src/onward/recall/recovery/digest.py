@@ -21,7 +21,7 @@ from onward.core.transcript import (
     Undo,
     WrittenPlan,
 )
-from onward.recall.recovery import git_commands, phrases, salience, shell
+from onward.recall.recovery import checks, git_commands, phrases, salience, shell
 from onward.recall.recovery.prose import brief, sentences, words
 
 TYPE_CHECKING = False
@@ -58,6 +58,7 @@ class Event(Record):
     clean         the files that `git status` still listed
     stop          how the session would have ended, had it ended there
 
+    A check's key is the folder that its script went to, and a queued prompt's is the message's.
     Of edit, staged, branch, stash, conflict, push, summary and woken, the name says all.
     """
 
@@ -120,7 +121,9 @@ class Digest:
         if isinstance(entry, Edit):
             self._log("edit", text=brief(entry.path, 400))
         elif entry.finished and ("git " in entry.text or "gh " in entry.text):
-            self._log_git(entry, shell.steps(entry.text), ("staged", "commit", "push", "pull request"))
+            self._log_git(
+                entry, shell.doing(shell.parse(entry.text)), ("staged", "commit", "push", "pull request")
+            )
         self.clock = clock
 
     def _describe(self, about: About) -> None:
@@ -192,12 +195,17 @@ class Digest:
         self._stop("working")
         if not command.finished:
             return
-        steps = shell.steps(command.text)
-        checks = shell.checks(command, steps)
-        for text, state, detail in checks:
-            self._log("check", text=text, state=state, detail=detail)
+        script = shell.parse(command.text)
+        steps = shell.doing(script)
+        results = checks.results(command, steps)
+        for path in shell.written_files(script, self.about.folder) if results or not command.failed else ():
+            # Before whatever else the script did, such as to commit it.
+            self._insert("edit", Event(time=self.clock - _TICK / 2, text=brief(path, 400)))
+        folder = next((at for at, step in shell.in_folders(script) if steps and step is steps[-1]), "")
+        for text, state, detail in results:
+            self._log("check", text=text, state=state, detail=detail, key=brief(folder, 200))
         # In a long script, or one that searches, a failure is most often only a probe that found nothing.
-        has_failed = command.failed and not checks and 0 < len(steps) < 4 and "grep " not in command.text
+        has_failed = command.failed and not results and 0 < len(steps) < 4 and "grep " not in command.text
         failure = shell.script(command.text) if has_failed else ""
         self._log("command", text=failure, detail=brief(",".join(map(shell.purpose, steps[:12])), 300))
         self._log_git(command, steps)
@@ -266,7 +274,9 @@ class Digest:
         if kind in ("edit", "check"):  # an undo goes back to a prompt, so one for each turn is enough
             began = self.last("prompt").time
             kept[:] = [
-                each for each in kept if each.text != event.text or not began < each.time <= event.time
+                each
+                for each in kept
+                if (each.text, each.key) != (event.text, event.key) or not began < each.time <= event.time
             ]
         kept.append(event)
         if len(kept) > 1 and event.time < kept[-2].time and kind in ("edit", "commit", "staged", "push"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from onward.recall.recovery.prose import brief
+from onward.recall.recovery.shell import TEMPORARY
 from onward.system.files import is_within
 
 TYPE_CHECKING = False
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 EVERYTHING = "*"
 _REFUSALS = ("nothing to commit", "no changes added", "hook failed", "fatal:", "error:", "script failed")
 _SHORT_STATUS = ({"--short"}, {"-s"}, {"-sb"}, {"--porcelain"})
-_TEMPORARY = ("/tmp/", "/private/tmp/", "/var/folders/")
 _CONFLICTS = ("CONFLICT (", "rebase in progress", "You have unmerged paths")
 
 
@@ -49,7 +49,7 @@ def is_in_scratch_folder(script: str, folder: str) -> bool:
     tokens = [token.strip("\"';") for token in script[:600].split()]
     places = [place for verb, place in pairwise(tokens) if verb in ("cd", "-C")]
     return ("mktemp -d" in script and bool(places)) or any(
-        place.startswith(_TEMPORARY) and not (is_within(place, folder) or is_within(folder, place))
+        place.startswith(TEMPORARY) and not (is_within(place, folder) or is_within(folder, place))
         for place in places
     )
 

@@ -167,7 +167,9 @@ class _Writer:
             self.offers.add_alone("Passed", self._check(check), 5 / (1 + index) ** 1.4)
 
     def _check(self, check: Event) -> str:
-        asides = (check.detail, "edited since" * (check.time < self.last_edit))
+        has_twin = sum(other.text == check.text for other in self.standing.checks) > 1
+        place = f"in {check.key.rpartition('/')[2]}" if has_twin and check.key else ""
+        asides = (place, check.detail, "edited since" * (check.time < self.last_edit))
         return _with_asides(check.text, "; ".join(filter(None, asides)))
 
     def _prompt(self, prompt: Event, label: str, recency: float) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from onward.core.text import word_set
-from onward.recall.recovery import phrases, salience, shell
+from onward.recall.recovery import checks, phrases, salience
 from onward.recall.recovery.digest import text_of
 from onward.recall.recovery.git_commands import EVERYTHING
 from onward.recall.recovery.prose import words
@@ -27,7 +27,18 @@ _LONG_REPLY = 900
 _LEFT_OPEN = (
     "next step,next up,next:,remaining,still need,still fail,still open,still running,not yet,todo,blocked,"
     "waiting,haven't,have not ,uncommitted,not committed,left to do,you'll need to,you need to,in progress,"
+    "could not ,couldn't ,unable to,still to do,still broken,still doesn't,not done,didn't get to,"
     "once you,unresolved,outstanding,i'll "
+)
+_USUALLY_IGNORED = (
+    "/.env",
+    ".local",
+    "/.claude/",
+    "/.codex/",
+    "/.cursor/",
+    "/.context/",
+    "/.vscode/",
+    "/.tmp",
 )
 _NOTHING = word_set("no nothing 0 zero all")
 _COURTESIES = ("anything else", "what's next", "what would you like", " watch ", " monitor ", " too?")
@@ -175,7 +186,7 @@ class Standing:
             return not all(_names(status.text, path) for status in statuses)
         # What a commit passed over long after was ignored by git, taken back, or committed by hand.
         turns = sum(edited < prompt.time < commits[0].time for prompt in self.prompts) if commits else 0
-        return bool(commits) and (turns > 1 or "/." in f"/{path}")
+        return bool(commits) and (turns > 1 or any(sign in f"/{path}" for sign in _USUALLY_IGNORED))
 
     def _checks(self) -> list[Event]:
         """Each check's last result, latest first, without the failures that were made good."""
@@ -187,7 +198,7 @@ class Standing:
                 later.append(check)
                 continue
             is_stale = check.state.startswith("failing") and check.time < self.last_edit < last_commit
-            if not is_stale and not any(_replaces(other, check) for other in later):
+            if not is_stale and not any(checks.replaces(other, check) for other in later):
                 found.append(check)
             later.append(check)
         return found
@@ -240,23 +251,6 @@ def _names(listed: str, path: str) -> bool:
         return True
     names = (name.removeprefix("./").strip("/") for name in listed.split())
     return any(f"/{name}/" in f"/{path}/" for name in names)
-
-
-def _replaces(later: Event, earlier: Event) -> bool:
-    """Whether a check's result makes an earlier one's beside the point."""
-    has_passed = later.state.startswith("passed")
-    if later.text == earlier.text or (has_passed and later.text in earlier.text.split(" && ")):
-        return True
-    if earlier.state.startswith("passed") and not has_passed:
-        return False
-    narrowed = shell.targets(later.text)
-    if narrowed and not any(target in f"{earlier.text} {earlier.detail}" for target in narrowed):
-        return False
-    # Any run of the tests stands for another, but `ruff` says nothing of `mypy`.
-    is_alike = all(check.state.endswith("test") for check in (later, earlier))
-    for names in (("lint",), ("typecheck", "tsc", "mypy")) if has_passed else ():
-        is_alike = is_alike or all(any(name in check.text for name in names) for check in (later, earlier))
-    return is_alike or shell.purpose(later.text.split()) == shell.purpose(earlier.text.split())
 
 
 def _is_real_question(sentence: str) -> bool:
