@@ -67,6 +67,8 @@ def _is_pressing(project: Project) -> bool:
 
 def _is_index_behind(project: Project, state: State, session: Session, now: float) -> bool:
     last_run, latest = files.read_cache(project.private("refreshed")) or (0, "")
+    if not last_run:  # the first run also finds the sessions that a hook's quick look misses
+        return True
     if abs(now - last_run) < _INDEX_INTERVAL:
         return False
     sessions = [session, *recent_sessions(project, 5)]

@@ -5,6 +5,7 @@ import pytest
 from onward.core.transcript import Edit, Undo
 from onward.recall.recovery.digest import Digest
 from tests.recall.recovery.sessions import commits, prints, recovered, told, working
+from tests.transcripts import Claude
 
 CONFLICT = "CONFLICT (content): Merge conflict in client.py"
 
@@ -80,3 +81,52 @@ def test_a_subagents_edits_go_with_the_turn_that_was_undone():
     for time, path in ((5, "kept.py"), (20, "undone.py"), (40, "later.py")):
         digest.add_delegated(Edit(time=time, path=path))
     assert [edit.text for edit in digest.of("edit")] == ["kept.py", "later.py"]
+
+
+@pytest.mark.parametrize(
+    ("command", "written"),
+    [
+        ("cat > src/loader.py <<EOF\nprint('> other.py')\nEOF", ["src/loader.py"]),
+        ("cd src && cat <<'EOF' >>loader.py\npass\nEOF", ["src/loader.py"]),
+        ("tee src/loader.py <<EOF\npass\nEOF", ["src/loader.py"]),
+        ("sed -i '' 's/a.b/c/' a.py b.py", ["a.py", "b.py"]),
+        ("sed -i -e 's/a/b/' -e 's/c/d/' a.py", ["a.py"]),
+        ("perl -pi -e 's/a/b/' a.py", ["a.py"]),
+        ("echo 'dist/' >> web/.gitignore", ["web/.gitignore"]),
+        ("sed -n 's/a/b/p' a.py", []),
+        ("pytest > out.log; make | tee build.log", []),
+        ("echo 'a > b.txt' >&2; echo hi > /dev/null; cat a.py 2>/dev/null", []),
+        ("cat > /tmp/try.py <<EOF\npass\nEOF", []),
+        ('cd "$(mktemp -d)" && echo 1 > a.txt', []),
+        ("cd $WORK && echo 1 > a.txt", []),
+    ],
+)
+def test_files_written_through_the_shell_are_edits(repo, command, written):
+    Claude(repo).asks("Write a loader.").runs(command).runs("make").runs("make").runs("make").says("Added.")
+    assert sorted(recovered(repo).sessions[0].files) == written
+
+
+def test_a_shell_edit_is_unfinished_until_it_is_committed(repo):
+    session = Claude(repo).asks("Write a loader.").runs("echo pass > loader.py").says("Added.")
+    assert "Uncommitted: loader.py" in told(repo)
+    commits(session.asks("More."), command="echo more >> loader.py && git commit -am").says("Committed.")
+    assert recovered(repo).finished
+
+
+@pytest.mark.parametrize(("name", "is_told"), [(".github/ci.yml", True), (".npmrc", True), (".env", False)])
+def test_a_hidden_file_that_a_commit_left_out_is_uncommitted_unless_usually_ignored(repo, name, is_told):
+    commits(working(repo).edits(name).runs("git add client.py"), command="git commit -m").says("Committed.")
+    assert (f"Uncommitted: {name}" in told(repo)) == is_told
+
+
+@pytest.mark.parametrize("left", ["I could not get the backfill working.", "Still to do: the backfill."])
+def test_a_reply_that_says_what_is_left_is_unfinished(repo, left):
+    commits(working(repo)).says(f"Phase 1 is committed. {left}")
+    assert recovered(repo).unsaved
+
+
+def test_a_hook_finds_a_session_that_started_in_a_subfolder(repo):
+    repo.write("web/app/a.js", "")
+    inside = working(repo / "web/app")
+    working(f"{repo.path}-web")
+    assert [work.session for work in recovered(repo, quick=True).unsaved] == [inside.id]

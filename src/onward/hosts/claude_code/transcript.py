@@ -37,7 +37,7 @@ def sources(known: Container[str] = ()) -> Iterator[Source]:
 def recent(
     folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
 ) -> Iterator[Source]:
-    """Main sessions in or below these folders. A quick look sees only those launched at the top of one."""
+    """Main sessions in or below these folders. A quick look goes by the names of their slugs."""
     launched = _named_like(folders) if quick else listing(_projects())
     most = _QUICK_FILES if quick else None
     paths = [path for folder in launched for path in listing(folder, ".jsonl")[:most]]
@@ -79,8 +79,18 @@ def _named_like(folders: Sequence[str]) -> list[str]:
     starts = tuple(slug for slug in map(_slug, folders) if len(slug) == _SLUG_LENGTH)
     exact = (_slug(os.environ.get("PWD", "")), os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME"))
     top = _projects()
-    named = (n for n in names_in(top) if n.endswith(endings) or n.startswith(starts) or n in exact)
-    return [f"{top}{os.sep}{name}" for name in named]
+    slugs = names_in(top)
+    named = [n for n in slugs if n.endswith(endings) or n.startswith(starts) or n in exact]
+    return [f"{top}{os.sep}{name}" for name in dict.fromkeys([*named, *_below(folders[:1], slugs)])]
+
+
+def _below(folders: Sequence[str], slugs: list[str]) -> Iterator[str]:
+    """The slugs of subfolders. Those of a neighbour, such as /shop-old, start in the same way."""
+    for folder in folders:
+        start = f"{_slug(folder)}-"
+        if longer := [slug for slug in slugs if slug.startswith(start)]:
+            children = tuple(f"{start}{_slug(name)}-" for name in names_in(folder))
+            yield from (slug for slug in longer if f"{slug}-".startswith(children))
 
 
 def _slug(folder: str) -> str:
