@@ -302,3 +302,10 @@ def test_a_goal_and_its_only_step_may_share_a_name(project):
     onward.save(project=project, done=["Tidy"])
     onward.save(project=project, done=["Move"])
     assert state_of(project).facts == {}
+
+
+def test_a_new_goal_is_told_that_a_step_stays_with_the_old_one(project):
+    onward.save(project=project, goal="Ship billing", pending=["Update the docs"])
+    assert not onward.save(project=project, goal="Ship billing", active=["Update the docs"]).advice
+    saved = onward.save(project=project, goal="Retry uploads", pending=["Add jitter", "Update the docs"])
+    assert any("'Update the docs' stays a step of 'Ship billing'" in line for line in saved.advice)

@@ -351,3 +351,19 @@ def test_hooks_load_nothing_of_long_ended_branches_until_one_is_back(feature):
     assert "Old 3" not in loaded_tasks()
     feature.git("switch", "-qc", "old-3")
     assert loaded_tasks() == ["Add jitter", "New", "Old 3", "Write docs"]
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_a_step_that_an_ended_branch_took_up_goes_back_to_its_plan(project, is_merged):
+    onward.save(project=project, goal="Ship billing", pending=["Schema", "Backfill"])
+    project.git("switch", "-qc", "fix")
+    project.commit("Begin", {"schema.sql": LINES})
+    onward.save(project=project, active=["Schema", "Try an index"])
+    project.git("switch", "-q", "main")
+    if is_merged:
+        merge(project, "merge")
+    project.git("branch", "-qD", "fix")
+    assert "Done 0 of 2. Next: Schema. Then: Backfill" in start(project)
+    assert [each.text for each in onward.close(project=project, stale=True, dry_run=True).retired] == [
+        "Try an index"
+    ]

@@ -8,7 +8,7 @@ from onward.core.times import WEEK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping, Sequence
+    from collections.abc import Callable, Collection, Mapping, Sequence
 
     from onward.core.state import Note, OpenItem, State
 
@@ -69,8 +69,8 @@ def settle(state: State, branch: str, now: float, endings: Mapping[str, Sequence
             end.notes.append(note)
         else:
             notes[key] = note
-    for key, fact in state.facts.items():
-        end = end_of(fact, _last_word_on(fact, state))
+    for key, saved in state.facts.items():
+        fact, end = _with_its_end(saved, state, end_of)
         if end and ends_with_branch(fact):
             end.items.append(fact)
         elif _has_lapsed(fact, now):
@@ -107,6 +107,16 @@ def reopened(stands: Standing) -> Standing:
         if key in live.facts or key in back
     }
     return replace(stands, state=replace(live, notes=notes, facts=facts))
+
+
+def _with_its_end(
+    fact: OpenItem, state: State, end_of: Callable[[OpenItem, float], Ended | None]
+) -> tuple[OpenItem, Ended | None]:
+    """A step that a branch took up, and never called done, goes back to its plan if that goes on."""
+    end = end_of(fact, _last_word_on(fact, state))
+    if end and (goal := state.facts.get(fact.goal)) and not end_of(goal, _last_word_on(goal, state)):
+        return replace(fact, branch=goal.branch, status="pending", detail=""), None
+    return fact, end
 
 
 def _last_word_on(fact: OpenItem, state: State) -> float:

@@ -53,8 +53,18 @@ def resolve_items(
             stored.append(replace(item, scope="branch") if goal and branch else item)
         else:
             stored.append(_as_saved_before(writer, item, fact))
+            writer.advice += _left_behind(shown, shown.facts[fact.id], item, goal, branch)
             replaced += [item_target(fact)] if item_id(stored[-1], branch) != fact.id else []
     return list({item_id(item, branch): item for item in stored}.values()), replaced
+
+
+def _left_behind(shown: State, fact: OpenItem, item: Item, goal: str, branch: str) -> list[str]:
+    """On one branch a name means one task, so a new goal cannot have a step of the same name."""
+    is_new_goal = goal and shown.current_id(goal) not in shown.facts
+    other = shown.facts.get(fact.goal) if is_new_goal and fact.branch == branch else None
+    if not other or item.status == "done":
+        return []
+    return [f"{fact.name!r} stays a step of {other.name!r}: for the new goal, give it another name."]
 
 
 def _is_in_another_plan(fact: OpenItem, item: Item, goal: str, branch: str) -> bool:
