@@ -9,6 +9,7 @@ from onward.core.ids import session_handle
 from onward.project import privacy
 from onward.project.root import find_project
 from tests.past import Transcript, found
+from tests.project.test_store import sandbox
 from tests.support import Folder, new_repository
 from tests.team import add_work_tree, files_holding
 
@@ -73,6 +74,16 @@ def test_a_request_from_a_sandbox_is_honoured_by_the_next_hook(project, home):
     privacy.request_privacy(find_project(project), "claude-code", transcript.session)
     event(project, "Stop", transcript.session, transcript.path)
     assert_off_the_record(transcript, project, home)
+
+
+def test_so_is_one_from_a_sandbox_that_can_write_only_a_subfolder(project, home):
+    web = project.write("web/a.js", "").parent
+    transcript = secret_session(project)
+    with sandbox(web):
+        privacy.request_privacy(find_project(project), "claude-code", transcript.session)
+    event(Folder(web), "Stop", transcript.session, transcript.path)
+    assert_off_the_record(transcript, project, home)
+    assert [path.name for path in web.iterdir()] == ["a.js"]
 
 
 def test_excluding_a_folder_removes_what_was_kept_and_lifting_it_brings_it_back(project, home, tmp_path):

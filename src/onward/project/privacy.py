@@ -7,7 +7,7 @@ import sys
 
 from onward.core.errors import OnwardError
 from onward.core.ids import session_file_name, session_handle
-from onward.project.root import Project, find_project
+from onward.project.root import INBOX, Project, find_project
 from onward.system import files
 from onward.system.user_dirs import config_path, data_path, home
 
@@ -29,16 +29,29 @@ def mark_private(host: str, session: str) -> None:
 
 def request_privacy(project: Project, host: str, session: str) -> None:
     """From inside a sandbox, which can write only in the project: have the session's next hook mark it."""
-    files.write_atomically(project.local(_REQUEST + session_handle(host, session)), b"")
+    name = _REQUEST + session_handle(host, session)
+    try:
+        files.write_atomically(project.local(name), b"")
+    except OSError:
+        from onward.project.store import inbox
+
+        if not inbox.put(project, ["."], name, b""):
+            raise
 
 
-def mark_if_asked(project: Project | None, host: str, session: str) -> None:
+def mark_if_asked(project: Project | None, host: str, session: str, folder: str) -> None:
     """For hooks, which inherit the host's environment: honour ONWARD_PRIVATE, or a sandboxed request."""
-    request = project.local(_REQUEST + session_handle(host, session)) if project else ""
+    name = _REQUEST + session_handle(host, session)
+    places = [project.local(name), os.path.join(folder, INBOX, name)] if project else []
+    requests = list(filter(os.path.exists, places))
     is_asked = os.environ.get("ONWARD_PRIVATE", "").lower() not in ("", "0", "false", "no", "off")
-    if session and (is_asked or os.path.exists(request)) and not is_private(host, session):
+    if session and (is_asked or requests) and not is_private(host, session):
         mark_private(host, session)
+    for request in requests:
+        from onward.project.store.inbox import clear_if_empty
+
         files.remove(request)
+        clear_if_empty(os.path.join(folder, INBOX))
 
 
 def is_excluded(folder: str) -> bool:

@@ -10,6 +10,7 @@ from onward.system.user_dirs import home
 Folder = str | os.PathLike[str]
 
 OPT_IN = "opted-in"
+INBOX = ".onward-inbox"  # in a subfolder, if a sandbox lets nothing else be written
 
 
 class Project(Record):

@@ -27,7 +27,7 @@ def respond(event: Event, now: float) -> Reply:
     if event.kind not in ("file", "subagent"):
         from onward.project.privacy import mark_if_asked
 
-        mark_if_asked(project, event.host, event.session)
+        mark_if_asked(project, event.host, event.session, event.folder)
     if not project:
         return Reply()
     if not project.is_opted_in():

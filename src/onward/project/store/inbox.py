@@ -7,6 +7,7 @@ import time
 
 from onward.core.errors import OnwardError
 from onward.core.handoff import MAX_BYTES
+from onward.project.root import INBOX
 from onward.project.store.handoff_files import handoff_folders, handoff_name
 from onward.system import files
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from onward.core.handoff import Handoff
     from onward.project.root import Project
 
-NAME = ".onward-inbox"
 # In `.onward/local/`, from when a handoff is taken in until the documents have followed.
 TAKEN_IN = "taken-in"
 _IGNORE_ALL = "# Written by onward, which removes this folder when it has taken in the handoffs.\n*\n"
@@ -28,11 +28,16 @@ _LONGEST_WRITE_SECONDS = 60
 
 def leave(project: Project, folders: Iterable[str], handoff: Handoff, data: bytes) -> str:
     """Put a handoff in the first of these subfolders that can be written. Returns its path, or nothing."""
+    return put(project, folders, handoff.id + _ending(project), data)
+
+
+def put(project: Project, folders: Iterable[str], name: str, data: bytes) -> str:
+    """As `leave`, for a file of any kind."""
     # Outermost first: the nearer to the top, the more commands pass it.
     for folder in (each for start in folders for each in reversed(_way_up(project, start))):
-        if os.path.islink(inbox := os.path.join(folder, NAME)):
+        if os.path.islink(inbox := os.path.join(folder, INBOX)):
             continue
-        path = os.path.join(inbox, handoff.id + _ending(project))
+        path = os.path.join(inbox, name)
         try:
             _hide(inbox)
             files.write_atomically(path, data)
@@ -52,7 +57,7 @@ def take_in(project: Project, folder: str = "", *, search: bool = True) -> list[
         folders = [*_way_up(project, folder), *_way_up(project, "."), *(_likely(project) if search else ())]
     except OSError:  # the current folder was deleted
         return []
-    inboxes = [os.path.join(each, NAME) for each in dict.fromkeys(folders)]
+    inboxes = [os.path.join(each, INBOX) for each in dict.fromkeys(folders)]
     found = [inbox for inbox in inboxes if os.path.isdir(inbox) and not os.path.islink(inbox)]
     return [handoff for inbox in found if project.is_opted_in() for handoff in _empty(project, inbox)]
 
@@ -77,8 +82,8 @@ def _empty(project: Project, inbox: str) -> Iterator[Handoff]:
             yield handoff
     for path in leftovers:
         files.remove(path)
-    if (names or leftovers) and files.names_in(inbox) in ([], [".gitignore"]):
-        _clear_away(inbox)
+    if names or leftovers:
+        clear_if_empty(inbox)
 
 
 def _leftovers(project: Project, inbox: str) -> list[str]:
@@ -104,7 +109,10 @@ def _hide(inbox: str) -> None:
         files.write_atomically(path, _IGNORE_ALL, durable=False)
 
 
-def _clear_away(inbox: str) -> None:
+def clear_if_empty(inbox: str) -> None:
+    """Remove an inbox in which nothing waits."""
+    if files.names_in(inbox) not in ([], [".gitignore"]):
+        return
     files.remove(os.path.join(inbox, ".gitignore"))
     try:
         os.rmdir(inbox)
@@ -141,7 +149,7 @@ def _likely(project: Project) -> list[str]:
                 names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
         except OSError:
             continue
-        likely += [folder] if NAME in names else []
+        likely += [folder] if INBOX in names else []
         queue += [
             os.path.join(folder, name) for name in names if name[0] not in "._" and name != "node_modules"
         ]
