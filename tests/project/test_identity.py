@@ -4,6 +4,7 @@ import time
 import pytest
 
 from onward.actions.init import init
+from onward.core.record import replace
 from onward.core.transcript import Source
 from onward.project import ownership
 from onward.project.identity import identity, keep_identity, lineage
@@ -90,3 +91,11 @@ def test_transcripts_follow_a_move_and_a_stranger_gets_only_its_own(project, tmp
         False,
         True,
     ]
+
+
+def test_a_session_older_than_the_clone_is_no_later_strangers(project, tmp_path):
+    old = replace(transcript(project.path), modified=1.0)
+    ownership.remember_project(find_project(project))
+    project.path.rename(tmp_path / "store")
+    projects = find_project(tmp_path / "store"), find_project(stranger_at(project.path))
+    assert [ownership.belongs_to(each, old) for each in projects] == [True, False]

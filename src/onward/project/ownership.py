@@ -174,9 +174,12 @@ def owner_at(folder: str, moment: float, present: Present | None = None) -> str:
         (len(root), birth(other), other)
         for other, known in known_projects().items()
         for root in known.folders
-        if birth(other) <= moment and files.is_within(folder, root) and top in ("", root)
+        if files.is_within(folder, root) and top in ("", root)
     ]
-    return max(holders)[2] if holders else name
+    if earlier := [holder for holder in holders if holder[1] <= moment]:
+        return max(earlier)[2]
+    # The session is older than them all, as after a second clone. The first to come is the likeliest heir.
+    return min([(birth(name), name), *(holder[1:] for holder in holders)])[1] if name else ""
 
 
 def _is_at(folder: str, name: str) -> bool:
