@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+import onward
+from onward.actions.save.draft import REDACTED
 from onward.core.redact import redact_answer
 from tests.core.test_redact import filled
 from tests.making import start
@@ -49,3 +51,15 @@ def test_it_reaches_neither_the_briefing_nor_the_index(project, home):
     for secret in (chosen, typed):
         assert secret.encode() not in stored_bytes()
         assert files_holding(secret, project, home / ".local") == []
+
+
+def test_nor_a_handoff(project):
+    secret = filled("«human»")[0]
+    saved = onward.save(
+        project=project, questions=["What is the DB password?"], blocked={"Need the password": secret}
+    )
+    closed = onward.close("What is the DB password?", because=f"it is {secret}", project=project)
+    assert REDACTED in saved.advice
+    assert REDACTED in closed.advice
+    assert "What is the DB password? it is [redacted]" in start(project)
+    assert files_holding(secret, project) == []

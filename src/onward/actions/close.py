@@ -1,12 +1,13 @@
 """`onward close`: retire notes, items and notices, by id or name, or all that a branch left."""
 
 from onward.actions.save.arguments import text, texts
-from onward.actions.save.draft import clean_line, redaction_advice, refuse_long
+from onward.actions.save.draft import REDACTED, clean_line, redaction_advice, refuse_long
 from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Saved, Writer, writing
 from onward.core.errors import OnwardError, UsageError
 from onward.core.handoff import Item
 from onward.core.record import replace
+from onward.core.redact import redact_answer
 from onward.core.standing import ends_with_branch
 from onward.project.root import Folder, open_project
 from onward.project.standing import standing
@@ -37,12 +38,13 @@ def close(
         ]
         if dry_run or not targets:
             return writer.preview(targets)
-        writer.advice += redaction_advice(because)
-        reason = clean_line(because)
         # Only a question that was named is answered: the reason for closing a branch answers nothing.
         asked = {
             each.text for name in names if (each := writer.finder.find_open(name)) and each.kind == "question"
         }
+        answer = redact_answer(because, "?\n".join([*asked, ""]))
+        writer.advice += redaction_advice(because) if answer == because else [REDACTED]
+        reason = clean_line(answer)
         answers = [Item(kind="answer", name=name, detail=reason) for name in sorted(asked) if reason]
         return writer.write(replace(writer.blank(), because=reason, items=answers), targets)
 

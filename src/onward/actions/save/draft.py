@@ -8,7 +8,7 @@ from onward.core.handoff import MAX_BYTES, Item, item_id
 from onward.core.ids import named_id
 from onward.core.kinds import KINDS
 from onward.core.record import Record, replace
-from onward.core.redact import redact, redact_name
+from onward.core.redact import redact, redact_answer, redact_name
 from onward.core.text import one_line, printable, size
 
 REDACTED = "Something that looked like a secret was redacted."
@@ -43,7 +43,7 @@ def make_draft(
         agent=clean_line(agent),
         items=_with_end(_with_scope(cleaned, scope), until),
         closes=closes,
-        advice=redaction_advice(*texts),
+        advice=redaction_advice(*texts) or [REDACTED] * any(map(_has_lost_its_detail, items)),
     )
     if not (draft.summary or draft.items or draft.closes):
         raise UsageError("There is nothing to save", 'give a summary, or an item such as --active "TASK"')
@@ -83,13 +83,22 @@ def clean_line(text: str) -> str:
     return redact(one_line(redact(text)))
 
 
+def clean_detail(text: str, name: str) -> str:
+    """An item's reason or state. One word may be the very secret that the item's name speaks of."""
+    return clean_line(redact_answer(text, f"{name}?") if len(text.split()) == 1 else text)
+
+
 def clean_name(text: str) -> str:
     """An item's name as it is stored. Names that differ only in a secret stay apart."""
     return redact_name(one_line(redact_name(text)))
 
 
+def _has_lost_its_detail(item: Item) -> bool:
+    return clean_detail(item.detail, item.name) != clean_line(item.detail)
+
+
 def _clean_item(item: Item) -> Item:
-    name, detail = clean_name(item.name), clean_line(item.detail)
+    name, detail = clean_name(item.name), clean_detail(item.detail, item.name)
     what, needed = KINDS[item.kind].noun, "reason" if item.status == "blocked" else KINDS[item.kind].detail
     if not name:
         raise UsageError(f"A {what} is empty", "give it some text, or leave it out")
