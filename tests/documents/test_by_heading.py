@@ -219,3 +219,8 @@ def test_neither_the_case_of_a_name_nor_a_fence_hides_a_ledger(project, name, te
     assert "Next: Add jitter" in resume(project=project).headline
     save("A note", project=project)
     assert path.read_text() == text
+
+
+def test_where_i_left_off_is_work_under_way(project):
+    project.write("NOTES.md", "## Where I left off\n\nHalfway through the queue migration.\n")
+    assert resume(project=project).headline == "NOTES.md: Now: Halfway through the queue migration."

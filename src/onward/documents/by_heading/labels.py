@@ -44,7 +44,7 @@ _ROLES = {
     ),
     NOW: (
         r"(?:right )?now|(?:what(?: s| is) |currently |work |tasks? )?in (?:progress|flight)\b.*",
-        r"wip|doing|ongoing|still running|under ?way|focus|active",
+        r"wip|doing|ongoing|still running|under ?way|focus|active|where (?:we|i) (?:left off|stopped).*",
         r"(?:current|active) (?:work |sub )?(?:focus|task|work|goal|objective|bead|issue|priority|step)s?",
         r"(?:currently |what i was |what we re )?working on|当前任务|进行中|進行中|сейчас|в работе",
     ),
@@ -78,7 +78,7 @@ _ROLES = {
     ),
     STATUS: (
         r"(?:(?:current|project|overall) )*(?:state|status|position)(?: summary)?|tl dr|stopped at",
-        r"where (?:things stand|we are|(?:we|i) (?:left off|stopped)).*|session continuity|当前状态|现状",
+        r"where (?:things stand|we are).*|session continuity|当前状态|现状",
         r"(?:active|current) context|текущий статус",
     ),
 }
