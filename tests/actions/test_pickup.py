@@ -30,6 +30,7 @@ def test_the_latest_unfinished_session_reopens_in_its_own_folder(project):
     line = project.onward("pickup", "--print").stdout.strip()
     assert shlex.split(line) == ["cd", str(web.path), "&&", "claude", "--resume", latest.session]
     assert project.json("show", latest.session)["reopen"] == line
+    assert f"To reopen it: {line}\n" in project.onward("show", latest.session).stdout
 
 
 def test_another_host_is_pointed_at_the_digest_and_given_no_recovered_text(project):

@@ -11,8 +11,8 @@ from onward.project.root import find_project
 def command(project: str) -> None:
     """Serve onward's tools to an MCP client, over stdio.
 
-    The tools are resume, save, close, search, show, dive, usage and note. Give --project if the client
-    does not start its servers in the project's folder.
+    The tools are resume, save, close, edit, undo, why, status, search, show, dive, usage, note and private.
+    Give --project if the client does not start its servers in the project's folder.
     """
     find_project(project)
     from onward.mcp import serve

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from onward.core.briefing.unsaved import Unsaved
     from onward.recall.search import Hit
 
-_DIGEST_BYTES = PAGE_BYTES - 700  # the rest is for the lines around it
+_REOPEN_BYTES = 250
+_DIGEST_BYTES = PAGE_BYTES - 700 - _REOPEN_BYTES  # the rest is for the lines around it
 
 
 class SessionExcerpt(Excerpt):
@@ -52,12 +53,16 @@ def excerpt_text(excerpt: Excerpt) -> str:
     session = excerpt.session
     counted = f" ({count(session.turns, 'turn')})" if session.turns else ""
     opening = [QUOTE_HEADING, byline(session, with_folder=True) + counted]
-    digest = excerpt.digest if isinstance(excerpt, SessionExcerpt) else ""
+    digest, reopen = (excerpt.digest, excerpt.reopen) if isinstance(excerpt, SessionExcerpt) else ("", "")
+    # A command is given exactly or not at all.
+    is_exact = reopen and inert(reopen) == reopen and size(reopen) <= _REOPEN_BYTES
+    hints = [f"To reopen it: {reopen}"] * bool(is_exact)
+    hints.append(f"To read its turns: onward show {session.id} --from 1")
     turns = list(excerpt.turns)
     while True:
         lines = [
             *opening,
-            *([digest, f"To read its turns: onward show {session.id} --from 1"] if digest else []),
+            *([digest, *hints] if digest else []),
             *_turn_lines(session, turns),
         ]
         if not (digest and turns) or size("\n".join(lines)) < PAGE_BYTES:
