@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 
 from onward.hosts.registry import HOSTS
-from onward.hosts.transcripts.session_files import SessionFiles, listing, opening_record
+from onward.hosts.transcripts.places import listing
+from onward.hosts.transcripts.session_files import SessionFiles, opening_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from onward.hosts.transcripts.jsonl import Translator
-
 
 class _Files(SessionFiles):
     host = "copilot-cli"
+    records = "onward.hosts.copilot_cli.records"
     by_project = False
 
     def groups(self) -> list[str]:
@@ -32,11 +32,6 @@ class _Files(SessionFiles):
             case {"data": {"context": {"cwd": str(folder)}}}:
                 return folder
         return ""
-
-    def translator(self) -> type[Translator]:
-        from onward.hosts.copilot_cli.records import Records
-
-        return Records
 
 
 READER = _Files()

@@ -6,19 +6,19 @@ import os
 
 from onward.core.transcript import Source
 from onward.hosts.registry import HOSTS
-from onward.hosts.transcripts.session_files import SessionFiles, listing, slug
+from onward.hosts.transcripts.places import listing
+from onward.hosts.transcripts.session_files import SessionFiles, slug
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-
-    from onward.hosts.transcripts.jsonl import Translator
 
 _TRANSCRIPTS = "agent-transcripts"
 
 
 class _Files(SessionFiles):
     host = "cursor"
+    records = "onward.hosts.cursor.records"
 
     def groups(self) -> list[str]:
         return listing(HOSTS[self.host].path("projects"))
@@ -38,11 +38,6 @@ class _Files(SessionFiles):
 
     def subagent_files(self, source: Source) -> list[str]:
         return listing(os.path.join(os.path.dirname(source.path), "subagents"), ".jsonl")
-
-    def translator(self) -> type[Translator]:
-        from onward.hosts.cursor.records import Records
-
-        return Records
 
 
 def _folders_named(name: str, parent: str) -> Iterator[str]:

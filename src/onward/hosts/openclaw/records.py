@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from onward.core.redact.patterns import COMPILED
 from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, ToolUse, Undo
 from onward.hosts.tool_paths import paths_in_patch
 from onward.hosts.transcripts import jsonl
@@ -20,8 +19,8 @@ if TYPE_CHECKING:
     from onward.hosts.transcripts.jsonl import Json
 
 _NOTICES = ("gateway-injected", "delivery-mirror")
-_PREFACE = r"\[(?:\w{3} \d{4}-\d\d-\d\d [^\]\n]{1,40}|cron:[^\]\n]{1,300})\] "
-_OWN_NOTE = r"\[OpenClaw [a-z ]{1,40}\]"
+_PREFACE = r"\A\[(?:\w{3} \d{4}-\d\d-\d\d [^\]\n]{1,40}|cron:[^\]\n]{1,300})\] "
+_OWN_NOTE = r"\A\[OpenClaw [a-z ]{1,40}\]\Z"
 _AFTER_SUMMARY = "\n## Recent turns preserved verbatim\n"  # copies of messages, and raw tool output
 _GENERATED = (
     "A new session was started via /new or /reset.",
@@ -119,12 +118,13 @@ def _typed(message: Json) -> str:
         text = text.partition("\nCurrent time: ")[0]
     elif origin.get("kind", "external_user") != "external_user":
         return ""
-    if text.startswith("[") and (preface := COMPILED[_PREFACE].match(text)):
-        text = text[preface.end() :]
+    if text.startswith("["):
+        import re
+
+        text = re.sub(_OWN_NOTE, "", re.sub(_PREFACE, "", text))
     name = text[1:].rstrip()
     is_command = text.startswith("/") and name.isascii() and name.isalpha() and name.islower()
-    is_own_note = text.startswith("[OpenClaw ") and COMPILED[_OWN_NOTE].fullmatch(text)
-    return "" if is_command or is_own_note or text.startswith(_GENERATED) else text
+    return "" if is_command or text.startswith(_GENERATED) else text
 
 
 def _intent(tool: str, arguments: Json) -> Json:

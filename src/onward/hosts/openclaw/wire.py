@@ -41,7 +41,6 @@ def parse(payload: dict[str, Any]) -> Event | None:
 def _parse_session_event(payload: dict[str, Any]) -> Event | None:
     """Subagents, heartbeats and OpenClaw's internal runs get no briefing."""
     from onward.hosts.openclaw import paths, tables
-    from onward.system.processes import calling_process
 
     name, details, context = payload.get("hook", ""), payload.get("event", {}), payload.get("ctx", {})
     key = paths.key_parts(context.get("sessionKey") or "main")
@@ -64,12 +63,13 @@ def _parse_session_event(payload: dict[str, Any]) -> Event | None:
     if event.kind == "start":
         event.cause, event.deferred = "compact", True
     elif event.kind == "prompt":
+        from onward.system.processes import calling_process
+
         is_typed = (context.get("inputProvenance") or {}).get("kind", "external_user") == "external_user"
         event.prompt = details.get("prompt", "") if is_typed else ""
         event.shared = not event.unattended and _is_shared(key, context.get("messageProvider"))
         # The same text on every turn keeps the model's cache warm, but a chat outlives restarts and days.
-        process = calling_process()
-        event.context = f"{process} {time.strftime('%F')} {event.shared}"
+        event.context = f"{calling_process()} {time.strftime('%F')} {event.shared}"
         event.cause, event.replay = "clear", True
     return event
 

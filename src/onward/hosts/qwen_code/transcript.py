@@ -1,20 +1,16 @@
 """Finding Qwen Code's transcripts: `projects/<launch folder's slug>/chats/<session>.jsonl`."""
 
-from __future__ import annotations
-
 import os
 
 from onward.core.transcript import Source
 from onward.hosts.registry import HOSTS
-from onward.hosts.transcripts.session_files import SessionFiles, listing
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.hosts.transcripts.jsonl import Translator
+from onward.hosts.transcripts.places import listing
+from onward.hosts.transcripts.session_files import SessionFiles
 
 
 class _Files(SessionFiles):
     host = "qwen-code"
+    records = "onward.hosts.qwen_code.records"
 
     def groups(self) -> list[str]:
         runtime = os.path.expanduser(os.environ.get("QWEN_RUNTIME_DIR") or HOSTS[self.host].path())
@@ -30,11 +26,6 @@ class _Files(SessionFiles):
     def subagent_files(self, source: Source) -> list[str]:
         project = os.path.dirname(os.path.dirname(source.path))
         return listing(os.path.join(project, "subagents", source.session), ".jsonl")
-
-    def translator(self) -> type[Translator]:
-        from onward.hosts.qwen_code.records import Records
-
-        return Records
 
 
 READER = _Files()

@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Container, Iterable, Iterator, Sequence
 
     from onward.core.transcript import Batch, Source
-    from onward.hosts.transcripts.jsonl import Json, Translator
-
-__all__ = ["SessionFiles", "listing", "opening_record", "slug"]
+    from onward.hosts.transcripts.jsonl import Json
 
 _QUICK_FILES = 250
 _QUICK_SESSIONS = 50
@@ -25,6 +23,7 @@ class SessionFiles:
     """A reader, once a subclass has said where its host keeps the files and what translates them."""
 
     host: str
+    records: str  # the module whose `Records` translates them, imported late: most hooks read nothing
     by_project = True  # each group is named after the folder where its sessions were launched
 
     def groups(self) -> Iterable[str]:
@@ -45,10 +44,6 @@ class SessionFiles:
 
     def subagent_files(self, source: Source) -> Iterable[str]:
         return ()
-
-    def translator(self) -> type[Translator]:
-        """Imported here, since most hooks find nothing to read."""
-        raise NotImplementedError
 
     def sources(self, known: Container[str] = ()) -> Iterator[Source]:
         for path in self._paths(self.groups()):
@@ -84,7 +79,7 @@ class SessionFiles:
     def read(self, source: Source, cursor: str) -> Iterator[Batch]:
         from onward.hosts.transcripts import jsonl
 
-        return jsonl.read(source, cursor, self.translator())
+        return jsonl.read(source, cursor, __import__(self.records, fromlist=["Records"]).Records)
 
     def _paths(self, groups: Iterable[str]) -> Iterator[str]:
         return (path for group in groups for path in self.files(group))

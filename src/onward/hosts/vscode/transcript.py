@@ -1,16 +1,11 @@
 """Finding VS Code's transcripts: `workspaceStorage/*/GitHub.copilot-chat/transcripts/<session>.jsonl`."""
 
-from __future__ import annotations
-
 import os
 
-from onward.hosts.transcripts.session_files import SessionFiles, listing
+from onward.hosts.transcripts.places import listing
+from onward.hosts.transcripts.session_files import SessionFiles
 from onward.system import files, quick_json
 from onward.system.user_dirs import home
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.hosts.transcripts.jsonl import Translator
 
 
 def user_folders() -> list[str]:
@@ -25,6 +20,7 @@ def user_folders() -> list[str]:
 
 class _Files(SessionFiles):
     host = "vscode"
+    records = "onward.hosts.copilot_cli.records"
     by_project = False
 
     def groups(self) -> list[str]:
@@ -43,11 +39,6 @@ class _Files(SessionFiles):
         except (OSError, ValueError, LookupError, TypeError):
             return ""
         return os.path.normpath(folder.lstrip("/") if os.name == "nt" else folder) if scheme == "file" else ""
-
-    def translator(self) -> type[Translator]:
-        from onward.hosts.copilot_cli.records import Records
-
-        return Records
 
 
 READER = _Files()
