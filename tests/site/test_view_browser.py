@@ -240,3 +240,12 @@ def test_the_file_that_open_gives_the_browser_leads_to_now(repo, monkeypatch):
         tab.goto(given, wait_until="commit")
         tab.wait_for_url(f"{url}now/")
         assert tab.get_by_role("heading", level=1).inner_text() == "Nothing needs you"
+
+
+def test_the_chosen_theme_is_kept_from_page_to_page(repo):
+    with viewing(repo) as url, chromium() as browser:
+        tab = browser.new_page(color_scheme="light")
+        tab.goto(url)
+        tab.get_by_role("button", name="Switch between light and dark").click()
+        go(tab, "Handoffs")
+        assert tab.locator("html").get_attribute("data-theme") == "dark"

@@ -131,6 +131,6 @@
   page.classList.add("scripted");
   document.addEventListener("DOMContentLoaded", () => {
     document.querySelector(".switch-theme").addEventListener("click", switchTheme);
-    setUpSearch();
+    if (document.querySelector("dialog.search")) setUpSearch();
   });
 })();

@@ -1,22 +1,6 @@
 "use strict";
 (() => {
-  const page = document.documentElement;
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-
-  // The choice is shared with the site's pages. Storage is refused in some private windows.
-  function storedTheme(theme) {
-    try {
-      return theme ? localStorage.setItem("onward-theme", theme) : localStorage.getItem("onward-theme");
-    } catch {
-      return null;
-    }
-  }
-
-  function switchTheme() {
-    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-    page.dataset.theme = (page.dataset.theme || system) === "dark" ? "light" : "dark";
-    storedTheme(page.dataset.theme);
-  }
 
   async function copy(button) {
     const code = button.previousElementSibling;
@@ -66,13 +50,7 @@
     document.getElementById("no-match").hidden = all("main section").some((section) => !section.hidden);
   }
 
-  const theme = storedTheme();
-  if (theme) page.dataset.theme = theme;
-  page.classList.add("scripted");
-  document.addEventListener("click", ({ target }) => {
-    if (target.closest(".switch-theme")) switchTheme();
-    else if (target.matches(".command button")) copy(target);
-  });
+  document.addEventListener("click", ({ target }) => target.matches(".command button") && copy(target));
   document.addEventListener("input", ({ target }) => target.matches(".filter") && filter(target.value));
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.matches("input")) return;
