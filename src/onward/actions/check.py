@@ -96,11 +96,8 @@ def _secrets_in_handoffs(project: Project, scope: Sequence[str], config: Config)
         name: f"{folder}/{name}" for folder in handoff_folders(project)[::-1] for name in stored_names(folder)
     }
     for path in paths.values():
-        if (
-            _covers(scope, name := project.relative(path))
-            and os.path.isfile(path)
-            and not os.path.islink(path)
-        ):
+        name = project.relative(path)
+        if _covers(scope, name) and os.path.isfile(path) and not os.path.islink(path):
             try:
                 text = files.read_text(path)
             except (OnwardError, OSError):

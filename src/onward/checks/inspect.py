@@ -146,9 +146,8 @@ class _Inspector:
     def _tables(self, path: str, text: str, has_conflicts: bool) -> Iterator[Finding]:
         continuity = read_continuity(text)
         for line, message in () if has_conflicts else headers.drift(continuity):
-            yield located(
-                Flaw(rule="header-drift", message=message, fix="Run `onward check --fix`."), path, line + 1
-            )
+            flaw = Flaw(rule="header-drift", message=message, fix="Run `onward check --fix`.")
+            yield located(flaw, path, line + 1)
         rows = [row for row in continuity.rows if row.summary]
         if 0 < self.config.check_max_rows < len(rows):
             message = f"The table has {len(rows):,} rows, more than {self.config.check_max_rows}."

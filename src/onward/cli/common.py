@@ -1,20 +1,10 @@
 """What the click commands share: options, and the two ways to print."""
 
-import sys
-
 import click
 
 from onward.cli.output import default_project, say, say_json
 
-__all__ = [
-    "ProseCommand",
-    "is_interactive",
-    "json_option",
-    "project_option",
-    "say",
-    "say_json",
-    "session_option",
-]
+__all__ = ["ProseCommand", "json_option", "project_option", "say", "say_json", "session_option"]
 
 
 def _chosen_project(context: click.Context, _option: click.Parameter, folder: str) -> str:
@@ -36,11 +26,6 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 session_option = click.option(
     "--session", default="", metavar="ID", help="The handle in the briefing's footer."
 )
-
-
-def is_interactive() -> bool:
-    """Whether both input and output are a terminal, so that a question can be asked."""
-    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 
 class ProseCommand(click.Command):

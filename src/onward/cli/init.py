@@ -4,8 +4,9 @@ import click
 
 from onward.actions.connect import connect
 from onward.actions.init import init
-from onward.cli.common import is_interactive, project_option, say
+from onward.cli.common import project_option, say
 from onward.cli.connect import say_connections
+from onward.cli.output import is_interactive
 from onward.hosts.registry import HOSTS, Host, enclosing_sessions
 from onward.system.user_dirs import config_path, data_path
 

@@ -50,6 +50,11 @@ def warn(notices: Sequence[str]) -> None:
         say(f"onward: {notice}", err=True)
 
 
+def is_interactive() -> bool:
+    """Whether both input and output are a terminal, so that a question can be asked."""
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
 def default_project(verb: str, session: str) -> str:
     """An agent's command goes to the project where its session started, wherever its shell is now."""
     from onward.runtime.identity import project_for_command

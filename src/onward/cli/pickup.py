@@ -9,7 +9,8 @@ import time
 import click
 
 from onward.actions.pickup import Pickup, pickup, unfinished
-from onward.cli.common import is_interactive, json_option, project_option, say, say_json
+from onward.cli.common import json_option, project_option, say, say_json
+from onward.cli.output import is_interactive
 from onward.core.briefing.unsaved import ENDINGS
 from onward.core.errors import OnwardError
 from onward.core.text import clip, one_line

@@ -37,9 +37,7 @@ def command(as_json: bool, **options: Any) -> None:
             say(f"  {older:,} older: raise --limit, or use --until.")
         if reopen := listing.sessions[0].reopen:
             say(f"  Reopen the newest with `{one_line(reopen)}`, or any with `onward pickup ID`.")
+    elif options["all_projects"]:
+        say("No sessions found.")
     else:
-        say(
-            "No sessions found."
-            if options["all_projects"]
-            else "No sessions found in this project. Try --all."
-        )
+        say("No sessions found in this project. Try --all.")

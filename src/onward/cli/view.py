@@ -1,8 +1,7 @@
 """`onward view`."""
 
 import webbrowser
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -35,7 +34,7 @@ def command(port: int | None, open_browser: bool, project: str) -> None:
                 say(f"Now is at {server.url}now/. With --port, every user of this machine can read it.")
             if open_browser:
                 now = f"{server.url}now/"
-                address = stack.enter_context(_redirect_file(now)) if port is None else now
+                address = _redirect_file(now, stack) if port is None else now
                 # A browser's command may not return until its window is closed.
                 Thread(target=webbrowser.open, args=[address], daemon=True).start()
             server.serve_forever()
@@ -43,10 +42,9 @@ def command(port: int | None, open_browser: bool, project: str) -> None:
             say()
 
 
-@contextmanager
-def _redirect_file(url: str) -> Iterator[str]:
+def _redirect_file(url: str, stack: ExitStack) -> str:
     """A private file that leads to a secret address. Other users can read a browser's command line."""
-    with TemporaryDirectory(prefix="onward-view-", ignore_cleanup_errors=True) as folder:
-        page = Path(folder, "open.html")
-        page.write_text(f'<meta http-equiv="refresh" content="0; url={url}"><a href="{url}">Open onward</a>')
-        yield page.as_uri()
+    folder = stack.enter_context(TemporaryDirectory(prefix="onward-view-", ignore_cleanup_errors=True))
+    page = Path(folder, "open.html")
+    page.write_text(f'<meta http-equiv="refresh" content="0; url={url}"><a href="{url}">Open onward</a>')
+    return page.as_uri()

@@ -16,9 +16,8 @@ _RECORD = "sync-remotes"
 
 def remember_remote(project: Project, remote: str, ref: str) -> None:
     """Note where handoffs have gone, with the ref's commit there: any of them may need forgetting."""
-    if (known := files.read_cache(project.private(_RECORD)) or {}).get(remote) != (
-        now := [ref, seen(project)]
-    ):
+    known, now = files.read_cache(project.private(_RECORD)) or {}, [ref, seen(project)]
+    if known.get(remote) != now:
         files.write_cache(project.private(_RECORD), {**known, remote: now})
 
 

@@ -18,6 +18,7 @@ SEEN_REF = "refs/onward/seen"
 NETWORK_SECONDS = 60
 _PROBE_SECONDS = 3
 MOST_MONTHS = 1200
+_FETCH_ALONE = ("--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap=")
 _PROJECT = "Project: "
 _MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
 
@@ -58,14 +59,7 @@ class SyncRef:
         """Get the remote's commit, and return its id. Empty if the remote has no such ref yet."""
         tip = (self.advertised() if advertised is None else advertised).get(self.name, "")
         if tip and tip != git.ask(self._folder, "rev-parse", "-q", "--verify", SEEN_REF):
-            alone = (
-                "--no-tags",
-                "--no-prune",
-                "--no-recurse-submodules",
-                "--no-write-fetch-head",
-                "--refmap=",
-            )
-            self._git_over_network("fetch", "-q", "--no-filter", *alone, self._remote, self.name)
+            self._git_over_network("fetch", "-q", "--no-filter", *_FETCH_ALONE, self._remote, self.name)
             self._git("update-ref", SEEN_REF, tip)
         return tip
 

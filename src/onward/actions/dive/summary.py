@@ -35,6 +35,7 @@ def summarise(situation: Situation, documents: Mapping[str, SortedDocument], bud
     work, parts, sections = _documents(documents)
     leading, other_sessions = _sessions(situation, budget)
     quotes = [quote for quote in situation.quotes if quote.source not in documents]
+    finished = [finished_text(situation, each, 200) for each in situation.recovery.finished]
 
     def listed(kind: str) -> EntryList:
         return EntryList(KINDS[kind].noun, fact_lines(situation, ranking.of_kind(situation, kind)))
@@ -60,13 +61,7 @@ def summarise(situation: Situation, documents: Mapping[str, SortedDocument], bud
         sections,
         EntryList("quote", [quote_text(quote, _WHOLE, now=now) for quote in quotes]),
         EntryList("ended branch", [wording.ended_text(each, _WHOLE, now=now) for each in situation.ended]),
-        EntryList(
-            "finished session",
-            [
-                f"Finished lately: {finished_text(situation, each, 200)}"
-                for each in situation.recovery.finished
-            ],
-        ),
+        EntryList("finished session", [f"Finished lately: {text}" for text in finished]),
         EntryList("recent session", [f"Recent session: {title}" for title in situation.recovery.earlier]),
     ]
 
