@@ -27,6 +27,7 @@ def generated(kind, rng):
         "random": jumble,
         "hex": drawn("0123456789abcdef", 40),
         "upperhex": drawn("0123456789ABCDEF", 16),
+        "digits": drawn(string.digits, 8),
         "uuid": str(uuid.UUID(int=rng.getrandbits(128))),
         "base64": drawn(ALPHANUMERIC + "+/", 43) + "=",
         "lower": drawn(string.ascii_lowercase + string.digits, 32),
