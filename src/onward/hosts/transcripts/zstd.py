@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import io
 import sys
-from _frozen_importlib_external import PathFinder  # as in `importlib.machinery`, which also loads `warnings`
+from importlib.machinery import PathFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
