@@ -92,7 +92,7 @@ def _project_files(project: Project) -> Iterator[tuple[str, str]]:
         yield from plan.items()
         for path in (Path(tree.root, name) for name in places(tree) if not name.startswith(".onward/")):
             if path.is_file() and b"<!-- onward " in files.read_bytes(str(path)):
-                yield str(path), "it is yours, though it has onward's rows or entries"
+                yield str(path), "it is yours, though onward has written in it"
 
 
 def _why_kept_in_tree(tree: Project, path: Path) -> str:

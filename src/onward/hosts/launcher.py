@@ -10,7 +10,7 @@ _WINDOWS_GUARD = "; exit 0"  # the same in Git Bash and PowerShell, whose stock 
 _OLD_WINDOWS_GUARD = "|| exit 0"
 # Git Bash or PowerShell acts on these even between double quotes.
 _LIVE_IN_QUOTES = "$`\u201c\u201d\u201e"
-# What an agent may run without asking: writing and reading state. None deletes, sends or starts anything.
+# What an agent may run without asking: writing and reading state. None deletes a handoff or sends one.
 ALLOWED_VERBS = (
     *("save", "close", "edit", "undo", "note", "private"),
     *("resume", "log", "show", "search", "sessions", "usage", "dive", "status", "why"),
