@@ -71,3 +71,11 @@ def test_each_obstacle_gets_a_sentence_with_the_way_forward(project, hosts):
     transcript.path.unlink()
     assert "--in HOST" in refusal(transcript.session)
     assert project.onward("pickup", transcript.session, "--in", "codex").stdout.startswith("codex in")
+
+
+def test_the_list_of_sessions_does_not_advise_a_folder_that_is_gone(project):
+    cut_off(web := Folder(project / "web"))
+    assert f"`cd {web.path} && claude" in project.onward("sessions").stdout
+    web.path.rmdir()
+    advice = project.onward("sessions").stdout.splitlines()[-1]
+    assert advice == "  The newest one's folder is gone. Carry any on with `onward pickup ID --in HOST`."

@@ -1,5 +1,6 @@
 """`onward sessions`."""
 
+import os
 from typing import Any
 
 import click
@@ -35,8 +36,11 @@ def command(as_json: bool, **options: Any) -> None:
             say(byline(session, with_folder=options["all_projects"]))
         if older := listing.total - len(listing.sessions):
             say(f"  {older:,} older: raise --limit, or use --until.")
-        if reopen := listing.sessions[0].reopen:
-            say(f"  Reopen the newest with `{one_line(reopen)}`, or any with `onward pickup ID`.")
+        newest = listing.sessions[0]
+        if newest.folder and not os.path.isdir(newest.folder):
+            say("  The newest one's folder is gone. Carry any on with `onward pickup ID --in HOST`.")
+        elif newest.reopen:
+            say(f"  Reopen the newest with `{one_line(newest.reopen)}`, or any with `onward pickup ID`.")
     elif options["all_projects"]:
         say("No sessions found.")
     else:
