@@ -7,6 +7,8 @@ import pytest
 
 from onward.actions.connect import connect
 from onward.actions.doctor import doctor
+from onward.hosts import launcher
+from onward.hosts.registry import HOSTS
 from tests.support import ONWARD_HOOK, Folder, run
 
 
@@ -65,10 +67,21 @@ def test_a_missing_hook_is_mended_by_the_fix(connected, home):
     assert problems(connected) == []
 
 
-def test_hooks_that_call_a_removed_installation_are_a_problem(connected, home):
-    path = home / ".claude/settings.json"
-    path.write_text(path.read_text().replace("/onward-hook", "/gone/onward-hook"))
-    assert "gone/onward-hook, which is gone" in problems(connected)[0][1]
+@pytest.mark.parametrize("host", HOSTS)
+def test_hooks_that_call_a_removed_installation_are_a_problem(project, tmp_path, monkeypatch, host):
+    if host == "gemini-cli" and launcher.ON_WINDOWS:
+        pytest.skip("its PowerShell command is not taken apart")
+
+    def gone():
+        return [message for _, message, fix in problems(project) if f"`onward connect {host}`" in fix]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(launcher, "program", lambda name: str(tmp_path / "old café's" / name))
+        connect(host, project=project)
+    [message] = gone()
+    assert message.replace("\\", "/").endswith("old café's/onward-hook, which is gone.")
+    connect(host, project=project)
+    assert gone() == []
 
 
 def test_each_unreadable_file_is_named_once_with_a_fix(connected, home):

@@ -97,17 +97,27 @@ def _host(host: Host, folders: list[str], problems: list[Problem], advice: list[
     )
     try:
         health = connector.health()
-        report.connected, report.trusted, found = health.connected, health.trusted, health.problems
+        report.connected, report.trusted = health.connected, health.trusted
+        found = [*_gone_programs(host, health.programs), *health.problems]
         if health.connected and not found and not all(map(is_receipt, connector.connect("").changes)):
             message = "It works, and connecting again would add more: newer hooks, rules or skills."
             advice.append(Problem(part=host.title, message=message, fix=f"Run `onward connect {host.name}`."))
         for switch, folder in product(health.switches, folders):
             # In the home folder, a project's settings are the user's own.
-            found = [*found, *(switched_off(switch, folder) if folder != os.path.realpath(home()) else ())]
+            found += switched_off(switch, folder) if folder != os.path.realpath(home()) else ()
         problems.extend(Problem(part=host.title, message=message, fix=fix) for message, fix in found)
     except (OnwardError, OSError) as error:
         problems.append(_problem(host.title, explained(error)))
     return report
+
+
+def _gone_programs(host: Host, programs: Sequence[str]) -> list[tuple[str, str]]:
+    """Hooks fail in silence once the installation that they call has been moved or removed."""
+    return [
+        (f"Its hooks call {program}, which is gone.", f"Run `onward connect {host.name}`.")
+        for program in sorted(set(programs))
+        if os.path.isabs(program) and not os.path.exists(program)
+    ]
 
 
 def _last_error(problems: list[Problem]) -> Fault | None:

@@ -77,3 +77,4 @@ class ConnectionHealth(Record):
     trusted: bool | None = None  # None where the host has no trust step, or does not tell
     problems: Sequence[tuple[str, str]] = ()  # each with its fix
     switches: Sequence[Switch] = ()
+    programs: Sequence[str] = ()  # the `onward-hook` that each of its hooks calls

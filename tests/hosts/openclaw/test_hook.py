@@ -138,7 +138,8 @@ def test_connecting_twice_then_disconnecting_leaves_all_as_it_was(openclaw, work
     before = files_under(openclaw.path)
     connect("openclaw")
     assert read_settings(str(settings)).get("plugins", "allow") == (allowed and [*allowed, "onward"])
-    assert vars(connector.health()) == {"connected": True, "trusted": True, "problems": []}
+    health = connector.health()
+    assert (health.connected, health.trusted, health.problems) == (True, True, [])
     assert not connector.connect("").changes
     disconnect("openclaw")
     assert files_under(openclaw.path) == before

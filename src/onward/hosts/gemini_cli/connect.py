@@ -11,6 +11,7 @@ from onward.hosts.command_line import powershell_word
 from onward.hosts.events import ConnectionHealth, Setup, Switch
 from onward.hosts.gemini_cli.folders import home
 from onward.hosts.gemini_cli.wire import EVENTS
+from onward.hosts.install.hook_groups import our_handlers, programs_of
 from onward.hosts.install.json_settings import read_settings
 from onward.hosts.install.plan import combine, file_changes, is_signed, name_taken, shared_skills
 from onward.hosts.install.switches import switched_off_in
@@ -45,7 +46,7 @@ def disconnect() -> Setup:
 
 def health() -> ConnectionHealth:
     """Whether the extension is in place and switched on. Its hooks need no trust step."""
-    if not is_signed(_extensions(_NAME, "hooks", "hooks.json"), "onward-hook"):
+    if not is_signed(hooks := _extensions(_NAME, "hooks", "hooks.json"), "onward-hook"):
         return ConnectionHealth(connected=False)
     path = home(".gemini", "settings.json")
     problems = switched_off_in(_SWITCH, path)
@@ -55,7 +56,8 @@ def health() -> ConnectionHealth:
     if disabled := [rule[1:] for rule in overrides if str(rule).startswith("!")]:
         problem = f"onward's extension is switched off in {', '.join(disabled)}."
         problems.append((problem, "Run `gemini extensions enable onward`."))
-    return ConnectionHealth(connected=True, problems=problems, switches=[_SWITCH])
+    programs = programs_of(our_handlers(read_settings(hooks)))
+    return ConnectionHealth(connected=True, problems=problems, switches=[_SWITCH], programs=programs)
 
 
 def _extensions(*parts: str) -> str:

@@ -50,7 +50,8 @@ def health() -> ConnectionHealth:
     if paths.workspace() and not _is_project(paths.workspace()):
         fix = "Run `onward connect hermes` in the project that they should work on."
         problems.append((f"Hermes's chats and jobs find no project in {paths.workspace()}.", fix))
-    return ConnectionHealth(connected=True, trusted=trusted, problems=problems)
+    programs = [launcher.hook_program_in(command) for _, command in hooks]
+    return ConnectionHealth(connected=True, trusted=trusted, problems=problems, programs=programs)
 
 
 def _add_hooks(settings: Settings) -> None:

@@ -1,6 +1,5 @@
 """onward's entries under `hooks` in a host's JSON file: adding, finding and removing them."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -70,18 +69,13 @@ class HookFile(Record):
         handlers = our_handlers(read_settings(self.path))
         if not handlers:
             return ConnectionHealth(connected=False)
-        programs = {launcher.hook_program_in(handler.entry["command"]) for handler in handlers}
-        problems = [
-            (f"Its hooks call {program}, which is gone.", f"Run `onward connect {self.host}`.")
-            for program in sorted(programs)
-            if os.path.isabs(program) and not os.path.exists(program)
-        ]
+        problems = []
         is_outdated = any(launcher.is_outdated(handler.entry["command"]) for handler in handlers)
         if is_outdated or any(event.lower() not in _EXTRAS for event in self._missing(handlers)):
             problems.append(
                 ("Its connection is incomplete or out of date.", f"Run `onward connect {self.host}`.")
             )
-        return ConnectionHealth(connected=True, problems=problems)
+        return ConnectionHealth(connected=True, problems=problems, programs=programs_of(handlers))
 
     def _missing(self, handlers: list[Handler]) -> list[str]:
         return [event for event in self.timeouts if all(handler.event != event for handler in handlers)]
@@ -113,6 +107,11 @@ def our_handlers(settings: Settings) -> list[Handler]:
         for index, entry in (_objects(members["hooks"]) if "hooks" in members else [(None, members)])
         if launcher.hook_program_in(entry.get("command"))
     ]
+
+
+def programs_of(handlers: list[Handler]) -> list[str]:
+    """The `onward-hook` that each entry calls."""
+    return [launcher.hook_program_in(handler.entry["command"]) for handler in handlers]
 
 
 def _objects(value: object) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -17,6 +17,7 @@ from onward.system.user_dirs import data_path, home
 
 SKILLS = ("session-handoff", "session-start")
 _SIGNATURE = re.compile(r"\n<!-- Installed by onward for ([a-z, -]+); (\w+) -->\n*\Z")
+_PLUGIN_PROGRAM = re.compile(rb'\[\s*("(?:[^"\\\n]|\\[\\"]|\\u[0-9a-f]{4})*onward-hook(?:\.exe)?"),')
 
 
 def file_changes(path: str, content: str | None) -> list[Change]:
@@ -29,6 +30,11 @@ def file_changes(path: str, content: str | None) -> list[Change]:
 def is_signed(path: str, signature: str) -> bool:
     """Whether this is a file that onward wrote, going by words that it always puts there."""
     return os.path.isfile(path) and signature.encode() in files.read_bytes(path)
+
+
+def programs_in_plugin(path: str) -> list[str]:
+    """The `onward-hook` that one of onward's JavaScript plugins calls."""
+    return [json.loads(quoted) for quoted in _PLUGIN_PROGRAM.findall(files.read_bytes(path))]
 
 
 def name_taken(path: str, what: str) -> Setup:

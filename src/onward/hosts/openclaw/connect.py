@@ -9,7 +9,14 @@ from onward.core.errors import OnwardError
 from onward.hosts import launcher
 from onward.hosts.events import Change, ConnectionHealth, Setup
 from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
-from onward.hosts.install.plan import combine, file_changes, is_signed, name_taken, skill_changes
+from onward.hosts.install.plan import (
+    combine,
+    file_changes,
+    is_signed,
+    name_taken,
+    programs_in_plugin,
+    skill_changes,
+)
 from onward.hosts.openclaw.paths import HOST, config, state
 from onward.project.root import find_project
 from onward.system import files
@@ -72,7 +79,9 @@ def health() -> ConnectionHealth:
     }
     fixes = [f"{fix} in {config()}." for fix, applies in obstacles.items() if applies]
     problems = [("OpenClaw does not run onward's plugin.", fix) for fix in fixes]
-    return ConnectionHealth(connected=True, trusted=not fixes, problems=problems + _workspace_problems())
+    problems += _workspace_problems()
+    programs = programs_in_plugin(_plugin("index.js"))
+    return ConnectionHealth(connected=True, trusted=not fixes, problems=problems, programs=programs)
 
 
 def _enable(settings: Settings) -> None:

@@ -9,7 +9,14 @@ from importlib import resources
 from onward.core.record import Record
 from onward.hosts import launcher
 from onward.hosts.events import ConnectionHealth, Setup
-from onward.hosts.install.plan import combine, file_changes, is_signed, name_taken, shared_skills
+from onward.hosts.install.plan import (
+    combine,
+    file_changes,
+    is_signed,
+    name_taken,
+    programs_in_plugin,
+    shared_skills,
+)
 from onward.hosts.registry import HOSTS
 
 
@@ -39,7 +46,9 @@ class Plugin(Record):
 
     def health(self) -> ConnectionHealth:
         """Whether the plugin is in place. None of these hosts has a trust step for it."""
-        return ConnectionHealth(connected=is_signed(self.path(), self._signature()))
+        if not is_signed(self.path(), self._signature()):
+            return ConnectionHealth(connected=False)
+        return ConnectionHealth(connected=True, programs=programs_in_plugin(self.path()))
 
     def _signature(self) -> str:
         return f"// Written by `onward connect {self.host}`"
