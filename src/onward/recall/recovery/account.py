@@ -34,7 +34,7 @@ def describe(
     whole = Standing(digest, 0, roots)
     unsaved = Standing(digest, saved, roots) if saved else whole
     has_unsaved = unsaved.is_work()
-    if not (has_unsaved or whole.is_work()):
+    if not (has_unsaved or whole.is_work()) or _is_aside(whole, roots):
         return None, {}
     is_read = bool(reading["stamp"])
     card = Card(
@@ -51,8 +51,18 @@ def describe(
         uncommitted=unsaved.uncommitted[:_UNCOMMITTED],
         plan=digest.last("plan").text,
         outcome=_outcome(unsaved),
+        clock=digest.clock,
+        inherited_until=digest.inherited_until,
     )
     return card, {"edits": whole.edits, "account": details(unsaved) if has_unsaved else {}}
+
+
+def _is_aside(standing: Standing, roots: list[str]) -> bool:
+    """Whether a fork only asked something on the side, and leaves the work to the session that it copied."""
+    digest = standing.digest
+    if not digest.inherited_until or standing.stop not in ("finished", "replied", "interrupted"):
+        return False
+    return not Standing(digest, digest.about.began - 1, roots).is_work()
 
 
 def details(standing: Standing, *, is_own: bool = False) -> dict[str, Any]:

@@ -87,6 +87,7 @@ class Digest:
         self.folders: list[str] = stored.get("folders", [])  # all that it worked in: one may be excluded
         self.undone: list[list[float]] = stored.get("undone", [])
         self.clock: float = stored.get("clock", 0)
+        self.inherited_until: float = stored.get("inherited_until", 0)  # of a fork: its copied history's end
 
     def stored(self) -> dict[str, Any]:
         """The digest as plain values."""
@@ -108,10 +109,18 @@ class Digest:
         elif isinstance(entry, Undo):
             self.undone = [*self.undone[-50:], [entry.since, entry.time]]
             self._keep_only(0, entry.since)
-        elif type(entry) in _HANDLERS and (time := entry.time) >= self.about.began:  # type: ignore[union-attr]
+        elif type(entry) in _HANDLERS:
+            time = entry.time  # type: ignore[union-attr]
             # Hosts give many entries one time, and events are ordered by nothing else.
             self.clock = self.clock + _TICK if self.clock - _DISORDER < time <= self.clock else time
+            if 0 < time < self.about.began:
+                self.inherited_until = self.clock
             _HANDLERS[type(entry)](self, entry)
+
+    def disinherit(self) -> None:
+        """Drop what a fork copied from the session that it forked from."""
+        self._keep_only(self.about.began, float("inf"))
+        self.inherited_until = 0
 
     def add_delegated(self, entry: Entry) -> None:
         """Fold in an entry of a subagent, of whose work only what changed the repository counts."""
@@ -128,9 +137,7 @@ class Digest:
 
     def _describe(self, about: About) -> None:
         known = self.about
-        if about.began > known.began:
-            known.began = about.began
-            self._keep_only(about.began, float("inf"))
+        known.began = max(known.began, about.began)
         if about.branch and about.branch != known.branch:
             known.branch = brief(about.branch, 200)
             self._log("branch", text=known.branch)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _PRESUMED_ALIVE = 3 * MINUTE
 _OPEN_WHILE_IDLE = HOUR  # past this, a live process may be only a service that outlasts its sessions
 _SUCCESSORS = 5
+_SAME = 0.005  # seconds
 _COMMITS_READ = 300
 _GIT_SECONDS = 2
 
@@ -53,7 +54,10 @@ def is_news(card: Card, state: State, now: float) -> bool:
 
 
 def is_carried_on(card: Card, cards: Sequence[Card]) -> bool:
-    """Whether a session only made a plan, which a later one took up."""
+    """Whether a fork went on from where a session stopped, or it only made a plan that another took up."""
+    forks = (other for other in cards if other.inherited_until and other.handle != card.handle)
+    if any(abs(fork.inherited_until - card.clock) < _SAME for fork in forks):
+        return True
     is_only_plan = card.plan and "plan" in card.loose_ends and not card.uncommitted
     return bool(is_only_plan) and any(other.plan == card.plan and other.time > card.time for other in cards)
 

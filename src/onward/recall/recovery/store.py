@@ -53,6 +53,8 @@ class Card(Record):
     uncommitted: Sequence[str] = ()
     plan: str = ""  # the title of its written plan
     outcome: str = ""
+    clock: float = 0  # of its last entry
+    inherited_until: float = 0  # of a fork: the clock of the session that it copied, as it stood then
 
     @property
     def whose(self) -> list[str]:
@@ -127,17 +129,22 @@ class Store:
         self._changing(change)
 
     def drop(self, is_unwanted: Callable[..., bool]) -> None:
-        """Remove the digests of some sessions, given by host, id and folders."""
+        """Remove the digests of some sessions, given by host, id and folders, and of forks, which copy."""
 
         def change() -> None:
             for name in files.names_in(self._path()):
                 if name.isalnum() and len(name) == len(session_handle("", "")):
-                    whose = (self.read(name) or {}).get("whose")
-                    if not whose or is_unwanted(*whose):
+                    kept = self.read(name) or {}
+                    is_fork = kept.get("digest", {}).get("inherited_until")
+                    if is_fork or not kept.get("whose") or is_unwanted(*kept["whose"]):
                         files.remove(self._path(name))
                 elif name.endswith(".tmp"):  # left by a write that was killed
                     files.remove(self._path(name))
-            self.cards = {h: card for h, card in self.cards.items() if not is_unwanted(*card.whose)}
+            self.cards = {
+                handle: card
+                for handle, card in self.cards.items()
+                if not (card.inherited_until or is_unwanted(*card.whose))
+            }
             self._loaded.clear()
 
         if os.path.isdir(self._path()):

@@ -6,6 +6,7 @@ import time
 
 from onward.core.ids import digest as checksum
 from onward.core.ids import session_handle
+from onward.core.times import MINUTE
 from onward.core.transcript import Limit
 from onward.hosts.registry import reader_of
 from onward.recall.recovery.store import Store, may_digest, note_backlog
@@ -142,7 +143,10 @@ class Updater:
             limits.extend([entry for entry in batch.entries if isinstance(entry, Limit)][-8:])
             cursor = batch.cursor
 
+        inherited_until = digest.inherited_until
         is_whole = self._read(reader.read(source, cursor), take)
+        if digest.inherited_until > inherited_until and self._may_copy_a_private_one(source, digest):
+            digest.disinherit()
         subagents = sorted(reader.subagents(source), key=lambda other: other.modified) if is_whole else []
         for subagent in subagents:
             is_whole = is_whole and self._fold_subagent(subagent, reader, digest, others)
@@ -151,6 +155,13 @@ class Updater:
 
             rate_limits.record(limits)
         return digest, {"cursor": cursor, "others": others, "stamp": _joined(subagents)}, is_whole
+
+    def _may_copy_a_private_one(self, fork: Source, digest: Digest) -> bool:
+        """A fork does not name its parent, so any private or forgotten session of that time could be it."""
+        from onward.recall.recovery.scan import transcripts
+
+        others = transcripts(self.project, fork.host, digest.inherited_until - MINUTE)
+        return not all(may_digest(self.project, other.host, other.session) for other in others)
 
     def _fold_subagent(self, source: Source, reader: Reader, digest: Digest, cursors: dict[str, Any]) -> bool:
         stamp, cursor = cursors.get(source.subagent, ("", ""))
