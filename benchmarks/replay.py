@@ -12,18 +12,24 @@ from benchmarks.bench_recovery import transcript_path
 
 ENDED_AGO = 20 * 60
 _STAMP = re.compile(r'("timestamp": ?")(\d{4}-[\d-]+T[\d:.]+)Z')
+_WINDOWS_FOLDER = re.compile(r'"cwd": ?"[A-Za-z]:')
+_WINDOWS_PATH = re.compile(r"\b([A-Za-z]):((?:(?:\\\\|/)[\w.@+-]+)+)")
 
 
 class Session:
     def __init__(self, file, *, hit_limit=False):
         self.text = lzma.decompress(file.read_bytes()).decode().rstrip("\n") + "\n"
+        if _WINDOWS_FOLDER.search(self.text):
+            self.text = _WINDOWS_PATH.sub(_as_in_git_bash, self.text)
         self.host = "codex" if "session_meta" in self.text[:200] else "claude-code"
         if self.host == "codex":
             meta = json.loads(self.text.partition("\n")[0])["payload"]
             self.id, self.folder = meta["id"], meta["cwd"]
             self.branch = (meta.get("git") or {}).get("branch") or ""
         else:
-            self.id, self.folder = self._values("sessionId")[-1], self._values("cwd")[0]
+            first, *later = self._values("cwd")  # the project is the highest that the shell went
+            self.folder = min((each for each in (first, *later) if first.startswith(each)), key=len)
+            self.id = self._values("sessionId")[-1]
             self.branch = ["", *self._values("gitBranch")][-1]
         last = max(stamp for _, stamp in _STAMP.findall(self.text))
         self.end = _seconds(last)
@@ -60,6 +66,10 @@ class Session:
             "sessionId": self.id,
             "gitBranch": self.branch,
         }
+
+
+def _as_in_git_bash(path):
+    return f"/{path[1].lower()}" + path[2].replace("\\\\", "/")
 
 
 def _seconds(stamp):
