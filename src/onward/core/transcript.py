@@ -56,6 +56,7 @@ class Command(Record):
     output: str = ""  # of a long one, both ends
     key: str = ""
     finished: bool = False  # false while it runs, and for ever if it was refused or its end was not logged
+    has_exit_code: bool = True  # else only its output tells whether it failed
 
 
 class ToolUse(Record):

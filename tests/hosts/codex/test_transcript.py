@@ -314,3 +314,52 @@ def test_a_final_answer_ends_the_turn_and_its_directives_are_not_words():
     text = 'Pushed.\n::selection { color: red }\n\n::git-push{cwd="/shop" branch="main"}'
     reply, mark = written(Message | Mark, event("agent_message", message=text, phase="final_answer"))
     assert (reply.text, mark.kind) == ("Pushed.\n::selection { color: red }", "finished")
+
+
+def script(key, source):
+    return record("response_item", type="custom_tool_call", name="exec", input=source, call_id=key)
+
+
+def printed(key, *texts, status="Script completed"):
+    blocks = [f"{status}\nWall time 0.1 seconds\nOutput:\n", *texts]
+    return output(key, [{"type": "input_text", "text": text} for text in blocks])
+
+
+def finished(*records):
+    ran = [command for command in written(Command, *records) if command.finished]
+    return [(each.text, each.output.strip(), each.failed, each.has_exit_code) for each in ran]
+
+
+RUN = 'r = await tools.exec_command({cmd:"make lint\\nmake \\"all\\"","workdir":"/shop"}); text(r.output)'
+
+
+@pytest.mark.parametrize(
+    ("texts", "result"),
+    [
+        (["Built.\n"], ("Built.", False, False)),
+        (['{"chunk_id":"a1","exit_code":2,"output":"No rule\\n"}'], ("No rule", True, True)),
+        (["No rule\n", "EXIT_CODE=2"], ("No rule\nEXIT_CODE=2", True, True)),
+        (['{"output":"cut sh'], ('{"output":"cut sh', False, False)),
+    ],
+)
+def test_the_legacy_format_has_only_the_source_of_a_scripted_command(texts, result):
+    assert finished(script("a", RUN), printed("a", *texts)) == [('make lint\nmake "all"', *result)]
+
+
+def test_a_scripted_command_is_followed_through_its_cell_and_its_process():
+    running = [
+        script("a", RUN),
+        output("a", "Script running with cell ID 7\nWall time 10.0 seconds\nOutput:\n"),
+        call("wait", "b", cell_id="7"),
+        printed("b", "Linting\n", "SESSION_ID=4711"),
+    ]
+    assert finished(*running) == []
+    poll = script("c", 'text((await tools.write_stdin({session_id: 4711, chars: ""})).output)')
+    assert finished(*running, poll, printed("c", "Built.")) == [
+        ('make lint\nmake "all"', "Built.", False, False)
+    ]
+
+
+def test_the_desktop_app_tells_of_a_new_branch_by_another_header():
+    again = record("session_meta", id=THREAD, cwd="/shop", git={"branch": "fix/retries"})
+    assert written(About, again)[-1].branch == "fix/retries"

@@ -90,15 +90,19 @@ class Records(Translator):
         return _compaction(payload.get("message") or "", time) if kind == "compacted" else ()
 
     def _meta(self, meta: Json, time: float) -> Iterator[Entry]:
+        branch = (meta.get("git") or {}).get("branch") or ""
         if "thread" not in self.memory:
             self.memory.update(
+                legacy=meta.get("history_mode") != "paginated",
                 thread=str(meta.get("id")),
                 folder=str(meta.get("cwd", "")),
                 first_ordinal=amount(meta.get("subagent_history_start_ordinal")),
                 total=None if meta.get("history_base") else 0,  # such a fork starts from its parent's total
             )
-            yield About(folder=meta.get("cwd") or "", branch=(meta.get("git") or {}).get("branch") or "")
-        elif meta.get("id") != self.memory["thread"] and not self.memory["first_ordinal"]:
+            yield About(folder=meta.get("cwd") or "", branch=branch)
+        elif meta.get("id") == self.memory["thread"]:  # the desktop app writes it again as things change
+            yield About(branch=branch)
+        elif not self.memory["first_ordinal"]:
             self.memory["copied_at"] = time
 
     def _is_inherited(self, record: Json, time: float) -> bool:

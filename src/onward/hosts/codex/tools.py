@@ -21,10 +21,8 @@ if TYPE_CHECKING:
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 _PATCH = "apply_patch"
 _ASK = "request_user_input"
+_POLLS = {"write_stdin": ("process", "session_id"), "wait": ("cell", "cell_id")}
 _PATCHED = "Success. Updated the following files:\n"
-_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
-_PLAN_FIELD = rf"""\b(step|status)["']?\s*+:\s*+({_STRING})"""
-_PLAN_SOURCE = 8000
 
 
 class Tools:
@@ -59,8 +57,8 @@ class Tools:
                 return self._run(_script(item["action"]["command"]), key, time)
             case "custom_tool_call" if item["name"] == _PATCH:
                 return self._run(_PATCH, key, time)
-            case "custom_tool_call" if "update_plan(" in item["input"]:
-                return _scripted_plan(item["input"], time)
+            case "custom_tool_call" if "update_plan(" in item["input"] or self.memory.get("legacy"):
+                return self._scripted(item, key, time)
             case "custom_tool_call" | "web_search_call" | "McpToolCall" | "WebSearch":
                 return [ToolUse(time=time, tool=item.get("name") or item["type"])]
             case "function_call_output" | "custom_tool_call_output" if key in self.calls:
@@ -101,9 +99,27 @@ class Tools:
             yield Message(role="agent", time=time, text=text, key=key, kind="question")
         else:
             yield ToolUse(time=time, tool=name)
-            process = name == "write_stdin" and f"process {quick_json.loads(call['arguments'])['session_id']}"
-            if process and process in self.calls:
-                self.calls[key] = self.calls.pop(process)
+            if name in _POLLS:
+                awaited, argument = _POLLS[name]
+                self._poll(f"{awaited} {quick_json.loads(call['arguments']).get(argument)}", key)
+
+    def _scripted(self, call: Json, key: str, time: float) -> Iterator[Entry]:
+        from onward.hosts.codex import code_mode
+
+        script = call["input"]
+        if "update_plan(" in script and (steps := code_mode.plan_steps(script)):
+            yield plan_of(time, steps, "step")
+        if not self.memory.get("legacy"):
+            return
+        if command := code_mode.commands(script):
+            yield from self._run(command, key, time)
+        else:
+            yield ToolUse(time=time, tool=call["name"])
+            self._poll(code_mode.polled(script), key)
+
+    def _poll(self, awaited: str, key: str) -> None:
+        if awaited in self.calls:
+            self.calls[key] = self.calls.pop(awaited)
 
     def _run(self, command: str, key: str, time: float) -> Iterator[Entry]:
         is_patch = command.startswith(_PATCH)
@@ -122,6 +138,8 @@ class Tools:
         status, text = _outcome(output)
         if command == _ASK:
             yield from self._answers(text, key, time)
+        elif status.startswith("Script "):
+            yield from self._script_output(output, key, command, time)
         elif process := _number_after("running with session ID ", status):
             self.calls[f"process {process}"] = [key, command]
         elif _PATCH in command and _PATCHED in text:
@@ -129,6 +147,17 @@ class Tools:
             yield from (self._edit(line[2:], time) for line in lines if line.startswith(("A ", "M ", "D ")))
         elif command != _PATCH and (code := _exit_code(status)):
             yield Command(time=time, text=command, failed=code != "0", output=text, key=key, finished=True)
+
+    def _script_output(self, output: Any, key: str, command: str, time: float) -> Iterator[Entry]:
+        from onward.hosts.codex import code_mode
+
+        printed = code_mode.printed(output)
+        if printed.awaits:
+            remember(self.calls, printed.awaits, [key, command])
+        elif command != _PATCH:
+            code, text = printed.exit_code, printed.output
+            known = {"failed": bool(code), "has_exit_code": code is not None}
+            yield Command(time=time, text=command, output=text, key=key, finished=True, **known)
 
     def _answers(self, output: str, key: str, time: float) -> Iterator[Entry]:
         is_answered = output.startswith("{")  # else it was cancelled
@@ -182,14 +211,3 @@ def _outcome(output: Any) -> tuple[str, str]:
         return f"Exit code: {wrapped['metadata']['exit_code']}", wrapped["output"]
     status, separator, text = output.partition("\nOutput:\n")
     return (status, text) if separator else ("", output)
-
-
-def _scripted_plan(script: str, time: float) -> Iterator[Entry]:
-    """In code mode a plan is left only as JavaScript, whose keys may be bare and whose quotes may be any."""
-    import re
-
-    fields = re.findall(_PLAN_FIELD, script.rpartition("update_plan(")[2][:_PLAN_SOURCE])
-    texts = [re.sub(r"\\(.)", r"\1", value[1:-1]) for name, value in fields if name == "step"]
-    statuses = [value[1:-1] for name, value in fields if name == "status"]
-    if steps := [{"step": text, "status": status} for text, status in zip(texts, statuses, strict=False)]:
-        yield plan_of(time, steps, "step")
