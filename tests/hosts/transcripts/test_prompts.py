@@ -14,6 +14,8 @@ def told(text):
     [
         "<heartbeat>\n<automation_id>ci</automation_id>\n</heartbeat>",
         "<task-notification>\n<task-id>1</task-id>",
+        "<ci-monitor-event>The build failed.</ci-monitor-event>",
+        "<create-pr-command>\nOpen a pull request.\n</create-pr-command>",
         "/session-start",
         "$session-start",
         "[$session-start](/skills/session-start/SKILL.md)",

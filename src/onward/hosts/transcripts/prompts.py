@@ -25,6 +25,8 @@ _GENERATED = (
     "<teammate-message",
     "<subagent_notification>",
     "<scheduled-task",
+    "<ci-monitor-event>",  # Claude's desktop app, like the next
+    "<create-pr-command>",
     "<goal_context>",
     "<codex_internal_context",
     "Base directory for this skill:",
