@@ -21,6 +21,8 @@ FAILURES = [
     (".venv/bin/python3.12 -m pytest", "1 failed in 0.1s"),
     ("uv run --with pyyaml pytest", "1 failed in 0.1s"),
     ("docker compose exec web pytest", "1 failed in 0.1s"),
+    ("corepack pnpm test", "Tests  1 failed | 4 passed (5)"),
+    ("nix develop -c cargo test", "test result: FAILED. 4 passed; 1 failed"),
 ]
 PASSES = [
     ("mvn test", "Tests run: 5, Failures: 0, Errors: 0"),
@@ -30,6 +32,7 @@ PASSES = [
     ("npm test", "  ✓ retries after 3 errors\nTests: 5 passed"),
     ("pytest -s", "ERROR    app:client.py:3 upload failed\n5 passed, 1 xfailed in 0.1s"),
     ("npx tsc", ""),
+    ("npm run build", "Next.js build worker exited with code: 0"),
 ]
 
 
@@ -123,3 +126,15 @@ def test_a_pass_cures_only_the_tests_that_it_ran(repo, failed, then, is_cured):
 def test_one_command_in_two_folders_is_told_apart(repo):
     prints(working(repo).runs("cd web && npm test", error="1 failed"), "cd ../api && npm test", "12 passed")
     assert "Failing: npm test (in web; 1 failed)\n  Passed: npm test (in api; 12 passed)" in told(repo)
+
+
+@pytest.mark.parametrize(("command", "left"), [("npm test", ""), ("npm test | tail", "npm test")])
+def test_a_logged_error_is_no_failure_if_the_exit_code_and_the_tally_agree(repo, command, left):
+    prints(working(repo), command, "upload.js: error: refused\nTests  5 passed (5)")
+    assert failing(repo) == left
+
+
+@pytest.mark.parametrize(("output", "left"), [("Listening\n^C", ""), ("The port is in use", "./serve.sh")])
+def test_a_server_that_was_stopped_has_not_failed(repo, output, left):
+    prints(working(repo, host=Codex), "./serve.sh", output, code=1)
+    assert failing(repo) == left

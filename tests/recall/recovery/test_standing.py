@@ -4,7 +4,7 @@ import pytest
 
 from onward.core.transcript import Edit, Undo
 from onward.recall.recovery.digest import Digest
-from tests.recall.recovery.sessions import commits, prints, recovered, told, working
+from tests.recall.recovery.sessions import Codex, commits, prints, recovered, told, working
 from tests.transcripts import Claude
 
 CONFLICT = "CONFLICT (content): Merge conflict in client.py"
@@ -42,8 +42,17 @@ def test_findings_after_the_last_commit_are_unfinished_work(repo):
     assert recovered(repo).unsaved
 
 
-def test_a_file_that_git_status_still_lists_is_uncommitted(repo):
-    prints(working(repo).edits("jitter.py"), "git status --short", " M jitter.py")
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("git status --short", " M jitter.py"),
+        ("cd web && git status --short", " M ../jitter.py"),
+        ("git status", "On branch main\nChanges not staged for commit:\n\tmodified:   jitter.py\n"),
+        ("git status", "On branch main\nUntracked files:\n\tjitter.py\n"),
+    ],
+)
+def test_a_file_that_git_status_still_lists_is_uncommitted(repo, command, output):
+    prints(working(repo).edits("jitter.py"), command, output)
     assert "Uncommitted: jitter.py\n" in told(repo)
 
 
@@ -99,6 +108,7 @@ def test_a_subagents_edits_go_with_the_turn_that_was_undone():
         ("cat > /tmp/try.py <<EOF\npass\nEOF", []),
         ('cd "$(mktemp -d)" && echo 1 > a.txt', []),
         ("cd $WORK && echo 1 > a.txt", []),
+        ("echo 1 > probe.py; echo 2 > kept.py; rm -f probe.py", ["kept.py"]),
     ],
 )
 def test_files_written_through_the_shell_are_edits(repo, command, written):
@@ -130,3 +140,49 @@ def test_a_hook_finds_a_session_that_started_in_a_subfolder(repo):
     inside = working(repo / "web/app")
     working(f"{repo.path}-web")
     assert [work.session for work in recovered(repo, quick=True).unsaved] == [inside.id]
+
+
+def test_a_file_that_was_removed_counts_only_if_it_is_written_again(repo):
+    session = working(repo).edits("probe.py").runs("rm probe.py")
+    assert told(repo).endswith("Uncommitted: client.py")
+    session.edits("probe.py")
+    assert told(repo).endswith("Uncommitted: probe.py, client.py")
+
+
+def test_a_shell_edit_is_where_an_earlier_command_left_the_shell(repo):
+    session = working(repo).runs("cd web")
+    session.folder /= "web"
+    session.runs("echo 1 > app.js")
+    assert told(repo).endswith("Uncommitted: web/app.js, client.py")
+
+
+def test_a_hosts_scratch_files_are_not_the_work(repo):
+    session = Claude(repo).asks("Write a loader.").edits("../scratchpad/try.py").edits("../loader.py")
+    session.says("Added.")
+    assert [name.endswith("loader.py") for name in recovered(repo).sessions[0].files] == [True]
+
+
+def test_steps_that_the_agent_never_kept_up_go_after_three_turns(repo):
+    steps = {"todos": [{"content": "Survey the callers", "status": "pending"}]}
+    session = working(repo).uses("TodoWrite", steps).says("Capped.").asks("Add jitter.").edits("jitter.py")
+    assert "Survey the callers" in told(repo)
+    session.says("Added.").asks("Log retries.").edits("log.py").says("Logged.").asks("Add a metric.")
+    assert "Survey the callers" not in told(repo)
+
+
+def test_a_commits_subject_may_be_a_here_string_of_powershell(repo):
+    prints(working(repo).runs("git add -A"), "git commit -q -m @'\nCap the backoff at 30 s\n\nWhy.\n'@", "")
+    assert '"Cap the backoff at 30 s"' in told(repo)
+
+
+def test_of_the_pull_requests_that_were_only_mentioned_the_last_is_told(repo):
+    session = working(repo, "Copy the idea of https://example.com/o/shop/pull/3", host=Codex).says("Done.")
+    session.asks("Now fix https://example.com/o/shop/pull/8").edits("client.py")
+    assert "PR #8" in told(repo)
+    assert "PR #3" not in told(repo)
+
+
+def test_a_bare_link_to_an_issue_is_the_request(repo):
+    link = "https://example.com/o/shop/issues/41"
+    working(repo, f"Take a look at this one.\n{link}\nKeep the old flag working.")
+    assert link in told(repo)

@@ -76,7 +76,7 @@ def results(command: Command, steps: Sequence[Step]) -> list[tuple[str, str, str
     if not found:
         return []
     complained = _complaints(command, is_test=any(kind == "test" for _, kind in found))
-    if not (complained or command.failed):
+    if not command.failed and (not complained or _has_surely_passed(command)):
         return [
             (_spelled(step), f"passed {kind}", _tally(command.output) * (kind == "test"))
             for step, kind in found
@@ -141,9 +141,16 @@ def _complaints(command: Command, *, is_test: bool) -> list[str]:
     return found or [f"exit code {code}" for code in [_echoed_code(command)] if code not in ("", "0")]
 
 
+def _has_surely_passed(command: Command) -> bool:
+    """Whether the exit code and the tally agree. Tests may log what looks like a complaint."""
+    is_own_code = command.has_exit_code and not any(sign in command.text for sign in "|;\n")
+    has_failures = any(_counted(line, _FAILED_COUNTS[:5]) for line in _lines(command.output)[-12:])
+    return is_own_code and bool(_tally(command.output)) and not has_failures
+
+
 def _hides_result(command: Command) -> bool:
-    """Whether tests were piped, and what came through does not say how they went."""
-    if "|" not in command.text or _echoed_code(command):
+    """Whether the tests' exit code was lost, as in a pipe, and the output does not say how they went."""
+    if (command.has_exit_code and "|" not in command.text) or _echoed_code(command):
         return False
     output = f"\n{command.output.lower()}"
     return bool(output.strip()) and not any(sign in output for sign in _PASSED_SIGNS)
@@ -167,7 +174,7 @@ def _tally(output: str) -> str:
 
 def _is_complaint(line: str) -> bool:
     if line.startswith(_FAILED_LINES) or any(map(line.__contains__, _FAILED_PHRASES)):
-        return "code 0" not in line and "(0 errors" not in line
+        return not any(sign in line for sign in ("code 0", "code: 0", "(0 errors"))
     is_summary = len(line) < 120 and not line.startswith(
         ("✓", "✔", "ok ", "(pass)", "PASS", "---", "=== RUN")
     )

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 # How many events of a kind are kept. The latest few always are; past that, the lightest goes first.
 _KEPT = {"prompt": 100, "reply": 16, "remark": 24, "edit": 300, "check": 24, "commit": 100, "summary": 2}
-_KEPT |= {"plan": 4, "steps": 3}
+_KEPT |= {"plan": 4, "steps": 3, "removed": 50}
 _KEPT_OF_OTHERS = 12
 _LATEST = 8
 _STEPS = 40
@@ -59,7 +59,7 @@ class Event(Record):
     stop          how the session would have ended, had it ended there
 
     A check's key is the folder that its script went to, and a queued prompt's is the message's.
-    Of edit, staged, branch, stash, conflict, push, summary and woken, the name says all.
+    Of edit, removed, staged, branch, stash, conflict, push, summary and woken, the name says all.
     """
 
     time: float
@@ -85,6 +85,8 @@ class Digest:
         }
         self.about = About(**stored.get("about", {}))
         self.folders: list[str] = stored.get("folders", [])  # all that it worked in: one may be excluded
+        self.here: str = stored.get("here", "")  # where its shell is, if that is not where it started
+        self.ran_in: str = stored.get("ran_in", "")  # the same, as the last command began
         self.undone: list[list[float]] = stored.get("undone", [])
         self.clock: float = stored.get("clock", 0)
         self.inherited_until: float = stored.get("inherited_until", 0)  # of a fork: its copied history's end
@@ -142,6 +144,8 @@ class Digest:
             known.branch = brief(about.branch, 200)
             self._log("branch", text=known.branch)
         known.folder = known.folder or about.folder
+        if about.folder:
+            self.here = about.folder * (about.folder != known.folder)
         if about.folder and about.folder not in self.folders:
             self.folders.append(about.folder)
         known.title = brief(about.title, 200) if about.title else known.title
@@ -201,19 +205,22 @@ class Digest:
     def _command(self, command: Command) -> None:
         self._stop("working")
         if not command.finished:
+            self.ran_in = self.here  # by the time of its result, the host tells where its `cd` led
             return
         script = shell.parse(command.text)
         steps = shell.doing(script)
         results = checks.results(command, steps)
-        for path in shell.written_files(script, self.about.folder) if results or not command.failed else ():
-            # Before whatever else the script did, such as to commit it.
-            self._insert("edit", Event(time=self.clock - _TICK / 2, text=brief(path, 400)))
+        changed = shell.changed_files(script, self.ran_in, self.about.folder)
+        for kind, path in changed if results or not command.failed else ():
+            # An edit comes before whatever else the script did, such as to commit it.
+            self._insert(kind, Event(time=self.clock - _TICK / 2 * (kind == "edit"), text=brief(path, 400)))
         folder = next((at for at, step in shell.in_folders(script) if steps and step is steps[-1]), "")
         for text, state, detail in results:
             self._log("check", text=text, state=state, detail=detail, key=brief(folder, 200))
         # In a long script, or one that searches, a failure is most often only a probe that found nothing.
         has_failed = command.failed and not results and 0 < len(steps) < 4 and "grep " not in command.text
-        failure = shell.script(command.text) if has_failed else ""
+        is_stopped = command.output.rstrip().endswith("^C")
+        failure = shell.script(command.text) if has_failed and not is_stopped else ""
         self._log("command", text=failure, detail=brief(",".join(map(shell.purpose, steps[:12])), 300))
         self._log_git(command, steps)
 

@@ -38,8 +38,7 @@ def deeds(command: Command, steps: Sequence[Step]) -> Iterator[Deed]:
     if "working tree clean" in output and "git " in command.text:
         yield "clean", "", ""
     elif _lists_all_changes(command):
-        changed = [line.strip()[2:].strip('" ') for line in output.split("\n") if _is_status_line(line)]
-        yield "clean", brief(" ".join(changed), 5000), ""
+        yield "clean", brief(" ".join(filter(None, map(_path_in_status, output.split("\n")))), 5000), ""
 
 
 def is_in_scratch_folder(script: str, folder: str) -> bool:
@@ -55,15 +54,18 @@ def is_in_scratch_folder(script: str, folder: str) -> bool:
 
 
 def _lists_all_changes(command: Command) -> bool:
-    """Whether a command ends on a short `git status`, with nothing filtered out or cut."""
-    last = command.text.rpartition("&&")[2].rpartition(";")[2].split()
+    """Whether a command ends on a `git status`, with nothing filtered out or cut."""
+    last, output = command.text.rpartition("&&")[2].rpartition(";")[2].split(), command.output
     is_short = last[:2] == ["git", "status"] and set(last[2:]) - {"--branch", "-b"} in _SHORT_STATUS
-    return is_short and not command.failed and "…" not in command.output and "truncated" not in command.output
+    is_long = last == ["git", "status"] and "On branch " in output and "\n\t" in output
+    return (is_short or is_long) and not command.failed and "…" not in output and "truncated" not in output
 
 
-def _is_status_line(line: str) -> bool:
+def _path_in_status(line: str) -> str:
+    if line.startswith("\t"):  # the long form
+        return line.rpartition(":  ")[2].strip('"\t ')
     marks, _, path = line.strip().partition(" ")
-    return bool(path) and len(marks) <= 2 and not marks.strip("MADRCUT?")
+    return path.strip('" ') if len(marks) <= 2 and not marks.strip("MADRCUT?") else ""
 
 
 def _from_verb(arguments: list[str]) -> list[str]:
@@ -121,7 +123,8 @@ def _printed_commit(line: str) -> tuple[str, str, str] | None:
 
 
 def _typed_subject(arguments: list[str], text: str) -> str:
-    if "<<" in (after := text.partition("commit")[2]).partition("\n")[0]:
+    opening = (after := text.partition("commit")[2]).partition("\n")[0]
+    if "<<" in opening or opening.rstrip().endswith(("@'", '@"')):  # PowerShell's here-string
         return after.partition("\n")[2].strip().partition("\n")[0]
     pairs = pairwise(arguments)
     return next((word for flag, word in pairs if flag[:1] == "-" and flag[-1] == "m"), "").partition("\n")[0]

@@ -142,7 +142,10 @@ class _Writer:
             subjects = dict.fromkeys(commit.text for commit in reversed(commits[-8:]))
             for age, subject in enumerate(filter(None, list(subjects)[1:])):
                 before = offer("Git", f'before it "{subject}"', 1.6 * 0.85**age, needs=before)
-        links = {link.text: link for link in self.digest.of("pull request")}
+        # Of those that it only looked at or was pointed to, all but the last were background.
+        seen = self.digest.of("pull request")
+        made = {link.text for link in seen if link.detail}
+        links = {link.text: link for link in seen if link.text in made or link.text == seen[-1].text}
         for age, link in enumerate(sorted(links.values(), key=lambda link: -link.time)[:3]):
             offer("Git", f"PR #{link.text}{' merged' * (link.detail == 'merge')}", ESSENTIAL / (2 + 4 * age))
 

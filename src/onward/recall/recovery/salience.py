@@ -82,7 +82,9 @@ def of_prompt(text: str) -> list[Weighed]:
         said, is_at_edge = set(words(sentence)), index in (0, len(found) - 1)
         is_personal = bool(said & _PERSONAL) or sentence.endswith("?")
         weight = _of_directive(sentence, said)
-        if plain < 0.55 and not (is_personal and plain > 0.3):
+        if _is_link_to_work(sentence):
+            weight = 1
+        elif plain < 0.55 and not (is_personal and plain > 0.3):
             weight *= 0.7 if len(found) == 1 else 0.3 if is_at_edge or said & _FAILURES else 0
         elif is_pasted and not is_personal and len(found) > 2:
             weight *= 0.6 if is_at_edge else 0.3 if has_log else 0.5
@@ -207,6 +209,12 @@ def tells_of_passing_check(sentence: str) -> bool:
 def topic(sentence: str) -> set[str]:
     """The stems of the words that say what a sentence is about."""
     return {word[:6] for word in words(sentence) if len(word) > 3 and word not in _COMMON}
+
+
+def _is_link_to_work(sentence: str) -> bool:
+    """Whether a line is just the address of an issue or a pull request."""
+    is_link = sentence.startswith("http") and " " not in sentence
+    return is_link and any(kind in sentence for kind in ("/issue", "/pull/", "/merge_requests/", "/browse/"))
 
 
 def _cites_a_line(token: str) -> bool:

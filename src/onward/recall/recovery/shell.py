@@ -27,7 +27,8 @@ _LOOKING = word_set("""
 """)
 _RUNNERS = word_set("""
     sudo time env timeout npx bunx uv uvx poetry pnpm npm yarn bun run exec python python3 -m bash sh -c rtk
-    mise make just bundle rake pdm hatch pipenv
+    mise make just bundle rake pdm hatch pipenv corepack fnm nvm volta asdf rbenv direnv nix develop devbox
+    pixi conda dotenv cross-env doppler xvfb-run nice aube task
 """)
 
 
@@ -56,16 +57,15 @@ def in_folders(steps: Sequence[Step]) -> Iterator[tuple[str, Step]]:
         yield folder, step
 
 
-def written_files(steps: Sequence[Step], project: str) -> list[str]:
-    """The files that a script wrote text to or edited in place, as far as it spells them out."""
-    paths = (
-        posixpath.join(folder, name.strip("\"'"))
-        for folder, step in in_folders(steps)
-        for name in _targets_of(step)
-        if "." in name[1:] or "/" in name
-    )
-    spelt = (path for path in paths if _UNSPELT.isdisjoint(path))
-    return [path for path in spelt if not path.startswith(_SCRATCH) or (project and is_within(path, project))]
+def changed_files(steps: Sequence[Step], start: str, project: str) -> Iterator[tuple[str, str]]:
+    """Each file that a script wrote text to, edited in place or removed, as far as it spells them out."""
+    for folder, step in in_folders(steps):
+        for name in step[1:] if step[0] == "rm" else _targets_of(step):
+            path = posixpath.join(folder, name.strip("\"'"))
+            path = path if path.startswith("~") else posixpath.join(start, path)
+            is_spelt = ("." in name[1:] or "/" in name) and _UNSPELT.isdisjoint(path)
+            if is_spelt and (not path.startswith(_SCRATCH) or (project and is_within(path, project))):
+                yield "removed" if step[0] == "rm" else "edit", path
 
 
 def _targets_of(step: Step) -> list[str]:

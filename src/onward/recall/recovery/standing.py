@@ -21,6 +21,7 @@ FILLERS = ("filler", "courtesy")
 _COMMANDS_THAT_ARE_WORK = 2
 _COMMANDS_IN_A_WRAP_UP = 8
 _REQUESTS_THAT_ARE_WORK = 3
+_TURNS_THAT_OUTDATE_STEPS = 3
 _ERRAND = 3  # commands
 _CHECKS_TOLD = 4
 _LONG_REPLY = 900
@@ -59,7 +60,7 @@ class Standing:
         self.edits = self._edits(roots)  # each file with the time of its last edit, latest first
         self.last_edit = max(self.edits.values(), default=0)
         self.uncommitted = [path for path, time in self.edits.items() if not self._is_committed(path, time)]
-        self.steps = next(iter(digest.of("steps", since)[-1:]), None)
+        self.steps = self._steps()
         self.open_steps = [text for text, _ in self.steps.sentences] if self.steps else []
         self.plan = next(iter(digest.of("plan", since)[-1:]), None)
         self.checks = self._checks()
@@ -158,22 +159,24 @@ class Standing:
         return "working" if stop in ("finished", "replied") and is_midway else stop
 
     def _edits(self, roots: Sequence[str]) -> dict[str, float]:
-        """The project's edited files or, failing those, others that are not in a host's hidden folder."""
+        """The project's edited files or, failing those, others that are not in a host's own folders."""
         folder = self.digest.about.folder or roots[0]
-        latest = {edit.text: edit.time for edit in self.digest.of("edit", self.since)}
+        latest, removed = (
+            {_resolved(event.text, folder): event.time for event in self.digest.of(kind, self.since)}
+            for kind in ("edit", "removed")
+        )
+        # A file that was written and then removed only served to try something out.
+        latest = {path: time for path, time in latest.items() if time > removed.get(path, 0)}
         # A session's own folder is the project's too, even if the project has moved since.
         roots = roots if any(is_within(folder, root) for root in roots) else [*roots, folder]
         prefixes = sorted((os.path.join(root, "") for root in roots), key=len, reverse=True)
         inside: dict[str, float] = {}
         outside: dict[str, float] = {}
         for written, time in sorted(latest.items(), key=lambda edit: -edit[1]):
-            path = os.path.normpath(os.path.join(folder, written))
-            if not (prefix := _root_of(path, prefixes)):  # the host may have come through a link
-                prefix = _root_of(real := os.path.realpath(path), prefixes)
-                path = real if prefix else path
+            prefix, path = _located(written, prefixes)
             if prefix and not path.startswith(f".onward{os.sep}", len(prefix)):
                 inside.setdefault(path[len(prefix) :].replace(os.sep, "/"), time)
-            elif f"{os.sep}." not in path:
+            elif f"{os.sep}." not in path and f"{os.sep}scratchpad{os.sep}" not in path:
                 outside.setdefault(path, time)
         return inside or outside
 
@@ -182,11 +185,20 @@ class Standing:
         commits = [commit for commit in self.commits if commit.time > edited]
         if any(_names(commit.state, path) for commit in commits):
             return True
+        if not all(_names(status.text, path) for status in statuses):
+            return True
         if statuses and not (commits and commits[-1].time > statuses[-1].time):
-            return not all(_names(status.text, path) for status in statuses)
+            return False
         # What a commit passed over long after was ignored by git, taken back, or committed by hand.
         turns = sum(edited < prompt.time < commits[0].time for prompt in self.prompts) if commits else 0
         return bool(commits) and (turns > 1 or any(sign in f"/{path}" for sign in _USUALLY_IGNORED))
+
+    def _steps(self) -> Event | None:
+        """The last list of steps, unless the agent went on for turns without ever ticking one off."""
+        steps = next(iter(self.digest.of("steps", self.since)[-1:]), None)
+        if steps and steps.text.startswith("Done 0 ") and self.last_edit > steps.time:
+            return None if len(self.digest.of("reply", steps.time)) >= _TURNS_THAT_OUTDATE_STEPS else steps
+        return steps
 
     def _checks(self) -> list[Event]:
         """Each check's last result, latest first, without the failures that were made good."""
@@ -241,15 +253,26 @@ class Standing:
         ]
 
 
-def _root_of(path: str, prefixes: Sequence[str]) -> str:
-    return next((prefix for prefix in prefixes if is_within(path, prefix[:-1])), "")
+def _resolved(path: str, folder: str) -> str:
+    if os.name == "nt" and path[:1] == path[2:3] == "/":  # Git Bash writes "D:/shop" as "/d/shop"
+        path = f"{path[1].upper()}:{path[2:]}"
+    return os.path.normpath(os.path.join(folder, path))
+
+
+def _located(path: str, prefixes: Sequence[str]) -> tuple[str, str]:
+    """The root that a path is under, if any, and the path as that root spells it."""
+    for resolve in (str, os.path.realpath):  # the host may have come through a link
+        spelt = resolve(path)
+        if root := next((prefix for prefix in prefixes if is_within(spelt, prefix[:-1])), ""):
+            return root, spelt
+    return "", path
 
 
 def _names(listed: str, path: str) -> bool:
     """Whether paths given to or by git, from whatever folder, take in this file."""
     if listed == EVERYTHING or path in listed:
         return True
-    names = (name.removeprefix("./").strip("/") for name in listed.split())
+    names = (name.rpartition("./")[2].strip("/") or path for name in listed.split())
     return any(f"/{name}/" in f"/{path}/" for name in names)
 
 
