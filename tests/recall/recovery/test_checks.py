@@ -134,7 +134,10 @@ def test_a_logged_error_is_no_failure_if_the_exit_code_and_the_tally_agree(repo,
     assert failing(repo) == left
 
 
-@pytest.mark.parametrize(("output", "left"), [("Listening\n^C", ""), ("The port is in use", "./serve.sh")])
-def test_a_server_that_was_stopped_has_not_failed(repo, output, left):
-    prints(working(repo, host=Codex), "./serve.sh", output, code=1)
+@pytest.mark.parametrize(
+    ("output", "code", "left"),
+    [("Listening\n^C", 1, ""), ("", 130, ""), ("The port is in use", 1, "./serve.sh")],
+)
+def test_a_server_that_was_stopped_has_not_failed(repo, output, code, left):
+    prints(working(repo, host=Codex), "./serve.sh", output, code)
     assert failing(repo) == left

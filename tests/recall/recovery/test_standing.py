@@ -129,10 +129,28 @@ def test_a_hidden_file_that_a_commit_left_out_is_uncommitted_unless_usually_igno
     assert (f"Uncommitted: {name}" in told(repo)) == is_told
 
 
-@pytest.mark.parametrize("left", ["I could not get the backfill working.", "Still to do: the backfill."])
+@pytest.mark.parametrize(
+    "left", ["I could not get the backfill working.", "Still to do: the backfill.", "Watching CI now."]
+)
 def test_a_reply_that_says_what_is_left_is_unfinished(repo, left):
     commits(working(repo)).says(f"Phase 1 is committed. {left}")
     assert recovered(repo).unsaved
+
+
+def test_what_was_left_out_on_purpose_is_not_open(repo):
+    commits(working(repo)).says(
+        "Committed. The only remaining file is a log, which I intentionally left out."
+    )
+    assert recovered(repo).finished
+
+
+@pytest.mark.parametrize(("last", "is_finished"), [("git pull", True), ("python rewrite.py", False)])
+def test_commands_that_only_move_git_hide_no_edit(repo, last, is_finished):
+    session = (
+        Claude(repo).asks("Get the latest main.").runs("git status").runs("ls").runs("git checkout main")
+    )
+    session.runs(last).says("Main is up to date.")
+    assert recovered(repo).sessions[0].finished == is_finished
 
 
 def test_a_hook_finds_a_session_that_started_in_a_subfolder(repo):

@@ -22,6 +22,7 @@ _SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 _PATCH = "apply_patch"
 _ASK = "request_user_input"
 _POLLS = {"write_stdin": ("process", "session_id"), "wait": ("cell", "cell_id")}
+_INTERRUPTED = 130
 _PATCHED = "Success. Updated the following files:\n"
 
 
@@ -128,10 +129,11 @@ class Tools:
 
     def _ran(self, result: Json, key: str, time: float) -> Iterator[Entry]:
         self._stop_waiting(key)
-        finished = result.get("status") != "declined" and result.get("exit_code") is not None
-        failed = finished and bool(result["exit_code"])
         text, output = _script(result["command"]), result.get("aggregated_output") or ""
-        yield Command(time=time, text=text, failed=failed, output=output, key=key, finished=finished)
+        if result.get("status") == "declined" or result.get("exit_code") is None:
+            yield Command(time=time, text=text, output=output, key=key)
+        else:
+            yield _ended(text, result["exit_code"], output, key, time)
 
     def _output(self, output: Any, call: str, time: float) -> Iterator[Entry]:
         key, command = self.calls.pop(call)
@@ -146,7 +148,7 @@ class Tools:
             lines = text.partition(_PATCHED)[2].split("\n")
             yield from (self._edit(line[2:], time) for line in lines if line.startswith(("A ", "M ", "D ")))
         elif command != _PATCH and (code := _exit_code(status)):
-            yield Command(time=time, text=command, failed=code != "0", output=text, key=key, finished=True)
+            yield _ended(command, int(code), text, key, time)
 
     def _script_output(self, output: Any, key: str, command: str, time: float) -> Iterator[Entry]:
         from onward.hosts.codex import code_mode
@@ -155,9 +157,7 @@ class Tools:
         if printed.awaits:
             remember(self.calls, printed.awaits, [key, command])
         elif command != _PATCH:
-            code, text = printed.exit_code, printed.output
-            known = {"failed": bool(code), "has_exit_code": code is not None}
-            yield Command(time=time, text=command, output=text, key=key, finished=True, **known)
+            yield _ended(command, printed.exit_code, printed.output, key, time)
 
     def _answers(self, output: str, key: str, time: float) -> Iterator[Entry]:
         is_answered = output.startswith("{")  # else it was cancelled
@@ -200,6 +200,13 @@ def _script(command: Any) -> str:
     return " ".join(
         command[-1:] if len(command) > 2 and command[-2] in ("-c", "-lc", "-Command") else command
     )
+
+
+def _ended(command: str, code: int | None, output: str, key: str, time: float) -> Command:
+    """A command that the agent stopped with Ctrl-C, such as a server, has neither passed nor failed."""
+    finished = code != _INTERRUPTED and not output.rstrip().endswith("^C")
+    verdict = {"finished": finished, "failed": finished and bool(code), "has_exit_code": code is not None}
+    return Command(time=time, text=command, output=output, key=key, **verdict)
 
 
 def _outcome(output: Any) -> tuple[str, str]:

@@ -219,8 +219,7 @@ class Digest:
             self._log("check", text=text, state=state, detail=detail, key=brief(folder, 200))
         # In a long script, or one that searches, a failure is most often only a probe that found nothing.
         has_failed = command.failed and not results and 0 < len(steps) < 4 and "grep " not in command.text
-        is_stopped = command.output.rstrip().endswith("^C")
-        failure = shell.script(command.text) if has_failed and not is_stopped else ""
+        failure = shell.script(command.text) if has_failed else ""
         self._log("command", text=failure, detail=brief(",".join(map(shell.purpose, steps[:12])), 300))
         self._log_git(command, steps)
 

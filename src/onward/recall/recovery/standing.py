@@ -31,6 +31,8 @@ _LEFT_OPEN = (
     "could not ,couldn't ,unable to,still to do,still broken,still doesn't,not done,didn't get to,"
     "once you,unresolved,outstanding,i'll "
 )
+_WAITING = ("watching ", "monitoring ", "polling ")
+_SET_ASIDE = ("intentionally", "deliberately", "on purpose", "unrelated")
 _USUALLY_IGNORED = (
     "/.env",
     ".local",
@@ -109,6 +111,7 @@ class Standing:
         last_work = max(delivered, self.last_edit, *made)
         asked_since = sum(request.time > last_work for request in self.requests)
         is_long = bool(self.said) and len(text_of(self.said[-1])) > _LONG_REPLY
+        commands = self.digest.of("command", self.since)
         reasons = {
             "step": self.open_steps,
             "check": self.failing or self.failed_command or self._is_fix_untried(),
@@ -118,7 +121,7 @@ class Standing:
             # Findings or a discussion, which live only in the transcript.
             "talk": asked_since >= (1 if is_long else _REQUESTS_THAT_ARE_WORK),
             # So many commands with nothing to show for them may have edited through the shell.
-            "doubt": last_work <= self.since and len(self.digest.of("command", self.since)) > _ERRAND,
+            "doubt": last_work <= self.since and len(commands) > _ERRAND and not _only_move_git(commands),
         }
         return [reason for reason, holds in reasons.items() if holds]
 
@@ -276,13 +279,22 @@ def _names(listed: str, path: str) -> bool:
     return any(f"/{name}/" in f"/{path}/" for name in names)
 
 
+def _only_move_git(commands: Sequence[Event]) -> bool:
+    """Whether the commands switched or updated a branch, and otherwise only looked on."""
+    purposes = {purpose for command in commands for purpose in command.detail.split(",") if purpose}
+    has_moved = not purposes.isdisjoint(("git checkout", "git pull"))
+    return has_moved and all(purpose.startswith("git ") for purpose in purposes)
+
+
 def _is_real_question(sentence: str) -> bool:
     return sentence.endswith(("?", "？")) and not any(courtesy in sentence for courtesy in _COURTESIES)
 
 
 def _tells_of_more(sentence: str) -> bool:
-    """True of "the docs are remaining", but not of "nothing remaining" or of an offer."""
-    if sentence.startswith("if ") or any(offer in sentence for offer in _OFFERS):
+    """True of "the docs are remaining", but not of "nothing remaining", an offer, or what was set aside."""
+    if sentence.startswith(_WAITING):
+        return True
+    if sentence.startswith("if ") or any(sign in sentence for sign in (*_OFFERS, *_SET_ASIDE)):
         return False
     leads = (sentence.partition(sign)[0] for sign in _LEFT_OPEN.split(",") if sign in sentence)
     return any(_NOTHING.isdisjoint(words(lead)[-3:]) for lead in leads)
