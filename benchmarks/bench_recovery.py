@@ -130,7 +130,7 @@ def claude_turn(folder, session, turn, steps, moment=None):
 
 
 def codex_turn(folder, session, turn, steps, moment=None):
-    """The same work as Codex logs it."""
+    """The same work as Codex logs it, in its paginated format."""
 
     def record(kind, **payload):
         return {"timestamp": iso(moment), "type": kind, "payload": payload}
@@ -145,8 +145,8 @@ def codex_turn(folder, session, turn, steps, moment=None):
         yield record("response_item", type="custom_tool_call_output", call_id=key, output=output)
         yield record("token_usage_record", response_id=key, usage={"input_tokens": 9})
 
-    instructions = {"text": SOURCE * 2}
-    records = [] if turn else [record("session_meta", id=session, cwd=str(folder), base=instructions)]
+    about = {"id": session, "cwd": str(folder), "history_mode": "paginated", "base": {"text": SOURCE * 2}}
+    records = [] if turn else [record("session_meta", **about)]
     request = f"Move part {turn} of the handlers to the new client."
     records.append(item(type="UserMessage", content=[{"text": request}]))
     for step in range(steps):

@@ -165,8 +165,7 @@ class Standing:
         """The project's edited files or, failing those, others that are not in a host's own folders."""
         folder = self.digest.about.folder or roots[0]
         latest, removed = (
-            {_resolved(event.text, folder): event.time for event in self.digest.of(kind, self.since)}
-            for kind in ("edit", "removed")
+            _last_times(self.digest.of(kind, self.since), folder) for kind in ("edit", "removed")
         )
         # A file that was written and then removed only served to try something out.
         latest = {path: time for path, time in latest.items() if time > removed.get(path, 0)}
@@ -254,6 +253,12 @@ class Standing:
             and not (idle and event.time > idle[0])
             and not (woken and event.time > woken[0] and len(event.sentences) < 3 and event is not said[0])
         ]
+
+
+def _last_times(events: Sequence[Event], folder: str) -> dict[str, float]:
+    """Each file's last event. A path comes up many times, and is resolved only once."""
+    paths = {text: _resolved(text, folder) for text in {event.text for event in events}}
+    return {paths[event.text]: event.time for event in events}
 
 
 def _resolved(path: str, folder: str) -> str:
