@@ -29,8 +29,7 @@ _TESTING = ("filelock", "hypothesis", "jsonschema", "pytest", "pytest-xdist")
 def session() -> Iterator[dict[str, str]]:
     """The environment in which `wine` runs. Wine's own processes end soon after its last program."""
     if missing := [name for name in ("wine", "micromamba") if not shutil.which(name)]:
-        debian = "apt-get install wine wine64 wine64-preloader"
-        sys.exit(f"Install {' and '.join(missing)} first. On Debian: {debian}")
+        sys.exit(f"Install {' and '.join(missing)} first. On Debian: apt-get install wine wine64")
     with tempfile.TemporaryDirectory() as home:
         environment = _environment(home)
         if not POWERSHELL.exists():

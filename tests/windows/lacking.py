@@ -10,9 +10,11 @@ import pytest
 
 _PROGRAMS = {"git": "git", "sh": "a POSIX shell", "bash": "a POSIX shell", "node": "Node.js"}
 _BUILT_WITH_RUST = ("nh3", "rpds", "pydantic_core")
+_INTERNAL_ERROR = 1359
 
 
 def pytest_configure():
+    _repeat_failed_starts()
     _skip_for_programs()
     os.symlink = _no_link
     sys.meta_path.insert(0, _Unloadable())
@@ -28,6 +30,21 @@ def pytest_collection_modifyitems(items):
 def _no_link(source, link, *_, **__):
     if not str(link).endswith("current"):  # pytest's own, to its latest temporary folder
         pytest.skip("needs symbolic links, which Wine only pretends to make")
+
+
+def _repeat_failed_starts():
+    """Wine fails to start about one process in several thousand, of any program, before it runs."""
+    start = subprocess.Popen.__init__
+
+    def repeated(self, *arguments, **options):
+        try:
+            start(self, *arguments, **options)
+        except OSError as error:
+            if error.winerror != _INTERNAL_ERROR:
+                raise
+            start(self, *arguments, **options)
+
+    subprocess.Popen.__init__ = repeated
 
 
 def _skip_for_programs():
