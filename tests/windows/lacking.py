@@ -14,8 +14,7 @@ _INTERNAL_ERROR = 1359
 
 
 def pytest_configure():
-    _repeat_failed_starts()
-    _skip_for_programs()
+    _guard_process_starts()
     os.symlink = _no_link
     sys.meta_path.insert(0, _Unloadable())
 
@@ -32,30 +31,21 @@ def _no_link(source, link, *_, **__):
         pytest.skip("needs symbolic links, which Wine only pretends to make")
 
 
-def _repeat_failed_starts():
-    """Wine fails to start about one process in several thousand, of any program, before it runs."""
-    start = subprocess.Popen.__init__
-
-    def repeated(self, *arguments, **options):
-        try:
-            start(self, *arguments, **options)
-        except OSError as error:
-            if error.winerror != _INTERNAL_ERROR:
-                raise
-            start(self, *arguments, **options)
-
-    subprocess.Popen.__init__ = repeated
-
-
-def _skip_for_programs():
-    """onward's own calls go through: it must work without git."""
+def _guard_process_starts():
+    """Skip for a missing program. onward's own calls go through: it must work without git."""
     start = subprocess.Popen.__init__
 
     def checked(self, args, *more, **options):
         needed = _PROGRAMS.get(args[0]) if isinstance(args, list | tuple) else None
         if needed and not shutil.which(args[0]) and not _is_onward_calling():
             pytest.skip(f"needs {needed}")
-        start(self, args, *more, **options)
+        try:
+            start(self, args, *more, **options)
+        except OSError as error:
+            if error.winerror != _INTERNAL_ERROR:
+                raise
+            # Wine fails to start about one process in several thousand, of any program, before it runs.
+            start(self, args, *more, **options)
 
     subprocess.Popen.__init__ = checked
 
