@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(VENV)/.ready
+NEWEST := .cache/python-3.15
 
-.PHONY: try test lint test-install test-browser test-hosts test-windows bench docs lock
+.PHONY: try test lint test-newest test-install test-browser test-hosts test-windows bench docs lock
 
 try: $(READY) ## A cut-off session, carried on in a scratch repository; REPO=path shows an existing project's briefing
 	@$(BIN)/python scripts/try.py $(if $(REPO),"$(REPO)")
@@ -16,6 +17,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+test-newest: $(NEWEST) ## Needs micromamba; the same tests on the newest Python
+	$(MAKE) test VENV=.venv-newest PYTHON=$(NEWEST)/bin/python
 
 test-install: $(READY) ## Install with uv, pipx and pip, from a wheel and from git
 	$(BIN)/python -m pytest -q -m install
@@ -39,6 +43,10 @@ docs: $(READY) ## Regenerate the command reference
 lock: $(READY)
 	$(BIN)/uv pip compile -q --universal --generate-hashes --no-header --no-annotate \
 		--python-version 3.11 --group dev pyproject.toml -o requirements.lock
+
+$(NEWEST):
+	micromamba create -qy --root-prefix .cache/mamba --override-channels -c conda-forge \
+		--prefix $(abspath $@) $(subst -,=,$(notdir $@))
 
 $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)

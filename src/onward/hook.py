@@ -1,6 +1,7 @@
 """`onward-hook HOST`: the hosts' entry point. It reads a payload on stdin, and always exits 0."""
 
 import gc
+import json
 import os
 import sys
 import time
@@ -24,7 +25,6 @@ def main() -> None:
 
 def _answer(arguments: list[str]) -> None:
     from onward.hosts.registry import host_named
-    from onward.system import quick_json
 
     if not arguments or arguments[0].startswith("-"):
         _write(f"{__doc__}\n`onward connect` sets it up.\n")
@@ -36,9 +36,9 @@ def _answer(arguments: list[str]) -> None:
 
         status_line.relay(received)
         sys.stdout.flush()
-        rate_limits.record(status_line.limits(quick_json.loads(received), time.time()))
+        rate_limits.record(status_line.limits(json.loads(received), time.time()))
     elif event := host.wire().parse(
-        quick_json.loads(received.removeprefix(_BYTE_ORDER_MARK).decode(errors="replace"))
+        json.loads(received.removeprefix(_BYTE_ORDER_MARK).decode(errors="replace"))
     ):
         from onward.runtime.hook_handler import respond
 

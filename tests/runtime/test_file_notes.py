@@ -180,7 +180,7 @@ def test_odd_paths_get_silence(shop):
 
 
 @pytest.mark.parametrize("name", ["src/utils.py", "src/client.py"])
-def test_the_file_hook_loads_neither_json_nor_re(shop, name):
+def test_the_file_hook_does_not_load_the_state(shop, name):
     onward.save(project=shop, decided=["retry_upload is pure"])
     start(shop, "two")
     read(shop, name)
@@ -193,7 +193,7 @@ def test_the_file_hook_loads_neither_json_nor_re(shop, name):
 
     loaded = imported("from onward.hook import main; main()", "codex") - imported("pass")
     assert "onward.runtime.file_notes" in loaded
-    assert not loaded & {"json", "re", "onward.project.store"}
+    assert "onward.project.store" not in loaded
 
 
 def test_a_subagent_starts_with_the_constraints_that_bind_its_branch(shop):

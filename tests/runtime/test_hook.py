@@ -16,7 +16,7 @@ from onward.system.programs import output_of
 from tests.making import call_hook, injected, snapshot, start
 from tests.support import ONWARD_HOOK, Folder, run
 
-HEAVY = {"typing", "dataclasses", "pathlib", "subprocess", "sqlite3", "tomllib", "hashlib", "click", "shutil"}
+HEAVY = {"typing", "dataclasses", "pathlib", "subprocess", "tomllib", "hashlib", "click", "shutil"}
 
 
 def prompt(folder, text, session="one"):

@@ -5,9 +5,10 @@ Importing `json` would double the cost of a call that has nothing to say, so wir
 
 from __future__ import annotations
 
+import json
+
 from onward.hosts.events import Event
 from onward.hosts.tool_paths import paths_in_call
-from onward.system import quick_json
 from onward.system.files import open_file
 
 TYPE_CHECKING = False
@@ -38,7 +39,7 @@ def text_in(payload: dict[str, Any], key: str) -> str:
 
 def to_json(output: Mapping[str, object]) -> str:
     """What to print for these fields: nothing, if there are none."""
-    return quick_json.dumps(output) if output else ""
+    return json.dumps(output) if output else ""
 
 
 def last_compaction(transcript: str, mark: bytes, before: int = 0) -> str:

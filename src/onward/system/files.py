@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import stat
 import sys
@@ -9,7 +10,7 @@ import time
 import zlib
 
 from onward.core.errors import OnwardError
-from onward.system import quick_json
+from onward.core.record import fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -146,7 +147,7 @@ def read_cache(path: str, key: object = None) -> Any:
             checksum, content = file.readline(16), file.read(os.fstat(file.fileno()).st_size)
         if int(checksum) != zlib.crc32(content):
             return None
-        stored_key, value = quick_json.loads(content)
+        stored_key, value = json.loads(content)
     except (OSError, ValueError, TypeError, RecursionError):
         return None
     return value if stored_key == key else None
@@ -156,7 +157,7 @@ def write_cache(path: str, value: object, key: object = None) -> bool:
     """Store what can be worked out again, privately. Returns False, and never raises, if that fails."""
     if os.environ.get("ONWARD_NO_CACHE"):
         return False
-    content = quick_json.dumps([key, value]).encode()
+    content = json.dumps([key, value], default=fields).encode()
     if os.path.islink(path):
         remove(path)
     try:

@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import sys
 
 import pytest
 import zstandard
@@ -10,7 +9,7 @@ from onward.core.times import to_iso
 from onward.core.transcript import Command, Edit, Mark, Message, Plan, Summary, Tokens
 from onward.hosts.openclaw import transcript
 from tests.assistants import NOW, execute, load_database, of_type, read_all
-from tests.support import FIXTURES, run
+from tests.support import FIXTURES
 from tests.transcripts import standing
 
 CHAT, FAILED_RUN = "495d5074-eb59-46d3-a550-89f2f94dbf48", "0f9cac71-d282-4774-a09f-64094c34eff5"
@@ -118,21 +117,6 @@ def test_compressed_records_are_read_and_damaged_ones_counted(store):
     )
     entries, batch = entries_of(LATEST)
     assert (said(entries), batch.skipped) == (["hello BIG", "Packed ?"], 2)
-
-
-def test_reading_compressed_records_loads_nothing_slow_and_leaves_zstandard_usable(store, tmp_path):
-    add_record(store, 49, packed=b"no frame")
-    script = f"""
-import sys
-before = set(sys.modules)
-from onward.hosts.openclaw import transcript
-def skipped(session):
-    return sum(batch.skipped for batch in transcript.read(transcript.locate(session, ""), ""))
-print(skipped({CHAT!r}), sorted({{"platform", "re", "typing"}} & (sys.modules.keys() - before)))
-import zstandard
-print(skipped({LATEST!r}), zstandard.decompress(zstandard.compress(b"whole")).decode())
-"""
-    assert run(sys.executable, "-c", script, cwd=tmp_path).stdout.splitlines() == ["0 []", "1 whole"]
 
 
 def test_reading_on_gives_what_is_new_and_ties_a_failure_to_its_command(store):

@@ -5,10 +5,10 @@ A plan is left only as that source. So are commands, in the legacy format.
 
 from __future__ import annotations
 
+import json
 import re
 
 from onward.core.record import Record
-from onward.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def _add(result: Printed, block: str) -> None:
 def _whole_result(block: str) -> dict[str, Any]:
     """A command's result that was printed as JSON."""
     try:
-        fields = quick_json.loads(block) if block.startswith('{"') and '"output":"' in block else {}
+        fields = json.loads(block) if block.startswith('{"') and '"output":"' in block else {}
     except ValueError:  # cut for its length
         return {}
     return fields if isinstance(fields.get("output"), str) else {}

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from onward.core.transcript import Command, Edit, Message, ToolUse
 from onward.hosts.transcripts.entries import plan_of
 from onward.hosts.transcripts.jsonl import remember
 from onward.hosts.transcripts.prompts import user_answer
-from onward.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,12 +88,12 @@ class Tools:
         if name == _PATCH:
             yield from self._run(_PATCH, key, time)
         elif name in _SHELLS:
-            arguments = quick_json.loads(call["arguments"])
+            arguments = json.loads(call["arguments"])
             yield from self._run(_script(arguments.get("cmd") or arguments["command"]), key, time)
         elif name == "update_plan":
-            yield plan_of(time, quick_json.loads(call["arguments"])["plan"], "step")
+            yield plan_of(time, json.loads(call["arguments"])["plan"], "step")
         elif name == _ASK:
-            questions = quick_json.loads(call["arguments"])["questions"]
+            questions = json.loads(call["arguments"])["questions"]
             asked = self.memory["asked"] = [[each["id"], each["question"]] for each in questions]
             remember(self.calls, key, [key, _ASK])
             text = "\n".join([question for _, question in asked])
@@ -102,7 +102,7 @@ class Tools:
             yield ToolUse(time=time, tool=name)
             if name in _POLLS:
                 awaited, argument = _POLLS[name]
-                self._poll(f"{awaited} {quick_json.loads(call['arguments']).get(argument)}", key)
+                self._poll(f"{awaited} {json.loads(call['arguments']).get(argument)}", key)
 
     def _scripted(self, call: Json, key: str, time: float) -> Iterator[Entry]:
         from onward.hosts.codex import code_mode
@@ -161,7 +161,7 @@ class Tools:
 
     def _answers(self, output: str, key: str, time: float) -> Iterator[Entry]:
         is_answered = output.startswith("{")  # else it was cancelled
-        answers = quick_json.loads(output)["answers"] if is_answered else {}
+        answers = json.loads(output)["answers"] if is_answered else {}
         for name, question in self.memory.pop("asked", ()):
             given = answers.get(name, {}).get("answers", ())
             parts = [part.removeprefix("user_note: ") for part in given if part != "None of the above"]
@@ -214,7 +214,7 @@ def _outcome(output: Any) -> tuple[str, str]:
     if isinstance(output, list):
         output = "".join(block.get("text", "") for block in output)
     if output.startswith('{"output":'):
-        wrapped = quick_json.loads(output)
+        wrapped = json.loads(output)
         return f"Exit code: {wrapped['metadata']['exit_code']}", wrapped["output"]
     status, separator, text = output.partition("\nOutput:\n")
     return (status, text) if separator else ("", output)

@@ -5,6 +5,7 @@ Lines that patch or remove earlier ones are passed over: they tell only what the
 
 from __future__ import annotations
 
+import json
 import os
 
 from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, Tokens, ToolUse, Undo
@@ -12,7 +13,6 @@ from onward.hosts.transcripts.entries import error_mark, plan_of, without_blocks
 from onward.hosts.transcripts.jsonl import Translator, amount
 from onward.hosts.transcripts.prompts import prompt_entries, user_answer
 from onward.hosts.transcripts.turns import Turns
-from onward.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class Records(Translator):
         elif name == "write_todos":
             yield plan_of(time, arguments["todos"], "description")
         elif name == "ask_user" and result.startswith("{"):
-            for number, answer in quick_json.loads(result)["answers"].items():
+            for number, answer in json.loads(result)["answers"].items():
                 yield user_answer(
                     time, arguments["questions"][int(number)]["question"], answer, f"{key} {number}"
                 )

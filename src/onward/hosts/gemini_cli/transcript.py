@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from onward.core.errors import OnwardError
@@ -10,7 +11,7 @@ from onward.hosts.gemini_cli.folders import home
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import MALFORMED, translated
 from onward.hosts.transcripts.places import is_here, source_at
-from onward.system import files, quick_json
+from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def _read_whole(source: Source) -> tuple[list[Entry], int]:
     from onward.hosts.gemini_cli.records import Records
 
     try:
-        session = quick_json.loads(files.read_bytes(source.path, _MAX_WHOLE_FILE))
+        session = json.loads(files.read_bytes(source.path, _MAX_WHOLE_FILE))
         stored = [session, *session["messages"]]
     except (OnwardError, *MALFORMED):
         return [], 1
@@ -82,7 +83,7 @@ def _read_whole(source: Source) -> tuple[list[Entry], int]:
 def _launch_folders() -> dict[str, str]:
     """The folder that each slug stands for."""
     try:
-        listed = quick_json.loads(files.read_bytes(home(".gemini", "projects.json")))["projects"]
+        listed = json.loads(files.read_bytes(home(".gemini", "projects.json")))["projects"]
         return {slug: folder for folder, slug in listed.items() if isinstance(slug, str)}
     except (OSError, OnwardError, *MALFORMED):
         return {}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
+
 from onward.core.ids import digest
 from onward.core.transcript import Command, Edit, Mark, Message, Summary, ToolUse
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS, text_of, typed
 from onward.hosts.transcripts.entries import plan_of
 from onward.hosts.transcripts.jsonl import parse
 from onward.hosts.transcripts.prompts import user_answer
-from onward.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Translator:
         """A row's entries."""
         time, content = float(row["timestamp"]), row["content"] or b""
         if content.startswith(_IN_PARTS):
-            text = text_of(quick_json.loads(content.removeprefix(_IN_PARTS)))
+            text = text_of(json.loads(content.removeprefix(_IN_PARTS)))
         else:
             text = content.decode(errors="replace")
         # Ids are new in each copy of a row that a branch or a rewrite makes; times are not.
@@ -52,18 +53,18 @@ class Translator:
             yield Mark(time=time, kind="interrupted")
         elif row["role"] == "assistant":
             yield Message(role="agent", time=time, text=text, key=key)
-            yield from self._calls(quick_json.loads(row["tool_calls"] or "[]"), time)
+            yield from self._calls(json.loads(row["tool_calls"] or "[]"), time)
 
     def _calls(self, calls: list[dict[str, Any]], time: float) -> Iterator[Entry]:
         self._running = {
-            call["id"]: quick_json.loads(call["function"]["arguments"])["command"]
+            call["id"]: json.loads(call["function"]["arguments"])["command"]
             for call in calls
             if call["function"]["name"] == "terminal"
         }
         yield from (Command(time=time, text=text, key=key) for key, text in self._running.items())
         for call in calls:
             if (tool := call["function"]["name"]) == "clarify":
-                question = quick_json.loads(call["function"]["arguments"]).get("question", "")
+                question = json.loads(call["function"]["arguments"]).get("question", "")
                 yield Message(role="agent", time=time, text=question, key=call["id"], kind="question")
             elif tool != "terminal":
                 yield ToolUse(time=time, tool=tool)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 
@@ -10,7 +11,7 @@ from onward.hosts.events import Event
 from onward.hosts.hermes import paths
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS, text_of, typed
 from onward.project.root import find_project
-from onward.system import quick_json, user_dirs
+from onward.system import user_dirs
 from onward.system.processes import calling_process
 
 TYPE_CHECKING = False
@@ -66,7 +67,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
 
 def render(event: Event, reply: Reply) -> str:
     """Hermes appends `context` to the user's message, and has no way to show a notice."""
-    return quick_json.dumps({"context": reply.context}) if reply.context else ""
+    return json.dumps({"context": reply.context}) if reply.context else ""
 
 
 def _ending(name: str, extra: dict[str, Any]) -> Ending | None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
+
 from onward.core.transcript import About, Batch
 from onward.hosts.openclaw import tables
 from onward.hosts.openclaw.records import Records
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import cleaned, translated
 from onward.hosts.transcripts.sqlite import Database
-from onward.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,14 +29,14 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
         after = int(place.partition(" ")[0] or 0)
         restarted = bool(place) and [place] != list(map(_cursor_at, conversation.rows(after, after + 1)))
         start, place = (after + 1, place) if place and not restarted else (0, "")
-        memory = quick_json.loads(remembered) if place and remembered else {}
+        memory = json.loads(remembered) if place and remembered else {}
         translator = Records(source, memory)
         while True:
             rows = conversation.rows(start, limit=_PAGE)
             entries, skipped = translated(rows, lambda row: translator.translate(_record(row)))
             entries = cleaned([About(folder=source.folder)]) + entries
             place = _cursor_at(rows[-1]) if rows else place
-            cursor = f"{place}\t{quick_json.dumps(jsonl.storable(memory))}"
+            cursor = f"{place}\t{json.dumps(jsonl.storable(memory))}"
             yield Batch(entries=entries, cursor=cursor, skipped=skipped, restarted=restarted)
             if len(rows) < _PAGE:
                 return
@@ -63,7 +64,7 @@ def _cursor_at(row: Any) -> str:
 
 def _record(row: Any) -> Any:
     if row["plain"]:
-        return quick_json.loads(row["plain"])
+        return json.loads(row["plain"])
     from onward.hosts.transcripts.zstd import decompress
 
-    return quick_json.loads(decompress(row["packed"], jsonl.MAX_LINE))
+    return json.loads(decompress(row["packed"], jsonl.MAX_LINE))

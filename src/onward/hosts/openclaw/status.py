@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from onward.core.briefing.inputs import Status
@@ -10,7 +11,7 @@ from onward.core.times import DAY, MINUTE
 from onward.hosts.jobs import each_job, job, read_state
 from onward.hosts.openclaw import paths
 from onward.hosts.transcripts.sqlite import Database
-from onward.system import files, quick_json, user_dirs
+from onward.system import files, user_dirs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def _jobs() -> Iterator[dict[str, Any]]:
             if {"job_json", "state_json"} <= store.columns("cron_jobs"):
                 rows = store.rows("SELECT job_json, state_json, enabled FROM cron_jobs")
                 for record, state, enabled in rows:
-                    yield {**quick_json.loads(record), "enabled": enabled, "state": quick_json.loads(state)}
+                    yield {**json.loads(record), "enabled": enabled, "state": json.loads(state)}
                 return
     states = read_state(paths.state("cron", "jobs-state.json")).get("jobs", {})
     for record in read_state(paths.state("cron", "jobs.json")).get("jobs", []):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from onward.core.transcript import Source
 from onward.hosts.opencode.stored import StoredMessage
-from onward.system import files, quick_json
+from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,4 +73,4 @@ class Conversation:
 
 def _load(path: str) -> Any:
     with files.open_file(path) as file:
-        return quick_json.loads(file.read())
+        return json.loads(file.read())

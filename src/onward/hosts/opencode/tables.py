@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
+
 from onward.core.transcript import Source
 from onward.hosts.opencode.stored import StoredMessage
 from onward.hosts.transcripts.sqlite import Database
-from onward.system import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,12 +79,12 @@ class Conversation(Database):
 
     def message(self, created: int, message_id: str) -> StoredMessage:
         row = self.rows(f"SELECT * FROM {self._messages} WHERE id = ?", message_id)[0]
-        data = quick_json.loads(row["data"])
+        data = json.loads(row["data"])
         if self._messages == "session_message":
             parts = [{"type": "text", "text": data["text"]}] if "text" in data else data.get("content", ())
             return StoredMessage(kind=row["type"], created=created, data=data, parts=parts)
         rows = self.rows("SELECT data FROM part WHERE message_id = ? ORDER BY id", message_id)
-        parts = [quick_json.loads(part) for (part,) in rows]
+        parts = [json.loads(part) for (part,) in rows]
         return StoredMessage(kind=data["role"], created=created, data=data, parts=parts)
 
     def _places(self, condition: str, *parameters: object) -> list[tuple[int, str]]:

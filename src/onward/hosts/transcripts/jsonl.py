@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import io
+import json
 import zlib
+from datetime import datetime
 
 from onward.core.transcript import Batch, Source
 from onward.hosts.transcripts.entries import both_ends, translated
-from onward.system import quick_json
 from onward.system.files import open_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
-    from datetime import datetime
     from typing import Any, BinaryIO
 
     from onward.core.transcript import Entry
 
     Json = dict[str, Any]
-else:
-    from _datetime import datetime  # before 3.12, `datetime` first defines it all in Python as well
 
 MAX_LINE = 8 << 20
 BATCH_BYTES = 4 << 20
@@ -81,7 +79,7 @@ def read(source: Source, cursor: str, kind: Callable[[Source, Json], Translator]
 
     def batch() -> Batch:
         place = [offset, _fingerprint(source.path, offset, last) if last else fingerprint, storable(memory)]
-        return Batch(entries=entries, cursor=quick_json.dumps(place), skipped=skipped, restarted=restarted)
+        return Batch(entries=entries, cursor=json.dumps(place), skipped=skipped, restarted=restarted)
 
     for line, length in _lines(source.path, offset, _LARGE_CHUNK):
         if not line.endswith(b"\n") and (length > len(line) or parse(line)[1]):
@@ -117,7 +115,7 @@ def parse(line: bytes) -> tuple[list[Json], bool]:
     """The objects on a line, and whether any of it was damaged. A whole record after a torn one is kept."""
     text = line.decode(errors="replace").strip("\ufeff\0 \t\r\n")
     try:
-        if type(record := quick_json.loads(text)) is dict:
+        if type(record := json.loads(text)) is dict:
             return [record], False
     except (ValueError, RecursionError):
         pass
@@ -221,7 +219,7 @@ def resumes(path: str, cursor: str) -> bool:
 
 def _resume(path: str, cursor: str) -> tuple[int, list[int], Json] | None:
     try:
-        offset, (length, checksum), memory = quick_json.loads(cursor)
+        offset, (length, checksum), memory = json.loads(cursor)
         if _fingerprint(path, offset, _bytes_at(path, offset - length, length)) == [length, checksum]:
             return offset, [length, checksum], memory
     except (ValueError, TypeError):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 
 from onward.core.errors import OnwardError
 from onward.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import sqlite3
     from typing import Any
 
 _URI_ESCAPES = str.maketrans({"%": "%25", "#": "%23", "?": "%3F"})
@@ -36,8 +36,6 @@ class Database:
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         """The rows of a query, each readable by position or by column name."""
-        import _sqlite3 as sqlite3  # the package around it adds date adapters, and is slow to load
-
         try:
             if not self._connection:
                 self._connection = sqlite3.connect(_address(self.path), uri=True, timeout=self._timeout)

@@ -1,10 +1,11 @@
 """Finding VS Code's transcripts: `workspaceStorage/*/GitHub.copilot-chat/transcripts/<session>.jsonl`."""
 
+import json
 import os
 
 from onward.hosts.transcripts.places import listing
 from onward.hosts.transcripts.session_files import SessionFiles
-from onward.system import files, quick_json
+from onward.system import files
 from onward.system.user_dirs import home
 
 
@@ -34,7 +35,7 @@ class _Files(SessionFiles):
 
         workspace = os.path.dirname(os.path.dirname(os.path.dirname(path)))
         try:
-            address = quick_json.loads(files.read_bytes(os.path.join(workspace, "workspace.json")))["folder"]
+            address = json.loads(files.read_bytes(os.path.join(workspace, "workspace.json")))["folder"]
             scheme, _, folder = unquote(address).partition("://")
         except (OSError, ValueError, LookupError, TypeError):
             return ""
