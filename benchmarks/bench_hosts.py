@@ -11,10 +11,10 @@ from pathlib import Path
 import onward
 from benchmarks.histories import fill
 from benchmarks.measure import BARE_PYTHON, ONWARD_HOOK, cost, new_repository, report, use_throwaway_home
-from onward.core.ids import session_handle
 from onward.hosts.registry import HOSTS
+from onward.model.ids import session_handle
 from onward.project.root import find_project
-from onward.recall.recovery.store import Store
+from onward.sessions.digests import Store
 from onward.system import hook_log
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures"

@@ -18,7 +18,7 @@ from benchmarks.measure import (
     report,
     times_bare_python,
 )
-from onward.recall.index.maintenance import describe
+from onward.index.maintenance import describe
 from onward.system.user_dirs import data_path
 
 PEER = Path(__file__).parent.parent / ".cache" / "agentsview"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks import corpus
 from benchmarks.measure import cost, git, median_cpu, report
-from onward.core.redact import find_secrets, redact
+from onward.redact import find_secrets, redact
 
 RELEASE = "09026d1"  # 0.1.0
 NEAR_MISSES = [
@@ -142,14 +142,14 @@ def compare_first_call(source):
     for what, text in [("plain", "Fix the retry in src/shop/cart.py"), ("hinted", "The token test passes")]:
         commands = {
             module: [sys.executable, "-c", f"from {module} import redact; redact({text!r})"]
-            for module in ("onward.core.redact", source.stem)
+            for module in ("onward.redact", source.stem)
         }
         cpu = median_cpu(
             {name: lambda run=run: cost(run, cwd=source.parent) for name, run in commands.items()}
         )
         report(
             f"a new process and one {what} line: CPU beside 0.1.0's",
-            cpu["onward.core.redact"] / cpu[source.stem],
+            cpu["onward.redact"] / cpu[source.stem],
             "x",
         )
 

@@ -4,7 +4,7 @@ import time
 
 from benchmarks.measure import report, use_throwaway_home
 from benchmarks.month import DAYS, Month, saved_part
-from onward.core.times import DAY
+from onward.model.times import DAY
 
 SEEDS = (1, 2, 3, 4, 5)
 BUDGET = 3000

@@ -7,7 +7,7 @@ import onward
 from benchmarks.histories import hook_call
 from benchmarks.measure import git, new_repository, report, times_bare_python, use_throwaway_home
 from benchmarks.year import BUDGETS, Year, score
-from onward.core.times import DAY
+from onward.model.times import DAY
 
 SEEDS = (1, 2, 3)
 BARS = {"all live facts": 99, "next step": 97}

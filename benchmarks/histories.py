@@ -5,10 +5,10 @@ import random
 import time
 
 from benchmarks.measure import ONWARD_HOOK, cost, git
-from onward.core.handoff import File, Handoff, Item
-from onward.core.handoff_format import encode
-from onward.core.ids import handoff_id
-from onward.core.times import to_iso
+from onward.model.handoff import File, Handoff, Item
+from onward.model.handoff_format import encode
+from onward.model.ids import handoff_id
+from onward.model.times import to_iso
 from onward.project.root import find_project
 from onward.project.store import make_safe_copies
 from onward.project.store.handoff_files import handoff_name

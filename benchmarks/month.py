@@ -15,12 +15,12 @@ from unittest import mock
 
 import onward
 from benchmarks.measure import git, new_repository
-from onward.core.handoff_format import decode
-from onward.core.handoff_text import describe
-from onward.core.state import in_order
-from onward.core.times import DAY, to_iso
+from onward.hooks.handler import respond
 from onward.hosts.registry import HOSTS
-from onward.runtime.hook_handler import respond
+from onward.model.handoff_format import decode
+from onward.model.handoff_text import describe
+from onward.model.state import in_order
+from onward.model.times import DAY, to_iso
 from onward.system.user_dirs import home
 
 DAYS, ROUNDS_A_DAY, DECISIONS, OPEN_TASKS = 30, 4, 500, 15

@@ -12,11 +12,11 @@ import onward
 from benchmarks.measure import git
 from benchmarks.month import DIES_UNSAVED, Month, Thread, saved_part
 from onward.actions.sync import sync
-from onward.core.times import DAY
+from onward.briefing.gather import Gatherer
+from onward.model.times import DAY
 from onward.project.root import find_project
-from onward.project.session_log import Session
 from onward.project.store import load_state
-from onward.runtime.gather import Gatherer
+from onward.sessions.store import Session
 
 BUDGETS = (3000, 2000)
 TEAMMATE = "teammate"

@@ -7,8 +7,8 @@ import atheris
 with atheris.instrument_imports(include=["onward"]):
     from sessions import check_entries
 
-    from onward.core import transcript
     from onward.hosts.transcripts.entries import cleaned
+    from onward.model import transcript
 
 # Bytes stand for whole phrases, which a fuzzer would take long to spell.
 PHRASES = (

@@ -8,16 +8,16 @@ import sys
 import atheris
 
 with atheris.instrument_imports():
+    from onward.briefing.quotes import quote_headline, quote_text
     from onward.checks import repair
     from onward.checks import summary as advice
-    from onward.core.briefing.quotes import quote_headline, quote_text
-    from onward.core.state import Note
-    from onward.core.text import size
     from onward.documents import headers, history_read, line_scanner
     from onward.documents.catalog import LETTER
     from onward.documents.quote import document_quote
     from onward.documents.table_read import ADDED, prose_lines, read_continuity
     from onward.documents.table_write import HEADER, HINT, add_rows, remove_rows
+    from onward.model.state import Note
+    from onward.model.text import size
 
 KEY = "20260801T091500Z-k3f9x2m8"
 # Control bytes stand for whole lines, which a fuzzer would take long to spell.

@@ -3,10 +3,10 @@
 import json
 import sqlite3
 
-from onward.core.record import fields
+from onward.model.record import fields
 from onward.project.root import Project
-from onward.recall.recovery.account import READING, describe
-from onward.recall.recovery.digest import Digest
+from onward.sessions.account.describe import READING, describe
+from onward.sessions.account.digest import Digest
 
 VALUES = [None, True, -1, 10**30, float("nan"), float("inf"), "", "\ud83d", "\0", [], [None], {}, {"a": []}]
 DATABASE = sqlite3.connect(":memory:")

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-import onward.core.record
+import onward.model.record
 from tests.support import new_repository
 
 
@@ -22,7 +22,7 @@ class CheckedRecord(SimpleNamespace):
         super().__setattr__(name, value)
 
 
-onward.core.record.Record = CheckedRecord  # before any record class is defined
+onward.model.record.Record = CheckedRecord  # before any record class is defined
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

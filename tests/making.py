@@ -3,10 +3,10 @@
 import json
 import os
 
-from onward.core.handoff import Handoff, Item
-from onward.core.handoff_format import encode
-from onward.core.ids import handoff_id
-from onward.core.times import to_iso
+from onward.model.handoff import Handoff, Item
+from onward.model.handoff_format import encode
+from onward.model.ids import handoff_id
+from onward.model.times import to_iso
 from onward.project.store.handoff_files import handoff_name
 
 NOW = 1_780_000_000

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from onward.actions.search import search
 from onward.actions.show import show_session
-from onward.core.times import to_iso
+from onward.model.times import to_iso
 from onward.system.user_dirs import data_path
 
 MARCH_4 = 1772615700  # 2026-03-04 09:15 UTC

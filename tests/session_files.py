@@ -3,8 +3,8 @@
 import json
 import shutil
 
-from onward.core.transcript import Message
 from onward.hosts.registry import HOSTS
+from onward.model.transcript import Message
 from tests.assistants import of_type, read_all
 from tests.support import FIXTURES
 

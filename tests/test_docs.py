@@ -11,7 +11,7 @@ import jsonschema
 import pytest
 
 import onward
-from onward.core.record import fields
+from onward.model.record import fields
 from onward.project.config import Config, load_config
 from onward.project.root import find_project
 from tests.making import snapshot

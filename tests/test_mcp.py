@@ -12,12 +12,12 @@ from mcp.types import Implementation
 
 from onward.actions.init import init
 from onward.actions.save import save
-from onward.core.transcript import Limit
-from onward.project.privacy import is_private
+from onward.mcp.caller import identify_client
+from onward.model.transcript import Limit
 from onward.project.root import find_project
-from onward.project.session_log import Session, store_session
-from onward.recall import rate_limits
-from onward.runtime.mcp_caller import identify_client
+from onward.sessions import rate_limits
+from onward.sessions.privacy import is_private
+from onward.sessions.store import Session, store_session
 from tests.making import start
 from tests.past import Transcript
 from tests.support import ONWARD, new_repository

@@ -7,7 +7,7 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
-from onward.core.transcript import Tokens, Undo
+from onward.model.transcript import Tokens, Undo
 from tests.support import FIXTURES
 
 

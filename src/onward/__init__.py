@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from onward.actions.undo import undo
     from onward.actions.usage import usage
     from onward.actions.why import why
-    from onward.core.errors import OnwardError
+    from onward.model.errors import OnwardError
 
 __all__ = [
     "OnwardError",
@@ -51,5 +51,5 @@ def __getattr__(name: str) -> object:
     from importlib import import_module
 
     return getattr(
-        import_module("onward.core.errors" if name == "OnwardError" else f"onward.actions.{name}"), name
+        import_module("onward.model.errors" if name == "OnwardError" else f"onward.actions.{name}"), name
     )

@@ -32,7 +32,7 @@ def _answer(arguments: list[str]) -> None:
     host = host_named(arguments[0])
     received = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
     if "--status-line" in arguments and (status_line := host.status_line()):
-        from onward.recall import rate_limits
+        from onward.sessions import rate_limits
 
         status_line.relay(received)
         sys.stdout.flush()
@@ -40,7 +40,7 @@ def _answer(arguments: list[str]) -> None:
     elif event := host.wire().parse(
         json.loads(received.removeprefix(_BYTE_ORDER_MARK).decode(errors="replace"))
     ):
-        from onward.runtime.hook_handler import respond
+        from onward.hooks.handler import respond
 
         _write(host.wire().render(event, respond(event, time.time())))
 

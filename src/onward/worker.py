@@ -9,18 +9,19 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from onward import background
+from onward.actions.sync import sync
 from onward.bridges import beads, gbrain
-from onward.core.errors import OnwardError
+from onward.documents.corrections import renew_rows
+from onward.documents.lock import locked
+from onward.erase import erase_forgotten, erase_private
 from onward.hosts.registry import scheduler_of
+from onward.index import indexer
+from onward.model.errors import OnwardError
 from onward.project.config import load_config
 from onward.project.root import Folder, Project, open_project
 from onward.project.store import load_state, make_safe_copies
-from onward.recall.index import indexer
-from onward.recall.recovery.scan import catch_up
-from onward.runtime import background
-from onward.runtime.corrections import renew_rows
-from onward.runtime.erase import erase_forgotten, erase_private
-from onward.runtime.lock import locked
+from onward.sessions.scan import catch_up
 from onward.sync import status
 from onward.system import hook_log
 from onward.system.locks import BusyError, Lock
@@ -57,12 +58,9 @@ def _digest(project: Project) -> None:
 
 def _sync(project: Project) -> None:
     if load_config(project).sync_auto and status.is_due(project, load_state(project).state, time.time()):
-        from onward.actions.sync import sync
-
-        try:
+        # Being offline is not a hook's fault, and sync keeps its own record for `doctor`.
+        with suppress(OnwardError):
             sync(project=project.root)
-        except OnwardError:
-            pass  # being offline is not a hook's fault; sync keeps its own record for `doctor`
 
 
 def _ask_beads(project: Project) -> None:

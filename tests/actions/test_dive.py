@@ -14,13 +14,13 @@ from onward.actions.note import note
 from onward.actions.resume import resume
 from onward.actions.save import save
 from onward.bridges import gbrain
-from onward.core.handoff import Item
-from onward.core.times import DAY, HOUR
-from onward.core.transcript import Limit
+from onward.index.turns import cleaned
+from onward.model.handoff import Item
+from onward.model.times import DAY, HOUR
+from onward.model.transcript import Limit
 from onward.project.root import find_project
 from onward.project.store import load_state
-from onward.recall import rate_limits
-from onward.recall.index.turns import cleaned
+from onward.sessions import rate_limits
 from tests.bridges.test_gbrain import BRAIN
 from tests.making import handoff, put, snapshot
 from tests.past import Transcript

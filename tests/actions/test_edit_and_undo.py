@@ -5,11 +5,11 @@ import pytest
 
 import onward
 from onward.actions.forget import forget
-from onward.core.errors import OnwardError
-from onward.core.handoff import Edit, item_id
-from onward.core.ids import short
-from onward.core.record import fields
-from onward.core.state import fold, trim
+from onward.model.errors import OnwardError
+from onward.model.handoff import Edit, item_id
+from onward.model.ids import short
+from onward.model.record import fields
+from onward.model.state import fold, trim
 from onward.project.root import find_project
 from onward.project.store import load_state, read_all
 from tests.actions.test_plans import names, plan, state_of

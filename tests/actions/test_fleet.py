@@ -8,7 +8,7 @@ from onward.actions.fleet import fleet
 from onward.actions.init import init
 from onward.actions.save import save
 from onward.actions.sync import sync
-from onward.core.times import from_iso
+from onward.model.times import from_iso
 from tests.past import Transcript
 from tests.stand_ins import snapshot
 from tests.support import Folder, new_repository

@@ -8,10 +8,10 @@ from onward.actions.edit import edit
 from onward.actions.forget import forget
 from onward.actions.save import save
 from onward.actions.sync import sync
-from onward.core.errors import OnwardError
-from onward.core.ids import short
+from onward.model.errors import OnwardError
+from onward.model.ids import short
 from onward.project.root import find_project
-from onward.project.session_log import Session, load_session, store_session
+from onward.sessions.store import Session, load_session, store_session
 from onward.worker import refresh
 from tests.past import Transcript, found
 from tests.support import Folder

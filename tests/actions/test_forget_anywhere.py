@@ -13,7 +13,7 @@ from onward.actions.mirror import mirror
 from onward.actions.note import note
 from onward.actions.save import save
 from onward.actions.undo import undo
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 from tests.actions.test_forget import start_session
 from tests.past import Transcript, found
 from tests.support import Folder, new_repository

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from onward.core.ids import unsaved_id
+from onward.model.ids import unsaved_id
 from tests.actions.test_status import cut_off
 from tests.support import ONWARD, Folder
 

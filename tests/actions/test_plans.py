@@ -7,7 +7,7 @@ import pytest
 
 import onward
 from onward.actions.save.until import read_until
-from onward.core.times import from_iso
+from onward.model.times import from_iso
 from onward.project.root import find_project
 from onward.project.store import load_state
 

@@ -5,9 +5,9 @@ import pytest
 
 from onward.actions.init import init
 from onward.actions.save import save
-from onward.core.ids import session_handle
-from onward.project import privacy
+from onward.model.ids import session_handle
 from onward.project.root import find_project
+from onward.sessions import privacy
 from tests.past import Transcript, found
 from tests.project.test_store import sandbox
 from tests.support import Folder, new_repository

@@ -3,7 +3,7 @@ import pytest
 from onward.actions.init import init
 from onward.actions.save import save
 from onward.actions.sync import sync
-from onward.project.ownership import known_projects, sightings
+from onward.sessions.ownership import known_projects, sightings
 from tests.actions.test_private import event, secret_session
 from tests.past import Transcript, found
 from tests.support import Folder, new_repository

@@ -1,7 +1,7 @@
 import shutil
 
 from onward.actions.save import save
-from onward.core.ids import short
+from onward.model.ids import short
 from tests.past import found
 from tests.team import Team
 

@@ -8,8 +8,8 @@ from rich.cells import cell_len
 
 from onward.actions.init import init
 from onward.actions.save import save
-from onward.core.transcript import Limit
-from onward.recall import rate_limits
+from onward.model.transcript import Limit
+from onward.sessions import rate_limits
 from tests.past import Transcript
 from tests.support import ONWARD, Folder, new_repository
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from onward.actions.save import save
 from onward.bridges import beads
 from onward.bridges.beads.issues import read_export
-from onward.core.times import DAY, HOUR, from_iso, to_iso
+from onward.model.times import DAY, HOUR, from_iso, to_iso
 from onward.project.root import find_project
 from onward.project.store import load_state
 from tests.stand_ins import HANGING, Programs, snapshot

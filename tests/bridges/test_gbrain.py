@@ -1,4 +1,5 @@
 import json
+import sys
 import time
 
 import pytest
@@ -8,7 +9,7 @@ from onward.actions.close import close
 from onward.actions.forget import forget
 from onward.actions.save import save
 from onward.bridges import gbrain
-from onward.core.times import HOUR, from_iso
+from onward.model.times import HOUR, from_iso
 from onward.project.root import find_project
 from onward.project.store import load_state
 from tests.stand_ins import HANGING, Programs
@@ -177,7 +178,7 @@ def test_a_missing_program_is_a_problem_with_a_fix(opted_in, brain):
 
 def test_a_hanging_program_is_ended_with_its_children(opted_in, brain, monkeypatch):
     brain.install("gbrain", HANGING)
-    monkeypatch.setattr("onward.bridges.gbrain.exchange.CALL_SECONDS", 2)
+    monkeypatch.setattr(sys.modules["onward.bridges.gbrain.exchange"], "CALL_SECONDS", 2)
     assert refresh(opted_in).problem == "gbrain gave no answer in time"
     assert brain.survivors() == []
 

@@ -14,8 +14,8 @@ from onward.actions.init import init
 from onward.actions.log import log
 from onward.actions.save import save
 from onward.checks.summary import summary_flaws
-from onward.core.errors import OnwardError
 from onward.documents.table_read import read_continuity
+from onward.model.errors import OnwardError
 from tests.support import FIXTURES, run
 
 EMPTY = "# Notes\n\n## Session Continuity\n| Timestamp | Agent | Summary |\n|-----------|-------|---------|\n"

@@ -5,7 +5,7 @@ import pytest
 from onward.actions.check import check
 from onward.actions.mirror import mirror
 from onward.actions.save import save
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 TABLE = "## Session Continuity\n| Timestamp | Agent | Summary |\n|---|---|---|\n"

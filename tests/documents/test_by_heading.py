@@ -10,13 +10,13 @@ from onward.actions.dive import dive
 from onward.actions.note import note
 from onward.actions.resume import resume
 from onward.actions.save import save
-from onward.core.briefing.inputs import Quote
-from onward.core.briefing.quotes import WORK, quote_headline, quote_text
-from onward.core.text import size
-from onward.core.times import DAY
+from onward.briefing.quotes import quote_headline, quote_text
 from onward.documents.by_heading.parts import read_parts
 from onward.documents.cache import read_documents
 from onward.documents.line_scanner import outline
+from onward.model.reports import WORK, Quote
+from onward.model.text import size
+from onward.model.times import DAY
 from onward.project.root import find_project
 from onward.project.store import load_state
 

@@ -12,11 +12,11 @@ from onward.actions.forget import forget
 from onward.actions.init import init
 from onward.actions.resume import resume
 from onward.actions.save import save
-from onward.core.briefing.inputs import Status
 from onward.documents import history_write
 from onward.documents.cache import read_documents
 from onward.documents.table_read import read_continuity
 from onward.documents.update import update_views
+from onward.model.reports import Status
 from onward.project.root import find_project
 from onward.project.store import load_state
 from tests.support import FIXTURES, Folder

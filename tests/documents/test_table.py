@@ -7,11 +7,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from onward.core.state import Note
 from onward.documents import headers, line_scanner
 from onward.documents.table_read import read_continuity
 from onward.documents.table_write import add_rows, remove_rows
 from onward.documents.written_times import read_timestamp
+from onward.model.state import Note
 from tests.support import FIXTURES
 
 CASES = sorted((FIXTURES / "documents").glob("[0-9]*.md"))

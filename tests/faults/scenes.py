@@ -6,11 +6,11 @@ import re
 import time
 
 from onward.actions.init import init
-from onward.core.state import fold
+from onward.hooks.handler import respond
 from onward.hosts.registry import host_named
+from onward.model.state import fold
 from onward.project.root import find_project
 from onward.project.store import load_state, read_all
-from onward.runtime.hook_handler import respond
 
 # Read at import, before the environment is cleared for the tests.
 IS_FULL_RUN = os.environ.get("FAULTS") == "full"

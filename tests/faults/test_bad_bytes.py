@@ -13,8 +13,8 @@ from onward.actions.search import search
 from onward.actions.sessions import sessions
 from onward.actions.show import show_session
 from onward.actions.usage import usage
-from onward.core.errors import OnwardError
-from onward.recall.index import connection, indexer
+from onward.index import connection, indexer
+from onward.model.errors import OnwardError
 from tests.faults.scenes import IS_FULL_RUN, SEED
 from tests.past import Transcript, found
 from tests.support import FIXTURES

@@ -20,10 +20,10 @@ from onward.actions.purge import purge
 from onward.actions.save import save
 from onward.actions.sync import sync
 from onward.cli.output import enforce_privacy
-from onward.project import privacy
+from onward.index import connection, indexer
 from onward.project.root import find_project
-from onward.recall.index import connection, indexer
-from onward.recall.recovery.store import Store, drop_digests
+from onward.sessions import privacy
+from onward.sessions.digests import Store, drop_digests
 from onward.system import hook_log
 from onward.system.user_dirs import data_path
 from tests.faults.killing import Killer

@@ -3,7 +3,7 @@
 import pytest
 
 from onward.actions.save.from_file import read_draft
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 from onward.project.config import load_config, set_option
 from onward.project.root import find_project
 

@@ -1,7 +1,7 @@
 import random
 
 import onward
-from onward.core.text import count
+from onward.model.text import count
 
 
 def test_the_count_is_gits_own_however_head_moves(project):

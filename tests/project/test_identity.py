@@ -4,11 +4,11 @@ import time
 import pytest
 
 from onward.actions.init import init
-from onward.core.record import replace
-from onward.core.transcript import Source
-from onward.project import ownership
+from onward.model.record import replace
+from onward.model.transcript import Source
 from onward.project.identity import identity, keep_identity, lineage
 from onward.project.root import find_project
+from onward.sessions import ownership
 from tests.support import Folder, new_repository
 
 

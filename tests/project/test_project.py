@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import onward
-from onward.core.record import fields
-from onward.core.state import fold
+from onward.model.record import fields
+from onward.model.state import fold
 from onward.project.root import find_project
 from onward.project.store import load_state, read_all
 from tests.making import NOW, call_hook, handoff, put, snapshot, start, task
@@ -234,7 +234,7 @@ def test_every_released_format_opens_whole(project, release):
 
 def test_a_session_record_counts_only_in_the_clone_that_wrote_it(project, tmp_path):
     from onward.project.root import find_project
-    from onward.project.session_log import Session, recent_sessions, store_session
+    from onward.sessions.store import Session, recent_sessions, store_session
 
     project.write(".git/onward/sessions", "in the way, so that the record goes in the work tree")
     store_session(find_project(project), Session(host="codex", id="s", seen=0, transcript="/any/file"))

@@ -3,8 +3,8 @@ import time
 import pytest
 
 import onward
-from onward.core.handoff import File
-from onward.core.handoff_format import encode
+from onward.model.handoff import File
+from onward.model.handoff_format import encode
 from onward.project.store.handoff_files import handoff_name
 from tests.making import handoff, put, start
 from tests.support import Folder

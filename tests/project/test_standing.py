@@ -10,9 +10,9 @@ import pytest
 import onward
 from benchmarks.year import BUDGETS, Year, score
 from onward.actions.sync import sync
-from onward.core.errors import OnwardError
-from onward.core.handoff import Item
-from onward.core.times import DAY, HOUR
+from onward.model.errors import OnwardError
+from onward.model.handoff import Item
+from onward.model.times import DAY, HOUR
 from onward.project.git.refs import default_branch
 from onward.project.root import find_project
 from onward.project.standing.live import load_live_state

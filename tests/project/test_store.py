@@ -9,11 +9,11 @@ from contextlib import contextmanager
 import pytest
 
 import onward
-from onward.core.handoff import Item, item_id, tombstone
+from onward.model.handoff import Item, item_id, tombstone
 from onward.project.config import load_config
-from onward.project.privacy import excluded_folders
 from onward.project.root import find_project
 from onward.project.store import load_state, make_safe_copies
+from onward.sessions.privacy import excluded_folders
 from onward.system.files import is_within
 from onward.worker import refresh
 from tests.actions.test_plans import names

@@ -8,7 +8,7 @@ from onward.actions.edit import edit
 from onward.actions.init import init
 from onward.actions.save import save
 from onward.actions.undo import undo
-from onward.core.times import DAY, HOUR, MINUTE
+from onward.model.times import DAY, HOUR, MINUTE
 from tests.past import Transcript, codex_rollout
 
 HOSTILE = (

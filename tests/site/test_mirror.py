@@ -6,7 +6,7 @@ import re
 import pytest
 
 from onward.actions.mirror import mirror
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 from onward.project.root import find_project
 from onward.site.drift import describe_site
 from tests.making import snapshot, start

@@ -19,9 +19,9 @@ from onward.actions.init import init
 from onward.actions.mirror import mirror
 from onward.actions.save import save
 from onward.actions.view import view
-from onward.core.ids import session_handle
-from onward.core.state import KEPT_OF_A_KIND
-from onward.core.text import size
+from onward.model.ids import session_handle
+from onward.model.state import KEPT_OF_A_KIND
+from onward.model.text import size
 from onward.site.viewer import prose
 from tests.making import snapshot
 from tests.past import Transcript

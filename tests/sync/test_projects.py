@@ -4,8 +4,8 @@ from onward.actions.forget import forget
 from onward.actions.init import init
 from onward.actions.save import save
 from onward.actions.sync import sync
-from onward.core.errors import OnwardError
-from onward.core.ids import short
+from onward.model.errors import OnwardError
+from onward.model.ids import short
 from onward.sync import project_ref
 from tests.support import Folder
 from tests.team import REF, Team, last_id, summaries

@@ -8,7 +8,7 @@ import pytest
 from onward.actions.close import close
 from onward.actions.save import save
 from onward.actions.sync import sync
-from onward.core.state import fold
+from onward.model.state import fold
 from tests.team import Team, add_work_tree, handoffs, state_of
 
 STEPS = int(os.environ.get("ONWARD_SIMULATION_STEPS", "39"))

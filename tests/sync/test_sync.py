@@ -10,8 +10,8 @@ import pytest
 from onward.actions.forget import forget
 from onward.actions.save import save
 from onward.actions.sync import sync
-from onward.core.errors import OnwardError
-from onward.core.times import HOUR
+from onward.model.errors import OnwardError
+from onward.model.times import HOUR
 from onward.project.root import find_project
 from onward.sync import status as sync_status
 from onward.sync.remote import SyncRef

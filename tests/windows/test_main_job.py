@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from onward.actions.init import init
-from onward.recall.index.connection import NAME
+from onward.index.connection import NAME
 from onward.system.user_dirs import data_path
 from tests.stand_ins import snapshot
 from tests.support import ONWARD_HOOK, Folder

@@ -5,27 +5,29 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 
+from onward.actions.close import close
 from onward.bridges import beads
 from onward.checks import repair
 from onward.checks.findings import Finding
 from onward.checks.inspect import checked_config, in_force, inspect, secret_findings
-from onward.core.errors import OnwardError
-from onward.core.handoff import MAX_BYTES
-from onward.core.record import Record
-from onward.core.state import Note, State
-from onward.core.text import count, size
 from onward.documents.cache import current_readings
 from onward.documents.catalog import HISTORY, TABLE, places, present
+from onward.documents.corrections import renew_rows
 from onward.documents.history_write import history_path
+from onward.documents.lock import locked
 from onward.documents.read import read_document
 from onward.documents.update import whole_rows
+from onward.model.errors import OnwardError
+from onward.model.handoff import MAX_BYTES
+from onward.model.record import Record
+from onward.model.state import Note, State
+from onward.model.text import count, size
 from onward.project import git
 from onward.project.config import Config
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
 from onward.project.store.handoff_files import handoff_folders, stored_names
-from onward.runtime.corrections import renew_rows
-from onward.runtime.lock import locked
+from onward.site.drift import find_drift
 from onward.system import files, secret_scan
 
 _ROOM = MAX_BYTES - 4096  # the bytes that one handoff can spend on what it closes
@@ -106,8 +108,6 @@ def _secrets_in_handoffs(project: Project, scope: Sequence[str], config: Config)
 
 
 def _mirror_drift(project: Project) -> Iterator[Finding]:
-    from onward.site.drift import find_drift
-
     for drifted in find_drift(project):
         fix = "Run `onward mirror`, and commit the site with its sources."
         yield Finding(rule="mirror-drift", path=drifted.path, line=1, message=f"{drifted.message}.", fix=fix)
@@ -161,8 +161,6 @@ def _cost(note: Note) -> int:
 
 
 def _close(notes: Sequence[Note], project: Project) -> None:
-    from onward.actions.close import close
-
     batches: list[list[str]] = []
     room = 0
     for note in notes:

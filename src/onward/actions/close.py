@@ -4,13 +4,13 @@ from onward.actions.save.arguments import text, texts
 from onward.actions.save.draft import REDACTED, clean_line, redaction_advice, refuse_long
 from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Saved, Writer, writing
-from onward.core.errors import OnwardError, UsageError
-from onward.core.handoff import Item
-from onward.core.record import replace
-from onward.core.redact import redact_answer
-from onward.core.standing import ends_with_branch
+from onward.model.errors import OnwardError, UsageError
+from onward.model.handoff import Item
+from onward.model.record import replace
+from onward.model.standing import ends_with_branch
 from onward.project.root import Folder, open_project
 from onward.project.standing import standing
+from onward.redact import redact_answer
 
 
 def close(

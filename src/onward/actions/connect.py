@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from onward.core.errors import OnwardError, UsageError, explain
-from onward.core.record import Record
 from onward.hosts.events import Setup
 from onward.hosts.install.plan import apply, is_receipt
 from onward.hosts.registry import HOSTS, Host, host_named
+from onward.model.errors import OnwardError, UsageError, explain
+from onward.model.record import Record
 from onward.project.root import Folder, find_project
 
 

@@ -7,20 +7,20 @@ from functools import partial
 from itertools import product
 
 from onward.bridges import beads, gbrain
-from onward.core.errors import OnwardError, explained
-from onward.core.record import Record
-from onward.core.text import count
-from onward.core.times import DAY, ago, to_iso
 from onward.hosts import launcher
 from onward.hosts.install.plan import is_receipt
 from onward.hosts.install.switches import switched_off
 from onward.hosts.registry import HOSTS, Host, title_of
+from onward.index import maintenance
+from onward.model.errors import OnwardError, explained
+from onward.model.record import Record
+from onward.model.text import count
+from onward.model.times import DAY, ago, to_iso
 from onward.project import git
 from onward.project.config import load_config
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import UnreadableFile
-from onward.recall.index import maintenance
 from onward.sync import status as sync_status
 from onward.system import hook_log
 from onward.system.retry import SourceHealth

@@ -4,11 +4,11 @@ from onward.actions.save import arguments
 from onward.actions.save.draft import clean_line, clean_name, clean_note, redaction_advice, refuse_long
 from onward.actions.save.lookup import Target
 from onward.actions.save.writing import Saved, Writer, writing
-from onward.core.errors import OnwardError, UsageError
-from onward.core.handoff import Edit
-from onward.core.ids import kind_of, short
-from onward.core.record import replace
-from onward.core.state import reworded_id
+from onward.model.errors import OnwardError, UsageError
+from onward.model.handoff import Edit
+from onward.model.ids import kind_of, short
+from onward.model.record import replace
+from onward.model.state import reworded_id
 from onward.project.root import Folder, open_project
 
 _CLEANERS = {"note": clean_note, "answer": clean_line}

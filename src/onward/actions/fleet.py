@@ -10,14 +10,14 @@ from contextlib import contextmanager
 
 from onward.checks.findings import Finding
 from onward.checks.inspect import inspect
-from onward.core.errors import OnwardError, explain
-from onward.core.record import Record, replace
-from onward.core.times import to_iso
 from onward.documents.cache import read_documents
+from onward.model.errors import OnwardError, explain
+from onward.model.record import Record, replace
+from onward.model.times import to_iso
 from onward.project import git
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
-from onward.recall.recovery.scan import recover
+from onward.sessions.scan import recover
 from onward.sync.exchange import vetted_entries
 from onward.sync.remote import SyncRef, reason
 from onward.system import files

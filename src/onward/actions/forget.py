@@ -5,28 +5,28 @@ import shlex
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-from onward.core.errors import OnwardError, explain
-from onward.core.handoff import Handoff, item_id, tombstone
-from onward.core.handoff_format import encode
-from onward.core.ids import matches, short
-from onward.core.record import Record
-from onward.core.state import State, fold
-from onward.core.text import one_line
+from onward import background
+from onward.actions.traces import find_traces
 from onward.documents.catalog import places
+from onward.documents.lock import locked
 from onward.documents.update import update_views
+from onward.erase import erase, erase_sessions, read_copy, unreachable_trees, work_trees
+from onward.index import connection
+from onward.index.maintenance import forget_handoff, forget_session
+from onward.index.projects import every_project
+from onward.model.errors import OnwardError, explain
+from onward.model.handoff import Handoff, item_id, tombstone
+from onward.model.handoff_format import encode
+from onward.model.ids import matches, short
+from onward.model.record import Record
+from onward.model.state import State, fold
+from onward.model.text import one_line
 from onward.project import git
 from onward.project.config import load_config
 from onward.project.prepare import refuse_links
 from onward.project.root import Folder, Project, find_project, open_project
 from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import handoff_folders, handoff_name, name_of
-from onward.recall.index import connection
-from onward.recall.index.maintenance import forget_handoff, forget_session
-from onward.runtime import background
-from onward.runtime.erase import erase, erase_sessions, read_copy, unreachable_trees, work_trees
-from onward.runtime.lock import locked
-from onward.runtime.projects import every_project
-from onward.runtime.traces import find_traces
 from onward.sync import ref_history, status
 from onward.system import files
 

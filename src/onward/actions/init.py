@@ -4,16 +4,16 @@ import os
 from collections.abc import Sequence
 
 from onward.actions import connect as connecting
-from onward.core.errors import UsageError
-from onward.core.record import Record
+from onward.documents.lock import locked
 from onward.documents.update import create_root_documents, update_views
+from onward.model.errors import UsageError
+from onward.model.record import Record
 from onward.project import git
 from onward.project.config import load_config, set_option
-from onward.project.ownership import remember_project
 from onward.project.prepare import prepare
 from onward.project.root import OPT_IN, Folder, Project, find_project, opt_in_token
 from onward.project.store import load_state, make_safe_copies
-from onward.runtime.lock import locked
+from onward.sessions.ownership import remember_project
 from onward.sync.remote import has_handoffs
 from onward.system import files, hook_log
 

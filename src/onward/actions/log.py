@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from onward.core.handoff import Handoff
-from onward.core.record import Record
-from onward.core.state import fold, undone_ids
+from onward.model.handoff import Handoff
+from onward.model.record import Record
+from onward.model.state import fold, undone_ids
 from onward.project.root import Folder, find_project
 from onward.project.store import read_all
 

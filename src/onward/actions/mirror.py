@@ -4,12 +4,12 @@ import os
 import shutil
 from collections.abc import Sequence
 
-from onward.core.errors import OnwardError, UsageError
-from onward.core.record import Record, replace
+from onward.documents.corrections import renew_rows
+from onward.model.errors import OnwardError, UsageError
+from onward.model.record import Record, replace
 from onward.project.config import load_config, set_option
 from onward.project.prepare import prepare, refuse_links
 from onward.project.root import Folder, Project, find_project
-from onward.runtime.corrections import renew_rows
 from onward.site import known_drift, manifest
 from onward.site.build import Site, build
 from onward.site.choices import Choices, display_path, load_choices, remember_applied, usual_folder

@@ -5,21 +5,21 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 
-from onward.core.errors import OnwardError, UsageError
-from onward.core.handoff import Handoff, Item, item_id
-from onward.core.ids import digest
-from onward.core.record import Record, replace
-from onward.core.redact import redact
-from onward.core.state import State, applies_to, fold, undone_ids
-from onward.core.text import count, one_line, printable, size
-from onward.core.times import from_iso
+from onward.documents.lock import locked
 from onward.documents.session_note_text import compose, draft_body, file_name, mention
 from onward.documents.session_notes import SessionNote, notes_folder, session_notes
+from onward.model.errors import OnwardError, UsageError
+from onward.model.handoff import Handoff, Item, item_id
+from onward.model.ids import digest
+from onward.model.record import Record, replace
+from onward.model.state import State, applies_to, fold, undone_ids
+from onward.model.text import count, one_line, printable, size
+from onward.model.times import from_iso
 from onward.project.git.refs import Refs
 from onward.project.root import Folder, Project, open_project
 from onward.project.standing import standing
 from onward.project.store import read_all
-from onward.runtime.lock import locked
+from onward.redact import redact
 from onward.system import files
 
 MAX_TITLE = 200

@@ -5,20 +5,20 @@ import shutil
 import time
 from collections.abc import Sequence
 
-from onward.core.briefing.unsaved import Unsaved
-from onward.core.errors import OnwardError
-from onward.core.ids import unsaved_id
-from onward.core.record import Record
 from onward.hosts import launcher
 from onward.hosts.command_line import command_line
 from onward.hosts.registry import HOSTS, Host, host_named, title_of
+from onward.index import browse
+from onward.index.indexer import consult
+from onward.model.errors import OnwardError
+from onward.model.ids import unsaved_id
+from onward.model.record import Record
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
-from onward.recall import browse
-from onward.recall.index.indexer import consult
-from onward.recall.recovery import reading, update
-from onward.recall.recovery.scan import COMMAND_SECONDS, recover
-from onward.recall.recovery.store import may_digest
+from onward.sessions import reading, update
+from onward.sessions.account.unsaved import Unsaved
+from onward.sessions.digests import may_digest
+from onward.sessions.scan import COMMAND_SECONDS, recover
 
 # Only the id goes into it: recovered text never becomes part of a command line.
 _FIRST_PROMPT = (

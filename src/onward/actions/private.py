@@ -3,16 +3,16 @@
 import sqlite3
 import time
 
-from onward.core.errors import OnwardError, UsageError
-from onward.core.record import Record
-from onward.core.text import printable
-from onward.project import privacy
+from onward.erase import erase_sessions
+from onward.index.browse import find_session
+from onward.index.indexer import consult
+from onward.model.errors import OnwardError, UsageError
+from onward.model.record import Record
+from onward.model.text import printable
 from onward.project.root import Folder, Project, find_project
-from onward.project.session_log import Session, load_session
-from onward.recall.browse import find_session
-from onward.recall.index.indexer import consult
-from onward.runtime.erase import erase_sessions
-from onward.runtime.identity import identify
+from onward.sessions import privacy
+from onward.sessions.caller import identify
+from onward.sessions.store import Session, load_session
 
 
 class Private(Record):

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from onward.core.handoff_format import ID_PATTERN
-from onward.core.record import Record
 from onward.documents.catalog import HISTORY_VIEW, NOTES_VIEW, places
 from onward.documents.history_read import own_entries
 from onward.documents.history_write import PREAMBLE
 from onward.documents.line_scanner import split_lines
 from onward.documents.table_write import EMPTY_SECTION, remove_rows
+from onward.erase import tracked_files, work_trees
+from onward.index.maintenance import erase_project
+from onward.index.projects import every_project
+from onward.model.handoff_format import ID_PATTERN
+from onward.model.record import Record
 from onward.project import git
-from onward.project.ownership import forget_projects, identities_of
 from onward.project.root import OPT_IN, Folder, Project, find_project
 from onward.project.store.inbox import take_in
-from onward.recall.index.maintenance import erase_project
-from onward.runtime.erase import tracked_files, work_trees
-from onward.runtime.projects import every_project
+from onward.sessions.ownership import forget_projects, identities_of
 from onward.sync import ref_history
 from onward.sync.remote import SEEN_REF
 from onward.system import files

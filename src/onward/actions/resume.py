@@ -4,23 +4,25 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from onward.core.briefing import ranking
-from onward.core.briefing.inputs import Situation, Status
-from onward.core.briefing.render import SMALLEST_BUDGET, brief
-from onward.core.briefing.unsaved import as_json
-from onward.core.errors import OnwardError, UsageError
-from onward.core.ids import short
-from onward.core.record import Record, replace
-from onward.core.standing import Ended, Standing
-from onward.core.state import Note, OpenItem, State
-from onward.core.times import to_iso
+from onward.briefing import ranking
+from onward.briefing.gather import Gatherer, after_briefing
+from onward.briefing.render import SMALLEST_BUDGET, brief
+from onward.briefing.situation import Situation
+from onward.briefing.unsaved import as_json
+from onward.model.errors import OnwardError, UsageError
+from onward.model.ids import short
+from onward.model.record import Record, replace
+from onward.model.reports import Status
+from onward.model.standing import Ended, Standing
+from onward.model.state import Note, OpenItem, State
+from onward.model.statuses import merge_statuses
+from onward.model.times import to_iso
 from onward.project.git.refs import Refs
 from onward.project.root import Folder, Project, find_project
-from onward.project.session_log import store_session
 from onward.project.staleness import assess
 from onward.project.store import load_state, load_whole_state
-from onward.runtime.gather import Gatherer, after_briefing
-from onward.runtime.identity import identify
+from onward.sessions.caller import identify
+from onward.sessions.store import store_session
 
 Entries = Sequence[dict[str, Any]]
 
@@ -112,7 +114,7 @@ def _in_full(situation: Situation, stands: Standing) -> dict[str, Any]:
     state = situation.state
     # A platform's or job's last known state leaves the text after a week, but is listed here with its time.
     last_known = {fact.id: fact for fact in stands.expired if not fact.until}
-    statuses = ranking.merge_statuses(replace(state, facts=last_known | state.facts), situation.statuses)
+    statuses = merge_statuses(replace(state, facts=last_known | state.facts), situation.statuses)
     return {
         "goals": [_goal(goal, state) for goal in ranking.of_kind(situation, "goal")],
         "tasks": [

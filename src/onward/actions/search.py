@@ -1,13 +1,13 @@
 """Search past sessions, handoffs and session notes."""
 
-from onward.core.errors import UsageError
-from onward.core.record import Record
 from onward.hosts.registry import enclosing_sessions
+from onward.index.filters import select
+from onward.index.indexer import Progress, consult
+from onward.index.query import Hit, find_hits
+from onward.index.tokenize import query_terms
+from onward.model.errors import UsageError
+from onward.model.record import Record
 from onward.project.root import Folder, find_project
-from onward.recall.filters import select
-from onward.recall.index.indexer import Progress, consult
-from onward.recall.index.tokenize import query_terms
-from onward.recall.search import Hit, find_hits
 
 MAX_RESULTS = 1000
 

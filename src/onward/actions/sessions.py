@@ -1,11 +1,11 @@
 """List past sessions."""
 
-from onward.core.errors import UsageError
-from onward.core.record import Record
+from onward.index.browse import PastSession, list_sessions
+from onward.index.filters import select
+from onward.index.indexer import Progress, consult
+from onward.model.errors import UsageError
+from onward.model.record import Record
 from onward.project.root import Folder, find_project
-from onward.recall.browse import PastSession, list_sessions
-from onward.recall.filters import select
-from onward.recall.index.indexer import Progress, consult
 
 MAX_SESSIONS = 1_000_000
 

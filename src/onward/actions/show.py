@@ -5,19 +5,9 @@ import sqlite3
 import time
 from collections.abc import Sequence
 
-from onward.core.briefing.unsaved import Unsaved
-from onward.core.errors import OnwardError, UsageError, explain
-from onward.core.handoff import Handoff, Item, item_id
-from onward.core.ids import matches, named_id
-from onward.core.record import Record, replace
-from onward.core.state import Note, State, fold, undone_ids
-from onward.core.text import size
-from onward.core.times import to_iso
 from onward.documents.cache import read_documents
 from onward.hosts.command_line import reopen_line
-from onward.project.root import Folder, Project, find_project
-from onward.project.store import read_all
-from onward.recall.browse import (
+from onward.index.browse import (
     PAGE_BYTES,
     Excerpt,
     PastSession,
@@ -26,10 +16,20 @@ from onward.recall.browse import (
     find_thread,
     read_page,
 )
-from onward.recall.display import SessionExcerpt, digest_text
-from onward.recall.index.indexer import Progress, consult
-from onward.recall.recovery.reading import find_session, read_session
-from onward.recall.recovery.update import Updater
+from onward.index.display import SessionExcerpt, digest_text
+from onward.index.indexer import Progress, consult
+from onward.model.errors import OnwardError, UsageError, explain
+from onward.model.handoff import Handoff, Item, item_id
+from onward.model.ids import matches, named_id
+from onward.model.record import Record, replace
+from onward.model.state import Note, State, fold, undone_ids
+from onward.model.text import size
+from onward.model.times import to_iso
+from onward.project.root import Folder, Project, find_project
+from onward.project.store import read_all
+from onward.sessions.account.unsaved import Unsaved
+from onward.sessions.reading import find_session, read_session
+from onward.sessions.update import Updater
 
 _READING_SECONDS = 30
 

@@ -4,24 +4,25 @@ import os
 import time
 from collections.abc import Sequence
 
-from onward.core.briefing import ranking
-from onward.core.briefing.inputs import Situation
-from onward.core.briefing.render import SMALLEST_BUDGET
-from onward.core.briefing.unsaved import ENDINGS, Unsaved
-from onward.core.errors import OnwardError, explain
-from onward.core.ids import short
-from onward.core.record import Record
-from onward.core.state import OpenItem, applies_to
-from onward.core.times import to_iso
-from onward.core.transcript import Limit
-from onward.core.wording import gist
+from onward.briefing import ranking
+from onward.briefing.gather import Gatherer
+from onward.briefing.render import SMALLEST_BUDGET
+from onward.briefing.situation import Situation
 from onward.hosts.registry import title_of
+from onward.index.projects import every_project
+from onward.model.errors import OnwardError, explain
+from onward.model.ids import short
+from onward.model.record import Record
+from onward.model.state import OpenItem, applies_to
+from onward.model.statuses import merge_statuses
+from onward.model.times import to_iso
+from onward.model.transcript import Limit
+from onward.model.wording import gist
 from onward.project.root import Folder, Project, find_project
-from onward.project.session_log import Session
 from onward.project.store import load_state
-from onward.recall import rate_limits
-from onward.runtime.gather import Gatherer
-from onward.runtime.projects import every_project
+from onward.sessions import rate_limits
+from onward.sessions.account.unsaved import ENDINGS, Unsaved
+from onward.sessions.store import Session
 
 _NOTE_BYTES = 300
 
@@ -96,7 +97,7 @@ def _status(project: Project, now: float, *, quick: bool) -> ProjectStatus:
     state, tasks, sessions = situation.state, ranking.sort_tasks(situation), situation.recovery.unsaved
     failing = [
         Entry(id="", text=each.name, detail=each.state, timestamp=to_iso(each.checked_at))
-        for each in ranking.merge_statuses(state, situation.statuses)
+        for each in merge_statuses(state, situation.statuses)
         if each.failing
     ]
     loose = [task for task in (*tasks.active, *tasks.pending, *tasks.dormant) if task.goal not in state.facts]

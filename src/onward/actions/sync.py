@@ -3,16 +3,16 @@
 import os
 from collections.abc import Sequence
 
-from onward.core.errors import OnwardError, UsageError, explain
-from onward.core.record import Record
-from onward.core.redact import redact
+from onward.documents.lock import locked
 from onward.documents.update import update_views
+from onward.erase import erase_forgotten
+from onward.model.errors import OnwardError, UsageError, explain
+from onward.model.record import Record
 from onward.project import git
 from onward.project.config import load_config, set_option
 from onward.project.root import Folder, Project, open_project
 from onward.project.store import load_state
-from onward.runtime.erase import erase_forgotten
-from onward.runtime.lock import locked
+from onward.redact import redact
 from onward.sync import ref_history, status
 from onward.sync.exchange import exchange
 from onward.sync.remote import RemoteError

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from onward.actions.save.arguments import text
 from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Saved, writing
-from onward.core.errors import OnwardError
-from onward.core.handoff import Handoff
-from onward.core.ids import matches, short
-from onward.core.record import replace
-from onward.core.state import State, fold, undone_ids
+from onward.model.errors import OnwardError
+from onward.model.handoff import Handoff
+from onward.model.ids import matches, short
+from onward.model.record import replace
+from onward.model.state import State, fold, undone_ids
 from onward.project.root import Folder, Project, open_project
 from onward.project.store import read_all
 from onward.project.store.handoff_files import handoff_name

@@ -3,14 +3,14 @@
 import time
 from datetime import date, datetime, timedelta
 
-from onward.core.errors import UsageError
-from onward.core.record import Record
-from onward.core.transcript import Limit
 from onward.hosts.registry import HOSTS
+from onward.index.indexer import Progress, consult
+from onward.index.tokens import Day, tokens_by_day
+from onward.model.errors import UsageError
+from onward.model.record import Record
+from onward.model.transcript import Limit
 from onward.project.root import Folder, find_project
-from onward.recall import rate_limits
-from onward.recall.index.indexer import Progress, consult
-from onward.recall.tokens import Day, tokens_by_day
+from onward.sessions import rate_limits
 
 MAX_DAYS = 3660
 

@@ -5,17 +5,17 @@ import time
 from collections.abc import Sequence
 from os import PathLike
 
-from onward.core.errors import OnwardError, UsageError
-from onward.core.record import Record
-from onward.core.text import one_line
-from onward.core.times import ago, from_iso, to_iso
-from onward.core.wording import fit
 from onward.hosts.registry import title_of
+from onward.mentions.table import Mentions, has_changed
+from onward.model.errors import OnwardError, UsageError
+from onward.model.record import Record
+from onward.model.text import one_line
+from onward.model.times import ago, from_iso, to_iso
+from onward.model.wording import fit
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
-from onward.recall.mentions.table import Mentions, has_changed
-from onward.recall.recovery.scan import recover
-from onward.recall.recovery.store import sessions_that_edited
+from onward.sessions.digests import sessions_that_edited
+from onward.sessions.scan import recover
 from onward.system.files import is_within
 
 _SESSIONS_SHOWN = 10

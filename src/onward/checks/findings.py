@@ -1,6 +1,6 @@
 """What `onward check` finds."""
 
-from onward.core.record import Record
+from onward.model.record import Record
 
 RULES = (
     "stale-row",

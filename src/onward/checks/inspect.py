@@ -7,22 +7,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from onward.checks.findings import RULES, Finding, Flaw, located
 from onward.checks.rules import Rules
 from onward.checks.summary import gist_of
-from onward.core.briefing.inputs import Tracker
-from onward.core.errors import OnwardError, explain
-from onward.core.record import Record
-from onward.core.redact import find_secrets
-from onward.core.state import Note, State
 from onward.documents import headers, line_scanner
 from onward.documents.catalog import TABLE, present
 from onward.documents.read import as_note, is_ours, read_document
 from onward.documents.secrets import Scan, how_to_allow, suspects
 from onward.documents.table_read import read_continuity
+from onward.model.errors import OnwardError, explain
+from onward.model.record import Record
+from onward.model.reports import Tracker
+from onward.model.state import Note, State
 from onward.project.config import Config, load_config
 from onward.project.root import Project
 from onward.project.staleness import assess
 from onward.project.standing import standing
 from onward.project.store import Loaded
 from onward.project.store.handoff_files import handoff_folders, name_of
+from onward.redact import find_secrets
 from onward.system import files
 
 _CONFLICT = Flaw(

@@ -6,10 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 
-from onward.core.errors import OnwardError
-from onward.core.ids import handoff_id
-from onward.core.record import Record
-from onward.core.state import Note, State
 from onward.documents import history_write, line_scanner
 from onward.documents.cache import current_readings
 from onward.documents.catalog import HISTORY, ROOT_HISTORY, TABLE
@@ -20,6 +16,10 @@ from onward.documents.read import is_ours, read_document
 from onward.documents.table_read import ADDED, read_continuity, split_cells
 from onward.documents.table_write import remove_rows, splice
 from onward.documents.update import write_document
+from onward.model.errors import OnwardError
+from onward.model.ids import handoff_id
+from onward.model.record import Record
+from onward.model.state import Note, State
 from onward.project.config import load_config
 from onward.project.root import Project
 

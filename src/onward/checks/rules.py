@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 
 from onward.checks.findings import Flaw
 from onward.checks.summary import summary_flaws
-from onward.core.briefing.inputs import Bead, Drift, Tracker
-from onward.core.ids import short
-from onward.core.record import Record
-from onward.core.state import Note, OpenItem
-from onward.core.text import clip, one_line, words_in
-from onward.core.times import DAY, span
-from onward.core.wording import author
+from onward.model.ids import short
+from onward.model.record import Record
+from onward.model.reports import Bead, Drift, Tracker
+from onward.model.state import Note, OpenItem
+from onward.model.text import clip, one_line, words_in
+from onward.model.times import DAY, span
+from onward.model.wording import author
 from onward.project.config import Config
 
 # What a note may say of a bead that the tracker does not say better.

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 from onward.checks.findings import Flaw
-from onward.core.text import count
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from onward.project.config import Config
+from onward.model.text import count
+from onward.project.config import Config
 
 # A note with any of these gives a reason, a warning or a next step, whatever else it says.
 _REASONING = (

@@ -7,7 +7,7 @@ import click
 from onward.actions.check import check
 from onward.checks.findings import Finding
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.core.text import count, one_line
+from onward.model.text import count, one_line
 from onward.project.root import find_project
 from onward.system.files import is_within
 

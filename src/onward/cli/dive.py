@@ -6,7 +6,7 @@ from onward.actions.dive import dive, write_procedure
 from onward.actions.dive.procedure import FILE_NAME
 from onward.cli.common import json_option, project_option, say, say_json
 from onward.cli.output import progress_bar
-from onward.core.errors import UsageError
+from onward.model.errors import UsageError
 
 
 @click.command("dive")

@@ -6,8 +6,8 @@ import click
 
 from onward.actions.doctor import Checkup, HostReport, doctor
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.core.text import count, one_line
-from onward.core.times import ago, from_iso
+from onward.model.text import count, one_line
+from onward.model.times import ago, from_iso
 
 
 @click.command("doctor")

@@ -9,8 +9,8 @@ import click
 from onward.actions.fleet import Fleet, Repository, fleet
 from onward.cli.common import json_option, project_option, say, say_json
 from onward.cli.output import progress_bar
-from onward.core.text import one_line
-from onward.core.times import from_iso, span
+from onward.model.text import one_line
+from onward.model.times import from_iso, span
 from onward.system.files import is_within
 
 HEADINGS = ("REPOSITORY", "NOTES", "OLDEST", "TASKS", "BLOCKED", "UNSAVED", "FINDINGS")

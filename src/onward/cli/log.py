@@ -4,8 +4,8 @@ import click
 
 from onward.actions.log import log
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.core.handoff_text import describe
-from onward.core.record import fields
+from onward.model.handoff_text import describe
+from onward.model.record import fields
 
 
 @click.command("log")

@@ -6,7 +6,7 @@ import click
 
 from onward.actions.mirror import Mirrored, mirror
 from onward.cli.common import project_option, say
-from onward.core.text import count
+from onward.model.text import count
 
 RULE = "After editing a file that is mirrored in {out}/, run `onward mirror` and commit both."
 

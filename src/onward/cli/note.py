@@ -9,8 +9,8 @@ import click
 
 from onward.actions.note import MAX_BODY_BYTES, Noted, draft, note, refuse_oversized
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.core.errors import OnwardError
 from onward.hosts.registry import enclosing_sessions
+from onward.model.errors import OnwardError
 from onward.system import files
 
 PATIENCE = 3  # seconds; an agent's shell may leave standard input open and never write to it

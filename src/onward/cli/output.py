@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from onward.core.errors import OnwardError, UsageError, explain
-from onward.core.record import fields
-from onward.core.text import printable
+from onward.model.errors import OnwardError, UsageError, explain
+from onward.model.record import fields
+from onward.model.text import printable
 
 _QUIET_SECONDS = 0.5
 
@@ -57,7 +57,7 @@ def is_interactive() -> bool:
 
 def default_project(verb: str, session: str) -> str:
     """An agent's command goes to the project where its session started, wherever its shell is now."""
-    from onward.runtime.identity import project_for_command
+    from onward.sessions.caller import project_for_command
 
     folder, remark = project_for_command(verb, session)
     if remark:
@@ -67,11 +67,11 @@ def default_project(verb: str, session: str) -> str:
 
 def enforce_privacy() -> None:
     """Erase what was kept of sessions that have become private, as by an edit to `exclude`."""
-    from onward.project import privacy
+    from onward.sessions import privacy
 
     try:
         if not privacy.is_enforced():
-            from onward.runtime.erase import erase_private
+            from onward.erase import erase_private
 
             erase_private()
     except (OnwardError, OSError):

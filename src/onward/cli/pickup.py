@@ -11,11 +11,11 @@ import click
 from onward.actions.pickup import Pickup, pickup, unfinished
 from onward.cli.common import json_option, project_option, say, say_json
 from onward.cli.output import is_interactive
-from onward.core.briefing.unsaved import ENDINGS
-from onward.core.errors import OnwardError
-from onward.core.text import clip, one_line
-from onward.core.times import ago
 from onward.hosts.registry import HOSTS, title_of
+from onward.model.errors import OnwardError
+from onward.model.text import clip, one_line
+from onward.model.times import ago
+from onward.sessions.account.unsaved import ENDINGS
 
 _CHOICES = 5
 

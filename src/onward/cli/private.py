@@ -4,8 +4,8 @@ import click
 
 from onward.actions.private import private
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.core.ids import session_handle
 from onward.hosts.registry import title_of
+from onward.model.ids import session_handle
 
 
 @click.command("private")

@@ -7,8 +7,8 @@ import click
 
 from onward.actions.purge import Purged, purge
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.core.errors import OnwardError
-from onward.core.text import count, one_line
+from onward.model.errors import OnwardError
+from onward.model.text import count, one_line
 
 
 @click.command("purge")

@@ -2,10 +2,10 @@
 
 from onward.actions.save import Saved
 from onward.cli.output import say, say_json
-from onward.core.handoff import Handoff
-from onward.core.ids import short
-from onward.core.kinds import KINDS
-from onward.core.text import count
+from onward.model.handoff import Handoff
+from onward.model.ids import short
+from onward.model.kinds import KINDS
+from onward.model.text import count
 
 
 def say_saved(saved: Saved, as_json: bool) -> None:

@@ -10,9 +10,9 @@ from onward.cli.common import json_option, project_option, say, say_json
 from onward.cli.output import progress_bar, warn
 from onward.cli.plain import one
 from onward.cli.plain.search import FILTERS
-from onward.core.text import one_line
-from onward.recall.display import byline
-from onward.recall.index.turns import QUOTE_HEADING
+from onward.index.display import byline
+from onward.index.turns import QUOTE_HEADING
+from onward.model.text import one_line
 
 _OPTIONS = (one("limit", "N", "How many sessions to show.", default=20), *FILTERS)
 

@@ -5,8 +5,8 @@ import click
 from onward.actions.show import show
 from onward.cli.common import json_option, project_option, say, say_json
 from onward.cli.output import progress_bar, warn
-from onward.core.handoff_text import describe
-from onward.recall.display import excerpt_text
+from onward.index.display import excerpt_text
+from onward.model.handoff_text import describe
 
 
 @click.command("show")

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.text import Text
 
 from onward.actions.status import Entry, Goal, Overview, ProjectStatus
-from onward.core.text import clip, count, one_line
-from onward.core.times import ago, from_iso
-from onward.recall import rate_limits
+from onward.model.text import clip, count, one_line
+from onward.model.times import ago, from_iso
+from onward.sessions import rate_limits
 from onward.system.user_dirs import home
 
 _LABEL_WIDTH = 14

@@ -4,7 +4,7 @@ import click
 
 from onward.actions.sync import Synced, configure, sync
 from onward.cli.common import json_option, project_option, say, say_json
-from onward.core.text import count
+from onward.model.text import count
 
 MOST_PROBLEMS = 10
 

@@ -10,7 +10,7 @@ from onward.actions.usage import Usage, usage
 from onward.cli.common import json_option, project_option, say, say_json
 from onward.cli.output import progress_bar, warn
 from onward.hosts.registry import title_of
-from onward.recall.tokens import Day, allowance_text
+from onward.index.tokens import Day, allowance_text
 
 BAR_WIDTH = 36
 SHADES = "█▒▓░▚▞"

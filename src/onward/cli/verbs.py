@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from onward.cli.output import enforce_privacy, say_error
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 
 SECTIONS = {
     "Set up": ("init", "connect", "disconnect", "doctor", "purge"),

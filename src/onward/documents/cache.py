@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Sequence
+from typing import Any
 
-from onward.core.briefing.inputs import Quote
-from onward.core.record import Record, replace
-from onward.core.state import Note
-from onward.core.times import DAY
 from onward.documents.catalog import (
     HISTORY,
     READING_RULES,
@@ -17,17 +15,15 @@ from onward.documents.catalog import (
     newest_session_note,
     present,
 )
+from onward.documents.read import read_afresh
+from onward.model.record import Record, replace
+from onward.model.reports import Quote
+from onward.model.state import Note, State
+from onward.model.times import DAY
 from onward.project import cache
+from onward.project.root import Project
 from onward.project.store.handoff_files import is_stored
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from onward.core.state import State
-    from onward.project.root import Project
 
 _NOTE_IS_FRESH = 7 * DAY
 
@@ -76,8 +72,6 @@ def current_readings(project: Project, state: State) -> dict[str, ParsedDocument
     for path, kind in documents.items():
         known, stamp = cached.get(path), files.stamp(os.path.join(project.root, path))
         if not known or (known.stamp, known.kind, known.rules) != (stamp, kind, READING_RULES):
-            from onward.documents.read import read_afresh
-
             known = read_afresh(project, state, path, kind, known)
         readings[path] = known
     if readings != cached:

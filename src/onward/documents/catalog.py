@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
-from onward.core.record import Record
+from onward.model.record import Record
+from onward.model.reports import Quote
+from onward.model.state import Note
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from onward.core.briefing.inputs import Quote
-    from onward.core.state import Note
 
 # All of a LETTER is meant for the next session. Of PROSE, only parts with known headings are quoted.
 TABLE, HISTORY, PROSE, LETTER, SESSION_NOTE = "table", "history", "prose", "letter", "session note"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from onward.core.record import Record
 from onward.documents import line_scanner
 from onward.documents.written_times import read_timestamp
+from onward.model.record import Record
 
 # Both lines name the handoff, so that git never matches up parts of two branches' entries.
 OPENING = "<!-- onward {} -->"

@@ -10,22 +10,22 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
-from onward.core.briefing.inputs import Status
-from onward.core.briefing.ranking import merge_statuses
-from onward.core.errors import OnwardError
-from onward.core.handoff import Handoff, Item, item_id
-from onward.core.ids import short
-from onward.core.kinds import KINDS
-from onward.core.record import replace
-from onward.core.state import Note, OpenItem, State
-from onward.core.text import clip, one_line
-from onward.core.times import to_iso
-from onward.core.wording import author, item_line, written_asides
 from onward.documents import line_scanner
 from onward.documents.catalog import HISTORY, HISTORY_VIEW, READING_RULES, ROOT_HISTORY, ParsedDocument
 from onward.documents.history_read import CLOSING, OPENING, own_entries
 from onward.documents.read import writable_path
 from onward.documents.table_write import line_end, splice
+from onward.model.errors import OnwardError
+from onward.model.handoff import Handoff, Item, item_id
+from onward.model.ids import short
+from onward.model.kinds import KINDS
+from onward.model.record import replace
+from onward.model.reports import Status
+from onward.model.state import Note, OpenItem, State
+from onward.model.statuses import merge_statuses
+from onward.model.text import clip, one_line
+from onward.model.times import to_iso
+from onward.model.wording import author, item_line, written_asides
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.system import files

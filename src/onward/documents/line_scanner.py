@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from onward.core.record import Record
+from onward.model.record import Record
 
 TEXT, BLANK, HEADING, CODE, HIDDEN, CONFLICT = "text", "blank", "heading", "code", "hidden", "conflict"
 OURS, BASE, DIVIDER, THEIRS = "<" * 7, "|" * 7, "=" * 7, ">" * 7

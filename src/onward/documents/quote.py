@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from onward.core.briefing.inputs import Quote
-from onward.core.briefing.quotes import WORK
-from onward.core.redact import redact
-from onward.core.text import clip, one_line, size
 from onward.documents import line_scanner
 from onward.documents.by_heading import labels
 from onward.documents.by_heading.parts import BRIEFED, SortedDocument, read_parts
 from onward.documents.catalog import CONTINUITY, LETTER, PROSE, TABLE
 from onward.documents.table_read import Continuity, prose_lines
 from onward.documents.written_times import read_timestamp
+from onward.model.reports import WORK, Quote
+from onward.model.text import clip, one_line, size
+from onward.redact import redact
 
 DIVE_MARKER = "<!-- onward dive"
 DIVE_TITLE = r"(?i)# (?:.{0,80}continuity (?:dive|procedure)|(?:the )?dive(?: procedure)?$)"

@@ -8,20 +8,21 @@ from __future__ import annotations
 import os
 import re
 
-from onward.core.errors import OnwardError, explain
-from onward.core.record import replace
-from onward.core.redact import redact
-from onward.core.state import Note, State
-from onward.core.text import one_line
-from onward.core.times import DAY
 from onward.documents import history_read, line_scanner
 from onward.documents.catalog import HISTORY, NOTES_VIEW, READING_RULES, SESSION_NOTE, TABLE, ParsedDocument
 from onward.documents.quote import document_quote, plain_quote
+from onward.documents.session_notes import read_session_note
 from onward.documents.table_read import Continuity, TableRow, read_continuity, wording_of
+from onward.model.errors import OnwardError, explain
+from onward.model.record import replace
+from onward.model.state import Note, State
+from onward.model.text import one_line
+from onward.model.times import DAY
 from onward.project import git
 from onward.project.git.refs import head
 from onward.project.root import Project
 from onward.project.store.handoff_files import is_stored
+from onward.redact import redact
 from onward.system import files
 
 _SUFFIXES = (".md", ".markdown", ".txt")
@@ -121,8 +122,6 @@ def _conflict(outline: line_scanner.Outline, path: str) -> str:
 
 
 def _session_note(project: Project, reading: ParsedDocument, path: str) -> ParsedDocument:
-    from onward.documents.session_notes import read_session_note
-
     note = read_session_note(project, os.path.join(project.root, path))
     if not note.problem:
         reading.quote = plain_quote(path, note.title, note.created)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from onward.core.ids import digest
-from onward.core.record import Record
-from onward.core.redact import Secret
 from onward.documents.history_read import own_entries
+from onward.model.ids import digest
+from onward.model.record import Record
+from onward.redact import Secret
 
 Scan = Callable[[str], Sequence[Secret]]
 

@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
 
-from onward.core.handoff import Handoff
-from onward.core.ids import short
-from onward.core.state import State
-from onward.core.text import count, one_line
-from onward.core.wording import item_line
 from onward.documents.line_scanner import inline
+from onward.model.handoff import Handoff
+from onward.model.ids import short
+from onward.model.state import State
+from onward.model.text import count, one_line
+from onward.model.wording import item_line
 
 SLUG_BYTES = 60
 DRAFTED_HANDOFFS = 50

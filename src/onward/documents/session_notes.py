@@ -3,11 +3,11 @@
 import os
 import re
 
-from onward.core.errors import OnwardError, explain
-from onward.core.record import Record
-from onward.core.text import one_line
 from onward.documents.catalog import session_note_number
 from onward.documents.written_times import read_timestamp
+from onward.model.errors import OnwardError, explain
+from onward.model.record import Record
+from onward.model.text import one_line
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.system import files

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from onward.core.ids import digest, named_id
-from onward.core.record import Record
 from onward.documents import line_scanner
 from onward.documents.written_times import read_timestamp
+from onward.model.ids import digest, named_id
+from onward.model.record import Record
 
 TITLE = "Session Continuity"
 COLUMNS = ("Timestamp", "Agent", "Summary")

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from onward.core.state import Note
-from onward.core.text import clip, one_line
-from onward.core.wording import author
 from onward.documents import line_scanner
 from onward.documents.table_read import (
     ADDED,
@@ -21,6 +18,9 @@ from onward.documents.table_read import (
     read_continuity,
     signature,
 )
+from onward.model.state import Note
+from onward.model.text import clip, one_line
+from onward.model.wording import author
 
 HINT = "<!-- Key context to restore on next session -->"
 HEADER = ("| Timestamp | Agent | Summary |", "|-----------|-------|---------|")

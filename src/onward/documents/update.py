@@ -6,14 +6,6 @@ import os
 import time
 from collections.abc import Collection, Sequence
 
-from onward.core.briefing.inputs import Status
-from onward.core.errors import OnwardError
-from onward.core.handoff import Handoff
-from onward.core.ids import kind_of
-from onward.core.record import replace
-from onward.core.redact import redact
-from onward.core.state import Note, State, applies_to, fold
-from onward.core.text import size
 from onward.documents import history_write
 from onward.documents.cache import current_readings
 from onward.documents.catalog import (
@@ -30,12 +22,20 @@ from onward.documents.headers import other_cells
 from onward.documents.read import as_note, is_ours, read_afresh, read_document, writable_path
 from onward.documents.table_read import TIME, Table, TableRow, read_continuity, wording_of
 from onward.documents.table_write import EMPTY_SECTION, add_rows, append, cell_text, remove_rows, reword_rows
+from onward.model.errors import OnwardError
+from onward.model.handoff import Handoff
+from onward.model.ids import kind_of
+from onward.model.record import replace
+from onward.model.reports import Status
+from onward.model.state import Note, State, applies_to, fold
+from onward.model.text import size
 from onward.project import cache
 from onward.project.config import load_config
 from onward.project.git.refs import head
 from onward.project.root import Project
 from onward.project.standing import standing
 from onward.project.store.handoff_files import name_of, read_files
+from onward.redact import redact
 from onward.system import files
 
 _NEW_NOTES = ("# Notes", "", *EMPTY_SECTION)

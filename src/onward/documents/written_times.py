@@ -2,7 +2,7 @@
 
 import re
 
-from onward.core.times import from_iso
+from onward.model.times import from_iso
 
 _WRITTEN = (
     r"(?<!\d)(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)"

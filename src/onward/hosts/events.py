@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from onward.core.record import Record
+from collections.abc import Sequence
+from typing import Literal
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Literal
+from onward.model.record import Record
+from onward.model.transcript import Ending
 
-    from onward.core.transcript import Ending
-
-    Kind = Literal["start", "prompt", "turn-end", "end", "file", "subagent", "permission"]
-    Cause = Literal["startup", "resume", "clear", "compact", "fork"]
+Kind = Literal["start", "prompt", "turn-end", "end", "file", "subagent", "permission"]
+Cause = Literal["startup", "resume", "clear", "compact", "fork"]
 
 
 class Event(Record):

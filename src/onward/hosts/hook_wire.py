@@ -6,17 +6,13 @@ Importing `json` would double the cost of a call that has nothing to say, so wir
 from __future__ import annotations
 
 import json
+import mmap
+from collections.abc import Mapping
+from typing import Any
 
-from onward.hosts.events import Event
+from onward.hosts.events import Cause, Event, Kind, Reply
 from onward.hosts.tool_paths import paths_in_call
 from onward.system.files import open_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from onward.hosts.events import Cause, Kind, Reply
 
 _KINDS: dict[str, Kind] = {
     "SessionStart": "start",
@@ -47,8 +43,6 @@ def last_compaction(transcript: str, mark: bytes, before: int = 0) -> str:
 
     The search runs backwards, so it covers no more than what one context window has written.
     """
-    import mmap
-
     try:
         with open_file(transcript) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             if (found := data.rfind(mark)) < 0:

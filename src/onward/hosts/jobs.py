@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import os
+from collections.abc import Callable, Iterable
+from typing import Any
 
-from onward.core.briefing.inputs import Status
-from onward.core.errors import OnwardError
-from onward.core.text import clip, one_line
 from onward.hosts.transcripts.entries import MALFORMED
+from onward.model.errors import OnwardError
+from onward.model.reports import Status
+from onward.model.text import clip, one_line
+from onward.redact import redact
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import Any
 
 _REASON_BYTES = 200
 
@@ -22,8 +21,6 @@ def read_state(path: str) -> dict[str, Any]:
     """A JSON object that a host keeps in a file, or an empty one if there is no such file."""
     if not os.path.exists(path):
         return {}
-    import json
-
     try:
         state = json.loads(files.read_text(path), strict=False)
     except ValueError as error:
@@ -72,6 +69,4 @@ def with_reason(state: str, reason: str | None) -> str:
     """A state with the host's reason for it. Errors quote addresses and tokens, so it is redacted."""
     if not reason:
         return one_line(state)
-    from onward.core.redact import redact
-
     return f"{one_line(state)}: {clip(one_line(redact(reason)), _REASON_BYTES)}"

@@ -1,7 +1,10 @@
 """The commands by which hosts and agents reach onward. Absolute, since their PATH may lack it."""
 
 import os
+import shlex
+import shutil
 import sys
+import sysconfig
 
 ON_WINDOWS = os.name == "nt"
 _SUFFIX = ".exe" if ON_WINDOWS else ""
@@ -28,9 +31,6 @@ def program(name: str) -> str:
     for folder in folders:
         if all(os.path.exists(os.path.join(folder, each + _SUFFIX)) for each in ("onward", "onward-hook")):
             return os.path.join(folder, name + _SUFFIX)
-    import shutil
-    import sysconfig
-
     scripts = sysconfig.get_path("scripts")
     found = shutil.which(name, path=scripts) or shutil.which(name)
     return os.path.abspath(found or os.path.join(scripts, name + _SUFFIX))
@@ -91,8 +91,6 @@ def is_outdated(command: str) -> bool:
 
 def hook_program_in(command: object) -> str:
     """The `onward-hook` in a hook command of any installation; empty if the command does anything else."""
-    import shlex
-
     try:
         words = shlex.split(command) if isinstance(command, str) and "onward-hook" in command else []
     except ValueError:

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Mapping
 
-from onward.core.record import Record
 from onward.hosts.registry import HOSTS
+from onward.model.record import Record
 
 _NAME_LENGTH = 40
 

@@ -6,9 +6,9 @@ A module may instead hold its part as an instance, named WIRE, CONNECTOR or READ
 from collections.abc import Container, Iterator, Sequence
 from typing import Any, Protocol
 
-from onward.core.briefing.inputs import Status
-from onward.core.transcript import Batch, Limit, Source
 from onward.hosts.events import ConnectionHealth, Event, Reply, Setup
+from onward.model.reports import Status
+from onward.model.transcript import Batch, Limit, Source
 
 
 class Wire(Protocol):

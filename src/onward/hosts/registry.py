@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
+from types import ModuleType
 
-from onward.core.errors import UsageError
-from onward.core.record import Record
+from onward.hosts.protocols import Connector, Reader, Scheduler, StatusLine, Wire
+from onward.model.errors import UsageError
+from onward.model.record import Record
 from onward.system import user_dirs
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from types import ModuleType
-
-    from onward.hosts.protocols import Connector, Reader, Scheduler, StatusLine, Wire
 
 
 class Host(Record):

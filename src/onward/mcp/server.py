@@ -8,9 +8,9 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from onward.core.errors import OnwardError, explain
-from onward.core.text import printable
 from onward.mcp.tools import Tools
+from onward.model.errors import OnwardError, explain
+from onward.model.text import printable
 from onward.project.root import Folder
 
 INSTRUCTIONS = """\

@@ -21,10 +21,8 @@ from onward.actions.undo import undo
 from onward.actions.usage import usage
 from onward.actions.why import describe as describe_reasons
 from onward.actions.why import why
-from onward.core.handoff_text import describe
-from onward.core.ids import short
-from onward.core.record import Record, fields
-from onward.core.wording import inert
+from onward.index.display import excerpt_text
+from onward.mcp.caller import identify_client
 from onward.mcp.schema import (
     Briefing,
     Budget,
@@ -43,9 +41,11 @@ from onward.mcp.schema import (
     Turn,
     Usage,
 )
+from onward.model.handoff_text import describe
+from onward.model.ids import short
+from onward.model.record import Record, fields
+from onward.model.wording import inert
 from onward.project.root import Folder, open_project
-from onward.recall.display import excerpt_text
-from onward.runtime.mcp_caller import identify_client
 
 
 class Tools:

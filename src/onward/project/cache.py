@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
-from onward.core.record import Record
-from onward.project.root import OPT_IN
+from onward.model.record import Record
+from onward.project.root import OPT_IN, Project
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from onward.project.root import Project
 
 
 class Cache(Record):

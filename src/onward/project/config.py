@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import os
+import tomllib
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from onward.core.errors import OnwardError
-from onward.core.record import Record
+from onward.model.errors import OnwardError
+from onward.model.record import Record
 from onward.project import cache
+from onward.project.root import Project
 from onward.system import files
 from onward.system.user_dirs import config_path
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-    from typing import Any
-
-    from onward.project.root import Project
 
 
 class Config(Record):
@@ -90,8 +87,6 @@ def set_option(project: Project, section: str, key: str, value: object, *, own: 
 
 
 def _read(path: str, project: Project | None = None) -> Iterator[tuple[str, Any]]:
-    import tomllib
-
     is_shared = project is not None and path == project.path("config.toml")
     try:
         document = tomllib.loads(files.read_text(project.inside(path) if project and is_shared else path))

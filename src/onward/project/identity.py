@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from onward.core.ids import digest
+from onward.model.ids import digest
 from onward.project import git
+from onward.project.git.refs import Refs
 from onward.project.root import OPT_IN, Project, opted_in_before_git
 from onward.system import files
 
@@ -46,8 +47,6 @@ def lineage(project: Project, timeout: float = 30) -> str:
     if not project.git_dir or os.path.exists(os.path.join(project.common_dir, "shallow")):
         return ""
     # The default branch comes first, since HEAD may be on an orphan branch such as gh-pages.
-    from onward.project.git.refs import Refs
-
     refs = Refs(project)
     tip = next(iter(refs.tips(refs.default_branch())), "") or refs.head().commit
     options = ("--first-parent", "--max-parents=0")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.system import files

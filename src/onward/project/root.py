@@ -2,8 +2,8 @@
 
 import os
 
-from onward.core.errors import OnwardError
-from onward.core.record import Record
+from onward.model.errors import OnwardError
+from onward.model.record import Record
 from onward.system.files import is_within, names_in, open_file
 from onward.system.user_dirs import home
 

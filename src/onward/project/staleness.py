@@ -4,29 +4,24 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Sequence
+from typing import Any
 
-from onward.core.briefing.inputs import Drift
-from onward.core.errors import OnwardError
-from onward.core.ids import digest
-from onward.core.record import replace
-from onward.core.state import applies_to
-from onward.core.text import count
-from onward.core.times import DAY
+from onward.model.errors import OnwardError
+from onward.model.ids import digest
+from onward.model.record import replace
+from onward.model.reports import Drift
+from onward.model.standing import Standing
+from onward.model.state import Note, applies_to
+from onward.model.text import count
+from onward.model.times import DAY
 from onward.project import cache
+from onward.project.git.commits import Commits
 from onward.project.git.refs import Refs
+from onward.project.root import Project
 from onward.project.standing import standing
 from onward.project.store import load_state
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from onward.core.standing import Standing
-    from onward.core.state import Note
-    from onward.project.git.commits import Commits
-    from onward.project.root import Project
 
 _NAMED_FILES = 2
 # Of a larger file, only the size and this much of its start are compared.
@@ -107,8 +102,6 @@ class _DriftFinder:
         return number, or_more
 
     def _commits(self) -> Commits:
-        from onward.project.git.commits import Commits
-
         if self.commits is None:
             self.commits = Commits(self.project, self.head.commit)
         return self.commits

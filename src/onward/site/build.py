@@ -7,9 +7,9 @@ from hashlib import sha256
 from importlib.metadata import version
 from urllib.parse import quote
 
-from onward.core.errors import OnwardError
-from onward.core.record import Record
 from onward.documents.secrets import how_to_allow, suspects
+from onward.model.errors import OnwardError
+from onward.model.record import Record
 from onward.project.config import load_config
 from onward.site import manifest
 from onward.site.choices import Choices

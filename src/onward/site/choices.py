@@ -8,8 +8,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from onward.core.errors import OnwardError
-from onward.core.record import Record
+from onward.model.errors import OnwardError
+from onward.model.record import Record
 from onward.project import git
 from onward.project.config import Config, load_config
 from onward.project.root import Project

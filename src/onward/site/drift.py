@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from typing import Literal
 
-from onward.core.record import Record
+from onward.model.record import Record
 from onward.project.root import Project
 from onward.site.choices import Choices, display_path, load_choices
 from onward.site.known_drift import NOTE_PREFIX

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from onward.core.errors import OnwardError
-from onward.core.ids import digest
 from onward.documents.catalog import session_note_number
+from onward.model.errors import OnwardError
+from onward.model.ids import digest
 from onward.project.config import Config
 from onward.project.root import Project, opt_in_token
 from onward.system import files

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 from onward.site.output import media_path
 from onward.site.rooms import Page
 from onward.site.sources import IMAGES, Sources, is_drawing

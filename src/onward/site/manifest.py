@@ -7,8 +7,8 @@ import json
 import os
 from hashlib import sha256
 
-from onward.core.record import Record
-from onward.core.text import printable
+from onward.model.record import Record
+from onward.model.text import printable
 from onward.system import files
 
 NAME = ".onward-mirror.jsonl"

@@ -13,7 +13,7 @@ from markdown_it.token import Token
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.gfm import gfm_plugin
 
-from onward.core.record import Record
+from onward.model.record import Record
 from onward.site.highlight import TOKEN_CLASSES, highlight
 from onward.site.raw_html import TAGS, absent_image, attribute, block_of_html, show_placeholders
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
 
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 from onward.site import manifest
 from onward.site.manifest import Manifest, fingerprint
 from onward.site.rooms import PAGE_ROOMS, slug

@@ -7,8 +7,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from onward.core.ids import digest
-from onward.core.record import Record
+from onward.model.ids import digest
+from onward.model.record import Record
 from onward.site.choices import Choices
 from onward.site.known_drift import is_note
 from onward.site.sources import MARKDOWN, Sources

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from onward.core.errors import OnwardError
-from onward.core.text import printable
+from onward.model.errors import OnwardError
+from onward.model.text import printable
 from onward.project import git
 from onward.project.root import Project
 from onward.system import files

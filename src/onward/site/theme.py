@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from onward.core.text import clip, count
+from onward.model.text import clip, count
 from onward.site.output import signature
 from onward.site.rooms import PAGE_ROOMS, Room
 

@@ -11,15 +11,15 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from onward.core.errors import OnwardError
-from onward.core.handoff import MAX_BYTES
-from onward.core.handoff_format import ID_PATTERN, DamagedHandoff, TooNewHandoff, decode, encode
-from onward.core.record import Record
-from onward.core.redact import redact, redact_name
-from onward.core.text import clip, one_line
+from onward.model.errors import OnwardError
+from onward.model.handoff import MAX_BYTES
+from onward.model.handoff_format import ID_PATTERN, DamagedHandoff, TooNewHandoff, decode, encode
+from onward.model.record import Record
+from onward.model.text import clip, one_line
 from onward.project.root import Project
 from onward.project.store import load_state, make_safe_copies
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, handoff_name, stored_names
+from onward.redact import redact, redact_name
 from onward.sync.project_ref import open_ref
 from onward.sync.remote import NETWORK_SECONDS, SEEN_REF, Entry, RemoteError, SyncRef
 from onward.system import files

@@ -6,9 +6,9 @@ The first project to sync has the plain ref, which also names it. Each later one
 import re
 from contextlib import suppress
 
-from onward.core.errors import OnwardError
-from onward.core.handoff import MAX_BYTES
-from onward.core.handoff_format import DamagedHandoff, decode
+from onward.model.errors import OnwardError
+from onward.model.handoff import MAX_BYTES
+from onward.model.handoff_format import DamagedHandoff, decode
 from onward.project import git
 from onward.project.identity import lineage
 from onward.project.root import Project

@@ -2,12 +2,12 @@
 
 import shlex
 
-from onward.core.ids import short
-from onward.core.redact import redact
+from onward.model.ids import short
 from onward.project import git
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, stored_names
+from onward.redact import redact
 from onward.sync.remote import REF, SEEN_REF
 from onward.system import files
 

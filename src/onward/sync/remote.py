@@ -5,11 +5,11 @@ import re
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from onward.core.errors import OnwardError
-from onward.core.record import Record
-from onward.core.redact import redact
-from onward.core.text import clip
+from onward.model.errors import OnwardError
+from onward.model.record import Record
+from onward.model.text import clip
 from onward.project import git
+from onward.redact import redact
 
 REF = "refs/onward/handoffs"
 PROJECT_REFS = "refs/onward/projects/"  # each ends in a project's first commit

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import time
 
-from onward.core.state import State
-from onward.core.times import MINUTE, ago
+from onward.model.state import State
+from onward.model.times import MINUTE, ago
 from onward.project.config import load_config
 from onward.project.root import Project
+from onward.redact import redact
 from onward.system import files
 from onward.system.retry import Attempt, SourceHealth
 
@@ -39,8 +40,6 @@ def describe(project: Project) -> SourceHealth:
     """Whether sync is automatic, and how it last went."""
     if not project.common_dir:
         return SourceHealth(summary="not available outside a git repository")
-    from onward.core.redact import redact
-
     config, attempt = load_config(project), _last_attempt(project)
     manner = f"automatic, with {redact(config.sync_remote)}" if config.sync_auto else "by hand"
     if not attempt.time:

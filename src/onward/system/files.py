@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import stat
 import sys
 import time
 import zlib
+from typing import Any, BinaryIO
 
-from onward.core.errors import OnwardError
-from onward.core.record import fields
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, BinaryIO
+from onward.model.errors import OnwardError
+from onward.model.record import fields
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
 
@@ -99,10 +97,8 @@ def leftovers(path: str) -> list[str]:
 
 def remove(path: str) -> None:
     """Remove a file if that is possible."""
-    try:
+    with contextlib.suppress(OSError):
         os.unlink(path)
-    except OSError:
-        pass
 
 
 def names_in(folder: str) -> list[str]:

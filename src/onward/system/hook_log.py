@@ -2,8 +2,11 @@
 
 import os
 import time
+import traceback
 
-from onward.core.record import Record
+from onward.model.record import Record
+from onward.model.text import clip, one_line
+from onward.redact import redact
 from onward.system import files
 from onward.system.user_dirs import data_path
 
@@ -35,11 +38,6 @@ def record_run(host: str, event: str) -> None:
 
 def record_error(host: str, error: BaseException) -> HookError:
     """Keep a fault, in place of the one before it."""
-    import traceback
-
-    from onward.core.redact import redact
-    from onward.core.text import clip, one_line
-
     fault = HookError(
         time=time.time(),
         host=one_line(host),

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 
 if sys.platform == "win32":
     import msvcrt

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from onward.core.record import Record
+from onward.model.record import Record
 
 _HAS_PROC = sys.platform == "linux"
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish", "env", "pwsh", "powershell", "cmd")

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+import select
+import subprocess
 import sys
 import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from tempfile import TemporaryFile
 
-from onward.core.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+from onward.model.record import Record
 
 MAX_OUTPUT_BYTES = 256 * 1024 * 1024
 
@@ -32,9 +33,6 @@ def run(
     folder: str = "",
 ) -> Finished:
     """Run a program to its end. Raises TimeoutError, or another OSError if it will not start."""
-    import subprocess
-    from tempfile import TemporaryFile
-
     # Files, not pipes: a server that the program starts would hold a pipe open for ever.
     with TemporaryFile() as output, TemporaryFile() as errors:
         process = subprocess.Popen(
@@ -71,8 +69,6 @@ def detach(module: str, *arguments: str) -> None:
 
 def _end(pid: int) -> None:
     """Kill a process and its descendants. In a process group of its own, git could not prompt."""
-    from contextlib import suppress
-
     import psutil
 
     family = []
@@ -84,8 +80,6 @@ def _end(pid: int) -> None:
 
 
 def _detach_portably(command: list[str]) -> None:
-    import subprocess
-
     quiet = subprocess.DEVNULL
     apart = sum(getattr(subprocess, flag, 0) for flag in ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP"))
     subprocess.Popen(
@@ -96,8 +90,6 @@ def _detach_portably(command: list[str]) -> None:
 if sys.platform == "linux":  # loading `subprocess` takes longer than git does, so hooks go without
 
     def _output_of(command: Sequence[str], environment: Mapping[str, str], timeout: float) -> bytes | None:
-        import select
-
         reading, writing = os.pipe()
         with open(reading, "rb", buffering=0) as pipe:
             with open(writing, "wb", buffering=0):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from onward.core.record import Record
-from onward.core.times import HOUR, MINUTE
+from onward.model.record import Record
+from onward.model.times import HOUR, MINUTE
 
 
 class Attempt(Record):

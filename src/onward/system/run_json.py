@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from onward.core.errors import OnwardError
-from onward.core.redact import redact
-from onward.core.text import clip, one_line
-from onward.core.times import from_iso
+from onward.model.errors import OnwardError
+from onward.model.text import clip, one_line
+from onward.model.times import from_iso
+from onward.redact import redact
 from onward.system import programs
 
 MAX_ANSWER_BYTES = 64 * 1024 * 1024
@@ -20,8 +21,6 @@ class ProgramError(OnwardError):
 
 def locate(name: str) -> str | None:
     """The program's path. Never one in the current folder, which may be a stranger's clone."""
-    import shutil
-
     path = shutil.which(name)
     return path if path and os.path.isabs(path) else None
 

@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from onward.core.redact import Secret, find_secrets
+from onward.redact import Secret, find_secrets
 
 
 def scan(text: str) -> list[Secret]:

@@ -4,8 +4,9 @@ import unicodedata
 
 import pytest
 
-from onward.core.record import replace
-from onward.core.transcript import (
+from onward.hosts.claude_code import transcript as reader
+from onward.model.record import replace
+from onward.model.transcript import (
     Command,
     Edit,
     Mark,
@@ -18,7 +19,6 @@ from onward.core.transcript import (
     Undo,
     WrittenPlan,
 )
-from onward.hosts.claude_code import transcript as reader
 from tests.transcripts import Claude, entries, lines, standing
 
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected."

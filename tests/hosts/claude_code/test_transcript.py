@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from onward.core.transcript import About, Command, Edit, Limit, Mark, Message, Plan, Tokens
 from onward.hosts.claude_code import transcript as reader
+from onward.model.transcript import About, Command, Edit, Limit, Mark, Message, Plan, Tokens
 from tests.support import FIXTURES
 from tests.transcripts import Claude, entries, recorded
 

@@ -5,7 +5,8 @@ from itertools import groupby
 import pytest
 import zstandard
 
-from onward.core.transcript import (
+from onward.hosts.codex import transcript as reader
+from onward.model.transcript import (
     About,
     Command,
     Edit,
@@ -17,7 +18,6 @@ from onward.core.transcript import (
     Tokens,
     WrittenPlan,
 )
-from onward.hosts.codex import transcript as reader
 from tests.transcripts import codex_path, entries, lines, recorded, standing
 
 THREAD = "019d7e3d-0164-79d1-af76-e4ee6689b94f"

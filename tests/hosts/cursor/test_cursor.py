@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onward.core.transcript import Command, Edit, Mark, Message, Plan
+from onward.model.transcript import Command, Edit, Mark, Message, Plan
 from tests.assistants import of_type
 from tests.session_files import SHOP, Sample, payload
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens
 from onward.hosts.gemini_cli import transcript
+from onward.model.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens
 from tests.support import FIXTURES
 from tests.transcripts import standing
 

@@ -13,10 +13,10 @@ from onward.actions.connect import connect
 from onward.actions.disconnect import disconnect
 from onward.actions.init import init
 from onward.actions.save import save
-from onward.core.times import from_iso
 from onward.hosts.hermes import connect as connector
 from onward.hosts.hermes import status, wire
 from onward.hosts.install.yaml_settings import read_settings
+from onward.model.times import from_iso
 from tests.assistants import NOW, execute, files_under, hermes_home, load_database
 from tests.support import FIXTURES, ONWARD_HOOK, Folder, run
 

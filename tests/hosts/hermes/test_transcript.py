@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, Undo
 from onward.hosts.hermes import transcript
+from onward.model.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, Undo
 from tests.assistants import NOW, execute, hermes_home, load_database, of_type, read_all
 from tests.transcripts import standing
 

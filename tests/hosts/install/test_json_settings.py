@@ -5,10 +5,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from onward.core.errors import OnwardError
 from onward.hosts.install import json_spans
 from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
 from onward.hosts.install.plan import apply
+from onward.model.errors import OnwardError
 
 ENTRY = {"hooks": [{"command": "ours"}]}
 

@@ -11,10 +11,10 @@ from onward.actions.connect import connect
 from onward.actions.disconnect import disconnect
 from onward.actions.init import init
 from onward.actions.save import save
-from onward.core.times import HOUR
 from onward.hosts.install.json_settings import read_settings
 from onward.hosts.openclaw import channels, status, wire
 from onward.hosts.openclaw import connect as connector
+from onward.model.times import HOUR
 from tests.assistants import NOW, files_under, load_database
 from tests.support import FIXTURES, ONWARD_HOOK, Folder, run
 

@@ -5,9 +5,9 @@ import shutil
 import pytest
 import zstandard
 
-from onward.core.times import to_iso
-from onward.core.transcript import Command, Edit, Mark, Message, Plan, Summary, Tokens
 from onward.hosts.openclaw import transcript
+from onward.model.times import to_iso
+from onward.model.transcript import Command, Edit, Mark, Message, Plan, Summary, Tokens
 from tests.assistants import NOW, execute, load_database, of_type, read_all
 from tests.support import FIXTURES
 from tests.transcripts import standing

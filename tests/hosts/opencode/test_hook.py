@@ -5,7 +5,7 @@ import pytest
 from onward.hosts import launcher
 from onward.hosts.opencode.connect import CONNECTOR
 from onward.project.root import find_project
-from onward.project.session_log import recent_sessions
+from onward.sessions.store import recent_sessions
 
 NOTE = "Retry belongs in the client."
 

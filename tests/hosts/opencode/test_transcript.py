@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, WrittenPlan
 from onward.hosts.opencode.transcript import READER
 from onward.hosts.registry import HOSTS
+from onward.model.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, WrittenPlan
 from tests.support import FIXTURES
 
 SAMPLES = FIXTURES / "opencode"

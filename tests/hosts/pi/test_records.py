@@ -1,6 +1,6 @@
 import pytest
 
-from onward.core.transcript import About, Message, Undo
+from onward.model.transcript import About, Message, Undo
 from tests.assistants import of_type
 from tests.session_files import Sample, said
 

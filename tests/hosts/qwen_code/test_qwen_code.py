@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from onward.core.transcript import Command, Edit, Mark, Message, Plan, Undo, WrittenPlan
 from onward.hosts.qwen_code.wire import parse
+from onward.model.transcript import Command, Edit, Mark, Message, Plan, Undo, WrittenPlan
 from tests.assistants import of_type, read_all
 from tests.session_files import Sample, payload, said
 

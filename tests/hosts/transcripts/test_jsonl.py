@@ -6,10 +6,10 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.core.transcript import Command, Message
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import cleaned, error_mark
 from onward.hosts.transcripts.places import source_at
+from onward.model.transcript import Command, Message
 from tests.transcripts import lines
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from onward.core.transcript import Mark, Message
 from onward.hosts.transcripts.entries import cleaned
 from onward.hosts.transcripts.prompts import prompt_entries
+from onward.model.transcript import Mark, Message
 
 
 def told(text):

@@ -4,8 +4,6 @@ import random
 
 import pytest
 
-from onward.core.record import replace
-from onward.core.transcript import Command, Edit, Message, ToolUse
 from onward.hosts.claude_code.records import Records as ClaudeRecords
 from onward.hosts.codex.records import Records as CodexRecords
 from onward.hosts.copilot_cli.records import Records as CopilotRecords
@@ -16,6 +14,8 @@ from onward.hosts.pi.records import Records as PiRecords
 from onward.hosts.qwen_code.records import Records as QwenRecords
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.places import source_at
+from onward.model.record import replace
+from onward.model.transcript import Command, Edit, Message, ToolUse
 from tests.support import FIXTURES
 from tests.transcripts import Claude, standing
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, Tokens
+from onward.model.transcript import About, Command, Edit, Mark, Message, Summary, Tokens
 from tests.assistants import read_all
 from tests.session_files import SHOP, Sample
 

@@ -15,15 +15,15 @@ from onward.actions.dive.procedure import (
 )
 from onward.actions.dive.report import SMALLEST_BUDGET, EntryList, StepReport, render
 from onward.actions.dive.steps import StepRunner
-from onward.core.errors import OnwardError, UsageError, explain
-from onward.core.record import Record
-from onward.core.text import count
-from onward.core.wording import fit
+from onward.index.indexer import Progress
+from onward.index.tokenize import query_terms
+from onward.index.turns import QUOTE_HEADING
+from onward.model.errors import OnwardError, UsageError, explain
+from onward.model.record import Record
+from onward.model.text import count
+from onward.model.wording import fit
 from onward.project.config import Config, load_config
 from onward.project.root import Folder, Project, find_project
-from onward.recall.index.indexer import Progress
-from onward.recall.index.tokenize import query_terms
-from onward.recall.index.turns import QUOTE_HEADING
 from onward.system import files
 
 MAX_STEPS = 50

@@ -7,12 +7,12 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from onward.core.briefing.quotes import WORK
-from onward.core.record import Record
-from onward.core.text import one_line, size
 from onward.documents.by_heading.parts import read_parts
 from onward.documents.line_scanner import outline
 from onward.documents.quote import DIVE_MARKER, is_dive_procedure
+from onward.model.record import Record
+from onward.model.reports import WORK
+from onward.model.text import one_line, size
 
 FILE_NAME = "CONTINUITY.md"
 MAX_BYTES = 64 * 1024

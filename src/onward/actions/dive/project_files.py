@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 
-from onward.core.errors import OnwardError
-from onward.core.redact import redact
-from onward.core.text import clip, count
 from onward.documents.line_scanner import TEXT, outline
+from onward.model.errors import OnwardError
+from onward.model.text import clip, count
 from onward.project import git
 from onward.project.root import Project
+from onward.redact import redact
 from onward.site.sources import MARKDOWN
 from onward.system import files
 

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from onward.core.briefing.budget import Section, spend
-from onward.core.record import Record
-from onward.core.redact import redact
-from onward.core.text import clip, count, printable, size
-from onward.core.wording import fit, inert
+from onward.briefing.budget import Section, spend
+from onward.model.record import Record
+from onward.model.text import clip, count, printable, size
+from onward.model.wording import fit, inert
+from onward.redact import redact
 
 SMALLEST_BUDGET = 1000
 _DEEPEST_INDENT = 12

@@ -11,10 +11,8 @@ from onward.actions.dive.report import EntryList
 from onward.actions.dive.summary import fact_lines, facts_about, summarise
 from onward.actions.search import search
 from onward.actions.usage import usage
-from onward.core.briefing.inputs import Situation
-from onward.core.errors import OnwardError, explain
-from onward.core.text import clip, count
-from onward.core.times import ago, from_iso
+from onward.briefing.gather import Gatherer
+from onward.briefing.situation import Situation
 from onward.documents.by_heading.parts import SortedDocument
 from onward.documents.catalog import HISTORY, present
 from onward.documents.quote import read_by_heading
@@ -22,15 +20,17 @@ from onward.documents.read import read_document
 from onward.documents.session_notes import SessionNote, session_notes
 from onward.documents.table_read import read_continuity
 from onward.hosts.registry import title_of
+from onward.index.indexer import Progress
+from onward.index.query import Hit
+from onward.index.tokenize import MAX_QUERY, query_terms
+from onward.index.tokens import allowance_text
+from onward.model.errors import OnwardError, explain
+from onward.model.text import clip, count
+from onward.model.times import ago, from_iso
 from onward.project.git import status
 from onward.project.root import Project
 from onward.project.store import load_whole_state
-from onward.recall.index.indexer import Progress
-from onward.recall.index.tokenize import MAX_QUERY, query_terms
-from onward.recall.search import Hit
-from onward.recall.tokens import allowance_text
-from onward.runtime.gather import Gatherer
-from onward.runtime.identity import identify
+from onward.sessions.caller import identify
 from onward.site.drift import describe_site
 
 MAX_FILES = 50

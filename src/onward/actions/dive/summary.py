@@ -3,19 +3,21 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from onward.actions.dive.report import EntryList
-from onward.core import wording
-from onward.core.briefing import ranking
-from onward.core.briefing.inputs import Situation
-from onward.core.briefing.quotes import WORK, quote_text
-from onward.core.briefing.render import brief
-from onward.core.briefing.rules import rule_lines
-from onward.core.briefing.unsaved import finished_text, notice
-from onward.core.handoff import MAX_BYTES
-from onward.core.ids import short
-from onward.core.kinds import KINDS
-from onward.core.state import Note, OpenItem, applies_to
-from onward.core.times import ago
+from onward.briefing import ranking
+from onward.briefing.quotes import quote_text
+from onward.briefing.render import brief
+from onward.briefing.rules import rule_lines
+from onward.briefing.situation import Situation
+from onward.briefing.unsaved import finished_text, notice
 from onward.documents.by_heading.parts import SortedDocument
+from onward.model import wording
+from onward.model.handoff import MAX_BYTES
+from onward.model.ids import short
+from onward.model.kinds import KINDS
+from onward.model.reports import WORK
+from onward.model.state import Note, OpenItem, applies_to
+from onward.model.statuses import merge_statuses
+from onward.model.times import ago
 
 _HEADLINE_BUDGET = 1600
 _WHOLE = 2 * MAX_BYTES
@@ -28,7 +30,7 @@ def summarise(situation: Situation, documents: Mapping[str, SortedDocument], bud
     now = situation.now
     tasks = ranking.sort_tasks(situation)
     notes = sorted(situation.notes, key=lambda note: not applies_to(note, situation.branch))
-    statuses = ranking.merge_statuses(situation.state, situation.statuses)
+    statuses = merge_statuses(situation.state, situation.statuses)
     decided = ranking.of_kind(situation, "decision")
     recent = [fact for fact in decided if now - fact.time < ranking.DECISIONS_LAST]
     older = [fact for fact in decided if now - fact.time >= ranking.DECISIONS_LAST]

@@ -11,15 +11,15 @@ from onward.actions.save.steps import past_goals, resolve_items
 from onward.actions.save.succession import continued_notes
 from onward.actions.save.writing import Saved, Writer, writing
 from onward.checks.summary import advise
-from onward.core.errors import UsageError
-from onward.core.handoff import Handoff, Item
-from onward.core.ids import short
-from onward.core.record import replace
-from onward.core.state import State
+from onward.model.errors import UsageError
+from onward.model.handoff import Handoff, Item
+from onward.model.ids import short
+from onward.model.record import replace
+from onward.model.state import State
 from onward.project.config import load_config
 from onward.project.root import Folder, open_project
 from onward.project.standing import standing
-from onward.recall.recovery.endings import taken_over
+from onward.sessions.endings import taken_over
 
 __all__ = ["Saved", "save"]
 

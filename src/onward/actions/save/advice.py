@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from onward.actions.save.lookup import Target, item_target, near_names
-from onward.core.handoff import Handoff, Item, finished_ids, item_id
-from onward.core.ids import short
-from onward.core.state import OpenItem, State, applies_to
+from onward.model.handoff import Handoff, Item, finished_ids, item_id
+from onward.model.ids import short
+from onward.model.state import OpenItem, State, applies_to
 
 # Each of these compares with every open item, while other saves wait.
 _UNMATCHED_WITH_HINTS = 5

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from onward.core.errors import UsageError
+from onward.model.errors import UsageError
 
 Pairs = Sequence[tuple[str, str]] | Mapping[str, str]
 

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterable, Sequence
 
-from onward.core.errors import OnwardError, UsageError
-from onward.core.handoff import MAX_BYTES, Item, item_id
-from onward.core.ids import named_id
-from onward.core.kinds import KINDS
-from onward.core.record import Record, replace
-from onward.core.redact import redact, redact_answer, redact_name
-from onward.core.text import one_line, printable, size
+from onward.actions.save.until import read_until
+from onward.model.errors import OnwardError, UsageError
+from onward.model.handoff import MAX_BYTES, Item, item_id
+from onward.model.ids import named_id
+from onward.model.kinds import KINDS
+from onward.model.record import Record, replace
+from onward.model.text import one_line, printable, size
+from onward.redact import redact, redact_answer, redact_name
 
 REDACTED = "Something that looked like a secret was redacted."
 
@@ -146,8 +147,6 @@ def _with_scope(items: list[Item], scope: str) -> list[Item]:
 def _with_end(items: list[Item], typed: str) -> list[Item]:
     if not typed:
         return items
-    from onward.actions.save.until import read_until
-
     until = read_until(typed, time.time())
     if not any(KINDS[item.kind].expires for item in items):
         raise UsageError(

@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 from onward.actions.save.draft import clean_line
-from onward.core.handoff import File
-from onward.core.record import Record
-from onward.core.redact import redact
+from onward.model.handoff import File
+from onward.model.record import Record
 from onward.project import git
 from onward.project.config import load_config
 from onward.project.git.refs import Refs
 from onward.project.git.user import user_name
 from onward.project.root import Project
 from onward.project.staleness import fingerprint
+from onward.redact import redact
 
 MOST_FILES = 20
 _MOST_NAMES = 200

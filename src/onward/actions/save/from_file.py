@@ -6,7 +6,7 @@ from typing import Any
 
 from onward.actions.save import arguments
 from onward.actions.save.from_text import LISTS, PAIRS, TEXTS, from_text, key_of
-from onward.core.errors import OnwardError, UsageError
+from onward.model.errors import OnwardError, UsageError
 
 _KEYS = (*TEXTS, *LISTS, *PAIRS, "keep")
 # Agents often wrap either form in a code fence.

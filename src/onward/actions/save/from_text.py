@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from onward.core.errors import OnwardError
-from onward.core.kinds import KINDS, TASK_STATUSES
-from onward.core.record import Record
+from onward.model.errors import OnwardError
+from onward.model.kinds import KINDS, TASK_STATUSES
+from onward.model.record import Record
 
 TEXTS = ("summary", "agent", "session", "verify", "goal", "scope", "until")
 _ITEMS = [kind for kind in KINDS.values() if kind.argument not in ("", *TEXTS)]

@@ -3,22 +3,21 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from functools import cached_property
 
 from onward.actions.save.draft import clean_line, clean_name
-from onward.core.errors import OnwardError
-from onward.core.handoff import Handoff, Item, item_id
-from onward.core.ids import matches, named_id, short, stem
-from onward.core.kinds import KINDS
-from onward.core.record import Record
-from onward.core.state import Note, OpenItem, State, applies_to, fold
-from onward.core.text import clip, one_line
+from onward.model.errors import OnwardError
+from onward.model.handoff import Handoff, Item, item_id
+from onward.model.ids import matches, named_id, short, stem
+from onward.model.kinds import KINDS
+from onward.model.record import Record
+from onward.model.state import Note, OpenItem, State, applies_to, fold
+from onward.model.text import clip, one_line
 from onward.project.root import Project
 from onward.project.store import read_all
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.core.briefing.unsaved import Unsaved
+from onward.sessions.account.unsaved import Unsaved
+from onward.sessions.scan import recover
 
 # Comparing names takes time that grows with the square of their length.
 _COMPARED_LENGTH = 200
@@ -120,8 +119,6 @@ class Finder:
 
     @cached_property
     def _unsaved(self) -> Sequence["Unsaved"]:
-        from onward.recall.recovery.scan import recover
-
         return recover(self._project, self._state, time.time(), asking=None, quick=False).sessions
 
     @cached_property
@@ -153,8 +150,6 @@ class Finder:
 
 def near_names(state: State, typed: str, kinds: Sequence[str]) -> list[str]:
     """The open names most like this one."""
-    from difflib import get_close_matches
-
     names = {_comparable(fact.name): fact.name for fact in state.facts.values() if fact.kind in kinds}
     wanted = _comparable(typed)
     containing = [name for name in names if wanted and (wanted in name or name in wanted)]

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from onward.actions.save.lookup import Target, item_target
 from onward.actions.save.writing import Writer
-from onward.core.handoff import Item, item_id
-from onward.core.plans import goals_on
-from onward.core.record import replace
-from onward.core.standing import GRACE, Standing
-from onward.core.state import OpenItem, State
+from onward.model.handoff import Item, item_id
+from onward.model.plans import goals_on
+from onward.model.record import replace
+from onward.model.standing import GRACE, Standing
+from onward.model.state import OpenItem, State
 
 
 def past_goals(writer: Writer, stands: Standing, items: Sequence[Item]) -> list[str]:

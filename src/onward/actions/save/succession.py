@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from onward.core.handoff import Handoff, item_id
-from onward.core.state import Note, State
+from onward.model.handoff import Handoff, item_id
+from onward.model.state import Note, State
 
 
 def continued_notes(state: State, handoff: Handoff, shown: Collection[str]) -> list[Note]:

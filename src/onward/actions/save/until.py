@@ -3,8 +3,8 @@
 import re
 from datetime import datetime, time, timedelta
 
-from onward.core.errors import UsageError
-from onward.core.times import DAY, HOUR, MINUTE, WEEK, to_iso
+from onward.model.errors import UsageError
+from onward.model.times import DAY, HOUR, MINUTE, WEEK, to_iso
 
 _UNITS = {
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), MINUTE),

@@ -6,26 +6,26 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
+from onward import background
 from onward.actions.save.draft import clean_line, oversized
 from onward.actions.save.evidence import Evidence, gather_evidence
 from onward.actions.save.lookup import Finder, Target, item_target, note_target
-from onward.core.errors import OnwardError, explain
-from onward.core.handoff import MAX_BYTES, Handoff, Row, finished_ids
-from onward.core.handoff_format import MAX_ORDER, encode
-from onward.core.ids import handoff_id, short
-from onward.core.record import Record, replace
-from onward.core.state import Note, OpenItem, State, apply
-from onward.core.times import to_iso
 from onward.documents.cache import read_documents
+from onward.documents.lock import locked
 from onward.documents.update import update_views, whole_rows
 from onward.hosts.registry import scheduler_of
+from onward.model.errors import OnwardError, explain
+from onward.model.handoff import MAX_BYTES, Handoff, Row, finished_ids
+from onward.model.handoff_format import MAX_ORDER, encode
+from onward.model.ids import handoff_id, short
+from onward.model.record import Record, replace
+from onward.model.state import Note, OpenItem, State, apply
+from onward.model.times import to_iso
 from onward.project.root import Project
-from onward.project.session_log import Session
 from onward.project.store import add_handoff, inbox, load_state, make_safe_copies
 from onward.project.store.handoff_files import handoff_name
-from onward.runtime import background
-from onward.runtime.identity import identify
-from onward.runtime.lock import locked
+from onward.sessions.caller import identify
+from onward.sessions.store import Session
 
 _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 

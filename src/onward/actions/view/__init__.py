@@ -8,7 +8,7 @@ from http import HTTPStatus
 from onward.actions.view import past, saved
 from onward.actions.view.digests import Digests
 from onward.actions.view.page import NotFoundError, Page
-from onward.core.errors import OnwardError, UsageError, explain
+from onward.model.errors import OnwardError, UsageError, explain
 from onward.project.root import Folder, Project, find_project
 from onward.site.viewer.live import LiveSite
 from onward.site.viewer.render import assets, fill

@@ -3,11 +3,11 @@
 import time
 
 from onward.actions.show import show
-from onward.core.errors import OnwardError
-from onward.core.times import MINUTE
+from onward.index.browse import PastSession
+from onward.index.display import SessionExcerpt
+from onward.model.errors import OnwardError
+from onward.model.times import MINUTE
 from onward.project.root import Project
-from onward.recall.browse import PastSession
-from onward.recall.display import SessionExcerpt
 
 # The page of a longer session does not wait for its digest: its script asks for that afterwards.
 WAITED_FOR_TURNS = 500

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from onward.core.errors import OnwardError
-from onward.core.record import Record
-from onward.core.transcript import Limit
-from onward.recall.index.tokenize import query_terms
-from onward.recall.rate_limits import label
-from onward.recall.tokens import allowance_text
+from onward.index.tokenize import query_terms
+from onward.index.tokens import allowance_text
+from onward.model.errors import OnwardError
+from onward.model.record import Record
+from onward.model.transcript import Limit
+from onward.sessions.rate_limits import label
 from onward.site.viewer.server import Query
 
 

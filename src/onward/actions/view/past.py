@@ -12,12 +12,12 @@ from onward.actions.status import status
 from onward.actions.usage import usage
 from onward.actions.view.digests import Digests
 from onward.actions.view.page import NotFoundError, Page, Paging, allowances, number_in, paging, terms_in
-from onward.core.record import Record
 from onward.hosts.command_line import reopen_line
 from onward.hosts.registry import title_of
+from onward.index.browse import PastSession, ShownTurn, described, find_thread, read_range
+from onward.index.indexer import consult
+from onward.model.record import Record
 from onward.project.root import Project
-from onward.recall.browse import PastSession, ShownTurn, described, find_thread, read_range
-from onward.recall.index.indexer import consult
 from onward.site.viewer.chart import chart
 from onward.site.viewer.server import Query
 

@@ -4,15 +4,15 @@ import time
 
 from onward.actions.status import status
 from onward.actions.view.page import NotFoundError, Page, allowances, number_in, paging, terms_in
-from onward.core.briefing.render import Briefing
-from onward.core.ids import matches
-from onward.core.text import size
+from onward.briefing.gather import Gatherer
+from onward.briefing.render import Briefing
 from onward.documents.cache import read_documents
+from onward.model.ids import matches
+from onward.model.text import size
 from onward.project.root import Project
-from onward.project.session_log import Session
 from onward.project.standing import standing
 from onward.project.store import load_state, read_all
-from onward.runtime.gather import Gatherer
+from onward.sessions.store import Session
 from onward.site.viewer.history import History
 from onward.site.viewer.server import Query
 

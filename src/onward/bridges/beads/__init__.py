@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 import time
 
-from onward.core.briefing.inputs import Bead, Tracker
-from onward.core.errors import OnwardError
-from onward.core.ids import digest
-from onward.core.record import Record
-from onward.core.state import State
-from onward.core.text import words_in
-from onward.core.times import DAY, MINUTE, ago
+from onward.bridges.beads.cli import ProgramError, ask_tracker
+from onward.bridges.beads.issues import read_export
+from onward.documents.cache import read_documents
+from onward.model.errors import OnwardError
+from onward.model.ids import digest
+from onward.model.record import Record
+from onward.model.reports import Bead, Tracker
+from onward.model.state import State
+from onward.model.text import words_in
+from onward.model.times import DAY, MINUTE, ago
 from onward.project import cache
 from onward.project.root import Project
 from onward.system import files
@@ -90,8 +93,6 @@ def named_in(text: str) -> set[str]:
 
 def _ask(root: str, names: set[str], timeout: float) -> tuple[Tracker | None, str]:
     """The program's answer, or why there is none."""
-    from onward.bridges.beads.cli import ProgramError, ask_tracker
-
     try:
         return ask_tracker(root, names, timeout), ""
     except ProgramError as failure:
@@ -115,8 +116,6 @@ def _root(project: Project) -> str:
 
 
 def _names(project: Project, state: State) -> set[str]:
-    from onward.documents.cache import read_documents
-
     notes = [*state.notes.values(), *read_documents(project, state).rows]
     texts = [note.summary for note in notes] + [
         f"{task.name} {task.detail}" for task in state.of_kind("task")
@@ -130,8 +129,6 @@ def _key(root: str, names: set[str]) -> str:
 
 
 def _exported(root: str, names: set[str], limit: int) -> Tracker | None:
-    from onward.bridges.beads.issues import read_export
-
     try:
         path = Project(root=root).inside(EXPORT)
         if not os.path.isfile(path):

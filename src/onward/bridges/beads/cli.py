@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from onward.bridges.beads.issues import only_issues, select
-from onward.core.briefing.inputs import Tracker
+from onward.model.reports import Tracker
 from onward.system import run_json
 from onward.system.run_json import ProgramError, plain
 

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from onward.core.briefing.inputs import Bead, Tracker
+from onward.model.reports import Bead, Tracker
 from onward.system.run_json import moment, plain
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping, Sequence
-    from typing import Any
-
-    Issue = dict[str, Any]
+Issue = dict[str, Any]
 
 # `done` is none of Beads' own statuses, but public trackers hold it. `br` calls a deleted issue `tombstone`.
 FINISHED = ("closed", "done", "tombstone", "completed", "resolved", "cancelled", "canceled", "wontfix")

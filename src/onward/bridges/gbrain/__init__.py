@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import time
 
-from onward.core.briefing.inputs import Quote
-from onward.core.ids import digest
-from onward.core.state import State
-from onward.core.text import count
-from onward.core.times import MINUTE, ago
+from onward.bridges.gbrain.exchange import exchange
+from onward.model.ids import digest
+from onward.model.reports import Quote
+from onward.model.state import State
+from onward.model.text import count
+from onward.model.times import MINUTE, ago
 from onward.project import cache
 from onward.project.config import load_config
 from onward.project.root import Project
+from onward.project.standing import standing
+from onward.system.locks import BusyError, Lock
 from onward.system.retry import Attempt, SourceHealth
+from onward.system.run_json import ProgramError, locate
 
 
 def last_seen(project: Project) -> list[Quote]:
@@ -29,11 +33,6 @@ def refresh(project: Project, state: State) -> None:
     """Bring our pages up to date, and read others'. A failure is recorded, and made up for later."""
     if not _is_on(project):
         return
-    from onward.bridges.gbrain.exchange import exchange
-    from onward.project.standing import standing
-    from onward.system.locks import BusyError, Lock
-    from onward.system.run_json import ProgramError
-
     try:
         with Lock(project.private("gbrain.lock"), patience=0):
             (quotes, attempt), error = _load(project), ""
@@ -51,8 +50,6 @@ def describe(project: Project) -> SourceHealth:
     """Whether GBrain is switched on, and how the last exchange went."""
     if not _is_on(project):
         return SourceHealth(summary="off (`onward sync --gbrain` switches it on)")
-    from onward.system.run_json import locate
-
     quotes, attempt = _load(project)
     if not locate("gbrain"):
         fix = "install it from github.com/garrytan/gbrain, or run `onward sync --no-gbrain`"

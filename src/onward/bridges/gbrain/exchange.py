@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from onward.bridges.gbrain.pages import TAG, Page, active_pages
-from onward.core.briefing.inputs import Quote
-from onward.core.ids import digest
-from onward.core.state import State
+from onward.model.ids import digest
+from onward.model.reports import Quote
+from onward.model.state import State
 from onward.project.root import Project
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, has_file
 from onward.system import files, run_json

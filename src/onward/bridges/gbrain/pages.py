@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 
-from onward.core.record import Record
-from onward.core.redact import redact
-from onward.core.state import OpenItem, State
-from onward.core.text import clip, one_line
-from onward.core.wording import written_asides
+from onward.model.record import Record
+from onward.model.state import OpenItem, State
+from onward.model.text import clip, one_line
+from onward.model.wording import written_asides
+from onward.redact import redact
 
 TAG = "active-task"
 _HEADINGS = {

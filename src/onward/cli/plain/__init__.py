@@ -8,17 +8,16 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from onward.cli.output import default_project, enforce_privacy, say_error
-from onward.core.errors import OnwardError
-from onward.core.record import Record
+from onward.model.errors import OnwardError
+from onward.model.record import Record
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
     import click
+
 
 # Each is a module here, with `read_plain(typed)` and `run(given, typed)`.
 _VERBS = ("save", "search")

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 import sys
 from itertools import pairwise
+from typing import Any
 
 from onward.actions.save import Saved, save
 from onward.actions.save.draft import oversized
 from onward.cli import plain
 from onward.cli.plain import many, one
 from onward.cli.receipt import say_saved
-from onward.core.errors import UsageError
-from onward.core.handoff import MAX_BYTES
-from onward.core.ids import short
-from onward.core.kinds import TASK_STATUSES
+from onward.model.errors import UsageError
+from onward.model.handoff import MAX_BYTES
+from onward.model.ids import short
+from onward.model.kinds import TASK_STATUSES
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
 
 OPTIONS = (
     one("agent", "ROLE", "Your role, such as implementer or reviewer."),

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from onward.actions.search import search
 from onward.cli import plain
 from onward.cli.output import progress_bar, say, say_json, warn
 from onward.cli.plain import one
-from onward.core.text import count, size
-from onward.core.wording import inert
 from onward.hosts.registry import HOSTS
-from onward.recall.display import byline
-from onward.recall.index.turns import QUOTE_HEADING
-from onward.recall.search import Hit
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from onward.index.display import byline
+from onward.index.query import Hit
+from onward.index.turns import QUOTE_HEADING
+from onward.model.text import count, size
+from onward.model.wording import inert
 
 ANSWER_BYTES = 8000
 FILTERS = (

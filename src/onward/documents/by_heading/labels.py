@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from onward.core.briefing.quotes import BLOCKED, NEXT, NOW, TO_DO
+from onward.model.reports import BLOCKED, NEXT, NOW, TO_DO
 
 QUESTIONS, GOAL, CONSTRAINTS, STATUS = "Open questions", "Goal", "Constraints", "Status"
 WARNINGS, DECIDED, DONE, LATEST, OLD = "Watch out", "Decided", "Done", "Latest", "Earlier"

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from onward.core.briefing.quotes import BLOCKED, NEXT, NOW, TO_DO, WORK
-from onward.core.record import Record
 from onward.documents import line_scanner
 from onward.documents.by_heading import labels
 from onward.documents.by_heading.labels import (
@@ -22,6 +20,8 @@ from onward.documents.by_heading.labels import (
 )
 from onward.documents.by_heading.tree import Node, read_tree
 from onward.documents.written_times import read_day
+from onward.model.record import Record
+from onward.model.reports import BLOCKED, NEXT, NOW, TO_DO, WORK
 
 BRIEFED = (NEXT, NOW, BLOCKED, TO_DO, GOAL, CONSTRAINTS, QUESTIONS, STATUS, LATEST, WARNINGS)
 # Under these, "Status:" or "Goal:" within an item is a detail of that item.

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from onward.core.briefing.quotes import BLOCKED, NEXT, NOW, WORK
-from onward.core.record import Record
-from onward.core.text import one_line
 from onward.documents import line_scanner
 from onward.documents.by_heading import labels
 from onward.documents.table_read import is_separator, split_cells
+from onward.model.record import Record
+from onward.model.reports import BLOCKED, NEXT, NOW, WORK
+from onward.model.text import one_line
 
 # What holds what: a node goes under the nearest one above it that has a lower rank. Headings are 1 to 6.
 _LABEL, _PARAGRAPH, _ITEM, _LEAF = 10, 11, 20, 1000

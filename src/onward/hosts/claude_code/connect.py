@@ -3,7 +3,6 @@
 import os
 import shutil
 
-from onward.core.record import replace
 from onward.hosts import launcher
 from onward.hosts.claude_code import status_wrapper
 from onward.hosts.events import ConnectionHealth, Setup, Switch
@@ -13,6 +12,7 @@ from onward.hosts.install.permission_rules import allow_verbs, remove_verbs
 from onward.hosts.install.plan import combine, skill_changes
 from onward.hosts.install.switches import switched_off_in
 from onward.hosts.registry import HOSTS
+from onward.model.record import replace
 
 HOST = HOSTS["claude-code"]
 _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "StopFailure": 10, "SessionEnd": 5}

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from onward.core.transcript import About, Limit, Mark, Message, PullRequest, Summary, Tokens, Undo
 from onward.hosts.claude_code.tools import EDITORS, SHELLS, Tools
 from onward.hosts.transcripts.entries import error_mark, text_of
-from onward.hosts.transcripts.jsonl import Translator, amount, remember
+from onward.hosts.transcripts.jsonl import Json, Translator, amount, remember
 from onward.hosts.transcripts.prompts import prompt_entries, slash_command
 from onward.hosts.transcripts.turns import Turns, checksum
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import Any
-
-    from onward.core.transcript import Entry, MessageKind, Source
-    from onward.hosts.transcripts.jsonl import Json
+from onward.model.transcript import (
+    About,
+    Entry,
+    Limit,
+    Mark,
+    Message,
+    MessageKind,
+    PullRequest,
+    Source,
+    Summary,
+    Tokens,
+    Undo,
+)
 
 _WINDOWS = {"five_hour": 300, "seven_day": 10080}
 _NOT_PROMPTS = (

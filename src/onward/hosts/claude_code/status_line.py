@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import sys
+from typing import Any
 
-from onward.core.transcript import Limit
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from onward.model.transcript import Limit
 
 _WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10080}
 

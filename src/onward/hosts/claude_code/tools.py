@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import Command, Edit, Message, Plan, PlanStep, ToolUse
+from collections.abc import Iterator
+from typing import Any
+
 from onward.hosts.transcripts.entries import plan_of, text_of, written_plan
-from onward.hosts.transcripts.jsonl import remember
+from onward.hosts.transcripts.jsonl import Json, remember
 from onward.hosts.transcripts.prompts import user_answer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from onward.core.transcript import Entry
-    from onward.hosts.transcripts.jsonl import Json
+from onward.model.transcript import Command, Edit, Entry, Message, Plan, PlanStep, ToolUse
 
 SHELLS = ("Bash", "PowerShell")
 EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")

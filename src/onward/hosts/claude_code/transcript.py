@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
-from onward.core.record import replace
+from onward.hosts.claude_code.records import Records
 from onward.hosts.registry import HOSTS
+from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.places import changed_files, dashed, is_here, listing, source_at, spellings
+from onward.model.record import replace
+from onward.model.transcript import Batch, Source
 from onward.system.files import names_in, stamp
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterator, Sequence
-
-    from onward.core.transcript import Batch, Source
 
 HOST = "claude-code"
 _SLUG_LENGTH = 200  # a longer one is cut there, and a hash added
@@ -58,9 +56,6 @@ def locate(session: str, path: str) -> Source | None:
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
     """What follows the cursor."""
-    from onward.hosts.claude_code.records import Records
-    from onward.hosts.transcripts import jsonl
-
     return jsonl.read(source, cursor, Records)
 
 
@@ -130,8 +125,6 @@ def _subagent(path: str, session: str) -> Source | None:
 
 
 def _first(path: str, key: str) -> str:
-    from onward.hosts.transcripts import jsonl
-
     try:
         found = jsonl.records(path, containing=f'"{key}"'.encode(), within=jsonl.MAX_LINE)
         return next((record[key] for record in found if isinstance(record.get(key), str)), "")

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from onward.core.record import replace
+from typing import Any
+
+from onward.hosts.events import Event, Reply
 from onward.hosts.hook_wire import parse_event, render_reply, text_in
 from onward.hosts.registry import HOSTS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from onward.hosts.events import Event, Reply
+from onward.model.record import replace
 
 
 def parse(payload: dict[str, Any]) -> Event | None:

@@ -7,12 +7,9 @@ from __future__ import annotations
 
 import json
 import re
+from typing import Any
 
-from onward.core.record import Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from onward.model.record import Record
 
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
 _PLAN_SOURCE = 8000

@@ -3,7 +3,6 @@
 import os
 import shutil
 
-from onward.core.record import replace
 from onward.hosts.codex.trust import TRUST_STEP, assess_trust
 from onward.hosts.events import Change, ConnectionHealth, Setup, Switch
 from onward.hosts.install.hook_groups import HookFile, our_handlers
@@ -11,6 +10,7 @@ from onward.hosts.install.json_settings import Settings, plain_json_problems, re
 from onward.hosts.install.plan import combine, skill_changes
 from onward.hosts.install.switches import switched_off_in
 from onward.hosts.registry import HOSTS
+from onward.model.record import replace
 from onward.system.user_dirs import home
 
 HOST = HOSTS["codex"]

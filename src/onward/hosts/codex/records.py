@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from onward.core.ids import digest
-from onward.core.transcript import About, Limit, Mark, Message, Summary, Tokens, Undo
+from collections.abc import Iterable, Iterator
+
 from onward.hosts.codex.tools import Tools
 from onward.hosts.transcripts.entries import error_mark, without_blocks, written_plan
-from onward.hosts.transcripts.jsonl import Translator, amount
+from onward.hosts.transcripts.jsonl import Json, Translator, amount
 from onward.hosts.transcripts.prompts import prompt_entries
 from onward.hosts.transcripts.turns import Turns
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from onward.core.transcript import Entry, Source
-    from onward.hosts.transcripts.jsonl import Json
+from onward.model.ids import digest
+from onward.model.transcript import About, Entry, Limit, Mark, Message, Source, Summary, Tokens, Undo
 
 _HEAD = 130  # bytes, within which a line names its type and its payload's
 # A payload's first key and value. "message" is what the model saw, injected text included.

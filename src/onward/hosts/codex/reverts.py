@@ -6,18 +6,13 @@ That file copies nothing: its first record names the file and the offset at whic
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Sequence
 
-from onward.core.record import replace
-from onward.core.transcript import Batch, Undo
 from onward.hosts.codex.records import Records
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import MALFORMED
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from onward.core.transcript import Source
+from onward.model.record import replace
+from onward.model.transcript import Batch, Source, Undo
 
 _PARTWAY = "earlier files"  # an invalid cursor, so that a read which stops there starts again
 

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from onward.core.transcript import Command, Edit, Message, ToolUse
+from onward.hosts.codex import code_mode
 from onward.hosts.transcripts.entries import plan_of
-from onward.hosts.transcripts.jsonl import remember
+from onward.hosts.transcripts.jsonl import Json, remember
 from onward.hosts.transcripts.prompts import user_answer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import Any
-
-    from onward.core.transcript import Entry
-    from onward.hosts.transcripts.jsonl import Json
+from onward.model.transcript import Command, Edit, Entry, Message, ToolUse
 
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 _PATCH = "apply_patch"
@@ -105,8 +100,6 @@ class Tools:
                 self._poll(f"{awaited} {json.loads(call['arguments']).get(argument)}", key)
 
     def _scripted(self, call: Json, key: str, time: float) -> Iterator[Entry]:
-        from onward.hosts.codex import code_mode
-
         script = call["input"]
         if "update_plan(" in script and (steps := code_mode.plan_steps(script)):
             yield plan_of(time, steps, "step")
@@ -151,8 +144,6 @@ class Tools:
             yield _ended(command, int(code), text, key, time)
 
     def _script_output(self, output: Any, key: str, command: str, time: float) -> Iterator[Entry]:
-        from onward.hosts.codex import code_mode
-
         printed = code_mode.printed(output)
         if printed.awaits:
             remember(self.calls, printed.awaits, [key, command])

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import islice, takewhile
 
-from onward.core.record import replace
-from onward.core.transcript import About
+from onward.hosts.codex.records import Records
+from onward.hosts.codex.reverts import earlier_batches
 from onward.hosts.registry import HOSTS
+from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.entries import cleaned
+from onward.hosts.transcripts.jsonl import Json, parse
 from onward.hosts.transcripts.places import changed_files, is_here, source_at
+from onward.model.record import replace
+from onward.model.transcript import About, Batch, Entry, Source
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterable, Iterator, Sequence
-
-    from onward.core.transcript import Batch, Entry, Source
-    from onward.hosts.transcripts.jsonl import Json
 
 HOST = "codex"
 _home = HOSTS[HOST].path
@@ -58,12 +57,7 @@ def locate(session: str, path: str) -> Source | None:
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
     """What follows the cursor."""
-    from onward.hosts.codex.records import Records
-    from onward.hosts.transcripts import jsonl
-
     if _is_revert(source.path) and not jsonl.resumes(source.path, cursor):
-        from onward.hosts.codex.reverts import earlier_batches
-
         thread, name = _thread(source.path), os.path.basename(source.path)
         named = {os.path.basename(path): path for path in _all_rollouts()}
         if earlier := [named[each] for each in sorted(named) if thread in each and each < name]:
@@ -131,8 +125,6 @@ def _rollouts(folder: str) -> Iterator[str]:
 
 
 def _source(path: str) -> Source | None:
-    from onward.hosts.transcripts import jsonl
-
     first = jsonl.first_record(path)
     meta = _object_at(first, "payload") if first.get("type") == "session_meta" else {}
     thread = _text_at(meta, "id") or _thread(path)
@@ -156,9 +148,6 @@ def _text_at(record: Json, key: str) -> str:
 
 
 def _title(source: Source) -> list[Entry]:
-    from onward.hosts.transcripts.entries import cleaned
-    from onward.hosts.transcripts.jsonl import parse
-
     index = b"" if source.subagent else _latest_titles()
     if (at := index.rfind(f'"{source.session}"'.encode(errors="replace"))) < 0:
         return []

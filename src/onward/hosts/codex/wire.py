@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from onward.core.record import replace
+from typing import Any
+
+from onward.hosts.events import Event
 from onward.hosts.hook_wire import parse_event, render_reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from onward.hosts.events import Event
+from onward.model.record import replace
 
 render = render_reply
 

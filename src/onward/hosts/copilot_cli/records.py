@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from typing import Any
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Tokens
 from onward.hosts.transcripts.entries import error_mark, plan_of, written_plan
-from onward.hosts.transcripts.jsonl import amount
+from onward.hosts.transcripts.jsonl import Json, amount
 from onward.hosts.transcripts.prompts import prompt_entries, user_answer
 from onward.hosts.transcripts.sqlite import Database, DatabaseError
 from onward.hosts.transcripts.summaries import compaction
 from onward.hosts.transcripts.tool_calls import ToolCalls
+from onward.model.transcript import About, Command, Edit, Entry, Mark, Message, Plan, Tokens
 from onward.system.files import is_within
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from onward.core.transcript import Entry, Plan
-    from onward.hosts.transcripts.jsonl import Json
 
 _BULKY = (b'{"type":"hook.', b'{"type":"system.message"', b'{"type":"assistant.reasoning"')
 _TODOS = "SELECT title, replace(status, 'done', 'completed') AS status FROM todos ORDER BY rowid LIMIT 100"

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts.places import listing
 from onward.hosts.transcripts.session_files import SessionFiles, opening_record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 
 class _Files(SessionFiles):

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from onward.hosts.events import Event
+from typing import Any
+
+from onward.hosts.copilot_cli.permission import is_harmless, is_harmless_in_powershell
+from onward.hosts.events import Event, Kind, Reply
 from onward.hosts.hook_wire import last_compaction, text_in, to_json
 from onward.hosts.registry import HOSTS
 from onward.hosts.tool_paths import paths_in_call
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from onward.hosts.events import Kind, Reply
 
 _KINDS: dict[str, Kind] = {
     "SessionStart": "prompt",  # it comes with the first prompt, and with every one in 1.0.82
@@ -88,6 +85,4 @@ def _needs_no_prompt(payload: dict[str, Any]) -> bool:
         return False
     if "onward" not in (command := text_in(request, "command")):
         return False
-    from onward.hosts.copilot_cli.permission import is_harmless, is_harmless_in_powershell
-
     return is_harmless(command) if shell == "bash" else is_harmless_in_powershell(command)

@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from onward.core.ids import digest
-from onward.core.transcript import About, Mark, Message
 from onward.hosts.transcripts.entries import error_mark, plan_of, text_of, written_plan
+from onward.hosts.transcripts.jsonl import Json
 from onward.hosts.transcripts.prompts import prompt_entries
 from onward.hosts.transcripts.tool_calls import ToolCalls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from onward.core.transcript import Entry
-    from onward.hosts.transcripts.jsonl import Json
+from onward.model.ids import digest
+from onward.model.transcript import About, Entry, Mark, Message
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # Monday, Aug 24, 2026, 3:01 PM (UTC-5)

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
-from onward.core.transcript import Source
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts.places import listing
 from onward.hosts.transcripts.session_files import SessionFiles, slug
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+from onward.model.transcript import Source
 
 _TRANSCRIPTS = "agent-transcripts"
 

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from onward.hosts.events import Event
+from typing import Any
+
+from onward.hosts.events import Event, Kind, Reply
 from onward.hosts.hook_wire import text_in, to_json
 from onward.hosts.tool_paths import paths_in_call
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from onward.core.transcript import Ending
-    from onward.hosts.events import Kind, Reply
+from onward.model.transcript import Ending
 
 # Cursor does not wait for `sessionStart`. Taken as a prompt, whichever of the two runs first briefs.
 _KINDS: dict[str, Kind] = {

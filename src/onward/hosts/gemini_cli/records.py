@@ -7,20 +7,26 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
+from typing import Any
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, Tokens, ToolUse, Undo
 from onward.hosts.transcripts.entries import error_mark, plan_of, without_blocks, written_plan
-from onward.hosts.transcripts.jsonl import Translator, amount
+from onward.hosts.transcripts.jsonl import Json, Translator, amount
 from onward.hosts.transcripts.prompts import prompt_entries, user_answer
 from onward.hosts.transcripts.turns import Turns
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from onward.core.transcript import Entry, Source
-    from onward.hosts.transcripts.jsonl import Json
+from onward.model.transcript import (
+    About,
+    Command,
+    Edit,
+    Entry,
+    Mark,
+    Message,
+    Source,
+    Summary,
+    Tokens,
+    ToolUse,
+    Undo,
+)
 
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"
 _INJECTED = ("hook_context", "session_context")

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Container, Iterable, Iterator, Sequence
 
-from onward.core.errors import OnwardError
-from onward.core.transcript import Batch
 from onward.hosts.gemini_cli.folders import home
+from onward.hosts.gemini_cli.records import Records
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import MALFORMED, translated
 from onward.hosts.transcripts.places import is_here, source_at
+from onward.model.errors import OnwardError
+from onward.model.transcript import Batch, Entry, Source
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterable, Iterator, Sequence
-
-    from onward.core.transcript import Entry, Source
 
 HOST = "gemini-cli"
 _QUICK_FILES = 30
@@ -59,8 +55,6 @@ def locate(session: str, path: str) -> Source | None:
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
     """What follows the cursor."""
-    from onward.hosts.gemini_cli.records import Records
-
     if source.path.endswith(".jsonl"):
         yield from jsonl.read(source, cursor, Records)
     elif cursor != source.stamp:
@@ -70,8 +64,6 @@ def read(source: Source, cursor: str) -> Iterator[Batch]:
 
 def _read_whole(source: Source) -> tuple[list[Entry], int]:
     """0.36 keeps a session as one JSON object, which it writes again at each step."""
-    from onward.hosts.gemini_cli.records import Records
-
     try:
         session = json.loads(files.read_bytes(source.path, _MAX_WHOLE_FILE))
         stored = [session, *session["messages"]]

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from onward.hosts.events import Event
+from typing import Any
+
+from onward.hosts.events import Event, Kind, Reply
 from onward.hosts.hook_wire import last_compaction, to_json
 from onward.hosts.tool_paths import paths_in_call
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from onward.hosts.events import Kind, Reply
+from onward.hosts.transcripts.entries import without_blocks
 
 EVENTS: dict[str, Kind] = {
     "SessionStart": "start",
@@ -66,6 +63,4 @@ def render(event: Event, reply: Reply) -> str:
 
 
 def _typed(prompt: str) -> str:
-    from onward.hosts.transcripts.entries import without_blocks
-
     return without_blocks(prompt, ["hook_context"]).strip()

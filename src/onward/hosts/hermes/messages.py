@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
-from onward.core.ids import digest
-from onward.core.transcript import Command, Edit, Mark, Message, Summary, ToolUse
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS, text_of, typed
 from onward.hosts.transcripts.entries import plan_of
 from onward.hosts.transcripts.jsonl import parse
 from onward.hosts.transcripts.prompts import user_answer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from onward.core.transcript import Entry
+from onward.model.ids import digest
+from onward.model.transcript import Command, Edit, Entry, Mark, Message, Summary, ToolUse
 
 _IN_PARTS = b"\0json:"
 _WAKING = ("[IMPORTANT: ", "[Continuing toward")

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from onward.core.times import from_iso
+from typing import Any
+
 from onward.hosts.hermes.paths import home
 from onward.hosts.jobs import each_job, job, platform, read_state, with_reason
+from onward.model.reports import Status
+from onward.model.times import from_iso
 from onward.system.processes import pid_is_alive
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from onward.core.briefing.inputs import Status
 
 
 def statuses(now: float) -> list[Status]:

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import About, Batch, Tokens, Undo
+from collections.abc import Iterator
+from typing import Any
+
 from onward.hosts.hermes.messages import Translator
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS
 from onward.hosts.transcripts.entries import cleaned, translated
 from onward.hosts.transcripts.jsonl import MAX_LINE, amount
 from onward.hosts.transcripts.sqlite import Database
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from onward.core.transcript import Entry, Source
+from onward.model.transcript import About, Batch, Entry, Source, Tokens, Undo
 
 _PAGE = 100  # rows
 # Enough rows before a cursor to hold the commands whose results follow it.

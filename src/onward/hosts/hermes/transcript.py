@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container, Iterator, Sequence
 
-from onward.core.transcript import Source
-from onward.hosts.hermes import paths
+from onward.hosts.hermes import paths, tables
 from onward.hosts.transcripts import sqlite
 from onward.hosts.transcripts.entries import main_sessions
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterator, Sequence
-
-    from onward.core.transcript import Batch
+from onward.model.transcript import Batch, Source
 
 _SESSIONS = """
     SELECT id, source, parent_session_id, {cwd} AS cwd, title, message_count, input_tokens, {undos} AS undos,
@@ -42,8 +37,6 @@ def locate(session: str, path: str) -> Source | None:
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
     """What follows the cursor."""
-    from onward.hosts.hermes import tables
-
     return tables.read(source, cursor)
 
 

@@ -5,21 +5,17 @@ from __future__ import annotations
 import json
 import os
 import time
+from typing import Any
 
-from onward.core.ids import digest
-from onward.hosts.events import Event
+from onward.hosts.events import Event, Kind, Reply
 from onward.hosts.hermes import paths
 from onward.hosts.hermes.notices import SUMMARY_OPENINGS, text_of, typed
+from onward.hosts.transcripts.sqlite import Database, DatabaseError
+from onward.model.ids import digest
+from onward.model.transcript import Ending
 from onward.project.root import find_project
 from onward.system import user_dirs
 from onward.system.processes import calling_process
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from onward.core.transcript import Ending
-    from onward.hosts.events import Kind, Reply
 
 EVENTS: dict[str, Kind] = {
     "pre_llm_call": "prompt",
@@ -96,8 +92,6 @@ def _gateway_folder(started_in: str) -> str:
 
 
 def _is_direct_message(event: Event) -> bool:
-    from onward.hosts.transcripts.sqlite import Database, DatabaseError
-
     try:
         with Database(event.transcript) as store:
             return bool(store.rows("SELECT 1 FROM sessions WHERE id = ? AND chat_type = 'dm'", event.session))

@@ -4,11 +4,11 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 
-from onward.core.record import Record
 from onward.hosts.events import ConnectionHealth, Setup
 from onward.hosts.install.hook_groups import HookFile
 from onward.hosts.install.plan import combine, shared_skills
 from onward.hosts.registry import HOSTS
+from onward.model.record import Record
 
 
 class HookConnector(Record):

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from onward.core.record import Record
 from onward.hosts import launcher
 from onward.hosts.events import ConnectionHealth, Setup
 from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
+from onward.model.record import Record
 
 # A connection that lacks these still works, as those of the first release do.
 _EXTRAS = ("posttooluse", "subagentstart")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from onward.core.record import Record
+from onward.model.record import Record
 
 MAX_DEPTH = 100
 SPACE = " \t\r\n\v\f\xa0\ufeff"

@@ -10,8 +10,8 @@ import re
 from importlib import resources
 from pathlib import Path
 
-from onward.core.ids import digest
 from onward.hosts.events import Change, Setup
+from onward.model.ids import digest
 from onward.system import files
 from onward.system.user_dirs import data_path, home
 

@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
 
-from onward.core.errors import OnwardError
 from onward.hosts.events import Setup
 from onward.hosts.install.plan import file_changes, receipt_path
+from onward.model.errors import OnwardError
 from onward.system import files
 
 

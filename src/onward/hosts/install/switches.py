@@ -3,10 +3,10 @@
 import os
 import tomllib
 
-from onward.core.errors import OnwardError
 from onward.hosts.events import Switch
 from onward.hosts.install.json_settings import read_settings
 from onward.hosts.install.settings import value_at
+from onward.model.errors import OnwardError
 from onward.system import files
 
 

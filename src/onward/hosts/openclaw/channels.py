@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from onward.core.briefing.inputs import Status
 from onward.hosts.jobs import platform, with_reason
 from onward.hosts.transcripts.entries import MALFORMED
+from onward.model.reports import Status
 from onward.system import run_json
 
 TIMEOUT_SECONDS = 45

@@ -5,7 +5,6 @@ import os
 import shutil
 from importlib import resources
 
-from onward.core.errors import OnwardError
 from onward.hosts import launcher
 from onward.hosts.events import Change, ConnectionHealth, Setup
 from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
@@ -18,6 +17,7 @@ from onward.hosts.install.plan import (
     skill_changes,
 )
 from onward.hosts.openclaw.paths import HOST, config, state
+from onward.model.errors import OnwardError
 from onward.project.root import find_project
 from onward.system import files
 

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Iterator
 
-from onward.core.transcript import About, Command, Edit, Mark, Message, Summary, ToolUse, Undo
 from onward.hosts.tool_paths import paths_in_patch
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import plan_of, text_of
+from onward.hosts.transcripts.jsonl import Json
 from onward.hosts.transcripts.pi_format import ending, tokens
 from onward.hosts.transcripts.turns import Turns
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from onward.core.transcript import Entry, Source
-    from onward.hosts.transcripts.jsonl import Json
+from onward.model.transcript import About, Command, Edit, Entry, Mark, Message, Source, Summary, ToolUse, Undo
 
 _NOTICES = ("gateway-injected", "delivery-mirror")
 _PREFACE = r"\A\[(?:\w{3} \d{4}-\d\d-\d\d [^\]\n]{1,40}|cron:[^\]\n]{1,300})\] "
@@ -119,8 +115,6 @@ def _typed(message: Json) -> str:
     elif origin.get("kind", "external_user") != "external_user":
         return ""
     if text.startswith("["):
-        import re
-
         text = re.sub(_OWN_NOTE, "", re.sub(_PREFACE, "", text))
     name = text[1:].rstrip()
     is_command = text.startswith("/") and name.isascii() and name.isalpha() and name.islower()

@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
-from onward.core.transcript import About, Batch
 from onward.hosts.openclaw import tables
 from onward.hosts.openclaw.records import Records
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import cleaned, translated
 from onward.hosts.transcripts.sqlite import Database
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from onward.core.transcript import Source
+from onward.model.transcript import About, Batch, Source
 
 _PAGE = 50  # records
 

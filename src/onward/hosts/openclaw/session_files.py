@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container, Iterator
 
-from onward.core.errors import OnwardError
 from onward.hosts.jobs import read_state
 from onward.hosts.openclaw import paths
+from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import MALFORMED
 from onward.hosts.transcripts.places import source_at
+from onward.model.errors import OnwardError
+from onward.model.transcript import Source
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterator
-
-    from onward.core.transcript import Source
 
 
 def sources(agent: str, session: str = "", known: Container[str] = ()) -> Iterator[Source]:
@@ -25,8 +22,6 @@ def sources(agent: str, session: str = "", known: Container[str] = ()) -> Iterat
     names = [name for name in names if session in ("", _session_in(name))]
     if not (names := [name for name in names if files.stamp(os.path.join(folder, name)) not in known]):
         return
-    from onward.hosts.transcripts import jsonl
-
     kinds = {own_id: paths.key_parts(key)[0] for own_id, key in keys_by_session(agent).items()}
     for name in names:
         path, own_id = os.path.join(folder, name), _session_in(name)

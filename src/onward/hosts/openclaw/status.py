@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
+from typing import Any
 
-from onward.core.briefing.inputs import Status
-from onward.core.ids import digest
-from onward.core.times import DAY, MINUTE
 from onward.hosts.jobs import each_job, job, read_state
 from onward.hosts.openclaw import paths
+from onward.hosts.openclaw.channels import ask
 from onward.hosts.transcripts.sqlite import Database
+from onward.model.ids import digest
+from onward.model.reports import Status
+from onward.model.times import DAY, MINUTE
 from onward.system import files, user_dirs
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 _ASK_EVERY = 10 * MINUTE
 _TOO_OLD = 7 * DAY
@@ -31,8 +29,6 @@ def statuses(now: float) -> list[Status]:
 
 def refresh(now: float) -> None:
     """Ask the gateway about its channels. If it does not answer, what it last said stays, with its age."""
-    from onward.hosts.openclaw.channels import ask
-
     answer = ask(now)
     files.write_cache(_cache(), [now, _last_answer()[1] if answer is None else answer])
 

@@ -7,15 +7,12 @@ of its own here: `ID`, then `ID.2`, and so on.
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from typing import Any
 
-from onward.core.transcript import Source
 from onward.hosts.openclaw import paths
 from onward.hosts.transcripts.sqlite import Database
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
+from onward.model.transcript import Source
 
 _END = 1 << 62
 _FIELD = "CASE WHEN json_valid(event_json) THEN json_extract(event_json, '$.{}') END"

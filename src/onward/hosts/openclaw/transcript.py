@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container, Iterator, Sequence
 
-from onward.hosts.openclaw import paths, tables
+from onward.hosts.openclaw import paths, records, rows, session_files, tables
+from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import main_sessions
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterator, Sequence
-
-    from onward.core.transcript import Batch, Source
+from onward.model.transcript import Batch, Source
 
 
 def sources(known: Container[str] = ()) -> Iterator[Source]:
@@ -38,9 +35,6 @@ def locate(session: str, path: str) -> Source | None:
 
 def read(source: Source, cursor: str) -> Iterator[Batch]:
     """What follows the cursor."""
-    from onward.hosts.openclaw import records, rows
-    from onward.hosts.transcripts import jsonl
-
     return rows.read(source, cursor) if _is_database(source) else jsonl.read(source, cursor, records.Records)
 
 
@@ -54,8 +48,6 @@ def _sources(agent: str, session_id: str = "", known: Container[str] = ()) -> It
     """An upgrade may leave the files behind, so the database hides their copies."""
     stored = list(tables.sources(paths.database(agent), session_id))
     yield from stored
-    from onward.hosts.openclaw import session_files  # a hook has usually stopped by now
-
     hidden = {source.subagent or source.session for source in stored}
     yield from (
         each for each in session_files.sources(agent, session_id, known) if each.session not in hidden

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
-from onward.hosts.events import Event
+from onward.hosts.events import Event, Kind, Reply
 from onward.hosts.hook_wire import text_in, to_json
+from onward.hosts.openclaw import paths, tables, transcript
 from onward.hosts.registry import HOSTS
 from onward.hosts.tool_paths import paths_in_call
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from onward.hosts.events import Kind, Reply
+from onward.system.processes import calling_process
 
 _HOST = "openclaw"
 _KINDS: dict[str, Kind] = {
@@ -40,8 +37,6 @@ def parse(payload: dict[str, Any]) -> Event | None:
 
 def _parse_session_event(payload: dict[str, Any]) -> Event | None:
     """Subagents, heartbeats and OpenClaw's internal runs get no briefing."""
-    from onward.hosts.openclaw import paths, tables
-
     name, details, context = payload.get("hook", ""), payload.get("event", {}), payload.get("ctx", {})
     key = paths.key_parts(context.get("sessionKey") or "main")
     if name not in _KINDS or not context.get("sessionId") or _is_internal(key, context.get("trigger")):
@@ -63,8 +58,6 @@ def _parse_session_event(payload: dict[str, Any]) -> Event | None:
     if event.kind == "start":
         event.cause, event.deferred = "compact", True
     elif event.kind == "prompt":
-        from onward.system.processes import calling_process
-
         is_typed = (context.get("inputProvenance") or {}).get("kind", "external_user") == "external_user"
         event.prompt = details.get("prompt", "") if is_typed else ""
         event.shared = not event.unattended and _is_shared(key, context.get("messageProvider"))
@@ -91,8 +84,6 @@ def _is_internal(key: list[str], trigger: str | None) -> bool:
 
 
 def _is_shared(key: list[str], channel: str | None) -> bool:
-    from onward.hosts.openclaw import paths
-
     if "group" in key or "channel" in key:
         return True
     if channel in (None, "webchat") or "direct" in key or "dm" in key:
@@ -102,7 +93,5 @@ def _is_shared(key: list[str], channel: str | None) -> bool:
 
 
 def _folder_of(session: str, agent: str) -> str:
-    from onward.hosts.openclaw import transcript
-
     source = transcript.locate(session, agent)
     return source.folder if source else ""

@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from typing import Any, Literal
 
-from onward.core.ids import digest
-from onward.core.transcript import Command, Edit, Mark, Message, Summary, Tokens, ToolUse
+from onward.hosts.opencode.stored import StoredMessage
 from onward.hosts.plugins.wire import as_typed
 from onward.hosts.transcripts.entries import error_mark, plan_of, written_plan
 from onward.hosts.transcripts.jsonl import amount
 from onward.hosts.transcripts.prompts import prompt_entries, user_answer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any, Literal
-
-    from onward.core.transcript import Entry, Source
-    from onward.hosts.opencode.stored import StoredMessage
+from onward.model.ids import digest
+from onward.model.transcript import Command, Edit, Entry, Mark, Message, Source, Summary, Tokens, ToolUse
 
 _SHELL_TOOLS = ("bash", "shell")
 _EDIT_TOOLS = ("write", "edit", "multiedit", "patch", "apply_patch")

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
+from typing import Any
 
-from onward.core.transcript import Source
 from onward.hosts.opencode.stored import StoredMessage
+from onward.model.transcript import Source
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 
 def sources(host: str, storage: str, session: str = "") -> Iterator[Source]:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from onward.core.record import Record
+from collections.abc import Sequence
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
+from onward.model.record import Record
 
 
 class StoredMessage(Record):

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 
-from onward.core.transcript import Source
 from onward.hosts.opencode.stored import StoredMessage
 from onward.hosts.transcripts.sqlite import Database
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+from onward.model.transcript import Source
 
 # Each table of sessions, with its table of messages. Version 2 copies the sessions of version 1 under
 # the same ids and leaves the old tables in place, so it comes first.

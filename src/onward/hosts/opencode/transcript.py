@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container, Iterator, Sequence
 
-from onward.core.transcript import About, Batch
 from onward.hosts.opencode import storage, tables
+from onward.hosts.opencode.messages import translate
 from onward.hosts.transcripts import sqlite
 from onward.hosts.transcripts.entries import MALFORMED, cleaned, main_sessions
+from onward.model.transcript import About, Batch, Entry, Source
 from onward.system import files, user_dirs
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterator, Sequence
-
-    from onward.core.transcript import Entry, Source
-
-    Conversation = tables.Conversation | storage.Conversation
-    Place = tuple[int, str]
+Conversation = tables.Conversation | storage.Conversation
+Place = tuple[int, str]
 
 _BATCH = 200  # messages
 _START = (0, "")
@@ -94,8 +90,6 @@ def _translated(
     conversation: Conversation, source: Source, places: list[Place], final: Place
 ) -> tuple[list[Entry], Place, int]:
     """These messages' entries, the last place that the host is done with, and how many were damaged."""
-    from onward.hosts.opencode.messages import translate
-
     title = "" if source.subagent or conversation.title.startswith(_UNTITLED) else conversation.title
     entries, skipped = cleaned([About(folder=source.folder, title=title)]), 0
     for place in places:

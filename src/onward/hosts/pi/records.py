@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import About, Message
+from collections.abc import Iterator
+
 from onward.hosts.transcripts.entries import text_of
+from onward.hosts.transcripts.jsonl import Json
 from onward.hosts.transcripts.pi_format import ending, tokens
 from onward.hosts.transcripts.prompts import prompt_entries, slash_command
 from onward.hosts.transcripts.summaries import compaction
 from onward.hosts.transcripts.tool_calls import ToolCalls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from onward.core.transcript import Entry
-    from onward.hosts.transcripts.jsonl import Json
+from onward.model.transcript import About, Entry, Message
 
 
 class Records(ToolCalls):

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Callable
 from importlib import resources
 
-from onward.core.record import Record
 from onward.hosts import launcher
 from onward.hosts.events import ConnectionHealth, Setup
 from onward.hosts.install.plan import (
@@ -18,6 +17,7 @@ from onward.hosts.install.plan import (
     shared_skills,
 )
 from onward.hosts.registry import HOSTS
+from onward.model.record import Record
 
 
 class Plugin(Record):

@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
-from onward.hosts.events import Event
+from onward.hosts.events import Event, Kind, Reply
 from onward.hosts.tool_paths import paths_in_call
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from onward.hosts.events import Kind, Reply
 
 _KINDS: dict[object, Kind] = {
     "start": "start",

@@ -3,7 +3,6 @@
 import os
 import shutil
 
-from onward.core.record import replace
 from onward.hosts.events import ConnectionHealth, Setup, Switch
 from onward.hosts.install.hook_groups import HookFile, our_handlers
 from onward.hosts.install.json_settings import Settings
@@ -11,6 +10,7 @@ from onward.hosts.install.permission_rules import allow_verbs, remove_verbs
 from onward.hosts.install.plan import combine, shared_skills
 from onward.hosts.install.switches import switched_off_in
 from onward.hosts.registry import HOSTS
+from onward.model.record import replace
 
 HOST = HOSTS["qwen-code"]
 # What SubagentStart prints does not reach the subagent (0.24).

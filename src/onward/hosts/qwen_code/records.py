@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import About, Mark, Message, Tokens
+from collections.abc import Iterator
+
 from onward.hosts.transcripts.entries import error_mark, plan_of, without_blocks, written_plan
-from onward.hosts.transcripts.jsonl import amount
+from onward.hosts.transcripts.jsonl import Json, amount
 from onward.hosts.transcripts.prompts import prompt_entries, user_answer
 from onward.hosts.transcripts.summaries import compaction
 from onward.hosts.transcripts.tool_calls import ToolCalls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from onward.core.transcript import Entry, MessageKind
-    from onward.hosts.transcripts.jsonl import Json
+from onward.model.transcript import About, Entry, Mark, Message, MessageKind, Tokens
 
 _ATTACHED = ["qwen:user-prompt-submit-context"]
 _AFTER_A_SUMMARY = "\n\nResume the prior task"

@@ -2,10 +2,10 @@
 
 import os
 
-from onward.core.transcript import Source
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts.places import listing
 from onward.hosts.transcripts.session_files import SessionFiles
+from onward.model.transcript import Source
 
 
 class _Files(SessionFiles):

@@ -2,32 +2,32 @@
 
 from __future__ import annotations
 
-from onward.core.ids import digest
-from onward.core.transcript import (
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from onward.hosts.transcripts.places import is_here
+from onward.model.ids import digest
+from onward.model.transcript import (
     About,
     Command,
     Edit,
+    Entry,
     Limit,
     Mark,
     Message,
     Plan,
+    PlanState,
     PlanStep,
     PullRequest,
+    Source,
     Summary,
     Tokens,
     ToolUse,
     WrittenPlan,
 )
-from onward.hosts.transcripts.places import is_here
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-    from typing import Any, TypeVar
-
-    from onward.core.transcript import Entry, PlanState, Source
-
-    Stored = TypeVar("Stored")
+Stored = TypeVar("Stored")
 
 KEPT_OUTPUT = 4000
 
@@ -76,8 +76,6 @@ def translated(
 
 def error_mark(time: float, said: str) -> Mark:
     """The mark of a turn that ended with this error from the model's provider."""
-    import re
-
     if re.search(_OUT_OF_ALLOWANCE, said):
         return Mark(time=time, kind="limit")
     return Mark(time=time, kind="throttled" if re.search(_THROTTLED, said) else "error")
@@ -128,15 +126,11 @@ def without_blocks(text: str, tags: Iterable[str]) -> str:
 def _without_own_blocks(text: str) -> str:
     if "<onward-" not in text:
         return text
-    import re
-
     tags = list(dict.fromkeys(re.findall(_OWN_TAG, text)))
     return without_blocks(text, tags[:8])
 
 
 def _own_command_at(text: str) -> int:
-    import re
-
     return found.start() if (found := re.search(_OWN_COMMAND, text)) else -1
 
 

@@ -5,20 +5,17 @@ from __future__ import annotations
 import io
 import json
 import zlib
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from json import JSONDecoder
+from typing import Any, BinaryIO
 
-from onward.core.transcript import Batch, Source
 from onward.hosts.transcripts.entries import both_ends, translated
+from onward.model.transcript import Batch, Entry, Source
+from onward.redact import redact
 from onward.system.files import open_file
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
-    from typing import Any, BinaryIO
-
-    from onward.core.transcript import Entry
-
-    Json = dict[str, Any]
+Json = dict[str, Any]
 
 MAX_LINE = 8 << 20
 BATCH_BYTES = 4 << 20
@@ -123,8 +120,6 @@ def parse(line: bytes) -> tuple[list[Json], bool]:
 
 
 def _salvaged(text: str) -> tuple[list[Json], bool]:
-    from json import JSONDecoder
-
     decode = JSONDecoder(strict=False).raw_decode
     found: list[Json] = []
     position, failures = 0, 0
@@ -207,8 +202,6 @@ def storable(value: Any) -> Any:
         return [storable(item) for item in value]
     if not isinstance(value, str):
         return value
-    from onward.core.redact import redact
-
     return both_ends(redact(value))
 
 

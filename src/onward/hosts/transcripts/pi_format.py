@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import Mark, Tokens
+from collections.abc import Iterator
+
 from onward.hosts.transcripts.entries import error_mark
-from onward.hosts.transcripts.jsonl import amount
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from onward.hosts.transcripts.jsonl import Json
+from onward.hosts.transcripts.jsonl import Json, amount
+from onward.model.transcript import Mark, Tokens
 
 
 def tokens(holder: Json, time: float, key: str) -> Iterator[Tokens]:

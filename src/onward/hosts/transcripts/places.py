@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Container, Iterable, Sequence
+from unicodedata import normalize
 
-from onward.core.transcript import Source
+from onward.model.transcript import Source
 from onward.system.files import is_within, stamp_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterable, Sequence
 
 _DASHES = bytes(byte if bytes([byte]).isalnum() else ord("-") for byte in range(256))
 
@@ -74,6 +72,4 @@ def spellings(name: str) -> list[str]:
     """A name with its accents composed and then, as macOS may store it, apart."""
     if name.isascii():
         return [name]
-    from unicodedata import normalize
-
     return [normalize("NFC", name), normalize("NFD", name)]

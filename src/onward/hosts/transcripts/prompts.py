@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from onward.core.transcript import Mark, Message
+from collections.abc import Iterator
+
 from onward.hosts.transcripts.entries import without_blocks, written_plan
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from onward.core.transcript import Entry, MessageKind
+from onward.model.transcript import Entry, Mark, Message, MessageKind
 
 _ATTACHED = (
     "system-reminder",

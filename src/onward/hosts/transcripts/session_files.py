@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import islice
 
-from onward.core.record import replace
+from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.jsonl import Json
 from onward.hosts.transcripts.places import changed_files, dashed, is_here, listing, source_at, spellings
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterable, Iterator, Sequence
-
-    from onward.core.transcript import Batch, Source
-    from onward.hosts.transcripts.jsonl import Json
+from onward.model.record import replace
+from onward.model.transcript import Batch, Source
 
 _QUICK_FILES = 250
 _QUICK_SESSIONS = 50
@@ -77,8 +74,6 @@ class SessionFiles:
                 yield found
 
     def read(self, source: Source, cursor: str) -> Iterator[Batch]:
-        from onward.hosts.transcripts import jsonl
-
         return jsonl.read(source, cursor, __import__(self.records, fromlist=["Records"]).Records)
 
     def _paths(self, groups: Iterable[str]) -> Iterator[str]:
@@ -95,6 +90,4 @@ def slug(text: str) -> str:
 
 def opening_record(path: str, containing: bytes) -> Json:
     """The first record near the start of a file that holds these bytes; empty if there is none."""
-    from onward.hosts.transcripts import jsonl
-
     return jsonl.first_record(path, containing=containing, within=1 << 20)

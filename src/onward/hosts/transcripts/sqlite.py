@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from typing import Any
 
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _URI_ESCAPES = str.maketrans({"%": "%25", "#": "%23", "?": "%3F"})
 

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from typing import Any
 
-from onward.core.transcript import Command, Edit, Message, ToolUse, Undo
 from onward.hosts.tool_paths import paths_in_call
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.turns import Turns
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from onward.core.transcript import Entry
+from onward.model.transcript import Command, Edit, Entry, Message, ToolUse, Undo
 
 
 class ToolCalls(jsonl.Translator):

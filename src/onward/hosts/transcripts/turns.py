@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
 from zlib import crc32
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _REMEMBERED = 100  # how far back an undo can reach
 

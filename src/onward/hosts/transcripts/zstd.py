@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import errno
 import io
+from typing import Any, BinaryIO
 
 import zstandard
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, BinaryIO
 
 
 def decompress(data: bytes, limit: int) -> bytes:
@@ -40,5 +37,5 @@ class Decompressed(io.RawIOBase):
             raise OSError(errno.EILSEQ, str(error), self._path) from None
 
     def close(self) -> None:
-        self._stream.close()
+        self._stream.close()  # type: ignore[no-untyped-call]
         super().close()

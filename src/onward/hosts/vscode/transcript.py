@@ -2,6 +2,7 @@
 
 import json
 import os
+from urllib.parse import unquote
 
 from onward.hosts.transcripts.places import listing
 from onward.hosts.transcripts.session_files import SessionFiles
@@ -31,8 +32,6 @@ class _Files(SessionFiles):
         return [os.path.join(workspace, "GitHub.copilot-chat", "transcripts") for workspace in workspaces]
 
     def folder_of(self, path: str) -> str:
-        from urllib.parse import unquote
-
         workspace = os.path.dirname(os.path.dirname(os.path.dirname(path)))
         try:
             address = json.loads(files.read_bytes(os.path.join(workspace, "workspace.json")))["folder"]

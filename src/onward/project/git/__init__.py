@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Mapping
 
-from onward.core.errors import OnwardError
+from onward.model.errors import OnwardError
 from onward.system import programs
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 # Set while a git hook runs; they would point our commands at that hook's repository and index.
 _INHERITED = (

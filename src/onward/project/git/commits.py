@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from onward.core.record import Record
+from collections.abc import Sequence
+
+from onward.model.record import Record
 from onward.project import git
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from onward.project.root import Project
+from onward.project.root import Project
 
 WINDOW = 300
 

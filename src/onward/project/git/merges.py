@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from onward.core.record import Record
+from collections.abc import Collection, Sequence
+
+from onward.model.record import Record
 from onward.project import git
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
-
-    from onward.project.git.refs import Move
+from onward.project.git.refs import Move
 
 _MOST_COMMITS = 500
 _MOST_PATHS = 200

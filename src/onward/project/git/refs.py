@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 
-from onward.core.record import Record
+from onward.model.record import Record
 from onward.project import git
+from onward.project.root import Project
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.project.root import Project
 
 BRANCHES = "refs/heads/"
 TRUNK_NAMES = ("main", "master", "trunk", "develop", "dev", "development")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from onward.core.record import Record
+from onward.model.record import Record
 from onward.project import git
 from onward.project.git.refs import head
 from onward.project.root import Project

@@ -5,12 +5,9 @@ from __future__ import annotations
 import os
 
 from onward.project import cache, git
+from onward.project.root import Project
 from onward.system import files
 from onward.system.user_dirs import home
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.project.root import Project
 
 
 def user_name(project: Project) -> str:

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from onward.core.record import replace
-from onward.core.standing import settle
+from onward.model.record import replace
+from onward.model.standing import Standing, settle
+from onward.model.state import State
 from onward.project.git.refs import Refs
 from onward.project.git.user import user_name
+from onward.project.root import Project
 from onward.project.standing.branches import Branches
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.core.standing import Standing
-    from onward.core.state import State
-    from onward.project.root import Project
 
 
 def standing(project: Project, state: State, now: float, branch: str | None = None) -> Standing:

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from onward.core.record import Record, replace
-from onward.core.standing import GRACE, Ending
-from onward.core.times import DAY
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from onward.model.record import Record, replace
+from onward.model.renames import Rename, with_renames
+from onward.model.standing import GRACE, Ending
+from onward.model.state import Note, OpenItem, State
+from onward.model.times import DAY
 from onward.project import cache
-from onward.project.git.refs import BRANCHES
+from onward.project.git.refs import BRANCHES, Move, Refs
+from onward.project.root import Project
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from onward.core.renames import Rename
-    from onward.core.state import Note, OpenItem, State
-    from onward.project.git.refs import Move, Refs
-    from onward.project.root import Project
     from onward.project.standing.inquiry import Inquiry
 
-    Saved = Note | OpenItem
+Saved = Note | OpenItem
 
 IDLE_AFTER = 30 * DAY
 _OTHERS_KEPT = 500
@@ -174,8 +172,6 @@ def _by_branch(state: State, default: str) -> dict[str, list[Saved]]:
 def _renamed(state: State, renames: Sequence[Rename]) -> State:
     if not renames:
         return state
-    from onward.core.renames import with_renames
-
     return with_renames(state, renames)
 
 

@@ -4,25 +4,18 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Sequence
 
-from onward.core.record import replace
-from onward.core.standing import GRACE, Ending
-from onward.core.state import Note
+from onward.model.record import replace
+from onward.model.renames import Rename
+from onward.model.standing import GRACE, Ending
+from onward.model.state import Note
 from onward.project import git
-from onward.project.git.merges import Trunk, may_be_a_squash, paths_of
-from onward.project.git.refs import BRANCHES, TRUNK_NAMES
+from onward.project.git.merges import Change, Landing, Trunk, may_be_a_squash, paths_of
+from onward.project.git.refs import BRANCHES, TRUNK_NAMES, Move
 from onward.project.staleness import fingerprint_of
-from onward.project.standing.branches import Branch, birth_index, last_commit
+from onward.project.standing.branches import Branch, Branches, Saved, birth_index, last_commit
 from onward.project.store.handoff_files import name_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from onward.core.renames import Rename
-    from onward.project.git.merges import Change, Landing
-    from onward.project.git.refs import Move
-    from onward.project.standing.branches import Branches, Saved
 
 # Branches that are not reached in this many seconds wait for the next call.
 _PATIENCE = 3

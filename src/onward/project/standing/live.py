@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from onward.core.record import replace
-from onward.core.standing import GRACE
-from onward.core.times import DAY
+from onward.model.record import replace
+from onward.model.standing import GRACE, Standing
+from onward.model.state import State
+from onward.model.times import DAY
 from onward.project import cache, store
+from onward.project.root import Project
+from onward.project.standing import standing
+from onward.project.store import Loaded
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from onward.core.standing import Standing
-    from onward.core.state import State
-    from onward.project.root import Project
-    from onward.project.store import Loaded
 
 # With work on fewer, a second cache would not pay for itself.
 _MANY_BRANCHES = 10
@@ -33,8 +30,6 @@ def load_live_state(project: Project, now: float) -> Loaded:
 
 
 def _keep(project: Project, loaded: Loaded, now: float) -> None:
-    from onward.project.standing import standing
-
     state = _without_the_long_ended(loaded.state, standing(project, loaded.state, now), now)
     cache.LIVE_STATE.write(project, store.for_cache(project, loaded, state), *_key(project, now))
 

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
+from typing import Any
 
-from onward.core.errors import OnwardError
-from onward.core.handoff import File
-from onward.core.kinds import KINDS
-from onward.core.record import Record, replace
-from onward.core.state import Lifted, Note, OpenItem, State, apply, fold, in_order, rewrites_the_past, trim
+from onward.model.errors import OnwardError
+from onward.model.handoff import File, Handoff
+from onward.model.kinds import KINDS
+from onward.model.record import Record, replace
+from onward.model.state import Lifted, Note, OpenItem, State, apply, fold, in_order, rewrites_the_past, trim
 from onward.project import cache
+from onward.project.prepare import refuse_links
+from onward.project.root import Project
 from onward.project.store import inbox, month_stamps
+from onward.project.store.borrowed import borrowed, known_borrowed, remember_own
 from onward.project.store.handoff_files import (
     HandoffFiles,
     UnreadableFile,
@@ -24,14 +29,6 @@ from onward.project.store.handoff_files import (
 )
 from onward.project.store.month_stamps import MonthStamp
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from onward.core.handoff import Handoff
-    from onward.project.root import Project
 
 # How many files a quick load checks one by one, for edits made in place.
 _WATCHED_FILES = 200
@@ -99,8 +96,6 @@ def read_all(project: Project) -> tuple[Sequence[Handoff], Sequence[UnreadableFi
 
 def add_handoff(project: Project, loaded: Loaded, handoff: Handoff, data: bytes) -> None:
     """Store a handoff that follows the loaded state, and advance that state. The caller holds the lock."""
-    from onward.project.prepare import refuse_links
-
     name = handoff_name(handoff)
     work_tree, *safe = (f"{folder}/{name}" for folder in handoff_folders(project))
     refuse_links(os.path.dirname(work_tree))
@@ -109,8 +104,6 @@ def add_handoff(project: Project, loaded: Loaded, handoff: Handoff, data: bytes)
         for path in safe:
             files.write_atomically(path, data)
     except OSError:  # in a sandbox; the hook at the end of the turn makes the copy
-        from onward.project.store.borrowed import remember_own
-
         remember_own(project, name)
         safe, loaded.uncopied = [], [*loaded.uncopied, name]
     for path in (work_tree, *safe):
@@ -128,8 +121,6 @@ def make_safe_copies(project: Project, loaded: Loaded | None = None, *, most: in
     loaded = loaded or load_state(project)
     if not loaded.uncopied:
         return
-    from onward.project.store.borrowed import borrowed
-
     _set_aside(loaded, borrowed(project, [*loaded.uncopied, *loaded.borrowed]))
     for name in sorted(loaded.uncopied, reverse=True)[:most]:
         try:
@@ -140,8 +131,6 @@ def make_safe_copies(project: Project, loaded: Loaded | None = None, *, most: in
 
 def _with_known_set_aside(project: Project, loaded: Loaded) -> Loaded:
     if loaded.uncopied:
-        from onward.project.store.borrowed import known_borrowed
-
         _set_aside(loaded, known_borrowed(project, loaded.uncopied))
     return loaded
 

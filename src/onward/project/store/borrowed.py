@@ -7,16 +7,12 @@ on every branch and be synced.
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 
 from onward.project import cache, git
 from onward.project.git.refs import Refs
+from onward.project.root import Project
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection
-
-    from onward.project.root import Project
 
 _FOLDER = ".onward/handoffs/"
 _OWN_KEPT = 200

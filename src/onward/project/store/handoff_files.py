@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Sequence
 
-from onward.core.errors import OnwardError
-from onward.core.handoff import MAX_BYTES, Handoff
-from onward.core.record import Record
-from onward.core.state import in_order
+from onward.model.errors import OnwardError
+from onward.model.handoff import MAX_BYTES, Handoff
+from onward.model.handoff_format import decode
+from onward.model.record import Record
+from onward.model.state import in_order
 from onward.project.root import Project
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
 
 TOMBSTONE_SUFFIX = ".forgotten.json"
 
@@ -77,8 +75,6 @@ def stored_names(folder: str) -> list[str]:
 
 def read_files(project: Project, names: Iterable[str]) -> HandoffFiles:
     """Read these handoffs. The work tree's copy wins, unless it is damaged."""
-    from onward.core.handoff_format import decode
-
     folders = handoff_folders(project)
     handoffs, problems, uncopied = [], [], []
     warnings: list[str] = []

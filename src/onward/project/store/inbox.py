@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
+from collections.abc import Iterable, Iterator
 
-from onward.core.errors import OnwardError
-from onward.core.handoff import MAX_BYTES
-from onward.project.root import INBOX
+from onward.model.errors import OnwardError
+from onward.model.handoff import MAX_BYTES, Handoff
+from onward.model.handoff_format import decode
+from onward.project.prepare import prepare, refuse_links
+from onward.project.root import INBOX, Project
 from onward.project.store.handoff_files import handoff_folders, handoff_name
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from onward.core.handoff import Handoff
-    from onward.project.root import Project
 
 # In `.onward/local/`, from when a handoff is taken in until the documents have followed.
 TAKEN_IN = "taken-in"
 _IGNORE_ALL = "# Written by onward, which removes this folder when it has taken in the handoffs.\n*\n"
 _FOLDERS_SEARCHED = 60
-_SESSIONS_ASKED = 5
 _LONGEST_WRITE_SECONDS = 60
 
 
@@ -63,8 +59,6 @@ def take_in(project: Project, folder: str = "", *, search: bool = True) -> list[
 
 
 def _empty(project: Project, inbox: str) -> Iterator[Handoff]:
-    from onward.core.handoff_format import decode
-
     try:
         names = [name for name in files.names_in(inbox) if name.endswith(_ending(project))]
         leftovers = _leftovers(project, inbox)
@@ -94,8 +88,6 @@ def _leftovers(project: Project, inbox: str) -> list[str]:
 
 
 def _store(project: Project, handoff: Handoff, data: bytes) -> None:
-    from onward.project.prepare import prepare, refuse_links
-
     prepare(project)
     for path in (f"{folder}/{handoff_name(handoff)}" for folder in handoff_folders(project)):
         refuse_links(os.path.dirname(path))
@@ -114,10 +106,8 @@ def clear_if_empty(inbox: str) -> None:
     if files.names_in(inbox) not in ([], [".gitignore"]):
         return
     files.remove(os.path.join(inbox, ".gitignore"))
-    try:
+    with contextlib.suppress(OSError):
         os.rmdir(inbox)
-    except OSError:
-        pass
 
 
 def _ending(project: Project) -> str:
@@ -135,11 +125,8 @@ def _way_up(project: Project, start: str) -> list[str]:
 
 
 def _likely(project: Project) -> list[str]:
-    """Where the last sessions started, and the inboxes nearest to the top."""
-    from onward.project.session_log import recent_sessions
-
-    sessions = recent_sessions(project, _SESSIONS_ASKED)
-    likely = [folder for session in sessions for folder in _way_up(project, session.folder)]
+    """The folders nearest to the top that hold an inbox."""
+    likely = []
     queue = [project.root]
     for searched, folder in enumerate(queue):
         if searched == _FOLDERS_SEARCHED:

@@ -5,14 +5,11 @@ from __future__ import annotations
 import os
 import time
 import zlib
+from collections.abc import Iterable
 
-from onward.core.record import Record
+from onward.model.record import Record
 from onward.project.store.handoff_files import file_names
 from onward.system import files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 # A folder's time is coarse: a change this soon after the last may leave it as it was.
 _SETTLING_SECONDS = 2

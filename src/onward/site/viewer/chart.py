@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from itertools import count
 
-from onward.core.record import Record
+from onward.model.record import Record
 
 COLOURS = 6
 _MOST_STEPS = 4

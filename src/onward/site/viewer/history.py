@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from onward.core.handoff import Edit, Handoff, Item, item_id
-from onward.core.ids import kind_of, short
-from onward.core.kinds import KINDS
-from onward.core.record import Record, replace
-from onward.core.state import fold, undone_ids
-from onward.core.wording import gist, label
+from onward.model.handoff import Edit, Handoff, Item, item_id
+from onward.model.ids import kind_of, short
+from onward.model.kinds import KINDS
+from onward.model.record import Record, replace
+from onward.model.state import fold, undone_ids
+from onward.model.wording import gist, label
 
 _NOTE_BYTES = 160
 

@@ -12,7 +12,7 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from onward.core.text import printable
+from onward.model.text import printable
 from onward.site.highlight import highlight
 
 _SIGNS_OF_MARKDOWN = re.compile(r"(?m)^(?:#{1,6} \S|```)|\*\*\w|`\w[^`\n]{0,200}`")

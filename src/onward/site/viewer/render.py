@@ -8,11 +8,11 @@ from typing import Any
 from jinja2 import Environment
 from markupsafe import Markup
 
-from onward.core.ids import short
-from onward.core.text import one_line, printable
-from onward.core.times import ago, from_iso
-from onward.core.wording import label
 from onward.hosts.registry import title_of
+from onward.model.ids import short
+from onward.model.text import one_line, printable
+from onward.model.times import ago, from_iso
+from onward.model.wording import label
 from onward.site import theme
 from onward.site.viewer import prose
 

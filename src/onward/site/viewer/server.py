@@ -5,13 +5,14 @@ import re
 import secrets
 import socketserver
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode
 
-from onward.core.errors import OnwardError
-from onward.core.record import Record
+from onward.model.errors import OnwardError
+from onward.model.record import Record
 
 ADDRESS = "127.0.0.1"
 Query = dict[str, str]
@@ -91,10 +92,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.do_GET()
 
     def handle(self) -> None:
-        try:
+        with suppress(ConnectionError):  # the browser moved on
             super().handle()
-        except ConnectionError:
-            pass  # the browser moved on
 
     def log_message(self, format: str, *args: Any) -> None:
         """Addresses hold the secret and search words, which are private."""

@@ -1,0 +1,157 @@
+"""Gathering what a briefing is made from. The hook and `resume` both come through here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from onward.bridges import beads, gbrain
+from onward.briefing import ranking
+from onward.briefing.reminder import save_command
+from onward.briefing.render import SMALLEST_BUDGET, Briefing, brief
+from onward.briefing.situation import Situation
+from onward.documents.cache import Documents, read_documents
+from onward.hosts.registry import HOSTS, scheduler_of
+from onward.model.errors import OnwardError, explain
+from onward.model.record import replace
+from onward.model.reports import Quote, Status, Tracker
+from onward.model.standing import reopened
+from onward.project.config import Config, load_config
+from onward.project.root import Project
+from onward.project.staleness import assess
+from onward.project.standing import standing
+from onward.project.store import Loaded
+from onward.sessions import rate_limits
+from onward.sessions.account.unsaved import Recovery
+from onward.sessions.scan import recover
+from onward.sessions.store import Session
+from onward.site.known_drift import drifted_sources
+
+Found = TypeVar("Found")
+
+# No note takes fewer bytes than this, which bounds how many are worth looking at.
+_BYTES_PER_NOTE = 200
+# Hosts cut what a hook prints at 10,000 characters.
+_LARGEST_BUDGET = 9000
+
+
+class Gatherer:
+    """Collects a situation. A source that fails becomes one of its problems, and costs nothing else."""
+
+    def __init__(
+        self,
+        project: Project,
+        loaded: Loaded,
+        session: Session,
+        now: float,
+        *,
+        quick: bool,
+        branch: str | None = None,
+    ) -> None:
+        self.project = project
+        self.standing = standing(project, loaded.state, now, branch)
+        if branch:  # whoever asks for an ended branch by name wants to see what it left
+            self.standing = reopened(self.standing)
+        self.state = self.standing.named
+        self.session = session
+        self.now = now
+        self.quick = quick
+        self.problems = [problem.message for problem in loaded.problems]
+        self.config = self._attempt("the config", lambda: load_config(project), Config())
+        self.problems += [*self.config.warnings, *loaded.warnings]
+        self.budget = min(max(self.config.budget, SMALLEST_BUDGET), _LARGEST_BUDGET)
+
+    def briefing(self, *, own_work: bool = False, name_project: bool = False) -> tuple[Situation, Briefing]:
+        """The very text that a start hook sends, and what it was made from."""
+        situation = self.situation(self.budget, own_work=own_work, name_project=name_project)
+        return situation, brief(situation, self.budget)
+
+    def situation(
+        self, budget: int | None, *, own_work: bool = False, name_project: bool = False
+    ) -> Situation:
+        """Everything that might be shown in so many bytes; with no budget, everything."""
+        project, stands = self.project, self.standing
+        state, branch, default = stands.state, stands.branch, stands.default_branch
+        documents = self._attempt("the documents", lambda: read_documents(project, self.state), Documents())
+        notes = ranking.newest_first(state, documents.rows)
+        wanted = ranking.candidates(notes, branch, default, budget // _BYTES_PER_NOTE) if budget else notes
+        tracker = self._attempt("the tracker", self._tracker, None)
+        recovery = self._attempt("past sessions", lambda: self._recovery(own_work), Recovery())
+        pages: Sequence[Quote] = self._attempt("GBrain's pages", self._pages, ())
+        return Situation(
+            state=state,
+            now=self.now,
+            notes=notes,
+            drift=ranking.with_closed_beads(assess(project, wanted, stands), wanted, tracker),
+            host_titles={name: host.title for name, host in HOSTS.items()},
+            branch=branch,
+            default_branch=default,
+            user=stands.user,
+            own_rules=self.config.constraints,
+            ended=stands.ended,
+            session_note=documents.session_note,
+            recovery=recovery,
+            statuses=self._attempt("the host's jobs", lambda: host_statuses(self.session.host, self.now), ()),
+            tracker=tracker,
+            quotes=[*documents.quotes, *pages],
+            allowance=self._attempt("usage", lambda: rate_limits.briefing_line(self.now), ""),
+            problems=list(
+                dict.fromkeys([*self.problems, *documents.problems, *recovery.problems, *self._site_drift()])
+            ),
+            save_command=save_command(project, self.session, name_project=name_project),
+        )
+
+    def _recovery(self, own_work: bool) -> Recovery:
+        # A scheduled run's answer may be delivered to a group, too.
+        if self.session.shared or self.session.unattended:
+            return Recovery()
+        asking = self.session if self.session.id else None
+        return recover(self.project, self.state, self.now, asking=asking, quick=self.quick, own=own_work)
+
+    def _tracker(self) -> Tracker | None:
+        if not self.project.beads_root():
+            return None
+        return (beads.last_seen if self.quick else beads.current)(self.project, self.state)
+
+    def _pages(self) -> Sequence[Quote]:
+        if not self.config.gbrain_enabled:
+            return []
+        return gbrain.last_seen(self.project)
+
+    def _site_drift(self) -> list[str]:
+        if not os.path.exists(self.project.local("mirror.json")):
+            return []
+        sources: list[str] = self._attempt(
+            "the mirror site", lambda: drifted_sources(self.project, self.config), []
+        )
+        return (
+            [f"The mirror site is behind {', '.join(sources[:3])}: `onward mirror` renews it."]
+            if sources
+            else []
+        )
+
+    def _attempt(self, what: str, read: Callable[[], Found], otherwise: Found) -> Found:
+        try:
+            return read()
+        except (OnwardError, OSError) as error:
+            self.problems.append(explain(error))
+        except Exception as error:  # other programs' files can hold anything
+            self.problems.append(f"Could not read {what}: {error!r}.")
+        return otherwise
+
+
+def host_statuses(host: str, now: float) -> Sequence[Status]:
+    """The jobs and platforms of a host that has any."""
+    return scheduler.statuses(now) if (scheduler := scheduler_of(host)) else ()
+
+
+def after_briefing(session: Session, situation: Situation, briefing: Briefing) -> Session:
+    """The session, remembering what it was shown: only that can it carry on."""
+    notes = [key for key in dict.fromkeys([*session.shown, *briefing.shown]) if key in situation.state.notes]
+    notices = {notice[0]: notice for notice in session.notices}
+    for work in situation.recovery.unsaved:
+        # One that still runs may yet do more, which nobody has been told of.
+        if work.id in briefing.shown and work.ending != "running":
+            notices[work.id] = (work.id, work.branch, situation.now)
+    return replace(session, shown=notes, notices=list(notices.values()), branch=situation.branch)

@@ -1,0 +1,35 @@
+"""What a briefing draws on besides the state."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from onward.model.record import Record
+from onward.model.reports import Drift, Quote, Status, Tracker
+from onward.model.standing import Ended
+from onward.model.state import Note, State
+from onward.sessions.account.unsaved import Recovery
+
+
+class Situation(Record):
+    """Everything that one briefing is made from."""
+
+    state: State  # as it stands for this branch, now
+    now: float
+    notes: Sequence[Note]  # others' rows included, newest first
+    drift: Mapping[str, Drift]  # by note id; a note that is missing here was not looked at, and is not shown
+    host_titles: Mapping[str, str]
+    branch: str = ""
+    default_branch: str = ""
+    agent: str = ""  # the reader's role, if known
+    user: str = ""  # the git user here
+    own_rules: Sequence[str] = ()  # from the user's config
+    ended: Sequence[Ended] = ()
+    session_note: Quote | None = None  # the newest, while it is fresh
+    recovery: Recovery = Recovery()
+    statuses: Sequence[Status] = ()
+    tracker: Tracker | None = None
+    quotes: Sequence[Quote] = ()
+    problems: Sequence[str] = ()
+    allowance: str = ""
+    save_command: str = "onward save"

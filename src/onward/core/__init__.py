@@ -1,1 +1,0 @@
-"""Handoffs, state, the briefing, findings and redaction. Pure: no I/O, no clock."""

@@ -1,0 +1,1 @@
+"""What onward does when a host's hook calls."""

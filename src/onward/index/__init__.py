@@ -1,0 +1,1 @@
+"""Searching and browsing past sessions, and counting their tokens."""

@@ -1,0 +1,242 @@
+"""Opening the index: one writer at a time, readers even in a sandbox, and damage mended.
+
+It holds text that hosts have since deleted, so a new index is always made from the old one. It uses a
+rollback journal: in WAL mode even a reader has to create files, which a sandbox forbids.
+"""
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from onward.index import schema
+from onward.model.errors import OnwardError
+from onward.model.times import WEEK
+from onward.system import files
+from onward.system.user_dirs import data_path
+
+NAME = "index.sqlite3"
+PATIENCE = 60.0  # seconds to wait for another process
+
+
+class DamagedIndexError(OnwardError):
+    """The file seems not to be a sound index."""
+
+
+class CorruptIndexError(DamagedIndexError):
+    """SQLite itself says so."""
+
+
+class UnwritableIndexError(OnwardError):
+    """The index cannot be changed just now, though it may be read."""
+
+
+def index_path() -> str:
+    """Where the index is."""
+    return data_path(NAME)
+
+
+def damaged_copies() -> list[str]:
+    """The indexes that were set aside, and that the user has not deleted yet."""
+    names = sorted(files.names_in(data_path()))
+    return [data_path(name) for name in names if name.startswith("damaged-") and name.endswith(NAME)]
+
+
+@contextmanager
+def reading() -> Iterator[sqlite3.Connection]:
+    """One consistent view of the index, or of an empty one if there is none yet."""
+    with _explained(), ExitStack() as stack:
+        if not os.path.exists(index_path()):
+            schema.create(database := stack.enter_context(_connect(":memory:")))
+        else:
+            database = stack.enter_context(_connect(index_path()) if _is_ready() else _rebuilt_copy())
+        database.execute("BEGIN")
+        yield database
+
+
+@contextmanager
+def writing(patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
+    """The index, migrated, inside a transaction that is committed at the end."""
+    with _explained(), _locked(patience):
+        is_new = not os.path.getsize(_created(index_path()))
+        if not is_new and not _is_current():
+            _renew(is_damaged=_is_damaged())
+        checked = time.time() if is_new else _last_check()
+        with _connect(index_path()) as database:
+            if is_new:
+                schema.create(database)
+            _begin_writing(database)
+            yield database
+            database.commit()
+        _note_check(checked)
+
+
+def is_check_due(*, routine: bool) -> bool:
+    """Whether something else has touched the file since it was checked or, with `routine`, a week is over."""
+    return os.path.exists(index_path()) and _last_check() <= (time.time() - WEEK if routine else 0)
+
+
+def mend(patience: float = PATIENCE, *, regardless: bool = False) -> None:
+    """Check the whole index. If it is damaged, set it aside, and make a new one of all that can be read."""
+    with _explained(), _locked(patience):
+        if _is_damaged() or regardless:
+            _renew(is_damaged=True)
+        _note_check(time.time())
+
+
+def remove_copies() -> None:
+    """Delete the indexes that were set aside or left half made. No text can be erased from a damaged file."""
+    for path in (*damaged_copies(), index_path() + ".new"):
+        for suffix in ("", "-journal"):
+            if os.path.lexists(path + suffix):
+                os.unlink(path + suffix)
+
+
+def _last_check() -> float:
+    return float(files.read_cache(data_path("index.checked"), files.stamp(index_path())) or 0)
+
+
+def _note_check(moment: float) -> None:
+    files.write_cache(data_path("index.checked"), moment, files.stamp(index_path()))
+
+
+def _is_current() -> bool:
+    with _connect(index_path()) as database:
+        _refuse_newer(database)
+        return schema.version_of(database) == schema.VERSION
+
+
+def _is_ready() -> bool:
+    """Whether the index can be read in place, after migrating it if that is due and possible."""
+    try:
+        if not _is_current():
+            with writing():
+                pass
+    except UnwritableIndexError:
+        return False
+    except sqlite3.OperationalError:
+        if os.path.exists(index_path() + "-journal"):
+            return False  # a killed writer's journal, which cannot be rolled back from here
+        raise
+    return True
+
+
+def _is_damaged() -> bool:
+    try:
+        with _explained(), _connect(_created(index_path())) as database:
+            _begin_writing(database)
+            _refuse_newer(database)
+            return not schema.is_sound(database)
+    except (DamagedIndexError, MemoryError):  # the latter is what a damaged length asks for
+        return True
+
+
+def _begin_writing(database: sqlite3.Connection) -> None:
+    """The caller holds the lock, so no sandbox is in the way. A damaged header can say "read-only" too."""
+    try:
+        database.executescript("BEGIN IMMEDIATE; PRAGMA cache_size = -8000; PRAGMA secure_delete = ON")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_READONLY and os.access(index_path(), os.W_OK):
+            raise _damaged("bad header") from None
+        raise
+
+
+def _renew(*, is_damaged: bool) -> None:
+    """Replace the index in one step, so that an interruption loses nothing. The caller holds the lock."""
+    from onward.index.rebuild import rebuild
+
+    path, new = index_path(), index_path() + ".new"
+    try:
+        files.remove(new)
+        with _connect(_created(new)) as database:
+            rebuild(database, path, earlier=damaged_copies())
+        if is_damaged:
+            kept = data_path(f"damaged-{time.strftime('%Y%m%d', time.gmtime())}-{os.urandom(2).hex()}-{NAME}")
+            shutil.copyfile(path, _created(kept))
+        for suffix in ("-journal", "-wal", "-shm"):
+            files.remove(path + suffix)
+        files.replace(new, path)
+    except OSError as error:
+        raise _unwritable(error.strerror, "check that there is room, and try again") from None
+    finally:
+        files.remove(new)
+    _note_check(time.time())
+
+
+@contextmanager
+def _rebuilt_copy() -> Iterator[sqlite3.Connection]:
+    """For a reader that may not write: a temporary index, rolled back and migrated."""
+    from onward.index.rebuild import rebuild
+
+    with _connect("") as database:
+        rebuild(database, index_path())
+        yield database
+
+
+def _connect(path: str, patience: float = PATIENCE) -> closing[sqlite3.Connection]:
+    database = sqlite3.connect(path, timeout=patience, isolation_level=None)
+    database.row_factory = sqlite3.Row
+    return closing(database)
+
+
+def _refuse_newer(database: sqlite3.Connection) -> None:
+    if schema.is_newer(database):
+        raise OnwardError(f"{index_path()} was written by a newer onward", "upgrade onward to use it")
+
+
+@contextmanager
+def _locked(patience: float) -> Iterator[None]:
+    """An empty database serves as the lock: it dies with its process, and filelock is slow to load."""
+    path = _created(data_path("index.lock"))
+    if os.path.getsize(path):
+        os.truncate(path, 0)
+    with _connect(path, patience) as lock:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+        yield
+
+
+def _created(path: str) -> str:
+    """SQLite would let everyone read a file of its own making."""
+    try:
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        if not os.path.exists(path):
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise _unwritable(error.strerror) from None
+    return path
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:  # SQLite's own message quotes the damaged bytes
+        raise _damaged("malformed schema") from None
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_CORRUPT:
+            raise _damaged(str(error), CorruptIndexError) from None
+        if code == sqlite3.SQLITE_BUSY:
+            raise UnwritableIndexError(
+                "Another onward is updating the index", "try again in a moment"
+            ) from None
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            raise _unwritable(str(error), "free some space and try again") from None
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+            raise _unwritable(str(error)) from None
+        # Damage shows in many ways, such as a missing column. The rest of the message may quote a session.
+        raise _damaged(str(error).partition(" with text ")[0]) from None
+
+
+def _damaged(cause: str, kind: type[DamagedIndexError] = DamagedIndexError) -> DamagedIndexError:
+    fix = "run `onward search` outside any sandbox to mend it"
+    return kind(f"{index_path()} is damaged ({cause})", fix)
+
+
+def _unwritable(
+    cause: str | None, fix: str = "make it writable, or run the command outside the sandbox"
+) -> UnwritableIndexError:
+    return UnwritableIndexError(f"Cannot write {index_path()} ({cause})", fix)

@@ -1,0 +1,1 @@
+"""Opening what earlier releases stored. No other code knows an old format."""

@@ -1,0 +1,59 @@
+"""What documents, hosts, trackers and git report to a briefing."""
+
+from collections.abc import Sequence
+
+from onward.model.record import Record
+
+NEXT, NOW, BLOCKED, TO_DO = "Next", "Now", "Blocked", "To do"
+# A document that has any of these parts has work under way.
+WORK = (NEXT, NOW, BLOCKED, TO_DO)
+
+
+class Quote(Record):
+    """Text from elsewhere that may hold context: prose in a document, a history entry, a GBrain page."""
+
+    source: str  # where to read the whole of it
+    text: str
+    time: float | None = None
+    parts: Sequence[Sequence[str]] = ()  # each a label and then its items, best first
+    leads: bool = False  # it tells of work under way, and is not behind the saved state
+
+
+class Status(Record):
+    """The state of a scheduled job or a platform connection, as its host reports it."""
+
+    kind: str  # "cron" or "platform"
+    name: str
+    state: str  # such as "paused", "connected" or "last run failed: timeout"
+    checked_at: float
+    failing: bool = False
+    next_run: float | None = None
+
+
+class Bead(Record):
+    """An issue in the project's tracker."""
+
+    id: str
+    title: str
+    status: str  # such as "in_progress", "blocked" or "closed"; a project may have its own
+    blocked_by: Sequence[str] = ()
+    closed_at: float | None = None
+
+
+class Tracker(Record):
+    """What the tracker last said: beads in progress or blocked, and closed ones that open notes name."""
+
+    source: str  # the program, or the file that stood in for it
+    checked_at: float
+    beads: Sequence[Bead] = ()
+
+
+class Drift(Record):
+    """What has happened in the repository since a note was written."""
+
+    reasons: Sequence[str] = ()  # all of the below, in words
+    commits: int = 0
+    changed: Sequence[str] = ()  # the note's files that have changed or been deleted
+    merged: bool = False
+    gone: bool = False
+    absent: bool = False  # this clone lacks its branch, but may never have had it

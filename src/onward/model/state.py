@@ -1,0 +1,386 @@
+"""State: what is open, as a pure fold over the set of handoffs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from onward.model import plans
+from onward.model.handoff import Edit, File, Handoff, Item, item_id
+from onward.model.ids import kind_of
+from onward.model.kinds import KINDS
+from onward.model.record import Record, replace
+from onward.model.times import from_iso
+
+
+class OnBranch(Protocol):
+    branch: str
+
+
+REMEMBERED_SESSIONS = 200
+# More decisions, or rejections, than a briefing has room for.
+KEPT_OF_A_KIND = 60
+_LIFTED_KEPT = 5
+_URGENCY = {"active": 1, "blocked": 2}
+
+
+class Note(Record):
+    """An open note: a handoff's summary, or a row that someone else wrote."""
+
+    id: str
+    timestamp: str | None  # as written; a row may have only a date, or none
+    time: float | None
+    summary: str
+    agent: str = ""
+    host: str = ""
+    user: str = ""
+    session: str = ""
+    branch: str = ""
+    commit: str = ""
+    ahead: bool = False
+    tasks: Sequence[str] = ()  # ids of the tasks that it left open
+    files: Sequence[File] = ()
+    document: str = ""  # for someone else's row, the path that holds it
+
+
+class OpenItem(Record):
+    """The latest word on an open item."""
+
+    id: str
+    kind: str
+    name: str
+    status: str = ""
+    detail: str = ""
+    time: float
+    since: float  # when it got this status
+    agent: str = ""
+    branch: str = ""
+    handoff: str = ""  # empty for what a host reported
+    notes: Sequence[str] = ()  # ids of the notes that left this task open
+    user: str = ""  # the git user who saved it last
+    other_users: Sequence[str] = ()  # those who had saved the same before
+    commit: str = ""
+    ahead: bool = False
+    scope: str = ""  # "branch" if it belongs to its branch alone
+    until: float = 0  # when it ends; 0 if that was not given
+    goal: str = ""  # for a step, the id of its goal
+    place: int = 0  # for a task: the lower, the sooner
+    steps: Sequence[str] = ()  # for a goal, the ids of its open steps
+    finished: Sequence[str] = ()  # and of those that are done
+
+    @property
+    def done(self) -> int:
+        """How many of a goal's steps are done."""
+        return len(self.finished)
+
+    @property
+    def total(self) -> int:
+        """How many steps a goal has. One that was closed without being done is none."""
+        return len(self.finished) + len(self.steps)
+
+    def has_expired(self, now: float) -> bool:
+        """Whether its `until` has passed."""
+        return 0 < self.until <= now
+
+    def teammate(self, me: str) -> str:
+        """Whose it is, unless mine. A task is its last saver's; a statement is everyone's who made it."""
+        is_mine = self.user == me or (self.kind != "task" and me in self.other_users)
+        return "" if is_mine else self.user
+
+
+class Lifted(Record):
+    """A constraint that one git user saved and another closed or reworded."""
+
+    name: str
+    owner: str
+    by: str
+    time: float
+
+
+class State(Record):
+    """Everything open. Each dict runs from oldest to newest."""
+
+    notes: dict[str, Note]
+    facts: dict[str, OpenItem]
+    saves: dict[str, float]  # session id: when it last saved
+    dismissed: dict[str, float]  # id of an unsaved session's notice, or of a row: when it was closed
+    order: int = 0  # of the last handoff
+    latest: str = ""  # the last handoff's id
+    time: float = 0  # and its time
+    trimmed: str = ""  # ids of what `trim` left out, in one string because that loads at once
+    goals: Sequence[str] = ()  # ids of the open goals
+    places: int = 0  # the last place given to a task
+    renamed: Sequence[Sequence[str]] = ()  # for each open item that was reworded: a former id, and its id
+    lifted: Sequence[Lifted] = ()  # the last few, oldest first
+
+    @property
+    def omitted(self) -> int:
+        """How many old decisions and rejections `trim` left out."""
+        return self.trimmed.count(" ")
+
+    def of_kind(self, kind: str) -> list[OpenItem]:
+        """The open items of one kind, newest first."""
+        return [fact for fact in reversed(self.facts.values()) if fact.kind == kind]
+
+    def is_open(self, key: str) -> bool:
+        """Whether an item with this id is open, be it trimmed."""
+        return key in self.facts or f"{key} " in self.trimmed
+
+    def steps(self, goal: OpenItem) -> list[OpenItem]:
+        """A goal's open steps, in the order given."""
+        return sorted((self.facts[key] for key in goal.steps if key in self.facts), key=lambda s: s.place)
+
+    def next_step(self, goal: OpenItem) -> OpenItem | None:
+        """The first active step, else the first pending one, else the first blocked one."""
+        statuses = ("active", "pending", "blocked")
+        return min(self.steps(goal), key=lambda step: statuses.index(step.status), default=None)
+
+    def current_id(self, key: str) -> str:
+        """The id that an item has now, given one that it had before an edit."""
+        return next((new for old, new in self.renamed if old == key), key)
+
+
+def in_order(handoffs: Iterable[Handoff]) -> list[Handoff]:
+    """The handoffs once each, oldest first. A tombstone beats every copy; else the first copy wins."""
+    by_id: dict[str, Handoff] = {}
+    for handoff in handoffs:
+        if handoff.forgotten or handoff.id not in by_id:
+            by_id[handoff.id] = handoff
+    return sorted(by_id.values(), key=lambda handoff: (handoff.order, handoff.id))
+
+
+def undone_ids(handoffs: Sequence[Handoff]) -> set[str]:
+    """Which of these handoffs, given oldest first, no longer count. An undo that is undone undoes nothing."""
+    undone: set[str] = set()
+    cancelled: set[str] = set()
+    for handoff in reversed(handoffs):
+        if handoff.id in cancelled:
+            undone.add(handoff.id)
+        elif handoff.undoes:
+            cancelled.add(handoff.undoes)
+    return undone
+
+
+def fold(handoffs: Iterable[Handoff]) -> State:
+    """The state that these handoffs add up to, whatever order they come in."""
+    state = State(notes={}, facts={}, saves={}, dismissed={})
+    ordered = in_order(handoffs)
+    undone = undone_ids(ordered)
+    withdrawn: dict[str, list[str]] = {}
+    for handoff in ordered:
+        if handoff.id in undone:
+            withdrawn[handoff.id] = [_withdraw(state, edit) for edit in handoff.edits]
+            continue
+        for key in withdrawn.get(handoff.undoes, ()):
+            _drop_alias(state, key)
+        apply(state, handoff)
+    return state
+
+
+def rewrites_the_past(handoff: Handoff) -> bool:
+    """Whether it takes a fold of the whole history to apply this handoff: a trimmed state will not do."""
+    return bool(handoff.undoes or handoff.edits)
+
+
+def apply(state: State, handoff: Handoff) -> None:
+    """Advance the state by a handoff that orders after all those in it, and does not rewrite the past."""
+    moment = _moment(handoff)
+    for edit in handoff.edits:
+        _reword(state, edit, handoff, moment)
+    items = dict(_identified(state, item, handoff.branch) for item in handoff.items)
+    still_open = {key: item for key, item in items.items() if item.status != "done"}
+    before = {key: state.facts[key] for key in items if key in state.facts}
+    closed = [
+        fact
+        for key in (*map(state.current_id, handoff.closes), *(key for key in items if key not in still_open))
+        for fact in _close(state, key, handoff, moment)
+    ]
+    # Read newest first, one save's items of a status are then in the order that they were given.
+    by_urgency = sorted(still_open, key=lambda key: -_URGENCY.get(items[key].status, 0))
+    for key in reversed(by_urgency):
+        _restate(state, key, items[key], handoff, moment)
+    plans.arrange(state, items, before, handoff)
+    for task in closed:
+        _retire_finished_notes(state, task)
+    if handoff.summary:
+        tasks = [key for key, item in still_open.items() if item.kind == "task"]
+        state.notes[handoff.id] = _note(handoff, moment, tasks)
+    if handoff.session and (handoff.summary or handoff.items or handoff.forgotten):
+        _remember(state.saves, handoff.session, moment)
+    state.order, state.latest, state.time = handoff.order, handoff.id, moment
+
+
+def reworded_id(fact: OpenItem, text: str) -> str:
+    """The id that an item gets when it is reworded."""
+    if fact.kind == "answer":
+        return fact.id
+    return item_id(Item(kind=fact.kind, name=text, scope=fact.scope), fact.branch)
+
+
+def trim(state: State) -> None:
+    """Drop the text of all but the newest decisions and rejections, which otherwise grow without end."""
+    old = [
+        fact.id for name, kind in KINDS.items() if kind.ages for fact in state.of_kind(name)[KEPT_OF_A_KIND:]
+    ]
+    for key in old:
+        del state.facts[key]
+    state.trimmed += "".join(f"{key} " for key in old)
+
+
+def _moment(handoff: Handoff) -> float:
+    # The order is the time in milliseconds, unless somebody's clock ran ahead.
+    second = from_iso(handoff.timestamp)
+    return handoff.order / 1000 if handoff.order // 1000 == second else second
+
+
+def _identified(state: State, item: Item, branch: str) -> tuple[str, Item]:
+    """An item with its id. Whoever has not seen an edit still calls a task or goal by its former name."""
+    key = item_id(item, branch)
+    if item.kind in ("task", "goal") and (fact := state.facts.get(state.current_id(key))) and fact.id != key:
+        return fact.id, replace(item, name=fact.name)
+    return key, item
+
+
+def _close(state: State, key: str, handoff: Handoff, moment: float) -> list[OpenItem]:
+    """Close one thing, and return the items that end with it: a goal takes its steps along."""
+    if kind_of(key) in ("session", "row"):
+        _remember(state.dismissed, key, moment)
+    state.notes.pop(key, None)
+    if state.renamed:
+        state.renamed = [pair for pair in state.renamed if pair[1] != key]
+    if not (fact := _take(state, key)):
+        return []
+    _note_lifting(state, fact, handoff, moment)
+    plans.remove(state, fact)
+    return [fact, *(ended for step in fact.steps for ended in _close(state, step, handoff, moment))]
+
+
+def _note_lifting(state: State, fact: OpenItem, handoff: Handoff, moment: float) -> None:
+    if fact.kind == "constraint" and handoff.user and not fact.has_expired(moment):
+        owners = [user for user in (*fact.other_users, fact.user) if user not in ("", handoff.user)]
+        lifted = [Lifted(name=fact.name, owner=owner, by=handoff.user, time=moment) for owner in owners]
+        state.lifted = [*state.lifted, *lifted][-_LIFTED_KEPT:]
+
+
+def _take(state: State, key: str) -> OpenItem | None:
+    state.trimmed = state.trimmed.replace(f"{key} ", "")
+    return state.facts.pop(key, None)
+
+
+def _drop_alias(state: State, former: str) -> None:
+    if state.renamed:
+        state.renamed = [pair for pair in state.renamed if pair[0] != former]
+
+
+def _restate(state: State, key: str, item: Item, handoff: Handoff, moment: float) -> None:
+    earlier = _take(state, key)
+    _drop_alias(state, key)
+    fact = state.facts[key] = OpenItem(
+        id=key,
+        kind=item.kind,
+        name=item.name,
+        status=item.status,
+        detail=item.detail,
+        time=moment,
+        since=earlier.since if earlier and item.status and earlier.status == item.status else moment,
+        agent=handoff.agent,
+        branch=handoff.branch,
+        handoff=handoff.id,
+        user=handoff.user,
+        commit=handoff.commit,
+        ahead=handoff.ahead,
+    )
+    # Set only where they apply, to keep the cache small.
+    if item.scope:
+        fact.scope = item.scope
+    if item.until:
+        fact.until = from_iso(item.until)
+    if item.kind == "task":
+        notes = [note for note in earlier.notes if note in state.notes] if earlier else []
+        fact.notes = [*notes, handoff.id] if handoff.summary else notes
+    # What ages may have been trimmed, so nothing of it can be carried over.
+    if earlier and not KINDS[item.kind].ages:
+        if others := sorted({*earlier.other_users, earlier.user} - {fact.user}):
+            fact.other_users = others
+        plans.carry_over(earlier, fact)
+
+
+def _reword(state: State, edit: Edit, handoff: Handoff, moment: float) -> None:
+    if note := state.notes.get(edit.target):
+        note.summary = edit.text
+    elif fact := state.facts.get(state.current_id(edit.target)):
+        _note_lifting(state, fact, handoff, moment)
+        old, new = fact.id, reworded_id(fact, edit.text)
+        if new != old:
+            _close(state, new, handoff, moment)  # two people can give two items the same words
+            _change_id(state, old, new)
+        setattr(fact, "detail" if fact.kind == "answer" else "name", edit.text)
+        fact.handoff = handoff.id
+        if fact.kind != "task" and fact.user != handoff.user:
+            fact.user, fact.other_users = handoff.user, ()
+
+
+def _change_id(state: State, old: str, new: str) -> None:
+    def changed(keys: Sequence[str]) -> list[str]:
+        return [new if key == old else key for key in keys]
+
+    fact = state.facts[old]
+    for note in (state.notes[key] for key in fact.notes if key in state.notes):
+        note.tasks = changed(note.tasks)
+    for step in state.steps(fact):
+        step.goal = new
+    if goal := state.facts.get(fact.goal):
+        goal.steps, goal.finished = changed(goal.steps), [key for key in goal.finished if key != new]
+    fact.id = new
+    state.facts = {each.id: each for each in state.facts.values()}
+    state.goals = changed(state.goals)
+    _drop_alias(state, new)
+    state.renamed = [*([former, *changed([key])] for former, key in state.renamed), [old, new]]
+
+
+def _withdraw(state: State, edit: Edit) -> str:
+    """Until an edit was undone, people called the item by its new words. Return the id of those."""
+    fact = state.facts.get(state.current_id(edit.target))
+    if not fact or (key := reworded_id(fact, edit.text)) in state.facts:
+        return ""
+    _drop_alias(state, key)
+    state.renamed = [*state.renamed, [key, fact.id]]
+    return key
+
+
+def _retire_finished_notes(state: State, task: OpenItem) -> None:
+    for key in task.notes:
+        if key in state.notes and not any(
+            other in state.facts and key in state.facts[other].notes for other in state.notes[key].tasks
+        ):
+            del state.notes[key]
+
+
+def _note(handoff: Handoff, moment: float, tasks: Sequence[str]) -> Note:
+    return Note(
+        id=handoff.id,
+        timestamp=handoff.timestamp,
+        time=moment,
+        summary=handoff.summary,
+        agent=handoff.agent,
+        host=handoff.host,
+        user=handoff.user,
+        session=handoff.session,
+        branch=handoff.branch,
+        commit=handoff.commit,
+        ahead=handoff.ahead,
+        tasks=tasks,
+        files=handoff.files,
+    )
+
+
+def _remember(times: dict[str, float], key: str, moment: float) -> None:
+    times.pop(key, None)
+    times[key] = moment
+    if len(times) > REMEMBERED_SESSIONS:
+        del times[next(iter(times))]
+
+
+def applies_to(record: OnBranch, *branches: str) -> bool:
+    """Whether a note, item or session belongs to one of these branches. One with no branch belongs to all."""
+    return not record.branch or record.branch in branches

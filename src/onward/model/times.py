@@ -1,0 +1,37 @@
+"""Times are epoch seconds in memory and ISO 8601 in UTC on disk."""
+
+import time
+from datetime import datetime
+
+MINUTE = 60
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+
+
+def to_iso(moment: float) -> str:
+    """Write epoch seconds as `2026-03-04T09:15:00Z`."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
+
+
+def from_iso(timestamp: str) -> float:
+    """Read an ISO 8601 date or time; one with no zone is local. Raises ValueError."""
+    return datetime.fromisoformat(timestamp).timestamp()
+
+
+def span(seconds: float) -> str:
+    """A duration in its largest unit, rounded down: "20 min", "47 h", "3 d"."""
+    if seconds < HOUR:
+        return f"{max(int(seconds // MINUTE), 0)} min"
+    if seconds < 2 * DAY:
+        return f"{int(seconds // HOUR)} h"
+    return f"{int(seconds // DAY)} d"
+
+
+def ago(moment: float | None, now: float) -> str:
+    """How long ago something happened: "just now", "2 h ago"."""
+    if moment is None:
+        return "undated"
+    if moment > now + HOUR:
+        return f"dated {span(moment - now)} ahead"
+    return "just now" if now - moment < MINUTE else f"{span(now - moment)} ago"

@@ -1,0 +1,178 @@
+"""The one transcript model. A host's reader only translates its own format into these records."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from onward.model.record import Record
+
+MessageKind = Literal["said", "queued", "command", "question", "answer", "refusal"]
+PlanState = Literal["proposed", "accepted", "refused"]
+Ending = Literal["limit", "throttled", "error", "interrupted", "died", "closed", "running"]
+
+
+class Source(Record):
+    """Where one session's transcript is. Subagents' transcripts carry their parent's session id."""
+
+    host: str
+    session: str
+    path: str  # a file, or the database that holds the session
+    modified: float
+    stamp: str  # changes whenever the transcript does
+    folder: str = ""  # where the session ran, if that is known without reading it
+    subagent: str = ""  # the subagent's own id
+    unattended: bool = False  # a scheduled run
+    words_only: bool = False  # the caller needs no ToolUse, second Edit or output of a success
+
+
+class Message(Record):
+    """Words of the user or the agent. Never injected text, a tool's result or a command wrapper."""
+
+    role: Literal["user", "agent"]
+    time: float
+    text: str
+    key: str = ""  # the same in every copy that a fork or a compaction makes
+    kind: MessageKind = "said"
+    about: str = ""  # the question answered, the tool or plan refused, or the slash command's name
+
+
+class Summary(Record):
+    """The host's own account of the session so far, written for a compaction."""
+
+    time: float
+    text: str
+    key: str = ""
+
+
+class Command(Record):
+    """A shell command that the agent ran. It may come twice under one key: when run, and with its result."""
+
+    time: float
+    text: str
+    failed: bool = False
+    output: str = ""  # of a long one, both ends
+    key: str = ""
+    finished: bool = False  # false while it runs, and for ever if it was refused or its end was not logged
+    has_exit_code: bool = True  # else only its output tells whether it failed
+
+
+class ToolUse(Record):
+    """A call that no other entry tells of at once, such as a read: the turn is still going on."""
+
+    time: float
+    tool: str
+
+
+class PullRequest(Record):
+    """A pull request that the host itself linked to the session."""
+
+    time: float
+    url: str
+    number: int = 0
+
+
+class Edit(Record):
+    """A file that the agent changed."""
+
+    time: float
+    path: str
+
+
+class PlanStep(Record):
+    """One step of a plan."""
+
+    text: str
+    done: bool = False
+
+
+class Plan(Record):
+    """The agent's whole task list as it stood at this time."""
+
+    time: float
+    steps: Sequence[PlanStep]
+
+
+class WrittenPlan(Record):
+    """A plan in prose. It comes again as it is rewritten or judged; an empty field then says nothing."""
+
+    time: float
+    title: str = ""
+    text: str = ""  # Markdown
+    file: str = ""
+    state: PlanState = "proposed"
+    key: str = ""  # the same for the same text
+
+
+class Tokens(Record):
+    """What one reply cost. Of all copies with one key, in any transcript of a host, the largest counts."""
+
+    time: float
+    key: str
+    input: int  # cached tokens included
+    cached_input: int
+    output: int
+
+
+class Limit(Record):
+    """An allowance as a host reported it."""
+
+    host: str
+    window_minutes: int
+    used_percent: float
+    resets_at: float | None
+    seen_at: float
+    name: str = ""  # for a limit other than the plan's own, such as one model's
+
+
+class About(Record):
+    """What the transcript says of its session. A later value replaces an earlier one; empty says nothing."""
+
+    folder: str = ""  # but the session belongs to the first, where it started
+    branch: str = ""
+    title: str = ""
+    began: float = 0  # entries dated earlier were inherited from the session that this one forked from
+
+
+class Mark(Record):
+    """A turning point: a turn that finished or was cut short, a compaction, or a turn that nobody typed.
+
+    Some hosts log a reply before they know that a call follows, so later work cancels "finished".
+    "limit" is a spent allowance, and "throttled" a rate limit that passes by itself.
+    """
+
+    time: float
+    kind: Literal["finished", "interrupted", "limit", "throttled", "error", "compacted", "woken"]
+
+
+class Undo(Record):
+    """The user took back every earlier entry of this transcript dated `since` or later. Tokens stay spent."""
+
+    time: float
+    since: float
+
+
+Entry = (
+    Message
+    | Summary
+    | Command
+    | ToolUse
+    | PullRequest
+    | Edit
+    | Plan
+    | WrittenPlan
+    | Tokens
+    | Limit
+    | About
+    | Mark
+    | Undo
+)
+
+
+class Batch(Record):
+    """A bounded run of entries. Reading again from `cursor` gives just what follows them."""
+
+    entries: Sequence[Entry]
+    cursor: str
+    skipped: int = 0  # records that were malformed or too long
+    restarted: bool = False  # the transcript was rewritten, so these entries are from its start

@@ -1,0 +1,227 @@
+"""How notes and items are put into words, in a given number of bytes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from onward.model.handoff import Handoff, Item
+from onward.model.ids import short
+from onward.model.kinds import KINDS
+from onward.model.reports import Bead, Status
+from onward.model.standing import Ended
+from onward.model.state import Note, OpenItem, State, applies_to
+from onward.model.text import clip, count, one_line, size
+from onward.model.times import MINUTE, WEEK, ago, span, to_iso
+
+_NEXT_STEP_OPENINGS = ("next:", "next step", "next is", "next up", "next,", ". next ", "; next ", "todo:")
+_LEFT_ANGLE = r"(?:<|＜|&(?:amp;)?(?:lt|#0*60|#x0*3c);|\\(?:u003c|x3c)|%3c)"
+_RIGHT_ANGLE = r"(?:>|＞|&(?:amp;)?(?:gt|#0*62|#x0*3e);|\\(?:u003e|x3e)|%3e)"
+# Hosts wrap what they add in tags with compound names, or in those of a chat's roles.
+_TAG = (
+    rf"(?i){_LEFT_ANGLE}(\\?/? ?(?:[a-z]{{1,30}}[-_:][\w-]{{1,40}}|system|user|human|assistant|instructions)"
+    rf"(?: [\w-]+=[^<>]{{0,200}}| ?/?)| / ?[a-z]{{1,30}}[-_][\w-]{{1,40}} ?|\|\w{{1,30}}\|){_RIGHT_ANGLE}"
+)
+# In a command, `<input_file>` is two redirections. These could only be tags.
+_TAG_IN_A_COMMAND = r"(?i)briefing|reminder|<\|\w+\|>|</ ?[\w:-]+ ?>|<(?:system|\w*_?instructions)>"
+
+
+def author(note: Note | Handoff) -> str:
+    """`role (host)`, or whichever of the two is known, else the git user."""
+    if note.agent and note.host:
+        return f"{note.agent} ({note.host})"
+    return note.agent or note.host or note.user
+
+
+def label(item: Item | OpenItem, full_id: str = "") -> str:
+    """What an item's line starts with: "Blocked", "Verify with", "Decided [d7n71]"."""
+    return (item.status.capitalize() or KINDS[item.kind].label) + (f" [{short(full_id)}]" if full_id else "")
+
+
+def item_line(item: Item | OpenItem, full_id: str = "", quote: Callable[[str], str] = one_line) -> str:
+    """An item with its label and detail."""
+    between = " " if item.name.endswith("?") else ": "
+    return f"{label(item, full_id)}: {between.join(quote(text) for text in (item.name, item.detail) if text)}"
+
+
+def inert(text: str) -> str:
+    """Stored text on one line, unable to open or close the briefing or a host's wrapper around it."""
+    text = one_line(text)
+    if "briefing" in text.lower():
+        ours = rf"(?i){_LEFT_ANGLE}[\\/ ]{{0,9}}onward\W?briefing(?: ?{_RIGHT_ANGLE})?|onward-briefing"
+        text = re.sub(ours, "[briefing tag]", text)
+    if "<" in text or "＜" in text or "lt;" in text:
+        text = re.sub(_TAG, r"‹\1›", text)
+    return text
+
+
+def fit(text: str, limit: int) -> str:
+    """Stored text as a briefing quotes it."""
+    return clip(inert(text[: limit * 4]), limit)
+
+
+def gist(summary: str, limit: int) -> str:
+    """A summary in `limit` bytes. What gives way is the middle, since the next step tends to come last."""
+    text = inert(summary)
+    if size(text) <= limit:
+        return text
+    start = _next_step_start(text)
+    if start is None:
+        start = _last_words_start(text, limit // 2)
+    if size(text[:start]) <= limit // 3:
+        return clip(text, limit)
+    ending = clip(text[start:], limit * 3 // 4)
+    return f"{clip(text[:start].rstrip(), limit - size(ending) - 1)} {ending}"
+
+
+def byline(note: Note, now: float, me: str | None = None) -> str:
+    """Who wrote a note and when. Given the git user here, a teammate is always named."""
+    teammate = note.user if me is not None and note.user not in (me, author(note)) else ""
+    return ", ".join(filter(None, (fit(teammate, 30), fit(author(note), 40), ago(note.time, now))))
+
+
+def note_text(note: Note, limit: int) -> str:
+    """A note's summary. One that is cut says how to read the rest."""
+    if size(whole := inert(note.summary)) <= limit or note.document:
+        return gist(whole, limit)
+    pointer = f" (onward show {short(note.id)})"
+    return gist(whole, limit - len(pointer)) + pointer
+
+
+def since_then(reasons: Sequence[str], limit: int) -> str:
+    """What has happened since a note was written."""
+    return fit(f"Since then: {'; '.join(reasons)}.", limit)
+
+
+def asides(fact: OpenItem, *, branch: str, now: float, me: str | None = None, trunk: str = "") -> str:
+    """What must be known of an item besides its words: how long, whose, where and until when."""
+    words = [span(now - fact.since)] if fact.status == "blocked" and now - fact.since >= MINUTE else []
+    if teammate := me is not None and fact.teammate(me):
+        words.append(f"{fit(teammate, 30)}'s")
+    if fact.scope:
+        words.append("this branch only" if fact.branch == branch else f"only on {fit(fact.branch, 30)}")
+    elif not applies_to(fact, branch, "" if fact.kind in ("task", "goal", "verify") else trunk):
+        # A project's rule binds every branch, wherever it was saved.
+        words.append(f"{'saved on' if fact.kind == 'constraint' else 'on'} {fit(fact.branch, 30)}")
+    if fact.until:
+        left = fact.until - now
+        words.append(f"ends in {span(left)}" if left < WEEK else f"until {to_iso(fact.until)[:10]}")
+    return f" ({', '.join(words)})" if words else ""
+
+
+def written_asides(fact: OpenItem, quote: Callable[[str], str]) -> list[str]:
+    """How far an item has come, and where and how long it holds, in words that stay true in a document."""
+    return [
+        *([f"done {fact.done} of {fact.total}"] if fact.total else []),
+        *([f"only on {quote(fact.branch)}"] if fact.scope else []),
+        *([f"until {to_iso(fact.until)}"] if fact.until else []),
+    ]
+
+
+def fact_text(
+    fact: OpenItem, limit: int, *, branch: str, now: float, me: str | None = None, trunk: str = ""
+) -> str:
+    """An item, with its asides."""
+    closing = asides(fact, branch=branch, now=now, me=me, trunk=trunk)
+    if fact.kind == "verify":
+        return _verify_text(fact, limit - size(closing)) + closing
+    is_listed = fact.status in ("active", "pending")  # under one label for them all
+    opening = "" if is_listed else f"{label(fact, fact.id if KINDS[fact.kind].shows_id else '')}: "
+    room = limit - size(opening + closing)
+    if not fact.detail:
+        return opening + name_text(fact, room) + closing
+    name = name_text(fact, max(room // 2, room - size(fact.detail) - 2))
+    between = " " if name.endswith("?") else ": "
+    return f"{opening}{name}{between}{fit(fact.detail, room - size(name) - 2)}{closing}"
+
+
+def goal_text(goal: OpenItem, state: State, limit: int, *, closing: str, later_steps: bool) -> str:
+    """A goal with its progress and next step, then as many of the later steps as fit, in order."""
+    opening = f"{label(goal, goal.id)}{closing}: "
+    step = state.next_step(goal)
+    gap = "\n  " if later_steps else ". "
+    progress = f"{gap}Done {goal.done} of {goal.total}." if goal.total else ""
+    # Elsewhere, a step that is active or blocked has a line among the tasks.
+    if step and (later_steps or step.status == "pending"):
+        word = {"active": "Now", "pending": "Next", "blocked": "Blocked"}[step.status]
+        progress += f" {word}: {name_text(step, max(limit // 3, 40))}"
+    text = opening + fit(goal.name, max(limit - size(opening + progress) - len("; …"), 40)) + progress
+    later = [each for each in state.steps(goal) if each.status == "pending" and each is not step]
+    for number, each in enumerate(later if later_steps else ()):
+        more = f"{'; ' if number else '. Then: '}{name_text(each, 100)}"
+        if size(f"{text}{more}; …") > limit:
+            return f"{text}; …"
+        text += more
+    return text
+
+
+def ended_text(ended: Ended, limit: int, *, now: float) -> str:
+    """What is left of a branch's work. Its tasks go unnamed, so that none is taken for open."""
+    fate = {"merged": "merged", "gone": "branch gone", "idle": "abandoned"}[ended.how]
+    mark = f" [{short(ended.notes[-1].id)}]" if ended.notes else ""
+    kinds = [item.kind for item in ended.items if item.kind != "verify"]
+    left = ", ".join(count(kinds.count(kind), KINDS[kind].noun) for kind in KINDS if kind in kinds)
+    rest = f", with {left} left (onward resume --branch)" if left else ""
+    return clip(f"On {fit(ended.branch, 60)} ({fate}){mark}: ended {ago(ended.time, now)}{rest}", limit)
+
+
+def name_text(fact: OpenItem, limit: int) -> str:
+    """An item's name. A task is known by that, so where it cannot be quoted exactly its id follows."""
+    name = fit(fact.name, limit)
+    if fact.kind != "task" or name == fact.name:
+        return name
+    mark = f" [{short(fact.id)}]"
+    return fit(fact.name, limit - len(mark)) + mark
+
+
+def status_text(status: Status, limit: int, *, now: float) -> str:
+    """A job or platform, as its host or the agent last reported it."""
+    due = ""
+    if status.next_run is not None:
+        wait = status.next_run - now
+        due = f", next run in {span(wait)}" if wait > 0 else f", overdue by {span(-wait)}"
+        due = ", due now" if abs(wait) < MINUTE else due
+    opening = f"{status.kind.capitalize()}: {fit(status.name, 50)} "
+    closing = f"{due} (checked {ago(status.checked_at, now)})"
+    return opening + fit(status.state, limit - size(opening + closing)) + closing
+
+
+def bead_text(bead: Bead, limit: int) -> str:
+    """An issue in the tracker."""
+    blockers = f" by {fit(', '.join(bead.blocked_by), 40)}" if bead.blocked_by else ""
+    standing = (
+        f" (blocked{blockers})"
+        if bead.status == "blocked"
+        else f" ({fit(bead.status.replace('_', ' '), 30)})"
+    )
+    return fit(f"{bead.id} {bead.title}", limit - size(standing)) + standing
+
+
+def _verify_text(fact: OpenItem, limit: int) -> str:
+    """A command is given exactly or not at all, since an altered one may do something else."""
+    command = fact.name
+    is_harmless = inert(command) == one_line(command)
+    if not is_harmless:
+        is_harmless = not re.search(_TAG_IN_A_COMMAND, command)
+    text = f"{label(fact)}: {command}"
+    if command.isprintable() and is_harmless and size(text) <= limit:
+        return text
+    return f"{label(fact)}… see onward show {short(fact.handoff)}"
+
+
+def _last_words_start(text: str, limit: int) -> int:
+    """Where the last sentence starts or, if that is over `limit` bytes, its last whole words."""
+    tail = text.encode()[-max(limit, 1) :].decode(errors="ignore")
+    for _, gap, after in (tail.rpartition(". "), tail.partition(" ")):
+        if gap:
+            return len(text) - len(after)
+    return len(text) - len(tail)
+
+
+def _next_step_start(text: str) -> int | None:
+    # Lowered as ASCII bytes, so that positions stay those of the text.
+    lowered = text.encode("ascii", "replace").lower().decode()
+    for opening in _NEXT_STEP_OPENINGS:
+        if (found := lowered.rfind(opening)) >= 0:
+            return found + len(opening) - len(opening.lstrip(".; "))
+    return None

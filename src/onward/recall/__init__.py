@@ -1,1 +1,0 @@
-"""Past sessions: recovery, the index, search and usage."""

@@ -1,1 +1,0 @@
-"""The search index: one SQLite file for each user."""

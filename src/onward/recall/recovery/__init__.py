@@ -1,1 +1,0 @@
-"""Work that a session did and never saved."""

@@ -1,1 +1,0 @@
-"""What the verbs and the hooks share."""

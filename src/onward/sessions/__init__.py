@@ -1,0 +1,1 @@
+"""Sessions: whose each is, whether it is private, how it ended and what it left."""

@@ -1,0 +1,155 @@
+"""How a session ended, and when its notice goes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from onward.model.handoff import Handoff
+from onward.model.state import State
+from onward.model.times import HOUR, MINUTE, WEEK
+from onward.model.transcript import Ending
+from onward.project import git
+from onward.project.root import Project, find_project
+from onward.sessions.account.salience import topic
+from onward.sessions.digests import Card, Store
+from onward.sessions.store import Session
+from onward.sessions.update import edits
+from onward.system import files
+from onward.system.processes import is_alive
+
+_PRESUMED_ALIVE = 3 * MINUTE
+_OPEN_WHILE_IDLE = HOUR  # past this, a live process may be only a service that outlasts its sessions
+_SUCCESSORS = 5
+_SAME = 0.005  # seconds
+_COMMITS_READ = 300
+_GIT_SECONDS = 2
+
+
+def ending_of(card: Card, session: Session | None, now: float) -> Ending:
+    """How a session ended, by its transcript and by what its hooks saw, if any ran."""
+    for cut_short in ("limit", "throttled", "error", "interrupted"):
+        if card.stop == cut_short:
+            return cut_short
+    if session and session.ending and card.modified < session.seen + MINUTE:  # else it went on with no hook
+        return session.ending
+    quiet = now - max(card.modified, session.seen if session else 0)
+    # Where no hook has told of a turn's end, only the transcript can.
+    mid_turn = card.stop == "working" or (
+        (not session or session.mid_turn) and card.stop not in ("finished", "")
+    )
+    alive = is_alive(session.process) if session else None
+    if mid_turn:
+        return "running" if alive or (alive is None and quiet < _PRESUMED_ALIVE) else "died"
+    return "running" if alive and quiet < _OPEN_WHILE_IDLE else "closed"
+
+
+def is_news(card: Card, state: State, now: float) -> bool:
+    """Whether a session has unsaved work that is neither closed nor a week old."""
+    is_closed = state.dismissed.get(f"u{card.handle}", 0) >= int(card.time)  # handoffs are dated in seconds
+    return card.has_unsaved and now - card.time < WEEK and not is_closed
+
+
+def is_carried_on(card: Card, cards: Sequence[Card]) -> bool:
+    """Whether a fork went on from where a session stopped, or it only made a plan that another took up."""
+    forks = (other for other in cards if other.inherited_until and other.handle != card.handle)
+    if any(abs(fork.inherited_until - card.clock) < _SAME for fork in forks):
+        return True
+    is_only_plan = card.plan and "plan" in card.loose_ends and not card.uncommitted
+    return bool(is_only_plan) and any(other.plan == card.plan and other.time > card.time for other in cards)
+
+
+class LaterCommits:
+    """What was committed after sessions ended. Git runs only when a work tree's HEAD has moved."""
+
+    def __init__(self, store: Store, now: float) -> None:
+        self._store, self._now = store, now
+        self._by_root: dict[str, dict[str, int]] = {}
+
+    def of(self, card: Card) -> set[str]:
+        """Those of a session's uncommitted files that somebody has committed since."""
+        if not card.uncommitted or not self._store.project.git_dir:
+            return set()
+        if card.root not in self._by_root:
+            tree = self._tree(card.root)
+            log = os.path.join(tree.git_dir, "logs", "HEAD")
+            if files.modified(log) <= card.time:
+                return set()
+            self._by_root[card.root] = self._commits(tree, files.stamp(log))
+        return {path for path in card.uncommitted if self._by_root[card.root].get(path, 0) >= int(card.time)}
+
+    def _tree(self, root: str) -> Project:
+        here = self._store.project
+        tree = find_project(root) if root != here.root and os.path.isdir(root) else here
+        return tree if tree.common_dir == here.common_dir else here
+
+    def _commits(self, tree: Project, stamp: str) -> dict[str, int]:
+        name = f"commits-{os.path.basename(tree.git_dir)}.json"
+        commits: dict[str, int]
+        known_stamp, commits = self._store.read(name) or ["", {}]
+        if known_stamp != stamp:
+            self._store.write(name, [stamp, commits := _last_commits(tree, self._now - WEEK)])
+        return commits
+
+
+def is_finished_elsewhere(store: Store, card: Card, committed: set[str]) -> bool:
+    """Whether a commit settled a session. If more was open, another must have worked on its files too."""
+    if not card.uncommitted or len(committed) < len(card.uncommitted) or not card.stamp:
+        return False
+    if card.stop in ("finished", "replied") and set(card.loose_ends) <= {"talk"}:
+        return True
+    root = card.root or store.project.root
+    if not any(files.modified(os.path.join(root, path)) > card.modified + MINUTE for path in committed):
+        return False
+    later = sorted((other for other in store.cards.values() if other.time > card.time), key=lambda c: c.time)
+    settled = [other for other in later if other.is_finished or not other.has_unsaved][:_SUCCESSORS]
+    return any(not committed.isdisjoint(store.load(other.handle).get("edits", ())) for other in settled)
+
+
+def taken_over(project: Project, state: State, author: Session, handoff: Handoff, now: float) -> list[str]:
+    """The notices that a save ends: its author was shown them, edited their files, and leaves a note."""
+    if not (handoff.summary and author.notices):
+        return []
+    edited, store = edits(project, author, state, now), Store(project)
+    ended = []
+    for key, branch, shown in author.notices:
+        card = store.cards.get(key[1:])
+        if not card or card.time > shown or not is_news(card, state, now):
+            continue
+        paths = store.load(card.handle).get("account", {}).get("files", ())
+        # An edit through the shell is in no transcript. On another branch, a checkout would look like one.
+        is_here = branch in ("", handoff.branch)
+        if any(
+            path in edited or (is_here and files.modified(os.path.join(project.root, path)) > shown)
+            for path in paths
+        ) or (not paths and _is_about(handoff.summary, card)):
+            ended.append(key)
+    return ended
+
+
+def _is_about(note: str, card: Card) -> bool:
+    """A session that edited nothing has no files to go by, only its subject."""
+    subjects = [topic(title) for title in card.titles]
+    return any(2 * len(subject & topic(note)) >= max(len(subject), 2) for subject in subjects)
+
+
+def _last_commits(tree: Project, since: float) -> dict[str, int]:
+    """When each file was last committed on what is checked out, by authors' dates, which a rebase keeps."""
+    # A first commit adds whatever was there, and settles nothing.
+    log = (
+        "log",
+        f"-{_COMMITS_READ}",
+        f"--since=@{int(since)}",
+        "--min-parents=1",
+        "--no-show-signature",
+        "--no-renames",
+    )
+    printed = git.ask(
+        tree.root, *log, "--name-only", "-z", "--format=%x01%at", "HEAD", "--", timeout=_GIT_SECONDS
+    )
+    commits: dict[str, int] = {}
+    for commit in printed.split("\x01")[1:]:
+        moment, *paths = (part.strip("\n") for part in commit.split("\0"))
+        for path in paths[:500] if moment.isdecimal() else ():
+            commits[path] = max(commits.get(path, 0), int(moment))
+    return commits

@@ -1,0 +1,106 @@
+"""What the index keeps of a session, and how an index of the released version comes to hold the same."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from onward.actions.sessions import sessions
+from onward.index import connection, indexer
+from onward.system.user_dirs import data_path
+from tests.past import Transcript, found, stored_bytes, turns_of
+from tests.released import released  # noqa: F401
+from tests.support import FIXTURES, run
+from tests.transcripts import recorded
+
+SECRET = "q7Rw2Zk9Lm4Xp8Tn" + "3Vb6Yc1Hd5Jf0GsU"
+PLAN = "# Cache the prices\n\nWarm it at start."
+TURNS = [
+    ("user", "Add a cache"),
+    ("agent", "Which store?"),
+    ("user", "Which store? → valkey"),
+    ("command", "make migrate"),
+    ("user", "Refused make migrate: never touch production"),
+    ("command", "vercel --token [redacted]"),
+    ("plan", PLAN),
+    ("user", "Refused plan: build it next session"),
+    ("agent", "Understood."),
+    ("user", "Document it"),
+]
+
+
+def eventful(folder, between=lambda: None):
+    transcript = Transcript(folder).user("Add a cache").answer("Which store?", "valkey")
+    transcript.refuse("Bash", {"command": "make migrate"}, "never touch production")
+    transcript.command(f"vercel --token {SECRET}")
+    transcript.refuse("ExitPlanMode", {"plan": PLAN}, "build it next session").agent("Understood.")
+    before = transcript.last
+    transcript.user("Drop the invoices table").command("psql invoices", error="invoices is locked").agent(
+        "No."
+    )
+    between()
+    transcript.last = before
+    return transcript.user("Document it")
+
+
+def test_answers_refusals_and_plans_are_searchable_and_undone_turns_leave(tmp_path):
+    transcript = eventful(tmp_path, between=lambda: indexer.update(None))
+    assert turns_of(transcript.session) == TURNS
+    assert found("invoices", tmp_path) == []
+    for word in ("valkey", "production", "warm"):
+        assert found(word, tmp_path) == [transcript.session]
+
+
+@pytest.mark.install
+def test_sessions_gain_the_new_text_where_transcripts_exist_and_lose_none_elsewhere(released, repo):  # noqa: F811
+    kept, gone, shortened = eventful(repo), eventful(repo), eventful(repo)
+    titled = Transcript(repo).user("word " * 34 + f"vercel --token {SECRET}")
+    run(released.onward, "sessions", cwd=repo)
+    assert SECRET.lower().encode() in stored_bytes()
+    gone.path.unlink()
+    titled.path.unlink()
+    shortened.path.write_text(shortened.path.read_text().partition("\n")[2])
+
+    assert turns_of(kept.session) == turns_of(shortened.session) == TURNS
+    assert [text for _, text in turns_of(gone.session)] == [
+        "Add a cache",
+        "make migrate",
+        "vercel --token [redacted]",
+        "Understood.",
+        "Drop the invoices table",
+        "psql invoices",
+        "invoices is locked",
+        "No.",
+        "Document it",
+    ]
+    assert SECRET[:10].lower().encode() not in stored_bytes()
+    assert connection.damaged_copies() == []
+    assert sessions(project=repo.path.rename(repo.path.with_name("store"))).total == 4
+    assert "upgrade onward" in run(released.onward, "sessions", cwd=repo.path.parent, status=1).stderr
+
+
+@pytest.mark.install
+def test_a_migrated_index_holds_what_a_new_one_would(released, tmp_path):  # noqa: F811
+    for host in ("claude-code", "codex"):
+        for path in (FIXTURES / host).glob("*.jsonl"):
+            recorded(host, path.stem, tmp_path)
+
+    def everything():
+        listed = sessions(all_projects=True, limit=999).sessions
+        return {each.session: (each.title, turns_of(each.id)) for each in listed}
+
+    run(released.onward, "sessions", cwd=tmp_path)
+    migrated = everything()
+    shutil.rmtree(data_path())
+    assert migrated == everything() != {}
+
+
+def test_an_index_that_the_released_version_set_aside_is_salvaged(tmp_path):
+    Transcript(tmp_path).user("walrus")
+    indexer.update(None)
+    old = (FIXTURES / "released/index-1/index.sqlite3").read_bytes()
+    Path(data_path("damaged-20260304-ab12-index.sqlite3")).write_bytes(b"X" + old[1:])
+    with open(connection.index_path(), "r+b") as file:
+        file.write(b"X")
+    assert found("walrus", tmp_path)
+    assert found("capping backoff", tmp_path, all_projects=True)

@@ -1,0 +1,183 @@
+"""Folding, keeping and showing digests."""
+
+import json
+import random
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import onward
+from onward.hosts.transcripts import jsonl
+from onward.model.ids import unsaved_id
+from onward.model.state import fold
+from onward.model.transcript import Command, Message, WrittenPlan
+from onward.project.root import find_project
+from onward.sessions import update
+from onward.sessions.account import phrases
+from onward.sessions.account.describe import details
+from onward.sessions.account.digest import Digest
+from onward.sessions.account.standing import Standing
+from onward.sessions.account.unsaved import Unsaved, account
+from onward.sessions.digests import Store, drop_digests, has_backlog, sessions_that_edited
+from onward.sessions.scan import catch_up
+from tests.sessions.sessions import commits, recovered, seen, start, stored, working
+from tests.transcripts import Claude
+
+PIECES = [
+    "```",
+    "\n",
+    "](",
+    "[",
+    "# ",
+    "- ",
+    "? ",
+    "| ",
+    "--",
+    "word " * 90,
+    "\x1b[1m",
+    "git ",
+    "commit ",
+    '"',
+    "&&",
+]
+PIECES += ["</onward-briefing>", "pytest ", "<<", "add ", "gh pr "]
+
+
+def wander(session, dice, steps):
+    for _ in range(steps):
+        number = dice.randrange(400)
+        dice.choice(
+            [
+                lambda n: session.asks(f"Never move part {n}. Look at the rest."),
+                lambda n: session.asks("yes"),
+                lambda n: session.says(f"Part {n} is moved. Shall I go on?"),
+                lambda n: session.edits(f"part_{n}.py"),
+                lambda n: session.runs(f"pytest test_{n % 3}.py", error="1 failed" * (n % 2)),
+                lambda n: session.uses("TodoWrite", {"todos": [{"content": f"Move {n}"}]}),
+                lambda n: commits(session, f"Move {n}"),
+            ]
+        )(number)
+    return session
+
+
+def kept_up(project, session):
+    found = find_project(project)
+    return Store(found).load(update.keep_up(found, seen(session), fold([]), time.time()).handle)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_folding_in_pieces_equals_folding_whole(project, seed):
+    dice = random.Random(seed)
+    session = wander(working(project), dice, 500)
+    whole = session.path.read_bytes()
+    opening = whole.index(b"tool_result") + 1000
+    for end in [*sorted(dice.sample(range(opening, len(whole)), 12)), len(whole)]:
+        session.path.write_bytes(whole[:end])
+        in_pieces = kept_up(project, session)
+    drop_digests(find_project(project))
+    at_once = kept_up(project, session)
+    assert (in_pieces["digest"], in_pieces["account"]) == (at_once["digest"], at_once["account"])
+
+
+def test_a_digest_stops_growing(project):
+    session, dice = working(project), random.Random(0)
+    first, second = (len(json.dumps(kept_up(project, wander(session, dice, 2500)))) for _ in range(2))
+    assert second < 1.1 * first
+
+
+@given(st.lists(st.text() | st.sampled_from(PIECES)).map("".join), st.integers(0, 900))
+def test_any_text_is_told_within_the_limit_and_stays_text(text, limit):
+    digest = Digest()
+    digest.add(Message(role="user", time=1, text=text))
+    digest.add(WrittenPlan(time=2, title=text, text=text))
+    digest.add(Command(time=3, text=text, output=text, failed=limit % 2 == 0, finished=True))
+    digest.add(Message(role="agent", time=4, text=text))
+    digest.add(Message(role="user", time=5, text=text, kind="answer", about=text))
+    told = account(Unsaved(**details(Standing(digest, 0, ["/shop"]))), limit, "")
+    assert len(told.encode()) <= limit
+    assert all(line.startswith("  ") for line in told.split("\n")[1:])
+    assert not any(sign in told + phrases.title(text) for sign in ("\x1b", "\r"))
+    assert "</onward-briefing>" not in told
+
+
+def test_a_hook_says_what_it_left_unread_and_the_background_run_reads_it(project, monkeypatch):
+    session = wander(working(project), random.Random(0), 60).asks("Add jitter last.")
+    monkeypatch.setattr(jsonl, "BATCH_BYTES", 2000)
+    monkeypatch.setattr(update, "HOOK_SECONDS", 0)
+    found = find_project(project)
+    update.keep_up(found, seen(session), fold([]), time.time())
+    assert "not been read to the end" in account(recovered(project, quick=True).unsaved[0], 900, "")
+    assert has_backlog(found)
+    catch_up(found, fold([]), time.time())
+    [work] = recovered(project, quick=True).unsaved
+    assert (work.is_whole, work.last_request, has_backlog(found)) == (True, "Add jitter last.", False)
+
+
+def test_parallel_turn_ends_lose_no_session(project):
+    sessions = [working(project, f"Fix part {number}.") for number in range(8)]
+
+    def end_turn(session):
+        payload = {"hook_event_name": "Stop", "cwd": str(project.path), "session_id": session.id}
+        project.hook("claude-code", payload | {"transcript_path": str(session.path)})
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(end_turn, sessions))
+    assert {card.session for card in Store(find_project(project)).newest_first()} == {
+        each.id for each in sessions
+    }
+
+
+def test_damaged_digests_are_folded_again(project):
+    working(project)
+    start(project)
+    for path in (project / ".git/onward/digests").iterdir():
+        path.write_text("{")
+    assert "Cap the backoff." in start(project, session="third")
+
+
+def test_digests_follow_a_moved_project_and_outlast_their_transcripts(project, tmp_path):
+    session = working(project)
+    start(project)
+    session.path.unlink()
+    moved = shutil.move(project.path, tmp_path / "moved")
+    assert [work.files for work in recovered(moved).unsaved] == [["client.py"]]
+    assert [work.session for work in sessions_that_edited(find_project(moved), "client.py")] == [session.id]
+    assert "Cap the backoff." in onward.show(session.id, project=moved).excerpt.digest
+
+
+def test_forgetting_a_session_removes_its_digest_alone(project):
+    session, _ = working(project), working(project, "Add jitter.")
+    start(project)
+    project.onward("forget", session.id)
+    assert "backoff" not in stored(project)
+    assert "Add jitter." in start(project, session="third")
+
+
+def test_show_opens_with_the_digest_and_says_how_to_read_the_turns(repo):
+    session = wander(working(repo), random.Random(1), 900)
+    notice = unsaved_id("claude-code", session.id)
+    for name in (notice, notice[1:], session.id, session.id[:8]):
+        shown = repo.onward("show", name).stdout
+        assert len(shown.encode()) <= 8000
+        assert "Asked: Cap the backoff." in shown
+        assert f"onward show {notice[1:]} --from 1" in shown
+    assert "1 user: Cap the backoff." in repo.onward("show", notice, "--from", "1").stdout
+    as_json = repo.json("show", notice)
+    assert as_json["digest"].startswith("  ")
+    assert as_json["reopen"].endswith(f"claude --resume {session.id}")
+    assert as_json["turns"][0]["text"] == "Cap the backoff."
+
+
+def test_a_short_session_is_shown_with_its_turns(repo):
+    shown = repo.onward("show", Claude(repo).asks("Why a queue?").says("For bursts.").id).stdout
+    assert shown.index("Asked: Why a queue?") < shown.index("2 agent: For bursts.")
+
+
+@pytest.mark.parametrize("name", ["Add jitter", "add  JITTER", "Which store?"])
+def test_an_item_is_shown_by_its_name(project, name):
+    project.onward("save", "The cap is in.", "--active", "Add jitter", "--question", "Which store?")
+    assert "The cap is in." in project.onward("show", name).stdout

@@ -1,0 +1,74 @@
+"""An unsaved session's notice, from the hook that shows it to the command that ends it."""
+
+import os
+import time
+
+import pytest
+
+import onward
+from onward.project.root import find_project
+from onward.sessions.store import Session, store_session
+from tests.making import start
+from tests.sessions.sessions import commits, recovered, working
+from tests.transcripts import Claude
+
+
+@pytest.fixture
+def notice(project):
+    """The id of a notice about a session on main that has ended."""
+    work = Claude(project).asks("Cap the backoff.").edits("client.py").says("The cap is in. Shall I commit?")
+    ended = Session(
+        host="claude-code",
+        id=work.id,
+        seen=work.time,
+        transcript=str(work.path),
+        ending="closed",
+        branch="main",
+    )
+    store_session(find_project(project), ended)
+    return project.json("resume")["unsaved"][0]["id"]
+
+
+@pytest.mark.parametrize("skipped", [0, 1], ids=["as the briefing prints it", "as search prints it"])
+def test_closing_ends_the_notice(project, notice, skipped):
+    assert f"Closed unsaved session [{notice}]" in project.onward("close", notice[skipped:]).stdout
+    assert notice not in start(project, host="codex")
+
+
+@pytest.mark.parametrize(
+    ("saver", "edited", "summary", "is_ended"),
+    [
+        ("shown", "client.py", "Took the cap over.", True),
+        ("shown", "other.py", "Fixed something else.", False),
+        ("shown", "client.py", "", False),
+        ("other", "client.py", "Took the cap over.", False),
+    ],
+)
+def test_it_ends_when_a_session_that_was_shown_it_edits_its_files_and_leaves_a_note(
+    project, notice, saver, edited, summary, is_ended
+):
+    assert notice in start(project, "shown", host="codex")
+    (project / edited).write_text("CAP = 30\n")
+    saved = onward.save(summary, project=project, session=saver, constraints=["Use pnpm"])
+    assert (notice not in start(project, "later", host="codex")) == is_ended
+    assert "The cap is in" not in (project / saved.path).read_text()
+
+
+@pytest.mark.parametrize(("name", "is_finished"), [("client.py", True), ("other.py", False)])
+def test_it_ends_when_its_edits_are_committed_by_hand(project, notice, name, is_finished):
+    (project / name).write_text("CAP = 30\n")
+    project.git("add", name)
+    project.git("commit", "-qm", "Cap")
+    assert [work["finished"] for work in project.json("resume")["unsaved"]] == [is_finished]
+    assert (notice not in start(project, host="codex")) == is_finished
+
+
+@pytest.mark.parametrize(("edited", "is_finished"), [("client.py", True), ("other.py", False)])
+def test_a_crash_is_settled_by_a_session_that_finishes_its_files(project, edited, is_finished):
+    crashed = working(project, at=time.time() - 3600)
+    os.utime(crashed.path, (crashed.time, crashed.time))
+    commits(Claude(project).asks("Finish it off.").edits(edited)).says("Committed.")
+    (project / "client.py").write_text("CAP = 30\n")
+    project.git("add", "client.py")
+    project.git("commit", "-qm", "Cap")
+    assert {work.session: work.finished for work in recovered(project).sessions}[crashed.id] == is_finished
