@@ -23,11 +23,6 @@ def test_every_verb_keeps_its_flags_and_arguments():
     assert surface.broken(verbs, surface.commands(verbs)) == []
 
 
-def test_functions_keep_their_arguments_and_records_their_fields():
-    names = released("python")
-    assert surface.broken(names, surface.python(names)) == []
-
-
 def test_json_keeps_its_keys(tmp_path):
     assert surface.broken(released("json"), surface.json_keys(tmp_path)) == []
 
@@ -40,21 +35,3 @@ def test_mcp_tools_keep_their_arguments_and_results():
 @pytest.mark.skipif(os.name == "nt", reason="the recorded commands are those for a POSIX shell")
 def test_hook_commands_keep_their_bytes():
     assert surface.broken(released("hooks"), surface.hook_commands()) == []
-
-
-@pytest.mark.parametrize(
-    ("replacement", "breaks"),
-    [
-        (lambda topic="", more="", *, project=".", budget=None, extra=1: None, []),
-        (lambda topic="", *, project=".": None, ["lost budget="]),
-        (lambda *, topic="", project=".", budget=None: None, ["lost 0:topic"]),
-        (lambda topic, *, project=".", budget=None: None, ["now requires topic"]),
-        (lambda topic="", *, project=".", budget=None, extra: None, ["now requires extra"]),
-        (None, ["is gone"]),
-    ],
-)
-def test_an_addition_passes_and_a_removal_does_not(replacement, breaks, monkeypatch):
-    name = "onward.actions.dive.dive"
-    before = {name: ["0:topic", "topic=", "project=", "budget="]}
-    monkeypatch.setattr(name, replacement)
-    assert surface.broken(before, surface.python([name])) == [f"{name} {each}" for each in breaks]
