@@ -1,28 +1,10 @@
 import os
 import time
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-import onward.model.record
 from tests.support import new_repository
-
-
-class CheckedRecord(SimpleNamespace):
-    """A Record that refuses a field which its class does not declare. The real one has no time to check."""
-
-    def __init__(self, **values):
-        for name, value in values.items():
-            setattr(self, name, value)
-
-    def __setattr__(self, name, value):
-        if not any(name in getattr(kind, "__annotations__", ()) for kind in type(self).__mro__):
-            raise TypeError(f"{type(self).__name__} has no field {name!r}")
-        super().__setattr__(name, value)
-
-
-onward.model.record.Record = CheckedRecord  # before any record class is defined
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -97,7 +97,8 @@ def test_any_text_is_told_within_the_limit_and_stays_text(text, limit):
     digest.add(Command(time=3, text=text, output=text, failed=limit % 2 == 0, finished=True))
     digest.add(Message(role="agent", time=4, text=text))
     digest.add(Message(role="user", time=5, text=text, kind="answer", about=text))
-    told = account(Unsaved(**details(Standing(digest, 0, ["/shop"]))), limit, "")
+    told_of = details(Standing(digest, 0, ["/shop"]))
+    told = account(Unsaved(id="u", host="codex", session="s", time=5, ending="died", **told_of), limit, "")
     assert len(told.encode()) <= limit
     assert all(line.startswith("  ") for line in told.split("\n")[1:])
     assert not any(sign in told + phrases.title(text) for sign in ("\x1b", "\r"))
