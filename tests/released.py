@@ -1,4 +1,4 @@
-"""The released version, installed beside the current one. Import `released`, and mark the test `install`."""
+"""The earlier releases, installed beside the current one. Mark a test that uses one `install`."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from tests.support import SCRIPTS, run
 
-COMMIT = "09026d1"
+FIRST, SECOND = RELEASES = ("09026d1", "b6ed37c")  # both call themselves 0.1.0
 CHECKOUT = Path(__file__).parent.parent
 CACHE = (CHECKOUT / ".cache").resolve() / "released"
 # Read at import: installers need this machine's package settings. onward itself never runs with them.
@@ -33,39 +33,44 @@ class Installation:
         shutil.rmtree(self.folder, ignore_errors=True)
         _uv("venv", "--python", sys.executable, self.folder)
         pinned = ("--constraints", "requirements.lock", "--refresh-package", "onward")
-        _uv("pip", "install", "--python", self.python, *pinned, ".", cwd=source)
+        _uv("pip", "install", "--python", self.python, "--compile-bytecode", *pinned, ".", cwd=source)
         return self
 
 
 class Release(Installation):
-    """The released version. Tests share it, so one that upgrades installs `source` somewhere else."""
+    """An earlier release. Tests share it, so one that upgrades installs `source` somewhere else."""
 
-    def __init__(self, folder):
+    def __init__(self, commit):
+        folder = CACHE / f"{commit}-{sys.implementation.cache_tag}"
         super().__init__(folder / "venv")
-        self.source = folder / "source"
+        self.commit, self.source = commit, folder / "source"
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not ((folder / ".installed").exists() and self.python.exists()):
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                _export(commit, folder / "source.tar", self.source)
+                self.install(self.source)
+                (folder / ".installed").touch()
 
 
 @pytest.fixture(scope="session")
 def released():
-    """The released `onward` and `onward-hook`, as the paths `released.onward` and `released.hook`."""
-    folder = CACHE / f"{COMMIT}-{sys.implementation.cache_tag}"
-    release = Release(folder)
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not ((folder / ".installed").exists() and release.python.exists()):
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            _export(folder / "source.tar", release.source)
-            release.install(release.source)
-            (folder / ".installed").touch()
-    return release
+    """The first release, whose commands are the paths `released.onward` and `released.hook`."""
+    return Release(FIRST)
 
 
-def _export(archive, source):
-    done = run("git", "archive", "-o", archive, COMMIT, cwd=CHECKOUT, env=_INSTALLING, status=None)
+@pytest.fixture(scope="session", params=RELEASES)
+def release(request):
+    """Each release in turn."""
+    return Release(request.param)
+
+
+def _export(commit, archive, source):
+    done = run("git", "archive", "-o", archive, commit, cwd=CHECKOUT, env=_INSTALLING, status=None)
     if done.returncode:
         pytest.fail(
-            f"Cannot read release {COMMIT}. Try `git fetch --unshallow`.\n{done.stderr}", pytrace=False
+            f"Cannot read release {commit}. Try `git fetch --unshallow`.\n{done.stderr}", pytrace=False
         )
     with tarfile.open(archive) as files:
         files.extractall(source, filter="data")

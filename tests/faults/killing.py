@@ -5,9 +5,9 @@ come just before a chosen system or database call. The rest come by the clock, a
 """
 
 import functools
+import io
 import itertools
 import os
-import pkgutil
 import random
 import signal
 import sqlite3
@@ -16,10 +16,15 @@ import threading
 import time
 import traceback
 from importlib import import_module
+from importlib.metadata import distribution
+from pathlib import Path
 
 import onward
-from onward.cli.verbs import cli
 from tests.support import run
+
+# Read at import, before the environment is cleared for the tests.
+IS_FULL_RUN = os.environ.get("FAULTS") == "full"
+SEED = int(os.environ.get("FAULTS_SEED", "1"))
 
 # Each of these can change a file, or waits while git does.
 STEPS = {
@@ -48,12 +53,26 @@ class Killer:
 
     def run(self, folder, *arguments):
         """Run `onward`, and return what it printed before it died or finished."""
-        cli.get_command(None, arguments[0])
-        return self.call(folder, lambda: cli.main(arguments, standalone_mode=False))
+        return self.call(folder, lambda: _as_installed("onward", arguments, ""))
+
+    def sweep(self, folder, program, *arguments, stdin=""):
+        """Kill a command at ever later points, until it gets to the end. Returns all that the runs printed.
+
+        This suits work that is done only once, such as a migration: each run meets what the last one left.
+        """
+        printed, step = "", 0
+        while True:
+            step += 1 + int(step * self.random.uniform(0, 0.04 if IS_FULL_RUN else 0.6))
+            kills = self.kills
+            printed += self._fork(folder, lambda: _as_installed(program, arguments, stdin), step, None)
+            if self.kills == kills:
+                return printed
 
     def call(self, folder, work):
-        """The same for any function, which returns an exit status or None."""
-        step, delay = self._next_point()
+        """Like `run`, for any function that returns an exit status or None."""
+        return self._fork(folder, work, *self._next_point())
+
+    def _fork(self, folder, work, step, delay):
         as_group = self.random.random() < 0.5  # as a host ends a tool call, with any git that it started
         self.printed.write_text("")
         if not (pid := os.fork()):
@@ -74,6 +93,7 @@ class Killer:
 
     def _be_the_child(self, folder, work, step, delay, as_group):
         steps, status, started = itertools.count(), 1, time.monotonic()
+        leave, os._exit = os._exit, sys.exit  # a hook ends by os._exit, but this run has yet to be measured
 
         def die():
             os.kill(-os.getpid() if as_group else os.getpid(), signal.SIGKILL)
@@ -99,14 +119,30 @@ class Killer:
         except BaseException:
             traceback.print_exc()
         finally:
-            os._exit(status)
+            leave(status)
+
+
+def _as_installed(program, arguments, stdin):
+    """Call a command's entry point as its script does, and return the exit status."""
+    sys.argv = [program, *arguments]
+    sys.stdin = io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8")
+    try:
+        return _load_onward()[program]()
+    except SystemExit as ending:
+        return ending.code
+    finally:
+        sys.stdout.flush()
 
 
 @functools.cache
 def _load_onward():
-    for module in pkgutil.walk_packages(onward.__path__, "onward."):
-        if not module.name.startswith(("onward.mcp", "onward.site", "onward.cli.", "onward.actions.")):
-            import_module(module.name)
+    """Load the package but for its slow MCP server, and return each command's entry point."""
+    package = Path(onward.__file__).parent
+    for path in package.rglob("*.py"):
+        names = path.relative_to(package.parent).with_suffix("").parts
+        if "mcp" not in names and names[-1] != "__init__":
+            import_module(".".join(names))
+    return {entry.name: entry.load() for entry in distribution("onward").entry_points}
 
 
 def _is_step(called):

@@ -1,4 +1,4 @@
-"""What the fault tests share: their size, a project with documents of its own, and what must always hold."""
+"""What the fault tests share: a project with documents of its own, and what must always hold."""
 
 import json
 import os
@@ -11,10 +11,6 @@ from onward.hosts.registry import host_named
 from onward.model.state import fold
 from onward.project.root import find_project
 from onward.project.store import load_state, read_all
-
-# Read at import, before the environment is cleared for the tests.
-IS_FULL_RUN = os.environ.get("FAULTS") == "full"
-SEED = int(os.environ.get("FAULTS_SEED", "1"))
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
 TABLE = "| Timestamp | Agent | Summary |\n|---|---|---|\n"

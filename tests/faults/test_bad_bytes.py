@@ -15,7 +15,7 @@ from onward.actions.show import show_session
 from onward.actions.usage import usage
 from onward.index import connection, indexer
 from onward.model.errors import OnwardError
-from tests.faults.scenes import IS_FULL_RUN, SEED
+from tests.faults.killing import IS_FULL_RUN, SEED
 from tests.past import Transcript, found
 from tests.support import FIXTURES
 

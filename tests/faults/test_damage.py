@@ -12,7 +12,8 @@ import pytest
 from onward.actions.save import save
 from onward.system import hook_log
 from onward.system.user_dirs import data_path
-from tests.faults.scenes import EVENTS, SEED, open_notes, payload, rows
+from tests.faults.killing import SEED
+from tests.faults.scenes import EVENTS, open_notes, payload, rows
 from tests.making import start
 from tests.past import Transcript, found
 from tests.support import ONWARD_HOOK

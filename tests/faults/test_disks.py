@@ -9,7 +9,8 @@ import pytest
 
 from onward.actions.save import save
 from onward.actions.sync import sync
-from tests.faults.scenes import EVENTS, IS_FULL_RUN, open_notes, payload, rows, strays
+from tests.faults.killing import IS_FULL_RUN
+from tests.faults.scenes import EVENTS, open_notes, payload, rows, strays
 from tests.making import injected, snapshot
 from tests.past import Transcript, found
 from tests.support import ONWARD, ONWARD_HOOK, Folder

@@ -26,8 +26,8 @@ from onward.sessions import privacy
 from onward.sessions.digests import Store, drop_digests
 from onward.system import hook_log
 from onward.system.user_dirs import data_path
-from tests.faults.killing import Killer
-from tests.faults.scenes import EVENTS, IS_FULL_RUN, SEED, hear, open_notes, payload, rows, strays
+from tests.faults.killing import IS_FULL_RUN, SEED, Killer
+from tests.faults.scenes import EVENTS, hear, open_notes, payload, rows, strays
 from tests.past import Transcript, found
 from tests.project.test_store import sandbox
 from tests.support import FIXTURES, ONWARD_HOOK, run

@@ -7,7 +7,8 @@ from onward.actions.save import save
 from onward.project.root import find_project
 from onward.project.store import read_all
 from onward.system import hook_log
-from tests.faults.scenes import EVENTS, IS_FULL_RUN, open_notes, payload, rows, strays
+from tests.faults.killing import IS_FULL_RUN
+from tests.faults.scenes import EVENTS, open_notes, payload, rows, strays
 from tests.support import ONWARD, ONWARD_HOOK
 from tests.team import add_work_tree
 

@@ -1,40 +1,25 @@
-"""Upgrading from the released version: nothing is lost, and nothing needs doing."""
+"""A project with handoffs, a sync ref, a mirror site and connected hosts upgrades with nothing to do."""
 
 import json
-import os
 import shlex
 from collections import Counter
 
-import pytest
 from ruamel.yaml import YAML
 
-from tests.released import CHECKOUT, Installation, released  # noqa: F401
-from tests.support import Folder, new_repository, run
-from tests.surface import EVERY_ITEM, HAND_KEPT_NOTES, HOSTS, place_sample
+from tests.samples import EVERY_ITEM, HAND_KEPT_NOTES, HOSTS, place_sample
+from tests.support import Folder, run
+from tests.upgrade.machine import MARKS, Machine
 
-pytestmark = [pytest.mark.install, pytest.mark.skipif(os.name == "nt", reason="runs hooks in a POSIX shell")]
+pytestmark = MARKS
 
 FACTS = ("notes", "tasks", "constraints", "decisions", "rejected", "platforms", "crons", "verify")
 SUMMARY = "Retry in the client, since the gateway hides 429s."
 
 
-class User(Folder):
-    """Somebody in a project folder, with an installation and a home of their own."""
-
-    def __init__(self, path, installation, home):
-        super().__init__(path)
-        self.installation, self.home = installation, home
-
-    def onward(self, *arguments, **options):
-        environment = {**os.environ, "HOME": str(self.home)}
-        return run(self.installation.onward, *arguments, cwd=self.path, env=environment, **options)
-
-
-def test_an_upgrade_loses_nothing_and_needs_nothing(released, tmp_path, home):  # noqa: F811
-    installation = Installation(tmp_path / "tool").install(released.source)
-    shop = User(new_repository(tmp_path / "shop").path, installation, home)
+def test_an_upgrade_loses_nothing_and_needs_nothing(machine, release, tmp_path, home):
+    shop = machine.repository(tmp_path / "shop")
     forgotten = work_in(shop)
-    colleague = join(shop, released, tmp_path)
+    colleague = join(shop, release, tmp_path)
     index_and_delete_transcripts(shop)
     before, settings, site = memory(shop), files_in(home, but=".local"), files_in(shop / "workshop")
     assert all(before["briefing"].values())
@@ -42,7 +27,7 @@ def test_an_upgrade_loses_nothing_and_needs_nothing(released, tmp_path, home):  
     assert {day["host"] for day in before["usage"]} == {"claude-code", "codex"}
     problems = complaints(shop)
 
-    installation.install(CHECKOUT)
+    machine.upgrade(shop)
 
     # Hosts come first, as they do in life: no command has had a chance to migrate anything.
     for host, briefing in briefings(shop):
@@ -61,15 +46,16 @@ def test_an_upgrade_loses_nothing_and_needs_nothing(released, tmp_path, home):  
     assert {name for name in site if name.endswith(".html")} <= pages.keys()
     assert any(b"Now with jitter." in page for page in pages.values())
 
+    colleague.onward("save", "Saved on the old release.", "--agent", "colleague", "--pending", "Audit")
+    colleague.onward("sync")
     shop.onward("save", "Saved after the upgrade.", "--agent", "upgraded", "--done", "Export")
-    colleague.onward("save", "Saved on the released version.", "--agent", "colleague", "--pending", "Audit")
-    for user in (shop, colleague, shop):
-        assert user.json("sync")["problems"] == []
+    colleague.machine.upgrade(colleague)
     for user in (shop, colleague):
+        assert user.json("sync")["problems"] == []
         briefing = user.json("resume")
         assert briefing["problems"] == []
         summaries = {note["summary"] for note in briefing["notes"]}
-        assert {"Saved after the upgrade.", "Saved on the released version."} <= summaries
+        assert {"Saved after the upgrade.", "Saved on the old release."} <= summaries
         assert {task["name"] for task in briefing["tasks"]} == {"Retries", "Deploy", "Cart", "Audit"}
         assert forgotten not in {handoff["id"] for handoff in user.json("log")["handoffs"]}
 
@@ -97,7 +83,7 @@ def work_in(shop):
     return mistake
 
 
-def join(shop, installation, folder):
+def join(shop, release, folder):
     """A colleague whose clone syncs with the shop through a remote."""
     shop.git("init", "-q", "--bare", folder / "remote.git")
     shop.git("remote", "add", "origin", folder / "remote.git")
@@ -106,7 +92,7 @@ def join(shop, installation, folder):
     shop.git("clone", "-q", folder / "remote.git", folder / "clone")
     home = Folder(folder / "their home")
     home.write(".gitconfig", "[user]\nname = colleague\nemail = colleague@example.invalid\n")
-    colleague = User(folder / "clone", installation, home.path)
+    colleague = Machine(release, home.path, folder / "their bin").folder(folder / "clone")
     colleague.onward("init", "--no-connect")
     assert colleague.json("sync")["received"]
     return colleague
@@ -174,7 +160,7 @@ def briefings(shop):
         ("codex", ".codex/hooks.json", "SessionStart"),
         ("gemini-cli", ".gemini/extensions/onward/hooks/hooks.json", "BeforeAgent"),
     ):
-        hooks = json.loads((shop.home / name).read_bytes())["hooks"]
+        hooks = json.loads((shop.machine.home / name).read_bytes())["hooks"]
         session = {"session_id": host, "cwd": folder, "transcript_path": str(shop / "none.jsonl")}
         events = dict.fromkeys(("SessionStart", event))
         printed = [
@@ -182,10 +168,15 @@ def briefings(shop):
             for each in events
         ]
         yield host, "".join(printed)
-    command = YAML(typ="safe").load(shop.home / ".hermes/config.yaml")["hooks"]["pre_llm_call"][0]["command"]
+    command = YAML(typ="safe").load(shop.machine.home / ".hermes/config.yaml")["hooks"]["pre_llm_call"][0][
+        "command"
+    ]
     extra = {"user_message": prompt, "is_first_turn": True, "platform": "cli"}
     yield "hermes", called(command, hook_event_name="pre_llm_call", session_id="h", cwd=folder, extra=extra)
-    hook, context = shlex.quote(str(shop.installation.hook)), {"sessionId": "c", "workspaceDir": folder}
+    hook, context = (
+        shlex.quote(str(shop.machine.bin / "onward-hook")),
+        {"sessionId": "c", "workspaceDir": folder},
+    )
     yield "openclaw", called(f"{hook} openclaw", hook="before_prompt_build", event={}, ctx=context)
     yield "opencode", called(f"{hook} opencode", event="start", session="o", folder=folder)
 
