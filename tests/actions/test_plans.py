@@ -1,6 +1,5 @@
 """Goals, questions, findings, scope and expiry, as they are saved and closed."""
 
-import json
 import time
 
 import pytest
@@ -198,18 +197,6 @@ def test_limits_that_cannot_apply_are_refused(project):
     assert (
         "needs a branch" in project.onward("save", "--constraint", "C", "--scope", "branch", status=2).stderr
     )
-
-
-def test_only_a_handoff_that_uses_something_new_is_format_two(project):
-    def format_of(saved):
-        return json.loads((project / saved.path).read_text())["format"]
-
-    assert format_of(onward.save(project=project, goal="G", pending=["A"])) == 2
-    assert format_of(onward.save("Note", project=project, pending=["B"], done=["A"], keep=True)) == 1
-    assert format_of(onward.save(project=project, constraints=["C"], scope="project")) == 1
-    assert format_of(onward.save(project=project, constraints=["C"], until="1d")) == 2
-    assert format_of(onward.close("B", project=project)) == 1
-    assert format_of(onward.close("C", project=project, because="Lifted")) == 2
 
 
 def test_a_teammates_items_keep_her_name(project):

@@ -7,10 +7,10 @@ from onward.briefing.budget import Section, spend
 from onward.briefing.reminder import is_sign_off
 from onward.briefing.render import CLOSING, OPENING, brief
 from onward.briefing.situation import Situation
+from onward.model.branches import Ended, settle
 from onward.model.handoff import Item
 from onward.model.ids import short
 from onward.model.reports import Bead, Drift, Quote, Status, Tracker
-from onward.model.standing import Ended, settle
 from onward.model.state import fold
 from onward.model.statuses import sounds_healthy
 from onward.model.text import size

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.model.handoff import Item, item_id, tombstone
-from onward.model.handoff_format import DamagedHandoff, decode, encode
+from onward.model.handoff import DamagedHandoff, Item, decode, encode, item_id, tombstone
 from onward.model.ids import matches, named_id, short
 from onward.model.record import fields
 from onward.model.state import apply, fold, trim
@@ -157,3 +156,10 @@ def test_an_id_matches_as_shown_whole_or_in_between():
     assert short(full) == "k3f9"
     assert all(matches(typed, full) for typed in ("k3f9", "[K3F9]", "k3f9x2", full))
     assert not any(matches(typed, full) for typed in ("", "k3f", "2026", "k3f8"))
+
+
+def test_both_released_formats_open_and_the_newer_is_written():
+    saved = handoff("Retry in the client.", task("Deploy"))
+    document = json.loads(encode(saved))
+    assert document["format"] == 2
+    assert encode(decode(json.dumps(document | {"format": 1}).encode())) == encode(saved)

@@ -8,8 +8,18 @@ import pytest
 
 from onward.system import processes
 
-ASK = "from onward.system import processes as p; p._HAS_PROC = {}; print(p.calling_process({!r}), flush=True)"
+ASK = """
+import psutil
+from onward.system import processes
+processes.psutil, processes._HAS_PROC = psutil, {}
+print(processes.calling_process({!r}), flush=True)
+"""
 HOST = "import subprocess, sys; subprocess.run(sys.argv[1], shell=True); input()"
+
+
+@pytest.fixture(autouse=True)
+def with_psutil(monkeypatch):
+    monkeypatch.setattr(processes, "psutil", psutil, raising=False)  # Linux does not import it
 
 
 @pytest.fixture(params=[True, False] if sys.platform == "linux" else [False])
@@ -36,6 +46,18 @@ def test_a_reused_id_or_another_system_is_not_taken_for_the_host(has_proc):
     pid, space = psutil.Process().pid, processes._pid_namespace()
     assert processes.is_alive(f"{pid} 1 {space}") is False
     assert processes.is_alive(f"{pid} 1 elsewhere") is None
+
+
+def test_descendants_are_found_at_any_depth(has_proc):
+    inner = "import os; print(os.getpid(), flush=True); input()"
+    outer = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {inner!r}])"
+    with subprocess.Popen(
+        [sys.executable, "-c", outer], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as child:
+        grandchild = int(child.stdout.readline())
+        found = processes._descendants(psutil.Process().pid)
+        child.communicate(b"\n")
+    assert {child.pid, grandchild} <= set(found)
 
 
 def test_a_sandbox_that_will_not_tell_is_no_death(monkeypatch):

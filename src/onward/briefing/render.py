@@ -10,10 +10,10 @@ from onward.briefing.headline import Headline
 from onward.briefing.rules import overflow_text, rule_lines
 from onward.briefing.situation import Situation
 from onward.model import wording
+from onward.model.branches import GRACE, Ended
 from onward.model.ids import short
 from onward.model.record import Record
 from onward.model.reports import Quote, Status
-from onward.model.standing import GRACE, Ended
 from onward.model.state import Lifted, Note, OpenItem, applies_to
 from onward.model.statuses import merge_statuses
 from onward.model.text import clip, size

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from onward.briefing import ranking
 from onward.briefing.situation import Situation
-from onward.model.standing import Standing
+from onward.model.branches import BranchView
 from onward.model.text import count
 from onward.model.wording import fact_text, inert
 
@@ -32,7 +32,7 @@ def overflow_text(left_out: int) -> str:
     )
 
 
-def rules_text(stands: Standing, own_rules: Sequence[str], now: float) -> str:
+def rules_text(stands: BranchView, own_rules: Sequence[str], now: float) -> str:
     """The rules alone, for a subagent."""
     situation = Situation(
         state=stands.state,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from onward.model.branches import Ended
 from onward.model.record import Record
 from onward.model.reports import Drift, Quote, Status, Tracker
-from onward.model.standing import Ended
 from onward.model.state import Note, State
 from onward.sessions.account.unsaved import Recovery
 

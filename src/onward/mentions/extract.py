@@ -7,8 +7,7 @@ import re
 from typing import Any
 
 from onward.model import wording
-from onward.model.handoff import Handoff
-from onward.model.kinds import KINDS
+from onward.model.handoff import KINDS, Handoff
 from onward.model.state import OpenItem
 from onward.project.root import Project
 from onward.project.store import load_state, load_whole_state

@@ -2,13 +2,25 @@
 
 import errno
 
+_FREE_SPACE = "free some space and try again"
+_ALLOW_WRITING = "make it writable, or run the command outside the sandbox"
+_FIXES: dict[int | None, str] = {
+    errno.ENOSPC: _FREE_SPACE,
+    errno.EDQUOT: _FREE_SPACE,
+    errno.EROFS: _ALLOW_WRITING,
+    errno.EACCES: _ALLOW_WRITING,
+    errno.EPERM: _ALLOW_WRITING,
+    errno.EEXIST: "move it out of the way",
+}
+
 
 class OnwardError(Exception):
     """A failure told in one sentence: "CAUSE: FIX." Without a fix, the cause is the whole message."""
 
     def __init__(self, cause: object = "", fix: str = "") -> None:
         super().__init__(f"{cause}: {fix}." if fix else cause)
-        self.cause, self.fix = str(cause), fix
+        self.cause = str(cause)
+        self.fix = fix
 
 
 class UsageError(OnwardError):
@@ -17,18 +29,12 @@ class UsageError(OnwardError):
 
 def explained(error: Exception) -> OnwardError:
     """Any error as one of ours, with the refused path and the fix if the system refused."""
+    if isinstance(error, OnwardError):
+        return error
     if not isinstance(error, OSError):
-        return error if isinstance(error, OnwardError) else OnwardError(error)
-    fixes: dict[int | None, str] = {
-        **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "free some space and try again"),
-        **dict.fromkeys(
-            (errno.EROFS, errno.EACCES, errno.EPERM),
-            "make it writable, or run the command outside the sandbox",
-        ),
-        errno.EEXIST: "move it out of the way",
-    }
+        return OnwardError(error)
     cause = f"Cannot use {error.filename or 'a file'} ({error.strerror or error})"
-    return OnwardError(cause, fixes.get(error.errno, "check it and try again"))
+    return OnwardError(cause, _FIXES.get(error.errno, "check it and try again"))
 
 
 def explain(error: Exception) -> str:

@@ -1,15 +1,69 @@
-"""The handoff: one immutable record of what a session changed."""
+"""The handoff: one immutable record of what a session changed, and its file.
 
-from __future__ import annotations
+`handoff.schema.json` publishes the rules by which a file is read.
+"""
 
+import json
+import re
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
+from onward.model.errors import OnwardError
 from onward.model.ids import named_id
-from onward.model.kinds import KINDS
-from onward.model.record import Record
+from onward.model.record import Record, fields
+from onward.model.text import printable
+from onward.model.times import time_in
 
-FORMAT = 2  # the newest that this version reads
+FORMAT = 2  # format 1 is a subset of it, and is read in the same way
 MAX_BYTES = 64 * 1024
+ID_PATTERN = r"[0-9]{8}T[0-9]{6}Z-[0-9a-z]{8}"
+# Far above any time in milliseconds, and still exact in every JSON reader.
+MAX_ORDER = 2**53
+
+
+class Kind(Record):
+    """One kind of item. Whatever differs between kinds is here."""
+
+    letter: str  # starts its ids
+    noun: str
+    label: str  # starts its line, unless it has a status
+    argument: str = ""  # of `save`, and the key in a file for `--from`
+    detail: str = ""  # what its second text is, if it must have one
+    shows_id: bool = False  # in a briefing; the others are closed by name
+    ages: bool = False  # it leaves the briefing in time, and only the newest are cached
+    expires: bool = False  # `--until` applies to it
+
+
+KINDS = {
+    "task": Kind(letter="t", noun="task", label="Task"),
+    "decision": Kind(
+        letter="d", noun="decision", label="Decided", argument="decided", shows_id=True, ages=True
+    ),
+    "rejected": Kind(
+        letter="r",
+        noun="rejection",
+        label="Rejected",
+        argument="rejected",
+        detail="reason",
+        shows_id=True,
+        ages=True,
+    ),
+    "constraint": Kind(
+        letter="c", noun="constraint", label="Constraint", argument="constraints", shows_id=True, expires=True
+    ),
+    "platform": Kind(
+        letter="p", noun="platform", label="Platform", argument="platforms", detail="state", expires=True
+    ),
+    "cron": Kind(letter="j", noun="cron job", label="Cron", argument="crons", detail="state", expires=True),
+    "verify": Kind(letter="v", noun="verify command", label="Verify with", argument="verify"),
+    "goal": Kind(letter="g", noun="goal", label="Goal", argument="goal", shows_id=True),
+    "question": Kind(letter="q", noun="question", label="Question", argument="questions", shows_id=True),
+    # Its name is the question, which `close --because` closes as it saves the answer.
+    "answer": Kind(letter="a", noun="answer", label="Answered", detail="answer", shows_id=True, ages=True),
+    "finding": Kind(letter="f", noun="finding", label="Found", argument="findings", shows_id=True, ages=True),
+}
+TASK_STATUSES = ("active", "pending", "blocked", "done")
 
 
 class Item(Record):
@@ -73,15 +127,12 @@ class Handoff(Record):
 
 def item_id(item: Item, branch: str) -> str:
     """Items with the same id replace each other. Each branch has one verify command."""
+    letter = KINDS[item.kind].letter
     if item.kind == "verify":
-        return named_id("v", branch)
-    return named_id(KINDS[item.kind].letter, f"{branch}\0{item.name}" if item.scope else item.name)
-
-
-def format_of(handoff: Handoff) -> int:
-    """The oldest format that can hold the handoff, so that as many versions as possible read it."""
-    is_new = any(KINDS[item.kind].format > 1 or item.scope or item.until for item in handoff.items)
-    return 2 if is_new or handoff.because or handoff.edits or handoff.undoes else 1
+        return named_id(letter, branch)
+    if item.scope:
+        return named_id(letter, f"{branch}\0{item.name}")
+    return named_id(letter, item.name)
 
 
 def finished_ids(handoff: Handoff) -> list[str]:
@@ -100,3 +151,122 @@ def tombstone(handoff: Handoff) -> Handoff:
         forgotten=True,
         undoes=handoff.undoes,
     )
+
+
+_LISTS: dict[str, type[Record]] = {"items": Item, "rows": Row, "files": File, "edits": Edit}
+_STATUSES = {"task": TASK_STATUSES, "goal": ("", "done")}
+_IN_WORDS: dict[type, str] = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
+
+
+class DamagedHandoff(OnwardError):  # noqa: N818
+    """A file that cannot be read as a handoff. The message continues a sentence about that file."""
+
+
+class TooNewHandoff(DamagedHandoff):
+    """A file that a later version wrote."""
+
+
+def encode(handoff: Handoff) -> bytes:
+    """The file's bytes. Empty fields are left out."""
+    document = {"format": FORMAT, **_filled(handoff)}
+    return (json.dumps(document, indent=2, ensure_ascii=False, default=_filled) + "\n").encode()
+
+
+def decode(data: bytes, unknown: set[str] | None = None) -> Handoff:
+    """Read a file that anybody may have written. New keys and kinds are passed over, and put in `unknown`."""
+    if unknown is None:
+        unknown = set()
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise _damaged(f"not JSON: {error}") from None
+    if not isinstance(document, dict) or type(document.get("format")) is not int or document["format"] < 1:
+        raise _damaged("no format number")
+    number = document.pop("format")
+    if number > FORMAT:
+        raise TooNewHandoff(f"is in a newer format ({number})", "upgrade onward to read it")
+    if isinstance(document.get("items"), list):
+        document["items"] = _of_known_kinds(document["items"], unknown)
+    handoff: Handoff = _read_record(Handoff, document, unknown)
+    _check_values(handoff)
+    return handoff
+
+
+def _of_known_kinds(items: list[object], unknown: set[str]) -> list[object]:
+    known = []
+    for item in items:
+        if isinstance(item, dict) and isinstance(item.get("kind"), str) and item["kind"] not in KINDS:
+            unknown.add(f"the kind {item['kind']!a:.40}")
+        else:
+            known.append(item)
+    return known
+
+
+def _filled(record: Record) -> dict[str, Any]:
+    """The fields that are required, or that hold something."""
+    record_type: type = type(record)
+    required = _required_fields(record_type)
+    return {name: value for name, value in fields(record).items() if value or name in required}
+
+
+def _read_record(record_type: type, document: object, unknown: set[str]) -> Any:
+    if not isinstance(document, dict):
+        raise _damaged(f"{record_type.__name__.lower()} is not an object")
+    missing = _required_fields(record_type) - document.keys()
+    if missing:
+        raise _damaged(f"no {min(missing)}")
+    types = _json_types(record_type)
+    values = {}
+    for name, value in document.items():
+        if name in types:
+            values[name] = _read_value(name, types[name], value, unknown)
+        else:
+            unknown.add(f"the field {name!a:.40}")
+    return record_type(**values)
+
+
+@cache
+def _required_fields(record_type: type) -> set[str]:
+    return {name for name in record_type.__annotations__ if not hasattr(record_type, name)}
+
+
+@cache
+def _json_types(record_type: type) -> dict[str, type]:
+    annotations = record_type.__annotations__
+    return {name: hint if hint in (str, int, bool) else list for name, hint in annotations.items()}
+
+
+def _read_value(name: str, expected: type, value: Any, unknown: set[str]) -> Any:
+    if type(value) is not expected:
+        raise _damaged(f"{name} is not {_IN_WORDS[expected]}")
+    if isinstance(value, str):
+        return printable(value)
+    if not isinstance(value, list):
+        return value
+    if name in _LISTS:
+        return [_read_record(_LISTS[name], each, unknown) for each in value]
+    return [_read_value(name, str, each, unknown) for each in value]
+
+
+def _check_values(handoff: Handoff) -> None:
+    if not re.fullmatch(ID_PATTERN, handoff.id):
+        raise _damaged("malformed id")
+    if not 0 <= handoff.order < MAX_ORDER:
+        raise _damaged("order out of range")
+    if time_in(handoff.timestamp) is None:
+        raise _damaged("malformed timestamp")
+    if not all(edit.text.strip() for edit in handoff.edits):
+        raise _damaged("an edit with no text")
+    for item in handoff.items:
+        if not item.name.strip():
+            raise _damaged(f"a {item.kind} with no name")
+        if item.status not in _STATUSES.get(item.kind, ("",)):
+            raise _damaged(f"wrong status for a {item.kind}")
+        if item.scope not in ("", "branch"):
+            raise _damaged("unknown scope")
+        if item.until and time_in(item.until) is None:
+            raise _damaged("malformed until")
+
+
+def _damaged(cause: str) -> DamagedHandoff:
+    return DamagedHandoff(f"is damaged ({cause})", "repair or delete it")

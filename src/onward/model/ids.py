@@ -9,7 +9,7 @@ HANDLE_LENGTH = 5
 
 
 def digest(data: bytes) -> str:
-    """Twelve characters that tell contents apart. Not proof against forgery: hashlib is slow to load."""
+    """Twelve characters that tell contents apart. Stored ids are made of it, so it can never change."""
     number = zlib.crc32(data) << 32 | zlib.crc32(data[::-1])
     return "".join([ALPHABET[number >> shift & 31] for shift in range(59, 0, -5)])
 
@@ -34,7 +34,7 @@ def session_file_name(host: str, session: str) -> str:
 
 def session_handle(host: str, session: str) -> str:
     """The short name of a session, as the briefing's footer prints it."""
-    return digest(f"{host}\n{session}".encode(errors="replace"))[:HANDLE_LENGTH]
+    return session_file_name(host, session)[:HANDLE_LENGTH]
 
 
 def unsaved_id(host: str, session: str) -> str:
@@ -44,7 +44,9 @@ def unsaved_id(host: str, session: str) -> str:
 
 def kind_of(full_id: str) -> str:
     """What an id names: "handoff", "session", "row" (someone else's, in a table) or "item"."""
-    return "handoff" if "-" in full_id else {"u": "session", "n": "row"}.get(full_id[:1], "item")
+    if "-" in full_id:
+        return "handoff"
+    return {"u": "session", "n": "row"}.get(full_id[:1], "item")
 
 
 def short(full_id: str) -> str:
@@ -56,8 +58,10 @@ def short(full_id: str) -> str:
 def matches(typed: str, full_id: str) -> bool:
     """Whether what somebody typed is this id: whole, as shown, or any length between."""
     typed = _bare(typed)
-    tail = full_id.rpartition("-")[2]
-    return typed == full_id.lower() or (len(typed) >= len(short(full_id)) and tail.startswith(typed))
+    if typed == full_id.lower():
+        return True
+    suffix = full_id.rpartition("-")[2]
+    return len(typed) >= len(short(full_id)) and suffix.startswith(typed)
 
 
 def stem(typed: str) -> str:

@@ -1,8 +1,10 @@
-"""What documents, hosts, trackers and git report to a briefing."""
+"""What documents, hosts, trackers and git report to a briefing, and how asking them went."""
 
 from collections.abc import Sequence
+from typing import Self
 
 from onward.model.record import Record
+from onward.model.times import HOUR, MINUTE
 
 NEXT, NOW, BLOCKED, TO_DO = "Next", "Now", "Blocked", "To do"
 # A document that has any of these parts has work under way.
@@ -57,3 +59,33 @@ class Drift(Record):
     merged: bool = False
     gone: bool = False
     absent: bool = False  # this clone lacks its branch, but may never have had it
+
+
+class Attempt(Record):
+    """The last time that a slow source was asked. The defaults stand for none at all."""
+
+    time: float = 0
+    key: str = ""  # a digest of the source's inputs at that time
+    failures: int = 0  # in a row
+    error: str = ""
+
+    def is_due(self, key: str, now: float, every: float) -> bool:
+        """Due once the key changes or `every` seconds pass. After failures, it backs off exponentially."""
+        waited = abs(now - self.time)  # a clock that was set back must not stop all further tries
+        if self.failures:
+            pause: int = MINUTE * 2 ** min(self.failures, 6)
+            return waited >= min(pause, HOUR)
+        return key != self.key or waited >= every
+
+    def followed_by(self, key: str, now: float, error: str = "") -> Self:
+        """The record of the next try."""
+        failures = self.failures + 1 if error else 0
+        return type(self)(time=now, key=key, failures=failures, error=error)
+
+
+class SourceHealth(Record):
+    """What `onward doctor` says of a source. One that is switched off has no problem."""
+
+    summary: str
+    problem: str = ""
+    fix: str = ""

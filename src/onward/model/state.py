@@ -1,27 +1,22 @@
 """State: what is open, as a pure fold over the set of handoffs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from onward.model import plans
-from onward.model.handoff import Edit, File, Handoff, Item, item_id
+from onward.model.handoff import KINDS, Edit, File, Handoff, Item, item_id
 from onward.model.ids import kind_of
-from onward.model.kinds import KINDS
 from onward.model.record import Record, replace
 from onward.model.times import from_iso
-
-
-class OnBranch(Protocol):
-    branch: str
-
 
 REMEMBERED_SESSIONS = 200
 # More decisions, or rejections, than a briefing has room for.
 KEPT_OF_A_KIND = 60
 _LIFTED_KEPT = 5
 _URGENCY = {"active": 1, "blocked": 2}
+
+
+class OnBranch(Protocol):
+    branch: str
 
 
 class Note(Record):
@@ -84,8 +79,9 @@ class OpenItem(Record):
 
     def teammate(self, me: str) -> str:
         """Whose it is, unless mine. A task is its last saver's; a statement is everyone's who made it."""
-        is_mine = self.user == me or (self.kind != "task" and me in self.other_users)
-        return "" if is_mine else self.user
+        if self.user == me or (self.kind != "task" and me in self.other_users):
+            return ""
+        return self.user
 
 
 class Lifted(Record):
@@ -128,7 +124,8 @@ class State(Record):
 
     def steps(self, goal: OpenItem) -> list[OpenItem]:
         """A goal's open steps, in the order given."""
-        return sorted((self.facts[key] for key in goal.steps if key in self.facts), key=lambda s: s.place)
+        steps = [self.facts[key] for key in goal.steps if key in self.facts]
+        return sorted(steps, key=lambda step: step.place)
 
     def next_step(self, goal: OpenItem) -> OpenItem | None:
         """The first active step, else the first pending one, else the first blocked one."""
@@ -137,7 +134,21 @@ class State(Record):
 
     def current_id(self, key: str) -> str:
         """The id that an item has now, given one that it had before an edit."""
-        return next((new for old, new in self.renamed if old == key), key)
+        for former, current in self.renamed:
+            if former == key:
+                return current
+        return key
+
+
+def applies_to(record: OnBranch, *branches: str) -> bool:
+    """Whether a note, item or session belongs to one of these branches. One with no branch belongs to all."""
+    return not record.branch or record.branch in branches
+
+
+def goals_on(state: State, branch: str, past: Sequence[str]) -> list[OpenItem]:
+    """A branch's open goals, but for the past ones."""
+    goals = [state.facts[key] for key in state.goals if key not in past]
+    return [goal for goal in goals if goal.branch == branch]
 
 
 def in_order(handoffs: Iterable[Handoff]) -> list[Handoff]:
@@ -190,16 +201,16 @@ def apply(state: State, handoff: Handoff) -> None:
     items = dict(_identified(state, item, handoff.branch) for item in handoff.items)
     still_open = {key: item for key, item in items.items() if item.status != "done"}
     before = {key: state.facts[key] for key in items if key in state.facts}
-    closed = [
-        fact
-        for key in (*map(state.current_id, handoff.closes), *(key for key in items if key not in still_open))
-        for fact in _close(state, key, handoff, moment)
-    ]
+    to_close = [state.current_id(key) for key in handoff.closes]
+    to_close += [key for key in items if key not in still_open]
+    closed = []
+    for key in to_close:
+        closed += _close(state, key, handoff, moment)
     # Read newest first, one save's items of a status are then in the order that they were given.
     by_urgency = sorted(still_open, key=lambda key: -_URGENCY.get(items[key].status, 0))
     for key in reversed(by_urgency):
         _restate(state, key, items[key], handoff, moment)
-    plans.arrange(state, items, before, handoff)
+    _update_plans(state, items, before, handoff)
     for task in closed:
         _retire_finished_notes(state, task)
     if handoff.summary:
@@ -207,7 +218,9 @@ def apply(state: State, handoff: Handoff) -> None:
         state.notes[handoff.id] = _note(handoff, moment, tasks)
     if handoff.session and (handoff.summary or handoff.items or handoff.forgotten):
         _remember(state.saves, handoff.session, moment)
-    state.order, state.latest, state.time = handoff.order, handoff.id, moment
+    state.order = handoff.order
+    state.latest = handoff.id
+    state.time = moment
 
 
 def reworded_id(fact: OpenItem, text: str) -> str:
@@ -219,12 +232,12 @@ def reworded_id(fact: OpenItem, text: str) -> str:
 
 def trim(state: State) -> None:
     """Drop the text of all but the newest decisions and rejections, which otherwise grow without end."""
-    old = [
-        fact.id for name, kind in KINDS.items() if kind.ages for fact in state.of_kind(name)[KEPT_OF_A_KIND:]
-    ]
-    for key in old:
-        del state.facts[key]
-    state.trimmed += "".join(f"{key} " for key in old)
+    for name, kind in KINDS.items():
+        if kind.ages:
+            old = state.of_kind(name)[KEPT_OF_A_KIND:]
+            for fact in old:
+                del state.facts[fact.id]
+            state.trimmed += "".join(f"{fact.id} " for fact in old)
 
 
 def _moment(handoff: Handoff) -> float:
@@ -236,8 +249,10 @@ def _moment(handoff: Handoff) -> float:
 def _identified(state: State, item: Item, branch: str) -> tuple[str, Item]:
     """An item with its id. Whoever has not seen an edit still calls a task or goal by its former name."""
     key = item_id(item, branch)
-    if item.kind in ("task", "goal") and (fact := state.facts.get(state.current_id(key))) and fact.id != key:
-        return fact.id, replace(item, name=fact.name)
+    if item.kind in ("task", "goal"):
+        fact = state.facts.get(state.current_id(key))
+        if fact and fact.id != key:
+            return fact.id, replace(item, name=fact.name)
     return key, item
 
 
@@ -247,15 +262,19 @@ def _close(state: State, key: str, handoff: Handoff, moment: float) -> list[Open
         _remember(state.dismissed, key, moment)
     state.notes.pop(key, None)
     if state.renamed:
-        state.renamed = [pair for pair in state.renamed if pair[1] != key]
-    if not (fact := _take(state, key)):
+        state.renamed = [[former, current] for former, current in state.renamed if current != key]
+    fact = _take(state, key)
+    if not fact:
         return []
-    _note_lifting(state, fact, handoff, moment)
-    plans.remove(state, fact)
-    return [fact, *(ended for step in fact.steps for ended in _close(state, step, handoff, moment))]
+    _record_if_lifted(state, fact, handoff, moment)
+    _take_from_plans(state, fact)
+    ended = [fact]
+    for step in fact.steps:
+        ended += _close(state, step, handoff, moment)
+    return ended
 
 
-def _note_lifting(state: State, fact: OpenItem, handoff: Handoff, moment: float) -> None:
+def _record_if_lifted(state: State, fact: OpenItem, handoff: Handoff, moment: float) -> None:
     if fact.kind == "constraint" and handoff.user and not fact.has_expired(moment):
         owners = [user for user in (*fact.other_users, fact.user) if user not in ("", handoff.user)]
         lifted = [Lifted(name=fact.name, owner=owner, by=handoff.user, time=moment) for owner in owners]
@@ -267,14 +286,17 @@ def _take(state: State, key: str) -> OpenItem | None:
     return state.facts.pop(key, None)
 
 
-def _drop_alias(state: State, former: str) -> None:
+def _drop_alias(state: State, key: str) -> None:
     if state.renamed:
-        state.renamed = [pair for pair in state.renamed if pair[0] != former]
+        state.renamed = [[former, current] for former, current in state.renamed if former != key]
 
 
 def _restate(state: State, key: str, item: Item, handoff: Handoff, moment: float) -> None:
     earlier = _take(state, key)
     _drop_alias(state, key)
+    since = moment
+    if earlier and item.status and earlier.status == item.status:
+        since = earlier.since
     fact = state.facts[key] = OpenItem(
         id=key,
         kind=item.kind,
@@ -282,7 +304,7 @@ def _restate(state: State, key: str, item: Item, handoff: Handoff, moment: float
         status=item.status,
         detail=item.detail,
         time=moment,
-        since=earlier.since if earlier and item.status and earlier.status == item.status else moment,
+        since=since,
         agent=handoff.agent,
         branch=handoff.branch,
         handoff=handoff.id,
@@ -297,27 +319,45 @@ def _restate(state: State, key: str, item: Item, handoff: Handoff, moment: float
         fact.until = from_iso(item.until)
     if item.kind == "task":
         notes = [note for note in earlier.notes if note in state.notes] if earlier else []
-        fact.notes = [*notes, handoff.id] if handoff.summary else notes
+        if handoff.summary:
+            notes.append(handoff.id)
+        fact.notes = notes
     # What ages may have been trimmed, so nothing of it can be carried over.
     if earlier and not KINDS[item.kind].ages:
-        if others := sorted({*earlier.other_users, earlier.user} - {fact.user}):
-            fact.other_users = others
-        plans.carry_over(earlier, fact)
+        _carry_over(earlier, fact)
+
+
+def _carry_over(earlier: OpenItem, fact: OpenItem) -> None:
+    """An item that is saved again keeps those who saved it before, and its place in the plan."""
+    others = {*earlier.other_users, earlier.user} - {fact.user}
+    if others:
+        fact.other_users = sorted(others)
+    if fact.kind == "task":
+        fact.goal, fact.place = earlier.goal, earlier.place
+    elif fact.kind == "goal":
+        fact.steps, fact.finished = earlier.steps, earlier.finished
 
 
 def _reword(state: State, edit: Edit, handoff: Handoff, moment: float) -> None:
-    if note := state.notes.get(edit.target):
-        note.summary = edit.text
-    elif fact := state.facts.get(state.current_id(edit.target)):
-        _note_lifting(state, fact, handoff, moment)
-        old, new = fact.id, reworded_id(fact, edit.text)
-        if new != old:
-            _close(state, new, handoff, moment)  # two people can give two items the same words
-            _change_id(state, old, new)
-        setattr(fact, "detail" if fact.kind == "answer" else "name", edit.text)
-        fact.handoff = handoff.id
-        if fact.kind != "task" and fact.user != handoff.user:
-            fact.user, fact.other_users = handoff.user, ()
+    if edit.target in state.notes:
+        state.notes[edit.target].summary = edit.text
+        return
+    fact = state.facts.get(state.current_id(edit.target))
+    if not fact:
+        return
+    _record_if_lifted(state, fact, handoff, moment)
+    old, new = fact.id, reworded_id(fact, edit.text)
+    if new != old:
+        _close(state, new, handoff, moment)  # two people can give two items the same words
+        _change_id(state, old, new)
+    if fact.kind == "answer":
+        fact.detail = edit.text
+    else:
+        fact.name = edit.text
+    fact.handoff = handoff.id
+    if fact.kind != "task" and fact.user != handoff.user:
+        fact.user = handoff.user
+        fact.other_users = ()
 
 
 def _change_id(state: State, old: str, new: str) -> None:
@@ -325,23 +365,30 @@ def _change_id(state: State, old: str, new: str) -> None:
         return [new if key == old else key for key in keys]
 
     fact = state.facts[old]
-    for note in (state.notes[key] for key in fact.notes if key in state.notes):
-        note.tasks = changed(note.tasks)
+    for key in fact.notes:
+        if key in state.notes:
+            state.notes[key].tasks = changed(state.notes[key].tasks)
     for step in state.steps(fact):
         step.goal = new
-    if goal := state.facts.get(fact.goal):
-        goal.steps, goal.finished = changed(goal.steps), [key for key in goal.finished if key != new]
+    goal = state.facts.get(fact.goal)
+    if goal:
+        goal.steps = changed(goal.steps)
+        goal.finished = [key for key in goal.finished if key != new]
     fact.id = new
     state.facts = {each.id: each for each in state.facts.values()}
     state.goals = changed(state.goals)
     _drop_alias(state, new)
-    state.renamed = [*([former, *changed([key])] for former, key in state.renamed), [old, new]]
+    aliases = [[former, new if current == old else current] for former, current in state.renamed]
+    state.renamed = [*aliases, [old, new]]
 
 
 def _withdraw(state: State, edit: Edit) -> str:
     """Until an edit was undone, people called the item by its new words. Return the id of those."""
     fact = state.facts.get(state.current_id(edit.target))
-    if not fact or (key := reworded_id(fact, edit.text)) in state.facts:
+    if not fact:
+        return ""
+    key = reworded_id(fact, edit.text)
+    if key in state.facts:
         return ""
     _drop_alias(state, key)
     state.renamed = [*state.renamed, [key, fact.id]]
@@ -349,10 +396,12 @@ def _withdraw(state: State, edit: Edit) -> str:
 
 
 def _retire_finished_notes(state: State, task: OpenItem) -> None:
+    """Close each note that left this task open, unless it left another that still is."""
     for key in task.notes:
-        if key in state.notes and not any(
-            other in state.facts and key in state.facts[other].notes for other in state.notes[key].tasks
-        ):
+        if key not in state.notes:
+            continue
+        open_tasks = [state.facts[other] for other in state.notes[key].tasks if other in state.facts]
+        if not any(key in other.notes for other in open_tasks):
             del state.notes[key]
 
 
@@ -381,6 +430,95 @@ def _remember(times: dict[str, float], key: str, moment: float) -> None:
         del times[next(iter(times))]
 
 
-def applies_to(record: OnBranch, *branches: str) -> bool:
-    """Whether a note, item or session belongs to one of these branches. One with no branch belongs to all."""
-    return not record.branch or record.branch in branches
+def _update_plans(
+    state: State, items: dict[str, Item], before: dict[str, OpenItem], handoff: Handoff
+) -> None:
+    """Give a handoff's tasks their goals and places. `before` holds those of its items that were open."""
+    stated = [key for key, item in items.items() if item.kind == "goal"]
+    if stated:
+        state.goals = [key for key in dict.fromkeys([*state.goals, *stated]) if key in state.facts]
+    tasks = {key: item for key, item in items.items() if item.kind == "task"}
+    if not tasks:
+        return
+    here = goals_on(state, handoff.branch, handoff.past_goals)
+    goal = _goal_served(state, stated, here)
+    starts_a_plan = bool(stated) and stated[0] not in before
+
+    for key, item in tasks.items():
+        earlier = before.get(key)
+        is_done = item.status == "done"
+        if earlier and earlier.goal in handoff.past_goals and not is_done:
+            _take_from_plans(state, earlier)
+            state.facts[key].goal = ""
+            state.facts[key].place = 0
+            owner = goal
+        elif earlier and earlier.branch != handoff.branch:
+            owner = goal or state.facts.get(earlier.goal)
+        elif earlier:
+            owner = state.facts.get(earlier.goal, goal if stated else None)
+        elif is_done:  # a new plan may start half done; later, the name is a slip
+            owner = goal if starts_a_plan else None
+        else:  # new, or done before and opened again
+            owner = goal or _goal_that_finished(key, here)
+        if owner:
+            _add_step(state, owner, key, is_done=is_done)
+    _place_tasks(state, [state.facts[key] for key in tasks if key in state.facts])
+
+
+def _goal_served(state: State, stated: Sequence[str], here: Sequence[OpenItem]) -> OpenItem | None:
+    """The goal of a handoff's tasks: the first that it states, else its branch's only one."""
+    if stated:
+        return state.facts.get(stated[0])
+    return here[0] if len(here) == 1 else None
+
+
+def _goal_that_finished(task_id: str, goals: Sequence[OpenItem]) -> OpenItem | None:
+    for goal in goals:
+        if task_id in goal.finished:
+            return goal
+    return None
+
+
+def _take_from_plans(state: State, fact: OpenItem) -> None:
+    """Take a step from its goal, or a goal from the open ones."""
+    goal = state.facts.get(fact.goal)
+    if goal:
+        goal.steps = [key for key in goal.steps if key != fact.id]
+    if fact.kind == "goal":
+        state.goals = [key for key in state.goals if key != fact.id]
+
+
+def _add_step(state: State, goal: OpenItem, key: str, *, is_done: bool) -> None:
+    if is_done:
+        goal.finished = list(dict.fromkeys([*goal.finished, key]))
+        return
+    task = state.facts[key]
+    if task.goal != goal.id:
+        _take_from_plans(state, task)
+        task.goal = goal.id
+        task.place = 0
+        goal.steps = [*goal.steps, key]
+        goal.finished = [each for each in goal.finished if each != key]
+
+
+def _place_tasks(state: State, tasks: list[OpenItem]) -> None:
+    """Tasks keep their places and new ones come last, but one save's pending tasks stay in its order."""
+    placed = [task for task in tasks if task.place and task.status == "pending"]
+    for task, place in zip(placed, sorted(task.place for task in placed), strict=True):
+        task.place = place
+    for task in tasks:
+        if placed and task is placed[0]:
+            del placed[0]
+        elif not task.place:
+            state.places += 1
+            if placed and task.status == "pending":
+                _insert_at(state, task, placed[0].place)
+            else:
+                task.place = state.places
+
+
+def _insert_at(state: State, task: OpenItem, place: int) -> None:
+    for fact in state.facts.values():
+        if fact.place >= place:
+            fact.place += 1
+    task.place = place

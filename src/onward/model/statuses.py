@@ -1,41 +1,45 @@
 """The states of jobs and platforms: what their hosts report, with what agents saved."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from onward.model.ids import named_id
 from onward.model.record import replace
 from onward.model.reports import Status
 from onward.model.state import State
+from onward.model.text import word_set
 
-_RECOVERED = " recovered resolved fixed restored resumed lifted cleared reconnected unblocked "
-_HEALTHY = (
-    " ok okay up fine good healthy connected running active working works scheduled enabled online live"
-    " operational stable normal normally green passing passed success successful succeeded available back "
+_RECOVERED = word_set("recovered resolved fixed restored resumed lifted cleared reconnected unblocked")
+_HEALTHY = word_set(
+    "ok okay up fine good healthy connected running active working works scheduled enabled online live"
+    " operational stable normal normally green passing passed success successful succeeded available back"
 )
-_TROUBLE = (
-    " out down fail fails failed failing failure failures error errors errored broken slow slowly late stuck"
+_TROUBLE = word_set(
+    "out down fail fails failed failing failure failures error errors errored broken slow slowly late stuck"
     " limit limited throttled degraded expired expiring expires timeout timeouts flaky intermittent"
     " intermittently partially low exceeded exhausted blocked banned suspended paused offline disconnected"
-    " outage issues problems unstable overdue behind stale 401 403 429 500 502 503 "
+    " outage issues problems unstable overdue behind stale 401 403 429 500 502 503"
 )
-_NEGATIONS = " no not never without longer yet 0 zero isn't hasn't can't won't "
-_HOPES = " will should may might be being until awaiting waiting partially partly almost "
+_NEGATIONS = word_set("no not never without longer yet 0 zero isn't hasn't can't won't")
+_HOPES = word_set("will should may might be being until awaiting waiting partially partly almost")
 # They stand between a negation and what it negates: "not fully recovered", "no longer rate limited".
-_PASSED_OVER = " fully completely quite been really rate more any "
+_PASSED_OVER = word_set("fully completely quite been really rate more any")
 
 
 def sounds_healthy(state: str) -> bool:
-    """When in doubt, a state does not."""
+    """Whether an agent's words for a job or platform say that it works. When in doubt, they do not."""
     is_healthy = is_troubled = False
-    words = _about_now(state)
-    for before, word in zip(["", *words], words, strict=False):
-        is_negated = f" {before} " in _NEGATIONS
-        if f" {word} " in _TROUBLE:
-            is_healthy, is_troubled = is_healthy or is_negated, is_troubled or not is_negated
-        elif f" {word} " in _RECOVERED + _HEALTHY:
-            if is_negated or f" {before} " in _HOPES:
+    for before, word in pairwise(["", *_about_now(state)]):
+        is_negated = before in _NEGATIONS
+        if word in _TROUBLE and is_negated:
+            is_healthy = True
+        elif word in _TROUBLE:
+            is_troubled = True
+        elif word in _RECOVERED or word in _HEALTHY:
+            if is_negated or before in _HOPES:
                 return False
-            if f" {word} " in _RECOVERED:
+            if word in _RECOVERED:
                 return True
             is_healthy = True
     return is_healthy and not is_troubled
@@ -46,11 +50,13 @@ def _about_now(state: str) -> list[str]:
     text = state.casefold().replace("\u2019", "'")
     if text.startswith("was "):
         text = text.replace(";", ",").partition(",")[2] or text
-    words = text.translate(dict.fromkeys(map(ord, ".,;:!()-"), " ")).split()
+    words = re.sub(r"[.,;:!()-]", " ", text).split()
     turns = [place for place, word in enumerate(words[:-1]) if word in ("now", "but", "then")]
-    words = words[turns[-1] + 1 :] if turns else words
-    words = words[: words.index("after")] if "after" in words[1:] else words
-    return [word for word in words if f" {word} " not in _PASSED_OVER]
+    if turns:
+        words = words[turns[-1] + 1 :]
+    if "after" in words[1:]:
+        words = words[: words.index("after")]
+    return [word for word in words if word not in _PASSED_OVER]
 
 
 def merge_statuses(state: State, reported: Sequence[Status]) -> list[Status]:

@@ -38,7 +38,9 @@ def clip(text: str, limit: int) -> str:
         return text
     kept = encoded[: max(limit - size("…"), 0)].decode(errors="ignore")
     whole_words = kept.rpartition(" ")[0]
-    return (whole_words if len(whole_words) > 0.8 * len(kept) else kept).rstrip(" ,;") + "…"
+    if len(whole_words) > 0.8 * len(kept):
+        kept = whole_words
+    return kept.rstrip(" ,;") + "…"
 
 
 def count(number: int, noun: str) -> str:

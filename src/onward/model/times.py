@@ -19,6 +19,16 @@ def from_iso(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
 
 
+def time_in(value: object) -> float | None:
+    """The time that a value from another program gives, or None if it is no ISO 8601 text."""
+    if not isinstance(value, str):
+        return None
+    try:
+        return from_iso(value)
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
 def span(seconds: float) -> str:
     """A duration in its largest unit, rounded down: "20 min", "47 h", "3 d"."""
     if seconds < HOUR:

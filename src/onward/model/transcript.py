@@ -1,7 +1,5 @@
 """The one transcript model. A host's reader only translates its own format into these records."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 

@@ -1,17 +1,14 @@
-"""How notes and items are put into words, in a given number of bytes."""
-
-from __future__ import annotations
+"""How handoffs, notes and items are put into words. A `limit` is a number of bytes."""
 
 import re
 from collections.abc import Callable, Sequence
 
-from onward.model.handoff import Handoff, Item
+from onward.model.branches import Ended
+from onward.model.handoff import KINDS, Handoff, Item, item_id
 from onward.model.ids import short
-from onward.model.kinds import KINDS
 from onward.model.reports import Bead, Status
-from onward.model.standing import Ended
 from onward.model.state import Note, OpenItem, State, applies_to
-from onward.model.text import clip, count, one_line, size
+from onward.model.text import clip, count, one_line, printable, size
 from onward.model.times import MINUTE, WEEK, ago, span, to_iso
 
 _NEXT_STEP_OPENINGS = ("next:", "next step", "next is", "next up", "next,", ". next ", "; next ", "todo:")
@@ -35,13 +32,34 @@ def author(note: Note | Handoff) -> str:
 
 def label(item: Item | OpenItem, full_id: str = "") -> str:
     """What an item's line starts with: "Blocked", "Verify with", "Decided [d7n71]"."""
-    return (item.status.capitalize() or KINDS[item.kind].label) + (f" [{short(full_id)}]" if full_id else "")
+    word = item.status.capitalize() or KINDS[item.kind].label
+    return f"{word} [{short(full_id)}]" if full_id else word
 
 
 def item_line(item: Item | OpenItem, full_id: str = "", quote: Callable[[str], str] = one_line) -> str:
     """An item with its label and detail."""
     between = " " if item.name.endswith("?") else ": "
-    return f"{label(item, full_id)}: {between.join(quote(text) for text in (item.name, item.detail) if text)}"
+    texts = [quote(text) for text in (item.name, item.detail) if text]
+    return f"{label(item, full_id)}: {between.join(texts)}"
+
+
+def describe(handoff: Handoff, *, is_open: bool, evidence: bool = False, is_undone: bool = False) -> str:
+    """A whole handoff: a heading, then lines that are indented so that none can pose as a heading."""
+    heading = [f"[{short(handoff.id)}]", handoff.timestamp, author(handoff)]
+    if handoff.branch:
+        heading.append(f"on {handoff.branch}")
+    if is_undone:
+        heading.append("undone")
+    elif is_open:
+        heading.append("open")
+    elif handoff.summary:
+        heading.append("retired")
+    body = _handoff_lines(handoff)
+    if evidence:
+        body += _evidence_lines(handoff)
+    lines = ["  ".join(one_line(part) for part in heading if part)]
+    lines += [f"    {line}".rstrip() for line in body]
+    return "\n".join(lines)
 
 
 def inert(text: str) -> str:
@@ -76,13 +94,16 @@ def gist(summary: str, limit: int) -> str:
 
 def byline(note: Note, now: float, me: str | None = None) -> str:
     """Who wrote a note and when. Given the git user here, a teammate is always named."""
-    teammate = note.user if me is not None and note.user not in (me, author(note)) else ""
-    return ", ".join(filter(None, (fit(teammate, 30), fit(author(note), 40), ago(note.time, now))))
+    parts = [fit(author(note), 40), ago(note.time, now)]
+    if me is not None and note.user not in (me, author(note)):
+        parts.insert(0, fit(note.user, 30))
+    return ", ".join(part for part in parts if part)
 
 
 def note_text(note: Note, limit: int) -> str:
     """A note's summary. One that is cut says how to read the rest."""
-    if size(whole := inert(note.summary)) <= limit or note.document:
+    whole = inert(note.summary)
+    if size(whole) <= limit or note.document:
         return gist(whole, limit)
     pointer = f" (onward show {short(note.id)})"
     return gist(whole, limit - len(pointer)) + pointer
@@ -95,14 +116,14 @@ def since_then(reasons: Sequence[str], limit: int) -> str:
 
 def asides(fact: OpenItem, *, branch: str, now: float, me: str | None = None, trunk: str = "") -> str:
     """What must be known of an item besides its words: how long, whose, where and until when."""
-    words = [span(now - fact.since)] if fact.status == "blocked" and now - fact.since >= MINUTE else []
-    if teammate := me is not None and fact.teammate(me):
-        words.append(f"{fit(teammate, 30)}'s")
-    if fact.scope:
-        words.append("this branch only" if fact.branch == branch else f"only on {fit(fact.branch, 30)}")
-    elif not applies_to(fact, branch, "" if fact.kind in ("task", "goal", "verify") else trunk):
-        # A project's rule binds every branch, wherever it was saved.
-        words.append(f"{'saved on' if fact.kind == 'constraint' else 'on'} {fit(fact.branch, 30)}")
+    words = []
+    if fact.status == "blocked" and now - fact.since >= MINUTE:
+        words.append(span(now - fact.since))
+    if me is not None and fact.teammate(me):
+        words.append(f"{fit(fact.user, 30)}'s")
+    place = _place(fact, branch, trunk)
+    if place:
+        words.append(place)
     if fact.until:
         left = fact.until - now
         words.append(f"ends in {span(left)}" if left < WEEK else f"until {to_iso(fact.until)[:10]}")
@@ -111,11 +132,14 @@ def asides(fact: OpenItem, *, branch: str, now: float, me: str | None = None, tr
 
 def written_asides(fact: OpenItem, quote: Callable[[str], str]) -> list[str]:
     """How far an item has come, and where and how long it holds, in words that stay true in a document."""
-    return [
-        *([f"done {fact.done} of {fact.total}"] if fact.total else []),
-        *([f"only on {quote(fact.branch)}"] if fact.scope else []),
-        *([f"until {to_iso(fact.until)}"] if fact.until else []),
-    ]
+    words = []
+    if fact.total:
+        words.append(f"done {fact.done} of {fact.total}")
+    if fact.scope:
+        words.append(f"only on {quote(fact.branch)}")
+    if fact.until:
+        words.append(f"until {to_iso(fact.until)}")
+    return words
 
 
 def fact_text(
@@ -125,8 +149,12 @@ def fact_text(
     closing = asides(fact, branch=branch, now=now, me=me, trunk=trunk)
     if fact.kind == "verify":
         return _verify_text(fact, limit - size(closing)) + closing
-    is_listed = fact.status in ("active", "pending")  # under one label for them all
-    opening = "" if is_listed else f"{label(fact, fact.id if KINDS[fact.kind].shows_id else '')}: "
+    if fact.status in ("active", "pending"):  # they are listed under one label
+        opening = ""
+    elif KINDS[fact.kind].shows_id:
+        opening = f"{label(fact, fact.id)}: "
+    else:
+        opening = f"{label(fact)}: "
     room = limit - size(opening + closing)
     if not fact.detail:
         return opening + name_text(fact, room) + closing
@@ -146,9 +174,11 @@ def goal_text(goal: OpenItem, state: State, limit: int, *, closing: str, later_s
         word = {"active": "Now", "pending": "Next", "blocked": "Blocked"}[step.status]
         progress += f" {word}: {name_text(step, max(limit // 3, 40))}"
     text = opening + fit(goal.name, max(limit - size(opening + progress) - len("; …"), 40)) + progress
+    if not later_steps:
+        return text
     later = [each for each in state.steps(goal) if each.status == "pending" and each is not step]
-    for number, each in enumerate(later if later_steps else ()):
-        more = f"{'; ' if number else '. Then: '}{name_text(each, 100)}"
+    for number, each in enumerate(later):
+        more = ("; " if number else ". Then: ") + name_text(each, 100)
         if size(f"{text}{more}; …") > limit:
             return f"{text}; …"
         text += more
@@ -176,11 +206,7 @@ def name_text(fact: OpenItem, limit: int) -> str:
 
 def status_text(status: Status, limit: int, *, now: float) -> str:
     """A job or platform, as its host or the agent last reported it."""
-    due = ""
-    if status.next_run is not None:
-        wait = status.next_run - now
-        due = f", next run in {span(wait)}" if wait > 0 else f", overdue by {span(-wait)}"
-        due = ", due now" if abs(wait) < MINUTE else due
+    due = "" if status.next_run is None else _when_due(status.next_run - now)
     opening = f"{status.kind.capitalize()}: {fit(status.name, 50)} "
     closing = f"{due} (checked {ago(status.checked_at, now)})"
     return opening + fit(status.state, limit - size(opening + closing)) + closing
@@ -188,21 +214,76 @@ def status_text(status: Status, limit: int, *, now: float) -> str:
 
 def bead_text(bead: Bead, limit: int) -> str:
     """An issue in the tracker."""
-    blockers = f" by {fit(', '.join(bead.blocked_by), 40)}" if bead.blocked_by else ""
-    standing = (
-        f" (blocked{blockers})"
-        if bead.status == "blocked"
-        else f" ({fit(bead.status.replace('_', ' '), 30)})"
-    )
-    return fit(f"{bead.id} {bead.title}", limit - size(standing)) + standing
+    status = fit(bead.status.replace("_", " "), 30)
+    if bead.status == "blocked" and bead.blocked_by:
+        status += f" by {fit(', '.join(bead.blocked_by), 40)}"
+    closing = f" ({status})"
+    return fit(f"{bead.id} {bead.title}", limit - size(closing)) + closing
+
+
+def _handoff_lines(handoff: Handoff) -> list[str]:
+    lines = printable(handoff.summary).split("\n") if handoff.summary else []
+    for item in handoff.items:
+        lines.append(item_line(item, item_id(item, handoff.branch)) + _limits(item))
+    for row in handoff.rows:
+        lines.append(one_line(f"Closed row: {row.timestamp} {row.agent}: {row.summary}"))
+    if handoff.closes:
+        lines.append(f"Closes: {', '.join(map(short, handoff.closes))}")
+    if handoff.because:
+        lines.append(one_line(f"Because: {handoff.because}"))
+    for edit in handoff.edits:
+        lines.append(one_line(f"Edits [{short(edit.target)}]: {edit.text}"))
+    if handoff.undoes:
+        lines.append(one_line(f"Undoes: {short(handoff.undoes)}"))
+    return lines
+
+
+def _limits(item: Item) -> str:
+    limits = []
+    if item.scope:
+        limits.append("this branch only")
+    if item.until:
+        limits.append(f"until {item.until}")
+    return f" ({', '.join(limits)})" if limits else ""
+
+
+def _evidence_lines(handoff: Handoff) -> list[str]:
+    facts = {
+        "Id": handoff.id,
+        "Session": handoff.session,
+        "Commit": handoff.commit,
+        "Files": ", ".join(file.path for file in handoff.files),
+    }
+    return [one_line(f"{name}: {value}") for name, value in facts.items() if value]
+
+
+def _place(fact: OpenItem, branch: str, trunk: str) -> str:
+    """Where an item holds or was saved, if a reader on this branch would not take that for granted."""
+    if fact.scope and fact.branch == branch:
+        return "this branch only"
+    if fact.scope:
+        return f"only on {fit(fact.branch, 30)}"
+    if applies_to(fact, branch):
+        return ""
+    if fact.branch == trunk and fact.kind not in ("task", "goal", "verify"):
+        return ""
+    if fact.kind == "constraint":  # a project's rule binds every branch, wherever it was saved
+        return f"saved on {fit(fact.branch, 30)}"
+    return f"on {fit(fact.branch, 30)}"
+
+
+def _when_due(wait: float) -> str:
+    if abs(wait) < MINUTE:
+        return ", due now"
+    if wait > 0:
+        return f", next run in {span(wait)}"
+    return f", overdue by {span(-wait)}"
 
 
 def _verify_text(fact: OpenItem, limit: int) -> str:
     """A command is given exactly or not at all, since an altered one may do something else."""
     command = fact.name
-    is_harmless = inert(command) == one_line(command)
-    if not is_harmless:
-        is_harmless = not re.search(_TAG_IN_A_COMMAND, command)
+    is_harmless = inert(command) == one_line(command) or not re.search(_TAG_IN_A_COMMAND, command)
     text = f"{label(fact)}: {command}"
     if command.isprintable() and is_harmless and size(text) <= limit:
         return text
@@ -222,6 +303,7 @@ def _next_step_start(text: str) -> int | None:
     # Lowered as ASCII bytes, so that positions stay those of the text.
     lowered = text.encode("ascii", "replace").lower().decode()
     for opening in _NEXT_STEP_OPENINGS:
-        if (found := lowered.rfind(opening)) >= 0:
+        found = lowered.rfind(opening)
+        if found >= 0:
             return found + len(opening) - len(opening.lstrip(".; "))
     return None

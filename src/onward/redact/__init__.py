@@ -5,12 +5,11 @@ its look (`looks`) together, in `verdict`. A finder is imported only once one of
 only a bounded stretch around each. So clean text costs a few substring searches.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 import onward.redact.answers as answers
 from onward.model.record import Record
+from onward.model.text import clip, one_line
 
 Finding = tuple[int, int, str]  # start, end and what it is
 
@@ -60,6 +59,11 @@ def redact_answer(answer: str, question: str) -> str:
         for secret in answers.find(answer, question, is_lone=is_lone):
             answer = answer.replace(secret, REDACTED)
     return answer
+
+
+def safe_line(text: str, limit: int = 200) -> str:
+    """Another program's words as one line of at most `limit` bytes, without secrets or escape codes."""
+    return clip(redact(one_line(text[: limit + 4096])), limit)
 
 
 def find_secrets(text: str) -> list[Secret]:

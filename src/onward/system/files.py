@@ -1,10 +1,9 @@
 """Reading and writing files, so that a crash leaves the old content or the new."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
+import re
 import stat
 import sys
 import time
@@ -52,12 +51,14 @@ def read_text(path: str, *, exact: bool = False) -> str:
 def write_atomically(path: str, content: str | bytes, *, mode: int = 0o666, durable: bool = True) -> None:
     """Create or replace a file in one step. A replaced file keeps its permissions, and a link its target."""
     data = content.encode() if isinstance(content, str) else content
-    path = os.path.realpath(path) if os.path.islink(path) else path
+    if os.path.islink(path):
+        path = os.path.realpath(path)
     folder, name = os.path.split(path)
     temporary = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     os.makedirs(folder or ".", exist_ok=True)
     try:
-        if is_replaced := os.path.exists(path):
+        is_replaced = os.path.exists(path)
+        if is_replaced:
             mode = os.stat(path).st_mode & 0o7777
         with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
             file.write(data)
@@ -76,23 +77,20 @@ def write_atomically(path: str, content: str | bytes, *, mode: int = 0o666, dura
 
 def replace(temporary: str, path: str) -> None:
     """Move a file onto another. Windows refuses while a reader or a virus scanner has either open."""
-    for pause in (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ():
-        try:
-            return os.replace(temporary, path)
-        except PermissionError:
-            time.sleep(pause)
+    if sys.platform == "win32":
+        for pause in (0.01, 0.05, 0.2, 0.5):
+            try:
+                return os.replace(temporary, path)
+            except PermissionError:
+                time.sleep(pause)
     return os.replace(temporary, path)
 
 
 def leftovers(path: str) -> list[str]:
     """The temporary files of writes to this path that were killed, or are still running."""
     folder, name = os.path.split(os.path.realpath(path))
-    tokens = {other: other[len(name) + 2 : -len(".tmp")] for other in names_in(folder)}
-    return [
-        os.path.join(folder, other)
-        for other, token in tokens.items()
-        if other == f".{name}.{token}.tmp" and len(token) == 8 and not token.strip("0123456789abcdef")
-    ]
+    temporary = re.compile(rf"\.{re.escape(name)}\.[0-9a-f]{{8}}\.tmp")
+    return [os.path.join(folder, other) for other in names_in(folder) if temporary.fullmatch(other)]
 
 
 def remove(path: str) -> None:
@@ -140,7 +138,8 @@ def read_cache(path: str, key: object = None) -> Any:
     """What `write_cache` stored under this key, or None if that is missing, damaged or out of date."""
     try:
         with open_file(path) as file:
-            checksum, content = file.readline(16), file.read(os.fstat(file.fileno()).st_size)
+            checksum = file.readline(16)
+            content = file.read(os.fstat(file.fileno()).st_size)
         if int(checksum) != zlib.crc32(content):
             return None
         stored_key, value = json.loads(content)
@@ -169,11 +168,9 @@ def _without_waiting(path: str, flags: int) -> int:
 
 def _flush_folder(folder: str) -> None:
     """Have a new name outlast a power cut, where the system can flush a folder."""
-    try:
+    with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-    except OSError:
-        pass

@@ -1,12 +1,12 @@
 """When each hook last ran, and the last fault, for `onward doctor`. Kept per user, as connections are."""
 
 import os
+import re
 import time
-import traceback
 
 from onward.model.record import Record
-from onward.model.text import clip, one_line
-from onward.redact import redact
+from onward.model.text import one_line
+from onward.redact import safe_line
 from onward.system import files
 from onward.system.user_dirs import data_path
 
@@ -28,7 +28,7 @@ def start_log() -> None:
 
 def record_run(host: str, event: str) -> None:
     """Note that a hook ran now."""
-    path = data_path("hooks", f"{host}+{''.join(char for char in event if char.isalnum() or char in '._-')}")
+    path = data_path("hooks", host + "+" + re.sub(r"[^\w.-]", "", event))
     try:
         os.utime(path)
     except FileNotFoundError:
@@ -41,8 +41,8 @@ def record_error(host: str, error: BaseException) -> HookError:
     fault = HookError(
         time=time.time(),
         host=one_line(host),
-        message=clip(redact(one_line(f"{type(error).__name__}: {error}")), 300),
-        trace="".join(traceback.format_tb(error.__traceback__)),
+        message=safe_line(f"{type(error).__name__}: {error}", 300),
+        trace=_trace(error),
     )
     if os.path.isdir(data_path("hooks")):
         files.write_cache(data_path("hooks", "last-error"), fault)
@@ -63,3 +63,14 @@ def last_error() -> HookError | None:
     """The latest fault, if there has been one."""
     stored = files.read_cache(data_path("hooks", "last-error"))
     return HookError(**stored) if stored else None
+
+
+def _trace(error: BaseException) -> str:
+    """A line for each call that led to the error. `traceback` is too slow for every hook to load."""
+    lines = []
+    call = error.__traceback__
+    while call:
+        code = call.tb_frame.f_code
+        lines.append(f'  File "{code.co_filename}", line {call.tb_lineno}, in {code.co_name}\n')
+        call = call.tb_next
+    return "".join(lines)

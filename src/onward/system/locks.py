@@ -30,7 +30,8 @@ class Lock:
         self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), 0o666)
         started = time.monotonic()
         while not self._try_to_take():
-            if (waited := time.monotonic() - started) >= patience:
+            waited = time.monotonic() - started
+            if waited >= patience:
                 os.close(self._descriptor)
                 raise BusyError(f"Another onward has held {path} for {patience:g} s", "end it, and try again")
             time.sleep(min(0.002 + waited / 10, 0.05))

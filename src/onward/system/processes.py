@@ -1,11 +1,20 @@
-"""Whether a session's host still runs. Linux tells in /proc; elsewhere psutil asks, which is slow to load."""
+"""Other processes: which called us, whether one still runs, and ending one.
+
+Linux tells in /proc. Elsewhere psutil asks, which takes longer to load than a frequent hook may.
+"""
 
 import os
 import sys
+from contextlib import suppress
 
 from onward.model.record import Record
+from onward.system import files
 
 _HAS_PROC = sys.platform == "linux"
+if not _HAS_PROC:
+    import psutil
+
+_SIGKILL = 9  # Windows lacks the name
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish", "env", "pwsh", "powershell", "cmd")
 _MAX_WRAPPERS = 12  # Windows reuses the id of a parent that has ended, so parents can form a ring
 
@@ -54,8 +63,6 @@ def pid_is_alive(pid: int) -> bool | None:
         return None
     try:
         if sys.platform == "win32":  # where signal 0 is Ctrl+C
-            import psutil
-
             return psutil.pid_exists(pid)
         os.kill(pid, 0)
     except (ProcessLookupError, OverflowError):
@@ -63,6 +70,30 @@ def pid_is_alive(pid: int) -> bool | None:
     except PermissionError:
         pass
     return True
+
+
+def kill_with_descendants(pid: int) -> None:
+    """End a process and all that it started. In a process group of its own, git could not prompt."""
+    for each in [pid, *_descendants(pid)]:
+        with suppress(OSError):
+            os.kill(each, _SIGKILL)
+
+
+def _descendants(pid: int) -> list[int]:
+    if not _HAS_PROC:
+        try:
+            return [child.pid for child in psutil.Process(pid).children(recursive=True)]
+        except (psutil.Error, OSError):
+            return []
+    children: dict[int, list[int]] = {}
+    for name in files.names_in("/proc"):
+        process = _ask_proc(int(name)) if name.isdigit() else None
+        if process:
+            children.setdefault(process.parent, []).append(int(name))
+    found = children.pop(pid, [])
+    for child in found:  # which grows as each one's children are added
+        found.extend(children.pop(child, []))
+    return found
 
 
 def _is_wrapper(process: _Process) -> bool:
@@ -89,8 +120,6 @@ def _ask_proc(pid: int) -> _Process | None:
 
 
 def _ask_psutil(pid: int) -> _Process | None:
-    import psutil
-
     try:
         process = psutil.Process(pid)
         if sys.platform != "win32" and process.status() == psutil.STATUS_ZOMBIE:
@@ -116,6 +145,6 @@ def _pid_namespace() -> str:
 def _read(path: str) -> str:
     try:
         with open(path, "rb") as file:
-            return file.read(4096).decode(errors="replace")
+            return os.fsdecode(file.read(4096))
     except OSError:
         return ""

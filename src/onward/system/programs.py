@@ -1,19 +1,26 @@
 """Running other programs. One that overruns its time is ended, with every process that it started."""
 
-from __future__ import annotations
-
+import json
 import os
-import select
+import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from tempfile import TemporaryFile
+from typing import Any
 
+from onward.model.errors import OnwardError
 from onward.model.record import Record
+from onward.redact import safe_line
+from onward.system.processes import kill_with_descendants
 
 MAX_OUTPUT_BYTES = 256 * 1024 * 1024
+MAX_ANSWER_BYTES = 64 * 1024 * 1024
+_MAX_ERROR_BYTES = 4096
+
+
+class ProgramError(OnwardError):
+    """The program is missing, took too long, failed or gave an answer that makes no sense."""
 
 
 class Finished(Record):
@@ -31,96 +38,107 @@ def run(
     *,
     stdin: bytes = b"",
     folder: str = "",
+    starts_servers: bool = True,
 ) -> Finished:
-    """Run a program to its end. Raises TimeoutError, or another OSError if it will not start."""
-    # Files, not pipes: a server that the program starts would hold a pipe open for ever.
-    with TemporaryFile() as output, TemporaryFile() as errors:
-        process = subprocess.Popen(
+    """Run a program to its end. Raises TimeoutError, or another OSError if it will not start.
+
+    A server that the program starts, as ssh may, would hold a pipe open for ever, so its output goes to
+    temporary files. One that starts none gets pipes, which are quicker and need no writable folder.
+    """
+
+    def start(output: Any, errors: Any) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
             command, cwd=folder or None, env=environment, stdin=subprocess.PIPE, stdout=output, stderr=errors
         )
-        try:
-            process.communicate(stdin, timeout)
-        except subprocess.TimeoutExpired:
-            raise TimeoutError from None
-        finally:
-            if process.returncode is None:
-                _end(process.pid)
-                process.wait()
+
+    if not starts_servers:
+        return _finish(start(subprocess.PIPE, subprocess.PIPE), stdin, timeout)
+    with TemporaryFile() as output, TemporaryFile() as errors:
+        status = _finish(start(output, errors), stdin, timeout).status
         output.seek(0)
         errors.seek(0)
         return Finished(
-            status=process.returncode, output=output.read(MAX_OUTPUT_BYTES), errors=errors.read(4096)
+            status=status, output=output.read(MAX_OUTPUT_BYTES), errors=errors.read(_MAX_ERROR_BYTES)
         )
 
 
 def output_of(command: Sequence[str], environment: Mapping[str, str], timeout: float) -> bytes | None:
-    """What a program printed; None if it is missing, fails or takes too long."""
+    """What a program that starts no server printed; None if it is missing, fails or takes too long."""
     try:
-        return _output_of(command, environment, timeout)
+        done = run(command, environment, timeout, starts_servers=False)
     except OSError:
         return None
+    return None if done.status else done.output
 
 
 def detach(module: str, *arguments: str) -> None:
     """Run one of our modules on its own, holding none of this process's standard streams."""
-    # -P: never import from the current folder, which may be a stranger's.
-    _detach([sys.executable, "-P", "-m", module, *arguments])
-
-
-def _end(pid: int) -> None:
-    """Kill a process and its descendants. In a process group of its own, git could not prompt."""
-    import psutil
-
-    family = []
-    with suppress(psutil.Error, OSError):
-        family = [child.pid for child in psutil.Process(pid).children(recursive=True)]
-    for each in (pid, *family):
-        with suppress(OSError):
-            os.kill(each, 9)  # SIGKILL, which Windows lacks as a name
-
-
-def _detach_portably(command: list[str]) -> None:
-    quiet = subprocess.DEVNULL
-    apart = sum(getattr(subprocess, flag, 0) for flag in ("CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP"))
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     subprocess.Popen(
-        command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True, creationflags=apart
+        # -P: never import from the current folder, which may be a stranger's.
+        [sys.executable, "-P", "-m", module, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=flags,
     )
 
 
-if sys.platform == "linux":  # loading `subprocess` takes longer than git does, so hooks go without
+def locate(name: str) -> str | None:
+    """The program's path. Never one in the current folder, which may be a stranger's clone."""
+    path = shutil.which(name)
+    return path if path and os.path.isabs(path) else None
 
-    def _output_of(command: Sequence[str], environment: Mapping[str, str], timeout: float) -> bytes | None:
-        reading, writing = os.pipe()
-        with open(reading, "rb", buffering=0) as pipe:
-            with open(writing, "wb", buffering=0):
-                streams = [*_closed_streams(), (os.POSIX_SPAWN_DUP2, writing, 1)]
-                child = os.posix_spawnp(command[0], list(command), environment, file_actions=streams)
-            deadline, chunks, waiting = time.monotonic() + timeout, [], select.poll()
-            waiting.register(pipe)
-            while waiting.poll(max(deadline - time.monotonic(), 0) * 1000):
-                if not (chunk := pipe.read(1 << 16)):
-                    break
-                chunks.append(chunk)
-            else:
-                _end(child)
-        try:
-            return None if os.waitpid(child, 0)[1] else b"".join(chunks)
-        except ChildProcessError:  # our parent had SIGCHLD ignored, so the status is lost
-            return b"".join(chunks)
 
-    def _detach(command: list[str]) -> None:
-        try:
-            os.posix_spawn(command[0], command, os.environ, file_actions=_closed_streams(), setsid=True)
-        except NotImplementedError:  # a Python built for glibc before 2.26, as conda-forge's 3.13 is
-            _detach_portably(command)
+def ask_json(
+    name: str,
+    arguments: Sequence[str],
+    *,
+    timeout: float,
+    folder: str = "",
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+) -> Any:
+    """Run a program and return the JSON that it printed."""
+    path = locate(name)
+    if not path:
+        raise ProgramError(f"{name} is not on PATH")
+    environment = {**os.environ, **(env or {})}
+    try:
+        done = run([path, *arguments], environment, timeout, stdin=stdin.encode(), folder=folder)
+    except TimeoutError:
+        raise ProgramError(f"{name} gave no answer in time") from None
+    except OSError as error:
+        raise ProgramError(f"{name} would not start ({error.strerror})") from None
+    if done.status:
+        reason = _complaint(done.errors) or _complaint(done.output) or "no reason given"
+        raise ProgramError(f"{name} failed: {reason}")
+    if len(done.output) > MAX_ANSWER_BYTES:
+        raise ProgramError(f"{name} printed more than {MAX_ANSWER_BYTES >> 20} MiB")
+    try:
+        return json.loads(done.output)
+    except (ValueError, RecursionError):
+        raise ProgramError(f"{name} printed something other than JSON") from None
 
-    def _closed_streams() -> list[tuple[int | str, ...]]:
-        return [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
 
-else:
+def _finish(process: subprocess.Popen[bytes], stdin: bytes, timeout: float) -> Finished:
+    try:
+        output, errors = process.communicate(stdin, timeout)
+    except subprocess.TimeoutExpired:
+        raise TimeoutError from None
+    finally:
+        if process.returncode is None:
+            kill_with_descendants(process.pid)
+            process.wait()
+    return Finished(status=process.returncode, output=output, errors=errors)
 
-    def _output_of(command: Sequence[str], environment: Mapping[str, str], timeout: float) -> bytes | None:
-        done = run(command, environment, timeout)
-        return None if done.status else done.output
 
-    _detach = _detach_portably
+def _complaint(printed: bytes) -> str:
+    said = printed[:_MAX_ERROR_BYTES].decode(errors="replace")
+    try:
+        return safe_line(str(json.loads(said)["error"]))
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return safe_line(said)

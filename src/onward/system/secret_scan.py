@@ -20,8 +20,10 @@ def scan(text: str) -> list[Secret]:
 
 @cache
 def _scanner() -> Any:
+    if not find_spec("kingfisher_sdk"):
+        return None
     # Never its Validator, which sends what was found to the key's provider.
-    return import_module("kingfisher_sdk").Scanner() if find_spec("kingfisher_sdk") else None
+    return import_module("kingfisher_sdk").Scanner()
 
 
 def _scanned(text: str) -> Iterator[Secret]:
@@ -32,6 +34,7 @@ def _scanned(text: str) -> Iterator[Secret]:
     for finding in sorted(_scanner().scan(data), key=lambda finding: finding.location["start_offset"]):
         if finding.visible:
             start, end = finding.location["start_offset"], finding.location["end_offset"]
-            offset, position = start, position + len(data[offset:start].decode(errors="ignore"))
+            position += len(data[offset:start].decode(errors="ignore"))
+            offset = start
             length = len(data[start:end].decode(errors="ignore"))
             yield Secret(name=finding.rule_id.partition(".")[2], start=position, end=position + length)

@@ -11,14 +11,13 @@ from onward.documents.cache import read_documents
 from onward.model.errors import OnwardError
 from onward.model.ids import digest
 from onward.model.record import Record
-from onward.model.reports import Bead, Tracker
+from onward.model.reports import Attempt, Bead, SourceHealth, Tracker
 from onward.model.state import State
 from onward.model.text import words_in
 from onward.model.times import DAY, MINUTE, ago
 from onward.project import cache
 from onward.project.root import Project
 from onward.system import files
-from onward.system.retry import Attempt, SourceHealth
 
 EXPORT = ".beads/issues.jsonl"
 HOOK_EXPORT_BYTES = 512 * 1024  # the largest export that a hook reads itself

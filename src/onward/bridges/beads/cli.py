@@ -7,7 +7,7 @@ from typing import Any
 
 from onward.bridges.beads.issues import only_issues, select
 from onward.model.reports import Tracker
-from onward.system import run_json
+from onward.system import programs
 from onward.system.run_json import ProgramError, plain
 
 __all__ = ["ProgramError", "ask_tracker"]
@@ -21,7 +21,7 @@ def ask_tracker(root: str, names: set[str], timeout: float) -> Tracker | None:
     """The answer of the first installed program that gives one in time. None if neither is installed."""
     deadline, failures = time.monotonic() + timeout, []
     for name, flags in _programs(Path(root, ".beads")).items():
-        if run_json.locate(name) and time.monotonic() < deadline:
+        if programs.locate(name) and time.monotonic() < deadline:
             try:
                 return _ask(name, flags, root, names, deadline)
             except ProgramError as failure:
@@ -44,7 +44,9 @@ def _programs(folder: Path) -> dict[str, list[str]]:
 def _ask(name: str, flags: Sequence[str], root: str, names: set[str], deadline: float) -> Tracker:
     def issues(*command: str) -> list[dict[str, Any]]:
         left = max(deadline - time.monotonic(), 0)
-        answer = run_json.ask(name, [*command, "--json", *flags], folder=root, timeout=left, env=ENVIRONMENT)
+        answer = programs.ask_json(
+            name, [*command, "--json", *flags], folder=root, timeout=left, env=ENVIRONMENT
+        )
         return only_issues(_records(name, answer))
 
     found = issues("list", "--limit", "0")

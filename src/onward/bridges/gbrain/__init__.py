@@ -6,7 +6,7 @@ import time
 
 from onward.bridges.gbrain.exchange import exchange
 from onward.model.ids import digest
-from onward.model.reports import Quote
+from onward.model.reports import Attempt, Quote, SourceHealth
 from onward.model.state import State
 from onward.model.text import count
 from onward.model.times import MINUTE, ago
@@ -15,7 +15,6 @@ from onward.project.config import load_config
 from onward.project.root import Project
 from onward.project.standing import standing
 from onward.system.locks import BusyError, Lock
-from onward.system.retry import Attempt, SourceHealth
 from onward.system.run_json import ProgramError, locate
 
 

@@ -11,7 +11,7 @@ from onward.model.reports import Quote
 from onward.model.state import State
 from onward.project.root import Project
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, has_file
-from onward.system import files, run_json
+from onward.system import files, programs
 from onward.system.run_json import moment, plain
 from onward.system.user_dirs import home
 
@@ -88,7 +88,7 @@ def _handoff_id(slug: str) -> str:
 def _tagged_pages() -> dict[str, dict[str, Any]]:
     listed = _call("list_pages", tag=TAG, limit=MOST_LISTED)
     if not isinstance(listed, list):
-        raise run_json.ProgramError("gbrain answered in a form that onward does not know")
+        raise programs.ProgramError("gbrain answered in a form that onward does not know")
     return {
         page["slug"]: page for page in listed if isinstance(page, dict) and isinstance(page.get("slug"), str)
     }
@@ -114,4 +114,4 @@ def _call(operation: str, **parameters: object) -> Any:
 def _gbrain(*arguments: str, stdin: str = "") -> Any:
     # From home, since Bun obeys a `bunfig.toml` or `.env` in the folder where it starts.
     quiet = {"GBRAIN_SKIP_STARTUP_HOOKS": "1"}
-    return run_json.ask("gbrain", arguments, folder=home(), timeout=CALL_SECONDS, env=quiet, stdin=stdin)
+    return programs.ask_json("gbrain", arguments, folder=home(), timeout=CALL_SECONDS, env=quiet, stdin=stdin)
