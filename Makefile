@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(VENV)/.ready
+OLDEST := .cache/python-3.11
 NEWEST := .cache/python-3.15
 
-.PHONY: try test lint test-newest test-install test-browser test-hosts test-windows bench docs lock
+.PHONY: try test lint test-newest test-install test-browser test-hosts test-windows bench docs lock pythons
 
 try: $(READY) ## A cut-off session, carried on in a scratch repository; REPO=path shows an existing project's briefing
 	@$(BIN)/python scripts/try.py $(if $(REPO),"$(REPO)")
@@ -21,7 +22,7 @@ lint: $(READY)
 test-newest: $(NEWEST) ## Needs micromamba; the same tests on the newest Python
 	$(MAKE) test VENV=.venv-newest PYTHON=$(NEWEST)/bin/python
 
-test-install: $(READY) ## Install with uv, pipx and pip, from a wheel and from git
+test-install: $(READY) ## Install with uv, pipx and pip, and upgrade from each earlier release
 	$(BIN)/python -m pytest -q -m install
 
 test-browser: $(READY) ## Needs chromium on PATH
@@ -44,7 +45,9 @@ lock: $(READY)
 	$(BIN)/uv pip compile -q --universal --generate-hashes --no-header --no-annotate \
 		--python-version 3.11 --group dev pyproject.toml -o requirements.lock
 
-$(NEWEST):
+pythons: $(OLDEST) $(NEWEST) ## Needs micromamba; the Pythons on which test-hosts installs the wheel
+
+$(OLDEST) $(NEWEST):
 	micromamba create -qy --root-prefix .cache/mamba --override-channels -c conda-forge \
 		--prefix $(abspath $@) $(subst -,=,$(notdir $@))
 

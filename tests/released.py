@@ -9,13 +9,11 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from tests.building import CHECKOUT, INSTALLING, uv
 from tests.support import SCRIPTS, run
 
 FIRST, SECOND = RELEASES = ("09026d1", "b6ed37c")  # both call themselves 0.1.0
-CHECKOUT = Path(__file__).parent.parent
 CACHE = (CHECKOUT / ".cache").resolve() / "released"
-# Read at import: installers need this machine's package settings. onward itself never runs with them.
-_INSTALLING = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "PYTHONPATH")}
 
 
 class Installation:
@@ -31,9 +29,9 @@ class Installation:
     def install(self, source):
         """Replace whatever is here with the version in this source tree, as `uv tool upgrade` would."""
         shutil.rmtree(self.folder, ignore_errors=True)
-        _uv("venv", "--python", sys.executable, self.folder)
+        uv("venv", "--python", sys.executable, self.folder)
         pinned = ("--constraints", "requirements.lock", "--refresh-package", "onward")
-        _uv("pip", "install", "--python", self.python, "--compile-bytecode", *pinned, ".", cwd=source)
+        uv("pip", "install", "--python", self.python, "--compile-bytecode", *pinned, ".", cwd=source)
         return self
 
 
@@ -67,7 +65,7 @@ def release(request):
 
 
 def _export(commit, archive, source):
-    done = run("git", "archive", "-o", archive, commit, cwd=CHECKOUT, env=_INSTALLING, status=None)
+    done = run("git", "archive", "-o", archive, commit, cwd=CHECKOUT, env=INSTALLING, status=None)
     if done.returncode:
         pytest.fail(
             f"Cannot read release {commit}. Try `git fetch --unshallow`.\n{done.stderr}", pytrace=False
@@ -75,7 +73,3 @@ def _export(commit, archive, source):
     with tarfile.open(archive) as files:
         files.extractall(source, filter="data")
     archive.unlink()
-
-
-def _uv(*arguments, cwd=CHECKOUT):
-    run(shutil.which("uv", path=SCRIPTS), *arguments, cwd=cwd, env=_INSTALLING)

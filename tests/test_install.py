@@ -1,5 +1,7 @@
 """Installing as users do, outside the checkout, and then doing the main job with that installation."""
 
+# ruff: noqa: F811 (fixtures are imported)
+
 import json
 import os
 import re
@@ -10,41 +12,15 @@ from pathlib import Path
 
 import pytest
 
+from tests.building import INSTALLING, UV, source, uv, wheel  # noqa: F401
 from tests.making import injected
+from tests.released import Installation, release  # noqa: F401
 from tests.support import SCRIPTS, new_repository, run
 
 pytestmark = pytest.mark.install
 
-CHECKOUT = Path(__file__).parent.parent
-# Installers need this machine's package settings and caches. onward itself never runs with them.
-INSTALLING = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "PYTHONPATH")}
-UV = shutil.which("uv", path=SCRIPTS)
 # On Windows the one on PATH may belong to WSL; hosts use Git's.
 BASH = shutil.which("bash", path=r"C:\Program Files\Git\bin" if os.name == "nt" else None)
-
-
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    """A repository that holds the checkout as it stands, committed or not."""
-    folder = tmp_path_factory.mktemp("source")
-    listed = run("git", "ls-files", "-zco", "--exclude-standard", cwd=CHECKOUT, env=INSTALLING).stdout
-    for name in listed.split("\0"):
-        if (CHECKOUT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(CHECKOUT / name, folder / name)
-    plain = {**INSTALLING, "GIT_CONFIG_GLOBAL": os.devnull}
-    author = ("-c", "user.name=tester", "-c", "user.email=tester@example.invalid")
-    for command in (["init"], ["add", "-A"], [*author, "commit", "-m", "Release"]):
-        run("git", *command, cwd=folder, env=plain)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def wheel(source, tmp_path_factory):
-    """Built by way of the source archive, as a release is."""
-    built = tmp_path_factory.mktemp("dist")
-    run(UV, "build", "--python", sys.executable, "--out-dir", built, cwd=source, env=INSTALLING)
-    return next(built.glob("*.whl"))
 
 
 def with_uv(package, folder):
@@ -81,6 +57,23 @@ def test_the_wheel_holds_every_file_of_the_package(wheel, source):
         "onward/hosts/opencode/plugin.js",
         "onward/site/templates/base.html",
     }
+
+
+def test_pip_replaces_an_earlier_release(release, wheel, repo, tmp_path):
+    tool = Installation(tmp_path / "tool").install(release.source)
+    uv("pip", "install", "--python", tool.python, "pip")
+    run(tool.onward, "init", "--no-connect", cwd=repo)
+    run(tool.onward, "save", "Saved before the upgrade.", cwd=repo)
+
+    run(tool.python, "-m", "pip", "install", wheel, cwd=tmp_path, env=INSTALLING)
+
+    (package,) = tool.folder.glob("**/site-packages/onward")
+    with zipfile.ZipFile(wheel) as archive:
+        shipped = {name: archive.read(name) for name in archive.namelist() if name.endswith(".py")}
+    assert {
+        path.relative_to(package.parent).as_posix(): path.read_bytes() for path in package.rglob("*.py")
+    } == shipped
+    assert "Saved before the upgrade." in run(tool.onward, "resume", cwd=repo).stdout
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

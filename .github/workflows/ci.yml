@@ -26,7 +26,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # the upgrade test installs the released commit
+          fetch-depth: 0 # the upgrade tests install the earlier releases
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
@@ -48,11 +48,13 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # the upgrade test installs the released commit
+          fetch-depth: 0 # the upgrade tests install the earlier releases
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: | # the wheel is tried on both, and the last is the default
+            3.15
+            3.11
       - uses: actions/setup-node@v5
         with:
           node-version: 24

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.released import CHECKOUT
+from tests.building import CHECKOUT
 from tests.samples import EVERY_ITEM, HAND_KEPT_NOTES, HOSTS, place_sample
 from tests.support import FIXTURES, ONWARD, run
 from tests.upgrade.machine import MARKS, Machine
