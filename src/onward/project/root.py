@@ -104,7 +104,7 @@ def opt_in_token(root: str) -> str:
 
 def opted_in_before_git(root: str) -> bool:
     """Whether this folder opted in as a plain one."""
-    marker = _first_line(Project(root=root).local(OPT_IN))
+    marker = first_line(Project(root=root).local(OPT_IN))
     return bool(marker) and marker == opt_in_token(root)
 
 
@@ -119,11 +119,12 @@ def _repository_at(folder: str) -> Project | None:
 
 
 def _follow(pointer: str, prefix: str = "") -> str:
-    target = _first_line(pointer).removeprefix(prefix)
+    target = first_line(pointer).removeprefix(prefix)
     return os.path.realpath(os.path.join(os.path.dirname(pointer), target)) if target else ""
 
 
-def _first_line(path: str) -> str:
+def first_line(path: str) -> str:
+    """The first line of a small file, or nothing if it cannot be read."""
     try:
         with open_file(path) as file:
             return os.fsdecode(file.readline(4096)).strip()

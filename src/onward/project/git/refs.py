@@ -1,4 +1,4 @@
-"""Where HEAD and branches point, read from git's own files because starting git costs a hook too much."""
+# FORWARD: use onward.project.git
 
 from __future__ import annotations
 

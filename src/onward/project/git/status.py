@@ -1,4 +1,4 @@
-"""How the work tree stands, in git's own words."""
+# FORWARD: use onward.project.git
 
 from collections.abc import Sequence
 

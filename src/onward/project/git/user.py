@@ -1,4 +1,4 @@
-"""The git user's name, which tells my handoffs from a teammate's."""
+# FORWARD: use onward.project.git
 
 from __future__ import annotations
 

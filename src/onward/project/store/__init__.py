@@ -46,6 +46,11 @@ class Loaded(Record):
     borrowed: Sequence[str] = ()  # not to be copied, as far as that is known: see `borrowed.py`
     warnings: Sequence[str] = ()  # about unknown kinds and fields, for the newest few files
 
+    @property
+    def signature(self) -> str:
+        """Changes whenever a handoff comes, goes or is edited."""
+        return str(sum(month.checksum for month in self.months.values()))
+
 
 def load_state(project: Project, *, quick: bool = False, near: str | None = None) -> Loaded:
     """The state, in which old decisions may be trimmed.

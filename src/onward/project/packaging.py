@@ -1,0 +1,145 @@
+"""Keeping handoffs out of packages and images.
+
+Git is not the only reader of a work tree. Several packagers never see `.onward/.gitignore`, so they would
+ship every handoff while `git status` is clean. Each gets a line in the file that it does read.
+"""
+
+import codecs
+import fnmatch
+import os
+import re
+from collections.abc import Sequence
+
+from onward.model.errors import OnwardError
+from onward.project.config import load_config
+from onward.project.root import INBOX, Project
+from onward.system import files
+
+_COMMENT = "# onward's handoffs stay out of packages"
+# Not `/.onward/`: git would then never read the ignore file inside, which lets tracked handoffs through.
+_GITIGNORE = ("/.onward/*", f"{INBOX}/")
+# A Docker context holds `.git` too, and so the safe copy.
+_DOCKERIGNORE = (".onward", ".git/onward", f"**/{INBOX}")
+_DOCKER_FILES = ("*dockerfile*", "containerfile*", "compose*.y*ml", "docker-compose*.y*ml")
+# Where these exist, their packager reads them in place of git's ignore files.
+_OTHER_IGNORE_FILES = {
+    ".containerignore": _DOCKERIGNORE,
+    ".dockerignore": _DOCKERIGNORE,
+    ".gcloudignore": (".onward", ".git/onward", INBOX),
+    ".vercelignore": (".onward", INBOX),
+    ".vscodeignore": (".onward/**", f"**/{INBOX}/**"),
+}
+# A line of MANIFEST.in that reaches into every folder.
+_SWEEPING_MANIFEST = re.compile(
+    r"(?m)^\s*(global-include\s|(graft|recursive-include)\s+[.*]+/?(\s|$)|include\s.*\*\*)"
+)
+
+
+def keep_out_of_packages(project: Project) -> list[str]:
+    """Add onward's lines wherever a packager needs them. Returns a sentence for the user on each file.
+
+    It is cheap, and never raises. Call it at each start and save: a project may become packaged any day.
+    """
+    if not project.is_opted_in():
+        return []
+    sentences = []
+    for name, lines in _needed_lines(project).items():
+        try:
+            if _append_missing(project.inside(name), lines):
+                sentences.append(f"Added .onward to {name}, so that no package holds your handoffs.")
+        except (OSError, OnwardError):
+            sentences.append(f"A package may hold your handoffs: add `{lines[0]}` to {name}.")
+    return sentences
+
+
+def _needed_lines(project: Project) -> dict[str, Sequence[str]]:
+    """The lines that each file must have, by the file's name."""
+    names = _names_in(project.root)
+    pyproject = _content(project, "pyproject.toml")
+    needed: dict[str, Sequence[str]] = {}
+
+    # These two put all into an sdist but what the root .gitignore names, even outside a repository.
+    if re.search(r"hatchling|tool\.hatch\b|scikit.build.core", pyproject) or "hatch.toml" in names:
+        needed[".gitignore"] = _GITIGNORE
+    if _SWEEPING_MANIFEST.search(_content(project, "MANIFEST.in")):
+        needed["MANIFEST.in"] = ("prune .onward",)
+    if _has_docker_file(project, names):
+        needed[".dockerignore"] = _DOCKERIGNORE
+    for name in names:
+        if name in _OTHER_IGNORE_FILES:
+            needed[name] = _OTHER_IGNORE_FILES[name]
+        elif name.endswith(".dockerignore"):  # for one Dockerfile, in place of the general one
+            needed[name] = _DOCKERIGNORE
+
+    if _is_tracked(project):
+        needed.update(_needed_when_tracked(names, pyproject + _content(project, "setup.py")))
+    return needed
+
+
+def _needed_when_tracked(names: Sequence[str], python_setup: str) -> dict[str, Sequence[str]]:
+    """The lines for packagers that follow git, and so ship only handoffs that git does not ignore."""
+    needed: dict[str, Sequence[str]] = {}
+    if re.search(r"setuptools.scm|\bpbr\b", python_setup):
+        needed["MANIFEST.in"] = ("prune .onward",)
+    if "meson.build" in names or "composer.json" in names:
+        needed[".gitattributes"] = ("/.onward export-ignore",)
+    if "package.json" in names:
+        # npm obeys the innermost ignore file. Only this one outranks `.onward/.gitignore`.
+        needed[".onward/.npmignore"] = ("/**",)
+        needed[".npmignore" if ".npmignore" in names else ".gitignore"] = _GITIGNORE
+    return needed
+
+
+def _has_docker_file(project: Project, names: Sequence[str]) -> bool:
+    """Whether the root may be a build's context. One in `docker/` is usually built from the root."""
+    for name in [*names, *_names_in(os.path.join(project.root, "docker"))]:
+        if any(fnmatch.fnmatch(name.lower(), pattern) for pattern in _DOCKER_FILES):
+            return True
+    return False
+
+
+def _is_tracked(project: Project) -> bool:
+    try:
+        return load_config(project).tracked
+    except (OSError, OnwardError):
+        return False  # whoever needs the config reports it
+
+
+def _append_missing(path: str, lines: Sequence[str]) -> bool:
+    """Append the lines that the file lacks, leaving its own bytes as they are. Returns whether any was."""
+    content = files.read_bytes(path) if os.path.exists(path) else b""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise OnwardError(f"{path} is not UTF-8")
+    present = {_subject(line) for line in content.decode("utf-8-sig", "replace").splitlines() if line.strip()}
+    if ".git" in present:
+        present.add(".git/onward")
+    # An inbox lasts only until the next hook, so it alone is no reason to change the user's file.
+    missing = [line for line in lines if _subject(line) not in present]
+    if all(INBOX in line for line in missing):
+        return False
+    newline = b"\r\n" if b"\r\n" in content else b"\n"
+    if content.removeprefix(codecs.BOM_UTF8) and not content.endswith(b"\n"):
+        content += newline
+    for line in (_COMMENT, *missing):
+        content += line.encode() + newline
+    files.write_atomically(path, content)
+    return True
+
+
+def _subject(line: str) -> str:
+    """What a pattern is about, however it is spelled. With `!`, the user has chosen to ship that."""
+    return line.strip().strip("!/*")
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def _content(project: Project, name: str) -> str:
+    try:
+        return files.read_bytes(os.path.join(project.root, name)).decode("utf-8-sig", "replace")
+    except (OSError, OnwardError):
+        return ""
