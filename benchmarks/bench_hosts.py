@@ -14,7 +14,7 @@ from benchmarks.measure import BARE_PYTHON, ONWARD_HOOK, cost, new_repository, r
 from onward.hosts.registry import HOSTS
 from onward.model.ids import session_handle
 from onward.project.root import find_project
-from onward.sessions.digests import Store
+from onward.sessions.digests import Digests
 from onward.system import hook_log
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures"
@@ -88,7 +88,7 @@ class RecordedSession:
         assert any("</onward-briefing>" in each.output for each in costs.values())
         self.path.write_bytes(self.whole)
         costs["turn end"] = self.call(turn_end)
-        assert Store(project).load(session_handle(self.host, self.id))["digest"]["events"]
+        assert Digests(project).load(session_handle(self.host, self.id))["digest"]["events"]
         costs |= {"next prompt": self.call(prompt), "end": self.call(end)}
         assert not hook_log.last_error()
         return costs

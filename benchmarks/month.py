@@ -15,7 +15,7 @@ from unittest import mock
 
 import onward
 from benchmarks.measure import git, new_repository
-from onward.hooks.handler import respond
+from onward.hook import respond
 from onward.hosts.registry import HOSTS
 from onward.model.handoff_format import decode
 from onward.model.handoff_text import describe

@@ -6,8 +6,12 @@ import os
 from onward.model.handoff import Handoff, Item
 from onward.model.handoff_format import encode
 from onward.model.ids import handoff_id
+from onward.model.record import replace
 from onward.model.times import to_iso
+from onward.project.identity import identity
+from onward.project.root import find_project
 from onward.project.store.handoff_files import handoff_name
+from onward.sessions import store
 
 NOW = 1_780_000_000
 
@@ -55,3 +59,9 @@ def snapshot(*folders):
         for folder in folders
         for path in getattr(folder, "path", folder).rglob("*")
     }
+
+
+def record_session(folder, session):
+    """Have the store hold a session of this project, as if its hooks had run."""
+    project = find_project(folder)
+    store.save(replace(session, root=project.root, owner=identity(project)))

@@ -14,11 +14,10 @@ from onward.actions.init import init
 from onward.actions.save import save
 from onward.mcp.caller import identify_client
 from onward.model.transcript import Limit
-from onward.project.root import find_project
 from onward.sessions import rate_limits
 from onward.sessions.privacy import is_private
-from onward.sessions.store import Session, store_session
-from tests.making import start
+from onward.sessions.store import Session
+from tests.making import record_session, start
 from tests.past import Transcript
 from tests.support import ONWARD, new_repository
 
@@ -187,7 +186,7 @@ def test_a_variable_counts_only_for_its_own_client(project, monkeypatch, name, e
 def test_after_a_clear_the_newer_session_of_the_same_process_is_the_caller(project, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "at-launch")
     for seen, (name, process) in enumerate([("at-launch", "7"), ("after-clear", "7"), ("other-window", "8")]):
-        store_session(find_project(project), Session(host="claude-code", id=name, seen=seen, process=process))
+        record_session(project, Session(host="claude-code", id=name, seen=seen + 1, process=process))
     assert identify_client(project, "claude-code", {}) == ("claude-code", "after-clear")
 
 

@@ -1,59 +1,129 @@
-"""`onward-hook HOST`: the hosts' entry point. It reads a payload on stdin, and always exits 0."""
+"""`onward-hook HOST`: the hosts' entry point. It reads a payload on stdin, and always exits 0.
 
-import gc
+A session starts once, but has several prompts and dozens of tool calls, and each is a new process. So this
+module alone imports late: `hooks/call.py` answers the frequent events, and the rest is loaded when needed.
+"""
+
 import json
 import os
 import sys
 import time
+from contextlib import suppress
+
+from onward.hooks import call as calls
+from onward.hooks import reminder
+from onward.hooks.call import Call
+from onward.hosts.events import Event, Reply
+from onward.hosts.registry import Host, host_named
+from onward.sessions import store
+from onward.system import hook_log
 
 # Above what hosts send: one includes the whole conversation.
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_NOT_OPTED_IN = "onward: this project has handoffs. If you trust it, `onward init` turns them on."
 
 
 def main() -> None:
     """Answer one call. Any fault is logged for `onward doctor`, and the session goes on."""
-    gc.disable()  # this process is over before a collection could pay for itself
     arguments = sys.argv[1:]
     try:
         _answer(arguments)
     except BaseException as error:
-        _report(arguments[0] if arguments else "", error)
-    # Skips the interpreter's clean-up, which is a tenth of the hook's time and can still change the status.
-    os._exit(0)
+        with suppress(BaseException):  # there is nowhere left to tell
+            fault = hook_log.record_error(arguments[0] if arguments else "", error)
+            print(f"onward-hook: {fault.message}", file=sys.stderr, flush=True)
+    os._exit(0)  # the interpreter's own clean-up fails, with another status, if the host has closed the pipe
+
+
+def respond(event: Event, now: float) -> Reply:
+    """Answer one event. In a project that has not opted in, nothing is written."""
+    if event.kind == "permission" or (event.kind == "file" and not event.paths and event.context is None):
+        return Reply()
+    project = calls.project_of(event)
+    if calls.asks_for_privacy(project, event):
+        from onward.hooks.upkeep import make_private
+
+        make_private(project, event)
+    if not project:
+        return Reply()
+    if not project.is_opted_in():
+        is_invited = calls.is_new(event) and os.path.isdir(project.path("handoffs"))
+        return Reply(notice=_NOT_OPTED_IN if is_invited else "")
+
+    with store.locked(event.host, event.session):
+        call = Call(project, event, now)
+        _fill_reply(call)
+        call.keep()
+    if call.needs_upkeep():
+        from onward.hooks.upkeep import keep_up
+
+        keep_up(call)
+    with suppress(OSError):  # in a sandbox
+        hook_log.record_run(event.host, event.name)
+    return call.reply
+
+
+def _fill_reply(call: Call) -> None:
+    if call.has_new_handoffs:
+        from onward.hooks.upkeep import note_own_save
+
+        note_own_save(call)
+    if not call.record():
+        return
+    if call.may_have_switched_branch():
+        from onward.project.git.refs import head
+
+        call.session.branch = head(call.project).branch
+    if call.briefing_cause() or call.event.kind == "subagent":
+        from onward.hooks.briefing import brief
+
+        brief(call)
+    if call.is_counting_turns():
+        _remind(call)
+    if call.event.kind == "file":
+        from onward.hooks.file_notes import add_notes
+
+        add_notes(call)
+
+
+def _remind(call: Call) -> None:
+    if reminder.needs_edited_files(call):
+        from onward.hooks.edits import count_edits
+
+        count_edits(call)
+    reason = reminder.reason_to_save(call)
+    if reason:
+        from onward.briefing import footer
+
+        command = footer.save_command(call.project, call.session, name_project=call.event.elsewhere)
+        call.say(footer.reminder(reason, command))
 
 
 def _answer(arguments: list[str]) -> None:
-    from onward.hosts.registry import host_named
-
     if not arguments or arguments[0].startswith("-"):
-        _write(f"{__doc__}\n`onward connect` sets it up.\n")
+        _write("`onward-hook HOST` is what agent hosts call. `onward connect` sets it up.\n")
         return
     host = host_named(arguments[0])
     received = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
-    if "--status-line" in arguments and (status_line := host.status_line()):
-        from onward.sessions import rate_limits
-
-        status_line.relay(received)
-        sys.stdout.flush()
-        rate_limits.record(status_line.limits(json.loads(received), time.time()))
-    elif event := host.wire().parse(
-        json.loads(received.removeprefix(_BYTE_ORDER_MARK).decode(errors="replace"))
-    ):
-        from onward.hooks.handler import respond
-
+    if "--status-line" in arguments and _relay_status_line(host, received):
+        return
+    event = host.wire().parse(json.loads(received.decode("utf-8-sig", errors="replace")))
+    if event:
         _write(host.wire().render(event, respond(event, time.time())))
+
+
+def _relay_status_line(host: Host, received: bytes) -> bool:
+    from onward.sessions import rate_limits
+
+    status_line = host.status_line()
+    if not status_line:
+        return False
+    status_line.relay(received)
+    sys.stdout.flush()
+    rate_limits.record(status_line.limits(json.loads(received), time.time()))
+    return True
 
 
 def _write(text: str) -> None:
     sys.stdout.buffer.write(text.encode(errors="replace"))
     sys.stdout.buffer.flush()
-
-
-def _report(host: str, error: BaseException) -> None:
-    try:
-        from onward.system.hook_log import record_error
-
-        print(f"onward-hook: {record_error(host, error).message}", file=sys.stderr, flush=True)
-    except BaseException:  # there is nowhere left to tell
-        pass

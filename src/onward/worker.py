@@ -1,6 +1,5 @@
 """The one background run. It does what is too slow for a hook, and then ends."""
 
-import _thread
 import os
 import signal
 import sys
@@ -9,7 +8,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from onward import background
 from onward.actions.sync import sync
 from onward.bridges import beads, gbrain
 from onward.documents.corrections import renew_rows
@@ -18,10 +16,12 @@ from onward.erase import erase_forgotten, erase_private
 from onward.hosts.registry import scheduler_of
 from onward.index import indexer
 from onward.model.errors import OnwardError
+from onward.model.times import WEEK
 from onward.project.config import load_config
 from onward.project.root import Folder, Project, open_project
 from onward.project.store import load_state, make_safe_copies
-from onward.sessions.scan import catch_up
+from onward.sessions import store
+from onward.sessions.recovery import catch_up
 from onward.sync import status
 from onward.system import hook_log
 from onward.system.locks import BusyError, Lock
@@ -49,11 +49,11 @@ def _catch_up_files(project: Project) -> None:
     with locked(project):
         loaded = load_state(project)
         make_safe_copies(project, loaded)
-    background.record_run(project, loaded.state, time.time())
 
 
 def _digest(project: Project) -> None:
     catch_up(project, load_state(project).state, time.time())
+    store.drop_leftovers(time.time() - WEEK)
 
 
 def _sync(project: Project) -> None:
@@ -92,7 +92,7 @@ def _logging_faults(step: Callable[[Project], object], project: Project) -> None
 def _cut_short() -> None:
     """Interrupt the run, so that it ends the programs that it started. Failing that, end it outright."""
     if sys.platform == "win32":
-        _thread.interrupt_main()
+        signal.raise_signal(signal.SIGINT)
     else:
         os.kill(os.getpid(), signal.SIGINT)  # which also breaks off a wait
     time.sleep(_GRACE_SECONDS)

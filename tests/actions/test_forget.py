@@ -11,7 +11,7 @@ from onward.actions.sync import sync
 from onward.model.errors import OnwardError
 from onward.model.ids import short
 from onward.project.root import find_project
-from onward.sessions.store import Session, load_session, store_session
+from onward.sessions.store import Session, load, store_session
 from onward.worker import refresh
 from tests.past import Transcript, found
 from tests.support import Folder
@@ -51,7 +51,7 @@ def test_the_text_is_gone_from_every_file(repo, tmp_path, home, kind):
 
     assert "zanzibar" not in output
     assert files_holding("zanzibar", *trees, home) == []
-    assert load_session(find_project(folder), replayed.handle).briefing == ""
+    assert load(replayed.host, replayed.id).briefing == ""
     for tree in trees:
         assert summaries(tree) == [f"Harmless {number}." for number in range(len(trees))]
         assert "Harmless" in start_session(tree, "later")

@@ -1,12 +1,13 @@
 import os
 import time
+from unittest.mock import patch
 
 import pytest
 
+import onward
 from onward.actions.init import init
 from onward.actions.save import save
 from onward.model.ids import session_handle
-from onward.project.root import find_project
 from onward.sessions import privacy
 from tests.past import Transcript, found
 from tests.project.test_store import sandbox
@@ -69,9 +70,15 @@ def test_the_variable_keeps_a_session_out_and_it_is_still_briefed(repo, home, mo
     assert_off_the_record(transcript, repo, home)
 
 
+def private_from_a_sandbox(project, transcript):
+    with patch.object(privacy, "mark_private", side_effect=PermissionError):
+        made = onward.private(project=project, host="claude-code", caller=transcript.session)
+    assert "This is a sandbox" in made.still_held[-1]
+
+
 def test_a_request_from_a_sandbox_is_honoured_by_the_next_hook(project, home):
     transcript = secret_session(project)
-    privacy.request_privacy(find_project(project), "claude-code", transcript.session)
+    private_from_a_sandbox(project, transcript)
     event(project, "Stop", transcript.session, transcript.path)
     assert_off_the_record(transcript, project, home)
 
@@ -80,7 +87,7 @@ def test_so_is_one_from_a_sandbox_that_can_write_only_a_subfolder(project, home)
     web = project.write("web/a.js", "").parent
     transcript = secret_session(project)
     with sandbox(web):
-        privacy.request_privacy(find_project(project), "claude-code", transcript.session)
+        private_from_a_sandbox(project, transcript)
     event(Folder(web), "Stop", transcript.session, transcript.path)
     assert_off_the_record(transcript, project, home)
     assert [path.name for path in web.iterdir()] == ["a.js"]

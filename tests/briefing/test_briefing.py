@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from onward.briefing import ranking
 from onward.briefing.budget import Section, spend
-from onward.briefing.reminder import is_sign_off
 from onward.briefing.render import CLOSING, OPENING, brief
 from onward.briefing.situation import Situation
+from onward.hooks.reminder import is_sign_off
 from onward.model.branches import Ended, settle
 from onward.model.handoff import Item
 from onward.model.ids import short

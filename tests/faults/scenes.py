@@ -6,7 +6,7 @@ import re
 import time
 
 from onward.actions.init import init
-from onward.hooks.handler import respond
+from onward.hook import respond
 from onward.hosts.registry import host_named
 from onward.model.state import fold
 from onward.project.root import find_project

@@ -23,7 +23,7 @@ from onward.cli.output import enforce_privacy
 from onward.index import connection, indexer
 from onward.project.root import find_project
 from onward.sessions import privacy
-from onward.sessions.digests import Store, drop_digests
+from onward.sessions.digests import Digests, drop_digests
 from onward.system import hook_log
 from onward.system.user_dirs import data_path
 from tests.faults.killing import IS_FULL_RUN, SEED, Killer
@@ -159,10 +159,10 @@ def test_a_killed_digest_ends_as_one_that_was_never_disturbed(project, killer):
     transcript = Transcript(project, at=time.time() - 3600)
 
     def turn_ends():
-        hear(project, "Stop", transcript.session, transcript.path)
+        hear(project, "SessionEnd", transcript.session, transcript.path)
 
     def digests():
-        store = Store(find_project(project))
+        store = Digests(find_project(project))
         return {handle: (card.titles, store.load(handle)["digest"]) for handle, card in store.cards.items()}
 
     for number in killer.rounds(KILLS):

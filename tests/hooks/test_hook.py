@@ -3,15 +3,17 @@ import re
 import shutil
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
 import onward
-from onward.hooks.handler import respond
+from onward.hook import respond
 from onward.hosts.events import Event
 from onward.system import hook_log
 from onward.system.programs import output_of
+from onward.system.user_dirs import data_path
 from tests.making import call_hook, injected, snapshot, start
 from tests.support import ONWARD_HOOK, Folder, run
 
@@ -171,12 +173,11 @@ def test_the_start_hook_runs_git_once_when_head_has_moved_and_then_not_at_all(pr
     assert len(calls.read_text().splitlines()) == 1
 
 
-def test_the_background_run_indexes_and_is_not_started_again_for_nothing(project, home, monkeypatch):
-
+def test_the_background_run_indexes_at_a_start_an_end_and_every_ten_minutes(project, home, monkeypatch):
     onward.save("The gateway swallows errors", project=project)
     monkeypatch.delenv("ONWARD_NO_BACKGROUND")
     start(project)
-    marker, deadline = project / ".git/onward/refreshed", time.monotonic() + 100
+    marker, deadline = Path(data_path("index.sqlite3")), time.monotonic() + 100
     while not marker.exists() and time.monotonic() < deadline:
         time.sleep(0.05)
     with FileLock(project / ".git/onward/refresh.lock", timeout=100):
@@ -185,12 +186,10 @@ def test_the_background_run_indexes_and_is_not_started_again_for_nothing(project
 
     started = []
     monkeypatch.setattr("onward.system.programs.detach", lambda *arguments: started.append(arguments))
-    event = Event(kind="start", name="S", host="codex", session="two", folder=str(project.path))
-    respond(event, time.time() + 3600)
-    assert not started
-    onward.save("Something new", project=project)
-    respond(event, time.time() + 3600)
-    assert len(started) == 1
+    for kind, minutes, expected in [("prompt", 1, 0), ("turn-end", 9, 0), ("turn-end", 11, 1), ("end", 1, 2)]:
+        event = Event(kind=kind, name="E", host="claude-code", session="one", folder=str(project.path))
+        respond(event, time.time() + minutes * 60)
+        assert len(started) == expected
 
 
 def test_a_program_that_hangs_fails_or_is_missing_gives_no_answer(tmp_path):

@@ -1,8 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from onward.model.ids import session_handle
-from onward.project.root import find_project
-from onward.sessions.store import load_session
+from onward.sessions import store
 
 
 def test_events_that_come_at_once_all_count(project):
@@ -14,4 +12,4 @@ def test_events_that_come_at_once_all_count(project):
     }
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(lambda _: project.hook("claude-code", payload), range(12)))
-    assert load_session(find_project(project), session_handle("claude-code", "s")).turns == 12
+    assert store.load("claude-code", "s").turns == 12

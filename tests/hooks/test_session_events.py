@@ -4,11 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import onward
-from onward.hooks.handler import respond
+from onward.hook import respond
 from onward.hosts.events import Event
 from onward.model.ids import session_handle
-from onward.project.root import find_project
-from onward.sessions.store import load_session
+from onward.sessions import store
 from tests.making import call_hook, injected, start
 from tests.support import Folder, new_repository
 
@@ -41,7 +40,7 @@ def test_a_real_later_start_still_briefs(project):
 def test_a_prompt_that_two_hooks_deliver_is_one_turn(project):
     for prompt_id in "aabb":
         call_hook(project, "UserPromptSubmit", prompt="More", prompt_id=prompt_id)
-    assert load_session(find_project(project), session_handle("claude-code", "one")).turns == 2
+    assert store.load("claude-code", "one").turns == 2
 
 
 def test_a_compaction_in_mid_turn_is_followed_by_a_briefing_with_the_next_tool(project):

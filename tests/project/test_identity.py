@@ -4,7 +4,6 @@ import time
 import pytest
 
 from onward.actions.init import init
-from onward.model.record import replace
 from onward.model.transcript import Source
 from onward.project.identity import identity, keep_identity, lineage
 from onward.project.root import find_project
@@ -75,27 +74,3 @@ def test_clones_share_a_lineage_even_on_an_orphan_branch(repo, tmp_path):
     repo.commit("Pages")
     assert lineage(find_project(repo)) == lineage(find_project(tmp_path / "clone")) == first
     assert name(repo) != name(tmp_path / "clone")
-
-
-def test_transcripts_follow_a_move_and_a_stranger_gets_only_its_own(project, tmp_path):
-    ownership.remember_session(find_project(project), "codex", "hooked", "")
-    unhooked = transcript(project / "src")
-    project.path.rename(tmp_path / "store")
-    store, stranger = find_project(tmp_path / "store"), find_project(stranger_at(project.path))
-    ownership.remember_project(stranger)
-    hooked, later = transcript(project.path, "hooked"), transcript(project.path, "later")
-    assert str(project.path) in ownership.folders_of(store)
-    assert [ownership.belongs_to(store, each) for each in (hooked, unhooked, later)] == [True, True, False]
-    assert [ownership.belongs_to(stranger, each) for each in (hooked, unhooked, later)] == [
-        False,
-        False,
-        True,
-    ]
-
-
-def test_a_session_older_than_the_clone_is_no_later_strangers(project, tmp_path):
-    old = replace(transcript(project.path), modified=1.0)
-    ownership.remember_project(find_project(project))
-    project.path.rename(tmp_path / "store")
-    projects = find_project(tmp_path / "store"), find_project(stranger_at(project.path))
-    assert [ownership.belongs_to(each, old) for each in projects] == [True, False]

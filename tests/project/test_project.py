@@ -15,6 +15,7 @@ from onward.model.record import fields
 from onward.model.state import fold
 from onward.project.root import find_project
 from onward.project.store import load_state, read_all
+from onward.sessions.store import store_path
 from tests.making import NOW, call_hook, handoff, put, snapshot, start, task
 from tests.support import FIXTURES, Folder, new_repository
 
@@ -162,7 +163,7 @@ def test_damaged_caches_change_nothing(project, damage):
     onward.save("Kept", project=project, active=["T"])
     expected = start(project)
     call_hook(project, "SessionEnd", "one")
-    for path in [*(project / ".onward/local").iterdir(), *(project / ".git/onward/sessions").iterdir()]:
+    for path in [*(project / ".onward/local").iterdir(), Path(store_path())]:
         path.write_bytes(path.read_bytes().replace(b"Kept", b"Lost") if damage is None else damage)
     assert start(project) == expected
 
@@ -230,18 +231,3 @@ def test_every_released_format_opens_whole(project, release):
         assert len(state[key]) == len(entries)
         assert all(entry.items() <= read.items() for entry, read in zip(entries, state[key], strict=True))
     assert state["problems"] == []
-
-
-def test_a_session_record_counts_only_in_the_clone_that_wrote_it(project, tmp_path):
-    from onward.project.root import find_project
-    from onward.sessions.store import Session, recent_sessions, store_session
-
-    project.write(".git/onward/sessions", "in the way, so that the record goes in the work tree")
-    store_session(find_project(project), Session(host="codex", id="s", seen=0, transcript="/any/file"))
-    assert [session.id for session in recent_sessions(find_project(project), 9)] == ["s"]
-    project.git("add", "-f", ".onward/local/sessions")
-    project.commit()
-    project.git("clone", "-q", ".", tmp_path / "clone")
-    onward.init(project=tmp_path / "clone", connect=False)
-    assert list((tmp_path / "clone/.onward/local/sessions").iterdir())
-    assert recent_sessions(find_project(tmp_path / "clone"), 9) == []

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from onward.model.state import fold
 from onward.project.root import find_project
 from onward.sessions.account.unsaved import account
-from onward.sessions.scan import recover
+from onward.sessions.recovery import recover
 from onward.sessions.store import Session
 from tests.transcripts import Claude, codex_path, lines
 
@@ -46,11 +46,11 @@ class Codex:
         return prints(self, command, error or "ok", code=int(bool(error)))
 
 
-def recovered(folder, *, saves=(), dismissed=(), later=0, asking=None, quick=False, own=False):
+def recovered(folder, *, saves=(), dismissed=(), later=0, asking=None, own=False):
     state = fold([])
     state.saves.update(saves)
     state.dismissed.update(dismissed)
-    return recover(find_project(folder), state, time.time() + later, asking=asking, quick=quick, own=own)
+    return recover(find_project(folder), state, time.time() + later, asking=asking, own=own)
 
 
 def told(folder, limit=2600):
@@ -73,7 +73,7 @@ def commits(session, subject="Cap the backoff", command="git commit -am"):
 
 
 def stored(project):
-    return "".join(path.read_text() for path in (project / ".git/onward/digests").iterdir())
+    return "".join(path.read_text(errors="replace") for path in (project / ".git/onward/digests").iterdir())
 
 
 def seen(session, **more):

@@ -8,10 +8,9 @@ from itertools import pairwise
 import pytest
 
 from onward.model.times import DAY
-from onward.project.root import find_project
 from onward.sessions.account import phrases
 from onward.sessions.account.unsaved import account
-from onward.sessions.store import store_session
+from tests.making import record_session
 from tests.sessions.sessions import (
     after_compaction,
     commits,
@@ -170,12 +169,12 @@ def test_a_crash_leads_and_a_finished_session_gets_a_line(project):
     assert "Finished lately: Fix the diff viewer (3 d, committed)" in briefing
 
 
-@pytest.mark.parametrize(("runs", "quick"), [(17, True), (41, False)])
-def test_sessions_that_did_no_work_push_out_none(project, runs, quick):
+@pytest.mark.parametrize("runs", [17, 41])
+def test_sessions_that_did_no_work_push_out_none(project, runs):
     crashed = working(project)
     for _ in range(runs):
-        store_session(find_project(project), seen(Claude(project).asks("ping").says("pong")))
-    recovery = recovered(project, quick=quick)
+        record_session(project, seen(Claude(project).asks("ping").says("pong")))
+    recovery = recovered(project)
     assert ([work.session for work in recovery.sessions], recovery.recent) == (
         [crashed.id],
         ["Cap the backoff"],

@@ -22,8 +22,8 @@ from onward.sessions.account.describe import details
 from onward.sessions.account.digest import Digest
 from onward.sessions.account.standing import Standing
 from onward.sessions.account.unsaved import Unsaved, account
-from onward.sessions.digests import Store, drop_digests, has_backlog, sessions_that_edited
-from onward.sessions.scan import catch_up
+from onward.sessions.digests import Digests, drop_digests, sessions_that_edited
+from onward.sessions.recovery import catch_up
 from tests.sessions.sessions import commits, recovered, seen, start, stored, working
 from tests.transcripts import Claude
 
@@ -66,7 +66,8 @@ def wander(session, dice, steps):
 
 def kept_up(project, session):
     found = find_project(project)
-    return Store(found).load(update.keep_up(found, seen(session), fold([]), time.time()).handle)
+    card = update.Updater(found, fold([]), time.time()).refresh(update.locate(seen(session)))
+    return Digests(found).load(card.handle)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -108,26 +109,27 @@ def test_any_text_is_told_within_the_limit_and_stays_text(text, limit):
 def test_a_hook_says_what_it_left_unread_and_the_background_run_reads_it(project, monkeypatch):
     session = wander(working(project), random.Random(0), 60).asks("Add jitter last.")
     monkeypatch.setattr(jsonl, "BATCH_BYTES", 2000)
-    monkeypatch.setattr(update, "HOOK_SECONDS", 0)
     found = find_project(project)
-    update.keep_up(found, seen(session), fold([]), time.time())
-    assert "not been read to the end" in account(recovered(project, quick=True).unsaved[0], 900, "")
-    assert has_backlog(found)
+    with monkeypatch.context() as hurried:
+        hurried.setattr(update.Updater, "is_spent", lambda updater: True)
+        update.Updater(found, fold([]), time.time()).refresh(update.locate(seen(session)))
+        assert "not been read to the end" in account(recovered(project).unsaved[0], 900, "")
     catch_up(found, fold([]), time.time())
-    [work] = recovered(project, quick=True).unsaved
-    assert (work.is_whole, work.last_request, has_backlog(found)) == (True, "Add jitter last.", False)
+    assert Digests(found).newest_first()[0].stamp
+    [work] = recovered(project).unsaved
+    assert (work.is_whole, work.last_request) == (True, "Add jitter last.")
 
 
-def test_parallel_turn_ends_lose_no_session(project):
+def test_parallel_ends_lose_no_session(project):
     sessions = [working(project, f"Fix part {number}.") for number in range(8)]
 
     def end_turn(session):
-        payload = {"hook_event_name": "Stop", "cwd": str(project.path), "session_id": session.id}
+        payload = {"hook_event_name": "SessionEnd", "cwd": str(project.path), "session_id": session.id}
         project.hook("claude-code", payload | {"transcript_path": str(session.path)})
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(end_turn, sessions))
-    assert {card.session for card in Store(find_project(project)).newest_first()} == {
+    assert {card.session for card in Digests(find_project(project)).newest_first()} == {
         each.id for each in sessions
     }
 

@@ -6,9 +6,8 @@ import time
 import pytest
 
 import onward
-from onward.project.root import find_project
-from onward.sessions.store import Session, store_session
-from tests.making import start
+from onward.sessions.store import Session
+from tests.making import record_session, start
 from tests.sessions.sessions import commits, recovered, working
 from tests.transcripts import Claude
 
@@ -25,7 +24,7 @@ def notice(project):
         ending="closed",
         branch="main",
     )
-    store_session(find_project(project), ended)
+    record_session(project, ended)
     return project.json("resume")["unsaved"][0]["id"]
 
 

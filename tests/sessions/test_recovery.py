@@ -8,12 +8,9 @@ import pytest
 from onward.hosts.claude_code import transcript as claude_reader
 from onward.hosts.codex import transcript as codex_reader
 from onward.model.ids import unsaved_id
-from onward.model.state import fold
 from onward.model.times import DAY, HOUR
-from onward.project.root import find_project
 from onward.sessions import rate_limits
-from onward.sessions.store import store_session
-from onward.sessions.update import unsaved_edits
+from tests.making import record_session
 from tests.sessions.sessions import recovered, seen, start, stored, working
 from tests.support import new_repository
 from tests.transcripts import Claude, codex_path, recorded
@@ -70,10 +67,7 @@ def test_only_work_after_a_save_is_unsaved(project):
     saves = {session.id: int(session.time)}
     session.runs("onward save 'Capped.'").runs("git commit -am Cap").runs("git push").says("Saved.")
     session.asks("bye").says("Bye.")
-    assert (
-        recovered(project).sessions[0].files,
-        unsaved_edits(find_project(project), seen(session), fold([]), time.time()),
-    ) == (["client.py"], 1)
+    assert recovered(project).sessions[0].files == ["client.py"]
     assert not recovered(project, saves=saves).sessions
     assert recovered(project, saves=saves).recent == ["Cap the backoff"]
     session.asks("Document it.").edits("README.md")
@@ -141,7 +135,7 @@ def test_a_session_of_unknown_process_is_not_running_for_long(repo):
 
 
 def test_what_the_end_hook_saw_counts(project):
-    store_session(find_project(project), seen(working(project), ending="interrupted", branch="fix"))
+    record_session(project, seen(working(project), ending="interrupted", branch="fix"))
     [work] = recovered(project).unsaved
     assert (work.ending, work.branch) == ("interrupted", "fix")
 
@@ -151,7 +145,7 @@ def test_a_session_runs_until_its_process_is_killed(project):
     child = "from onward.system.processes import calling_process; print(calling_process('python'))"
     parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}]); input()"
     with subprocess.Popen([sys.executable, "-c", parent], stdin=-1, stdout=-1, text=True) as host:
-        store_session(find_project(project), seen(working(project), process=host.stdout.readline().strip()))
+        record_session(project, seen(working(project), process=host.stdout.readline().strip()))
         assert recovered(project, later=DAY).unsaved[0].ending == "running"
         host.kill()
     assert recovered(project).unsaved[0].ending == "died"
@@ -184,10 +178,10 @@ def test_work_trees_are_this_project_and_nested_repositories_are_not(repo, tmp_p
 
 def test_scheduled_runs_are_nobodys_unsaved_work_and_crowd_out_none(project):
     attended = working(project)
-    store_session(find_project(project), seen(attended))
+    record_session(project, seen(attended))
     for _ in range(20):
-        store_session(find_project(project), seen(working(project), unattended=True))
-    assert [work.session for work in recovered(project, quick=True).unsaved] == [attended.id]
+        record_session(project, seen(working(project), unattended=True))
+    assert [work.session for work in recovered(project).unsaved] == [attended.id]
 
 
 def test_secrets_reach_neither_the_briefing_nor_the_cache(project):
@@ -201,12 +195,12 @@ def test_secrets_reach_neither_the_briefing_nor_the_cache(project):
 
 def test_an_unchanged_transcript_is_not_read_again(project, monkeypatch):
     session = working(project)
-    recovered(project, quick=True)
-    first = recovered(project, quick=True)
+    recovered(project)
+    first = recovered(project)
     monkeypatch.delattr(claude_reader, "read")
-    assert recovered(project, quick=True) == first
+    assert recovered(project) == first
     session.edits("more.py")
-    assert recovered(project, quick=True).problems
+    assert recovered(project).problems
 
 
 def test_a_broken_reader_costs_only_its_own_sessions(project, monkeypatch):

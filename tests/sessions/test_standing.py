@@ -157,7 +157,7 @@ def test_a_hook_finds_a_session_that_started_in_a_subfolder(repo):
     repo.write("web/app/a.js", "")
     inside = working(repo / "web/app")
     working(f"{repo.path}-web")
-    assert [work.session for work in recovered(repo, quick=True).unsaved] == [inside.id]
+    assert [work.session for work in recovered(repo).unsaved] == [inside.id]
 
 
 def test_a_file_that_was_removed_counts_only_if_it_is_written_again(repo):

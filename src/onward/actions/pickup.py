@@ -8,17 +8,19 @@ from collections.abc import Sequence
 from onward.hosts import launcher
 from onward.hosts.command_line import command_line
 from onward.hosts.registry import HOSTS, Host, host_named, title_of
-from onward.index import browse
-from onward.index.indexer import consult
+from onward.index import indexer
 from onward.model.errors import OnwardError
 from onward.model.ids import unsaved_id
 from onward.model.record import Record
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
-from onward.sessions import reading, update
 from onward.sessions.account.unsaved import Unsaved
-from onward.sessions.digests import may_digest
-from onward.sessions.scan import COMMAND_SECONDS, recover
+from onward.sessions.lookup import find_session
+from onward.sessions.ownership import Owners
+from onward.sessions.privacy import may_keep
+from onward.sessions.recovery import recover
+from onward.sessions.store import Session
+from onward.sessions.update import Updater, locate
 
 # Only the id goes into it: recovered text never becomes part of a command line.
 _FIRST_PROMPT = (
@@ -40,7 +42,7 @@ class Pickup(Record):
 def unfinished(*, project: Folder = ".") -> list[Unsaved]:
     """The project's unfinished sessions that have ended, latest first."""
     found = find_project(project)
-    recovery = recover(found, load_state(found).state, time.time(), asking=None, quick=False)
+    recovery = recover(found, load_state(found).state, time.time(), asking=None)
     return sorted(
         (work for work in recovery.unsaved if work.ending != "running"), key=lambda work: -work.time
     )
@@ -48,38 +50,55 @@ def unfinished(*, project: Folder = ".") -> list[Unsaved]:
 
 def pickup(session: str = "", *, project: Folder = ".", host: str = "") -> Pickup:
     """The command for this session, or for the latest unfinished one. `host` is one to start afresh."""
-    other, here = host_named(host) if host else None, find_project(project)
-    if not (typed := session or next((work.id for work in unfinished(project=project)), "")):
-        raise OnwardError("No session here was left unfinished", "name one from `onward sessions`")
-    place, folder = _find(here, typed)
-    name = unsaved_id(*place[:2])
+    here = find_project(project)
+    other = host_named(host) if host else None
+    meant = require_session(session or _latest_unfinished(here), here)
+    name = unsaved_id(meant.host, meant.id)
+    folder = _start_folder(here, meant)
     if other:
-        if not may_digest(here, *place[:2]):
+        if not may_keep(meant.host, meant.id, here.root):
             raise OnwardError(f"Session {name} is private", "leave out --in to reopen it in its own host")
         prompt = _FIRST_PROMPT.format(id=name, onward=launcher.command_in_argument())
-        if not (arguments := other.start_command(prompt)):
+        arguments = other.start_command(prompt)
+        if not arguments:
             raise OnwardError(f"{other.title} takes no first prompt", f"start it, and say: {prompt}")
         return _ready(name, other, folder if os.path.isdir(folder) else here.root, arguments)
+
     afresh = f"start a host on what onward kept, with `onward pickup {name} --in HOST`"
-    if place[0] not in HOSTS or not update.locate(*place):
-        raise OnwardError(f"{title_of(place[0])} no longer has the transcript of {name}", afresh)
-    if not (arguments := HOSTS[place[0]].reopen_command(place[1])):
-        raise OnwardError(f"{title_of(place[0])} has no command that reopens {name}", afresh)
+    if not locate(meant):
+        raise OnwardError(f"{title_of(meant.host)} no longer has the transcript of {name}", afresh)
+    arguments = HOSTS[meant.host].reopen_command(meant.id)
+    if not arguments:
+        raise OnwardError(f"{title_of(meant.host)} has no command that reopens {name}", afresh)
     if not os.path.isdir(folder):
         raise OnwardError(f"Session {name} ran in {folder}, which is gone", f"restore it, or {afresh}")
-    return _ready(name, HOSTS[place[0]], folder, arguments)
+    return _ready(name, HOSTS[meant.host], folder, arguments)
 
 
-def _find(project: Project, typed: str) -> tuple[tuple[str, str, str], str]:
-    """The session's host, id and transcript, and the folder that it started in."""
-    updater = update.Updater(project, load_state(project).state, time.time(), seconds=COMMAND_SECONDS)
-    if place := reading.find_session(updater, typed):
-        work, source = reading.read_session(updater, place), update.locate(*place)
-        return place, (work and work.folder) or (source and source.folder) or project.root
-    past, _ = consult(project, lambda database: browse.find_session(database, typed, project))
-    if not past or past.kind != "session":
+def require_session(typed: str, project: Project) -> Session:
+    """The session that somebody means, in any project. The indexer meets those that no hook saw."""
+    session = find_session(typed, project)
+    if not session:
+        indexer.update(project)
+        session = find_session(typed, project)
+    if not session:
         raise OnwardError(f"No session has the id {typed!r}", "see `onward sessions` for the ids")
-    return (past.host, past.session, ""), past.folder or project.root
+    return session
+
+
+def _latest_unfinished(project: Project) -> str:
+    sessions = unfinished(project=project.root)
+    if not sessions:
+        raise OnwardError("No session here was left unfinished", "name one from `onward sessions`")
+    return sessions[0].id
+
+
+def _start_folder(project: Project, session: Session) -> str:
+    """Where the session started, as that place is called today."""
+    work = Updater(project, load_state(project).state, time.time()).account(session)
+    if work and work.folder:
+        return work.folder
+    return Owners().where_now(session.folder, session.owner) or project.root
 
 
 def _ready(name: str, host: Host, folder: str, arguments: Sequence[str]) -> Pickup:

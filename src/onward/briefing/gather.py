@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from onward.bridges import beads, gbrain
 from onward.briefing import ranking
-from onward.briefing.reminder import save_command
+from onward.briefing.footer import save_command
 from onward.briefing.render import SMALLEST_BUDGET, Briefing, brief
 from onward.briefing.situation import Situation
 from onward.documents.cache import Documents, read_documents
@@ -18,13 +18,15 @@ from onward.model.record import replace
 from onward.model.reports import Quote, Status, Tracker
 from onward.model.standing import reopened
 from onward.project.config import Config, load_config
+from onward.project.identity import identity
 from onward.project.root import Project
 from onward.project.staleness import assess
 from onward.project.standing import standing
 from onward.project.store import Loaded
-from onward.sessions import rate_limits
+from onward.sessions import rate_limits, sandbox, store
 from onward.sessions.account.unsaved import Recovery
-from onward.sessions.scan import recover
+from onward.sessions.database import StoreError
+from onward.sessions.recovery import recover
 from onward.sessions.store import Session
 from onward.site.known_drift import drifted_sources
 
@@ -46,7 +48,7 @@ class Gatherer:
         session: Session,
         now: float,
         *,
-        quick: bool,
+        quick: bool = False,  # FORWARD
         branch: str | None = None,
     ) -> None:
         self.project = project
@@ -56,7 +58,6 @@ class Gatherer:
         self.state = self.standing.named
         self.session = session
         self.now = now
-        self.quick = quick
         self.problems = [problem.message for problem in loaded.problems]
         self.config = self._attempt("the config", lambda: load_config(project), Config())
         self.problems += [*self.config.warnings, *loaded.warnings]
@@ -107,12 +108,12 @@ class Gatherer:
         if self.session.shared or self.session.unattended:
             return Recovery()
         asking = self.session if self.session.id else None
-        return recover(self.project, self.state, self.now, asking=asking, quick=self.quick, own=own_work)
+        return recover(self.project, self.state, self.now, asking=asking, own=own_work)
 
     def _tracker(self) -> Tracker | None:
         if not self.project.beads_root():
             return None
-        return (beads.last_seen if self.quick else beads.current)(self.project, self.state)
+        return beads.current(self.project, self.state)
 
     def _pages(self) -> Sequence[Quote]:
         if not self.config.gbrain_enabled:
@@ -144,6 +145,17 @@ class Gatherer:
 def host_statuses(host: str, now: float) -> Sequence[Status]:
     """The jobs and platforms of a host that has any."""
     return scheduler.statuses(now) if (scheduler := scheduler_of(host)) else ()
+
+
+def record_briefing(project: Project, session: Session, situation: Situation, briefing: Briefing) -> None:
+    """For `resume`: keep what it showed a session."""
+    session = after_briefing(session, situation, briefing)
+    session.seen = session.seen or situation.now
+    session.root, session.owner = project.root, identity(project)
+    try:
+        store.save(session)
+    except StoreError:
+        sandbox.leave_shown(project, session)
 
 
 def after_briefing(session: Session, situation: Situation, briefing: Briefing) -> Session:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from onward.hosts.events import Event
+from onward.hooks.call import Call
 from onward.mentions.table import Mention, Mentions, has_changed
-from onward.model.ids import session_handle, short
+from onward.model.ids import short
 from onward.model.text import clip, one_line, size
 from onward.model.times import ago
 from onward.project.git.refs import Refs
 from onward.project.git.user import user_name
 from onward.project.root import Project
-from onward.sessions.store import Session, load_session, store_session, with_session_locked
+from onward.sessions.store import Session
 from onward.system.files import is_within
 
 Found = tuple[Mention, str]  # with the path that it is about
@@ -26,39 +26,33 @@ _CLOSING = "</onward-notes>"
 _REMEMBERED = 2000
 
 
-def notes_on_files(project: Project, event: Event, now: float) -> str:
-    """What the reader has yet to hear of the event's files. What does not fit waits for its next call."""
-    paths = [os.path.realpath(os.path.join(event.folder, path)) for path in event.paths if "\0" not in path]
-    paths = [
-        project.relative(path) for path in paths if is_within(path, project.root) and os.path.isfile(path)
-    ]
+def add_notes(call: Call) -> None:
+    """Tell what the reader has yet to hear of the event's files. What does not fit waits for next time."""
+    project, session, agent = call.project, call.session, call.event.agent
+    paths = _project_files(call)
     if not paths:
-        return ""
+        return
     mentions = Mentions(project)
-    if not (candidates := [(*pair, path) for path in paths for pair in mentions.candidates(path)]):
-        return ""
-    handle = session_handle(event.host, event.session)
+    found: dict[str, Found] = {}
+    for path in paths:
+        for mention, keys in mentions.candidates(path):
+            if not _knows(session, agent, mention) and mentions.means(mention, keys, path):
+                found[mention.id] = (mention, path)
+    if found:
+        text, told = _render(project, list(found.values()), call.now)
+        session.told = [*session.told, *(agent + short(key) for key in told)][-_REMEMBERED:]
+        call.say(text)
 
-    def current() -> Session:
-        return load_session(project, handle) or Session(host=event.host, id=event.session, seen=now)
 
-    def tell() -> str:
-        session = current()
-        untold = [each for each in found.values() if not _knows(session, event.agent, each[0])]
-        text, told = _render(project, untold, now) if untold else ("", [])
-        if told:
-            session.told = [*session.told, *(event.agent + short(key) for key in told)][-_REMEMBERED:]
-            session.folder = session.folder or project.root
-            store_session(project, session)
-        return text
-
-    before = current()
-    found = {
-        mention.id: (mention, path)
-        for mention, keys, path in candidates
-        if not _knows(before, event.agent, mention) and mentions.means(mention, keys, path)
-    }
-    return with_session_locked(project, handle, tell) if found else ""
+def _project_files(call: Call) -> list[str]:
+    paths = []
+    for named in call.event.paths:
+        if "\0" in named:
+            continue
+        path = os.path.realpath(os.path.join(call.event.folder, named))
+        if is_within(path, call.project.root) and os.path.isfile(path):
+            paths.append(call.project.relative(path))
+    return paths
 
 
 def _knows(session: Session, agent: str, mention: Mention) -> bool:

@@ -11,10 +11,11 @@ from onward.model.times import HOUR, MINUTE, WEEK
 from onward.model.transcript import Ending
 from onward.project import git
 from onward.project.root import Project, find_project
+from onward.sessions.account.card import Card
 from onward.sessions.account.salience import topic
-from onward.sessions.digests import Card, Store
+from onward.sessions.digests import Digests
 from onward.sessions.store import Session
-from onward.sessions.update import edits
+from onward.sessions.update import Updater
 from onward.system import files
 from onward.system.processes import is_alive
 
@@ -60,63 +61,54 @@ def is_carried_on(card: Card, cards: Sequence[Card]) -> bool:
 
 
 class LaterCommits:
-    """What was committed after sessions ended. Git runs only when a work tree's HEAD has moved."""
+    """What was committed after sessions ended."""
 
-    def __init__(self, store: Store, now: float) -> None:
-        self._store, self._now = store, now
+    def __init__(self, project: Project, now: float) -> None:
+        self._project = project
+        self._now = now
         self._by_root: dict[str, dict[str, int]] = {}
 
     def of(self, card: Card) -> set[str]:
         """Those of a session's uncommitted files that somebody has committed since."""
-        if not card.uncommitted or not self._store.project.git_dir:
+        if not card.uncommitted or not self._project.git_dir:
             return set()
         if card.root not in self._by_root:
-            tree = self._tree(card.root)
-            log = os.path.join(tree.git_dir, "logs", "HEAD")
-            if files.modified(log) <= card.time:
-                return set()
-            self._by_root[card.root] = self._commits(tree, files.stamp(log))
+            self._by_root[card.root] = _last_commits(self._tree(card.root), self._now - WEEK)
         return {path for path in card.uncommitted if self._by_root[card.root].get(path, 0) >= int(card.time)}
 
     def _tree(self, root: str) -> Project:
-        here = self._store.project
-        tree = find_project(root) if root != here.root and os.path.isdir(root) else here
-        return tree if tree.common_dir == here.common_dir else here
-
-    def _commits(self, tree: Project, stamp: str) -> dict[str, int]:
-        name = f"commits-{os.path.basename(tree.git_dir)}.json"
-        commits: dict[str, int]
-        known_stamp, commits = self._store.read(name) or ["", {}]
-        if known_stamp != stamp:
-            self._store.write(name, [stamp, commits := _last_commits(tree, self._now - WEEK)])
-        return commits
+        tree = find_project(root) if os.path.isdir(root) else self._project
+        return tree if tree.common_dir == self._project.common_dir else self._project
 
 
-def is_finished_elsewhere(store: Store, card: Card, committed: set[str]) -> bool:
+def is_finished_elsewhere(digests: Digests, card: Card, committed: set[str]) -> bool:
     """Whether a commit settled a session. If more was open, another must have worked on its files too."""
     if not card.uncommitted or len(committed) < len(card.uncommitted) or not card.stamp:
         return False
     if card.stop in ("finished", "replied") and set(card.loose_ends) <= {"talk"}:
         return True
-    root = card.root or store.project.root
+    root = card.root or digests.project.root
     if not any(files.modified(os.path.join(root, path)) > card.modified + MINUTE for path in committed):
         return False
-    later = sorted((other for other in store.cards.values() if other.time > card.time), key=lambda c: c.time)
+    later = sorted(
+        (other for other in digests.cards.values() if other.time > card.time), key=lambda c: c.time
+    )
     settled = [other for other in later if other.is_finished or not other.has_unsaved][:_SUCCESSORS]
-    return any(not committed.isdisjoint(store.load(other.handle).get("edits", ())) for other in settled)
+    return any(not committed.isdisjoint(digests.load(other.handle).get("edits", ())) for other in settled)
 
 
 def taken_over(project: Project, state: State, author: Session, handoff: Handoff, now: float) -> list[str]:
     """The notices that a save ends: its author was shown them, edited their files, and leaves a note."""
     if not (handoff.summary and author.notices):
         return []
-    edited, store = edits(project, author, state, now), Store(project)
+    updater = Updater(project, state, now)
+    edited, digests = updater.edits(author), updater.digests
     ended = []
     for key, branch, shown in author.notices:
-        card = store.cards.get(key[1:])
+        card = digests.cards.get(key[1:])
         if not card or card.time > shown or not is_news(card, state, now):
             continue
-        paths = store.load(card.handle).get("account", {}).get("files", ())
+        paths = digests.load(card.handle).get("account", {}).get("files", ())
         # An edit through the shell is in no transcript. On another branch, a checkout would look like one.
         is_here = branch in ("", handoff.branch)
         if any(

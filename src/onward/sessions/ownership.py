@@ -1,182 +1,183 @@
 """Whose a session is. A path cannot tell, since projects move and others take their place.
 
-So the data folder remembers where each project has been, and in which one a hook first saw each session.
+So the store remembers where each project has been, and a session's owner is decided once.
 """
 
-from __future__ import annotations
-
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator
+from contextlib import suppress
 
-from onward.model.ids import session_file_name
-from onward.model.record import Record
-from onward.model.times import WEEK
+from onward.hosts.registry import HOSTS
+from onward.model.record import Record, replace
 from onward.model.transcript import Source
 from onward.project.git.refs import head
 from onward.project.identity import birth, identity, keep_identity, lineage
 from onward.project.root import Project, find_project
-from onward.system import files
-from onward.system.user_dirs import data_path
-
-# For a caller with many questions: the root and identity of the project that holds each folder now.
-Present = dict[str, tuple[str, str]]
+from onward.sessions import store
+from onward.sessions.database import StoreError
+from onward.sessions.store import KnownProject, Session
+from onward.system.files import is_within
+from onward.system.user_dirs import home
 
 _FOLDERS_KEPT = 200
-_SIGHTINGS_KEPT = 2 * WEEK
 _GIT_SECONDS = 1
 
 
-class KnownProject(Record):
-    """A project on this machine, as it was last seen."""
+class Owners:
+    """Decides owners. It remembers which project lies at each folder, so make a new one for each job."""
 
-    root: str  # of its main work tree
-    folders: Sequence[str]  # every root that it has had, removed work trees included
-    moved_from: Sequence[str] = ()  # the earlier roots of its main work tree
-    kin: str = ""  # what a project made anew at its place shares with it, as a second clone does
+    def __init__(self) -> None:
+        self.known = store.known_projects()
+        self._present: dict[str, tuple[str, str]] = {}
 
+    def place(self, source: Source, folder: str = "") -> Session:
+        """A transcript's session, with its owner and the folder where it started. `store.register` keeps it.
 
-class Sighting(Record):
-    """A session as a hook first saw it."""
+        Give `folder` where only reading the transcript has told it.
+        """
+        session = store.load(source.host, source.session) or Session(host=source.host, id=source.session)
+        if not source.subagent:
+            session = replace(session, transcript=source.path)
+        folder = folder or source.folder
+        if session.folder or not os.path.isabs(folder):
+            return session
+        folder = os.path.realpath(folder)
+        if session.owner and session.root and is_within(folder, session.root):
+            return replace(session, folder=folder)
+        # It may have started in a project whose hooks are silent, and only then come to one that opted in.
+        return replace(session, folder=folder, owner=self.at(folder, source.modified) or session.owner)
 
-    host: str
-    session: str
-    transcript: str
-    owner: str  # the project's identity
-    folder: str  # its root then
+    def at(self, folder: str, moment: float) -> str:
+        """The identity of the project that held this real path at that time. Empty if none is known."""
+        present_root, present = self._project_at(folder)
+        if present_root and birth(present) <= moment:
+            return present
+        earlier = []
+        heirs = [present]
+        for name, known in self.known.items():
+            for root in known.folders:
+                if is_within(folder, root) and present_root in ("", root):
+                    heirs.append(name)
+                    if birth(name) <= moment:
+                        earlier.append((len(root), birth(name), name))
+        if earlier:
+            _, _, innermost = max(earlier)
+            return innermost
+        # The session is older than them all, as after a second clone. The first to come is the likeliest.
+        return min(heirs, key=birth) if present else ""
 
+    def where_now(self, folder: str, owner: str) -> str:
+        """Where a folder of the project with this identity lies today, as far as its moves are remembered."""
+        known = self.known.get(owner)
+        if not known or is_within(folder, known.root):
+            return folder
+        for old_root in sorted(known.moved_from, key=len, reverse=True):
+            if is_within(folder, old_root):
+                return known.root + folder[len(old_root) :]
+        return folder
 
-def known_projects() -> dict[str, KnownProject]:
-    """Every project that a hook or the index has met, by identity. Some may be gone."""
-    stored = files.read_cache(data_path("projects.json")) or {}
-    return {name: KnownProject(**entry) for name, entry in stored.items()}
+    def _project_at(self, folder: str) -> tuple[str, str]:
+        """The root and identity of the project that holds a folder now."""
+        if folder not in self._present:
+            self._present[folder] = ("", "")
+            if os.path.isdir(folder):
+                project = find_project(folder)
+                self._present[folder] = (project.root, identity(project))
+        return self._present[folder]
 
 
 def remember_project(project: Project) -> None:
-    """Note where the project is now. Should two runs race, the loser's next one makes up for it."""
-    if not (name := identity(project)):
+    """Note where a project is now, and give it the sessions that only their folders tie to it."""
+    name = identity(project)
+    if not name:
         return
     keep_identity(project)
-    known = known_projects()
-    before = known.get(name) or KnownProject(root="", folders=[])
+    store.take_over_records(project)
+    before = store.known_projects().get(name) or KnownProject(root="", folders=[])
     trees = project.work_trees()
-    is_main = project.git_dir == project.common_dir
-    root = project.root if is_main else trees[min(1, len(trees) - 1)]
-    earlier = dict.fromkeys([*before.moved_from, before.root])
+    is_linked = project.git_dir != project.common_dir and len(trees) > 1
+    earlier_roots = dict.fromkeys([*before.moved_from, before.root])
     now = KnownProject(
-        root=root,
-        moved_from=[each for each in earlier if each and not _is_at(each, name)],
+        root=trees[1] if is_linked else project.root,
+        moved_from=[root for root in earlier_roots if root and not _is_at(root, name)],
         folders=list(dict.fromkeys([*before.folders, *trees]))[-_FOLDERS_KEPT:],
         kin=before.kin if before.kin.isalnum() else _kin(project),
     )
-    if now != before:
-        files.write_cache(data_path("projects.json"), {**known_projects(), name: now})
-
-
-def remember_session(project: Project, host: str, session: str, transcript: str) -> None:
-    """For hooks: note where a session's transcript is and, the first time, that it is this project's."""
-    seen = sighting(host, session)
-    if not session or (seen and transcript in ("", seen.transcript)):
+    if now == before:
         return
-    known = known_projects().get(identity(project))
-    if not (known and known.kin and project.root in known.folders):  # listing work trees takes a while
-        remember_project(project)
-    keep_identity(project)
-    owner, folder = (seen.owner, seen.folder) if seen else (identity(project), project.root)
-    seen = Sighting(host=host, session=session, transcript=transcript, owner=owner, folder=folder)
-    files.write_cache(_sighting_path(host, session), seen)
+    with suppress(StoreError):  # in a sandbox; the next hook makes up for it
+        store.register(replace(each, owner=name) for each in _ownerless(project))
+        store.save_project(name, now)
 
 
-def sighting(host: str, session: str) -> Sighting | None:
-    """What a hook saw of this session, if that was lately."""
-    return _read_sighting(_sighting_path(host, session))
+def sessions_of(project: Project) -> list[Session]:
+    """The sessions that started in any of a project's work trees, but not in a project nested there."""
+    store.take_over_records(project)
+    return [*store.sessions_of(identities_of(project)), *_ownerless(project)]
 
 
-def sightings() -> Iterator[Sighting]:
-    """All the sessions that hooks saw lately."""
-    return filter(None, map(_read_sighting, _sighting_paths()))
-
-
-def prune_sightings(now: float) -> None:
-    """Drop those of sessions that ended long ago. Call it only when the index has read them."""
-    for path in _sighting_paths():
-        if files.modified(path) < now - _SIGHTINGS_KEPT:
-            seen = _read_sighting(path)
-            if not seen or files.modified(seen.transcript) < now - _SIGHTINGS_KEPT:
-                files.remove(path)
-
-
-def forget_projects(names: set[str]) -> None:
-    """Drop where the projects with these identities have been, and the sightings of their sessions."""
-    for path in _sighting_paths():
-        if (seen := _read_sighting(path)) and seen.owner in names:
-            files.remove(path)
-    known = known_projects()
-    others = {name: each for name, each in known.items() if name not in names}
-    if others != known:
-        files.write_cache(data_path("projects.json"), others)
-
-
-def belongs_to(project: Project, source: Source) -> bool:
-    """Whether a transcript that was found by its folder is this project's."""
-    if owner := owner_of(source):
-        return owner == identity(project) or owner in identities_of(project)
-    folder = source.folder and os.path.realpath(source.folder)
-    return not folder or any(files.is_within(folder, tree) for tree in project.work_trees())
-
-
-def owner_of(source: Source, present: Present | None = None) -> str:
-    """The identity of the project where a session started. Empty if none is known."""
-    seen = sighting(source.host, source.session)
-    folder = os.path.realpath(source.folder) if os.path.isabs(source.folder) else ""
-    if seen and files.is_within(folder, seen.folder):
-        return seen.owner
-    # It may have started in a project whose hooks are silent, and only then have come to one that opted in.
-    return (folder and owner_at(folder, source.modified, present)) or (seen.owner if seen else "")
+def transcripts_of(
+    project: Project, host: str, since: float = 0, known: Container[str] = ()
+) -> Iterator[Source]:
+    """A host's main transcripts that belong to a project, leaving out those with a known stamp."""
+    reader = HOSTS[host].reader() if HOSTS[host].is_present() else None
+    if not reader:
+        return
+    owners, ours, trees = Owners(), identities_of(project), project.work_trees()
+    for source in reader.recent(folders_of(project), since, quick=False, known=known):
+        if source.stamp in known:
+            continue
+        session = owners.place(source)
+        is_here = not session.folder or any(is_within(session.folder, tree) for tree in trees)
+        if session.owner in ours or (not session.owner and is_here):
+            yield source
 
 
 def folders_of(project: Project) -> list[str]:
     """Where to look for the project's transcripts: its work trees, and then where it has been."""
-    known = known_projects().get(identity(project))
-    return list(dict.fromkeys([*project.work_trees(), *reversed(known.folders if known else ())]))
-
-
-def where_now(folder: str, owner: str) -> str:
-    """Where a folder of the project with this identity lies today, as far as its moves are remembered."""
-    known = known_projects().get(owner)
-    if not known or files.is_within(folder, known.root):
-        return folder
-    left = max((root for root in known.moved_from if files.is_within(folder, root)), key=len, default="")
-    return known.root + folder[len(left) :] if left else folder
+    folders = project.work_trees()
+    known = store.known_projects().get(identity(project))
+    if known:
+        folders += reversed(known.folders)
+    return list(dict.fromkeys(folders))
 
 
 def identities_of(project: Project) -> set[str]:
     """The project's identity, and those of the earlier clones whose place it took."""
-    name, known = identity(project), known_projects()
+    name, known = identity(project), store.known_projects()
     ours = known.get(name) or KnownProject(root=project.root, folders=[project.root])
-    replaced = {other: each.kin for other, each in known.items() if each.root in ours.folders and each.kin}
-    kin = ours.kin or (_kin(project) if replaced else "")
-    return {name, *(other for other in replaced if replaced[other] == kin)} - {""}
+    identities = {name} - {""}
+    for other, earlier in known.items():
+        if other != name and earlier.kin and earlier.root in ours.folders:
+            ours.kin = ours.kin or _kin(project)
+            if earlier.kin == ours.kin:
+                identities.add(other)
+    return identities
 
 
-def owner_at(folder: str, moment: float, present: Present | None = None) -> str:
-    """The identity of the project that held this real path at that time. Empty if none is known to have."""
-    present = {} if present is None else present
-    if folder not in present:
-        project = find_project(folder) if os.path.isdir(folder) else None
-        present[folder] = (project.root, identity(project)) if project else ("", "")
-    top, name = present[folder]
-    if top and birth(name) <= moment:
-        return name
-    holders = [
-        (len(root), birth(other), other)
-        for other, known in known_projects().items()
-        for root in known.folders
-        if files.is_within(folder, root) and top in ("", root)
-    ]
-    if earlier := [holder for holder in holders if holder[1] <= moment]:
-        return max(earlier)[2]
-    # The session is older than them all, as after a second clone. The first to come is the likeliest heir.
-    return min([(birth(name), name), *(holder[1:] for holder in holders)])[1] if name else ""
+def every_project(here: Project | None = None) -> list[Project]:
+    """Each clone or folder that has opted in, once: by its main work tree, unless it is this one."""
+    known = store.known_projects().values()
+    folders = [each.root for each in known]
+    for each in known:
+        folders += each.folders
+    projects = {here.private(): here} if here else {}
+    for folder in dict.fromkeys(folders):
+        if os.path.isdir(folder):
+            project = find_project(folder)
+            projects.setdefault(project.private(), project)
+    return [project for project in projects.values() if project.is_opted_in()]
+
+
+def _ownerless(project: Project) -> list[Session]:
+    """The sessions that started in a project's folders before it was one. Home claims none below it."""
+    trees = project.work_trees()
+    parents = [tree for tree in trees if tree != os.path.realpath(home())]
+    found = []
+    for session in store.sessions_of([""]):
+        if session.folder in trees or any(is_within(session.folder, parent) for parent in parents):
+            found.append(session)
+    return found
 
 
 def _is_at(folder: str, name: str) -> bool:
@@ -190,15 +191,37 @@ def _kin(project: Project) -> str:
     return lineage(project, _GIT_SECONDS) or head(project).commit  # the latter, so as not to ask git again
 
 
-def _sighting_path(host: str, session: str) -> str:
-    return data_path("sightings", session_file_name(host, session))
+# FORWARD: everything below
+Present = dict[str, tuple[str, str]]
+known_projects = store.known_projects
+forget_projects = store.remove_projects
 
 
-def _sighting_paths() -> list[str]:
-    folder = data_path("sightings")
-    return [os.path.join(folder, name) for name in files.names_in(folder) if name.isalnum()]
+class Sighting(Record):
+    host: str
+    session: str
+    transcript: str
 
 
-def _read_sighting(path: str) -> Sighting | None:
-    stored = files.read_cache(path)
-    return Sighting(**stored) if stored else None
+def sightings() -> list[Sighting]:
+    return [
+        Sighting(host=each.host, session=each.id, transcript=each.transcript)
+        for each in store.every_session()
+        if each.root
+    ]
+
+
+def prune_sightings(now: float) -> None:
+    pass
+
+
+def owner_at(folder: str, moment: float) -> str:
+    return Owners().at(folder, moment)
+
+
+def where_now(folder: str, owner: str) -> str:
+    return Owners().where_now(folder, owner)
+
+
+def owner_of(source: Source, present: Present) -> str:
+    return Owners().place(source).owner

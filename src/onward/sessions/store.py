@@ -1,22 +1,43 @@
-"""What the hooks know of each recent session: where its transcript is, and what it was shown."""
+"""The one store of sessions: a row for each on this machine, and the places where projects have been."""
 
-from __future__ import annotations
-
+import json
 import os
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 
+from onward.migrations import sessions as released
 from onward.model.ids import session_handle
-from onward.model.record import Record
+from onward.model.record import Record, fields, replace
 from onward.model.transcript import Ending
-from onward.project.root import OPT_IN, Project
+from onward.project.identity import identity
+from onward.project.root import OPT_IN, Project, find_project
+from onward.sessions.database import Database, Row, Statement, StoreError
 from onward.system import files
 from onward.system.locks import BusyError, Lock
+from onward.system.user_dirs import data_path
 
-Result = TypeVar("Result")
-
-KEPT = 200
+SHORTEST_PREFIX = 8
 _LOCK_SECONDS = 3
+_TABLES = {
+    "sessions": """
+        host TEXT NOT NULL,
+        id TEXT NOT NULL,
+        handle TEXT NOT NULL,
+        owner TEXT NOT NULL DEFAULT '',
+        root TEXT NOT NULL DEFAULT '',
+        folder TEXT NOT NULL DEFAULT '',
+        transcript TEXT NOT NULL DEFAULT '',
+        title TEXT NOT NULL DEFAULT '',
+        seen REAL NOT NULL DEFAULT 0,
+        briefing TEXT NOT NULL DEFAULT '',
+        cursor TEXT NOT NULL DEFAULT '',
+        hooks TEXT NOT NULL DEFAULT '{}',  -- the other fields of a Session, as JSON
+        UNIQUE (host, id)
+    """,
+    "projects": "identity TEXT NOT NULL UNIQUE, record TEXT NOT NULL",
+}
+_INDEXES = ("sessions (handle)", "sessions (owner)", "sessions (id)")
+_COLUMNS = ("host", "id", "owner", "root", "folder", "transcript", "title", "seen", "briefing", "cursor")
 
 
 class Session(Record):
@@ -24,97 +45,248 @@ class Session(Record):
 
     host: str
     id: str
-    seen: float  # when a hook last ran for it
-    folder: str = ""
-    branch: str = ""
+    owner: str = ""  # the identity of the project where it started
+    root: str = ""  # the work tree where a hook first saw it
+    folder: str = ""  # where its transcript says that it started
     transcript: str = ""
-    unattended: bool = False
+    title: str = ""
+
+    # What its hooks saw.
+    seen: float = 0  # when one last ran
+    branch: str = ""
+    unattended: bool = False  # a scheduled run
     shared: bool = False  # a group chat
-    ending: Ending | None = None  # as its last hook told; None while it goes on, or if it was killed
+    ending: Ending | None = None  # None while it goes on, or if it was killed
     mid_turn: bool = False  # a prompt came, and no turn end since
     process: str = ""  # its host's process, for `processes.is_alive`
+    caught_up: float = 0  # when a hook last looked for new handoffs
+
+    # What it was told.
     shown: Sequence[str] = ()  # ids of the notes in its briefings
     notices: Sequence[tuple[str, str, float]] = ()  # the unsaved work in them: its id, branch and time
     waiting: str = ""  # the cause of a start whose briefing waits for the next prompt
     briefing: str = ""  # the last one, kept for hosts that need it again on every turn
-    briefed_on: str = ""  # a digest of the state that it was last briefed on
-    briefed_at: float = 0  # when the last briefing was ready
-    told: Sequence[str] = ()  # short ids of the items that it has had since then; a subagent's follow its id
-    answered: str = ""  # the start or prompt that was answered last, since several hooks may deliver it
+    briefed_on: str = ""  # a checksum of the state that it was last briefed on
+    briefed_at: float = 0
+    context: str | None = None  # see Event.context
+    told: Sequence[str] = ()  # short ids of the items that it has had since; a subagent's follow its id
+
+    # Several hooks may deliver one event, which is answered once.
+    answered: str = ""  # the start or prompt that was answered last
     occasion: str = ""  # of that start: see Event.occasion
     subagents: Sequence[tuple[str, float]] = ()  # the last few that started, and when
-    context: str | None = None  # see Event.context
-    turns: int = 0  # since its last save
-    saved: float = 0  # the last save that `turns` has taken into account
-    reminded: Sequence[str] = ()  # the reasons already given since then
+
+    # What it has done since its last save.
+    saved: float = 0
+    turns: int = 0
+    edited: Sequence[str] = ()  # checksums of the files' paths
+    cursor: str = ""  # how far its transcript has been read for them
+    reminded: Sequence[str] = ()  # the reasons to save that it has been given
 
     @property
     def handle(self) -> str:
         return session_handle(self.host, self.id)
 
 
-def load_session(project: Project, handle: str) -> Session | None:
-    """The session with this handle, if it is a recent one."""
-    if not handle.isalnum():
+class KnownProject(Record):
+    """A project on this machine, as it was last seen."""
+
+    root: str  # of its main work tree
+    folders: Sequence[str]  # every root that it has had, removed work trees included
+    moved_from: Sequence[str] = ()  # the earlier roots of its main work tree
+    kin: str = ""  # what a project made anew at its place shares with it, as a second clone does
+
+
+def store_path() -> str:
+    """The store's file."""
+    return data_path("sessions.sqlite3")
+
+
+def load(host: str, session: str) -> Session | None:
+    """A session, if a hook or a reader has met it."""
+    found = _select("host = ? AND id = ?", host, session)
+    return found[0] if found else None
+
+
+def matching(typed: str) -> list[Session]:
+    """The sessions that somebody may mean by this handle, notice id, id or start of an id, latest first."""
+    typed = typed.strip("[] ")
+    handle = typed.lower()
+    found = _select("id = ? OR handle IN (?, ?)", typed, handle, handle.removeprefix("u"))
+    if not found and len(typed) >= SHORTEST_PREFIX:
+        return _select("instr(id, ?) = 1", typed)
+    return found
+
+
+def sessions_of(owners: Collection[str]) -> list[Session]:
+    """The sessions of the projects with these identities, latest first. The empty one stands for none."""
+    marks = ", ".join("?" * len(owners))
+    return _select(f"owner IN ({marks})", *owners)
+
+
+def every_session() -> list[Session]:
+    """All the sessions on this machine, latest first."""
+    return _select("1")
+
+
+def seen_since(moment: float) -> list[Session]:
+    """The sessions for which a hook has run since then, latest first."""
+    return _select("seen > ?", moment)
+
+
+def save(session: Session) -> None:
+    """Keep what hooks know of a session. Its place and title are `register`'s, once it has any."""
+    hooks = {name: value for name, value in vars(session).items() if name not in _COLUMNS}
+    update = """
+        UPDATE sessions SET seen = ?, briefing = ?, cursor = ?, hooks = ?,
+            transcript = coalesce(nullif(?, ''), transcript),
+            owner = coalesce(nullif(owner, ''), ?),
+            root = coalesce(nullif(root, ''), ?)
+        WHERE host = ? AND id = ?
+    """
+    values = [session.seen, session.briefing, session.cursor, json.dumps(hooks)]
+    place = [session.transcript, session.owner, session.root]
+    _open().write([_insert(session), (update, [*values, *place, session.host, session.id])])
+
+
+def register(sessions: Iterable[Session]) -> None:
+    """Keep the owner, folder, transcript and title of each session. An empty value changes nothing."""
+    update = """
+        UPDATE sessions SET
+            owner = coalesce(nullif(?, ''), owner),
+            folder = coalesce(nullif(?, ''), folder),
+            transcript = coalesce(nullif(?, ''), transcript),
+            title = coalesce(nullif(?, ''), title)
+        WHERE host = ? AND id = ?
+    """
+    statements = []
+    for each in sessions:
+        values = [each.owner, each.folder, each.transcript, each.title, each.host, each.id]
+        statements += [_insert(each), (update, values)]
+    if statements:
+        _open().write(statements)
+
+
+def erase_text(sessions: Iterable[Session]) -> None:
+    """Remove these sessions' titles, and every kept briefing, since any of those may quote them."""
+    statements: list[Statement] = [("UPDATE sessions SET briefing = '' WHERE briefing != ''", [])]
+    for each in sessions:
+        query = "UPDATE sessions SET title = '', cursor = '' WHERE host = ? AND id = ?"
+        statements.append((query, [each.host, each.id]))
+    if os.path.exists(store_path()):
+        _open().write(statements)
+
+
+def drop_leftovers(before: float) -> None:
+    """Drop what only a running session needs, for those that no hook has seen since then."""
+    query = "UPDATE sessions SET briefing = '', cursor = '' WHERE seen < ? AND briefing || cursor != ''"
+    _open().write([(query, [before])])
+
+
+def known_projects() -> dict[str, KnownProject]:
+    """Every project that a hook or a reader has met, by identity. Some may be gone."""
+    known = {}
+    for row in _open().read("SELECT * FROM projects"):
+        with suppress(ValueError, TypeError):  # a damaged one is written again when the project is next met
+            known[row["identity"]] = KnownProject(**json.loads(row["record"]))
+    return known
+
+
+def save_project(name: str, project: KnownProject) -> None:
+    """Keep where the project with this identity is and has been."""
+    _open().write([("INSERT OR REPLACE INTO projects VALUES (?, ?)", [name, json.dumps(fields(project))])])
+
+
+def remove_projects(names: Collection[str]) -> None:
+    """Drop the projects with these identities, and their sessions."""
+    statements: list[Statement] = []
+    for name in names:
+        statements.append(("DELETE FROM projects WHERE identity = ?", [name]))
+        statements.append(("DELETE FROM sessions WHERE owner = ?", [name]))
+    if os.path.exists(store_path()):
+        _open().write(statements)
+
+
+def home_of(session: Session, here: Project | None) -> Project | None:
+    """The project that a session's hooks serve: `here`, if that is a work tree of it."""
+    if here and session.owner and identity(here) == session.owner:
+        return here
+    if not os.path.isdir(session.root):
         return None
-    for folder, seal in _folders(project).items():
-        if session := _read(os.path.join(folder, handle), seal):
-            return session
-    return None
+    home = find_project(session.root)
+    return home if home.is_opted_in() and identity(home) == session.owner else None
 
 
-def store_session(project: Project, session: Session) -> None:
-    """Keep a session where all work trees see it or, from inside a sandbox, in this work tree."""
-    for folder, seal in _folders(project).items():
-        if files.write_cache(os.path.join(folder, session.handle), {**vars(session), "seal": seal}):
-            return
-
-
-def with_session_locked(project: Project, handle: str, change: Callable[[], Result]) -> Result:
-    """Run something that loads and stores a session, while its other events wait: hosts fire them at once."""
+def locked(host: str, session: str) -> AbstractContextManager[None]:
+    """Have a session's other events wait, since hosts fire them at once. A stuck hook holds up nobody."""
+    # Sessions share a few lock files, which therefore never need pruning.
+    path = data_path("locks", session_handle(host, session)[0])
     try:
-        # Sessions share a few lock files, which therefore never need pruning.
-        lock = Lock(project.private("sessions", f"{handle[0]}.lock"), _LOCK_SECONDS)
-    except (OSError, BusyError):  # in a sandbox, or behind a stuck hook
-        return change()
-    with lock:
-        return change()
+        os.makedirs(data_path(), mode=0o700, exist_ok=True)
+        return Lock(path, _LOCK_SECONDS)
+    except (OSError, BusyError):
+        return nullcontext()
+
+
+def take_over_records(project: Project) -> None:
+    """Move the session records that an earlier release kept in this project into the store."""
+    folders = [project.private("sessions"), project.local("sessions")]
+    if not any(map(os.path.isdir, folders)) or not project.is_opted_in():
+        return
+    with suppress(StoreError):  # in a sandbox; the next hook does it
+        for record in released.session_records(*folders, seal=files.stamp(project.private(OPT_IN))):
+            known = load(record["host"], record["id"])
+            if not known or known.seen < record["seen"]:
+                save(Session(**record, owner=identity(project)))
+        released.remove(folders)
+
+
+def _open() -> Database:
+    database = Database(store_path(), _TABLES, _INDEXES)
+    if released.has_sightings():
+        with suppress(StoreError):  # in a sandbox; the next hook does it
+            _take_over_sightings(database)
+    return database
+
+
+def _take_over_sightings(database: Database) -> None:
+    statements: list[Statement] = []
+    for name, record in released.known_projects().items():
+        statements.append(("INSERT OR IGNORE INTO projects VALUES (?, ?)", [name, json.dumps(record)]))
+    for record in released.sightings():
+        statements.append(_insert(Session(**record)))
+    database.write(statements)
+    released.remove_sightings()
+
+
+def _insert(session: Session) -> Statement:
+    query = """
+        INSERT OR IGNORE INTO sessions (host, id, handle, owner, root, transcript) VALUES (?, ?, ?, ?, ?, ?)
+    """
+    return query, [session.host, session.id, session.handle, session.owner, session.root, session.transcript]
+
+
+def _select(condition: str, *parameters: object) -> list[Session]:
+    rows = _open().read(f"SELECT * FROM sessions WHERE {condition} ORDER BY seen DESC", *parameters)
+    return [_session(row) for row in rows]
+
+
+def _session(row: Row) -> Session:
+    columns = {name: row[name] for name in _COLUMNS}
+    try:
+        return Session(**columns, **json.loads(row["hooks"]))
+    except (ValueError, TypeError):  # damaged; the session is briefed again
+        return Session(**columns)
+
+
+# FORWARD: everything below
+KEPT = 200
 
 
 def recent_sessions(project: Project, limit: int) -> list[Session]:
-    """The project's most recently active sessions, newest first."""
-    seals = _folders(project)
-    paths = _newest_first(project)[:limit]
-    return [session for path in paths if (session := _read(path, seals[os.path.dirname(path)]))]
+    return [replace(each, folder=each.root) for each in sessions_of([identity(project)]) if each.seen][:limit]
 
 
-def prune_sessions(project: Project) -> None:
-    """Keep the hooks' time flat however many sessions pile up."""
-    if len(files.names_in(project.private("sessions"))) > KEPT * 1.2:
-        for path in _newest_first(project)[KEPT:]:
-            files.remove(path)
-
-
-def _folders(project: Project) -> dict[str, str | None]:
-    """Each folder with its records' seal: one that came with a clone could name any file as a transcript."""
-    return {
-        project.private("sessions"): None,
-        project.local("sessions"): files.stamp(project.private(OPT_IN)),
-    }
-
-
-def _newest_first(project: Project) -> list[str]:
-    dated = []
-    for folder in _folders(project):
-        for name in filter(str.isalnum, files.names_in(folder)):
-            try:
-                dated.append((os.stat(path := os.path.join(folder, name)).st_mtime, path))
-            except FileNotFoundError:
-                continue  # another hook pruned it
-    return [path for _, path in sorted(dated, reverse=True)]
-
-
-def _read(path: str, seal: str | None) -> Session | None:
-    stored = files.read_cache(path)
-    is_ours = isinstance(stored, dict) and stored.pop("seal", None) == seal
-    return Session(**stored) if is_ours and {"host", "id", "seen"} <= stored.keys() else None
+def store_session(project: Project, session: Session) -> None:
+    with suppress(StoreError):
+        save(replace(session, seen=session.seen or 1, root=project.root, owner=identity(project)))

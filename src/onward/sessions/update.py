@@ -1,188 +1,238 @@
 """Bringing a session's digest up to date with its transcript, from where it was last read."""
 
-from __future__ import annotations
-
 import time
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from onward.hosts.protocols import Reader
 from onward.hosts.registry import reader_of
 from onward.model.ids import digest as checksum
-from onward.model.ids import session_handle
+from onward.model.ids import session_handle, unsaved_id
+from onward.model.record import Record, replace
 from onward.model.state import State
 from onward.model.times import MINUTE
 from onward.model.transcript import Batch, Limit, Source
+from onward.project.identity import identity
 from onward.project.root import Project
-from onward.sessions import rate_limits
-from onward.sessions.account.describe import READING, describe
+from onward.sessions import ownership, rate_limits, store
+from onward.sessions.account import describe
+from onward.sessions.account.card import Card
 from onward.sessions.account.digest import Digest
-from onward.sessions.digests import Card, Store, may_digest, note_backlog
+from onward.sessions.account.standing import Standing
+from onward.sessions.account.unsaved import Unsaved
+from onward.sessions.database import StoreError
+from onward.sessions.digests import Digests
+from onward.sessions.privacy import may_keep
 from onward.sessions.store import Session
 
-# Of the processor's time. That reads some 20 MB; the background run reads the rest.
-HOOK_SECONDS = 0.3
+# Of the processor's time, which reads some 60 MB. The background run reads the rest.
+READING_SECONDS = 1.0
 
 
-def keep_up(project: Project, session: Session, state: State, now: float) -> Card | None:
-    """For the hook at a turn's end: fold in what is new, and record the host's allowance."""
-    updater = Updater(project, state, now, seconds=HOOK_SECONDS)
-    source = None if session.unattended else locate(session.host, session.id, session.transcript)
-    card = updater.refresh(source) if source else None
-    if updater.is_behind:
-        note_backlog(project, True)
-    return card
+class Reading(Record):
+    """A digest, and how far its transcripts have been read."""
+
+    digest: Digest
+    cursor: str
+    subagents: dict[str, list[str]]  # for each, its stamp if it was read to the end, and its cursor
+    is_whole: bool = False
+    subagents_stamp: str = ""
 
 
-def unsaved_edits(project: Project, session: Session, state: State, now: float) -> int:
-    """How many files a session has edited since its last save."""
-    return sum(
-        edited >= state.saves.get(session.id, -1) + 1
-        for edited in edits(project, session, state, now).values()
-    )
-
-
-def edits(project: Project, session: Session, state: State, now: float) -> dict[str, float]:
-    """The files that a session has edited, each with when it last did."""
-    updater = Updater(project, state, now, seconds=HOOK_SECONDS)
-    try:
-        source = locate(session.host, session.id, session.transcript)
-        card = updater.refresh(source) if source else None
-    except Exception:  # not worth an error here; the next briefing reports it
-        return {}
-    return updater.store.load(card.handle).get("edits", {}) if card else {}
-
-
-def locate(host: str, session: str, path: str) -> Source | None:
+def locate(session: Session) -> Source | None:
     """A session's transcript as it stands, if its host has a reader and it still exists."""
-    return reader.locate(session, path) if session and (reader := reader_of(host)) else None
+    reader = reader_of(session.host)
+    return reader.locate(session.id, session.transcript) if reader and session.id else None
 
 
 class Updater:
     """Refreshes digests until its time is spent."""
 
-    def __init__(self, project: Project, state: State, now: float, *, seconds: float) -> None:
-        self.project, self.state, self.now = project, state, now
-        self.store = Store(project)
-        self.is_behind = False
+    def __init__(self, project: Project, state: State, now: float, seconds: float = READING_SECONDS) -> None:
+        self.project = project
+        self.state = state
+        self.now = now
+        self.digests = Digests(project)
         self._deadline = time.process_time() + seconds
 
     def is_spent(self) -> bool:
-        """Whether it is time to stop. Ask only with more to do."""
-        self.is_behind = self.is_behind or time.process_time() > self._deadline
-        return self.is_behind
+        """Whether it is time to stop."""
+        return time.process_time() > self._deadline
 
     def refresh(self, source: Source) -> Card | None:
         """A session's card, or None if it did no work or may not be digested."""
         handle, reader = session_handle(source.host, source.session), reader_of(source.host)
-        card = self.store.cards.get(handle)
-        if not reader or self.store.idle.get(handle) == source.stamp:
+        if not reader or self.digests.idle.get(handle) == source.stamp:
             return None
-        if not may_digest(self.project, source.host, source.session):
-            return None
-        is_current = card and card.stamp == source.stamp
-        if card and is_current and (not card.awaits_subagents or card.subagents == _stamp(reader, source)):
+        card = self.digests.cards.get(handle)
+        if card and card.stamp == source.stamp and not _has_subagent_news(card, reader, source):
             return self.after_saves(card)
-        if (whose := self.store.load(handle).get("whose")) and not may_digest(self.project, *whose):
+        reading = self._read(source, reader)
+        if not reading:
             return None
-        digest, kept, is_whole = self.fold(source, reader)
-        whose = [source.host, source.session, *digest.folders]
-        if not may_digest(self.project, *whose):
-            self.store.keep(handle, "", None, {"whose": whose})
-            return None
-        stamp = source.stamp if is_whole else ""
-        reading = {"handle": handle, "host": source.host, "session": source.session, "path": source.path}
+        stamp = source.stamp if reading.is_whole else ""
         facts = {
+            "handle": handle,
+            "host": source.host,
+            "session": source.session,
+            "path": source.path,
             "stamp": stamp,
             "read_at": self.now,
             "modified": source.modified,
-            "subagents": kept.pop("stamp"),
+            "subagents": reading.subagents_stamp,
         }
-        card, account = describe(digest, self.project, self._saved(source.session), reading | facts)
-        kept |= {"whose": whose, "digest": digest.stored(), **account}
-        self.store.keep(handle, stamp, card, kept)
+        card, kept = describe.describe(reading.digest, self.project, self._saved(source.session), facts)
+        kept["whose"] = [source.host, source.session, *reading.digest.folders]
+        kept["digest"] = reading.digest.stored()
+        kept["cursor"] = reading.cursor
+        kept["others"] = reading.subagents
+        if card:
+            self.digests.keep(card, kept)
+        else:
+            self.digests.keep_idle(source, stamp, kept)
+        self._register(source, reading.digest, card)
         return card
 
     def after_saves(self, card: Card) -> Card | None:
         """The card with what its session has saved since taken into account. That needs no transcript."""
-        if card.saved == self._saved(card.session) or not (kept := self.store.load(card.handle)):
+        saved = self._saved(card.session)
+        if card.saved == saved:
             return card
-        reading = {name: getattr(card, name) for name in READING}
-        renewed, account = describe(Digest(kept["digest"]), self.project, self._saved(card.session), reading)
-        self.store.keep(card.handle, card.stamp, renewed, kept | account)
+        kept = self.digests.load(card.handle)
+        if not kept:
+            return card
+        facts = {name: getattr(card, name) for name in describe.READING}
+        renewed, account = describe.describe(Digest(kept["digest"]), self.project, saved, facts)
+        if renewed:
+            self.digests.keep(renewed, kept | account)
         return renewed
 
-    def fold(self, source: Source, reader: Reader) -> tuple[Digest, dict[str, Any], bool]:
-        """The digest with what is new folded in, its cursors, and whether they are at the end."""
-        kept = self.store.load(session_handle(source.host, source.session))
-        digest, cursor, others = (
-            Digest(kept.get("digest")),
-            kept.get("cursor", ""),
-            dict(kept.get("others", {})),
+    def edits(self, session: Session) -> dict[str, float]:
+        """The files that a session has edited, each with when it last did."""
+        with suppress(Exception):  # not worth an error here; the next briefing reports it
+            source = locate(session)
+            if source and self.refresh(source):
+                edits: dict[str, float] = self.digests.load(session.handle)["edits"]
+                return edits
+        return {}
+
+    def account(self, session: Session, *, is_own: bool = False) -> Unsaved | None:
+        """What a session did, be it work or not; for the session itself, since its last save."""
+        digest, is_whole = Digest(), True
+        reader, source = reader_of(session.host), locate(session)
+        if reader and source:
+            reading = self._read(source, reader)
+            if reading:
+                digest, is_whole = reading.digest, reading.is_whole
+        elif session.handle in self.digests.cards:
+            digest = Digest(self.digests.load(session.handle).get("digest"))
+        standing = Standing(digest, self._saved(session.id) if is_own else 0, self.project.work_trees())
+        if not (standing.requests or standing.edits or standing.plan or standing.open_steps):
+            return None
+        ownership.remember_project(self.project)  # no hook may have run since it moved
+        return Unsaved(
+            id=unsaved_id(session.host, session.id),
+            host=session.host,
+            session=session.id,
+            time=standing.time(),
+            ending="running" if is_own else "closed",
+            branch=digest.last("branch").text,
+            title=next(iter(describe.titles(standing)), ""),
+            is_whole=is_whole,
+            folder=ownership.Owners().where_now(digest.about.folder, identity(self.project)),
+            **describe.details(standing, is_own=is_own),
         )
-        limits: list[Limit] = []
 
-        def take(batch: Batch) -> None:
-            nonlocal digest, cursor
+    def _read(self, source: Source, reader: Reader) -> Reading | None:
+        """Fold in what is new. A session's text enters only here, so this is where privacy is checked."""
+        kept = self.digests.load(session_handle(source.host, source.session))
+        whose = kept.get("whose") or [source.host, source.session]
+        if not may_keep(*whose, self.project.root):
+            return None
+        if "digest" not in kept:
+            kept = {}
+        reading = Reading(
+            digest=Digest(kept.get("digest")), cursor=kept.get("cursor", ""), subagents=kept.get("others", {})
+        )
+        self._fold_main(source, reader, reading)
+        whose = [source.host, source.session, *reading.digest.folders]
+        if not may_keep(*whose):
+            self.digests.keep_idle(source, "", {"whose": whose})
+            return None
+        if reading.is_whole:
+            subagents = sorted(reader.subagents(source), key=lambda subagent: subagent.modified)
+            reading.subagents_stamp = _joint_stamp(subagents)
+            reading.is_whole = all(self._fold_subagent(subagent, reader, reading) for subagent in subagents)
+        return reading
+
+    def _fold_main(self, source: Source, reader: Reader, reading: Reading) -> None:
+        inherited_until = reading.digest.inherited_until
+        limits = []
+        batches = reader.read(source, reading.cursor)
+        for batch in self._in_time(batches):
             if batch.restarted:
-                digest = Digest()
-                others.clear()
+                reading.digest, reading.subagents = Digest(), {}
             for entry in batch.entries:
-                digest.add(entry)
-            limits.extend([entry for entry in batch.entries if isinstance(entry, Limit)][-8:])
-            cursor = batch.cursor
-
-        inherited_until = digest.inherited_until
-        is_whole = self._read(reader.read(source, cursor), take)
-        if digest.inherited_until > inherited_until and self._may_copy_a_private_one(source, digest):
-            digest.disinherit()
-        subagents = sorted(reader.subagents(source), key=lambda other: other.modified) if is_whole else []
-        for subagent in subagents:
-            is_whole = is_whole and self._fold_subagent(subagent, reader, digest, others)
-        if limits and self.store.is_lasting:
+                reading.digest.add(entry)
+            limits += [entry for entry in batch.entries if isinstance(entry, Limit)][-8:]
+            reading.cursor = batch.cursor
+        reading.is_whole = next(batches, None) is None
+        if reading.digest.inherited_until > inherited_until and self._may_copy_private(
+            source, reading.digest
+        ):
+            reading.digest.disinherit()
+        if self.digests.is_lasting:
             rate_limits.record(limits)
-        return digest, {"cursor": cursor, "others": others, "stamp": _joined(subagents)}, is_whole
 
-    def _may_copy_a_private_one(self, fork: Source, digest: Digest) -> bool:
-        """A fork does not name its parent, so any private or forgotten session of that time could be it."""
-        from onward.sessions.scan import transcripts
-
-        others = transcripts(self.project, fork.host, digest.inherited_until - MINUTE)
-        return not all(may_digest(self.project, other.host, other.session) for other in others)
-
-    def _fold_subagent(self, source: Source, reader: Reader, digest: Digest, cursors: dict[str, Any]) -> bool:
-        stamp, cursor = cursors.get(source.subagent, ("", ""))
+    def _fold_subagent(self, source: Source, reader: Reader, reading: Reading) -> bool:
+        """Fold in a subagent's transcript, and say whether its end was reached."""
+        stamp, cursor = reading.subagents.get(source.subagent, ("", ""))
         if stamp == source.stamp:
             return True
-
-        def take(batch: Batch) -> None:
-            for entry in batch.entries:
-                digest.add_delegated(entry)
-            cursors[source.subagent] = ["", batch.cursor]
-
-        if self.is_spent() or not self._read(reader.read(source, cursor), take):
+        if self.is_spent():
             return False
-        cursors[source.subagent] = [source.stamp, cursors.get(source.subagent, ("", ""))[1]]
-        return True
+        batches = reader.read(source, cursor)
+        for batch in self._in_time(batches):
+            for entry in batch.entries:
+                reading.digest.add_delegated(entry)
+            cursor = batch.cursor
+        is_whole = next(batches, None) is None
+        reading.subagents[source.subagent] = [source.stamp if is_whole else "", cursor]
+        return is_whole
 
-    def _read(self, batches: Iterator[Batch], take: Callable[[Batch], None]) -> bool:
-        """Take batches until they or the time run out, and say whether it was they."""
-        for number, batch in enumerate(batches):
-            is_late = number > 0 and time.process_time() > self._deadline
-            take(batch)
-            if is_late and (following := next(batches, None)):
-                take(following)
-                self.is_behind = True
-                return False
-        return True
+    def _in_time(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """The batches that there is time for, and at least one."""
+        for batch in batches:
+            yield batch
+            if self.is_spent():
+                return
+
+    def _may_copy_private(self, fork: Source, digest: Digest) -> bool:
+        """True if this fork may have copied a private or forgotten session.
+
+        A fork does not name its parent, so any such session of that time could be it.
+        """
+        others = ownership.transcripts_of(self.project, fork.host, digest.inherited_until - MINUTE)
+        return not all(may_keep(other.host, other.session) for other in others)
+
+    def _register(self, source: Source, digest: Digest, card: Card | None) -> None:
+        if not self.digests.is_lasting:
+            return
+        with suppress(StoreError):  # the next reading makes up for it
+            session = ownership.Owners().place(source, digest.about.folder)
+            if card and card.titles and not (card.saved and session.title):
+                session = replace(session, title=card.titles[0])
+            if session != store.load(source.host, source.session):
+                store.register([session])
 
     def _saved(self, session: str) -> float:
         return self.state.saves.get(session, 0)
 
 
-def _stamp(reader: Reader, source: Source) -> str:
-    return _joined(list(reader.subagents(source)))
+def _has_subagent_news(card: Card, reader: Reader, source: Source) -> bool:
+    return card.awaits_subagents and card.subagents != _joint_stamp(reader.subagents(source))
 
 
-def _joined(sources: list[Source]) -> str:
-    return checksum(" ".join(sorted(source.stamp for source in sources)).encode()) if sources else ""
+def _joint_stamp(sources: Iterable[Source]) -> str:
+    stamps = sorted(source.stamp for source in sources)
+    return checksum(" ".join(stamps).encode()) if stamps else ""

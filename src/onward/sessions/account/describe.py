@@ -8,9 +8,9 @@ from typing import Any
 from onward.model.text import clip
 from onward.project.root import Project
 from onward.sessions.account import passages, phrases, salience
+from onward.sessions.account.card import Card
 from onward.sessions.account.digest import Digest, Event, text_of
 from onward.sessions.account.standing import Standing
-from onward.sessions.digests import Card
 from onward.system.files import is_within
 
 # The fields of a card that come from reading the transcript, and not from the digest.

@@ -1,0 +1,92 @@
+"""Briefing a session, or giving a subagent the rules."""
+
+import time
+from contextlib import suppress
+
+from onward.briefing import render
+from onward.briefing.gather import Gatherer, after_briefing
+from onward.briefing.rules import rules_text
+from onward.briefing.situation import Situation
+from onward.hooks.call import Call
+from onward.hooks.upkeep import open_state
+from onward.model.errors import OnwardError
+from onward.model.ids import digest, short
+from onward.model.text import clip
+from onward.sessions.privacy import is_private
+from onward.system.processes import calling_process
+
+# Hosts cut what a hook prints at 10,000 characters.
+_RULES_BYTES = 9000
+# How long after one hook another may deliver the same event: a hook's timeout, and a little more.
+_ECHO_SECONDS = 15
+
+
+def brief(call: Call) -> None:
+    """Put the briefing in the reply, unless the session has just had it or still has it."""
+    gatherer = Gatherer(call.project, open_state(call), call.session, call.now)
+    if call.event.kind == "subagent":
+        call.say(_constraints(gatherer))
+        return
+    event, session, cause = call.event, call.session, call.briefing_cause()
+    situation = gatherer.situation(gatherer.budget, own_work=cause == "compact", name_project=event.elsewhere)
+    session.process = calling_process(event.host.partition("-")[0])
+    session.context = event.context
+    session.waiting = ""
+
+    saved = _substance(situation)
+    if event.kind == "start" and _is_echo(call, f"{cause} {gatherer.budget} {saved}"):
+        return
+    substance = digest(" ".join([saved, *(work.id for work in situation.recovery.unsaved)]).encode())
+    if cause == "resume" and session.briefed_on == substance and (session.briefing or not event.replay):
+        call.say(session.briefing if event.replay else "")
+        return
+
+    briefing = render.brief(situation, gatherer.budget)
+    call.session = session = after_briefing(session, situation, briefing)
+    session.briefed_on = substance
+    session.briefed_at = time.time()
+    session.briefing = briefing.text if event.replay else ""
+    still_known = session.told if cause == "resume" else ()
+    session.told = list(dict.fromkeys([*still_known, *map(short, briefing.items)]))
+
+    call.has_briefed = True
+    call.say(briefing.text)
+    call.reply.notice = f"onward: {briefing.headline}"
+    with suppress(OnwardError):  # the briefing reports a broken config
+        if is_private(event.host, event.session, call.project.root):
+            call.reply.notice += " This session is private."
+
+
+def _is_echo(call: Call, start: str) -> bool:
+    """Whether another hook has just answered this very start. Notes it for the next one."""
+    session = call.session
+    age = call.now - session.briefed_at
+    # Hooks that overlap are for one event, even if the host wrote to its transcript between them.
+    is_same = session.answered == start and (age <= 0 or session.occasion == call.event.occasion)
+    session.answered = start
+    session.occasion = call.event.occasion
+    return is_same and abs(age) < _ECHO_SECONDS
+
+
+def _constraints(gatherer: Gatherer) -> str:
+    rules = rules_text(gatherer.standing, gatherer.config.constraints, gatherer.now)
+    if not rules:
+        return ""
+    shown = clip(rules, _RULES_BYTES)
+    if shown != rules:
+        shown = shown[: shown.rfind("\n") + 1] + "There are more: first read onward resume --json"
+    return f"<onward-constraints>Saved for this project:\n{shown}\n</onward-constraints>"
+
+
+def _substance(situation: Situation) -> str:
+    """A checksum of what a briefing would say, leaving aside ages and unsaved sessions."""
+    parts = [
+        situation.state.latest,
+        situation.branch,
+        *(note.id for note in situation.notes),
+        *situation.state.facts,
+        *(f"{status.name} {status.state} {status.next_run}" for status in situation.statuses),
+        *(quote.text for quote in situation.quotes),
+        *situation.problems,
+    ]
+    return digest("\n".join(parts).encode(errors="replace"))

@@ -1,0 +1,74 @@
+"""When to remind an agent to save. It gets one line, once for each reason, until it does."""
+
+import re
+
+from onward.hooks.call import Call
+from onward.model.text import count
+
+MANY_TURNS = 15
+MANY_FILES = 8
+
+# Counting edited files means reading the transcript, so most prompts go without.
+_TURNS_THAT_COUNT_FILES = (1, 2, 4, 8, 12)
+
+# A sign-off ends the message, give or take a few parting words; "say goodbye to the old API" is none.
+_SIGN_OFFS = """
+    bye, goodbye, goodnight, good night, see you, see ya, talk later, talk tomorrow, talk to you,
+    signing off, logging off, gotta go, got to go, have to go, heading out, i m off, off to bed,
+    call it a day, call it a night, calling it a day, that s all, that is all, that s it for,
+    enough for today, done for today, done for now, done for the day, done for the night,
+    stop here, stop for today, stop for now, wrap up, wrap it up, wrapping up,
+    continue tomorrow, up tomorrow, until tomorrow, restart you, restarting you
+"""
+_PARTING_WORDS = """
+    a again all and day everyone for friday good great here in later lot monday morning much next night
+    now ok please session so soon thank thanks the then there this time today tomorrow tonight week work you
+"""
+
+
+def needs_edited_files(call: Call) -> bool:
+    """Whether `reason_to_save` will look at the files that the session has edited."""
+    session = call.session
+    if _is_leaving(call):
+        return bool(session.saved) and not session.turns
+    return not session.reminded and not call.has_briefed and session.turns + 1 in _TURNS_THAT_COUNT_FILES
+
+
+def reason_to_save(call: Call) -> str:
+    """Count the turn, and say why the session should save now, if it has not been told so yet."""
+    session = call.session
+    earlier_turns = session.turns
+    session.turns += 1
+    if _is_leaving(call):
+        if session.saved and not earlier_turns and not session.edited:
+            return ""  # it has only just saved
+        session.reminded = [*session.reminded, "leaving"]
+        return "The user seems to be signing off"
+    if session.reminded:
+        return ""
+    if len(session.edited) >= MANY_FILES:
+        backlog = f"{count(len(session.edited), 'file')} edited"
+    elif earlier_turns >= MANY_TURNS:
+        backlog = count(earlier_turns, "turn")
+    else:
+        return ""
+    session.reminded = ["backlog"]
+    return f"{backlog} since the last handoff"
+
+
+def is_sign_off(prompt: str) -> bool:
+    """Whether the user seems to be leaving. English only."""
+    if prompt.rstrip().endswith(("?", "`", '"')):
+        return False
+    words = re.findall("[a-z]+", prompt[-200:].lower())
+    phrases = tuple(f" {phrase.strip()}" for phrase in _SIGN_OFFS.split(","))
+    while words:
+        if f" {' '.join(words)}".endswith(phrases):
+            return True
+        if words.pop() not in _PARTING_WORDS.split():
+            break
+    return False
+
+
+def _is_leaving(call: Call) -> bool:
+    return "leaving" not in call.session.reminded and is_sign_off(call.event.prompt)

@@ -1,0 +1,89 @@
+"""What a hook does now and then: what a sandboxed command could not, and starting the background run."""
+
+import os
+from contextlib import suppress
+
+from onward import background
+from onward.documents.corrections import follow_inbox
+from onward.hooks.call import BACKGROUND_STARTED, Call
+from onward.hosts.events import Event
+from onward.model.errors import OnwardError
+from onward.project.prepare import prepare
+from onward.project.root import INBOX, Project
+from onward.project.store import Loaded, inbox, load_state, make_safe_copies
+from onward.sessions import ownership, privacy, sandbox
+from onward.sessions.update import Updater, locate
+from onward.system import files, hook_log
+
+# More copies than this are left to the background run.
+_COPIES_IN_A_HOOK = 20
+_LAST_READING_SECONDS = 0.3  # some hosts kill an end hook after a second and a half
+
+
+def make_private(project: Project | None, event: Event) -> None:
+    """Mark the event's session, and have what was kept of it erased."""
+    is_news = not privacy.is_private(event.host, event.session)
+    if is_news:
+        privacy.mark_private(event.host, event.session)
+    if not project:
+        return
+    for request in sandbox.privacy_requests(project, event.folder, event.host, event.session):
+        files.remove(request)
+        inbox.clear_if_empty(os.path.join(event.folder, INBOX))
+    if is_news and project.is_opted_in():
+        background.start(project)
+
+
+def open_state(call: Call) -> Loaded:
+    """The project's state, with any handoff that waits in a sandbox's inbox."""
+    if not os.path.isdir(call.project.local()):
+        with suppress(OSError, OnwardError):  # a new or cleaned work tree may be read-only
+            prepare(call.project)
+    inbox.take_in(call.project, call.event.folder, search=False)
+    return load_state(call.project)
+
+
+def note_own_save(call: Call) -> None:
+    """If the session has saved, start counting its unsaved work afresh."""
+    session = call.session
+    saved = open_state(call).state.saves.get(session.id, 0)
+    if saved != session.saved:
+        session.saved = saved
+        session.turns = 0
+        session.edited = ()
+        session.reminded = ()
+
+
+def keep_up(call: Call) -> None:
+    """Make safe copies, digest a session that has ended, and start the background run if it is due."""
+    for step in (_remember_project, _follow_handoffs, _digest_ended_session, _start_background):
+        try:
+            step(call)
+        except Exception as error:  # none is worth the reply
+            hook_log.record_error(call.event.host, error)
+
+
+def _remember_project(call: Call) -> None:
+    ownership.remember_project(call.project)
+
+
+def _follow_handoffs(call: Call) -> None:
+    loaded = open_state(call)
+    make_safe_copies(call.project, loaded, most=_COPIES_IN_A_HOOK)
+    follow_inbox(call.project)
+    if not call.is_background_due():
+        background.start_if_sharing(call.project, loaded.state, call.now)
+
+
+def _digest_ended_session(call: Call) -> None:
+    """Not left to the background run, which may die with the session's container."""
+    if call.event.kind != "end" or call.session.unattended:
+        return
+    source = locate(call.session)
+    if source:
+        Updater(call.project, load_state(call.project).state, call.now, _LAST_READING_SECONDS).refresh(source)
+
+
+def _start_background(call: Call) -> None:
+    if call.is_background_due() and background.start(call.project, call.event.host):
+        files.write_cache(call.project.private(BACKGROUND_STARTED), None)

@@ -1,0 +1,101 @@
+"""What 0.1.0 kept of sessions, in a file for each: records, sightings, known projects and digests."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from onward.system import files
+from onward.system.user_dirs import data_path
+
+Stored = dict[str, Any]
+
+_DIGEST_VERSION = 1
+_RECORD_FIELDS = """
+    host id seen branch transcript unattended shared ending mid_turn process shown notices waiting briefing
+    briefed_on briefed_at told answered occasion subagents context turns saved reminded
+"""
+
+
+def has_sightings() -> bool:
+    """Whether the data folder still holds sightings or known projects."""
+    return os.path.exists(data_path("projects.json")) or os.path.isdir(data_path("sightings"))
+
+
+def known_projects() -> dict[str, Stored]:
+    """The fields of each KnownProject, by identity."""
+    return _read(data_path("projects.json")) or {}
+
+
+def sightings() -> Iterator[Stored]:
+    """The fields of a Session for each one that a hook had seen."""
+    for seen in _read_all(data_path("sightings")):
+        yield {
+            "host": seen["host"],
+            "id": seen["session"],
+            "transcript": seen["transcript"],
+            "owner": seen["owner"],
+            "root": seen["folder"],
+        }
+
+
+def remove_sightings() -> None:
+    """Remove what `known_projects` and `sightings` read, and the cache of excluded folders."""
+    remove([data_path("sightings")])
+    files.remove(data_path("excluded"))
+    files.remove(data_path("projects.json"))
+
+
+def session_records(folder: str, sandbox_folder: str, *, seal: str) -> Iterator[Stored]:
+    """The fields of each Session. Those in the work tree count only if sealed: a clone can bring them."""
+    for place, expected_seal in {folder: None, sandbox_folder: seal}.items():
+        for record in _read_all(place):
+            if record.get("seal") == expected_seal and {"host", "id", "seen"} <= record.keys():
+                known = {name: record[name] for name in _RECORD_FIELDS.split() if name in record}
+                yield {**known, "root": record.get("folder", "")}
+
+
+def digest_files(folder: str) -> list[str]:
+    """The files of the old layout in a project's folder of digests, the catalog last."""
+    names = [name for name in files.names_in(folder) if ".sqlite3" not in name]
+    return [os.path.join(folder, name) for name in sorted(names, key=lambda name: name == "catalog")]
+
+
+def digests(folder: str, seal: str) -> Iterator[tuple[Stored, Stored]]:
+    """The card and the digest of each session that did some work."""
+    key = [_DIGEST_VERSION, seal]
+    cards, _idle = _read(os.path.join(folder, "catalog"), key) or ([], {})
+    for card in cards:
+        yield card, _read(os.path.join(folder, card["handle"]), key) or {}
+
+
+def remove(folders: Iterable[str]) -> None:
+    """Remove folders of records."""
+    for folder in folders:
+        if os.path.islink(folder):
+            files.remove(folder)
+        for name in files.names_in(folder):
+            files.remove(os.path.join(folder, name))
+        with suppress(OSError):
+            os.rmdir(folder)
+
+
+def _read_all(folder: str) -> Iterator[Stored]:
+    for name in files.names_in(folder):
+        stored = _read(os.path.join(folder, name))
+        if isinstance(stored, dict):
+            yield stored
+
+
+def _read(path: str, key: object = None) -> Any:
+    """Each file is a line with a checksum, and then a key and a value as JSON. None if it is damaged."""
+    try:
+        with files.open_file(path) as file:
+            checksum, content = file.readline(16), file.read()
+        stored_key, value = json.loads(content)
+        is_sound = int(checksum) == zlib.crc32(content) and stored_key == key
+    except (OSError, ValueError, TypeError, RecursionError):
+        return None
+    return value if is_sound else None
