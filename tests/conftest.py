@@ -34,6 +34,7 @@ def home(tmp_path_factory, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("ONWARD_SYSTEM_ROOT", str(folder / "system"))
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.setenv("ONWARD_NO_BACKGROUND", "1")
     if hasattr(time, "tzset"):
