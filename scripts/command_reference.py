@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from onward.cli.verbs import SECTIONS, cli
+from onward.cli.main import SECTIONS, cli
 
 INTRODUCTION = """\
 # Commands
@@ -19,13 +19,11 @@ Exit status 0 is success, 1 a failure or findings, and 2 wrong usage. `--json` i
 def reference():
     root = click.Context(cli, info_name="onward", terminal_width=100, max_content_width=100)
     parts = [INTRODUCTION]
-    for title, verbs in SECTIONS.items():
+    for title, commands in SECTIONS.items():
         parts.append(f"## {title}\n")
-        for verb in verbs:
-            command = cli.get_command(root, verb)
-            parts.append(
-                f"### {verb}\n\n```text\n{command.get_help(click.Context(command, root, verb))}\n```\n"
-            )
+        for command in commands:
+            text = command.get_help(click.Context(command, root, command.name))
+            parts.append(f"### {command.name}\n\n```text\n{text}\n```\n")
     return "\n".join(parts)
 
 

@@ -1,17 +1,34 @@
-"""What the click commands share: options, and the two ways to print."""
+"""What the commands share: options, and the ways to print."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 import click
+from click.core import ParameterSource
 
-from onward.cli.output import default_project, say, say_json
+from onward.hosts.registry import HOSTS
+from onward.model.record import fields
+from onward.model.text import printable
+from onward.sessions.caller import project_for_command
 
-__all__ = ["ProseCommand", "json_option", "project_option", "say", "say_json", "session_option"]
+HOST_NAMES = ", ".join(sorted(HOSTS))
+_QUIET_SECONDS = 0.5
 
 
-def _chosen_project(context: click.Context, _option: click.Parameter, folder: str) -> str:
-    if context.get_parameter_source("project") is not click.core.ParameterSource.DEFAULT:
+def _choose_project(context: click.Context, _option: click.Parameter, folder: str) -> str:
+    """Without --project, an agent's command goes to the project where its session started."""
+    if context.get_parameter_source("project") is not ParameterSource.DEFAULT:
         return folder
     session = context.params.get("session")
-    return default_project(context.command.name or "", session if isinstance(session, str) else "")
+    if not isinstance(session, str):
+        session = ""
+    folder, remark = project_for_command(context.command.name or "", session)
+    if remark:
+        say(remark, err=True)
+    return folder
 
 
 project_option = click.option(
@@ -19,27 +36,47 @@ project_option = click.option(
     default=".",
     metavar="DIR",
     type=click.Path(file_okay=False),
-    callback=_chosen_project,
+    callback=_choose_project,
     help="A folder in the project. Default: this one.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, never cut to a budget.")
-session_option = click.option(
-    "--session", default="", metavar="ID", help="The handle in the briefing's footer."
-)
 
 
-class ProseCommand(click.Command):
-    """A verb whose last argument is prose."""
+def say(text: str = "", *, err: bool = False) -> None:
+    """Print text that may hold other people's words, without their escape codes."""
+    stream = sys.stderr if err else sys.stdout
+    if stream:  # None if the caller closed it
+        print(printable(text), file=stream, flush=True)
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Take "--force is unsafe here" or "- a bullet" for that argument: no option has a space in it."""
-        ctx.meta["typed"] = list(args)
-        try:
-            return super().parse_args(ctx, list(args))
-        except click.NoSuchOption as error:
-            prose = [
-                arg for arg in args if arg.startswith(error.option_name) and " " in arg.partition("=")[0]
-            ]
-            if len(prose) != 1 or "--" in args:
-                raise
-            return super().parse_args(ctx, [*(arg for arg in args if arg not in prose), "--", *prose])
+
+def say_json(value: object) -> None:
+    """Print records as JSON. ASCII only, so that no character in it can drive a terminal."""
+    say(json.dumps(value, default=fields, indent=2))
+
+
+def warn(*notices: str) -> None:
+    """Print each notice on standard error."""
+    for notice in notices:
+        say(f"onward: {notice}", err=True)
+
+
+def is_interactive() -> bool:
+    """Whether both input and output are a terminal, so that a question can be asked."""
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+@contextmanager
+def progress_bar(label: str = "Indexing sessions") -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error, which appears only once the work has taken a while."""
+    started = time.monotonic()
+    bar = None
+
+    def advance(done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None and done < total and time.monotonic() - started > _QUIET_SECONDS:
+            bar = stack.enter_context(click.progressbar(length=total, label=label, file=sys.stderr))
+        if bar:
+            bar.update(done - bar.pos)
+
+    with ExitStack() as stack:
+        yield advance

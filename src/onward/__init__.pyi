@@ -1,0 +1,16 @@
+from onward.actions.check import check as check
+from onward.actions.close import close as close
+from onward.actions.dive import dive as dive
+from onward.actions.edit import edit as edit
+from onward.actions.init import init as init
+from onward.actions.log import log as log
+from onward.actions.private import private as private
+from onward.actions.resume import resume as resume
+from onward.actions.save import save as save
+from onward.actions.search import search as search
+from onward.actions.show import show as show
+from onward.actions.status import status as status
+from onward.actions.undo import undo as undo
+from onward.actions.usage import usage as usage
+from onward.actions.why import why as why
+from onward.model.errors import OnwardError as OnwardError
