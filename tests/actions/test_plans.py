@@ -5,7 +5,7 @@ import time
 import pytest
 
 import onward
-from onward.actions.save.until import read_until
+from onward.actions.save.draft import read_until
 from onward.model.times import from_iso
 from onward.project.root import find_project
 from onward.project.store import load_state

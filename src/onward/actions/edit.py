@@ -1,7 +1,14 @@
 """`onward edit`: reword a note or item, by a new handoff."""
 
-from onward.actions.save import arguments
-from onward.actions.save.draft import clean_line, clean_name, clean_note, redaction_advice, refuse_long
+from onward.actions.save.draft import (
+    REDACTED,
+    as_text,
+    clean_line,
+    clean_name,
+    clean_note,
+    holds_secret,
+    refuse_long,
+)
 from onward.actions.save.lookup import Target
 from onward.actions.save.writing import Saved, Writer, writing
 from onward.model.errors import OnwardError, UsageError
@@ -16,7 +23,8 @@ _CLEANERS = {"note": clean_note, "answer": clean_line}
 
 def edit(name: str, text: str, *, project: Folder = ".", session: str = "", host: str = "") -> Saved:
     """Give the note or item with this id or name new words. A task keeps its place and status."""
-    refuse_long(arguments.text(name, "name"), text := arguments.text(text, "text"))
+    text = as_text(text, "text")
+    refuse_long(as_text(name, "name"), text)
     if not clean_line(text):
         raise UsageError("The new text is empty", "give one, or use `onward close`")
     with writing(open_project(project), session, host) as writer:
@@ -25,13 +33,15 @@ def edit(name: str, text: str, *, project: Folder = ".", session: str = "", host
         if words == target.text:
             return Saved(handoff=None, advice=[f"The {target} has those words already."])
         edited = replace(target, id=_new_id(writer, target, words), text=words)
-        writer.advice += redaction_advice(text)
+        if holds_secret(text):
+            writer.advice.append(REDACTED)
         handoff = replace(writer.blank(), edits=[Edit(target=target.id, text=words)])
         return replace(writer.write(handoff), edited=edited)
 
 
 def _editable(writer: Writer, name: str) -> Target:
-    if not (target := writer.finder.find_open(name)):
+    target = writer.finder.find_open(name)
+    if not target:
         raise OnwardError(f"{name!r} is closed, so nothing was changed", "save it again in the new words")
     if kind_of(target.id) in ("row", "session"):
         raise OnwardError(f"{name!r} was not saved with onward", "change it where it is written, or close it")
@@ -41,7 +51,7 @@ def _editable(writer: Writer, name: str) -> Target:
 def _new_id(writer: Writer, target: Target, words: str) -> str:
     if target.kind == "note":
         return target.id
-    key = reworded_id(writer.finder.fact(target.id), words)
+    key = reworded_id(writer.finder.open_item(target.id), words)
     if key != target.id and writer.state.is_open(key):
         raise OnwardError(
             f"Another {target.kind}, [{short(key)}], has those words",

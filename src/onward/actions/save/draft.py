@@ -1,28 +1,43 @@
-"""What an agent asks to have saved, checked and redacted."""
+"""What an agent or a program asks to have saved, checked and redacted."""
 
+import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
 
-from onward.actions.save.until import read_until
 from onward.model.errors import OnwardError, UsageError
 from onward.model.handoff import MAX_BYTES, Item, item_id
 from onward.model.ids import named_id
 from onward.model.kinds import KINDS
 from onward.model.record import Record, replace
 from onward.model.text import one_line, printable, size
+from onward.model.times import DAY, HOUR, MINUTE, WEEK, to_iso
 from onward.redact import redact, redact_answer, redact_name
 
 REDACTED = "Something that looked like a secret was redacted."
+
+Pairs = Sequence[tuple[str, str]] | Mapping[str, str]
+
+_FIRST_OF_A_PAIR = ("name", "task", "approach")
+_SECOND_OF_A_PAIR = ("reason", "why", "state")
+_UNITS = {
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), MINUTE),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), HOUR),
+    **dict.fromkeys(("d", "day", "days"), DAY),
+    **dict.fromkeys(("w", "week", "weeks"), WEEK),
+    **dict.fromkeys(("mo", "month", "months"), 30 * DAY),
+}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class Draft(Record):
     """A handoff before onward has added its evidence."""
 
-    summary: str = ""
-    agent: str = ""
-    items: Sequence[Item] = ()
-    closes: Sequence[str] = ()  # ids or names, as typed
-    advice: Sequence[str] = ()
+    summary: str
+    agent: str
+    items: Sequence[Item]  # the goal first
+    closes: Sequence[str]  # ids or names, as typed
+    advice: Sequence[str]
 
 
 def make_draft(
@@ -31,26 +46,65 @@ def make_draft(
     items: Sequence[Item],
     closes: Sequence[str],
     *,
-    scope: str = "",
-    until: str = "",
-    order: Sequence[str] = (),
+    scope: str,
+    until: str,
+    order: Sequence[str],
 ) -> Draft:
     """Refuse what cannot be saved, and make the rest safe to store."""
-    texts = [summary, agent, *(text for item in items for text in (item.name, item.detail))]
+    texts = [summary, agent]
+    for item in items:
+        texts += [item.name, item.detail]
     refuse_long(*texts, *closes)
     cleaned = _in_order(_without_repeats(map(_clean_item, items)), order)
-    draft = Draft(
-        summary=clean_note(summary),
-        agent=clean_line(agent),
-        items=_with_end(_with_scope(cleaned, scope), until),
-        closes=closes,
-        advice=redaction_advice(*texts) or [REDACTED] * any(map(_has_lost_its_detail, items)),
-    )
-    if not (draft.summary or draft.items or draft.closes):
+    _set_scope(cleaned, scope)
+    if until:
+        _set_end(cleaned, read_until(until, time.time()))
+    note = clean_note(summary)
+    if not (note or cleaned or closes):
         raise UsageError("There is nothing to save", 'give a summary, or an item such as --active "TASK"')
-    if scope == "branch" and not any(item.scope for item in draft.items):
-        draft.advice = [*draft.advice, "--scope is for constraints, and this save has none."]
-    return draft
+    advice = []
+    if holds_secret(*texts) or any(_clean_detail(item) != clean_line(item.detail) for item in items):
+        advice.append(REDACTED)
+    if scope == "branch" and not any(item.scope for item in cleaned):
+        advice.append("--scope is for constraints, and this save has none.")
+    return Draft(summary=note, agent=clean_line(agent), items=cleaned, closes=closes, advice=advice)
+
+
+def as_text(value: object, where: str) -> str:
+    """Check that a value from a program or a JSON file is one text. None is an empty one."""
+    if not isinstance(value, str | None):
+        raise UsageError(f"{where} must be text", "give one text, in quotes")
+    return value or ""
+
+
+def as_texts(value: object, where: str) -> list[str]:
+    """Check that a value is a list of texts."""
+    return [as_text(element, f"Each of {where}") for element in _as_list(value, where)]
+
+
+def as_pairs(value: object, where: str) -> list[tuple[str, str]]:
+    """A list of pairs, from that, from a mapping, or from objects such as {"name": ..., "reason": ...}."""
+    if isinstance(value, Mapping):
+        is_one_pair = any(key in value for key in _SECOND_OF_A_PAIR)
+        value = [value] if is_one_pair else list(value.items())
+    return [_as_pair(element, where) for element in _as_list(value, where)]
+
+
+def _as_list(value: object, where: str) -> list[object]:
+    if value is None:
+        return []
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        raise UsageError(f"Items and closes are lists, and {where} is not", "put the text in one")
+    return list(value)
+
+
+def _as_pair(value: object, where: str) -> tuple[str, str]:
+    if isinstance(value, Mapping) and len(value) == 2:
+        value = [value[key] for key in _FIRST_OF_A_PAIR + _SECOND_OF_A_PAIR if key in value]
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise UsageError(f"{where} must hold pairs", 'write [["what", "why or state"]]')
+    name, detail = value
+    return as_text(name, where), as_text(detail, where)
 
 
 def refuse_long(*texts: str) -> None:
@@ -63,14 +117,14 @@ def oversized(excess: int = 0) -> OnwardError:
     """The error for a handoff that is too large, by so many bytes if that is known."""
     by = f"{excess:,} bytes " if excess else ""
     return OnwardError(
-        f"This handoff is {by}over the limit of {MAX_BYTES >> 10} KiB, so nothing was saved",
+        f"This handoff is {by}over the limit of {MAX_BYTES // 1024} KiB, so nothing was saved",
         "put the details in a file and name that file in the summary",
     )
 
 
-def redaction_advice(*texts: str) -> list[str]:
-    """A sentence if any of the texts holds a secret."""
-    return [REDACTED] if any(redact(text) != text for text in map(printable, texts)) else []
+def holds_secret(*texts: str) -> bool:
+    """Whether redaction changes any of the texts."""
+    return any(redact(text) != text for text in map(printable, texts))
 
 
 def clean_note(text: str) -> str:
@@ -84,73 +138,101 @@ def clean_line(text: str) -> str:
     return redact(one_line(redact(text)))
 
 
-def clean_detail(text: str, name: str) -> str:
-    """An item's reason or state. One word may be the very secret that the item's name speaks of."""
-    return clean_line(redact_answer(text, f"{name}?") if len(text.split()) == 1 else text)
-
-
 def clean_name(text: str) -> str:
     """An item's name as it is stored. Names that differ only in a secret stay apart."""
     return redact_name(one_line(redact_name(text)))
 
 
-def _has_lost_its_detail(item: Item) -> bool:
-    return clean_detail(item.detail, item.name) != clean_line(item.detail)
+def _clean_detail(item: Item) -> str:
+    """An item's reason or state. One word may be the very secret that the item's name speaks of."""
+    if len(item.detail.split()) == 1:
+        return clean_line(redact_answer(item.detail, f"{item.name}?"))
+    return clean_line(item.detail)
 
 
 def _clean_item(item: Item) -> Item:
-    name, detail = clean_name(item.name), clean_detail(item.detail, item.name)
-    what, needed = KINDS[item.kind].noun, "reason" if item.status == "blocked" else KINDS[item.kind].detail
-    if not name:
-        raise UsageError(f"A {what} is empty", "give it some text, or leave it out")
-    if needed and not detail:
-        raise UsageError(
-            f"The {item.status + ' ' if item.status else ''}{what} {name!r} has no {needed}", "give one"
-        )
-    return Item(kind=item.kind, name=name, status=item.status, detail=detail)
+    kind = KINDS[item.kind]
+    cleaned = replace(item, name=clean_name(item.name), detail=_clean_detail(item))
+    if not cleaned.name:
+        raise UsageError(f"A {kind.noun} is empty", "give it some text, or leave it out")
+    if item.status == "blocked" and not cleaned.detail:
+        raise UsageError(f"The blocked task {cleaned.name!r} has no reason", "give one")
+    if kind.detail and not cleaned.detail:
+        raise UsageError(f"The {kind.noun} {cleaned.name!r} has no {kind.detail}", "give one")
+    return cleaned
 
 
 def _without_repeats(items: Iterable[Item]) -> list[Item]:
     """The last of each repeated item. A task may be both active and blocked, but not both open and done."""
     by_id: dict[str, Item] = {}
     for item in items:
-        earlier = by_id.get(key := item_id(item, ""))
-        if earlier and earlier.status != item.status and "done" in (earlier.status, item.status):
-            raise UsageError(
-                f"The task {item.name!r} is both {earlier.status} and {item.status}", "choose one"
-            )
+        key = item_id(item, "")
+        earlier = by_id.get(key, item).status
+        if earlier != item.status and "done" in (earlier, item.status):
+            raise UsageError(f"The task {item.name!r} is both {earlier} and {item.status}", "choose one")
         by_id[key] = item
     return list(by_id.values())
 
 
 def _in_order(items: list[Item], order: Sequence[str]) -> list[Item]:
     """Sort: the goal, the tasks that `order` names, the active ones, and then the rest as they came."""
-    keys = dict.fromkeys(named_id("t", clean_name(name)) for name in order)
-    places = {key: place for place, key in enumerate(keys)}
-    return sorted(
-        items,
-        key=lambda item: (
-            item.kind != "goal",
-            places.get(item_id(item, ""), len(places)),
-            item.status != "active",
-        ),
-    )
+    places: dict[str, int] = {}
+    for name in order:
+        places.setdefault(named_id("t", clean_name(name)), len(places))
+
+    def rank(item: Item) -> tuple[bool, int, bool]:
+        return item.kind != "goal", places.get(item_id(item, ""), len(places)), item.status != "active"
+
+    return sorted(items, key=rank)
 
 
-def _with_scope(items: list[Item], scope: str) -> list[Item]:
+def _set_scope(items: list[Item], scope: str) -> None:
     if scope not in ("", "project", "branch"):
         raise UsageError(f"There is no scope {scope[:60]!r}", "use branch or project")
-    is_narrow = scope == "branch"
-    return [replace(item, scope=scope) if is_narrow and item.kind == "constraint" else item for item in items]
+    for item in items:
+        if scope == "branch" and item.kind == "constraint":
+            item.scope = scope
 
 
-def _with_end(items: list[Item], typed: str) -> list[Item]:
-    if not typed:
-        return items
-    until = read_until(typed, time.time())
-    if not any(KINDS[item.kind].expires for item in items):
-        raise UsageError(
-            "--until ends constraints, platforms and crons, and this save has none",
-            "add one, or leave it out",
-        )
-    return [replace(item, until=until) if KINDS[item.kind].expires else item for item in items]
+def _set_end(items: list[Item], until: str) -> None:
+    expiring = [item for item in items if KINDS[item.kind].expires]
+    if not expiring:
+        cause = "--until ends constraints, platforms and crons, and this save has none"
+        raise UsageError(cause, "add one, or leave it out")
+    for item in expiring:
+        item.until = until
+
+
+def read_until(typed: str, now: float) -> str:
+    """The WHEN of `--until`, in ISO 8601. A day lasts to its end, in local time."""
+    try:
+        moment = _read_moment(" ".join(typed.lower().split()), now)
+    except (ValueError, OverflowError, OSError):
+        fix = "write a date such as 2030-03-04, a weekday, tomorrow, or a span such as 12h or 3d"
+        raise UsageError(f"--until {typed[:60]!r} is not a time", fix) from None
+    if moment <= now:
+        raise UsageError(f"--until {typed!r} has passed already", "give a later time")
+    if moment > now + 100 * 365 * DAY:
+        raise UsageError(f"--until {typed!r} is over 100 years away", "leave it out")
+    return to_iso(moment)
+
+
+def _read_moment(text: str, now: float) -> float:
+    span = re.fullmatch(r"(?:in |\+)?(?P<number>\d+(?:\.\d+)?) ?(?P<unit>[a-z]+)", text)
+    if span and span["unit"] in _UNITS:
+        return now + float(span["number"]) * _UNITS[span["unit"]]
+    today = datetime.fromtimestamp(now).date()
+    if re.fullmatch(r"\d?\d:\d\d", text):
+        moment = datetime.fromisoformat(f"{today}T{text.zfill(5)}")
+        if moment.timestamp() <= now:
+            moment += timedelta(days=1)
+        return moment.timestamp()
+    days_ahead = {"today": 0, "tomorrow": 1, "yesterday": -1}
+    for number, name in enumerate(_WEEKDAYS):
+        days_ahead[name] = days_ahead[name[:3]] = (number - today.weekday()) % 7
+    if text in days_ahead:
+        text = str(today + timedelta(days=days_ahead[text]))
+    moment = datetime.fromisoformat(text.upper())
+    if len(text) <= len("2030-03-04"):
+        moment += timedelta(days=1, seconds=-1)
+    return moment.timestamp()

@@ -35,36 +35,36 @@ def gather_evidence(project: Project, summary: str = "", *, is_work: bool = Fals
     refs = Refs(project)
     head = refs.head()
     if not project.git_dir:
-        return Evidence(files=_fingerprinted(project, _named(project, summary), []))
+        return Evidence(files=_fingerprinted(project, _named_files(project, summary), []))
     user = clean_line(user_name(project))
     if not is_work:
         return Evidence(user=user, branch=head.branch, commit=head.commit)
     default = refs.default_branch()
-    targets = refs.tips(default) if head.commit and head.branch != default else []
-    committed = (
-        _listed(project, "log", "--format=", "--name-only", "-n100", head.commit, "--not", *targets)
-        if targets
-        else []
-    )
-    status = (
-        _listed(project, "status", "--porcelain", "--no-renames", "--untracked-files=all") if summary else []
-    )
-    changed = [*(line[3:] for line in status), *committed] if summary else []
-    files = _fingerprinted(project, _named(project, summary), changed)
+    tips = refs.tips(default) if head.commit and head.branch != default else []
+    committed = []
+    if tips:
+        committed = _git_list(
+            project, "log", "--format=", "--name-only", "-n100", head.commit, "--not", *tips
+        )
+    files = []
+    if summary:
+        status = _git_list(project, "status", "--porcelain", "--no-renames", "--untracked-files=all")
+        uncommitted = [line[3:] for line in status]
+        files = _fingerprinted(project, _named_files(project, summary), uncommitted + committed)
     return Evidence(user=user, branch=head.branch, commit=head.commit, ahead=bool(committed), files=files)
 
 
 def _fingerprinted(project: Project, named: Sequence[str], changed: Sequence[str]) -> list[File]:
     config = load_config(project)
-    site = f"{config.mirror_out}/" if os.path.exists(project.local("mirror.json")) else ""
     # A save itself changes these, which does not mean that its note has gone stale.
-    ours = (".onward/", config.documents_notes, config.documents_history, site)
-    paths = [
-        path
-        for path in dict.fromkeys([*named, *changed])
-        if not path.startswith(tuple(filter(None, ours)))
-        and os.path.basename(path) not in ("NOTES.md", "TASK_HISTORY.md", "")
-    ]
+    ours = [".onward/", config.documents_notes, config.documents_history]
+    if os.path.exists(project.local("mirror.json")):
+        ours.append(f"{config.mirror_out}/")
+    paths = []
+    for path in dict.fromkeys([*named, *changed]):
+        is_ours = any(prefix and path.startswith(prefix) for prefix in ours)
+        if not is_ours and os.path.basename(path) not in ("NOTES.md", "TASK_HISTORY.md", ""):
+            paths.append(path)
     return [
         File(path=path, fingerprint=fingerprint(project, path), changed=path in changed)
         for path in paths[:MOST_FILES]
@@ -72,7 +72,7 @@ def _fingerprinted(project: Project, named: Sequence[str], changed: Sequence[str
     ]
 
 
-def _named(project: Project, summary: str) -> list[str]:
+def _named_files(project: Project, summary: str) -> list[str]:
     """The files that the summary names: by their path, or by an ending that only one file has."""
     text = summary.replace(project.root + os.sep, "").replace("\\", "/")
     words = [word.rstrip(".").removeprefix("./") for word in re.findall(r"[\w./@+-]+", text)]
@@ -83,12 +83,12 @@ def _named(project: Project, summary: str) -> list[str]:
     if not names:
         return []
     patterns = [":(glob)**/" + re.sub(r"([*?\[])", r"\\\1", name) for name in names]
-    paths = _listed(project, "ls-files", "--cached", "--others", "--exclude-standard", "--", *patterns)
-    endings = [
-        (name, path) for path in dict.fromkeys(paths) for name in names if f"/{path}".endswith(f"/{name}")
-    ]
-    matches = Counter(name for name, _ in endings)
-    return [path for name, path in endings if path == name or matches[name] == 1]
+    paths = _git_list(project, "ls-files", "--cached", "--others", "--exclude-standard", "--", *patterns)
+    found = []
+    for path in dict.fromkeys(paths):
+        found += [(name, path) for name in names if f"/{path}".endswith(f"/{name}")]
+    paths_by_name = Counter(name for name, _ in found)
+    return [path for name, path in found if path == name or paths_by_name[name] == 1]
 
 
 def _may_be_a_file(word: str) -> bool:
@@ -96,5 +96,5 @@ def _may_be_a_file(word: str) -> bool:
     return has_file_shape and len(word) < 256 and not word.startswith("/") and ".." not in word
 
 
-def _listed(project: Project, verb: str, *arguments: str) -> list[str]:
+def _git_list(project: Project, verb: str, *arguments: str) -> list[str]:
     return list(filter(None, git.ask(project.root, verb, "-z", *arguments).split("\0")))

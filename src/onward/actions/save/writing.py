@@ -19,7 +19,7 @@ from onward.model.handoff import MAX_BYTES, Handoff, Row, finished_ids
 from onward.model.handoff_format import MAX_ORDER, encode
 from onward.model.ids import handoff_id, short
 from onward.model.record import Record, replace
-from onward.model.state import Note, OpenItem, State, apply
+from onward.model.state import Note, State, apply
 from onward.model.times import to_iso
 from onward.project.root import Project
 from onward.project.store import add_handoff, inbox, load_state, make_safe_copies
@@ -58,7 +58,9 @@ class Writer:
     """Writes one handoff. It is made under the lock, so its state is current."""
 
     def __init__(self, project: Project, evidence: Evidence, author: Session) -> None:
-        self.project, self.evidence, self.author = project, evidence, author
+        self.project = project
+        self.evidence = evidence
+        self.author = author
         self.now = time.time()
         self._loaded = load_state(project, quick=True, near=author.folder)
         self.documents = read_documents(project, self.state)
@@ -72,8 +74,9 @@ class Writer:
     def blank(self) -> Handoff:
         """A handoff that holds only its place in the order, its author and the evidence."""
         taken = {short(key) for key in self.state.notes}
-        while short(new_id := handoff_id(self.now, os.urandom(8))) in taken:
-            pass
+        new_id = handoff_id(self.now, os.urandom(8))
+        while short(new_id) in taken:
+            new_id = handoff_id(self.now, os.urandom(8))
         return Handoff(
             id=new_id,
             order=min(max(int(self.now * 1000), self.state.order + 1), MAX_ORDER - 1),
@@ -91,7 +94,8 @@ class Writer:
         """What these ids and names mean. Any that is closed already is left out, with advice."""
         targets = []
         for typed in names:
-            if found := self.finder.find_open(typed):
+            found = self.finder.find_open(typed)
+            if found:
                 targets.append(found)
             else:
                 self.advice.append(f"{clean_line(typed)} was closed already.")
@@ -99,10 +103,10 @@ class Writer:
 
     def preview(self, targets: Sequence[Target]) -> Saved:
         """What closing these would retire. Nothing is written."""
-        notes, facts = dict(self.state.notes), dict(self.state.facts)
+        before = self._snapshot()
         handoff = replace(self.blank(), closes=[target.id for target in targets])
         apply(self.state, handoff)
-        return Saved(handoff=None, retired=self._retired(handoff, targets, notes, facts), advice=self.advice)
+        return Saved(handoff=None, retired=self._retired(handoff, targets, before), advice=self.advice)
 
     def write(self, handoff: Handoff, targets: Sequence[Target] = ()) -> Saved:
         """Store the handoff, closing the targets with it."""
@@ -111,20 +115,26 @@ class Writer:
         # Former ids too, so that the item stays closed for a reader that lacks the edit.
         ended = {*closes, *finished_ids(handoff)}
         former = [old for old, new in self.state.renamed if new in ended]
-        handoff = replace(handoff, closes=[*closes, *former], rows=[_stored_row(row) for row in rows])
-        if len(data := encode(handoff)) > MAX_BYTES:
+        stored_rows = [
+            Row(timestamp=row.timestamp or "", agent=row.agent, summary=row.summary) for row in rows
+        ]
+        handoff = replace(handoff, closes=[*closes, *former], rows=stored_rows)
+        data = encode(handoff)
+        if len(data) > MAX_BYTES:
             raise oversized(len(data) - MAX_BYTES)
-        notes, facts = dict(self.state.notes), dict(self.state.facts)
+        before = self._snapshot()
         path = self._store(handoff, data, rows)
-        retired = [] if handoff.edits else self._retired(handoff, targets, notes, facts)
+        retired = [] if handoff.edits else self._retired(handoff, targets, before)
         return Saved(handoff=handoff, path=path, retired=retired, advice=self.advice)
 
     def _store(self, handoff: Handoff, data: bytes, closed_rows: Sequence[Note]) -> str:
         try:
             add_handoff(self.project, self._loaded, handoff, data)
         except OSError as error:
-            folders = (self.author.folder, ".") if error.errno in _READ_ONLY else ()
-            if not (path := inbox.leave(self.project, folders, handoff, data)):
+            if error.errno not in _READ_ONLY:
+                raise
+            path = inbox.leave(self.project, (self.author.folder, "."), handoff, data)
+            if not path:
                 raise
             self._loaded = load_state(self.project, near=os.path.dirname(path))
             return self.project.relative(path)
@@ -138,20 +148,21 @@ class Writer:
             self.advice.append(f"The handoff is saved, but its documents were not updated. {explain(error)}")
         return f".onward/handoffs/{handoff_name(handoff)}"
 
-    def _retired(
-        self, handoff: Handoff, targets: Sequence[Target], notes: dict[str, Note], facts: dict[str, OpenItem]
-    ) -> list[Target]:
+    def _snapshot(self) -> State:
+        """What is open now. Applying a handoff changes the state in place."""
+        return replace(self.state, notes=dict(self.state.notes), facts=dict(self.state.facts))
+
+    def _retired(self, handoff: Handoff, targets: Sequence[Target], before: State) -> list[Target]:
         """The targets, and what ended with them: a goal's steps, and notes whose last task is done."""
+        retired = {target.id: target for target in targets}
+        for key, note in before.notes.items():
+            if key not in self.state.notes:
+                retired[key] = note_target(note)
         done = set(finished_ids(handoff))
-        ended = [
-            *(note_target(note) for key, note in notes.items() if key not in self.state.notes),
-            *(
-                item_target(fact, handoff.user)
-                for key, fact in facts.items()
-                if key not in done and not self.state.is_open(key)
-            ),
-        ]
-        return list({target.id: target for target in [*targets, *ended]}.values())
+        for key, item in before.facts.items():
+            if key not in done and not self.state.is_open(key):
+                retired[key] = item_target(item, handoff.user)
+        return list(retired.values())
 
 
 def _lock(project: Project) -> AbstractContextManager[None]:
@@ -161,7 +172,3 @@ def _lock(project: Project) -> AbstractContextManager[None]:
         if error.errno not in _READ_ONLY:
             raise
         return nullcontext()  # the handoff goes to an inbox, or its write fails too
-
-
-def _stored_row(row: Note) -> Row:
-    return Row(timestamp=row.timestamp or "", agent=row.agent, summary=row.summary)
