@@ -24,9 +24,9 @@ from onward.sessions import rate_limits
 from tests.bridges.test_gbrain import BRAIN
 from tests.making import handoff, put, snapshot
 from tests.past import Transcript
+from tests.samples import place_sample
 from tests.stand_ins import Programs
 from tests.support import FIXTURES, Folder
-from tests.surface import place_sample
 
 KINDS = ["usage", "repository", "frame", "notes", "site", "search", "summary"]
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"

@@ -3,10 +3,10 @@
 from onward.actions.save.draft import REDACTED, as_text, as_texts, clean_line, holds_secret, refuse_long
 from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Saved, Writer, writing
+from onward.model.branches import ends_with_branch
 from onward.model.errors import OnwardError, UsageError
 from onward.model.handoff import Item
 from onward.model.record import replace
-from onward.model.standing import ends_with_branch
 from onward.model.state import OpenItem
 from onward.project.root import Folder, open_project
 from onward.project.standing import standing

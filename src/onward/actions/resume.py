@@ -9,11 +9,11 @@ from onward.briefing.gather import Gatherer, after_briefing
 from onward.briefing.render import SMALLEST_BUDGET, brief
 from onward.briefing.situation import Situation
 from onward.briefing.unsaved import as_json
+from onward.model.branches import BranchView, Ended
 from onward.model.errors import OnwardError, UsageError
 from onward.model.ids import short
 from onward.model.record import Record, replace
 from onward.model.reports import Status
-from onward.model.standing import Ended, Standing
 from onward.model.state import Note, OpenItem, State
 from onward.model.statuses import merge_statuses
 from onward.model.times import to_iso
@@ -92,7 +92,7 @@ def resume(
     )
 
 
-def _require_branch(project: Project, stands: Standing) -> None:
+def _require_branch(project: Project, stands: BranchView) -> None:
     saved: list[Note | OpenItem] = [*stands.named.notes.values(), *stands.named.facts.values()]
     refs, branch = Refs(project), stands.branch
     if not (
@@ -103,14 +103,14 @@ def _require_branch(project: Project, stands: Standing) -> None:
         )
 
 
-def _notes(project: Project, situation: Situation, stands: Standing) -> Entries:
+def _notes(project: Project, situation: Situation, stands: BranchView) -> Entries:
     """The notes that count, then those of ended branches, which say so."""
     ended = [note for each in stands.ended for note in reversed(each.notes) if note.id not in situation.drift]
     drift = {**assess(project, ended, stands), **situation.drift}
     return [_note(note, drift[note.id].reasons) for note in (*situation.notes, *ended)]
 
 
-def _in_full(situation: Situation, stands: Standing) -> dict[str, Any]:
+def _in_full(situation: Situation, stands: BranchView) -> dict[str, Any]:
     state = situation.state
     # A platform's or job's last known state leaves the text after a week, but is listed here with its time.
     last_known = {fact.id: fact for fact in stands.expired if not fact.until}

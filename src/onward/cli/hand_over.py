@@ -12,9 +12,8 @@ import click
 from onward import actions
 from onward.cli.common import json_option, progress_bar, project_option, say, say_json, warn
 from onward.model.errors import UsageError
-from onward.model.handoff import MAX_BYTES, Handoff
+from onward.model.handoff import KINDS, MAX_BYTES, TASK_STATUSES, Handoff
 from onward.model.ids import short
-from onward.model.kinds import KINDS, TASK_STATUSES
 from onward.model.record import fields
 from onward.model.text import count
 
@@ -293,7 +292,7 @@ def undo_command(handoff: str, session: str, as_json: bool, project: str) -> Non
 def log_command(limit: int | None, as_json: bool, project: str) -> None:
     """List the handoffs, newest first, retired ones included."""
     from onward.actions.log import log
-    from onward.model.handoff_text import describe
+    from onward.model.wording import describe
 
     history = log(project=project)
     handoffs = history.handoffs[:limit]
@@ -324,7 +323,7 @@ def show_command(name: str, as_json: bool, **given: Any) -> None:
     """Show a handoff, an item or a past session in full. An item may be given by its name."""
     from onward.actions.show import show
     from onward.index.display import excerpt_text
-    from onward.model.handoff_text import describe
+    from onward.model.wording import describe
 
     with progress_bar() as progress:
         shown = show(name, whole=as_json, with_turns=as_json, progress=progress, **given)

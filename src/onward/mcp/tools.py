@@ -41,10 +41,9 @@ from onward.mcp.schema import (
     Turn,
     Usage,
 )
-from onward.model.handoff_text import describe
 from onward.model.ids import short
 from onward.model.record import Record, fields
-from onward.model.wording import inert
+from onward.model.wording import describe, inert
 from onward.project.root import Folder, open_project
 
 

@@ -11,9 +11,8 @@ from onward.briefing.situation import Situation
 from onward.briefing.unsaved import finished_text, notice
 from onward.documents.by_heading.parts import SortedDocument
 from onward.model import wording
-from onward.model.handoff import MAX_BYTES
+from onward.model.handoff import KINDS, MAX_BYTES
 from onward.model.ids import short
-from onward.model.kinds import KINDS
 from onward.model.reports import WORK
 from onward.model.state import Note, OpenItem, applies_to
 from onward.model.statuses import merge_statuses

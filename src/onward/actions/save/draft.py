@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from onward.model.errors import OnwardError, UsageError
-from onward.model.handoff import MAX_BYTES, Item, item_id
+from onward.model.handoff import KINDS, MAX_BYTES, Item, item_id
 from onward.model.ids import named_id
-from onward.model.kinds import KINDS
 from onward.model.record import Record, replace
 from onward.model.text import one_line, printable, size
 from onward.model.times import DAY, HOUR, MINUTE, WEEK, to_iso

@@ -7,7 +7,7 @@ from typing import Any
 from onward.actions.save.draft import as_pairs, as_text, as_texts
 from onward.documents.line_scanner import CODE, Bullet, bullet, outline
 from onward.model.errors import OnwardError, UsageError
-from onward.model.kinds import KINDS, TASK_STATUSES
+from onward.model.handoff import KINDS, TASK_STATUSES
 from onward.model.record import Record
 
 # The arguments of `save`, by what each takes.
@@ -171,7 +171,7 @@ def _from_text(text: str, origin: str) -> dict[str, Any]:
 
 
 class _TextReader:
-    """Sorts lines into pieces. A label that stands alone, or a heading, opens a section for the list below."""
+    """Sorts lines into pieces. A heading, or a label alone, opens a section for the list below it."""
 
     def __init__(self) -> None:
         self.pieces: list[_Piece] = []

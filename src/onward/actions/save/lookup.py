@@ -8,9 +8,8 @@ from functools import cached_property
 
 from onward.actions.save.draft import clean_name
 from onward.model.errors import OnwardError
-from onward.model.handoff import Handoff, Item, item_id
+from onward.model.handoff import KINDS, Handoff, Item, item_id
 from onward.model.ids import matches, named_id, short, stem
-from onward.model.kinds import KINDS
 from onward.model.record import Record
 from onward.model.state import Note, OpenItem, State, applies_to, fold
 from onward.model.text import clip, one_line

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Writer
+from onward.model.branches import GRACE, BranchView
 from onward.model.handoff import Handoff, Item, item_id
 from onward.model.ids import short
-from onward.model.plans import goals_on
 from onward.model.record import replace
-from onward.model.standing import GRACE, Standing
-from onward.model.state import Note, OpenItem, State
+from onward.model.state import Note, OpenItem, State, goals_on
 from onward.sessions.endings import taken_over
 
 
-def past_goals(writer: Writer, branches: Standing, items: Sequence[Item]) -> list[str]:
+def past_goals(writer: Writer, branches: BranchView, items: Sequence[Item]) -> list[str]:
     """The goals that have ended with their branch, and that these tasks would otherwise bring back."""
     tasks = [item for item in items if item.kind == "task"]
     endings = {}  # by goal
@@ -96,7 +95,7 @@ def _as_saved_before(writer: Writer, item: Item, meant: OpenItem) -> Item:
 
 def implied_targets(writer: Writer, state: State, handoff: Handoff) -> list[Target]:
     """Notes that this one carries on or whose rows were deleted, and unsaved work that it took over."""
-    targets = []
+    targets: list[Target] = []
     if handoff.summary:
         targets += map(note_target, _continued_notes(writer, state, handoff))
     for key in writer.documents.deleted:

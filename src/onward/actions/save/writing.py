@@ -15,8 +15,7 @@ from onward.documents.lock import locked
 from onward.documents.update import update_views, whole_rows
 from onward.hosts.registry import scheduler_of
 from onward.model.errors import OnwardError, explain
-from onward.model.handoff import MAX_BYTES, Handoff, Row, finished_ids
-from onward.model.handoff_format import MAX_ORDER, encode
+from onward.model.handoff import MAX_BYTES, MAX_ORDER, Handoff, Row, encode, finished_ids
 from onward.model.ids import handoff_id, short
 from onward.model.record import Record, replace
 from onward.model.state import Note, State, apply

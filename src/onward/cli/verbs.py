@@ -1,3 +1,0 @@
-"""Moved."""
-
-from onward.cli.main import cli as cli  # FORWARD

@@ -1,1 +1,0 @@
-from tests.samples import place_sample  # noqa: F401  # FORWARD
