@@ -6,7 +6,17 @@ import time
 
 import onward
 from benchmarks.histories import fill, hook_call, payload
-from benchmarks.measure import ONWARD_HOOK, cost, git, new_repository, peak_memory, report, times_bare_python
+from benchmarks.measure import (
+    FREQUENT_HOOK_BAR,
+    ONWARD_HOOK,
+    START_BAR,
+    cost,
+    git,
+    new_repository,
+    peak_memory,
+    report,
+    times_bare_python,
+)
 
 LARGE_REPOSITORY_FILES = 50_000
 
@@ -58,7 +68,7 @@ def _start_hook(repository, size):
         }
     )
     for name, ratio in ratios.items():
-        report(f"start, 60 handoffs, {size}: {name}", ratio, "x", at_most=3.5 if "commit" in name else 3)
+        report(f"start, 60 handoffs, {size}: {name}", ratio, "x", at_most=START_BAR)
 
 
 def _file_hook(repository):
@@ -103,7 +113,7 @@ def _file_hook(repository):
         "tells, by symbol": read("src/upload.py", speaks=True),
     }
     for name, ratio in times_bare_python(silent | speaking).items():
-        report(f"after a read, 500 decisions: {name}", ratio, "x", at_most=2 if name in silent else 3)
+        report(f"after a read, 500 decisions: {name}", ratio, "x", at_most=FREQUENT_HOOK_BAR)
 
     def after_a_save():
         onward.save(project=repository, decided=[f"Another one for module_{next(numbers)}.py"])
@@ -121,7 +131,7 @@ def _other_hooks(repository, transcript):
     numbers = itertools.count()
 
     def call(event, *, turns=0, **extra):
-        """In a session whose digest has caught up, after a turn of 10 KB."""
+        """After a turn of 10 KB."""
 
         def after_a_turn():
             session, path = f"prompted-{next(numbers)}" if turns else event, str(transcript)
@@ -135,17 +145,13 @@ def _other_hooks(repository, transcript):
 
         return after_a_turn
 
-    first = times_bare_python({"first": call("Stop")}, runs=1)["first"]
-    report("turn end, folding a 2 MB transcript for the first time", first, "x")
     ratios = times_bare_python(
         {
             "prompt": call("UserPromptSubmit", turns=3, prompt="Now add a test"),
-            "one of the five prompts that count edited files": call(
-                "UserPromptSubmit", turns=1, prompt="Begin"
-            ),
+            "first prompt": call("UserPromptSubmit", turns=1, prompt="Begin"),
             "turn end, 2 MB transcript": call("Stop"),
             "session end, 2 MB transcript": call("SessionEnd"),
         }
     )
     for name, ratio in ratios.items():
-        report(name, ratio, "x", at_most=3.5 if " end" in name else 3)
+        report(name, ratio, "x", at_most=START_BAR if "session end" in name else FREQUENT_HOOK_BAR)

@@ -10,7 +10,16 @@ from pathlib import Path
 
 import onward
 from benchmarks.histories import fill
-from benchmarks.measure import BARE_PYTHON, ONWARD_HOOK, cost, new_repository, report, use_throwaway_home
+from benchmarks.measure import (
+    BARE_PYTHON,
+    FREQUENT_HOOK_BAR,
+    ONWARD_HOOK,
+    START_BAR,
+    cost,
+    new_repository,
+    report,
+    use_throwaway_home,
+)
 from onward.hosts.registry import HOSTS
 from onward.model.ids import session_handle
 from onward.project.root import find_project
@@ -20,7 +29,6 @@ from onward.system import hook_log
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures"
 RECORDED_IN = "/home/dev/shop"
 RUNS = 11
-BAR = 3.5
 # Each host's recorded transcript: the fixture, where the host keeps it, and which session to take.
 TRANSCRIPTS = {
     "claude-code": ("claude-code/two-turns.jsonl", ".claude/projects/{slug}/recorded.jsonl", ""),
@@ -57,7 +65,9 @@ def run(scratch, data):
         bare = statistics.median(session.bare)
         for step in lives[0]:
             spent = statistics.median(life[step].cpu for life in lives)
-            report(f"{HOSTS[host].title}: {step}", spent / bare, "x", at_most=BAR)
+            is_briefing = "</onward-briefing>" in lives[0][step].output
+            bar = START_BAR if is_briefing or step in ("start", "end") else FREQUENT_HOOK_BAR
+            report(f"{HOSTS[host].title}: {step}", spent / bare, "x", at_most=bar)
 
 
 class RecordedSession:

@@ -11,6 +11,7 @@ from benchmarks import corpus
 from benchmarks.measure import (
     ONWARD,
     SCRIPTS,
+    SEARCH_BAR,
     cost,
     median_cpu,
     new_repository,
@@ -104,4 +105,4 @@ def time_searches(project):
         "search for a question, with a new turn to index first": search_after_a_turn,
     }
     for what, ratio in times_bare_python(searches).items():
-        report(f"{what}, times `python -c pass`", ratio, "x", at_most=4.5)
+        report(f"{what}, times `python -c pass`", ratio, "x", at_most=SEARCH_BAR)

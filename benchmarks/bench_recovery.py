@@ -58,8 +58,8 @@ def measure_hooks(project, host, write):
     while (project / ".git" / "onward" / "digests" / "backlog.flag").exists():
         measure.cost([measure.ONWARD, "resume"], cwd=project)
     for what, contender, bar in (
-        ("turn end after a 200 kB turn", turn_end, 3.5),
-        ("start, digests up to date", briefed, 3),
+        ("turn end after a 200 kB turn", turn_end, measure.FREQUENT_HOOK_BAR),
+        ("start, digests up to date", briefed, measure.START_BAR),
     ):
         measure.report(
             f"{host}: {what}", measure.times_bare_python({what: contender})[what], "x", at_most=bar

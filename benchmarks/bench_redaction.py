@@ -14,7 +14,7 @@ from benchmarks import corpus
 from benchmarks.measure import cost, git, median_cpu, report
 from onward.redact import find_secrets, redact
 
-RELEASE = "09026d1"  # 0.1.0
+RELEASE = "09026d1"  # the first
 NEAR_MISSES = [
     *(
         "sk-",
@@ -79,7 +79,7 @@ def released_source(scratch):
     try:
         source = git(Path(__file__).parent, "show", f"{RELEASE}:src/onward/core/redact.py")
     except RuntimeError:
-        print("  NOT RUN: the comparison with 0.1.0, which this clone lacks.")
+        print("  NOT RUN: the comparison with the first release, which this clone lacks.")
         return None
     (path := scratch / "released_redact.py").write_text(source)
     return path
@@ -134,7 +134,7 @@ def compare_clean_text(texts, source):
             *((seconds(redact, batch), seconds(old.redact, batch)) for batch in batches), strict=True
         )
         ratio = sum(new) / sum(then)
-        report(f"clean real text, {what}: CPU beside 0.1.0's", ratio, "x", at_most=1)
+        report(f"clean real text, {what}: CPU beside the first release's", ratio, "x", at_most=1)
 
 
 def compare_first_call(source):
@@ -148,7 +148,7 @@ def compare_first_call(source):
             {name: lambda run=run: cost(run, cwd=source.parent) for name, run in commands.items()}
         )
         report(
-            f"a new process and one {what} line: CPU beside 0.1.0's",
+            f"a new process and one {what} line: CPU beside the first release's",
             cpu["onward.redact"] / cpu[source.stem],
             "x",
         )

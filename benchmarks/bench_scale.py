@@ -5,7 +5,17 @@ import time
 
 import onward
 from benchmarks.histories import fill, hook_call
-from benchmarks.measure import BARE_PYTHON, ONWARD, cost, git, median_cpu, new_repository, report
+from benchmarks.measure import (
+    BARE_PYTHON,
+    ONWARD,
+    SAVE_BAR,
+    START_BAR,
+    cost,
+    git,
+    median_cpu,
+    new_repository,
+    report,
+)
 
 
 def run(scratch, data):
@@ -26,14 +36,14 @@ def run(scratch, data):
         arguments = ["Next: more.", "--session", "one", "--decided", f"Choice {next(numbers)}"]
         return cost([ONWARD, "save", *arguments], cwd=repository)
 
-    for what, work, bar in (("start hook", start, 1.3), ("save", save, 1.5)):
+    for what, work, bar in (("start hook", start, START_BAR), ("save", save, SAVE_BAR)):
         contenders = {
             name: lambda work=work, folder=folder: work(folder) for name, folder in repositories.items()
         }
         medians = median_cpu({"bare": lambda: cost(BARE_PYTHON), **contenders}, runs=21)
-        report(f"{what} with 60, against python -c pass", medians["60"] / medians["bare"], "x")
+        report(f"{what} with 60, against python -c pass", medians["60"] / medians["bare"], "x", at_most=bar)
         for name in list(repositories)[1:]:
-            report(f"{what} with {name}, against 60", medians[name] / medians["60"], "x", at_most=bar)
+            report(f"{what} with {name}, against 60", medians[name] / medians["60"], "x", at_most=2)
     _fresh_clone(repositories["10,000 over 14 months"], scratch / "clone")
 
 

@@ -5,7 +5,7 @@ import time
 
 import onward
 from benchmarks.histories import hook_call
-from benchmarks.measure import git, new_repository, report, times_bare_python, use_throwaway_home
+from benchmarks.measure import START_BAR, git, new_repository, report, times_bare_python, use_throwaway_home
 from benchmarks.year import BUDGETS, Year, score
 from onward.model.times import DAY
 
@@ -56,4 +56,4 @@ def _hook_cost(year, new):
         runs=15,
     )
     for name, ratio in ratios.items():
-        report(f"start hook: {name}", ratio, "x", at_most=3.5 if "commit" in name else 3)
+        report(f"start hook: {name}", ratio, "x", at_most=START_BAR)

@@ -5,13 +5,6 @@ import random
 import time
 
 from benchmarks.measure import ONWARD_HOOK, cost, git
-from onward.model.handoff import File, Handoff, Item
-from onward.model.handoff_format import encode
-from onward.model.ids import handoff_id
-from onward.model.times import to_iso
-from onward.project.root import find_project
-from onward.project.store import make_safe_copies
-from onward.project.store.handoff_files import handoff_name
 
 SENTENCE = "The importer reads the second feed, but its times run past midnight. "
 
@@ -22,32 +15,35 @@ def fill(repository, count, *, seconds_apart=3600):
     notes = []
     for number in range(count):
         at = int(time.time()) - (count - number) * seconds_apart
+        moment = time.gmtime(at)
+        decision = f"Decision {number}: store times as minutes from the start of service"
         items = [
-            Item(kind="task", name=f"Task {number // 3}", status="active"),
-            Item(
-                kind="decision", name=f"Decision {number}: store times as minutes from the start of service"
-            ),
-            *([Item(kind="task", name=f"Task {number // 3 - 15}", status="done")] if number > 45 else []),
-            *([Item(kind="constraint", name=f"Ask before changing API {number}")] if number < 3 else []),
+            {"kind": "task", "name": f"Task {number // 3}", "status": "active"},
+            {"kind": "decision", "name": decision},
         ]
-        handoff = Handoff(
-            id=handoff_id(at, chance.randbytes(8)),
-            order=at * 1000,
-            timestamp=to_iso(at),
-            agent="implementer",
-            session=f"past-{number}",
-            branch="main",
-            commit=commit,
-            summary=f"{SENTENCE * 5}Next: step {number}.",
-            items=items,
-            closes=notes[-3:-2],
-            files=[File(path="README.md", fingerprint="00000000")],
-        )
-        notes.append(handoff.id)
-        path = repository / ".onward/handoffs" / handoff_name(handoff)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(encode(handoff))
-    make_safe_copies(find_project(repository))
+        if number > 45:
+            items.append({"kind": "task", "name": f"Task {number // 3 - 15}", "status": "done"})
+        if number < 3:
+            items.append({"kind": "constraint", "name": f"Ask before changing API {number}"})
+        handoff = {
+            "format": 2,
+            "id": time.strftime("%Y%m%dT%H%M%SZ-", moment) + chance.randbytes(4).hex(),
+            "order": at * 1000,
+            "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", moment),
+            "agent": "implementer",
+            "session": f"past-{number}",
+            "branch": "main",
+            "commit": commit,
+            "summary": f"{SENTENCE * 5}Next: step {number}.",
+            "items": items,
+            "closes": notes[-3:-2],
+            "files": [{"path": "README.md", "fingerprint": "00000000"}],
+        }
+        notes.append(handoff["id"])
+        for store in (".onward", ".git/onward"):
+            path = repository / store / "handoffs" / time.strftime("%Y-%m", moment) / f"{handoff['id']}.json"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(handoff, indent=2))
 
 
 def payload(event, repository, session, **extra):

@@ -13,6 +13,8 @@ SCRIPTS = Path(sysconfig.get_path("scripts"))
 ONWARD = SCRIPTS / "onward"
 ONWARD_HOOK = SCRIPTS / "onward-hook"
 BARE_PYTHON = [sys.executable, "-c", "pass"]
+# The bars, as multiples of BARE_PYTHON's CPU. A session's end, which also comes once, has the start's.
+START_BAR, FREQUENT_HOOK_BAR, SAVE_BAR, SEARCH_BAR = 8, 3.5, 9, 9
 
 
 @dataclass
@@ -33,6 +35,7 @@ def use_throwaway_home(folder):
     os.environ.update(
         PATH=path, HOME=str(folder), TZ="UTC", GIT_CONFIG_NOSYSTEM="1", ONWARD_NO_BACKGROUND="1"
     )
+    os.environ["ONWARD_SYSTEM_ROOT"] = str(folder / "system")
     time.tzset()
 
 

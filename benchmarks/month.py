@@ -15,13 +15,11 @@ from unittest import mock
 
 import onward
 from benchmarks.measure import git, new_repository
-from onward.hook import respond
-from onward.hosts.registry import HOSTS
-from onward.model.handoff_format import decode
-from onward.model.handoff_text import describe
+from onward.model.handoff import decode
 from onward.model.state import in_order
 from onward.model.times import DAY, to_iso
-from onward.system.user_dirs import home
+from onward.model.wording import describe
+from tests.entry_points import told_by_hook
 
 DAYS, ROUNDS_A_DAY, DECISIONS, OPEN_TASKS = 30, 4, 500, 15
 DIES_UNSAVED = FORGETS_CLOSES = 0.2
@@ -242,11 +240,11 @@ class Month:
     def _hook(self, event, thread, session, **extra):
         payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.folder / thread.branch)}
         payload |= {"transcript_path": str(self._transcript(thread, session)), **extra}
-        return respond(HOSTS["claude-code"].wire().parse(payload), self.now).context
+        return told_by_hook(payload)
 
     def _transcript(self, thread, session):
         slug = re.sub("[^A-Za-z0-9]", "-", str(self.folder / thread.branch))
-        return Path(home(".claude", "projects", slug, f"{session}.jsonl"))
+        return Path.home() / ".claude" / "projects" / slug / f"{session}.jsonl"
 
     def _prose(self, length):
         pick, text = self.chance.choice, ""

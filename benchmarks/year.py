@@ -12,11 +12,7 @@ import onward
 from benchmarks.measure import git
 from benchmarks.month import DIES_UNSAVED, Month, Thread, saved_part
 from onward.actions.sync import sync
-from onward.briefing.gather import Gatherer
 from onward.model.times import DAY
-from onward.project.root import find_project
-from onward.project.store import load_state
-from onward.sessions.store import Session
 
 BUDGETS = (3000, 2000)
 TEAMMATE = "teammate"
@@ -190,11 +186,7 @@ class Year(Month):
         )
 
     def _briefing(self, thread, budget):
-        project = find_project(self.folder / thread.branch)
-        session = Session(host="claude-code", id="another", seen=self.now)
-        gatherer = Gatherer(project, load_state(project, quick=True), session, self.now, quick=True)
-        gatherer.budget = budget
-        return gatherer.briefing()[1].text
+        return onward.resume(project=self.folder / thread.branch, budget=budget).text
 
 
 def score(starts, budget):

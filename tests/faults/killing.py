@@ -5,7 +5,6 @@ come just before a chosen system or database call. The rest come by the clock, a
 """
 
 import functools
-import io
 import itertools
 import os
 import random
@@ -16,10 +15,10 @@ import threading
 import time
 import traceback
 from importlib import import_module
-from importlib.metadata import distribution
 from pathlib import Path
 
 import onward
+from tests import entry_points
 from tests.support import run
 
 # Read at import, before the environment is cleared for the tests.
@@ -53,7 +52,7 @@ class Killer:
 
     def run(self, folder, *arguments):
         """Run `onward`, and return what it printed before it died or finished."""
-        return self.call(folder, lambda: _as_installed("onward", arguments, ""))
+        return self.call(folder, lambda: entry_points.call("onward", arguments))
 
     def sweep(self, folder, program, *arguments, stdin=""):
         """Kill a command at ever later points, until it gets to the end. Returns all that the runs printed.
@@ -64,7 +63,7 @@ class Killer:
         while True:
             step += 1 + int(step * self.random.uniform(0, 0.04 if IS_FULL_RUN else 0.6))
             kills = self.kills
-            printed += self._fork(folder, lambda: _as_installed(program, arguments, stdin), step, None)
+            printed += self._fork(folder, lambda: entry_points.call(program, arguments, stdin), step, None)
             if self.kills == kills:
                 return printed
 
@@ -93,7 +92,6 @@ class Killer:
 
     def _be_the_child(self, folder, work, step, delay, as_group):
         steps, status, started = itertools.count(), 1, time.monotonic()
-        leave, os._exit = os._exit, sys.exit  # a hook ends by os._exit, but this run has yet to be measured
 
         def die():
             os.kill(-os.getpid() if as_group else os.getpid(), signal.SIGKILL)
@@ -119,30 +117,18 @@ class Killer:
         except BaseException:
             traceback.print_exc()
         finally:
-            leave(status)
-
-
-def _as_installed(program, arguments, stdin):
-    """Call a command's entry point as its script does, and return the exit status."""
-    sys.argv = [program, *arguments]
-    sys.stdin = io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8")
-    try:
-        return _load_onward()[program]()
-    except SystemExit as ending:
-        return ending.code
-    finally:
-        sys.stdout.flush()
+            os._exit(status)
 
 
 @functools.cache
 def _load_onward():
-    """Load the package but for its slow MCP server, and return each command's entry point."""
+    """Load the package but for its slow MCP server."""
     package = Path(onward.__file__).parent
     for path in package.rglob("*.py"):
         names = path.relative_to(package.parent).with_suffix("").parts
         if "mcp" not in names and names[-1] != "__init__":
             import_module(".".join(names))
-    return {entry.name: entry.load() for entry in distribution("onward").entry_points}
+    entry_points.entry_points()
 
 
 def _is_step(called):

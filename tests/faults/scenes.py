@@ -3,14 +3,12 @@
 import json
 import os
 import re
-import time
 
 from onward.actions.init import init
-from onward.hook import respond
-from onward.hosts.registry import host_named
 from onward.model.state import fold
 from onward.project.root import find_project
 from onward.project.store import load_state, read_all
+from tests.entry_points import told_by_hook
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
 TABLE = "| Timestamp | Agent | Summary |\n|---|---|---|\n"
@@ -34,7 +32,7 @@ def payload(folder, event):
 def hear(folder, event, session="one", transcript=""):
     """Answer a hook's call in this process, and return what the agent would be told."""
     said = json.loads(payload(folder, event)) | {"session_id": session, "transcript_path": str(transcript)}
-    return respond(host_named("claude-code").wire().parse(said), time.time()).context
+    return told_by_hook(said)
 
 
 def open_notes(folder):
@@ -43,7 +41,7 @@ def open_notes(folder):
     handoffs, problems = read_all(project)
     assert not problems
     notes = fold(handoffs).notes
-    assert load_state(project, quick=True).state.notes.keys() == notes.keys()
+    assert load_state(project).state.notes.keys() == notes.keys()
     return {note.summary for note in notes.values()}
 
 

@@ -25,6 +25,7 @@ def world(home, monkeypatch):
     with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as scratch:
         own_home = shutil.copytree(home, Path(scratch).resolve() / "home")
         monkeypatch.setenv("HOME", str(own_home))
+        monkeypatch.setenv("ONWARD_SYSTEM_ROOT", str(own_home / "system"))
         project = new_repository(own_home / "shop")
         project.onward("init", "--no-connect")
         with loopback_only(), Model(PROTOCOLS) as model:

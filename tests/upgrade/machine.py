@@ -57,7 +57,8 @@ class Machine:
             assert self.killer.kills >= len(commands)
 
     def run(self, program, *arguments, variables=None, **options):
-        environment = {**os.environ, "HOME": str(self.home), **(variables or {})}
+        environment = {**os.environ, **(variables or {})}
+        environment |= {"HOME": str(self.home), "ONWARD_SYSTEM_ROOT": str(self.home / "system")}
         done = run(self.bin / program, *arguments, env=environment, **options)
         self.printed += done.stdout + done.stderr
         return done
