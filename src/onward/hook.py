@@ -71,9 +71,9 @@ def _fill_reply(call: Call) -> None:
     if not call.record():
         return
     if call.may_have_switched_branch():
-        from onward.project.git.refs import head
+        from onward.project.git import current_branch
 
-        call.session.branch = head(call.project).branch
+        call.session.branch = current_branch(call.project) or ""
     if call.briefing_cause() or call.event.kind == "subagent":
         from onward.hooks.briefing import brief
 

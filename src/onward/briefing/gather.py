@@ -13,10 +13,10 @@ from onward.briefing.render import SMALLEST_BUDGET, Briefing, brief
 from onward.briefing.situation import Situation
 from onward.documents.cache import Documents, read_documents
 from onward.hosts.registry import HOSTS, scheduler_of
+from onward.model.branches import reopened
 from onward.model.errors import OnwardError, explain
 from onward.model.record import replace
 from onward.model.reports import Quote, Status, Tracker
-from onward.model.standing import reopened
 from onward.project.config import Config, load_config
 from onward.project.identity import identity
 from onward.project.root import Project

@@ -12,6 +12,7 @@ from onward.hooks.upkeep import open_state
 from onward.model.errors import OnwardError
 from onward.model.ids import digest, short
 from onward.model.text import clip
+from onward.project.packaging import keep_out_of_packages
 from onward.sessions.privacy import is_private
 from onward.system.processes import calling_process
 
@@ -55,6 +56,7 @@ def brief(call: Call) -> None:
     with suppress(OnwardError):  # the briefing reports a broken config
         if is_private(event.host, event.session, call.project.root):
             call.reply.notice += " This session is private."
+    call.reply.notice = " ".join([call.reply.notice, *keep_out_of_packages(call.project)])
 
 
 def _is_echo(call: Call, start: str) -> bool:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 from onward.hooks.call import Call
 from onward.mentions.table import Mention, Mentions, has_changed
 from onward.model.ids import short
 from onward.model.text import clip, one_line, size
 from onward.model.times import ago
-from onward.project.git.refs import Refs
-from onward.project.git.user import user_name
+from onward.project import git
 from onward.project.root import Project
 from onward.sessions.store import Session
 from onward.system.files import is_within
@@ -82,11 +82,13 @@ def _line(mention: Mention, aside: str, limit: int) -> str:
 
 def _aside(project: Project, mention: Mention, path: str, now: float) -> str:
     """When it was saved, by whom and where if that is not obvious, and whether the file has changed."""
-    refs = Refs(project)
-    author = f"{mention.user}, " if mention.user and mention.user != one_line(user_name(project)) else ""
-    place = (
-        "" if mention.branch in ("", refs.head().branch, refs.default_branch()) else f" on {mention.branch}"
-    )
+    user, usual_branches = "", [""]
+    with suppress(git.GitError):  # then the author and the branch are simply named
+        refs = git.Refs(project)
+        user = one_line(refs.user)
+        usual_branches += [refs.head().branch, refs.default_branch()]
+    author = "" if mention.user in ("", user) else f"{mention.user}, "
+    place = "" if mention.branch in usual_branches else f" on {mention.branch}"
     name = clip(one_line(os.path.basename(path)).replace("<", "‹"), 40)
     state = "changed" if has_changed(project, mention, path) else "unchanged"
     return f"{author}{ago(mention.time, now)}{place}; {name} {state} since"

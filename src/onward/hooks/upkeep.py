@@ -36,9 +36,8 @@ def make_private(project: Project | None, event: Event) -> None:
 
 def open_state(call: Call) -> Loaded:
     """The project's state, with any handoff that waits in a sandbox's inbox."""
-    if not os.path.isdir(call.project.local()):
-        with suppress(OSError, OnwardError):  # a new or cleaned work tree may be read-only
-            prepare(call.project)
+    with suppress(OSError, OnwardError):  # a new or cleaned work tree lacks `.onward/`, and may be read-only
+        prepare(call.project)
     inbox.take_in(call.project, call.event.folder, search=False)
     return load_state(call.project)
 

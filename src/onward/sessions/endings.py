@@ -133,12 +133,13 @@ def _last_commits(tree: Project, since: float) -> dict[str, int]:
         f"-{_COMMITS_READ}",
         f"--since=@{int(since)}",
         "--min-parents=1",
-        "--no-show-signature",
         "--no-renames",
     )
-    printed = git.ask(
-        tree.root, *log, "--name-only", "-z", "--format=%x01%at", "HEAD", "--", timeout=_GIT_SECONDS
-    )
+    try:
+        names = ("--name-only", "-z", "--format=%x01%at")
+        printed = git.text(tree.root, *log, *names, "HEAD", "--", timeout=_GIT_SECONDS)
+    except git.GitError:
+        return {}  # so nothing counts as settled
     commits: dict[str, int] = {}
     for commit in printed.split("\x01")[1:]:
         moment, *paths = (part.strip("\n") for part in commit.split("\0"))

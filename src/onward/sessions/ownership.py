@@ -10,8 +10,8 @@ from contextlib import suppress
 from onward.hosts.registry import HOSTS
 from onward.model.record import Record, replace
 from onward.model.transcript import Source
-from onward.project.git.refs import head
-from onward.project.identity import birth, identity, keep_identity, lineage
+from onward.project import git
+from onward.project.identity import birth, identity, keep_identity
 from onward.project.root import Project, find_project
 from onward.sessions import store
 from onward.sessions.database import StoreError
@@ -188,7 +188,10 @@ def _is_at(folder: str, name: str) -> bool:
 def _kin(project: Project) -> str:
     if not project.git_dir:
         return f"inode {os.stat(project.root).st_ino}"
-    return lineage(project, _GIT_SECONDS) or head(project).commit  # the latter, so as not to ask git again
+    try:
+        return git.lineage(project, _GIT_SECONDS)
+    except git.GitError:
+        return ""  # it is asked again next time
 
 
 # FORWARD: everything below

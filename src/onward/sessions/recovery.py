@@ -10,7 +10,7 @@ from onward.model.record import replace
 from onward.model.state import State
 from onward.model.times import DAY, MINUTE, WEEK
 from onward.model.transcript import Source
-from onward.project.git.refs import head
+from onward.project import git
 from onward.project.root import Project
 from onward.sessions import endings, ownership
 from onward.sessions.account.card import Card
@@ -105,7 +105,7 @@ class _Scanner:
             else:
                 unsaved.append(work)
         if len(unsaved) > 1:
-            _rank(unsaved, cards, head(self.project).branch)
+            _rank(unsaved, cards, git.current_branch(self.project) or "")
         return unsaved, finished
 
     def own_work(self, session: Session) -> Unsaved | None:
