@@ -253,7 +253,7 @@ def test_the_status_line_gives_what_it_gave_and_records_the_allowance(user, home
 
 
 def install_skills(folder, host, install=True):
-    for change in skill_changes(str(folder), install, host=host):
+    for change in skill_changes(str(folder), host, install=install):
         plan.apply(change)
 
 
@@ -309,7 +309,7 @@ def test_settings_that_link_to_a_read_only_file_get_the_lines_to_add(user, home)
 
 
 def test_codex_finds_each_skill_once(user, home):
-    for change in skill_changes(str(home / ".codex/skills"), True, host="codex"):  # as the first release did
+    for change in skill_changes(str(home / ".codex/skills"), "codex", install=True):  # as 0.1.0 did
         apply(change)
     connect("codex", "gemini-cli", project=home)
     assert list(home.rglob("session-start/SKILL.md")) == [home / ".agents/skills/session-start/SKILL.md"]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.hosts.claude_code import status_line
+from onward.hosts import claude_code
 from onward.hosts.events import Reply
 from onward.hosts.registry import HOSTS
 from tests import session_files
@@ -116,10 +116,10 @@ def test_claude_code_started_from_another_hosts_shell_is_still_claude_code(monke
 
 
 def test_the_status_line_tells_both_windows_or_none():
-    limits = status_line.limits(captured("claude-code", "statusline"), 5.0)
+    limits = claude_code.limits(captured("claude-code", "statusline"), 5.0)
     assert [(each.window_minutes, each.used_percent, each.resets_at, each.seen_at) for each in limits] == [
         (300, 12, 1798205523, 5.0),
         (10080, 80, 1798471923, 5.0),
     ]
-    assert status_line.limits(captured("claude-code", "statusline-no-limits"), 5.0) == []
-    assert status_line.limits({"rate_limits": {"five_hour": {"used_percentage": None}}}, 5.0) == []
+    assert claude_code.limits(captured("claude-code", "statusline-no-limits"), 5.0) == []
+    assert claude_code.limits({"rate_limits": {"five_hour": {"used_percentage": None}}}, 5.0) == []

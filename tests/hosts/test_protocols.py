@@ -8,24 +8,21 @@ from onward.hosts.registry import HOSTS
 
 api = pytest.importorskip("mypy.api")
 
-PROTOCOLS = {
-    "wire": "Wire",
-    "connect": "Connector",
-    "transcript": "Reader",
-    "status": "Scheduler",
-    "status_line": "StatusLine",
-}
-
 
 def test_mypy_holds_each_hosts_modules_to_their_protocols(tmp_path):
     """The registry loads them by name, which a type checker cannot follow."""
     lines = ["from onward.hosts import protocols"]
     for host in HOSTS.values():
         package = host.name.replace("-", "_")
-        for part in PROTOCOLS.keys() & {"wire", "connect", *host.parts}:
-            module, protocol = f"onward.hosts.{package}.{part}", PROTOCOLS[part]
+        parts = {"Wire": "", "Connector": ".connect", "Reader": ".transcript"}
+        if host.has_jobs:
+            parts["Scheduler"] = ".status"
+        if host.has_status_line:
+            parts["StatusLine"] = ""
+        for protocol, part in parts.items():
+            module = f"onward.hosts.{package}{part}"
             instance = f".{protocol.upper()}" if hasattr(import_module(module), protocol.upper()) else ""
-            lines += [f"import {module}", f"{package}_{part}: protocols.{protocol} = {module}{instance}"]
+            lines += [f"import {module}", f"{package}_{protocol}: protocols.{protocol} = {module}{instance}"]
     (tmp_path / "parts.py").write_text("\n".join(lines))
     cache = Path(__file__).parents[2] / ".mypy_cache" / "parts"
     report, _, status = api.run(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from onward.hosts.openclaw import channels
+from onward.hosts.openclaw import status
 from tests.real_hosts.install import npm_install_with_node
 from tests.real_hosts.model import Call, Hang, Say
 from tests.real_hosts.openclaw import OpenClaw
@@ -99,7 +99,7 @@ def test_from_connecting_to_disconnecting(world, openclaw, claude, monkeypatch):
     assert "Refunds come next." in briefing_in(world.model.requests)
 
     monkeypatch.setenv("PATH", openclaw.env["PATH"])
-    assert channels.ask(0) == []  # an answer from the real command, though no channel is set up
+    assert status.ask_channels(0) == []  # an answer from the real command, though no channel is set up
 
     write = Call("write", {"path": "refunds.py", "content": "DAYS = 30\n"})
     openclaw.say("Limit refunds to thirty days", write, Hang())

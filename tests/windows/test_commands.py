@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onward.hosts import launcher
-from onward.hosts.copilot_cli.permission import is_harmless_in_powershell
+from onward.hosts.copilot_cli import is_harmless_in_powershell
 from onward.hosts.install.plan import apply
 from onward.hosts.registry import HOSTS
 from tests.support import Folder

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from onward.hosts.events import Setup
 from onward.hosts.install.plan import apply, is_receipt
+from onward.hosts.protocols import Setup
 from onward.hosts.registry import HOSTS, Host, host_named
 from onward.model.errors import OnwardError, UsageError, explain
 from onward.model.record import Record
@@ -30,22 +30,25 @@ def connect(
     """Connect these hosts, or all that are found. Doing it again changes nothing."""
     named = [host_named(name) for name in dict.fromkeys(hosts)]
     chosen = named or [host for host in HOSTS.values() if host.connector().is_installed()]
-    if status_line and not any(host.status_line() for host in chosen):
-        suited = " or ".join(host.name for host in HOSTS.values() if host.status_line())
+    if status_line and not any(host.has_status_line for host in chosen):
+        suited = " or ".join(host.name for host in HOSTS.values() if host.has_status_line)
         raise UsageError("None of these hosts has a status line to read", f"use --status-line with {suited}")
     found = find_project(project)
     workspace = found.root if found.is_opted_in() else ""
     connections = []
     for host in chosen:
-        options = {"status_line": True} if status_line and host.status_line() else {}
-        plan = partial(host.connector().connect, workspace, **options)
+        plan = partial(host.connector().connect, workspace)
+        if status_line and host.has_status_line:
+            plan = partial(plan, status_line=True)
         connections.append(carry_out(host, plan, connecting=True, dry_run=dry_run))
     return connections
 
 
 def carry_out(host: Host, plan: Callable[[], Setup], *, connecting: bool, dry_run: bool) -> Connection:
     """Make one host's plan and apply it. A failure is reported, so that other hosts get their turn."""
-    setup, done, problems = Setup(), [], []
+    setup = Setup()
+    done = []
+    problems = []
     try:
         setup = plan()
         for change in setup.changes:

@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import product
 
 from onward.bridges import beads, gbrain
 from onward.hosts import launcher
 from onward.hosts.install.plan import is_receipt
-from onward.hosts.install.switches import switched_off
+from onward.hosts.install.switches import switched_off, switched_off_by_variables
+from onward.hosts.protocols import ConnectionHealth, Obstacle
 from onward.hosts.registry import HOSTS, Host, title_of
 from onward.index import maintenance
 from onward.model.errors import OnwardError, explained
@@ -70,7 +70,8 @@ def doctor(*, project: Folder = ".") -> Checkup:
     found = find_project(project)
     problems: list[Problem] = []
     advice: list[Problem] = []
-    folders = list(dict.fromkeys([found.root, os.path.realpath(project)]))
+    # In the home folder, a project's settings are the user's own.
+    folders = sorted({found.root, os.path.realpath(project)} - {os.path.realpath(home())})
     hosts = [_host(host, folders, problems, advice) for _, host in sorted(HOSTS.items())]
     if not problems and not any(host.connected for host in hosts):
         problems.append(Problem(part="Hosts", message="None is connected.", fix="Run `onward connect`."))
@@ -97,33 +98,38 @@ def _host(host: Host, folders: list[str], problems: list[Problem], advice: list[
     )
     try:
         health = connector.health()
-        report.connected, report.trusted = health.connected, health.trusted
-        found = [*_gone_programs(host, health.programs), *health.problems]
-        if health.connected and not found and not all(map(is_receipt, connector.connect("").changes)):
+        report.connected = health.connected
+        report.trusted = health.trusted
+        obstacles = _obstacles(host, health, folders)
+        if health.connected and not obstacles and not all(map(is_receipt, connector.connect("").changes)):
             message = "It works, and connecting again would add more: newer hooks, rules or skills."
             advice.append(Problem(part=host.title, message=message, fix=f"Run `onward connect {host.name}`."))
-        for switch, folder in product(health.switches, folders):
-            # In the home folder, a project's settings are the user's own.
-            found += switched_off(switch, folder) if folder != os.path.realpath(home()) else ()
-        problems.extend(Problem(part=host.title, message=message, fix=fix) for message, fix in found)
+        for obstacle in obstacles:
+            problems.append(Problem(part=host.title, message=obstacle.message, fix=obstacle.fix))
     except (OnwardError, OSError) as error:
         problems.append(_problem(host.title, explained(error)))
     return report
 
 
-def _gone_programs(host: Host, programs: Sequence[str]) -> list[tuple[str, str]]:
-    """Hooks fail in silence once the installation that they call has been moved or removed."""
-    return [
-        (f"Its hooks call {program}, which is gone.", f"Run `onward connect {host.name}`.")
-        for program in sorted(set(programs))
-        if os.path.isabs(program) and not os.path.exists(program)
-    ]
+def _obstacles(host: Host, health: ConnectionHealth, folders: list[str]) -> list[Obstacle]:
+    """All that keeps a host's hooks from running in these folders. The host itself says nothing of any."""
+    obstacles = []
+    for program in sorted(set(health.programs)):
+        if os.path.isabs(program) and not os.path.exists(program):
+            fix = f"Run `onward connect {host.name}`."
+            obstacles.append(Obstacle(f"Its hooks call {program}, which is gone.", fix))
+    obstacles += health.problems
+    for switch in health.switches:
+        obstacles += switched_off(switch, folders)
+    return obstacles + switched_off_by_variables(health.off_variables)
 
 
 def _last_error(problems: list[Problem]) -> Fault | None:
-    if not (error := hook_log.last_error()):
+    error = hook_log.last_error()
+    if not error:
         return None
-    if (now := time.time()) - error.time < DAY:
+    now = time.time()
+    if now - error.time < DAY:
         message = f"A call from {title_of(error.host)} failed {ago(error.time, now)}: {error.message}"
         fix = "If it recurs, report it with the trace in `onward doctor --json`. This notice lapses in a day."
         problems.append(Problem(part="Hook", message=message, fix=fix))
@@ -165,14 +171,14 @@ def _git_problems(project: Project) -> list[Problem]:
 def _index(problems: list[Problem]) -> str:
     status = maintenance.describe()
     problems.extend(_problem("Index", error) for error in status.problems)
-    facts = [
-        f"{count(status.sessions, 'session')}, {status.size / 2**20:.1f} MiB"
-        if status.size
-        else "not made yet",
-        f"the next search reads {count(status.behind, 'transcript')}" if status.behind else "",
-        f"{count(status.skipped, 'unreadable record')} skipped" if status.skipped else "",
-    ]
-    return "; ".join(filter(None, facts))
+    facts = ["not made yet"]
+    if status.size:
+        facts = [f"{count(status.sessions, 'session')}, {status.size / 2**20:.1f} MiB"]
+    if status.behind:
+        facts.append(f"the next search reads {count(status.behind, 'transcript')}")
+    if status.skipped:
+        facts.append(f"{count(status.skipped, 'unreadable record')} skipped")
+    return "; ".join(facts)
 
 
 def _source(

@@ -1,1 +1,1 @@
-"""One package per host. Nothing outside this package names a host."""
+"""One package for each host, as `protocols` describes. Nothing outside this package names a host."""

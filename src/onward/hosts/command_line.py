@@ -1,6 +1,7 @@
 """Commands that start a host, as lines for a person to paste."""
 
 import os
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -11,19 +12,22 @@ from onward.hosts.registry import HOSTS
 def command_line(folder: str, arguments: Sequence[str]) -> str:
     """`cd FOLDER && COMMAND`, or on Windows the same for PowerShell. Hosts work where they are started."""
     if not launcher.ON_WINDOWS or os.environ.get("MSYSTEM"):  # which Git Bash sets
-        return " && ".join([*([f"cd {shlex.quote(folder)}"] if folder else []), shlex.join(arguments)])
-    command = " ".join(map(powershell_word, arguments))
+        command = shlex.join(arguments)
+        return f"cd {shlex.quote(folder)} && {command}" if folder else command
+    command = " ".join(powershell_word(argument) for argument in arguments)
     return f"cd -LiteralPath {powershell_word(folder)}; if ($?) {{ {command} }}" if folder else command
 
 
 def reopen_line(host: str, session: str, folder: str) -> str:
     """The line that reopens a session in its own host; empty if that has no way to."""
-    arguments = HOSTS[host].reopen_command(session) if host in HOSTS else []
+    if host not in HOSTS:
+        return ""
+    arguments = HOSTS[host].reopen_command(session)
     return command_line(folder, arguments) if arguments else ""
 
 
 def powershell_word(word: str) -> str:
     """Text as one argument. PowerShell takes curly quotes for straight ones."""
-    if shlex.quote(word) == word and not set(word) & set("@,"):
+    if re.fullmatch(r"[\w%+=:./-]+", word, re.ASCII):
         return word
-    return "'" + "".join(2 * sign if sign in "'‘’‚‛" else sign for sign in word) + "'"
+    return "'" + re.sub("(['‘’‚‛])", r"\1\1", word) + "'"

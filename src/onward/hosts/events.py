@@ -1,7 +1,5 @@
 """What a hook call means, apart from how any one host spells it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 
@@ -42,36 +40,3 @@ class Reply(Record):
 
     context: str = ""  # for the model
     notice: str = ""  # for the user
-
-
-class Change(Record):
-    """One file as connecting or disconnecting would leave it."""
-
-    path: str
-    content: str | None  # None removes the file
-
-
-class Setup(Record):
-    """What connecting or disconnecting a host takes. Planning it writes nothing."""
-
-    changes: Sequence[Change] = ()  # only files that would differ
-    advice: Sequence[str] = ()  # what is left for the user, such as a trust step
-    by_hand: Sequence[str] = ()  # for each file that cannot be parsed: why, and the lines to add
-
-
-class Switch(Record):
-    """A setting by which a project can turn all of a host's hooks off."""
-
-    files: Sequence[str]  # JSON or TOML, relative to the project; the first that has the key counts
-    keys: Sequence[str]
-    off: bool  # the value that does it
-
-
-class ConnectionHealth(Record):
-    """Whether a host is connected, and what keeps its hooks from running."""
-
-    connected: bool
-    trusted: bool | None = None  # None where the host has no trust step, or does not tell
-    problems: Sequence[tuple[str, str]] = ()  # each with its fix
-    switches: Sequence[Switch] = ()
-    programs: Sequence[str] = ()  # the `onward-hook` that each of its hooks calls

@@ -1,17 +1,12 @@
-"""The hook format that Claude Code defined and Codex shares, and what other wires need too.
-
-Importing `json` would double the cost of a call that has nothing to say, so wires print with `to_json`.
-"""
-
-from __future__ import annotations
+"""The hook format that Claude Code defined and others share, and what every wire needs."""
 
 import json
 import mmap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from onward.hosts.events import Cause, Event, Kind, Reply
-from onward.hosts.tool_paths import paths_in_call
+from onward.hosts.tool_paths import paths_in_call, text_in
 from onward.system.files import open_file
 
 _KINDS: dict[str, Kind] = {
@@ -27,10 +22,21 @@ _KINDS: dict[str, Kind] = {
 _CAUSES: dict[str, Cause] = {"resume": "resume", "clear": "clear", "compact": "compact", "fork": "fork"}
 
 
-def text_in(payload: dict[str, Any], key: str) -> str:
-    """A field of the payload; empty if it is missing, null or not text."""
-    value = payload.get(key)
-    return value if isinstance(value, str) else ""
+def without_blocks(text: str, tags: Iterable[str]) -> str:
+    """Remove each `<tag>…</tag>`. An unclosed tag that ends its line was cut short; any other stays."""
+    if "<" not in text:
+        return text
+    for tag in tags:
+        before, *pieces = text.split(f"<{tag}>")
+        kept = [before]
+        for piece in pieces:
+            _, closing, after = piece.partition(f"</{tag}>")
+            if closing or piece.startswith(("\n", "\r\n")):
+                kept.append(after)
+            else:
+                kept.append(f"<{tag}>{piece}")
+        text = "".join(kept)
+    return text
 
 
 def to_json(output: Mapping[str, object]) -> str:
@@ -45,7 +51,8 @@ def last_compaction(transcript: str, mark: bytes, before: int = 0) -> str:
     """
     try:
         with open_file(transcript) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            if (found := data.rfind(mark)) < 0:
+            found = data.rfind(mark)
+            if found < 0:
                 return "never"
             return data[found - before : found].decode(errors="replace") or str(found)
     except (OSError, ValueError):  # not written yet, or empty
@@ -54,13 +61,18 @@ def last_compaction(transcript: str, mark: bytes, before: int = 0) -> str:
 
 def parse_event(host: str, payload: dict[str, Any], compaction_mark: bytes = b"") -> Event | None:
     """Translate a payload in this format. A subagent's prompts and turns are skipped."""
-    name, session, folder = (text_in(payload, key) for key in ("hook_event_name", "session_id", "cwd"))
-    kind, agent = _KINDS.get(name), text_in(payload, "agent_id")
-    if not kind or not session or not folder or (agent and kind not in ("file", "subagent")):
+    name = text_in(payload, "hook_event_name")
+    kind = _KINDS.get(name)
+    session = text_in(payload, "session_id")
+    folder = text_in(payload, "cwd")
+    if not kind or not session or not folder:
+        return None
+    agent = text_in(payload, "agent_id")
+    if agent and kind not in ("file", "subagent"):
         return None
     transcript = text_in(payload, "transcript_path")
     cause = _CAUSES.get(text_in(payload, "source"), "startup")
-    occasion = text_in(payload, "prompt_id") or text_in(payload, "turn_id")
+    occasion = text_in(payload, "prompt_id", "turn_id")
     if cause == "compact" and compaction_mark:
         occasion = last_compaction(transcript, compaction_mark)
     return Event(

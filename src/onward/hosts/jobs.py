@@ -1,7 +1,5 @@
 """One wording for every host's scheduled jobs and chat platforms."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Iterable
@@ -37,19 +35,22 @@ def each_job(
     found = []
     for record in records:
         try:
-            found.append(describe(record, now))
+            status = describe(record, now)
         except MALFORMED:
             name = one_line(str(record.get("name") or "")) if isinstance(record, dict) else ""
-            found.append(Status(kind="cron", name=name or "A job", state="cannot be read", checked_at=now))
-    return list(filter(None, found))
+            status = Status(kind="cron", name=name or "A job", state="cannot be read", checked_at=now)
+        if status:
+            found.append(status)
+    return found
 
 
 def job(name: str, now: float, *, paused: str | None, error: str | None, next_run: float | None) -> Status:
     """A job. `paused` and `error` are None, or the reason, which may be empty."""
-    parts = [
-        *([with_reason("paused", paused)] if paused is not None else []),
-        *([with_reason("last run failed", error)] if error is not None else []),
-    ]
+    parts = []
+    if paused is not None:
+        parts.append(with_reason("paused", paused))
+    if error is not None:
+        parts.append(with_reason("last run failed", error))
     return Status(
         kind="cron",
         name=one_line(name),

@@ -1,18 +1,71 @@
-"""The modules that make up a host's package. Only `wire.py` and `connect.py` are required.
+"""What a host's package provides, and the values that its connector returns.
 
-A module may instead hold its part as an instance, named WIRE, CONNECTOR or READER.
+A package has three modules: `__init__.py` is its Wire, `connect.py` its Connector and `transcript.py` its
+Reader. The last two may instead hold an instance, named CONNECTOR or READER. Every hook loads `__init__.py`,
+so that imports only light modules, and never its siblings.
 """
 
 from collections.abc import Container, Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from onward.hosts.events import ConnectionHealth, Event, Reply, Setup
+from onward.hosts.events import Event, Reply
+from onward.model.record import Record
 from onward.model.reports import Status
 from onward.model.transcript import Batch, Limit, Source
 
 
+class Change(Record):
+    """One file as connecting or disconnecting would leave it."""
+
+    path: str
+    content: str | None  # None removes the file
+
+
+class Setup(Record):
+    """What connecting or disconnecting a host takes. Planning it writes nothing."""
+
+    changes: Sequence[Change] = ()  # only files that would differ
+    advice: Sequence[str] = ()  # what is left for the user, such as a trust step
+    by_hand: Sequence[str] = ()  # for each file that cannot be parsed: why, and the lines to add
+
+
+class Obstacle(NamedTuple):
+    """Something that keeps a host's hooks from working, in two sentences for the user."""
+
+    message: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.fix}"
+
+
+class Switch(Record):
+    """A setting that silently turns onward's hooks off, and the JSON or TOML files that can hold it.
+
+    In each list of files, the first that sets it decides.
+    """
+
+    keys: Sequence[str]
+    off: bool = True  # the value that does it
+    entry: str = ""  # if the setting can be a list: the entry that does it
+    managed: Sequence[str] = ()  # an administrator's files, which overrule the rest; a name may hold a *
+    user: Sequence[str] = ()
+    project: Sequence[str] = ()  # relative to the project
+
+
+class ConnectionHealth(Record):
+    """Whether a host is connected, and what keeps its hooks from running."""
+
+    connected: bool
+    trusted: bool | None = None  # None where the host has no trust step, or does not tell
+    problems: Sequence[Obstacle] = ()
+    switches: Sequence[Switch] = ()  # for `doctor` to look up
+    off_variables: Sequence[str] = ()  # environment variables that make it skip hooks
+    programs: Sequence[str] = ()  # the `onward-hook` that each of its hooks calls
+
+
 class Wire(Protocol):
-    """`wire.py`: the hook's input and output. On the hot path."""
+    """`__init__.py`: the hook's input and output."""
 
     def parse(self, payload: dict[str, Any]) -> Event | None:
         """Translate a payload, or return None for an event that onward has no use for."""
@@ -62,7 +115,7 @@ class Reader(Protocol):
 
 
 class Scheduler(Protocol):
-    """`status.py`, for a host that runs jobs and keeps chat platforms connected. On the hot path."""
+    """`status.py`, for a host that runs jobs and keeps chat platforms connected."""
 
     def statuses(self, now: float) -> Sequence[Status]:
         """The host's jobs and platforms, from its files."""
@@ -75,7 +128,7 @@ class Scheduler(Protocol):
 
 
 class StatusLine(Protocol):
-    """`status_line.py`, for a host that tells its allowance only to its status line. On the hot path."""
+    """Also in `__init__.py`, for a host that tells its allowance only to its status line."""
 
     def relay(self, payload: bytes) -> None:
         """Pass the payload on to the user's own status line."""

@@ -1,16 +1,33 @@
 """The hosts that onward knows. Their modules load on first use, so a hook pays for one host only."""
 
-from __future__ import annotations
-
 import os
-import sys
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from importlib import import_module
 from types import ModuleType
 
 from onward.hosts.protocols import Connector, Reader, Scheduler, StatusLine, Wire
 from onward.model.errors import UsageError
 from onward.model.record import Record
 from onward.system import user_dirs
+
+_LONGEST_CLIENT_NAME = 40
+
+
+class McpClient(Record):
+    """How a host tells an MCP server which session is calling."""
+
+    name: str  # a part of the name that its client gives itself
+    session_key: str = ""  # in a call's `_meta`; without one, the server has the host's session variable
+    outlives_session: bool = False  # the server keeps running after a clear
+
+
+class McpCaller(Record):
+    """The host and session behind an MCP call. Either is empty if the client does not say."""
+
+    host: str
+    session: str
+    is_from_launch: bool = False  # the server outlives a session, so its id may be an earlier one's
 
 
 class Host(Record):
@@ -22,65 +39,68 @@ class Host(Record):
     forked_from: str = ""  # a host whose marker it sets as well
     session_variable: str = ""  # the variable that holds the session's id in that shell
     usage_hint: str = ""  # where its allowance can be seen
-    parts: Sequence[str] = ()  # its optional modules: "transcript", "status", "status_line", "session_keys"
+    mcp: McpClient | None = None
+    has_jobs: bool = False  # its package has a `status.py`
+    has_status_line: bool = False
     keeps_files: bool = False  # transcripts are plain files, cheap enough for a hook to look for
     folder: str = ""  # its settings folder, relative to the user's home
     folder_variable: str = ""  # the variable that moves that folder
     # For one with no single folder: its usual places in the home, and the $VARIABLES that name others.
     signs: Sequence[str] = ()
     reopens: str = ""  # the command that reopens a session, with {} for its id
+    reopens_by_key: bool = False  # that command takes a key, which has to be looked up
     starts: str = ""  # the command that starts an interactive session, with {} for the first prompt
 
     def path(self, *parts: str) -> str:
         """A path in its own folder."""
-        chosen = os.environ.get(self.folder_variable)
-        return os.path.join(os.path.expanduser(chosen or user_dirs.home(*self.folder.split("/"))), *parts)
+        folder = os.environ.get(self.folder_variable) or user_dirs.home(*self.folder.split("/"))
+        return os.path.join(os.path.expanduser(folder), *parts)
 
     def is_present(self) -> bool:
         """Whether it may have sessions on this machine. None of its modules is loaded to tell."""
-        return os.path.isdir(self.path()) if self.folder else not self.signs or any(map(_exists, self.signs))
+        if self.folder:
+            return os.path.isdir(self.path())
+        return not self.signs or any(_sign_exists(sign) for sign in self.signs)
 
     def reopen_command(self, session: str) -> list[str]:
         """The arguments that reopen a session, to be run in the folder where it started; empty if none do."""
-        if "session_keys" in self.parts:
-            session = self._module("session_keys").key_of(session)
-        return _filled(self.reopens, session)
+        if self.reopens_by_key:
+            session = self._module(".session_keys").key_of(session)
+        return _fill_in(self.reopens, session)
 
     def start_command(self, prompt: str) -> list[str]:
         """The arguments that start an interactive session on this prompt; empty if none do."""
-        return _filled(self.starts, prompt)
+        return _fill_in(self.starts, prompt)
 
     def wire(self) -> Wire:
-        return self._part("wire", "WIRE")
+        return self._module()
 
     def connector(self) -> Connector:
-        return self._part("connect", "CONNECTOR")
+        module = self._module(".connect")
+        return getattr(module, "CONNECTOR", module)
 
-    def reader(self) -> Reader | None:
-        return self._part("transcript", "READER") if "transcript" in self.parts else None
+    def reader(self) -> Reader:
+        module = self._module(".transcript")
+        return getattr(module, "READER", module)
 
     def scheduler(self) -> Scheduler | None:
-        return self._module("status") if "status" in self.parts else None
+        return self._module(".status") if self.has_jobs else None
 
     def status_line(self) -> StatusLine | None:
-        return self._module("status_line") if "status_line" in self.parts else None
+        return self._module() if self.has_status_line else None
 
-    def _part(self, part: str, instance: str) -> ModuleType:
-        """The module's `instance` attribute if it has one, else the module itself."""
-        module = self._module(part)
-        return getattr(module, instance, module)
-
-    def _module(self, part: str) -> ModuleType:
-        name = f"onward.hosts.{self.name.replace('-', '_')}.{part}"
-        __import__(name)
-        return sys.modules[name]
+    def _module(self, part: str = "") -> ModuleType:
+        package = self.name.replace("-", "_")
+        return import_module(f"onward.hosts.{package}{part}")
 
 
-def _exists(sign: str) -> bool:
-    return sign[1:] in os.environ if sign.startswith("$") else os.path.isdir(user_dirs.home(sign))
+def _sign_exists(sign: str) -> bool:
+    if sign.startswith("$"):
+        return sign.removeprefix("$") in os.environ
+    return os.path.isdir(user_dirs.home(sign))
 
 
-def _filled(command: str, value: str) -> list[str]:
+def _fill_in(command: str, value: str) -> list[str]:
     if not value or value.startswith("-"):  # the host would take it for a flag
         return []
     return [word.replace("{}", value) for word in command.split()]
@@ -96,7 +116,7 @@ HOSTS = {
             marker="CODEX_THREAD_ID",
             session_variable="CODEX_SESSION_ID",
             usage_hint="/status in Codex",
-            parts=("transcript",),
+            mcp=McpClient(name="codex", session_key="sessionId"),
             keeps_files=True,
             folder=".codex",
             folder_variable="CODEX_HOME",
@@ -107,7 +127,6 @@ HOSTS = {
             name="gemini-cli",
             title="Gemini CLI",
             marker="GEMINI_CLI",
-            parts=("transcript",),
             keeps_files=True,
             folder=".gemini",
             folder_variable="GEMINI_CLI_HOME",  # which names the folder above
@@ -119,7 +138,6 @@ HOSTS = {
             title="OpenCode",
             marker="OPENCODE",
             session_variable="OPENCODE_SESSION_ID",
-            parts=("transcript",),
             signs=(".local/share/opencode", "$XDG_DATA_HOME", "$OPENCODE_DB"),
             reopens="opencode --session {}",
             starts="opencode --prompt {}",
@@ -130,7 +148,6 @@ HOSTS = {
             marker="KILO",
             forked_from="opencode",
             session_variable="KILO_SESSION_ID",
-            parts=("transcript",),
             signs=(".local/share/kilo", "$XDG_DATA_HOME", "$KILO_DB"),
             reopens="kilo --session {}",
             starts="kilo --prompt {}",
@@ -140,7 +157,6 @@ HOSTS = {
             title="pi",
             marker="PI_CODING_AGENT",
             session_variable="PI_SESSION_ID",
-            parts=("transcript",),
             keeps_files=True,
             folder=".pi/agent",
             folder_variable="PI_CODING_AGENT_DIR",
@@ -152,7 +168,6 @@ HOSTS = {
             title="Qwen Code",
             marker="QWEN_CODE",
             session_variable="QWEN_CODE_SESSION_ID",
-            parts=("transcript",),
             keeps_files=True,
             folder=".qwen",
             folder_variable="QWEN_HOME",
@@ -164,7 +179,7 @@ HOSTS = {
             title="Copilot CLI",
             marker="COPILOT_CLI",
             session_variable="COPILOT_AGENT_SESSION_ID",
-            parts=("transcript",),
+            mcp=McpClient(name="copilot"),
             keeps_files=True,
             folder=".copilot",
             folder_variable="COPILOT_HOME",
@@ -177,7 +192,8 @@ HOSTS = {
             marker="CLAUDECODE",
             session_variable="CLAUDE_CODE_SESSION_ID",
             usage_hint="/usage in Claude Code, or `onward connect claude-code --status-line`",
-            parts=("transcript", "status_line"),
+            has_status_line=True,
+            mcp=McpClient(name="claude-code", outlives_session=True),
             keeps_files=True,
             folder=".claude",
             folder_variable="CLAUDE_CONFIG_DIR",
@@ -189,19 +205,18 @@ HOSTS = {
             title="Cursor",
             marker="CURSOR_AGENT",
             session_variable="CURSOR_CONVERSATION_ID",
-            parts=("transcript",),
             keeps_files=True,
             folder=".cursor",
             reopens="cursor-agent --resume {}",  # also installed as `agent`, a name that others use too
             starts="cursor-agent {}",
         ),
-        Host(name="vscode", title="VS Code", parts=("transcript",)),
+        Host(name="vscode", title="VS Code"),
         # Hermes 0.19 leaves a stale id in HERMES_SESSION_ID, so only the footer's handle is trusted.
         Host(
             name="hermes",
             title="Hermes",
             marker="HERMES_SESSION_ID",
-            parts=("transcript", "status"),
+            has_jobs=True,
             signs=(".hermes", "AppData/Local/hermes", "$HERMES_HOME", "$LOCALAPPDATA"),
             reopens="hermes --resume {}",
             starts="hermes chat --tui -q {}",
@@ -211,7 +226,8 @@ HOSTS = {
             title="OpenClaw",
             marker="OPENCLAW_SHELL",
             session_variable="ONWARD_OPENCLAW_SESSION",
-            parts=("transcript", "status", "session_keys"),
+            has_jobs=True,
+            reopens_by_key=True,
             signs=(".openclaw", "$OPENCLAW_HOME", "$OPENCLAW_PROFILE", "$OPENCLAW_STATE_DIR"),
             reopens="openclaw tui --session {}",
             starts="openclaw tui --message {}",
@@ -228,7 +244,7 @@ def host_named(name: str) -> Host:
 
 
 def reader_of(name: str) -> Reader | None:
-    """The reader of a host's transcripts, if the host is known and has one."""
+    """The reader of a host's transcripts, if the host is known."""
     return HOSTS[name].reader() if name in HOSTS else None
 
 
@@ -243,8 +259,31 @@ def title_of(name: str) -> str:
 
 
 def enclosing_sessions() -> list[tuple[str, str]]:
-    """The hosts whose shell this process runs in, each with its session id if it tells."""
+    """The names of the hosts whose shell this process runs in, each with its session id if it tells."""
     marked = [host for host in HOSTS.values() if os.environ.get(host.marker)]
-    sessions = [(host.name, os.environ.get(host.session_variable, "")) for host in marked]
-    forked_from = {host.forked_from for host in marked}
-    return [(name, session) for name, session in sessions if session or name not in forked_from]
+    set_by_a_fork = {host.forked_from for host in marked}
+    sessions = []
+    for host in marked:
+        session = os.environ.get(host.session_variable, "")
+        if session or host.name not in set_by_a_fork:
+            sessions.append((host.name, session))
+    return sessions
+
+
+def mcp_caller(client_name: str, meta: Mapping[str, object]) -> McpCaller:
+    """Who is calling, from the name that an MCP client gives itself and a call's `_meta`."""
+    name = re.sub(r"[^a-z0-9]+", "-", client_name[:_LONGEST_CLIENT_NAME].lower()).strip("-")
+    for known in HOSTS:
+        if name.startswith(f"{known}-"):
+            name = known
+    for host in HOSTS.values():
+        # Variables pass from one host to another that it starts, so each counts only for its own client.
+        if not host.mcp or host.mcp.name not in name:
+            continue
+        if host.mcp.session_key:
+            session = meta.get(host.mcp.session_key)
+        else:
+            session = os.environ.get(host.session_variable)
+        if isinstance(session, str):
+            return McpCaller(host=name, session=session, is_from_launch=host.mcp.outlives_session)
+    return McpCaller(host=name, session="")

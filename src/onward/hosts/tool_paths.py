@@ -1,6 +1,9 @@
-"""Which files a tool call read or edited. It runs after every such call, so it does without `re`."""
+"""Reading the arguments of a tool call: which files it read or edited."""
 
 import os
+import shlex
+from contextlib import suppress
+from typing import Any
 
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
 _COMMAND_KEYS = ("command", "cmd", "patch", "patchText", "input")
@@ -9,8 +12,19 @@ _VIEWERS = {"cat", "head", "tail", "nl", "less", "more", "bat", "tee", "type", "
 # Their first operand is a pattern or a script.
 _FILTERS = {"sed", "awk", "grep", "rg", "jq"}
 _SHELLS = {"sh", "bash", "zsh"}
+_SEPARATORS = "\n;|&()"
+_PUNCTUATION = _SEPARATORS + "<>"
 _MOST_PATHS = 20
 _LONGEST_COMMAND = 4000
+
+
+def text_in(payload: dict[str, Any], *keys: str) -> str:
+    """The first of these fields that holds text; empty if none does."""
+    for key in keys:
+        value = payload.get(key)
+        if value and isinstance(value, str):
+            return value
+    return ""
 
 
 def paths_in_call(arguments: object) -> list[str]:
@@ -19,26 +33,31 @@ def paths_in_call(arguments: object) -> list[str]:
         return paths_in_command(arguments)
     if not isinstance(arguments, dict):
         return []
-    if named := _first_text(arguments, _PATH_KEYS):
-        return [named]
-    folder = _first_text(arguments, ("workdir", "dir_path"))
-    return [os.path.join(folder, path) for path in paths_in_command(_first_text(arguments, _COMMAND_KEYS))]
+    path = text_in(arguments, *_PATH_KEYS)
+    if path:
+        return [path]
+    folder = text_in(arguments, "workdir", "dir_path")
+    command = text_in(arguments, *_COMMAND_KEYS)
+    return [os.path.join(folder, path) for path in paths_in_command(command)]
 
 
 def paths_in_command(command: str) -> list[str]:
     """The files that a shell command shows, writes to or patches. Running or listing a file is neither."""
-    paths, folder = [], ""
-    for path_of_program, *words in _simple_commands(command[:_LONGEST_COMMAND]):
-        program = os.path.basename(path_of_program).lower()
-        cut = words.index(">") if ">" in words else len(words)
-        operands = [word for word in words[:cut] if not word.startswith("-")]
-        found = words[cut + 1 : cut + 2]
+    paths = []
+    folder = ""
+    for first_word, *words in simple_commands(command[:_LONGEST_COMMAND]):
+        program = os.path.basename(first_word).lower()
+        redirect = words.index(">") if ">" in words else len(words)
+        operands = [word for word in words[:redirect] if not word.startswith("-")]
+        found = words[redirect + 1 : redirect + 2]
         if program == "cd" and operands:
             folder = os.path.join(folder, operands[0])
         elif program in _SHELLS and operands:
             found += paths_in_command(operands[0])
-        elif program in _VIEWERS or program in _FILTERS:
-            found += operands[program in _FILTERS :]
+        elif program in _VIEWERS:
+            found += operands
+        elif program in _FILTERS:
+            found += operands[1:]
         paths += [os.path.join(folder, path) for path in found if path and not path.isdigit()]
     paths += [os.path.join(folder, path) for path in paths_in_patch(command)]
     return list(dict.fromkeys(paths))[:_MOST_PATHS]
@@ -46,34 +65,39 @@ def paths_in_command(command: str) -> list[str]:
 
 def paths_in_patch(patch: str) -> list[str]:
     """The files of a patch in the `*** Begin Patch` format."""
-    lines = patch.splitlines() if "*** Begin Patch" in patch else ()
-    return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCH_HEADERS)]
+    if "*** Begin Patch" not in patch:
+        return []
+    return [line.partition(": ")[2].strip() for line in patch.splitlines() if line.startswith(_PATCH_HEADERS)]
 
 
-def _first_text(arguments: dict[str, object], keys: tuple[str, ...]) -> str:
-    return next((value for key in keys if isinstance(value := arguments.get(key), str) and value), "")
-
-
-def _simple_commands(script: str) -> list[list[str]]:
+def simple_commands(script: str) -> list[list[str]]:
     """The words of each command, up to where a here-document or a patch begins. `>` is a word."""
+    before, marker, after = script.partition("<<")
+    script = before + marker + after.partition("\n")[0]
     commands: list[list[str]] = [[]]
-    word = quote = ""
-    if (heredoc := script.find("<<")) >= 0:
-        script = script[:heredoc] + script[heredoc:].partition("\n")[0]
-    for character in script.partition("*** Begin Patch")[0] + "\n":
-        if quote:
-            word, quote = (word, "") if character == quote else (word + character, quote)
-        elif character in "'\"":
-            quote = character
-        elif character == " " and word.endswith("\\"):
-            word = word[:-1] + " "
-        elif character in " \t\r\n;|&()<>":
-            commands[-1] += [word] if word else []
-            word = ""
-            if character == ">" and commands[-1][-1:] != [">"]:
-                commands[-1].append(">")
-            elif character in "\n;|&()":
+    for token in _tokens(script.partition("*** Begin Patch")[0]):
+        words = commands[-1]
+        if not token.strip(_PUNCTUATION):
+            if ">" in token:
+                words.append(">")
+            if any(character in _SEPARATORS for character in token):
                 commands.append([])
+        elif words and words[-1].endswith("\\"):  # an escaped space
+            words[-1] = f"{words[-1][:-1]} {token}"
         else:
-            word += character
+            words.append(token)
     return [words for words in commands if words]
+
+
+def _tokens(script: str) -> list[str]:
+    """Words without their quotes, and runs of punctuation."""
+    lexer = shlex.shlex(script, posix=True, punctuation_chars=_PUNCTUATION)
+    lexer.whitespace = " \t\r"
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    lexer.escape = ""  # Windows paths hold backslashes
+    tokens = []
+    with suppress(ValueError):  # a quote is left open: the words before it still count
+        for token in lexer:
+            tokens.append(token)
+    return tokens

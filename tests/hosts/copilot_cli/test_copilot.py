@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from onward.hosts import launcher
-from onward.hosts.copilot_cli.permission import is_harmless
+from onward.hosts.copilot_cli import is_harmless
 from onward.model.transcript import Edit, Mark, Plan, WrittenPlan
 from tests.assistants import execute, of_type
 from tests.session_files import SHOP, Sample, payload, said

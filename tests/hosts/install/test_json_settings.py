@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from onward.hosts.install import json_spans
-from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
+from onward.hosts.install.json_settings import Settings
 from onward.hosts.install.plan import apply
 from onward.model.errors import OnwardError
 
@@ -26,7 +26,7 @@ def take_out(settings):
 
 
 def carry_out(path, edit):
-    setup = edit_settings(str(path), edit)
+    setup = Settings.plan(str(path), edit)
     for change in setup.changes:
         apply(change)
     return setup
@@ -187,7 +187,7 @@ def test_a_link_and_its_targets_permissions_stay(tmp_path):
 def test_a_file_that_cannot_take_the_edit_is_left_alone(tmp_path, content, cause):
     path = tmp_path / "settings.json"
     path.write_bytes(content)
-    setup = edit_settings(str(path), add)
+    setup = Settings.plan(str(path), add)
     reason, _, lines = setup.by_hand[0].partition("\n")
     assert not setup.changes
     assert str(path) in reason
@@ -197,10 +197,10 @@ def test_a_file_that_cannot_take_the_edit_is_left_alone(tmp_path, content, cause
 
 def test_reading_names_the_file_and_line(tmp_path):
     path = tmp_path / "settings.json"
-    assert read_settings(str(path)).get("hooks") is None
+    assert Settings.read(str(path)).get("hooks") is None
     path.write_text("{\n\n?}")
     with pytest.raises(OnwardError, match=r"settings\.json cannot be parsed \(line 3"):
-        read_settings(str(path))
+        Settings.read(str(path))
 
 
 @pytest.mark.parametrize(

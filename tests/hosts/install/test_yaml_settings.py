@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from onward.hosts.install import plan
-from onward.hosts.install.yaml_settings import Settings, edit_settings
+from onward.hosts.install.yaml_settings import Settings
 
 OURS = {"command": "'/opt/my tools/é/onward-hook' hermes # no comment", "timeout": 10}
 EVENTS = ("before", "after")
@@ -51,7 +51,7 @@ def load(text):
 
 
 def carry_out(path, edit):
-    setup = edit_settings(str(path), edit)
+    setup = Settings.plan(str(path), edit)
     for change in setup.changes:
         plan.apply(change)
     return setup

@@ -11,9 +11,10 @@ from onward.actions.connect import connect
 from onward.actions.disconnect import disconnect
 from onward.actions.init import init
 from onward.actions.save import save
-from onward.hosts.install.json_settings import read_settings
-from onward.hosts.openclaw import channels, status, wire
+from onward.hosts import openclaw
+from onward.hosts.install.json_settings import Settings
 from onward.hosts.openclaw import connect as connector
+from onward.hosts.openclaw import status
 from onward.model.times import HOUR
 from tests.assistants import NOW, files_under, load_database
 from tests.support import FIXTURES, ONWARD_HOOK, Folder, run
@@ -89,7 +90,7 @@ def test_hook_shell_and_reader_agree_on_a_conversation(openclaw):
     answer = json.loads(openclaw.hook("openclaw", payload(openclaw)))
     assert answer == {"result": {}, "env": {"ONWARD_OPENCLAW_SESSION": f"{CHAT}.3"}}
     for details, ended in (({"reason": "new", "nextSessionId": CHAT}, 2), ({"reason": "shutdown"}, 3)):
-        event = wire.parse(payload("", "session_end", details))
+        event = openclaw.parse(payload("", "session_end", details))
         assert (event.session, event.folder) == (f"{CHAT}.{ended}", "/home/dev/.openclaw/workspace")
 
 
@@ -109,7 +110,7 @@ def test_hook_shell_and_reader_agree_on_a_conversation(openclaw):
     ],
 )
 def test_who_is_listening(key, channel, trigger, audience):
-    event = wire.parse(payload(sessionKey=key, messageProvider=channel, trigger=trigger))
+    event = openclaw.parse(payload(sessionKey=key, messageProvider=channel, trigger=trigger))
     assert (
         event and ("unattended" if event.unattended else "shared" if event.shared else "private")
     ) == audience
@@ -137,7 +138,7 @@ def test_connecting_twice_then_disconnecting_leaves_all_as_it_was(openclaw, work
     settings = openclaw.write("openclaw.json", f"// mine\n{{\n{plugins}  update: {{}},\n}}\n")
     before = files_under(openclaw.path)
     connect("openclaw")
-    assert read_settings(str(settings)).get("plugins", "allow") == (allowed and [*allowed, "onward"])
+    assert Settings.read(str(settings)).get("plugins", "allow") == (allowed and [*allowed, "onward"])
     health = connector.health()
     assert (health.connected, health.trusted, health.problems) == (True, True, [])
     assert not connector.connect("").changes
@@ -214,7 +215,7 @@ def test_with_no_answer_the_last_one_stays_with_its_age(tmp_path, monkeypatch, s
     put_on_path(tmp_path, monkeypatch, script)
     if script is None:
         (tmp_path / "openclaw").unlink()
-    monkeypatch.setattr(channels, "TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr(status, "TIMEOUT_SECONDS", 0.3)
     status.refresh(NOW + HOUR)
     assert [each.checked_at for each in status.statuses(NOW + HOUR)] == [NOW]
     assert not status.is_due(NOW + HOUR)

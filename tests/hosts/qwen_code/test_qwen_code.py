@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from onward.hosts.qwen_code.wire import parse
+from onward.hosts.qwen_code import parse
 from onward.model.transcript import Command, Edit, Mark, Message, Plan, Undo, WrittenPlan
 from tests.assistants import of_type, read_all
 from tests.session_files import Sample, payload, said

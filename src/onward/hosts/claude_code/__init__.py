@@ -1,1 +1,75 @@
-"""Claude Code."""
+"""Claude Code's hooks, which Cursor, Copilot CLI and VS Code run as well, and its status line."""
+
+import sys
+from typing import Any
+
+from onward.hosts.events import Event, Reply
+from onward.hosts.hook_wire import parse_event, render_reply
+from onward.hosts.registry import HOSTS
+from onward.hosts.tool_paths import text_in
+from onward.model.transcript import Limit
+
+HOST = "claude-code"
+_WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10080}
+
+
+def parse(payload: dict[str, Any]) -> Event | None:
+    caller = _caller(payload)
+    if caller != HOST:
+        return HOSTS[caller].wire().parse(payload)
+    event = parse_event(HOST, payload, b'"compact_boundary"')
+    if not event:
+        return None
+    if event.name == "StopFailure":
+        event.ending = "limit" if payload.get("error") == "rate_limit" else "error"
+    if event.prompt.startswith("<task-notification>"):
+        event.prompt = ""
+    return event
+
+
+def render(event: Event, reply: Reply) -> str:
+    """What to print, in just the fields that the calling host accepts."""
+    if event.host != HOST:
+        return HOSTS[event.host].wire().render(event, reply)
+    return render_reply(event, reply)
+
+
+def limits(payload: dict[str, Any], now: float) -> list[Limit]:
+    """The allowances in the status line's payload: none before the first reply, or with an API key."""
+    reported = payload.get("rate_limits")
+    if not isinstance(reported, dict):
+        return []
+    readings = []
+    for name, minutes in _WINDOW_MINUTES.items():
+        window = reported.get(name)
+        if not isinstance(window, dict):
+            continue
+        used = window.get("used_percentage")
+        resets = window.get("resets_at")
+        if not isinstance(resets, int | float):
+            resets = None
+        if isinstance(used, int | float):
+            readings.append(
+                Limit(host=HOST, window_minutes=minutes, used_percent=used, resets_at=resets, seen_at=now)
+            )
+    return readings
+
+
+def relay(payload: bytes) -> None:
+    """Pass the payload on, unchanged, to the user's own status line, which is next in the pipeline."""
+    try:
+        with open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+            pipe.write(payload)
+    except BrokenPipeError:
+        pass  # their command reads no input
+
+
+def _caller(payload: dict[str, Any]) -> str:
+    """Which host sent this. Variables cannot tell: a nested Claude Code inherits them."""
+    if "cursor_version" in payload:
+        return "cursor"
+    # Claude Code's transcripts are at projects/SLUG/SESSION.jsonl.
+    path = text_in(payload, "transcript_path").replace("\\", "/").split("/")
+    if "timestamp" in payload and path[-3:-2] != ["projects"]:
+        return "copilot-cli"  # whose wire tells VS Code from the CLI
+    return HOST

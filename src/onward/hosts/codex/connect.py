@@ -1,38 +1,58 @@
-"""Codex's user hooks and skills. It needs no permission rule: saving and reading stay inside its sandbox."""
+"""Codex's user hooks and skills. It needs no permission rule: saving and reading stay inside its sandbox.
 
+Whether the user has trusted the hooks is only ever read, never written.
+"""
+
+import hashlib
+import json
 import os
-import shutil
+import re
+import tomllib
+from typing import Any
 
-from onward.hosts.codex.trust import TRUST_STEP, assess_trust
-from onward.hosts.events import Change, ConnectionHealth, Setup, Switch
-from onward.hosts.install.hook_groups import HookFile, our_handlers
-from onward.hosts.install.json_settings import Settings, plain_json_problems, read_settings
-from onward.hosts.install.plan import combine, skill_changes
-from onward.hosts.install.switches import switched_off_in
+from onward.hosts.codex import HOST
+from onward.hosts.install.hook_file import Handler, HookFile, our_handlers
+from onward.hosts.install.json_settings import Settings, plain_json_problems
+from onward.hosts.install.plan import combine, has_folder_or_program, shared_skills, skill_changes
+from onward.hosts.install.settings import value_at
+from onward.hosts.install.switches import system_folder
+from onward.hosts.protocols import ConnectionHealth, Obstacle, Setup, Switch
 from onward.hosts.registry import HOSTS
-from onward.model.record import replace
+from onward.migrations.hosts import OLD_CODEX_SKILLS
+from onward.system import files
+from onward.system.hook_log import last_runs
 from onward.system.user_dirs import home
 
-HOST = HOSTS["codex"]
-# Changing a timeout revokes every user's trust. Codex 0.177 allows the last two events 3 s at most.
-_TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "Interrupt": 3, "SessionEnd": 3}
-_EXTRAS = {"PostToolUse": 5, "SubagentStart": 10}
+_path = HOSTS[HOST].path
+# Changing a timeout revokes every user's trust. Codex 0.177 allows Interrupt and SessionEnd 3 s at most.
+_TIMEOUTS = {
+    "SessionStart": 10,
+    "UserPromptSubmit": 10,
+    "Stop": 10,
+    "Interrupt": 3,
+    "SessionEnd": 3,
+    "PostToolUse": 5,
+    "SubagentStart": 10,
+}
 # Codex reads files through its shell.
 _MATCHERS = {"PostToolUse": "Bash|apply_patch"}
-_SWITCH = Switch(files=[".codex/config.toml"], keys=["features", "hooks"], off=False)
+_TRUST_STEP = 'Start `codex` and trust onward\'s hooks at "Hooks need review"; until then Codex skips them.'
+_REVIEW_AGAIN = "Codex will ask you to review the hooks that came after onward's, since they move up."
 
 
 def is_installed() -> bool:
-    return os.path.isdir(HOST.path()) or shutil.which("codex") is not None
+    return has_folder_or_program(_path(), "codex")
 
 
 def connect(workspace: str) -> Setup:
     """Plan the connection. Trusting the hooks is left to the user."""
-    hooks = _hooks().connect()
-    advice = [] if hooks.by_hand else [" ".join(obstacle) for obstacle in _obstacles()]
+    hooks = _hook_file().connect()
+    advice = []
+    if not hooks.by_hand:
+        advice += [str(obstacle) for obstacle in _file_problems()]
     if hooks.changes or hooks.by_hand or not health().trusted:
-        advice.append(TRUST_STEP)
-    return combine(hooks, Setup(changes=_skills(True), advice=advice))
+        advice.append(_TRUST_STEP)
+    return combine(hooks, _skills(install=True), Setup(advice=advice))
 
 
 def disconnect() -> Setup:
@@ -40,45 +60,97 @@ def disconnect() -> Setup:
 
     def edit(settings: Settings) -> None:
         if any(settings.get("hooks", ours.event, ours.group + 1) for ours in our_handlers(settings)):
-            advice.append(
-                "Codex will ask you to review the hooks that came after onward's, since they move up."
-            )
+            advice.append(_REVIEW_AGAIN)
 
-    hooks = _hooks().disconnect(edit)
-    return combine(hooks, Setup(changes=_skills(False), advice=advice))
+    hooks = _hook_file().disconnect(edit)
+    return combine(hooks, _skills(install=False), Setup(advice=advice))
 
 
 def health() -> ConnectionHealth:
     """Whether the hooks are in place, and whether the user has trusted them."""
-    hooks = _hooks()
-    if not (found := hooks.health()).connected:
-        return found
-    config = HOST.path("config.toml")
-    trusted, problems = assess_trust(config, hooks.path, our_handlers(read_settings(hooks.path)))
-    problems = [*found.problems, *_obstacles(), *problems, *switched_off_in(_SWITCH, config)]
-    return replace(found, trusted=trusted, problems=problems, switches=[_SWITCH])
+    found = _hook_file().health()
+    if found.connected:
+        found.trusted, trust_problems = _trust()
+        found.problems = [*found.problems, *_file_problems(), *trust_problems]
+        found.switches = _switches()
+    return found
 
 
-def _hooks() -> HookFile:
-    return HookFile(
-        host=HOST.name, path=HOST.path("hooks.json"), timeouts=_TIMEOUTS | _EXTRAS, matchers=_MATCHERS
-    )
+def _hook_file() -> HookFile:
+    return HookFile(host=HOST, path=_path("hooks.json"), timeouts=_TIMEOUTS, matchers=_MATCHERS)
 
 
-def _skills(install: bool) -> list[Change]:
-    """They go where other hosts' do: Codex lists that folder and its own, and would show two copies."""
-    shared, own = home(".agents", "skills"), HOST.path("skills")
-    is_same = os.path.realpath(shared) == os.path.realpath(own)
+def _skills(*, install: bool) -> Setup:
+    setup = shared_skills(HOST, install=install)
+    old_folder = _path(OLD_CODEX_SKILLS)
+    if os.path.realpath(old_folder) == os.path.realpath(home(".agents", "skills")):
+        return setup
+    return combine(setup, Setup(changes=skill_changes(old_folder, HOST, install=False)))
+
+
+def _file_problems() -> list[Obstacle]:
+    """What else in the hooks' file keeps Codex 0.177 from reading it."""
+    path = _path("hooks.json")
+    problems = plain_json_problems(path, takes_bom=False)
+    unknown = Settings.read(path).get().keys() - {"hooks", "description"}
+    if unknown:
+        message = f"It ignores all of {path}, because of the key {min(unknown)}."
+        problems.append(Obstacle(message, "Remove that key."))
+    return problems
+
+
+def _switches() -> list[Switch]:
+    folder = system_folder(linux="/etc/codex", macos="/etc/codex", windows="C:/ProgramData/OpenAI/Codex")
+    requirements = os.path.join(folder, "requirements.toml")
+    managed = [requirements, os.path.join(folder, "managed_config.toml"), _path("managed_config.toml")]
+    user = [_path("config.toml"), os.path.join(folder, "config.toml")]
+    project = [".codex/config.toml"]
     return [
-        *skill_changes(shared, install, host=HOST.name),
-        *([] if is_same else skill_changes(own, False, host=HOST.name)),
+        Switch(keys=["allow_managed_hooks_only"], managed=[requirements]),
+        Switch(keys=["features", "hooks"], off=False, managed=managed, user=user, project=project),
+        Switch(keys=["features", "codex_hooks"], off=False, managed=managed, user=user, project=project),
     ]
 
 
-def _obstacles() -> list[tuple[str, str]]:
-    """What else in the file keeps Codex 0.177 from reading it."""
-    path = HOST.path("hooks.json")
-    problems = plain_json_problems(path, takes_bom=False)
-    if unknown := sorted(read_settings(path).get().keys() - {"hooks", "description"}):
-        problems.append((f"It ignores all of {path}, because of the key {unknown[0]}.", "Remove that key."))
-    return problems
+def _trust() -> tuple[bool | None, list[Obstacle]]:
+    """Whether all of onward's hooks are trusted, and what keeps them from running."""
+    config_path = _path("config.toml")
+    try:
+        config = tomllib.loads(files.read_text(config_path)) if os.path.exists(config_path) else {}
+    except tomllib.TOMLDecodeError as error:
+        return None, [Obstacle(f"{config_path} is not valid TOML ({error}).", "Correct it.")]
+    handlers = our_handlers(Settings.read(_path("hooks.json")))
+    states = [_recorded_state(config, handler) for handler in handlers]
+    hashes = [value_at(state, "trusted_hash") for state in states]
+    trusted = hashes == [_hash(handler) for handler in handlers]
+    if not trusted and all(hashes):
+        # A later Codex may hash differently, so a hook that has run since the file changed is proof too.
+        trusted = last_runs().get((HOST, "SessionStart"), 0) > os.path.getmtime(_path("hooks.json"))
+    problems = []
+    if not trusted:
+        problems.append(Obstacle("It does not trust onward's hooks yet.", _TRUST_STEP))
+    if any(value_at(state, "enabled") is False for state in states):
+        message = "One of onward's hooks is switched off."
+        problems.append(Obstacle(message, "Switch it on with /hooks in Codex."))
+    return trusted, problems
+
+
+def _recorded_state(config: dict[str, Any], handler: Handler) -> Any:
+    """What Codex has noted of a hook, which it knows by its file and its position there."""
+    place = f"{_snake_case(handler.event)}:{handler.group}:{handler.index}"
+    resolved = os.path.join(os.path.realpath(_path()), "hooks.json")
+    states = value_at(config, "hooks", "state")
+    return value_at(states, f"{_path('hooks.json')}:{place}") or value_at(states, f"{resolved}:{place}")
+
+
+def _hash(handler: Handler) -> str:
+    """A hook's hash, as Codex 0.177 works it out."""
+    identity = {"event_name": _snake_case(handler.event), "hooks": [{"async": False, **handler.entry}]}
+    if handler.matcher:
+        identity["matcher"] = handler.matcher
+    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return "sha256:" + hashlib.sha256(canonical.encode(errors="replace")).hexdigest()
+
+
+def _snake_case(event: str) -> str:
+    return re.sub(r"\B(?=[A-Z])", "_", event).lower()

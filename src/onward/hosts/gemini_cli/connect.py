@@ -2,62 +2,88 @@
 
 import json
 import os
-import shutil
 
 import tomlkit
 
 from onward.hosts import launcher
 from onward.hosts.command_line import powershell_word
-from onward.hosts.events import ConnectionHealth, Setup, Switch
-from onward.hosts.gemini_cli.folders import home
-from onward.hosts.gemini_cli.wire import EVENTS
-from onward.hosts.install.hook_groups import our_handlers, programs_of
-from onward.hosts.install.json_settings import read_settings
-from onward.hosts.install.plan import combine, file_changes, is_signed, name_taken, shared_skills
-from onward.hosts.install.switches import switched_off_in
+from onward.hosts.gemini_cli import EVENTS, HOST, home
+from onward.hosts.install.hook_file import our_handlers
+from onward.hosts.install.json_settings import Settings
+from onward.hosts.install.plan import (
+    combine,
+    file_changes,
+    has_folder_or_program,
+    is_signed,
+    name_taken,
+    shared_skills,
+)
+from onward.hosts.install.switches import system_folder
+from onward.hosts.protocols import ConnectionHealth, Obstacle, Setup, Switch
 
-HOST = "gemini-cli"
 _NAME = "onward"
 _DESCRIPTION = "Briefs each session on where work stands."
 _HEADING = "# Written by `onward connect gemini-cli`, and removed by `onward disconnect gemini-cli`."
 _SIGNATURES = {"gemini-extension.json": _DESCRIPTION, "hooks.json": "onward-hook", "onward.toml": _HEADING}
 _TIMEOUT_MS = 10_000
 _MATCHERS = {"AfterTool": {"matcher": "^(read_file|replace|write_file|run_shell_command)$"}}
-_SWITCH = Switch(files=[".gemini/settings.json"], keys=["hooksConfig", "enabled"], off=False)
 
 
 def is_installed() -> bool:
     """Whether this user seems to have Gemini CLI. Antigravity also makes a `.gemini` folder."""
-    return os.path.isdir(home(".gemini", "tmp")) or shutil.which("gemini") is not None
+    return has_folder_or_program(home(".gemini", "tmp"), "gemini")
 
 
 def connect(workspace: str) -> Setup:
-    if taken := next(filter(_is_foreign, _files()), ""):
-        return name_taken(taken, "file")
-    changes = [change for path, content in _files().items() for change in file_changes(path, content)]
+    changes = []
+    for path, content in _files().items():
+        if _is_foreign(path):
+            return name_taken(path, "file")
+        changes += file_changes(path, content)
     return combine(Setup(changes=changes), shared_skills(HOST, install=True))
 
 
 def disconnect() -> Setup:
-    ours = [path for path in reversed(_files()) if not _is_foreign(path)]
-    changes = [change for path in ours for change in file_changes(path, None)]
+    changes = []
+    for path in reversed(_files()):
+        if not _is_foreign(path):
+            changes += file_changes(path, None)
     return combine(Setup(changes=changes), shared_skills(HOST, install=False))
 
 
 def health() -> ConnectionHealth:
     """Whether the extension is in place and switched on. Its hooks need no trust step."""
-    if not is_signed(hooks := _extensions(_NAME, "hooks", "hooks.json"), "onward-hook"):
+    hooks = _extensions(_NAME, "hooks", "hooks.json")
+    if not is_signed(hooks, "onward-hook"):
         return ConnectionHealth(connected=False)
-    path = home(".gemini", "settings.json")
-    problems = switched_off_in(_SWITCH, path)
-    if _NAME in read_settings(path).listed("hooksConfig", "disabled"):
-        problems.append(("onward's hooks are switched off.", "Run `/hooks enable onward` in Gemini CLI."))
-    overrides = read_settings(_extensions("extension-enablement.json")).listed(_NAME, "overrides")
-    if disabled := [rule[1:] for rule in overrides if str(rule).startswith("!")]:
-        problem = f"onward's extension is switched off in {', '.join(disabled)}."
-        problems.append((problem, "Run `gemini extensions enable onward`."))
-    programs = programs_of(our_handlers(read_settings(hooks)))
-    return ConnectionHealth(connected=True, problems=problems, switches=[_SWITCH], programs=programs)
+    problems = []
+    if _NAME in Settings.read(home(".gemini", "settings.json")).listed("hooksConfig", "disabled"):
+        fix = "Run `/hooks enable onward` in Gemini CLI."
+        problems.append(Obstacle("onward's hooks are switched off.", fix))
+    overrides = Settings.read(_extensions("extension-enablement.json")).listed(_NAME, "overrides")
+    disabled = [rule[1:] for rule in overrides if str(rule).startswith("!")]
+    if disabled:
+        message = f"onward's extension is switched off in {', '.join(disabled)}."
+        problems.append(Obstacle(message, "Run `gemini extensions enable onward`."))
+    programs = [handler.program for handler in our_handlers(Settings.read(hooks))]
+    return ConnectionHealth(connected=True, problems=problems, switches=_switches(), programs=programs)
+
+
+def _switches() -> list[Switch]:
+    folder = system_folder(
+        linux="/etc/gemini-cli",
+        macos="/Library/Application Support/GeminiCli",
+        windows="C:/ProgramData/gemini-cli",
+    )
+    managed = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(folder, "settings.json")
+    defaults = os.path.join(os.path.dirname(managed), "system-defaults.json")
+    defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or defaults
+    user = [home(".gemini", "settings.json"), defaults]
+    project = [".gemini/settings.json"]
+    return [
+        Switch(keys=["hooksConfig", "enabled"], off=False, managed=[managed], user=user, project=project),
+        Switch(keys=["hooksConfig", "disabled"], entry=_NAME, managed=[managed, defaults], project=project),
+    ]
 
 
 def _extensions(*parts: str) -> str:
@@ -65,12 +91,12 @@ def _extensions(*parts: str) -> str:
 
 
 def _is_foreign(path: str) -> bool:
-    """A user may have their own policy for onward, under the obvious name."""
+    """Whether a file is somebody else's. A user may have their own policy under the obvious name."""
     return os.path.lexists(path) and not is_signed(path, _SIGNATURES[os.path.basename(path)])
 
 
 def _files() -> dict[str, str]:
-    """Hooks in an extension also run in a folder that the user has not trusted; those in settings do not."""
+    """The files. Unlike hooks in settings, an extension's also run in a folder that is not trusted."""
     manifest = {"name": _NAME, "version": "1.0.0", "description": _DESCRIPTION}
     hook = {"type": "command", "name": _NAME, "command": _hook_command(), "timeout": _TIMEOUT_MS}
     hooks = {"hooks": {event: [{**_MATCHERS.get(event, {}), "hooks": [hook]}] for event in EVENTS}}
@@ -82,7 +108,7 @@ def _files() -> dict[str, str]:
 
 
 def _hook_command() -> str:
-    """A hook that fails, as a missing one does, swallows the user's prompt (0.72)."""
+    """A command that cannot fail. One that does, as a missing hook would, swallows the prompt (0.72)."""
     if not launcher.ON_WINDOWS:
         return launcher.hook_command(HOST)
     program = powershell_word(launcher.program("onward-hook"))
@@ -90,7 +116,7 @@ def _hook_command() -> str:
 
 
 def _policy() -> str:
-    """An extension may not allow commands. At the lowest priority, any rule of the user's own wins."""
+    """The permission rules, which an extension may not hold. Any rule of the user's own outranks them."""
     rule = {
         "toolName": "run_shell_command",
         "commandPrefix": tomlkit.item(launcher.allowed_commands()).multiline(True),

@@ -2,17 +2,14 @@
 
 import os
 import shlex
-import shutil
 from typing import Any
 
-from onward.hosts import launcher
-from onward.hosts.events import ConnectionHealth, Setup
-from onward.hosts.hermes import paths
-from onward.hosts.hermes.paths import HOST, WORKSPACE_FILE, home
-from onward.hosts.hermes.wire import EVENTS
+from onward.hosts import hermes, launcher
+from onward.hosts.hermes import EVENTS, HOST, WORKSPACE_FILE, home
 from onward.hosts.install import json_settings
-from onward.hosts.install.plan import combine, file_changes, skill_changes
-from onward.hosts.install.yaml_settings import Settings, edit_settings, read_settings
+from onward.hosts.install.plan import combine, file_changes, has_folder_or_program, skill_changes
+from onward.hosts.install.yaml_settings import Settings
+from onward.hosts.protocols import ConnectionHealth, Obstacle, Setup
 from onward.project.root import find_project
 
 _TIMEOUT_SECONDS = 10
@@ -20,38 +17,49 @@ _CONSENT = "Start `hermes` in a terminal and allow onward's hooks; then restart 
 
 
 def is_installed() -> bool:
-    return os.path.isdir(home()) or shutil.which("hermes") is not None
+    return has_folder_or_program(home(), "hermes")
 
 
 def connect(workspace: str) -> Setup:
     """Plan the connection. Consent to the hooks is the user's to give."""
-    hooks = edit_settings(home("config.yaml"), _add_hooks)
-    consent = [f"Hermes skips new hooks until you agree. {_CONSENT}"] if hooks.changes else []
-    skills = Setup(changes=skill_changes(home("skills"), True, host=HOST), advice=consent)
+    hooks = Settings.plan(home("config.yaml"), _add_hooks)
+    if hooks.changes:
+        hooks.advice = [f"Hermes skips new hooks until you agree. {_CONSENT}"]
+    skills = Setup(changes=skill_changes(home("skills"), HOST, install=True))
     return combine(hooks, skills, _record_workspace(workspace))
 
 
 def disconnect() -> Setup:
-    changes = skill_changes(home("skills"), False, host=HOST) + file_changes(home(WORKSPACE_FILE), None)
-    return combine(edit_settings(home("config.yaml"), _remove_hooks), Setup(changes=changes))
+    changes = skill_changes(home("skills"), HOST, install=False) + file_changes(home(WORKSPACE_FILE), None)
+    return combine(Settings.plan(home("config.yaml"), _remove_hooks), Setup(changes=changes))
 
 
 def health() -> ConnectionHealth:
     """Whether the hooks are in place, and whether the user has agreed to each."""
-    settings = read_settings(home("config.yaml"))
-    hooks = {(event, hook["command"]) for event in EVENTS for hook in _ours(settings, event)}
+    settings = Settings.read(home("config.yaml"))
+    hooks = []
+    for event in EVENTS:
+        hooks += [(event, hook["command"]) for hook in _ours(settings, event)]
     if not hooks:
         return ConnectionHealth(connected=False)
-    approvals = json_settings.read_settings(home("shell-hooks-allowlist.json")).listed("approvals")
+    approvals = json_settings.Settings.read(home("shell-hooks-allowlist.json")).listed("approvals")
     approved = [(each.get("event"), each.get("command")) for each in approvals if isinstance(each, dict)]
     agrees_to_all = str(settings.get("hooks_auto_accept")).lower() in ("true", "yes", "on")
     trusted = agrees_to_all or all(hook in approved for hook in hooks)
-    problems = [] if trusted else [("Hermes skips onward's hooks until you agree to them.", _CONSENT)]
-    if paths.workspace() and not _is_project(paths.workspace()):
+    problems = []
+    if not trusted:
+        problems.append(Obstacle("Hermes skips onward's hooks until you agree to them.", _CONSENT))
+    workspace = hermes.workspace()
+    if workspace and not _is_project(workspace):
         fix = "Run `onward connect hermes` in the project that they should work on."
-        problems.append((f"Hermes's chats and jobs find no project in {paths.workspace()}.", fix))
-    programs = [launcher.hook_program_in(command) for _, command in hooks]
-    return ConnectionHealth(connected=True, trusted=trusted, problems=problems, programs=programs)
+        problems.append(Obstacle(f"Hermes's chats and jobs find no project in {workspace}.", fix))
+    return ConnectionHealth(
+        connected=True,
+        trusted=trusted,
+        problems=problems,
+        off_variables=["HERMES_SAFE_MODE"],
+        programs=[launcher.hook_program_in(command) for _, command in hooks],
+    )
 
 
 def _add_hooks(settings: Settings) -> None:
@@ -77,18 +85,20 @@ def _is_ours(hook: object) -> bool:
 
 
 def _record_workspace(workspace: str) -> Setup:
-    """The first project stays: `onward init` in another must not move the chats there."""
-    path, recorded = home(WORKSPACE_FILE), paths.workspace()
+    """Record the project for chats and jobs, unless there is one: a later `init` must not move them."""
+    path = home(WORKSPACE_FILE)
+    recorded = hermes.workspace()
     if not workspace or workspace == recorded:
         return Setup()
-    kept = recorded if _is_project(recorded) else workspace
-    return Setup(
-        changes=file_changes(path, f"{kept}\n") if kept == workspace else [],
-        advice=[
-            f"Hermes's chats and scheduled jobs, group chats included, are briefed on {kept}; "
-            f"to change that, edit {path}, and to end it, run `onward disconnect hermes`."
-        ],
+    changes = []
+    if not _is_project(recorded):
+        recorded = workspace
+        changes = file_changes(path, f"{workspace}\n")
+    advice = (
+        f"Hermes's chats and scheduled jobs, group chats included, are briefed on {recorded}; "
+        f"to change that, edit {path}, and to end it, run `onward disconnect hermes`."
     )
+    return Setup(changes=changes, advice=[advice])
 
 
 def _is_project(folder: str) -> bool:

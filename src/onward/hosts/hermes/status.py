@@ -1,14 +1,14 @@
 """Hermes's scheduled jobs and platform connections, from the files that its gateway keeps."""
 
-from __future__ import annotations
-
 from typing import Any
 
-from onward.hosts.hermes.paths import home
+from onward.hosts.hermes import home
 from onward.hosts.jobs import each_job, job, platform, read_state, with_reason
 from onward.model.reports import Status
 from onward.model.times import from_iso
 from onward.system.processes import pid_is_alive
+
+_NOT_RUNNING = "not running, so no job or chat is served"
 
 
 def statuses(now: float) -> list[Status]:
@@ -23,9 +23,7 @@ def statuses(now: float) -> list[Status]:
     records = gateway.get("platforms") or {}
     platforms = [_platform(name, record, now, is_running) for name, record in records.items()]
     if not is_running:
-        platforms.insert(
-            0, platform("gateway", "not running, so no job or chat is served", now, failing=True)
-        )
+        platforms.insert(0, platform("gateway", _NOT_RUNNING, now, failing=True))
     return [*platforms, *jobs]
 
 
@@ -41,17 +39,15 @@ def is_due(now: float) -> bool:
 def _job(record: dict[str, Any], now: float) -> Status | None:
     if record.get("state") == "completed":
         return None
-    is_paused = record.get("state") == "paused" or not record.get("enabled", True)
-    error = (record.get("last_error") or "") if record.get("last_status") == "error" else None
-    if error is None and record.get("last_delivery_error"):
+    paused = error = None
+    if record.get("state") == "paused" or not record.get("enabled", True):
+        paused = record.get("paused_reason") or ""
+    if record.get("last_status") == "error":
+        error = record.get("last_error") or ""
+    elif record.get("last_delivery_error"):
         error = f"not delivered: {record['last_delivery_error']}"
-    return job(
-        record.get("name") or record["id"],
-        now,
-        paused=(record.get("paused_reason") or "") if is_paused else None,
-        error=error,
-        next_run=from_iso(record["next_run_at"]) if record.get("next_run_at") else None,
-    )
+    next_run = from_iso(record["next_run_at"]) if record.get("next_run_at") else None
+    return job(record.get("name") or record["id"], now, paused=paused, error=error, next_run=next_run)
 
 
 def _platform(name: str, record: dict[str, Any], now: float, is_running: bool) -> Status:

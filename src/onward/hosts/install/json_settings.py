@@ -12,6 +12,7 @@ from typing import Any
 from onward.hosts.install import json_spans
 from onward.hosts.install.json_spans import SPACE, Node
 from onward.hosts.install.settings import SettingsFile
+from onward.hosts.protocols import Obstacle
 from onward.system import files
 
 Keys = Sequence[str | int]  # a number is a place in a list
@@ -57,24 +58,33 @@ class Settings(SettingsFile):
     def remove(self, keys: Keys) -> None:
         """Remove a key with its value, if it is there."""
         parent = self._find(keys[:-1])
-        if parent and (index := _index_of(parent, keys[-1])) is not None:
-            within = (_label(keys), _label(keys)[:-1] + ",")
-            self.receipt = {
-                label: kept for label, kept in self.receipt.items() if not label.startswith(within)
-            }
-            self._splice(json_spans.remove(self._text, parent, index))
-            self._tidy(keys[:-1])
+        if parent is None:
+            return
+        index = _index_of(parent, keys[-1])
+        if index is None:
+            return
+        own = _label(keys)
+        inner = own.removesuffix("]") + ","
+        for label in list(self.receipt):
+            if label.startswith((own, inner)):
+                del self.receipt[label]
+        self._splice(json_spans.remove(self._text, parent, index))
+        self._tidy(keys[:-1])
 
     def discard(self, keys: Keys, is_ours: Callable[[Any], bool]) -> None:
         """Remove the matching values from a list, if it is there."""
         values = self.get(*keys)
-        for index in reversed(range(len(values) if isinstance(values, list) else 0)):
+        if not isinstance(values, list):
+            return
+        for index in reversed(range(len(values))):
             if is_ours(values[index]):
                 self.remove([*keys, index])
 
     def text(self) -> str | None:
         """The file as it now stands; None if there should be none."""
-        return self._found if self._text == self._start or self._is_unneeded() else self._text
+        if self._text == self._start or self._is_unneeded():
+            return self._found
+        return self._text
 
     def content_for(self, path: str) -> str | None:
         """The text to write. A linked file is emptied and not removed, so that the link does not dangle."""
@@ -90,12 +100,16 @@ class Settings(SettingsFile):
             self.receipt.pop(_label(keys), None)
             self._insert(keys[:-1], str(keys[-1]), [value] if key is None else {key: value})
             return
-        if not isinstance(container.value, list if key is None else dict):
-            raise ValueError(f"{'.'.join(map(str, keys))} is not {'a list' if key is None else 'an object'}")
+        name = ".".join(map(str, keys))
+        if key is None and not isinstance(container.value, list):
+            raise ValueError(f"{name} is not a list")
+        if key is not None and not isinstance(container.value, dict):
+            raise ValueError(f"{name} is not an object")
         if not keys and self._is_unneeded():
             self.receipt.pop(_label(keys), None)
             self.receipt.pop("blank", None)
-            self.receipt.update({} if self._found is None else {"blank": self._found})
+            if self._found is not None:
+                self.receipt["blank"] = self._found
         elif not container.members and self._is_bare(container):
             self.receipt[_label(keys)] = self._source(container)
         self._splice(json_spans.insert(self._text, container, key, value))
@@ -105,17 +119,21 @@ class Settings(SettingsFile):
         node = self._find(keys)
         if node is None or not self._is_bare(node):
             return
-        if earlier := self.receipt.pop(_label(keys), None):
-            self._replace(node, earlier if earlier[0] == self._text[node.start] else self._source(node))
+        earlier = self.receipt.pop(_label(keys), None)
+        if earlier:
+            if earlier[0] == self._text[node.start]:  # it is still the same kind of container
+                self._replace(node, earlier)
         elif keys:
             self.remove(keys)
         elif not (self._text[: node.start] + self._text[node.end :]).strip(SPACE):
-            self._is_new, self._found = True, self.receipt.pop("blank", None)
+            self._is_new = True
+            self._found = self.receipt.pop("blank", None)
 
     def _find(self, keys: Keys) -> Node | None:
         node = self._root
         for key in keys:
-            if (index := _index_of(node, key)) is None:
+            index = _index_of(node, key)
+            if index is None:
                 return None
             node = node.members[index].node
         return node
@@ -130,33 +148,36 @@ class Settings(SettingsFile):
         self._splice(self._text[: node.start] + source + self._text[node.end :])
 
     def _splice(self, text: str) -> None:
-        self._text, self._root = text, json_spans.parse(text)
+        self._root = json_spans.parse(text)
+        self._text = text
 
 
-read_settings, edit_settings = Settings.read, Settings.plan
-
-
-def plain_json_problems(path: str, *, takes_bom: bool) -> list[tuple[str, str]]:
-    """For a host that silently ignores a file with comments or trailing commas: the problem and its fix."""
+def plain_json_problems(path: str, *, takes_bom: bool) -> list[Obstacle]:
+    """What is wrong with a file, for a host that silently ignores one with comments or trailing commas."""
     text = files.read_text(path, exact=not takes_bom) if os.path.exists(path) else ""
     if not text.strip(SPACE):
         return []
     if text.startswith("\ufeff"):
-        return [(f"It ignores all of {path}, because of its byte-order mark.", "Save the file without one.")]
+        problem = f"It ignores all of {path}, because of its byte-order mark."
+        return [Obstacle(problem, "Save the file without one.")]
     try:
         json.loads(text)
     except json.JSONDecodeError as error:
         problem = f"It ignores all of {path}, which is not plain JSON (line {error.lineno})."
-        return [(problem, "Take out comments and trailing commas.")]
+        return [Obstacle(problem, "Take out comments and trailing commas.")]
     return []
 
 
 def _index_of(node: Node, key: str | int) -> int | None:
     if isinstance(key, int):
         return key if isinstance(node.value, list) and key < len(node.value) else None
+    if not isinstance(node.value, dict):
+        return None
     # Of two members with one key, the last counts, as in JavaScript.
-    members = node.members if isinstance(node.value, dict) else []
-    return max((index for index, member in enumerate(members) if member.key == key), default=None)
+    for index in reversed(range(len(node.members))):
+        if node.members[index].key == key:
+            return index
+    return None
 
 
 def _label(keys: Keys) -> str:

@@ -50,7 +50,8 @@ def insert(text: str, container: Node, key: str | None, value: object) -> str:
     """Add a last member, laid out like its neighbours. `remove` undoes it, but for an empty one's spacing."""
     newline, unit = _layout(text)
     last = container.members[-1] if container.members else None
-    at, closer = container.content_end, container.end - 1
+    at = container.content_end
+    closer = container.end - 1
     member = "" if key is None else f"{render(key)}: "
     is_on_own_line = last and _breaks_line(text[last.after : last.start])
     if last and not is_on_own_line and not _breaks_line(text[last.node.end : closer]):
@@ -76,8 +77,10 @@ def remove(text: str, container: Node, index: int) -> str:
         rest = text[member.node.end : member.comma] + text[member.comma + 1 :]
     would_join_comment = member.after_line_comment and not _breaks_line(rest[:1])
     before = text[: member.start if would_join_comment else member.after]
-    if member.comma is None and index and (comma := container.members[index - 1].comma):
-        before = before[:comma] + before[comma + 1 :]
+    if member.comma is None and index > 0:  # the last member takes the comma before it
+        comma = container.members[index - 1].comma
+        if comma is not None:
+            before = before[:comma] + before[comma + 1 :]
     return before + rest
 
 
@@ -87,8 +90,10 @@ def render(value: object, indent: str | None = None) -> str:
 
 
 def _layout(text: str) -> tuple[str, str]:
+    """The text's line break, and one level of its indentation."""
     indented = re.search(r"""^([ \t]+)[\w"']""", text, re.MULTILINE)
-    return "\r\n" if "\r\n" in text else "\n", indented[1] if indented else "  "
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return newline, indented[1] if indented else "  "
 
 
 def _breaks_line(text: str) -> bool:
@@ -108,8 +113,13 @@ def _json5_scalar(token: str) -> object:
 
 
 def _json_escape(found: re.Match[str]) -> str:
+    """A character or an escape of a JSON5 string, as plain JSON spells it."""
+    if found[0] in _ESCAPES:
+        return _ESCAPES[found[0]]
     character = found[0][-1]
-    return _ESCAPES.get(found[0], found[0] if character in 'bfnrtu"\\' else character.strip("\r\n"))
+    if character in 'bfnrtu"\\':
+        return found[0]
+    return character.strip("\r\n")
 
 
 class _Parser:
@@ -132,12 +142,18 @@ class _Parser:
         members: list[Member] = []
         while self.next[0] != closer and (not members or members[-1].comma is not None):
             members.append(self.member(depth, is_keyed=closer == "}"))
-        value = {m.key: m.node.value for m in members} if closer == "}" else [m.node.value for m in members]
-        content_end, end = self.previous.end(), self.take(closer).end()
+        if closer == "}":
+            value = {member.key: member.node.value for member in members}
+        else:
+            value = [member.node.value for member in members]
+        content_end = self.previous.end()
+        end = self.take(closer).end()
         return Node(value=value, start=opener.start(), end=end, members=members, content_end=content_end)
 
     def member(self, depth: int, *, is_keyed: bool) -> Member:
-        start, previous, key = self.next.start(), self.previous, ""
+        start = self.next.start()
+        previous = self.previous
+        key = ""
         if is_keyed:
             is_name = self.next[0].replace("$", "_").isidentifier()
             key = self.next[0] if is_name else self.scalar()

@@ -7,24 +7,32 @@ digest of the rest. A file without that line, or edited since, is the user's and
 import json
 import os
 import re
+import shutil
 from importlib import resources
 from pathlib import Path
 
-from onward.hosts.events import Change, Setup
+from onward.hosts.protocols import Change, Setup
 from onward.model.ids import digest
 from onward.system import files
 from onward.system.user_dirs import data_path, home
 
 SKILLS = ("session-handoff", "session-start")
-_SIGNATURE = re.compile(r"\n<!-- Installed by onward for ([a-z, -]+); (\w+) -->\n*\Z")
+_SIGNATURE = re.compile(r"\n<!-- Installed by onward for (?P<hosts>[a-z, -]+); (?P<digest>\w+) -->\n*\Z")
 _PLUGIN_PROGRAM = re.compile(rb'\[\s*("(?:[^"\\\n]|\\[\\"]|\\u[0-9a-f]{4})*onward-hook(?:\.exe)?"),')
+
+
+def has_folder_or_program(folder: str, *programs: str) -> bool:
+    """Whether a host seems to be installed, going by its folder and its commands."""
+    return os.path.isdir(folder) or any(shutil.which(program) for program in programs)
 
 
 def file_changes(path: str, content: str | None) -> list[Change]:
     """The change that gives a file this content, or removes it; none if it is so already."""
     current = files.read_bytes(path) if os.path.isfile(path) else None
     wanted = None if content is None else content.encode()
-    return [] if current == wanted and not files.leftovers(path) else [Change(path=path, content=content)]
+    if current == wanted and not files.leftovers(path):
+        return []
+    return [Change(path=path, content=content)]
 
 
 def is_signed(path: str, signature: str) -> bool:
@@ -44,11 +52,14 @@ def name_taken(path: str, what: str) -> Setup:
 
 def combine(*setups: Setup) -> Setup:
     """One plan that does all of these, in order."""
-    return Setup(
-        changes=[change for setup in setups for change in setup.changes],
-        advice=[line for setup in setups for line in setup.advice],
-        by_hand=[text for setup in setups for text in setup.by_hand],
-    )
+    changes: list[Change] = []
+    advice: list[str] = []
+    by_hand: list[str] = []
+    for setup in setups:
+        changes += setup.changes
+        advice += setup.advice
+        by_hand += setup.by_hand
+    return Setup(changes=changes, advice=advice, by_hand=by_hand)
 
 
 def receipt_path(path: str) -> str:
@@ -70,10 +81,13 @@ def apply(change: Change) -> None:
         path.unlink(missing_ok=True)
         _remove_made_folders(path)
         return
+    if is_receipt(change):
+        files.write_atomically(change.path, change.content, mode=0o600)
+        return
     for folder in path.parents:
-        if not folder.exists() and not is_receipt(change):
+        if not folder.exists():
             files.write_atomically(receipt_path(str(folder)), json.dumps({"made": str(folder)}), mode=0o600)
-    files.write_atomically(change.path, change.content, mode=0o600 if is_receipt(change) else 0o666)
+    files.write_atomically(change.path, change.content)
 
 
 def _remove_made_folders(path: Path) -> None:
@@ -86,37 +100,40 @@ def _remove_made_folders(path: Path) -> None:
         files.remove(receipt)
 
 
-def skill_changes(folder: str, install: bool, *, host: str) -> list[Change]:
+def skill_changes(folder: str, host: str, *, install: bool) -> list[Change]:
     """Plan a host's skills into a skills folder, or out of it once no other host uses them."""
     changes = []
     for name in SKILLS:
         path = os.path.join(folder, name, "SKILL.md")
-        users = _users(path)
-        if users is not None:
-            users = users | {host} if install else users - {host}
-            changes += file_changes(path, _signed(name, users) if users else None)
+        hosts = _hosts_using(path)
+        if hosts is None:
+            continue
+        if install:
+            hosts.add(host)
+        else:
+            hosts.discard(host)
+        changes += file_changes(path, _signed_skill(name, hosts) if hosts else None)
     return changes
 
 
 def shared_skills(host: str, *, install: bool) -> Setup:
     """The same for `~/.agents/skills`, which most hosts read."""
-    return Setup(changes=skill_changes(home(".agents", "skills"), install, host=host))
+    return Setup(changes=skill_changes(home(".agents", "skills"), host, install=install))
 
 
-def _users(path: str) -> set[str] | None:
+def _hosts_using(path: str) -> set[str] | None:
+    """The hosts that a skill is installed for; None if the file is the user's."""
     if not os.path.lexists(path):
         return set()
     if os.path.islink(path):
         return None
     text = files.read_bytes(path).decode(errors="replace").replace("\r\n", "\n")
     signature = _SIGNATURE.search(text)
-    if signature and signature[2] == digest(text[: signature.start()].encode()):
-        return set(signature[1].split(", "))
+    if signature and signature["digest"] == digest(text[: signature.start()].encode()):
+        return set(signature["hosts"].split(", "))
     return None
 
 
-def _signed(name: str, users: set[str]) -> str:
-    text = (
-        resources.files("onward.hosts.install").joinpath("skill_texts", name, "SKILL.md").read_text("utf-8")
-    )
-    return f"{text}\n<!-- Installed by onward for {', '.join(sorted(users))}; {digest(text.encode())} -->\n"
+def _signed_skill(name: str, hosts: set[str]) -> str:
+    text = resources.files(__package__).joinpath("skill_texts", name, "SKILL.md").read_text("utf-8")
+    return f"{text}\n<!-- Installed by onward for {', '.join(sorted(hosts))}; {digest(text.encode())} -->\n"

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
 
-from onward.hosts.events import Setup
 from onward.hosts.install.plan import file_changes, receipt_path
+from onward.hosts.protocols import Setup
 from onward.model.errors import OnwardError
 from onward.system import files
 
@@ -33,7 +33,8 @@ class SettingsFile(ABC):
         """Plan an edit. A file that cannot take it stays untouched, and the plan says what to do by hand."""
         step = "parsed"
         try:
-            settings, step = cls._open(path), "edited"
+            settings = cls._open(path)
+            step = "edited"
             edit(settings)
         except ValueError as error:
             return cls._by_hand(path, f"{path} cannot be {step} ({error}).", edit)
@@ -44,7 +45,9 @@ class SettingsFile(ABC):
             return cls._by_hand(path, f"{os.path.realpath(path)} is read-only.", edit)
         receipt = file_changes(receipt_path(path), json.dumps(settings.receipt) if settings.receipt else None)
         # Whichever write a kill cuts off, the settings never hold an entry whose receipt is missing.
-        return Setup(changes=[*receipt, *changes] if settings.receipt else [*changes, *receipt])
+        if settings.receipt:
+            return Setup(changes=receipt + changes)
+        return Setup(changes=changes + receipt)
 
     @abstractmethod
     def get(self, *keys: str) -> Any:
@@ -60,24 +63,30 @@ class SettingsFile(ABC):
 
     def listed(self, *keys: str) -> list[Any]:
         """The list under these keys; empty if something else is there."""
-        return value if isinstance(value := self.get(*keys), list) else []
+        value = self.get(*keys)
+        return value if isinstance(value, list) else []
 
     @classmethod
     def _open(cls, path: str) -> Self:
-        text, receipt = None, receipt_path(path)
+        text = None
         if os.path.exists(path):
             text = files.decode(files.read_bytes(path, cls.MAX_BYTES), path, exact=True)
-        return cls(text, json.loads(files.read_text(receipt)) if os.path.exists(receipt) else {})
+        receipt = {}
+        if os.path.exists(receipt_path(path)):
+            receipt = json.loads(files.read_text(receipt_path(path)))
+        return cls(text, receipt)
 
     @classmethod
     def _by_hand(cls, path: str, reason: str, edit: Callable[[Self], None]) -> Setup:
         alone = cls(None, {})
         edit(alone)
         advice = f"{reason} It is untouched: correct it and try again, or"
-        if lines := alone.text():
+        lines = alone.text()
+        if lines:
             return Setup(by_hand=[f"{advice} add this by hand:\n{lines}"])
-        is_connected = b"onward" in files.read_bytes(path)
-        return Setup(by_hand=[f"{advice} remove onward by hand."] if is_connected else [])
+        if b"onward" in files.read_bytes(path):
+            return Setup(by_hand=[f"{advice} remove onward by hand."])
+        return Setup()
 
 
 def value_at(settings: object, *keys: str) -> Any:
@@ -92,5 +101,7 @@ def _is_read_only(path: str) -> bool:
     if not os.path.exists(path):
         return False
     target = os.path.realpath(path)
-    is_locked = os.path.islink(path) and not (os.stat(target).st_mode & 0o222 and os.access(target, os.W_OK))
-    return is_locked or not os.access(os.path.dirname(target), os.W_OK)
+    is_writable = os.stat(target).st_mode & 0o222 and os.access(target, os.W_OK)
+    if os.path.islink(path) and not is_writable:
+        return True
+    return not os.access(os.path.dirname(target), os.W_OK)

@@ -47,18 +47,19 @@ class Settings(SettingsFile):
             self.receipt.pop(_label(keys[: depth + 1]), None)
         if not path:
             text = yaml_spans.append(self._text, self._root, addition)
-        elif members(path[-1][1]):
+        elif members(path[-1].value):
             text = yaml_spans.prepend(self._text, path[-1], addition)
         else:
-            parent = path[-2][1] if len(path) > 1 else self._root
+            parent = self._node_at(path[:-1])
             text, self.receipt[label] = yaml_spans.fill(self._text, path[-1], addition, flow=is_flow(parent))
         self._accept(text, keys, [item, *(self.get(*keys) or [])])
 
     def discard(self, keys: Keys, is_ours: Callable[[Any], bool]) -> None:
         """Remove the matching items from a list, if it is there."""
-        while isinstance(items := self.get(*keys), list) and any(map(is_ours, items)):
-            index = next(index for index, item in enumerate(items) if is_ours(item))
-            self._accept(self._without(keys, index), keys, items[:index] + items[index + 1 :])
+        for index in reversed(range(len(self.listed(*keys)))):
+            items = self.listed(*keys)
+            if is_ours(items[index]):
+                self._accept(self._without(keys, index), keys, items[:index] + items[index + 1 :])
 
     def text(self) -> str:
         """The file as it now stands."""
@@ -68,35 +69,45 @@ class Settings(SettingsFile):
         """A file that onward made goes with its last entry."""
         if not os.path.lexists(path):
             self.receipt["file"] = "made"
-        return None if not self.text() and self.receipt.pop("file", "") else self.text()
+        if not self.text() and self.receipt.pop("file", ""):
+            return None
+        return self.text()
 
     def _without(self, keys: Keys, index: int) -> str:
         path = self._path(keys)
         if len(path) < len(keys) or not self._root:
             raise ValueError(f"{_label(keys)} is merged in from elsewhere")
-        while path and len(members(path[-1][1])) == 1:
-            if (spelling := self.receipt.pop(_label(keys[: len(path)]), None)) is not None:
+        while path and len(members(path[-1].value)) == 1:
+            spelling = self.receipt.pop(_label(keys[: len(path)]), None)
+            if spelling is not None:
                 return yaml_spans.empty(self._text, path[-1], spelling)
             emptied = path.pop()
-            index = members(path[-1][1] if path else self._root).index(emptied)
-        return yaml_spans.remove(self._text, path[-1][1] if path else self._root, index)
+            index = members(self._node_at(path)).index(emptied)
+        container = path[-1].value if path else self._root
+        return yaml_spans.remove(self._text, container, index)
+
+    def _node_at(self, path: list[Member]) -> Node | None:
+        return path[-1].value if path else self._root
 
     def _path(self, keys: Keys) -> list[Member]:
         """The members that these keys lead through, as far as they exist."""
         path: list[Member] = []
-        node = self._root
         for key in keys:
-            if not (member := next((each for each in members(node) if each[0].value == key), None)):
+            matching = [member for member in members(self._node_at(path)) if member.key.value == key]
+            if not matching:
                 break
-            path.append(member)
-            node = member[1]
+            path.append(matching[0])
         return path
 
     def _check_shape(self, keys: Keys) -> None:
         for depth in range(1, len(keys) + 1):
-            value, kind = self.get(*keys[:depth]), list if depth == len(keys) else dict
-            if not (value in (None, [], {}) or isinstance(value, kind)):
-                raise ValueError(f"{_label(keys[:depth])} is not a {'list' if kind is list else 'mapping'}")
+            value = self.get(*keys[:depth])
+            if value in (None, [], {}):
+                continue
+            if depth == len(keys) and not isinstance(value, list):
+                raise ValueError(f"{_label(keys)} is not a list")
+            if depth < len(keys) and not isinstance(value, dict):
+                raise ValueError(f"{_label(keys[:depth])} is not a mapping")
 
     def _accept(self, text: str, keys: Keys, items: list[object]) -> None:
         try:
@@ -110,9 +121,6 @@ class Settings(SettingsFile):
             raise ValueError(f"its layout leaves no safe way to change {_label(keys)}")
 
 
-read_settings, edit_settings = Settings.read, Settings.plan
-
-
 def _parse(text: str) -> tuple[Node | None, dict[object, Any]]:
     if re.search("\r(?!\n)|[\x85\u2028\u2029]", text):
         raise ValueError("it has a line break other than LF or CRLF")
@@ -122,7 +130,8 @@ def _parse(text: str) -> tuple[Node | None, dict[object, Any]]:
             values = YAML(typ="safe", pure=True).load(text)
     except Exception as error:  # ruamel.yaml 0.19 lets TypeError, AssertionError and others through
         mark = getattr(error, "problem_mark", None)
-        raise ValueError(f"it is not valid YAML{f' at line {mark.line + 1}' if mark else ''}") from None
+        place = f" at line {mark.line + 1}" if mark else ""
+        raise ValueError(f"it is not valid YAML{place}") from None
     if values is None:
         return None, {}
     if not isinstance(values, dict):

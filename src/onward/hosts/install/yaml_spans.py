@@ -1,19 +1,25 @@
 """Splicing one member into or out of YAML text, at the positions that the parser gives."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
-# A mapping's key and value, or a list's item twice.
-Member = tuple[Node, Node]
+
+class Member(NamedTuple):
+    """A mapping's key and value. An item of a list is both."""
+
+    key: Node
+    value: Node
 
 
 def members(node: Node | None) -> list[Member]:
     """What a mapping or list holds."""
     if isinstance(node, MappingNode):
-        return list(node.value)
-    return [(item, item) for item in node.value] if isinstance(node, CollectionNode) else []
+        return [Member(key, value) for key, value in node.value]
+    if isinstance(node, CollectionNode):
+        return [Member(item, item) for item in node.value]
+    return []
 
 
 def is_flow(node: Node | None) -> bool:
@@ -49,42 +55,48 @@ def fill(text: str, owner: Member, addition: object, *, flow: bool) -> tuple[str
     if flow:
         return f"{text[:start]} {_inline(addition)}{text[end:]}", text[start:end]
     line_end = _line_end(text, end)
-    lines = _lines(text, addition, owner[0].start_mark.column + 2)
+    lines = _lines(text, addition, owner.key.start_mark.column + 2)
     return text[:start] + text[end:line_end] + lines + text[line_end:], text[start:end]
 
 
 def empty(text: str, owner: Member, spelling: str) -> str:
     """Undo `fill`, for a value with one member."""
     start, end = _value_span(text, owner)
-    if not is_flow(owner[1]):
-        text, end = remove(text, owner[1], 0), start
+    if not is_flow(owner.value):
+        text = remove(text, owner.value, 0)
+        end = start
     return text[:start] + spelling + text[end:]
 
 
 def remove(text: str, container: Node, index: int) -> str:
     """Take a member out: its lines or, in brackets, it and one comma."""
     found = members(container)
-    start, end = found[index][0].start_mark.index, _end(found[index][1])
+    start = found[index].key.start_mark.index
+    end = _end(found[index].value)
     if is_flow(container):
         if index + 1 < len(found):
             end = text.index(",", end) + 1
-            end += text.startswith(" ", end)
+            if text.startswith(" ", end):
+                end += 1
         elif index:
-            start = text.index(",", _end(found[index - 1][1]))
+            start = text.index(",", _end(found[index - 1].value))
         return text[:start] + text[end:]
-    if line_start := text.rfind("\n", 0, start) + 1:
+    line_start = text.rfind("\n", 0, start) + 1
+    if line_start:
         return text[: _before_line_break(text, line_start)] + text[_line_end(text, end) :]
     return text[end:].partition("\n")[2]
 
 
 def block(value: object) -> list[str]:
     """The lines of nested mappings and lists. Keys must be plain words."""
-    if isinstance(value, list):
-        items = [block(item) for item in value]
-        return [f"{' ' if number else '-'} {line}" for lines in items for number, line in enumerate(lines)]
-    if not isinstance(value, dict):
+    if not isinstance(value, list | dict):
         return [_inline(value)]
     lines = []
+    if isinstance(value, list):
+        for item in value:
+            for number, line in enumerate(block(item)):
+                lines.append(f"  {line}" if number else f"- {line}")
+        return lines
     for key, inner in value.items():
         if isinstance(inner, list | dict):
             lines += [f"{key}:", *(f"  {line}" for line in block(inner))]
@@ -110,12 +122,16 @@ def _after_bracket(text: str, container: Node, addition: object) -> str:
 def _value_span(text: str, owner: Member) -> tuple[int, int]:
     key, value = owner
     start = text.index(":", key.end_mark.index) + 1
-    return start, start if value.start_mark.index == value.end_mark.index else value.end_mark.index
+    if value.start_mark.index == value.end_mark.index:  # nothing is written after the colon
+        return start, start
+    return start, value.end_mark.index
 
 
 def _end(node: Node) -> int:
     """Where a value's last word ends. The parser's own mark for a block runs on past comments."""
-    return int(node.end_mark.index) if is_flow(node) or not members(node) else _end(members(node)[-1][1])
+    if is_flow(node) or not members(node):
+        return int(node.end_mark.index)
+    return _end(members(node)[-1].value)
 
 
 def _line_end(text: str, position: int) -> int:

@@ -5,8 +5,9 @@ from onward.hosts.plugins.connect import Plugin
 
 CONNECTOR = Plugin(
     host="kilo",
-    program="kilo",
+    programs=["kilo"],
     script="onward.hosts.opencode",
     path=lambda: plugin_path("kilo"),
     restart="Restart Kilo if it is running.",
+    off_variables=["KILO_PURE"],
 )

@@ -2,21 +2,21 @@
 
 import json
 import os
-import shutil
 from importlib import resources
 
 from onward.hosts import launcher
-from onward.hosts.events import Change, ConnectionHealth, Setup
-from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
+from onward.hosts.install.json_settings import Settings
 from onward.hosts.install.plan import (
     combine,
     file_changes,
+    has_folder_or_program,
     is_signed,
     name_taken,
     programs_in_plugin,
     skill_changes,
 )
-from onward.hosts.openclaw.paths import HOST, config, state
+from onward.hosts.openclaw import HOST, config, state
+from onward.hosts.protocols import Change, ConnectionHealth, Obstacle, Setup
 from onward.model.errors import OnwardError
 from onward.project.root import find_project
 from onward.system import files
@@ -42,46 +42,56 @@ _MANIFESTS = {
 
 
 def is_installed() -> bool:
-    return os.path.isdir(state()) or shutil.which("openclaw") is not None
+    return has_folder_or_program(state(), "openclaw")
 
 
 def connect(workspace: str) -> Setup:
     """Plan the connection. OpenClaw says on each turn which folder its agent works in."""
     if _is_taken():
         return name_taken(_plugin(), "plugin")
-    plugin = Setup(changes=_plugin_changes(install=True) + skill_changes(state("skills"), True, host=HOST))
-    setup = combine(plugin, edit_settings(config(), _enable))
-    advice = ["Restart OpenClaw's gateway if it is running: `openclaw gateway restart`."]
-    advice += [f"{problem} {fix}" for problem, fix in _workspace_problems()]
-    return combine(setup, Setup(advice=advice if setup.changes else []))
+    changes = _plugin_changes(install=True) + skill_changes(state("skills"), HOST, install=True)
+    setup = combine(Setup(changes=changes), Settings.plan(config(), _enable))
+    if setup.changes:
+        restart = "Restart OpenClaw's gateway if it is running: `openclaw gateway restart`."
+        setup.advice = [restart, *map(str, _workspace_problems())]
+    return setup
 
 
 def disconnect() -> Setup:
-    skills = Setup(changes=skill_changes(state("skills"), False, host=HOST))
+    skills = Setup(changes=skill_changes(state("skills"), HOST, install=False))
     if _is_taken():
         return skills
-    return combine(edit_settings(config(), _disable), Setup(changes=_plugin_changes(install=False)), skills)
+    return combine(Settings.plan(config(), _disable), Setup(changes=_plugin_changes(install=False)), skills)
 
 
 def health() -> ConnectionHealth:
     """Whether the plugin is in place, and whether the settings let it see prompts."""
     if not _is_ours():
         return ConnectionHealth(connected=False)
-    settings = read_settings(config())
-    obstacles = {
-        "Set plugins.enabled to true": settings.get("plugins", "enabled") is False,
-        "Take onward out of plugins.deny": _ID in settings.listed("plugins", "deny"),
-        "Add onward to plugins.allow": _ID not in (settings.listed(*_ALLOW) or [_ID]),
-        "Set plugins.entries.onward.enabled to true": settings.get(*_ENTRY, "enabled") is False,
-        "Set plugins.entries.onward.hooks.allowConversationAccess to true": not settings.get(
-            *_ENTRY, "hooks", "allowConversationAccess"
-        ),
-    }
-    fixes = [f"{fix} in {config()}." for fix, applies in obstacles.items() if applies]
-    problems = [("OpenClaw does not run onward's plugin.", fix) for fix in fixes]
+    fixes = _fixes(Settings.read(config()))
+    problems = [Obstacle("OpenClaw does not run onward's plugin.", f"{fix} in {config()}.") for fix in fixes]
     problems += _workspace_problems()
     programs = programs_in_plugin(_plugin("index.js"))
     return ConnectionHealth(connected=True, trusted=not fixes, problems=problems, programs=programs)
+
+
+def _fixes(settings: Settings) -> list[str]:
+    """What must change in the settings before the plugin can work."""
+    fixes = []
+    if settings.get("plugins", "enabled") is False:
+        fixes.append("Set plugins.enabled to true")
+    if _ID in settings.listed("plugins", "deny"):
+        fixes.append("Take onward out of plugins.deny")
+    allowed = settings.listed(*_ALLOW)
+    if allowed and _ID not in allowed:
+        fixes.append("Add onward to plugins.allow")
+    if settings.get(*_ENTRY, "enabled") is False:
+        fixes.append("Set plugins.entries.onward.enabled to true")
+    if not settings.get(*_ENTRY, "hooks", "allowConversationAccess"):
+        fixes.append("Set plugins.entries.onward.hooks.allowConversationAccess to true")
+    if settings.get(*_ENTRY, "hooks", "allowPromptInjection") is False:
+        fixes.append("Set plugins.entries.onward.hooks.allowPromptInjection to true")
+    return fixes
 
 
 def _enable(settings: Settings) -> None:
@@ -97,15 +107,15 @@ def _disable(settings: Settings) -> None:
     settings.remove(_ENTRY)
 
 
-def _workspace_problems() -> list[tuple[str, str]]:
+def _workspace_problems() -> list[Obstacle]:
     try:
-        chosen = read_settings(config()).get("agents", "defaults", "workspace")
+        chosen = Settings.read(config()).get("agents", "defaults", "workspace")
     except OnwardError:
         return []
     folder = os.path.expanduser(str(chosen or os.environ.get("OPENCLAW_WORKSPACE_DIR") or state("workspace")))
     if os.path.isdir(folder) and find_project(folder).is_opted_in():
         return []
-    return [(f"OpenClaw works in {folder}, which has not opted in.", "Run `onward init` there.")]
+    return [Obstacle(f"OpenClaw works in {folder}, which has not opted in.", "Run `onward init` there.")]
 
 
 def _plugin(*parts: str) -> str:
@@ -124,13 +134,14 @@ def _is_taken() -> bool:
 def _plugin_changes(*, install: bool) -> list[Change]:
     """The signed file comes first and goes last, so that an interrupted run is still recognised."""
     template = resources.files(__package__).joinpath("plugin.js").read_text("utf-8")
-    contents = {
-        "index.js": template.replace("__HOOK__", json.dumps([launcher.program("onward-hook"), HOST])),
-        **{name: json.dumps(manifest, indent=2) + "\n" for name, manifest in _MANIFESTS.items()},
-    }
-    names = contents if install else reversed(contents)
-    return [
-        change
-        for name in names
-        for change in file_changes(_plugin(name), contents[name] if install else None)
-    ]
+    contents = {"index.js": template.replace("__HOOK__", json.dumps([launcher.program("onward-hook"), HOST]))}
+    for name, manifest in _MANIFESTS.items():
+        contents[name] = json.dumps(manifest, indent=2) + "\n"
+    changes = []
+    if install:
+        for name, content in contents.items():
+            changes += file_changes(_plugin(name), content)
+    else:
+        for name in reversed(contents):
+            changes += file_changes(_plugin(name), None)
+    return changes

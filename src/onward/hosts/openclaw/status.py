@@ -1,64 +1,89 @@
 """OpenClaw's scheduled jobs, from its files, and its channels, which only a slow command tells."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator
 from typing import Any
 
-from onward.hosts.jobs import each_job, job, read_state
-from onward.hosts.openclaw import paths
-from onward.hosts.openclaw.channels import ask
+from onward.hosts import openclaw
+from onward.hosts.jobs import each_job, job, platform, read_state, with_reason
+from onward.hosts.transcripts.entries import MALFORMED
 from onward.hosts.transcripts.sqlite import Database
 from onward.model.ids import digest
 from onward.model.reports import Status
 from onward.model.times import DAY, MINUTE
-from onward.system import files, user_dirs
+from onward.system import files, run_json, user_dirs
 
+TIMEOUT_SECONDS = 45
 _ASK_EVERY = 10 * MINUTE
 _TOO_OLD = 7 * DAY
 
 
 def statuses(now: float) -> list[Status]:
     """The channels as they were last seen, and the user's own jobs."""
-    channels = [Status(**stored) for stored in _last_answer()[1]]
-    jobs = each_job(_jobs(), now, _job)
-    return [*(status for status in channels if now - status.checked_at < _TOO_OLD), *jobs]
+    _, channels = _last_answer()
+    recent = [channel for channel in channels if now - channel.checked_at < _TOO_OLD]
+    return recent + each_job(_jobs(), now, _job)
 
 
 def refresh(now: float) -> None:
     """Ask the gateway about its channels. If it does not answer, what it last said stays, with its age."""
-    answer = ask(now)
-    files.write_cache(_cache(), [now, _last_answer()[1] if answer is None else answer])
+    channels = ask_channels(now)
+    if channels is None:
+        _, channels = _last_answer()
+    files.write_cache(_cache(), [now, channels])
 
 
 def is_due(now: float) -> bool:
     """Whether there may be channels, and the last attempt is old."""
     asked, channels = _last_answer()
-    return abs(now - asked) >= _ASK_EVERY and (bool(channels) or paths.config_mentions("channels"))
+    return abs(now - asked) >= _ASK_EVERY and (bool(channels) or openclaw.config_mentions("channels"))
+
+
+def ask_channels(now: float) -> list[Status] | None:
+    """Each channel account that is set up, or None if the gateway gives no answer. It takes seconds."""
+    channels = []
+    try:
+        answer = run_json.ask("openclaw", ("channels", "status", "--json"), timeout=TIMEOUT_SECONDS)
+        for name, accounts in answer["channelAccounts"].items():
+            for account in accounts:
+                if account.get("configured") and account.get("enabled", True):
+                    label = name if len(accounts) == 1 else f"{name} ({account['accountId']})"
+                    channels.append(_channel(label, account, now))
+    except (run_json.ProgramError, *MALFORMED):
+        return None
+    return channels
+
+
+def _channel(name: str, account: dict[str, Any], now: float) -> Status:
+    if account.get("running") and account.get("connected", True):
+        return platform(name, "connected", now, failing=False)
+    state = "disconnected" if account.get("running") else "stopped"
+    return platform(name, with_reason(state, account.get("lastError")), now, failing=True)
 
 
 def _cache() -> str:
-    return user_dirs.data_path("channels", digest(os.fsencode(paths.state())))
+    return user_dirs.data_path("channels", digest(os.fsencode(openclaw.state())))
 
 
-def _last_answer() -> tuple[float, list[dict[str, Any]]]:
+def _last_answer() -> tuple[float, list[Status]]:
+    """When the gateway was last asked, and the channels as it last told them."""
     asked, channels = files.read_cache(_cache()) or (0, [])
-    return asked, channels
+    return asked, [Status(**stored) for stored in channels]
 
 
 def _jobs() -> Iterator[dict[str, Any]]:
     """Each job's record, with its state inside."""
-    if os.path.isfile(path := paths.state("state", "openclaw.sqlite")):
+    path = openclaw.state("state", "openclaw.sqlite")
+    if os.path.isfile(path):
         with Database(path) as store:
             if {"job_json", "state_json"} <= store.columns("cron_jobs"):
                 rows = store.rows("SELECT job_json, state_json, enabled FROM cron_jobs")
                 for record, state, enabled in rows:
                     yield {**json.loads(record), "enabled": enabled, "state": json.loads(state)}
                 return
-    states = read_state(paths.state("cron", "jobs-state.json")).get("jobs", {})
-    for record in read_state(paths.state("cron", "jobs.json")).get("jobs", []):
+    states = read_state(openclaw.state("cron", "jobs-state.json")).get("jobs", {})
+    for record in read_state(openclaw.state("cron", "jobs.json")).get("jobs", []):
         yield {**record, "state": states.get(record["id"], record).get("state", {})}
 
 
@@ -69,7 +94,8 @@ def _is_noise(record: dict[str, Any], state: dict[str, Any]) -> bool:
 
 
 def _job(record: dict[str, Any], now: float) -> Status | None:
-    if _is_noise(record, state := record["state"]):
+    state = record["state"]
+    if _is_noise(record, state):
         return None
     return job(
         record.get("name") or record["id"],

@@ -13,8 +13,9 @@ def plugin_path(program: str) -> str:
 
 CONNECTOR = Plugin(
     host="opencode",
-    program="opencode",
+    programs=["opencode"],
     script="onward.hosts.opencode",
     path=lambda: plugin_path("opencode"),
     restart="Restart OpenCode if it is running (version 2: `opencode service stop`).",
+    off_variables=["OPENCODE_PURE"],
 )

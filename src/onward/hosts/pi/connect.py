@@ -5,7 +5,7 @@ from onward.hosts.registry import HOSTS
 
 CONNECTOR = Plugin(
     host="pi",
-    program="",  # other programs are called pi too
+    programs=[],  # other programs are called pi too
     script="onward.hosts.pi",
     path=lambda: HOSTS["pi"].path("extensions", "onward.js"),
     restart="Run `/reload` in pi if it is running.",

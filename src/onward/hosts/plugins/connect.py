@@ -2,20 +2,20 @@
 
 import json
 import os
-import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import resources
 
 from onward.hosts import launcher
-from onward.hosts.events import ConnectionHealth, Setup
 from onward.hosts.install.plan import (
     combine,
     file_changes,
+    has_folder_or_program,
     is_signed,
     name_taken,
     programs_in_plugin,
     shared_skills,
 )
+from onward.hosts.protocols import ConnectionHealth, Setup
 from onward.hosts.registry import HOSTS
 from onward.model.record import Record
 
@@ -24,14 +24,15 @@ class Plugin(Record):
     """A host's connector."""
 
     host: str
-    program: str  # the command by which an installation is known, if its name is the host's alone
+    programs: Sequence[str]  # the commands that show that it is installed
     script: str  # the package whose `plugin.js` follows `link.js`
     path: Callable[[], str]  # of the installed file, one folder below the host's settings
     restart: str  # how a running host comes to load it
+    off_variables: Sequence[str] = ()  # environment variables that make it skip plugins
 
     def is_installed(self) -> bool:
         settings = os.path.dirname(os.path.dirname(self.path()))
-        return os.path.isdir(settings) or bool(self.program and shutil.which(self.program))
+        return has_folder_or_program(settings, *self.programs)
 
     def connect(self, workspace: str) -> Setup:
         if self._is_taken():
@@ -48,7 +49,8 @@ class Plugin(Record):
         """Whether the plugin is in place. None of these hosts has a trust step for it."""
         if not is_signed(self.path(), self._signature()):
             return ConnectionHealth(connected=False)
-        return ConnectionHealth(connected=True, programs=programs_in_plugin(self.path()))
+        programs = programs_in_plugin(self.path())
+        return ConnectionHealth(connected=True, programs=programs, off_variables=self.off_variables)
 
     def _signature(self) -> str:
         return f"// Written by `onward connect {self.host}`"

@@ -1,30 +1,28 @@
 """Qwen Code's user settings: hooks, permission rules and skills."""
 
 import os
-import shutil
 
-from onward.hosts.events import ConnectionHealth, Setup, Switch
-from onward.hosts.install.hook_groups import HookFile, our_handlers
+from onward.hosts.install.hook_file import HookFile, our_handlers
 from onward.hosts.install.json_settings import Settings
 from onward.hosts.install.permission_rules import allow_verbs, remove_verbs
-from onward.hosts.install.plan import combine, shared_skills
-from onward.hosts.install.switches import switched_off_in
+from onward.hosts.install.plan import combine, has_folder_or_program, shared_skills
+from onward.hosts.install.switches import system_folder
+from onward.hosts.protocols import ConnectionHealth, Setup, Switch
+from onward.hosts.qwen_code import HOST
 from onward.hosts.registry import HOSTS
-from onward.model.record import replace
 
-HOST = HOSTS["qwen-code"]
+_path = HOSTS[HOST].path
 # What SubagentStart prints does not reach the subagent (0.24).
 _TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "PostToolUse": 5, "Stop": 10, "SessionEnd": 5}
 _MATCHERS = {"PostToolUse": "^(read_file|edit|write_file)$"}
-_SWITCH = Switch(files=[".qwen/settings.json"], keys=["disableAllHooks"], off=True)
 
 
 def is_installed() -> bool:
-    return os.path.isdir(HOST.path()) or shutil.which("qwen") is not None
+    return has_folder_or_program(_path(), "qwen")
 
 
 def connect(workspace: str) -> Setup:
-    return combine(_hooks().connect(allow_verbs), shared_skills(HOST.name, install=True))
+    return combine(_hook_file().connect(allow_verbs), shared_skills(HOST, install=True))
 
 
 def disconnect() -> Setup:
@@ -32,25 +30,39 @@ def disconnect() -> Setup:
         if our_handlers(settings):
             remove_verbs(settings)
 
-    return combine(_hooks().disconnect(edit), shared_skills(HOST.name, install=False))
+    return combine(_hook_file().disconnect(edit), shared_skills(HOST, install=False))
 
 
 def health() -> ConnectionHealth:
     """Whether the hooks are in place. They need no trust step."""
-    hooks = _hooks()
-    found = hooks.health()
-    if not found.connected:
-        return found
-    return replace(
-        found, problems=[*found.problems, *switched_off_in(_SWITCH, hooks.path)], switches=[_SWITCH]
-    )
+    found = _hook_file().health()
+    if found.connected:
+        found.switches = [_switch()]
+        found.off_variables = ["QWEN_CODE_SAFE_MODE", "QWEN_CODE_SIMPLE"]
+    return found
 
 
-def _hooks() -> HookFile:
+def _hook_file() -> HookFile:
     return HookFile(
-        host=HOST.name,
-        path=HOST.path("settings.json"),
+        host=HOST,
+        path=_path("settings.json"),
         timeouts=_TIMEOUTS,
         matchers=_MATCHERS,
         windows_shell="powershell",
+    )
+
+
+def _switch() -> Switch:
+    folder = system_folder(
+        linux="/etc/qwen-code",
+        macos="/Library/Application Support/QwenCode",
+        windows="C:/ProgramData/qwen-code",
+    )
+    managed = os.environ.get("QWEN_CODE_SYSTEM_SETTINGS_PATH") or os.path.join(folder, "settings.json")
+    defaults = os.path.join(os.path.dirname(managed), "system-defaults.json")
+    return Switch(
+        keys=["disableAllHooks"],
+        managed=[managed],
+        user=[_path("settings.json"), os.environ.get("QWEN_CODE_SYSTEM_DEFAULTS_PATH") or defaults],
+        project=[".qwen/settings.json"],
     )

@@ -2,10 +2,13 @@
 
 import os
 
-from onward.hosts.copilot_cli.connect import CONNECTOR as _COPILOT
+from onward.hosts.copilot_cli import connect as copilot
+from onward.hosts.install.switches import system_folder
+from onward.hosts.protocols import ConnectionHealth, Switch
 from onward.hosts.vscode.transcript import user_folders
 
-connect, disconnect, health = _COPILOT.connect, _COPILOT.disconnect, _COPILOT.health
+connect = copilot.connect
+disconnect = copilot.disconnect
 
 
 def is_installed() -> bool:
@@ -13,3 +16,19 @@ def is_installed() -> bool:
     return any(
         os.path.isdir(os.path.join(user, "globalStorage", "github.copilot-chat")) for user in user_folders()
     )
+
+
+def health() -> ConnectionHealth:
+    """Copilot's hook file, with VS Code's switches in place of the CLI's own."""
+    found = copilot.health()
+    if found.connected and is_installed():
+        user = [os.path.join(folder, "settings.json") for folder in user_folders()]
+        policy = os.path.join(system_folder(linux="/etc/vscode"), "policy.json")
+        found.switches = [
+            *(switch for switch in found.switches if switch.managed),
+            Switch(keys=["ChatHooks"], off=False, managed=[policy]),
+            Switch(keys=["chat.useHooks"], off=False, user=user, project=[".vscode/settings.json"]),
+        ]
+    else:
+        found.switches = []
+    return found

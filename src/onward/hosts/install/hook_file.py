@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from onward.hosts import launcher
-from onward.hosts.events import ConnectionHealth, Setup
-from onward.hosts.install.json_settings import Settings, edit_settings, read_settings
+from onward.hosts.install.json_settings import Settings
+from onward.hosts.protocols import ConnectionHealth, Obstacle, Setup
 from onward.model.record import Record
 
-# A connection that lacks these still works, as those of the first release do.
-_EXTRAS = ("posttooluse", "subagentstart")
+# Without these a session is still briefed and recovered. Hosts differ in case.
+_OPTIONAL_EVENTS = ("posttooluse", "subagentstart")
 
 
 class Handler(Record):
@@ -19,12 +19,14 @@ class Handler(Record):
     group: int
     index: int | None  # None where the host has no groups
     entry: dict[str, Any]
-    matcher: str = ""
+    matcher: str
+    program: str  # the `onward-hook` that it calls
 
     @property
     def keys(self) -> list[str | int]:
-        place: list[str | int] = ["hooks", self.event, self.group]
-        return place if self.index is None else [*place, "hooks", self.index]
+        if self.index is None:
+            return ["hooks", self.event, self.group]
+        return ["hooks", self.event, self.group, "hooks", self.index]
 
 
 class HookFile(Record):
@@ -33,7 +35,7 @@ class HookFile(Record):
     host: str
     path: str
     timeouts: Mapping[str, int]  # by event
-    matchers: Mapping[str, str] | None = None  # by event: the tools that it is wanted for
+    matchers: Mapping[str, str]  # by event: the tools that it is wanted for
     grouped: bool = True  # Claude Code's layout; otherwise an event lists its entries directly
     timeout_key: str = "timeout"
     version: int | None = None  # a top-level key that the host demands
@@ -46,7 +48,7 @@ class HookFile(Record):
             also(settings)
             self._add(settings)
 
-        return edit_settings(self.path, edit)
+        return Settings.plan(self.path, edit)
 
     def disconnect(self, also: Callable[[Settings], None] = lambda settings: None) -> Setup:
         """Plan removing our entries, each with its group unless that holds another's too."""
@@ -57,28 +59,27 @@ class HookFile(Record):
                 has_own_group = handler.index is not None and len(settings.get(*handler.keys[:-1])) == 1
                 settings.remove(handler.keys[:-2] if has_own_group else handler.keys)
             # Hooks that the user has added since may rely on the version.
-            if "others" in settings.receipt and settings.receipt.pop("others") == (
-                settings.get("hooks") or {}
-            ):
+            others = settings.receipt.pop("others", None)
+            if others == (settings.get("hooks") or {}):
                 settings.remove(["version"])
 
-        return edit_settings(self.path, edit)
+        return Settings.plan(self.path, edit)
 
     def health(self) -> ConnectionHealth:
         """Whether the hooks are there, and can follow a session from start to end."""
-        handlers = our_handlers(read_settings(self.path))
+        handlers = our_handlers(Settings.read(self.path))
         if not handlers:
             return ConnectionHealth(connected=False)
         problems = []
-        is_outdated = any(launcher.is_outdated(handler.entry["command"]) for handler in handlers)
-        if is_outdated or any(event.lower() not in _EXTRAS for event in self._missing(handlers)):
-            problems.append(
-                ("Its connection is incomplete or out of date.", f"Run `onward connect {self.host}`.")
-            )
-        return ConnectionHealth(connected=True, problems=problems, programs=programs_of(handlers))
+        if any(event.lower() not in _OPTIONAL_EVENTS for event in self._missing(handlers)):
+            fix = f"Run `onward connect {self.host}`."
+            problems.append(Obstacle("Its connection is incomplete or out of date.", fix))
+        programs = [handler.program for handler in handlers]
+        return ConnectionHealth(connected=True, problems=problems, programs=programs)
 
     def _missing(self, handlers: list[Handler]) -> list[str]:
-        return [event for event in self.timeouts if all(handler.event != event for handler in handlers)]
+        present = {handler.event for handler in handlers}
+        return [event for event in self.timeouts if event not in present]
 
     def _add(self, settings: Settings) -> None:
         """Update our entries in place and append missing ones: Codex ties trust to a hook's position."""
@@ -93,28 +94,36 @@ class HookFile(Record):
             entry = {"type": "command", "command": command, self.timeout_key: self.timeouts[event]}
             if launcher.ON_WINDOWS and self.windows_shell:
                 entry["shell"] = self.windows_shell
-            matcher = {"matcher": self.matchers[event]} if self.matchers and event in self.matchers else {}
-            settings.append(["hooks", event], {**matcher, **({"hooks": [entry]} if self.grouped else entry)})
+            if self.grouped:
+                entry = {"hooks": [entry]}
+            if event in self.matchers:
+                entry = {"matcher": self.matchers[event], **entry}
+            settings.append(["hooks", event], entry)
 
 
 def our_handlers(settings: Settings) -> list[Handler]:
     """The entries that call `onward-hook`, from whichever installation."""
     events = settings.get("hooks")
-    return [
-        Handler(event=event, group=group, index=index, entry=entry, matcher=members.get("matcher") or "")
-        for event in (events if isinstance(events, dict) else ())
-        for group, members in _objects(events[event])
-        for index, entry in (_objects(members["hooks"]) if "hooks" in members else [(None, members)])
-        if launcher.hook_program_in(entry.get("command"))
-    ]
-
-
-def programs_of(handlers: list[Handler]) -> list[str]:
-    """The `onward-hook` that each entry calls."""
-    return [launcher.hook_program_in(handler.entry["command"]) for handler in handlers]
+    if not isinstance(events, dict):
+        return []
+    handlers = []
+    for event, groups in events.items():
+        for number, group in _objects(groups):
+            entries = _objects(group["hooks"]) if "hooks" in group else [(None, group)]
+            matcher = group.get("matcher") or ""
+            for index, entry in entries:
+                program = launcher.hook_program_in(entry.get("command"))
+                if program:
+                    handler = Handler(
+                        event=event, group=number, index=index, entry=entry, matcher=matcher, program=program
+                    )
+                    handlers.append(handler)
+    return handlers
 
 
 def _objects(value: object) -> Iterator[tuple[int, dict[str, Any]]]:
-    for index, element in enumerate(value if isinstance(value, list) else ()):
-        if isinstance(element, dict):
-            yield index, element
+    """The objects in a list, each with its position. Settings may hold anything in a list's place."""
+    if isinstance(value, list):
+        for index, element in enumerate(value):
+            if isinstance(element, dict):
+                yield index, element
