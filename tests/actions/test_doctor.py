@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import sys
 import time
 
 import pytest
@@ -155,6 +156,89 @@ def test_a_project_that_switches_hooks_off_is_a_problem(connected, host, name, t
     connect(host, project=connected)
     path = connected.write(name, text)
     assert any(str(path) in fix for _, _, fix in problems(connected))
+
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="names the folders that Linux has")
+CLAUDE_MANAGED = "system/etc/claude-code/managed-settings.json"
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("host", "name", "text", "setting"),
+    [
+        ("claude-code", CLAUDE_MANAGED, '{"allowManagedHooksOnly": true}', "allowManagedHooksOnly"),
+        ("claude-code", CLAUDE_MANAGED, '\ufeff{"disableAllHooks": true}', "disableAllHooks"),
+        ("claude-code", CLAUDE_MANAGED, '{"strictPluginOnlyCustomization": true}', "strictPluginOnly"),
+        ("claude-code", CLAUDE_MANAGED, '{"strictPluginOnlyCustomization": ["hooks"]}', '"hooks" in strict'),
+        (
+            "claude-code",
+            "system/etc/claude-code/managed-settings.d/9.json",
+            '{"disableAllHooks": true}',
+            "All",
+        ),
+        ("claude-code", ".claude/remote-settings.json", '{"allowManagedHooksOnly": true}', "allowManaged"),
+        ("codex", "system/etc/codex/requirements.toml", "allow_managed_hooks_only = true", "allow_managed"),
+        ("codex", "system/etc/codex/requirements.toml", "[features]\nhooks = false", "features.hooks"),
+        ("codex", "system/etc/codex/managed_config.toml", "features.hooks = false", "features.hooks"),
+        ("codex", "system/etc/codex/config.toml", "features.hooks = false", "features.hooks"),
+        ("codex", ".codex/config.toml", "features.codex_hooks = false", "features.codex_hooks"),
+        ("copilot-cli", ".copilot/settings.json", '{"disableAllHooks": true}', "disableAllHooks"),
+        (
+            "copilot-cli",
+            "system/etc/github-copilot/managed-settings.json",
+            '{"allowManagedHooksOnly": true}',
+            "Only",
+        ),
+        (
+            "gemini-cli",
+            "system/etc/gemini-cli/settings.json",
+            '{"hooksConfig": {"enabled": false}}',
+            "enabled",
+        ),
+        (
+            "gemini-cli",
+            "system/etc/gemini-cli/settings.json",
+            '{"hooksConfig": {"disabled": ["onward"]}}',
+            "onward",
+        ),
+        ("qwen-code", "system/etc/qwen-code/system-defaults.json", '{"disableAllHooks": true}', "disableAll"),
+        ("vscode", ".config/Code/User/settings.json", '{"chat.useHooks": false, // no\n}', "chat.useHooks"),
+    ],
+)
+def test_a_managed_or_user_setting_that_switches_hooks_off_is_named(project, home, host, name, text, setting):
+    (home / ".config/Code/User/globalStorage/github.copilot-chat").mkdir(parents=True)
+    connect(host, project=project)
+    before = problems(project)
+    path = Folder(home).write(name, text)
+    fixes = [fix for part, _, fix in set(problems(project)) - set(before) if part == HOSTS[host].title]
+    assert len(fixes) == 1
+    assert setting in fixes[0]
+    assert str(path) in fixes[0]
+
+
+@linux_only
+def test_only_the_setting_that_wins_counts(connected, home):
+    Folder(home).write(CLAUDE_MANAGED, '{"allowManagedHooksOnly": true}')
+    assert "allowManagedHooksOnly" in connected.onward("doctor", status=1).stdout
+    later = {
+        "allowManagedHooksOnly": False,
+        "disableAllHooks": False,
+        "strictPluginOnlyCustomization": ["mcp"],
+    }
+    Folder(home).write("system/etc/claude-code/managed-settings.d/10-team.json", json.dumps(later))
+    connected.write(".claude/settings.json", '{"disableAllHooks": true}')
+    assert problems(connected) == []
+
+
+@pytest.mark.parametrize(
+    ("host", "variable"),
+    [("claude-code", "CLAUDE_CODE_SAFE_MODE"), ("hermes", "HERMES_SAFE_MODE"), ("opencode", "OPENCODE_PURE")],
+)
+def test_a_variable_that_switches_hooks_off_is_named(project, monkeypatch, host, variable):
+    connect(host, project=project)
+    for value, is_named in (("0", False), ("1", True)):
+        monkeypatch.setenv(variable, value)
+        assert any(variable in message for _, message, _ in problems(project)) == is_named
 
 
 def test_a_repository_that_git_calls_unsafe_is_a_problem(connected, monkeypatch):

@@ -1,4 +1,5 @@
 import os
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -25,7 +26,9 @@ def test_mypy_holds_each_hosts_modules_to_their_protocols(tmp_path):
             lines += [f"import {module}", f"{package}_{protocol}: protocols.{protocol} = {module}{instance}"]
     (tmp_path / "parts.py").write_text("\n".join(lines))
     cache = Path(__file__).parents[2] / ".mypy_cache" / "parts"
+    limit = sys.getrecursionlimit()
     report, _, status = api.run(
         [f"--config-file={os.devnull}", f"--cache-dir={cache}", str(tmp_path / "parts.py")]
     )
+    sys.setrecursionlimit(limit)  # which mypy raises
     assert status == 0, report

@@ -19,6 +19,8 @@ from onward.hosts.tool_paths import paths_in_call, paths_in_command
             "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: a.py\n+cat b.py\n*** End Patch\nEOF",
             ["a.py"],
         ),
+        ("cat a.py 2>&1 |tail -3 >b.log", ["a.py", "b.log"]),
+        ("cat a#1.py\n(cat b.py); cat c.py 'left open", ["a#1.py", "b.py", "c.py"]),
         ("Get-Content src\\a.py", ["src\\a.py"]),
         ("python a.py && ls b.py && git commit -m 'x; cat c.py'", []),
     ],

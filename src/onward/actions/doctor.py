@@ -14,6 +14,7 @@ from onward.hosts.registry import HOSTS, Host, title_of
 from onward.index import maintenance
 from onward.model.errors import OnwardError, explained
 from onward.model.record import Record
+from onward.model.reports import SourceHealth
 from onward.model.text import count
 from onward.model.times import DAY, ago, to_iso
 from onward.project import git
@@ -23,7 +24,6 @@ from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import UnreadableFile
 from onward.sync import status as sync_status
 from onward.system import hook_log
-from onward.system.retry import SourceHealth
 from onward.system.user_dirs import home
 
 

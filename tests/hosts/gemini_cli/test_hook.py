@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 
+from onward.actions.doctor import doctor
 from onward.hosts import launcher
 from onward.hosts.gemini_cli import connect
 from tests.support import FIXTURES, run
@@ -128,5 +129,5 @@ def test_health_tells_what_switched_the_hooks_off(project, home, name, content, 
     project.onward("connect", "gemini-cli")
     assert (connect.health().connected, connect.health().problems) == (True, [])
     (home / ".gemini" / name).write_text(json.dumps(content))
-    ((_, told),) = connect.health().problems
-    assert fix in told
+    (problem,) = doctor(project=project).problems
+    assert fix in problem.fix

@@ -13,7 +13,7 @@ from onward.actions.connect import connect
 from onward.actions.disconnect import disconnect
 from onward.actions.init import init
 from onward.actions.save import save
-from onward.hosts import hermes
+from onward.hosts import hermes as wire
 from onward.hosts.hermes import connect as connector
 from onward.hosts.hermes import status
 from onward.hosts.install.yaml_settings import Settings
@@ -85,7 +85,7 @@ def write_gateway_state(hermes, **changes):
     ],
 )
 def test_captured_payloads(sent, expected):
-    event = hermes.parse(sent)
+    event = wire.parse(sent)
     assert (event and (event.kind, event.prompt, event.ending, event.unattended)) == expected
 
 
@@ -126,15 +126,15 @@ def test_the_gateway_works_in_the_project_that_its_shell_is_put_in(workspace, pr
         (home / "gone", workspace.path),
     ):
         monkeypatch.setenv("TERMINAL_CWD", str(shell))
-        assert hermes.parse(payload("cron pre_llm_call")).folder == str(expected)
+        assert wire.parse(payload("cron pre_llm_call")).folder == str(expected)
 
 
 def test_a_chat_is_shared_unless_hermes_calls_it_direct(hermes):
-    assert hermes.parse(payload("irc pre_llm_call")).shared
+    assert wire.parse(payload("irc pre_llm_call")).shared
     store = load_database(hermes / "state.db", "hermes/gateway.sql")
-    assert not hermes.parse(payload("irc pre_llm_call")).shared
+    assert not wire.parse(payload("irc pre_llm_call")).shared
     execute(store, "UPDATE sessions SET chat_type = 'group'")
-    assert hermes.parse(payload("irc pre_llm_call")).shared
+    assert wire.parse(payload("irc pre_llm_call")).shared
 
 
 def test_jobs_and_platforms(hermes):
@@ -214,11 +214,11 @@ def test_an_entry_from_an_older_install_is_replaced(hermes):
 def test_a_second_project_takes_the_chats_only_once_the_first_is_gone(workspace, project):
     [connection] = connect("hermes", project=project)
     assert str(workspace.path) in connection.advice[0]
-    assert hermes.parse(payload("irc on_session_end")).folder == str(workspace.path)
+    assert wire.parse(payload("irc on_session_end")).folder == str(workspace.path)
     shutil.rmtree(workspace)
     assert str(workspace.path) in connector.health().problems[-1][0]
     connect("hermes", project=project)
-    assert hermes.parse(payload("irc on_session_end")).folder == str(project.path)
+    assert wire.parse(payload("irc on_session_end")).folder == str(project.path)
 
 
 def test_the_profile_in_use_is_the_one_connected(hermes):
@@ -238,7 +238,7 @@ def test_the_profile_in_use_is_the_one_connected(hermes):
     ],
 )
 def test_only_the_persons_own_words_are_the_prompt(message, prompt):
-    assert hermes.parse(payload("cli pre_llm_call", user_message=message)).prompt == prompt
+    assert wire.parse(payload("cli pre_llm_call", user_message=message)).prompt == prompt
 
 
 def test_a_job_that_cannot_be_read_hides_no_other(hermes):

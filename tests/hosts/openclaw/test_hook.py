@@ -11,7 +11,7 @@ from onward.actions.connect import connect
 from onward.actions.disconnect import disconnect
 from onward.actions.init import init
 from onward.actions.save import save
-from onward.hosts import openclaw
+from onward.hosts import openclaw as wire
 from onward.hosts.install.json_settings import Settings
 from onward.hosts.openclaw import connect as connector
 from onward.hosts.openclaw import status
@@ -90,7 +90,7 @@ def test_hook_shell_and_reader_agree_on_a_conversation(openclaw):
     answer = json.loads(openclaw.hook("openclaw", payload(openclaw)))
     assert answer == {"result": {}, "env": {"ONWARD_OPENCLAW_SESSION": f"{CHAT}.3"}}
     for details, ended in (({"reason": "new", "nextSessionId": CHAT}, 2), ({"reason": "shutdown"}, 3)):
-        event = openclaw.parse(payload("", "session_end", details))
+        event = wire.parse(payload("", "session_end", details))
         assert (event.session, event.folder) == (f"{CHAT}.{ended}", "/home/dev/.openclaw/workspace")
 
 
@@ -110,7 +110,7 @@ def test_hook_shell_and_reader_agree_on_a_conversation(openclaw):
     ],
 )
 def test_who_is_listening(key, channel, trigger, audience):
-    event = openclaw.parse(payload(sessionKey=key, messageProvider=channel, trigger=trigger))
+    event = wire.parse(payload(sessionKey=key, messageProvider=channel, trigger=trigger))
     assert (
         event and ("unattended" if event.unattended else "shared" if event.shared else "private")
     ) == audience

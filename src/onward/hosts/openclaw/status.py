@@ -12,7 +12,7 @@ from onward.hosts.transcripts.sqlite import Database
 from onward.model.ids import digest
 from onward.model.reports import Status
 from onward.model.times import DAY, MINUTE
-from onward.system import files, run_json, user_dirs
+from onward.system import files, programs, user_dirs
 
 TIMEOUT_SECONDS = 45
 _ASK_EVERY = 10 * MINUTE
@@ -44,13 +44,13 @@ def ask_channels(now: float) -> list[Status] | None:
     """Each channel account that is set up, or None if the gateway gives no answer. It takes seconds."""
     channels = []
     try:
-        answer = run_json.ask("openclaw", ("channels", "status", "--json"), timeout=TIMEOUT_SECONDS)
+        answer = programs.ask_json("openclaw", ("channels", "status", "--json"), timeout=TIMEOUT_SECONDS)
         for name, accounts in answer["channelAccounts"].items():
             for account in accounts:
                 if account.get("configured") and account.get("enabled", True):
                     label = name if len(accounts) == 1 else f"{name} ({account['accountId']})"
                     channels.append(_channel(label, account, now))
-    except (run_json.ProgramError, *MALFORMED):
+    except (programs.ProgramError, *MALFORMED):
         return None
     return channels
 
