@@ -7,18 +7,16 @@ from pathlib import Path
 from onward.documents.catalog import places
 from onward.documents.lock import locked
 from onward.documents.update import scrub
-from onward.index.maintenance import erase_barred, forget_handoff
-from onward.index.projects import every_project
+from onward.index.maintenance import erase_barred, every_project, forget_handoff
 from onward.model.errors import OnwardError, explain
-from onward.model.handoff import Handoff
-from onward.model.handoff_format import decode
+from onward.model.handoff import Handoff, decode
 from onward.project import cache, git
 from onward.project.prepare import refuse_links
 from onward.project.root import Project, find_project
 from onward.project.store import load_state
 from onward.project.store.borrowed import borrowed
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, name_of, stored_names
-from onward.sessions import privacy
+from onward.sessions import privacy, store
 from onward.sessions.digests import drop_barred_digests, drop_digests
 from onward.sessions.ownership import folders_of
 from onward.system import files
@@ -32,13 +30,16 @@ def erase(project: Project, handoff: Handoff, *, tracked_too: bool) -> list[str]
     """
     remains = []
     for tree in work_trees(project):
+        may_change_tracked = tracked_too and tree.root == project.root
         try:
-            remains += _erase_in(tree, handoff, spare_tracked=not (tracked_too and tree.root == project.root))
+            remains += _erase_in(tree, handoff, spare_tracked=not may_change_tracked)
         except (OnwardError, OSError) as error:
             remains.append(explain(error))
     clear_caches(project)
-    drop_digests(project)  # a reply may quote it
     try:
+        drop_digests(project)  # a reply may quote it
+        store.take_over_records(project)
+        store.erase_text([])  # and so may the briefings that are kept for running sessions
         forget_handoff(handoff.id)
     except (OnwardError, OSError) as error:
         remains.append(explain(error))
@@ -50,31 +51,38 @@ def erase(project: Project, handoff: Handoff, *, tracked_too: bool) -> list[str]
 def erase_forgotten(project: Project) -> list[str]:
     """Erase the handoffs whose tombstones have come by merge or sync, or whose erasing was cut short."""
     folders = handoff_folders(project)
-    names = {name for folder in folders for name in stored_names(folder) if name.endswith(TOMBSTONE_SUFFIX)}
+    safe_folder = folders[-1]
+    tombstones: set[str] = set()
+    for folder in folders:
+        tombstones.update(name for name in stored_names(folder) if name.endswith(TOMBSTONE_SUFFIX))
     # One that came with somebody's unmerged branch must not erase anything for good.
-    names -= borrowed(project, [name for name in names if not os.path.exists(f"{folders[-1]}/{name}")])
-    copies = (read_copy(folders[-1], os.path.basename(name).removesuffix(TOMBSTONE_SUFFIX)) for name in names)
-    return [remain for copy in copies if copy for remain in erase(project, copy, tracked_too=False)]
+    new = [name for name in tombstones if not os.path.exists(os.path.join(safe_folder, name))]
+    remains = []
+    for name in sorted(tombstones - borrowed(project, new)):
+        copy = read_copy(safe_folder, os.path.basename(name).removesuffix(TOMBSTONE_SUFFIX))
+        if copy:
+            remains += erase(project, copy, tracked_too=False)
+    return remains
 
 
 def read_copy(folder: str, handoff_id: str) -> Handoff | None:
     """A folder's copy of a handoff, which the store passes over once there is a tombstone."""
     path = os.path.join(folder, name_of(handoff_id))
+    if not os.path.isfile(path):
+        return None
     try:
-        copy = decode(files.read_bytes(path)) if os.path.isfile(path) else None
+        copy = decode(files.read_bytes(path))
     except OnwardError:
         return None
-    return copy if copy and copy.id == handoff_id else None
+    return copy if copy.id == handoff_id else None
 
 
 def clear_caches(project: Project) -> None:
-    """Drop what may quote a handoff or a session: caches, and the briefings kept for running sessions."""
+    """Drop the caches that may quote a handoff or a session."""
     for folder in {project.private(), *(tree.local() for tree in work_trees(project))}:
         for each in cache.CACHES:
             if not each.survives_forget:
                 _remove(Path(folder, each.name))
-        for path in Path(folder).glob("sessions/*"):
-            _drop_briefing(str(path))
 
 
 def erase_private(project: Project | None = None) -> None:
@@ -88,27 +96,37 @@ def erase_sessions(project: Project | None = None) -> None:
     stamp = privacy.rules_stamp()
     for each in every_project(project):
         drop_barred_digests(each)
-        clear_caches(each)  # another session's briefing may quote one
+        clear_caches(each)
+        store.take_over_records(each)
     erase_barred()
+    barred = []
+    for session in store.every_session():
+        if not privacy.may_keep(session.host, session.id, session.folder, session.root):
+            barred.append(session)
+    store.erase_text(barred)
     privacy.note_enforced(stamp)
 
 
 def work_trees(project: Project) -> list[Project]:
     """This clone's work trees that have a `.onward/`, with those that git has lost track of."""
-    roots = [root for root in folders_of(project) if os.path.isdir(os.path.join(root, ".onward"))]
-    return [
-        tree
-        for tree in {tree.root: tree for tree in map(find_project, roots)}.values()
-        if tree.private() == project.private() and not any(map(os.path.islink, (tree.path(), tree.local())))
-    ]
+    trees = {}
+    for folder in folders_of(project):
+        if os.path.isdir(os.path.join(folder, ".onward")):
+            tree = find_project(folder)
+            is_linked = os.path.islink(tree.path()) or os.path.islink(tree.local())
+            if tree.private() == project.private() and not is_linked:
+                trees[tree.root] = tree
+    return list(trees.values())
 
 
 def unreachable_trees(project: Project) -> Iterator[str]:
     """A sentence on each work tree that cannot be looked at from here."""
-    reached = {tree.git_dir for tree in map(find_project, filter(os.path.isdir, folders_of(project)))}
+    if not project.common_dir:
+        return
+    reached = {find_project(folder).git_dir for folder in folders_of(project) if os.path.isdir(folder)}
     if project.common_dir not in reached and git.ask(project.root, "config", "core.bare") != "true":
         yield "The main work tree could not be found from here: run this command there too."
-    for pointer in Path(project.common_dir).glob("worktrees/*/gitdir") if project.common_dir else ():
+    for pointer in Path(project.common_dir).glob("worktrees/*/gitdir"):
         if str(pointer.parent) not in reached:
             root = os.path.dirname(files.read_text(str(pointer)).strip())
             yield f"The work tree {root} is not there: if it has only moved, run this command there too."
@@ -121,12 +139,12 @@ def _erase_in(tree: Project, handoff: Handoff, *, spare_tracked: bool) -> list[s
         remains = scrub(tree, handoff, load_state(tree).state, spare=spared)
         if copy not in spared:
             _remove_copy(tree.path("handoffs"), handoff.id)
-    paths = [Path(tree.root, name) for name in spared]
-    return remains + [
-        f"{path} is tracked by git: merge the removal there, or run `onward forget {handoff.id}` there."
-        for path in paths
-        if path.is_file() and handoff.id.encode() in files.read_bytes(str(path))
-    ]
+    for name in spared:
+        path = Path(tree.root, name)
+        if path.is_file() and handoff.id.encode() in files.read_bytes(str(path)):
+            fix = f"merge the removal there, or run `onward forget {handoff.id}` there"
+            remains.append(f"{path} is tracked by git: {fix}.")
+    return remains
 
 
 def tracked_files(tree: Project, names: list[str]) -> list[str]:
@@ -146,11 +164,3 @@ def _remove_copy(folder: str, handoff_id: str) -> None:
 def _remove(path: Path) -> None:
     for each in [*path.parent.glob(f".{path.name}.*.tmp"), path]:  # a killed write leaves the former
         each.unlink(missing_ok=True)
-
-
-def _drop_briefing(path: str) -> None:
-    session = files.read_cache(path)
-    if isinstance(session, dict) and session.get("briefing"):
-        before = os.stat(path)
-        files.write_cache(path, {**session, "briefing": "", "briefed_on": "", "context": None})
-        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # sessions are ranked by this time

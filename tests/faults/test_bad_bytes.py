@@ -13,7 +13,7 @@ from onward.actions.search import search
 from onward.actions.sessions import sessions
 from onward.actions.show import show_session
 from onward.actions.usage import usage
-from onward.index import connection, indexer
+from onward.index import connection, indexer, schema
 from onward.model.errors import OnwardError
 from tests.faults.killing import IS_FULL_RUN, SEED
 from tests.past import Transcript, found
@@ -48,7 +48,7 @@ def readable_texts(path):
 def survives(folder, data, at, value, *, silently):
     """Change a byte, use the index, and return how many turns are left."""
     path = Path(connection.index_path())
-    connection.remove_copies()
+    schema.remove_copies()
     path.write_bytes(data[:at] + bytes([value]) + data[at + 1 :])
     readable = readable_texts(path)
     if silently:  # as when a disk rots: nothing tells that the file has changed
@@ -86,12 +86,14 @@ def test_a_bad_byte_in_the_header_loses_nothing_and_is_no_newer_version(tmp_path
     assert found("narwhal", tmp_path) == [session]
 
 
-@pytest.mark.parametrize("table", ["words_data", "threads", "places", "passages"])
+@pytest.mark.parametrize("table", ["words_data", "conversations", "visits", "passages"])
 def test_sessions_are_indexed_again_when_a_whole_table_is_unreadable(tmp_path, sound, table):
     before = found("walrus3", tmp_path)
     with closing(sqlite3.connect(connection.index_path())) as database:
         [page] = database.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [table]).fetchone()
-    survives(tmp_path, sound, (page - 1) * 4096, 0xFF, silently=True)
+    survives(
+        tmp_path, sound, (page - 1) * 4096, 0xFF, silently=table != "visits"
+    )  # a search does not read it
     answer = search("walrus3", project=tmp_path)
     assert [hit.session for hit in answer.results] == before != []
     assert "has all the text that could be read" in answer.notices[0]

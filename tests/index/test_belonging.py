@@ -1,5 +1,6 @@
 """Whose a session is, and whether its text may be kept."""
 
+import json
 import os
 import shutil
 import time
@@ -13,8 +14,9 @@ from onward.actions.save import save
 from onward.actions.sessions import sessions
 from onward.actions.usage import usage
 from onward.index import connection, indexer, maintenance
+from onward.project.identity import identity
 from onward.project.root import find_project
-from onward.sessions import privacy
+from onward.sessions import privacy, store
 from onward.system.user_dirs import config_path
 from tests.past import Transcript, found, stored_bytes
 from tests.support import Folder, new_repository
@@ -198,3 +200,48 @@ def test_a_copy_is_no_move(project, tmp_path):
     Transcript(project).user("Feed the walrus")
     [before] = sessions(project=project).sessions
     assert sessions(project=shutil.copytree(project.path, tmp_path / "copy")).sessions == [before]
+
+
+@pytest.mark.parametrize("fault", ["deleted", "overwritten"])
+def test_a_lost_store_is_refilled_from_the_index(project, tmp_path, fault):
+    gone = Transcript(project).user("Feed the walrus")
+    private = Transcript(project).user("The zanzibar walrus")
+    privacy.mark_private("claude-code", private.session)
+    assert found("walrus", project) == [gone.session]
+    gone.path.unlink()
+    moved = project.path.rename(tmp_path / "store")
+    stranger = stranger_at(project.path)
+    if fault == "deleted":
+        os.unlink(store.store_path())
+    else:
+        Path(store.store_path()).write_bytes(b"garbage" * 999)
+
+    assert (found("walrus", stranger), found("walrus", moved)) == ([], [gone.session])
+    refilled = store.load("claude-code", gone.session)
+    assert (refilled.owner, refilled.title) == (identity(find_project(moved)), "Feed the walrus")
+    assert b"anzibar" not in stored_bytes()
+
+
+def test_the_store_gives_the_title_and_the_index_keeps_its_own_up_to_date(tmp_path):
+    def titles():
+        return [each.title for each in sessions(project=tmp_path).sessions]
+
+    transcript = Transcript(tmp_path).user("Feed the walrus")
+    assert titles() == ["Feed the walrus"]
+    transcript.append(json.dumps({"type": "custom-title", "customTitle": "Zoo chores"}) + "\n")
+    assert titles() == ["Zoo chores"]
+    store.register([store.Session(host="claude-code", id=transcript.session, title="From the digest")])
+    transcript.user("And wash it")
+    assert titles() == ["From the digest"]
+
+
+def test_a_session_that_only_a_hook_places_obeys_exclude(project):
+    transcript = Transcript(project)
+    transcript.folder = ""
+    transcript.user("The zanzibar plan")
+    indexer.update(None)
+    exclude(project)
+    indexer.update(None)
+    hook_sees(project, transcript)
+    assert found("zanzibar", project, all_projects=True) == []
+    assert b"anzibar" not in stored_bytes()

@@ -1,8 +1,10 @@
+import json
 import os
 import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -10,19 +12,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from onward.actions.forget import forget
 from onward.actions.save import save
 from onward.actions.search import search
 from onward.actions.sessions import sessions
 from onward.actions.show import show_session
 from onward.index import connection, indexer, maintenance
 from onward.model.errors import OnwardError
-from onward.model.handoff import tombstone
-from onward.model.handoff_format import encode
+from onward.model.handoff import encode, tombstone
+from onward.project.identity import identity
 from onward.project.root import find_project
 from onward.project.store import read_all
 from onward.project.store.handoff_files import handoff_name
-from onward.sessions.store import Session, store_session
-from onward.system.user_dirs import data_path
+from onward.sessions import privacy, store
+from onward.system.user_dirs import config_path, data_path
 from tests.past import Transcript, found, stored_bytes
 from tests.support import FIXTURES, ONWARD, Folder
 
@@ -39,9 +42,10 @@ def contents():
     """All that the index holds, apart from the ids that depend on the order of arrival."""
     with closing(sqlite3.connect(connection.index_path())) as database:
         database.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab (main, words, row)")
+        by_name = "JOIN conversations ON conversation = conversations.id ORDER BY 1, 2"
         queries = [
-            "SELECT name, number, role, text FROM turns JOIN threads ON thread = id ORDER BY 1, 2",
-            "SELECT name, first, last FROM passages JOIN threads ON thread = threads.id ORDER BY 1, 2",
+            f"SELECT name, number, role, text FROM turns {by_name}",
+            f"SELECT name, first, last FROM passages {by_name}",
             "SELECT * FROM terms",
         ]
         return [database.execute(query).fetchall() for query in queries]
@@ -138,8 +142,9 @@ def test_a_session_without_a_folder_belongs_where_a_hook_saw_it(project):
     transcript.folder = transcript.branch = ""
     transcript.user("walrus")
     assert found("walrus", project) == []
-    seen = Session(host="claude-code", id=transcript.session, seen=1, folder=str(project.path), branch="fix")
-    store_session(find_project(project), seen)
+    owner = identity(find_project(project))
+    seen = {"seen": 1, "owner": owner, "root": str(project.path), "branch": "fix"}
+    store.save(store.Session(host="claude-code", id=transcript.session, **seen))
     assert found("walrus", project, branch="fix") == [transcript.session]
 
 
@@ -188,13 +193,14 @@ def test_a_forgotten_session_is_gone_for_good(tmp_path):
         public.user("Another plan")
         indexer.update(None)
     assert b"zanzibar" in stored_bytes()
-    assert maintenance.forget_session(private.session[:8]).session == private.session
+    assert forget(private.session[:8], project=tmp_path).id == private.session
     assert b"anzibar" not in stored_bytes()
     private.user("More of the zanzibar plan")
     assert found("zanzibar plan", tmp_path) == [public.session]
     os.unlink(connection.index_path())
     assert found("zanzibar plan", tmp_path) == [public.session]
-    assert maintenance.forget_session("nothing") is None
+    with pytest.raises(OnwardError, match="No handoff or session"):
+        forget("nothing", project=tmp_path)
 
 
 def many_transcripts(folder):
@@ -217,7 +223,7 @@ def test_an_interrupted_run_continues_without_duplicates(tmp_path, monkeypatch):
     monkeypatch.setattr(indexer, "HELD_SOURCES", 5)
     many_transcripts(tmp_path)
     update_until_killed(after=12)
-    assert rows("SELECT count(*) FROM threads") == [(12,)]
+    assert rows("SELECT count(*) FROM conversations") == [(12,)]
     assert sessions(project=tmp_path).total == 30
     assert contents() == contents_afresh()
 
@@ -253,6 +259,38 @@ def test_a_read_only_index_answers_and_says_when_it_is_behind(tmp_path):
     assert "walrus one" in current.stdout
     assert (current.stderr, behind.stdout) == ("", current.stdout)
     assert "behind by 1 file. Cannot write" in behind.stderr
+
+
+@posix_only
+@pytest.mark.parametrize("rule", ["private", "forgotten", "excluded", "went on to an excluded folder"])
+def test_what_has_become_private_is_not_shown_where_it_cannot_be_erased(project, tmp_path, rule):
+    secret = Transcript(project, at=time.time() - 99).user("Plan the zanzibar trip, day by day")
+    secret.folder = str(tmp_path / "client")
+    secret.command("make zanzibar").spend("one", output=5)
+    Transcript(project, session=secret.session, subagent="a1").agent("The zanzibar ferry")
+    Transcript(tmp_path / "other").user("The walrus trip")
+    project.onward("resume")
+    ids = [secret.session, search("ferry", project=project).results[0].id]
+    if rule == "private":
+        privacy.mark_private("claude-code", secret.session)
+    elif rule == "forgotten":
+        privacy.mark_forgotten("claude-code", secret.session)
+    else:
+        folder = project.path if rule == "excluded" else tmp_path / "client"
+        Folder(Path(config_path()).parent).write("config.toml", f"exclude = ['{folder}']")
+
+    commands = [["search", "--all", "trip ferry"], ["sessions", "--all"], ["usage"], ["status", "--all"]]
+    commands += [["show", typed] for typed in ids]
+    with sandbox() as onward:
+        printed = [
+            subprocess.run([*onward, *each, "--json"], cwd=project, capture_output=True, check=False)
+            for each in commands
+        ]
+        assert b"zanzibar" in stored_bytes()
+    assert [done.returncode for done in printed] == [0, 0, 0, 0, 1, 1]
+    assert b"walrus" in printed[0].stdout
+    assert json.loads(printed[2].stdout)["days"][0]["output"] == 5
+    assert [done.args for done in printed if b"zanzibar" in done.stdout + done.stderr] == []
 
 
 @posix_only
@@ -327,7 +365,52 @@ def test_a_damaged_index_is_set_aside_with_a_message(tmp_path, damage):
     assert Path(kept).read_bytes() == damaged
 
 
-@pytest.mark.parametrize("version", [99, 0x030303])
+def test_an_sqlite_that_is_too_old_is_named_and_the_index_left_alone(tmp_path, monkeypatch):
+    Transcript(tmp_path).user("walrus")
+    indexer.update(None)
+    before = stored_bytes()
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
+    with pytest.raises(OnwardError, match=r"needs SQLite 3\.27 or later"):
+        search("walrus", project=tmp_path)
+    assert stored_bytes() == before
+
+
+@pytest.mark.parametrize("function", ["bm25", "total"], ids=["in a search", "in the check for damage"])
+def test_a_statement_that_sqlite_refuses_is_no_damage(tmp_path, monkeypatch, function):
+    Transcript(tmp_path).user("walrus")
+    indexer.update(None)
+    Transcript(tmp_path).user("walrus")
+    refuse_functions(monkeypatch, lambda name: name == function)
+    with pytest.raises(OnwardError, match="could not use") as raised:
+        search("walrus", project=tmp_path)
+    assert "is damaged" not in str(raised.value)
+    assert connection.damaged_copies() == []
+
+
+def test_no_function_is_used_that_an_old_sqlite_may_lack(project, monkeypatch):
+    refuse_functions(monkeypatch, lambda name: name.startswith(("iif", "json", "unixepoch", "concat")))
+    save("The walrus is next", project=project)
+    session = Transcript(project).user("Feed the walrus").session
+    assert len(found("walrus", project, caller=("claude-code", session))) == 2
+    assert sessions(project=project).total == 1
+    forget(session, project=project)
+    assert len(found("walrus", project)) == 1
+
+
+def refuse_functions(monkeypatch, is_lacking):
+    def authorize(action, _, name, *rest):
+        is_refused = action == sqlite3.SQLITE_FUNCTION and is_lacking(name)
+        return sqlite3.SQLITE_DENY if is_refused else sqlite3.SQLITE_OK
+
+    def connect(*arguments, real=sqlite3.connect, **options):
+        database = real(*arguments, **options)
+        database.set_authorizer(authorize)
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", connect)
+
+
+@pytest.mark.parametrize("version", [99, 0x040404])
 def test_a_newer_index_is_refused_and_left_alone(tmp_path, version):
     Transcript(tmp_path).user("walrus")
     indexer.update(None)
@@ -352,5 +435,5 @@ def test_every_released_index_can_be_searched_and_forgotten_from(tmp_path, relea
         assert search(query, project=tmp_path, all_projects=True).results[0].kind == kind
     [hit] = search("delay", project=tmp_path, all_projects=True).results
     assert show_session(hit.id).turns[0].text == "Cap the backoff in retryDelay."
-    maintenance.forget_session(hit.id)
+    forget(hit.id, project=tmp_path)
     assert b"retrydelay" not in stored_bytes()

@@ -12,10 +12,11 @@ from onward.actions.search import search
 from onward.actions.sessions import sessions
 from onward.actions.show import show_session
 from onward.hosts.command_line import command_line
-from onward.index.browse import find_thread, read_page
+from onward.index.browse import find_conversation, read_page
 from onward.index.display import excerpt_text
 from onward.index.indexer import consult
 from onward.model.errors import OnwardError, UsageError
+from onward.project.root import find_project
 from tests.past import MARCH_4, Transcript, codex_rollout, found
 from tests.support import Folder, new_repository
 
@@ -327,8 +328,8 @@ def test_a_page_takes_as_many_steps_in_a_long_session_as_in_a_short_one(tmp_path
         def read(database):
             counted = []
             database.set_progress_handler(lambda: counted.append(1), 1)
-            thread = find_thread(database, transcript.session, None)
-            assert len(read_page(database, thread, None, length - 30, whole=False)) > 5
+            row = find_conversation(database, transcript.session, find_project(tmp_path))
+            assert len(read_page(database, row, None, length - 30, whole=False)) > 5
             return len(counted)
 
         return consult(None, read)[0]

@@ -11,12 +11,9 @@ from onward.documents.catalog import places
 from onward.documents.lock import locked
 from onward.documents.update import update_views
 from onward.erase import erase, erase_sessions, read_copy, unreachable_trees, work_trees
-from onward.index import connection
-from onward.index.maintenance import forget_handoff, forget_session
-from onward.index.projects import every_project
+from onward.index import maintenance
 from onward.model.errors import OnwardError, explain
-from onward.model.handoff import Handoff, item_id, tombstone
-from onward.model.handoff_format import encode
+from onward.model.handoff import Handoff, encode, item_id, tombstone
 from onward.model.ids import matches, short
 from onward.model.record import Record
 from onward.model.state import State, fold
@@ -27,6 +24,7 @@ from onward.project.prepare import refuse_links
 from onward.project.root import Folder, Project, find_project, open_project
 from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import handoff_folders, handoff_name, name_of
+from onward.sessions.privacy import mark_forgotten
 from onward.sync import ref_history, status
 from onward.system import files
 
@@ -45,31 +43,40 @@ def forget(id: str, *, project: Folder = ".") -> Forgotten:
     found = find_project(project)
     handoffs = read_all(found)[0]
     by_id = {handoff.id: handoff for handoff in handoffs}
-    if name := _one_named(id, by_id):
+    name = _one_named(id, by_id)
+    if name:
         return _forget_handoff(open_project(project), by_id[name], handoffs)
-    if holders := [each for each in handoffs if any(matches(id, key) for key in _item_ids(each))]:
-        commands = ", ".join(f"`onward forget {short(each.id)}`" for each in holders[-5:])
-        raise OnwardError(f"{id} is an item, and only whole handoffs can be forgotten", f"run {commands}")
-    if id.strip() and (session := forget_session(id, found)):
-        erase_sessions(found)
-        held = "The host keeps its own transcript, which onward never changes: delete the session there."
-        return Forgotten(id=session.session, kind="session", still_held=[held])
-    return _forget_elsewhere(found, id)
+    _refuse_item(id, handoffs)
+    session = maintenance.find_session(id, found) if id.strip() else None
+    if not session:
+        return _forget_elsewhere(found, id)
+    mark_forgotten(session.host, session.id)
+    erase_sessions(found)
+    held = "The host keeps its own transcript, which onward never changes: delete the session there."
+    return Forgotten(id=session.id, kind="session", still_held=[held])
+
+
+def _refuse_item(typed: str, handoffs: Sequence[Handoff]) -> None:
+    commands = []
+    for handoff in handoffs:
+        if any(matches(typed, key) for key in _item_ids(handoff)):
+            commands.append(f"`onward forget {short(handoff.id)}`")
+    if commands:
+        fix = f"run {', '.join(commands[-5:])}"
+        raise OnwardError(f"{typed} is an item, and only whole handoffs can be forgotten", fix)
 
 
 def _forget_elsewhere(project: Project, typed: str) -> Forgotten:
     """A handoff that this project lacks may be another's, or live on in the index after its clone is gone."""
-    for other in every_project(project):
+    for other in maintenance.every_project(project):
         if any(matches(typed, handoff.id) for handoff in read_all(other)[0]):
             command = shlex.join(["onward", "forget", typed, "--project", other.root])
             raise OnwardError(f"{typed} is a handoff of another project", f"run `{command}`")
-    with connection.reading() as database:
-        indexed = database.execute("SELECT DISTINCT name FROM threads WHERE kind = 'handoff'").fetchall()
-    if not (name := _one_named(typed, [name for (name,) in indexed])):
-        raise OnwardError(
-            f"No handoff or session has the id {typed!r}", "see `onward log` or `onward sessions`"
-        )
-    forget_handoff(name)
+    name = _one_named(typed, maintenance.handoff_ids())
+    if not name:
+        fix = "see `onward log` or `onward sessions`"
+        raise OnwardError(f"No handoff or session has the id {typed!r}", fix)
+    maintenance.forget_handoff(name)
     held = "Only the index had it here. If it was synced or committed, forget it in a clone that has it too."
     return Forgotten(id=name, kind="handoff", still_held=[held])
 
@@ -83,13 +90,17 @@ def _one_named(typed: str, ids: Iterable[str]) -> str:
 
 def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Handoff]) -> Forgotten:
     if handoff.forgotten:  # a copy may have come back with a branch
-        copies = (read_copy(folder, handoff.id) for folder in handoff_folders(project))
-        handoff = next(filter(None, copies), handoff)
+        for folder in handoff_folders(project):
+            copy = read_copy(folder, handoff.id)
+            if copy:
+                handoff = copy
+                break
     else:
         _write_tombstone(project, tombstone(handoff))
     remains = erase(project, handoff, tracked_too=True)
     with locked(project):
-        update_views(project, state := load_state(project).state)
+        state = load_state(project).state
+        update_views(project, state)
     status.mark_due(project)
     background.start_if_sharing(project, state, time.time())
     remains += [*_repeats(handoff, everything), *_traces(project, handoff), *unreachable_trees(project)]
@@ -100,16 +111,22 @@ def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Han
 
 def _lost_rewordings(handoff: Handoff, everything: Sequence[Handoff]) -> Iterator[str]:
     """An edit gives new words to what an earlier handoff opened, and cannot stand without it."""
-    rewordings = {edit.text for each in everything if each.id != handoff.id for edit in each.edits}
-    if rewordings:
-        after = _open_texts(fold([*everything, tombstone(handoff)]))
-        for text in sorted(rewordings & (_open_texts(fold(everything)) - after)):
-            yield f'"{one_line(text)}" was an edit of it, and is no longer open: save it again to keep it.'
+    rewordings: set[str] = set()
+    for other in everything:
+        if other.id != handoff.id:
+            rewordings.update(edit.text for edit in other.edits)
+    if not rewordings:
+        return
+    lost = _open_texts(fold(everything)) - _open_texts(fold([*everything, tombstone(handoff)]))
+    for text in sorted(rewordings & lost):
+        yield f'"{one_line(text)}" was an edit of it, and is no longer open: save it again to keep it.'
 
 
 def _open_texts(state: State) -> set[str]:
-    items = (text for fact in state.facts.values() for text in (fact.name, fact.detail))
-    return {*items, *(note.summary for note in state.notes.values())}
+    texts = {note.summary for note in state.notes.values()}
+    for fact in state.facts.values():
+        texts.update([fact.name, fact.detail])
+    return texts
 
 
 def _write_tombstone(project: Project, marker: Handoff) -> None:
@@ -127,20 +144,22 @@ def _item_ids(handoff: Handoff) -> set[str]:
 
 def _repeats(handoff: Handoff, everything: Sequence[Handoff]) -> Iterator[str]:
     own = _item_ids(handoff)
-    if others := [short(each.id) for each in everything if each.id != handoff.id and own & _item_ids(each)]:
-        listed = ", ".join(others[-10:]) + (" and earlier ones" if len(others) > 10 else "")
-        yield f"Other handoffs name some of the same items: forget {listed} too, if a name must go."
+    others = [short(each.id) for each in everything if each.id != handoff.id and own & _item_ids(each)]
+    if not others:
+        return
+    listed = ", ".join(others[-10:])
+    if len(others) > 10:
+        listed += " and earlier ones"
+    yield f"Other handoffs name some of the same items: forget {listed} too, if a name must go."
 
 
 def _traces(project: Project, handoff: Handoff) -> Iterator[str]:
     """Where its words still stand: in a session note, the site, another handoff or a session."""
-    texts = [
-        handoff.summary,
-        handoff.because,
-        *(edit.text for edit in handoff.edits),
-        *(row.summary for row in handoff.rows),
-    ]
-    texts += [text for item in handoff.items for text in (item.name, item.detail)]
+    texts = [handoff.summary, handoff.because]
+    texts += [edit.text for edit in handoff.edits]
+    texts += [row.summary for row in handoff.rows]
+    for item in handoff.items:
+        texts += [item.name, item.detail]
     try:
         yield from find_traces(work_trees(project), texts)
     except (OnwardError, OSError) as error:
@@ -154,7 +173,8 @@ def _in_git(project: Project, handoff_id: str) -> Iterator[str]:
     # A table's rows and a history's entries carry the id as well.
     paths = [f".onward/handoffs/{name}", *(f":(literal){path}" for path in places(project))]
     search = ("log", "--all", "--full-history", "--format=%h", "--abbrev=7", f"-S{handoff_id}")
-    if commits := git.ask(project.root, *search, "--", *paths, timeout=60).split():
+    commits = git.ask(project.root, *search, "--", *paths, timeout=60).split()
+    if commits:
         yield (
             f"Git's history still holds it, from commit {commits[-1]} on. Commit what changed here so that "
             "other clones forget it too; only rewriting history (git filter-repo) removes it from there."

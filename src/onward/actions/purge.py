@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,14 +11,14 @@ from onward.documents.history_write import PREAMBLE
 from onward.documents.line_scanner import split_lines
 from onward.documents.table_write import EMPTY_SECTION, remove_rows
 from onward.erase import tracked_files, work_trees
-from onward.index.maintenance import erase_project
-from onward.index.projects import every_project
-from onward.model.handoff_format import ID_PATTERN
+from onward.index.maintenance import erase_project, every_project
+from onward.model.handoff import ID_PATTERN
 from onward.model.record import Record
 from onward.project import git
 from onward.project.root import OPT_IN, Folder, Project, find_project
 from onward.project.store.inbox import take_in
-from onward.sessions.ownership import forget_projects, identities_of
+from onward.sessions import store
+from onward.sessions.ownership import identities_of
 from onward.sync import ref_history
 from onward.sync.remote import SEEN_REF
 from onward.system import files
@@ -62,7 +61,7 @@ def purge(*, project: Folder = ".", all_projects: bool = False, yes: bool = Fals
             erase_project(here)
         _remove(projects, plan)
         _remove(projects, _plan(projects, all_projects))  # what hooks wrote until the opt-in was gone
-        forget_projects(identities)  # last, since its work trees are found by that record
+        store.remove_projects(identities)  # last, since its work trees are found by that record
     return purged
 
 
@@ -71,28 +70,45 @@ def _plan(projects: list[Project], is_all: bool) -> dict[str, str]:
 
     A project's opt-in goes after its other files, so that a second purge still finds those.
     """
-    plan = [entry for project in projects for entry in _project_files(project)]
-    plan.sort(key=lambda entry: {OPT_IN: 2, ".gitignore": 1}.get(os.path.basename(entry[0]), 0))
-    return dict([*plan, *(_machine_files() if is_all else ())])
+    entries: dict[str, str] = {}
+    for project in projects:
+        entries.update(_project_files(project))
+    plan = {path: entries[path] for path in sorted(entries, key=_lateness)}
+    if is_all:
+        plan.update(_machine_files())
+    return plan
 
 
-def _project_files(project: Project) -> Iterator[tuple[str, str]]:
-    for tree in work_trees(project):
+def _lateness(path: str) -> int:
+    return {".gitignore": 1, OPT_IN: 2}.get(os.path.basename(path), 0)
+
+
+def _project_files(project: Project) -> dict[str, str]:
+    trees = work_trees(project)
+    for tree in trees:
         take_in(tree)  # what a sandboxed save left in a subfolder
+    plan = {}
     if project.common_dir:
-        yield from ((str(path), _why_kept(path, project.private())) for path in _below(project.private()))
-    for tree in work_trees(project):
-        tracked = {str(Path(tree.root, name)) for name in tracked_files(tree, [".onward"])}
-        plan = {
-            str(path): "git tracks it" if str(path) in tracked else _why_kept_in_tree(tree, path)
-            for path in _below(tree.path())
-        }
-        if tree.path(".gitignore") in plan and any(why == _USERS_OWN for why in plan.values()):
-            plan[tree.path(".gitignore")] = "it keeps your files beside it out of git"
-        yield from plan.items()
-        for path in (Path(tree.root, name) for name in places(tree) if not name.startswith(".onward/")):
-            if path.is_file() and b"<!-- onward " in files.read_bytes(str(path)):
-                yield str(path), "it is yours, though onward has written in it"
+        for path in _below(project.private()):
+            plan[str(path)] = _why_kept(path, project.private())
+    for tree in trees:
+        plan.update(_tree_files(tree))
+    return plan
+
+
+def _tree_files(tree: Project) -> dict[str, str]:
+    tracked = {Path(tree.root, name) for name in tracked_files(tree, [".onward"])}
+    plan = {}
+    for path in _below(tree.path()):
+        plan[str(path)] = "git tracks it" if path in tracked else _why_kept_in_tree(tree, path)
+    if tree.path(".gitignore") in plan and _USERS_OWN in plan.values():
+        plan[tree.path(".gitignore")] = "it keeps your files beside it out of git"
+    for name in places(tree):
+        path = Path(tree.root, name)
+        is_document = path.is_file() and not name.startswith(".onward/")
+        if is_document and b"<!-- onward " in files.read_bytes(str(path)):
+            plan[str(path)] = "it is yours, though onward has written in it"
+    return plan
 
 
 def _why_kept_in_tree(tree: Project, path: Path) -> str:
@@ -111,48 +127,62 @@ def _why_kept(path: Path, folder: str) -> str:
 
 def _is_all_ours(view: str) -> bool:
     lines = split_lines(remove_rows(view, lambda row: bool(row.handoff) and not row.edited))
-    ours = {number for entry in own_entries(lines) for number in range(entry.start, entry.end)}
+    ours: set[int] = set()
+    for entry in own_entries(lines):
+        ours.update(range(entry.start, entry.end))
     others = {line.strip() for number, line in enumerate(lines) if number not in ours}
     return others <= {"# Notes", *EMPTY_SECTION, *PREAMBLE}
 
 
 def _sync_refs(projects: list[Project]) -> dict[str, str]:
-    return {
-        f"{ref} on {remote}": f"others may use it; `{ref_history.delete_command(remote, ref)}` removes it"
-        for project in projects
-        for remote, (ref, tip) in ref_history.remotes(project).items()
-        if tip
-    }
+    kept = {}
+    for project in projects:
+        for remote, (ref, tip) in ref_history.remotes(project).items():
+            if tip:
+                command = ref_history.delete_command(remote, ref)
+                kept[f"{ref} on {remote}"] = f"others may use it; `{command}` removes it"
+    return kept
 
 
-def _machine_files() -> Iterator[tuple[str, str]]:
+def _machine_files() -> dict[str, str]:
+    plan = {}
     for path in _below(data_path()):
         top = path.relative_to(data_path()).parts[0]
-        why = _KEPT_IN_THE_DATA_FOLDER.get(top, "")
-        yield data_path(top) if why else str(path), why
+        if top in _KEPT_IN_THE_DATA_FOLDER:
+            plan[data_path(top)] = _KEPT_IN_THE_DATA_FOLDER[top]
+        else:
+            plan[str(path)] = ""
     if os.path.exists(config_path()):
-        yield config_path(), _USERS_OWN
+        plan[config_path()] = _USERS_OWN
+    return plan
 
 
 def _below(folder: str) -> list[Path]:
     """A folder's files. Links are listed, and never followed."""
-    walked = () if os.path.islink(folder) else os.walk(folder)
-    return sorted(Path(parent, name) for parent, _, names in walked for name in names)
+    if os.path.islink(folder):
+        return []
+    paths = []
+    for parent, _, names in os.walk(folder):
+        paths += [Path(parent, name) for name in names]
+    return sorted(paths)
 
 
 def _remove(projects: list[Project], plan: dict[str, str]) -> None:
-    folders = [data_path(), *(folder for each in projects for folder in _folders(each))]
-    for each in projects:
-        if each.git_dir and ref_history.seen(each):
-            git.run(each.root, "update-ref", "-d", SEEN_REF)
+    folders = [data_path()]
+    for project in projects:
+        folders.append(project.private())
+        folders += [tree.path() for tree in work_trees(project)]
+        if project.git_dir and ref_history.seen(project):
+            git.run(project.root, "update-ref", "-d", SEEN_REF)
     for path, why in plan.items():
         if not why:
             Path(path).unlink(missing_ok=True)
     for folder in folders:
-        for parent, _, _ in () if os.path.islink(folder) else os.walk(folder, topdown=False):
-            with suppress(OSError):  # it holds something that stays
-                os.rmdir(parent)
+        if not os.path.islink(folder):
+            _remove_empty_folders(folder)
 
 
-def _folders(project: Project) -> list[str]:
-    return [project.private(), *(tree.path() for tree in work_trees(project))]
+def _remove_empty_folders(top: str) -> None:
+    for folder, _, _ in os.walk(top, topdown=False):
+        with suppress(OSError):  # it holds something that stays
+            os.rmdir(folder)

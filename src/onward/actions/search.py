@@ -1,7 +1,7 @@
 """Search past sessions, handoffs and session notes."""
 
 from onward.hosts.registry import enclosing_sessions
-from onward.index.filters import select
+from onward.index.browse import select
 from onward.index.indexer import Progress, consult
 from onward.index.query import Hit, find_hits
 from onward.index.tokenize import query_terms

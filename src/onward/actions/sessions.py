@@ -1,7 +1,6 @@
 """List past sessions."""
 
-from onward.index.browse import PastSession, list_sessions
-from onward.index.filters import select
+from onward.index.browse import PastSession, list_sessions, select
 from onward.index.indexer import Progress, consult
 from onward.model.errors import UsageError
 from onward.model.record import Record

@@ -12,14 +12,15 @@ from onward.index.browse import (
     Excerpt,
     PastSession,
     described,
+    find_conversation,
     find_handoff,
-    find_thread,
     read_page,
 )
+from onward.index.catalog import Catalog
 from onward.index.display import SessionExcerpt, digest_text
 from onward.index.indexer import Progress, consult
 from onward.model.errors import OnwardError, UsageError, explain
-from onward.model.handoff import Handoff, Item, item_id
+from onward.model.handoff import Handoff, item_id
 from onward.model.ids import matches, named_id
 from onward.model.record import Record, replace
 from onward.model.state import Note, State, fold, undone_ids
@@ -27,8 +28,9 @@ from onward.model.text import size
 from onward.model.times import to_iso
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import read_all
+from onward.sessions import lookup, ownership, store
 from onward.sessions.account.unsaved import Unsaved
-from onward.sessions.reading import find_session, read_session
+from onward.sessions.store import Session
 from onward.sessions.update import Updater
 
 _READING_SECONDS = 30
@@ -62,11 +64,14 @@ def show(
     found = find_project(project)
     handoffs = read_all(found)[0]
     state = fold(handoffs)
-    if saved := _saved(found, handoffs, state, id):
+    saved = _saved(found, handoffs, state, id)
+    if saved:
         return saved
 
     is_paging = around is not None or start is not None
-    work = None if is_paging else _digested(found, state, id)
+    work = None
+    if not is_paging:
+        work = _account(found, state, lookup.find_session(id, found))
     if work and not with_turns and size(digest_text(work)) > PAGE_BYTES // 2:
         return Shown(excerpt=_with_digest(_without_turns(work), work))
     try:
@@ -77,37 +82,59 @@ def show(
         if not work:
             raise
         excerpt = _without_turns(work, explain(error))
-    if not (excerpt := excerpt or (_without_turns(work) if work else None)):
+    if work:
+        return Shown(excerpt=_with_digest(excerpt or _without_turns(work), work))
+
+    if not excerpt:
         raise OnwardError(f"Nothing has the id {id!r}", "see `onward log` or `onward sessions` for the ids")
     if excerpt.session.kind != "session":
         return Shown(excerpt=excerpt)
-    if not work and (whole or not is_paging):  # named by the start of its id, or another project's
-        work = _digested(found, state, id, excerpt.session)
+    if whole or not is_paging:  # a subagent, or a session that the indexer has only now met
+        work = _account(found, state, store.load(excerpt.session.host, excerpt.session.session))
     return Shown(excerpt=_with_digest(excerpt, work))
 
 
 def _saved(project: Project, handoffs: Sequence[Handoff], state: State, typed: str) -> Shown | None:
+    """The handoff, item or row with this id."""
+    handoff = _named_handoff(handoffs, state, typed) or _holder_of_item(handoffs, state, typed)
+    if not handoff:
+        for row in read_documents(project, state).rows:
+            if matches(typed, row.id):
+                return Shown(row=row)
+        return None
+    if handoff.forgotten:
+        raise OnwardError(f"Handoff {typed} was forgotten", "see `onward log` for the others")
+    note = state.notes.get(handoff.id)
+    if note:
+        handoff = replace(handoff, summary=note.summary)  # which may have been reworded since
+    return Shown(handoff=handoff, is_open=bool(note), is_undone=handoff.id in undone_ids(handoffs))
+
+
+def _named_handoff(handoffs: Sequence[Handoff], state: State, typed: str) -> Handoff | None:
     named = [handoff for handoff in handoffs if matches(typed, handoff.id)]
     # The briefing shows open notes, so a short id means the open one.
     named = [handoff for handoff in named if handoff.id in state.notes] or named
     if len(named) > 1:
-        raise OnwardError(
-            f"{typed!r} could mean several handoffs", f"use {' or '.join(each.id for each in named)}"
-        )
-    holders = _holders(state, typed)
-    named = (
-        named
-        or [each for each in handoffs if each.id in holders]
-        or [each for each in handoffs if any(_is_meant(item, each.branch, typed) for item in each.items)]
-    )
-    if named and named[-1].forgotten:
-        raise OnwardError(f"Handoff {typed} was forgotten", "see `onward log` for the others")
-    if named:
-        note = state.notes.get(named[-1].id)  # which may have been reworded since
-        handoff = replace(named[-1], summary=note.summary) if note else named[-1]
-        return Shown(handoff=handoff, is_open=bool(note), is_undone=handoff.id in undone_ids(handoffs))
-    row = next((row for row in read_documents(project, state).rows if matches(typed, row.id)), None)
-    return Shown(row=row) if row else None
+        fix = f"use {' or '.join(each.id for each in named)}"
+        raise OnwardError(f"{typed!r} could mean several handoffs", fix)
+    return named[0] if named else None
+
+
+def _holder_of_item(handoffs: Sequence[Handoff], state: State, typed: str) -> Handoff | None:
+    """The handoff that last saved an item with this id or name. Open items come first, even reworded."""
+    name = named_id("", typed)
+    holders = set()
+    for key, fact in state.facts.items():
+        if matches(typed, key) or named_id("", fact.name) == name:
+            holders.add(fact.handoff)
+    for handoff in reversed(handoffs):
+        if handoff.id in holders:
+            return handoff
+    for handoff in reversed(handoffs):
+        for item in handoff.items:
+            if matches(typed, item_id(item, handoff.branch)) or named_id("", item.name) == name:
+                return handoff
+    return None
 
 
 def show_session(
@@ -125,11 +152,12 @@ def show_session(
     here = find_project(project)
 
     def read(database: sqlite3.Connection) -> Excerpt | None:
-        thread = find_thread(database, id, here) or find_handoff(database, id, here)
-        if not thread:
+        catalog = Catalog(database)
+        row = find_conversation(database, id, here) or find_handoff(catalog, id, here)
+        if not row:
             return None
-        turns = read_page(database, thread, around, start, whole=whole)
-        return Excerpt(session=PastSession(**described(thread)), turns=turns)
+        turns = read_page(database, row, around, start, whole=whole)
+        return Excerpt(session=described(catalog, row), turns=turns)
 
     excerpt, notices = consult(here, read, progress)
     if excerpt:
@@ -137,31 +165,30 @@ def show_session(
     return excerpt
 
 
-def _holders(state: State, typed: str) -> set[str]:
-    """The handoffs that last saved the open items with this id or name, even if reworded since."""
-    name = named_id("", typed)
-    return {
-        fact.handoff
-        for key, fact in state.facts.items()
-        if matches(typed, key) or named_id("", fact.name) == name
-    }
-
-
-def _is_meant(item: Item, branch: str, typed: str) -> bool:
-    return matches(typed, item_id(item, branch)) or named_id("", item.name) == named_id("", typed)
-
-
-def _digested(project: Project, state: State, typed: str, known: PastSession | None = None) -> Unsaved | None:
-    if known and os.path.isdir(known.folder):
-        project = find_project(known.folder)
-    updater = Updater(project, state, time.time(), seconds=_READING_SECONDS)
-    place = (known.host, known.session, "") if known else find_session(updater, typed)
-    return read_session(updater, place) if place else None
+def _account(here: Project, state: State, session: Session | None) -> Unsaved | None:
+    """What a session did, as seen from the project where it started."""
+    if not session:
+        return None
+    project = here
+    if session.owner not in ownership.identities_of(here):
+        folder = ownership.Owners().where_now(session.folder, session.owner)
+        if os.path.isdir(folder):
+            project = find_project(folder)
+    return Updater(project, state, time.time(), seconds=_READING_SECONDS).account(session)
 
 
 def _without_turns(work: Unsaved, *notices: str) -> Excerpt:
-    known = {name: getattr(work, name) for name in ("session", "host", "title", "branch", "folder")}
-    session = PastSession(id=work.id[1:], kind="session", timestamp=to_iso(work.time), turns=0, **known)
+    session = PastSession(
+        id=work.id.removeprefix("u"),
+        kind="session",
+        session=work.session,
+        host=work.host,
+        timestamp=to_iso(work.time),
+        title=work.title,
+        branch=work.branch,
+        folder=work.folder,
+        turns=0,
+    )
     return Excerpt(session=session, turns=[], notices=notices)
 
 

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from onward.documents.catalog import places
 from onward.documents.session_notes import session_notes
-from onward.index import connection
+from onward.index.maintenance import handles_holding
+from onward.index.schema import index_path
 from onward.model.errors import OnwardError, explain
 from onward.model.ids import short
 from onward.project.config import load_config
 from onward.project.root import Project
+from onward.sessions import store
 from onward.site.choices import usual_folder
 from onward.system import files
 from onward.system.user_dirs import data_path
@@ -24,7 +26,8 @@ _SHORTEST = 8
 
 def find_traces(trees: list[Project], texts: Iterable[str]) -> Iterator[str]:
     """A sentence on each file or indexed session that holds any of these texts, with what to do."""
-    if not (runs := _runs(texts)):
+    runs = _runs(texts)
+    if not runs:
         return
     for path, cure in _written_files(trees).items():
         try:
@@ -32,48 +35,57 @@ def find_traces(trees: list[Project], texts: Iterable[str]) -> Iterator[str]:
                 yield f"{path} still holds some of it: {cure}."
         except (OnwardError, OSError) as error:
             yield f"{path} may still hold it. {explain(error)}"
-    with connection.reading() as database:
-        database.create_function("holds", 1, lambda text: _holds(text, runs))
-        query = "SELECT handle FROM threads WHERE id IN (SELECT thread FROM turns WHERE holds(text))"
-        for (handle,) in database.execute(query).fetchall():
-            yield f"{connection.index_path()} holds some of it in [{handle}]: see `onward show {handle}`."
+    for handle in handles_holding(lambda text: _holds(text, runs)):
+        yield f"{index_path()} holds some of it in [{handle}]: see `onward show {handle}`."
+    for session in store.every_session():
+        if _holds(session.title, runs):
+            title = f"the title of [{session.handle}]"
+            yield f"{store.store_path()} holds some of it in {title}: it goes with that session."
 
 
 def _written_files(trees: list[Project]) -> dict[str, str]:
+    """Each file that onward writes to, with how to get a text out of it."""
     found = dict.fromkeys(_below(data_path()), "delete that file")
-    found.pop(connection.index_path(), None)
+    for database in (index_path(), store.store_path()):
+        found.pop(database, None)
     for tree in trees:
         for path in (*_below(tree.path()), *_below(tree.private())):
-            is_handoff = Path(path).parent.parent.name == "handoffs"
-            other = short(Path(path).stem)
-            found[path] = f"run `onward forget {other}`" if is_handoff else "it goes with what it quotes"
+            if Path(path).parent.parent.name == "handoffs":
+                found[path] = f"run `onward forget {short(Path(path).stem)}`"
+            else:
+                found[path] = "it goes with what it quotes"
         site = usual_folder(tree, load_config(tree))
         found.update(dict.fromkeys(_below(site), "edit the page's source, and run `onward mirror`"))
         for name in (*places(tree), *(note.path for note in session_notes(tree))):
-            if os.path.isfile(path := os.path.join(tree.root, name)):
+            path = os.path.join(tree.root, name)
+            if os.path.isfile(path):
                 found.setdefault(path, "edit it")
     return found
 
 
 def _below(folder: str) -> list[str]:
-    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in sorted(names))
+    paths = []
+    for parent, _, names in os.walk(folder):
+        paths += [os.path.join(parent, name) for name in sorted(names)]
     return [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
 
 
 def _text_of(path: str) -> str:
     text = files.read_bytes(path, 4 * files.MAX_DOCUMENT_BYTES).decode(errors="replace")
     text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text)
-    return html.unescape(re.sub(r"<[^<>]*>", "", text) if path.endswith(".html") else text)
+    if path.endswith(".html"):
+        text = re.sub(r"<[^<>]*>", "", text)
+    return html.unescape(text)
 
 
 def _runs(texts: Iterable[str]) -> set[str]:
-    lines = [_letters(line) for text in texts for line in text.split("\n")]
-    return {
-        line[max(min(start, len(line) - _RUN), 0) :][:_RUN]
-        for line in lines
-        if len(line) >= _SHORTEST
-        for start in range(0, len(line), _RUN)
-    }
+    runs: set[str] = set()
+    for line in "\n".join(texts).split("\n"):
+        letters = _letters(line)
+        if len(letters) >= _SHORTEST:
+            runs.update(letters[start : start + _RUN] for start in range(0, len(letters) - _RUN, _RUN))
+            runs.add(letters[-_RUN:])
+    return runs
 
 
 def _holds(text: str, runs: set[str]) -> bool:

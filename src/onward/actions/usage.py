@@ -35,7 +35,10 @@ def usage(*, project: Folder = ".", days: int = 14, progress: Progress | None = 
     )
     limits = rate_limits.newest(time.time())
     known = {limit.host for limit in limits}
-    unknown = {name: host.usage_hint for name, host in HOSTS.items() if host.usage_hint and name not in known}
+    unknown = {}
+    for name, host in HOSTS.items():
+        if host.usage_hint and name not in known:
+            unknown[name] = host.usage_hint
     offset = datetime.now().astimezone().strftime("%z")
     zone = f"UTC{offset[:3]}:{offset[3:]}"
     return Usage(limits=limits, unknown=unknown, days=spent, zone=zone, notices=notices)

@@ -1,29 +1,41 @@
-"""Listing the sessions in the index, and reading one."""
-
-from __future__ import annotations
+"""Narrowing the index to a project, a host, a branch or some days; listing sessions; and reading one."""
 
 import sqlite3
+import time
 from collections.abc import Sequence
-from typing import Any
+from datetime import date, datetime, timedelta
 
 from onward.hosts.command_line import reopen_line
-from onward.index.erasing import hidden_roots
-from onward.index.filters import Selection, selected_roots
-from onward.index.places import threads_of
+from onward.hosts.registry import host_named
+from onward.index.catalog import Catalog
+from onward.index.conversations import session_key
 from onward.model.errors import OnwardError, UsageError
 from onward.model.ids import matches, stem
 from onward.model.record import Record
-from onward.model.text import clip, count, one_line, size
-from onward.model.times import to_iso
+from onward.model.text import clip, count, one_line, printable, size
+from onward.model.times import DAY, HOUR, WEEK, to_iso
 from onward.project.root import Project
+from onward.sessions import lookup
 
-SHORTEST_PREFIX = 8
 PAGE_BYTES = 8000
 TURN_BYTES = 1200
 LINE_BYTES = 20  # what printing adds to a turn
+INDENT_BYTES = 4  # and to each further line of it
 TURNS_BEFORE = 3
 
-_TURNS = "SELECT * FROM turns WHERE thread = ? AND number BETWEEN ? AND ? ORDER BY number"
+_UNITS = {"h": HOUR, "d": DAY, "w": WEEK}
+_DAYS_BACK = {"today": 0, "yesterday": 1}
+_TURNS = "SELECT * FROM turns WHERE conversation = ? AND number BETWEEN ? AND ? ORDER BY number"
+
+
+class Selection(Record):
+    """Which conversations count. An empty field narrows nothing."""
+
+    project: Project | None = None
+    host: str = ""
+    branch: str = ""
+    since: float = float("-inf")
+    until: float = float("inf")
 
 
 class PastSession(Record):
@@ -59,47 +71,101 @@ class Excerpt(Record):
     notices: Sequence[str] = ()
 
 
-def described(row: sqlite3.Row) -> dict[str, Any]:
-    """The fields of a PastSession, from a row of `threads`."""
-    return {
-        **{name: row[name] for name in ("kind", "host", "title", "branch", "folder", "turns")},
-        "id": row["handle"],
-        "session": row["name"],
-        "timestamp": to_iso(row["ended"]) if row["ended"] else None,
-    }
+def select(project: Project | None, host: str, branch: str, since: str, until: str) -> Selection:
+    """A selection from the filters as they were typed."""
+    selection = Selection(project=project, branch=printable(branch))
+    if host:
+        selection.host = host_named(host).name
+    if since:
+        selection.since = _moment(since, end_of_day=False)
+    if until:
+        selection.until = _moment(until, end_of_day=True)
+    if selection.since >= selection.until:
+        raise UsageError(f"{since} is not before {until}", "swap --since and --until")
+    return selection
+
+
+def _moment(typed: str, *, end_of_day: bool) -> float:
+    number, unit = typed[:-1].strip(), typed[-1]
+    try:
+        if unit in _UNITS and number.isdecimal():
+            return time.time() - int(number) * _UNITS[unit]
+        text = typed
+        if typed in _DAYS_BACK:
+            text = str(date.today() - timedelta(days=_DAYS_BACK[typed]))
+        moment = datetime.fromisoformat(text)
+        if end_of_day and len(text) <= len("2026-03-04"):
+            moment += timedelta(days=1)
+        return moment.timestamp()
+    except (ValueError, OverflowError, OSError):
+        fix = "write 2026-03-04, yesterday, or an age such as 3d"
+        raise UsageError(f"{typed!r} is not a date", fix) from None
+
+
+def mark_selected(catalog: Catalog, selection: Selection) -> None:
+    """Put the ids of the selected roots into the temporary table `selected`. Days are left to the caller."""
+    query = """
+        SELECT id FROM conversations WHERE id = root AND :host IN ('', host)
+        AND (:branch = '' OR id IN (SELECT conversation FROM branches WHERE branch = :branch))
+    """
+    rows = catalog.database.execute(query, {"host": selection.host, "branch": selection.branch})
+    roots = {row["id"] for row in rows}
+    if selection.project:
+        roots &= catalog.roots_of(selection.project)
+    catalog.database.execute("CREATE TEMP TABLE selected (root INTEGER PRIMARY KEY)")
+    catalog.database.executemany("INSERT INTO selected VALUES (?)", [[root] for root in roots])
+
+
+def described(catalog: Catalog, row: sqlite3.Row) -> PastSession:
+    """A conversation as users see it."""
+    return PastSession(
+        id=row["handle"],
+        kind=row["kind"],
+        session=row["name"],
+        host=row["host"],
+        timestamp=to_iso(row["ended"]) if row["ended"] else None,
+        title=catalog.title_of(row),
+        branch=row["branch"],
+        folder=catalog.folder_of(row),
+        turns=row["turns"],
+    )
 
 
 def list_sessions(
     database: sqlite3.Connection, selection: Selection, limit: int
 ) -> tuple[list[PastSession], int]:
     """The newest selected sessions that did any work, and how many there are in all."""
-    rows = database.execute(
-        "SELECT *, count(*) OVER () AS total FROM threads WHERE id IN (SELECT value FROM json_each(?))"
-        " AND kind = 'session' AND turns AND (edited OR NOT idle) AND ended >= ? AND started < ?"
-        " ORDER BY ended DESC LIMIT ?",
-        [selected_roots(database, selection), selection.since, selection.until, limit],
-    ).fetchall()
-    listed = [
-        PastSession(**described(row), reopen=reopen_line(row["host"], row["name"], row["folder"]))
-        for row in rows
-    ]
-    return listed, rows[0]["total"] if rows else 0
+    catalog = Catalog(database)
+    mark_selected(catalog, selection)
+    query = """
+        SELECT * FROM conversations
+        WHERE id IN selected AND kind = 'session' AND turns AND (edited OR NOT idle)
+        AND ended >= ? AND started < ? ORDER BY ended DESC, id
+    """
+    rows = database.execute(query, [selection.since, selection.until]).fetchall()
+    listed = [described(catalog, row) for row in rows[:limit]]
+    for session in listed:
+        session.reopen = reopen_line(session.host, session.session, session.folder)
+    return listed, len(rows)
 
 
-def find_thread(database: sqlite3.Connection, typed: str, project: Project | None) -> sqlite3.Row | None:
-    """The session or note with this short id, this whole id, or an id that starts so."""
+def find_conversation(database: sqlite3.Connection, typed: str, project: Project) -> sqlite3.Row | None:
+    """The session, subagent or session note that somebody means by this id, if the index has its text."""
+    session = lookup.find_session(typed, project)
+    if session:
+        query = "SELECT * FROM conversations WHERE key = ? AND kind = 'session'"
+        row: sqlite3.Row | None = database.execute(query, [session_key(session.host, session.id)]).fetchone()
+        return row
+
+    # The store has no subagents or notes, and in a sandbox it cannot be refilled.
     typed = one_line(typed).strip("[] ")
-    handles = [typed.lower(), typed.lower().removeprefix("u")]  # an unsaved session's notice has the "u"
-    rows: list[sqlite3.Row] = database.execute(
-        "SELECT * FROM threads WHERE kind IN ('session', 'note')"
-        " AND (handle IN (?, ?) OR id = root AND (name = ?3 OR ?4 AND instr(name, ?3) = 1))",
-        [*handles, typed, len(typed) >= SHORTEST_PREFIX],
-    ).fetchall()
-    hidden = hidden_roots(database)
-    rows = [row for row in rows if row["root"] not in hidden]
-    rows = [row for row in rows if row["name"] == typed] or rows
-    if len(rows) > 1 and project:
-        ours = set(threads_of(database, project))
+    query = """
+        SELECT * FROM conversations
+        WHERE kind IN ('session', 'note') AND (handle = lower(:typed) OR id = root AND name = :typed)
+    """
+    rows: list[sqlite3.Row] = database.execute(query, {"typed": typed}).fetchall()
+    if len(rows) > 1:
+        ours = Catalog(database).roots_of(project)
         rows = [row for row in rows if row["root"] in ours] or rows
     if len(rows) > 1:
         names = ", ".join(f"{row['handle']} ({row['name']})" for row in rows[:5])
@@ -107,47 +173,58 @@ def find_thread(database: sqlite3.Connection, typed: str, project: Project | Non
     return rows[0] if rows else None
 
 
-def find_handoff(database: sqlite3.Connection, typed: str, project: Project) -> sqlite3.Row | None:
+def find_handoff(catalog: Catalog, typed: str, project: Project) -> sqlite3.Row | None:
     """One of the project's handoffs as the index has it, which after a second clone may be the last copy."""
-    ours = set(threads_of(database, project)) - set(hidden_roots(database))
-    rows = database.execute("SELECT * FROM threads WHERE kind = 'handoff' AND handle = ?", [stem(typed)])
-    return next((row for row in rows if row["id"] in ours and matches(typed, row["name"])), None)
+    ours = catalog.roots_of(project)
+    query = "SELECT * FROM conversations WHERE kind = 'handoff' AND handle = ?"
+    rows: list[sqlite3.Row] = catalog.database.execute(query, [printable(stem(typed))]).fetchall()
+    for row in rows:
+        if row["id"] in ours and matches(typed, row["name"]):
+            return row
+    return None
 
 
-def find_session(database: sqlite3.Connection, typed: str, project: Project | None) -> PastSession | None:
-    """The description of the session or note with this id."""
-    thread = find_thread(database, typed, project)
-    return PastSession(**described(thread)) if thread else None
+def relatives_of(catalog: Catalog, row: sqlite3.Row) -> list[PastSession]:
+    """The same session's other conversations that have turns: the session first, then its subagents."""
+    query = "SELECT * FROM conversations WHERE root = ? AND id != ? AND turns ORDER BY id != root, started"
+    return [described(catalog, each) for each in catalog.database.execute(query, [row["root"], row["id"]])]
 
 
 def read_page(
-    database: sqlite3.Connection, thread: sqlite3.Row, around: int | None, start: int | None, *, whole: bool
-) -> Sequence[ShownTurn]:
+    database: sqlite3.Connection, row: sqlite3.Row, around: int | None, start: int | None, *, whole: bool
+) -> list[ShownTurn]:
     """Turns from `start` on, or around a turn, until a page is full. The turn asked for gets most room."""
     asked = around if around is not None else start
-    if asked is not None and not 1 <= asked <= thread["turns"]:
-        raise UsageError(f"There is no turn {asked}", f"choose from 1 to {thread['turns']}")
-    first = around - TURNS_BEFORE if around else start or 1
-    last = around + TURNS_BEFORE if around else thread["turns"]
-    page: list[ShownTurn] = []
+    if asked is not None and not 1 <= asked <= row["turns"]:
+        raise UsageError(f"There is no turn {asked}", f"choose from 1 to {row['turns']}")
+    if around:
+        first, last = around - TURNS_BEFORE, around + TURNS_BEFORE
+    else:
+        first, last = start or 1, row["turns"]
+    if whole:
+        return read_range(database, row, first, last)
+
+    page = []
     spent = 0
-    for row in database.execute(_TURNS, [thread["id"], first, last]):
-        room = PAGE_BYTES // 2 if row["number"] == asked else TURN_BYTES
-        text = row["text"] if whole else clip(row["text"], room)
-        spent += size(text) + LINE_BYTES + 4 * text.count("\n")
-        if spent > PAGE_BYTES and not whole and row["number"] > (asked or 1):
+    for turn in database.execute(_TURNS, [row["id"], first, last]):
+        text = clip(turn["text"], PAGE_BYTES // 2 if turn["number"] == asked else TURN_BYTES)
+        spent += size(text) + LINE_BYTES + INDENT_BYTES * text.count("\n")
+        if spent > PAGE_BYTES and turn["number"] > (asked or 1):
             break
-        page.append(_shown(row, text))
+        page.append(_shown(turn, text))
     return page
 
 
-def read_range(database: sqlite3.Connection, thread: sqlite3.Row, first: int, last: int) -> list[ShownTurn]:
+def read_range(database: sqlite3.Connection, row: sqlite3.Row, first: int, last: int) -> list[ShownTurn]:
     """The turns with these numbers, uncut, at a cost that does not grow with the session."""
-    return [_shown(row, row["text"]) for row in database.execute(_TURNS, [thread["id"], first, last])]
+    return [_shown(turn, turn["text"]) for turn in database.execute(_TURNS, [row["id"], first, last])]
 
 
-def _shown(row: sqlite3.Row, text: str) -> ShownTurn:
-    timestamp = to_iso(row["time"]) if row["time"] else None
+def _shown(turn: sqlite3.Row, text: str) -> ShownTurn:
     return ShownTurn(
-        number=row["number"], role=row["role"], timestamp=timestamp, text=text, is_cut=text != row["text"]
+        number=turn["number"],
+        role=turn["role"],
+        timestamp=to_iso(turn["time"]) if turn["time"] else None,
+        text=text,
+        is_cut=text != turn["text"],
     )

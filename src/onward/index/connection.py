@@ -9,51 +9,48 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 
 from onward.index import schema
+from onward.index.rebuild import rebuild
+from onward.index.schema import NAME, damaged_copies, index_path
 from onward.model.errors import OnwardError
 from onward.model.times import WEEK
 from onward.system import files
 from onward.system.user_dirs import data_path
 
-NAME = "index.sqlite3"
 PATIENCE = 60.0  # seconds to wait for another process
 
+_MEND_IT = "run `onward search` outside any sandbox to mend it"
+_MAKE_IT_WRITABLE = "make it writable, or run the command outside the sandbox"
 
-class DamagedIndexError(OnwardError):
-    """The file seems not to be a sound index."""
+
+class FailedQueryError(OnwardError):
+    """SQLite refused a statement. Only a check of the whole index tells whether damage is the cause."""
 
 
-class CorruptIndexError(DamagedIndexError):
-    """SQLite itself says so."""
+class DamagedIndexError(FailedQueryError):
+    """SQLite itself says that the file is corrupt."""
 
 
 class UnwritableIndexError(OnwardError):
     """The index cannot be changed just now, though it may be read."""
 
 
-def index_path() -> str:
-    """Where the index is."""
-    return data_path(NAME)
-
-
-def damaged_copies() -> list[str]:
-    """The indexes that were set aside, and that the user has not deleted yet."""
-    names = sorted(files.names_in(data_path()))
-    return [data_path(name) for name in names if name.startswith("damaged-") and name.endswith(NAME)]
-
-
 @contextmanager
 def reading() -> Iterator[sqlite3.Connection]:
     """One consistent view of the index, or of an empty one if there is none yet."""
-    with _explained(), ExitStack() as stack:
-        if not os.path.exists(index_path()):
-            schema.create(database := stack.enter_context(_connect(":memory:")))
-        else:
-            database = stack.enter_context(_connect(index_path()) if _is_ready() else _rebuilt_copy())
-        database.execute("BEGIN")
-        yield database
+    with _explained():
+        exists = os.path.exists(index_path())
+        is_in_place = exists and _is_ready()
+        with _connect(index_path() if is_in_place else "") as database:  # "" is a temporary file
+            if not exists:
+                schema.create(database)
+            elif not is_in_place:
+                rebuild(database, index_path())
+            database.execute("PRAGMA temp_store = MEMORY")
+            database.execute("BEGIN")
+            yield database
 
 
 @contextmanager
@@ -75,7 +72,10 @@ def writing(patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
 
 def is_check_due(*, routine: bool) -> bool:
     """Whether something else has touched the file since it was checked or, with `routine`, a week is over."""
-    return os.path.exists(index_path()) and _last_check() <= (time.time() - WEEK if routine else 0)
+    if not os.path.exists(index_path()):
+        return False
+    checked = _last_check()
+    return not checked or (routine and checked <= time.time() - WEEK)
 
 
 def mend(patience: float = PATIENCE, *, regardless: bool = False) -> None:
@@ -84,14 +84,6 @@ def mend(patience: float = PATIENCE, *, regardless: bool = False) -> None:
         if _is_damaged() or regardless:
             _renew(is_damaged=True)
         _note_check(time.time())
-
-
-def remove_copies() -> None:
-    """Delete the indexes that were set aside or left half made. No text can be erased from a damaged file."""
-    for path in (*damaged_copies(), index_path() + ".new"):
-        for suffix in ("", "-journal"):
-            if os.path.lexists(path + suffix):
-                os.unlink(path + suffix)
 
 
 def _last_check() -> float:
@@ -124,12 +116,17 @@ def _is_ready() -> bool:
 
 
 def _is_damaged() -> bool:
+    # Damage shows in many ways, such as a missing column. A failure counts as damage only if the same
+    # check passes on a new index, which shows that the fault is the file's and not this SQLite's.
+    with _connect(":memory:") as empty:
+        schema.create(empty)
+        schema.is_sound(empty)
     try:
         with _explained(), _connect(_created(index_path())) as database:
             _begin_writing(database)
             _refuse_newer(database)
             return not schema.is_sound(database)
-    except (DamagedIndexError, MemoryError):  # the latter is what a damaged length asks for
+    except (FailedQueryError, MemoryError):  # the latter is what a damaged length asks for
         return True
 
 
@@ -145,16 +142,15 @@ def _begin_writing(database: sqlite3.Connection) -> None:
 
 def _renew(*, is_damaged: bool) -> None:
     """Replace the index in one step, so that an interruption loses nothing. The caller holds the lock."""
-    from onward.index.rebuild import rebuild
-
-    path, new = index_path(), index_path() + ".new"
+    path = index_path()
+    new = path + ".new"
     try:
         files.remove(new)
         with _connect(_created(new)) as database:
             rebuild(database, path, earlier=damaged_copies())
         if is_damaged:
-            kept = data_path(f"damaged-{time.strftime('%Y%m%d', time.gmtime())}-{os.urandom(2).hex()}-{NAME}")
-            shutil.copyfile(path, _created(kept))
+            day = time.strftime("%Y%m%d", time.gmtime())
+            shutil.copyfile(path, _created(data_path(f"damaged-{day}-{os.urandom(2).hex()}-{NAME}")))
         for suffix in ("-journal", "-wal", "-shm"):
             files.remove(path + suffix)
         files.replace(new, path)
@@ -163,16 +159,6 @@ def _renew(*, is_damaged: bool) -> None:
     finally:
         files.remove(new)
     _note_check(time.time())
-
-
-@contextmanager
-def _rebuilt_copy() -> Iterator[sqlite3.Connection]:
-    """For a reader that may not write: a temporary index, rolled back and migrated."""
-    from onward.index.rebuild import rebuild
-
-    with _connect("") as database:
-        rebuild(database, index_path())
-        yield database
 
 
 def _connect(path: str, patience: float = PATIENCE) -> closing[sqlite3.Connection]:
@@ -188,7 +174,11 @@ def _refuse_newer(database: sqlite3.Connection) -> None:
 
 @contextmanager
 def _locked(patience: float) -> Iterator[None]:
-    """An empty database serves as the lock: it dies with its process, and filelock is slow to load."""
+    """Keep other writers out, even while the index is replaced.
+
+    An empty database serves as the lock. Every version takes this one, so a background run that began
+    before an upgrade cannot leave its journal beside the migrated file.
+    """
     path = _created(data_path("index.lock"))
     if os.path.getsize(path):
         os.truncate(path, 0)
@@ -199,44 +189,48 @@ def _locked(patience: float) -> Iterator[None]:
 
 
 def _created(path: str) -> str:
-    """SQLite would let everyone read a file of its own making."""
+    """Create a private file if there is none: SQLite would let everyone read one of its own making."""
     try:
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         if not os.path.exists(path):
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     except OSError as error:
-        raise _unwritable(error.strerror) from None
+        raise _unwritable(error.strerror, _MAKE_IT_WRITABLE) from None
     return path
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
+    """Turn SQLite's errors into ones that say what to do."""
+    schema.require_sqlite()
     try:
         yield
     except UnicodeDecodeError:  # SQLite's own message quotes the damaged bytes
         raise _damaged("malformed schema") from None
     except sqlite3.DatabaseError as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code == sqlite3.SQLITE_CORRUPT:
-            raise _damaged(str(error), CorruptIndexError) from None
-        if code == sqlite3.SQLITE_BUSY:
-            raise UnwritableIndexError(
-                "Another onward is updating the index", "try again in a moment"
-            ) from None
-        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            raise _unwritable(str(error), "free some space and try again") from None
-        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
-            raise _unwritable(str(error)) from None
-        # Damage shows in many ways, such as a missing column. The rest of the message may quote a session.
-        raise _damaged(str(error).partition(" with text ")[0]) from None
+        raise _explanation(error) from None
 
 
-def _damaged(cause: str, kind: type[DamagedIndexError] = DamagedIndexError) -> DamagedIndexError:
-    fix = "run `onward search` outside any sandbox to mend it"
-    return kind(f"{index_path()} is damaged ({cause})", fix)
+def _explanation(error: sqlite3.DatabaseError) -> OnwardError:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    cause = str(error).partition(" with text ")[0]  # the rest may quote a session
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return _damaged(cause)
+    if code == sqlite3.SQLITE_BUSY:
+        return UnwritableIndexError("Another onward is updating the index", "try again in a moment")
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return _unwritable(cause, "free some space and try again")
+    if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+        return _unwritable(cause, _MAKE_IT_WRITABLE)
+    return FailedQueryError(
+        f"SQLite {sqlite3.sqlite_version} could not use {index_path()} ({cause})",
+        "run `onward search` outside any sandbox to check it, and report this if it stays",
+    )
 
 
-def _unwritable(
-    cause: str | None, fix: str = "make it writable, or run the command outside the sandbox"
-) -> UnwritableIndexError:
+def _damaged(cause: str) -> DamagedIndexError:
+    return DamagedIndexError(f"{index_path()} is damaged ({cause})", _MEND_IT)
+
+
+def _unwritable(cause: str | None, fix: str) -> UnwritableIndexError:
     return UnwritableIndexError(f"Cannot write {index_path()} ({cause})", fix)

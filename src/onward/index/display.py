@@ -1,7 +1,5 @@
 """Past sessions in words, for the command line and the MCP server."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 
@@ -31,10 +29,16 @@ class SessionExcerpt(Excerpt):
 def byline(session: PastSession | Hit, *, with_folder: bool) -> str:
     """`[7hq2x] Codex, 2026-03-04 09:15, main: Add retries`, in the user's zone."""
     origins = {"session": title_of(session.host), "handoff": "Handoff", "note": session.session}
-    when = session.timestamp and time.strftime("%Y-%m-%d %H:%M", time.localtime(from_iso(session.timestamp)))
-    parts = [origins[session.kind], when, session.branch, session.folder if with_folder else ""]
-    title = f": {fit(session.title, 80)}" if session.title and session.kind != "handoff" else ""
-    return f"[{session.id}] {', '.join(fit(part, 100) for part in parts if part)}{title}"
+    parts = [origins[session.kind]]
+    if session.timestamp:
+        parts.append(time.strftime("%Y-%m-%d %H:%M", time.localtime(from_iso(session.timestamp))))
+    parts.append(session.branch)
+    if with_folder:
+        parts.append(session.folder)
+    line = f"[{session.id}] " + ", ".join(fit(part, 100) for part in parts if part)
+    if session.title and session.kind != "handoff":
+        line += f": {fit(session.title, 80)}"
+    return line
 
 
 def digest_text(work: Unsaved) -> str:
@@ -45,33 +49,36 @@ def digest_text(work: Unsaved) -> str:
 def excerpt_text(excerpt: Excerpt) -> str:
     """A session's digest if there is one, as many turns as fit on the page, and how to read more."""
     session = excerpt.session
-    counted = f" ({count(session.turns, 'turn')})" if session.turns else ""
-    opening = [QUOTE_HEADING, byline(session, with_folder=True) + counted]
-    digest, reopen = (excerpt.digest, excerpt.reopen) if isinstance(excerpt, SessionExcerpt) else ("", "")
-    # A command is given exactly or not at all.
-    is_exact = reopen and inert(reopen) == reopen and size(reopen) <= _REOPEN_BYTES
-    hints = [f"To reopen it: {reopen}"] * bool(is_exact)
-    hints.append(f"To read its turns: onward show {session.id} --from 1")
+    heading = byline(session, with_folder=True)
+    if session.turns:
+        heading += f" ({count(session.turns, 'turn')})"
+    opening = [QUOTE_HEADING, heading]
     turns = list(excerpt.turns)
+    if not isinstance(excerpt, SessionExcerpt) or not excerpt.digest:
+        return "\n".join(opening + _turn_lines(session, turns))
+
+    opening.append(excerpt.digest)
+    reopen = excerpt.reopen
+    if reopen and inert(reopen) == reopen and size(reopen) <= _REOPEN_BYTES:  # exactly, or not at all
+        opening.append(f"To reopen it: {reopen}")
+    opening.append(f"To read its turns: onward show {session.id} --from 1")
     while True:
-        lines = [
-            *opening,
-            *([digest, *hints] if digest else []),
-            *_turn_lines(session, turns),
-        ]
-        if not (digest and turns) or size("\n".join(lines)) < PAGE_BYTES:
-            return "\n".join(lines)
+        text = "\n".join(opening + _turn_lines(session, turns))
+        if not turns or size(text) < PAGE_BYTES:
+            return text
         turns.pop()
 
 
 def _turn_lines(session: PastSession, turns: Sequence[ShownTurn]) -> list[str]:
     lines = []
     for turn in turns:
-        first, *rest = (_indentation(line) + inert(line) for line in turn.text.split("\n"))
-        lines += [f"  {turn.number} {turn.role}: {first}", *(f"    {line}".rstrip() for line in rest)]
-    if turns and (last := turns[-1].number) < session.turns:
-        lines.append(f"  Read on: onward show {session.id} --from {last + 1}")
-    if cut := [turn.number for turn in turns if turn.is_cut]:
+        first, *rest = [_indentation(line) + inert(line) for line in turn.text.split("\n")]
+        lines.append(f"  {turn.number} {turn.role}: {first}")
+        lines += [f"    {line}".rstrip() for line in rest]
+    if turns and turns[-1].number < session.turns:
+        lines.append(f"  Read on: onward show {session.id} --from {turns[-1].number + 1}")
+    cut = [turn.number for turn in turns if turn.is_cut]
+    if cut:
         lines.append(f"  A cut turn in full: onward show {session.id} --around {cut[0]} --json")
     return lines
 

@@ -1,24 +1,31 @@
 """Keeping a project's handoffs and session notes in the index. Their files are the truth."""
 
-import json
 import os
 import sqlite3
+import time
 
 from onward.documents.session_notes import SessionNote, session_notes
-from onward.index.erasing import erase
-from onward.index.places import add_place, threads_of
-from onward.index.threads import add_turns, open_thread, remove_threads, set_branch
-from onward.index.turns import Turn, cleaned, handoff_text
+from onward.index import conversations
+from onward.index.catalog import Catalog
+from onward.index.turns import Turn, cleaned
 from onward.model.errors import OnwardError
+from onward.model.handoff import Handoff, Item, item_id
 from onward.model.ids import digest, named_id, short
 from onward.model.record import Record
-from onward.model.text import printable
+from onward.model.state import State
+from onward.model.text import one_line, printable
 from onward.model.times import from_iso
 from onward.project.identity import identity
-from onward.project.root import OPT_IN, Project
-from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, read_files, stored_names
-from onward.sessions.forgotten import HANDOFF, is_forgotten, mark_forgotten
-from onward.sessions.privacy import is_excluded
+from onward.project.root import OPT_IN, Project, find_project
+from onward.project.store import load_state
+from onward.project.store.handoff_files import (
+    TOMBSTONE_SUFFIX,
+    handoff_folders,
+    name_of,
+    read_files,
+    stored_names,
+)
+from onward.sessions.privacy import HANDOFF, is_excluded, is_forgotten, mark_forgotten
 from onward.system import files
 
 
@@ -36,84 +43,132 @@ class Changes(Record):
     """How a project's files differ from the index."""
 
     changed: list[Document]
-    gone: list[int]  # threads
+    gone: list[int]  # conversations
     forgotten: list[str]  # ids of handoffs that are indexed, and have a tombstone now
 
 
 def find_changes(database: sqlite3.Connection, project: Project) -> Changes:
     """Compare the project's handoffs and session notes with the index."""
+    changes = Changes(changed=[], gone=[], forgotten=[])
     if not project.is_opted_in() or is_excluded(project.root):
-        return Changes(changed=[], gone=[], forgotten=[])
+        return changes
     # Handoffs belong to a clone, and notes to one of its work trees. A project that was wiped or cloned
     # again opts in anew, so what it had before is not taken for deleted: the index has the last copy.
     opt_in = f"{identity(project)} {files.stamp(project.private(OPT_IN))}"
     tree = os.path.basename(project.git_dir) if project.git_dir != project.common_dir else ""
-    prefixes = [f"handoff\t{opt_in}\t", printable(f"note\t{opt_in}\t{tree}\t")]
-    query = "SELECT key, thread, stamp FROM sources WHERE key > ?1 AND key < ?1 || x'ff'"
-    known = {row["key"]: row for prefix in prefixes for row in database.execute(query, [prefix])}
-    handoffs, tombstones = _handoffs(project, prefixes[0])
-    documents = {document.key: document for document in (*handoffs, *_notes(project, prefixes[1]))}
-    indexed = "SELECT name FROM threads WHERE kind = 'handoff' AND name IN (SELECT value FROM json_each(?))"
-    return Changes(
-        changed=[
-            document
-            for key, document in documents.items()
-            if (key not in known or known[key]["stamp"] != document.stamp)
-            and not is_forgotten(HANDOFF, document.name)
-        ],
-        gone=[row["thread"] for key, row in known.items() if key not in documents],
-        forgotten=[name for (name,) in database.execute(indexed, [json.dumps(list(tombstones))])],
-    )
+    handoff_prefix = f"handoff\t{opt_in}\t"
+    note_prefix = printable(f"note\t{opt_in}\t{tree}\t")
+
+    query = """
+        SELECT key, id, stamp FROM conversations LEFT JOIN sources USING (key)
+        WHERE key > :prefix AND key < :prefix || x'ff'
+    """
+    indexed = {}
+    for prefix in (handoff_prefix, note_prefix):
+        for row in database.execute(query, {"prefix": prefix}):
+            indexed[row["key"]] = row
+
+    handoffs, tombstones = _handoffs(project, handoff_prefix)
+    for document in (*handoffs, *_notes(project, note_prefix)):
+        row = indexed.pop(document.key, None)
+        is_current = row and row["stamp"] == document.stamp
+        if not is_current and not is_forgotten(HANDOFF, document.name):
+            changes.changed.append(document)
+    changes.gone = [row["id"] for row in indexed.values()]
+    if tombstones:
+        changes.forgotten = sorted(tombstones.intersection(indexed_handoffs(database)))
+    return changes
 
 
 def apply_changes(database: sqlite3.Connection, project: Project, changes: Changes) -> None:
     """Make the index agree with the files."""
     erase_handoffs(database, changes.forgotten)
-    remove_threads(database, changes.gone)
-    remove_threads(database, _outdated(database, project, changes.changed) if changes.changed else [])
+    conversations.remove(database, [each for each in changes.gone if conversations.load(database, each)])
+    if changes.changed:
+        conversations.remove(database, _earlier_copies(database, project, changes.changed))
+    owner = identity(project)
     for document in changes.changed:
-        thread = (
-            _add_note(database, project, document, document.note)
-            if document.note
-            else _add_handoff(database, project, document)
-        )
-        add_place(database, thread, project.root, owner=identity(project))
-        database.execute(
-            "INSERT INTO sources (key, thread, stamp) VALUES (?, ?, ?)",
-            [document.key, thread, document.stamp],
-        )
+        if document.note:
+            conversation = _add_note(database, project, document, document.note)
+        else:
+            conversation = _add_handoff(database, project, document)
+        conversations.set_start(database, conversation, printable(project.root), owner)
+        insert = "INSERT INTO sources (key, conversation, stamp) VALUES (?, ?, ?)"
+        database.execute(insert, [document.key, conversation, document.stamp])
+
+
+def indexed_handoffs(database: sqlite3.Connection) -> list[str]:
+    """The ids of all the handoffs in the index, of any project."""
+    rows = database.execute("SELECT DISTINCT name FROM conversations WHERE kind = 'handoff'")
+    return [row["name"] for row in rows]
 
 
 def erase_handoffs(database: sqlite3.Connection, names: list[str]) -> None:
     """Remove handoffs for good, whichever clones they were read from."""
-    threads = set()
+    copies: list[sqlite3.Row] = []
     for name in names:
         mark_forgotten(HANDOFF, name)
-        rows = database.execute("SELECT id FROM threads WHERE kind = 'handoff' AND name = ?", [name])
-        threads |= {row[0] for row in rows}
-    if threads:
-        erase(database, threads)
+        copies += database.execute("SELECT id FROM conversations WHERE kind = 'handoff' AND name = ?", [name])
+    conversations.erase(database, [row["id"] for row in copies])
 
 
-def _outdated(database: sqlite3.Connection, project: Project, changed: list[Document]) -> list[int]:
+def closed_lines(handoff_id: str, folder: str, here: Project | None) -> set[str]:
+    """A handoff's indexed lines whose items were closed, reworded or restated differently since.
+
+    The project's state decides, so none is closed if the index has the last copy.
+    """
+    projects = [here] if here else []
+    if os.path.isdir(folder):
+        projects.append(find_project(folder))
+    for project in projects:
+        try:
+            read = read_files(project, [name_of(handoff_id)]).handoffs if project.is_opted_in() else []
+            if read:
+                handoff, state = read[0], load_state(project).state
+                ended = [item for item in handoff.items if _has_ended(item, handoff.branch, state)]
+                return {cleaned(_item_text(item)) for item in ended}
+        except (OnwardError, OSError):
+            continue
+    return set()
+
+
+def _has_ended(item: Item, branch: str, state: State) -> bool:
+    key = item_id(item, branch)
+    if item.status == "done" or f"{key} " in state.trimmed:
+        return False
+    now = state.facts.get(key)
+    if not now or now.has_expired(time.time()):
+        return True
+    if item.kind == "task":
+        return False
+    return now.status != item.status or now.detail not in ("", item.detail)
+
+
+def _earlier_copies(database: sqlite3.Connection, project: Project, changed: list[Document]) -> list[int]:
     """The project's earlier copies of these documents. Another work tree's note is no copy."""
-    ours = set(threads_of(database, project))
-    keys, names = {each.key for each in changed}, {each.name for each in changed}
-    others = set(project.work_trees()[1:])
-    query = "SELECT id, key, kind, name, folder FROM threads WHERE kind != 'session'"
-    return [
-        thread
-        for thread, key, kind, name, folder in database.execute(query)
-        if key in keys or (thread in ours and name in names and (kind == "handoff" or folder not in others))
-    ]
+    catalog = Catalog(database)
+    ours = catalog.roots_of(project)
+    keys = {document.key for document in changed}
+    names = {document.name for document in changed}
+    other_trees = set(project.work_trees()[1:])
+    copies = []
+    for row in database.execute("SELECT * FROM conversations WHERE kind != 'session'"):
+        if row["key"] in keys:
+            copies.append(row["id"])
+        elif row["id"] in ours and row["name"] in names:
+            is_another_trees_note = row["kind"] == "note" and catalog.folder_of(row) in other_trees
+            if not is_another_trees_note:
+                copies.append(row["id"])
+    return copies
 
 
 def _handoffs(project: Project, prefix: str) -> tuple[list[Document], set[str]]:
+    """The project's handoffs, and the ids of those that were forgotten."""
     documents: dict[str, Document] = {}
     tombstones = set()
     for folder in handoff_folders(project):
         for path in stored_names(folder):
-            name = printable(path.rpartition("/")[2].partition(".")[0])
+            name = printable(os.path.basename(path).partition(".")[0])
             if path.endswith(TOMBSTONE_SUFFIX):
                 tombstones.add(name)
             elif name not in documents:
@@ -127,36 +182,50 @@ def _notes(project: Project, prefix: str) -> list[Document]:
         notes = session_notes(project)
     except (OnwardError, OSError):  # a faulty config, which the briefing reports, must not stop a search
         return []
-    return [
-        Document(
-            key=prefix + printable(note.path),
-            name=printable(note.path),
-            path=note.path,
-            stamp=digest(f"{note.title}{note.created}{note.text}".encode(errors="replace")),
-            note=note,
-        )
-        for note in notes
-    ]
+    documents = []
+    for note in notes:
+        name = printable(note.path)
+        stamp = digest(f"{note.title}{note.created}{note.text}".encode(errors="replace"))
+        documents.append(Document(key=prefix + name, name=name, path=note.path, stamp=stamp, note=note))
+    return documents
 
 
 def _add_handoff(database: sqlite3.Connection, project: Project, document: Document) -> int:
     read = read_files(project, [document.path]).handoffs  # none if it is damaged, which `check` reports
-    host, handle = read[0].host if read else "", short(document.name)
-    thread = open_thread(database, document.key, kind="handoff", host=host, name=document.name, handle=handle)
+    host = read[0].host if read else ""
+    conversation = conversations.add(
+        database, document.key, kind="handoff", host=host, name=document.name, handle=short(document.name)
+    )
     for handoff in read:
-        turn = Turn(role="note", time=from_iso(handoff.timestamp), text=cleaned(handoff_text(handoff)))
-        add_turns(database, thread, [turn])
-        set_branch(database, thread, handoff.branch)
-    return thread
+        turn = Turn(role="note", time=from_iso(handoff.timestamp), text=cleaned(_handoff_text(handoff)))
+        conversations.add_turns(database, conversation, [turn])
+        conversations.set_branch(database, conversation, handoff.branch)
+    return conversation
 
 
 def _add_note(database: sqlite3.Connection, project: Project, document: Document, note: SessionNote) -> int:
     handle = short(named_id("s", printable(f"note\t{project.root}\t{note.path}")))
-    thread = open_thread(database, document.key, kind="note", host="", name=document.name, handle=handle)
+    conversation = conversations.add(
+        database, document.key, kind="note", host="", name=document.name, handle=handle
+    )
     moment = note.created or 0
-    paragraphs = cleaned(note.text, files.MAX_DOCUMENT_BYTES).split("\n\n")
-    turns = [
-        Turn(role="note", time=moment, text=text.strip(), key=str(at)) for at, text in enumerate(paragraphs)
-    ]
-    add_turns(database, thread, [Turn(role="title", time=moment, text=cleaned(note.title)), *turns])
-    return thread
+    turns = [Turn(role="title", time=moment, text=cleaned(note.title))]
+    for number, paragraph in enumerate(cleaned(note.text, files.MAX_DOCUMENT_BYTES).split("\n\n")):
+        turns.append(Turn(role="note", time=moment, text=paragraph.strip(), key=str(number)))
+    conversations.add_turns(database, conversation, turns)
+    return conversation
+
+
+def _handoff_text(handoff: Handoff) -> str:
+    """A handoff's words, one statement to a line."""
+    lines = [handoff.summary]
+    lines += [_item_text(item) for item in handoff.items]
+    lines += [f"Reworded: {edit.text}" for edit in handoff.edits]
+    lines += [row.summary for row in handoff.rows]
+    return "\n".join([*lines, handoff.because])
+
+
+def _item_text(item: Item) -> str:
+    """An item's line in the index. It names the kind, so that "decision" finds decisions."""
+    parts = [(item.status or item.kind).capitalize(), item.name, item.detail]
+    return one_line(": ".join(part for part in parts if part))

@@ -1,13 +1,16 @@
 """Ranking sessions for a query, each with a snippet of its best turn and the reply that followed."""
 
+import re
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import islice
 from unicodedata import normalize
 
-from onward.index.browse import described
-from onward.index.closed import closed_lines
-from onward.index.filters import Selection, selected_roots
+from onward.index import conversations
+from onward.index.browse import Selection, described, mark_selected
+from onward.index.catalog import Catalog
+from onward.index.notes import closed_lines
 from onward.index.tokenize import STOPWORDS, match_expression
 from onward.index.turns import Turn, read_turns
 from onward.model.record import Record
@@ -24,11 +27,14 @@ BARE_REPLY = 40  # characters, as in "Done."
 LATELY = 10 * MINUTE
 CLOSED = "(closed)"
 LEAD_IN = 50  # characters before the first match
+PLACES_TRIED = 10  # for each word, in choosing a snippet
+ECHO_SHARE = 0.8  # of the query's words
 
 _PASSAGES = f"""
-    SELECT root, thread, first, last, -bm25(words) * iif(is_error, {ERROR_WEIGHT}, 1) AS score
+    SELECT root, conversation, first, last,
+        -bm25(words) * CASE WHEN is_error THEN {ERROR_WEIGHT} ELSE 1 END AS score
     FROM words CROSS JOIN passages ON passages.id = words.rowid
-    WHERE words MATCH ? AND root IN (SELECT value FROM json_each(?)) AND time >= ? AND time < ?
+    WHERE words MATCH ? AND root IN selected AND time >= ? AND time < ?
     ORDER BY score DESC, time DESC
 """
 
@@ -66,15 +72,17 @@ def find_hits(
     `callers` are the hosts and sessions that may be asking. The question that is being asked matches itself
     best of all, so it comes last.
     """
+    catalog = Catalog(database)
+    mark_selected(catalog, selection)
     stems = {term[: max(len(term) - 3, 4)] for term in terms if " " not in term}
+    asking = _open_questions(database, callers)
     hits: dict[tuple[str, str, str], Hit] = {}
     echoes: list[Hit] = []
-    asking = _open_questions(database, callers)
     for passage in _best_passages(database, terms, selection, limit, asking):
-        hit = _hit(database, passage, stems, here)
+        hit = _hit(catalog, passage, stems, here)
         if _is_being_asked(passage, asking) or _is_unanswered_echo(hit, stems):
             echoes.append(hit)
-        else:  # clones and work trees share handoffs and notes
+        else:  # clones and work trees share handoffs and notes, which count once
             origin = {"session": hit.host, "note": hit.snippet}.get(hit.kind, "")
             hits.setdefault((hit.kind, hit.session, origin), hit)
         if len(hits) == limit or len(echoes) > 2 * limit:
@@ -83,71 +91,94 @@ def find_hits(
 
 
 def _open_questions(database: sqlite3.Connection, callers: Sequence[tuple[str, str]]) -> dict[int, int]:
-    """For each caller's thread, the number of its last prompt. Some hosts do not tell which session calls."""
+    """The number of each caller's last prompt, by conversation. Not every host names its session."""
     query = """
-        SELECT id, (SELECT max(number) FROM turns WHERE thread = id AND role = 'user') FROM threads
-        WHERE id = root AND kind = 'session' AND ?1 IN (host, '')
-        AND iif(?2 = '', ended > ?3, ?2 IN (name, handle))
+        SELECT id, (SELECT max(number) FROM turns WHERE conversation = id AND role = 'user') AS prompt
+        FROM conversations WHERE id = root AND kind = 'session' AND :host IN (host, '')
+        AND CASE WHEN :session = '' THEN ended > :lately ELSE :session IN (name, handle) END
         ORDER BY ended DESC LIMIT 1
     """
-    lately = time.time() - LATELY
-    rows = (row for host, session in callers for row in database.execute(query, [host, session, lately]))
-    return {thread: number for thread, number in rows if number}
+    questions = {}
+    for host, session in callers:
+        values = {"host": host, "session": session, "lately": time.time() - LATELY}
+        row = database.execute(query, values).fetchone()
+        if row and row["prompt"]:
+            questions[row["id"]] = row["prompt"]
+    return questions
 
 
 def _best_passages(
     database: sqlite3.Connection, terms: list[str], selection: Selection, limit: int, asking: dict[int, int]
 ) -> list[sqlite3.Row]:
-    values = [match_expression(terms), selected_roots(database, selection), selection.since, selection.until]
+    """The best passage of each session, the best session's first."""
     by_root: dict[int, list[sqlite3.Row]] = {}
     questions: dict[int, sqlite3.Row] = {}
-    for number, passage in enumerate(database.execute(_PASSAGES, values)):
+    passages = database.execute(_PASSAGES, [match_expression(terms), selection.since, selection.until])
+    for number, passage in enumerate(passages):
         if number >= PASSAGES_PER_RESULT * limit and len(by_root) >= 2 * limit:
             break
         if _is_being_asked(passage, asking):
             questions.setdefault(passage["root"], passage)
         else:
             by_root.setdefault(passage["root"], []).append(passage)
-    ranked = sorted(
-        by_root.values(), key=lambda found: -sum(p["score"] * DECAY**n for n, p in enumerate(found))
-    )
-    return [found[0] for found in ranked] + [row for root, row in questions.items() if root not in by_root]
+    best = [found[0] for found in sorted(by_root.values(), key=_session_score, reverse=True)]
+    return best + [passage for root, passage in questions.items() if root not in by_root]
 
 
-def _hit(database: sqlite3.Connection, passage: sqlite3.Row, stems: set[str], here: Project | None) -> Hit:
-    turns = read_turns(database, passage["thread"], passage["first"], passage["last"])
-    offset, turn = max(enumerate(turns), key=lambda pair: _matched(pair[1].text, stems))
-    query = "SELECT * FROM threads WHERE id = ?"
-    root, thread = (database.execute(query, [passage[name]]).fetchone() for name in ("root", "thread"))
+def _session_score(passages: list[sqlite3.Row]) -> float:
+    return float(sum(passage["score"] * DECAY**rank for rank, passage in enumerate(passages)))
+
+
+def _hit(catalog: Catalog, passage: sqlite3.Row, stems: set[str], here: Project | None) -> Hit:
+    database, conversation = catalog.database, passage["conversation"]
+    turns = read_turns(database, conversation, passage["first"], passage["last"])
+    matched = [_matched(turn.text, stems) for turn in turns]
+    offset = matched.index(max(matched))
+    turn = turns[offset]
+    root = described(catalog, conversations.load(database, passage["root"]))
     hit = Hit(
-        **described(root), turn=passage["first"] + offset, role=turn.role, snippet=_snippet(turn.text, stems)
+        id=conversations.load(database, conversation)["handle"],  # a subagent's turns have its own id
+        kind=root.kind,
+        session=root.session,
+        host=root.host,
+        timestamp=to_iso(turn.time) if turn.time else root.timestamp,
+        title=root.title,
+        branch=root.branch,
+        folder=root.folder,
+        turns=root.turns,
+        turn=passage["first"] + offset,
+        role=turn.role,
+        snippet=_snippet(turn.text, stems),
     )
-    hit.id = thread["handle"]  # a subagent's turns are shown by its own id
-    hit.timestamp = to_iso(turn.time) if turn.time else hit.timestamp
     if hit.kind == "handoff":
         _mark_closed(hit, turn, stems, here)
-    elif reply := _reply(database, thread["id"], hit.turn, turn):
-        hit.reply_turn, hit.reply = reply["number"], clip(one_line(reply["text"][:2000]), SNIPPET_BYTES)
+    else:
+        _add_reply(hit, database, conversation)
     return hit
 
 
-def _reply(database: sqlite3.Connection, thread: int, number: int, turn: Turn) -> sqlite3.Row | None:
-    """The agent's last words of substance before the user spoke again."""
+def _add_reply(hit: Hit, database: sqlite3.Connection, conversation: int) -> None:
+    """Give a hit the agent's last words of substance before the user spoke again."""
     query = """
         SELECT number, role, text FROM turns
-        WHERE thread = ? AND number > ? AND number <= ? AND role IN ('user', 'agent') ORDER BY number
+        WHERE conversation = ? AND number > ? AND number <= ? AND role IN ('user', 'agent') ORDER BY number
     """
-    reply, has_spoken = None, turn.role == "agent"
-    for row in database.execute(query, [thread, number, number + EXCHANGE_TURNS]):
+    reply = None
+    has_spoken = hit.role == "agent"
+    for row in database.execute(query, [conversation, hit.turn, hit.turn + EXCHANGE_TURNS]):
         if row["role"] == "user" and has_spoken:
             break
         if row["role"] == "agent" and (len(row["text"]) > BARE_REPLY or not has_spoken):
-            reply, has_spoken = row, True
-    return reply
+            reply = row
+            has_spoken = True
+    if reply:
+        hit.reply_turn = reply["number"]
+        hit.reply = clip(one_line(reply["text"][:2000]), SNIPPET_BYTES)
 
 
 def _mark_closed(hit: Hit, turn: Turn, stems: set[str], here: Project | None) -> None:
-    closed, lines = closed_lines(hit.session, hit.folder, here), turn.text.split("\n")
+    closed = closed_lines(hit.session, hit.folder, here)
+    lines = turn.text.split("\n")
     best = max(lines, key=lambda line: (_matched(line, stems), line in closed))
     hit.closed = best in closed
     if hit.closed:
@@ -157,15 +188,17 @@ def _mark_closed(hit: Hit, turn: Turn, stems: set[str], here: Project | None) ->
 
 
 def _is_being_asked(passage: sqlite3.Row, asking: dict[int, int]) -> bool:
-    return passage["thread"] in asking and passage["last"] >= asking[passage["thread"]]
+    prompt = asking.get(passage["conversation"])
+    return prompt is not None and passage["last"] >= prompt
 
 
 def _is_unanswered_echo(hit: Hit, stems: set[str]) -> bool:
     """Whether a hit is a prompt that nothing has followed, and that was just typed or is the query itself."""
-    if hit.role != "user" or hit.turn != hit.turns or _matched(hit.snippet, stems) < 0.8 * len(stems):
+    if hit.role != "user" or hit.turn != hit.turns or _matched(hit.snippet, stems) < ECHO_SHARE * len(stems):
         return False
-    is_fresh = hit.timestamp and from_iso(hit.timestamp) > time.time() - LATELY
-    return bool(is_fresh) or len(words_in(hit.snippet) - STOPWORDS) <= len(stems) + 1
+    if hit.timestamp and from_iso(hit.timestamp) > time.time() - LATELY:
+        return True
+    return len(words_in(hit.snippet) - STOPWORDS) <= len(stems) + 1
 
 
 def _matched(text: str, stems: set[str]) -> int:
@@ -177,18 +210,17 @@ def _snippet(text: str, stems: set[str]) -> str:
     """The stretch that holds most of the words."""
     text = normalize("NFC", one_line(text))
     folded = text.replace("İ", "i").lower()  # the one letter that would change the length
-    reach = SNIPPET_BYTES - LEAD_IN
-    positions = sorted(position for stem in stems for position in _first_few(folded, stem))
-    best = max(positions, key=lambda at: sum(stem in folded[at : at + reach] for stem in stems), default=0)
+    positions: list[int] = []
+    for stem in stems:
+        found = islice(re.finditer(re.escape(stem), folded), PLACES_TRIED)
+        positions += [match.start() for match in found]
+
+    def words_from(position: int) -> int:
+        return sum(stem in folded[position : position + SNIPPET_BYTES - LEAD_IN] for stem in stems)
+
+    best = max(sorted(positions), key=words_from, default=0)
     if best <= LEAD_IN or len(text.encode()) <= SNIPPET_BYTES:
         return clip(text, SNIPPET_BYTES)
-    start = text.find(" ", best - LEAD_IN, best) + 1 or best - LEAD_IN // 3
+    space = text.find(" ", best - LEAD_IN, best)
+    start = space + 1 if space >= 0 else best - LEAD_IN // 3
     return clip("…" + text[start : start + SNIPPET_BYTES], SNIPPET_BYTES)
-
-
-def _first_few(text: str, stem: str) -> Iterator[int]:
-    position = -1
-    for _ in range(10):
-        if (position := text.find(stem, position + 1)) < 0:
-            return
-        yield position

@@ -1,134 +1,258 @@
-"""Making a new index from an older or a damaged one.
+"""Making a new index from every row that can still be read in an older or a damaged one.
 
 The text is redacted and split into words anew, and nothing of the old file comes along unread. No cursor is
 kept, so the transcripts that still exist are read again.
 """
 
+import functools
 import os
+import shutil
 import sqlite3
-from collections.abc import Sequence
-from itertools import groupby, islice
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from itertools import chain, groupby, islice
+from typing import Any
 
-from onward.index import salvage, schema
-from onward.index.places import add_place
-from onward.index.threads import add_turns, open_thread, remove_text
-from onward.index.transcripts import MAX_TOKENS
+from onward.index import conversations, schema
 from onward.index.turns import Turn, cleaned
-from onward.model.ids import session_handle
+from onward.migrations import index as old_index
 from onward.model.text import printable
 from onward.project.identity import identity
 from onward.project.root import find_project
 from onward.redact import redact_answer
-from onward.sessions.forgotten import HANDOFF, may_keep_text
 from onward.system.files import MAX_DOCUMENT_BYTES
 
-_THREAD = (int, str, int, str, str, str, str, str, str, str, float, float, int, int)
+Row = dict[str, Any]
+
+# The bytes of SQLite's header that are the same in every index, by offset. A size of 0 pages means "all".
+_HEADER = {
+    0: b"SQLite format 3\0",
+    18: b"\1\1\0\x40\x20\x20",
+    28: bytes(4),
+    44: b"\0\0\0\4",
+    52: b"\0\0\0\0\0\0\0\1",
+}
+_PAGE_SIZE = 4096
+_SMALLEST_ROW = 24  # bytes
 _TURNS_AT_ONCE = 1000
+_FAULTS = (sqlite3.DatabaseError, UnicodeDecodeError, MemoryError)
 
 
 def rebuild(database: sqlite3.Connection, path: str, earlier: Sequence[str] = ()) -> None:
-    """Fill an empty database from an index, and add the threads that only earlier, set-aside ones hold."""
+    """Fill an empty database from an index, and add what only earlier, set-aside ones hold."""
     schema.create(database)
     database.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = MEMORY; BEGIN")
     for each in (path, *earlier):
-        with salvage.opened(each) as old:
+        with tempfile.TemporaryDirectory(prefix="onward-") as folder, closing(_Salvage(each, folder)) as old:
             _Copy(old, database, keeps_strays=each == path).run()
     database.commit()
 
 
-class _Copy:
-    """Copies one file's rows."""
+class _Salvage:
+    """Reads an index, however damaged or old, through a copy whose header and definitions are put right."""
 
-    def __init__(self, old: sqlite3.Connection, new: sqlite3.Connection, *, keeps_strays: bool) -> None:
-        self.old, self.new, self.keeps_strays = old, new, keeps_strays
-        self.present = {key for (key,) in new.execute("SELECT key FROM threads")}
-        self.ids: dict[int, int] = {}  # a thread's old id: its new one, or 0 if it is left out
-        self.unkept: set[int] = set()
+    def __init__(self, path: str, folder: str) -> None:
+        self.path = shutil.copyfile(path, os.path.join(folder, "index"))
+        if os.path.exists(path + "-journal"):
+            shutil.copyfile(path + "-journal", self.path + "-journal")
+        self.expected = sqlite3.connect(":memory:")
+        self.expected.executescript(schema.TABLES + old_index.TABLES)
+        self._mend_header()
+        with suppress(*_FAULTS), closing(self._connect()) as database:
+            self._mend_definitions(database)
+        self.database = self._connect()
+
+    def close(self) -> None:
+        self.expected.close()
+        self.database.close()
+
+    def rows(self, table: str) -> Iterator[Row]:
+        """A table's readable rows in order. A value that is unreadable, or of another type, is empty or 0."""
+        try:
+            self.database.execute(f"SELECT 1 FROM {table} LIMIT 0")
+        except _FAULTS:
+            return  # this version has no such table, or nothing is left of it
+        columns = schema.column_types(self.expected, table)
+        is_keyed = "WITHOUT ROWID" in schema.definitions(self.expected)[table]
+        for values in self._keyed_rows(table) if is_keyed else self._numbered_rows(table):
+            found = dict(zip(columns, values, strict=False))
+            yield {name: _as_type(declared, found.get(name)) for name, declared in columns.items()}
+
+    def _numbered_rows(self, table: str) -> Iterator[Sequence[object]]:
+        """A scan ends at the first fault, so each row after that is asked for by its number."""
+        seen = set()
+        with suppress(*_FAULTS):
+            for number, *values in self.database.execute(f"SELECT rowid, * FROM {table}"):
+                seen.add(number)
+                yield values
+            return
+        size = os.path.getsize(self.path)
+        last = size // _SMALLEST_ROW
+        with suppress(*_FAULTS):
+            highest = self.database.execute(f"SELECT max(rowid) FROM {table}").fetchone()[0]
+            last = min(highest or last, size)
+        for number in range(1, last + 1):
+            if number not in seen:
+                with suppress(*_FAULTS):
+                    yield from self.database.execute(f"SELECT * FROM {table} WHERE rowid = ?", [number])
+
+    def _keyed_rows(self, table: str) -> Iterator[Sequence[object]]:
+        """Rows without numbers are read from both ends, as far as the fault."""
+        for order in ("", "ORDER BY 1 DESC"):
+            with suppress(*_FAULTS):
+                yield from self.database.execute(f"SELECT * FROM {table} {order}")
+                return
+
+    def _connect(self) -> sqlite3.Connection:
+        database = sqlite3.connect(self.path, isolation_level=None)
+        database.text_factory = bytes
+        database.execute("PRAGMA writable_schema = ON")  # which also passes over a definition that is broken
+        return database
+
+    def _mend_header(self) -> None:
+        with open(self.path, "r+b") as file:
+            header = file.read(32)
+            size = file.seek(0, os.SEEK_END)
+            page_size = int.from_bytes(header[16:18])
+            pages = int.from_bytes(header[28:])
+            if not size or page_size * pages != size:
+                page_size = _PAGE_SIZE
+            file.write(bytes(-size % page_size))
+            for offset, value in {**_HEADER, 16: page_size.to_bytes(2)}.items():
+                file.seek(offset)
+                file.write(value)
+
+    def _mend_definitions(self, database: sqlite3.Connection) -> None:
+        """A row keeps a table's name three times, so one of them is enough to tell which it defines."""
+        for name, statement in schema.definitions(self.expected).items():
+            opening = f"CREATE TABLE {name} "
+            if statement.startswith(opening):
+                database.execute(
+                    "UPDATE sqlite_master SET type = 'table', name = :name, tbl_name = :name, sql = :sql"
+                    " WHERE name = :name OR instr(sql, :opening) = 1",
+                    {"name": name, "sql": statement, "opening": opening},
+                )
+        # The indexes are not needed, and may name columns that are now called otherwise.
+        database.execute("DELETE FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL")
+
+
+def _as_type(declared: type, value: object) -> object:
+    if declared is str:
+        return value.decode(errors="replace") if isinstance(value, bytes) else ""
+    if declared is float:  # every such column holds a time
+        return value if isinstance(value, int | float) and 0 < value < schema.LAST_YEAR else 0
+    return value if isinstance(value, int) else 0
+
+
+class _Copy:
+    """Copies one file's rows. With `keeps_strays`, so are turns whose conversation is lost altogether."""
+
+    def __init__(self, old: _Salvage, new: sqlite3.Connection, *, keeps_strays: bool) -> None:
+        self.old = old
+        self.new = new
+        self.keeps_strays = keeps_strays
+        self.present = {row["key"] for row in new.execute("SELECT key FROM conversations")}
+        self.new_ids: dict[int, int] = {}  # by old id; 0 for a conversation that is left out
         self.titles: dict[int, str] = {}
-        self.last_said: dict[int, str] = {}
 
     def run(self) -> None:
-        self._threads()
-        self._lost_threads()
-        self._turns()
-        self._places()
-        for branch, thread in salvage.rows(self.old, "branches", (str, int)):
-            if self.ids.get(thread):
-                self.new.execute("INSERT OR IGNORE INTO branches VALUES (?, ?)", [branch, self.ids[thread]])
-        for thread, key, time, *counts in salvage.rows(self.old, "tokens", (int, str, float, int, int, int)):
-            if self.ids.get(thread) and time and all(0 <= count < MAX_TOKENS for count in counts):
-                row = [self.ids[thread], key, time, *counts]
-                self.new.execute("INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?, ?, ?)", row)
-        for thread, title in self.titles.items():
-            self.new.execute("UPDATE threads SET title = ? WHERE id = ?", [title, thread])
-        remove_text(self.new, self.unkept)
+        self._copy_conversations()
+        self._recover_conversations()
+        for row in self._owned(chain(self.old.rows("visits"), old_index.visits(self.old.rows))):
+            conversations.add_visit(self.new, row["conversation"], printable(row["folder"]))
+        barred = conversations.barred_roots(self.new)
+        unkept = {row["id"] for row in conversations.under_roots(self.new, barred)}
+        self._copy_turns(unkept)
+        for row in self._owned(self.old.rows("branches")):
+            self.new.execute("INSERT OR IGNORE INTO branches VALUES (:branch, :conversation)", row)
+        self._copy_tokens()
+        for conversation, title in self.titles.items():
+            self.new.execute("UPDATE conversations SET title = ? WHERE id = ?", [title, conversation])
+        conversations.remove_text(self.new, unkept)
 
-    def _threads(self) -> None:
-        for row in salvage.rows(self.old, "threads", _THREAD):
-            old, key, root, kind, host, name, handle, title, folder, branch, *_, edited = row
-            if key in self.present:
-                self.ids[old] = 0
+    def _owned(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """The rows whose conversation was copied, with its new id."""
+        for row in rows:
+            row["conversation"] = self.new_ids.get(row["conversation"])
+            if row["conversation"]:
+                yield row
+
+    def _copy_conversations(self) -> None:
+        migrated = old_index.conversations(self.old.rows, functools.cache(_identity_at))
+        for row in chain(self.old.rows("conversations"), migrated):
+            if row["key"] in self.present:
+                self.new_ids[row["id"]] = 0
                 continue
-            kind = kind if kind in ("handoff", "note", "unkept") else "session"
-            root = self.ids.get(root, 0) if root != old else 0
-            thread = self.ids[old] = open_thread(
-                self.new, key or f"\t{old}", kind=kind, host=host, name=name, handle=handle, root=root
+            conversation = conversations.add(
+                self.new,
+                row["key"] or f"\t{row['id']}",
+                kind=row["kind"] if row["kind"] in ("handoff", "note", "unkept") else "session",
+                host=row["host"],
+                name=row["name"],
+                handle=row["handle"],
+                root=self.new_ids.get(row["root"], 0),
             )
+            self.new_ids[row["id"]] = conversation
+            conversations.set_start(self.new, conversation, printable(row["folder"]), printable(row["owner"]))
             self.new.execute(
-                "UPDATE threads SET folder = ?, branch = ?, edited = ? WHERE id = ?",
-                [printable(folder), printable(branch), bool(edited), thread],
+                "UPDATE conversations SET branch = ?, edited = ? WHERE id = ?",
+                [printable(row["branch"]), bool(row["edited"]), conversation],
             )
-            if title and cleaned(title) == title:
-                self.titles[thread] = title
-            if not may_keep_text(HANDOFF if kind == "handoff" else host, name, folder):
-                self.unkept.add(thread)
+            if row["title"] and cleaned(row["title"]) == row["title"]:
+                self.titles[conversation] = row["title"]
 
-    def _lost_threads(self) -> None:
-        """A session whose own row is unreadable is still named by its transcript's."""
-        for key, old in salvage.rows(self.old, "sources", (str, int)):
-            host, session, subagent, path = f"{key}\t\t\t".split("\t")[:4]
-            if old not in self.ids and host not in ("handoff", "note") and os.path.isabs(path):
-                self.ids[old] = self._session(host, session, subagent)
+    def _recover_conversations(self) -> None:
+        """A session whose own row is unreadable is still named by its transcript's key."""
+        for row in self.old.rows("sources"):
+            host, session, subagent, path, *_ = row["key"].split("\t") + [""] * 3
+            is_transcript = host not in ("handoff", "note") and os.path.isabs(path)
+            if is_transcript and row["conversation"] not in self.new_ids:
+                self.new_ids[row["conversation"]] = self._add_session(host, session, subagent)
 
-    def _session(self, host: str, session: str, subagent: str = "") -> int:
-        name = f"{session}/{subagent}".rstrip("/")
-        if (key := f"{host}\t{name}") in self.present or not may_keep_text(host, session):
+    def _add_session(self, host: str, session: str, subagent: str = "") -> int:
+        if conversations.session_key(host, session, subagent) in self.present:
             return 0
-        root = self._session(host, session) if subagent else 0
-        handle = session_handle(host, name)
-        return open_thread(self.new, key, kind="session", host=host, name=session, handle=handle, root=root)
+        return conversations.add_session(self.new, host, session, subagent)
 
-    def _turns(self) -> None:
-        rows = salvage.rows(self.old, "turns", (int, int, int, float, str, str))
-        for old, run in groupby(rows, key=lambda row: row[0]):
-            if old not in self.ids and self.keeps_strays:
-                self.ids[old] = self._session("", f"salvaged-{old}")
-            thread = self.ids.get(old, 0)
-            while thread and thread not in self.unkept and (some := list(islice(run, _TURNS_AT_ONCE))):
-                add_turns(self.new, thread, [self._turn(thread, *row[2:]) for row in some])
+    def _copy_turns(self, unkept: set[int]) -> None:
+        for old_id, rows in groupby(self.old.rows("turns"), key=lambda row: row["conversation"]):
+            if old_id not in self.new_ids and self.keeps_strays:
+                self.new_ids[old_id] = self._add_session("", f"salvaged-{old_id}")
+            conversation = self.new_ids.get(old_id)
+            if conversation and conversation not in unkept:
+                turns = self._redacted(conversation, rows)
+                while some := list(islice(turns, _TURNS_AT_ONCE)):
+                    conversations.add_turns(self.new, conversation, some)
 
-    def _turn(self, thread: int, key: int, time: float, role: str, text: str) -> Turn:
-        safe = redact_answer(text, self.last_said.get(thread, "")) if role == "user" else text
-        if role == "agent":
-            self.last_said = {thread: text}
-        turn = Turn(role=printable(role), time=time, text=cleaned(safe, MAX_DOCUMENT_BYTES), stored_as=key)
-        if turn.text != text and turn.role in ("user", "note", "title"):
-            self.titles.pop(thread, None)  # it may end in half a secret
-        return turn
+    def _redacted(self, conversation: int, rows: Iterator[Row]) -> Iterator[Turn]:
+        last_said = conversations.last_said(self.new, conversation)
+        for row in rows:
+            role, text = printable(row["role"]), row["text"]
+            if role == "user":
+                text = redact_answer(text, last_said)
+            elif role == "agent":
+                last_said = text
+            text = cleaned(text, MAX_DOCUMENT_BYTES)
+            if text != row["text"] and role in ("user", "note", "title"):
+                self.titles.pop(conversation, None)  # the old title may end in half a secret
+            yield Turn(role=role, time=row["time"], text=text, stored_as=row["key"])
 
-    def _places(self) -> None:
-        for folder, owner, old in salvage.rows(self.old, "places", (str, str, int)):
-            if thread := self.ids.get(old):
-                row = [printable(folder), _identity_at(printable(owner)), thread]
-                self.new.execute("INSERT OR IGNORE INTO places VALUES (?, ?, ?)", row)
-        lost = "SELECT id, folder, ended FROM threads WHERE id NOT IN (SELECT thread FROM places)"
-        for thread, folder, ended in self.new.execute(lost).fetchall():
-            add_place(self.new, thread, folder, moment=ended)
+    def _copy_tokens(self) -> None:
+        insert = (
+            "INSERT OR IGNORE INTO tokens VALUES (:conversation, :key, :time, :input, :cached_input, :output)"
+        )
+        for row in self._owned(self.old.rows("tokens")):
+            counts = (row["input"], row["cached_input"], row["output"])
+            if row["time"] and min(counts) >= 0 and max(counts) < schema.MAX_TOKENS:
+                self.new.execute(insert, row)
 
 
 def _identity_at(owner: str) -> str:
-    """Version 1 named a project by the path of its git folder, or of its root."""
-    if not os.path.isabs(owner) or not os.path.isdir(owner):
+    """The identity of the project whose git folder or root this is. Anything but a path is one already."""
+    if not os.path.isabs(owner):
         return owner
+    if not os.path.isdir(owner):
+        return ""
     project = find_project(owner)
-    return (owner in (project.common_dir, project.root) and identity(project)) or owner
+    return identity(project) if owner in (project.common_dir, project.root) else ""

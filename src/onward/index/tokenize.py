@@ -21,7 +21,8 @@ _UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U
 # Thai, Lao, Burmese and Khmer have no spaces either, but few letters: a word is a phrase of them.
 _SPELLED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 _SPELLED_PART = 5
-_SHAPES = bytes(65 if sign.isupper() else 97 if sign.isalnum() else 32 for sign in map(chr, range(256)))
+# Turns each ASCII capital into "A", each other letter or digit into "a", and all else into a space.
+_SHAPES = re.sub(b"[a-z0-9]", b"a", re.sub(b"[A-Z]", b"A", re.sub(rb"[\W_]", b" ", bytes(range(256)))))
 _PART = re.compile("[A-Z]+(?![a-z])|[A-Z][a-z0-9]*")
 
 
@@ -42,15 +43,24 @@ def query_terms(query: str) -> list[str]:
     if len(query) > MAX_QUERY:
         raise UsageError(f"The query is over the limit of {MAX_QUERY:,} characters", "keep its key words")
     query = normalize("NFC", printable(query))
-    pairs: list[str] = []
+    unspaced: list[str] = []
     if not query.isascii():
-        pairs = [pair for run in re.findall(f"[{_UNSPACED}]+", query) for pair in _pairs(run)]
-        pairs += [part for run in re.findall(f"[{_SPELLED}]+", query) for part in _spelled(run)]
+        for run in re.findall(f"[{_UNSPACED}]+", query):
+            unspaced += _pairs(run)
+        for run in re.findall(f"[{_SPELLED}]+", query):
+            unspaced += _spelled(run)
         query = re.sub(f"[{_UNSPACED}{_SPELLED}]+", " ", query)
-    chunks = [_words(chunk) for chunk in (*query.split('"')[1:-1:2], *query.split())]
-    phrases = [" ".join(words) for words in chunks if len(set(words) - STOPWORDS) > 1]
+
+    phrases = []
+    quoted = query.split('"')[1:-1:2]
+    for chunk in (*quoted, *query.split()):
+        words = _words(chunk)
+        if len(set(words) - STOPWORDS) > 1:
+            phrases.append(" ".join(words))
+
     words = _words(" ".join([query, *_camel_parts(query)]))
-    terms = [*phrases, *pairs, *(word for word in words if word not in STOPWORDS)] or words
+    keywords = [word for word in words if word not in STOPWORDS]
+    terms = [*phrases, *unspaced, *keywords] or words
     if not terms:
         raise UsageError("The query holds no word", "search for letters or digits")
     return list(dict.fromkeys(terms))
@@ -58,7 +68,11 @@ def query_terms(query: str) -> list[str]:
 
 def match_expression(terms: list[str]) -> str:
     """Any of the terms, in FTS5's syntax. One unspaced character is the start of a pair."""
-    return " OR ".join(f'"{term}"' + ("*" if len(term) == 1 and term >= "\u3040" else "") for term in terms)
+    choices = []
+    for term in terms:
+        is_half_a_pair = len(term) == 1 and term >= "\u3040"
+        choices.append(f'"{term}"*' if is_half_a_pair else f'"{term}"')
+    return " OR ".join(choices)
 
 
 def _words(text: str) -> list[str]:
@@ -72,8 +86,10 @@ def _pairs(run: str) -> list[str]:
 def _spelled(run: str) -> list[str]:
     """The run as it was typed, for snippets; its letters; and parts of them, in case it is a sentence."""
     letters = list(filter(str.isalnum, run))
+    if not letters:
+        return []
     parts = [letters[start : start + _SPELLED_PART] for start in range(len(letters) - _SPELLED_PART + 1)]
-    return [run, *map(" ".join, [letters, *parts])] if letters else []
+    return [run, *map(" ".join, [letters, *parts])]
 
 
 def _camel_parts(text: str) -> list[str]:
@@ -82,8 +98,12 @@ def _camel_parts(text: str) -> list[str]:
     shape = text.encode("ascii", "replace").translate(_SHAPES).replace(b"AAaa", b"aAaa") + b" "
     parts: list[str] = []
     end = 0
-    while (hump := shape.find(b"aA", end) + 1) > 0:
-        start, end = shape.rfind(b" ", 0, hump) + 1, shape.find(b" ", hump)
+    while True:
+        hump = shape.find(b"aA", end) + 1
+        if not hump:
+            break
+        start = shape.rfind(b" ", 0, hump) + 1
+        end = shape.find(b" ", hump)
         if end - hump <= 60:  # else it is encoded data
             parts += [text[max(start, hump - 30) : hump], *_PART.findall(text, hump, end)]
     return [part for part in parts if len(part) > 1]

@@ -29,7 +29,8 @@ def tokens_by_day(database: sqlite3.Connection, first_day: str) -> list[Day]:
         FROM (
             SELECT host, min(time) AS time,
                 max(input) AS input, max(cached_input) AS cached_input, max(output) AS output
-            FROM tokens JOIN threads ON threads.id = thread WHERE time >= ? GROUP BY host, tokens.key
+            FROM tokens JOIN main.conversations ON id = conversation  -- private sessions count too
+            WHERE time >= ? GROUP BY host, tokens.key
         )
         WHERE date >= ? GROUP BY date, host ORDER BY date, host
     """

@@ -3,14 +3,12 @@
 import heapq
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from onward.hosts.registry import reader_of, title_of
-from onward.index.erasing import erase
-from onward.index.places import add_place, add_visit
-from onward.index.schema import LAST_YEAR
-from onward.index.sources import is_due, source_key
-from onward.index.threads import add_turns, open_thread, replace_turns, set_branch
+from onward.hosts.registry import HOSTS, Host, reader_of, title_of
+from onward.index import conversations
+from onward.index.catalog import follow_title
+from onward.index.schema import LAST_YEAR, MAX_TOKENS
 from onward.index.turns import (
     ANSWERED,
     MAX_OUTPUT,
@@ -22,7 +20,6 @@ from onward.index.turns import (
     read_turns,
 )
 from onward.model.errors import explain
-from onward.model.ids import session_handle
 from onward.model.record import replace
 from onward.model.text import printable
 from onward.model.transcript import (
@@ -37,58 +34,96 @@ from onward.model.transcript import (
     Plan,
     Source,
     Tokens,
-    ToolUse,
     Undo,
     WrittenPlan,
 )
 from onward.redact import redact_answer
-from onward.sessions import rate_limits
-from onward.sessions.forgotten import may_keep_text
-from onward.sessions.ownership import Present, owner_of
-
-MAX_TOKENS = 10**10
-_WORDLESS = {Tokens, ToolUse, Limit}  # about half of all entries
-_USER_WORDING = {"answer": "{about}" + ANSWERED + "{text}", "refusal": REFUSED + "{about}: {text}"}
+from onward.sessions import rate_limits, store
+from onward.sessions.ownership import Owners
+from onward.sessions.privacy import is_forgotten, may_keep
+from onward.sessions.store import Session
+from onward.system.files import is_within
 
 
-def read_sources(
-    database: sqlite3.Connection, sources: Iterable[Source], problems: list[str]
+def changed_sources(database: sqlite3.Connection, problems: list[str]) -> Iterator[Source]:
+    """The transcripts that have changed since the index read them.
+
+    Those in each host's own folder count, and any other that a hook was told of, as in a second profile.
+    """
+    known = {row["stamp"] for row in database.execute("SELECT stamp FROM sources")}
+    seen = store.every_session()
+    yielded = set()
+    for host in HOSTS.values():
+        elsewhere = [each for each in seen if each.host == host.name and _is_elsewhere(host, each)]
+        for source in _sources_of(host, known, elsewhere, problems):
+            key = hash(_source_key(source))  # the keys of a long history would take megabytes
+            if key not in yielded and _is_due(database, source):
+                yielded.add(key)
+                yield source
+
+
+def _is_elsewhere(host: Host, session: Session) -> bool:
+    """Whether a hook was told of a transcript that listing the host's folder may miss."""
+    if not session.transcript or not session.root:
+        return False
+    return not host.folder or not session.transcript.startswith(host.path(""))
+
+
+def _sources_of(
+    host: Host, known: set[str], elsewhere: Sequence[Session], problems: list[str]
+) -> Iterator[Source]:
+    try:
+        reader = host.reader() if elsewhere or host.is_present() else None
+        if not reader:
+            return
+        yield from reader.sources(known)
+        for session in elsewhere:
+            source = reader.locate(session.id, session.transcript)
+            if source:
+                yield from reader.subagents(source)
+                yield source
+    except Exception as error:  # whatever one host's files hold, the other hosts are read
+        problems.append(f"{host.title}'s sessions could not be listed: {explain(error)}")
+
+
+def _source_key(source: Source) -> str:
+    return printable("\t".join([source.host, source.session, source.subagent, source.path]))
+
+
+def _is_due(database: sqlite3.Connection, source: Source) -> bool:
+    """Whether the transcript holds something that the index has not read. A forgotten one is left shut."""
+    known = database.execute("SELECT stamp FROM sources WHERE key = ?", [_source_key(source)]).fetchone()
+    if known and known["stamp"] == source.stamp:
+        return False
+    return not is_forgotten(source.host, source.session)
+
+
+def read_source(
+    database: sqlite3.Connection, source: Source, owners: Owners, problems: list[str]
 ) -> Iterator[None]:
-    """Index what is new in these transcripts. Wherever it yields, the index may be committed."""
-    projects: Present = {}
-    for source in sources:
-        yield from _read(database, source, problems, projects)
-
-
-def _read(
-    database: sqlite3.Connection, source: Source, problems: list[str], projects: Present
-) -> Iterator[None]:
-    if not is_due(database, source):
+    """Index what is new in a transcript. Wherever this yields, the index may be committed."""
+    if not _is_due(database, source):
         return  # another process has read it meanwhile
-    key = source_key(source)
-    known = database.execute("SELECT cursor FROM sources WHERE key = ?", [key]).fetchone()
-    cursor = known[0] if known else ""
-    writer = _Writer(database, source, projects, is_from_start=not cursor)
-    row = [key, writer.thread]
-    database.execute("INSERT OR IGNORE INTO sources (key, thread, stamp) VALUES (?, ?, '')", row)
+    key = _source_key(source)
+    known = database.execute("SELECT cursor, skipped FROM sources WHERE key = ?", [key]).fetchone()
+    cursor = known["cursor"] if known else ""
+    skipped = known["skipped"] if cursor else 0
+    writer = _Writer(database, source, owners, is_from_start=not cursor)
+    insert = "INSERT OR IGNORE INTO sources (key, conversation, stamp) VALUES (?, ?, '')"
+    database.execute(insert, [key, writer.conversation])
+
     failures: list[str] = []
-    is_first = not cursor
     for batch in _batches(source, cursor, failures):
         writer.store(batch.entries)
-        database.execute(
-            "UPDATE sources SET stamp = '', cursor = ?, skipped = skipped * ? + ? WHERE key = ?",
-            # A cursor may hold the text of a command that awaits its result.
-            [
-                batch.cursor if writer.keeps_text else "",
-                not (batch.restarted or is_first),
-                batch.skipped,
-                key,
-            ],
-        )
-        is_first = False
+        skipped = batch.skipped if batch.restarted else skipped + batch.skipped
+        # A cursor may hold the text of a command that awaits its result.
+        reached = batch.cursor if writer.keeps_text else ""
+        update = "UPDATE sources SET stamp = '', cursor = ?, skipped = ? WHERE key = ?"
+        database.execute(update, [reached, skipped, key])
         if not writer.earlier:
             yield
     writer.finish()
+
     problems += failures
     if not failures:
         database.execute("UPDATE sources SET stamp = ? WHERE key = ?", [source.stamp, key])
@@ -96,177 +131,204 @@ def _read(
         database.execute("UPDATE sources SET cursor = '' WHERE key = ?", [key])
 
 
-class _Writer:
-    """Stores one transcript's entries.
-
-    When a thread's transcript is read from the start again, by a version that may word a turn differently,
-    the turns that it had are held as `earlier`, and those that the transcript no longer has are put back.
-    """
-
-    def __init__(
-        self, database: sqlite3.Connection, source: Source, projects: Present, *, is_from_start: bool
-    ) -> None:
-        self.database, self.source, self.projects = database, source, projects
-        self.thread = _open(database, source)
-        query = "SELECT root, kind, folder FROM threads WHERE id = ?"
-        self.root, self.kind, placed = database.execute(query, [self.thread]).fetchone()
-        # The first file of a session tells where it started.
-        others = "SELECT 1 FROM sources WHERE thread = ? AND key != ?"
-        is_only = not placed or not database.execute(others, [self.thread, source_key(source)]).fetchone()
-        self.folder = "" if is_from_start and is_only else placed
-        self.keeps_text = True
-        self.earlier = read_turns(database, self.thread) if is_from_start else []
-        self.pending: list[Turn] = []
-        self.undone: list[tuple[float, float]] = []
-        self.reworded: set[float] = set()  # times of prompts that are now read as something else
-        last_said = "SELECT text FROM turns WHERE thread = ? AND role = 'agent' ORDER BY number DESC"
-        said = None if is_from_start else database.execute(last_said, [self.thread]).fetchone()
-        self.last_said: str = said[0] if said else ""
-
-    def store(self, entries: Sequence[Entry]) -> None:
-        _add_tokens(self.database, self.thread, [entry for entry in entries if type(entry) is Tokens])
-        rate_limits.record([entry for entry in entries if type(entry) is Limit])
-        entries = [entry for entry in entries if type(entry) not in _WORDLESS]
-        abouts = [entry for entry in entries if isinstance(entry, About)]
-        if not self._admit([self.source.folder, *(about.folder for about in abouts)]):
-            return
-        for branch in [about.branch for about in abouts if about.branch]:
-            set_branch(self.database, self.thread, branch)
-        if any(isinstance(entry, Edit) for entry in entries):
-            self.database.execute("UPDATE threads SET edited = 1 WHERE id = ?", [self.root])
-        seen: set[tuple[str, str, str]] = set()
-        for entry in map(self._without_answered_secret, entries):
-            if isinstance(entry, Undo):
-                self._undo(entry)
-                seen.clear()
-            elif isinstance(entry, WrittenPlan) or (isinstance(entry, Mark) and entry.kind == "woken"):
-                self.reworded.add(entry.time)
-            for role, time, text, key in _statements(entry):
-                if text and (statement := (role, key or str(time), text)) not in seen:
-                    seen.add(statement)  # a command comes twice, and redacting it is the costly part
-                    limit = MAX_OUTPUT if role in ("command", "error") else MAX_PROSE
-                    self.pending.append(Turn(role=role, time=time, text=cleaned(text, limit), key=key))
-        if not self.earlier:
-            add_turns(self.database, self.thread, self.pending)
-            self.pending = []
-
-    def finish(self) -> None:
-        if not self.earlier:
-            return
-        turns = list(heapq.merge(self._lost(), self.pending, key=lambda turn: turn.time))
-        pairs = enumerate(zip(self.earlier, turns, strict=False))
-        changes = (at for at, (old, new) in pairs if fingerprint(old) != fingerprint(new))
-        same = next(changes, min(len(self.earlier), len(turns)))
-        replace_turns(self.database, self.thread, same, turns[same:])
-
-    def _without_answered_secret(self, entry: Entry) -> Entry:
-        if not isinstance(entry, Message):
-            return entry
-        if entry.role == "user":
-            return replace(entry, text=redact_answer(entry.text, entry.about or self.last_said))
-        self.last_said = entry.text
-        return entry
-
-    def _lost(self) -> Iterator[Turn]:
-        """The earlier turns that the transcript has neither given again, in whatever words, nor undone."""
-        origins = {(fingerprint(turn) >> 32, turn.time) for turn in self.pending}
-        words = {(turn.role, turn.text) for turn in self.pending}
-        times = [turn.time for turn in self.pending if turn.time] or [0]
-        first, last = min(times), max(times)
-        for turn in self.earlier:
-            if not (
-                (fingerprint(turn) >> 32, turn.time) in origins
-                or ((turn.role, turn.text) in words and first <= turn.time <= last)
-                or (turn.role == "user" and turn.time in self.reworded)
-                or any(since <= turn.time <= until for since, until in self.undone)
-            ):
-                yield turn
-
-    def _admit(self, folders: Sequence[str]) -> bool:
-        """Note where the session worked, and tell whether its text may be kept by all that is known now."""
-        source, database = self.source, self.database
-        for folder in dict.fromkeys(filter(os.path.isabs, folders)):
-            if not self.folder:
-                self.folder, owner = folder, owner_of(replace(source, folder=folder), self.projects)
-                add_place(database, self.thread, folder, owner=owner, moment=source.modified)
-            elif folder != self.folder:
-                add_visit(database, self.thread, folder)
-        query = "SELECT DISTINCT places.folder FROM threads JOIN places ON thread = id WHERE root = ?"
-        visited = [folder for (folder,) in database.execute(query, [self.root])]
-        self.keeps_text = may_keep_text(source.host, source.session, *visited)
-        if self.keeps_text and self.kind == "unkept":
-            database.execute("UPDATE threads SET kind = 'session' WHERE id = ?", [self.thread])
-        elif not self.keeps_text:
-            erase(database, [self.root])
-            self.earlier, self.pending = [], []
-        return self.keeps_text
-
-    def _undo(self, undo: Undo) -> None:
-        database, since = self.database, max(undo.since, 1)  # a title has no time
-        self.pending = [turn for turn in self.pending if turn.time < since]
-        if self.earlier:
-            self.undone.append((since, undo.time))
-        else:
-            query = "SELECT min(number) FROM turns WHERE thread = ? AND time >= ?"
-            if first := database.execute(query, [self.thread, since]).fetchone()[0]:
-                rest = [turn for turn in read_turns(database, self.thread, first) if turn.time < since]
-                replace_turns(database, self.thread, first - 1, rest)
-        query = "SELECT id FROM threads WHERE root = ?1 AND id != ?1 AND started >= ?2 AND started < ?3"
-        for (subagent,) in database.execute(query, [self.thread, since, undo.time]).fetchall():
-            replace_turns(database, subagent, 0, ())
-
-
-def _statements(entry: Entry) -> Iterator[tuple[str, float, str, str]]:
-    """What an entry says in words: each role, time, text and key."""
-    if isinstance(entry, Message):
-        wording = _USER_WORDING.get(entry.kind) if entry.about else None
-        text = wording.format(about=entry.about, text=entry.text) if wording else entry.text
-        yield entry.role, entry.time, text, entry.key
-    elif isinstance(entry, Command):
-        yield "command", entry.time, entry.text, entry.key
-        yield "error", entry.time, entry.output if entry.failed else "", entry.key
-    elif isinstance(entry, WrittenPlan):
-        yield "plan", entry.time, entry.text, "plan"
-    elif isinstance(entry, Plan):
-        yield from (("plan", entry.time, step.text, "step") for step in entry.steps)
-    elif isinstance(entry, About):
-        yield "title", 0, entry.title, ""
-
-
-def _open(database: sqlite3.Connection, source: Source) -> int:
-    thread = 0
-    for name in dict.fromkeys([source.session, f"{source.session}/{source.subagent}".rstrip("/")]):
-        thread = open_thread(
-            database,
-            printable(f"{source.host}\t{name}"),
-            kind="session",
-            host=source.host,
-            name=source.session,
-            handle=session_handle(source.host, name),
-            root=thread,
-        )
-    return thread
-
-
 def _batches(source: Source, cursor: str, failures: list[str]) -> Iterator[Batch]:
     try:
         reader = reader_of(source.host)
-        yield from reader.read(replace(source, words_only=True), cursor) if reader else ()
+        if reader:
+            yield from reader.read(replace(source, words_only=True), cursor)
     except FileNotFoundError:
         return  # the host has just deleted or moved it
     except Exception as error:  # whatever one file holds, the other files are read
         failures.append(f"{title_of(source.host)}'s {source.path} could not be read: {explain(error)}")
 
 
-def _add_tokens(database: sqlite3.Connection, thread: int, replies: list[Tokens]) -> None:
-    database.executemany(
-        "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (thread, key) DO UPDATE SET"
-        " input = max(input, excluded.input), cached_input = max(cached_input, excluded.cached_input),"
-        " output = max(output, excluded.output)",
-        [
-            (thread, printable(reply.key), reply.time, reply.input, reply.cached_input, reply.output)
-            for reply in replies
-            if 0 < reply.time < LAST_YEAR
-            and 0 <= reply.input + reply.cached_input + reply.output < MAX_TOKENS
-        ],
-    )
+class _Writer:
+    """Stores one transcript's entries.
+
+    When a transcript is read from the start again, by a version that may word a turn differently, the turns
+    that the index had are held as `earlier`, and those that the transcript no longer has are put back.
+    """
+
+    def __init__(
+        self, database: sqlite3.Connection, source: Source, owners: Owners, *, is_from_start: bool
+    ) -> None:
+        self.database = database
+        self.source = source
+        self.owners = owners
+        self.conversation = conversations.add_session(database, source.host, source.session, source.subagent)
+        self.before = conversations.load(database, self.conversation)
+        self.keeps_text = True
+        self.pending: list[Turn] = []
+        self.undone: list[Undo] = []
+        self.reworded: set[float] = set()  # times of prompts that are now read as something else
+        if is_from_start:
+            self.earlier = read_turns(database, self.conversation)
+            self.last_said = ""
+        else:
+            self.earlier = []
+            self.last_said = conversations.last_said(database, self.conversation)
+        # Only the start of a session's first file tells where it started.
+        self.is_placed = bool(self.before["folder"]) and (not is_from_start or self._has_other_files())
+
+    def store(self, entries: Sequence[Entry]) -> None:
+        self._add_tokens([entry for entry in entries if isinstance(entry, Tokens)])
+        rate_limits.record([entry for entry in entries if isinstance(entry, Limit)])
+        abouts = [entry for entry in entries if isinstance(entry, About)]
+        self._visit([self.source.folder, *(about.folder for about in abouts)])
+        if not self._admit():
+            return
+
+        for about in abouts:
+            if about.branch:
+                conversations.set_branch(self.database, self.conversation, about.branch)
+        if any(isinstance(entry, Edit) for entry in entries):
+            self.database.execute("UPDATE conversations SET edited = 1 WHERE id = ?", [self.before["root"]])
+        self._gather_turns(entries)
+        if not self.earlier:
+            conversations.add_turns(self.database, self.conversation, self.pending)
+            self.pending = []
+
+    def finish(self) -> None:
+        if self.earlier:
+            turns = list(heapq.merge(self._lost_turns(), self.pending, key=lambda turn: turn.time))
+            same = 0
+            for old, new in zip(self.earlier, turns, strict=False):
+                if fingerprint(old) != fingerprint(new):
+                    break
+                same += 1
+            conversations.replace_turns(self.database, self.conversation, same, turns[same:])
+
+        title = conversations.load(self.database, self.conversation)["title"]
+        if not self.source.subagent and self.before["title"] not in ("", title):
+            follow_title(self.source.host, self.source.session, self.before["title"], title)
+
+    def _has_other_files(self) -> bool:
+        query = "SELECT 1 FROM sources WHERE conversation = ? AND key != ?"
+        return bool(self.database.execute(query, [self.conversation, _source_key(self.source)]).fetchone())
+
+    def _visit(self, folders: Sequence[str]) -> None:
+        """Note the folders where the session worked."""
+        for folder in dict.fromkeys(map(printable, folders)):
+            if not os.path.isabs(folder):
+                continue
+            real = printable(os.path.realpath(folder))
+            conversations.add_visit(self.database, self.conversation, real)
+            if not self.is_placed:
+                self.is_placed = True
+                conversations.set_start(self.database, self.conversation, real, self._owner_at(real))
+
+    def _owner_at(self, folder: str) -> str:
+        """The owner that the index had for about that folder, since the project may have gone by now."""
+        earlier = self.before["folder"]
+        if self.before["owner"] and (is_within(folder, earlier) or is_within(earlier, folder)):
+            return str(self.before["owner"])
+        return self.owners.place(self.source, folder).owner
+
+    def _admit(self) -> bool:
+        """Whether the session's text may be kept, by all that is known now. If not, it is erased."""
+        root = self.before["root"]
+        query = "SELECT visits.folder FROM conversations JOIN visits ON conversation = id WHERE root = ?"
+        visited = {row["folder"] for row in self.database.execute(query, [root])}
+        if not visited:  # its host records no folder, but a hook may have seen it in one
+            seen = store.load(self.source.host, self.source.session)
+            visited = {seen.root} if seen else set()
+        self.keeps_text = may_keep(self.source.host, self.source.session, *visited)
+        if not self.keeps_text:
+            conversations.erase(self.database, [root])
+            self.earlier = []
+            self.pending = []
+        elif self.before["kind"] == "unkept":
+            update = "UPDATE conversations SET kind = 'session' WHERE id = ?"
+            self.database.execute(update, [self.conversation])
+        return self.keeps_text
+
+    def _gather_turns(self, entries: Sequence[Entry]) -> None:
+        seen: set[object] = set()  # a command comes twice, and redacting it is the costly part
+        for entry in entries:
+            if isinstance(entry, Undo):
+                self._undo(entry)
+                seen.clear()
+            elif isinstance(entry, WrittenPlan) or (isinstance(entry, Mark) and entry.kind == "woken"):
+                self.reworded.add(entry.time)
+            for turn in self._turns_in(entry):
+                sameness = (turn.role, turn.key or turn.time, turn.text)
+                if turn.text and sameness not in seen:
+                    seen.add(sameness)
+                    limit = MAX_OUTPUT if turn.role in ("command", "error") else MAX_PROSE
+                    turn.text = cleaned(turn.text, limit)
+                    self.pending.append(turn)
+
+    def _turns_in(self, entry: Entry) -> Iterator[Turn]:
+        """What an entry says in words, not yet cleaned."""
+        if isinstance(entry, Message):
+            yield Turn(role=entry.role, time=entry.time, text=self._wording(entry), key=entry.key)
+        elif isinstance(entry, Command):
+            yield Turn(role="command", time=entry.time, text=entry.text, key=entry.key)
+            if entry.failed:
+                yield Turn(role="error", time=entry.time, text=entry.output, key=entry.key)
+        elif isinstance(entry, WrittenPlan):
+            yield Turn(role="plan", time=entry.time, text=entry.text, key="plan")
+        elif isinstance(entry, Plan):
+            for step in entry.steps:
+                yield Turn(role="plan", time=entry.time, text=step.text, key="step")
+        elif isinstance(entry, About):
+            yield Turn(role="title", time=0, text=entry.title)
+
+    def _wording(self, message: Message) -> str:
+        text = message.text
+        if message.role == "user":
+            text = redact_answer(text, message.about or self.last_said)
+        else:
+            self.last_said = text
+        if message.about and message.kind == "answer":
+            return f"{message.about}{ANSWERED}{text}"
+        if message.about and message.kind == "refusal":
+            return f"{REFUSED}{message.about}: {text}"
+        return text
+
+    def _lost_turns(self) -> Iterator[Turn]:
+        """The earlier turns that the transcript has neither given again, in whatever words, nor undone."""
+        origins = {_origin(turn) for turn in self.pending}
+        words = {(turn.role, turn.text) for turn in self.pending}
+        times = [turn.time for turn in self.pending if turn.time]
+        first, last = min(times, default=0), max(times, default=0)
+        for turn in self.earlier:
+            is_repeated = (turn.role, turn.text) in words and first <= turn.time <= last
+            is_reworded = _origin(turn) in origins or (turn.role == "user" and turn.time in self.reworded)
+            is_undone = any(max(undo.since, 1) <= turn.time <= undo.time for undo in self.undone)
+            if not (is_repeated or is_reworded or is_undone):
+                yield turn
+
+    def _undo(self, undo: Undo) -> None:
+        since = max(undo.since, 1)  # a title has no time, and stays
+        self.pending = [turn for turn in self.pending if turn.time < since]
+        if self.earlier:
+            self.undone.append(undo)
+        else:
+            query = "SELECT min(number) FROM turns WHERE conversation = ? AND time >= ?"
+            first = self.database.execute(query, [self.conversation, since]).fetchone()[0]
+            if first:
+                later = read_turns(self.database, self.conversation, first)
+                kept = [turn for turn in later if turn.time < since]
+                conversations.replace_turns(self.database, self.conversation, first - 1, kept)
+        for row in conversations.under_roots(self.database, [self.conversation]):
+            if row["id"] != self.conversation and since <= (row["started"] or 0) < undo.time:
+                conversations.replace_turns(self.database, row["id"], 0, ())
+
+    def _add_tokens(self, replies: list[Tokens]) -> None:
+        rows = []
+        for reply in replies:
+            counts = (reply.input, reply.cached_input, reply.output)
+            if 0 < reply.time < LAST_YEAR and 0 <= sum(counts) < MAX_TOKENS:
+                rows.append((self.conversation, printable(reply.key), reply.time, *counts))
+        self.database.executemany(
+            "INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (conversation, key) DO UPDATE SET"
+            " input = max(input, excluded.input), cached_input = max(cached_input, excluded.cached_input),"
+            " output = max(output, excluded.output)",
+            rows,
+        )
+
+
+def _origin(turn: Turn) -> tuple[int, float]:
+    """What a turn keeps when it is worded anew: its fingerprint's high half, and its time."""
+    return fingerprint(turn) >> 32, turn.time

@@ -1,12 +1,14 @@
-"""What the index keeps of a transcript or a handoff: redacted turns, without onward's own output."""
+"""What the index keeps of a text: redacted turns without onward's own output, and passages to match."""
 
 import re
 import sqlite3
+import time
 import zlib
+from collections.abc import Iterator
 
-from onward.model.handoff import Handoff, Item
+from onward.index.tokenize import searchable
 from onward.model.record import Record
-from onward.model.text import one_line, printable
+from onward.model.text import printable
 from onward.redact import redact
 
 # Opens what `search`, `sessions` and `show` print, so that it is known when it comes back in a transcript.
@@ -15,6 +17,8 @@ ANSWERED = " → "  # between a question and the user's answer
 REFUSED = "Refused "  # before what the user refused, and why
 MAX_PROSE = 100_000
 MAX_OUTPUT = 2_000
+PASSAGE_MESSAGES = 4
+PASSAGE_LENGTH = 4000
 
 _PLAIN = b"\n\t" + bytes(range(0x20, 0x7F))
 _QUOTES = re.escape(QUOTE_HEADING) + r".*(?:\n(?:[\[ ].*|\r?(?=\n)))*+"
@@ -31,20 +35,22 @@ class Turn(Record):
 
 
 def fingerprint(turn: Turn) -> int:
-    """Tells a turn from the others in its thread. The high half is of its role and key alone."""
+    """Tells a turn from the others in its conversation. The high half is of its role and key alone."""
     if turn.stored_as:
         return turn.stored_as
     origin = f"{turn.role} {turn.key or turn.time}".encode(errors="replace")
     return zlib.crc32(origin) << 31 ^ zlib.crc32(turn.text.encode())
 
 
-def read_turns(database: sqlite3.Connection, thread: int, first: int = 1, last: int = 1 << 62) -> list[Turn]:
-    """A run of a thread's turns, by number."""
+def read_turns(
+    database: sqlite3.Connection, conversation: int, first: int = 1, last: int = 1 << 62
+) -> list[Turn]:
+    """A run of a conversation's turns, by number."""
     rows = database.execute(
-        "SELECT role, time, text, key FROM turns WHERE thread = ? AND number BETWEEN ? AND ? ORDER BY number",
-        [thread, first, last],
+        "SELECT * FROM turns WHERE conversation = ? AND number BETWEEN ? AND ? ORDER BY number",
+        [conversation, first, last],
     )
-    return [Turn(role=role, time=time, text=text, stored_as=key) for role, time, text, key in rows]
+    return [Turn(role=row["role"], time=row["time"], text=row["text"], stored_as=row["key"]) for row in rows]
 
 
 def cleaned(text: str, limit: int = MAX_PROSE) -> str:
@@ -54,7 +60,9 @@ def cleaned(text: str, limit: int = MAX_PROSE) -> str:
     if QUOTE_HEADING in text:
         text = re.sub(_QUOTES, "", text)
     text = redact(text).strip()
-    return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]} … {text[-limit // 2 :]}"
 
 
 def _is_plain(text: str) -> bool:
@@ -63,15 +71,58 @@ def _is_plain(text: str) -> bool:
     return not rest or printable(rest) == rest
 
 
-def item_text(item: Item) -> str:
-    """An item's line in the index. It names the kind, so that "decision" finds decisions."""
-    return one_line(
-        ": ".join(filter(None, [(item.status or item.kind).capitalize(), item.name, item.detail]))
-    )
+def add_passages(
+    database: sqlite3.Connection, conversation: int, root: int, first: int, turns: list[Turn]
+) -> None:
+    """Make these turns searchable. `first` is the number of the first."""
+    passages = []
+    words = []
+    last_id = database.execute("SELECT max(id) FROM passages").fetchone()[0] or 0
+    for passage, window in enumerate(_windows(turns), last_id + 1):
+        moment = max(turn.time for turn in window)
+        day = time.strftime("%d %B %Y", time.localtime(moment)).lstrip("0") if moment else ""
+        last = first + len(window) - 1
+        is_error = window[0].role == "error"
+        passages.append((passage, conversation, root, first, last, moment, day, is_error))
+        words.append((passage, _words(window, day)))
+        first = last + 1
+    database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", passages)
+    database.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", words)
 
 
-def handoff_text(handoff: Handoff) -> str:
-    """A handoff's words, one statement to a line."""
-    edits = (f"Reworded: {edit.text}" for edit in handoff.edits)
-    rows = (row.summary for row in handoff.rows)
-    return "\n".join([handoff.summary, *map(item_text, handoff.items), *edits, *rows, handoff.because])
+def remove_passages(database: sqlite3.Connection, conversation: int, since: int) -> list[Turn]:
+    """Remove the passages that reach this turn or a later one, and return the first one's turns up to it."""
+    reopened: list[Turn] = []
+    query = "SELECT id, first, last, day FROM passages WHERE conversation = ? AND last >= ? ORDER BY first"
+    for passage, first, last, day in database.execute(query, [conversation, since]).fetchall():
+        turns = read_turns(database, conversation, first, last)
+        database.execute(
+            "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", [passage, _words(turns, day)]
+        )
+        database.execute("DELETE FROM passages WHERE id = ?", [passage])
+        if first <= since:
+            reopened += turns[: since - first + 1]
+    return reopened
+
+
+def _windows(turns: list[Turn]) -> Iterator[list[Turn]]:
+    """Runs of a few messages with the commands among them. Error output stands alone, to rank lower."""
+    window: list[Turn] = []
+    messages = length = 0
+    for turn in turns:
+        is_full = messages >= PASSAGE_MESSAGES or length >= PASSAGE_LENGTH
+        if window and (is_full or "error" in (turn.role, window[0].role)):
+            yield window
+            window = []
+            messages = length = 0
+        window.append(turn)
+        length += len(turn.text)
+        if turn.role not in ("command", "plan"):
+            messages += 1
+    if window:
+        yield window
+
+
+def _words(turns: list[Turn], day: str) -> str:
+    texts = [turn.text for turn in turns]
+    return searchable("\n".join([*texts, day]))

@@ -1,5 +1,6 @@
 """The viewer's pages from the index: sessions, search and usage."""
 
+import math
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -14,7 +15,8 @@ from onward.actions.view.digests import Digests
 from onward.actions.view.page import NotFoundError, Page, Paging, allowances, number_in, paging, terms_in
 from onward.hosts.command_line import reopen_line
 from onward.hosts.registry import title_of
-from onward.index.browse import PastSession, ShownTurn, described, find_thread, read_range
+from onward.index.browse import PastSession, ShownTurn, described, find_conversation, read_range, relatives_of
+from onward.index.catalog import Catalog
 from onward.index.indexer import consult
 from onward.model.record import Record
 from onward.project.root import Project
@@ -48,7 +50,8 @@ def session_list(project: Project, query: Query) -> Page:
     """The project's sessions, newest first."""
     number = max(number_in(query, "page"), 1)
     listing = sessions(project=project.root, limit=min(number * SESSIONS_PER_PAGE, MAX_SESSIONS))
-    page, stands = paging(listing.total, SESSIONS_PER_PAGE, number), status(project=project.root).projects[0]
+    page = paging(listing.total, SESSIONS_PER_PAGE, number)
+    stands = status(project=project.root).projects[0]
     values = {
         "sessions": listing.sessions[page.first - 1 :],
         "page": page,
@@ -61,7 +64,8 @@ def session_list(project: Project, query: Query) -> Page:
 
 def session(digests: Digests, project: Project, query: Query) -> Page:
     """A session's digest and a page of its turns, or a session note."""
-    typed, target = query.get("id", ""), number_in(query, "around") or number_in(query, "start")
+    typed = query.get("id", "")
+    target = number_in(query, "around") or number_in(query, "start")
     opened, notices = consult(project, lambda database: _open(database, project, query, target))
     values: dict[str, object] = {"terms": terms_in(query), "notices": notices}
     if opened and opened.session.kind == "note":
@@ -69,15 +73,17 @@ def session(digests: Digests, project: Project, query: Query) -> Page:
         return Page("note.html", {"note": opened.session, "text": text, **values})
     digest: str | None = ""
     if not opened:
-        if not (excerpt := digests.excerpt(typed)):
+        excerpt = digests.excerpt(typed)
+        if not excerpt:
             raise NotFoundError(f"No session has the id {typed!r}", "it may have been forgotten")
-        opened, digest = _Opened(session=excerpt.session, page=paging(0, TURNS_PER_PAGE, 1)), excerpt.digest
+        opened = _Opened(session=excerpt.session, page=paging(0, TURNS_PER_PAGE, 1))
+        digest = excerpt.digest
     elif opened.page.number == 1 and not opened.parent:
         digest = digests.text(opened.session, wait="digest" in query)
     own = opened.parent or opened.session
     runs = groupby(opened.turns, key=lambda turn: turn.role in ("command", "error"))
     values |= {
-        "digest": digest and [line.strip().partition(": ")[::2] for line in digest.splitlines()],
+        "digest": None if digest is None else _labelled_lines(digest),
         "reopen": reopen_line(own.host, own.session, own.folder),
         "runs": [(are_commands, list(turns)) for are_commands, turns in runs],
     }
@@ -97,22 +103,32 @@ def usage_page(project: Project, _: Query) -> Page:
     return Page("usage.html", values)
 
 
+def _labelled_lines(digest: str) -> list[tuple[str, str]]:
+    lines = []
+    for line in digest.splitlines():
+        label, _, text = line.strip().partition(": ")
+        lines.append((label, text))
+    return lines
+
+
 def _open(database: sqlite3.Connection, project: Project, query: Query, target: int) -> _Opened | None:
-    if not (thread := find_thread(database, query.get("id", ""), project)):
+    """The page that holds the turn `target`, or else the page that the query names."""
+    row = find_conversation(database, query.get("id", ""), project)
+    if not row:
         return None
-    size = TURNS_PER_PAGE if thread["kind"] == "session" else thread["turns"] + 1
-    page = paging(thread["turns"], size, -(-target // size) or number_in(query, "page"))
-    family = database.execute(
-        "SELECT * FROM threads WHERE root = ? AND id != ? AND turns ORDER BY id != root, started",
-        [thread["root"], thread["id"]],
-    )
-    relatives, reply = [PastSession(**described(row)) for row in family], number_in(query, "reply")
-    is_subagent = thread["root"] != thread["id"]
-    return _Opened(
-        session=PastSession(**described(thread)),
-        page=page,
-        turns=read_range(database, thread, page.first, page.last),
-        reply=next(iter(read_range(database, thread, reply, reply)), None),
-        parent=relatives[0] if is_subagent and relatives else None,
-        subagents=() if is_subagent else relatives,
-    )
+    catalog = Catalog(database)
+    size = TURNS_PER_PAGE if row["kind"] == "session" else row["turns"] + 1
+    page = paging(row["turns"], size, math.ceil(target / size) or number_in(query, "page"))
+    turns = read_range(database, row, page.first, page.last)
+    opened = _Opened(session=described(catalog, row), page=page, turns=turns)
+
+    reply = number_in(query, "reply")
+    replies = read_range(database, row, reply, reply)
+    if replies:
+        opened.reply = replies[0]
+    relatives = relatives_of(catalog, row)
+    if row["id"] == row["root"]:
+        opened.subagents = relatives
+    elif relatives:
+        opened.parent = relatives[0]
+    return opened
