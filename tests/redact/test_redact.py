@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onward.redact import REDACTED, find_secrets, redact, redact_name
-from onward.redact.providers import PROVIDERS
+from onward.redact.words import PROVIDERS
 
 ALPHANUMERIC = string.ascii_letters + string.digits
 WORDS = ["swordfish", "marmalade", "tangerine", "porcupine", "lighthouse", "buttercup"]

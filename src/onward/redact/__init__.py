@@ -1,39 +1,26 @@
 """Finding secrets and blanking them out.
 
-A value is judged by its name (`names`), its position (`assigned`, `commands`, `phrases`, `long_words`) and
-its look (`looks`) together, in `verdict`. A finder is imported only once one of its hints occurs, and reads
-only a bounded stretch around each. So clean text costs a few substring searches.
+`syntax` and `words` find candidates, and `verdict` judges each by its name, its position and its look
+(`looks`). A finder runs only where one of its hints occurs, and reads a bounded stretch around each. So
+clean text costs a few substring searches.
 """
 
 from collections.abc import Callable, Iterator
 
-import onward.redact.answers as answers
-from onward.model.record import Record
 from onward.model.text import clip, one_line
+from onward.redact import syntax, words
+from onward.redact.verdict import Secret
 
-Finding = tuple[int, int, str]  # start, end and what it is
+__all__ = ["REDACTED", "Secret", "find_secrets", "redact", "redact_answer", "redact_name", "safe_line"]
 
 REDACTED = "[redacted]"
 
 _NAME_HINTS = ("pass", "pw", "secret", "token", "key", "authorization")
 # Each with a character that its phrase needs too, which is far quicker to look for.
 _PHRASE_HINTS = (("://", "@"), ("identified ", ""), ("echo ", "|"))
-_LOWER = b"abcdefghijklmnopqrstuvwxyz"
-_ALPHANUMERIC = _LOWER + _LOWER.upper() + b"0123456789"
-_SHAPES = bytes.maketrans(_ALPHANUMERIC, b"a" * 26 + b"A" * 26 + b"0" * 10)  # "Key42" has the shape "Aaa00"
-_WORD_MASK = bytes(120 if byte in _ALPHANUMERIC + b"_+-" else 32 for byte in range(256))
-_LONG_WORD = b"x" * 20
 _MAX_PASSES = 8
 _LONGEST_ANSWER = 300
 _QUESTION_END = 400  # characters
-
-
-class Secret(Record):
-    """Where a text holds a secret."""
-
-    name: str
-    start: int
-    end: int
 
 
 def redact(text: str) -> str:
@@ -54,9 +41,10 @@ def redact_answer(answer: str, question: str) -> str:
     if len(answer) > _LONGEST_ANSWER:
         return answer
     question = question[-_QUESTION_END:]
-    is_lone = len(answer) >= len(_LONG_WORD) and len(answer.split()) == 1 and answer.isascii()
-    if is_lone or any(map(question.lower().__contains__, _NAME_HINTS)):
-        for secret in answers.find(answer, question, is_lone=is_lone):
+    is_lone = len(answer) >= words.LONG_WORD and len(answer.split()) == 1 and answer.isascii()
+    lowered = question.lower()
+    if is_lone or any(hint in lowered for hint in _NAME_HINTS):
+        for secret in words.find_in_answer(answer, question, is_lone=is_lone):
             answer = answer.replace(secret, REDACTED)
     return answer
 
@@ -69,64 +57,36 @@ def safe_line(text: str, limit: int = 200) -> str:
 def find_secrets(text: str) -> list[Secret]:
     """The secrets in a text, in order and not overlapping."""
     merged: list[Secret] = []
-    for start, end, name in sorted(_findings(text), key=lambda finding: finding[0]):
-        if merged and start < merged[-1].end:
-            merged[-1].end = max(merged[-1].end, end)
+    for secret in sorted(_candidates(text), key=lambda secret: secret.start):
+        if merged and secret.start < merged[-1].end:
+            merged[-1].end = max(merged[-1].end, secret.end)
         else:
-            merged.append(Secret(name=name, start=start, end=end))
+            merged.append(secret)
     return merged
 
 
-def _findings(text: str) -> Iterator[Finding]:
+def _candidates(text: str) -> Iterator[Secret]:
     plain = text.encode("ascii", "replace")  # one byte for each character, so positions carry over
     folded = plain.lower().decode()
-    if spans := _odd_long_words(plain):
-        import onward.redact.long_words as long_words
-
-        yield from long_words.find(text, folded, spans)
+    yield from words.find_long_words(text, plain, folded)
     for hint, sign in _PHRASE_HINTS:
         if sign in folded and hint in folded:
-            import onward.redact.phrases as phrases
-
-            yield from phrases.find(text, folded, hint)
+            yield from syntax.find_in_phrases(text, folded, hint)
     for hint in _NAME_HINTS:
         if hint in folded:
-            import onward.redact.assigned as assigned
-
-            yield from assigned.find(text, folded, hint)
+            yield from syntax.find_assigned(text, folded, hint)
     if " -" in folded:
-        import onward.redact.commands as commands
-
-        yield from commands.find(text)
-
-
-def _odd_long_words(plain: bytes) -> list[tuple[int, int]]:
-    """Where long words are, leaving out those that are shaped like ordinary identifiers."""
-    mask = plain.translate(_WORD_MASK) + b" "
-    spans, ordinary, end = [], set(), 0
-    while (start := mask.find(_LONG_WORD, end)) >= 0:
-        end = mask.find(32, start)
-        if (word := plain[start:end]) in ordinary:
-            continue
-        if _is_odd(word.translate(_SHAPES).decode()):
-            spans.append((start, end))
-        else:
-            ordinary.add(word)
-    return spans
-
-
-def _is_odd(shape: str) -> bool:
-    if "0" in shape and ("0a" in shape or "0A" in shape):
-        return True
-    return "a" * 20 in shape or ("A" in shape and ("aAA" in shape or "aAaAa" in shape or "A" * 16 in shape))
+        yield from syntax.find_after_flags(text)
 
 
 def _blanked(text: str, placeholder: Callable[[str], str]) -> str:
     # Blanking one secret can change how its neighbour reads, so go on until nothing is found.
     for _ in range(_MAX_PASSES):
-        if not (secrets := find_secrets(text)):
+        secrets = find_secrets(text)
+        if not secrets:
             return text
-        pieces, position = [], 0
+        pieces = []
+        position = 0
         for secret in secrets:
             pieces += [text[position : secret.start], placeholder(text[secret.start : secret.end])]
             position = secret.end

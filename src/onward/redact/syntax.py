@@ -1,0 +1,278 @@
+"""Secrets that the text's syntax points to: an assigned value, a command's flag, a part of a URL."""
+
+from collections.abc import Iterator
+from re import Match
+
+from onward.redact.looks import regex
+from onward.redact.verdict import (
+    HARMLESS,
+    LABELLED,
+    LIKELY,
+    LITERAL,
+    PASSWORD,
+    SECRET,
+    SPOKEN,
+    VAGUE,
+    Secret,
+    is_secret,
+    strength_of,
+)
+
+ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+_NEXT_FIELD = r"""[;,&][A-Za-z_][\w.-]{0,30}+=(?![=\s"']|$)|&&|\|\||</"""
+_QUOTED = r"""(?P<quote>\"{3}(?!")|\\?["'`])(?P<quoted>(?:(?!(?P=quote))(?:[^\n\\]|\\.))++)(?P=quote)"""
+_BARE = rf"""(?P<bare>(?:[^\s"'`\\”’，。;,&|<]++|(?!{_NEXT_FIELD})[;,&|<]|\\(?![nrt"'\s]))++)"""
+# A quoted value, perhaps inside JSON, or else one that runs to the next space or field.
+_VALUE = rf"""(?:{_QUOTED}|[“‘]?(?:\\?["'])?{_BARE})"""
+READS_A_SECRET = (  # a command that takes one from its standard input
+    r"(?:sudo -k?S|chpasswd|passwd|[^\n|]{0,100}?(?:--pass\w+-(?:stdin|fd)|--with-token|secret (?:put|set)))"
+)
+_LONG_MATCH = 120
+
+_TYPE = r"(?: ?: ?[\w&'.\[\]<>|? ]{1,30}?| string|\[\d*\]) "
+_OWNER = r"(?: (?:for|of)(?: [\w.@-]{1,30}+){1,3}?)"
+_LINKS = {
+    "equals": rf"(?:{_TYPE}| FOR \S{{1,80}})?[ \t]{{0,30}}+(?::=|=>|\?=|<-|=(?![=~]))",
+    "field": r"""(?:,|\ \{|></?\w{1,9}>)?\s{0,30}+["'<]?(?:[Vv]alue|default)["']? ?[=:>]""",
+    "colon": rf"(?: \([\w ]{{1,20}}\)\**|{_OWNER})? {{0,3}}(?::(?!:)-?|：)(?:\*\*|__)?(?: [|>]-?\r?\n)?",
+    "fallback": r"""(?:\)? ?(?:\?\?|\|\|)|(?:\)|(?<=\])) or) ?(?=["'])""",  # `env.TOKEN ?? "…"`
+    "tag": r">(?=[^\s<]{4,200}+</)",
+    "argument": r"""(?:(?<=["']),|\((?=["'])) ?(?=\\?["'])""",
+    # Most names stand in ordinary sentences, so these ask for a quote, a digit or a sign at once.
+    "words": rf"(?:(?<=')s|{_OWNER}? (?:is now|is|was|(?:set |reset |changed )?to|->?|[→—–|]):?)?"
+    r"(?=[ \t]{1,9}+(?:[\"'`]|[A-Za-z*_-]{0,30}+[\d@#$%^&+!]))",
+}
+_ANY_LINK = "|".join(f"(?P<{link}>{expression})" for link, expression in _LINKS.items())
+_SCHEME = r"(?:Basic|Bearer|[Tt]oken|Bot|Api-?Key|SSWS) "
+# Bold type, a string's prefix, a header's scheme or a shell variable with a default may open the value.
+_OPENING = rf"""(?:\*\*|[bfrNE@](?=["']))?(?:{_SCHEME}|\$\{{\w{{1,60}}:?-)?"""
+_ASSIGNMENT = (
+    rf"""(?P<name>[\w-]{{2,50}}+)(?:\\?["'`\]*]){{0,3}}+(?:{_ANY_LINK})"""
+    rf"(?P<gap>[ \t]{{0,30}}+){_OPENING}{_VALUE}"
+)
+# Cheap to compile and to run, and enough to pass over most names in sentences, paths and code.
+_OTHER_WORD = r"(?:s|e[ds]|ing|words?)(?<!password)\b|iz|board|(?<=--- pass)"
+_GOES_ON = r"""[.,)/;]|\([^"']| (?!(?:is|was|to|for|of|set|reset|changed|string) )[a-z]{1,15}+[\s,.]"""
+_MAY_BE_ASSIGNED = rf"(?!{_OTHER_WORD})(?=[\w-]{{0,48}}+(?!{_GOES_ON}))"
+_NAME_CHARACTERS = ALPHANUMERIC + "_-"
+_VERBS = (" is ", " was ", " are ", " has ", " fails", " failed", " needs ", " should ", " does ", " still ")
+
+_GLUED = r"(?![ -])" + _VALUE
+_NEXT = r" {0,3}+(?!-)" + _VALUE
+_APART = r" {1,3}+(?!-)" + _VALUE
+_AFTER_USER = r"""[ =]?["']?[^\s:%"']{0,100}+[:%]""" + _VALUE
+_LAST = r"[A-Za-z]{0,4}(?: -\w+){0,3}(?: [^\s|;&>]{1,200}+){1,2} (?![|;&>])" + _VALUE
+_MYSQL = "mysql mysqldump mysqladmin mysqlsh mysqlimport mariadb mariadb-dump 7z 7za unrar rar"
+_MONGO = "mongo mongosh mongodump mongorestore mongoexport mongoimport"
+_LDAP = "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami"
+
+# For each flag: the tools that take a password there (none for all), and how it follows the flag.
+_FLAGS = {
+    "-p": [(_MYSQL, _GLUED), (f"login sshpass cqlsh cypher-shell useradd rabbitmqadmin {_MONGO}", _APART)],
+    "-P": [
+        ("sqlcmd osql bcp isql zip unzip mosquitto_pub mosquitto_sub ipmitool", _NEXT),
+        ("ssh-keygen", _APART),
+    ],
+    "-a": [("redis-cli valkey-cli keydb-cli redis-benchmark", _APART), ("http https xh", _AFTER_USER)],
+    "-u": [("curl", _AFTER_USER), ("lftp", r" [^\s,]{1,100}+," + _VALUE)],
+    "-U": [("curl smbclient rpcclient", _AFTER_USER)],
+    "-w": [(f"add-generic-password add-internet-password {_LDAP}", _APART)],
+    "-t": [("doctl", _APART)],
+    "-k": [("enc", _APART)],
+    "-N": [("ssh-keygen", _APART)],
+    "-b": [("htpasswd", _LAST)],
+    "--user": [("curl", _AFTER_USER)],
+    "--proxy-user": [("curl", _AFTER_USER)],
+    "--auth": [("http https xh", _AFTER_USER)],
+    "--password": [("", _APART)],
+    "--passphrase": [("", _APART)],
+}
+_ANY_FLAG = " -(?:" + "|".join(flag[1:] for flag in _FLAGS) + ")"
+_REACH = 300
+
+_URL = (
+    r"""://(?:[^\s/:\["']{0,100}+:(?!\d{2,5}[/?,)]|\$\{?\w*PORT)(?P<password>[^\s"'`]{1,200}?)@(?![^\s/@]{0,60}@)[\w\[$]"""
+    r"|(?P<user>[\w-]{20,200}+)(?::x-oauth-basic|:)?@)"
+)
+# For each hint: what is found there, and its form.
+_PHRASES = {
+    "://": ("password in a URL", _URL),
+    "cookie": ("cookie", r"""(?i:cookie)["']?(?::| =| )[ "']{0,3}(?P<jar>[\w.-]{1,60}+=[^\n"'`]++)"""),
+    "identified ": ("password", r"(?i:identified (?:with \w{1,40} )?by (?:password )?)" + _VALUE),
+    "echo ": ("password", rf"echo (?:-n )?{_VALUE} ?\| ?{READS_A_SECRET}"),
+}
+
+
+def find_assigned(text: str, folded: str, hint: str) -> Iterator[Secret]:
+    """Values that directly follow a name with this hint: in code, config, markup, flags, SQL and prose."""
+    done = 0
+    for name in regex(hint + _MAY_BE_ASSIGNED).finditer(folded):
+        if name.start() < done:
+            continue
+        match = regex(_ASSIGNMENT).match(text, name.start())
+        if match:
+            done = _resume_after(match)
+            secret = _assigned_secret(match)
+            if secret:
+                yield secret
+
+
+def _assigned_secret(match: Match[str]) -> Secret | None:
+    text = match.string
+    if len(match["quoted"] or match["bare"]) < 4:
+        return None
+    lead = text[max(match.start() - 60, 0) : match.start()]
+    before = lead.rstrip(_NAME_CHARACTERS)
+    name = lead[len(before) :] + match["name"]
+    strength = strength_of(name, _last_word(before))
+    if strength == HARMLESS or (match["argument"] and not _is_setter(name, before, match)):
+        return None
+    start, end = _value_span(match)
+    scheme = regex(_SCHEME).match(text, start, end)
+    if scheme:
+        start = scheme.end()
+    value, after = text[start:end], text[end : end + 12]
+    position = _position(match, name, before, after)
+    if name.lower() == "authorization" and len(value) >= 12 and regex(_SCHEME).search(match[0]):
+        strength, position = PASSWORD, LITERAL  # nothing else follows a scheme
+    elif strength == SECRET and position == LITERAL and _is_chosen(name, value):
+        strength = PASSWORD
+    elif strength == VAGUE and (before.endswith(("?", "&")) or name.startswith("--")):
+        strength = LIKELY
+    if not is_secret(value, strength, position):
+        return None
+    is_password = "pass" in name.lower() or "pw" in name.lower()
+    return Secret(name="password" if is_password else "secret", start=start, end=end)
+
+
+def _last_word(before: str) -> str:
+    """The word that one space separates from a name, as "API" in "API key"."""
+    if not before.endswith(" "):
+        return ""
+    return before[:-1].rpartition(" ")[2].rpartition("\n")[2].strip("*")
+
+
+def _position(match: Match[str], name: str, before: str, after: str) -> int:
+    if _is_literal(match, name, before, after):
+        return LITERAL
+    if match["words"] is not None or after.startswith(_VERBS):
+        return SPOKEN
+    return LABELLED
+
+
+def _is_setter(name: str, before: str, match: Match[str]) -> bool:
+    """As in `setenv("TOKEN", "…")` or `setPassword("…")`, rather than a list of names or a lookup."""
+    if match["argument"].startswith(","):
+        return before.rstrip(_NAME_CHARACTERS + ".")[:-1].endswith(("(", "(\\")) or name.startswith("--")
+    return name.lower().startswith(("set", "with", "password"))
+
+
+def _is_literal(match: Match[str], name: str, before: str, after: str) -> bool:
+    if match["words"] is not None:
+        is_statement = name.isupper() or name[0] == "-" or before.endswith(("with ", "set ", "encrypted "))
+        is_told = match["words"].endswith(("is", "now")) and match["quote"] in ("'", '"')
+        return is_told or (is_statement and not match["words"] and (match["quote"] != "`"))
+    if match["quote"] == "`":
+        return False  # markdown sets names and code in backticks too
+    if match["quote"] or match["tag"] or match["field"]:
+        return True
+    if match["equals"] == "=" and not match["gap"]:
+        return name.isupper() or (not after.startswith((",", ")")) and "(" not in match["bare"])
+    return _is_setting(match, name, before, after)
+
+
+def _is_setting(match: Match[str], name: str, before: str, after: str) -> bool:
+    """A line of YAML or INI with nothing on it but a name and one word."""
+    is_whole_line = before.rstrip(" -")[-1:] in ("", "\n") and after[:1] in ("", "\r", "\n")
+    is_word = regex(r"[a-z]{6,}(?<!ed)(?<!ing)").fullmatch(match["bare"])
+    is_variable = match["equals"] and before[-1:] == " "  # indented, so rather code than an INI file
+    return bool(not is_variable and is_whole_line and is_word and not name.istitle())
+
+
+def _is_chosen(name: str, value: str) -> bool:
+    """People make up the likes of `JWT_SECRET` themselves, just as they do passwords."""
+    is_word = len(value) >= 8 and not value.isdigit()
+    return name.isupper() and is_word and ("SECRET" in name or value.isalnum())
+
+
+def find_after_flags(text: str) -> Iterator[Secret]:
+    """Passwords behind flags that mean something else to other tools, such as `-p`."""
+    for flag in regex(_ANY_FLAG).finditer(text):
+        yield from _passwords_after(text, flag.start() + 1, flag[0].lstrip())
+
+
+def _passwords_after(text: str, position: int, flag: str) -> Iterator[Secret]:
+    command = _command_before(text, position, flag)
+    for tools, expression in _FLAGS[flag]:
+        if tools and not _runs_one_of(command, tools.split()):
+            continue
+        match = regex(expression).match(text, position + len(flag), position + _REACH)
+        if not match:
+            continue
+        start, end = _value_span(match)
+        is_port = regex(r"\d{1,5}(?::\d+)?").fullmatch(text, start, end)
+        if not is_port and is_secret(text[start:end], PASSWORD, LITERAL):
+            yield Secret(name="password", start=start, end=end)
+
+
+def _command_before(text: str, position: int, flag: str) -> str:
+    """The command so far. A flag that comes a second time belongs to an inner command."""
+    command = text[max(position - _REACH, 0) : position].replace("\\\n", " ")
+    for boundary in ("\n", "| ", "; ", "&& ", f" {flag} ", "mkdir", "docker run"):
+        command = command.rpartition(boundary)[2]
+    return command
+
+
+def _runs_one_of(command: str, tools: list[str]) -> bool:
+    if not any(tool in command for tool in tools):
+        return False
+    programs = [word.rpartition("/")[2].lstrip("`\"'$(") for word in command.split()]
+    return any(program in tools for program in programs)
+
+
+def find_in_phrases(text: str, folded: str, hint: str) -> Iterator[Secret]:
+    """Secrets that a fixed form gives away: URLs, cookies, SQL and pipes."""
+    name, expression = _PHRASES[hint]
+    for match in matches_at(hint, expression, text, folded):
+        strength = LIKELY if match.lastgroup in ("jar", "user") else PASSWORD
+        for start, end in _values_in_phrase(match):
+            if is_secret(text[start:end], strength, LITERAL):
+                yield Secret(name=name, start=start, end=end)
+
+
+def _values_in_phrase(match: Match[str]) -> list[tuple[int, int]]:
+    if match.lastgroup == "jar":
+        cookies = regex(r"(?<![\w.-])(?!_g)[\w.-]++=([^\s;\\]+)").finditer(match.string, *match.span("jar"))
+        return [cookie.span(1) for cookie in cookies]
+    if match.lastgroup in ("quoted", "bare"):
+        return [] if _is_prose(match) else [_value_span(match)]
+    return [match.span(match.lastgroup or 0)]
+
+
+def _is_prose(match: Match[str]) -> bool:
+    """Unless it is shouted or its value quoted, "identified by" is English rather than SQL."""
+    return not match[0].startswith(("echo", "IDENTIFIED")) and match["quote"] not in ("'", '"')
+
+
+def matches_at(hint: str, expression: str, text: str, folded: str) -> Iterator[Match[str]]:
+    """The matches that begin where the hint occurs in the lower-case text."""
+    pattern = regex(expression)
+    position = folded.find(hint)
+    while position >= 0:
+        match = pattern.match(text, position)
+        if match:
+            yield match
+        position = folded.find(hint, _resume_after(match) if match else position + 1)
+
+
+def _resume_after(match: Match[str]) -> int:
+    """A short match may hold another. Searching a long one again would be quadratic."""
+    return match.end() if match.end() - match.start() > _LONG_MATCH else match.start() + 1
+
+
+def _value_span(match: Match[str]) -> tuple[int, int]:
+    """Where the `_VALUE` of a match is, without its quotes or the punctuation after it."""
+    if match["quoted"]:
+        return match.span("quoted")
+    start = match.start("bare")
+    return start, start + len(match["bare"].rstrip(".,;:)]}>").removesuffix("**"))
