@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from onward.actions.save import save
 from onward.bridges import beads
-from onward.bridges.beads.issues import read_export
+from onward.bridges.beads import read_export
 from onward.model.times import DAY, HOUR, from_iso, to_iso
 from onward.project.root import find_project
 from onward.project.store import load_state

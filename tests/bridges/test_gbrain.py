@@ -1,5 +1,4 @@
 import json
-import sys
 import time
 
 import pytest
@@ -42,6 +41,20 @@ elif slug == "delete_page":
 store.write_text(json.dumps(pages))
 print(json.dumps(answer))
 """
+# By its source, GBrain 0.51 refuses to change an existing page unless forced. 0.46 has no such option.
+RULES = {
+    "0.46": """
+assert "force" not in " ".join(arguments)
+""",
+    "0.51": """
+given = json.loads(arguments[2]) if arguments[0] == "call" else {"slug": arguments[1]}
+changes = arguments[0] == "put" or arguments[1] == "delete_page"
+is_forced = "--force" in arguments or given.get("force") is True
+if changes and not is_forced and given["slug"] in json.loads((here / "pages.json").read_text()):
+    print("A long warning comes first. " * 10, file=sys.stderr)
+    sys.exit("Error [revision_conflict]: The page changed after the supplied revision was read.")
+""",
+}
 HELD_BY_SERVER = "sys.exit('This brain is already open through `gbrain serve`.')"
 
 
@@ -178,12 +191,24 @@ def test_a_missing_program_is_a_problem_with_a_fix(opted_in, brain):
 
 def test_a_hanging_program_is_ended_with_its_children(opted_in, brain, monkeypatch):
     brain.install("gbrain", HANGING)
-    monkeypatch.setattr(sys.modules["onward.bridges.gbrain.exchange"], "CALL_SECONDS", 2)
+    monkeypatch.setattr(gbrain, "CALL_SECONDS", 2)
     assert refresh(opted_in).problem == "gbrain gave no answer in time"
     assert brain.survivors() == []
 
 
-def test_forgotten_words_leave_every_page_that_held_them(opted_in, brain):
+@pytest.mark.parametrize("version", RULES)
+def test_a_page_follows_its_note(opted_in, brain, version):
+    brain.install("gbrain", RULES[version] + BRAIN)
+    save("Retry in the client.", project=opted_in, active=["Retries"])
+    refresh(opted_in)
+    save(project=opted_in, blocked=[("Retries", "DNS")])
+    assert not refresh(opted_in).problem
+    assert "- Retries (blocked): DNS" in brain.active()[0]
+
+
+@pytest.mark.parametrize("version", RULES)
+def test_forgotten_words_leave_every_page_that_held_them(opted_in, brain, version):
+    brain.install("gbrain", RULES[version] + BRAIN)
     save("Mentions zanzibar.", project=opted_in, active=["Visit zanzibar"])
     secret = note_id(opted_in)
     refresh(opted_in)

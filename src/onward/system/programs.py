@@ -22,6 +22,8 @@ _MAX_ERROR_BYTES = 4096
 class ProgramError(OnwardError):
     """The program is missing, took too long, failed or gave an answer that makes no sense."""
 
+    printed = b""  # by a program that failed; the message holds only its start
+
 
 class Finished(Record):
     """A program's exit status, and what it printed."""
@@ -115,7 +117,9 @@ def ask_json(
         raise ProgramError(f"{name} would not start ({error.strerror})") from None
     if done.status:
         reason = _complaint(done.errors) or _complaint(done.output) or "no reason given"
-        raise ProgramError(f"{name} failed: {reason}")
+        failure = ProgramError(f"{name} failed: {reason}")
+        failure.printed = done.errors + done.output
+        raise failure
     if len(done.output) > MAX_ANSWER_BYTES:
         raise ProgramError(f"{name} printed more than {MAX_ANSWER_BYTES >> 20} MiB")
     try:
