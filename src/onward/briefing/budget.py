@@ -1,7 +1,5 @@
 """Spending a number of bytes on sections of items, so that no section or item crowds out the others."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -50,14 +48,20 @@ class Section:
 
     def render(self) -> list[str]:
         """The lines for the items that got room."""
-        return [self.label + "; ".join(self.texts)] if self.label and self.texts else self.texts
+        if self.label and self.texts:
+            return [self.label + "; ".join(self.texts)]
+        return self.texts
 
     def add(self, room: int, *, squeeze: bool = False) -> int:
         """Take the next item if it fits, and return the bytes used. With `squeeze` it is cut to fit."""
         if len(self.texts) == len(self.items):
             return 0
-        overhead = 2 if self.label and self.texts else size(self.label) + 1
-        limit = max(min(self.each, room - overhead), SHORTEST) if squeeze else self.each
+        overhead = size(self.label + "\n")
+        if self.label and self.texts:
+            overhead = size("; ")
+        limit = self.each
+        if squeeze:
+            limit = max(min(limit, room - overhead), SHORTEST)
         text = self.describe(self.items[len(self.texts)], limit)
         if size(text) + overhead > room:
             return 0
@@ -67,9 +71,11 @@ class Section:
     def fill(self, room: int) -> int:
         """Take items uncut for as long as they fit, and return the bytes used."""
         used = 0
-        while cost := self.add(room - used):
+        while True:
+            cost = self.add(room - used)
+            if not cost:
+                return used
             used += cost
-        return used
 
     def grow(self, room: int, up_to: int) -> int:
         """Let items that were cut have up to so many bytes each, and return the bytes used."""
@@ -77,7 +83,8 @@ class Section:
         for index, text in enumerate(self.texts):
             if self.grows and "…" in text:
                 longer = self.describe(self.items[index], min(up_to, size(text) + room - used))
-                if 0 < (extra := size(longer) - size(text)) <= room - used:
+                extra = size(longer) - size(text)
+                if 0 < extra <= room - used:
                     self.texts[index] = longer
                     used += extra
         return used
@@ -90,15 +97,14 @@ def spend(sections: Sequence[Section], room: int) -> None:
     reserve = 0 if _all_fit(essential, int(room * (1 + RESERVE))) else int(room * RESERVE)
     if not _all_fit(essential, room):
         room -= _add_urgent(essential, room)
-    for section in essential:
-        room -= 0 if section.texts else section.add(room, squeeze=True)
+    room -= _add_firsts(essential, room)
     room -= _take_turns(essential, room - reserve)
     for section in others:
         used = section.add(min(room, reserve), squeeze=True)
-        room, reserve = room - used, reserve - used
-    room -= _take_turns(essential, room)
-    for section in others:
-        room -= 0 if section.texts else section.add(room, squeeze=True)
+        room -= used
+        reserve -= used
+    room -= _take_turns(essential, room)  # with what the others left of the reserve
+    room -= _add_firsts(others, room)
     for section in essential:
         room -= section.grow(room // 2, up_to=2 * section.each)
     room -= _take_turns(others, room)
@@ -106,10 +112,21 @@ def spend(sections: Sequence[Section], room: int) -> None:
         room -= section.grow(room, up_to=room + 2 * section.each)
 
 
+def _add_firsts(sections: Sequence[Section], room: int) -> int:
+    """Give each section that is still empty its first item, cut to fit."""
+    used = 0
+    for section in sections:
+        if not section.texts:
+            used += section.add(room - used, squeeze=True)
+    return used
+
+
 def _add_urgent(sections: Sequence[Section], room: int) -> int:
     """Give the urgent items a short line each, every section's first before any one's second."""
     due = {section: min(section.urgent, len(section.items)) for section in sections}
-    turns = [section for turn in range(max(due.values())) for section in sections if turn < due[section]]
+    turns = []
+    for turn in range(max(due.values())):
+        turns += [section for section in sections if turn < due[section]]
     used = 0
     for section in turns:
         share = max(room // len(turns), BRIEF) if section.grows else room
@@ -131,8 +148,9 @@ def _take_turns(sections: Sequence[Section], room: int) -> int:
     had = {section: sum(map(size, section.texts)) for section in sections}
     used = 0
     while had:
-        section = min(had, key=had.__getitem__)
-        if cost := section.add(room - used):
+        section = min(had, key=lambda each: had[each])
+        cost = section.add(room - used)
+        if cost:
             had[section] += cost
             used += cost
         else:

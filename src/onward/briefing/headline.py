@@ -1,6 +1,6 @@
 """One line on where things stand. The user sees only this, so it must not deny what the briefing holds."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
 from onward.briefing import quotes, ranking
 from onward.briefing.ranking import Notes, Tasks
@@ -16,68 +16,78 @@ class Headline:
     """A headline in `limit` bytes for the agent, and with what only the user needs to hear besides."""
 
     def __init__(self, situation: Situation, notes: Notes, tasks: Tasks, limit: int) -> None:
-        self._situation, self._notes, self._tasks, self._limit = situation, notes, tasks, limit
+        self._situation = situation
+        self._notes = notes
+        self._tasks = tasks
+        self._limit = limit
         self.named: list[OpenItem] = []  # tasks that it gives in full, and that need no other line
         work = self._of_tasks() or self._of_documents() or self._of_lead() or self._of_amounts()
-        self.text = " ".join(filter(None, (work, self._of_unsaved_work()))) or self._at_rest()
+        self.text = f"{work} {self._of_unsaved_work()}".strip() or self._at_rest()
 
     def for_the_user(self) -> str:
         """The agent has lines of its own for goals and questions, so these cost its briefing nothing."""
         situation = self._situation
         goals = [goal for goal in ranking.of_kind(situation, "goal") if ranking.is_at_hand(goal, situation)]
         asked = [each for each in ranking.of_kind(situation, "question") if not each.teammate(situation.user)]
-        parts = [
-            self.text,
-            *(
-                f"Goal: {fit(goal.name, 70)} ({goal.done} of {goal.total} done)."
-                for goal in goals[:1]
-                if goal.total
-            ),
-            *(f"Question for you: {_sentence(fit(each.name, 300))}" for each in asked[:_QUESTIONS_TOLD]),
-        ]
-        untold = len(asked) - _QUESTIONS_TOLD
-        return " ".join([*parts, f"{untold} more: onward status."] if untold > 0 else parts)
+        parts = [self.text]
+        if goals and goals[0].total:
+            parts.append(f"Goal: {fit(goals[0].name, 70)} ({goals[0].done} of {goals[0].total} done).")
+        for question in asked[:_QUESTIONS_TOLD]:
+            parts.append(f"Question for you: {_sentence(fit(question.name, 300))}")
+        if len(asked) > _QUESTIONS_TOLD:
+            parts.append(f"{len(asked) - _QUESTIONS_TOLD} more: onward status.")
+        return " ".join(parts)
 
     def _of_tasks(self) -> str:
-        situation, tasks = self._situation, self._tasks
+        branch = self._situation.branch
         # What is active on a side branch is most likely another session's work, not this one's to resume.
-        active, blocked, pending = (
-            [task for task in some if ranking.is_at_hand(task, situation)]
-            for some in (tasks.active, tasks.blocked, tasks.pending)
-        )
-        resumed = ([task for task in active if applies_to(task, situation.branch)] or active)[:2]
-        parts = [
-            *((task, "") for task in resumed),
-            *((task, " blocked") for task in blocked[:1]),
-            *((task, " pending") for task in pending[:1]),
-        ]
-        if not parts and not self._notes.lead:
-            mine = [task for task in (*tasks.active, *tasks.blocked) if not task.teammate(situation.user)]
-            parts = [(task, f" {task.status} on {fit(task.branch, 30)}") for task in mine[:1]]
+        active = self._at_hand(self._tasks.active)
+        active_here = [task for task in active if applies_to(task, branch)]
+        resumed = (active_here or active)[:2]
+        waiting = self._at_hand(self._tasks.blocked)[:1] + self._at_hand(self._tasks.pending)[:1]
+        told = [(task, "") for task in resumed] + [(task, f" {task.status}") for task in waiting]
+        if not told and not self._notes.lead:
+            told = [(task, f" {task.status} on {fit(task.branch, 30)}") for task in self._mine()[:1]]
         phrases: list[str] = []
-        for task, standing in parts:
+        for task, status in told:
             name = fit(task.name, min(self._limit - 20, 60))
             # Unquoted at the start of a line, such a name could pose as one of ours.
-            phrase = (f'"{name}"' if ":" in name or "[" in name else name) + standing
-            if size("; ".join([*phrases, phrase])) <= self._limit - 10:
-                phrases.append(phrase)
-                if name == task.name and applies_to(task, situation.branch) and task.status != "blocked":
-                    self.named.append(task)
-        return f"{'Resuming ' if resumed else ''}{'; '.join(phrases)}." if phrases else ""
+            quoted = f'"{name}"' if ":" in name or "[" in name else name
+            if size("; ".join([*phrases, quoted + status])) > self._limit - 10:
+                continue
+            phrases.append(quoted + status)
+            if name == task.name and applies_to(task, branch) and task.status != "blocked":
+                self.named.append(task)
+        if not phrases:
+            return ""
+        opening = "Resuming " if resumed else ""
+        return f"{opening}{'; '.join(phrases)}."
+
+    def _at_hand(self, tasks: Sequence[OpenItem]) -> list[OpenItem]:
+        return [task for task in tasks if ranking.is_at_hand(task, self._situation)]
+
+    def _mine(self) -> list[OpenItem]:
+        """The user's active and blocked tasks, on any branch."""
+        tasks = [*self._tasks.active, *self._tasks.blocked]
+        return [task for task in tasks if not task.teammate(self._situation.user)]
 
     def _of_documents(self) -> str:
         under_way = [quote for quote in self._situation.quotes if quote.leads]
         has_saved_note = any(not note.document for note in self._notes.lead)
-        return quotes.quote_headline(under_way[0], self._limit) if under_way and not has_saved_note else ""
+        if has_saved_note or not under_way:
+            return ""
+        return quotes.quote_headline(under_way[0], self._limit)
 
     def _of_lead(self) -> str:
-        for note in self._notes.lead:
-            whose = (
-                "Resuming" if ranking.is_mine(note, self._situation) else f"Latest, from {fit(note.user, 20)}"
-            )
-            room = min(self._limit - size(whose) - 3, 70)
-            return f"{whose}: {_sentence(fit(note.summary.partition('. ')[0], room))}"
-        return ""
+        if not self._notes.lead:
+            return ""
+        note = self._notes.lead[0]
+        whose = "Resuming"
+        if not ranking.is_mine(note, self._situation):
+            whose = f"Latest, from {fit(note.user, 20)}"
+        room = min(self._limit - size(whose) - 3, 70)
+        first_sentence = note.summary.partition(". ")[0]
+        return f"{whose}: {_sentence(fit(first_sentence, room))}"
 
     def _of_amounts(self) -> str:
         situation, tasks = self._situation, self._tasks
@@ -90,13 +100,15 @@ class Headline:
             (len(tasks.dormant), "old task"),
             (len(ranking.open_beads(situation)), "open bead"),
         )
-        parts = [count(*amount) for amount in amounts if amount[0]]
+        parts = [count(number, noun) for number, noun in amounts if number]
         return f"{fit(', '.join(parts), self._limit)}." if parts else ""
 
     def _of_unsaved_work(self) -> str:
-        for work in self._situation.recovery.unsaved:
-            return f"Unsaved work from {self._situation.host_titles.get(work.host, work.host)}."
-        return ""
+        unsaved = self._situation.recovery.unsaved
+        if not unsaved:
+            return ""
+        host = unsaved[0].host
+        return f"Unsaved work from {self._situation.host_titles.get(host, host)}."
 
     def _at_rest(self) -> str:
         situation = self._situation
@@ -104,7 +116,8 @@ class Headline:
             return "This session's work is not yet saved."
         if situation.problems:
             return f"No open notes; {count(len(situation.problems), 'problem')} to look at."
-        for quote in filter(None, (*situation.quotes, situation.session_note)):
+        quote = situation.quotes[0] if situation.quotes else situation.session_note
+        if quote:
             return f"No open notes; see {fit(quote.source, min(self._limit - 20, 60))}."
         return "Nothing under way."
 

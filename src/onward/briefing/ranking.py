@@ -1,7 +1,5 @@
 """Sorting a situation's notes, tasks and statuses by how much they matter to the next session."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from onward.briefing.situation import Situation
@@ -14,6 +12,7 @@ from onward.model.times import DAY
 
 DORMANT_AFTER = 14 * DAY
 DECISIONS_LAST = 30 * DAY
+_OWNED_KINDS = ("task", "goal", "question", "constraint")
 
 
 class Notes(Record):
@@ -59,14 +58,13 @@ def sort_notes(situation: Situation) -> Notes:
     notes = [note for note in situation.notes if note.id in situation.drift]
     here = [note for note in notes if applies_to(note, situation.branch)]
     # A note from a detached HEAD may be about any branch, so it gives way to this branch's own.
-    choice = (
-        [note for note in here if note.branch == situation.branch or not note.commit]
-        or here
-        or [note for note in notes if note.branch == situation.default_branch]
-    )
-    role = situation.agent.casefold()
+    choice = [note for note in here if note.branch == situation.branch or not note.commit] or here
+    if not choice:
+        choice = [note for note in notes if note.branch == situation.default_branch]
     choice = [note for note in choice if is_mine(note, situation)] or choice
-    lead = ([note for note in choice if role and note.agent.casefold() == role] or choice)[:1]
+    if situation.agent:
+        choice = [note for note in choice if note.agent.casefold() == situation.agent.casefold()] or choice
+    lead = choice[:1]
     rest = [note for note in notes if not lead or note is not lead[0]]
     return Notes(
         lead=lead,
@@ -90,10 +88,12 @@ def nearest_first(situation: Situation, facts: Iterable[OpenItem]) -> list[OpenI
     places = {"": 1, situation.default_branch: 1, situation.branch: 0}
     if situation.branch == situation.default_branch:
         places[""] = 0
-    return sorted(
-        facts,
-        key=lambda fact: (places.get(fact.branch, 2), _is_work(fact) and bool(fact.teammate(situation.user))),
-    )
+
+    def distance(fact: OpenItem) -> tuple[int, bool]:
+        is_teammates = fact.kind in _OWNED_KINDS and bool(fact.teammate(situation.user))
+        return places.get(fact.branch, 2), is_teammates
+
+    return sorted(facts, key=distance)
 
 
 def of_kind(situation: Situation, kind: str) -> list[OpenItem]:
@@ -104,7 +104,7 @@ def of_kind(situation: Situation, kind: str) -> list[OpenItem]:
 def sort_tasks(situation: Situation) -> Tasks:
     """This branch's tasks come first. A task that the tracker shows is left to the tracker."""
     beads, facts = open_beads(situation), situation.state.facts
-    tasks = [task for task in of_kind(situation, "task") if not any(_is(task, bead) for bead in beads)]
+    tasks = [task for task in of_kind(situation, "task") if not any(_repeats(task, bead) for bead in beads)]
     # A step waits for its turn, however long the steps before it take.
     is_fresh = {task.id: situation.now - task.time < DORMANT_AFTER or task.goal in facts for task in tasks}
     fresh = [task for task in tasks if is_fresh[task.id]]
@@ -120,31 +120,30 @@ def sort_tasks(situation: Situation) -> Tasks:
 
 def open_beads(situation: Situation) -> list[Bead]:
     """The tracker's issues that are in progress or blocked."""
-    return [bead for bead in situation.tracker.beads if bead.status != "closed"] if situation.tracker else []
+    if not situation.tracker:
+        return []
+    return [bead for bead in situation.tracker.beads if bead.status != "closed"]
 
 
 def with_closed_beads(
     drift: dict[str, Drift], notes: Sequence[Note], tracker: Tracker | None
 ) -> dict[str, Drift]:
     """The notes' drift, with the beads that they name and that have closed since."""
-    closed = [bead for bead in tracker.beads if bead.status == "closed"] if tracker else []
-    for note in notes if closed else ():
+    if not tracker:
+        return drift
+    closed = [bead for bead in tracker.beads if bead.status == "closed"]
+    for note in notes:
         words = words_in(note.summary)
-        reasons = [
-            f"{bead.id} closed"
-            for bead in closed
-            if bead.id.casefold() in words
-            and (bead.closed_at is None or bead.closed_at >= int(note.time or 0))
-        ]
+        reasons = []
+        for bead in closed:
+            is_news = bead.closed_at is None or bead.closed_at >= int(note.time or 0)
+            if is_news and bead.id.casefold() in words:
+                reasons.append(f"{bead.id} closed")
         drift[note.id] = replace(drift[note.id], reasons=[*reasons, *drift[note.id].reasons])
     return drift
 
 
-def _is_work(fact: OpenItem) -> bool:
-    return fact.kind in ("task", "goal", "question", "constraint")
-
-
-def _is(task: OpenItem, bead: Bead) -> bool:
+def _repeats(task: OpenItem, bead: Bead) -> bool:
     return bead.id.casefold() in words_in(task.name) or task.id == named_id("t", bead.title)
 
 

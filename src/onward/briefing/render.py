@@ -1,22 +1,19 @@
 """The briefing: what the next step needs, within a budget of bytes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from onward.briefing import quotes, ranking, unsaved
 from onward.briefing.budget import Section, spend
 from onward.briefing.headline import Headline
-from onward.briefing.rules import overflow_text, rule_lines
 from onward.briefing.situation import Situation
 from onward.model import wording
-from onward.model.branches import GRACE, Ended
+from onward.model.branches import GRACE, BranchView, Ended
 from onward.model.ids import short
 from onward.model.record import Record
 from onward.model.reports import Quote, Status
 from onward.model.state import Lifted, Note, OpenItem, applies_to
 from onward.model.statuses import merge_statuses
-from onward.model.text import clip, size
+from onward.model.text import clip, count, size
 from onward.model.times import ago
 from onward.model.wording import fit
 from onward.sessions.account.unsaved import Unsaved
@@ -32,6 +29,7 @@ _TIGHT_BUDGET = 800
 # Parallel sessions and roles each leave a note, and any of them may be the reader's own thread.
 _PARALLEL_NOTES = 3
 _OF_A_KIND_AT_REST = 2
+_UNCUT = 1 << 20
 
 
 class Briefing(Record):
@@ -48,6 +46,38 @@ def brief(situation: Situation, budget: int) -> Briefing:
     return _Writer(situation, budget).write()
 
 
+def rule_lines(situation: Situation) -> list[str]:
+    """The user's own rules, then the saved constraints, nearest first.
+
+    Each is whole, since half a rule can mean its opposite.
+    """
+    lines = [f"User's rule: {wording.inert(rule)}" for rule in situation.own_rules]
+    for fact in ranking.of_kind(situation, "constraint"):
+        lines.append(_fact_text(situation, fact, _UNCUT))
+    return lines
+
+
+def rules_text(view: BranchView, own_rules: Sequence[str], now: float) -> str:
+    """The rules alone, for a subagent."""
+    situation = Situation(
+        state=view.state,
+        now=now,
+        notes=(),
+        drift={},
+        host_titles={},
+        branch=view.branch,
+        default_branch=view.default_branch,
+        user=view.user,
+        own_rules=own_rules,
+    )
+    return "\n".join(rule_lines(situation))
+
+
+def _fact_text(situation: Situation, fact: OpenItem, limit: int) -> str:
+    branch, trunk = situation.branch, situation.default_branch
+    return wording.fact_text(fact, limit, branch=branch, now=situation.now, me=situation.user, trunk=trunk)
+
+
 class _Writer:
     def __init__(self, situation: Situation, budget: int) -> None:
         self.situation = situation
@@ -62,9 +92,9 @@ class _Writer:
         self.at_rest = not any(work)
         self.headline = Headline(situation, self.notes, self.tasks, min(budget // 6, 220))
         # Open things that no section offers, which still count among what was cut.
-        grouped = sum(map(len, vars(self.notes).values()))
+        grouped = len(self.notes.lead) + len(self.notes.here) + len(self.notes.elsewhere)
         self.set_aside = situation.state.omitted + len(situation.notes) - grouped
-        self.overflow = ""
+        self.overflows = False  # the rules alone are too much
 
         # Sections in order of importance, grouped as they are printed.
         self.problems = Section(situation.problems, self._problem, each=220, essential=True)
@@ -94,65 +124,72 @@ class _Writer:
             spend([section for section in self.sections if section is not self.rules], room)
             self._fill_up(self.sessions[0])
             self._fill_up(self.sessions[1])
+        return self._briefing()
+
+    def _briefing(self) -> Briefing:
+        situation = self.situation
         placed = [item for section in self.sections for item in section.placed]
-        recovery, facts = self.situation.recovery, self.situation.state.facts
         ids = [item.id for item in (*placed, *self.headline.named) if hasattr(item, "id")]
-        told = {*self.situation.drift, *(work.id for work in recovery.unsaved)}
-        rules = ranking.of_kind(self.situation, "constraint")
-        rules = rules[: max(len(self.rules.texts) - len(self.situation.own_rules), 0)]
-        return Briefing(
-            text=self._text(),
-            headline=self.headline.for_the_user()
-            + (" The constraints overflow the briefing." if self.overflow else ""),
-            shown=[key for key in ids if key in told],
-            items=[*(rule.id for rule in rules), *(key for key in ids if key in facts)],
-        )
+        notes_and_sessions = {*situation.drift, *(work.id for work in situation.recovery.unsaved)}
+        constraints_told = max(len(self.rules.texts) - len(situation.own_rules), 0)
+        items = [rule.id for rule in ranking.of_kind(situation, "constraint")[:constraints_told]]
+        items += [key for key in ids if key in situation.state.facts]
+        headline = self.headline.for_the_user()
+        if self.overflows:
+            headline += " The constraints overflow the briefing."
+        shown = [key for key in ids if key in notes_and_sessions]
+        return Briefing(text=self._text(), headline=headline, shown=shown, items=items)
 
     def _admit_overflow(self) -> None:
-        self.overflow = overflow_text(self.rules.left_out)
+        self.overflows = True
         for section in (self.rules, self.problems):
             while section.texts and size(self._text()) >= self.budget:
                 section.texts.pop()
-                self.overflow = overflow_text(self.rules.left_out)
 
     def _fill_up(self, section: Section) -> None:
         for place, work in enumerate(section.placed):
             limit = size(section.texts[place]) + self.budget - size(self._text()) - 1
-            if size(longer := section.describe(work, limit)) <= limit:
+            longer = section.describe(work, limit)
+            if size(longer) <= limit:
                 section.texts[place] = longer
 
     def _left_out(self) -> int:
         return self.set_aside + sum(section.left_out for section in self.sections)
 
     def _text(self) -> str:
-        body = ["\n".join(line for section in each for line in section.render()) for each in self.paragraphs]
-        return self._wrap([*body, self.overflow], 0 if self.overflow else self._left_out(), self.lead.placed)
+        body = []
+        for paragraph in self.paragraphs:
+            lines = [line for section in paragraph for line in section.render()]
+            if lines:
+                body.append("\n".join(lines))
+        if not self.overflows:
+            return self._wrap(body, self._left_out(), self.lead.placed)
+        untold = count(self.rules.left_out, "more constraint")
+        body.append(f"No room for {untold}, or anything else: first read onward resume --json")
+        return self._wrap(body, 0, self.lead.placed)
 
     def _wrap(self, body: Sequence[str], more: int, lead: Sequence[Note]) -> str:
         """Put the preamble and headline above the body, and the way to save below it."""
         is_tight = self.budget < _TIGHT_BUDGET
         preamble = _PREAMBLE if is_tight or self.at_rest else _PREAMBLE + _REQUEST
-        is_closable = lead and not is_tight and ranking.is_mine(lead[0], self.situation)
-        closes = f", with --closes {short(lead[0].id)} if you carried that on" if is_closable else ""
-        advice = f"{f'{more:,} more: onward dive. ' if more else ''}At a milestone or goodbye{closes}:"
-        footer = f"{advice}\n{self.situation.save_command}"
-        return "\n\n".join(
-            [f"{OPENING}\n{preamble}\n{self.headline.text}", *filter(None, body), f"{footer}\n{CLOSING}"]
-        )
+        advice = "At a milestone or goodbye"
+        if more:
+            advice = f"{more:,} more: onward dive. {advice}"
+        if lead and not is_tight and ranking.is_mine(lead[0], self.situation):
+            advice += f", with --closes {short(lead[0].id)} if you carried that on"
+        header = f"{OPENING}\n{preamble}\n{self.headline.text}"
+        footer = f"{advice}:\n{self.situation.save_command}\n{CLOSING}"
+        return "\n\n".join([header, *body, footer])
 
     def _course(self) -> list[Section]:
         """Where this branch's work is going, and what the user has to say or has said to it."""
         situation = self.situation
         goals = [goal for goal in self.goals if applies_to(goal, situation.branch)]
-        answers = [each for each in ranking.of_kind(situation, "answer") if self.now - each.time < GRACE]
-        lifted = [
-            each
-            for each in situation.state.lifted
-            if each.owner == situation.user and self.now - each.time < GRACE
-        ]
-        verify = self._verify(self.notes.lead[0].branch if self.notes.lead else situation.branch)
+        answers = [each for each in ranking.of_kind(situation, "answer") if self._is_recent(each.time)]
+        lifted = [each for each in situation.state.lifted if each.owner == situation.user]
+        lifted = [each for each in lifted if self._is_recent(each.time)]
         return [
-            Section([] if self.at_rest else verify, self._fact, each=160, essential=True),
+            Section(self._verify(), self._fact, each=160, essential=True),
             Section(goals, self._goal, each=max(self.budget // 14, 170), essential=True, urgent=1),
             Section(self.questions, self._fact, each=200, essential=True, urgent=1),
             Section(answers, self._fact, each=240, essential=True),
@@ -162,43 +199,37 @@ class _Writer:
     def _sessions(self) -> list[Section]:
         """The first holds the one session that gets whatever room is left."""
         recovery, branch = self.situation.recovery, self.situation.branch
-        leader = [recovery.own] if recovery.own else recovery.unsaved[:1]
-        others = recovery.unsaved[0 if recovery.own else 1 :]
+        leader, others = recovery.unsaved[:1], recovery.unsaved[1:]
+        tell = self._told(unsaved.notice)
+        share = self.budget // 7
+        if recovery.own:
+            leader, others = [recovery.own], recovery.unsaved
+            tell = self._told(unsaved.own_account)
+            share = self.budget // 3
         # One that worked on this branch may be the reader's own thread, wherever it ranks.
         here = [work for work in others if applies_to(work, branch)][:2]
         elsewhere = [work for work in others if work not in here][: 2 - len(here)]
         self.set_aside += len(others) - len(here) - len(elsewhere)
-        tell = self._told(unsaved.own_account if recovery.own else unsaved.notice)
-        mention = self._told(unsaved.mention)
         return [
-            Section(
-                leader,
-                tell,
-                each=max(self.budget // (3 if recovery.own else 7), 300),
-                essential=True,
-                urgent=1,
-                grows=False,
-            ),
+            Section(leader, tell, each=max(share, 300), essential=True, urgent=1, grows=False),
             Section(here, self._told(unsaved.notice), each=330, essential=True, grows=False),
-            Section(elsewhere, mention, each=170, grows=False),
+            Section(elsewhere, self._told(unsaved.mention), each=170, grows=False),
         ]
 
     def _work(self) -> list[Section]:
         situation, tracker = self.situation, self.situation.tracker
         statuses = merge_statuses(situation.state, situation.statuses)
-        next_job = min((s for s in statuses if s.next_run), key=lambda s: s.next_run or 0, default=None)
-        urgent = [status for status in statuses if status.failing or status is next_job]
-        if next_job in urgent[2:]:  # a run of failures must not hide it
-            urgent.insert(1, urgent.pop(urgent.index(next_job)))
-        source = (
-            f"Beads ({fit(tracker.source, 30)}, {ago(tracker.checked_at, self.now)}): " if tracker else ""
-        )
+        urgent = _urgent_statuses(statuses)
+        source = ""
+        if tracker:
+            source = f"Beads ({fit(tracker.source, 30)}, {ago(tracker.checked_at, self.now)}): "
+        told = {task.id for task in self.headline.named}
         # A goal's own lines give its pending steps and, on this branch, the one in hand.
-        goals = {goal.id: goal for goal in self.goals}
-        in_hand = [
-            situation.state.next_step(goal) for goal in self.goals if applies_to(goal, situation.branch)
-        ]
-        told = {task.id for task in (*self.headline.named, *filter(None, in_hand))}
+        goals = {goal.id for goal in self.goals}
+        for goal in self.goals:
+            step = situation.state.next_step(goal)
+            if step and applies_to(goal, situation.branch):
+                told.add(step.id)
         active = [task for task in self.tasks.active if task.id not in told]
         pending = [task for task in self.tasks.pending if task.id not in told and task.goal not in goals]
         return [
@@ -217,10 +248,13 @@ class _Writer:
         sections = []
         for kind in ("rejected", "finding", "decision", "answer"):
             facts = ranking.of_kind(self.situation, kind)
-            if kind == "answer":
-                facts = [fact for fact in facts if self.now - fact.time >= GRACE]
-            recent = [f for f in facts if kind == "rejected" or self.now - f.time < ranking.DECISIONS_LAST]
-            offered = recent[: _OF_A_KIND_AT_REST if self.at_rest else None]
+            if kind == "answer":  # the recent ones stand with the goals and questions
+                facts = [fact for fact in facts if not self._is_recent(fact.time)]
+            offered = facts
+            if kind != "rejected":
+                offered = [fact for fact in facts if self.now - fact.time < ranking.DECISIONS_LAST]
+            if self.at_rest:
+                offered = offered[:_OF_A_KIND_AT_REST]
             self.set_aside += len(facts) - len(offered)
             sections.append(Section(offered, self._fact, each=200))
         return sections
@@ -228,18 +262,17 @@ class _Writer:
     def _background(self) -> list[Section]:
         situation, recovery = self.situation, self.situation.recovery
         goals = [goal for goal in self.goals if not applies_to(goal, situation.branch)]
-        ended = [each for each in situation.ended if self.now - each.time < GRACE or self._is_reopened(each)]
+        ended = [each for each in situation.ended if self._is_recent(each.time) or self._is_reopened(each)]
         ended.sort(key=lambda each: each.branch != situation.branch)
         finished = self._told(unsaved.finished_text)
         recent = () if self.sessions[0].items else recovery.earlier
+        other_quotes = [quote for quote in situation.quotes if quote not in self.under_way]
         return [
             Section(goals, self._goal, each=180),
             Section(self.notes.elsewhere, self._other_branch, each=200),
             Section(ended, self._ended, each=180),
             Section([situation.session_note] if situation.session_note else [], self._session_note, each=160),
-            Section(
-                [quote for quote in situation.quotes if quote not in self.under_way], self._quote, each=300
-            ),
+            Section(other_quotes, self._quote, each=300),
             Section(recovery.finished[:3], finished, each=80, label="Finished lately: ", grows=False),
             Section(recent, fit, each=50, label="Recent sessions: ", grows=False),
             Section([situation.allowance] if situation.allowance else [], fit, each=120),
@@ -247,15 +280,23 @@ class _Writer:
 
     def _is_reopened(self, ended: Ended) -> bool:
         state = self.situation.state
-        return any(each.id in state.notes for each in ended.notes) or any(
-            each.id in state.facts for each in ended.items
-        )
+        if any(note.id in state.notes for note in ended.notes):
+            return True
+        return any(item.id in state.facts for item in ended.items)
 
-    def _verify(self, branch: str) -> list[OpenItem]:
-        commands = self.situation.state.of_kind("verify")
-        for wanted in (self.situation.branch, branch, self.situation.default_branch):
-            if found := [fact for fact in commands if fact.branch == wanted]:
-                return found[:1]
+    def _is_recent(self, moment: float) -> bool:
+        return self.now - moment < GRACE
+
+    def _verify(self) -> list[OpenItem]:
+        """This branch's verify command, else that of the lead note's branch, else the default branch's."""
+        if self.at_rest:
+            return []
+        situation = self.situation
+        branches = [situation.branch, *(note.branch for note in self.notes.lead), situation.default_branch]
+        for branch in branches:
+            for command in situation.state.of_kind("verify"):
+                if command.branch == branch:
+                    return [command]
         return []
 
     def _note(self, note: Note, limit: int) -> str:
@@ -275,10 +316,7 @@ class _Writer:
         return lambda work, limit: tell(self.situation, work, limit)
 
     def _fact(self, fact: OpenItem, limit: int) -> str:
-        here = self.situation
-        return wording.fact_text(
-            fact, limit, branch=here.branch, now=self.now, me=here.user, trunk=here.default_branch
-        )
+        return _fact_text(self.situation, fact, limit)
 
     def _goal(self, goal: OpenItem, limit: int) -> str:
         here = self.situation
@@ -299,10 +337,23 @@ class _Writer:
     def _quote(self, quote: Quote, limit: int) -> str:
         # A document can be opened, so it leaves the free room to a session that has work to tell of.
         may_spread = quote in self.under_way and not self.sessions[0].items
-        return quotes.quote_text(quote, limit if may_spread else min(limit, self.budget // 4), now=self.now)
+        if not may_spread:
+            limit = min(limit, self.budget // 4)
+        return quotes.quote_text(quote, limit, now=self.now)
 
     def _session_note(self, note: Quote, limit: int) -> str:
         return quotes.session_note_text(note, limit, now=self.now)
 
     def _problem(self, problem: str, limit: int) -> str:
         return clip(f"Problem: {wording.inert(problem)}", limit)
+
+
+def _urgent_statuses(statuses: Sequence[Status]) -> list[Status]:
+    """What is failing, and the job that runs next."""
+    jobs = [status for status in statuses if status.next_run]
+    next_job = min(jobs, key=lambda job: job.next_run or 0, default=None)
+    urgent = [status for status in statuses if status.failing or status is next_job]
+    if next_job and next_job in urgent[2:]:  # a run of failures must not hide it
+        urgent.remove(next_job)
+        urgent.insert(1, next_job)
+    return urgent

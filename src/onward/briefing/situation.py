@@ -1,7 +1,5 @@
 """What a briefing draws on besides the state."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from onward.model.branches import Ended
