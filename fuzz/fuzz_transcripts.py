@@ -18,18 +18,16 @@ with atheris.instrument_imports(include=["onward"]):
     from sessions import check_entries, damaged
 
     from onward.hosts.transcripts import jsonl
-    from onward.hosts.transcripts.places import source_at
+    from onward.hosts.transcripts.finding import source_at
 
-    MODULES = {
-        host: import_module(f"onward.hosts.{host.replace('-', '_')}.records")
-        for host in [host for host in HOSTS if host in sys.argv] or HOSTS
-    }
+    MODULES = {}
+    for host in [host for host in HOSTS if host in sys.argv] or HOSTS:
+        MODULES[host] = import_module(f"onward.hosts.{host.replace('-', '_')}.transcript")
 
-SAMPLES = [
-    (module.Records, path.read_bytes().splitlines())
-    for host, module in MODULES.items()
-    for path in sorted((FIXTURES / host).rglob("*.jsonl"))
-]
+SAMPLES = []
+for host, module in MODULES.items():
+    for path in sorted((FIXTURES / host).rglob("*.jsonl")):
+        SAMPLES.append((module.Records, path.read_bytes().splitlines()))
 
 
 def check(raw):

@@ -5,6 +5,7 @@ Reader. The last two may instead hold an instance, named CONNECTOR or READER. Ev
 so that imports only light modules, and never its siblings.
 """
 
+import math
 from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -91,24 +92,32 @@ class Connector(Protocol):
 
 
 class Reader(Protocol):
-    """`transcript.py`: the host's transcripts, opened read-only. On the hot path."""
+    """`transcript.py`: lists and reads the host's transcripts, and never writes to them."""
 
     def sources(self, known: Container[str] = ()) -> Iterator[Source]:
-        """Every transcript on this machine. A file whose stamp is `known` may be left out."""
+        """Every transcript on this machine, subagents' too. One whose stamp is `known` may be left out."""
 
     def recent(
-        self, folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
+        self,
+        folders: Sequence[str],
+        since: float,
+        *,
+        known: Container[str] = (),
+        skip: Container[str] = (),
+        deadline: float = math.inf,
+        quick: bool = False,  # FORWARD
     ) -> Iterator[Source]:
-        """Main sessions active since then, in or below these folders. A `known` stamp may be left out.
+        """The main sessions active since then, in or below these folders, newest first.
 
-        With `quick` a hook is waiting: do about a millisecond of work, and miss sessions if need be.
+        `known` holds the stamps of transcripts that were read already, and `skip` the paths of files that
+        belong to other projects. The search stops once `time.monotonic()` passes the deadline.
         """
 
     def locate(self, session: str, path: str) -> Source | None:
-        """The transcript of a session that a hook saw; `path` is what the hook was told, if anything."""
+        """The transcript of a session that a hook saw. `path` is what the hook was told, if anything."""
 
     def read(self, source: Source, cursor: str) -> Iterator[Batch]:
-        """What follows the cursor (empty: everything), in bounded memory."""
+        """What follows the cursor, in bounded memory. An empty cursor reads everything."""
 
     def subagents(self, source: Source) -> Iterator[Source]:
         """The transcripts of a main session's subagents, each to be read with a cursor of its own."""

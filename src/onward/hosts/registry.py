@@ -65,7 +65,7 @@ class Host(Record):
     def reopen_command(self, session: str) -> list[str]:
         """The arguments that reopen a session, to be run in the folder where it started; empty if none do."""
         if self.reopens_by_key:
-            session = self._module(".session_keys").key_of(session)
+            session = self._module(".transcript").key_of(session)
         return _fill_in(self.reopens, session)
 
     def start_command(self, prompt: str) -> list[str]:

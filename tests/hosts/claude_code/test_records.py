@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from onward.hosts.claude_code import transcript as reader
+from onward.hosts.claude_code.transcript import READER
 from onward.model.record import replace
 from onward.model.transcript import (
     Command,
@@ -33,7 +33,7 @@ def session(tmp_path):
 
 
 def read(session, kind=object):
-    return entries(reader, reader.locate(session.id, ""), kind)
+    return entries(READER, READER.locate(session.id, ""), kind)
 
 
 def words(session):
@@ -199,32 +199,30 @@ def test_a_cursor_of_the_released_version_goes_on(session):
     whole = session.path.read_bytes()
     head = whole.splitlines(keepends=True)[:2]
     session.path.write_bytes(b"".join(head))
-    [batch] = reader.read(reader.locate(session.id, ""), "")
+    [batch] = READER.read(READER.locate(session.id, ""), "")
     call = json.loads(head[1])["message"]["content"][0]["id"]
     memory = {"calls": {call: ["Bash", "make"]}, "tasks": {"1": ["Retry", False]}, "launched": True}
     session.path.write_bytes(whole)
-    [batch] = reader.read(reader.locate(session.id, ""), json.dumps([*json.loads(batch.cursor)[:2], memory]))
+    [batch] = READER.read(READER.locate(session.id, ""), json.dumps([*json.loads(batch.cursor)[:2], memory]))
     failed, plan = (each for each in batch.entries if isinstance(each, Command | Plan))
     assert (failed.text, failed.failed, plan.steps[0].done, batch.restarted) == ("make", True, True, False)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
-@pytest.mark.parametrize("quick", [True, False])
-def test_a_folder_spelled_through_a_link_or_in_other_unicode(tmp_path, quick):
+def test_a_folder_spelled_through_a_link_or_in_other_unicode(tmp_path):
     folder = tmp_path / "real" / unicodedata.normalize("NFD", "café")
     folder.mkdir(parents=True)
     (tmp_path / "link").symlink_to(folder.parent)
     ran_in = (tmp_path / "link" / folder.name, folder.parent / "café", tmp_path / "other" / "café")
     linked, composed, _ = (Claude(each).asks("Fix it") for each in ran_in)
-    found = list(reader.recent([str(folder)], 0, quick=quick))
+    found = list(READER.recent([str(folder)], 0))
     assert {source.session for source in found} == {linked.id, composed.id}
-    assert list(reader.recent([str(folder)], 0, quick=quick, known={found[0].stamp})) == found[1:]
+    assert list(READER.recent([str(folder)], 0, known={found[0].stamp})) == found[1:]
 
 
-def test_a_project_folder_with_a_name_of_the_users_choosing(session, monkeypatch):
+def test_a_project_folder_with_a_name_of_the_users_choosing(session):
     session.path.parent.rename(session.path.parent.with_name("work"))
-    monkeypatch.setenv("CLAUDE_CODE_PROJECT_DIR_NAME", "work")
-    assert [source.session for source in reader.recent([str(session.folder)], 0, quick=True)] == [session.id]
+    assert [source.session for source in READER.recent([str(session.folder)], 0)] == [session.id]
 
 
 def test_the_hosts_remark_beside_a_result_is_not_the_users(session):
@@ -247,5 +245,5 @@ def test_a_reader_of_words_counts_a_reply_that_thought_first_or_only_thought(ses
     session.add("assistant", [{"type": "thinking", "thinking": "Where is it?"}], reply)
     if reason:
         session.add("assistant", [{"type": "tool_use", "id": "a", "name": "Read", "input": {}}], reply)
-    source = replace(reader.locate(session.id, ""), words_only=True)
-    assert [(each.input, each.output) for each in entries(reader, source, Tokens)] == [(7, 3)]
+    source = replace(READER.locate(session.id, ""), words_only=True)
+    assert [(each.input, each.output) for each in entries(READER, source, Tokens)] == [(7, 3)]

@@ -2,18 +2,18 @@ import shutil
 
 import pytest
 
-from onward.hosts.claude_code import transcript as reader
+from onward.hosts.claude_code.transcript import READER
 from onward.model.transcript import About, Command, Edit, Limit, Mark, Message, Plan, Tokens
 from tests.support import FIXTURES
 from tests.transcripts import Claude, entries, recorded
 
 
 def read(name, kind):
-    return entries(reader, reader.locate(name, str(recorded("claude-code", name))), kind)
+    return entries(READER, READER.locate(name, str(recorded("claude-code", name))), kind)
 
 
 def written(session, kind):
-    return entries(reader, reader.locate(session.id, ""), kind)
+    return entries(READER, READER.locate(session.id, ""), kind)
 
 
 @pytest.mark.parametrize(
@@ -115,9 +115,9 @@ def test_a_result_finds_its_call_across_a_cursor_that_holds_no_secret(tmp_path):
     session = Claude(tmp_path).runs(f"login {token}", error="Exit code 2")
     whole = session.path.read_bytes()
     session.path.write_bytes(whole.splitlines(keepends=True)[0])
-    [first] = reader.read(reader.locate(session.id, ""), "")
+    [first] = READER.read(READER.locate(session.id, ""), "")
     session.path.write_bytes(whole)
-    [second] = reader.read(reader.locate(session.id, ""), first.cursor)
+    [second] = READER.read(READER.locate(session.id, ""), first.cursor)
     assert [(entry.text, entry.failed) for entry in second.entries] == [("login [redacted]", True)]
     assert token not in first.cursor
 
@@ -127,22 +127,21 @@ def test_a_subagent_speaks_for_no_user(place):
     path = recorded("claude-code", "two-turns").parent / place
     path.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(FIXTURES / "claude-code" / "subagent.jsonl", path)
-    [subagent] = [source for source in reader.sources() if source.subagent == "a1"]
+    [subagent] = [source for source in READER.sources() if source.subagent == "a1"]
     assert subagent.session in ("two-turns", "c24a6420-60a7-4f11-a572-eb8d8b827fc0")
-    assert {entry.role for entry in entries(reader, subagent, Message)} == {"agent"}
-    assert [source.session for source in reader.recent(["/home/dev/shop"], 0, quick=False)] == ["two-turns"]
+    assert {entry.role for entry in entries(READER, subagent, Message)} == {"agent"}
+    assert [source.session for source in READER.recent(["/home/dev/shop"], 0)] == ["two-turns"]
 
 
 def test_folders_with_one_slug_are_told_apart(tmp_path):
     top, below, _ = (Claude(tmp_path / name).asks("Fix it") for name in ("shop", "shop/old", "shop-old"))
-    found = {source.session for source in reader.recent([str(tmp_path / "shop")], 0, quick=False)}
+    found = {source.session for source in READER.recent([str(tmp_path / "shop")], 0)}
     assert found == {top.id, below.id}
-    assert [source.session for source in reader.recent([str(tmp_path / "shop")], 0, quick=True)] == [top.id]
 
 
 def test_the_config_folder_can_be_elsewhere(home, tmp_path, monkeypatch):
     recorded("claude-code", "killed")
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "moved"))
-    assert not list(reader.sources())
+    assert not list(READER.sources())
     (home / ".claude").rename(tmp_path / "moved")
-    assert [source.session for source in reader.sources()] == ["killed"]
+    assert [source.session for source in READER.sources()] == ["killed"]

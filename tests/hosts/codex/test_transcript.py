@@ -5,7 +5,7 @@ from itertools import groupby
 import pytest
 import zstandard
 
-from onward.hosts.codex import transcript as reader
+from onward.hosts.codex.transcript import READER
 from onward.model.transcript import (
     About,
     Command,
@@ -25,8 +25,8 @@ PARENT = "019d7d08-46c9-7f73-affe-4e6ca9852d56"
 
 
 def only(kind):
-    [source] = reader.sources()
-    return entries(reader, source, kind)
+    [source] = READER.sources()
+    return entries(READER, source, kind)
 
 
 def read(name, kind):
@@ -107,8 +107,8 @@ def test_a_plan_in_loose_javascript():
 def test_a_subagent_belongs_to_its_parent():
     recorded("codex", "two-turns")
     recorded("codex", "subagent")
-    [parent] = reader.recent(["/home/dev/shop"], 0, quick=True)
-    assert [source.session for source in reader.sources()] == [parent.session] * 2
+    [parent] = READER.recent(["/home/dev/shop"], 0)
+    assert [source.session for source in READER.sources()] == [parent.session] * 2
 
 
 def test_a_legacy_forks_copied_history_is_left_to_its_parent():
@@ -191,36 +191,23 @@ def test_a_legacy_error_outlasts_its_empty_turn_end():
     assert [mark.kind for mark in marks] == ["limit"]
 
 
-def test_the_format_without_an_envelope():
-    def message(role, text):
-        return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
-
-    header = {"id": THREAD, "timestamp": "2025-08-10T10:00:00Z", "git": {"branch": "main"}}
-    context = message("user", "<environment_context>\n  <cwd>/shop</cwd>\n</environment_context>")
-    said = [message("user", "Fix it"), message("assistant", "Done.")]
-    codex_path(THREAD).write_bytes(lines(header, {"record_type": "state"}, context, *said))
-    assert [(entry.role, entry.text) for entry in only(Message)] == [("user", "Fix it"), ("agent", "Done.")]
-    assert only(About)[-1].folder == "/shop"
-    assert next(reader.sources()).session == THREAD
-
-
 def test_an_archived_and_compressed_session_is_still_found(home, tmp_path, monkeypatch):
     path = recorded("codex", "two-turns")
-    before, [source] = only(Message), reader.sources()
+    before, [source] = only(Message), READER.sources()
     packed = tmp_path / "elsewhere" / "archived_sessions" / f"{path.name}.zst"
     packed.parent.mkdir(parents=True)
     packed.write_bytes(zstandard.compress(path.read_bytes()))
     path.unlink()
     monkeypatch.setenv("CODEX_HOME", str(tmp_path / "elsewhere"))
     assert only(Message) == before
-    assert {reader.locate(source.session, told).path for told in (str(path), "")} == {str(packed)}
+    assert {READER.locate(source.session, told).path for told in (str(path), "")} == {str(packed)}
 
 
 def test_a_known_stamp_is_left_out():
     recorded("codex", "killed")
-    [known] = reader.sources()
+    [known] = READER.sources()
     changed = recorded("codex", "limit")
-    assert [source.path for source in reader.sources({known.stamp})] == [str(changed)]
+    assert [source.path for source in READER.sources({known.stamp})] == [str(changed)]
 
 
 def test_the_latest_title_counts(home):
@@ -253,14 +240,14 @@ def test_a_reverted_thread_is_one_transcript_without_what_was_cut():
 
     kept = at(10, record("session_meta", id=THREAD, cwd="/shop"), *turn("Add a retry", "Added."))
     (first := codex_path(THREAD)).write_bytes(kept + at(20, *turn("Drop the table")))
-    [before] = reader.read(reader.locate(THREAD, str(first)), "")
+    [before] = READER.read(READER.locate(THREAD, str(first)), "")
     meta = record("session_meta", id=THREAD, history_base={"thread_id": THREAD, "end_byte_offset": len(kept)})
     codex_path(f"{THREAD}_{PARENT}").write_bytes(at(30, meta) + at(40, *turn("Document it")))
     assert texts(only(object)) == ["Add a retry", "Added.", "Document it", "Done."]
-    source = reader.locate(THREAD, str(first))
-    batches = list(reader.read(source, before.cursor))
+    source = READER.locate(THREAD, str(first))
+    batches = list(READER.read(source, before.cursor))
     assert [batch.restarted for batch in batches] == [True, False, False]
-    assert [batch.entries for batch in reader.read(source, batches[-1].cursor)] == [[]]
+    assert [batch.entries for batch in READER.read(source, batches[-1].cursor)] == [[]]
 
 
 def test_heartbeats_are_nobodys_request():
@@ -307,7 +294,7 @@ def test_a_readable_summary():
 def test_a_thread_finds_its_subagents():
     codex_path(PARENT).write_bytes(lines(record("session_meta", id=PARENT)))
     codex_path(THREAD).write_bytes(lines(record("session_meta", id=THREAD, parent_thread_id=PARENT)))
-    assert [source.subagent for source in reader.subagents(reader.locate(PARENT, ""))] == [THREAD]
+    assert [source.subagent for source in READER.subagents(READER.locate(PARENT, ""))] == [THREAD]
 
 
 def test_a_final_answer_ends_the_turn_and_its_directives_are_not_words():

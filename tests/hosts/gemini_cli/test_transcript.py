@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.hosts.gemini_cli import transcript
+from onward.hosts.gemini_cli.transcript import READER
 from onward.model.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens
 from tests.support import FIXTURES
 from tests.transcripts import standing
@@ -30,7 +30,7 @@ def place(chats, sample, *more):
     session = data.partition(b'"sessionId"')[2].split(b'"')[1].decode()
     path = chats / f"session-2026-12-25T11-24-{session[:8]}{os.path.splitext(sample)[1]}"
     path.write_bytes(data + "".join(json.dumps(each, separators=(",", ":")) + "\n" for each in more).encode())
-    return transcript.locate(session, "")
+    return READER.locate(session, "")
 
 
 def line(kind, content, **more):
@@ -44,7 +44,7 @@ def line(kind, content, **more):
 
 
 def everything(source, cursor=""):
-    return [entry for batch in transcript.read(source, cursor) for entry in batch.entries]
+    return [entry for batch in READER.read(source, cursor) for entry in batch.entries]
 
 
 def only(kind, entries):
@@ -122,7 +122,7 @@ def test_reading_in_two_goes_gives_the_same_wherever_the_file_was_cut(chats):
     def check(cut):
         with open(source.path, "wb") as file:
             file.write(data[:cut])
-        (first,) = transcript.read(source, "")
+        (first,) = READER.read(source, "")
         shutil.copyfile(SAMPLES / "resumed.jsonl", source.path)
         assert [*first.entries, *everything(source, first.cursor)] == whole
 
@@ -131,13 +131,13 @@ def test_reading_in_two_goes_gives_the_same_wherever_the_file_was_cut(chats):
 
 def test_a_misshapen_record_costs_only_itself(chats):
     odd = [line("gemini", 7), line("gemini", "", toolCalls=[None]), line("user", [{"text": "Half \ud83d"}])]
-    (batch,) = transcript.read(place(chats, "killed.jsonl", *odd), "")
+    (batch,) = READER.read(place(chats, "killed.jsonl", *odd), "")
     assert (batch.skipped, words(batch.entries)[-1]) == (2, ("user", "Half ?"))
 
 
 def test_the_old_layout_is_read_again_only_when_it_changes(chats):
     source = place(chats, "0.36.json")
-    (batch,) = transcript.read(source, "")
+    (batch,) = READER.read(source, "")
     assert words(batch.entries) == [
         ("user", "Add retry to fetch"),
         ("agent", "Editing."),
@@ -146,7 +146,7 @@ def test_the_old_layout_is_read_again_only_when_it_changes(chats):
     assert [edit.path for edit in only(Edit, everything(source))] == [f"{SHOP}/retry.py"]
     assert not everything(source, batch.cursor)
     os.truncate(source.path, 900)
-    (torn,) = transcript.read(transcript.locate(source.session, ""), batch.cursor)
+    (torn,) = READER.read(READER.locate(source.session, ""), batch.cursor)
     assert (torn.skipped, torn.entries) == (1, [])
 
 
@@ -156,10 +156,10 @@ def test_a_subagent_belongs_to_its_parent_and_has_no_user(chats):
     call = {"id": "c", "name": "replace", "args": {"file_path": "api.py"}, "status": "success"}
     edit = json.dumps(line("gemini", "", toolCalls=[call]))
     (chats / KILLED / "3b58.jsonl").write_text((SAMPLES / "subagent.jsonl").read_text() + edit + "\n")
-    _, subagent = transcript.sources()
+    _, subagent = READER.sources()
     assert (subagent.session, subagent.subagent) == (KILLED, "3b58")
     assert words(everything(subagent)) == [("agent", "Find callers of fetch")]
-    assert list(transcript.subagents(parent)) == [subagent]
+    assert list(READER.subagents(parent)) == [subagent]
     assert everything(subagent)[-1].path == os.path.join(SHOP, "api.py")
 
 
@@ -167,25 +167,24 @@ def test_a_resume_stub_does_not_stand_for_its_session(chats):
     source = place(chats, "killed.jsonl")
     stub = chats / "session-2026-12-25T11-59-97de1def.jsonl"
     stub.write_text((SAMPLES / "killed.jsonl").read_text().splitlines()[0])
-    assert list(transcript.sources()) == [source]
+    assert list(READER.sources()) == [source]
     stub.unlink()
-    assert transcript.locate(KILLED, str(stub)) == source
+    assert READER.locate(KILLED, str(stub)) == source
 
 
-@pytest.mark.parametrize("quick", [True, False])
-def test_recent_sessions_are_those_launched_in_or_below_a_folder(chats, quick):
+def test_recent_sessions_are_those_launched_in_or_below_a_folder(chats):
     source = place(chats, "killed.jsonl")
-    assert list(transcript.recent([os.path.dirname(SHOP)], 0, quick=quick)) == [source]
-    assert not list(transcript.recent(["/elsewhere/shop", SHOP[:-1]], 0, quick=quick))
-    assert not list(transcript.recent([SHOP], source.modified + 1, quick=quick))
+    assert list(READER.recent([os.path.dirname(SHOP)], 0)) == [source]
+    assert not list(READER.recent(["/elsewhere/shop", SHOP[:-1]], 0))
+    assert not list(READER.recent([SHOP], source.modified + 1))
 
 
 def test_the_hosts_home_can_be_moved(chats, home, tmp_path, monkeypatch):
     place(chats, "killed.jsonl")
     shutil.move(home / ".gemini", tmp_path)
-    assert not list(transcript.sources())
+    assert not list(READER.sources())
     monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path))
-    assert [source.session for source in transcript.sources()] == [KILLED]
+    assert [source.session for source in READER.sources()] == [KILLED]
 
 
 @pytest.mark.parametrize(

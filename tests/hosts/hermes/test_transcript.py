@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from onward.hosts.hermes import transcript
+from onward.hosts.hermes.transcript import READER
 from onward.model.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, Undo
 from tests.assistants import NOW, execute, hermes_home, load_database, of_type, read_all
 from tests.transcripts import standing
@@ -22,7 +22,7 @@ def add_row(store, role, content, time, session=KILLED, **columns):
 
 
 def entries_of(session, cursor=""):
-    return read_all(transcript, transcript.locate(session, ""), cursor)
+    return read_all(READER, READER.locate(session, ""), cursor)
 
 
 def requests(entries):
@@ -30,7 +30,7 @@ def requests(entries):
 
 
 def test_without_hermes_there_is_nothing(home):
-    assert (list(transcript.sources()), transcript.locate(KILLED, "")) == ([], None)
+    assert (list(READER.sources()), READER.locate(KILLED, "")) == ([], None)
     assert not hermes_home(home).exists()
 
 
@@ -71,11 +71,11 @@ def test_a_hang_up_is_an_interruption_and_a_kill_leaves_no_mark(store):
 def test_reading_on_gives_what_is_new_and_ties_a_failure_to_its_command(store):
     call = {"id": "c", "function": {"name": "terminal", "arguments": json.dumps({"command": "make"})}}
     add_row(store, "assistant", "", NOW, tool_calls=json.dumps([call]))
-    stamp, cursor = transcript.locate(KILLED, "").stamp, entries_of(KILLED)[1].cursor
+    stamp, cursor = READER.locate(KILLED, "").stamp, entries_of(KILLED)[1].cursor
     result = json.dumps({"output": "no rule", "exit_code": 2})
     add_row(store, "tool", f"{result}\n\n[A warning]", NOW + 1, tool_name="terminal", tool_call_id="c")
     entries, batch = entries_of(KILLED, cursor)
-    assert transcript.locate(KILLED, "").stamp != stamp
+    assert READER.locate(KILLED, "").stamp != stamp
     assert not of_type(Message, entries)
     assert of_type(Command, entries) == [
         Command(time=NOW + 1, text="make", failed=True, output="no rule", key="c", finished=True)
@@ -117,27 +117,27 @@ def test_a_subagents_edits_belong_to_its_parent(store):
         KILLED,
         COMPACTED,
     )
-    assert (KILLED, COMPACTED) in {(source.session, source.subagent) for source in transcript.sources()}
-    [subagent] = transcript.subagents(transcript.locate(KILLED, ""))
-    entries = read_all(transcript, subagent)[0]
+    assert (KILLED, COMPACTED) in {(source.session, source.subagent) for source in READER.sources()}
+    [subagent] = READER.subagents(READER.locate(KILLED, ""))
+    entries = read_all(READER, subagent)[0]
     assert (requests(entries), len(of_type(Edit, entries))) == ([], 1)
-    recent = transcript.recent(["/home/dev"], 0, quick=False)
+    recent = READER.recent(["/home/dev"], 0)
     assert {source.session for source in recent} == {HUNG_UP, KILLED}
 
 
 def test_every_profile_is_read_and_scheduled_runs_are_told_apart(home, store):
     load_database(hermes_home(home) / "profiles" / "chat" / "state.db", "hermes/gateway.sql")
-    assert len(list(transcript.sources())) == 8
-    [run] = [source for source in transcript.sources() if source.unattended]
-    assert requests(read_all(transcript, run)[0]) == ["Show env"]
+    assert len(list(READER.sources())) == 8
+    [run] = [source for source in READER.sources() if source.unattended]
+    assert requests(read_all(READER, run)[0]) == ["Show env"]
 
 
 def test_an_undo_takes_back_rows_that_were_read_and_only_once(store):
     add_row(store, "user", "Drop the table", NOW)
-    stamp, (before, batch) = transcript.locate(KILLED, "").stamp, entries_of(KILLED)
+    stamp, (before, batch) = READER.locate(KILLED, "").stamp, entries_of(KILLED)
     execute(store, "UPDATE messages SET active = 0 WHERE timestamp = ?", NOW)
     execute(store, "UPDATE sessions SET rewind_count = 1")
-    assert transcript.locate(KILLED, "").stamp != stamp
+    assert READER.locate(KILLED, "").stamp != stamp
     after, batch = entries_of(KILLED, batch.cursor)
     assert (requests(before), requests(standing(before + after))) == (
         ["Slow job", "Drop the table"],

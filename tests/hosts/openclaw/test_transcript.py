@@ -5,7 +5,7 @@ import shutil
 import pytest
 import zstandard
 
-from onward.hosts.openclaw import transcript
+from onward.hosts.openclaw.transcript import READER
 from onward.model.times import to_iso
 from onward.model.transcript import Command, Edit, Mark, Message, Plan, Summary, Tokens
 from tests.assistants import NOW, execute, load_database, of_type, read_all
@@ -54,7 +54,7 @@ def add_result(store, seq, **result):
 
 
 def entries_of(session, cursor=""):
-    return read_all(transcript, transcript.locate(session, ""), cursor)
+    return read_all(READER, READER.locate(session, ""), cursor)
 
 
 def said(entries, role="user"):
@@ -62,21 +62,21 @@ def said(entries, role="user"):
 
 
 def test_without_openclaw_there_is_nothing():
-    assert (list(transcript.sources()), transcript.locate(CHAT, "")) == ([], None)
+    assert (list(READER.sources()), READER.locate(CHAT, "")) == ([], None)
 
 
 @pytest.mark.parametrize("has_index", [False, True])
 def test_each_reset_starts_a_conversation(store, has_index):
     if has_index:
         execute(store, INDEX)
-    chats = [source for source in transcript.sources() if not source.unattended]
-    assert {source.session: said(read_all(transcript, source)[0]) for source in chats} == {
+    chats = [source for source in READER.sources() if not source.unattended]
+    assert {source.session: said(read_all(READER, source)[0]) for source in chats} == {
         CHAT: ["Fix the invoice export", "Grow 1", "after compaction"],
         f"{CHAT}.2": ["Show env"],
         LATEST: ["hello BIG"],
     }
     assert {source.folder for source in chats} == {WORKSPACE}
-    assert len(list(transcript.recent(["/home/dev"], chats[1].modified, quick=False))) == 4
+    assert len(list(READER.recent(["/home/dev"], chats[1].modified))) == 4
 
 
 def test_the_work_of_a_conversation(store):
@@ -150,31 +150,31 @@ def test_a_subagent_belongs_to_the_conversation_that_started_it(store):
         "UPDATE session_windows SET session_key = 'agent:main:subagent:1', spawned_by = 'agent:main:main'"
     )
     execute(store, f"{change} WHERE session_id = ?", FAILED_RUN)
-    [source] = [source for source in transcript.sources() if source.subagent]
+    [source] = [source for source in READER.sources() if source.subagent]
     assert (source.session, source.subagent) == (LATEST, FAILED_RUN)
-    assert said(read_all(transcript, source)[0], "agent") == ["Failing job"]
+    assert said(read_all(READER, source)[0], "agent") == ["Failing job"]
     add_call(store, 49, "write", path="a.py")
     add_result(store, 50)
     execute(store, "UPDATE transcript_events SET session_id = ? WHERE seq > 48", FAILED_RUN)
-    [subagent] = transcript.subagents(transcript.locate(LATEST, ""))
-    assert len(of_type(Edit, read_all(transcript, subagent)[0])) == 1
+    [subagent] = READER.subagents(READER.locate(LATEST, ""))
+    assert len(of_type(Edit, read_all(READER, subagent)[0])) == 1
 
 
 def test_session_files_without_their_copies(old_sessions):
     [reset] = old_sessions.glob("*.reset.*")
     for copy in ("trajectory.jsonl", "checkpoint.1.jsonl", "jsonl.bak-1"):
         shutil.copy(reset, old_sessions / f"{OLD_CHAT}.{copy}")
-    chat, run = transcript.sources()
+    chat, run = READER.sources()
     assert (chat.session, chat.folder, chat.unattended, run.unattended) == (OLD_CHAT, WORKSPACE, False, True)
     entries = entries_of(OLD_CHAT)[0]
     assert said(entries) == ["Repair the invoice export", "Grow 1", "Grow 2", "after compaction"]
     assert (len(of_type(Plan, entries)), len(of_type(Edit, entries))) == (1, 1)
-    assert list(transcript.sources({chat.stamp})) == [run]
+    assert list(READER.sources({chat.stamp})) == [run]
 
 
 def test_the_database_hides_a_file_that_an_upgrade_left(store, old_sessions):
     next(old_sessions.glob("*.reset.*")).rename(old_sessions / f"{CHAT}.jsonl")
-    assert [source.path for source in transcript.sources() if source.session == CHAT] == [str(store)]
+    assert [source.path for source in READER.sources() if source.session == CHAT] == [str(store)]
 
 
 def test_the_hosts_own_prompts_are_no_requests_even_where_their_origin_is_not_recorded(store):

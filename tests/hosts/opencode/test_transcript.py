@@ -116,7 +116,7 @@ def test_tokens_add_up_to_the_hosts_own_totals(load):
 
 def test_the_old_layout_of_json_files(data):
     shutil.copytree(SAMPLES / "storage", data / "storage")
-    (source,) = READER.recent([SHOP], 0, quick=False)
+    (source,) = READER.recent([SHOP], 0)
     (batch,) = READER.read(source, "")
     assert words(batch.entries)[:2] == [("user", "Add retry to fetch"), ("agent", "Editing.")]
     assert [edit.path for edit in only(Edit, batch.entries)] == [f"{SHOP}/retry.py"]
@@ -220,10 +220,10 @@ def test_a_damaged_row_costs_only_itself(load):
 
 def test_recent_sessions_are_main_ones_in_or_below_a_folder(load):
     load("2.2")
-    (source,) = READER.recent([os.path.dirname(SHOP)], 0, quick=False)
+    (source,) = READER.recent([os.path.dirname(SHOP)], 0)
     assert source == READER.locate(V2, "")
-    assert not list(READER.recent(["/elsewhere/shop", SHOP[:-1]], 0, quick=False))
-    assert not list(READER.recent([SHOP], source.modified + 1, quick=False))
+    assert not list(READER.recent(["/elsewhere/shop", SHOP[:-1]], 0))
+    assert not list(READER.recent([SHOP], source.modified + 1))
 
 
 def test_nothing_is_written_and_no_credential_is_read(load, monkeypatch):

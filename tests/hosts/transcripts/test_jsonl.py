@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import cleaned, error_mark
-from onward.hosts.transcripts.places import source_at
+from onward.hosts.transcripts.finding import source_at
+from onward.hosts.transcripts.translator import Translator
 from onward.model.transcript import Command, Message
 from tests.transcripts import lines
 
 
-class Echo(jsonl.Translator):
+class Echo(Translator):
     def wants(self, line):
         return b"unwanted" not in line
 

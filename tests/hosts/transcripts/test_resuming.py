@@ -4,16 +4,16 @@ import random
 
 import pytest
 
-from onward.hosts.claude_code.records import Records as ClaudeRecords
+from onward.hosts.claude_code.transcript import Records as ClaudeRecords
 from onward.hosts.codex.records import Records as CodexRecords
-from onward.hosts.copilot_cli.records import Records as CopilotRecords
-from onward.hosts.cursor.records import Records as CursorRecords
-from onward.hosts.gemini_cli.records import Records as GeminiRecords
-from onward.hosts.openclaw.records import Records as OpenClawRecords
-from onward.hosts.pi.records import Records as PiRecords
-from onward.hosts.qwen_code.records import Records as QwenRecords
+from onward.hosts.copilot_cli.transcript import Records as CopilotRecords
+from onward.hosts.cursor.transcript import Records as CursorRecords
+from onward.hosts.gemini_cli.transcript import Records as GeminiRecords
+from onward.hosts.openclaw.transcript import Records as OpenClawRecords
+from onward.hosts.pi.transcript import Records as PiRecords
+from onward.hosts.qwen_code.transcript import Records as QwenRecords
 from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.places import source_at
+from onward.hosts.transcripts.finding import source_at
 from onward.model.record import replace
 from onward.model.transcript import Command, Edit, Message, ToolUse
 from tests.support import FIXTURES

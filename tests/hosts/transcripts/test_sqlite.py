@@ -1,3 +1,4 @@
+import os
 import sqlite3
 from contextlib import closing
 
@@ -20,14 +21,16 @@ def path(tmp_path, writer):
 
 
 def test_reads_the_log_while_the_host_is_writing(writer, path):
-    before = sqlite.stamp(path)
+    for part in (path, f"{path}-wal"):
+        os.utime(part, (1000, 1000))
+    assert not sqlite.is_written_since(path, 2000)
     writer.executescript(
         "INSERT INTO notes VALUES (CAST(x'61ff' AS TEXT)); BEGIN; INSERT INTO notes VALUES (2)"
     )
     with Database(path) as store:
         assert [row["text"] for row in store.rows("SELECT text FROM notes")] == ["a\ufffd"]
         assert (store.columns("notes"), store.columns("absent")) == ({"text"}, set())
-    assert sqlite.stamp(path) != before
+    assert sqlite.is_written_since(path, 2000)
 
 
 def test_cannot_write(path):

@@ -1,4 +1,4 @@
-from onward.hosts.transcripts.summaries import compaction
+from onward.hosts.transcripts.entries import compaction
 
 
 def test_tagged_sections_become_headings():

@@ -1,15 +1,14 @@
-"""Translating a Codex transcript: paginated, legacy, or the first format, which has no envelope."""
+"""Translating a Codex transcript, in the paginated format or the legacy one."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
 from onward.hosts.codex.tools import Tools
-from onward.hosts.transcripts.entries import error_mark, without_blocks, written_plan
-from onward.hosts.transcripts.jsonl import Json, Translator, amount
+from onward.hosts.hook_wire import without_blocks
+from onward.hosts.transcripts.entries import Json, amount, error_mark, text_key, written_plan
 from onward.hosts.transcripts.prompts import prompt_entries
-from onward.hosts.transcripts.turns import Turns
-from onward.model.ids import digest
+from onward.hosts.transcripts.translator import Translator, Turns
 from onward.model.transcript import About, Entry, Limit, Mark, Message, Source, Summary, Tokens, Undo
 
 _HEAD = 130  # bytes, within which a line names its type and its payload's
@@ -51,25 +50,18 @@ class Records(Translator):
     def wants(self, line: bytes) -> bool:
         payload = line[:_HEAD].partition(b'"payload":{')[2]
         if payload.startswith(_RESULTS):
-            is_unused = not self.tools.wants_result(line, successes=not self.source.words_only)
+            is_unused = not self.tools.wants_result(line, words_only=self.source.words_only)
         elif payload.startswith(b'"type":"exec_command_end"'):
             is_unused = self.source.words_only and self.tools.skip_if_successful(line)
         else:
             is_unused = payload.startswith(_UNUSED) and b'"token_usage_record"' not in line[:_HEAD]
         return not is_unused or line.find(b'{"timestamp":', 1) > 0  # two records on one line
 
-    def shortened(self, line: bytes) -> bytes:
-        """A compaction repeats the history that it keeps."""
-        if b'"type":"compacted"' in line[:_HEAD] and line.find(b'{"timestamp":', 1) < 0:
-            start, found, _ = line.partition(b',"replacement_history":')
-            if found and b'"message":' in start:
-                return start + b"}}"
-        return line
-
     def translate(self, record: Json) -> Iterable[Entry]:
-        kind, time = record.get("type"), self.time_of(record.get("timestamp"))
+        kind = record.get("type")
+        time = self.time_of(record.get("timestamp"))
         if "payload" not in record:
-            return self._bare(record, time)
+            return ()
         payload = record["payload"]
         if kind == "session_meta":
             return self._meta(payload, time)
@@ -82,7 +74,9 @@ class Records(Translator):
         if kind == "token_usage_record":
             self.memory["itemised"] = True
             return [_tokens(payload["usage"], payload["response_id"], time)]
-        return _compaction(payload.get("message") or "", time) if kind == "compacted" else ()
+        if kind == "compacted":
+            return _compaction(payload.get("message") or "", time)
+        return ()
 
     def _meta(self, meta: Json, time: float) -> Iterator[Entry]:
         branch = (meta.get("git") or {}).get("branch") or ""
@@ -103,25 +97,29 @@ class Records(Translator):
     def _is_inherited(self, record: Json, time: float) -> bool:
         """A fork or subagent may open with its parent's history, which 0.118 dates to the copying."""
         payload = record["payload"]
-        if "copied_at" in self.memory:
-            # Thread and turn ids are UUIDv7, so they sort by time.
-            turn = payload.get("turn_id", "") if payload.get("type") == "task_started" else ""
-            is_own_turn = turn[14:15] == "7" and turn[:13] >= self.memory["thread"][:13]
-            if is_own_turn or time > self.memory["copied_at"] + _COPYING_SECONDS:
-                del self.memory["copied_at"]
+        if "copied_at" in self.memory and self._ends_copying(payload, time):
+            del self.memory["copied_at"]
         is_early = record.get("ordinal", 0) < self.memory.get("first_ordinal", 0)
-        inherited = is_early or "copied_at" in self.memory
-        if inherited and payload.get("type") == "token_count" and payload.get("info"):
+        is_inherited = is_early or "copied_at" in self.memory
+        if is_inherited and payload.get("type") == "token_count" and payload.get("info"):
             self.memory["total"] = amount(payload["info"]["total_token_usage"]["total_tokens"])
-        return bool(inherited)
+        return bool(is_inherited)
+
+    def _ends_copying(self, payload: Json, time: float) -> bool:
+        if time > self.memory["copied_at"] + _COPYING_SECONDS:
+            return True
+        if payload.get("type") != "task_started":
+            return False
+        # Thread and turn ids are UUIDv7, whose first 13 characters are a time and whose 15th is "7".
+        turn = payload.get("turn_id", "")
+        return bool(turn[14:15] == "7" and turn[:13] >= self.memory["thread"][:13])
 
     def _event(self, event: Json, time: float) -> Iterable[Entry]:
         match event.get("type"):
             case "token_count":
-                return [
-                    *self._spending(event.get("info"), time),
-                    *self._limits(event.get("rate_limits"), time),
-                ]
+                spending = self._spending(event.get("info"), time)
+                limits = self._limits(event.get("rate_limits") or {}, time)
+                return [*spending, *limits]
             case "item_completed":
                 return self._item(event["item"], time)
             case "user_message":
@@ -156,14 +154,16 @@ class Records(Translator):
         key = self._key("user", text, time)
         if self.source.subagent:  # its prompts are its parent's words
             return [Message(role="agent", time=time, text=text, key=key)]
-        self.turns.begin(time := self.prompt_time(time))
+        time = self.prompt_time(time)
+        self.turns.begin(time)
         if self.memory.pop("proposed", False) and text.strip() == _ACCEPTANCE:
             return [written_plan(time, "", "accepted")]
         return prompt_entries(time, text, key)
 
     def _reply(self, text: str, time: float, phase: str | None = None) -> Iterator[Entry]:
-        self.memory["spoke"], key = time, self._key("agent", text, time)
-        text = _without_directives(text)
+        self.memory["spoke"] = time
+        key = self._key("agent", text, time)
+        text = "\n".join(line for line in text.split("\n") if not _is_directive(line.rstrip()))
         before, opened, rest = f"\n{text}".partition("\n<proposed_plan>")
         plan, _, after = rest.partition("</proposed_plan>")
         yield Message(role="agent", time=time, text=without_blocks(before + after, ["heartbeat"]), key=key)
@@ -174,7 +174,7 @@ class Records(Translator):
             yield Mark(time=time, kind="finished")
 
     def _key(self, role: str, text: str, time: float) -> str:
-        return digest(f"{self.memory.get('thread')} {time} {role} {text[:200]}".encode(errors="replace"))
+        return text_key(f"{self.memory.get('thread')} {time} {role} {text[:200]}")
 
     def _roll_back(self, count: int, time: float) -> Iterator[Entry]:
         if count and self.turns:
@@ -194,63 +194,45 @@ class Records(Translator):
 
     def _spending(self, info: Json | None, time: float) -> Iterator[Entry]:
         """Tokens, if the total has changed: counts repeat, and one after a compaction is a context size."""
-        if info and "itemised" not in self.memory:
-            total, before = amount(info["total_token_usage"]["total_tokens"]), self.memory.get("total", 0)
-            self.memory["total"] = total
-            if before not in (None, total):
-                yield _tokens(info["last_token_usage"], f"{self.memory.get('thread')}:{total}", time)
-
-    def _limits(self, limits: Json | None, time: float) -> Iterator[Entry]:
-        if not limits:
+        if not info or "itemised" in self.memory:
             return
-        is_plan = limits.get("limit_id") in (None, "codex")
-        for window in (limits.get("primary"), limits.get("secondary")):
-            if (
-                isinstance(window, dict)
-                and window.get("window_minutes")
-                and 0 <= window["used_percent"] < 1000
-            ):
-                resets_in = window.get("resets_in_seconds")  # the older spelling
-                resets_at = amount(window.get("resets_at")) or (
-                    time + amount(resets_in) if resets_in else None
-                )
-                yield Limit(
-                    host=self.source.host,
-                    window_minutes=round(amount(window["window_minutes"]) / 5) * 5,  # some say 299 and 10079
-                    used_percent=window["used_percent"],
-                    resets_at=resets_at,
-                    seen_at=time,
-                    name="" if is_plan else limits.get("limit_name") or limits["limit_id"],
-                )
+        before = self.memory.get("total", 0)
+        total = amount(info["total_token_usage"]["total_tokens"])
+        self.memory["total"] = total
+        if before not in (None, total):
+            yield _tokens(info["last_token_usage"], f"{self.memory.get('thread')}:{total}", time)
 
-    def _bare(self, record: Json, time: float) -> Iterator[Entry]:
-        """Before September 2025: a header, then just what the model saw, with no times."""
-        if "type" not in record and "id" in record:
-            yield from self._meta(record, time)
-        elif record.get("type") != "message":
-            yield from self.tools.translate(record, time)
-        elif (text := _text(record)).startswith("<environment_context>"):
-            tagged = text.replace("Current working directory: ", "<cwd>")
-            line = tagged.partition("<cwd>")[2].partition("\n")[0]
-            self.memory["folder"] = line.removesuffix("</cwd>")
-            yield About(folder=self.memory["folder"])
-        elif record["role"] in ("user", "assistant"):
-            yield from (self._prompt if record["role"] == "user" else self._reply)(text, time)
+    def _limits(self, limits: Json, time: float) -> Iterator[Entry]:
+        name = ""
+        if limits.get("limit_id") not in (None, "codex"):
+            name = limits.get("limit_name") or limits["limit_id"]
+        for window in (limits.get("primary"), limits.get("secondary")):
+            if not isinstance(window, dict) or not window.get("window_minutes"):
+                continue
+            if not 0 <= window["used_percent"] < 1000:
+                continue
+            resets_at: float | None = amount(window.get("resets_at")) or None
+            if not resets_at and window.get("resets_in_seconds"):  # the older spelling
+                resets_at = time + amount(window["resets_in_seconds"])
+            yield Limit(
+                host=self.source.host,
+                window_minutes=round(amount(window["window_minutes"]) / 5) * 5,  # some say 299 and 10079
+                used_percent=window["used_percent"],
+                resets_at=resets_at,
+                seen_at=time,
+                name=name,
+            )
 
 
 def _compaction(summary: str, time: float) -> list[Entry]:
     """With OpenAI's own models the summary is encrypted, and this one is empty."""
-    text = summary.partition("\n")[2] if summary.startswith(_BEFORE_SUMMARY) else summary
-    key = digest(text.encode(errors="replace"))
-    return [Mark(time=time, kind="compacted"), Summary(time=time, text=text, key=key)]
-
-
-def _without_directives(text: str) -> str:
-    """The desktop app has the model write lines such as `::git-push{cwd="…"}`, and shows them as buttons."""
-    return "\n".join([line for line in text.split("\n") if not _is_directive(line.rstrip())])
+    if summary.startswith(_BEFORE_SUMMARY):
+        summary = summary.partition("\n")[2]
+    return [Mark(time=time, kind="compacted"), Summary(time=time, text=summary, key=text_key(summary))]
 
 
 def _is_directive(line: str) -> bool:
+    """The desktop app has the model write lines such as `::git-push{cwd="…"}`, and shows them as buttons."""
     return line.startswith("::") and line.endswith("}") and " " not in line.partition("{")[0]  # not CSS
 
 

@@ -1,24 +1,51 @@
-"""Commands, edits and plans in a Codex transcript, however the version at hand logs them."""
+"""Commands, edits and plans in a Codex transcript, however the version at hand logs them.
+
+In code mode the model calls tools from JavaScript, and prints what it likes of the results. A plan is then
+logged only as that source. So are commands, in the legacy format.
+"""
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator
-from typing import Any
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from onward.hosts.codex import code_mode
-from onward.hosts.transcripts.entries import plan_of
-from onward.hosts.transcripts.jsonl import Json, remember
+from onward.hosts.transcripts.entries import Json, plan_of
 from onward.hosts.transcripts.prompts import user_answer
+from onward.hosts.transcripts.translator import remember
+from onward.model.record import Record
 from onward.model.transcript import Command, Edit, Entry, Message, ToolUse
 
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 _PATCH = "apply_patch"
 _ASK = "request_user_input"
-_POLLS = {"write_stdin": ("process", "session_id"), "wait": ("cell", "cell_id")}
 _INTERRUPTED = 130
 _PATCHED = "Success. Updated the following files:\n"
+_CALL_ID = re.compile(rb'"call_id":"([^"]*)')
+
+_SCRIPT_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+_SCRIPT_ESCAPES = {"n": "\n", "t": "\t"}
+_SCRIPT_POLL = r"""tools\.write_stdin\(\s*+\{\s*+["']?session_id\W{1,9}(\d+)"""
+_PRINTED_NUMBER = r"(?i)(session|exit)[_ ]?(?:id|code)?\W{1,3}(\d{1,9})"
+_LONGEST_PLAN_SOURCE = 8000
+_MOST_SCRIPT_COMMANDS = 100
+
+
+class _Awaited(NamedTuple):
+    """A command whose result is still to come. `key` is that of the call that started it."""
+
+    key: str
+    command: str
+
+
+class _Printed(Record):
+    """What a script printed of its commands."""
+
+    output: str = ""
+    awaits: str = ""  # "cell 7" or "process 4711", while that is still running
+    exit_code: int | None = None
 
 
 class Tools:
@@ -26,22 +53,25 @@ class Tools:
 
     def __init__(self, memory: Json) -> None:
         self.memory = memory
-        self.calls: dict[str, list[str]] = memory.setdefault("calls", {})  # call or process: [key, command]
+        # By the id of a call, a process or a cell. They come back from a cursor as lists.
+        self.calls: dict[str, Sequence[str]] = memory.setdefault("calls", {})
 
-    def wants_result(self, line: bytes, *, successes: bool) -> bool:
+    def wants_result(self, line: bytes, *, words_only: bool) -> bool:
         """Whether a result's line is worth parsing. Results are most of a file's bytes."""
-        if (call := _call_id(line)) and call not in self.calls:
+        call = _call_id(line)
+        if call and call not in self.calls:
             return False
-        if successes or not _is_plain_success(line):
-            return True
-        self.calls.pop(call, None)
-        return False
+        if words_only and _is_plain_success(line):
+            self.calls.pop(call, None)
+            return False
+        return True
 
     def skip_if_successful(self, line: bytes) -> bool:
         """Whether a command ended in success. If so, its other results are no longer awaited."""
-        if is_success := line.rfind(b',"exit_code":0,') > 0:
-            self._stop_waiting(_call_id(line))
-        return is_success
+        if line.rfind(b',"exit_code":0,') < 0:
+            return False
+        self._stop_waiting(_call_id(line))
+        return True
 
     def translate(self, item: Json, time: float) -> Iterable[Entry]:
         """The entries of a response item, an event or a completed item."""
@@ -50,105 +80,121 @@ class Tools:
             case "function_call":
                 return self._function(item, key, time)
             case "local_shell_call":
-                return self._run(_script(item["action"]["command"]), key, time)
+                return [self._run(_command_text(item["action"]["command"]), key, time)]
             case "custom_tool_call" if item["name"] == _PATCH:
-                return self._run(_PATCH, key, time)
+                return [self._run(_PATCH, key, time)]
             case "custom_tool_call" if "update_plan(" in item["input"] or self.memory.get("legacy"):
-                return self._scripted(item, key, time)
+                return self._script(item, key, time)
             case "custom_tool_call" | "web_search_call" | "McpToolCall" | "WebSearch":
                 return [ToolUse(time=time, tool=item.get("name") or item["type"])]
             case "function_call_output" | "custom_tool_call_output" if key in self.calls:
                 return self._output(item["output"], key, time)
             case "CommandExecution" | "exec_command_end":
-                return self._ran(item, key, time)
+                return [self._ran(item, key, time)]
             case "FileChange" | "patch_apply_end":
-                self.calls.pop(key, None)
-                applied = item.get("success", item.get("status") == "completed")
-                changes = item["changes"].items() if applied else ()
-                return [self._edit(change.get("move_path") or path, time) for path, change in changes]
+                return self._patched(item, key, time)
         return ()
 
     def end_turn(self) -> None:
         """Stop waiting for results that were passed over unread. A process may outlast the turn."""
-        for key in [key for key in self.calls if not key.startswith("process ")]:
-            del self.calls[key]
+        for call in list(self.calls):
+            if not call.startswith("process "):
+                del self.calls[call]
 
     def _stop_waiting(self, key: str) -> None:
         """A command may be awaited as itself, as a process, or through a call that polls the process."""
-        for call in [call for call, (command_key, _) in self.calls.items() if command_key == key]:
-            del self.calls[call]
+        for call in list(self.calls):
+            if _Awaited(*self.calls[call]).key == key:
+                del self.calls[call]
 
     def _function(self, call: Json, key: str, time: float) -> Iterator[Entry]:
         name = call["name"]
         if name == _PATCH:
-            yield from self._run(_PATCH, key, time)
+            yield self._run(_PATCH, key, time)
         elif name in _SHELLS:
             arguments = json.loads(call["arguments"])
-            yield from self._run(_script(arguments.get("cmd") or arguments["command"]), key, time)
+            yield self._run(_command_text(arguments.get("cmd") or arguments["command"]), key, time)
         elif name == "update_plan":
             yield plan_of(time, json.loads(call["arguments"])["plan"], "step")
         elif name == _ASK:
             questions = json.loads(call["arguments"])["questions"]
-            asked = self.memory["asked"] = [[each["id"], each["question"]] for each in questions]
-            remember(self.calls, key, [key, _ASK])
-            text = "\n".join([question for _, question in asked])
+            self.memory["asked"] = [[each["id"], each["question"]] for each in questions]
+            remember(self.calls, key, _Awaited(key, _ASK))
+            text = "\n".join(each["question"] for each in questions)
             yield Message(role="agent", time=time, text=text, key=key, kind="question")
         else:
             yield ToolUse(time=time, tool=name)
-            if name in _POLLS:
-                awaited, argument = _POLLS[name]
-                self._poll(f"{awaited} {json.loads(call['arguments']).get(argument)}", key)
+            if name == "write_stdin":
+                self._poll(f"process {json.loads(call['arguments']).get('session_id')}", key)
+            elif name == "wait":
+                self._poll(f"cell {json.loads(call['arguments']).get('cell_id')}", key)
 
-    def _scripted(self, call: Json, key: str, time: float) -> Iterator[Entry]:
+    def _script(self, call: Json, key: str, time: float) -> Iterator[Entry]:
         script = call["input"]
-        if "update_plan(" in script and (steps := code_mode.plan_steps(script)):
+        steps = _script_plan(script)
+        if steps:
             yield plan_of(time, steps, "step")
         if not self.memory.get("legacy"):
             return
-        if command := code_mode.commands(script):
-            yield from self._run(command, key, time)
-        else:
-            yield ToolUse(time=time, tool=call["name"])
-            self._poll(code_mode.polled(script), key)
+        commands = _script_commands(script)
+        if commands:
+            yield self._run(commands, key, time)
+            return
+        yield ToolUse(time=time, tool=call["name"])
+        polled = re.search(_SCRIPT_POLL, script)
+        if polled:
+            self._poll(f"process {polled[1]}", key)
 
     def _poll(self, awaited: str, key: str) -> None:
+        """Expect the result of a running process or cell under this call's id."""
         if awaited in self.calls:
             self.calls[key] = self.calls.pop(awaited)
 
-    def _run(self, command: str, key: str, time: float) -> Iterator[Entry]:
-        is_patch = command.startswith(_PATCH)
-        remember(self.calls, key, [key, _PATCH if is_patch else command])
-        yield ToolUse(time=time, tool=_PATCH) if is_patch else Command(time=time, text=command, key=key)
+    def _run(self, command: str, key: str, time: float) -> Entry:
+        if command.startswith(_PATCH):
+            remember(self.calls, key, _Awaited(key, _PATCH))
+            return ToolUse(time=time, tool=_PATCH)
+        remember(self.calls, key, _Awaited(key, command))
+        return Command(time=time, text=command, key=key)
 
-    def _ran(self, result: Json, key: str, time: float) -> Iterator[Entry]:
+    def _ran(self, result: Json, key: str, time: float) -> Command:
         self._stop_waiting(key)
-        text, output = _script(result["command"]), result.get("aggregated_output") or ""
+        text = _command_text(result["command"])
+        output = result.get("aggregated_output") or ""
         if result.get("status") == "declined" or result.get("exit_code") is None:
-            yield Command(time=time, text=text, output=output, key=key)
-        else:
-            yield _ended(text, result["exit_code"], output, key, time)
+            return Command(time=time, text=text, output=output, key=key)
+        return _ended(text, result["exit_code"], output, key, time)
+
+    def _patched(self, result: Json, key: str, time: float) -> Iterator[Entry]:
+        self.calls.pop(key, None)
+        if result.get("success", result.get("status") == "completed"):
+            for path, change in result["changes"].items():
+                yield self._edit(change.get("move_path") or path, time)
 
     def _output(self, output: Any, call: str, time: float) -> Iterator[Entry]:
-        key, command = self.calls.pop(call)
-        status, text = _outcome(output)
-        if command == _ASK:
-            yield from self._answers(text, key, time)
+        awaited = _Awaited(*self.calls.pop(call))
+        status, text = _status_and_output(output)
+        process = _number_after("running with session ID ", status)
+        if awaited.command == _ASK:
+            yield from self._answers(text, awaited.key, time)
         elif status.startswith("Script "):
-            yield from self._script_output(output, key, command, time)
-        elif process := _number_after("running with session ID ", status):
-            self.calls[f"process {process}"] = [key, command]
-        elif _PATCH in command and _PATCHED in text:
-            lines = text.partition(_PATCHED)[2].split("\n")
-            yield from (self._edit(line[2:], time) for line in lines if line.startswith(("A ", "M ", "D ")))
-        elif command != _PATCH and (code := _exit_code(status)):
-            yield _ended(command, int(code), text, key, time)
+            yield from self._script_ended(_script_output(output), awaited, time)
+        elif process:
+            self.calls[f"process {process}"] = awaited
+        elif _PATCH in awaited.command and _PATCHED in text:
+            for line in text.partition(_PATCHED)[2].split("\n"):
+                if line.startswith(("A ", "M ", "D ")):
+                    yield self._edit(line[2:], time)
+        elif awaited.command != _PATCH:
+            code = _number_after("Process exited with code ", status) or _number_after("Exit code: ", status)
+            if code:
+                yield _ended(awaited.command, int(code), text, awaited.key, time)
 
-    def _script_output(self, output: Any, key: str, command: str, time: float) -> Iterator[Entry]:
-        printed = code_mode.printed(output)
+    def _script_ended(self, printed: _Printed, awaited: _Awaited, time: float) -> Iterator[Entry]:
         if printed.awaits:
-            remember(self.calls, printed.awaits, [key, command])
-        elif command != _PATCH:
-            yield _ended(command, printed.exit_code, printed.output, key, time)
+            remember(self.calls, printed.awaits, awaited)
+        elif awaited.command != _PATCH:
+            yield _ended(awaited.command, printed.exit_code, printed.output, awaited.key, time)
 
     def _answers(self, output: str, key: str, time: float) -> Iterator[Entry]:
         is_answered = output.startswith("{")  # else it was cancelled
@@ -163,7 +209,8 @@ class Tools:
 
 
 def _call_id(line: bytes) -> str:
-    return line[:300].partition(b'"call_id":"')[2].partition(b'"')[0].decode(errors="replace")
+    found = _CALL_ID.search(line, 0, 300)
+    return found[1].decode(errors="replace") if found else ""
 
 
 def _is_plain_success(line: bytes) -> bool:
@@ -173,39 +220,114 @@ def _is_plain_success(line: bytes) -> bool:
     return is_success and line.find(b"Success. Updated", status, status + 200) < 0
 
 
-def _exit_code(status: str) -> str:
-    return _number_after("Process exited with code ", status) or _number_after("Exit code: ", status)
-
-
 def _number_after(words: str, status: str) -> str:
-    """On the last such line, since an earlier one may quote the command."""
+    """The number after these words on the last line that has them: an earlier one may quote the command."""
     _, found, rest = status.rpartition(words)
     number = rest.partition("\n")[0].strip()
-    return number if found and number.lstrip("-").isdigit() else ""
+    if found and number.lstrip("-").isdigit():
+        return number
+    return ""
 
 
-def _script(command: Any) -> str:
+def _command_text(command: Any) -> str:
     """The command as the agent wrote it, without the shell that it was handed to."""
     if isinstance(command, str):
         return command
-    return " ".join(
-        command[-1:] if len(command) > 2 and command[-2] in ("-c", "-lc", "-Command") else command
-    )
+    if len(command) > 2 and command[-2] in ("-c", "-lc", "-Command"):
+        command = command[-1:]
+    return " ".join(command)
 
 
 def _ended(command: str, code: int | None, output: str, key: str, time: float) -> Command:
     """A command that the agent stopped with Ctrl-C, such as a server, has neither passed nor failed."""
     finished = code != _INTERRUPTED and not output.rstrip().endswith("^C")
-    verdict = {"finished": finished, "failed": finished and bool(code), "has_exit_code": code is not None}
-    return Command(time=time, text=command, output=output, key=key, **verdict)
+    return Command(
+        time=time,
+        text=command,
+        output=output,
+        key=key,
+        finished=finished,
+        failed=finished and bool(code),
+        has_exit_code=code is not None,
+    )
 
 
-def _outcome(output: Any) -> tuple[str, str]:
+def _status_and_output(result: Any) -> tuple[str, str]:
     """Split a result into what Codex said of the process, and what the process printed."""
-    if isinstance(output, list):
-        output = "".join(block.get("text", "") for block in output)
-    if output.startswith('{"output":'):
-        wrapped = json.loads(output)
+    if isinstance(result, list):
+        result = "".join(block.get("text", "") for block in result)
+    if result.startswith('{"output":'):
+        wrapped = json.loads(result)
         return f"Exit code: {wrapped['metadata']['exit_code']}", wrapped["output"]
-    status, separator, text = output.partition("\nOutput:\n")
-    return (status, text) if separator else ("", output)
+    status, separator, output = result.partition("\nOutput:\n")
+    if not separator:
+        return "", result
+    return status, output
+
+
+def _script_plan(script: str) -> list[dict[str, str]]:
+    """The steps of the last plan that a script sets."""
+    if "update_plan(" not in script:
+        return []
+    source = script.rpartition("update_plan(")[2][:_LONGEST_PLAN_SOURCE]
+    pairs = zip(_script_strings("step", source), _script_strings("status", source), strict=False)
+    return [{"step": text, "status": status} for text, status in pairs]
+
+
+def _script_commands(script: str) -> str:
+    """The commands that a script spells out, one on each line."""
+    commands = []
+    for call in script.split("tools.exec_command(")[1:_MOST_SCRIPT_COMMANDS]:
+        commands += _script_strings("cmd", call)[:1]
+    return "\n".join(commands)
+
+
+def _script_strings(name: str, source: str) -> list[str]:
+    """The strings given to a key, which may be bare, in any of JavaScript's quotes."""
+    strings = []
+    for quoted in re.findall(rf"""\b{name}["']?\s*+:\s*+({_SCRIPT_STRING})""", source):
+        strings.append(re.sub(r"\\(.)", lambda sign: _SCRIPT_ESCAPES.get(sign[1], sign[1]), quoted[1:-1]))
+    return strings
+
+
+def _script_output(output: Any) -> _Printed:
+    """Take a script's result apart. It has an exit code or a process's id only if the model printed one."""
+    if isinstance(output, str):
+        output = [{"text": output}]
+    first, *blocks = [block.get("text", "") for block in output]
+    status, _, text = first.partition("\nOutput:\n")
+    cell = re.match(r"Script running with cell ID (\w+)", status)
+    if cell:
+        return _Printed(awaits=f"cell {cell[1]}")
+    printed = _Printed(exit_code=None if status.startswith("Script completed") else 1)
+    for block in (text, *blocks):
+        if not block:
+            continue
+        result = _printed_as_json(block) or _printed_as_text(block)
+        printed.output += f"{result['output'].rstrip()}\n"
+        if result.get("session_id"):
+            printed.awaits = f"process {result['session_id']}"
+        if isinstance(result.get("exit_code"), int) and not printed.exit_code:
+            printed.exit_code = result["exit_code"]
+    return printed
+
+
+def _printed_as_json(block: str) -> Json:
+    """A command's result that was printed whole; empty if the block is anything else."""
+    if not block.startswith('{"') or '"output":"' not in block:
+        return {}
+    try:
+        result: Json = json.loads(block)
+    except ValueError:  # cut for its length
+        return {}
+    return result if isinstance(result.get("output"), str) else {}
+
+
+def _printed_as_text(block: str) -> Json:
+    """A command's result, from output whose last line may be such as `exit_code: 1` or `session 4711`."""
+    result: Json = {"output": block}
+    told = re.fullmatch(_PRINTED_NUMBER, block.rstrip().rpartition("\n")[2])
+    if told:
+        field = "session_id" if told[1].lower() == "session" else "exit_code"
+        result[field] = int(told[2])
+    return result

@@ -1,78 +1,115 @@
-"""Finding Codex's transcripts: `sessions/YYYY/MM/DD/rollout-<time>-<thread>.jsonl`, and archived ones."""
+"""Finding Codex's transcripts: `sessions/YYYY/MM/DD/rollout-<time>-<thread>.jsonl`, and archived ones.
+
+After a revert, Codex (0.177) goes on in a new file, `…<thread>_<rollout>.jsonl`. That file copies nothing:
+its first record names the file and the offset at which the history was cut.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import islice, takewhile
+from collections.abc import Container, Iterator, Sequence
 
 from onward.hosts.codex.records import Records
-from onward.hosts.codex.reverts import earlier_batches
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.entries import cleaned
-from onward.hosts.transcripts.jsonl import Json, parse
-from onward.hosts.transcripts.places import changed_files, is_here, source_at
+from onward.hosts.transcripts.entries import MALFORMED, Json, amount, cleaned, valid_text
+from onward.hosts.transcripts.finding import FileReader, source_at
+from onward.hosts.transcripts.translator import Translator
 from onward.model.record import replace
-from onward.model.transcript import About, Batch, Entry, Source
+from onward.model.transcript import About, Batch, Entry, Source, Undo
 from onward.system import files
 
-HOST = "codex"
-_home = HOSTS[HOST].path
-_QUICK_FILES = 50
-_QUICK_OPENED = 20
-_LATER_FILES = 100
+_LATER_FILES = 100  # among which a session's subagents are sought
 _HEADER_BYTES = 32 << 10  # within which a subagent names its parent
-_TITLE_BYTES = 1 << 20
+_TITLE_BYTES = 1 << 20  # from the end of the list of titles
+_PARTWAY = "earlier files"  # an invalid cursor, so that a read which stops there starts again
 
 
-def sources(known: Container[str] = ()) -> Iterator[Source]:
-    """Every transcript whose stamp is not known, archived and compressed ones included."""
-    return filter(
-        None, (_source(path) for path in _current(_all_rollouts()) if files.stamp(path) not in known)
-    )
+class CodexReader(FileReader):
+    """Every project's sessions and subagents lie together, and only a file's header tells them apart."""
+
+    host = "codex"
+    translator = Records
+
+    def groups(self) -> list[str]:
+        return [_home("sessions")]
+
+    def files(self, group: str) -> Iterator[str]:
+        """Newest first, without those that a revert has replaced."""
+        return _current(_rollouts(group))
+
+    def is_group_of(self, group: str, folder: str) -> bool:
+        return False
+
+    def source(self, path: str) -> Source | None:
+        first = jsonl.first_record(path)
+        meta = _object_at(first, "payload") if first.get("type") == "session_meta" else {}
+        thread = _text_at(meta, "id") or _thread(path)
+        folder = _text_at(meta, "cwd")
+        spawn = _object_at(meta, "source", "subagent", "thread_spawn")
+        parent = _text_at(meta, "parent_thread_id") or _text_at(spawn, "parent_thread_id")
+        if parent or "subagent" in _object_at(meta, "source"):
+            session = _text_at(meta, "session_id") or parent or thread
+            return source_at(path, self.host, session, folder=folder, subagent=thread)
+        return source_at(path, self.host, thread, folder=folder)
+
+    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+        return self.unread_sources(_current(_all_rollouts()), known)
+
+    def locate(self, session: str, path: str) -> Source | None:
+        """The transcript at the path that a hook was told, or where a revert or archiving has put it."""
+        if not path:
+            named = [place for place in _all_rollouts() if session in os.path.basename(place)]
+            for source in self.unread_sources(named, ()):
+                if source.session == session:
+                    return source
+            return None
+        for later in _begun_after(path):
+            if f"{session}_" in os.path.basename(later):
+                path = later
+                break
+        archived = _home("archived_sessions", os.path.basename(path))
+        for place in (path, f"{path}.zst", archived, f"{archived}.zst"):
+            if os.path.isfile(place):
+                return super().locate(session, place)
+        return None
+
+    def read(self, source: Source, cursor: str) -> Iterator[Batch]:
+        if _is_revert(source.path) and not jsonl.resumes(source.path, cursor):
+            earlier = _earlier_files(source.path)
+            if earlier:
+                yield from _earlier_batches(source, earlier, restarted=bool(cursor))
+                cursor = ""
+        title = _title(source)
+        for batch in super().read(source, cursor):
+            yield replace(batch, entries=[*batch.entries, *title])
+
+    def subagents(self, source: Source) -> Iterator[Source]:
+        """Those among the first threads to begin after this one."""
+        later = list(_begun_after(source.path))[-_LATER_FILES:]
+        related = [path for path in later if _mentions(path, source.session)]
+        for found in self.unread_sources(related, ()):
+            if found.subagent and found.session == source.session:
+                yield found
 
 
-def recent(
-    folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
-) -> Iterator[Source]:
-    """Main sessions in or below these folders. A quick look sees only the last few begun on this machine."""
-    paths = islice(_current(_rollouts(_home("sessions"))), _QUICK_FILES if quick else None)
-    for path in changed_files(paths, since, known)[: _QUICK_OPENED if quick else None]:
-        source = _source(path)
-        if source and not source.subagent and is_here(source.folder, folders):
-            yield source
+def _home(*parts: str) -> str:
+    return HOSTS["codex"].path(*parts)
 
 
-def locate(session: str, path: str) -> Source | None:
-    """The transcript at the path that a hook was told, or where a revert or archiving has put it."""
-    if not path:
-        named = (_source(path) for path in _all_rollouts() if session in os.path.basename(path))
-        return next((source for source in named if source and source.session == session), None)
-    path = next((later for later in _begun_after(path) if f"{session}_" in os.path.basename(later)), path)
-    archived = _home("archived_sessions", os.path.basename(path))
-    places = (place + suffix for place in (path, archived) for suffix in ("", ".zst"))
-    return next(filter(None, (source_at(place, HOST, session) for place in places)), None)
-
-
-def read(source: Source, cursor: str) -> Iterator[Batch]:
-    """What follows the cursor."""
-    if _is_revert(source.path) and not jsonl.resumes(source.path, cursor):
-        thread, name = _thread(source.path), os.path.basename(source.path)
-        named = {os.path.basename(path): path for path in _all_rollouts()}
-        if earlier := [named[each] for each in sorted(named) if thread in each and each < name]:
-            yield from earlier_batches(source, earlier, restarted=bool(cursor))
-            cursor = ""
-    title = _title(source)
-    for batch in jsonl.read(source, cursor, Records):
-        yield replace(batch, entries=[*batch.entries, *title])
-
-
-def subagents(source: Source) -> Iterator[Source]:
-    """Those among the first threads to begin after this one."""
-    later = list(_begun_after(source.path))[-_LATER_FILES:]
-    found = (_source(path) for path in later if _mentions(path, source.session))
-    return (each for each in found if each and each.subagent and each.session == source.session)
+def _rollouts(folder: str) -> Iterator[str]:
+    """Newest first, by when they began. While a file is being compressed, it is there twice."""
+    try:
+        names = set(os.listdir(folder))
+    except OSError:
+        return
+    prefix = os.path.join(folder, "")
+    for name in sorted(names, reverse=True):
+        is_only_compressed = name.endswith(".jsonl.zst") and name.removesuffix(".zst") not in names
+        if name.isdigit():
+            yield from _rollouts(prefix + name)
+        elif name.endswith(".jsonl") or is_only_compressed:
+            yield prefix + name
 
 
 def _all_rollouts() -> Iterator[str]:
@@ -82,83 +119,105 @@ def _all_rollouts() -> Iterator[str]:
 
 def _begun_after(path: str) -> Iterator[str]:
     name = os.path.basename(path)
-    return takewhile(lambda later: os.path.basename(later) > name, _rollouts(_home("sessions")))
+    for later in _rollouts(_home("sessions")):
+        if os.path.basename(later) <= name:
+            return
+        yield later
 
 
 def _thread(path: str) -> str:
-    return os.path.basename(path).partition(".jsonl")[0].partition("_")[0][-36:]
+    """The thread's id, which is the UUID that ends a file's name or comes before its `_`."""
+    name = os.path.basename(path).partition(".jsonl")[0]
+    return name.partition("_")[0][-36:]
 
 
 def _is_revert(path: str) -> bool:
     return "_" in os.path.basename(path)
 
 
-def _current(paths: Iterable[str]) -> Iterator[str]:
+def _current(paths: Iterator[str]) -> Iterator[str]:
     """Of paths that come newest first, those that no revert has replaced."""
     reverted: set[str] = set()
     for path in paths:
-        if (thread := _thread(path)) not in reverted:
+        if not reverted or _thread(path) not in reverted:
             yield path
         if _is_revert(path):
-            reverted.add(thread)
+            reverted.add(_thread(path))
+
+
+def _earlier_files(path: str) -> list[str]:
+    """The files that a reverted thread was in before this one, oldest first."""
+    thread = _thread(path)
+    own_name = os.path.basename(path)
+    by_name = {os.path.basename(other): other for other in _all_rollouts()}
+    return [by_name[name] for name in sorted(by_name) if thread in name and name < own_name]
+
+
+def _earlier_batches(source: Source, paths: Sequence[str], *, restarted: bool) -> Iterator[Batch]:
+    """The entries of a thread's earlier files, each file followed by what the next one undid."""
+    successors = [*paths[1:], source.path]
+    for path, successor in zip(paths, successors, strict=True):
+        for batch in jsonl.read(replace(source, path=path), "", Records):
+            yield replace(batch, cursor=_PARTWAY, restarted=restarted)
+            restarted = False
+        yield Batch(entries=_undone(source, successor, paths), cursor=_PARTWAY)
+
+
+def _undone(source: Source, path: str, earlier: Sequence[str]) -> list[Undo]:
+    """The undo that the first record of a revert's file tells of."""
+    clock = Translator(source, {})
+    try:
+        [header] = jsonl.records(path, within=1)
+        base = header["payload"]["history_base"]
+        cut_files = [each for each in earlier if f"{base['thread_id']}.jsonl" in os.path.basename(each)]
+        first_undone = next(jsonl.records(cut_files[0], start=amount(base["end_byte_offset"])))
+        since = clock.time_of(first_undone["timestamp"])
+        return [Undo(time=clock.time_of(header["timestamp"]), since=since)]
+    except (StopIteration, *MALFORMED):
+        return []
 
 
 def _mentions(path: str, thread: str) -> bool:
+    """Whether a file's header may name this thread. Cheaper than parsing it, which holds the instructions."""
+    if path.endswith(".zst"):
+        return True
     try:
         with files.open_file(path) as file:
-            return path.endswith(".zst") or thread.encode(errors="replace") in file.read(_HEADER_BYTES)
+            return thread.encode(errors="replace") in file.read(_HEADER_BYTES)
     except OSError:
         return False
 
 
-def _rollouts(folder: str) -> Iterator[str]:
-    """Newest first, by when they began. While a file is being compressed, it is there twice."""
-    try:
-        names = set(os.listdir(folder))
-    except OSError:
-        return
-    for name in sorted(names, reverse=True):
-        if name.isdigit():
-            yield from _rollouts(os.path.join(folder, name))
-        elif name.endswith(".jsonl") or (name.endswith(".jsonl.zst") and name[:-4] not in names):
-            yield os.path.join(folder, name)
-
-
-def _source(path: str) -> Source | None:
-    first = jsonl.first_record(path)
-    meta = _object_at(first, "payload") if first.get("type") == "session_meta" else {}
-    thread = _text_at(meta, "id") or _thread(path)
-    spawn = _object_at(meta, "source", "subagent", "thread_spawn")
-    parent = _text_at(meta, "parent_thread_id") or _text_at(spawn, "parent_thread_id")
-    if not (parent or "subagent" in _object_at(meta, "source")):
-        return source_at(path, HOST, thread, folder=_text_at(meta, "cwd"))
-    session = _text_at(meta, "session_id") or parent or thread
-    return source_at(path, HOST, session, folder=_text_at(meta, "cwd"), subagent=thread)
-
-
 def _object_at(record: Json, *keys: str) -> Json:
     for key in keys:
-        record = record[key] if isinstance(record.get(key), dict) else {}
+        if not isinstance(record.get(key), dict):
+            return {}
+        record = record[key]
     return record
 
 
 def _text_at(record: Json, key: str) -> str:
     value = record.get(key)
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+    return valid_text(value) if isinstance(value, str) else ""
 
 
 def _title(source: Source) -> list[Entry]:
-    index = b"" if source.subagent else _latest_titles()
-    if (at := index.rfind(f'"{source.session}"'.encode(errors="replace"))) < 0:
+    """A thread's latest name, from the list of all threads' names that Codex appends to."""
+    if source.subagent:
         return []
-    line = index[index.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]
-    return cleaned(About(title=_text_at(record, "thread_name")) for record in parse(line)[0])
-
-
-def _latest_titles() -> bytes:
+    path = _home("session_index.jsonl")
     try:
-        with files.open_file(path := _home("session_index.jsonl")) as file:
+        with files.open_file(path) as file:
             file.seek(max(os.path.getsize(path) - _TITLE_BYTES, 0))
-            return file.read(_TITLE_BYTES)
+            titles = file.read(_TITLE_BYTES)
     except OSError:
-        return b""
+        return []
+    mention = titles.rfind(f'"{source.session}"'.encode(errors="replace"))
+    if mention < 0:
+        return []
+    line_start = titles.rfind(b"\n", 0, mention) + 1
+    line = titles[line_start:].partition(b"\n")[0]
+    return cleaned(About(title=_text_at(record, "thread_name")) for record in jsonl.parse(line).records)
+
+
+READER = CodexReader()

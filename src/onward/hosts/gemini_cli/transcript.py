@@ -1,75 +1,272 @@
-"""Finding Gemini CLI's transcripts: `tmp/<launch folder's slug>/chats/session-<time>-<start of id>.jsonl`."""
+"""Gemini CLI's transcripts: `tmp/<launch folder's slug>/chats/session-<time>-<start of id>.jsonl`.
+
+Lines that patch or remove earlier ones are passed over: they tell only what the model still sees.
+"""
 
 from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import Any
 
-from onward.hosts.gemini_cli.folders import home
-from onward.hosts.gemini_cli.records import Records
+from onward.hosts.gemini_cli import home
+from onward.hosts.hook_wire import without_blocks
 from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.entries import MALFORMED, translated
-from onward.hosts.transcripts.places import is_here, source_at
+from onward.hosts.transcripts.entries import (
+    MALFORMED,
+    Json,
+    amount,
+    between,
+    error_mark,
+    plan_of,
+    translated,
+    written_plan,
+)
+from onward.hosts.transcripts.finding import BaseReader, is_here, listing, newest_first, source_at, stem
+from onward.hosts.transcripts.prompts import prompt_entries, user_answer
+from onward.hosts.transcripts.translator import Translator, Turns
 from onward.model.errors import OnwardError
-from onward.model.transcript import Batch, Entry, Source
+from onward.model.transcript import (
+    About,
+    Batch,
+    Command,
+    Edit,
+    Entry,
+    Mark,
+    Message,
+    Source,
+    Summary,
+    Tokens,
+    ToolUse,
+    Undo,
+)
 from onward.system import files
 
-HOST = "gemini-cli"
-_QUICK_FILES = 30
+_AFTER_SUMMARY = "Got it. Thanks for the additional context!"
+_INJECTED = ("hook_context", "session_context")
+_NOT_TYPED = ("I ran the following shell command:\n", "System: Potential loop detected", "[System: You ")
+_UNFINISHED = ("Command is running in background", "Command moved to background", "Command was cancelled")
+_HEAD = 200  # bytes, within which a line says what it is
 _MAX_WHOLE_FILE = 64 << 20
 
 
-def sources(known: Container[str] = ()) -> Iterator[Source]:
-    """Every transcript, subagents' included."""
-    launched = _launch_folders()
-    paths = [(path, launched.get(slug, "")) for slug in _slugs() for path in _session_files(slug)]
-    for source in _sessions(paths):
-        yield source
-        yield from subagents(source)
+class Records(Translator):
+    """Remembers how far the latest reply has got, since each step writes the whole reply again."""
+
+    def __init__(self, source: Source, memory: Json) -> None:
+        super().__init__(source, memory)
+        self.turns = Turns(memory)
+
+    def wants(self, line: bytes) -> bool:
+        if line.startswith(b'{"$set":{"lastUpdated"'):
+            return "copying" in self.memory or b'"summary"' in line
+        return not line.startswith(b'{"$patch"') and b'[{"functionResponse"' not in line[:_HEAD]
+
+    def translate(self, record: Json) -> Iterator[Entry]:
+        kind = record.get("type")
+        if kind is None or "model" in record:
+            self.memory.pop("copying", None)
+        if "$rewindTo" in record:
+            yield from self._rewind(record["$rewindTo"])
+        elif kind is None:
+            title = record.get("$set", record).get("summary")
+            if title:
+                yield About(title=title)
+        elif "copying" not in self.memory:
+            yield from self._message(record, self.time_of(record.get("timestamp")))
+
+    def _message(self, record: Json, time: float) -> Iterator[Entry]:
+        kind = record["type"]
+        text = _text(record.get("content"))
+        if kind == "user":
+            yield from self._prompt(record, text, time)
+        elif kind == "gemini" and text == _AFTER_SUMMARY:
+            self.memory["copying"] = True  # the kept messages follow, under new ids (0.72)
+            yield Mark(time=time, kind="compacted")
+        elif kind == "gemini":
+            yield from self._reply(record, text, time)
+        elif kind == "error":
+            if text.startswith("[API Error"):  # other errors are the interface's, such as a mistyped command
+                self.memory["answered"] = False
+                yield error_mark(time, text)
+        elif text == "Request cancelled.":
+            self.memory["answered"] = False
+            yield Mark(time=time, kind="interrupted")
+
+    def _rewind(self, message: str) -> Iterator[Entry]:
+        """An undo, unless the host only dropped a failed last turn: the next session needs that request."""
+        count = self.turns.count_since(message)
+        if count > 1 or (count and self.memory.get("answered")):
+            self.memory.update(answered=True, spoke=self.memory["time"])
+            yield Undo(time=self.prompt_time(self.memory["time"]), since=self.turns.take_back(count))
+
+    def _prompt(self, record: Json, text: str, time: float) -> Iterator[Entry]:
+        # Where there is a shown text, the other has files, or a hook's reason, in place of what was typed.
+        typed = without_blocks(_text(record.get("displayContent")) or text, _INJECTED).strip()
+        if "</state_snapshot>" in text:
+            summary = text.rpartition("<state_snapshot>")[2].partition("</state_snapshot>")[0]
+            yield Summary(time=time, text=summary, key=record["id"])
+        elif self.source.subagent:
+            yield Message(role="agent", time=time, text=typed, key=record["id"])
+        elif typed and not text.startswith(_NOT_TYPED):
+            self.memory["answered"] = False
+            time = self.prompt_time(time)
+            self.turns.begin(time, record["id"])
+            yield from prompt_entries(time, typed, record["id"])
+
+    def _reply(self, record: Json, text: str, time: float) -> Iterator[Entry]:
+        key = record["id"]
+        calls = record.get("toolCalls") or ()
+        if self.memory.get("reply") != key:
+            self.memory.update(reply=key, told=[])
+        self.memory.update(answered=bool(text and not calls), spoke=time)
+        is_said = text and self._is_new("text")
+        if is_said:
+            yield Message(role="agent", time=time, text=text, key=key)
+        tokens = record.get("tokens")
+        if tokens and self._is_new(f"spent {tokens.get('total')}"):
+            yield Tokens(
+                time=time,
+                key=key,
+                input=amount(tokens.get("input")) + amount(tokens.get("tool")),
+                cached_input=amount(tokens.get("cached")),
+                output=amount(tokens.get("output")) + amount(tokens.get("thoughts")),
+            )
+        # No line marks a turn's end, and a reply is first written without its calls.
+        if is_said and not calls:
+            yield Mark(time=time, kind="finished")
+        for call in calls:
+            if self._is_new(f"{call['id']} {call['status']}"):
+                yield from self._call(call, self.time_of(call.get("timestamp")))
+
+    def _call(self, call: Json, time: float) -> Iterator[Entry]:
+        name = call["name"]
+        arguments = call["args"]
+        key = call["id"]
+        result = _result(call)
+        if name == "run_shell_command" and "command" in arguments:
+            yield _command(call, result, time)
+        elif call["status"] != "success":
+            yield ToolUse(time=time, tool=name)
+        elif name in ("write_file", "replace"):
+            yield self._edit(call, time)
+        elif name == "write_todos":
+            yield plan_of(time, arguments["todos"], "description")
+        elif name == "ask_user" and result.startswith("{"):
+            for number, answer in json.loads(result)["answers"].items():
+                question = arguments["questions"][int(number)]["question"]
+                yield user_answer(time, question, answer, f"{key} {number}")
+        elif name == "exit_plan_mode":
+            yield from _verdict(result, key, time)
+        else:
+            yield ToolUse(time=time, tool=name)
+
+    def _edit(self, call: Json, time: float) -> Entry:
+        shown = call.get("resultDisplay")
+        if isinstance(shown, dict) and shown.get("filePath"):
+            path = shown["filePath"]
+        else:
+            path = os.path.join(self.source.folder, call["args"]["file_path"])
+        if f"/{self.source.session}/plans/" in path.replace("\\", "/"):
+            return written_plan(time, call["args"].get("content", ""), file=path)
+        return Edit(time=time, path=path)
+
+    def _is_new(self, fact: str) -> bool:
+        if fact in self.memory["told"]:
+            return False
+        self.memory["told"].append(fact)
+        return True
 
 
-def recent(
-    folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
-) -> Iterator[Source]:
-    """Main sessions in or below these folders. A quick look sees only the last few to have started."""
-    paths = [
-        (path, launched)
-        for slug, launched in _launch_folders().items()
-        if is_here(launched, folders)
-        for path in _session_files(slug)[-_QUICK_FILES if quick else 0 :]
-    ]
-    found = sorted(_sessions(paths, since), key=lambda source: source.modified, reverse=True)
-    return (source for source in found if source.stamp not in known)
+def _command(call: Json, result: str, time: float) -> Command:
+    shown = call.get("resultDisplay")
+    exited_badly = "\nExit Code: " in result.replace("\nExit Code: 0\n", "")
+    was_left = any(words in result[:200] for words in _UNFINISHED)
+    return Command(
+        time=time,
+        text=call["args"]["command"],
+        failed=call["status"] == "error" or exited_badly,
+        output=shown if isinstance(shown, str) else result,
+        key=call["id"],
+        finished=call["status"] in ("success", "error") and not was_left,
+    )
 
 
-def locate(session: str, path: str) -> Source | None:
-    """The transcript at the path that a hook was told or, without one, wherever it is."""
-    launched = _launch_folders()
-    slugs = [os.path.basename(os.path.dirname(os.path.dirname(path)))] if path else _slugs()
-    if path and (source := source_at(path, HOST, session, folder=launched.get(slugs[0], ""))):
-        return source
-    paths = [(file, launched.get(slug, "")) for slug in slugs for file in _session_files(slug, session[:8])]
-    return next((source for source in _sessions(paths) if source.session == session), None)
+def _verdict(result: str, key: str, time: float) -> Iterator[Entry]:
+    file = between(result, " is stored at: ", "\n")
+    if result.startswith("Plan rejected."):
+        yield written_plan(time, "", "refused", file)
+        reason = between(result, "User feedback: ", "\n\nThe plan is stored at")
+        yield Message(role="user", time=time, text=reason, key=key, kind="refusal", about="plan")
+    elif file:
+        yield written_plan(time, "", "accepted", file)
 
 
-def read(source: Source, cursor: str) -> Iterator[Batch]:
-    """What follows the cursor."""
-    if source.path.endswith(".jsonl"):
-        yield from jsonl.read(source, cursor, Records)
-    elif cursor != source.stamp:
-        entries, skipped = _read_whole(source)
-        yield Batch(entries=entries, cursor=source.stamp, skipped=skipped, restarted=bool(cursor))
+def _text(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content or () if "text" in part and not part.get("thought"))
+
+
+def _result(call: Json) -> str:
+    texts = []
+    for part in call.get("result") or ():
+        if "functionResponse" in part and part["functionResponse"].get("id", call["id"]) == call["id"]:
+            response = part["functionResponse"]["response"]
+            texts.append(response.get("output") or response.get("error", ""))
+    return "\n".join(texts)
+
+
+class GeminiReader(BaseReader):
+    """`projects.json` names each slug's folder. Subagents' files are in a folder named for the session."""
+
+    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+        for source in _sessions(_slugs()):
+            yield source
+            yield from self.subagents(source)
+
+    def candidates(
+        self, folders: Sequence[str], since: float, known: Container[str], skip: Container[str]
+    ) -> list[Source]:
+        slugs = [slug for slug, folder in _launch_folders().items() if is_here(folder, folders)]
+        return newest_first(_sessions(slugs, since=since))
+
+    def locate(self, session: str, path: str) -> Source | None:
+        if path:
+            slug = os.path.basename(os.path.dirname(os.path.dirname(path)))
+            told = source_at(path, "gemini-cli", session, folder=_launch_folders().get(slug, ""))
+            if told:
+                return told
+        for source in _sessions([slug] if path else _slugs(), start_of_id=session[:8]):
+            if source.session == session:
+                return source
+        return None
+
+    def read(self, source: Source, cursor: str) -> Iterator[Batch]:
+        if source.path.endswith(".jsonl"):
+            yield from jsonl.read(source, cursor, Records)
+        elif cursor != source.stamp:
+            entries, skipped = _read_whole(source)
+            yield Batch(entries=entries, cursor=source.stamp, skipped=skipped, restarted=bool(cursor))
+
+    def subagents(self, source: Source) -> Iterator[Source]:
+        folder = os.path.join(os.path.dirname(source.path), os.path.basename(source.session))
+        for path in listing(folder, ".jsonl"):
+            found = source_at(path, source.host, source.session, folder=source.folder, subagent=stem(path))
+            if found:
+                yield found
 
 
 def _read_whole(source: Source) -> tuple[list[Entry], int]:
     """0.36 keeps a session as one JSON object, which it writes again at each step."""
     try:
         session = json.loads(files.read_bytes(source.path, _MAX_WHOLE_FILE))
-        stored = [session, *session["messages"]]
+        records = [session, *session["messages"]]
     except (OnwardError, *MALFORMED):
         return [], 1
-    return translated(stored, Records(source, {}).translate)
+    return translated(records, Records(source, {}).translate)
 
 
 def _launch_folders() -> dict[str, str]:
@@ -85,41 +282,36 @@ def _slugs() -> list[str]:
     return sorted(files.names_in(home(".gemini", "tmp")))
 
 
-def _session_files(slug: str, start_of_id: str = "") -> list[str]:
-    folder = home(".gemini", "tmp", slug, "chats")
-    endings = (f"{start_of_id}.jsonl", f"{start_of_id}.json")
-    return [os.path.join(folder, name) for name in sorted(files.names_in(folder)) if name.endswith(endings)]
-
-
-def _sessions(paths: Iterable[tuple[str, str]], since: float = 0) -> list[Source]:
+def _sessions(slugs: Iterable[str], *, since: float = 0, start_of_id: str = "") -> list[Source]:
     """One file for each session. An upgrade leaves the old file behind, and a resume makes a stub (0.72)."""
-    best: dict[str, tuple[tuple[bool, bool, int], Source]] = {}
-    for path, folder in paths:
-        source = source_at(path, HOST, "", folder=folder)
-        if not source or source.modified < since:
-            continue
-        try:
-            source.session, size = _session_id(path), os.path.getsize(path)
-        except (OSError, IndexError):
-            continue
-        rank = (bool(folder), path.endswith(".jsonl"), size)
-        if source.session not in best or rank > best[source.session][0]:
-            best[source.session] = rank, source
-    return [source for _, source in best.values()]
+    folders = _launch_folders()
+    endings = (f"{start_of_id}.jsonl", f"{start_of_id}.json")
+    copies: dict[str, list[Source]] = {}
+    for slug in slugs:
+        for path in listing(home(".gemini", "tmp", slug, "chats"), endings):
+            source = source_at(path, "gemini-cli", "", folder=folders.get(slug, ""))
+            if source and source.modified >= since:
+                source.session = _session_id(path)
+                copies.setdefault(source.session, []).append(source)
+    return [max(sources, key=_completeness) for session, sources in copies.items() if session]
+
+
+def _completeness(source: Source) -> tuple[bool, bool, int]:
+    try:
+        size = os.path.getsize(source.path)
+    except OSError:
+        size = 0
+    return bool(source.folder), source.path.endswith(".jsonl"), size
 
 
 def _session_id(path: str) -> str:
-    """Both layouts start with it, and the file's name holds only a part."""
-    with files.open_file(path) as file:
-        return file.read(200).partition(b'"sessionId"')[2].split(b'"')[1].decode(errors="replace")
+    """Both layouts start with it, and the file's name holds only a part. Empty if it cannot be read."""
+    try:
+        with files.open_file(path) as file:
+            found = re.search(rb'"sessionId":\s*"([^"]*)', file.read(_HEAD))
+    except OSError:
+        return ""
+    return found[1].decode(errors="replace") if found else ""
 
 
-def subagents(parent: Source) -> Iterator[Source]:
-    """Those in the folder named for the session."""
-    folder = os.path.join(os.path.dirname(parent.path), os.path.basename(parent.session))
-    for name in sorted(files.names_in(folder)):
-        own_id, extension = os.path.splitext(name)
-        path = os.path.join(folder, name)
-        source = source_at(path, HOST, parent.session, folder=parent.folder, subagent=own_id)
-        if source and extension == ".jsonl":
-            yield source
+READER = GeminiReader()

@@ -2,70 +2,286 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Container, Iterator, Sequence
+from typing import Any
 
-from onward.hosts.hermes import paths, tables
-from onward.hosts.transcripts import sqlite
-from onward.hosts.transcripts.entries import main_sessions
-from onward.model.transcript import Batch, Source
+from onward.hosts.hermes import HOST, SUMMARY_OPENINGS, homes, text_of, typed
+from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.entries import Json, amount, between, cleaned, plan_of, translated
+from onward.hosts.transcripts.finding import BaseReader, newest_first
+from onward.hosts.transcripts.prompts import user_answer
+from onward.hosts.transcripts.sqlite import Database, is_written_since
+from onward.model.ids import digest
+from onward.model.transcript import (
+    About,
+    Batch,
+    Command,
+    Edit,
+    Entry,
+    Mark,
+    Message,
+    Source,
+    Summary,
+    Tokens,
+    ToolUse,
+    Undo,
+)
 
+_IN_PARTS = b"\0json:"
+_WAKING = ("[IMPORTANT: ", "[Continuing toward")
+_NO_ANSWER = ("The user did not provide a response", "[")
+_INTERRUPTED = "Operation interrupted"
+
+_PAGE = 100  # rows
+# Enough rows before a cursor to hold the commands whose results follow it.
+_LEAD_IN = 20
+# A compaction writes its summary and its copies of the kept rows a microsecond apart.
+_BURST_SECONDS = 0.01
+_IS_SUMMARY = " OR ".join(f"content LIKE '{opening}%'" for opening in SUMMARY_OPENINGS)
+_ROW = f"""
+    SELECT id, role, timestamp, tool_calls, tool_call_id, tool_name, finish_reason,
+        substr(CAST(content AS BLOB), 1, {jsonl.MAX_LINE}) AS content
+    FROM messages WHERE id = ?"""
 _SESSIONS = """
     SELECT id, source, parent_session_id, {cwd} AS cwd, title, message_count, input_tokens, {undos} AS undos,
         (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id) AS modified
     FROM sessions WHERE modified {condition}"""
 
 
-def sources(known: Container[str] = ()) -> Iterator[Source]:
-    """Every session on this machine."""
-    for path in _databases():
-        yield from _sources(path, "")
+class _Rows:
+    """Turns rows into entries, in order: a command's result does not repeat the command."""
 
+    def __init__(self, *, is_subagent: bool) -> None:
+        self._is_subagent = is_subagent
+        self._running: dict[str, str] = {}
 
-def recent(
-    folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
-) -> Iterator[Source]:
-    """Main sessions active since then. None if `quick`: SQLite is too slow to load."""
-    return main_sessions(() if quick else sources(), folders, since)
+    def translate(self, row: Any) -> Iterator[Entry]:
+        """A row's entries."""
+        time = float(row["timestamp"])
+        content = row["content"] or b""
+        if content.startswith(_IN_PARTS):
+            text = text_of(json.loads(content.removeprefix(_IN_PARTS)))
+        else:
+            text = content.decode(errors="replace")
+        # Ids are new in each copy of a row that a branch or a rewrite makes; times are not.
+        key = f"{time!r} {digest(content)}"
+        if row["role"] == "tool":
+            yield from self._result(row["tool_name"], row["tool_call_id"], text, time)
+        elif text.startswith(SUMMARY_OPENINGS):
+            yield Mark(time=time, kind="compacted")
+            yield Summary(time=time, text=_summary(text), key=key)
+        elif row["role"] == "user":
+            words = typed(text)
+            yield Message(role="agent" if self._is_subagent else "user", time=time, text=words, key=key)
+            if text.startswith(_WAKING) and not words:
+                yield Mark(time=time, kind="woken")
+        elif row["role"] == "assistant" and text.startswith(_INTERRUPTED) and not row["finish_reason"]:
+            yield Mark(time=time, kind="interrupted")
+        elif row["role"] == "assistant":
+            yield Message(role="agent", time=time, text=text, key=key)
+            yield from self._calls(json.loads(row["tool_calls"] or "[]"), time)
 
+    def _calls(self, calls: list[Json], time: float) -> Iterator[Entry]:
+        self._running = {}
+        for call in calls:
+            if call["function"]["name"] == "terminal":
+                self._running[call["id"]] = json.loads(call["function"]["arguments"])["command"]
+        for key, command in self._running.items():
+            yield Command(time=time, text=command, key=key)
+        for call in calls:
+            tool = call["function"]["name"]
+            if tool == "clarify":
+                question = json.loads(call["function"]["arguments"]).get("question", "")
+                yield Message(role="agent", time=time, text=question, key=call["id"], kind="question")
+            elif tool != "terminal":
+                yield ToolUse(time=time, tool=tool)
+        if not calls:
+            yield Mark(time=time, kind="finished")
 
-def locate(session: str, path: str) -> Source | None:
-    """The session with this id, in the database that its hook named."""
-    places = [path] if os.path.isfile(path) else _databases()
-    return next((source for place in places for source in _sources(place, "AND id = ?", session)), None)
-
-
-def read(source: Source, cursor: str) -> Iterator[Batch]:
-    """What follows the cursor."""
-    return tables.read(source, cursor)
-
-
-def subagents(source: Source) -> Iterator[Source]:
-    """The sessions that this one delegated to."""
-    return _sources(source.path, "AND source = 'subagent' AND parent_session_id = ?", source.session)
-
-
-def _databases() -> list[str]:
-    return [path for home in paths.homes() if os.path.isfile(path := os.path.join(home, "state.db"))]
-
-
-def _sources(path: str, condition: str, *parameters: object) -> Iterator[Source]:
-    with sqlite.Database(path) as store:
-        if not (columns := store.columns("sessions")):
+    def _result(self, tool: str, call: str, text: str, time: float) -> Iterator[Entry]:
+        if not text.startswith("{"):
             return
-        cwd, undos = (name if name in columns else "NULL" for name in ("cwd", "rewind_count"))
-        query = _SESSIONS.format(cwd=cwd, undos=undos, condition=condition)
-        rows = store.rows(query, *parameters)
+        result = jsonl.parse(text.encode()).records[0]  # Hermes may add advice after the JSON
+        if call in self._running:
+            is_refused = result.get("status") in ("blocked", "approval_required")
+            is_in_background = "pid" in result
+            finished = not is_refused and not is_in_background
+            failed = finished and bool(result.get("exit_code") or result.get("error"))
+            output = result.get("output") or result.get("error") or ""
+            command = self._running[call]
+            yield Command(time=time, text=command, failed=failed, output=output, key=call, finished=finished)
+        elif tool == "clarify":
+            for number, each in enumerate(result.get("responses") or [result]):
+                answer = each.get("user_response") or ""
+                if isinstance(answer, list):
+                    answer = ", ".join(answer)
+                if not answer.startswith(_NO_ANSWER):
+                    yield user_answer(time, each.get("question", ""), answer, f"{call} {number}")
+        elif tool == "todo" and "todos" in result:  # the whole list, while a call may hold only a change
+            yield plan_of(time, result["todos"], "content")
+        else:
+            for change in ("files_modified", "files_created", "files_deleted"):
+                for path in result.get(change, ()):
+                    yield Edit(time=time, path=path)
+
+
+def _summary(text: str) -> str:
+    """Without the line of instructions before it, or the message that it may share a row with."""
+    marked = text.partition(SUMMARY_OPENINGS[0])[2] or text
+    return between(marked, "\n", "--- END OF CONTEXT SUMMARY")
+
+
+class _Session:
+    """One session's rows in an open database."""
+
+    def __init__(self, database: Database, source: Source) -> None:
+        self._database = database
+        self._source = source
+        self._id = source.subagent or source.session
+        self._rows = _Rows(is_subagent=bool(source.subagent))
+        can_undo = "compacted" in database.columns("messages")
+        self._is_kept = "AND (active OR compacted)" if can_undo else ""
+
+    def ids(self, clauses: str, *parameters: object) -> list[int]:
+        query = f"SELECT id FROM messages WHERE session_id = ? {clauses}"
+        return sorted(row["id"] for row in self._database.rows(query, self._id, *parameters))
+
+    def kept_ids(self, clauses: str, *parameters: object) -> list[int]:
+        return self.ids(f"{self._is_kept} {clauses}", *parameters)
+
+    def undone(self, last_kept: int, last_read: int) -> list[Entry]:
+        """`/undo` switches off the latest rows: here, those read after the last one that it kept."""
+        query = """
+            SELECT min(timestamp), max(timestamp) FROM messages WHERE session_id = ? AND id > ? AND id <= ?"""
+        [(since, until)] = self._database.rows(query, self._id, last_kept, last_read)
+        return [Undo(time=until + 1e-6, since=since)] if since else []
+
+    def translate(self, ids: list[int]) -> tuple[list[Entry], int]:
+        return translated(ids, self._entries_of)
+
+    def about(self) -> list[Entry]:
+        rows = self._database.rows("SELECT title FROM sessions WHERE id = ?", self._source.session)
+        return cleaned(About(folder=self._source.folder, title=row["title"] or "") for row in rows)
+
+    def tokens(self) -> list[Entry]:
+        """Hermes keeps totals only, so a session counts on the day that it was last active."""
+        own_rows = "sessions WHERE id = ?"
+        if self._database.columns("session_model_usage"):  # which also counts titles and summaries
+            own_rows = "session_model_usage WHERE session_id = ?"
+        query = f"""
+            SELECT total(input_tokens + cache_read_tokens + cache_write_tokens), total(cache_read_tokens),
+                total(output_tokens) FROM {own_rows}"""
+        [totals] = self._database.rows(query, self._id)
+        sent, cached, output = map(amount, totals)
+        if not sent:
+            return []
+        time = self._source.modified
+        return [Tokens(time=time, key=self._id, input=sent, cached_input=cached, output=output)]
+
+    def _entries_of(self, row_id: int) -> Iterator[Entry]:
+        for row in self._database.rows(_ROW, row_id):
+            if not self._is_copy(row):
+                yield from self._rows.translate(row)
+
+    def _is_copy(self, row: Any) -> bool:
+        """Whether a compaction wrote this row again. The prompt that set one off is written only then."""
+        summaries = self.ids(
+            f"AND timestamp BETWEEN ? AND ? AND role != 'tool' AND ({_IS_SUMMARY})",
+            row["timestamp"] - _BURST_SECONDS,
+            row["timestamp"] + _BURST_SECONDS,
+        )
+        if not summaries or row["id"] in summaries:
+            return False
+        if row["role"] != "user":
+            return True
+        same = "AND id < ? AND role = 'user' AND CAST(content AS BLOB) = ? ORDER BY timestamp DESC LIMIT 1"
+        return bool(self.ids(same, row["id"], row["content"]))
+
+
+class HermesReader(BaseReader):
+    """A cursor is the id of the last row read."""
+
+    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+        for path in _databases():
+            yield from _sources(path)
+
+    def candidates(
+        self, folders: Sequence[str], since: float, known: Container[str], skip: Container[str]
+    ) -> list[Source]:
+        found: list[Source] = []
+        for path in _databases(since):
+            found += _sources(path, "AND modified >= ?", since)
+        return newest_first(found)
+
+    def locate(self, session: str, path: str) -> Source | None:
+        for place in [path] if os.path.isfile(path) else _databases():
+            for source in _sources(place, "AND id = ?", session):
+                return source
+        return None
+
+    def read(self, source: Source, cursor: str) -> Iterator[Batch]:
+        with Database(source.path) as database:
+            session = _Session(database, source)
+            last_read = int(cursor or 0)
+            # A gateway's `/retry` writes the whole session again, under new ids.
+            restarted = bool(last_read) and not session.ids("AND id = ?", last_read)
+            lead_in = []
+            if not restarted:
+                lead_in = session.kept_ids("AND id <= ? ORDER BY id DESC LIMIT ?", last_read, _LEAD_IN)
+            session.translate(lead_in)
+            last = max(lead_in, default=0)
+            undone = session.undone(last, last_read)
+            unread = session.kept_ids("AND id > ?", last)
+            while True:
+                page, unread = unread[:_PAGE], unread[_PAGE:]
+                entries, skipped = session.translate(page)
+                entries = [*session.about(), *undone, *entries]
+                if not unread:
+                    entries += session.tokens()
+                last = max(page, default=last)
+                yield Batch(entries=entries, cursor=str(last), skipped=skipped, restarted=restarted)
+                if not unread:
+                    return
+                undone = []
+                restarted = False
+
+    def subagents(self, source: Source) -> Iterator[Source]:
+        return _sources(source.path, "AND source = 'subagent' AND parent_session_id = ?", source.session)
+
+
+def _databases(since: float = 0) -> list[str]:
+    paths = [os.path.join(home, "state.db") for home in homes()]
+    return [path for path in paths if is_written_since(path, since)]
+
+
+def _sources(path: str, condition: str = "", *parameters: object) -> Iterator[Source]:
+    with Database(path) as database:
+        columns = database.columns("sessions")
+        if not columns:
+            return
+        query = _SESSIONS.format(
+            cwd="cwd" if "cwd" in columns else "NULL",
+            undos="rewind_count" if "rewind_count" in columns else "NULL",
+            condition=condition,
+        )
+        rows = database.rows(query, *parameters)
     for row in rows:
         parent = row["parent_session_id"] if row["source"] == "subagent" else None
+        stamp = f"{row['modified']} {row['message_count']} {row['input_tokens']} {bool(row['title'])}"
+        if row["undos"]:
+            stamp += f" {row['undos']}"
         yield Source(
-            host=paths.HOST,
+            host=HOST,
             session=parent or row["id"],
             path=path,
             modified=row["modified"],
-            stamp=f"{row['modified']} {row['message_count']} {row['input_tokens']} {bool(row['title'])}"
-            + (f" {row['undos']}" if row["undos"] else ""),
+            stamp=stamp,
             folder=row["cwd"] or "",  # Hermes 0.19 records it for a process's first session only
             subagent=row["id"] if parent else "",
             unattended=row["source"] == "cron",
         )
+
+
+READER = HermesReader()

@@ -1,5 +1,5 @@
 """Kilo's transcripts, in OpenCode's tables."""
 
-from onward.hosts.opencode.transcript import Sessions
+from onward.hosts.opencode.transcript import OpenCodeReader
 
-READER = Sessions("kilo")
+READER = OpenCodeReader("kilo")

@@ -1,26 +1,305 @@
-"""OpenCode's transcripts, in whichever layout they are."""
+"""OpenCode's transcripts: in its database since 1.2, and before that in a JSON file for each message.
+
+Versions 1 and 2 differ in little but their keys. The database holds credentials too, so only the tables of
+sessions, messages and parts are ever read.
+"""
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Container, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from onward.hosts.opencode import storage, tables
-from onward.hosts.opencode.messages import translate
-from onward.hosts.transcripts import sqlite
-from onward.hosts.transcripts.entries import MALFORMED, cleaned, main_sessions
-from onward.model.transcript import About, Batch, Entry, Source
+from onward.hosts.plugins import as_typed
+from onward.hosts.transcripts.entries import (
+    MALFORMED,
+    Json,
+    amount,
+    cleaned,
+    error_mark,
+    plan_of,
+    text_key,
+    written_plan,
+)
+from onward.hosts.transcripts.finding import BaseReader, listing, newest_first
+from onward.hosts.transcripts.prompts import prompt_entries, user_answer
+from onward.hosts.transcripts.sqlite import Database, is_written_since
+from onward.model.record import Record
+from onward.model.transcript import (
+    About,
+    Batch,
+    Command,
+    Edit,
+    Entry,
+    Mark,
+    Message,
+    Source,
+    Summary,
+    Tokens,
+    ToolUse,
+)
 from onward.system import files, user_dirs
 
-Conversation = tables.Conversation | storage.Conversation
-Place = tuple[int, str]
-
-_BATCH = 200  # messages
-_START = (0, "")
+_SHELL_TOOLS = ("bash", "shell")
+_EDIT_TOOLS = ("write", "edit", "multiedit", "patch", "apply_patch")
+_PLAN_FOLDERS = ("opencode/plans", "kilo/plans")
+_FEEDBACK = "this specific tool call with the following feedback: "
 _UNTITLED = ("New session - ", "Child session - ")
 
+_PAGE = 200  # messages
+# Each table of sessions, with its table of messages. Version 2 copies the sessions of version 1 under
+# the same ids and leaves the old tables in place, so it comes first.
+_TABLES = {"session_v2": "session_message", "session": "message"}
+# A session's own `time_updated` stands still while a reply is under way (1.19, 2.2).
+_SESSIONS = """
+    SELECT s.id, s.parent_id, s.directory, max(s.time_updated, ifnull(m.time_updated, 0), {parts})
+    FROM {sessions} s LEFT JOIN {messages} m ON m.id = (
+        SELECT id FROM {messages} WHERE session_id = s.id ORDER BY time_created DESC, id DESC LIMIT 1
+    )
+"""
+_LAST_PART = "ifnull((SELECT max(time_updated) FROM part WHERE message_id = m.id), 0)"
+# An undo only marks a message. The next prompt deletes it and what follows; a redo clears the mark.
+_SESSION = """
+    SELECT s.title, m.time_created, m.id FROM {sessions} s LEFT JOIN {messages} m
+    ON m.id = CASE WHEN json_valid(s.revert) THEN json_extract(s.revert, '$.messageID') END WHERE s.id = ?
+"""
 
-class Sessions:
+
+class _Place(NamedTuple):
+    """Where a message stands among its session's."""
+
+    created: int
+    id: str
+
+
+_START = _Place(0, "")
+_END = _Place((1 << 63) - 1, "")
+
+
+class _Message(Record):
+    """A message with its parts, from any of the layouts."""
+
+    kind: str  # user, assistant, compaction, idle, or one that onward has no use for
+    created: int  # epoch milliseconds; a fork's copy has a new id, but keeps this
+    data: Json
+    parts: Sequence[Json]
+
+    @property
+    def time(self) -> float:
+        return self.created / 1000
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the host is done with this message and all before it. It updates them in place."""
+        return self.kind == "idle" or "completed" in self.data.get("time", ())
+
+
+def _translate(message: _Message, source: Source) -> Iterator[Entry]:
+    if message.kind == "user":
+        yield from _words(message, is_typed=not source.subagent)
+    elif message.kind == "compaction" or message.data.get("summary") is True:
+        yield from _tokens(message)
+        yield Mark(time=message.time, kind="compacted")
+        summary = _text(message) if message.kind == "assistant" else message.data.get("summary", "")
+        yield Summary(time=message.time, text=summary, key=f"{message.created}-summary")
+    elif message.kind == "assistant":
+        yield from _words(message, is_typed=False)
+        for part in message.parts:
+            if part.get("type") == "tool":
+                yield from _tool_call(part, message, source.folder)
+        yield from _tokens(message)
+        yield from _ending(message)
+    elif message.kind == "idle" and message.data.get("outcome") == "interrupted":
+        yield Mark(time=message.time, kind="interrupted")
+
+
+def _text(message: _Message) -> str:
+    texts = []
+    for part in message.parts:
+        if part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored"):
+            texts.append(part["text"])
+    return "\n".join(texts).strip()
+
+
+def _words(message: _Message, *, is_typed: bool) -> Iterator[Entry]:
+    text = _text(message)
+    if is_typed:
+        text = as_typed(text)
+    key = f"{message.created}-{text_key(text)}"
+    if is_typed:
+        yield from prompt_entries(message.time, text, key)
+    else:
+        yield Message(role="agent", time=message.time, text=text, key=key)
+
+
+def _tool_call(part: Json, message: _Message, folder: str) -> Iterator[Entry]:
+    tool = part.get("tool") or part["name"]
+    state = part["state"]
+    time = message.time
+    key = f"{message.created}-{part.get('callID') or part.get('id')}"
+    arguments = state.get("input")
+    if not isinstance(arguments, dict):
+        return  # the model is still writing them
+    if tool in _SHELL_TOOLS and arguments.get("command"):
+        yield _command(time, key, state)
+    else:
+        yield ToolUse(time=time, tool=tool)
+    reason = _output(state).partition(_FEEDBACK)[2] if state["status"] == "error" else ""
+    if reason:
+        about = arguments.get("command") or arguments.get("filePath") or arguments.get("path") or tool
+        yield Message(role="user", time=time, text=reason, key=key, kind="refusal", about=about)
+    elif tool == "question":
+        yield from _questions(time, key, state)
+    elif state["status"] == "completed":
+        yield from _outcome(time, tool, state, folder)
+
+
+def _command(time: float, key: str, state: Json) -> Command:
+    """A status of "error" means that it was refused or cut off, and says nothing of the command itself."""
+    text = state["input"]["command"]
+    if state["status"] != "completed":
+        return Command(time=time, text=text, key=key)
+    failed = bool(state.get("metadata", {}).get("exit"))
+    return Command(time=time, text=text, key=key, finished=True, failed=failed, output=_output(state))
+
+
+def _questions(time: float, key: str, state: Json) -> Iterator[Message]:
+    questions = [each["question"] for each in state["input"].get("questions", ())]
+    yield Message(role="agent", time=time, text="\n".join(questions), key=key, kind="question")
+    answers = state.get("metadata", {}).get("answers", ())
+    for number, (question, chosen) in enumerate(zip(questions, answers, strict=False)):
+        yield user_answer(time, question, ", ".join(chosen), f"{key}-{number}")
+
+
+def _outcome(time: float, tool: str, state: Json, folder: str) -> Iterator[Entry]:
+    if tool == "todowrite":
+        yield plan_of(time, state["input"]["todos"], "content")
+    elif tool == "plan_exit":
+        yield written_plan(time, "", "accepted")
+    elif tool in _EDIT_TOOLS:
+        # The host's own list of changed files is no use: it also holds what others changed meanwhile.
+        for edited in _edited_paths(state):
+            path = os.path.join(folder, edited)
+            if path.replace("\\", "/").rpartition("/")[0].endswith(_PLAN_FOLDERS):
+                yield written_plan(time, state["input"].get("content", ""), file=path)
+            else:
+                yield Edit(time=time, path=path)
+
+
+def _output(state: Json) -> str:
+    error = state.get("error", "")
+    if isinstance(error, dict):
+        error = error.get("message", "")
+    texts = [item.get("text", "") for item in state.get("content", ())]
+    texts += [state.get("output", ""), error]
+    return "\n".join(text.strip() for text in texts if text)
+
+
+def _edited_paths(state: Json) -> list[str]:
+    path = state["input"].get("filePath") or state["input"].get("path")
+    if path:
+        return [path]
+    patched = state.get("metadata", {}).get("files", ())
+    return [file.get("movePath") or file.get("filePath") or file["file"] for file in patched]
+
+
+def _tokens(message: _Message) -> Iterator[Tokens]:
+    tokens = message.data.get("tokens", {})
+    cache = tokens.get("cache", {})
+    cached = amount(cache.get("read"))
+    sent = amount(tokens.get("input")) + cached + amount(cache.get("write"))
+    received = amount(tokens.get("output")) + amount(tokens.get("reasoning"))
+    if sent or received:
+        key = f"{message.created}-{sent}"
+        yield Tokens(time=message.time, key=key, input=sent, cached_input=cached, output=received)
+
+
+def _ending(message: _Message) -> Iterator[Mark]:
+    time = message.data.get("time", {}).get("completed", message.created) / 1000
+    if message.data.get("error"):
+        yield _failure(time, message.data["error"])
+    elif message.data.get("finish") == "stop":
+        yield Mark(time=time, kind="finished")
+
+
+def _failure(time: float, error: Json) -> Mark:
+    name = error.get("name") or error.get("type", "")
+    details = error.get("data", error)
+    if name in ("MessageAbortedError", "aborted"):
+        return Mark(time=time, kind="interrupted")
+    if details.get("statusCode") == 402:
+        return Mark(time=time, kind="limit")
+    return error_mark(time, f"{name} {details.get('statusCode', '')} {details.get('message', '')}")
+
+
+class _DatabaseSession:
+    """One session's messages in an open database, up to the first that the user has taken back."""
+
+    def __init__(self, database: Database, session: str) -> None:
+        self.title = ""
+        self._database = database
+        self._session = session
+        self._table = "session_message"
+        self._undone = _END
+        for sessions, messages in _tables_in(database).items():
+            rows = database.rows(_SESSION.format(sessions=sessions, messages=messages), session)
+            if rows:
+                self.title = rows[0]["title"] or ""
+                self._table = messages
+                if rows[0]["id"]:
+                    self._undone = _Place(rows[0]["time_created"], rows[0]["id"])
+                break
+
+    def places_after(self, place: _Place) -> list[_Place]:
+        return self._places("(time_created, id) > (?, ?)", *place)
+
+    def holds(self, message_id: str) -> bool:
+        return bool(self._places("id = ?", message_id))
+
+    def message(self, place: _Place) -> _Message:
+        [row] = self._database.rows(f"SELECT * FROM {self._table} WHERE id = ?", place.id)
+        data = json.loads(row["data"])
+        if self._table == "session_message":
+            parts = [{"type": "text", "text": data["text"]}] if "text" in data else data.get("content", ())
+            return _Message(kind=row["type"], created=place.created, data=data, parts=parts)
+        rows = self._database.rows("SELECT data FROM part WHERE message_id = ? ORDER BY id", place.id)
+        parts = [json.loads(part["data"]) for part in rows]
+        return _Message(kind=data["role"], created=place.created, data=data, parts=parts)
+
+    def _places(self, condition: str, *parameters: object) -> list[_Place]:
+        query = f"""
+            SELECT time_created, id FROM {self._table} WHERE session_id = ? AND (time_created, id) < (?, ?)
+            AND {condition} ORDER BY time_created, id LIMIT {_PAGE}"""
+        return [_Place(*row) for row in self._database.rows(query, self._session, *self._undone, *parameters)]
+
+
+class _FileSession:
+    """One session's messages in the `storage` folder. Their ids sort by time, so a place is an id alone."""
+
+    def __init__(self, path: str, session: str) -> None:
+        self._storage = os.path.dirname(os.path.dirname(os.path.dirname(path)))
+        self._folder = os.path.join(self._storage, "message", session)
+        self._ids = [name.removesuffix(".json") for name in sorted(files.names_in(self._folder))]
+        about = _load(path)
+        self.title: str = about.get("title", "")
+        undone = (about.get("revert") or {}).get("messageID")
+        if undone in self._ids:
+            del self._ids[self._ids.index(undone) :]
+
+    def places_after(self, place: _Place) -> list[_Place]:
+        return [_Place(0, message_id) for message_id in self._ids if message_id > place.id][:_PAGE]
+
+    def holds(self, message_id: str) -> bool:
+        return message_id in self._ids
+
+    def message(self, place: _Place) -> _Message:
+        data = _load(os.path.join(self._folder, f"{place.id}.json"))
+        parts = [_load(path) for path in listing(os.path.join(self._storage, "part", place.id))]
+        return _Message(kind=data["role"], created=data["time"]["created"], data=data, parts=parts)
+
+
+class OpenCodeReader(BaseReader):
     """The reader of OpenCode, or of a fork that has only changed the name."""
 
     def __init__(self, host: str) -> None:
@@ -29,49 +308,45 @@ class Sessions:
     def sources(self, known: Container[str] = ()) -> Iterator[Source]:
         return self._sources()
 
-    def recent(
-        self, folders: Sequence[str], since: float, *, quick: bool, known: Container[str] = ()
-    ) -> Iterator[Source]:
-        """Main sessions active since then. None if `quick`: SQLite is too slow to load."""
-        return main_sessions(() if quick else self._sources(since=since), folders, since)
+    def candidates(
+        self, folders: Sequence[str], since: float, known: Container[str], skip: Container[str]
+    ) -> list[Source]:
+        return newest_first(self._sources(since=since))
 
     def locate(self, session: str, path: str) -> Source | None:
-        """The session with this id. `path` is always empty, since the plugin has none."""
-        return next((source for source in self._sources(session) if not source.subagent), None)
+        """`path` is always empty, since the plugin has none to tell."""
+        for source in self._sources(session):
+            if not source.subagent:
+                return source
+        return None
+
+    def read(self, source: Source, cursor: str) -> Iterator[Batch]:
+        own_id = source.subagent or source.session
+        if source.path.endswith(".json"):
+            yield from _read(_FileSession(source.path, own_id), source, cursor)
+        else:
+            with Database(source.path) as database:
+                yield from _read(_DatabaseSession(database, own_id), source, cursor)
 
     def subagents(self, source: Source) -> Iterator[Source]:
         return (found for found in self._sources(source.session) if found.subagent)
 
-    def read(self, source: Source, cursor: str) -> Iterator[Batch]:
-        """The cursor stays before a reply that is under way, which is then read again.
-
-        It also names the last message read. An undo takes that away, and the reading starts again.
-        """
-        created, final_id, *last_read = cursor.split(" ") if cursor else ("0", "")
-        with _open(source) as conversation:
-            read_ids = filter(None, [final_id, *last_read])
-            restarted = not all(map(conversation.holds, read_ids))
-            place = final = _START if restarted else (int(created), final_id)
-            while (places := conversation.places_after(place, _BATCH)) or restarted:
-                if places == [place]:  # an id that is not UTF-8 sorts after its own decoding, for ever
-                    break
-                entries, final, skipped = _translated(conversation, source, places, final)
-                place = places[-1] if places else place
-                cursor = f"{final[0]} {final[1]} {place[1]}"
-                yield Batch(entries=entries, cursor=cursor, skipped=skipped, restarted=restarted)
-                restarted = False
-
     def _sources(self, session: str = "", since: float = 0) -> Iterator[Source]:
-        """An upgrade leaves the older layout behind, so the first copy of a session hides the others."""
+        """All sessions, or the one with this id and its subagents. Stores not written since are left shut."""
         data = os.environ.get("XDG_DATA_HOME") or user_dirs.home(".local", "share")
         folder = os.path.join(data, self._host)
-        databases = [path for path in self._databases(folder) if sqlite.modified(path) > since]
-        stores = [tables.sources(self._host, path, session) for path in databases]
+        stores = []
+        for path in self._databases(folder):
+            if is_written_since(path, since):
+                stores.append(self._database_sources(path, session))
+        stores.append(self._file_sources(os.path.join(folder, "storage"), session, since))
+        # An upgrade leaves the older layout behind, so the first copy of a session hides the others.
         seen = set()
-        for store in (*stores, storage.sources(self._host, os.path.join(folder, "storage"), session)):
+        for store in stores:
             for source in store:
-                if (source.session, source.subagent) not in seen:
-                    seen.add((source.session, source.subagent))
+                own_id = source.subagent or source.session
+                if own_id not in seen:
+                    seen.add(own_id)
                     yield source
 
     def _databases(self, folder: str) -> list[str]:
@@ -81,25 +356,92 @@ class Sessions:
         channels = [name for name in names if name.startswith(f"{self._host}-") and name.endswith(".db")]
         return [os.path.join(folder, name) for name in (in_use, *channels)]
 
+    def _database_sources(self, path: str, session: str) -> Iterator[Source]:
+        rows = []
+        with Database(path) as database:
+            for sessions, messages in _tables_in(database).items():
+                parts = _LAST_PART if messages == "message" else "0"
+                query = _SESSIONS.format(sessions=sessions, messages=messages, parts=parts)
+                if session:
+                    rows += database.rows(f"{query} WHERE s.id = ? OR s.parent_id = ?", session, session)
+                else:
+                    rows += database.rows(query)
+        for own_id, parent, folder, updated in rows:
+            yield Source(
+                host=self._host,
+                session=parent or own_id,
+                subagent=own_id if parent else "",
+                path=path,
+                folder=folder,
+                modified=updated / 1000,
+                stamp=str(updated),
+            )
 
-def _open(source: Source) -> Conversation:
-    return storage.Conversation(source) if source.path.endswith(".json") else tables.Conversation(source)
+    def _file_sources(self, storage: str, session: str, since: float) -> Iterator[Source]:
+        for project in listing(os.path.join(storage, "session")):
+            for path in [os.path.join(project, f"{session}.json")] if session else listing(project):
+                if files.modified(path) < since:
+                    continue
+                try:
+                    about = _load(path)
+                    parent = about.get("parentID")
+                    updated = about["time"]["updated"]
+                    yield Source(
+                        host=self._host,
+                        session=parent or about["id"],
+                        subagent=about["id"] if parent else "",
+                        path=path,
+                        folder=about["directory"],
+                        modified=updated / 1000,
+                        stamp=f"{updated} {files.stamp(os.path.join(storage, 'message', about['id']))}",
+                    )
+                except (OSError, *MALFORMED):
+                    continue
 
 
-def _translated(
-    conversation: Conversation, source: Source, places: list[Place], final: Place
-) -> tuple[list[Entry], Place, int]:
-    """These messages' entries, the last place that the host is done with, and how many were damaged."""
-    title = "" if source.subagent or conversation.title.startswith(_UNTITLED) else conversation.title
-    entries, skipped = cleaned([About(folder=source.folder, title=title)]), 0
-    for place in places:
-        try:
-            message = conversation.message(*place)
-            entries += cleaned(translate(message, source))
-            final = place if message.is_final else final
-        except (OSError, *MALFORMED):
-            skipped += 1
-    return entries, final, skipped
+def _read(session: _DatabaseSession | _FileSession, source: Source, cursor: str) -> Iterator[Batch]:
+    """A cursor is the place of the last final message, so that a reply under way is read again.
+
+    It also names the last message read. An undo takes that away, and the reading starts again.
+    """
+    final = _START
+    restarted = False
+    if cursor:
+        created, final_id, *last_read = cursor.split(" ")
+        restarted = not all(session.holds(each) for each in (final_id, *last_read) if each)
+        if not restarted:
+            final = _Place(int(created), final_id)
+    title = "" if source.subagent or session.title.startswith(_UNTITLED) else session.title
+    last = final
+    while True:
+        places = session.places_after(last)
+        if not places and not restarted:
+            return
+        if places == [last]:  # an id that is not UTF-8 sorts after its own decoding, for ever
+            return
+        entries = cleaned([About(folder=source.folder, title=title)])
+        skipped = 0
+        for place in places:
+            last = place
+            try:
+                message = session.message(place)
+                entries += cleaned(_translate(message, source))
+                if message.is_final:
+                    final = place
+            except (OSError, *MALFORMED):
+                skipped += 1
+        cursor = f"{final.created} {final.id} {last.id}"
+        yield Batch(entries=entries, cursor=cursor, skipped=skipped, restarted=restarted)
+        restarted = False
 
 
-READER = Sessions("opencode")
+def _tables_in(database: Database) -> dict[str, str]:
+    return {sessions: messages for sessions, messages in _TABLES.items() if database.columns(sessions)}
+
+
+def _load(path: str) -> Any:
+    with files.open_file(path) as file:
+        return json.load(file)
+
+
+READER = OpenCodeReader("opencode")

@@ -1,31 +1,154 @@
-"""Finding Qwen Code's transcripts: `projects/<launch folder's slug>/chats/<session>.jsonl`."""
+"""Qwen Code's transcripts: `projects/<launch folder's slug>/chats/<session>.jsonl`."""
+
+from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
+from onward.hosts.hook_wire import without_blocks
 from onward.hosts.registry import HOSTS
-from onward.hosts.transcripts.places import listing
-from onward.hosts.transcripts.session_files import SessionFiles
-from onward.model.transcript import Source
+from onward.hosts.transcripts.entries import Json, amount, compaction, error_mark, plan_of, written_plan
+from onward.hosts.transcripts.finding import FileReader, listing, stem
+from onward.hosts.transcripts.prompts import prompt_entries, user_answer
+from onward.hosts.transcripts.translator import CallTranslator
+from onward.model.transcript import About, Entry, Mark, Message, MessageKind, Source, Tokens
+
+_ATTACHED = ["qwen:user-prompt-submit-context"]
+_AFTER_A_SUMMARY = "\n\nResume the prior task"
+_TYPED: dict[str | None, MessageKind] = {None: "said", "mid_turn_user_message": "queued"}
 
 
-class _Files(SessionFiles):
+class Records(CallTranslator):
+    """Remembers what it has said about the session."""
+
+    shells = ("run_shell_command",)
+    editors = ("edit", "write_file", "notebook_edit")
+
+    def translate(self, record: Json) -> Iterator[Entry]:
+        kind = record.get("type")
+        if kind not in ("user", "assistant", "tool_result", "system"):
+            return
+        yield from self._about(record)
+        time = self.time_of(record.get("timestamp"))
+        key = record.get("uuid") or ""
+        if kind == "user":
+            yield from self._user(record, time, key)
+        elif kind == "assistant":
+            yield from self._assistant(record, time, key)
+        elif kind == "tool_result":
+            yield from self._tool_result(record["toolCallResult"], time, key)
+        else:
+            yield from self._system(record, time, key)
+
+    def _about(self, record: Json) -> Iterator[About]:
+        if record.get("cwd") and "folder" not in self.memory:
+            self.memory["folder"] = record["cwd"]
+            yield About(folder=record["cwd"])
+        branch = record.get("gitBranch")
+        if branch and branch not in ("HEAD", self.memory.get("branch")):
+            self.memory["branch"] = branch
+            yield About(branch=branch)
+
+    def _user(self, record: Json, time: float, key: str) -> Iterator[Entry]:
+        shown = (record.get("systemPayload") or {}).get("displayText")
+        text = shown or without_blocks(_text(record["message"]), _ATTACHED)
+        kind = _TYPED.get(record.get("subtype"))
+        if kind != "queued":
+            time = self.begin_turn(time, record.get("parentUuid"))
+        if self.source.subagent:
+            yield Message(role="agent", time=time, text=text, key=key)
+        elif kind and record.get("provenance", "real_user") == "real_user":
+            yield from prompt_entries(time, text, key, kind)
+        else:
+            yield Mark(time=time, kind="woken")
+
+    def _assistant(self, record: Json, time: float, key: str) -> Iterator[Entry]:
+        message = record.get("message") or {}
+        yield Message(role="agent", time=time, text=_text(message), key=key)
+        calls = [part["functionCall"] for part in message.get("parts", ()) if "functionCall" in part]
+        for call in calls:
+            yield from self._call(time, call["id"], call["name"], call.get("args") or {})
+        usage = record.get("usageMetadata") or {}
+        sent = amount(usage.get("promptTokenCount"))
+        if sent:
+            cached = amount(usage.get("cachedContentTokenCount"))
+            output = amount(usage.get("candidatesTokenCount"))
+            yield Tokens(time=time, key=key, input=sent, cached_input=cached, output=output)
+        if not calls:
+            yield Mark(time=time, kind="finished")
+
+    def _call(self, time: float, key: str, tool: str, arguments: Json) -> Iterator[Entry]:
+        yield self.called(time, key, tool, arguments)
+        if tool == "todo_write":
+            yield plan_of(time, arguments["todos"], "content")
+        elif tool == "exit_plan_mode":
+            yield written_plan(time, arguments["plan"])
+        elif tool == "ask_user_question":
+            text = "\n".join(each["question"] for each in arguments["questions"])
+            yield Message(role="agent", time=time, text=text, key=key, kind="question")
+
+    def _tool_result(self, result: Json, time: float, key: str) -> Iterator[Entry]:
+        call = result["callId"]
+        tool = self.tool_of(call)
+        succeeded = result.get("status", "success") == "success"
+        shown = result.get("resultDisplay")
+        if not isinstance(shown, dict):
+            shown = {}
+        if tool == "exit_plan_mode":
+            is_accepted = succeeded and shown.get("type") == "plan_summary" and not shown.get("rejected")
+            yield written_plan(time, "", "accepted" if is_accepted else "refused")
+        elif tool == "ask_user_question":
+            for number, each in enumerate(shown.get("answers", ())):
+                yield user_answer(time, each["question"], each["answer"], f"{key} {number}")
+        if tool not in self.shells:
+            yield from self.returned(time, call, failed=not succeeded)
+        elif shown.get("exitCode") is not None:
+            output = shown.get("output") or ""
+            yield from self.returned(time, call, failed=bool(shown["exitCode"]), output=output)
+        self.forget(call)
+
+    def _system(self, record: Json, time: float, key: str) -> Iterator[Entry]:
+        kind = record.get("subtype")
+        payload = record.get("systemPayload") or {}
+        if kind == "rewind":
+            yield from self.undo_to(time, record["parentUuid"])
+        elif kind == "custom_title":
+            yield About(title=payload["customTitle"])
+        elif kind == "chat_compression":
+            # The same record is written when only old tool results are cleared.
+            summary = _text(payload["compressedHistory"][0]).rpartition(_AFTER_A_SUMMARY)[0]
+            if summary:
+                yield from compaction(time, summary, key)
+        elif payload.get("uiEvent", {}).get("event.name") == "qwen-code.api_error":
+            event = payload["uiEvent"]
+            # Requests made on the side, for a title or a subagent, have other ids.
+            if event.get("prompt_id", "").startswith(f"{self.source.session}########"):
+                yield error_mark(time, f"{event.get('status_code', '')} {event.get('error_message', '')}")
+
+
+def _text(message: Json) -> str:
+    parts = [part for part in message.get("parts", ()) if "text" in part and not part.get("thought")]
+    return "\n".join(part["text"] for part in parts)
+
+
+class QwenReader(FileReader):
+    """Subagents' files are in `subagents/<session>/`, beside `chats/`."""
+
     host = "qwen-code"
-    records = "onward.hosts.qwen_code.records"
+    translator = Records
 
     def groups(self) -> list[str]:
         runtime = os.path.expanduser(os.environ.get("QWEN_RUNTIME_DIR") or HOSTS[self.host].path())
         return listing(os.path.join(runtime, "projects"))
 
     def files(self, group: str) -> list[str]:
-        return [
-            path
-            for path in listing(os.path.join(group, "chats"), ".jsonl")
-            if "." not in self.session_of(path)
-        ]
+        """Without the logs that lie beside a session, which have a second extension."""
+        paths = listing(os.path.join(group, "chats"), ".jsonl")
+        return [path for path in paths if "." not in stem(path)]
 
     def subagent_files(self, source: Source) -> list[str]:
         project = os.path.dirname(os.path.dirname(source.path))
         return listing(os.path.join(project, "subagents", source.session), ".jsonl")
 
 
-READER = _Files()
+READER = QwenReader()

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from onward.hosts.transcripts.places import is_here
+from onward.hosts.hook_wire import without_blocks
 from onward.model.ids import digest
 from onward.model.transcript import (
     About,
@@ -20,13 +20,13 @@ from onward.model.transcript import (
     PlanState,
     PlanStep,
     PullRequest,
-    Source,
     Summary,
     Tokens,
     ToolUse,
     WrittenPlan,
 )
 
+Json = dict[str, Any]
 Stored = TypeVar("Stored")
 
 KEPT_OUTPUT = 4000
@@ -53,6 +53,12 @@ _OUT_OF_ALLOWANCE = (
 )
 _THROTTLED = r"(?i)\b429\b|rate.limit|too.many.requests|resource.exhausted|not your usage limit"
 _OWN_TAG = r"<(onward-[a-z]+)>"
+_MOST_OWN_TAGS = 8
+_SUMMARY_ASIDES = ("analysis", "read-files", "modified-files")
+_SUMMARY_WRAPPER = r"</?(?:summary|state_snapshot)>"
+# At the ends of a line only: within one, a tag is the session's own subject.
+_SECTION_START = r"(?m)^[ \t]{0,8}<([a-z_]{4,40})>"
+_SECTION_END = r"(?m)</[a-z_]{4,40}>[ \t]{0,8}$"
 # In command position only: `cd onward && make` and `grep onward save.py` are the user's work.
 _OWN_COMMAND = (
     r"""(?m)(?:^|[;&|(])[ \t]{0,8}(?:\w{1,64}=\S{0,256} ){0,4}(?:uvx |uv run |pipx run |\S{0,256} -m )?"""
@@ -65,7 +71,8 @@ def translated(
     records: Iterable[Stored], translate: Callable[[Stored], Iterable[Entry]]
 ) -> tuple[list[Entry], int]:
     """The records' cleaned entries, and how many records were skipped as malformed."""
-    entries, skipped = [], 0
+    entries = []
+    skipped = 0
     for record in records:
         try:
             entries += cleaned(translate(record))
@@ -78,7 +85,9 @@ def error_mark(time: float, said: str) -> Mark:
     """The mark of a turn that ended with this error from the model's provider."""
     if re.search(_OUT_OF_ALLOWANCE, said):
         return Mark(time=time, kind="limit")
-    return Mark(time=time, kind="throttled" if re.search(_THROTTLED, said) else "error")
+    if re.search(_THROTTLED, said):
+        return Mark(time=time, kind="throttled")
+    return Mark(time=time, kind="error")
 
 
 def cleaned(entries: Iterable[Entry]) -> list[Entry]:
@@ -86,15 +95,15 @@ def cleaned(entries: Iterable[Entry]) -> list[Entry]:
     kept = []
     for entry in entries:
         _mend_texts(entry)
-        if type(entry) is Message or type(entry) is Summary:
+        if isinstance(entry, Message | Summary):
             entry.text = _without_own_blocks(entry.text).strip()
             if not entry.text:
                 continue
-        elif type(entry) is Command:
+        elif isinstance(entry, Command):
             _trim_command(entry)
             if not entry.text:
                 continue
-        elif type(entry) is Plan:
+        elif isinstance(entry, Plan):
             for step in entry.steps:
                 _mend_texts(step)
         kept.append(entry)
@@ -108,79 +117,91 @@ def text_of(content: Any) -> str:
     return "\n".join([block["text"] for block in content if block.get("type") == "text"])
 
 
-def without_blocks(text: str, tags: Iterable[str]) -> str:
-    """Remove each `<tag>…</tag>`. An unclosed tag that ends its line was cut short; any other stays."""
-    for tag in tags:
-        if "<" not in text:
-            break
-        before, *pieces = text.split(f"<{tag}>")
-        kept = [before]
-        for piece in pieces:
-            _, closing, after = piece.partition(f"</{tag}>")
-            is_block = closing or piece.startswith(("\n", "\r\n"))
-            kept.append(after if is_block else f"<{tag}>{piece}")
-        text = "".join(kept)
-    return text
+def both_ends(output: str) -> str:
+    """A long text's ends, in whole lines or whole words: no secret is cut in two and missed."""
+    if len(output) <= KEPT_OUTPUT:
+        return output
+    start = output[: KEPT_OUTPUT // 2]
+    opening, _, broken_line = start.rpartition("\n")
+    if len(broken_line) > len(opening):
+        opening = start.rpartition(" ")[0]
+    closing = output[-KEPT_OUTPUT // 2 :].partition("\n")[2]
+    return f"{opening}\n…\n{closing}"
+
+
+def between(text: str, opening: str, closing: str) -> str:
+    """What follows the first `opening`, up to `closing` or else the end. Empty if there is no `opening`."""
+    return text.partition(opening)[2].partition(closing)[0]
+
+
+def valid_text(text: str) -> str:
+    """JSON can hold half a surrogate pair, which SQLite and UTF-8 refuse. This replaces it."""
+    return text.encode(errors="replace").decode()
+
+
+def text_key(text: str) -> str:
+    """An entry's key, made from a text that every copy of the entry has."""
+    return digest(text.encode(errors="replace"))
+
+
+def amount(value: Any) -> int:
+    """A count of tokens or minutes, which may be missing, in a range that SQLite can add up."""
+    return min(max(int(value or 0), 0), 1 << 40)
+
+
+def plan_of(time: float, todos: Iterable[Mapping[str, Any]], text_field: str) -> Plan:
+    """A host's task list as a plan. A cancelled step is neither open nor done, so it is left out."""
+    steps = []
+    for todo in todos:
+        status = todo.get("status")
+        if status != "cancelled":
+            steps.append(PlanStep(text=todo[text_field].strip(), done=status == "completed"))
+    return Plan(time=time, steps=steps)
+
+
+def written_plan(time: float, text: str, state: PlanState = "proposed", file: str = "") -> WrittenPlan:
+    """A plan in Markdown, titled by a heading in its first five lines or else by its first line."""
+    text = text.strip()
+    lines = text.split("\n", 5)[:5]
+    headings = [line for line in lines if line.startswith("# ")]
+    title = (headings or lines)[0].strip("#* \r").removeprefix("Plan: ")
+    key = text_key(text) if text else ""
+    return WrittenPlan(time=time, title=title[:200], text=text, file=file, state=state, key=key)
+
+
+def compaction(time: float, text: str, key: str) -> tuple[Mark, Summary]:
+    """The entries for a compaction. Where the host asked for tagged sections, they become Markdown."""
+    text = without_blocks(text, _SUMMARY_ASIDES)
+    text = re.sub(_SUMMARY_WRAPPER, "", text)
+    text = re.sub(_SECTION_END, "", text)
+    text = re.sub(_SECTION_START, lambda tag: f"## {tag[1].replace('_', ' ').capitalize()}\n", text)
+    return Mark(time=time, kind="compacted"), Summary(time=time, text=text, key=key)
 
 
 def _without_own_blocks(text: str) -> str:
     if "<onward-" not in text:
         return text
     tags = list(dict.fromkeys(re.findall(_OWN_TAG, text)))
-    return without_blocks(text, tags[:8])
-
-
-def _own_command_at(text: str) -> int:
-    return found.start() if (found := re.search(_OWN_COMMAND, text)) else -1
+    return without_blocks(text, tags[:_MOST_OWN_TAGS])
 
 
 def _trim_command(command: Command) -> None:
     """Keep what runs before onward does. Its arguments and output would echo handoffs and search results."""
-    if "onward" in command.text and (own := _own_command_at(command.text)) >= 0:
+    own = re.search(_OWN_COMMAND, command.text) if "onward" in command.text else None
+    if own:
         # The exit code is onward's, and tells of what ran before only as a success after `&&`.
-        command.finished &= not command.failed and command.text[: own + 1].endswith("&&")
-        command.text = command.text[:own].rstrip(" \t\n;&|")
-        command.failed, command.output = False, ""
+        is_chained = command.text[: own.start() + 1].endswith("&&")
+        if command.failed or not is_chained:
+            command.finished = False
+        command.text = command.text[: own.start()].rstrip(" \t\n;&|")
+        command.failed = False
+        command.output = ""
     command.text = command.text.strip()
     command.output = both_ends(_without_own_blocks(command.output))
 
 
-def both_ends(output: str) -> str:
-    """A long text's ends, in whole lines or whole words: no secret is cut in two and missed."""
-    if len(output) <= KEPT_OUTPUT:
-        return output
-    start, end = output[: KEPT_OUTPUT // 2], output[-KEPT_OUTPUT // 2 :]
-    lines, _, rest = start.rpartition("\n")
-    opening = start.rpartition(" ")[0] if len(rest) > len(lines) else lines
-    return "\n…\n".join((opening, end.partition("\n")[2]))
-
-
 def _mend_texts(record: object) -> None:
-    """JSON can hold half a surrogate pair, which SQLite and UTF-8 refuse."""
     for name in _TEXT_FIELDS.get(type(record), ()):
-        if not (text := getattr(record, name)).isascii():
-            setattr(record, name, text.encode(errors="replace").decode())
-
-
-def main_sessions(sources: Iterable[Source], folders: Sequence[str], since: float) -> Iterator[Source]:
-    """Those that are not a subagent's, and were active since then in or below these folders."""
-    for source in sources:
-        if source.modified >= since and not source.subagent and is_here(source.folder, folders):
-            yield source
-
-
-def plan_of(time: float, todos: Iterable[Mapping[str, Any]], text_key: str) -> Plan:
-    """A host's task list as a plan. A cancelled step is neither open nor done, so it is left out."""
-    kept = [todo for todo in todos if todo.get("status") != "cancelled"]
-    steps = [PlanStep(text=todo[text_key].strip(), done=todo.get("status") == "completed") for todo in kept]
-    return Plan(time=time, steps=steps)
-
-
-def written_plan(time: float, text: str, state: PlanState = "proposed", file: str = "") -> WrittenPlan:
-    """A plan in Markdown, titled by its first heading or else its first line."""
-    lines = (text := text.strip()).split("\n", 5)[:5]
-    title = next((line for line in lines if line.startswith("# ")), lines[0]).strip("#* \r")
-    key = digest(text.encode(errors="replace")) if text else ""
-    return WrittenPlan(
-        time=time, title=title.removeprefix("Plan: ")[:200], text=text, file=file, state=state, key=key
-    )
+        text = getattr(record, name)
+        if not text.isascii():
+            setattr(record, name, valid_text(text))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from onward.hosts.transcripts.entries import without_blocks, written_plan
+from onward.hosts.hook_wire import without_blocks
+from onward.hosts.transcripts.entries import written_plan
 from onward.model.transcript import Entry, Mark, Message, MessageKind
 
 _ATTACHED = (
@@ -46,12 +47,13 @@ def prompt_entries(
     """What a prompt holds: a person's words, a plan that they accepted, or a start that nobody typed."""
     text = without_blocks(text, _ATTACHED).strip()
     opening, _, rest = text.partition("\n")
+    skill = _skill_called(text)
     if rest and f"{opening.rstrip()}\n".startswith(_BEFORE_PLAN):
         plan, _, feedback = rest.partition(_FEEDBACK)
         yield written_plan(time, plan.partition(_AFTER_PLAN)[0], "accepted", plan_file)
         yield Message(role="user", time=time, text=feedback, key=key)
-    elif name := _skill_called(text):
-        yield slash_command(time, name, text.removeprefix(name), key)
+    elif skill:
+        yield slash_command(time, skill, text.removeprefix(skill), key)
     elif not text.startswith(_GENERATED):
         yield Message(role="user", time=time, text=text, key=key, kind=kind)
     elif kind != "queued":
@@ -77,5 +79,9 @@ def _skill_called(text: str) -> str:
         return ""
     word = text.split(maxsplit=1)[0]
     name = word.lstrip("[")[1:].partition("](")[0]  # Codex's app links a skill's name to its file
-    is_name = name.islower() and name.replace("-", "").replace(":", "").isalnum()
-    return word if is_name and (word == text or not name.isalnum() or word[0] == "[") else ""
+    if not name.islower() or not name.replace("-", "").replace(":", "").isalnum():
+        return ""
+    is_plain_word = name.isalnum() and not word.startswith("[")
+    if is_plain_word and word != text:
+        return ""
+    return word

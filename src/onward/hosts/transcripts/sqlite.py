@@ -49,14 +49,12 @@ class Database:
         return {name for (name,) in self.rows("SELECT name FROM pragma_table_info(?)", table)}
 
 
-def stamp(path: str) -> str:
-    """A value that changes with every write, which may reach only the write-ahead log."""
-    return f"{files.stamp(path)} {files.stamp(path + '-wal')}"
-
-
-def modified(path: str) -> float:
-    """When the database was last written to, or 0 if it is missing. Much cheaper than opening it."""
-    return max((os.path.getmtime(part) for part in (path, path + "-wal") if os.path.isfile(part)), default=0)
+def is_written_since(path: str, since: float) -> bool:
+    """Whether there is a database here that was written to since then. Much cheaper than opening it."""
+    if not os.path.isfile(path):
+        return False
+    # A write may reach only the write-ahead log.
+    return max(files.modified(path), files.modified(f"{path}-wal")) >= since
 
 
 def _address(path: str) -> str:

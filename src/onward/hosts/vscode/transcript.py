@@ -1,34 +1,39 @@
-"""Finding VS Code's transcripts: `workspaceStorage/*/GitHub.copilot-chat/transcripts/<session>.jsonl`."""
+"""VS Code's transcripts: `workspaceStorage/*/GitHub.copilot-chat/transcripts/<session>.jsonl`."""
 
 import json
 import os
 from urllib.parse import unquote
 
-from onward.hosts.transcripts.places import listing
-from onward.hosts.transcripts.session_files import SessionFiles
+from onward.hosts.copilot_cli.transcript import Records
+from onward.hosts.transcripts.finding import FileReader, listing
 from onward.system import files
 from onward.system.user_dirs import home
 
 
 def user_folders() -> list[str]:
     """Where each edition would keep its state, on any system, or as the far end of a remote window."""
-    bases = [os.environ.get("APPDATA"), os.environ.get("XDG_CONFIG_HOME") or home(".config")]
-    bases.append(home("Library", "Application Support"))
-    local = [
-        os.path.join(base, name, "User") for base in bases if base for name in ("Code", "Code - Insiders")
+    bases = [
+        os.environ.get("APPDATA"),
+        os.environ.get("XDG_CONFIG_HOME") or home(".config"),
+        home("Library", "Application Support"),
     ]
-    return [*local, home(".vscode-server", "data", "User")]
+    folders = []
+    for base in bases:
+        if base:
+            folders += [os.path.join(base, edition, "User") for edition in ("Code", "Code - Insiders")]
+    return [*folders, home(".vscode-server", "data", "User")]
 
 
-class _Files(SessionFiles):
+class VSCodeReader(FileReader):
+    """The events are Copilot's. The folder is named in the workspace's own file."""
+
     host = "vscode"
-    records = "onward.hosts.copilot_cli.records"
-    by_project = False
+    translator = Records
 
     def groups(self) -> list[str]:
-        workspaces = [
-            path for user in user_folders() for path in listing(os.path.join(user, "workspaceStorage"))
-        ]
+        workspaces = []
+        for user in user_folders():
+            workspaces += listing(os.path.join(user, "workspaceStorage"))
         return [os.path.join(workspace, "GitHub.copilot-chat", "transcripts") for workspace in workspaces]
 
     def folder_of(self, path: str) -> str:
@@ -38,7 +43,14 @@ class _Files(SessionFiles):
             scheme, _, folder = unquote(address).partition("://")
         except (OSError, ValueError, LookupError, TypeError):
             return ""
-        return os.path.normpath(folder.lstrip("/") if os.name == "nt" else folder) if scheme == "file" else ""
+        if scheme != "file":
+            return ""
+        if os.name == "nt":
+            folder = folder.lstrip("/")  # before the drive
+        return os.path.normpath(folder)
+
+    def is_group_of(self, group: str, folder: str) -> bool:
+        return True
 
 
-READER = _Files()
+READER = VSCodeReader()

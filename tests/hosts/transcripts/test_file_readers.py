@@ -1,4 +1,4 @@
-"""What the readers that are built on SessionFiles have in common."""
+"""What the readers that are built on FileReader have in common."""
 
 import json
 from pathlib import Path
@@ -45,13 +45,12 @@ def test_a_spent_allowance(host, start):
     assert [mark.kind for mark in Sample(host, start).entries(Mark)] == ["limit"]
 
 
-@pytest.mark.parametrize("quick", [True, False])
 @pytest.mark.parametrize(("host", "start"), WHOLE)
-def test_recent_sessions_are_those_in_or_below_a_folder(host, start, quick):
+def test_recent_sessions_are_those_in_or_below_a_folder(host, start):
     sample = Sample(host, start)
 
     def found(folder, since=0, **options):
-        return [each.session for each in sample.reader.recent([folder], since, quick=quick, **options)]
+        return [each.session for each in sample.reader.recent([folder], since, **options)]
 
     assert len(found(SHOP)) == len(found("/home/dev")) == 3
     assert not found(SHOP[:-1]) + found("/home/dev-shop") + found(SHOP, since=1 << 40)

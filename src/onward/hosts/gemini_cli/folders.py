@@ -1,3 +1,0 @@
-from onward.hosts.gemini_cli import home  # FORWARD
-
-__all__ = ["home"]

@@ -1,3 +1,0 @@
-from onward.hosts.hermes import HOST, home, homes  # FORWARD
-
-__all__ = ["HOST", "home", "homes"]

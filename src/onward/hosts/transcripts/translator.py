@@ -1,0 +1,188 @@
+"""What every host's translator shares: its memory, its clock, the turns so far and the calls under way."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from onward.hosts.tool_paths import paths_in_call
+from onward.hosts.transcripts.entries import Json, both_ends
+from onward.model.transcript import Command, Edit, Entry, Message, Source, ToolUse, Undo
+from onward.redact import redact
+
+_REMEMBERED_TURNS = 100  # how far back an undo can reach
+_LATEST_TIME = 1 << 33  # the year 2242
+
+
+class Translator:
+    """Turns one host's records into entries.
+
+    `memory` is plain JSON and is stored in the cursor, so its keys are a stored format.
+    """
+
+    def __init__(self, source: Source, memory: Json) -> None:
+        self.source = source
+        self.memory = memory
+
+    def wants(self, line: bytes) -> bool:
+        """Whether a line is worth parsing. Say yes when in doubt."""
+        return True
+
+    def translate(self, record: Json) -> Iterable[Entry]:
+        """A record's entries. Raising one of MALFORMED skips the record, and counts it."""
+        raise NotImplementedError
+
+    def time_of(self, timestamp: Any) -> float:
+        """An ISO 8601 time or, for a record without one, the last time seen."""
+        try:
+            moment = datetime.fromisoformat(timestamp).timestamp()
+        except (TypeError, ValueError, OverflowError, OSError):
+            moment = 0
+        if 0 < moment < _LATEST_TIME:
+            # What follows a prompt whose time was nudged must not come before that prompt.
+            opened = self.memory.get("opened", 0)
+            self.memory["time"] = opened if opened - 1 < moment < opened else moment
+        time: float = self.memory.get("time", self.source.modified)
+        return time
+
+    def prompt_time(self, time: float) -> float:
+        """A prompt's time, nudged past the last message's if need be: an undo removes entries by time."""
+        spoke = self.memory.get("spoke", 0)
+        if time <= spoke < time + 1:
+            time = round(spoke + 0.001, 6)
+            self.memory.update(time=time, opened=time)
+        self.memory["spoke"] = time
+        return time
+
+
+class Turns:
+    """Where the latest turns began, so that a translator can tell what an undo takes back.
+
+    A turn is stored as its time, then checksums of the ids by which its host may point at its start.
+    """
+
+    def __init__(self, memory: Json) -> None:
+        self._turns: list[list[float]] = memory.setdefault("turns", [])
+
+    def __len__(self) -> int:
+        return len(self._turns)
+
+    def begin(self, time: float, *ids: str) -> None:
+        """Remember a new turn."""
+        checksums = [checksum(each) for each in dict.fromkeys(ids)]
+        self._turns.append([time, *checksums])
+        del self._turns[:-_REMEMBERED_TURNS]
+
+    def count_since(self, start: str) -> int:
+        """How many turns there are from the one with this id on; 0 if none has it."""
+        wanted = checksum(start)
+        for position, (_, *checksums) in enumerate(self._turns):
+            if wanted in checksums:
+                return len(self._turns) - position
+        return 0
+
+    def take_back(self, count: int) -> float:
+        """Forget the last turns, at least one, and return when the first of them began."""
+        first = max(len(self._turns) - count, 0)
+        since, *_ = self._turns[first]
+        del self._turns[first:]
+        return since
+
+
+class Call(NamedTuple):
+    """A tool call that awaits its result."""
+
+    tool: str = ""
+    subjects: tuple[str, ...] = ()  # its command, or the files that it edits
+
+
+class CallTranslator(Translator):
+    """For a host that logs a tool's result in a later record than its call."""
+
+    shells: tuple[str, ...] = ()
+    editors: tuple[str, ...] = ()
+
+    def called(self, time: float, key: str, tool: str, arguments: Any) -> Entry:
+        """Remember a call, and return the entry for its start."""
+        entry: Entry = ToolUse(time=time, tool=tool)
+        subjects = []
+        if tool in self.shells:
+            command = arguments.get("command", "")
+            entry = Command(time=time, text=command, key=key)
+            subjects = [command]
+        elif tool in self.editors:
+            subjects = self.edited(arguments)
+        remember(self.memory.setdefault("calls", {}), key, Call(tool, tuple(subjects)))
+        return entry
+
+    def returned(self, time: float, key: str, *, failed: bool, output: str = "") -> Iterator[Entry]:
+        """The entries for the result of a call that ran."""
+        call = self.forget(key)
+        if call.tool in self.shells:
+            [command] = call.subjects
+            yield Command(time=time, text=command, key=key, finished=True, failed=failed, output=output)
+        elif not failed:
+            for path in call.subjects:
+                yield Edit(time=time, path=self.absolute(path))
+
+    def refused(self, time: float, key: str, reason: str) -> Message:
+        """What the user said on refusing a call."""
+        call = self.forget(key)
+        about = call.subjects[0] if call.subjects else call.tool
+        return Message(role="user", time=time, text=reason, key=f"{key} refusal", kind="refusal", about=about)
+
+    def tool_of(self, key: str) -> str:
+        """The tool of a call that awaits its result; empty for any other."""
+        return Call(*self.memory.get("calls", {}).get(key, ())).tool
+
+    def forget(self, key: str) -> Call:
+        """Stop waiting for a call, and return it."""
+        return Call(*self.memory.get("calls", {}).pop(key, ()))
+
+    def edited(self, arguments: Any) -> list[str]:
+        """The files that an editor's arguments name."""
+        return paths_in_call(arguments)
+
+    def absolute(self, path: str) -> str:
+        """A path as seen from the session's folder."""
+        return os.path.join(self.memory.get("folder") or self.source.folder, os.path.expanduser(path))
+
+    def begin_turn(self, time: float, *parents: str | None) -> float:
+        """Note a turn that follows these parent records, and return its prompt's time."""
+        time = self.prompt_time(time)
+        Turns(self.memory).begin(time, *(parent or "" for parent in parents))
+        return time
+
+    def undo_to(self, time: float, parent: str | None) -> Iterator[Undo]:
+        """The undo, if the conversation goes on from a record that an earlier turn followed."""
+        turns = Turns(self.memory)
+        count = turns.count_since(parent or "")
+        if count:
+            yield Undo(time=self.prompt_time(time), since=turns.take_back(count))
+
+
+def remember(table: dict[str, Any], key: str, value: object, limit: int = 32) -> None:
+    """Add to a table in a translator's memory, dropping the oldest entry so that the cursor stays small."""
+    table[key] = value
+    if len(table) > limit:
+        oldest = next(iter(table))
+        del table[oldest]
+
+
+def checksum(text: str) -> int:
+    """What a cursor stores in place of a text, since it must stay small and hold no secret."""
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+def storable(value: Any) -> Any:
+    """A translator's memory, redacted and shortened: it goes to disk, and may hold a command's text."""
+    if isinstance(value, dict):
+        return {key: storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item) for item in value]
+    if isinstance(value, str):
+        return both_ends(redact(value))
+    return value
