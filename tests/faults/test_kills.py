@@ -19,7 +19,7 @@ from onward.actions.private import private
 from onward.actions.purge import purge
 from onward.actions.save import save
 from onward.actions.sync import sync
-from onward.cli.output import enforce_privacy
+from onward.cli.main import enforce_privacy
 from onward.index import connection, indexer
 from onward.project.root import find_project
 from onward.sessions import privacy

@@ -22,6 +22,11 @@ def second_release(release):
         pytest.skip("the first release had only `forget`")
 
 
+def holding_the_secret(*folders):
+    paths = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    return [str(path) for path in paths if SECRET.encode() in path.read_bytes()]
+
+
 def assert_kept_out(shop, *sessions, others=()):
     """Ask in every way, let the sessions go on, lose the index, and ask again."""
     machine = shop.machine
@@ -37,10 +42,7 @@ def assert_kept_out(shop, *sessions, others=()):
         assert shop.found(SECRET, "--all") == []
         assert shop.found(OPEN)
         assert SECRET not in machine.printed.lower()
-        stored = [
-            path for folder in (machine.home / ".local", shop.path, *others) for path in folder.rglob("*")
-        ]
-        assert [path for path in stored if path.is_file() and SECRET.encode() in path.read_bytes()] == []
+        assert holding_the_secret(machine.home / ".local", shop.path, *others) == []
         for path in machine.home.glob(".local/share/onward/index.sqlite3*"):
             path.unlink()
 
@@ -102,3 +104,36 @@ def test_a_purged_projects_sessions_do_not_return(machine, shop, tmp_path):
     client.onward("purge", "--yes")
     machine.upgrade(shop)
     assert_kept_out(shop, session, others=[client.path])
+
+
+@pytest.mark.parametrize("verb", ["forget", "private", "exclude", "purge"])
+def test_erasing_reaches_the_old_files_of_a_project_not_opened_since(machine, shop, tmp_path, verb, request):
+    if machine.is_first_release:
+        request.applymarker(pytest.mark.xfail(reason="recovery.json stays"))
+    client = machine.project(tmp_path / "bank")
+    session = client.session(SECRET)
+    assert SECRET in client.briefing()
+    assert client.found(SECRET) == [session.id]
+    machine.upgrade(shop)
+    if verb == "exclude":
+        Folder(machine.home).write(".config/onward/config.toml", f'exclude = ["{client.path}"]\n')
+        shop.onward("sessions")
+    elif verb == "purge":
+        shop.onward("purge", "--all", "--yes")
+    else:
+        shop.onward(verb, session.id)
+    if machine.is_first_release:
+        client.briefing()  # it kept no list of projects
+    assert holding_the_secret(machine.home / ".local", client.path) == []
+
+
+def test_forgetting_a_handoff_reaches_the_old_caches(machine, shop):
+    shop.write("client.py", "")
+    saved = shop.json("save", f"Off to {SECRET}.", "--decided", f"client.py stays in {SECRET}")
+    shop.session(OPEN)
+    shop.hear("PostToolUse", "reader", tool_name="Read", tool_input={"file_path": str(shop / "client.py")})
+    assert SECRET in shop.briefing()
+    assert shop.found(SECRET)
+    machine.upgrade(shop)
+    shop.onward("forget", saved["handoff"]["id"])
+    assert holding_the_secret(machine.home / ".local", shop.path) == []

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from onward.cli.main import enforce_privacy as enforce_privacy  # FORWARD
