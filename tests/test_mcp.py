@@ -12,9 +12,9 @@ from mcp.types import Implementation
 
 from onward.actions.init import init
 from onward.actions.save import save
-from onward.mcp.caller import identify_client
 from onward.model.transcript import Limit
 from onward.sessions import rate_limits
+from onward.sessions.lookup import identify_client
 from onward.sessions.privacy import is_private
 from onward.sessions.store import Session
 from tests.making import record_session, start

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from onward.actions.dive import dive, procedure
 from onward.actions.dive import steps as dive_steps
-from onward.actions.dive.report import SMALLEST_BUDGET, EntryList, StepReport, render
+from onward.actions.dive.report import SMALLEST_BUDGET, Listing, StepReport, render
 from onward.actions.mirror import mirror
 from onward.actions.note import note
 from onward.actions.resume import resume
@@ -132,7 +132,7 @@ def test_no_content_breaks_the_budget_or_poses_as_a_heading(contents, stretch, b
             number=number,
             kind="text",
             title="A step " * stretch,
-            listings=[EntryList("entry", [text * stretch for text in texts]) for texts in listings],
+            listings=[Listing("entry", [text * stretch for text in texts]) for texts in listings],
         )
         for number, listings in enumerate(contents, 1)
     ]

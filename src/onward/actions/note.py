@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from onward.documents.lock import locked
@@ -15,7 +16,7 @@ from onward.model.record import Record, replace
 from onward.model.state import State, applies_to, fold, undone_ids
 from onward.model.text import count, one_line, printable, size
 from onward.model.times import from_iso
-from onward.project.git.refs import Refs
+from onward.project import git
 from onward.project.root import Folder, Project, open_project
 from onward.project.standing import standing
 from onward.project.store import read_all
@@ -23,7 +24,7 @@ from onward.redact import redact
 from onward.system import files
 
 MAX_TITLE = 200
-MAX_BODY_BYTES = 1 << 20
+MAX_BODY_BYTES = 2**20
 
 
 class Noted(Record):
@@ -45,15 +46,17 @@ def note(title: str, *, project: Folder = ".", body: str = "") -> Noted:
     with locked(found):
         earlier = session_notes(found)
         covered, state = _work_here(found, earlier)
-        if not (told := body or draft_body(covered, state).rstrip()):
+        story = body or draft_body(covered, state).rstrip()
+        if not story:
             raise UsageError("The note is empty, and there is no new handoff to draft it from", "give a body")
         number = earlier[-1].number + 1 if earlier else 1
         created = datetime.now().astimezone()
-        text = compose(number, title, told, created=created, covered=covered)
+        text = compose(number, title, story, created=created, covered=covered)
         path = os.path.join(notes_folder(found), file_name(number, redact(title), _suffix(found)))
         if os.path.lexists(path):  # on a file system that ignores case
             raise OnwardError(f"{path} exists already", "choose another title")
-        files.write_atomically(path, safe := redact(text))
+        safe = redact(text)
+        files.write_atomically(path, safe)
     return Noted(
         path=found.relative(path),
         number=number,
@@ -73,7 +76,9 @@ def draft(title: str, *, project: Folder = ".") -> str:
 def refuse_oversized(length: int) -> None:
     """Refuse a body of so many bytes if that is over the limit."""
     if length > MAX_BODY_BYTES:
-        raise OnwardError(f"The body is over the limit of {MAX_BODY_BYTES >> 20} MiB", "split it into notes")
+        raise OnwardError(
+            f"The body is over the limit of {MAX_BODY_BYTES // 2**20} MiB", "split it into notes"
+        )
 
 
 def _checked(title: str) -> str:
@@ -89,56 +94,56 @@ def _checked(title: str) -> str:
 def _added(handoffs: int, *, is_draft: bool) -> str:
     if is_draft:
         return f"the date, the text of {count(handoffs, 'handoff')} and this branch's open work"
-    return (
-        f"the date and the short {'id' if handoffs == 1 else 'ids'} of {count(handoffs, 'handoff')}"
-        if handoffs
-        else "the date"
-    )
+    if not handoffs:
+        return "the date"
+    ids = "id" if handoffs == 1 else "ids"
+    return f"the date and the short {ids} of {count(handoffs, 'handoff')}"
 
 
 def _work_here(project: Project, earlier: Sequence[SessionNote]) -> tuple[list[Handoff], State]:
     """This branch's handoffs since the last note, as they read now, and what is open on it."""
-    handoffs = read_all(project)[0]
-    stands = standing(project, fold(handoffs), time.time())
-    branches = (stands.branch, *(ended.branch for ended in stands.ended if ended.how == "merged"))
+    handoffs, _problems = read_all(project)
+    view = standing(project, fold(handoffs), time.time())
+    branches = (view.branch, *(ended.branch for ended in view.ended if ended.how == "merged"))
     undone = undone_ids(handoffs)
     counted = [handoff for handoff in handoffs if handoff.id not in undone]
-    edits = {edit.target: edit.text for handoff in counted for edit in handoff.edits}
+    edits = {}
+    for handoff in counted:
+        edits.update({edit.target: edit.text for edit in handoff.edits})
     covered = [_reworded(each, edits) for each in _since(earlier, counted) if applies_to(each, *branches)]
-    notes = {key: each for key, each in stands.state.notes.items() if applies_to(each, stands.branch)}
-    facts = {key: each for key, each in stands.state.facts.items() if applies_to(each, stands.branch)}
-    return covered, replace(stands.state, notes=notes, facts=facts)
+    notes = {key: each for key, each in view.state.notes.items() if applies_to(each, view.branch)}
+    facts = {key: each for key, each in view.state.facts.items() if applies_to(each, view.branch)}
+    return covered, replace(view.state, notes=notes, facts=facts)
 
 
 def _reworded(handoff: Handoff, edits: dict[str, str]) -> Handoff:
-    def current(item: Item) -> Item:
-        unused = dict(edits)  # an edit can give an item its former words again
-        while (key := item_id(item, handoff.branch)) in unused:
-            item = replace(item, name=unused.pop(key))
-        return item
+    """The handoff in the words that later edits gave it."""
+    items = [_reworded_item(item, handoff.branch, edits) for item in handoff.items]
+    return replace(handoff, summary=edits.get(handoff.id, handoff.summary), items=items)
 
-    return replace(
-        handoff, summary=edits.get(handoff.id, handoff.summary), items=list(map(current, handoff.items))
-    )
+
+def _reworded_item(item: Item, branch: str, edits: dict[str, str]) -> Item:
+    unused = dict(edits)  # an edit can give an item its former words again
+    while item_id(item, branch) in unused:
+        item = replace(item, name=unused.pop(item_id(item, branch)))
+    return item
 
 
 def _since(earlier: Sequence[SessionNote], handoffs: Sequence[Handoff]) -> list[Handoff]:
+    """The handoffs with something to tell that came after the last session note."""
     now = time.time()
     last = max((each.created for each in earlier if each.created and each.created <= now), default=0)
     # Times are whole seconds, so only its name tells whether a handoff of that second came first.
     named = "".join(each.text for each in earlier if each.created == last)
-    return [
-        handoff
-        for handoff in handoffs
-        if (handoff.summary or handoff.items)
-        and from_iso(handoff.timestamp) >= last
-        and mention(handoff) not in named
-    ]
+    telling = [handoff for handoff in handoffs if handoff.summary or handoff.items]
+    return [each for each in telling if from_iso(each.timestamp) >= last and mention(each) not in named]
 
 
 def _suffix(project: Project) -> str:
     """Off the default branch, what keeps a name apart from another branch's of the same number and title."""
-    refs = Refs(project)
-    head = refs.head()
-    is_main_line = not head.commit or (head.branch and head.branch == refs.default_branch())
-    return "" if is_main_line else digest(os.urandom(8))[:4]
+    with suppress(git.GitError):  # a suffix is the safe choice on a branch that is not known
+        refs = git.Refs(project)
+        head = refs.head()
+        if not head.commit or (head.branch and head.branch == refs.default_branch()):
+            return ""
+    return digest(os.urandom(8))[:4]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from onward.briefing import ranking
-from onward.briefing.gather import Gatherer, after_briefing
+from onward.briefing.gather import Gatherer, record_briefing
 from onward.briefing.render import SMALLEST_BUDGET, brief
 from onward.briefing.situation import Situation
 from onward.briefing.unsaved import as_json
@@ -17,42 +17,41 @@ from onward.model.reports import Status
 from onward.model.state import Note, OpenItem, State
 from onward.model.statuses import merge_statuses
 from onward.model.times import to_iso
-from onward.project.git.refs import Refs
+from onward.project import git
 from onward.project.root import Folder, Project, find_project
 from onward.project.staleness import assess
 from onward.project.store import load_state, load_whole_state
-from onward.sessions.caller import identify
-from onward.sessions.store import store_session
+from onward.sessions.lookup import identify
 
-Entries = Sequence[dict[str, Any]]
+JsonObjects = Sequence[dict[str, Any]]
 
 
 class Resumed(Record):
-    """Where a project stands. Only `text` is cut to the budget; each list is newest first."""
+    """Where a project branches. Only `text` is cut to the budget; each list is newest first."""
 
     headline: str
-    notes: Entries
-    tasks: Entries
-    constraints: Entries
-    decisions: Entries
-    rejected: Entries
-    platforms: Entries
-    crons: Entries
-    verify: Entries
-    beads: Entries
-    quotes: Entries
-    unsaved: Entries
+    notes: JsonObjects
+    tasks: JsonObjects
+    constraints: JsonObjects
+    decisions: JsonObjects
+    rejected: JsonObjects
+    platforms: JsonObjects
+    crons: JsonObjects
+    verify: JsonObjects
+    beads: JsonObjects
+    quotes: JsonObjects
+    unsaved: JsonObjects
     recent_sessions: Sequence[str]
     problems: Sequence[str]
     text: str
     budget: int
     opted_in: bool
-    goals: Entries = ()
-    questions: Entries = ()
-    answers: Entries = ()
-    findings: Entries = ()
-    own_rules: Sequence[str] = ()
-    ended: Entries = ()
+    goals: JsonObjects
+    questions: JsonObjects
+    answers: JsonObjects
+    findings: JsonObjects
+    own_rules: Sequence[str]
+    ended: JsonObjects
 
 
 def resume(
@@ -71,92 +70,76 @@ def resume(
     """
     if budget is not None and budget < SMALLEST_BUDGET:
         raise UsageError(f"A briefing does not fit in {budget} bytes", f"give it at least {SMALLEST_BUDGET}")
-    found, now = find_project(project), time.time()
+    found = find_project(project)
     loaded = load_whole_state(found) if whole else load_state(found)
-    reader = identify(found, session, now, host)
-    gatherer = Gatherer(found, loaded, reader, now, quick=False, branch=branch or None)
+    reader = identify(found, session, host)
+    gatherer = Gatherer(found, loaded, reader, time.time(), branch=branch or None)
+    branches = gatherer.standing
     if branch:
-        _require_branch(found, gatherer.standing)
+        _require_branch(found, branches)
     budget = budget or gatherer.budget
-    situation = replace(gatherer.situation(None, name_project=find_project().root != found.root), agent=agent)
+    is_elsewhere = find_project().root != found.root
+    situation = replace(gatherer.situation(None, name_project=is_elsewhere), agent=agent)
     briefing = brief(situation, budget)
     if reader.id and not branch and found.is_opted_in():
-        store_session(found, after_briefing(reader, situation, briefing))
+        record_briefing(found, reader, situation, briefing)
+
+    state = situation.state
+    statuses = _statuses(situation, branches)
+    beads = ranking.open_beads(situation)
     return Resumed(
         headline=briefing.headline,
         text=briefing.text,
         budget=budget,
         opted_in=found.is_opted_in(),
-        notes=_notes(found, situation, gatherer.standing),
-        **_in_full(situation, gatherer.standing),
+        notes=_notes(found, situation, branches),
+        goals=[_goal(goal, state) for goal in ranking.of_kind(situation, "goal")],
+        tasks=[_task(task) for task in state.of_kind("task")],
+        questions=[_item(item, text=item.name) for item in state.of_kind("question")],
+        answers=[_item(item, question=item.name, answer=item.detail) for item in state.of_kind("answer")],
+        findings=[_item(item, text=item.name) for item in state.of_kind("finding")],
+        constraints=[_constraint(item) for item in state.of_kind("constraint")],
+        decisions=[_item(item, text=item.name) for item in state.of_kind("decision")],
+        rejected=[_item(item, approach=item.name, reason=item.detail) for item in state.of_kind("rejected")],
+        verify=[_item(item, command=item.name) for item in state.of_kind("verify")],
+        platforms=[_status(status) for status in statuses if status.kind == "platform"],
+        crons=[_status(status) for status in statuses if status.kind == "cron"],
+        own_rules=list(situation.own_rules),
+        ended=[_ended(ended) for ended in situation.ended],
+        beads=[{"id": bead.id, "title": bead.title, "status": bead.status} for bead in beads],
+        quotes=[{"source": quote.source, "text": quote.text} for quote in situation.quotes],
+        unsaved=as_json(situation.recovery),
+        recent_sessions=list(situation.recovery.recent),
+        problems=situation.problems,
     )
 
 
-def _require_branch(project: Project, stands: BranchView) -> None:
-    saved: list[Note | OpenItem] = [*stands.named.notes.values(), *stands.named.facts.values()]
-    refs, branch = Refs(project), stands.branch
-    if not (
-        refs.tips(branch) or branch == refs.head().branch or any(each.branch == branch for each in saved)
-    ):
-        raise OnwardError(
-            f"There is no branch {branch!r}, and nothing open was saved on one", "check the name"
-        )
+def _require_branch(project: Project, branches: BranchView) -> None:
+    """Refuse a branch that neither the saved work nor git knows."""
+    branch = branches.branch
+    saved: list[Note | OpenItem] = [*branches.named.notes.values(), *branches.named.facts.values()]
+    if any(each.branch == branch for each in saved):
+        return
+    refs = git.Refs(project)
+    if not refs.tips(branch) and branch != refs.head().branch:
+        cause = f"There is no branch {branch!r}, and nothing open was saved on one"
+        raise OnwardError(cause, "check the name")
 
 
-def _notes(project: Project, situation: Situation, stands: BranchView) -> Entries:
+def _notes(project: Project, situation: Situation, branches: BranchView) -> JsonObjects:
     """The notes that count, then those of ended branches, which say so."""
-    ended = [note for each in stands.ended for note in reversed(each.notes) if note.id not in situation.drift]
-    drift = {**assess(project, ended, stands), **situation.drift}
-    return [_note(note, drift[note.id].reasons) for note in (*situation.notes, *ended)]
+    left_behind = []
+    for ended in branches.ended:
+        left_behind += [note for note in reversed(ended.notes) if note.id not in situation.drift]
+    drift = {**assess(project, left_behind, branches), **situation.drift}
+    return [_note(note, drift[note.id].reasons) for note in (*situation.notes, *left_behind)]
 
 
-def _in_full(situation: Situation, stands: BranchView) -> dict[str, Any]:
-    state = situation.state
-    # A platform's or job's last known state leaves the text after a week, but is listed here with its time.
-    last_known = {fact.id: fact for fact in stands.expired if not fact.until}
-    statuses = merge_statuses(replace(state, facts=last_known | state.facts), situation.statuses)
-    return {
-        "goals": [_goal(goal, state) for goal in ranking.of_kind(situation, "goal")],
-        "tasks": [
-            _fact(
-                task,
-                name=task.name,
-                status=task.status,
-                reason=task.detail or None,
-                goal=short(task.goal) if task.goal else None,
-            )
-            for task in state.of_kind("task")
-        ],
-        "questions": [_fact(fact, text=fact.name) for fact in state.of_kind("question")],
-        "answers": [_fact(fact, question=fact.name, answer=fact.detail) for fact in state.of_kind("answer")],
-        "findings": [_fact(fact, text=fact.name) for fact in state.of_kind("finding")],
-        "own_rules": list(situation.own_rules),
-        "ended": [_ended(ended) for ended in situation.ended],
-        "constraints": [
-            _fact(
-                fact,
-                text=fact.name,
-                scope=fact.scope or "project",
-                until=to_iso(fact.until) if fact.until else None,
-            )
-            for fact in state.of_kind("constraint")
-        ],
-        "decisions": [_fact(fact, text=fact.name) for fact in state.of_kind("decision")],
-        "rejected": [
-            _fact(fact, approach=fact.name, reason=fact.detail) for fact in state.of_kind("rejected")
-        ],
-        "platforms": [_status(status) for status in statuses if status.kind == "platform"],
-        "crons": [_status(status) for status in statuses if status.kind == "cron"],
-        "verify": [_fact(fact, command=fact.name) for fact in state.of_kind("verify")],
-        "beads": [
-            {"id": bead.id, "title": bead.title, "status": bead.status}
-            for bead in ranking.open_beads(situation)
-        ],
-        "quotes": [{"source": quote.source, "text": quote.text} for quote in situation.quotes],
-        "unsaved": as_json(situation.recovery),
-        "recent_sessions": list(situation.recovery.recent),
-        "problems": situation.problems,
-    }
+def _statuses(situation: Situation, branches: BranchView) -> Sequence[Status]:
+    """A platform's or job's last known state leaves the text after a week, but is listed with its time."""
+    last_known = {item.id: item for item in branches.expired if not item.until}
+    state = replace(situation.state, facts=last_known | situation.state.facts)
+    return merge_statuses(state, situation.statuses)
 
 
 def _note(note: Note, stale: Sequence[str]) -> dict[str, Any]:
@@ -172,9 +155,25 @@ def _note(note: Note, stale: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _fact(fact: OpenItem, **content: object) -> dict[str, Any]:
-    origin = {"timestamp": to_iso(fact.time), "agent": fact.agent or None, "branch": fact.branch or None}
-    return {"id": short(fact.id), **content, **origin, "user": fact.user or None}
+def _item(item: OpenItem, **content: object) -> dict[str, Any]:
+    return {
+        "id": short(item.id),
+        **content,
+        "timestamp": to_iso(item.time),
+        "agent": item.agent or None,
+        "branch": item.branch or None,
+        "user": item.user or None,
+    }
+
+
+def _task(task: OpenItem) -> dict[str, Any]:
+    goal = short(task.goal) if task.goal else None
+    return _item(task, name=task.name, status=task.status, reason=task.detail or None, goal=goal)
+
+
+def _constraint(rule: OpenItem) -> dict[str, Any]:
+    until = to_iso(rule.until) if rule.until else None
+    return _item(rule, text=rule.name, scope=rule.scope or "project", until=until)
 
 
 def _status(status: Status) -> dict[str, Any]:
@@ -189,7 +188,8 @@ def _status(status: Status) -> dict[str, Any]:
 def _goal(goal: OpenItem, state: State) -> dict[str, Any]:
     step = state.next_step(goal)
     steps = [each.name for each in state.steps(goal)]
-    return _fact(goal, name=goal.name, done=goal.done, total=goal.total, next=step and step.name, steps=steps)
+    next_name = step.name if step else None
+    return _item(goal, name=goal.name, done=goal.done, total=goal.total, next=next_name, steps=steps)
 
 
 def _ended(ended: Ended) -> dict[str, Any]:

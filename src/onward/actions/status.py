@@ -9,7 +9,7 @@ from onward.briefing.gather import Gatherer
 from onward.briefing.render import SMALLEST_BUDGET
 from onward.briefing.situation import Situation
 from onward.hosts.registry import title_of
-from onward.index.projects import every_project
+from onward.index.maintenance import every_project
 from onward.model.errors import OnwardError, explain
 from onward.model.ids import short
 from onward.model.record import Record
@@ -27,7 +27,7 @@ from onward.sessions.store import Session
 _NOTE_BYTES = 300
 
 
-class Entry(Record):
+class StatusRow(Record):
     """One line's worth of a project's state."""
 
     id: str
@@ -38,7 +38,7 @@ class Entry(Record):
     user: str = ""  # only where it is a teammate
 
 
-class Goal(Record):
+class GoalProgress(Record):
     """A goal, and how far it has come."""
 
     id: str
@@ -55,13 +55,13 @@ class ProjectStatus(Record):
 
     root: str
     branch: str = ""
-    questions: Sequence[Entry] = ()
-    blockers: Sequence[Entry] = ()  # blocked tasks, and failing jobs and platforms
-    unfinished: Sequence[Entry] = ()  # sessions that ended with work left
-    running: Sequence[Entry] = ()  # sessions that are still at it
-    goals: Sequence[Goal] = ()
-    tasks: Sequence[Entry] = ()  # those that belong to no goal
-    notes: Sequence[Entry] = ()  # the leading note, or what a hand-kept document says is next
+    questions: Sequence[StatusRow] = ()
+    blockers: Sequence[StatusRow] = ()  # blocked tasks, and failing jobs and platforms
+    unfinished: Sequence[StatusRow] = ()  # sessions that ended with work left
+    running: Sequence[StatusRow] = ()  # sessions that are still at it
+    goals: Sequence[GoalProgress] = ()
+    tasks: Sequence[StatusRow] = ()  # those that belong to no goal
+    notes: Sequence[StatusRow] = ()  # the leading note, or what a hand-kept document says is next
     problems: Sequence[str] = ()
     opted_in: bool = True
 
@@ -81,31 +81,34 @@ class Overview(Record):
 
 def status(*, project: Folder = ".", all_projects: bool = False) -> Overview:
     """How this project stands, or every project on this machine that has opted in."""
-    here, now = find_project(project), time.time()
+    here = find_project(project)
+    now = time.time()
     projects = every_project(here) if all_projects else [here]
-    statuses = [_status(each, now, quick=all_projects) for each in projects]
+    statuses = [_project_status(each, now) for each in projects]
     return Overview(projects=sorted(statuses, key=_urgency, reverse=True), limits=rate_limits.newest(now))
 
 
-def _status(project: Project, now: float, *, quick: bool) -> ProjectStatus:
+def _project_status(project: Project, now: float) -> ProjectStatus:
     try:
-        nobody = Session(host="", id="", seen=now)
-        gatherer = Gatherer(project, load_state(project, quick=quick), nobody, now, quick=quick)
-        situation = gatherer.situation(SMALLEST_BUDGET)
+        nobody = Session(host="", id="")
+        situation = Gatherer(project, load_state(project), nobody, now).situation(SMALLEST_BUDGET)
     except (OnwardError, OSError) as error:
         return ProjectStatus(root=project.root, problems=[explain(error)])
-    state, tasks, sessions = situation.state, ranking.sort_tasks(situation), situation.recovery.unsaved
-    failing = [
-        Entry(id="", text=each.name, detail=each.state, timestamp=to_iso(each.checked_at))
-        for each in merge_statuses(state, situation.statuses)
-        if each.failing
-    ]
+    state = situation.state
+    tasks = ranking.sort_tasks(situation)
+    sessions = situation.recovery.unsaved
+    blockers = [_item(situation, task) for task in tasks.blocked]
+    for job in merge_statuses(state, situation.statuses):
+        if job.failing:
+            blockers.append(
+                StatusRow(id="", text=job.name, detail=job.state, timestamp=to_iso(job.checked_at))
+            )
     loose = [task for task in (*tasks.active, *tasks.pending, *tasks.dormant) if task.goal not in state.facts]
     return ProjectStatus(
         root=project.root,
         branch=situation.branch,
         questions=[_item(situation, question) for question in ranking.of_kind(situation, "question")],
-        blockers=[*(_item(situation, task) for task in tasks.blocked), *failing],
+        blockers=blockers,
         unfinished=[_session(situation, work) for work in sessions if work.ending != "running"],
         running=[_session(situation, work) for work in sessions if work.ending == "running"],
         goals=[_goal(situation, goal) for goal in ranking.of_kind(situation, "goal")],
@@ -116,8 +119,8 @@ def _status(project: Project, now: float, *, quick: bool) -> ProjectStatus:
     )
 
 
-def _item(situation: Situation, item: OpenItem) -> Entry:
-    return Entry(
+def _item(situation: Situation, item: OpenItem) -> StatusRow:
+    return StatusRow(
         id=short(item.id),
         text=item.name,
         detail=item.detail or item.status,
@@ -127,21 +130,22 @@ def _item(situation: Situation, item: OpenItem) -> Entry:
     )
 
 
-def _goal(situation: Situation, goal: OpenItem) -> Goal:
-    entry, step = _item(situation, goal), situation.state.next_step(goal)
-    return Goal(
-        id=entry.id,
+def _goal(situation: Situation, goal: OpenItem) -> GoalProgress:
+    row = _item(situation, goal)
+    step = situation.state.next_step(goal)
+    return GoalProgress(
+        id=row.id,
         name=goal.name,
         done=goal.done,
         total=goal.total,
         next=step.name if step else None,
-        branch=entry.branch,
-        user=entry.user,
+        branch=row.branch,
+        user=row.user,
     )
 
 
-def _session(situation: Situation, work: Unsaved) -> Entry:
-    return Entry(
+def _session(situation: Situation, work: Unsaved) -> StatusRow:
+    return StatusRow(
         id=work.id,
         text=work.title or "Untitled",
         detail=f"{title_of(work.host)}, {ENDINGS[work.ending]}",
@@ -150,9 +154,9 @@ def _session(situation: Situation, work: Unsaved) -> Entry:
     )
 
 
-def _notes(situation: Situation) -> list[Entry]:
+def _notes(situation: Situation) -> list[StatusRow]:
     notes = [
-        Entry(
+        StatusRow(
             id=short(note.id),
             text=gist(note.summary, _NOTE_BYTES),
             timestamp=None if note.time is None else to_iso(note.time),
@@ -160,12 +164,21 @@ def _notes(situation: Situation) -> list[Entry]:
         )
         for note in ranking.sort_notes(situation).lead
     ]
-    quotes = (quote for quote in situation.quotes if quote.leads)
-    return notes or [Entry(id="", text=gist(each.text, _NOTE_BYTES), detail=each.source) for each in quotes]
+    if notes:
+        return notes
+    quotes = [quote for quote in situation.quotes if quote.leads]
+    return [StatusRow(id="", text=gist(quote.text, _NOTE_BYTES), detail=quote.source) for quote in quotes]
 
 
 def _urgency(project: ProjectStatus) -> tuple[object, ...]:
-    waiting = (project.questions, project.blockers, project.unfinished, project.problems)
-    entries = (*project.questions, *project.blockers, *project.unfinished, *project.tasks, *project.notes)
-    latest = max((entry.timestamp or "" for entry in entries), default="")
-    return *map(bool, waiting), project.is_under_way(), latest, os.path.basename(project.root)
+    rows = (*project.questions, *project.blockers, *project.unfinished, *project.tasks, *project.notes)
+    latest = max((row.timestamp or "" for row in rows), default="")
+    return (
+        bool(project.questions),
+        bool(project.blockers),
+        bool(project.unfinished),
+        bool(project.problems),
+        project.is_under_way(),
+        latest,
+        os.path.basename(project.root),
+    )

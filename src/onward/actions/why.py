@@ -15,7 +15,7 @@ from onward.model.wording import fit
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
 from onward.sessions.digests import sessions_that_edited
-from onward.sessions.scan import recover
+from onward.sessions.recovery import recover
 from onward.system.files import is_within
 
 _SESSIONS_SHOWN = 10
@@ -76,7 +76,7 @@ def why(path: str | PathLike[str], *, project: Folder = ".") -> Reasons:
         for each, keys in mentions.candidates(relative)
         if mentions.means(each, keys, relative)
     ]
-    recover(found, load_state(found).state, time.time(), asking=None, quick=False)
+    recover(found, load_state(found).state, time.time(), asking=None)  # digests what is new
     sessions = [
         EditingSession(
             id=each.id,
@@ -88,37 +88,39 @@ def why(path: str | PathLike[str], *, project: Folder = ".") -> Reasons:
         )
         for each in sessions_that_edited(found, relative)
     ]
-    rejected, findings, decisions = (
-        [reason for reason in reasons if reason.kind == kind] for kind in ("rejected", "finding", "decision")
-    )
     return Reasons(
-        path=relative, rejected=rejected, findings=findings, decisions=decisions, sessions=sessions
+        path=relative,
+        rejected=[reason for reason in reasons if reason.kind == "rejected"],
+        findings=[reason for reason in reasons if reason.kind == "finding"],
+        decisions=[reason for reason in reasons if reason.kind == "decision"],
+        sessions=sessions,
     )
 
 
 def describe(reasons: Reasons, now: float) -> str:
     """The reasons as text, for a person or an agent."""
-
-    def when(each: Reason | EditingSession) -> str:
-        return ago(from_iso(each.timestamp), now) + (f" on {fit(each.branch, 40)}" if each.branch else "")
-
-    lines = [
-        f"{each.label}: {': '.join(filter(None, (each.name, each.detail)))}\n"
-        f"  {', '.join(filter(None, (each.user, when(each))))}; "
-        f"the file {'has changed' if each.changed else 'is unchanged'} since"
-        for each in (*reasons.rejected, *reasons.findings, *reasons.decisions)
-    ]
-    lines += [
-        f"Edited by [{each.id}], {title_of(each.host)}, {when(each)}: {fit(each.title, 100)}".removesuffix(
-            ": "
+    lines = []
+    for reason in (*reasons.rejected, *reasons.findings, *reasons.decisions):
+        detail = f": {reason.detail}" if reason.detail else ""
+        author = f"{reason.user}, " if reason.user else ""
+        change = "has changed" if reason.changed else "is unchanged"
+        lines.append(f"{reason.label}: {reason.name}{detail}")
+        lines.append(f"  {author}{_when_and_where(reason, now)}; the file {change} since")
+    for session in reasons.sessions[:_SESSIONS_SHOWN]:
+        title = f": {fit(session.title, 100)}" if session.title else ""
+        lines.append(
+            f"Edited by [{session.id}], {title_of(session.host)}, {_when_and_where(session, now)}{title}"
         )
-        for each in reasons.sessions[:_SESSIONS_SHOWN]
-    ]
-    if (more := len(reasons.sessions) - _SESSIONS_SHOWN) > 0:
-        lines.append(f"And by {more} more: --json lists them.")
-    return (
-        "\n".join(lines) or f"Nothing saved names {one_line(reasons.path)}, and no recent session edited it."
-    )
+    if len(reasons.sessions) > _SESSIONS_SHOWN:
+        lines.append(f"And by {len(reasons.sessions) - _SESSIONS_SHOWN} more: --json lists them.")
+    if not lines:
+        return f"Nothing saved names {one_line(reasons.path)}, and no recent session edited it."
+    return "\n".join(lines)
+
+
+def _when_and_where(event: Reason | EditingSession, now: float) -> str:
+    when = ago(from_iso(event.timestamp), now)
+    return f"{when} on {fit(event.branch, 40)}" if event.branch else when
 
 
 def _relative(project: Project, path: str, folder: str) -> str:
@@ -126,9 +128,11 @@ def _relative(project: Project, path: str, folder: str) -> str:
     if not path.strip() or "\0" in path:
         raise UsageError("The path is empty or not valid", "name a file")
     guesses = [os.path.realpath(os.path.join(base, path)) for base in (".", folder, project.root)]
-    if not (inside := [guess for guess in guesses if is_within(guess, project.root)]):
+    inside = [guess for guess in guesses if is_within(guess, project.root)]
+    if not inside:
         raise OnwardError(f"{path} is outside {project.root}", "name a file in the project")
-    chosen = next(filter(os.path.exists, inside), inside[0])
+    existing = [guess for guess in inside if os.path.exists(guess)]
+    chosen = existing[0] if existing else inside[0]
     if os.path.isdir(chosen):
         raise UsageError(f"{path} is a folder", "name a file")
     return project.relative(chosen)

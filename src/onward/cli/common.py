@@ -12,7 +12,7 @@ from click.core import ParameterSource
 from onward.hosts.registry import HOSTS
 from onward.model.record import fields
 from onward.model.text import printable
-from onward.sessions.caller import project_for_command
+from onward.sessions.lookup import project_for_command
 
 HOST_NAMES = ", ".join(sorted(HOSTS))
 _QUIET_SECONDS = 0.5

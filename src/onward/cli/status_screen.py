@@ -3,13 +3,13 @@
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from onward.actions.status import Entry, Goal, Overview, ProjectStatus
+from onward.actions.status import GoalProgress, Overview, ProjectStatus, StatusRow
+from onward.model.record import Record
 from onward.model.text import clip, count, one_line
 from onward.model.times import ago, from_iso
 from onward.sessions import rate_limits
@@ -20,116 +20,139 @@ _WIDEST = 100
 _BAR_WIDTH = 10
 _TEXT_BYTES = 240
 
-Row = tuple[str, str, Text]  # a label, its style, and what stands beside it
+
+class _Line(Record):
+    """A label, and the text that stands beside it."""
+
+    label: str
+    style: str  # the label's
+    text: Text
 
 
 def draw(overview: Overview, *, all_projects: bool) -> None:
     """Print the screen: in colour at a terminal, and plain at 80 columns in a pipe."""
     console = Console(highlight=False)
     console.width = min(console.width, _WIDEST) if sys.stdout.isatty() else 80
-    lines: list[Text] = []
-    resting = []
-    for project in overview.projects:
-        if not all_projects:
-            lines += _one_project(console, project)
-        elif project.needs_user() or project.is_under_way():
-            lines += [_title(project), *_laid_out(console, [*_needs(project, 2), *_work(project, 1)]), Text()]
-        else:
-            resting.append(one_line(os.path.basename(project.root)))
-    if not overview.projects:
-        lines += [Text("No project has opted in yet: run `onward init` in one."), Text()]
-    if resting:
-        lines += [*_laid_out(console, [("At rest", "dim", Text(", ".join(resting), "dim"))]), Text()]
-    lines += _block(console, "Allowance", list(_allowances(overview)))
+    if all_projects:
+        screen = _every_project(console, overview.projects)
+    else:
+        screen = _one_project(console, overview.projects[0])
+    screen += _block(console, "Allowance", _allowances(overview))
     # One call, since each costs rich more than a project's whole status.
-    console.print(Text("\n").join(lines[:-1]), soft_wrap=True)
+    console.print(Text("\n").join(screen[:-1]), soft_wrap=True)
 
 
 def _one_project(console: Console, project: ProjectStatus) -> list[Text]:
-    lines = [_title(project), Text()]
-    lines += _block(console, "Needs you", [*_needs(project, 4), *_hints(project)]) or [
-        Text("Nothing needs you.", "green"),
-        Text(),
-    ]
-    lines += _block(console, "Under way", list(_work(project, 4)))
+    screen = [_title(project), Text()]
+    if project.needs_user():
+        screen += _block(console, "Needs you", _needs(project, most=4) + _hints(project))
+    else:
+        screen += [Text("Nothing needs you.", "green"), Text()]
+    screen += _block(console, "Under way", _work(project, most=4))
     if not project.opted_in:
-        lines += [Text("This project has not opted in: `onward init` does that.", "dim"), Text()]
-    return lines
+        screen += [Text("This project has not opted in: `onward init` does that.", "dim"), Text()]
+    return screen
+
+
+def _every_project(console: Console, projects: Sequence[ProjectStatus]) -> list[Text]:
+    if not projects:
+        return [Text("No project has opted in yet: run `onward init` in one."), Text()]
+    screen = []
+    resting = []
+    for project in projects:
+        if project.needs_user() or project.is_under_way():
+            lines = _needs(project, most=2) + _work(project, most=1)
+            screen += [_title(project), *_laid_out(console, lines), Text()]
+        else:
+            resting.append(one_line(os.path.basename(project.root)))
+    if resting:
+        line = _Line(label="At rest", style="dim", text=Text(", ".join(resting), "dim"))
+        screen += [*_laid_out(console, [line]), Text()]
+    return screen
 
 
 def _title(project: ProjectStatus) -> Text:
     parent, name = os.path.split(project.root)
-    parent = "~" + parent.removeprefix(home()) if (parent + os.sep).startswith(home("")) else parent
+    if (parent + os.sep).startswith(home("")):
+        parent = "~" + parent.removeprefix(home())
     branch = f" on {clip(one_line(project.branch), 30)}" if project.branch else ""
     title = Text.assemble((one_line(name), "bold"), branch, (f"  in {one_line(parent)}", "dim"))
     title.truncate(80, overflow="ellipsis")
     return title
 
 
-def _needs(project: ProjectStatus, most: int) -> Iterator[Row]:
-    yield from _rows(
-        "Question", "bold yellow", [_entry(each, f"[{each.id}]") for each in project.questions], most
-    )
-    yield from _rows(
-        "Blocked", "bold red", [_entry(each, reason=each.detail) for each in project.blockers], most
-    )
-    sessions = [_entry(each, f"[{each.id}] {each.detail}") for each in project.unfinished]
-    yield from _rows("Unfinished", "bold magenta", sessions, most)
-    yield from _rows("Problem", "red", [Text(one_line(problem)) for problem in project.problems], most)
+def _needs(project: ProjectStatus, most: int) -> list[_Line]:
+    questions = [_row_text(row, f"[{row.id}]") for row in project.questions]
+    blockers = [_row_text(row, reason=row.detail) for row in project.blockers]
+    sessions = [_row_text(row, f"[{row.id}] {row.detail}") for row in project.unfinished]
+    problems = [Text(one_line(problem)) for problem in project.problems]
+    return [
+        *_labelled("Question", "bold yellow", questions, most),
+        *_labelled("Blocked", "bold red", blockers, most),
+        *_labelled("Unfinished", "bold magenta", sessions, most),
+        *_labelled("Problem", "red", problems, most),
+    ]
 
 
-def _hints(project: ProjectStatus) -> Iterator[Row]:
-    for question in project.questions[:1]:
-        yield "To answer", "dim", Text(f'onward close {question.id} --because "ANSWER"', "cyan")
-    for session in project.unfinished[:1]:
-        yield "To carry on", "dim", Text(f"onward pickup {session.id} [--in HOST]", "cyan")
+def _hints(project: ProjectStatus) -> list[_Line]:
+    commands = {}
+    if project.questions:
+        commands["To answer"] = f'onward close {project.questions[0].id} --because "ANSWER"'
+    if project.unfinished:
+        commands["To carry on"] = f"onward pickup {project.unfinished[0].id} [--in HOST]"
+    return [_Line(label=label, style="dim", text=Text(text, "cyan")) for label, text in commands.items()]
 
 
-def _work(project: ProjectStatus, most: int) -> Iterator[Row]:
-    yield from _rows("Goal", "bold blue", list(map(_goal, project.goals)), most)
-    for standing in ("active", "pending"):
-        tasks = [_entry(task) for task in project.tasks if task.detail == standing]
-        yield from _rows(standing.capitalize(), "blue", tasks, most)
-    yield from _rows(
-        "Running", "green", [_entry(each, each.detail.partition(",")[0]) for each in project.running], most
-    )
+def _work(project: ProjectStatus, most: int) -> list[_Line]:
+    lines = _labelled("Goal", "bold blue", [_goal_text(goal) for goal in project.goals], most)
+    for status in ("active", "pending"):
+        tasks = [_row_text(task) for task in project.tasks if task.detail == status]
+        lines += _labelled(status.capitalize(), "blue", tasks, most)
+    running = [_row_text(row, row.detail.partition(",")[0]) for row in project.running]
+    lines += _labelled("Running", "green", running, most)
     if most > 1 or not (project.goals or project.tasks):
-        yield from _rows("Note", "blue", [_entry(note, note.detail) for note in project.notes], most)
+        lines += _labelled("Note", "blue", [_row_text(note, note.detail) for note in project.notes], most)
+    return lines
 
 
-def _allowances(overview: Overview) -> Iterator[Row]:
+def _allowances(overview: Overview) -> list[_Line]:
     now = time.time()
+    lines = []
     for limit in overview.limits:
         left = 100 - limit.used_percent
-        words = f" {rate_limits.label(limit)}: {rate_limits.remainder(limit, now)}"
-        age = f" (read {ago(limit.seen_at, now)})" if now - limit.seen_at > rate_limits.FRESH else ""
-        yield (
-            "Left",
-            "dim",
-            Text.assemble(_bar(left / 100, "red" if left < 15 else "green"), words, (age, "dim")),
-        )
+        text = _bar(left / 100, "red" if left < 15 else "green")
+        text.append(f" {rate_limits.label(limit)}: {rate_limits.remainder(limit, now)}")
+        if now - limit.seen_at > rate_limits.FRESH:
+            text.append(f" (read {ago(limit.seen_at, now)})", "dim")
+        lines.append(_Line(label="Left", style="dim", text=text))
+    return lines
 
 
-def _entry(entry: Entry, aside: str = "", *, reason: str = "") -> Text:
-    age = ago(from_iso(entry.timestamp), time.time()) if entry.timestamp else ""
-    words = clip(one_line(f"{entry.text}: {reason}" if reason else entry.text), _TEXT_BYTES)
-    return Text.assemble(words, _asides(aside, entry.user, entry.branch and f"on {entry.branch}", age))
+def _row_text(row: StatusRow, aside: str = "", *, reason: str = "") -> Text:
+    words = f"{row.text}: {reason}" if reason else row.text
+    age = ago(from_iso(row.timestamp), time.time()) if row.timestamp else ""
+    return _with_asides(words, aside, row.user, _place(row.branch), age)
 
 
-def _goal(goal: Goal) -> Text:
-    text = Text.assemble(
-        clip(one_line(goal.name), _TEXT_BYTES), _asides(goal.user, goal.branch and f"on {goal.branch}")
-    )
+def _goal_text(goal: GoalProgress) -> Text:
+    text = _with_asides(goal.name, goal.user, _place(goal.branch))
     if goal.total:
-        step = f"; next: {clip(one_line(goal.next), _TEXT_BYTES)}" if goal.next else ""
-        text += Text.assemble(
-            "\n", _bar(goal.done / goal.total, "blue"), f" {goal.done} of {goal.total} done{step}"
-        )
+        bar = _bar(goal.done / goal.total, "blue")
+        text += Text.assemble("\n", bar, f" {goal.done} of {goal.total} done")
+        if goal.next:
+            text.append(f"; next: {clip(one_line(goal.next), _TEXT_BYTES)}")
     return text
 
 
-def _asides(*asides: str) -> Text:
-    return Text(f" ({one_line(', '.join(filter(None, asides)))})" if any(asides) else "", "dim")
+def _place(branch: str) -> str:
+    return f"on {branch}" if branch else ""
+
+
+def _with_asides(words: str, *asides: str) -> Text:
+    text = Text(clip(one_line(words), _TEXT_BYTES))
+    if any(asides):
+        text.append(f" ({one_line(', '.join(filter(None, asides)))})", "dim")
+    return text
 
 
 def _bar(share: float, style: str) -> Text:
@@ -137,22 +160,29 @@ def _bar(share: float, style: str) -> Text:
     return Text.assemble(("█" * filled, style), ("░" * (_BAR_WIDTH - filled), "dim"))
 
 
-def _rows(label: str, style: str, texts: Sequence[Text], most: int) -> Iterator[Row]:
-    shown = texts if len(texts) <= most + 1 else texts[:most]
-    yield from ((label, style, text) for text in shown)
-    if len(shown) < len(texts):
-        yield "", style, Text(f"and {count(len(texts) - most, 'other')}", "dim")
+def _labelled(label: str, style: str, texts: Sequence[Text], most: int) -> list[_Line]:
+    """The first few texts, and a count of the rest. One more takes no more room than its count."""
+    lines = [_Line(label=label, style=style, text=text) for text in texts]
+    if len(lines) <= most + 1:
+        return lines
+    rest = Text(f"and {count(len(lines) - most, 'other')}", "dim")
+    return [*lines[:most], _Line(label="", style=style, text=rest)]
 
 
-def _block(console: Console, heading: str, rows: Sequence[Row]) -> list[Text]:
-    return [Text(heading, "bold"), *_laid_out(console, rows), Text()] if rows else []
+def _block(console: Console, heading: str, lines: Sequence[_Line]) -> list[Text]:
+    if not lines:
+        return []
+    return [Text(heading, "bold"), *_laid_out(console, lines), Text()]
 
 
-def _laid_out(console: Console, rows: Sequence[Row]) -> Iterator[Text]:
+def _laid_out(console: Console, lines: Sequence[_Line]) -> list[Text]:
     """Labels in a column, and beside each its text, wrapped."""
     room = max(console.width - _LABEL_WIDTH - 1, 20)
-    for label, style, text in rows:
-        fits = cell_len(text.plain) <= room and "\n" not in text.plain
-        for number, line in enumerate([text] if fits else text.wrap(console, room, overflow="fold")):
-            line.rstrip()
-            yield Text.assemble((f"  {'' if number else label}".ljust(_LABEL_WIDTH + 1), style), line)
+    screen = []
+    for line in lines:
+        label = line.label
+        for part in line.text.wrap(console, room, overflow="fold"):
+            part.rstrip()
+            screen.append(Text.assemble((f"  {label}".ljust(_LABEL_WIDTH + 1), line.style), part))
+            label = ""
+    return screen

@@ -11,27 +11,27 @@ Budget = Annotated[int, Field(description="The answer's size in bytes. 0 is the 
 Turn = Annotated[int, Field(ge=0)]
 
 
-class Reasoned(BaseModel, extra="forbid"):
+class NamedReason(BaseModel, extra="forbid"):
     name: str
     reason: str
 
 
-class Status(BaseModel, extra="forbid"):
+class NamedState(BaseModel, extra="forbid"):
     name: str
     state: str
 
 
-class Text(BaseModel):
+class TextResult(BaseModel):
     text: str
 
 
-class Briefing(BaseModel):
+class ResumeResult(BaseModel):
     headline: str
     text: str
     opted_in: bool = Field(description="If false, nothing can be saved until the user runs `onward init`.")
 
 
-class Receipt(BaseModel):
+class SaveResult(BaseModel):
     id: str | None = Field(description="The new handoff's. Null if nothing was changed.")
     retired: list[str]
     advice: list[str]
@@ -39,7 +39,7 @@ class Receipt(BaseModel):
     edited: str | None
 
 
-class Hit(BaseModel):
+class HitResult(BaseModel):
     id: str
     kind: str
     host: str
@@ -53,12 +53,12 @@ class Hit(BaseModel):
     closed: bool = Field(description="True of an item that no longer holds.")
 
 
-class Found(BaseModel):
-    results: list[Hit]
+class SearchResult(BaseModel):
+    results: list[HitResult]
     notices: list[str]
 
 
-class Limit(BaseModel):
+class LimitResult(BaseModel):
     host: str
     name: str
     window_minutes: int
@@ -67,7 +67,7 @@ class Limit(BaseModel):
     seen_at: float = Field(description="Epoch seconds.")
 
 
-class Day(BaseModel):
+class DayResult(BaseModel):
     date: str
     host: str
     input: int
@@ -75,21 +75,21 @@ class Day(BaseModel):
     output: int
 
 
-class Usage(BaseModel, from_attributes=True):
-    limits: list[Limit]
+class UsageResult(BaseModel, from_attributes=True):
+    limits: list[LimitResult]
     unknown: dict[str, str] = Field(description="Hosts that reported no allowance, and where to look.")
-    days: list[Day]
+    days: list[DayResult]
     zone: str
     notices: list[str]
 
 
-class Noted(BaseModel):
+class NoteResult(BaseModel):
     path: str
     number: int
     redacted: bool
 
 
-class Entry(BaseModel):
+class StatusRowResult(BaseModel):
     id: str
     text: str
     detail: str
@@ -98,7 +98,7 @@ class Entry(BaseModel):
     user: str = Field(description="Only where it is a teammate.")
 
 
-class Goal(BaseModel):
+class GoalResult(BaseModel):
     id: str
     name: str
     done: int
@@ -108,19 +108,19 @@ class Goal(BaseModel):
     user: str
 
 
-class Standing(BaseModel):
+class StatusResult(BaseModel):
     branch: str
-    questions: list[Entry]
-    blockers: list[Entry]
-    unfinished: list[Entry] = Field(description="Sessions that ended with work left.")
-    running: list[Entry]
-    goals: list[Goal]
-    tasks: list[Entry] = Field(description="Those that belong to no goal.")
-    notes: list[Entry]
+    questions: list[StatusRowResult]
+    blockers: list[StatusRowResult]
+    unfinished: list[StatusRowResult] = Field(description="Sessions that ended with work left.")
+    running: list[StatusRowResult]
+    goals: list[GoalResult]
+    tasks: list[StatusRowResult] = Field(description="Those that belong to no goal.")
+    notes: list[StatusRowResult]
     problems: list[str]
 
 
-class MadePrivate(BaseModel):
+class PrivateResult(BaseModel):
     host: str
     session: str
     still_held: list[str]

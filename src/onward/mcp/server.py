@@ -28,8 +28,9 @@ class _Server(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
         # SDK 2.4 ignores an unknown argument, which would lose part of a save, and hides why a tool failed.
         schemas = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
-        if name in schemas and (unknown := sorted(arguments.keys() - schemas[name].keys())):
-            raise ToolError(f"{name} has no argument {unknown[0]!r}: use {', '.join(schemas[name])}.")
+        for argument in sorted(arguments):
+            if name in schemas and argument not in schemas[name]:
+                raise ToolError(f"{name} has no argument {argument!r}: use {', '.join(schemas[name])}.")
         try:
             return await super().call_tool(name, arguments, *rest, **options)
         except ToolError as error:

@@ -22,29 +22,29 @@ from onward.actions.usage import usage
 from onward.actions.why import describe as describe_reasons
 from onward.actions.why import why
 from onward.index.display import excerpt_text
-from onward.mcp.caller import identify_client
 from onward.mcp.schema import (
-    Briefing,
     Budget,
-    Found,
     Handle,
-    Hit,
-    MadePrivate,
-    Noted,
+    HitResult,
+    NamedReason,
+    NamedState,
+    NoteResult,
+    PrivateResult,
     ProjectPath,
-    Reasoned,
-    Receipt,
+    ResumeResult,
     Role,
-    Standing,
-    Status,
-    Text,
+    SaveResult,
+    SearchResult,
+    StatusResult,
+    TextResult,
     Turn,
-    Usage,
+    UsageResult,
 )
 from onward.model.ids import short
 from onward.model.record import Record, fields
 from onward.model.wording import describe, inert
 from onward.project.root import Folder, open_project
+from onward.sessions.lookup import identify_client
 
 
 class Tools:
@@ -61,11 +61,11 @@ class Tools:
         budget: Budget = 0,
         branch: Annotated[str, Field(description="Brief as on this branch. Default: the current one.")] = "",
         project: ProjectPath = "",
-    ) -> Briefing:
+    ) -> ResumeResult:
         """Get the briefing: where the project stands, and why the next step is next. Call it first."""
         caller = self._caller(context, project, session)
         resumed = resume(agent=agent, budget=budget or None, branch=branch, **caller)
-        return Briefing(headline=resumed.headline, text=resumed.text, opted_in=resumed.opted_in)
+        return ResumeResult(headline=resumed.headline, text=resumed.text, opted_in=resumed.opted_in)
 
     def save(
         self,
@@ -74,12 +74,12 @@ class Tools:
         active: Annotated[Sequence[str], Field(description="Tasks under way, by short names.")] = (),
         pending: Annotated[Sequence[str], Field(description="Tasks not yet begun.")] = (),
         done: Annotated[Sequence[str], Field(description="Finished tasks, named as before.")] = (),
-        blocked: Annotated[Sequence[Reasoned], Field(description="Tasks that cannot go on.")] = (),
+        blocked: Annotated[Sequence[NamedReason], Field(description="Tasks that cannot go on.")] = (),
         decided: Annotated[Sequence[str], Field(description="Decisions.")] = (),
-        rejected: Annotated[Sequence[Reasoned], Field(description="Approaches not to try again.")] = (),
+        rejected: Annotated[Sequence[NamedReason], Field(description="Approaches not to try again.")] = (),
         constraints: Annotated[Sequence[str], Field(description="The user's standing rules.")] = (),
-        platforms: Annotated[Sequence[Status], Field(description="Outside services' states.")] = (),
-        crons: Annotated[Sequence[Status], Field(description="Scheduled jobs' states.")] = (),
+        platforms: Annotated[Sequence[NamedState], Field(description="Outside services' states.")] = (),
+        crons: Annotated[Sequence[NamedState], Field(description="Scheduled jobs' states.")] = (),
         verify: Annotated[str, Field(description="The command that checks this branch's work.")] = "",
         closes: Annotated[Sequence[str], Field(description="Ids of the notes that you carried on.")] = (),
         goal: Annotated[str, Field(description="What the work is for. The tasks are its steps.")] = "",
@@ -91,7 +91,7 @@ class Tools:
         agent: Role = "",
         session: Handle = "",
         project: ProjectPath = "",
-    ) -> Receipt:
+    ) -> SaveResult:
         """Save a handoff for the next session: what git cannot tell it.
 
         Give only what has changed. What you leave out stays as it was.
@@ -118,7 +118,7 @@ class Tools:
             keep=keep,
             **self._caller(context, project, session),
         )
-        return _receipt(saved)
+        return _save_result(saved)
 
     def close(
         self,
@@ -130,10 +130,12 @@ class Tools:
         dry_run: bool = False,
         session: Handle = "",
         project: ProjectPath = "",
-    ) -> Receipt:
+    ) -> SaveResult:
         """Close notes, items or unsaved sessions, by id or name. They stay in the log and in search."""
         caller = self._caller(context, project, session)
-        return _receipt(close(*names, because=because, branch=branch, stale=stale, dry_run=dry_run, **caller))
+        return _save_result(
+            close(*names, because=because, branch=branch, stale=stale, dry_run=dry_run, **caller)
+        )
 
     def edit(
         self,
@@ -142,9 +144,9 @@ class Tools:
         text: str,
         session: Handle = "",
         project: ProjectPath = "",
-    ) -> Receipt:
+    ) -> SaveResult:
         """Reword a note or an item. A task keeps its place and status."""
-        return _receipt(edit(name, text, **self._caller(context, project, session)))
+        return _save_result(edit(name, text, **self._caller(context, project, session)))
 
     def undo(
         self,
@@ -152,9 +154,9 @@ class Tools:
         handoff: Annotated[str, Field(description="Its id. Default: your last one.")] = "",
         session: Handle = "",
         project: ProjectPath = "",
-    ) -> Receipt:
+    ) -> SaveResult:
         """Reverse a save, close or edit."""
-        return _receipt(undo(handoff, **self._caller(context, project, session)))
+        return _save_result(undo(handoff, **self._caller(context, project, session)))
 
     def search(
         self,
@@ -163,7 +165,7 @@ class Tools:
         limit: Annotated[int, Field(ge=1, le=20)] = 8,
         since: Annotated[str, Field(description="Such as 2026-03-04, yesterday or 3d.")] = "",
         project: ProjectPath = "",
-    ) -> Found:
+    ) -> SearchResult:
         """Search the project's past sessions in every agent, its handoffs and its session notes.
 
         Use it before asking the user to repeat themselves. If it misses, add synonyms and search again.
@@ -172,8 +174,8 @@ class Tools:
         caller = self._caller(context, project, "")
         asking = (caller["host"], caller["session"])
         found = search(query, project=caller["project"], limit=limit, since=since, caller=asking)
-        results = [Hit.model_validate(_quoted(hit)) for hit in found.results]
-        return Found(results=results, notices=found.notices)
+        results = [HitResult.model_validate(_quoted(hit)) for hit in found.results]
+        return SearchResult(results=results, notices=found.notices)
 
     def show(
         self,
@@ -181,66 +183,68 @@ class Tools:
         around: Annotated[Turn | None, Field(description="Show a session's turns around this one.")] = None,
         start: Annotated[Turn | None, Field(description="Show a session from this turn on.")] = None,
         project: ProjectPath = "",
-    ) -> Text:
+    ) -> TextResult:
         """Read a handoff or an item in full, or a page of a past session or session note."""
         shown = show(id, project=self._project(project), around=around, start=start, with_turns=False)
-        return Text(text=_shown_text(shown))
+        return TextResult(text=_shown_text(shown))
 
-    def why(self, path: str, project: ProjectPath = "") -> Text:
+    def why(self, path: str, project: ProjectPath = "") -> TextResult:
         """Get the decisions, findings, dead ends and past sessions that concern a file."""
-        return Text(text=describe_reasons(why(path, project=self._project(project)), time.time()))
+        return TextResult(text=describe_reasons(why(path, project=self._project(project)), time.time()))
 
-    def dive(self, topic: str = "", budget: Budget = 0, project: ProjectPath = "") -> Text:
+    def dive(self, topic: str = "", budget: Budget = 0, project: ProjectPath = "") -> TextResult:
         """Get the whole picture, with what the briefing left out. It is about 20 KB, so only on request.
 
         Usage, the repository, the project files, session notes, a search for the topic, and a summary.
         """
-        return Text(text=dive(topic, project=self._project(project), budget=budget or None).text)
+        return TextResult(text=dive(topic, project=self._project(project), budget=budget or None).text)
 
-    def usage(self, days: Annotated[int, Field(ge=1, le=31)] = 7) -> Usage:
+    def usage(self, days: Annotated[int, Field(ge=1, le=31)] = 7) -> UsageResult:
         """See each agent's allowance as it last reported it, and tokens per day in all projects."""
-        return Usage.model_validate(usage(project=self._folder, days=days), from_attributes=True)
+        return UsageResult.model_validate(usage(project=self._folder, days=days), from_attributes=True)
 
     def note(
         self,
         title: str,
         body: Annotated[str, Field(description="Markdown. Default: the handoffs since the last note.")] = "",
         project: ProjectPath = "",
-    ) -> Noted:
+    ) -> NoteResult:
         """Write a numbered session note into the project: the story of a stretch of work, on request."""
-        return Noted.model_validate(fields(note(title, project=self._project(project), body=body)))
+        return NoteResult.model_validate(fields(note(title, project=self._project(project), body=body)))
 
-    def status(self, project: ProjectPath = "") -> Standing:
+    def status(self, project: ProjectPath = "") -> StatusResult:
         """See what waits for the user, and what is under way: questions, blockers, goals, sessions."""
-        return Standing.model_validate(_quoted(status(project=self._project(project)).projects[0]))
+        return StatusResult.model_validate(_quoted(status(project=self._project(project)).projects[0]))
 
     def private(
         self,
         context: Context,
         session: Annotated[str, Field(description="A session's handle or id. Default: this one.")] = "",
         project: ProjectPath = "",
-    ) -> MadePrivate:
+    ) -> PrivateResult:
         """Take a session off the record for good, when the user asks. What was kept of it is erased."""
         caller = self._caller(context, project, "")
         made = private(session, project=caller["project"], host=caller["host"], caller=caller["session"])
-        return MadePrivate.model_validate(fields(made))
+        return PrivateResult.model_validate(fields(made))
 
     def _project(self, named: str) -> Folder:
         # Clients run read-only tools without asking, so a model may name only a folder that has opted in.
         return open_project(named).root if named else self._folder
 
     def _caller(self, context: Context, project: str, session: str) -> dict[str, Any]:
-        folder, client = self._project(project), context.session.client_params
+        """The project, host and session of a call, as an action's keyword arguments."""
+        folder = self._project(project)
+        client = context.session.client_params
         name = client.client_info.name if client else ""
         host, told = identify_client(folder, name, context.request_context.meta or {})
         return {"project": folder, "host": host, "session": session or told}
 
 
-def _receipt(saved: Saved) -> Receipt:
-    return Receipt(
+def _save_result(saved: Saved) -> SaveResult:
+    return SaveResult(
         id=short(saved.handoff.id) if saved.handoff else None,
         retired=[inert(str(target)) for target in saved.retired],
-        advice=[*map(inert, saved.advice)],
+        advice=[inert(sentence) for sentence in saved.advice],
         restored=[inert(str(target)) for target in saved.restored],
         edited=inert(str(saved.edited)) if saved.edited else None,
     )

@@ -13,7 +13,7 @@ from onward.actions.dive.procedure import (
     has_default_text,
     parse,
 )
-from onward.actions.dive.report import SMALLEST_BUDGET, EntryList, StepReport, render
+from onward.actions.dive.report import SMALLEST_BUDGET, Listing, StepReport, render
 from onward.actions.dive.steps import StepRunner
 from onward.index.indexer import Progress
 from onward.index.tokenize import query_terms
@@ -56,27 +56,33 @@ def dive(
     """Run the dive. It reads no file outside the project, and runs no command that the file holds."""
     if budget is not None and budget < SMALLEST_BUDGET:
         raise UsageError(f"A dive does not fit in {budget} bytes", f"give it at least {SMALLEST_BUDGET}")
-    if topic := topic.strip():
+    topic = topic.strip()
+    if topic:
         query_terms(topic)  # a topic that cannot be searched for is refused before any work
     found = find_project(project)
     budget = budget or _configured_budget(found)
     own, remarks = _own_procedure(found)
-    runner = StepRunner(found, topic, [] if own or remarks else [FILE_NAME], progress, budget)
-    steps = (own or default_procedure()).steps[:MAX_STEPS]
+    is_other_document = not own and not remarks  # a CONTINUITY.md that lists no steps, if there is one
+    runner = StepRunner(found, topic, [FILE_NAME] if is_other_document else [], progress, budget)
+    default = default_procedure()
+    steps = list((own or default).steps[:MAX_STEPS])
     if all(step.kind != "summary" for step in steps):  # whatever else it holds, it holds the open work
-        steps = [*steps, default_procedure().steps[-1]]
-    outcomes = [_run(runner, number, step) for number, step in enumerate(steps, 1)]
-    preface = StepReport(
-        number=0, kind="text", title=FILE_NAME, listings=[EntryList("remark", remarks, each=600)]
-    )
+        steps.append(default.steps[-1])
+    preface = Listing("remark", remarks, each=600)
+    reports = [StepReport(number=0, kind="text", title=FILE_NAME, listings=[preface])]
+    results = []
+    for number, step in enumerate(steps, 1):
+        report, result = _run(runner, number, step)
+        reports.append(report)
+        results.append(result)
     about = f" on “{fit(topic, 80)}”" if topic else ""
     heading = f"{QUOTE_HEADING} a dive into {fit(os.path.basename(found.root), 60)}{about}."
     return Dived(
         topic=topic,
         procedure=FILE_NAME if own else "default",
         remarks=remarks,
-        steps=[result for _, result in outcomes],
-        text=render(heading, [preface, *(part for part, _ in outcomes)], budget),
+        steps=results,
+        text=render(heading, reports, budget),
         budget=budget,
     )
 
@@ -88,7 +94,8 @@ def write_procedure(*, project: Folder = ".") -> bool:
     if not os.path.lexists(path):
         files.write_atomically(path, DEFAULT_TEXT)
         return True
-    if not _own_procedure(found)[0]:
+    own, _remarks = _own_procedure(found)
+    if not own:
         raise OnwardError(f"{path} exists and is not a list of dive steps, so it stays", "rename it first")
     return False
 
@@ -113,16 +120,17 @@ def _own_procedure(project: Project) -> tuple[Procedure | None, list[str]]:
     remarks = [own.remarks] if own.remarks else []
     if not own.steps:
         remarks.append("It has no numbered step: add one, or delete the file to get the default steps.")
-    if (excess := len(own.steps) - MAX_STEPS) > 0:
+    excess = len(own.steps) - MAX_STEPS
+    if excess > 0:
         remarks.insert(0, f"Left out: {count(excess, 'step')} over the limit of {MAX_STEPS}.")
     return own, remarks
 
 
 def _run(runner: StepRunner, number: int, step: DiveStep) -> tuple[StepReport, StepResult]:
-    label = "Not run by onward" if step.kind == "text" else f"{FILE_NAME} says"
-    listings = (
-        [] if has_default_text(step) else [EntryList("instruction", [f"{label}: {step.text}"], each=600)]
-    )
+    listings = []
+    if not has_default_text(step):
+        label = "Not run by onward" if step.kind == "text" else f"{FILE_NAME} says"
+        listings.append(Listing("instruction", [f"{label}: {step.text}"], each=600))
     failure = None
     try:
         listings += runner.run(step)
@@ -131,8 +139,11 @@ def _run(runner: StepRunner, number: int, step: DiveStep) -> tuple[StepReport, S
     except Exception as error:  # other programs' files can hold anything
         failure = f"{error!r}."
     listings.append(runner.linked_files(step))
-    entries = [entry for listing in listings for entry in listing.entries]
-    listings.insert(0, EntryList("failure", [f"This step failed. {failure}"] if failure else []))
+    entries = []
+    for listing in listings:
+        entries += listing.entries
+    if failure:
+        listings.insert(0, Listing("failure", [f"This step failed. {failure}"]))
     return (
         StepReport(number=number, kind=step.kind, title=step.title, listings=listings),
         StepResult(number=number, kind=step.kind, title=step.title, entries=entries, error=failure),

@@ -1,14 +1,14 @@
 """The dive's steps: the default ones, and those that a project's CONTINUITY.md lists."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from onward.documents.by_heading.parts import read_parts
-from onward.documents.line_scanner import outline
+from onward.documents.line_scanner import Outline, outline
 from onward.documents.quote import DIVE_MARKER, is_dive_procedure
 from onward.model.record import Record
 from onward.model.reports import WORK
@@ -69,7 +69,12 @@ _FILLER = frozenset(
 )
 # What follows one of these says when or how, unless nothing comes before it: "Re-orient to the repository".
 _PREPOSITION = r"\b(?:about|after|before|by|for|from|if|in|of|on|to|under|using|when|with)\b"
-_COMMANDS = {"usage": "usage", "mirror --check": "site", "resume": "summary", "search": "search"}
+_COMMANDS = {
+    "onward usage": "usage",
+    "onward mirror --check": "site",
+    "onward resume": "summary",
+    "onward search": "search",
+}
 _PARSER = MarkdownIt()
 _NUMBERED = r"(?i)(?:step )?\d{1,3}[.):] *"
 # Word processors and chat windows put these where markdown needs a space.
@@ -99,14 +104,18 @@ def parse(text: str) -> Procedure | None:
     if size(text) > MAX_BYTES:
         return None
     text = text.translate(_WIDE_SPACES)
-    lines = [line.rstrip() for line in re.split(r"\r\n?|\n", text)]
-    references: dict[str, object] = {}
+    document = outline(text)
+    lines = [line.rstrip() for line in document.lines]
+    references: dict[str, object] = {}  # the parser collects the definitions of links here
     tokens = _PARSER.parse(text, references)
-    spans = _numbered_headings(tokens, len(lines)) or _numbered_items(tokens)
-    steps = [_step(lines[start:end], references) for start, end in spans]
-    if not _is_procedure(lines, steps):
+    spans = _numbered_headings(document) or _numbered_items(tokens)
+    steps = []
+    taken: set[int] = set()
+    for span in spans:
+        steps.append(_step(lines[span.start : span.stop], references))
+        taken.update(span)
+    if not _is_procedure(document, steps):
         return None
-    taken = {number for span in spans for number in range(*span)}
     stock = DEFAULT_TEXT.split("\n")
     remarks = [line for number, line in enumerate(lines) if number not in taken and line not in stock]
     return Procedure(steps=steps, remarks="\n".join(remarks).strip())
@@ -124,33 +133,38 @@ def has_default_text(step: DiveStep) -> bool:
     return step.text.startswith("**") and f". {one_line(step.text)} " in f"{one_line(DEFAULT_TEXT)} "
 
 
-def _is_procedure(lines: Sequence[str], steps: Sequence[DiveStep]) -> bool:
+def _is_procedure(document: Outline, steps: Sequence[DiveStep]) -> bool:
+    lines = [line.rstrip() for line in document.lines]
     if is_dive_procedure(lines) and (steps or any(line.startswith(DIVE_MARKER) for line in lines)):
         return True
     known = {step.kind for step in steps} - {"text"}
     is_mostly_steps = 2 * sum(len(step.text) for step in steps) > sum(map(len, lines))
-    is_ledger = any(part in WORK for part in read_parts(outline("\n".join(lines))).parts)
+    is_ledger = any(part in WORK for part in read_parts(document).parts)
     return len(known) >= 3 or (is_mostly_steps and bool(known) and not is_ledger)
 
 
-def _numbered_headings(tokens: Sequence[Token], length: int) -> list[tuple[int, int]]:
-    headings = [
-        (token.map[0], token.tag, bool(re.match(_NUMBERED, tokens[at + 1].content)))
-        for at, token in enumerate(tokens)
-        if token.type == "heading_open" and token.level == 0 and token.map
-    ]
-    level = min((tag for _, tag, is_numbered in headings if is_numbered), default="")
-    bounds = [(line, is_numbered) for line, tag, is_numbered in headings if tag <= level]
-    ends = [*(line for line, _ in bounds[1:]), length]
-    return [(line, end) for (line, is_numbered), end in zip(bounds, ends, strict=False) if is_numbered]
+def _numbered_headings(document: Outline) -> list[range]:
+    """The lines of each numbered section, at the highest level that has any."""
+    levels = [heading.level for heading in document.headings if re.match(_NUMBERED, heading.title)]
+    if not levels:
+        return []
+    level = min(levels)
+    headings = [heading for heading in document.headings if heading.level <= level]
+    ends = [heading.line for heading in headings[1:]] + [len(document.lines)]
+    spans = []
+    for heading, end in zip(headings, ends, strict=True):
+        if re.match(_NUMBERED, heading.title):
+            spans.append(range(heading.line, end))
+    return spans
 
 
-def _numbered_items(tokens: Sequence[Token]) -> list[tuple[int, int]]:
-    return [
-        (token.map[0], token.map[1])
-        for token in tokens
-        if token.type == "list_item_open" and token.level == 1 and token.info and token.map
-    ]
+def _numbered_items(tokens: Sequence[Token]) -> list[range]:
+    """The lines of each item of the outermost numbered lists."""
+    spans = []
+    for token in tokens:
+        if token.type == "list_item_open" and token.level == 1 and token.info and token.map:
+            spans.append(range(*token.map))
+    return spans
 
 
 def _step(lines: Sequence[str], references: dict[str, object]) -> DiveStep:
@@ -159,13 +173,12 @@ def _step(lines: Sequence[str], references: dict[str, object]) -> DiveStep:
     parts = _PARSER.parseInline(text, references)[0].children or []
     spans = [part.content for part in parts if part.type == "code_inline"]
     name = re.split(r"[.:;,](?!\w)|[(\n]| [-–—] |\*\*", text.lstrip("*_"), maxsplit=1)[0]
-    kind, query = next(_commands(spans), ("text", ""))
-    kind = _kind_named(name) or kind
+    command_kind, query = _first_command(spans)
     targets = [str(part.attrs["href"]) for part in parts if part.type == "link_open"]
     prose = " ".join(part.content for part in parts if part.type == "text")
     bare = [word.strip("().,;:") for word in prose.split()]
     return DiveStep(
-        kind=kind,
+        kind=_kind_named(name) or command_kind or "text",
         title=one_line(name.strip("*_")),
         text=text,
         links=[unquote(url.partition("#")[0]) for url in targets if not re.match(r"#|//|\w\w+:", url)],
@@ -175,16 +188,23 @@ def _step(lines: Sequence[str], references: dict[str, object]) -> DiveStep:
 
 
 def _kind_named(name: str) -> str:
+    """The kind of onward's own step that has this name, if any."""
     for phrase in re.split(_PREPOSITION, name.lower()):
         words = " ".join(word for word in re.findall(r"[^\W_]+", phrase) if word not in _FILLER)
-        if words not in ("", "state", "status"):  # "the state of the repository"
-            return next((kind for kind, pattern in _NAMES.items() if re.fullmatch(pattern, words)), "")
+        if words in ("", "state", "status"):  # "the state of the repository"
+            continue
+        for kind, pattern in _NAMES.items():
+            if re.fullmatch(pattern, words):
+                return kind
+        break
     return ""
 
 
-def _commands(spans: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _first_command(spans: Sequence[str]) -> tuple[str, str]:
+    """The kind of step that the first onward command in these code spans stands for, and its query."""
     for span in spans:
         if span.startswith("onward search "):
-            yield "search", span.removeprefix("onward search ").removesuffix("TOPIC")
-        elif span.startswith("onward ") and (kind := _COMMANDS.get(span.removeprefix("onward "))):
-            yield kind, ""
+            return "search", span.removeprefix("onward search ").removesuffix("TOPIC")
+        if span in _COMMANDS:
+            return _COMMANDS[span], ""
+    return "", ""

@@ -12,7 +12,7 @@ from onward.redact import redact
 from onward.site.sources import MARKDOWN
 from onward.system import files
 
-MAX_BYTES = 2 << 20
+MAX_BYTES = 2 * 1024 * 1024
 OPENING_BYTES = 400
 OUTLINE_BYTES = 1200
 _OPENING_LINES = 20
@@ -41,12 +41,11 @@ def read(project: Project, name: str) -> str:
 def sketch(name: str, text: str) -> str:
     """A document's opening and outline."""
     document = outline(text)
-    skipped = _front_matter_length(document.lines)
-    prose = [
-        number
-        for number, kind in enumerate(document.kinds)
-        if kind == TEXT and number >= skipped and not document.lines[number].lstrip().startswith(("[![", "<"))
-    ]
+    prose = []
+    for number in range(_front_matter_length(document.lines), len(document.lines)):
+        is_badge_or_html = document.lines[number].lstrip().startswith(("[![", "<"))
+        if document.kinds[number] == TEXT and not is_badge_or_html:
+            prose.append(number)
     opening = clip(document.prose(prose[:_OPENING_LINES]), OPENING_BYTES)
     headings = "; ".join(f"{'#' * each.level} {each.title}" for each in document.headings)
     lines = [f"{name} ({count(len(document.lines), 'line')})", opening, clip(headings, OUTLINE_BYTES)]
@@ -61,9 +60,11 @@ def _locate(project: Project, name: str) -> str:
 
 
 def _is_tracked(project: Project, path: str) -> bool:
-    return bool(project.git_dir and git.ask(project.root, "--literal-pathspecs", "ls-files", "--", path))
+    return bool(project.git_dir and git.text(project.root, "--literal-pathspecs", "ls-files", "--", path))
 
 
 def _front_matter_length(lines: Sequence[str]) -> int:
     rules = [number for number, line in enumerate(lines[:100]) if line.strip() == "---"]
-    return rules[1] + 1 if len(rules) > 1 and rules[0] == 0 else 0
+    if len(rules) < 2 or rules[0] != 0:
+        return 0
+    return rules[1] + 1

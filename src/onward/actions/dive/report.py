@@ -13,7 +13,7 @@ SMALLEST_BUDGET = 1000
 _DEEPEST_INDENT = 12
 
 
-class EntryList:
+class Listing:
     """Entries of one kind, best first. Each list gets a fair share of the budget."""
 
     def __init__(self, noun: str, entries: Sequence[str], *, each: int = 300, whole: bool = False) -> None:
@@ -29,69 +29,81 @@ class StepReport(Record):
     number: int  # 0 for what belongs to no step
     kind: str
     title: str
-    listings: Sequence[EntryList]
+    listings: Sequence[Listing]
 
 
-def render(heading: str, parts: Sequence[StepReport], budget: int) -> str:
-    """The parts under a heading, then what was left out. With a final newline it is within the budget."""
-    indented = {listing: list(map(_indent, listing.entries)) for part in parts for listing in part.listings}
+def render(heading: str, reports: Sequence[StepReport], budget: int) -> str:
+    """The steps under a heading, then what was left out. With a final newline it is within the budget."""
+    indented = {}
+    for report in reports:
+        for listing in report.listings:
+            indented[listing] = [_indent(entry) for entry in listing.entries]
     room = budget
-    while True:
-        sections = {
-            listing: Section(
-                entries,
-                _shorten,
-                each=min(listing.each, budget // (2 if listing.whole else 20)),
-                essential=True,
-            )
-            for listing, entries in indented.items()
-        }
-        spend([sections[listing] for listing in _by_importance(parts)], room)
-        blocks = [heading, *(_block(part, sections) for part in parts), _footer(parts, sections, budget // 3)]
-        text = "\n\n".join(filter(None, blocks))
-        if size(text) < budget or room <= 0:
+    while True:  # the headings and the footer take an unknown part of the room
+        sections = {}
+        for listing, entries in indented.items():
+            share = budget // 2 if listing.whole else budget // 20
+            sections[listing] = Section(entries, _shorten, each=min(listing.each, share), essential=True)
+        spend([sections[listing] for listing in _by_importance(reports)], room)
+        blocks = [_block(report, sections) for report in reports]
+        footer = _footer(reports, sections, budget // 3)
+        text = "\n\n".join([heading, *filter(None, blocks), footer])
+        excess = size(text) - budget
+        if excess < 0 or room <= 0:
             return text
-        room -= max(min(size(text) - budget, room // 4), budget // 100)
+        room -= max(min(excess, room // 4), budget // 100)
 
 
-def _by_importance(parts: Sequence[StepReport]) -> list[EntryList]:
+def _by_importance(reports: Sequence[StepReport]) -> list[Listing]:
     """A line from each step, then the summary, which is what a briefing sends its reader here for."""
-    ranked = sorted(parts, key=lambda part: part.kind != "summary")
-    filled = [[listing for listing in part.listings if listing.entries] for part in ranked]
-    return [
-        *(first for each in filled for first in each[:1]),
-        *(rest for each in filled for rest in each[1:]),
-    ]
+    firsts = []
+    others = []
+    for report in sorted(reports, key=lambda report: report.kind != "summary"):
+        filled = [listing for listing in report.listings if listing.entries]
+        firsts += filled[:1]
+        others += filled[1:]
+    return firsts + others
 
 
 def _indent(entry: str) -> str:
     """Only the report's own lines start at the margin, so no quoted text can pose as one."""
     first, *rest = entry.strip("\n").split("\n")
-    depths = (min(len(line) - len(line.lstrip(" ")), _DEEPEST_INDENT) for line in rest)
-    lines = [f"    {' ' * depth}{inert(line)}" for depth, line in zip(depths, rest, strict=True)]
-    return "\n".join([f"  {inert(first)}", *filter(str.strip, lines)])
+    lines = [f"  {inert(first)}"]
+    for line in rest:
+        depth = min(len(line) - len(line.lstrip(" ")), _DEEPEST_INDENT)
+        text = inert(line)
+        if text.strip():
+            lines.append(f"    {' ' * depth}{text}")
+    return "\n".join(lines)
 
 
 def _shorten(entry: str, limit: int) -> str:
     return clip(entry, limit).replace("\n…", "…")
 
 
-def _block(part: StepReport, sections: dict[EntryList, Section]) -> str:
-    lines = [text for listing in part.listings for text in sections[listing].texts]
-    return "\n".join([f"[{part.number or '-'}] {fit(part.title, 60)}", *lines]) if lines else ""
+def _block(report: StepReport, sections: dict[Listing, Section]) -> str:
+    lines: list[str] = []
+    for listing in report.listings:
+        lines += sections[listing].texts
+    if not lines:
+        return ""
+    return "\n".join([f"[{report.number or '-'}] {fit(report.title, 60)}", *lines])
 
 
-def _footer(parts: Sequence[StepReport], sections: dict[EntryList, Section], limit: int) -> str:
-    left_out, cut = Counter[str](), Counter[str]()
+def _footer(reports: Sequence[StepReport], sections: dict[Listing, Section], limit: int) -> str:
+    left_out: Counter[str] = Counter()
+    cut: Counter[str] = Counter()
     for listing, section in sections.items():
         left_out[listing.noun] += len(section.items) - len(section.texts)
-        cut[listing.noun] += sum(map(str.__ne__, section.texts, section.items))
-    left_out["whole step"] = sum(bool(part.number) and not _block(part, sections) for part in parts)
-    clauses = [
-        f"{label} {', '.join(count(number, noun) for noun, number in counts.most_common() if number)}."
-        for label, counts in (("Left out:", left_out), ("Cut short:", cut))
-        if counts.total()
-    ]
+        cut[listing.noun] += sum(
+            text != item for text, item in zip(section.texts, section.items, strict=False)
+        )
+    left_out["whole step"] = sum(not _block(report, sections) for report in reports if report.number)
+    clauses = []
+    for label, counts in (("Left out", left_out), ("Cut short", cut)):
+        amounts = [count(number, noun) for noun, number in counts.most_common() if number]
+        if amounts:
+            clauses.append(f"{label}: {', '.join(amounts)}.")
     if not clauses:
         return "[End] Nothing was cut to fit the budget."
     return f"[End] {clip(' '.join(clauses), limit)} For more: onward dive --budget BYTES, or --json for all."

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from onward.actions.dive import project_files
 from onward.actions.dive.procedure import PROJECT_FILES, DiveStep
-from onward.actions.dive.report import EntryList
-from onward.actions.dive.summary import fact_lines, facts_about, summarise
+from onward.actions.dive.report import Listing
+from onward.actions.dive.summary import item_lines, items_about, summarise
 from onward.actions.search import search
 from onward.actions.usage import usage
 from onward.briefing.gather import Gatherer
@@ -27,10 +27,10 @@ from onward.index.tokens import allowance_text
 from onward.model.errors import OnwardError, explain
 from onward.model.text import clip, count
 from onward.model.times import ago, from_iso
-from onward.project.git import status
+from onward.project import git
 from onward.project.root import Project
 from onward.project.store import load_whole_state
-from onward.sessions.caller import identify
+from onward.sessions.lookup import identify
 from onward.site.drift import describe_site
 
 MAX_FILES = 50
@@ -47,16 +47,19 @@ class StepRunner:
     def __init__(
         self, project: Project, topic: str, extra_files: Sequence[str], progress: Progress | None, budget: int
     ) -> None:
-        self.project, self.topic, self.extra_files, self.progress = project, topic, extra_files, progress
+        self.project = project
+        self.topic = topic
+        self.extra_files = extra_files
+        self.progress = progress
         self.budget = budget
         self.now = time.time()
-        self.session = identify(project, "", self.now)
+        self.session = identify(project, "")
         self._done: set[tuple[str, ...]] = set()
         self._files_read = 0
 
-    def run(self, step: DiveStep) -> list[EntryList]:
+    def run(self, step: DiveStep) -> list[Listing]:
         """What a step finds, if it is one of onward's own and has not run already."""
-        runners: dict[str, Callable[[], list[EntryList]]] = {
+        runners: dict[str, Callable[[], list[Listing]]] = {
             "usage": self._usage,
             "repository": self._repository,
             "frame": lambda: self._project_files(step),
@@ -67,15 +70,21 @@ class StepRunner:
         }
         if step.kind not in runners:
             return []
-        is_new = self._is_new(step.kind, step.text if step.kind == "frame" else step.query)
-        return runners[step.kind]() if is_new else _remarks("See the earlier step.")
+        if not self._is_new(step.kind, step.text if step.kind == "frame" else step.query):
+            return _remarks("See the earlier step.")
+        return runners[step.kind]()
 
-    def linked_files(self, step: DiveStep) -> EntryList:
+    def linked_files(self, step: DiveStep) -> Listing:
         """The files that a step links to or names, each once in a dive."""
-        named = [name for name in step.named if project_files.is_file(self.project, name)]
-        linked = [] if step.kind == "frame" else [*step.links, *named]
-        names = [name for name in linked if self._is_new("file", name)]
-        return EntryList("linked file", [self._file(name, "{}:\n{}".format) for name in names], each=1500)
+        texts = []
+        if step.kind != "frame":  # which sketches them
+            for name in [*step.links, *filter(self._is_file, step.named)]:
+                if self._is_new("file", name):
+                    texts.append(self._file_text(name, as_sketch=False))
+        return Listing("linked file", texts, each=1500)
+
+    def _is_file(self, name: str) -> bool:
+        return project_files.is_file(self.project, name)
 
     def _is_new(self, *key: str) -> bool:
         is_new = key not in self._done
@@ -85,90 +94,99 @@ class StepRunner:
     @cached_property
     def _situation(self) -> Situation:
         loaded = load_whole_state(self.project)
-        return Gatherer(self.project, loaded, self.session, self.now, quick=False).situation(None)
+        return Gatherer(self.project, loaded, self.session, self.now).situation(None)
 
     def _documents(self) -> dict[str, SortedDocument]:
         """The quoted documents that people keep by hand, read whole."""
         kinds = present(self.project)
-        paths = [
-            quote.source for quote in self._situation.quotes if kinds.get(quote.source, HISTORY) != HISTORY
-        ]
-        return {path: read_by_heading(read_continuity(read_document(self.project, path))) for path in paths}
+        documents = {}
+        for quote in self._situation.quotes:
+            if kinds.get(quote.source, HISTORY) != HISTORY:
+                document = read_document(self.project, quote.source)
+                documents[quote.source] = read_by_heading(read_continuity(document))
+        return documents
 
-    def _usage(self) -> list[EntryList]:
+    def _usage(self) -> list[Listing]:
         report = usage(project=self.project.root, days=USAGE_DAYS, progress=self.progress)
         lines = [allowance_text(limit, self.now) for limit in report.limits]
         lines += [f"{title_of(host)}: unknown. See {hint}." for host, hint in report.unknown.items()]
         for host in sorted({day.host for day in report.days}):
             tokens = sum(day.input + day.output for day in report.days if day.host == host)
             lines.append(f"{title_of(host)}: {tokens:,} tokens in {USAGE_DAYS} days, in all projects.")
-        return [EntryList("usage line", [*lines, *report.notices])]
+        return [Listing("usage line", [*lines, *report.notices])]
 
-    def _repository(self) -> list[EntryList]:
+    def _repository(self) -> list[Listing]:
         if not self.project.git_dir:
             return _remarks("This folder is not a git repository.")
-        tree = status.describe(self.project)
+        tree = git.describe(self.project)
         changes = count(len(tree.changes), "uncommitted change") if tree.changes else "nothing uncommitted"
         others = [os.path.basename(root) for root in self.project.work_trees()[1:]]
         elsewhere = f" Other work trees: {', '.join(others)}." if others else ""
         return [
             *_remarks(f"Branch: {tree.branch}; {changes}.{elsewhere}"),
-            EntryList("changed file", tree.changes, each=160),
-            EntryList("commit", tree.commits, each=160),
+            Listing("changed file", tree.changes, each=160),
+            Listing("commit", tree.commits, each=160),
         ]
 
-    def _project_files(self, step: DiveStep) -> list[EntryList]:
-        named = [
-            name for name in step.named if name.endswith(".md") or project_files.is_file(self.project, name)
-        ]
-        chosen = dict.fromkeys([*([*step.links, *named] or PROJECT_FILES), *self.extra_files])
-        names = [name for name in chosen if name in step.links or project_files.is_file(self.project, name)]
-        sketches = [self._file(name, project_files.sketch) for name in names]
-        return (
-            [EntryList("frame file", sketches, each=700)] if names else _remarks("None of its files exists.")
-        )
+    def _project_files(self, step: DiveStep) -> list[Listing]:
+        named = [name for name in step.named if name.endswith(".md") or self._is_file(name)]
+        wanted = [*step.links, *named] or PROJECT_FILES
+        sketches = []
+        for name in dict.fromkeys([*wanted, *self.extra_files]):
+            if name in step.links or self._is_file(name):  # a broken link is reported
+                sketches.append(self._file_text(name, as_sketch=True))
+        if not sketches:
+            return _remarks("None of its files exists.")
+        return [Listing("frame file", sketches, each=700)]
 
-    def _file(self, name: str, present_as: Callable[[str, str], str]) -> str:
+    def _file_text(self, name: str, *, as_sketch: bool) -> str:
         self._files_read += 1
         if self._files_read > MAX_FILES:
             return f"Not read: {name} is past the limit of {MAX_FILES} files."
         try:
-            return present_as(name, project_files.read(self.project, name))
+            text = project_files.read(self.project, name)
         except (OnwardError, OSError) as error:
             return f"Not read: {explain(error)}"
+        return project_files.sketch(name, text) if as_sketch else f"{name}:\n{text}"
 
-    def _notes(self) -> list[EntryList]:
-        if not (notes := session_notes(self.project)[::-1]):
+    def _notes(self) -> list[Listing]:
+        notes = list(reversed(session_notes(self.project)))
+        if not notes:
             return _remarks("There are none yet. `onward note TITLE` writes one.")
         whole = [f"{self._note_heading(note)}\n{note.text}" for note in notes[:WHOLE_NOTES]]
         earlier = [f"{self._note_heading(note)} {note.title}" for note in notes[WHOLE_NOTES:]]
         return [
-            EntryList("session note", whole, each=1000),
-            EntryList("earlier session note", earlier, each=200),
+            Listing("session note", whole, each=1000),
+            Listing("earlier session note", earlier, each=200),
         ]
 
     def _note_heading(self, note: SessionNote) -> str:
         return f"Not read: {note.problem}" if note.problem else f"{note.path}, {ago(note.created, self.now)}:"
 
-    def _site(self) -> list[EntryList]:
+    def _site(self) -> list[Listing]:
         site = describe_site(self.project)
         if not site.exists:
             return _remarks("There is none yet. `onward mirror` renders one.")
-        drift = f"{count(len(site.drift), 'file')} drifted. `onward mirror` renews it."
-        rooms = [
-            f"{room.title}, {count(len(room.pages), 'page')}: {', '.join(p.source for p in room.pages)}"
-            for room in site.rooms
-        ]
+        drift = "no drift."
+        if site.drift:
+            drift = f"{count(len(site.drift), 'file')} drifted. `onward mirror` renews it."
+        rooms = []
+        for room in site.rooms:
+            sources = ", ".join(page.source for page in room.pages)
+            rooms.append(
+                f"{room.title}, {count(len(room.pages), 'page')}: {sources}" if sources else room.title
+            )
         return [
-            *_remarks(f"{site.out}: {drift if site.drift else 'no drift.'}"),
-            EntryList("room", [room.removesuffix(", 0 pages: ") for room in rooms]),
-            EntryList("drifted file", [drifted.message for drifted in site.drift]),
+            *_remarks(f"{site.out}: {drift}"),
+            Listing("room", rooms),
+            Listing("drifted file", [drifted.message for drifted in site.drift]),
         ]
 
-    def _search(self, topic: str) -> list[EntryList]:
+    def _search(self, topic: str) -> list[Listing]:
         open_work = [*self._situation.state.of_kind("goal"), *self._situation.state.of_kind("task")]
-        tasks = "; ".join(fact.name for fact in open_work)
-        if not (query := (topic or tasks)[:MAX_QUERY]):
+        tasks = "; ".join(item.name for item in open_work)
+        query = (topic or tasks)[:MAX_QUERY]
+        if not query:
             return _remarks("There is no open task to search for. Give a topic: `onward dive TOPIC`.")
         found = search(query, project=self.project.root, limit=_HITS_CONSIDERED, progress=self.progress)
         # What a transcript holds never goes to a group chat.
@@ -176,15 +194,16 @@ class StepRunner:
         sessions = [hit for hit in found.results if hit.kind == "session" and may_quote][:HITS_OF_A_KIND]
         written = [hit for hit in found.results if hit.kind != "session"][:HITS_OF_A_KIND]
         # With no topic, the summary already lists the decisions.
-        facts = facts_about(self._situation, query_terms(query)) if topic else []
+        items = items_about(self._situation, query_terms(query)) if topic else []
         outcome = "Read on with `onward show ID`." if sessions or written else "Nothing in the index matches."
+        subject = f"“{clip(query, 150)}”"
+        if not topic:
+            subject = f"the open tasks, {subject}"
         return [
-            *_remarks(
-                f"For {'' if topic else 'the open tasks, '}“{clip(query, 150)}”. {outcome}", *found.notices
-            ),
-            EntryList("matching decision", fact_lines(self._situation, facts)),
-            EntryList("matching session", list(map(self._hit, sessions)), each=450),
-            EntryList("matching note", list(map(self._hit, written)), each=450),
+            *_remarks(f"For {subject}. {outcome}", *found.notices),
+            Listing("matching decision", item_lines(self._situation, items)),
+            Listing("matching session", list(map(self._hit, sessions)), each=450),
+            Listing("matching note", list(map(self._hit, written)), each=450),
         ]
 
     def _hit(self, hit: Hit) -> str:
@@ -192,10 +211,9 @@ class StepRunner:
         when = ago(from_iso(hit.timestamp) if hit.timestamp else None, self.now)
         if hit.kind != "session":
             return f"[{hit.id}] {origin}, {when}: {hit.snippet}"
-        return (
-            f"[{hit.id}] {origin}, {when}: {clip(hit.title, 80)}\nTurn {hit.turn}, {hit.role}: {hit.snippet}"
-        )
+        title = clip(hit.title, 80)
+        return f"[{hit.id}] {origin}, {when}: {title}\nTurn {hit.turn}, {hit.role}: {hit.snippet}"
 
 
-def _remarks(*lines: str) -> list[EntryList]:
-    return [EntryList("remark", lines)]
+def _remarks(*lines: str) -> list[Listing]:
+    return [Listing("remark", lines)]

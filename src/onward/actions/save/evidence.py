@@ -4,14 +4,13 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 from onward.actions.save.draft import clean_line
 from onward.model.handoff import File
 from onward.model.record import Record
 from onward.project import git
 from onward.project.config import load_config
-from onward.project.git.refs import Refs
-from onward.project.git.user import user_name
 from onward.project.root import Project
 from onward.project.staleness import fingerprint
 from onward.redact import redact
@@ -31,27 +30,35 @@ class Evidence(Record):
 
 
 def gather_evidence(project: Project, summary: str = "", *, is_work: bool = False) -> Evidence:
-    """The user, branch and commit. With `is_work`, also the files, and if the branch is ahead."""
-    refs = Refs(project)
-    head = refs.head()
+    """The user, branch and commit; for work, whether the branch is ahead; and the files of a summary.
+
+    What git cannot tell is left out, since a handoff is worth more than its evidence.
+    """
     if not project.git_dir:
-        return Evidence(files=_fingerprinted(project, _named_files(project, summary), []))
-    user = clean_line(user_name(project))
-    if not is_work:
-        return Evidence(user=user, branch=head.branch, commit=head.commit)
+        named = [name for name in _file_like_words(project, summary) if fingerprint(project, name)]
+        return Evidence(files=_fingerprinted(project, named, []))
+    try:
+        refs = git.Refs(project)
+        head = refs.head()
+    except git.GitError:
+        return Evidence(branch=git.current_branch(project) or "")
+    evidence = Evidence(user=clean_line(refs.user), branch=head.branch, commit=head.commit)
+    with suppress(git.GitError):
+        committed = _committed_on_branch(project, refs, head) if is_work else []
+        evidence.ahead = bool(committed)
+        if summary:
+            changed = git.uncommitted(project) + committed
+            evidence.files = _fingerprinted(project, _named_files(project, summary), changed)
+    return evidence
+
+
+def _committed_on_branch(project: Project, refs: git.Refs, head: git.Head) -> list[str]:
+    """The files of the commits that the default branch lacks."""
     default = refs.default_branch()
-    tips = refs.tips(default) if head.commit and head.branch != default else []
-    committed = []
-    if tips:
-        committed = _git_list(
-            project, "log", "--format=", "--name-only", "-n100", head.commit, "--not", *tips
-        )
-    files = []
-    if summary:
-        status = _git_list(project, "status", "--porcelain", "--no-renames", "--untracked-files=all")
-        uncommitted = [line[3:] for line in status]
-        files = _fingerprinted(project, _named_files(project, summary), uncommitted + committed)
-    return Evidence(user=user, branch=head.branch, commit=head.commit, ahead=bool(committed), files=files)
+    tips = refs.tips(default)
+    if not (head.commit and tips) or head.branch == default:
+        return []
+    return git.paths(project.root, "log", "--format=", "--name-only", "-n100", head.commit, "--not", *tips)
 
 
 def _fingerprinted(project: Project, named: Sequence[str], changed: Sequence[str]) -> list[File]:
@@ -74,16 +81,11 @@ def _fingerprinted(project: Project, named: Sequence[str], changed: Sequence[str
 
 def _named_files(project: Project, summary: str) -> list[str]:
     """The files that the summary names: by their path, or by an ending that only one file has."""
-    text = summary.replace(project.root + os.sep, "").replace("\\", "/")
-    words = [word.rstrip(".").removeprefix("./") for word in re.findall(r"[\w./@+-]+", text)]
-    words += re.findall(r"`([^`\n]{1,200})`", text)
-    names = [word for word in dict.fromkeys(words) if _may_be_a_file(word)][:_MOST_NAMES]
-    if not project.git_dir:
-        return [name for name in names if fingerprint(project, name)]
+    names = _file_like_words(project, summary)
     if not names:
         return []
     patterns = [":(glob)**/" + re.sub(r"([*?\[])", r"\\\1", name) for name in names]
-    paths = _git_list(project, "ls-files", "--cached", "--others", "--exclude-standard", "--", *patterns)
+    paths = git.paths(project.root, "ls-files", "--cached", "--others", "--exclude-standard", "--", *patterns)
     found = []
     for path in dict.fromkeys(paths):
         found += [(name, path) for name in names if f"/{path}".endswith(f"/{name}")]
@@ -91,10 +93,13 @@ def _named_files(project: Project, summary: str) -> list[str]:
     return [path for name, path in found if path == name or paths_by_name[name] == 1]
 
 
-def _may_be_a_file(word: str) -> bool:
-    has_file_shape = "." in word or "/" in word or word.endswith("file")
-    return has_file_shape and len(word) < 256 and not word.startswith("/") and ".." not in word
-
-
-def _git_list(project: Project, verb: str, *arguments: str) -> list[str]:
-    return list(filter(None, git.ask(project.root, verb, "-z", *arguments).split("\0")))
+def _file_like_words(project: Project, summary: str) -> list[str]:
+    text = summary.replace(project.root + os.sep, "").replace("\\", "/")
+    words = [word.rstrip(".").removeprefix("./") for word in re.findall(r"[\w./@+-]+", text)]
+    words += re.findall(r"`([^`\n]{1,200})`", text)
+    names = []
+    for word in dict.fromkeys(words):
+        has_file_shape = "." in word or "/" in word or word.endswith("file")
+        if has_file_shape and len(word) < 256 and not word.startswith("/") and ".." not in word:
+            names.append(word)
+    return names[:_MOST_NAMES]

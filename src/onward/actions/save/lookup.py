@@ -16,7 +16,7 @@ from onward.model.text import clip, one_line
 from onward.project.root import Project
 from onward.project.store import read_all
 from onward.sessions.account.unsaved import Unsaved
-from onward.sessions.scan import recover
+from onward.sessions.recovery import recover
 
 # Comparing names takes time that grows with the square of their length.
 _COMPARED_LENGTH = 200
@@ -132,7 +132,7 @@ class Finder:
 
     @cached_property
     def _unsaved(self) -> Sequence[Unsaved]:
-        return recover(self._project, self._state, time.time(), asking=None, quick=False).sessions
+        return recover(self._project, self._state, time.time(), asking=None).sessions
 
     @cached_property
     def _history(self) -> Sequence[Handoff]:

@@ -20,10 +20,11 @@ from onward.model.ids import handoff_id, short
 from onward.model.record import Record, replace
 from onward.model.state import Note, State, apply
 from onward.model.times import to_iso
+from onward.project.packaging import keep_out_of_packages
 from onward.project.root import Project
 from onward.project.store import add_handoff, inbox, load_state, make_safe_copies
 from onward.project.store.handoff_files import handoff_name
-from onward.sessions.caller import identify
+from onward.sessions.lookup import identify
 from onward.sessions.store import Session
 
 _READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
@@ -46,7 +47,7 @@ def writing(
 ) -> Iterator["Writer"]:
     """Hold the lock while one handoff is worked out and written."""
     evidence = evidence or gather_evidence(project)
-    author = identify(project, session, time.time(), host)
+    author = identify(project, session, host)
     with _lock(project):
         writer = Writer(project, evidence, author)
         yield writer
@@ -61,7 +62,7 @@ class Writer:
         self.evidence = evidence
         self.author = author
         self.now = time.time()
-        self._loaded = load_state(project, quick=True, near=author.folder)
+        self._loaded = load_state(project, near=author.folder)
         self.documents = read_documents(project, self.state)
         self.finder = Finder(project, self.state, self.documents.rows, evidence.branch, evidence.user)
         self.advice: list[str] = []
@@ -138,6 +139,7 @@ class Writer:
             self._loaded = load_state(self.project, near=os.path.dirname(path))
             return self.project.relative(path)
         # The handoff is safe by now, so nothing here may make the save look as if it had failed.
+        self.advice += keep_out_of_packages(self.project)
         try:
             make_safe_copies(self.project, self._loaded)
             scheduler = scheduler_of(self.author.host)
