@@ -124,7 +124,7 @@ def unreachable_trees(project: Project) -> Iterator[str]:
     if not project.common_dir:
         return
     reached = {find_project(folder).git_dir for folder in folders_of(project) if os.path.isdir(folder)}
-    if project.common_dir not in reached and git.ask(project.root, "config", "core.bare") != "true":
+    if project.common_dir not in reached and git.text(project.root, "config", "core.bare") != "true":
         yield "The main work tree could not be found from here: run this command there too."
     for pointer in Path(project.common_dir).glob("worktrees/*/gitdir"):
         if str(pointer.parent) not in reached:
@@ -151,8 +151,7 @@ def tracked_files(tree: Project, names: list[str]) -> list[str]:
     """Those of these files, and of the files in these folders, that git tracks."""
     if not tree.git_dir:
         return []
-    listed = git.run(tree.root, "ls-files", "-z", "--", *(f":(literal){name}" for name in names))
-    return os.fsdecode(listed).split("\0")[:-1]
+    return git.paths(tree.root, "ls-files", "--", *(f":(literal){name}" for name in names))
 
 
 def _remove_copy(folder: str, handoff_id: str) -> None:

@@ -190,3 +190,9 @@ def test_it_names_the_edits_that_end_with_it(project):
         "Never deploy",
     ]
     assert tasks(project) == {"Cap": "active"}
+
+
+def test_when_git_cannot_search_its_history_that_is_said(project):
+    handoff = save("The zanzibar plan", project=project).handoff
+    project.write(".git/refs/heads/broken", "1" * 40 + "\n")
+    assert "Not every place could be looked at" in " ".join(forget(handoff.id, project=project).still_held)

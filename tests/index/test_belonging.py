@@ -172,6 +172,18 @@ def test_erasing_a_project_reaches_an_index_that_was_set_aside(project, tmp_path
     assert b"anzibar" not in stored_bytes()
 
 
+def test_an_index_that_is_found_damaged_while_erasing_is_not_kept(tmp_path):
+    secret, other = Transcript(tmp_path).user("zanzibar"), Transcript(tmp_path).user("walrus")
+    indexer.update(None)
+    other.path.unlink()
+    with open(connection.index_path(), "r+b") as file:
+        file.write(b"X")
+    privacy.mark_private("claude-code", secret.session)
+    maintenance.erase_barred()
+    assert b"anzibar" not in stored_bytes()
+    assert found("walrus", tmp_path) == [other.session]
+
+
 def test_sessions_are_shown_and_reopened_where_their_project_is_now(project, tmp_path):
     def places(folder):
         listed = sessions(project=folder).sessions

@@ -7,9 +7,11 @@ import pytest
 
 from onward.actions.sessions import sessions
 from onward.index import connection, indexer
+from onward.project.root import find_project
+from onward.sessions import ownership
 from onward.system.user_dirs import data_path
 from tests.past import Transcript, found, stored_bytes, turns_of
-from tests.released import released  # noqa: F401
+from tests.released import release, released  # noqa: F401
 from tests.support import FIXTURES, run
 from tests.transcripts import recorded
 
@@ -80,7 +82,7 @@ def test_sessions_gain_the_new_text_where_transcripts_exist_and_lose_none_elsewh
 
 
 @pytest.mark.install
-def test_a_migrated_index_holds_what_a_new_one_would(released, tmp_path):  # noqa: F811
+def test_a_migrated_index_holds_what_a_new_one_would(release, tmp_path):  # noqa: F811
     for host in ("claude-code", "codex"):
         for path in (FIXTURES / host).glob("*.jsonl"):
             recorded(host, path.stem, tmp_path)
@@ -89,10 +91,24 @@ def test_a_migrated_index_holds_what_a_new_one_would(released, tmp_path):  # noq
         listed = sessions(all_projects=True, limit=999).sessions
         return {each.session: (each.title, turns_of(each.id)) for each in listed}
 
-    run(released.onward, "sessions", cwd=tmp_path)
+    run(release.onward, "sessions", cwd=tmp_path)
     migrated = everything()
     shutil.rmtree(data_path())
     assert migrated == everything() != {}
+
+
+@pytest.mark.install
+def test_sessions_stay_with_a_project_that_only_the_old_index_tied_them_to(release, repo, tmp_path):  # noqa: F811
+    repo.git("worktree", "add", "-qb", "fix", tmp_path / "fix")
+    transcripts = [Transcript(folder).user("Feed the walrus") for folder in (repo, tmp_path / "fix")]
+    run(release.onward, "sessions", cwd=repo)
+    repo.git("worktree", "remove", "--force", tmp_path / "fix")
+    transcripts[0].path.unlink()
+
+    ours = {transcript.session for transcript in transcripts}
+    assert set(found("walrus", repo)) == ours
+    assert {session.id for session in ownership.sessions_of(find_project(repo))} == ours
+    assert set(found("walrus", repo.path.rename(tmp_path / "store"))) == ours
 
 
 def test_an_index_that_the_released_version_set_aside_is_salvaged(tmp_path):

@@ -103,8 +103,13 @@ def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Han
         update_views(project, state)
     status.mark_due(project)
     background.start_if_sharing(project, state, time.time())
-    remains += [*_repeats(handoff, everything), *_traces(project, handoff), *unreachable_trees(project)]
-    remains += [*_in_git(project, handoff.id), *_in_gbrain(project)]
+    remains += _repeats(handoff, everything)
+    for sentences in (_traces(project, handoff), unreachable_trees(project), _in_git(project, handoff.id)):
+        try:
+            remains.extend(sentences)
+        except (OnwardError, OSError) as error:
+            remains.append(f"Not every place could be looked at. {explain(error)}")
+    remains += _in_gbrain(project)
     advice = list(_lost_rewordings(handoff, everything))
     return Forgotten(id=handoff.id, kind="handoff", still_held=remains, advice=advice)
 
@@ -160,10 +165,7 @@ def _traces(project: Project, handoff: Handoff) -> Iterator[str]:
     texts += [row.summary for row in handoff.rows]
     for item in handoff.items:
         texts += [item.name, item.detail]
-    try:
-        yield from find_traces(work_trees(project), texts)
-    except (OnwardError, OSError) as error:
-        yield f"Not every place could be looked at. {explain(error)}"
+    yield from find_traces(work_trees(project), texts)
 
 
 def _in_git(project: Project, handoff_id: str) -> Iterator[str]:
@@ -173,13 +175,13 @@ def _in_git(project: Project, handoff_id: str) -> Iterator[str]:
     # A table's rows and a history's entries carry the id as well.
     paths = [f".onward/handoffs/{name}", *(f":(literal){path}" for path in places(project))]
     search = ("log", "--all", "--full-history", "--format=%h", "--abbrev=7", f"-S{handoff_id}")
-    commits = git.ask(project.root, *search, "--", *paths, timeout=60).split()
+    commits = git.text(project.root, *search, "--", *paths, timeout=60).split()
     if commits:
         yield (
             f"Git's history still holds it, from commit {commits[-1]} on. Commit what changed here so that "
             "other clones forget it too; only rewriting history (git filter-repo) removes it from there."
         )
-    elif git.ask(project.root, "ls-files", "--", paths[0]):
+    elif git.text(project.root, "ls-files", "--", paths[0]):
         yield "Git's index still holds it: run `git add -A .onward`."
     for remote, ref in ref_history.holders(project, name):
         yield (

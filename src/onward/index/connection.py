@@ -147,8 +147,11 @@ def _renew(*, is_damaged: bool) -> None:
     try:
         files.remove(new)
         with _connect(_created(new)) as database:
-            rebuild(database, path, earlier=damaged_copies())
-        if is_damaged:
+            has_barred_text = rebuild(database, path, earlier=damaged_copies())
+        if has_barred_text:  # which cannot be erased from a damaged file
+            for copy in damaged_copies():
+                os.unlink(copy)
+        elif is_damaged:
             day = time.strftime("%Y%m%d", time.gmtime())
             shutil.copyfile(path, _created(data_path(f"damaged-{day}-{os.urandom(2).hex()}-{NAME}")))
         for suffix in ("-journal", "-wal", "-shm"):

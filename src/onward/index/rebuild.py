@@ -39,14 +39,21 @@ _TURNS_AT_ONCE = 1000
 _FAULTS = (sqlite3.DatabaseError, UnicodeDecodeError, MemoryError)
 
 
-def rebuild(database: sqlite3.Connection, path: str, earlier: Sequence[str] = ()) -> None:
-    """Fill an empty database from an index, and add what only earlier, set-aside ones hold."""
+def rebuild(database: sqlite3.Connection, path: str, earlier: Sequence[str] = ()) -> bool:
+    """Fill an empty database from an index, and add what only earlier, set-aside ones hold.
+
+    Returns whether any of those files holds text that was left out, since it may no longer be kept.
+    """
     schema.create(database)
     database.executescript("PRAGMA secure_delete = ON; PRAGMA journal_mode = MEMORY; BEGIN")
+    has_barred_text = False
     for each in (path, *earlier):
         with tempfile.TemporaryDirectory(prefix="onward-") as folder, closing(_Salvage(each, folder)) as old:
-            _Copy(old, database, keeps_strays=each == path).run()
+            copy = _Copy(old, database, keeps_strays=each == path)
+            copy.run()
+            has_barred_text |= copy.has_barred_text
     database.commit()
+    return has_barred_text
 
 
 class _Salvage:
@@ -155,14 +162,16 @@ class _Copy:
         self.present = {row["key"] for row in new.execute("SELECT key FROM conversations")}
         self.new_ids: dict[int, int] = {}  # by old id; 0 for a conversation that is left out
         self.titles: dict[int, str] = {}
+        self.has_barred_text = False
 
     def run(self) -> None:
         self._copy_conversations()
         self._recover_conversations()
         for row in self._owned(chain(self.old.rows("visits"), old_index.visits(self.old.rows))):
             conversations.add_visit(self.new, row["conversation"], printable(row["folder"]))
-        barred = conversations.barred_roots(self.new)
-        unkept = {row["id"] for row in conversations.under_roots(self.new, barred)}
+        barred = conversations.under_roots(self.new, conversations.barred_roots(self.new))
+        self.has_barred_text = any(row["kind"] != "unkept" for row in barred)
+        unkept = {row["id"] for row in barred}
         self._copy_turns(unkept)
         for row in self._owned(self.old.rows("branches")):
             self.new.execute("INSERT OR IGNORE INTO branches VALUES (:branch, :conversation)", row)

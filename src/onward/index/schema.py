@@ -92,6 +92,7 @@ CREATE TABLE tokens (
 """
 
 _TYPES = {"INTEGER": int, "REAL": float, "TEXT": str}
+_CHECK_WORDS = "INSERT INTO words (words) VALUES ('integrity-check')"
 _CONTRADICTIONS = f"""
     SELECT 1 FROM conversations WHERE kind NOT IN ('session', 'unkept', 'handoff', 'note')
         OR root NOT IN (SELECT id FROM conversations) OR ended NOT BETWEEN 0 AND {LAST_YEAR}
@@ -184,11 +185,12 @@ def is_sound(database: sqlite3.Connection) -> bool:
     version = version_of(database)
     if version != VERSION:
         return version in old_index.VERSIONS or not definitions(database)
-    database.execute("INSERT INTO words (words) VALUES ('integrity-check')")
 
-    with closing(sqlite3.connect(":memory:")) as empty:
-        create(empty)
-        expected = definitions(empty)
+    with closing(sqlite3.connect(":memory:")) as new:
+        create(new)
+        expected = definitions(new)
+        if _can_check_words(new):
+            database.execute(_CHECK_WORDS)
     found = definitions(database)
     for name, statement in expected.items():
         if found.get(name) != statement:
@@ -196,6 +198,16 @@ def is_sound(database: sqlite3.Connection) -> bool:
         if statement.startswith("CREATE TABLE") and not _has_declared_types(database, name):
             return False
     return not database.execute(_CONTRADICTIONS).fetchone()
+
+
+def _can_check_words(new: sqlite3.Connection) -> bool:
+    """Whether this SQLite passes a sound word table. 3.30 calls any with a row but no content malformed."""
+    new.execute("INSERT INTO words (rowid, text) VALUES (1, 'word')")
+    try:
+        new.execute(_CHECK_WORDS)
+    except sqlite3.DatabaseError:
+        return False
+    return True
 
 
 def _has_declared_types(database: sqlite3.Connection, table: str) -> bool:
