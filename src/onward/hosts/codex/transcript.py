@@ -139,7 +139,7 @@ def _current(paths: Iterator[str]) -> Iterator[str]:
     """Of paths that come newest first, those that no revert has replaced."""
     reverted: set[str] = set()
     for path in paths:
-        if not reverted or _thread(path) not in reverted:
+        if not reverted or _thread(path) not in reverted:  # most machines have no revert
             yield path
         if _is_revert(path):
             reverted.add(_thread(path))

@@ -99,6 +99,7 @@ class FileReader(BaseReader):
 
     def sources(self, known: Container[str] = ()) -> Iterator[Source]:
         for path in self.paths():
+            # A session that is known stays unopened, but its subagents may have gone on.
             source = source_at(path, self.host, self.session_of(path))
             if not source:
                 continue

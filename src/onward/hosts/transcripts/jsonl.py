@@ -92,10 +92,10 @@ def records(
             return
 
 
-def first_record(path: str, *, containing: bytes = b"", start: int = 0, within: int = 1) -> Json:
+def first_record(path: str, *, containing: bytes = b"", within: int = 1) -> Json:
     """The first of `records`; empty if there is none. An unreadable file is reported when it is `read`."""
     try:
-        return next(records(path, containing=containing, start=start, within=within), {})
+        return next(records(path, containing=containing, within=within), {})
     except OSError:
         return {}
 
@@ -216,7 +216,7 @@ def _resume(path: str, stored: str) -> _Cursor | None:
 
 
 def _zstandard() -> Any:
-    """Loaded on first use: it would add a twentieth to every start, and few transcripts are compressed."""
+    """Loaded on first use: it costs every start some milliseconds, and few files are compressed."""
     return importlib.import_module("zstandard")
 
 
