@@ -1,7 +1,7 @@
 import pytest
 
-from onward.mentions.definitions import defines
-from onward.mentions.extract import names_in, symbols_in
+from onward.mentions.items import names_in, symbols_in
+from onward.mentions.lookup import defines
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,8 @@
 
 import os
 import re
-import time
 
 from onward.model.record import Record
-from onward.model.text import one_line
-from onward.redact import safe_line
 from onward.system import files
 from onward.system.user_dirs import data_path
 
@@ -36,17 +33,10 @@ def record_run(host: str, event: str) -> None:
         files.write_cache(path, None)
 
 
-def record_error(host: str, error: BaseException) -> HookError:
-    """Keep a fault, in place of the one before it."""
-    fault = HookError(
-        time=time.time(),
-        host=one_line(host),
-        message=safe_line(f"{type(error).__name__}: {error}", 300),
-        trace=_trace(error),
-    )
-    if os.path.isdir(data_path("hooks")):
-        files.write_cache(data_path("hooks", "last-error"), fault)
-    return fault
+def record_error(host: str, error: BaseException) -> HookError:  # FORWARD
+    from onward.system import hook_errors
+
+    return hook_errors.record_error(host, error)
 
 
 def last_runs() -> dict[tuple[str, str], float]:
@@ -63,14 +53,3 @@ def last_error() -> HookError | None:
     """The latest fault, if there has been one."""
     stored = files.read_cache(data_path("hooks", "last-error"))
     return HookError(**stored) if stored else None
-
-
-def _trace(error: BaseException) -> str:
-    """A line for each call that led to the error. `traceback` is too slow for every hook to load."""
-    lines = []
-    call = error.__traceback__
-    while call:
-        code = call.tb_frame.f_code
-        lines.append(f'  File "{code.co_filename}", line {call.tb_lineno}, in {code.co_name}\n')
-        call = call.tb_next
-    return "".join(lines)
