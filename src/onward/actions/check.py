@@ -8,19 +8,16 @@ from contextlib import nullcontext
 from onward.actions.close import close
 from onward.bridges import beads
 from onward.checks import repair
-from onward.checks.findings import Finding
 from onward.checks.inspect import checked_config, in_force, inspect, secret_findings
-from onward.documents.cache import current_readings
-from onward.documents.catalog import HISTORY, TABLE, places, present
-from onward.documents.corrections import renew_rows
-from onward.documents.history_write import history_path
-from onward.documents.lock import locked
-from onward.documents.read import read_document
-from onward.documents.update import whole_rows
+from onward.checks.rules import Finding
+from onward.documents.catalog import HISTORY, TABLE, locked, places, present, read_document
+from onward.documents.line_scanner import conflicts_in
+from onward.documents.parsed import parse_documents
+from onward.documents.update import history_path, renew_rows, whole_rows
 from onward.model.errors import OnwardError
 from onward.model.handoff import MAX_BYTES
 from onward.model.record import Record
-from onward.model.state import Note, State
+from onward.model.state import Note
 from onward.model.text import count, size
 from onward.project import git
 from onward.project.config import Config
@@ -48,36 +45,42 @@ def check(*paths: str, project: Folder = ".", fix: bool = False) -> Checked:
     config = checked_config(found)
     scope = [_named(found, project, path) for path in paths]
     documents = _documents(found, scope)
-    fixed = list(_fix(found, documents, scope)) if fix else []
+    fixed = _fix(found, documents, scope) if fix else []
     loaded = load_state(found)
-    tracker = None if "restates-bead" in config.check_disable else beads.current(found, loaded.state)
-    has_git = found.git_dir and "restates-git" not in config.check_disable
-    subjects = git.ask(found.root, "log", f"-n{_COMMITS}", "--format=%s").split("\n") if has_git else ()
-    findings = [
-        *inspect(
-            found,
-            loaded,
-            time.time(),
-            documents=documents,
-            tracker=tracker,
-            scan=secret_scan.scan,
-            subjects=subjects,
-        ).findings,
-        *(() if "secret" in config.check_disable else _secrets_in_handoffs(found, scope, config)),
-        *(() if "mirror-drift" in config.check_disable else _mirror_drift(found)),
-    ]
-    return Checked(
-        findings=[one for one in in_force(findings, config) if _covers(scope, one.path)], fixed=fixed
+    tracker = None
+    if "restates-bead" not in config.check_disable:
+        tracker = beads.current(found, loaded.state)
+    subjects = []
+    if found.git_dir and "restates-git" not in config.check_disable:
+        subjects = git.ask(found.root, "log", f"-n{_COMMITS}", "--format=%s").split("\n")
+    inspection = inspect(
+        found,
+        loaded,
+        time.time(),
+        documents=documents,
+        tracker=tracker,
+        scan=secret_scan.scan,
+        subjects=subjects,
     )
+    findings = list(inspection.findings)
+    if "secret" not in config.check_disable:
+        findings += _secrets_in_handoffs(found, scope, config)
+    if "mirror-drift" not in config.check_disable:
+        findings += _mirror_drift(found)
+    findings = [finding for finding in findings if _covers(scope, finding.path)]
+    return Checked(findings=in_force(findings, config), fixed=fixed)
 
 
 def _named(project: Project, start: Folder, path: str) -> str:
+    """A path from the command line as findings name it. A link's target goes by the document's name."""
     absolute = os.path.join(os.path.realpath(start), path)
     if not os.path.exists(absolute):
         raise OnwardError(f"There is no file {path}", "check the path")
     real = project.inside(absolute)
-    known = (name for name in places(project) if os.path.realpath(os.path.join(project.root, name)) == real)
-    return next(known, project.relative(real))
+    for name in places(project):
+        if os.path.realpath(os.path.join(project.root, name)) == real:
+            return name
+    return project.relative(real)
 
 
 def _covers(scope: Sequence[str], path: str) -> bool:
@@ -94,9 +97,10 @@ def _documents(project: Project, scope: Sequence[str]) -> dict[str, str]:
 
 
 def _secrets_in_handoffs(project: Project, scope: Sequence[str], config: Config) -> Iterator[Finding]:
-    paths = {
-        name: f"{folder}/{name}" for folder in handoff_folders(project)[::-1] for name in stored_names(folder)
-    }
+    paths: dict[str, str] = {}
+    for folder in handoff_folders(project):
+        for name in stored_names(folder):
+            paths.setdefault(name, f"{folder}/{name}")
     for path in paths.values():
         name = project.relative(path)
         if _covers(scope, name) and os.path.isfile(path) and not os.path.islink(path):
@@ -113,54 +117,67 @@ def _mirror_drift(project: Project) -> Iterator[Finding]:
         yield Finding(rule="mirror-drift", path=drifted.path, line=1, message=f"{drifted.message}.", fix=fix)
 
 
-def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -> Iterator[str]:
-    yield from (f"Gave the rows in {path} their notes' present words." for path in renew_rows(project))
+def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -> list[str]:
+    """Mend the documents and move stale notes to the history. Returns a sentence for each thing done."""
+    done = [f"Gave the rows in {path} their notes' present words." for path in renew_rows(project)]
+    to_close: list[Note] = []
+    moved = 0
     with locked(project) if project.is_opted_in() else nullcontext():
         loaded = load_state(project)
         chosen = {path: kind for path, kind in documents.items() if _covers(scope, path)}
-        yield from repair.repair(project, loaded.state, chosen)
-        inspection = inspect(project, loaded, time.time(), documents=documents)
-        stale = [one.note for one in inspection.stale if _covers(scope, one.path)]
-        movable = {path for path in {note.document for note in stale} if _may_change(project, path)}
-        for path in sorted(path for path in movable if _would_leave_git(project, loaded.state, path)):
-            movable.remove(path)
-            yield (
-                f"Left the stale rows in {path}: git tracks it, but no history that could keep their text."
-                " Create TASK_HISTORY.md and run this again, or drop a row with `onward close ID`."
-            )
-        stale = [note for note in stale if note.document in movable]
-        rows = whole_rows(project, [note for note in stale if note.document])
-        stale = [*(note for note in stale if not note.document), *rows]
-        closable = places(project).keys() | {""} if project.is_opted_in() else set()
-        direct = [note for note in stale if note.document not in closable or _cost(note) > _ROOM]
-        for path in dict.fromkeys(note.document for note in direct):
-            repair.archive_rows(project, loaded.state, path, [row for row in direct if row.document == path])
-    _close([note for note in stale if note.document in closable and _cost(note) <= _ROOM], project)
-    if stale:
-        yield f"Moved {count(len(stale), 'stale note')} to the history."
+        done += repair.repair(project, loaded.state, chosen)
+        stale: dict[str, list[Note]] = {}  # by document; onward's own notes have none
+        for placed in inspect(project, loaded, time.time(), documents=documents).stale:
+            if _covers(scope, placed.path):
+                stale.setdefault(placed.note.document, []).append(placed.note)
+        own_notes = stale.pop("", [])
+        if project.is_opted_in():
+            to_close += own_notes
+        for path, notes in stale.items():
+            if conflicts_in(read_document(project, path)):
+                continue
+            if _would_leave_git(project, path):
+                done.append(
+                    f"Left the stale rows in {path}: git tracks it, but no history that could keep their"
+                    " text. Create TASK_HISTORY.md and run this again, or drop a row with `onward close ID`."
+                )
+                continue
+            rows = whole_rows(project, notes)
+            if project.is_opted_in() and path in places(project):
+                to_close += [row for row in rows if _cost(row) <= _ROOM]
+                rows = [row for row in rows if _cost(row) > _ROOM]
+            if rows:  # no handoff can close these
+                repair.archive_rows(project, loaded.state, path, rows)
+                moved += len(rows)
+    _close(to_close, project)
+    moved += len(to_close)
+    if moved:
+        done.append(f"Moved {count(moved, 'stale note')} to the history.")
+    return done
 
 
-def _may_change(project: Project, document: str) -> bool:
-    """A document must be free of conflicts; a note with none needs a handoff to close it."""
-    return not repair.has_conflicts(read_document(project, document)) if document else project.is_opted_in()
-
-
-def _would_leave_git(project: Project, state: State, document: str) -> bool:
+def _would_leave_git(project: Project, document: str) -> bool:
     """Whether a tracked document's rows would move only to files that git ignores."""
-    if not (document and project.git_dir and project.is_opted_in()):
+    if not project.git_dir or not project.is_opted_in():
         return False
     name = project.relative(project.inside(document))
-    keepers = (history_path(project, current_readings(project, state)), ".onward/handoffs/any.json")
-    ignored = git.ask(project.root, "check-ignore", "--", *keepers).splitlines()
-    return len(ignored) == len(keepers) and bool(git.ask(project.root, "ls-files", "--", f":(literal){name}"))
+    if not git.run(project.root, "ls-files", "--", f":(literal){name}"):
+        return False
+    keepers = (history_path(project, parse_documents(project)), ".onward/handoffs/any.json")
+    # Git exits 1 if it ignores none of them. It never does here, since it ignores `.onward/local/`.
+    ignored = git.run(project.root, "check-ignore", "--", ".onward/local/any", *keepers).splitlines()
+    return len(ignored) > len(keepers)
 
 
 def _cost(note: Note) -> int:
-    # JSON's escapes can double a text.
-    return _BYTES_PER_CLOSE + (2 * size(note.summary + note.agent) if note.document else 0)
+    """The bytes that closing a note takes in a handoff, which keeps a row's text."""
+    if not note.document:
+        return _BYTES_PER_CLOSE
+    return _BYTES_PER_CLOSE + 2 * size(note.summary + note.agent)  # JSON's escapes can double a text
 
 
 def _close(notes: Sequence[Note], project: Project) -> None:
+    """Close notes, in as many handoffs as their size needs."""
     batches: list[list[str]] = []
     room = 0
     for note in notes:

@@ -4,14 +4,13 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from onward.checks.findings import RULES, Finding, Flaw, located
-from onward.checks.rules import Rules
-from onward.checks.summary import gist_of
-from onward.documents import headers, line_scanner
-from onward.documents.catalog import TABLE, present
-from onward.documents.read import as_note, is_ours, read_document
+from onward.checks import headers
+from onward.checks.rules import RULES, Finding, Flaw, Rules, gist_of
+from onward.documents import line_scanner
+from onward.documents.catalog import TABLE, present, read_document
+from onward.documents.read import is_ours
 from onward.documents.secrets import Scan, how_to_allow, suspects
-from onward.documents.table_read import read_continuity
+from onward.documents.table import read_continuity
 from onward.model.errors import OnwardError, explain
 from onward.model.record import Record
 from onward.model.reports import Tracker
@@ -32,7 +31,7 @@ _CONFLICT = Flaw(
 )
 
 
-class Placed(Record):
+class PlacedNote(Record):
     """An open note, and where it is: at its row or, if that is only in the view, in its handoff."""
 
     note: Note
@@ -45,7 +44,7 @@ class Inspection(Record):
     """What is wrong, and the notes that `--fix` would move to the history."""
 
     findings: Sequence[Finding]
-    stale: Sequence[Placed]
+    stale: Sequence[PlacedNote]
 
 
 def inspect(
@@ -63,44 +62,37 @@ def inspect(
     `subjects` are those of the latest commits, which a note need not repeat.
     """
     config = checked_config(project)
-    rules = Rules(now=now, config=config, tracker=tracker, subjects=set(map(gist_of, subjects)))
+    beads = tracker.beads if tracker else ()
+    rules = Rules(now=now, config=config, beads=beads, subjects=set(map(gist_of, subjects)))
     stands = standing(project, loaded.state, now)
     inspector = _Inspector(project, stands.named, config, scan)
-    findings = [
-        finding
-        for path, kind in (present(project) if documents is None else documents).items()
-        if os.path.exists(os.path.join(project.root, path))
-        for finding in inspector.document(path, kind)
-    ]
+    if documents is None:
+        documents = present(project)
+    findings: list[Finding] = []
+    for path, kind in documents.items():
+        findings += inspector.document(path, kind)
     drift = assess(project, [placed.note for placed in inspector.notes.values()], stands)
     stale = []
     for placed in inspector.notes.values():
         for flaw in rules.note_flaws(placed.note, drift[placed.note.id], by_hand=placed.by_hand):
             if not placed.path:
                 placed.path, placed.line = _source(project, placed.note.id, "summary")
-            findings.append(located(flaw, placed.path, placed.line))
+            findings.append(flaw.at(placed.path, placed.line))
             if flaw.rule == "stale-row" and flaw.rule not in config.check_disable:
                 stale.append(placed)
-    # A step may wait long for its turn: only a goal's next one can be stale.
-    goals = stands.state.of_kind("goal")
-    next_steps = {step.id for goal in goals if (step := stands.state.next_step(goal))}
-    for task in stands.state.of_kind("task"):
-        if task.goal in stands.state.facts and task.id not in next_steps:
-            continue
-        findings += [
-            located(flaw, *_source(project, task.handoff, task.name)) for flaw in rules.task_flaws(task)
-        ]
+    findings += _task_findings(project, stands.state, rules)
     for problem in loaded.problems:
         flaw = Flaw(rule="damaged-handoff", message=problem.message, fix="Until then, its notes are missing.")
-        findings.append(located(flaw, project.relative(problem.path), 1))
+        findings.append(flaw.at(project.relative(problem.path), 1))
     return Inspection(findings=in_force(findings, config), stale=stale)
 
 
 def checked_config(project: Project) -> Config:
     """The config, which must name only rules that exist."""
     config = load_config(project)
-    if unknown := [rule for rule in config.check_disable if rule not in RULES]:
-        raise OnwardError(f"check.disable names no rule, {unknown[0]!r}", f"use any of {', '.join(RULES)}")
+    for rule in config.check_disable:
+        if rule not in RULES:
+            raise OnwardError(f"check.disable names no rule, {rule!r}", f"use any of {', '.join(RULES)}")
     return config
 
 
@@ -116,7 +108,7 @@ def secret_findings(path: str, text: str, scan: Scan, config: Config) -> Iterato
         otherwise = how_to_allow([one.fingerprint])
         fix = f"Revoke it and delete it here (from a handoff: `onward forget ID`); {otherwise}."
         flaw = Flaw(rule="secret", message=f"This looks like a secret ({one.name}).", fix=fix)
-        yield located(flaw, path, one.line)
+        yield flaw.at(path, one.line)
 
 
 class _Inspector:
@@ -127,42 +119,55 @@ class _Inspector:
         self.state = state
         self.config = config
         self.scan = scan
-        self.notes = {key: Placed(note=note) for key, note in self.state.notes.items()}
+        self.notes = {key: PlacedNote(note=note) for key, note in self.state.notes.items()}
 
     def document(self, path: str, kind: str) -> Iterator[Finding]:
         try:
             text = read_document(self.project, path)
         except (OnwardError, OSError) as error:
             fix = "Until then, onward neither reads nor changes it."
-            yield located(Flaw(rule="unreadable-document", message=explain(error), fix=fix), path, 1)
+            yield Finding(rule="unreadable-document", path=path, line=1, message=explain(error), fix=fix)
             return
         if "secret" not in self.config.check_disable:
             yield from secret_findings(path, text, self.scan, self.config)
-        conflicts = line_scanner.outline(text).conflicts() if line_scanner.OURS in text else []
-        yield from (located(_CONFLICT, path, line + 1) for line in conflicts)
+        conflicts = line_scanner.conflicts_in(text)
+        for line in conflicts:
+            yield _CONFLICT.at(path, line + 1)
         if kind == TABLE:
             yield from self._tables(path, text, has_conflicts=bool(conflicts))
 
     def _tables(self, path: str, text: str, has_conflicts: bool) -> Iterator[Finding]:
         continuity = read_continuity(text)
-        for line, message in () if has_conflicts else headers.drift(continuity):
-            flaw = Flaw(rule="header-drift", message=message, fix="Run `onward check --fix`.")
-            yield located(flaw, path, line + 1)
+        if not has_conflicts:
+            for line, message in headers.drift(continuity):
+                fix = "Run `onward check --fix`."
+                yield Finding(rule="header-drift", path=path, line=line + 1, message=message, fix=fix)
         rows = [row for row in continuity.rows if row.summary]
         if 0 < self.config.check_max_rows < len(rows):
             message = f"The table has {len(rows):,} rows, more than {self.config.check_max_rows}."
             fix = "Close the rows that are finished: the table is for what the next session needs."
-            yield located(Flaw(rule="table-overgrown", message=message, fix=fix), path, rows[0].line + 1)
+            yield Finding(rule="table-overgrown", path=path, line=rows[0].line + 1, message=message, fix=fix)
         for row in rows:
             if not is_ours(self.project, self.state, row):
-                self.notes[f"{path}:{row.line}"] = Placed(
-                    note=as_note(row, path),
+                self.notes[f"{path}:{row.line}"] = PlacedNote(
+                    note=row.as_note(path),
                     path=path,
                     line=row.line + 1,
                     by_hand=row.edited or not row.handoff,
                 )
             elif row.handoff in self.notes and not path.startswith(".onward/"):
-                self.notes[row.handoff].path, self.notes[row.handoff].line = path, row.line + 1
+                self.notes[row.handoff].path = path
+                self.notes[row.handoff].line = row.line + 1
+
+
+def _task_findings(project: Project, state: State, rules: Rules) -> Iterator[Finding]:
+    for task in state.of_kind("task"):
+        # A step may wait long for its turn: only a goal's next one can be stale.
+        if task.goal in state.facts and task != state.next_step(state.facts[task.goal]):
+            continue
+        for flaw in rules.task_flaws(task):
+            path, line = _source(project, task.handoff, task.name)
+            yield flaw.at(path, line)
 
 
 def _source(project: Project, handoff: str, text: str) -> tuple[str, int]:

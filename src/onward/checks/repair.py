@@ -6,16 +6,25 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 
-from onward.documents import history_write, line_scanner
-from onward.documents.cache import current_readings
-from onward.documents.catalog import HISTORY, ROOT_HISTORY, TABLE
-from onward.documents.headers import repair_headers
-from onward.documents.history_read import entry_starts, own_entries
-from onward.documents.history_write import append_entries, history_path
-from onward.documents.read import is_ours, read_document
-from onward.documents.table_read import ADDED, read_continuity, split_cells
-from onward.documents.table_write import remove_rows, splice
-from onward.documents.update import write_document
+from onward.checks.headers import repair_headers
+from onward.documents import history
+from onward.documents.catalog import HISTORY, ROOT_HISTORY, TABLE, read_document, write_document
+from onward.documents.line_scanner import (
+    BASE,
+    CONFLICT,
+    DIVIDER,
+    OURS,
+    THEIRS,
+    Outline,
+    conflicts_in,
+    marker,
+    outline,
+    splice,
+)
+from onward.documents.parsed import parse_documents
+from onward.documents.read import is_ours
+from onward.documents.table import ADDED, TableRow, read_continuity, remove_rows, split_cells
+from onward.documents.update import append_entries, history_path
 from onward.model.errors import OnwardError
 from onward.model.ids import handoff_id
 from onward.model.record import Record
@@ -24,89 +33,82 @@ from onward.project.config import load_config
 from onward.project.root import Project
 
 
-def repair(project: Project, state: State, documents: Mapping[str, str]) -> Iterator[str]:
-    """Resolve conflicts and repair headers, saying what was done."""
-    disabled = load_config(project).check_disable
-    for path, kind in documents.items():
-        try:
-            original = text = read_document(project, path)
-        except (OnwardError, OSError):
-            continue  # missing, or a finding
-        if "conflict-markers" not in disabled and (resolved := _resolved(project, state, text, kind)) != text:
-            text = resolved
-            yield f"Kept both sides of the conflict in {path}; stage it with git add."
-        may_repair = kind == TABLE and "header-drift" not in disabled and not has_conflicts(text)
-        if may_repair and (repaired := repair_headers(text)) != text:
-            text = repaired
-            yield f"Repaired the table's header in {path}."
-        if text != original:
-            write_document(project, path, text)
-
-
-def archive_rows(project: Project, state: State, path: str, notes: Sequence[Note]) -> None:
-    """Move rows straight into the history, where no handoff can close them: before `init`, for one."""
-    text, row_ids = read_document(project, path), {note.id for note in notes}
-    now = time.time()
-    key = handoff_id(now, os.urandom(8))
-    entries = [history_write.archive(key, now, notes)]
-    if state.latest:
-        entries.append(history_write.checkpoint(state, None, ()))
-    readings = current_readings(project, state)
-    history = history_path(project, readings)
-    if not project.is_opted_in():
-        history = load_config(project).documents_history or ROOT_HISTORY
-    append_entries(project, history, readings.get(history), entries, state.latest or key)
-    write_document(project, path, remove_rows(text, lambda row: row.id in row_ids))
-
-
-def has_conflicts(text: str) -> bool:
-    """Whether a merge left a conflict in this document."""
-    return bool(read_continuity(text).outline.conflicts())
-
-
-def _resolved(project: Project, state: State, text: str, kind: str) -> str:
-    if kind == HISTORY:
-        return resolve_entries(text)
-    if kind != TABLE or (resolved := resolve_rows(text)) == text:
-        return text
-    return remove_rows(
-        resolved,
-        lambda row: (
-            row.handoff not in state.notes if is_ours(project, state, row) else row.id in state.dismissed
-        ),
-    )
-
-
 class _Conflict(Record):
+    """The lines of a merge conflict, markers included, and those of each side."""
+
     lines: range
     ours: range
     theirs: range
 
 
 class _Entry(Record):
+    """An entry of a history, or whatever stands between two."""
+
     text: str
     lines: Sequence[str]
-    handoff: str
+    handoff: str  # if onward wrote it
+
+
+def repair(project: Project, state: State, documents: Mapping[str, str]) -> Iterator[str]:
+    """Resolve conflicts and repair headers, saying what was done."""
+    disabled = load_config(project).check_disable
+    for path, kind in documents.items():
+        try:
+            original = read_document(project, path)
+        except (OnwardError, OSError):
+            continue  # missing, or a finding
+        resolved = original
+        if "conflict-markers" not in disabled:
+            resolved = _resolved(project, state, original, kind)
+        repaired = resolved
+        if kind == TABLE and "header-drift" not in disabled and not conflicts_in(resolved):
+            repaired = repair_headers(resolved)
+        if repaired != original:
+            write_document(project, path, repaired)
+        if resolved != original:
+            yield f"Kept both sides of the conflict in {path}; stage it with git add."
+        if repaired != resolved:
+            yield f"Repaired the table's header in {path}."
+
+
+def archive_rows(project: Project, state: State, path: str, notes: Sequence[Note]) -> None:
+    """Move rows straight into the history, where no handoff can close them: before `init`, for one."""
+    text = read_document(project, path)
+    now = time.time()
+    entries = [history.archive(handoff_id(now, os.urandom(8)), now, notes)]
+    if state.latest:
+        entries.append(history.checkpoint(state, None, ()))
+    documents = parse_documents(project)
+    if project.is_opted_in():
+        target = history_path(project, documents)
+    else:
+        target = load_config(project).documents_history or ROOT_HISTORY
+    append_entries(project, target, documents, entries)
+    row_ids = {note.id for note in notes}
+    write_document(project, path, remove_rows(text, lambda row: row.id in row_ids))
 
 
 def resolve_rows(text: str) -> str:
     """Resolve each conflict that holds nothing but a continuity table's lines."""
     continuity = read_continuity(text)
     lines = [line.rstrip("\r\n") for line in continuity.outline.lines]
-    in_tables = {line for table in continuity.tables for line in table.lines()}
+    in_tables = continuity.table_lines()
     rows = {row.line for row in continuity.rows}
-    doomed: set[int] = set()
+    removed: set[int] = set()
     for conflict in _conflicts(continuity.outline):
         both = [*conflict.ours, *conflict.theirs]
-        ours = {_content(lines[line]) for line in conflict.ours}
-        added = [line for line in conflict.theirs if _content(lines[line]) not in ours]
-        header_lines = [line for line in both if line not in rows and lines[line].strip() not in ("", ADDED)]
-        if in_tables.issuperset(header_lines) and in_tables.intersection(both):
-            has_added_rows = rows.intersection(added)
-            kept = [line for line in conflict.ours if lines[line].strip() or not has_added_rows]
-            ending = [line for line in conflict.theirs[-1:] if has_added_rows and not lines[line].strip()]
-            doomed.update(set(conflict.lines) - {*kept, *added, *ending})
-    return splice(text, instead=dict.fromkeys(doomed, ()))
+        content = {line for line in both if lines[line].strip() not in ("", ADDED)}
+        if not content or not content <= in_tables:
+            continue
+        our_cells = {_cells(lines[line]) for line in conflict.ours}
+        added = {line for line in conflict.theirs if _cells(lines[line]) not in our_cells}
+        kept = added.union(conflict.ours)
+        if added & rows:  # a blank line belongs after their rows, not between ours and theirs
+            kept -= {line for line in conflict.ours if not lines[line].strip()}
+            if not lines[conflict.theirs[-1]].strip():
+                kept.add(conflict.theirs[-1])
+        removed.update(set(conflict.lines) - kept)
+    return splice(text, remove=removed)
 
 
 def resolve_entries(text: str) -> str:
@@ -114,57 +116,79 @@ def resolve_entries(text: str) -> str:
 
     Git matches up the lines that two new entries share, so each side is put together whole first.
     """
-    outline = line_scanner.outline(text)
-    conflicts = list(_conflicts(outline))
-    if not conflicts or len(conflicts) != len(outline.conflicts()):
+    document = outline(text)
+    conflicts = list(_conflicts(document))
+    if not conflicts or len(conflicts) != len(conflicts_in(text)):
         return text
-    ours = _history_entries(_side(outline, conflicts, [conflict.ours for conflict in conflicts]))
-    theirs = _history_entries(_side(outline, conflicts, [conflict.theirs for conflict in conflicts]))
+    not_ours: set[int] = set()
+    not_theirs: set[int] = set()
+    for conflict in conflicts:
+        not_ours.update(set(conflict.lines) - set(conflict.ours))
+        not_theirs.update(set(conflict.lines) - set(conflict.theirs))
+    ours = _history_entries(splice(text, remove=not_ours))
+    theirs = _history_entries(splice(text, remove=not_theirs))
     lines: list[str] = []
-    for is_own, run in groupby(_union(ours, theirs), key=lambda entry: bool(entry.handoff)):
-        for entry in sorted(run, key=lambda entry: entry.handoff[:16]) if is_own else run:
-            lines += [*([""] if lines and lines[-1].strip() else []), *entry.lines]
+    for _, run in groupby(_union(ours, theirs), key=lambda entry: bool(entry.handoff)):
+        # Onward's own entries are put in order of time. Other people's have no id, and stay as they are.
+        for entry in sorted(run, key=lambda entry: history.time_in_id(entry.handoff)):
+            if lines and lines[-1].strip():
+                lines.append("")
+            lines += entry.lines
     while lines and not lines[-1].strip():
         lines.pop()
-    return splice(text, before={0: lines}, instead=dict.fromkeys(range(len(outline.lines)), ()))
+    return splice(text, before={0: lines}, remove=range(len(document.lines)))
 
 
-def _conflicts(outline: line_scanner.Outline) -> Iterator[_Conflict]:
-    at: dict[str, int] = {}
-    for number, kind in enumerate(outline.kinds):
-        sign = line_scanner.marker(outline.lines[number]) if kind == line_scanner.CONFLICT else ""
-        if sign == line_scanner.OURS:
-            at = {}
-        if sign:
-            at.setdefault(sign, number)
-        if sign == line_scanner.THEIRS and line_scanner.OURS in at and line_scanner.DIVIDER in at:
-            start, divider = at[line_scanner.OURS], at[line_scanner.DIVIDER]
-            ours = range(start + 1, min(at.get(line_scanner.BASE, divider), divider))
-            yield _Conflict(lines=range(start, number + 1), ours=ours, theirs=range(divider + 1, number))
-        if sign == line_scanner.THEIRS:
-            at = {}
+def _resolved(project: Project, state: State, text: str, kind: str) -> str:
+    def is_closed(row: TableRow) -> bool:
+        if is_ours(project, state, row):
+            return row.handoff not in state.notes
+        return row.id in state.dismissed
+
+    if kind == HISTORY:
+        return resolve_entries(text)
+    if kind == TABLE:
+        resolved = resolve_rows(text)
+        if resolved != text:
+            return remove_rows(resolved, is_closed)
+    return text
 
 
-def _content(line: str) -> tuple[str, ...]:
+def _conflicts(document: Outline) -> Iterator[_Conflict]:
+    """The conflicts that have all their markers."""
+    line_of: dict[str, int] = {}
+    for number, line in enumerate(document.lines):
+        sign = marker(line)
+        if not sign or document.kinds[number] != CONFLICT:
+            continue
+        if sign == OURS:
+            line_of = {}
+        line_of.setdefault(sign, number)
+        if sign == THEIRS:
+            if OURS in line_of and DIVIDER in line_of:
+                start, divider = line_of[OURS], line_of[DIVIDER]
+                ours = range(start + 1, min(line_of.get(BASE, divider), divider))
+                yield _Conflict(lines=range(start, number + 1), ours=ours, theirs=range(divider + 1, number))
+            line_of = {}
+
+
+def _cells(line: str) -> tuple[str, ...]:
     return tuple(cell.strip() for cell in split_cells(line))
 
 
-def _side(outline: line_scanner.Outline, conflicts: Sequence[_Conflict], sides: Sequence[range]) -> str:
-    dropped = {line for conflict in conflicts for line in conflict.lines}.difference(*sides)
-    return "".join(line for number, line in enumerate(outline.lines) if number not in dropped)
-
-
 def _history_entries(text: str) -> list[_Entry]:
-    outline = line_scanner.outline(text)
-    own = {entry.start: entry for entry in own_entries(outline.lines)}
-    starts = {0, *entry_starts(outline), *own, *(entry.end for entry in own.values()), len(outline.lines)}
+    document = outline(text)
+    starts = {0, *history.entry_starts(document), len(document.lines)}
+    handoffs = {}
+    for own in history.own_entries(document.lines):
+        starts.update((own.start, own.end))
+        handoffs[own.start] = own.handoff
     entries = []
     for start, end in pairwise(sorted(starts)):
-        lines = [line.rstrip("\r\n") for line in outline.lines[start:end]]
-        if content := "\n".join(lines).strip():
-            entries.append(
-                _Entry(text=content, lines=lines, handoff=own[start].handoff if start in own else "")
-            )
+        lines = [line.rstrip("\r\n") for line in document.lines[start:end]]
+        content = "\n".join(lines).strip()
+        if content:
+            entries.append(_Entry(text=content, lines=lines, handoff=handoffs.get(start, "")))
     return entries
 
 

@@ -46,14 +46,6 @@ class Outline(Record):
     headings: Sequence[Heading]
     fences: Collection[int]  # the lines that open or close a block of code
 
-    def conflicts(self) -> list[int]:
-        """The lines on which merge conflicts begin."""
-        starts = []
-        for number, kind in enumerate(self.kinds):
-            if kind == CONFLICT and self.lines[number].startswith(OURS):
-                starts.append(number)
-        return starts
-
     def prose(self, numbers: Iterable[int]) -> str:
         """What these lines say, on one line: no comments, code, rules or conflict markers."""
         parts = []
@@ -95,6 +87,15 @@ def bullet(line: str) -> Bullet | None:
     if not found:
         return None
     return Bullet(text=text[found.end() :], box=(found["box"] or "").lower())
+
+
+def conflicts_in(text: str) -> list[int]:
+    """The lines on which merge conflicts begin."""
+    if OURS not in text:
+        return []
+    document = outline(text)
+    starts = [number for number, line in enumerate(document.lines) if line.startswith(OURS)]
+    return [number for number in starts if document.kinds[number] == CONFLICT]
 
 
 def marker(line: str) -> str:

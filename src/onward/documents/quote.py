@@ -1,7 +1,5 @@
 """What a briefing may quote of a document: its parts by heading, else its prose."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 
@@ -9,7 +7,7 @@ from onward.documents import line_scanner
 from onward.documents.by_heading import labels
 from onward.documents.by_heading.parts import BRIEFED, SortedDocument, read_parts
 from onward.documents.catalog import CONTINUITY, LETTER, PROSE, TABLE
-from onward.documents.table_read import Continuity, prose_lines
+from onward.documents.table import Continuity, prose_lines
 from onward.documents.written_times import read_timestamp
 from onward.model.reports import WORK, Quote
 from onward.model.text import clip, one_line, size
@@ -27,19 +25,14 @@ _DATED_LINES = 8
 def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None:
     """The quote of a document that people keep by hand."""
     outline = continuity.outline
-    in_tables = sum(len(table.lines()) for table in continuity.tables)
-    has_only_rows = (
-        kind == TABLE
-        and bool(in_tables)
-        and outline.kinds.count(line_scanner.TEXT) <= in_tables
-        and len(outline.headings) <= 2
-    )
-    if has_only_rows or is_dive_procedure(outline.lines):
+    if is_dive_procedure(outline.lines) or (kind == TABLE and _has_only_rows(continuity)):
         return None
     reading = read_by_heading(continuity)
     has_work = any(part in reading.parts for part in WORK)
-    if not has_work and (prose := _continuity_prose(continuity, path)):
-        return prose
+    if not has_work:
+        prose = _continuity_prose(continuity, path)
+        if prose:
+            return prose
     has_news = labels.STATUS in reading.parts or labels.LATEST in reading.parts
     if path == CONTINUITY and not (has_work or has_news) and _has_steps(outline):
         return None
@@ -55,20 +48,26 @@ def document_quote(continuity: Continuity, path: str, kind: str) -> Quote | None
 
 def read_by_heading(continuity: Continuity) -> SortedDocument:
     """A document's parts. Its continuity tables are left out, since their rows are notes."""
-    in_tables = {line for table in continuity.tables for line in table.lines()}
-    return read_parts(_unfenced(continuity.outline), in_tables)
+    return read_parts(_unfenced(continuity.outline), continuity.table_lines())
 
 
 def is_dive_procedure(lines: Sequence[str]) -> bool:
     """Whether a document calls itself the steps of a dive."""
-    return any(line.startswith(DIVE_MARKER) for line in lines) or any(
-        re.match(DIVE_TITLE, line.rstrip()) for line in lines[:5]
-    )
+    has_title = any(re.match(DIVE_TITLE, line.rstrip()) for line in lines[:5])
+    return has_title or any(line.startswith(DIVE_MARKER) for line in lines)
 
 
 def plain_quote(path: str, text: str, time: float | None) -> Quote:
     """A quote of the start of a text."""
     return Quote(source=path, text=_redacted(text, _QUOTE_BYTES), time=time)
+
+
+def _has_only_rows(continuity: Continuity) -> bool:
+    in_tables = len(continuity.table_lines())
+    outline = continuity.outline
+    return (
+        in_tables > 0 and outline.kinds.count(line_scanner.TEXT) <= in_tables and len(outline.headings) <= 2
+    )
 
 
 def _unfenced(outline: line_scanner.Outline) -> line_scanner.Outline:
@@ -81,12 +80,14 @@ def _unfenced(outline: line_scanner.Outline) -> line_scanner.Outline:
         return outline
     if outline.headings and labels.role_of(outline.headings[0].title) in (*WORK, labels.OLD):
         return outline
-    fences = (code[0], code[-1])
-    return line_scanner.outline("".join("\n" if at in fences else ln for at, ln in enumerate(outline.lines)))
+    lines = list(outline.lines)
+    lines[code[0]] = lines[code[-1]] = "\n"
+    return line_scanner.outline("".join(lines))
 
 
 def _has_steps(outline: line_scanner.Outline) -> bool:
-    return sum(bool(re.match(r"(?i)[#\s]*(?:step )?\d\d?[.):]\s", line)) for line in outline.lines) >= 3
+    steps = [line for line in outline.lines if re.match(r"(?i)[#\s]*(?:step )?\d\d?[.):]\s", line)]
+    return len(steps) >= 3
 
 
 def _redacted(text: str, limit: int) -> str:
@@ -107,15 +108,23 @@ def _continuity_prose(continuity: Continuity, path: str) -> Quote | None:
     """The prose of the section that has the latest date in its heading, else of the last one."""
     quotes = []
     for section in continuity.sections:
-        if text := continuity.outline.prose(prose_lines(continuity, section)[:_QUOTED_LINES]):
-            quotes.append(Quote(source=path, text=text, time=read_timestamp(section.heading.title)[1]))
-    newest = max(reversed(quotes), key=lambda quote: quote.time or 0, default=None)
-    return plain_quote(path, newest.text, newest.time) if newest else None
+        text = continuity.outline.prose(prose_lines(continuity, section)[:_QUOTED_LINES])
+        if text:
+            quotes.append(Quote(source=path, text=text, time=read_timestamp(section.heading.title).time))
+    if not quotes:
+        return None
+    newest = max(reversed(quotes), key=lambda quote: quote.time or 0)
+    return plain_quote(path, newest.text, newest.time)
 
 
 def _opening(outline: line_scanner.Outline, path: str) -> Quote | None:
-    lines = range(min(len(outline.lines), _QUOTED_LINES))
-    times = (read_timestamp(line)[1] for line in outline.lines[:_DATED_LINES])
-    has_title = bool(outline.headings) and (outline.headings[0].line, outline.headings[0].level) == (0, 1)
-    prose = outline.prose(lines[has_title:])
-    return plain_quote(path, prose, next(filter(None, times), None)) if prose else None
+    """The start of a document, after its title, with the first date that its top lines give."""
+    has_title = outline.headings and outline.headings[0].line == 0 and outline.headings[0].level == 1
+    prose = outline.prose(range(1 if has_title else 0, min(len(outline.lines), _QUOTED_LINES)))
+    if not prose:
+        return None
+    for line in outline.lines[:_DATED_LINES]:
+        time = read_timestamp(line).time
+        if time:
+            return plain_quote(path, prose, time)
+    return plain_quote(path, prose, None)

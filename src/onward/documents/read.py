@@ -1,187 +1,106 @@
-"""Parsing a document that has changed, and telling a row that somebody deleted from one that git took away.
+"""What a project's documents add to its state."""
 
-When in doubt, assume git: a restored row can be deleted again, but a note closed in error goes unnoticed.
-"""
+import time
+from collections.abc import Sequence
 
-from __future__ import annotations
-
-import os
-import re
-
-from onward.documents import history_read, line_scanner
-from onward.documents.catalog import HISTORY, NOTES_VIEW, READING_RULES, SESSION_NOTE, TABLE, ParsedDocument
-from onward.documents.quote import document_quote, plain_quote
-from onward.documents.session_notes import read_session_note
-from onward.documents.table_read import Continuity, TableRow, read_continuity, wording_of
-from onward.model.errors import OnwardError, explain
-from onward.model.record import replace
+from onward.documents import sightings
+from onward.documents.catalog import HISTORY, SESSION_NOTE
+from onward.documents.parsed import ParsedDocument, ParsedRow, parse_documents
+from onward.documents.sightings import Sighting
+from onward.documents.table import TableRow
+from onward.model.record import Record, replace
+from onward.model.reports import Quote
 from onward.model.state import Note, State
-from onward.model.text import one_line
 from onward.model.times import DAY
-from onward.project import git
-from onward.project.git.refs import head
 from onward.project.root import Project
 from onward.project.store.handoff_files import is_stored
-from onward.redact import redact
-from onward.system import files
 
-_SUFFIXES = (".md", ".markdown", ".txt")
-_COMMITS = 30
+_NOTE_IS_FRESH = 7 * DAY
 
 
-def writable_path(project: Project, path: str) -> str:
-    """A document's real path. A clone's config or links could otherwise have notes appended to a script."""
-    real = project.inside(path)
-    if not real.lower().endswith(_SUFFIXES):
-        raise OnwardError(
-            f"{path} does not lead to a {' or '.join(_SUFFIXES)} file", "rename it or name another"
-        )
-    return real
+class Documents(Record):
+    """What others wrote in the documents, and what they did to our rows."""
+
+    rows: Sequence[Note] = ()
+    quotes: Sequence[Quote] = ()
+    problems: Sequence[str] = ()
+    deleted: Sequence[str] = ()  # ids of open notes whose rows were deleted by hand
+    session_note: Quote | None = None  # the newest, while it is fresh
 
 
-def read_document(project: Project, path: str) -> str:
-    """A document's exact text. Refuses one that is outside the project, too large or not UTF-8."""
-    real = project.inside(path)
-    if not os.path.isfile(real):
-        raise OnwardError(f"{path} is not a file", "move it, or name another under [documents] in the config")
-    try:
-        return files.read_text(real, exact=True)
-    except OnwardError as error:
-        raise OnwardError(str(error).replace(real, path)) from None
+class Survey(Record):
+    """The documents as they are, and what has happened to them. Both are by path."""
+
+    documents: dict[str, ParsedDocument]
+    sightings: dict[str, Sighting]
 
 
-def read_afresh(
-    project: Project, state: State, path: str, kind: str, earlier: ParsedDocument | None
-) -> ParsedDocument:
-    """Read a document, and work out from the earlier reading which rows of ours were deleted."""
-    place = os.path.join(project.root, path)
-    reading = ParsedDocument(stamp=files.stamp(place), kind=kind, rules=READING_RULES)
-    reading.deleted = earlier.deleted if earlier else ()
-    if kind == SESSION_NOTE:
-        return _session_note(project, reading, path)
-    try:
-        reading.modified = os.stat(place).st_mtime_ns
-        text = read_document(project, path)
-    except (OnwardError, OSError) as error:
-        # A change of permissions leaves the stamp as it was, so the system's refusal is not remembered.
-        return replace(
-            reading, problem=explain(error), stamp="" if isinstance(error, OSError) else reading.stamp
-        )
-    reading.quote_since = reading.modified / 1e9
-    if kind == HISTORY:
-        return _history(reading, path, text)
-    continuity = read_continuity(text)
-    reading.quote = document_quote(continuity, path, kind)
-    if earlier and earlier.quote and reading.quote and earlier.quote.text == reading.quote.text:
-        reading.quote_since = earlier.quote_since or reading.quote_since  # only its rows have changed
-    if kind == TABLE and continuity.sections:
-        _add_rows(project, state, reading, path, continuity)
-        if not reading.problem:
-            reading.deleted = deleted_by_hand(project, state, path, earlier, reading)
-    return reading
+def survey(project: Project, state: State) -> Survey:
+    """Look at the documents, and remember what was seen."""
+    # In this order, a row that a save adds in the meantime is not taken for one that has gone.
+    earlier = sightings.load_sightings(project)
+    documents = parse_documents(project)
+    seen = sightings.compare(project, state, earlier, documents)
+    sightings.store_sightings(project, seen)
+    return Survey(documents=documents, sightings=seen)
 
 
-def as_note(row: TableRow, path: str) -> Note:
-    """Someone else's row, fit to be shown and stored."""
-    return Note(
-        id=row.id,
-        timestamp=row.timestamp,
-        time=row.time,
-        summary=redact(one_line(row.summary)),
-        agent=redact(one_line(row.agent or "")),
-        document=path,
+def read_documents(project: Project, state: State) -> Documents:
+    """Others' rows and prose, newest quote first. Changes no document."""
+    found = survey(project, state)
+    written = {path: _written_at(parsed, found.sightings[path]) for path, parsed in found.documents.items()}
+    rows = {}
+    for document in found.documents.values():
+        for row in document.rows:
+            if row.note.summary and row.note.id not in state.dismissed and not is_ours(project, state, row):
+                rows[row.note.id] = row.note
+
+    quotes = []
+    session_note = None
+    has_open_work = bool(state.notes or state.of_kind("task"))
+    for path in sorted(written, key=lambda path: -written[path]):
+        document = found.documents[path]
+        if not document.quote or _is_outdated_history(document, state):
+            continue
+        if document.kind == SESSION_NOTE:
+            if time.time() - written[path] < _NOTE_IS_FRESH:
+                session_note = document.quote
+        elif has_open_work and written[path] < state.time:
+            quotes.append(replace(document.quote, leads=False))
+        else:
+            quotes.append(document.quote)
+
+    deleted = set()
+    for sighting in found.sightings.values():
+        deleted.update(sighting.deleted)
+    return Documents(
+        rows=list(rows.values()),
+        quotes=quotes,
+        problems=[document.problem for document in found.documents.values() if document.problem],
+        deleted=sorted(deleted & state.notes.keys()),
+        session_note=session_note,
     )
 
 
-def is_ours(project: Project, state: State, row: TableRow) -> bool:
+def is_ours(project: Project, state: State, row: TableRow | ParsedRow) -> bool:
     """Whether a row is just as we wrote it, for a handoff that this clone has."""
-    return (
-        bool(row.handoff)
-        and not row.edited
-        and (row.handoff in state.notes or is_stored(project, row.handoff))
-    )
+    if not row.handoff or row.edited:
+        return False
+    return row.handoff in state.notes or is_stored(project, row.handoff)
 
 
-def _add_rows(
-    project: Project, state: State, reading: ParsedDocument, path: str, continuity: Continuity
-) -> None:
-    theirs = [row for row in continuity.rows if row.summary and not is_ours(project, state, row)]
-    reading.has_section = True
-    reading.rows = [as_note(row, path) for row in theirs]
-    reading.unknown = ["" if row.edited else row.handoff for row in theirs]
-    reading.ours = [row.handoff for row in continuity.rows if row.handoff]
-    reading.wordings = [
-        [row.handoff, wording_of(row.summary)] for row in continuity.rows if row.handoff and not row.edited
-    ]
-    reading.problem = _conflict(continuity.outline, path)
+def _written_at(document: ParsedDocument, sighting: Sighting) -> float:
+    """The latest that a quote can have been written. A checkout renews a file's time, but not its date."""
+    # A session note is quoted by its title alone, but any edit makes it fresh.
+    changed = document.modified / 1e9 if document.kind == SESSION_NOTE else sighting.quote_since
+    if document.quote and document.quote.time:
+        return min(changed, document.quote.time + DAY)
+    return changed
 
 
-def _conflict(outline: line_scanner.Outline, path: str) -> str:
-    lines = outline.conflicts()
-    return f"{path} has a merge conflict at line {lines[0] + 1}: run `onward check --fix`." if lines else ""
-
-
-def _session_note(project: Project, reading: ParsedDocument, path: str) -> ParsedDocument:
-    note = read_session_note(project, os.path.join(project.root, path))
-    if not note.problem:
-        reading.quote = plain_quote(path, note.title, note.created)
-        reading.quote_since = os.path.getmtime(os.path.join(project.root, path))
-    return reading
-
-
-def _history(reading: ParsedDocument, path: str, text: str) -> ParsedDocument:
-    lines = line_scanner.split_lines(text.removeprefix(line_scanner.BOM))
-    ours = list(history_read.own_entries(lines))
-    reading.last_entry = ours[-1].handoff if ours else ""
-    if line_scanner.OURS in text:
-        reading.problem = _conflict(line_scanner.outline(text), path)
-    if entry := history_read.newest_of_others(lines, ours):
-        reading.quote = plain_quote(path, entry.text, entry.time)
-        reading.is_quote_last = bool(ours) and entry.line >= ours[-1].end
-        may_be_later = "T" not in (entry.timestamp or "T") and (reading.is_quote_last or not ours)
-        reading.quote_until = (entry.time or 0) + (DAY if may_be_later else 0)
-    return reading
-
-
-def deleted_by_hand(
-    project: Project, state: State, path: str, earlier: ParsedDocument | None, now: ParsedDocument
-) -> list[str]:
-    """The open notes whose rows somebody deleted from this document."""
-    absent = state.notes.keys() - set(now.ours)
-    known = absent.intersection(now.deleted)
-    vanished = absent.intersection(earlier.ours if earlier else ()) - known
-    if path == NOTES_VIEW or not project.git_dir:
-        return sorted(known | vanished)
-    branch = head(project).branch
-    in_doubt = vanished | {key for key in absent - known if state.notes[key].branch == branch}
-    if not in_doubt:
-        return sorted(known)
-    indexed = _indexed_time(project, path)
-    if indexed is None:
-        return sorted(known | vanished)
-    is_as_git_left_it = indexed == now.modified
-    if earlier and indexed <= earlier.modified and not is_as_git_left_it:
-        # Git has not written the file since we saw those rows.
-        known, in_doubt = known | vanished, in_doubt - vanished
-    changes = _last_changes(project, path) if in_doubt else {}
-    deletions = ("-",) if is_as_git_left_it else ("-", "+")
-    return sorted(known | {key for key in in_doubt if changes.get(key) in deletions})
-
-
-def _indexed_time(project: Project, path: str) -> int | None:
-    """The file's time when git last wrote or staged it, or None if git does not track it."""
-    name = project.relative(project.inside(path))
-    entry = git.ask(project.root, "ls-files", "--debug", "--", f":(literal){name}")
-    found = re.search(r"mtime: (\d+):(\d+)", entry)
-    return int(found[1]) * 10**9 + int(found[2]) if found else None
-
-
-def _last_changes(project: Project, path: str) -> dict[str, str]:
-    """Whether the last commit of this branch to touch each row added it (+) or removed it (-)."""
-    options = ("-p", "-U0", "--no-color", "--no-ext-diff", "--no-textconv", "--format=%x00", f"-n{_COMMITS}")
-    log = git.ask(project.root, "log", *options, "--", f":(literal){project.relative(project.inside(path))}")
-    changes: dict[str, str] = {}
-    for commit in reversed(log.split("\0")):
-        signs = re.findall(r"(?m)^([-+]).*<!-- onward (\S+) ", commit)
-        changes.update((key, sign) for sign, key in sorted(signs, reverse=True))  # a moved row ends as +
-    return changes
+def _is_outdated_history(document: ParsedDocument, state: State) -> bool:
+    """Whether a handoff has been saved since the entry that a history's quote is from."""
+    if document.kind != HISTORY or not state.latest:
+        return False
+    follows_latest = document.is_quote_last and document.last_entry == state.latest
+    return not follows_latest and document.quote_until <= state.time

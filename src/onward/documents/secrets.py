@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from onward.documents.history_read import own_entries
+from onward.documents.history import own_entries
 from onward.model.ids import digest
 from onward.model.record import Record
 from onward.redact import Secret
@@ -25,17 +25,21 @@ class Suspect(Record):
 
 def suspects(text: str, scan: Scan, allowed: Collection[str]) -> Iterator[Suspect]:
     """The secrets in a text, except allowed ones and those that exist only where onward joined two texts."""
-    if not (secrets := scan(text)):
+    secrets = scan(text)
+    if not secrets:
         return
     lines = text.split("\n")
-    ours = {number for entry in own_entries(lines) for number in range(entry.start, entry.end)}
+    ours: set[int] = set()
+    for entry in own_entries(lines):
+        ours.update(range(entry.start, entry.end))
     harmless: dict[int, bool] = {}
     number = position = 0
     for secret in secrets:
-        number, position = number + text.count("\n", position, secret.start), secret.start
+        number += text.count("\n", position, secret.start)
+        position = secret.start
         if number not in harmless:
             harmless[number] = number in ours and _is_harmless_apart(lines[number], scan)
-        fingerprint = digest(text[secret.start : secret.end].encode(errors="replace"))[:12]
+        fingerprint = digest(text[secret.start : secret.end].encode())
         if not harmless[number] and fingerprint not in allowed:
             yield Suspect(name=secret.name, line=number + 1, fingerprint=fingerprint)
 
@@ -47,7 +51,9 @@ def how_to_allow(fingerprints: Sequence[str]) -> str:
 
 
 def _is_harmless_apart(line: str, scan: Scan) -> bool:
-    if not (label := re.match(_JOINED, line)):
+    """Whether a line of the history holds no secret once it is split where onward joined it."""
+    label = re.match(_JOINED, line)
+    if not label:
         return False
     colons = [found.start() for found in re.finditer(": ", line) if found.start() > label.end()]
     return any(not scan(line[:at]) and not scan(line[at + 2 :]) for at in colons[:_COLONS_TRIED])

@@ -1,6 +1,7 @@
 """Dates and times as people write them in documents."""
 
 import re
+from typing import NamedTuple
 
 from onward.model.times import from_iso
 
@@ -19,18 +20,37 @@ _IN_WORDS = (
 )
 
 
-def read_timestamp(text: str) -> tuple[str | None, float | None]:
-    """The first date in a text: as ISO 8601 with the precision and zone that were written, and as a time."""
+class WrittenTime(NamedTuple):
+    """A date, with or without a time of day. Both fields are None for a text that has none."""
+
+    timestamp: str | None = None  # ISO 8601, with the precision and zone that were written
+    time: float | None = None
+
+
+def read_timestamp(text: str) -> WrittenTime:
+    """The first date in a text. An impossible time of day is left out."""
     found = re.search(_WRITTEN, " ".join(text[:200].split()), re.IGNORECASE | re.ASCII)
     if not found:
-        return None, None
+        return WrittenTime()
     date = f"{found['year']}-{found['month']:0>2}-{found['day']:0>2}"
     for timestamp in (date + _clock(found), date):
         try:
-            return timestamp, from_iso(timestamp)
+            return WrittenTime(timestamp, from_iso(timestamp))
         except (ValueError, OverflowError, OSError):
             continue
-    return None, None
+    return WrittenTime()
+
+
+def read_day(text: str) -> float | None:
+    """The time of the first date in a text, which may also name its month: "4 March 2026", "Mar 4, 2026"."""
+    time = read_timestamp(text).time
+    if time:
+        return time
+    found = re.search(_IN_WORDS, text[:200].lower())
+    if not found or not (found["before"] or found["after"]):
+        return None
+    month = _MONTHS.index(found["month"]) + 1
+    return read_timestamp(f"{found['year']}-{month}-{found['before'] or found['after']}").time
 
 
 def _clock(found: re.Match[str]) -> str:
@@ -38,17 +58,12 @@ def _clock(found: re.Match[str]) -> str:
         return ""
     hour = int(found["hour"])
     if found["half"]:
-        hour = hour % 12 + (12 if found["half"].upper() == "PM" else 0)
-    offset = found["offset"] or ""
-    zone = "Z" if found["utc"] else f"{offset[:3]}:{offset[-2:]}" if offset else ""
+        hour %= 12
+        if found["half"].upper() == "PM":
+            hour += 12
+    zone = ""
+    if found["utc"]:
+        zone = "Z"
+    elif found["offset"]:
+        zone = f"{found['offset'][:3]}:{found['offset'][-2:]}"
     return f"T{hour:02}:{found['minute']}:{found['second'] or '00'}{found['fraction'] or ''}{zone}"
-
-
-def read_day(text: str) -> float | None:
-    """The time of the first date in a text, which may also name its month: "4 March 2026", "Mar 4, 2026"."""
-    if time := read_timestamp(text)[1]:
-        return time
-    found = re.search(_IN_WORDS, text[:200].lower())
-    if not found or not (day := found["before"] or found["after"]):
-        return None
-    return read_timestamp(f"{found['year']}-{_MONTHS.index(found['month']) + 1}-{day}")[1]

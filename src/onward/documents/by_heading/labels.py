@@ -1,7 +1,5 @@
 """What people call the parts of a document that they keep by hand."""
 
-from __future__ import annotations
-
 import re
 
 from onward.model.reports import BLOCKED, NEXT, NOW, TO_DO

@@ -1,7 +1,5 @@
 """Sorting what a hand-kept document says into its parts: the next step, the focus, the blockers."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Sequence
 
@@ -105,7 +103,7 @@ class _Sorter:
             self._labelled(node, role, title)
         elif node.is_heading and role not in _LISTS:
             if role:
-                self._add(role, node.line + ":" * bool(node.children), title)
+                self._add(role, f"{node.line}:" if node.children else node.line, title)
             self.sort_children(node, role, title)
         else:
             self._item(node, role, title)
@@ -125,8 +123,12 @@ class _Sorter:
             and not labels.says_nothing(node.text)
             and not (role in _OPEN and labels.is_finished(node.text))
         ):
-            is_introduction = node.is_heading and node.children and not node.children[0].role
-            self._add(role, node.line if keeps_label else node.text + ":" * bool(is_introduction), title)
+            if keeps_label:
+                self._add(role, node.line, title)
+            elif node.is_heading and node.children and not node.children[0].role:
+                self._add(role, f"{node.text}:", title)
+            else:
+                self._add(role, node.text, title)
         self.sort_children(node, role, title)
 
     def _item(self, node: Node, role: str, title: str) -> None:

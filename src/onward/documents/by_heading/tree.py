@@ -1,13 +1,11 @@
 """A hand-kept document as a tree: its headings, label lines, list items and table rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Sequence
 
 from onward.documents import line_scanner
 from onward.documents.by_heading import labels
-from onward.documents.table_read import is_separator, split_cells
+from onward.documents.table import is_separator, split_cells
 from onward.model.record import Record
 from onward.model.reports import BLOCKED, NEXT, NOW, WORK
 from onward.model.text import one_line
@@ -19,7 +17,7 @@ _LONGEST_LINE = 4000
 _CODE_LINES = 3
 # As the labels of a list's items, these more often explain a state than report work.
 _ALSO_STATES = ("pending", "missing", "active")
-_BULLET = re.compile(r"(?:[-*+•–—]|\d{1,3}[.)]) |(?=\[[ xX]\] )")
+_LOOSE_BULLET = re.compile(r"[–—] |(?=\[[ xX]\] )")  # not markdown's, but people begin items so
 _BOLD_LABEL = re.compile(r"([^\w*\[]{0,4})(\*\*|__)(.{1,100}?)\2\s*([:：]|[-–—] |$|(?<=[:：.]\*\*))\s*(.*)")
 _DASHED_LABEL = re.compile(r"([\w' ]{1,30}?) (?:[-–—→]|[-=]>) (.+)")
 _HTML_TITLE = re.compile(r"(?i)(?:<details[^>]*>\s*)?<(summary|h[1-6])>(.{1,200})</\1>")
@@ -33,7 +31,7 @@ class Node(Record):
     label: str = ""  # a heading's title, or what comes before a colon
     text: str = ""
     role: str = ""  # what the label names
-    children: list[Node]
+    children: list["Node"]
 
     @property
     def is_heading(self) -> bool:
@@ -101,10 +99,15 @@ class _Reader:
         self.columns = ()
         if not text.strip("-=*_ ") or text.lower() in ("<details>", "</details>"):
             return None
-        if bullet := _BULLET.match(text):
+        item_rank = _ITEM + len(line) - len(line.lstrip())
+        bullet = line_scanner.bullet(text)
+        if bullet and bullet.box:
+            return _labelled(f"[{bullet.box}] {bullet.text}", item_rank)
+        if bullet and bullet.text:
+            return _labelled(bullet.text, item_rank)
+        if loose := _LOOSE_BULLET.match(text):
             is_ledger_dash = text[0] in "–—" and text.endswith(":")
-            rank = _LABEL if is_ledger_dash else _ITEM + len(line) - len(line.lstrip())
-            return _labelled(text[bullet.end() :], rank)
+            return _labelled(text[loose.end() :], _LABEL if is_ledger_dash else item_rank)
         if re.fullmatch(r"(?i)[*_](?:last |\w+ )?(?:updated|created|generated|initiali[sz]ed)\b.*[*_]", text):
             return Node(rank=_LEAF, text=text, role=labels.ASIDE, children=[])  # a footer
         if title := self._loose_title(number, text):
