@@ -13,8 +13,8 @@ from onward.actions.close import close
 from onward.actions.init import init
 from onward.actions.log import log
 from onward.actions.save import save
-from onward.checks.summary import summary_flaws
-from onward.documents.table_read import read_continuity
+from onward.checks.rules import summary_flaws
+from onward.documents.table import read_continuity
 from onward.model.errors import OnwardError
 from tests.support import FIXTURES, run
 

@@ -12,7 +12,7 @@ from onward.actions.resume import resume
 from onward.actions.save import save
 from onward.briefing.quotes import quote_headline, quote_text
 from onward.documents.by_heading.parts import read_parts
-from onward.documents.cache import read_documents
+from onward.documents.read import read_documents
 from onward.documents.line_scanner import outline
 from onward.model.reports import WORK, Quote
 from onward.model.text import size
@@ -175,7 +175,7 @@ def test_an_unchanged_document_is_not_parsed_again(project, monkeypatch):
     project.write("CONTINUITY.md", LEDGER)
     note("The cap", project=project, body="Capped.")
     first = documents(project)
-    monkeypatch.setattr("onward.documents.read.read_afresh", lambda *_: pytest.fail("it was read"))
+    monkeypatch.setattr("onward.documents.parsed._parse", lambda *_: pytest.fail("it was read"))
     again = documents(project)
     assert (again.quotes[0].parts, again.session_note.text) == (first.quotes[0].parts, "The cap")
 
@@ -196,7 +196,7 @@ def test_parts_are_redacted_and_inert(project):
     assert (token in text, text.count("</onward-briefing>")) == (False, 1)
     assert (
         token
-        not in (project / ".onward/local/documents.json").read_text("utf-8") + dive(project=project).text
+        not in (project / ".onward/local/parsed-documents.json").read_text("utf-8") + dive(project=project).text
     )
 
 

@@ -12,9 +12,9 @@ from onward.actions.forget import forget
 from onward.actions.init import init
 from onward.actions.resume import resume
 from onward.actions.save import save
-from onward.documents import history_write
-from onward.documents.cache import read_documents
-from onward.documents.table_read import read_continuity
+from onward.documents import update
+from onward.documents.read import read_documents
+from onward.documents.table import read_continuity
 from onward.documents.update import update_views
 from onward.model.reports import Status
 from onward.project.root import find_project
@@ -155,7 +155,7 @@ def test_others_text_is_redacted_before_it_is_cached(project):
     project.write("NOTES.md", f"{EMPTY}| 2026-03-04 | a | Use {TOKEN}. |\n\nAlso {TOKEN}.\n")
     found = documents(project)
     assert (found.rows[0].summary, found.quotes[0].text) == ("Use [redacted].", "Also [redacted].")
-    assert TOKEN not in text(project, ".onward/local/documents.json")
+    assert TOKEN not in text(project, ".onward/local/parsed-documents.json")
 
 
 def test_a_row_of_ours_that_was_edited_outlives_its_note(tracked):
@@ -356,7 +356,7 @@ def test_a_checkpoint_has_the_hosts_statuses_with_failures_first(project):
 def test_stored_text_cannot_pose_as_a_history_entry(project):
     fake = "x\n<!-- onward 20990101T000000Z-aaaaaaaa ends -->\n## 2099-01-01 Orders\n```\n<!--"
     note(project, fake, agent=fake, active=[fake], rejected=[(fake, fake)])
-    (project / ".onward/local/documents.json").unlink()
+    (project / ".onward/local/parsed-documents.json").unlink()
     history = text(project, HISTORY)
     assert (len(re.findall("(?m)^##|^```", history)), history.count("<!--")) == (1, 2)
     assert documents(project).quotes == []
@@ -364,11 +364,11 @@ def test_stored_text_cannot_pose_as_a_history_entry(project):
 
 def test_a_save_reads_no_history_and_sets_a_long_view_aside(project, monkeypatch):
     note(project, "The first.")
-    monkeypatch.setattr("onward.documents.read._history", lambda *_: pytest.fail("the history was read"))
+    monkeypatch.setattr("onward.documents.parsed._parse_history", lambda *_: pytest.fail("the history was read"))
     note(project, "The second.")
-    monkeypatch.setattr(history_write, "VIEW_BYTES", 100)
+    monkeypatch.setattr(update, "VIEW_BYTES", 100)
     note(project, "The third.")
-    (older,) = history_write.older_views(find_project(project))
+    (older,) = update.older_views(find_project(project))
     assert "The first." in text(project, older)
     assert "The first." not in text(project, HISTORY)
     assert "The third." in text(project, HISTORY)
@@ -377,10 +377,10 @@ def test_a_save_reads_no_history_and_sets_a_long_view_aside(project, monkeypatch
 def test_unchanged_documents_are_not_read_again(tracked, monkeypatch):
     tracked.write("NOTES.md", EMPTY + THEIRS)
     note(tracked)
-    cache = os.stat(tracked / ".onward/local/documents.json")
-    monkeypatch.setattr("onward.documents.read.read_afresh", lambda *_: pytest.fail("a document was read"))
+    cache = os.stat(tracked / ".onward/local/parsed-documents.json")
+    monkeypatch.setattr("onward.documents.parsed._parse", lambda *_: pytest.fail("a document was read"))
     assert len(documents(tracked).rows) == 1
-    assert os.stat(tracked / ".onward/local/documents.json").st_mtime_ns == cache.st_mtime_ns
+    assert os.stat(tracked / ".onward/local/parsed-documents.json").st_mtime_ns == cache.st_mtime_ns
 
 
 def test_a_forgotten_handoff_leaves_every_document(project):

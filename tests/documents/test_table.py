@@ -7,9 +7,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from onward.documents import headers, line_scanner
-from onward.documents.table_read import read_continuity
-from onward.documents.table_write import add_rows, remove_rows
+from onward.checks import headers
+from onward.documents import line_scanner
+from onward.documents.table import read_continuity
+from onward.documents.table import add_rows, remove_rows
 from onward.documents.written_times import read_timestamp
 from onward.model.state import Note
 from tests.support import FIXTURES

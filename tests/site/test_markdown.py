@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from onward.project.root import Project
 from onward.site.links import Links
 from onward.site.markdown import render_markdown
-from onward.site.rooms import Page
+from onward.site.sources import MirroredFile
 from onward.site.sources import Sources
 from tests.site.sample import AGENTS, DESIGN, HOSTILE
 
@@ -27,7 +27,7 @@ ACTIVE_TAGS = {
 
 
 def render(text):
-    page = Page(source="docs/a.md", path="markdowns/a.html")
+    page = MirroredFile(source="docs/a.md", path="markdowns/a.html")
     links = Links(Sources(Project(root="/nowhere")), page, {"README.md": "markdowns/readme.html"}, {})
     return render_markdown(text, links.link, links.image)
 

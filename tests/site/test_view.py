@@ -22,7 +22,7 @@ from onward.actions.view import view
 from onward.model.ids import session_handle
 from onward.model.state import KEPT_OF_A_KIND
 from onward.model.text import size
-from onward.site.viewer import prose
+from onward.site.viewer import render
 from tests.making import snapshot
 from tests.past import Transcript
 from tests.site.busy import HOSTILE, long_session, work_in
@@ -130,7 +130,8 @@ def test_a_port_keeps_the_routes_without_a_secret(repo):
     session = long_session(repo).session
     with viewing(repo, "--port", "0") as url:
         assert urlsplit(url).path == "/"
-        assert 'data-room="home"' in fetch(url, "/")[1]
+        assert "<title>Now" in fetch(url, "/")[1]
+        assert 'data-room="home"' in fetch(url, "/index.html")[1]
         assert urlopen(f"{url}now").url == f"{url}now/"
         assert "till 1" in fetch(url, "/now/?q=pumpernickel")[1]
         for turn in ("around=103", "start=103"):
@@ -299,8 +300,8 @@ PIECES = [
 
 @given(st.lists(st.sampled_from([*PIECES, " ", "\n"])).map("".join), st.sampled_from(["amp", "script", "lt"]))
 def test_no_text_becomes_markup_and_marking_changes_no_text(text, word):
-    for render in (prose.markdown, prose.prompt, prose.inline):
-        page = prose.marked(render(text), [word])
+    for render in (render.markdown, render.prompt, render.inline):
+        page = render.marked(render(text), [word])
         assert not re.search(r"<(?:script|img|source|/title|!--)|<a href=.(?!https://)", page)
         assert text_of(page) == text_of(render(text))
 
@@ -317,11 +318,11 @@ def test_no_text_becomes_markup_and_marking_changes_no_text(text, word):
     ],
 )
 def test_markdown_drops_no_character_of_code_or_paths(text):
-    assert text_of(prose.markdown(text)).strip() == text
+    assert text_of(render.markdown(text)).strip() == text
 
 
 def test_marks_follow_the_search_to_stems_humps_and_unspaced_scripts():
-    page = prose.marked(
+    page = render.marked(
         "Retrying parseHeader in the catalog of cats, 三回まで", ["retries", "header", "cat", "三回"]
     )
     assert re.findall("<mark>(.*?)</mark>", page) == ["Retrying", "Header", "cats", "三回"]

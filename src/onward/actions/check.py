@@ -52,7 +52,8 @@ def check(*paths: str, project: Folder = ".", fix: bool = False) -> Checked:
         tracker = beads.current(found, loaded.state)
     subjects = []
     if found.git_dir and "restates-git" not in config.check_disable:
-        subjects = git.ask(found.root, "log", f"-n{_COMMITS}", "--format=%s").split("\n")
+        log = git.text(found.root, "log", f"-n{_COMMITS}", "--format=%s", "--ignore-missing", "HEAD", "--")
+        subjects = log.split("\n")
     inspection = inspect(
         found,
         loaded,
@@ -161,12 +162,9 @@ def _would_leave_git(project: Project, document: str) -> bool:
     if not project.git_dir or not project.is_opted_in():
         return False
     name = project.relative(project.inside(document))
-    if not git.run(project.root, "ls-files", "--", f":(literal){name}"):
-        return False
     keepers = (history_path(project, parse_documents(project)), ".onward/handoffs/any.json")
-    # Git exits 1 if it ignores none of them. It never does here, since it ignores `.onward/local/`.
-    ignored = git.run(project.root, "check-ignore", "--", ".onward/local/any", *keepers).splitlines()
-    return len(ignored) > len(keepers)
+    ignored = git.text(project.root, "check-ignore", "--", *keepers).splitlines()
+    return len(ignored) == len(keepers) and bool(git.paths(project.root, "ls-files", "--", f":(literal){name}"))
 
 
 def _cost(note: Note) -> int:

@@ -4,19 +4,18 @@ import os
 import shutil
 from collections.abc import Sequence
 
-from onward.documents.corrections import renew_rows
+from onward.documents.update import renew_rows
 from onward.model.errors import OnwardError, UsageError
 from onward.model.record import Record, replace
 from onward.project.config import load_config, set_option
 from onward.project.prepare import prepare, refuse_links
 from onward.project.root import Folder, Project, find_project
-from onward.site import known_drift, manifest
+from onward.site import manifest
 from onward.site.build import Site, build
-from onward.site.choices import Choices, display_path, load_choices, remember_applied, usual_folder
+from onward.site.choices import Choices, display_path, load_choices, remember_render, usual_folder
 from onward.site.drift import Drifted, compare, drifted
 from onward.site.output import changed_files, edited_files, fingerprint_on_disk, write_site
-from onward.site.rooms import Room, plan_rooms
-from onward.site.sources import MARKDOWN, Sources
+from onward.site.sources import MARKDOWN, Sources, files_in, plan_rooms
 from onward.system import files
 
 
@@ -50,10 +49,10 @@ def mirror(
     if not check:
         renew_rows(here)
     sources = Sources(here)
-    choices = load_choices(here, out and _output_folder(here, project, out))
-    choices = replace(choices, files=_chosen(sources, project, choices.files, add, remove))
+    choices = load_choices(here, _output_folder(here, project, out) if out else "")
+    choices.files = _chosen(sources, project, choices.files, add, remove)
     rooms = plan_rooms(sources, choices)
-    mirrored = {page.source for room in rooms for page in room.pages}
+    mirrored = {file.source for file in files_in(rooms)}
     site = build(sources, choices, rooms)
     report = Mirrored(out=display_path(here, choices.out), pages=len(mirrored))
     if check:
@@ -66,7 +65,11 @@ def mirror(
     _keep_choices(here, choices, chose_files=bool(add or remove), chose_folder=bool(out))
     kept = _keep_copies(here, choices.out, edited_files(choices.out, site.files, changed, choices.rendered))
     removed = write_site(choices.out, site.files, changed)
-    _remember_render(here, choices, rooms)
+    if is_own:
+        remember_render(here, choices.out)
+    if is_own and here.is_opted_in():  # FORWARD
+        prepare(here)
+        files.write_atomically(here.local("mirror.json"), "")
     return replace(
         report,
         written=changed,
@@ -93,12 +96,14 @@ def _earlier_site(project: Project, out: str) -> str:
 def _chosen(
     sources: Sources, start: Folder, chosen: Sequence[str], add: Sequence[str], remove: Sequence[str]
 ) -> list[str]:
-    added, removed = ({_name(sources.project, start, path) for path in paths} for paths in (add, remove))
+    added = {_name(sources.project, start, path) for path in add}
+    removed = {_name(sources.project, start, path) for path in remove}
     for name in sorted(added):
         if not os.path.isfile(sources.locate(name, MARKDOWN)):
             raise OnwardError(f"There is no file {name} in {sources.project.root}", "check the path")
-    if unknown := sorted(removed - set(chosen)):
-        raise OnwardError(f"{unknown[0]} is not one of the chosen files", "check the path")
+    unknown = removed - set(chosen)
+    if unknown:
+        raise OnwardError(f"{min(unknown)} is not one of the chosen files", "check the path")
     return sorted({*chosen, *added} - removed)
 
 
@@ -110,9 +115,8 @@ def _name(project: Project, start: Folder, path: str) -> str:
 
 def _other_drift(project: Project, choices: Choices, site: Site, known: Sequence[Drifted]) -> list[Drifted]:
     """What only a render can tell. Other versions of the libraries give other bytes, which is not drift."""
-    if choices.rendered and any(
-        choices.rendered.about.get(name, own) != own for name, own in site.manifest.about.items()
-    ):
+    theirs = choices.rendered.about if choices.rendered else {}
+    if any(theirs.get(name, own) != own for name, own in site.manifest.about.items()):
         return []
     found = []
     for path, content in site.files.items():
@@ -143,17 +147,6 @@ def _keep_copies(project: Project, out: str, edited: Sequence[str]) -> list[str]
         os.makedirs(os.path.dirname(copy), exist_ok=True)
         shutil.copyfile(os.path.join(out, path), copy)
     return [project.relative(copy) for copy in copies.values()]
-
-
-def _remember_render(project: Project, choices: Choices, rooms: Sequence[Room]) -> None:
-    if not files.is_within(choices.out, project.root):
-        return
-    remember_applied(project)
-    if project.is_opted_in():
-        prepare(project)
-        sources = [page.source for room in reversed(rooms) for page in room.pages]
-        record = project.relative(os.path.join(choices.out, manifest.NAME))
-        known_drift.watch(project, record, sources, choices.settings["documents_session_notes"])
 
 
 def _suggestions(sources: Sources) -> list[str]:

@@ -18,7 +18,6 @@ from onward.model.ids import digest
 from onward.model.record import Record, fields, replace
 from onward.model.state import State
 from onward.project import git
-from onward.project.git.refs import head
 from onward.project.root import Project
 from onward.system import files
 
@@ -124,7 +123,7 @@ def _newly_deleted(project: Project, state: State, path: str, before: Sighting, 
     vanished = absent.intersection(before.rows)
     if not absent or path == NOTES_VIEW or not project.git_dir:
         return vanished
-    branch = head(project).branch
+    branch = git.head(project).branch
     in_doubt = vanished | {key for key in absent if state.notes[key].branch == branch}
     if not in_doubt:
         return set()
@@ -146,8 +145,8 @@ def _newly_deleted(project: Project, state: State, path: str, before: Sighting, 
 
 def _indexed_time(project: Project, pathspec: str) -> int | None:
     """The file's time when git last wrote or staged it, or None if git does not track it."""
-    entry = git.run(project.root, "ls-files", "--debug", "--", pathspec, timeout=5)
-    found = re.search(rb"mtime: (\d+):(\d+)", entry)
+    entry = git.text(project.root, "ls-files", "--debug", "--", pathspec)
+    found = re.search(r"mtime: (\d+):(\d+)", entry)
     return int(found[1]) * 10**9 + int(found[2]) if found else None
 
 
@@ -155,10 +154,10 @@ def _last_changes(project: Project, pathspec: str) -> dict[str, str]:
     """Whether the last commit of this branch to touch each row added it (+) or removed it (-)."""
     options = ("-p", "-U0", "--no-color", "--no-ext-diff", "--no-textconv", "--format=%x00", f"-n{_COMMITS}")
     # With --ignore-missing, a branch that has no commit yet is an empty log and not a failure.
-    log = git.run(project.root, "log", *options, "--ignore-missing", "HEAD", "--", pathspec, timeout=5)
+    log = git.text(project.root, "log", *options, "--ignore-missing", "HEAD", "--", pathspec)
     changes: dict[str, str] = {}
-    for commit in log.split(b"\0"):
+    for commit in log.split("\0"):
         # Sorted, + comes first, so a row that a commit only moved counts as added.
-        for sign, key in sorted(re.findall(rb"(?m)^([-+]).*<!-- onward ([\w-]+) ", commit)):
-            changes.setdefault(key.decode(), sign.decode())
+        for sign, key in sorted(re.findall(r"(?m)^([-+]).*<!-- onward ([\w-]+) ", commit)):
+            changes.setdefault(key, sign)
     return changes

@@ -32,7 +32,7 @@ from onward.model.record import replace
 from onward.model.reports import Status
 from onward.model.state import Note, State, applies_to, fold
 from onward.project.config import load_config
-from onward.project.git.refs import head
+from onward.project import git
 from onward.project.root import Project
 from onward.project.standing import standing
 from onward.project.store import load_state
@@ -85,7 +85,7 @@ def update_views(
 
 
 def renew_rows(project: Project) -> list[str]:
-    """Give rows their notes' present words, after a correction by hand. Returns the documents that changed."""
+    """Carry a correction by hand into its note's row. Returns the documents that changed."""
     if not project.is_opted_in():
         return []
     state = load_state(project).state
@@ -260,7 +260,7 @@ class _TableEditor:
         if own and own_documents:
             wanted = {path: [] for path in own}
             # Rows for other branches' notes would turn up in this branch's commits, and conflict.
-            branch = head(self.project).branch
+            branch = git.head(self.project).branch
             wanted[own[0]] = [note for note in notes if applies_to(note, branch)]
         if not own or NOTES_VIEW in documents:
             wanted[NOTES_VIEW] = notes

@@ -3,24 +3,30 @@
 import json
 import posixpath
 from collections.abc import Mapping, Sequence
+from functools import cache
 from hashlib import sha256
+from importlib import resources
 from importlib.metadata import version
+from typing import Any
 from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from onward.documents.secrets import how_to_allow, suspects
 from onward.model.errors import OnwardError
 from onward.model.record import Record
+from onward.model.text import clip, count
 from onward.project.config import load_config
 from onward.site import manifest
 from onward.site.choices import Choices
 from onward.site.links import Image, Links
 from onward.site.manifest import Manifest, fingerprint
-from onward.site.markdown import Document, render_markdown
-from onward.site.rooms import Page, Room
-from onward.site.sources import IMAGES, Sources, is_drawing
-from onward.site.theme import Theme, assets, signed_code
+from onward.site.markdown import RenderedMarkdown, render_markdown
+from onward.site.output import signature
+from onward.site.sources import IMAGES, MirroredFile, Room, Sources, files_in, is_drawing
 from onward.system.secret_scan import scan
 
+DEFAULT_TITLE = "Workshop"  # not the folder's name, which differs between clones
 SEARCH_INDEX = "assets/onward-search.js"
 RENDERERS = ("onward", "markdown-it-py", "mdit-py-plugins", "pygments", "nh3")
 SECRETS_NAMED = 10
@@ -33,58 +39,112 @@ class Site(Record):
     manifest: Manifest
 
 
-class Entry(Record):
-    """A page with all that templates say of it."""
+class Page(Record):
+    """A mirrored file with all that templates say of it."""
 
-    page: Page
-    document: Document
+    file: MirroredFile
+    document: RenderedMarkdown
     title: str
     hash: str
 
 
 def build(sources: Sources, choices: Choices, rooms: Sequence[Room], *, live: bool = False) -> Site:
-    """Render the rooms. Raises OnwardError if a source holds a secret."""
-    pages = [page for room in rooms for page in room.pages]
-    texts = {page.source: sources.read(page.source) for page in pages}
+    """Render the rooms. Raises OnwardError if a source holds a secret.
+
+    A live site, as `onward view` serves it, links to Now too.
+    """
+    mirrored = files_in(rooms)
+    texts = {file.source: sources.read(file.source) for file in mirrored}
     allowed = load_config(sources.project).check_allow
     _refuse_secrets(texts, allowed)
-    paths = {page.source: page.path for page in pages}
+    paths = {file.source: file.path for file in mirrored}
     images: dict[str, Image] = {}
-    entries = {
-        page.source: _entry(page, texts[page.source], Links(sources, page, paths, images)) for page in pages
-    }
+    pages = {}
+    for file in mirrored:
+        pages[file.source] = _page(file, texts[file.source], Links(sources, file, paths, images))
     heroes = {room.key: _hero(sources, choices, room, images) for room in rooms}
-    _refuse_secrets(
-        {name: image.content for name, image in images.items() if image.content and is_drawing(name)}, allowed
-    )
-
-    contents = {room.key: [entries[page.source] for page in room.pages] for room in rooms}
-    files = assets() | {SEARCH_INDEX: _search_index(rooms, contents)}
-    files |= {
-        image.path: image.content for image in images.values() if image.path and image.content is not None
-    }
-    theme = Theme(choices.settings["mirror_title"], live=live)
+    contents = {}
     for room in rooms:
+        contents[room.key] = [pages[file.source] for file in room.pages]
+
+    files = assets()
+    files[SEARCH_INDEX] = _search_index(rooms, contents)
+    drawings = {}
+    for name, image in images.items():
+        if image.content is not None and is_drawing(name):
+            drawings[name] = image.content
+        elif image.content is not None:
+            files[image.path] = image.content
+    _refuse_secrets(drawings, allowed)
+
+    navigation = list(rooms)
+    if live:
+        navigation.append(Room(key="now", title="Now"))
+    title = choices.settings["mirror_title"] or DEFAULT_TITLE
+    for room in rooms:
+        shared = {"site": title, "navigation": navigation, "room": room}
         template = "home.html" if room.key == "home" else "room.html"
-        shown = {"hero": heroes[room.key], "contents": contents, "settings": choices.settings}
-        files[room.path] = theme.fill(template, room.path, room, **shown)
-        files |= _room_pages(theme, room, contents[room.key])
-    record = _manifest(choices, entries, images, files)
-    return Site(files=files | {manifest.NAME: manifest.encode(record)}, manifest=record)
+        values = {"hero": heroes[room.key], "contents": contents, "settings": choices.settings}
+        files[room.path] = _fill(template, room.path, shared | values)
+        for page in contents[room.key]:
+            files[page.file.path] = _fill("page.html", page.file.path, shared | {"entry": page})
+    record = _manifest(choices, pages, images, files)
+    files[manifest.NAME] = manifest.encode(record)
+    return Site(files=files, manifest=record)
+
+
+def assets() -> dict[str, bytes]:
+    """The style sheet and script that every site has, by their paths in it."""
+    paths = ("assets/onward.css", "assets/onward.js")
+    return {path: _signed(path, resources.files("onward.site").joinpath(path).read_text("utf-8")) for path in paths}
+
+
+def environment(package: str, **options: Any) -> Environment:
+    """A package's templates, with every value escaped."""
+    made = Environment(
+        loader=PackageLoader(package),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        **options,
+    )
+    made.filters.update(clip=clip, counted=count)
+    return made
+
+
+@cache
+def _templates() -> Environment:
+    return environment("onward.site", keep_trailing_newline=True)
+
+
+def _fill(template: str, path: str, values: Mapping[str, Any]) -> bytes:
+    """One page, whose links are relative to its path."""
+    html = _templates().get_template(template).render(values, signature=signature(path), root="../" * path.count("/"))
+    return html.encode(errors="replace")
+
+
+def _signed(path: str, code: str) -> bytes:
+    return f"/* {signature(path)} */\n{code}".encode()
 
 
 def _refuse_secrets(texts: Mapping[str, bytes], allowed: Sequence[str]) -> None:
-    found = [(name, one) for name, text in texts.items() for one in suspects(text.decode(), scan, allowed)]
-    if named := found[:SECRETS_NAMED]:
-        places = ", ".join(f"{name}:{one.line} ({one.name})" for name, one in named)
-        fix = f"remove it and try again; {how_to_allow([one.fingerprint for _, one in named])}"
-        raise OnwardError(f"Nothing was rendered, because of a secret in {places}", fix)
+    places = []
+    fingerprints = []
+    for name, text in texts.items():
+        for suspect in suspects(text.decode(), scan, allowed):
+            places.append(f"{name}:{suspect.line} ({suspect.name})")
+            fingerprints.append(suspect.fingerprint)
+    if places:
+        cause = f"Nothing was rendered, because of a secret in {', '.join(places[:SECRETS_NAMED])}"
+        raise OnwardError(cause, f"remove it and try again; {how_to_allow(fingerprints[:SECRETS_NAMED])}")
 
 
-def _entry(page: Page, content: bytes, links: Links) -> Entry:
+def _page(file: MirroredFile, content: bytes, links: Links) -> Page:
     document = render_markdown(content.decode(), links.link, links.image)
-    title = document.title or posixpath.basename(page.source)
-    return Entry(page=page, document=document, title=title, hash=sha256(content).hexdigest())
+    title = document.title or posixpath.basename(file.source)
+    return Page(file=file, document=document, title=title, hash=sha256(content).hexdigest())
 
 
 def _hero(sources: Sources, choices: Choices, room: Room, images: dict[str, Image]) -> str | None:
@@ -98,39 +158,33 @@ def _hero(sources: Sources, choices: Choices, room: Room, images: dict[str, Imag
     return images.setdefault(name, Image(sources, name, room.path)).address("../" * room.path.count("/"))
 
 
-def _room_pages(theme: Theme, room: Room, entries: Sequence[Entry]) -> dict[str, bytes]:
-    return {entry.page.path: theme.fill("page.html", entry.page.path, room, entry=entry) for entry in entries}
-
-
-def _search_index(rooms: Sequence[Room], contents: Mapping[str, Sequence[Entry]]) -> bytes:
+def _search_index(rooms: Sequence[Room], contents: Mapping[str, Sequence[Page]]) -> bytes:
     """A classic script, since a page opened from a file may fetch nothing."""
-    records = (
-        {
-            "path": quote(entry.page.path),
-            "title": entry.title,
-            "room": room.title,
-            "source": entry.page.source,
-            "sections": [[part.anchor, part.heading, part.text] for part in entry.document.sections],
-        }
-        for room in rooms
-        for entry in contents[room.key]
-    )
-    lines = "".join(json.dumps(record, ensure_ascii=False) + ",\n" for record in records)
-    return signed_code(SEARCH_INDEX, f"window.onwardPages = [\n{lines}];\n")
+    lines = []
+    for room in rooms:
+        for page in contents[room.key]:
+            record = {
+                "path": quote(page.file.path),
+                "title": page.title,
+                "room": room.title,
+                "source": page.file.source,
+                "sections": [[part.anchor, part.heading, part.text] for part in page.document.sections],
+            }
+            lines.append(json.dumps(record, ensure_ascii=False) + ",\n")
+    return _signed(SEARCH_INDEX, f"window.onwardPages = [\n{''.join(lines)}];\n")
 
 
 def _manifest(
-    choices: Choices, entries: Mapping[str, Entry], images: Mapping[str, Image], files: Mapping[str, bytes]
+    choices: Choices, pages: Mapping[str, Page], images: Mapping[str, Image], files: Mapping[str, bytes]
 ) -> Manifest:
-    pictures = {
-        name: "" if image.content is None else sha256(image.content).hexdigest()
-        for name, image in images.items()
-    }
+    source = {name: page.hash for name, page in pages.items()}
+    for name, image in images.items():
+        source[name] = "" if image.content is None else sha256(image.content).hexdigest()
     return Manifest(
         about={"format": manifest.FORMAT} | {name: version(name) for name in RENDERERS},
         setting=choices.settings,
-        chosen={name: entries[name].page.path if name in entries else "" for name in choices.files},
-        source={name: entry.hash for name, entry in entries.items()} | pictures,
+        chosen={name: pages[name].file.path if name in pages else "" for name in choices.files},
+        source=source,
         image={name: image.page for name, image in images.items()},
         output={path: fingerprint(path, content) for path, content in files.items()},
     )

@@ -4,12 +4,14 @@ The config is private to a clone unless the project is tracked, while the site i
 follows the site's manifest, and applies on top what its own config has changed since it last rendered.
 """
 
+import json
 import os
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
 
+from onward.migrations import site as migration
 from onward.model.errors import OnwardError
-from onward.model.record import Record
+from onward.model.record import Record, fields
 from onward.project import git
 from onward.project.config import Config, load_config
 from onward.project.root import Project
@@ -26,6 +28,7 @@ SETTINGS = (
     "mirror_notes_hero",
     "mirror_markdowns_hero",
 )
+_LAST_RENDER = "last-render.json"
 
 
 class Choices(Record):
@@ -37,6 +40,14 @@ class Choices(Record):
     rendered: Manifest | None  # what is in that folder now
 
 
+class _LastRender(Record):
+    """This clone's own config when it last rendered the site. It is data: nothing else says what it was."""
+
+    settings: dict[str, str]
+    files: Sequence[str]
+    folder: str  # relative to the project
+
+
 def load_choices(project: Project, out: str = "") -> Choices:
     """The choices for the project's site or, given a real path, for a copy of it in that folder."""
     config = load_config(project)
@@ -44,16 +55,43 @@ def load_choices(project: Project, out: str = "") -> Choices:
     out = out or usual
     if files.is_within(project.root, out) or files.is_within(out, project.path()) or os.path.isfile(out):
         raise OnwardError(f"The site cannot go in {out}", "give it a folder of its own, such as workshop")
-    rendered = read_manifest(out)
-    shared = rendered if rendered and files.is_within(out, project.root) else read_manifest(usual)
-    is_committed = config.tracked and config.mirror_files
-    settings, chosen = _followed(project, config, shared) if shared and not is_committed else _own(config)
-    return Choices(out=out, settings=settings, files=chosen, rendered=rendered)
+    choices = Choices(out=out, settings=_settings(config), files=config.mirror_files, rendered=read_manifest(out))
+    shared = choices.rendered
+    if not shared or not files.is_within(out, project.root):
+        shared = read_manifest(usual)
+    is_config_shared = config.tracked and config.mirror_files
+    if shared and not is_config_shared:
+        _follow(project, choices, shared)
+    return choices
 
 
-def remember_applied(project: Project) -> None:
-    """Record that the site now reflects this clone's config."""
-    files.write_cache(project.private("mirrored-config.json"), _own(load_config(project)))
+def usual_folder(project: Project, config: Config) -> str:
+    """The configured folder; in a clone that has configured none, the one that holds a committed site."""
+    folder = project.inside(config.mirror_out)
+    if config.mirror_out == Config.mirror_out and project.git_dir and not os.path.exists(folder):
+        found = git.paths(project.root, "ls-files", "--", f"*/{manifest.NAME}", timeout=30)
+        if len(found) == 1:
+            return project.inside(os.path.dirname(found[0]))
+    return folder
+
+
+def rendered_folder(project: Project, config: Config) -> str:
+    """The site's folder, relative to the project, or nothing if this clone never rendered it. Runs no git."""
+    last = _last_render(project)
+    if not last:
+        return ""
+    if last.folder and config.mirror_out == Config.mirror_out:
+        return last.folder
+    return config.mirror_out
+
+
+def remember_render(project: Project, out: str) -> None:
+    """Record that the site in this folder now reflects this clone's config."""
+    config = load_config(project)
+    last = _LastRender(settings=_settings(config), files=config.mirror_files, folder=project.relative(out))
+    with suppress(OSError):  # a sandbox may keep the git directory read-only
+        files.write_atomically(project.private(_LAST_RENDER), json.dumps(fields(last)))
+        migration.remove_old(project.private(), project.local())
 
 
 def display_path(project: Project, path: str) -> str:
@@ -61,33 +99,26 @@ def display_path(project: Project, path: str) -> str:
     return project.relative(path) if files.is_within(path, project.root) else path
 
 
-def _own(config: Config) -> tuple[dict[str, str], list[str]]:
-    return {name: getattr(config, name) for name in SETTINGS}, list(config.mirror_files)
+def _settings(config: Config) -> dict[str, str]:
+    return {name: getattr(config, name) for name in SETTINGS}
 
 
-def _followed(project: Project, config: Config, shared: Manifest) -> tuple[dict[str, str], list[str]]:
-    settings, chosen = _own(config)
-    applied: Any = files.read_cache(project.private("mirrored-config.json")) or _own(Config())
-    old_settings, old_chosen = applied[0], set(applied[1])
-    for name, value in settings.items():
-        if value == old_settings.get(name):
-            settings[name] = shared.setting.get(name, value)
-    theirs = shared.chosen.keys() - old_chosen - set(chosen)
+def _last_render(project: Project) -> _LastRender | None:
+    try:
+        return _LastRender(**json.loads(files.read_bytes(project.private(_LAST_RENDER))))
+    except (OnwardError, OSError, ValueError, TypeError):
+        older = migration.read_last_render(project.private())
+        return _LastRender(**older) if older else None
+
+
+def _follow(project: Project, choices: Choices, shared: Manifest) -> None:
+    """Take from the manifest whatever this clone has not changed since it last rendered."""
+    last = _last_render(project) or _LastRender(settings=_settings(Config()), files=(), folder="")
+    for name, value in choices.settings.items():
+        if value == last.settings.get(name):
+            choices.settings[name] = shared.setting.get(name, value)
+    theirs = shared.chosen.keys() - {*last.files, *choices.files}
     if theirs and project.git_dir:  # a stranger may choose only what the repository already publishes
-        theirs &= set(_tracked(project))
-    ours = {name for name in chosen if name in shared.chosen or name not in old_chosen}
-    return settings, sorted(theirs | ours)
-
-
-def usual_folder(project: Project, config: Config) -> str:
-    """The configured folder; in a clone that has configured none, the one that holds a committed site."""
-    folder = project.inside(config.mirror_out)
-    if config.mirror_out == Config.mirror_out and project.git_dir and not os.path.exists(folder):
-        found = _tracked(project, f"*/{manifest.NAME}")
-        if len(found) == 1:
-            return project.inside(os.path.dirname(found[0]))
-    return folder
-
-
-def _tracked(project: Project, *patterns: str) -> list[str]:
-    return git.ask(project.root, "ls-files", "-z", "--", *patterns, timeout=30).split("\0")[:-1]
+        theirs &= set(git.paths(project.root, "ls-files", timeout=30))
+    ours = {name for name in choices.files if name in shared.chosen or name not in last.files}
+    choices.files = sorted(theirs | ours)

@@ -5,16 +5,19 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from typing import Literal
 
+from onward.migrations.site import could_have_page
+from onward.model.errors import OnwardError
 from onward.model.record import Record
+from onward.project.config import Config
 from onward.project.root import Project
-from onward.site.choices import Choices, display_path, load_choices
-from onward.site.known_drift import NOTE_PREFIX
-from onward.site.manifest import Manifest
+from onward.site.choices import Choices, display_path, load_choices, rendered_folder
+from onward.site.manifest import Manifest, read_manifest
 from onward.site.output import fingerprint_on_disk, signed_files
-from onward.site.rooms import Page, Room, plan_rooms
-from onward.site.sources import IMAGES, Sources
+from onward.site.sources import IMAGES, MARKDOWN, Room, Sources, is_note, plan_rooms
+from onward.system import files
 
 Kind = Literal["stale", "missing", "orphaned", "hand-edited"]
+BRIEFED_SOURCES = 100
 
 
 class Drifted(Record):
@@ -51,13 +54,41 @@ def find_drift(project: Project) -> list[Drifted]:
     return compare(sources, choices, plan_rooms(sources, choices)) if choices.rendered else []
 
 
+def drifted_sources(project: Project, config: Config) -> list[str]:
+    """The drift that a briefing has time to find: the first sources that have changed, and new notes."""
+    folder = rendered_folder(project, config)
+    if not folder or "mirror-drift" in config.check_disable:
+        return []
+    rendered = read_manifest(project.inside(folder))
+    if not rendered:
+        return []
+    sources = Sources(project)
+    names = [name for name in rendered.source if name not in rendered.image]
+    names.sort(key=lambda name: name not in rendered.chosen)
+    changed = []
+    for name in names[:BRIEFED_SOURCES]:
+        try:
+            current = _fingerprint(sources, name)
+        except (OnwardError, OSError):
+            current = ""
+        if current != rendered.source[name]:
+            changed.append(name)
+    notes = project.inside(rendered.setting.get("documents_session_notes", config.documents_session_notes))
+    for name in sorted(filter(is_note, files.names_in(notes))):
+        note = project.relative(os.path.join(notes, name))
+        is_new = note not in rendered.source and could_have_page(rendered.about, note)
+        if is_new and sources.is_public(note, MARKDOWN):
+            changed.append(note)
+    return changed
+
+
 def compare(sources: Sources, choices: Choices, rooms: Sequence[Room]) -> list[Drifted]:
     """One entry for each file that differs from the manifest, or whose source does."""
     if not choices.rendered:
         return []
     found: dict[str, Drifted] = {}
-    for path, kind, source, reason in _differences(sources, choices, choices.rendered, rooms):
-        found.setdefault(path, drifted(sources.project, choices.out, path, kind, reason, source))
+    for entry in _differences(sources, choices, choices.rendered, rooms):
+        found.setdefault(entry.path, entry)
     return sorted(found.values(), key=lambda entry: entry.path)
 
 
@@ -69,45 +100,44 @@ def drifted(project: Project, out: str, path: str, kind: Kind, reason: str, sour
 
 def _differences(
     sources: Sources, choices: Choices, rendered: Manifest, rooms: Sequence[Room]
-) -> Iterator[tuple[str, Kind, str, str]]:
-    pages = {
-        page.path: page.source
-        for room in rooms
-        for page in room.pages
-        if not _is_unknown_to_format_1(page, rendered)
-    }
-    listed = {path for path in rendered.output if _is_shared(path)} | {room.path for room in rooms}
-    for path in signed_files(choices.out):
-        if path not in pages and path not in listed:
-            yield path, "orphaned", "", "nothing is mirrored there any more"
-    for path in [*pages, *listed]:
-        source, actual = pages.get(path, ""), fingerprint_on_disk(choices.out, path)
+) -> Iterator[Drifted]:
+    project, out = sources.project, choices.out
+    expected = _expected_files(rendered, rooms)
+    for path in signed_files(out):
+        if path not in expected:
+            yield drifted(project, out, path, "orphaned", "nothing is mirrored there any more")
+    for path, source in expected.items():
+        actual = fingerprint_on_disk(out, path)
         if not actual:
-            yield path, "missing", source, f"{source} has no page" if source else "the site needs it"
+            reason = f"{source} has no page" if source else "the site needs it"
+            yield drifted(project, out, path, "missing", reason, source)
         elif actual != rendered.output.get(path):
-            yield path, "hand-edited", source, f"make the change in {source or 'the sources'} instead"
-        elif source and _current(sources, source) != rendered.source.get(source):
-            yield path, "stale", source, f"{source} has changed"
+            reason = f"make the change in {source or 'the sources'} instead"
+            yield drifted(project, out, path, "hand-edited", reason, source)
+        elif source and _fingerprint(sources, source) != rendered.source.get(source):
+            yield drifted(project, out, path, "stale", f"{source} has changed", source)
     for image, page in rendered.image.items():
-        current = _current(sources, image) if sources.is_public(image, IMAGES) else ""
-        if current != rendered.source.get(image) and (page in pages or page in listed):
-            yield page, "stale", image, f"{image} has changed"
+        current = _fingerprint(sources, image) if sources.is_public(image, IMAGES) else ""
+        if current != rendered.source.get(image) and page in expected:
+            yield drifted(project, out, page, "stale", f"{image} has changed", image)
     if choices.settings != rendered.setting:
-        yield "index.html", "stale", "", "the site's settings have changed"
+        yield drifted(project, out, "index.html", "stale", "the site's settings have changed")
 
 
-def _is_unknown_to_format_1(page: Page, rendered: Manifest) -> bool:
-    """Format 1 knew only one form of name for a note, and a site that lacks the others has not drifted."""
-    is_other_note = page.path.startswith("notes/") and not os.path.basename(page.source).startswith(
-        NOTE_PREFIX
-    )
-    return is_other_note and rendered.about.get("format") == "1"
+def _expected_files(rendered: Manifest, rooms: Sequence[Room]) -> dict[str, str]:
+    """The files that the site should have, each with its source if it is a page."""
+    expected = {}
+    for path in rendered.output:
+        folder, _, name = path.partition("/")
+        if folder in ("assets", "media") and name == os.path.basename(name):
+            expected[path] = ""
+    for room in rooms:
+        expected[room.path] = ""
+        for page in room.pages:
+            if room.key != "notes" or could_have_page(rendered.about, page.source):
+                expected[page.path] = page.source
+    return expected
 
 
-def _is_shared(path: str) -> bool:
-    folder, _, name = path.partition("/")
-    return folder in ("assets", "media") and name == os.path.basename(name)
-
-
-def _current(sources: Sources, name: str) -> str:
+def _fingerprint(sources: Sources, name: str) -> str:
     return sha256(sources.read(name)).hexdigest()

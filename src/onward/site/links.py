@@ -8,8 +8,7 @@ from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from onward.model.errors import OnwardError
 from onward.site.output import media_path
-from onward.site.rooms import Page
-from onward.site.sources import IMAGES, Sources, is_drawing
+from onward.site.sources import IMAGES, MirroredFile, Sources, is_drawing
 
 MAX_EMBEDDED_BYTES = 16 << 20
 _INLINE_IMAGES = tuple(f"data:image/{kind};base64," for kind in ("png", "jpeg", "gif", "webp"))
@@ -39,7 +38,7 @@ class Links:
     """Resolves one page's addresses, and adds the images that it shows to those of the site."""
 
     def __init__(
-        self, sources: Sources, page: Page, pages: Mapping[str, str], images: dict[str, Image]
+        self, sources: Sources, page: MirroredFile, pages: Mapping[str, str], images: dict[str, Image]
     ) -> None:
         self._sources = sources
         self._page = page
@@ -50,8 +49,10 @@ class Links:
     def link(self, address: str) -> str | None:
         """A web or mail address, a place on this page, or another page. Anything else leads nowhere."""
         parts = _split(address)
+        if parts and parts.scheme in ("http", "https", "mailto"):
+            return address
         if parts is None or parts.scheme or parts.netloc:
-            return address if parts and parts.scheme in ("http", "https", "mailto") else None
+            return None
         fragment = f"#{parts.fragment}" if parts.fragment else ""
         if not parts.path:
             return fragment or None

@@ -7,7 +7,7 @@ import json
 import os
 from hashlib import sha256
 
-from onward.model.record import Record
+from onward.model.record import Record, fields
 from onward.model.text import printable
 from onward.system import files
 
@@ -29,7 +29,9 @@ class Manifest(Record):
 
 def fingerprint(name: str, content: bytes) -> str:
     """The SHA-256 of a file as git would store it: text is hashed with LF line ends."""
-    return sha256(content.replace(b"\r\n", b"\n") if name.endswith(TEXT_SUFFIXES) else content).hexdigest()
+    if name.endswith(TEXT_SUFFIXES):
+        content = content.replace(b"\r\n", b"\n")
+    return sha256(content).hexdigest()
 
 
 def read_manifest(out: str) -> Manifest | None:
@@ -40,15 +42,17 @@ def read_manifest(out: str) -> Manifest | None:
     tables: dict[str, dict[str, str]] = {kind: {} for kind in Manifest.__annotations__}
     for line in files.read_text(path).split("\n"):
         match _parsed(line):
-            case [str(kind), str(key), str(value)] if kind in tables and _is_plain(key + value):
+            case [str(kind), str(key), str(value)] if kind in tables and printable(key + value) == key + value:
                 tables[kind][key] = value
     return Manifest(**tables)
 
 
 def encode(manifest: Manifest) -> bytes:
     """The manifest's bytes, in an order that depends on nothing but its content."""
-    tables = {kind: sorted(getattr(manifest, kind).items()) for kind in Manifest.__annotations__}
-    return "".join(json.dumps([kind, *row]) + "\n" for kind, rows in tables.items() for row in rows).encode()
+    lines = []
+    for kind, table in fields(manifest).items():
+        lines += [json.dumps([kind, key, value]) + "\n" for key, value in sorted(table.items())]
+    return "".join(lines).encode()
 
 
 def _parsed(line: str) -> object:
@@ -56,7 +60,3 @@ def _parsed(line: str) -> object:
         return json.loads(line)
     except (ValueError, RecursionError):
         return None
-
-
-def _is_plain(text: str) -> bool:
-    return printable(text) == text

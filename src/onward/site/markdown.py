@@ -3,22 +3,31 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from html import unescape
+from html import escape, unescape
+from itertools import pairwise
 from typing import Any
 
 import nh3
+import pygments
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.gfm import gfm_plugin
+from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
+from pygments.lexers import get_all_lexers, get_lexer_by_name
+from pygments.token import STANDARD_TYPES
 
 from onward.model.record import Record
-from onward.site.highlight import TOKEN_CLASSES, highlight
 from onward.site.raw_html import TAGS, absent_image, attribute, block_of_html, show_placeholders
 
 Resolve = Callable[[str], str | None]  # an address as written, to one that works in the site, if any
 
+MAX_COLOURED = 20_000  # characters; some lexers are quadratic
+MAX_COLOURED_LINE = 1_000
+
+_FORMATTER = HtmlFormatter(nowrap=True)
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _ATTRIBUTES = {
     **{heading: {"id", "align"} for heading in _HEADINGS},
@@ -41,7 +50,7 @@ _CLASSES = {
     "li": {"task-list-item"},
     "p": {"markdown-alert-title"},
     "section": {"footnotes"},
-    "span": {"html-comment", "absent-image", *TOKEN_CLASSES},
+    "span": {"html-comment", "absent-image", *STANDARD_TYPES.values()},
 }
 _FORCED = {"input": {"type": "checkbox", "disabled": ""}}
 
@@ -52,10 +61,14 @@ class Section(Record):
     level: int  # 0 before the first heading
     anchor: str
     heading: str
-    text: str
+    blocks: list[str]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.blocks)
 
 
-class Document(Record):
+class RenderedMarkdown(Record):
     """A rendered markdown file."""
 
     html: str
@@ -64,19 +77,38 @@ class Document(Record):
     sections: Sequence[Section]
 
 
-def render_markdown(text: str, link: Resolve, image: Resolve) -> Document:
+def render_markdown(text: str, link: Resolve, image: Resolve) -> RenderedMarkdown:
     """Render a file. Every address in it passes through `link` or `image`."""
     parser, env = _parser(), {"image": image}
     tokens = parser.parse(text, env)
     show_placeholders(tokens, image)
     html = _sanitised(parser.renderer.render(tokens, parser.options, env), link, image)
     sections = _sections(tokens)
-    title = next((section.heading for section in sections if section.level == 1), "")
-    paragraphs = (
-        tokens[at + 1] for at, token in enumerate(tokens) if token.tag == "p" and token.nesting > token.level
-    )
-    opening = next((text for text in map(_plain, paragraphs) if re.sub(r"<[^<>]*>", "", text)), "")
-    return Document(html=html, title=title, opening=opening, sections=sections)
+    titles = [section.heading for section in sections if section.level == 1]
+    title = titles[0] if titles else ""
+    return RenderedMarkdown(html=html, title=title, opening=_opening(tokens), sections=sections)
+
+
+def highlight(code: str, language: str) -> str:
+    """Code as HTML: coloured if its language is known and it is of ordinary size, else plain."""
+    lexer = _lexer(language.lower())
+    if not lexer or len(code) > MAX_COLOURED or max(map(len, code.split("\n"))) > MAX_COLOURED_LINE:
+        return escape(code)
+    return pygments.highlight(code, lexer, _FORMATTER)
+
+
+@cache
+def _lexer(language: str) -> Lexer | None:
+    return get_lexer_by_name(language, stripnl=False) if language in _languages() else None
+
+
+@cache
+def _languages() -> set[str]:
+    """Built-in lexers only, since plug-ins differ between machines."""
+    languages: set[str] = set()
+    for _name, aliases, _patterns, _types in get_all_lexers(plugins=False):
+        languages.update(aliases)
+    return languages
 
 
 @cache
@@ -85,9 +117,8 @@ def _parser() -> MarkdownIt:
     parser.use(gfm_plugin, front_matter=True)
     parser.use(anchors_plugin, max_level=6, permalink=True, permalinkSymbol="#", permalinkSpace=False)
     parser.block.ruler.at("html_block", block_of_html, {"alt": ["paragraph", "reference", "blockquote"]})
-    rules: dict[str, Callable[..., str]] = {"image": _image, "front_matter": _front_matter}
-    for kind, rule in rules.items():
-        parser.add_render_rule(kind, rule)
+    parser.add_render_rule("image", _image)
+    parser.add_render_rule("front_matter", _front_matter)
     return parser
 
 
@@ -108,10 +139,14 @@ def _sanitised(html: str, link: Resolve, image: Resolve) -> str:
 
     def resolved(_tag: str, name: str, value: str) -> str | None:
         try:
-            return link(value) if name == "href" else image(value) if name == "src" else value
+            if name == "href":
+                return link(value)
+            if name == "src":
+                return image(value)
         except Exception as error:  # nh3 would swallow it
             failures.append(error)
             return None
+        return value
 
     clean = nh3.clean(
         html,
@@ -130,26 +165,40 @@ def _sanitised(html: str, link: Resolve, image: Resolve) -> str:
     return clean.replace(' disabled="" type="checkbox">', ' type="checkbox" disabled="">')
 
 
+def _opening(tokens: Sequence[Token]) -> str:
+    """The first paragraph outside any list or quotation that is more than placeholders."""
+    for token, following in pairwise(tokens):
+        if token.type == "paragraph_open" and token.level == 0:
+            text = _plain(following)
+            if re.sub(r"<[^<>]*>", "", text):
+                return text
+    return ""
+
+
 def _sections(tokens: Sequence[Token]) -> list[Section]:
-    groups: list[tuple[Section, list[str]]] = [(Section(level=0, anchor="", heading="", text=""), [])]
+    sections = [Section(level=0, anchor="", heading="", blocks=[])]
     for at, token in enumerate(tokens):
+        title = _html_title(token.content) if token.type == "html_block" else ""
         if token.type == "heading_open":
             anchor, heading = str(token.attrs.get("id", "")), _plain(tokens[at + 1])
-            groups.append((Section(level=int(token.tag[1]), anchor=anchor, heading=heading, text=""), []))
-        elif token.type == "html_block" and (title := _html_title(token.content)):
-            groups.append((Section(level=1, anchor="", heading=title, text=""), [_plain(token)]))
+            sections.append(Section(level=int(token.tag[1]), anchor=anchor, heading=heading, blocks=[]))
+        elif title:
+            sections.append(Section(level=1, anchor="", heading=title, blocks=[_plain(token)]))
         elif token.content and tokens[at - 1].type != "heading_open":
-            groups[-1][1].append(_plain(token))
-    for section, texts in groups:
-        section.text = " ".join(texts)
-    return [section for section, _ in groups if section.heading or section.text]
+            sections[-1].blocks.append(_plain(token))
+    return [section for section in sections if section.heading or section.text]
 
 
 def _html_title(html: str) -> str:
     """What an `<h1>` in this HTML says, or else how it describes its logo."""
-    heading = "".join(re.split(r"(?i)</?h1\b[^<>]*>", html, maxsplit=2)[1:2])
-    words = _without_tags(re.sub(r'<span class="absent-image"[^<]*', "", heading)).split()
-    return " ".join(words or (attribute(heading, "alt") or _without_tags(heading)).split())
+    parts = re.split(r"(?i)</?h1\b[^<>]*>", html, maxsplit=2)
+    if len(parts) == 1:
+        return ""
+    heading = parts[1]
+    title = _without_tags(re.sub(r'<span class="absent-image"[^<]*', "", heading))
+    if not title.strip():
+        title = attribute(heading, "alt") or _without_tags(heading)
+    return " ".join(title.split())
 
 
 def _without_tags(html: str) -> str:
@@ -162,8 +211,11 @@ def _plain(token: Token) -> str:
     elif token.children is None:
         text = token.content
     else:
-        kept = ("text", "code_inline", "softbreak", "hardbreak")
-        text = "".join(
-            child.content or " " * (child.tag == "br") for child in token.children if child.type in kept
-        )
+        text = "".join(_inline_text(child) for child in token.children)
     return " ".join(text.split())
+
+
+def _inline_text(token: Token) -> str:
+    if token.type in ("softbreak", "hardbreak"):
+        return " "
+    return token.content if token.type in ("text", "code_inline") else ""

@@ -7,7 +7,7 @@ from hashlib import sha256
 from onward.model.errors import OnwardError
 from onward.site import manifest
 from onward.site.manifest import Manifest, fingerprint
-from onward.site.rooms import PAGE_ROOMS, slug
+from onward.site.sources import PAGE_ROOMS, slug
 from onward.system import files
 
 MEDIA = "media"
@@ -42,7 +42,9 @@ def signed_files(out: str) -> Iterator[str]:
 def changed_files(out: str, site: Mapping[str, bytes], rendered: Manifest | None) -> list[str]:
     """The files that a render has to write. Refuses if one would replace a file that is not onward's."""
     changed = [path for path in site if fingerprint_on_disk(out, path) != fingerprint(path, site[path])]
-    ours = {manifest.NAME, *(rendered.output if rendered else ())}
+    ours = {manifest.NAME}
+    if rendered:
+        ours.update(rendered.output)
     for path in changed:
         target = _target(out, path)
         if os.path.realpath(target) != target:
@@ -59,23 +61,27 @@ def edited_files(
 ) -> list[str]:
     """The files that a render would replace or remove, and that are not as onward left them."""
     written = rendered.output if rendered else {}
-    doomed = [*changed, *(path for path in signed_files(out) if path not in site)]
-    present = [path for path in doomed if path != manifest.NAME and os.path.isfile(_target(out, path))]
-    return [
-        path
-        for path in present
-        if not _is_signed(out, path) or fingerprint_on_disk(out, path) != written.get(path)
-    ]
+    edited = []
+    for path in changed + _orphans(out, site):
+        if path == manifest.NAME or not os.path.isfile(_target(out, path)):
+            continue
+        if not _is_signed(out, path) or fingerprint_on_disk(out, path) != written.get(path):
+            edited.append(path)
+    return edited
 
 
 def write_site(out: str, site: Mapping[str, bytes], changed: list[str]) -> list[str]:
     """Write what changed and return the orphans removed. The manifest goes last: a crash shows as drift."""
-    orphans = [path for path in signed_files(out) if path not in site]
+    orphans = _orphans(out, site)
     for path in orphans:
         os.unlink(_target(out, path))
     for path in sorted(changed, key=lambda path: path == manifest.NAME):
         files.write_atomically(_target(out, path), site[path], durable=False)
     return orphans
+
+
+def _orphans(out: str, site: Mapping[str, bytes]) -> list[str]:
+    return [path for path in signed_files(out) if path not in site]
 
 
 def _target(out: str, path: str) -> str:

@@ -3,13 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from html import escape, unescape
+from typing import NamedTuple
 
 import nh3
 from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 
-from onward.documents.table_write import HINT
+from onward.documents.table import HINT
 
 MAX_RAW_TAGS = 10_000  # parsing HTML is quadratic in its depth
 
@@ -29,10 +31,24 @@ _NEEDS_ATTRIBUTE = {
 }
 _END_IS_OPTIONAL = ("p", "li", "dt", "dd", "tr", "td", "th", "thead", "tbody", "tfoot", "colgroup")
 _REST_OF_TAG = r"""(?:[^<>"]++|"[^"]*+"){0,60}+>|[^<>]*>|"""
-_COMMENT_OR_TAG = re.compile(rf"<!--.*?(?:-->|\Z)|<(?:(/?)([A-Za-z][^\s/<>]*+)({_REST_OF_TAG}))?", re.DOTALL)
+_COMMENT_OR_TAG = re.compile(
+    rf"<!--.*?(?:-->|\Z)|<(?:(?P<slash>/?)(?P<name>[A-Za-z][^\s/<>]*+)(?P<rest>{_REST_OF_TAG}))?", re.DOTALL
+)
 _OWN_COMMENT = re.compile(rf"<!-- onward (?:\d{{8}}T|added |dive )|{re.escape(HINT)}")
 
-Place = tuple[int, int]  # a token's number, and an offset in its content
+
+class _Raw(NamedTuple):
+    """A token of HTML."""
+
+    token: Token
+    paragraph: int | None  # the number of the one that it stands in; None for a block
+
+
+class _Place(NamedTuple):
+    """Where a tag begins."""
+
+    token: int  # its number among those of HTML
+    offset: int
 
 
 def block_of_html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -41,14 +57,15 @@ def block_of_html(state: StateBlock, start: int, end: int, silent: bool) -> bool
     tag = _COMMENT_OR_TAG.match(line)
     if not tag or state.is_code_block(start):
         return False
-    if line.startswith("<!--") or (tag[2] and _may_open_block(state, tag, state.bMarks[start])):
+    if line.startswith("<!--") or (tag["name"] and _may_open_block(state, tag, state.bMarks[start])):
         return html_block(state, start, end, silent)
-    if not tag[2] or tag[0] != line or not re.fullmatch(r"[\w-]+", tag[2]):
+    if not tag["name"] or tag[0] != line or not re.fullmatch(r"[\w-]+", tag["name"]):
         return False
     if not silent:  # a tag on a line of its own, as around the parts of a prompt
         state.push("paragraph_open", "p", 1)
         text = state.push("inline", "", 0)
-        text.content, text.children = line, []
+        text.content = line
+        text.children = []
         state.push("paragraph_close", "p", -1)
         state.line = start + 1
     return True
@@ -56,24 +73,30 @@ def block_of_html(state: StateBlock, start: int, end: int, silent: bool) -> bool
 
 def show_placeholders(tokens: Sequence[Token], has_image: Callable[[str], object]) -> None:
     """Turn into text each tag that is not markup, and each image that the site lacks. Comments are shown."""
-    raw = [each for token in tokens for each in token.children or [token] if each.type.startswith("html_")]
-    paragraphs = {id(child): id(token) for token in tokens for child in token.children or ()}
-    markup = set(sorted(_markup(raw, [paragraphs.get(id(token), 0) for token in raw]))[:MAX_RAW_TAGS])
-    for number, token in enumerate(raw):
-        if token.type == "html_inline" and (number, 0) not in markup and not token.content.startswith("<!--"):
+    raw = []
+    for number, token in enumerate(tokens):
+        if token.type == "html_block":
+            raw.append(_Raw(token, paragraph=None))
+        raw += [_Raw(child, number) for child in token.children or () if child.type == "html_inline"]
+    markup = set(sorted(_markup(raw))[:MAX_RAW_TAGS])
+
+    def shown(number: int, found: re.Match[str]) -> str:
+        if _OWN_COMMENT.match(found[0]):
+            return ""
+        if found[0].startswith("<!--"):
+            return f'<span class="html-comment">{escape(found[0])}</span>'
+        if _Place(number, found.start()) not in markup:
+            return escape(found[0])
+        if found["name"].lower() == "img" and not has_image(attribute(found["rest"], "src")):
+            return absent_image(attribute(found["rest"], "alt"))
+        return found[0]
+
+    for number, (token, _) in enumerate(raw):
+        is_text = _Place(number, 0) not in markup and not token.content.startswith("<!--")
+        if token.type == "html_inline" and is_text:
             token.type = "text"
-            continue
-
-        def shown(found: re.Match[str], number: int = number) -> str:
-            if found[0].startswith("<!--"):
-                is_own = _OWN_COMMENT.match(found[0])
-                return "" if is_own else f'<span class="html-comment">{escape(found[0])}</span>'
-            if (number, found.start()) not in markup:
-                return escape(found[0])
-            is_absent = found[2].lower() == "img" and not has_image(attribute(found[3], "src"))
-            return absent_image(attribute(found[3], "alt")) if is_absent else found[0]
-
-        token.content = _COMMENT_OR_TAG.sub(shown, token.content)
+        else:
+            token.content = _COMMENT_OR_TAG.sub(partial(shown, number), token.content)
 
 
 def absent_image(description: str) -> str:
@@ -89,36 +112,36 @@ def attribute(html: str, name: str) -> str:
 
 
 def _may_open_block(state: StateBlock, tag: re.Match[str], position: int) -> bool:
-    name = tag[2].lower()
+    name = tag["name"].lower()
     if name not in TAGS:
         return False
     last_ends = state.env.setdefault("last_ends", {})
     if name not in last_ends:
-        last_ends[name] = max(
-            (end.start() for end in re.finditer(rf"(?i)</{name}\s*>", state.src)), default=-1
-        )
-    return last_ends[name] >= position or _needs_no_end(name, tag[3])
+        ends = [end.start() for end in re.finditer(rf"(?i)</{name}\s*>", state.src)]
+        last_ends[name] = max(ends, default=-1)
+    return last_ends[name] >= position or _needs_no_end(name, tag["rest"])
 
 
 def _needs_no_end(name: str, rest: str) -> bool:
     return name in _STANDS_ALONE or (name in _NEEDS_ATTRIBUTE and _NEEDS_ATTRIBUTE[name] in rest.lower())
 
 
-def _markup(raw: Sequence[Token], paragraphs: Sequence[int]) -> Iterator[Place]:
+def _markup(raw: Sequence[_Raw]) -> Iterator[_Place]:
     """The tags that are closed, or need not be. One that a paragraph opens must close in it."""
-    opened: dict[str, list[Place]] = defaultdict(list)
-    for number, token in enumerate(raw):
+    opened: dict[str, list[_Place]] = defaultdict(list)
+    for number, (token, paragraph) in enumerate(raw):
         for found in _COMMENT_OR_TAG.finditer(token.content):
-            name, place = (found[2] or "").lower(), (number, found.start())
-            if name not in TAGS or not found[3]:
+            name = (found["name"] or "").lower()
+            if name not in TAGS or not found["rest"]:
                 continue
-            if found[1]:
+            place = _Place(number, found.start())
+            if found["slash"]:
                 while opened[name]:
                     start = opened[name].pop()
-                    if paragraphs[start[0]] in (0, paragraphs[number]):
+                    if raw[start.token].paragraph in (None, paragraph):
                         yield from (start, place)
                         break
                 continue
             opened[name].append(place)
-            if _needs_no_end(name, found[3]) or (name in _END_IS_OPTIONAL and not paragraphs[number]):
+            if _needs_no_end(name, found["rest"]) or (name in _END_IS_OPTIONAL and paragraph is None):
                 yield place

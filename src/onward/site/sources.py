@@ -1,20 +1,48 @@
-"""Which of the project's files may be published, and reading them the same way on every machine."""
+"""Which of the project's files may be published, and which page of which room each becomes."""
 
 import os
-from collections.abc import Iterator
+import posixpath
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import PurePosixPath
 
+from onward.documents.session_notes import session_note_number
 from onward.model.errors import OnwardError
+from onward.model.ids import digest
+from onward.model.record import Record
 from onward.model.text import printable
 from onward.project import git
 from onward.project.root import Project
+from onward.site.choices import Choices
 from onward.system import files
 
 MARKDOWN = (".md", ".markdown", ".mdc")
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg")
 MAX_MARKDOWN_BYTES = 2 << 20
 MAX_DRAWING_BYTES = 1 << 20
+PAGE_ROOMS = ("artifacts", "notes", "markdowns")
+SLUG_LENGTH = 60
+
+
+class MirroredFile(Record):
+    """A source, and its page."""
+
+    source: str  # relative to the project
+    path: str  # relative to the site
+
+
+class Room(Record):
+    """One entry of the navigation bar."""
+
+    key: str
+    title: str
+    pages: Sequence[MirroredFile] = ()
+
+    @property
+    def path(self) -> str:
+        return "index.html" if self.key == "home" else f"{self.key}/index.html"
 
 
 class Sources:
@@ -42,8 +70,7 @@ class Sources:
             path = self.locate(name, suffixes)
         except (OnwardError, ValueError):
             return False
-        real = PurePosixPath(self.project.relative(path).casefold())
-        return os.path.isfile(path) and self._ignored.isdisjoint(map(str, [real, *real.parents]))
+        return os.path.isfile(path) and not f"{self.project.relative(path)}/".casefold().startswith(self._ignored)
 
     def markdown_in(self, folder: str) -> Iterator[str]:
         """The public markdown files in and below a folder, hidden ones apart."""
@@ -56,23 +83,73 @@ class Sources:
 
     def read(self, name: str) -> bytes:
         """A markdown file or an image. Text comes with no byte-order mark, and with LF line ends."""
-        is_markdown = name.lower().endswith(MARKDOWN)
-        path = self.locate(name, MARKDOWN if is_markdown else IMAGES)
-        if not is_markdown and not is_drawing(name):
-            return files.read_bytes(path)
-        text = files.decode(
-            files.read_bytes(path, MAX_MARKDOWN_BYTES if is_markdown else MAX_DRAWING_BYTES), name
-        )
-        return text.replace("\r\n", "\n").replace("\r", "\n").encode()
+        if name.lower().endswith(MARKDOWN):
+            content = files.read_bytes(self.locate(name, MARKDOWN), MAX_MARKDOWN_BYTES)
+        elif is_drawing(name):
+            content = files.read_bytes(self.locate(name, IMAGES), MAX_DRAWING_BYTES)
+        else:
+            return files.read_bytes(self.locate(name, IMAGES))
+        return re.sub(r"\r\n?", "\n", files.decode(content, name)).encode()
 
     @cached_property
-    def _ignored(self) -> set[str]:
+    def _ignored(self) -> tuple[str, ...]:
+        """The files and folders that git ignores, each in lower case and with a slash at its end."""
         if not self.project.git_dir:
-            return set()
-        listed = git.run(self.project.root, "ls-files", "-zoi", "--exclude-standard", "--directory")
-        return {os.fsdecode(name).rstrip("/").casefold() for name in listed.split(b"\0")}
+            return ()
+        options = ("--others", "--ignored", "--exclude-standard", "--directory")
+        names = git.paths(self.project.root, "ls-files", *options, timeout=30)
+        return tuple(name.rstrip("/").casefold() + "/" for name in names)
 
 
 def is_drawing(name: str) -> bool:
     """Whether an image is SVG, which is text and may hold scripts."""
     return name.lower().endswith(".svg")
+
+
+def is_note(name: str) -> bool:
+    """Whether a file in the folder of session notes belongs in the Notes room."""
+    return name.startswith("session-note-") or session_note_number(name) is not None
+
+
+def plan_rooms(sources: Sources, choices: Choices) -> list[Room]:
+    """The four rooms with their pages, newest note first. A chosen file that has gone has no page."""
+    beside_notes = sources.markdown_in(choices.settings["documents_session_notes"])
+    notes = {name for name in beside_notes if is_note(posixpath.basename(name))}
+    artifacts = set(sources.markdown_in(choices.settings["mirror_artifacts"])) - notes
+    chosen = {name for name in choices.files if os.path.isfile(sources.locate(name, MARKDOWN))}
+    return [
+        _room("home", []),
+        _room("artifacts", sorted(artifacts, key=_natural)),
+        _room("notes", sorted(notes, key=_natural, reverse=True)),
+        _room("markdowns", sorted(chosen - artifacts - notes, key=lambda name: ("/" in name, _natural(name)))),
+    ]
+
+
+def files_in(rooms: Sequence[Room]) -> list[MirroredFile]:
+    """The files of all rooms."""
+    found: list[MirroredFile] = []
+    for room in rooms:
+        found += room.pages
+    return found
+
+
+def slug(name: str) -> str:
+    """A file's name as part of an address that every file system and web server accepts."""
+    stem = unicodedata.normalize("NFC", posixpath.splitext(name)[0]).lower()
+    return re.sub(r"[\W_]+", "-", stem)[-SLUG_LENGTH:].strip("-") or "page"
+
+
+def _room(key: str, names: Sequence[str]) -> Room:
+    slugs = {name: slug(name if key == "markdowns" else posixpath.basename(name)) for name in names}
+    uses = Counter([*slugs.values(), "index"])
+    pages = []
+    for name, stem in slugs.items():
+        if uses[stem] > 1:
+            stem += f"-{digest(name.encode())}"
+        pages.append(MirroredFile(source=name, path=f"{key}/{stem}.html"))
+    return Room(key=key, title=key.title(), pages=pages)
+
+
+def _natural(name: str) -> tuple[str, str]:
+    """A key that sorts 9 before 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold()), name

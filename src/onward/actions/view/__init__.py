@@ -1,6 +1,7 @@
 """`onward view`: serve the site on loopback, with the private pages."""
 
 import os
+import threading
 from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
@@ -10,7 +11,10 @@ from onward.actions.view.digests import Digests
 from onward.actions.view.page import NotFoundError, Page
 from onward.model.errors import OnwardError, UsageError, explain
 from onward.project.root import Folder, Project, find_project
-from onward.site.viewer.live import LiveSite
+from onward.site.build import Site, build
+from onward.site.choices import load_choices
+from onward.site.sources import Sources, files_in, plan_rooms
+from onward.system import files
 from onward.site.viewer.render import assets, fill
 from onward.site.viewer.server import Query, Response, Server
 
@@ -20,18 +24,17 @@ _NOW = "now/index.html"
 def view(*, project: Folder = ".", port: int | None = None) -> Server:
     """Start listening. The caller runs `serve_forever`, then closes it.
 
-    Without a port, any free one is taken, and the server's `url` holds a secret and opens on Now.
+    The server's `url` opens on Now. Without a port, any free one is taken, and `url` holds a secret.
     """
     if port is not None and not 0 <= port <= 65535:
         raise UsageError(f"There is no port {port}", "choose one from 1 to 65535")
-    return Server(_Viewer(find_project(project), start=_NOW if port is None else "index.html").answer, port)
+    return Server(_Viewer(find_project(project)).answer, port)
 
 
 class _Viewer:
-    def __init__(self, project: Project, start: str) -> None:
+    def __init__(self, project: Project) -> None:
         self._project = project
-        self._start = start
-        self._site = LiveSite(project)
+        self._site = _LiveSite(project)
         self._assets = assets()
         self._routes: dict[str, Callable[[Project, Query], Page]] = {
             _NOW: _now_or_hits,
@@ -56,16 +59,51 @@ class _Viewer:
         return Response(status=status, body=self._fill(page, path, query))
 
     def _content(self, path: str, query: Query) -> bytes:
-        name = f"{path}index.html" if path.endswith("/") else path or self._start
+        name = f"{path}index.html" if path.endswith("/") else path or _NOW
         if name in self._routes:
             return self._fill(self._routes[name](self._project, query), path, query)
-        if content := self._assets.get(name) or (not name.startswith("now/") and self._site.file(name)):
-            return content
-        raise NotFoundError("The site has no such page")
+        content = self._assets.get(name)
+        if not content and not name.startswith("now/"):
+            content = self._site.file(name)
+        if not content:
+            raise NotFoundError("The site has no such page")
+        return content
 
     def _fill(self, page: Page, path: str, query: Query) -> bytes:
         shared = {"project": os.path.basename(self._project.root), "words": query.get("q", "").strip()}
         return fill(page.template, path, **shared, **page.values)
+
+
+class _LiveSite:
+    """The site as it would be rendered now. It is kept in memory until something that it is made from changes."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._lock = threading.Lock()
+        self._site: Site | None = None
+        self._plan: object = None
+        self._stamps: dict[str, str] = {}
+
+    def file(self, path: str) -> bytes | None:
+        """One file of the site, if it has such a file."""
+        with self._lock:
+            return self._current().files.get(path)
+
+    def _current(self) -> Site:
+        choices, sources = load_choices(self._project), Sources(self._project)
+        rooms = plan_rooms(sources, choices)
+        plan = (choices.settings, rooms)
+        # Stamped before they are read, so that an edit made during a render is not missed.
+        names = [*self._stamps, *(file.source for file in files_in(rooms))]
+        stamps = {name: self._stamp(name) for name in names}
+        if self._site is None or (plan, stamps) != (self._plan, self._stamps):
+            self._site = build(sources, choices, rooms, live=True)
+            self._plan = plan
+            self._stamps = {name: self._stamp(name) for name in self._site.manifest.image} | stamps
+        return self._site
+
+    def _stamp(self, name: str) -> str:
+        return files.stamp(os.path.join(self._project.root, name))
 
 
 def _now_or_hits(project: Project, query: Query) -> Page:

@@ -1,6 +1,7 @@
 """Digests for the session page. Making one can take a read of the whole transcript."""
 
 import time
+from typing import NamedTuple
 
 from onward.actions.show import show
 from onward.index.browse import PastSession
@@ -14,25 +15,32 @@ WAITED_FOR_TURNS = 500
 _KEPT_SECONDS = MINUTE  # a digest also tells what is uncommitted, which changes without the session
 
 
+class _Kept(NamedTuple):
+    made: float
+    text: str
+
+
 class Digests:
     """Makes digests, and keeps those of long sessions for a little while."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._kept: dict[tuple[str, int], tuple[float, str]] = {}
+        self._kept: dict[tuple[str, int], _Kept] = {}
 
     def text(self, session: PastSession, *, wait: bool) -> str | None:
         """A session's digest, which may be empty. None if it would have to be waited for."""
         key, now = (session.id, session.turns), time.monotonic()
-        fresh = {each: kept for each, kept in self._kept.items() if now - kept[0] < _KEPT_SECONDS}
+        fresh = {each: kept for each, kept in self._kept.items() if now - kept.made < _KEPT_SECONDS}
         if key in fresh:
-            return fresh[key][1]
+            return fresh[key].text
         is_long = session.turns > WAITED_FOR_TURNS
         if is_long and not wait:
             return None
         excerpt = self.excerpt(f"u{session.id}")
         text = excerpt.digest if excerpt else ""
-        self._kept = fresh | ({key: (now, text)} if is_long else {})
+        if is_long:
+            fresh[key] = _Kept(now, text)
+        self._kept = fresh
         return text
 
     def excerpt(self, typed: str) -> SessionExcerpt | None:

@@ -1,5 +1,6 @@
 """What the viewer's routes share."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -55,7 +56,7 @@ def allowances(limits: Sequence[Limit], now: float) -> list[Allowance]:
 
 def paging(total: int, size: int, number: int) -> Paging:
     """The page with this number, or the nearest that there is."""
-    pages = max(-(-total // size), 1)
+    pages = max(math.ceil(total / size), 1)
     number = min(max(number, 1), pages)
     first, last = (number - 1) * size + 1, min(number * size, total)
     return Paging(number=number, pages=pages, first=first, last=last, total=total)
@@ -68,4 +69,5 @@ def number_in(query: Query, name: str) -> int:
 
 def terms_in(query: Query) -> list[str]:
     """The words to mark, for a page that a search led to."""
-    return query_terms(words) if (words := query.get("q", "").strip()) else []
+    words = query.get("q", "").strip()
+    return query_terms(words) if words else []

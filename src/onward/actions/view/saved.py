@@ -6,7 +6,7 @@ from onward.actions.status import status
 from onward.actions.view.page import NotFoundError, Page, allowances, number_in, paging, terms_in
 from onward.briefing.gather import Gatherer
 from onward.briefing.render import Briefing
-from onward.documents.cache import read_documents
+from onward.documents.read import read_documents
 from onward.model.ids import matches
 from onward.model.text import size
 from onward.project.root import Project
@@ -38,10 +38,10 @@ def open_items(project: Project, _: Query) -> Page:
     """Everything that is open, from the whole history: the cached state drops old decisions."""
     history, gatherer = History(read_all(project)[0]), _next_start(project)
     stands = standing(project, history.state, gatherer.now)
-    placed = {item.id for items in (stands.expired, *(end.items for end in stands.ended)) for item in items}
-    live = [
-        stands.state.facts.get(key, item) for key, item in stands.named.facts.items() if key not in placed
-    ]
+    placed = {item.id for item in stands.expired}
+    for ended in stands.ended:
+        placed.update(item.id for item in ended.items)
+    live = [stands.state.facts.get(key, item) for key, item in stands.named.facts.items() if key not in placed]
     values = {
         "stands": stands,
         "items": live[::-1],
@@ -66,13 +66,18 @@ def handoffs(project: Project, query: Query) -> Page:
 
 def handoff(project: Project, query: Query) -> Page:
     """One handoff in full."""
-    typed, history = query.get("id", ""), History(read_all(project)[0]).entries
-    if not (entry := next((entry for entry in history if matches(typed, entry.handoff.id)), None)):
+    typed = query.get("id", "")
+    entries = History(read_all(project)[0]).entries
+    matching = [entry for entry in entries if matches(typed, entry.handoff.id)]
+    if not matching:
         raise NotFoundError(f"No handoff has the id {typed!r}", "it may have been forgotten")
-    undoing = (
-        each for each in history if each.handoff.undoes == entry.handoff.id and each.standing != "undone"
-    )
-    return Page("handoff.html", {"entry": entry, "undoing": next(undoing, None), "terms": terms_in(query)})
+    entry = matching[0]
+    undoing = None
+    for other in entries:
+        if other.handoff.undoes == entry.handoff.id and other.standing != "undone":
+            undoing = other
+            break
+    return Page("handoff.html", {"entry": entry, "undoing": undoing, "terms": terms_in(query)})
 
 
 def _next_start(project: Project) -> Gatherer:

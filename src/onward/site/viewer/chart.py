@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
-from itertools import count
 
 from onward.model.record import Record
 
@@ -31,17 +30,29 @@ class Chart(Record):
 def chart(spent: Sequence[tuple[str, str, int]], today: date, days: int) -> Chart:
     """Stack the tokens, given as (ISO date, host, count), of the days up to today."""
     bars = []
-    for day in (today - timedelta(back) for back in range(days)):
+    hosts: set[str] = set()
+    for back in range(days):
+        day = today - timedelta(back)
         parts = {host: tokens for when, host, tokens in spent if when == str(day) and tokens}
         bars.append(Bar(day=day, total=sum(parts.values()), parts=parts))
+        hosts.update(parts)
     most = max(1, *(bar.total for bar in bars))
-    round_numbers = (digit * 10**power for power in count() for digit in (1, 2, 5))
-    step = next(step for step in round_numbers if step * _MOST_STEPS >= most)
+    step = _round_number(most / _MOST_STEPS)
     ticks = range(0, most + step, step)
-    hosts = sorted({host for bar in bars for host in bar.parts})
-    colours = {host: number % COLOURS for number, host in enumerate(hosts)}
+    colours = {host: number % COLOURS for number, host in enumerate(sorted(hosts))}
     return Chart(bars=bars, colours=colours, top=ticks[-1], ticks=[_abbreviated(tick) for tick in ticks])
 
 
+def _round_number(least: float) -> int:
+    """The first of 1, 2, 5, 10, 20, 50 and so on that is at least this much."""
+    power = 1
+    while 5 * power < least:
+        power *= 10
+    return min(digit * power for digit in (1, 2, 5) if digit * power >= least)
+
+
 def _abbreviated(number: int) -> str:
-    return next((f"{number / unit:g}{letter}" for unit, letter in _UNITS if number >= unit), "0")
+    for unit, letter in _UNITS:
+        if number >= unit:
+            return f"{number / unit:g}{letter}"
+    return "0"

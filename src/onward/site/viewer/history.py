@@ -57,14 +57,21 @@ class History:
 
     def _entry(self, handoff: Handoff) -> HistoryEntry:
         changes = list(self._changes(handoff))
-        summary = gist(handoff.summary or "; ".join(f"{c.label}: {c.text}" for c in changes), _NOTE_BYTES)
+        told = handoff.summary or "; ".join(f"{change.label}: {change.text}" for change in changes)
+        summary = gist(told, _NOTE_BYTES)
         self._subjects[handoff.id] = _Subject(noun="note", text=summary, handoff=handoff.id)
         note = self.state.notes.get(handoff.id)
-        standing = "open" if note else "retired" if handoff.summary else ""
+        standing = ""
+        if handoff.id in self._undone:
+            standing = "undone"
+        elif note:
+            standing = "open"
+        elif handoff.summary:
+            standing = "retired"
         return HistoryEntry(
             handoff=handoff,
             changes=changes,
-            standing="undone" if handoff.id in self._undone else standing,
+            standing=standing,
             reworded=note.summary if note and note.summary != handoff.summary else "",
         )
 

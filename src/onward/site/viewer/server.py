@@ -1,6 +1,7 @@
 """A read-only server for one person's browser. It serves from memory, so no address names a file on disk."""
 
 import os
+import posixpath
 import re
 import secrets
 import socketserver
@@ -72,7 +73,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         # Any other name may be a web page's own, pointed at this machine.
-        if [host.lower() in self.server.hosts for host in self.headers.get_all("Host", [])] != [True]:
+        hosts = self.headers.get_all("Host", [])
+        if len(hosts) != 1 or hosts[0].lower() not in self.server.hosts:
             self._send(HTTPStatus.FORBIDDEN, _TEXT, _REFUSAL)
             return
         address, _, asked = self.path.partition("?")
@@ -81,7 +83,9 @@ class _Handler(BaseHTTPRequestHandler):
         if not secrets.compare_digest(address[: len(prefix)].encode(), prefix.encode()):
             self._send(HTTPStatus.NOT_FOUND, _TEXT, _REFUSAL)
         elif re.fullmatch("(/[a-z]+)?", path):  # a room, or the site itself, without its slash
-            location = f"{address.rpartition('/')[2]}/{'?' * bool(query)}{urlencode(query)}"
+            location = posixpath.basename(address) + "/"
+            if query:
+                location += f"?{urlencode(query)}"
             self._send(HTTPStatus.FOUND, _TEXT, b"", Location=location)
         else:
             response = self.server.answer(path.removeprefix("/"), query)
