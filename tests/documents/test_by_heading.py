@@ -12,8 +12,8 @@ from onward.actions.resume import resume
 from onward.actions.save import save
 from onward.briefing.quotes import quote_headline, quote_text
 from onward.documents.by_heading.parts import read_parts
-from onward.documents.read import read_documents
 from onward.documents.line_scanner import outline
+from onward.documents.read import read_documents
 from onward.model.reports import WORK, Quote
 from onward.model.text import size
 from onward.model.times import DAY
@@ -196,7 +196,8 @@ def test_parts_are_redacted_and_inert(project):
     assert (token in text, text.count("</onward-briefing>")) == (False, 1)
     assert (
         token
-        not in (project / ".onward/local/parsed-documents.json").read_text("utf-8") + dive(project=project).text
+        not in (project / ".onward/local/parsed-documents.json").read_text("utf-8")
+        + dive(project=project).text
     )
 
 

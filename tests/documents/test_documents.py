@@ -364,7 +364,9 @@ def test_stored_text_cannot_pose_as_a_history_entry(project):
 
 def test_a_save_reads_no_history_and_sets_a_long_view_aside(project, monkeypatch):
     note(project, "The first.")
-    monkeypatch.setattr("onward.documents.parsed._parse_history", lambda *_: pytest.fail("the history was read"))
+    monkeypatch.setattr(
+        "onward.documents.parsed._parse_history", lambda *_: pytest.fail("the history was read")
+    )
     note(project, "The second.")
     monkeypatch.setattr(update, "VIEW_BYTES", 100)
     note(project, "The third.")

@@ -9,8 +9,7 @@ from markdown_it import MarkdownIt
 
 from onward.checks import headers
 from onward.documents import line_scanner
-from onward.documents.table import read_continuity
-from onward.documents.table import add_rows, remove_rows
+from onward.documents.table import add_rows, read_continuity, remove_rows
 from onward.documents.written_times import read_timestamp
 from onward.model.state import Note
 from tests.support import FIXTURES

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from onward.project.root import Project
 from onward.site.links import Links
 from onward.site.markdown import render_markdown
-from onward.site.sources import MirroredFile
-from onward.site.sources import Sources
+from onward.site.sources import MirroredFile, Sources
 from tests.site.sample import AGENTS, DESIGN, HOSTILE
 
 ACTIVE_TAGS = {

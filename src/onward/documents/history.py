@@ -9,9 +9,8 @@ from itertools import pairwise, zip_longest
 
 from onward.documents.line_scanner import HEADING, TEXT, Outline, inline, outline, splice, split_lines
 from onward.documents.written_times import WrittenTime, read_timestamp
-from onward.model.handoff import Handoff, Item, item_id
+from onward.model.handoff import KINDS, Handoff, Item, item_id
 from onward.model.ids import short
-from onward.model.kinds import KINDS
 from onward.model.record import Record
 from onward.model.reports import Status
 from onward.model.state import Note, OpenItem, State

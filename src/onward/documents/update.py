@@ -31,8 +31,8 @@ from onward.model.ids import kind_of
 from onward.model.record import replace
 from onward.model.reports import Status
 from onward.model.state import Note, State, applies_to, fold
-from onward.project.config import load_config
 from onward.project import git
+from onward.project.config import load_config
 from onward.project.root import Project
 from onward.project.standing import standing
 from onward.project.store import load_state

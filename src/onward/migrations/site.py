@@ -24,7 +24,9 @@ def read_last_render(private: str) -> dict[str, Any] | None:
     """The config that the clone last rendered with, in today's form. The folder was not recorded."""
     try:
         # The file is a checksum's line, then `[key, [settings, files]]`.
-        _key, (settings, chosen) = json.loads(files.read_bytes(f"{private}/{_OLD_RECORD}").partition(b"\n")[2])
+        _key, (settings, chosen) = json.loads(
+            files.read_bytes(f"{private}/{_OLD_RECORD}").partition(b"\n")[2]
+        )
     except (OnwardError, OSError, ValueError, TypeError):
         return None
     return {"settings": settings, "files": chosen, "folder": ""}

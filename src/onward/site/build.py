@@ -96,7 +96,10 @@ def build(sources: Sources, choices: Choices, rooms: Sequence[Room], *, live: bo
 def assets() -> dict[str, bytes]:
     """The style sheet and script that every site has, by their paths in it."""
     paths = ("assets/onward.css", "assets/onward.js")
-    return {path: _signed(path, resources.files("onward.site").joinpath(path).read_text("utf-8")) for path in paths}
+    return {
+        path: _signed(path, resources.files("onward.site").joinpath(path).read_text("utf-8"))
+        for path in paths
+    }
 
 
 def environment(package: str, **options: Any) -> Environment:
@@ -121,7 +124,11 @@ def _templates() -> Environment:
 
 def _fill(template: str, path: str, values: Mapping[str, Any]) -> bytes:
     """One page, whose links are relative to its path."""
-    html = _templates().get_template(template).render(values, signature=signature(path), root="../" * path.count("/"))
+    html = (
+        _templates()
+        .get_template(template)
+        .render(values, signature=signature(path), root="../" * path.count("/"))
+    )
     return html.encode(errors="replace")
 
 

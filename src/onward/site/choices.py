@@ -55,7 +55,9 @@ def load_choices(project: Project, out: str = "") -> Choices:
     out = out or usual
     if files.is_within(project.root, out) or files.is_within(out, project.path()) or os.path.isfile(out):
         raise OnwardError(f"The site cannot go in {out}", "give it a folder of its own, such as workshop")
-    choices = Choices(out=out, settings=_settings(config), files=config.mirror_files, rendered=read_manifest(out))
+    choices = Choices(
+        out=out, settings=_settings(config), files=config.mirror_files, rendered=read_manifest(out)
+    )
     shared = choices.rendered
     if not shared or not files.is_within(out, project.root):
         shared = read_manifest(usual)

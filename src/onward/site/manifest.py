@@ -42,7 +42,9 @@ def read_manifest(out: str) -> Manifest | None:
     tables: dict[str, dict[str, str]] = {kind: {} for kind in Manifest.__annotations__}
     for line in files.read_text(path).split("\n"):
         match _parsed(line):
-            case [str(kind), str(key), str(value)] if kind in tables and printable(key + value) == key + value:
+            case [str(kind), str(key), str(value)] if (
+                kind in tables and printable(key + value) == key + value
+            ):
                 tables[kind][key] = value
     return Manifest(**tables)
 

@@ -70,7 +70,9 @@ class Sources:
             path = self.locate(name, suffixes)
         except (OnwardError, ValueError):
             return False
-        return os.path.isfile(path) and not f"{self.project.relative(path)}/".casefold().startswith(self._ignored)
+        return os.path.isfile(path) and not f"{self.project.relative(path)}/".casefold().startswith(
+            self._ignored
+        )
 
     def markdown_in(self, folder: str) -> Iterator[str]:
         """The public markdown files in and below a folder, hidden ones apart."""
@@ -121,7 +123,9 @@ def plan_rooms(sources: Sources, choices: Choices) -> list[Room]:
         _room("home", []),
         _room("artifacts", sorted(artifacts, key=_natural)),
         _room("notes", sorted(notes, key=_natural, reverse=True)),
-        _room("markdowns", sorted(chosen - artifacts - notes, key=lambda name: ("/" in name, _natural(name)))),
+        _room(
+            "markdowns", sorted(chosen - artifacts - notes, key=lambda name: ("/" in name, _natural(name)))
+        ),
     ]
 
 

@@ -14,9 +14,9 @@ from onward.project.root import Folder, Project, find_project
 from onward.site.build import Site, build
 from onward.site.choices import load_choices
 from onward.site.sources import Sources, files_in, plan_rooms
-from onward.system import files
 from onward.site.viewer.render import assets, fill
 from onward.site.viewer.server import Query, Response, Server
+from onward.system import files
 
 _NOW = "now/index.html"
 

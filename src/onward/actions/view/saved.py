@@ -41,7 +41,9 @@ def open_items(project: Project, _: Query) -> Page:
     placed = {item.id for item in stands.expired}
     for ended in stands.ended:
         placed.update(item.id for item in ended.items)
-    live = [stands.state.facts.get(key, item) for key, item in stands.named.facts.items() if key not in placed]
+    live = [
+        stands.state.facts.get(key, item) for key, item in stands.named.facts.items() if key not in placed
+    ]
     values = {
         "stands": stands,
         "items": live[::-1],

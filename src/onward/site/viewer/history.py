@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from onward.model.handoff import Edit, Handoff, Item, item_id
+from onward.model.handoff import KINDS, Edit, Handoff, Item, item_id
 from onward.model.ids import kind_of, short
-from onward.model.kinds import KINDS
 from onward.model.record import Record, replace
 from onward.model.state import fold, undone_ids
 from onward.model.wording import gist, label

@@ -1,24 +1,27 @@
 """Rendering the private pages. In what people and agents wrote, a tag is text and nothing is loaded."""
+
 import re
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Sequence
+from functools import cache
 from html import unescape
+from importlib.resources import files
+from typing import Any
 from unicodedata import normalize
+
+from jinja2 import Environment
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup, escape
-from onward.site.markdown import highlight
-import time
-from functools import cache
-from importlib.resources import files
-from typing import Any
-from jinja2 import Environment
+
 from onward.hosts.registry import title_of
 from onward.model.ids import short
 from onward.model.text import one_line, printable
 from onward.model.times import ago, from_iso
 from onward.model.wording import label
 from onward.site import build
+from onward.site.markdown import highlight
 
 _SIGNS_OF_MARKDOWN = re.compile(r"(?m)^(?:#{1,6} \S|```)|\*\*\w|`\w[^`\n]{0,200}`")
 _WEB_ADDRESS = re.compile(r"(?i)https?://|mailto:")
