@@ -12,7 +12,7 @@ from onward.actions.forget import forget
 from onward.actions.init import init
 from onward.actions.resume import resume
 from onward.actions.save import save
-from onward.documents import update
+from onward.documents import parsed, update
 from onward.documents.read import read_documents
 from onward.documents.table import read_continuity
 from onward.documents.update import update_views
@@ -209,6 +209,65 @@ def test_a_row_deleted_by_hand_closes_its_note_at_the_next_save(tracked, before,
     assert text(tracked) == EMPTY
 
 
+@pytest.mark.parametrize("name", ["NOTES.md", VIEW])
+@pytest.mark.parametrize("loss", ["copy", "clean", "local"])
+def test_a_deletion_outlasts_a_copy_and_the_loss_of_every_cache(tracked, tmp_path, name, loss):
+    key = note(tracked)
+    delete_line(tracked, "Retry", name)
+    assert documents(tracked).deleted == [key]
+    if loss == "copy":
+        shutil.copytree(tracked, tmp_path / "copy", symlinks=True)
+        tracked = Folder(tmp_path / "copy")
+    elif loss == "clean":
+        tracked.git("clean", "-fdxq")
+    else:
+        shutil.rmtree(tracked / ".onward/local")
+    assert documents(tracked).deleted == [key]
+    assert list(save(project=tracked, decided=["Go on"]).handoff.closes) == [key]
+
+
+def test_a_row_that_is_typed_back_or_undone_is_no_longer_deleted(tracked):
+    key = note(tracked)
+    before = text(tracked)
+    delete_line(tracked, "Retry")
+    assert documents(tracked).deleted == [key]
+    tracked.write("NOTES.md", before)
+    assert documents(tracked).deleted == []
+    delete_line(tracked, "Retry")
+    save(project=tracked, decided=["Go on"])
+    tracked.onward("undo")
+    assert (rows(tracked), documents(tracked).deleted) == (["Retry in the client."], [])
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_while_git_fails_a_missing_row_is_neither_closed_nor_put_back(tracked, by_hand):
+    key = note(tracked)
+    if by_hand:
+        delete_line(tracked, "Retry")
+    else:
+        tracked.git("stash", "-q")
+    index = (tracked / ".git/index").read_bytes()
+    tracked.write(".git/index", b"damaged" * 20)
+    assert not save(project=tracked, decided=["Go on"]).handoff.closes
+    assert rows(tracked) == []
+    tracked.write(".git/index", index)
+    assert documents(tracked).deleted == ([key] if by_hand else [])
+
+
+@pytest.mark.parametrize("case", ["task-history-1", "task-history-2", "task-history-3"])
+def test_losing_the_cache_changes_no_answer(project, case):
+    project.write("TASK_HISTORY.md", sample(case))
+    project.write("NOTES.md", f"Next: add jitter\n\n{EMPTY}{THEIRS}")
+    os.utime(project / "NOTES.md", (1e9, 1e9))
+    for addition in ("", "\n## 2020-01-01 Late\nFrom long ago.", "\n## 2099-01-01 Early\nYet to come.\n"):
+        project.write("TASK_HISTORY.md", text(project, "TASK_HISTORY.md") + addition)
+        note(project)
+        cached = (parsed.parse_documents(find_project(project)), documents(project))
+        (project / ".onward/local" / parsed.CACHE).unlink()
+        assert (parsed.parse_documents(find_project(project)), documents(project)) == cached
+        assert not any(quote.leads for quote in documents(project).quotes)
+
+
 def test_a_row_deleted_from_the_view_is_not_put_back_on_another_branch(project):
     key = note(project)
     delete_line(project, "Retry", VIEW)
@@ -364,10 +423,9 @@ def test_stored_text_cannot_pose_as_a_history_entry(project):
 
 def test_a_save_reads_no_history_and_sets_a_long_view_aside(project, monkeypatch):
     note(project, "The first.")
-    monkeypatch.setattr(
-        "onward.documents.parsed._parse_history", lambda *_: pytest.fail("the history was read")
-    )
-    note(project, "The second.")
+    with monkeypatch.context() as patch:
+        patch.setattr(parsed, "_parse_history", lambda *_: pytest.fail("the history was read"))
+        note(project, "The second.")
     monkeypatch.setattr(update, "VIEW_BYTES", 100)
     note(project, "The third.")
     (older,) = update.older_views(find_project(project))

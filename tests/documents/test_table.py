@@ -188,3 +188,16 @@ def test_a_formatter_is_no_hand_edit_but_a_changed_word_is():
 def test_a_table_that_we_added_stays_while_someone_else_has_a_row_in_it():
     added = add_rows("## Session Continuity\n", [note()]) + "| 2026-08-02 | reviewer | Mine. |\n"
     assert summaries(remove_rows(added, lambda row: row.handoff)) == ["Mine."]
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "box"),
+    [("- one", "one", ""), ("  12) two\r\n", "two", ""), ("* [X] done", "done", "x"), ("• [ ]", "", " ")],
+)
+def test_bullets(line, text, box):
+    assert line_scanner.bullet(line) == line_scanner.Bullet(text=text, box=box)
+
+
+def test_a_fence_ends_only_at_one_as_long_and_of_its_own_kind():
+    outline = line_scanner.outline("````md\n```\n~~~~\n# no\n````\n```a``` b\n# yes\n~~~\n")
+    assert (sorted(outline.fences), [one.title for one in outline.headings]) == ([0, 4, 7], ["yes"])

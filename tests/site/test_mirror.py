@@ -333,3 +333,16 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(repo, content, cause
     repo.write("README.md", content)
     with pytest.raises(OnwardError, match=rf"README\.md is .*{cause}"):
         mirror(project=repo, add=["README.md"])
+
+
+def test_a_briefing_tells_of_changed_sources_and_new_notes(project):
+    project.commit("Files", {"README.md": "# Shop\n", ".gitignore": "*-secret.md\n"})
+    mirror(project=project, add=["README.md"])
+    project.write("README.md", "\ufeff# Shop\r\n")
+    project.write("notes/session-note-001-secret.md", "# Ignored\n")
+    assert "mirror site" not in project.onward("resume").stdout
+    project.write("README.md", "# Store\n")
+    project.write("notes/session-note-002-new.md", "# New\n")
+    assert "behind README.md, notes/session-note-002-new.md:" in project.onward("resume").stdout
+    mirror(project=project)
+    assert "mirror site" not in project.onward("resume").stdout

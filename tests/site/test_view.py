@@ -300,10 +300,10 @@ PIECES = [
 
 @given(st.lists(st.sampled_from([*PIECES, " ", "\n"])).map("".join), st.sampled_from(["amp", "script", "lt"]))
 def test_no_text_becomes_markup_and_marking_changes_no_text(text, word):
-    for render in (render.markdown, render.prompt, render.inline):
-        page = render.marked(render(text), [word])
+    for shown in (render.markdown, render.prompt, render.inline):
+        page = render.marked(shown(text), [word])
         assert not re.search(r"<(?:script|img|source|/title|!--)|<a href=.(?!https://)", page)
-        assert text_of(page) == text_of(render(text))
+        assert text_of(page) == text_of(shown(text))
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,8 @@ def _groups(state: State, handoff: Handoff | None, statuses: Sequence[Status]) -
     tasks = state.of_kind("task")
     tasks_in_order = sorted(tasks, key=lambda task: task.place)
     notes = []
-    for note in sorted(reversed(state.notes.values()), key=lambda note: note.branch != branch):
+    newest_first = list(state.notes.values())[::-1]
+    for note in sorted(newest_first, key=lambda note: note.branch != branch):
         limit = _NOTE_BYTES if note.id == state.latest else _ITEM_BYTES
         notes.append(f"- Note {_byline(note)}: {_text(note.summary, limit)}")
     groups = [

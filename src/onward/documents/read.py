@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from onward.documents import sightings
 from onward.documents.catalog import HISTORY, SESSION_NOTE
+from onward.documents.catalog import read_document as read_document  # FORWARD
 from onward.documents.parsed import ParsedDocument, ParsedRow, parse_documents
 from onward.documents.sightings import Sighting
 from onward.documents.table import TableRow
@@ -33,6 +34,13 @@ class Survey(Record):
 
     documents: dict[str, ParsedDocument]
     sightings: dict[str, Sighting]
+
+    def deleted(self) -> set[str]:
+        """The ids of the notes whose rows were deleted by hand from any document."""
+        deleted: set[str] = set()
+        for sighting in self.sightings.values():
+            deleted.update(sighting.deleted)
+        return deleted
 
 
 def survey(project: Project, state: State) -> Survey:
@@ -70,14 +78,11 @@ def read_documents(project: Project, state: State) -> Documents:
         else:
             quotes.append(document.quote)
 
-    deleted = set()
-    for sighting in found.sightings.values():
-        deleted.update(sighting.deleted)
     return Documents(
         rows=list(rows.values()),
         quotes=quotes,
         problems=[document.problem for document in found.documents.values() if document.problem],
-        deleted=sorted(deleted & state.notes.keys()),
+        deleted=sorted(found.deleted() & state.notes.keys()),
         session_note=session_note,
     )
 

@@ -247,9 +247,7 @@ class _TableEditor:
 
     def _wanted(self, own_documents: bool) -> dict[str, list[Note]]:
         """The documents to keep in step, and the notes that should have a row in each."""
-        deleted = set()
-        for sighting in self.found.sightings.values():
-            deleted.update(sighting.deleted)
+        deleted = self.found.deleted()
         notes = [note for note in self.state.notes.values() if note.id not in deleted]
         documents = self.found.documents
         own = [path for path in documents if documents[path].has_section and path != NOTES_VIEW]

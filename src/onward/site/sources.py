@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from onward.documents.session_notes import session_note_number
 from onward.model.errors import OnwardError
@@ -70,9 +71,8 @@ class Sources:
             path = self.locate(name, suffixes)
         except (OnwardError, ValueError):
             return False
-        return os.path.isfile(path) and not f"{self.project.relative(path)}/".casefold().startswith(
-            self._ignored
-        )
+        real = PurePosixPath(self.project.relative(path).casefold())
+        return os.path.isfile(path) and self._ignored.isdisjoint(map(str, [real, *real.parents]))
 
     def markdown_in(self, folder: str) -> Iterator[str]:
         """The public markdown files in and below a folder, hidden ones apart."""
@@ -94,13 +94,13 @@ class Sources:
         return re.sub(r"\r\n?", "\n", files.decode(content, name)).encode()
 
     @cached_property
-    def _ignored(self) -> tuple[str, ...]:
-        """The files and folders that git ignores, each in lower case and with a slash at its end."""
+    def _ignored(self) -> set[str]:
+        """The files and folders that git ignores, in lower case."""
         if not self.project.git_dir:
-            return ()
+            return set()
         options = ("--others", "--ignored", "--exclude-standard", "--directory")
         names = git.paths(self.project.root, "ls-files", *options, timeout=30)
-        return tuple(name.rstrip("/").casefold() + "/" for name in names)
+        return {name.rstrip("/").casefold() for name in names}
 
 
 def is_drawing(name: str) -> bool:
@@ -148,9 +148,8 @@ def _room(key: str, names: Sequence[str]) -> Room:
     uses = Counter([*slugs.values(), "index"])
     pages = []
     for name, stem in slugs.items():
-        if uses[stem] > 1:
-            stem += f"-{digest(name.encode())}"
-        pages.append(MirroredFile(source=name, path=f"{key}/{stem}.html"))
+        suffix = f"-{digest(name.encode())}" if uses[stem] > 1 else ""
+        pages.append(MirroredFile(source=name, path=f"{key}/{stem}{suffix}.html"))
     return Room(key=key, title=key.title(), pages=pages)
 
 

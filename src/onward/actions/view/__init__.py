@@ -75,7 +75,7 @@ class _Viewer:
 
 
 class _LiveSite:
-    """The site as it would be rendered now. It is kept in memory until something that it is made from changes."""
+    """The site as it would be rendered now, kept in memory until one of its sources changes."""
 
     def __init__(self, project: Project) -> None:
         self._project = project

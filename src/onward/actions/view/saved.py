@@ -84,9 +84,7 @@ def handoff(project: Project, query: Query) -> Page:
 
 def _next_start(project: Project) -> Gatherer:
     """Gathers as a start hook does, for a session that does not exist. Nothing is recorded of it."""
-    moment = time.time()
-    session = Session(host="", id="next", seen=moment)
-    return Gatherer(project, load_state(project, quick=True), session, moment, quick=True)
+    return Gatherer(project, load_state(project), Session(host="", id="next"), time.time())
 
 
 def _without_handle(briefing: Briefing, session: Session) -> str:
