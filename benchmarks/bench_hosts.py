@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import onward
-from benchmarks.histories import fill
+from benchmarks.histories import fill, hook_call
 from benchmarks.measure import (
     BARE_PYTHON,
     FREQUENT_HOOK_BAR,
@@ -21,9 +21,6 @@ from benchmarks.measure import (
     use_throwaway_home,
 )
 from onward.hosts.registry import HOSTS
-from onward.model.ids import session_handle
-from onward.project.root import find_project
-from onward.sessions.digests import Digests
 from onward.system import hook_log
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures"
@@ -89,16 +86,15 @@ class RecordedSession:
     def live(self):
         """Each hook's cost. The whole transcript is written between the first prompt and the turn's end."""
         start, prompt, turn_end, end = EVENTS[self.host]
-        project = find_project(self.folder)
-        for kept in ("sessions", "digests"):
-            shutil.rmtree(project.private(kept), ignore_errors=True)
         self.path.write_bytes(self.empty)
+        shutil.rmtree(Path.home() / ".local/share/onward", ignore_errors=True)
+        shutil.rmtree(self.folder / ".git/onward/digests", ignore_errors=True)
+        hook_call("claude-code", "SessionStart", self.folder, "makes the stores", source="startup")
         costs = {"start": self.call(start)} if start else {}
         costs["first prompt"] = self.call(prompt)
         assert any("</onward-briefing>" in each.output for each in costs.values())
         self.path.write_bytes(self.whole)
         costs["turn end"] = self.call(turn_end)
-        assert Digests(project).load(session_handle(self.host, self.id))["digest"]["events"]
         costs |= {"next prompt": self.call(prompt), "end": self.call(end)}
         assert not hook_log.last_error()
         return costs

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import time
 import uuid
 from pathlib import Path
@@ -55,8 +56,8 @@ def measure_hooks(project, host, write):
 
     report = measure.times_bare_python({"start with no digests, which reads what it can": cold}, runs=3)
     measure.report(f"{host}: {next(iter(report))}", *report.values(), "x")
-    while (project / ".git" / "onward" / "digests" / "backlog.flag").exists():
-        measure.cost([measure.ONWARD, "resume"], cwd=project)
+    while "not been read to the end" in briefed().output:
+        measure.cost([sys.executable, "-m", "onward.worker", project])
     for what, contender, bar in (
         ("turn end after a 200 kB turn", turn_end, measure.FREQUENT_HOOK_BAR),
         ("start, digests up to date", briefed, measure.START_BAR),
