@@ -325,10 +325,11 @@ def test_a_page_takes_as_many_steps_in_a_long_session_as_in_a_short_one(tmp_path
             "".join(transcript.line("user", f"Step {n}. " + "word " * 99) for n in range(length))
         )
 
-        def read(database):
+        def read(catalog):
+            database = catalog.database
             counted = []
             database.set_progress_handler(lambda: counted.append(1), 1)
-            row = find_conversation(database, transcript.session, find_project(tmp_path))
+            row = find_conversation(catalog, transcript.session, find_project(tmp_path))
             assert len(read_page(database, row, None, length - 30, whole=False)) > 5
             return len(counted)
 

@@ -43,6 +43,6 @@ def search(
     selection = select(None if all_projects else here, host, branch, since, until)
     callers = [caller] if caller and any(caller) else enclosing_sessions()
     results, notices = consult(
-        here, lambda database: find_hits(database, terms, selection, limit, callers, here), progress
+        here, lambda catalog: find_hits(catalog, terms, selection, limit, callers, here), progress
     )
     return Found(results=results, notices=notices)

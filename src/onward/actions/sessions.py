@@ -34,6 +34,6 @@ def sessions(
     here = find_project(project)
     selection = select(None if all_projects else here, host, branch, since, until)
     (found, total), notices = consult(
-        here, lambda database: list_sessions(database, selection, limit), progress
+        here, lambda catalog: list_sessions(catalog, selection, limit), progress
     )
     return Listing(sessions=found, total=total, notices=notices)

@@ -1,7 +1,6 @@
 """`onward show`: whatever an id names, in full."""
 
 import os
-import sqlite3
 import time
 from collections.abc import Sequence
 
@@ -151,12 +150,11 @@ def show_session(
         raise UsageError("--around and --from each choose the turns", "give only one")
     here = find_project(project)
 
-    def read(database: sqlite3.Connection) -> Excerpt | None:
-        catalog = Catalog(database)
-        row = find_conversation(database, id, here) or find_handoff(catalog, id, here)
+    def read(catalog: Catalog) -> Excerpt | None:
+        row = find_conversation(catalog, id, here) or find_handoff(catalog, id, here)
         if not row:
             return None
-        turns = read_page(database, row, around, start, whole=whole)
+        turns = read_page(catalog.database, row, around, start, whole=whole)
         return Excerpt(session=described(catalog, row), turns=turns)
 
     excerpt, notices = consult(here, read, progress)

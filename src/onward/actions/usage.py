@@ -31,7 +31,7 @@ def usage(*, project: Folder = ".", days: int = 14, progress: Progress | None = 
         raise UsageError(f"{days} days cannot be shown", f"choose from 1 to {MAX_DAYS:,}")
     first_day = str(date.today() - timedelta(days - 1))
     spent, notices = consult(
-        find_project(project), lambda database: tokens_by_day(database, first_day), progress
+        find_project(project), lambda catalog: tokens_by_day(catalog.database, first_day), progress
     )
     limits = rate_limits.newest(time.time())
     known = {limit.host for limit in limits}

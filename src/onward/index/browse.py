@@ -131,26 +131,24 @@ def described(catalog: Catalog, row: sqlite3.Row) -> PastSession:
     )
 
 
-def list_sessions(
-    database: sqlite3.Connection, selection: Selection, limit: int
-) -> tuple[list[PastSession], int]:
+def list_sessions(catalog: Catalog, selection: Selection, limit: int) -> tuple[list[PastSession], int]:
     """The newest selected sessions that did any work, and how many there are in all."""
-    catalog = Catalog(database)
     mark_selected(catalog, selection)
     query = """
         SELECT * FROM conversations
         WHERE id IN selected AND kind = 'session' AND turns AND (edited OR NOT idle)
         AND ended >= ? AND started < ? ORDER BY ended DESC, id
     """
-    rows = database.execute(query, [selection.since, selection.until]).fetchall()
+    rows = catalog.database.execute(query, [selection.since, selection.until]).fetchall()
     listed = [described(catalog, row) for row in rows[:limit]]
     for session in listed:
         session.reopen = reopen_line(session.host, session.session, session.folder)
     return listed, len(rows)
 
 
-def find_conversation(database: sqlite3.Connection, typed: str, project: Project) -> sqlite3.Row | None:
+def find_conversation(catalog: Catalog, typed: str, project: Project) -> sqlite3.Row | None:
     """The session, subagent or session note that somebody means by this id, if the index has its text."""
+    database = catalog.database
     session = lookup.find_session(typed, project)
     if session:
         query = "SELECT * FROM conversations WHERE key = ? AND kind = 'session'"
@@ -165,7 +163,7 @@ def find_conversation(database: sqlite3.Connection, typed: str, project: Project
     """
     rows: list[sqlite3.Row] = database.execute(query, {"typed": typed}).fetchall()
     if len(rows) > 1:
-        ours = Catalog(database).roots_of(project)
+        ours = catalog.roots_of(project)
         rows = [row for row in rows if row["root"] in ours] or rows
     if len(rows) > 1:
         names = ", ".join(f"{row['handle']} ({row['name']})" for row in rows[:5])

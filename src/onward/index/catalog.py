@@ -69,7 +69,7 @@ class Catalog:
 
     def is_settled(self) -> bool:
         """Whether the store and the index have nothing to tell each other."""
-        return not (self._news or self._outdated() or self._titled_but_unkept())
+        return not (self._news or self._outdated() or self._titled_but_unkept() or self._unknown_projects())
 
     def settle(self) -> None:
         """Have the store and the index tell each other what they lack. The index must be open for writing."""
@@ -80,8 +80,9 @@ class Catalog:
             conversations.set_start(self.database, row["id"], folder, session.owner)
             if not row["folder"]:  # its host records none, but a hook saw it
                 has_new_folder = True
-                if row["kind"] == "session" and session.branch:
-                    conversations.set_branch(self.database, row["id"], session.branch)
+                seen = store.load(session.host, session.id)
+                if row["kind"] == "session" and seen and seen.branch:
+                    conversations.set_branch(self.database, row["id"], seen.branch)
         if has_new_folder:
             conversations.enforce_rules(self.database)
 
@@ -99,6 +100,12 @@ class Catalog:
 
     def remember_projects(self) -> None:
         """Have the owners remembered where they are, before they move or are cloned again."""
+        for project in self._unknown_projects():
+            ownership.remember_project(project)
+
+    def _unknown_projects(self) -> list[Project]:
+        """The owners that are still where a conversation started, and that the store does not know."""
+        projects = []
         done = {"", *self._owners.known}
         for row in self._roots:
             owner, folder = self._start_of(row)
@@ -106,7 +113,8 @@ class Catalog:
                 done.add(owner)
                 project = find_project(folder)
                 if identity(project) == owner:
-                    ownership.remember_project(project)
+                    projects.append(project)
+        return projects
 
     def _completed(self, session: Session, row: sqlite3.Row) -> Session:
         """The store's session, or a copy with the title, folder and owner that only the index has."""

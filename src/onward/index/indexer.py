@@ -3,8 +3,8 @@
 import gc
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import TypeVar
 
@@ -35,23 +35,17 @@ def update(
     project: Project | None, progress: Progress | None = None, *, patience: float = connection.PATIENCE
 ) -> list[str]:
     """Index what is new in all transcripts and in this project's notes. Returns what the user should know."""
-    return _mending(lambda: _update(project, progress, patience), routine=True)
+    _, notices = _mending(lambda: _answer(project, lambda _: None, progress, patience), routine=True)
+    return notices
 
 
 def consult(
     project: Project | None,
-    question: Callable[[sqlite3.Connection], Answer],
+    question: Callable[[Catalog], Answer],
     progress: Progress | None = None,
 ) -> tuple[Answer, list[str]]:
     """Update the index if that is possible, and answer from it. The notices say what the answer may lack."""
-
-    def attempt() -> tuple[Answer, list[str]]:
-        notices = _update(project, progress, READER_PATIENCE)
-        with connection.reading() as database:
-            hide_barred(database)
-            return question(database), notices
-
-    return _mending(attempt, routine=False)
+    return _mending(lambda: _answer(project, question, progress, READER_PATIENCE), routine=False)
 
 
 def skipped_records(database: sqlite3.Connection) -> int:
@@ -88,6 +82,26 @@ def _mend(*, regardless: bool = False) -> None:
         connection.mend(regardless=regardless)
 
 
+def _answer(
+    project: Project | None, question: Callable[[Catalog], Answer], progress: Progress | None, patience: float
+) -> tuple[Answer, list[str]]:
+    notices = _update(project, progress, patience)
+    with _visible() as catalog:
+        if catalog.is_settled():
+            return question(catalog), notices
+    with suppress(UnwritableIndexError), connection.writing(patience=0) as database:
+        Catalog(database).settle()
+    with _visible() as catalog:
+        return question(catalog), notices
+
+
+@contextmanager
+def _visible() -> Iterator[Catalog]:
+    with connection.reading() as database:
+        hide_barred(database)
+        yield Catalog(database)
+
+
 def _update(project: Project | None, progress: Progress | None, patience: float) -> list[str]:
     problems: list[str] = []
     if project:
@@ -100,7 +114,7 @@ def _update(project: Project | None, progress: Progress | None, patience: float)
         if project:
             changes = find_changes(database, project)
             due += len(changes.changed) + len(changes.gone) + len(changes.forgotten)
-        has_work = due or not follows_rules(database) or not Catalog(database).is_settled()
+        has_work = due or not follows_rules(database)
 
     try:
         if has_work:
@@ -145,7 +159,6 @@ def _write(
                 committed = time.monotonic()
         if progress:
             progress(done, max(done, total))
-    Catalog(database).settle()
 
     skipped = skipped_records(database) - skipped_before
     if skipped > 0:

@@ -81,7 +81,7 @@ def forget_handoff(handoff_id: str) -> None:
 
 def find_session(typed: str, project: Project) -> Session | None:
     """The session that somebody means by this id or by its subagent's, after updating the index."""
-    row, _ = consult(project, lambda database: find_conversation(database, typed, project))
+    row, _ = consult(project, lambda catalog: find_conversation(catalog, typed, project))
     if row and row["kind"] == "session":
         return Session(host=row["host"], id=row["name"])
     return lookup.find_session(typed, project)

@@ -60,7 +60,7 @@ class Hit(Record):
 
 
 def find_hits(
-    database: sqlite3.Connection,
+    catalog: Catalog,
     terms: list[str],
     selection: Selection,
     limit: int,
@@ -72,7 +72,7 @@ def find_hits(
     `callers` are the hosts and sessions that may be asking. The question that is being asked matches itself
     best of all, so it comes last.
     """
-    catalog = Catalog(database)
+    database = catalog.database
     mark_selected(catalog, selection)
     stems = {term[: max(len(term) - 3, 4)] for term in terms if " " not in term}
     asking = _open_questions(database, callers)

@@ -1,7 +1,6 @@
 """The viewer's pages from the index: sessions, search and usage."""
 
 import math
-import sqlite3
 import time
 from collections.abc import Sequence
 from datetime import date
@@ -66,7 +65,7 @@ def session(digests: Digests, project: Project, query: Query) -> Page:
     """A session's digest and a page of its turns, or a session note."""
     typed = query.get("id", "")
     target = number_in(query, "around") or number_in(query, "start")
-    opened, notices = consult(project, lambda database: _open(database, project, query, target))
+    opened, notices = consult(project, lambda catalog: _open(catalog, project, query, target))
     values: dict[str, object] = {"terms": terms_in(query), "notices": notices}
     if opened and opened.session.kind == "note":
         text = "\n\n".join(turn.text for turn in opened.turns if turn.role == "note")
@@ -111,19 +110,18 @@ def _labelled_lines(digest: str) -> list[tuple[str, str]]:
     return lines
 
 
-def _open(database: sqlite3.Connection, project: Project, query: Query, target: int) -> _Opened | None:
+def _open(catalog: Catalog, project: Project, query: Query, target: int) -> _Opened | None:
     """The page that holds the turn `target`, or else the page that the query names."""
-    row = find_conversation(database, query.get("id", ""), project)
+    row = find_conversation(catalog, query.get("id", ""), project)
     if not row:
         return None
-    catalog = Catalog(database)
     size = TURNS_PER_PAGE if row["kind"] == "session" else row["turns"] + 1
     page = paging(row["turns"], size, math.ceil(target / size) or number_in(query, "page"))
-    turns = read_range(database, row, page.first, page.last)
+    turns = read_range(catalog.database, row, page.first, page.last)
     opened = _Opened(session=described(catalog, row), page=page, turns=turns)
 
     reply = number_in(query, "reply")
-    replies = read_range(database, row, reply, reply)
+    replies = read_range(catalog.database, row, reply, reply)
     if replies:
         opened.reply = replies[0]
     relatives = relatives_of(catalog, row)
