@@ -1,1 +1,0 @@
-from onward.index.maintenance import every_project as every_project  # FORWARD
