@@ -335,3 +335,17 @@ def test_a_save_stands_when_the_background_run_cannot_start(project, monkeypatch
     monkeypatch.setattr("onward.system.programs.detach", refuse)
     assert onward.save("Kept", project=project).handoff.summary == "Kept"
     assert "no more processes" in hook_log.last_error().message
+
+
+def test_a_save_keeps_its_branch_while_git_is_missing(project, monkeypatch, tmp_path):
+    project.commit(files={"client.py": "pass\n"})
+    project.git("switch", "-c", "retries")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    handoff = onward.save("See client.py", project=project).handoff
+    assert (handoff.branch, handoff.commit, list(handoff.files)) == ("retries", "", [])
+
+
+def test_a_save_says_once_that_it_kept_handoffs_out_of_a_package(project):
+    project.write("Dockerfile", "FROM scratch\n")
+    assert ".dockerignore" in onward.save(project=project, active=["One"]).advice[0]
+    assert onward.save(project=project, active=["Two"]).advice == []

@@ -6,7 +6,6 @@ import os
 import shlex
 import sys
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from threading import Thread
 
 import click
@@ -18,6 +17,7 @@ from onward.model.errors import OnwardError
 from onward.model.text import count
 from onward.system import files
 
+_REDIRECT = '<meta http-equiv="refresh" content="0; url={url}"><a href="{url}">Open onward</a>'
 _PATIENCE = 3  # seconds; an agent's shell may leave standard input open and never write to it
 
 
@@ -159,6 +159,7 @@ def view_command(port: int | None, open_browser: bool, project: str) -> None:
     each load, and nothing in the project can be changed from them.
     """
     import webbrowser
+    from pathlib import Path
     from tempfile import TemporaryDirectory
 
     from onward.actions.view import view
@@ -170,21 +171,17 @@ def view_command(port: int | None, open_browser: bool, project: str) -> None:
             if port is not None:
                 say(f"Now is at {address}. With --port, every user of this machine can read it.")
             elif open_browser:
+                # Other users can read a browser's command line, so a private file leads to the secret.
                 folder = TemporaryDirectory(prefix="onward-view-", ignore_cleanup_errors=True)
-                address = _write_redirect(stack.enter_context(folder), address)
+                page = Path(stack.enter_context(folder), "open.html")
+                page.write_text(_REDIRECT.format(url=address))
+                address = page.as_uri()
             if open_browser:
                 # A browser's command may not return until its window is closed.
                 Thread(target=webbrowser.open, args=[address], daemon=True).start()
             server.serve_forever()
         except KeyboardInterrupt:
             say()
-
-
-def _write_redirect(folder: str, url: str) -> str:
-    """The address of a private file that leads to a secret URL. Other users can read a command line."""
-    page = Path(folder, "open.html")
-    page.write_text(f'<meta http-equiv="refresh" content="0; url={url}"><a href="{url}">Open onward</a>')
-    return page.as_uri()
 
 
 COMMANDS = (note_command, mirror_command, view_command)
