@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from os import PathLike
 
 from onward.hosts.registry import title_of
-from onward.mentions.table import Mentions, has_changed
+from onward.mentions.items import Mentions, has_changed
 from onward.model.errors import OnwardError, UsageError
 from onward.model.record import Record
 from onward.model.text import one_line
