@@ -13,8 +13,7 @@ from onward.model.handoff import Handoff, decode
 from onward.project import cache, git
 from onward.project.prepare import refuse_links
 from onward.project.root import Project, find_project
-from onward.project.store import load_state
-from onward.project.store.borrowed import borrowed
+from onward.project.store import borrowed, load_state
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, name_of, stored_names
 from onward.sessions import privacy, store
 from onward.sessions.digests import drop_barred_digests, drop_digests

@@ -5,7 +5,8 @@ import pytest
 
 from onward.actions.init import init
 from onward.model.transcript import Source
-from onward.project.identity import identity, keep_identity, lineage
+from onward.project.git import lineage
+from onward.project.identity import identity, keep_identity
 from onward.project.root import find_project
 from onward.sessions import ownership
 from tests.support import Folder, new_repository

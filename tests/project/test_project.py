@@ -171,10 +171,8 @@ def test_damaged_caches_change_nothing(project, damage):
 @settings(max_examples=15)
 @given(
     st.lists(st.sampled_from(["save", "older", "newer", "remove", "clean", "copy"]), max_size=12),
-    st.booleans(),
 )
-def test_the_cached_state_is_always_the_fold_of_the_files(tmp_path_factory, monkeypatch, steps, quick):
-    monkeypatch.setattr("onward.project.store._WATCHED_FILES", 0)
+def test_the_cached_state_is_always_the_fold_of_the_files(tmp_path_factory, steps):
     folder = new_repository(tmp_path_factory.mktemp("cache"))
     onward.init(project=folder, connect=False)
     found = find_project(folder)
@@ -188,7 +186,7 @@ def test_the_cached_state_is_always_the_fold_of_the_files(tmp_path_factory, monk
             stored[0].unlink()
         if step == "clean":
             shutil.rmtree(folder / ".onward/handoffs", ignore_errors=True)
-        cached, fresh = load_state(found, quick=quick).state, fold(read_all(found)[0])
+        cached, fresh = load_state(found).state, fold(read_all(found)[0])
         assert json.dumps(cached, default=fields) == json.dumps(fresh, default=fields)
 
 

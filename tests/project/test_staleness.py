@@ -3,8 +3,7 @@ import time
 import pytest
 
 import onward
-from onward.model.handoff import File
-from onward.model.handoff_format import encode
+from onward.model.handoff import File, encode
 from onward.project.store.handoff_files import handoff_name
 from tests.making import handoff, put, start
 from tests.support import Folder

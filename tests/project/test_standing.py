@@ -11,13 +11,10 @@ import onward
 from benchmarks.year import BUDGETS, Year, score
 from onward.actions.sync import sync
 from onward.model.errors import OnwardError
-from onward.model.handoff import Item
 from onward.model.times import DAY, HOUR
-from onward.project.git.refs import default_branch
+from onward.project import git
 from onward.project.root import find_project
-from onward.project.standing.live import load_live_state
-from onward.project.store import make_safe_copies
-from tests.making import handoff, put, start, task
+from tests.making import start
 from tests.support import ONWARD, Folder, run
 from tests.team import Team
 
@@ -248,7 +245,7 @@ def test_a_remote_of_any_name_tells_the_trunk(repo, tmp_path):
     repo.git("switch", "-qc", "stable")
     repo.git("clone", "-q", "-o", "upstream", ".", tmp_path / "clone")
     Folder(tmp_path / "clone").git("switch", "-q", "main")
-    assert default_branch(find_project(tmp_path / "clone")) == "stable"
+    assert git.Refs(find_project(tmp_path / "clone")).default_branch() == "stable"
 
 
 def test_another_branchs_long_history_does_not_hide_this_ones(feature):
@@ -285,7 +282,7 @@ def test_a_reftable_is_read_like_ordinary_refs(repo, tmp_path):
     clone = Folder(tmp_path / "clone")
     clone.git("branch", "main", "origin/main")
     onward.init(project=clone, connect=False)
-    assert default_branch(find_project(clone)) == "stable"
+    assert git.Refs(find_project(clone)).default_branch() == "stable"
     clone.git("switch", "-qc", "wip")
     clone.commit("Theirs", {"README.md": "# Theirs\n"})
     onward.save("Half way.", project=clone, active=["Add jitter"])
@@ -303,22 +300,15 @@ def test_a_reftable_is_read_like_ordinary_refs(repo, tmp_path):
     assert endings(clone) == [("fix", "merged")]
 
 
-def test_old_branches_cost_no_run_of_git(feature, monkeypatch):
-    from onward.system import programs
-
-    feature.commit("Main moves")
-    onward.resume(project=feature)
-    runs, output_of = [], programs.output_of
-    monkeypatch.setattr(programs, "output_of", lambda *given: runs.append(given[0]) or output_of(*given))
-    feature.commit("Elsewhere", {"other.py": "1\n"})
-    onward.resume(project=feature)
-    assert len(runs) == 1
+def test_a_merged_branch_is_not_examined_again(feature, monkeypatch):
     merge(feature, "squash")
     onward.resume(project=feature)
-    runs.clear()
     feature.commit("Later", {"client.py": "2\n"})
+    runs, run_git = [], git.run
+    monkeypatch.setattr(git, "run", lambda *given, **more: runs.append(given) or run_git(*given, **more))
     assert endings(feature) == [("fix", "merged")]
-    assert runs == []
+    assert runs
+    assert not [arguments for arguments in runs if "log" in arguments]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs the benchmarks, which run on POSIX")
@@ -331,26 +321,6 @@ def test_a_short_year_in_which_nobody_tidies_up(tmp_path, monkeypatch):
         held, faults = score(starts, budget)
         assert not any(faults.values()), faults
         assert held["all live facts"] >= 97, held
-
-
-def test_hooks_load_nothing_of_long_ended_branches_until_one_is_back(feature):
-    for number in range(10):
-        plan = Item(kind="goal", name=f"Goal {number}"), task(f"Old {number}")
-        put(feature, handoff("", *plan, branch=f"old-{number}", at=time.time() - 99 * DAY))
-    project = find_project(feature)
-    make_safe_copies(project)
-
-    def loaded_tasks():
-        load_live_state(project, time.time())
-        return sorted(each.name for each in load_live_state(project, time.time()).state.of_kind("task"))
-
-    assert loaded_tasks() == ["Add jitter", "Write docs"]
-    put(feature, handoff("", task("New"), branch="main", at=time.time() + 1))
-    assert "New" in [each.name for each in load_live_state(project, time.time()).state.of_kind("task")]
-    make_safe_copies(project)
-    assert "Old 3" not in loaded_tasks()
-    feature.git("switch", "-qc", "old-3")
-    assert loaded_tasks() == ["Add jitter", "New", "Old 3", "Write docs"]
 
 
 @pytest.mark.parametrize("is_merged", [False, True])

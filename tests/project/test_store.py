@@ -12,7 +12,7 @@ import onward
 from onward.model.handoff import Item, item_id, tombstone
 from onward.project.config import load_config
 from onward.project.root import find_project
-from onward.project.store import load_state, make_safe_copies
+from onward.project.store import borrowed, load_state, make_safe_copies
 from onward.sessions.privacy import excluded_folders
 from onward.system.files import is_within
 from onward.worker import refresh
@@ -75,7 +75,7 @@ def test_a_strangers_handoffs_go_with_the_branch_and_ones_own_stay(visited):
 def test_once_merged_they_reach_the_safe_copy(visited):
     visited.git("switch", "-q", "theirs")
     make_safe_copies(found := find_project(visited))
-    assert (load_state(found).uncopied, len(load_state(found).borrowed)) == ([], 2)
+    assert len(borrowed(found, load_state(found).uncopied)) == len(load_state(found).uncopied) == 2
     visited.git("branch", "-f", "main", "theirs")
     make_safe_copies(found)
     visited.git("switch", "-q", "--detach", "HEAD~3")

@@ -17,7 +17,7 @@ from onward.model.times import to_iso
 from onward.project import git
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
-from onward.sessions.scan import recover
+from onward.sessions.recovery import recover
 from onward.sync.exchange import vetted_entries
 from onward.sync.remote import SyncRef, reason
 from onward.system import files
@@ -79,7 +79,8 @@ def _targets(places: Sequence[str]) -> Iterator[Project | str | Repository]:
             yield Repository(location=place, error=str(error))
             continue
         for project in sorted(projects, key=lambda project: project.git_dir != project.common_dir):
-            if (clone := project.common_dir or project.root) not in seen:
+            clone = project.common_dir or project.root
+            if clone not in seen:
                 seen.add(clone)
                 yield project
 
@@ -93,9 +94,8 @@ def _visit(target: Project | str | Repository) -> Repository:
             return _figures(_ReadOnlyProject(**vars(target)), location, is_local=True)
         problems: list[str] = []
         with _cloned(target, problems) as clone:
-            return replace(
-                _figures(_ReadOnlyProject(**vars(clone)), location, is_local=False), problems=problems
-            )
+            figures = _figures(_ReadOnlyProject(**vars(clone)), location, is_local=False)
+        return replace(figures, problems=problems)
     except (OnwardError, OSError) as error:
         return Repository(location=location, error=explain(error))
     except Exception as error:  # a stranger's repository can hold anything, and must not stop the rest
@@ -103,11 +103,13 @@ def _visit(target: Project | str | Repository) -> Repository:
 
 
 def _figures(project: Project, location: str, *, is_local: bool) -> Repository:
-    now, loaded = time.time(), load_state(project)
+    now = time.time()
+    loaded = load_state(project)
     state = loaded.state
-    notes, tasks = [*state.notes.values(), *read_documents(project, state).rows], state.of_kind("task")
+    notes = [*state.notes.values(), *read_documents(project, state).rows]
+    tasks = state.of_kind("task")
     times = [note.time for note in notes if note.time is not None]
-    unsaved = recover(project, state, now, asking=None, quick=False).unsaved if is_local else None
+    unsaved = recover(project, state, now, asking=None).unsaved if is_local else None
     return Repository(
         location=location,
         at_rest=not (notes or tasks),
@@ -186,12 +188,9 @@ def _is_root(folder: str) -> bool:
 def _children(folder: str) -> list[str]:
     try:
         with os.scandir(folder) as entries:
-            return sorted(
-                entry.path
-                for entry in entries
-                if entry.is_dir(follow_symlinks=False)
-                and entry.name[0] != "."
-                and entry.name not in _PASSED_OVER
-            )
+            names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
     except OSError:
         return []
+    return [
+        os.path.join(folder, name) for name in sorted(names) if name[0] != "." and name not in _PASSED_OVER
+    ]

@@ -10,8 +10,9 @@ from onward.model.errors import UsageError
 from onward.model.record import Record
 from onward.project import git
 from onward.project.config import load_config, set_option
-from onward.project.prepare import prepare
-from onward.project.root import OPT_IN, Folder, Project, find_project, opt_in_token
+from onward.project.packaging import keep_out_of_packages
+from onward.project.prepare import opt_in
+from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state, make_safe_copies
 from onward.sessions.ownership import remember_project
 from onward.sync.remote import has_handoffs
@@ -27,6 +28,7 @@ class Initialized(Record):
     documents: Sequence[str]  # asked for at the root
     connections: Sequence[connecting.Connection]
     remote_with_handoffs: str = ""  # looked for on the first run only
+    advice: Sequence[str] = ()  # a sentence on each packager's file that was changed
 
 
 def init(
@@ -45,10 +47,12 @@ def init(
         )
     was_opted_in = found.is_opted_in()
     is_tracked = tracked or load_config(found).tracked or _has_tracked_handoffs(found)
+    advice = []
     if not dry_run:
         _opt_in(found)
         if is_tracked:
             _track(found, for_everyone=tracked)
+        advice = keep_out_of_packages(found)
         with locked(found):
             if root_documents:
                 create_root_documents(found)
@@ -62,13 +66,12 @@ def init(
         documents=("NOTES.md", "TASK_HISTORY.md") if root_documents else (),
         connections=connecting.connect(project=found.root, dry_run=dry_run) if connect else (),
         remote_with_handoffs="" if was_opted_in else _remote_with_handoffs(found),
+        advice=advice,
     )
 
 
 def _opt_in(project: Project) -> None:
-    prepare(project)
-    if not os.path.exists(project.private(OPT_IN)):
-        files.write_atomically(project.private(OPT_IN), "" if project.git_dir else opt_in_token(project.root))
+    opt_in(project)
     try:
         hook_log.start_log()
         remember_project(project)
@@ -77,19 +80,28 @@ def _opt_in(project: Project) -> None:
 
 
 def _has_tracked_handoffs(project: Project) -> bool:
-    return bool(project.git_dir and git.ask(project.root, "ls-files", "--", ".onward/handoffs"))
+    """True only if git says so. Without an answer the setting is left as it is."""
+    try:
+        return bool(project.git_dir and git.paths(project.root, "ls-files", "--", ".onward/handoffs"))
+    except git.GitError:
+        return False
 
 
 def _track(project: Project, *, for_everyone: bool) -> None:
     # Kept for this clone too, since a branch from before today lacks the project's config.
     set_option(project, "", "tracked", True, own=True)
     if for_everyone:
-        if not os.path.exists(shared := project.path("config.toml")):
+        shared = project.path("config.toml")
+        if not os.path.exists(shared):
             files.write_atomically(shared, "")
         set_option(project, "", "tracked", True)
 
 
 def _remote_with_handoffs(project: Project) -> str:
-    names = git.ask(project.root, "remote").split() if project.git_dir else []
-    name = "origin" if "origin" in names else names[0] if len(names) == 1 else ""
-    return name if name and has_handoffs(project.root, name) else ""
+    try:
+        remotes = git.Refs(project).remotes
+    except git.GitError:
+        return ""
+    if "origin" not in remotes and len(remotes) != 1:
+        return ""
+    return remotes[0] if has_handoffs(project.root, remotes[0]) else ""

@@ -58,7 +58,8 @@ def configure(
 
 
 def _sync(project: Project, remote: str) -> Synced:
-    name, problems = redact(remote), erase_forgotten(project)
+    name = redact(remote)
+    problems = erase_forgotten(project)
     seen_before = ref_history.seen(project)
     try:
         done = exchange(project, remote)
@@ -69,7 +70,8 @@ def _sync(project: Project, remote: str) -> Synced:
     finally:  # a push can fail after handoffs have arrived
         problems += [*erase_forgotten(project), *_update_views(project)]
     ref_history.remember_remote(project, name, done.ref)
-    if kept := ", ".join(ref_history.forgotten_in_history(project, seen_before)):
+    kept = ", ".join(ref_history.forgotten_in_history(project, seen_before))
+    if kept:
         reset_advice = ref_history.reset_advice(name, done.ref)
         problems.append(f"The history of {done.ref} on {name} still holds forgotten {kept}: {reset_advice}.")
     return Synced(remote=name, sent=done.sent, received=done.received, problems=[*done.problems, *problems])
@@ -91,7 +93,7 @@ def _resolve(project: Project, typed: str) -> str:
             f"{project.root} is not a git repository", "run `git init` and add a remote to sync with"
         )
     remote = typed or load_config(project).sync_remote
-    names = git.run(project.root, "remote").decode(errors="replace").split()
+    names = git.text(project.root, "remote").split()
     if remote.startswith("-"):
         raise UsageError(f"{remote} is not a remote", "give a remote's name, a URL or a path")
     if remote in names or ":" in remote:

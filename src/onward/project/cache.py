@@ -1,7 +1,5 @@
 """A project's caches: files of what can be worked out again."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 
@@ -23,9 +21,9 @@ class Cache(Record):
 
     def read(self, project: Project, *key: object) -> Any:
         """What was written under this key, or None."""
-        return (
-            files.read_cache(self.path(project), self._key(project, key)) if project.is_opted_in() else None
-        )
+        if not project.is_opted_in():
+            return None
+        return files.read_cache(self.path(project), self._key(project, key))
 
     def write(self, project: Project, value: object, *key: object) -> None:
         if os.path.isdir(os.path.dirname(self.path(project))) and project.is_opted_in():
@@ -36,17 +34,9 @@ class Cache(Record):
 
 
 CACHES = (
-    STATE := Cache(name="state.json", version=3),
-    LIVE_STATE := Cache(name="live-state.json", version=3),
-    DRIFT := Cache(name="drift.json"),
-    CONFIG := Cache(name="config.json", version=2),
+    STATE := Cache(name="state.json", version=4),
     # It alone knows which rows were deleted by hand, so `forget` renews it instead.
     DOCUMENTS := Cache(name="documents.json", survives_forget=True),
-    RECOVERY := Cache(name="recovery.json", shared=True),  # no longer written, but 0.1.0 left it
-    BRANCHES := Cache(name="branches.json", shared=True, survives_forget=True),
-    GIT_USER := Cache(name="git-user.json"),
-    BORROWED := Cache(name="borrowed.json", survives_forget=True),
-    OWN_HANDOFFS := Cache(name="own-handoffs.json", survives_forget=True),
     MENTIONS := Cache(name="mentions.json"),
     MENTIONED := Cache(name="mentioned.json"),
     BEADS := Cache(name="beads.json", survives_forget=True),

@@ -1,16 +1,15 @@
 """Settings, from up to three TOML files. Later ones win: the user's, this clone's, the project's."""
 
-from __future__ import annotations
-
 import os
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from onward.model.errors import OnwardError
 from onward.model.record import Record
-from onward.project import cache
-from onward.project.root import Project
+from onward.project import git
+from onward.project.root import Project, find_project, first_line
 from onward.system import files
 from onward.system.user_dirs import config_path
 
@@ -51,24 +50,28 @@ class Config(Record):
 SECTIONS = ("documents", "check", "dive", "mirror", "sync", "gbrain")
 # These send data somewhere, so a file that comes with a clone may not set them.
 OWN_SECTIONS = ("sync", "gbrain")
+# Lists that every file adds to, rather than replaces.
+_ADDED_UP = ("constraints", "exclude", "warnings")
+_KINDS = {bool: "true or false", int: "a whole number", str: "text in quotes", tuple: "a list of texts"}
+_SAFE_COPY = "project-config.toml"
+_COPIED = "config-copied"  # holds the stamp of this work tree's file when it was last looked at
 
 
 def load_config(project: Project) -> Config:
-    """The settings in force. Cached, since tomllib is slow to load."""
-    paths = [config_path(), project.private("config.toml"), project.path("config.toml")]
-    stamps = [files.stamp(path) for path in paths]
-    if not any(stamps):
-        return Config()
-    settings = cache.CONFIG.read(project, stamps)
-    if not isinstance(settings, dict):
-        settings = {"warnings": []}
-        for path in filter(os.path.exists, paths):
-            for setting, value in _read(path, project):
-                adds_up = setting in ("constraints", "exclude", "warnings")
-                settings[setting] = (
-                    [*dict.fromkeys([*settings.get(setting, ()), *value])] if adds_up else value
+    """The settings in force."""
+    settings: dict[str, Any] = {}
+    for path in (config_path(), project.private("config.toml")):
+        if os.path.exists(path):
+            _read_into(settings, path, _parse(path))
+    path = _project_file(project)
+    if os.path.exists(path):
+        document = _parse(path)
+        for name in OWN_SECTIONS:
+            if name in document:
+                raise OnwardError(
+                    f"{path} may not set [{name}]", f"move that to {project.private('config.toml')}"
                 )
-        cache.CONFIG.write(project, settings, stamps)
+        _read_into(settings, path, document, is_shared=True)
     return Config(**settings)
 
 
@@ -76,40 +79,87 @@ def set_option(project: Project, section: str, key: str, value: object, *, own: 
     """Change one setting, keeping the rest, and return the file's path: the project's if it has one."""
     import tomlkit
 
-    shared = not own and section not in OWN_SECTIONS and os.path.exists(project.path("config.toml"))
-    path = project.inside(".onward/config.toml") if shared else project.private("config.toml")
     load_config(project)  # a file that cannot be read gets its usual message, and stays untouched
-    document = tomlkit.parse(files.read_text(path) if os.path.exists(path) else "")
+    source = path = project.private("config.toml")
+    if not own and section not in OWN_SECTIONS and os.path.exists(_project_file(project)):
+        source = _project_file(project)
+        path = project.inside(".onward/config.toml")
+    document = tomlkit.parse(files.read_text(source) if os.path.exists(source) else "")
     table = document.setdefault(section, tomlkit.table()) if section else document
     table[key] = value
     files.write_atomically(path, tomlkit.dumps(document))
+    load_config(project)  # which keeps the safe copy
     return path
 
 
-def _read(path: str, project: Project | None = None) -> Iterator[tuple[str, Any]]:
-    is_shared = project is not None and path == project.path("config.toml")
+def _project_file(project: Project) -> str:
+    """This work tree's `.onward/config.toml` or, where it has none, the safe copy of an untracked one."""
+    has_own = os.path.exists(project.path("config.toml"))
+    own = project.inside(".onward/config.toml") if has_own else project.path("config.toml")
+    if not project.git_dir or not project.is_opted_in():
+        return own
+    was_deleted = not has_own and os.path.exists(project.local(_COPIED))
+    with suppress(OSError, OnwardError):  # a sandbox, or git gave no answer: the next call tries again
+        _update_safe_copy(project)
+        if not has_own and project.git_dir != project.common_dir:
+            main = find_project(os.path.dirname(project.common_dir))
+            if main.git_dir == project.common_dir:
+                _update_safe_copy(main)
+    if has_own or was_deleted:
+        return own
+    return project.private(_SAFE_COPY)
+
+
+def _update_safe_copy(tree: Project) -> None:
+    """Keep an untracked config where other work trees see it, and `git clean` does not.
+
+    A tracked one comes and goes with its branch. `git clean` takes the marker along with the file, so a
+    marker without the file means that the user deleted it.
+    """
+    stamp = files.stamp(tree.path("config.toml"))
+    marker = tree.local(_COPIED)
+    if stamp == first_line(marker) or any(map(os.path.islink, (tree.path(), tree.local(), marker))):
+        return
+    copy = tree.private(_SAFE_COPY)
+    if stamp and not git.paths(tree.root, "ls-files", "--", ".onward/config.toml"):
+        files.write_atomically(copy, files.read_bytes(tree.inside(".onward/config.toml")))
+    elif os.path.exists(copy) and os.path.exists(marker):
+        os.unlink(copy)
+    if not stamp:
+        os.unlink(marker)
+    elif os.path.isdir(tree.local()):
+        files.write_atomically(marker, stamp, durable=False)
+
+
+def _parse(path: str) -> dict[str, Any]:
     try:
-        document = tomllib.loads(files.read_text(project.inside(path) if project and is_shared else path))
+        return tomllib.loads(files.read_text(path))
     except (ValueError, RecursionError) as error:
         raise OnwardError(f"{path} is not valid TOML ({error})", "correct it") from None
+
+
+def _read_into(
+    settings: dict[str, Any], path: str, document: dict[str, Any], *, is_shared: bool = False
+) -> None:
+    found: list[tuple[str, Any]] = []
     for name, content in document.items():
-        if project and is_shared and name in OWN_SECTIONS:
-            raise OnwardError(
-                f"{path} may not set [{name}]", f"move that to {project.private('config.toml')}"
-            )
         is_misplaced = (name == "exclude" and path != config_path()) or (name == "constraints" and is_shared)
         if is_misplaced and content != []:
-            yield (
-                "warnings",
-                [f"{path} may not set {name}, so that is passed over: move it to {config_path()}."],
-            )
+            warning = f"{path} may not set {name}, so that is passed over: move it to {config_path()}."
+            found.append(("warnings", [warning]))
         elif name in SECTIONS and isinstance(content, dict):
-            yield from (_checked(path, name, key, value) for key, value in content.items())
+            found += [_checked(path, name, key, value) for key, value in content.items()]
         else:
-            yield _checked(path, "", name, content)
+            found.append(_checked(path, "", name, content))
+    for setting, value in found:
+        if setting in _ADDED_UP:
+            settings[setting] = list(dict.fromkeys([*settings.get(setting, ()), *value]))
+        else:
+            settings[setting] = value
 
 
 def _checked(path: str, section: str, key: str, value: object) -> tuple[str, Any]:
+    """The setting's name in Config and its value, or else a warning."""
     setting = f"{section}_{key}".lstrip("_").replace("-", "_")
     written = f"{section}.{key}".lstrip(".")
     if section and key in ("constraints", "exclude"):
@@ -122,11 +172,5 @@ def _checked(path: str, section: str, key: str, value: object) -> tuple[str, Any
     else:
         is_right = type(value) is type(default) and not (isinstance(value, int) and value < 0)
     if not is_right:
-        kinds = {
-            bool: "true or false",
-            int: "a whole number",
-            str: "text in quotes",
-            tuple: "a list of texts",
-        }
-        raise OnwardError(f"{path} sets {written} to {value!r}", f"make it {kinds[type(default)]}")
+        raise OnwardError(f"{path} sets {written} to {value!r}", f"make it {_KINDS[type(default)]}")
     return setting, value

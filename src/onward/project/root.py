@@ -54,20 +54,27 @@ class Project(Record):
 
     def beads_root(self) -> str:
         """The folder that holds `.beads`, if any. Linked work trees share the main one's."""
-        main = os.path.dirname(self.common_dir) if os.path.basename(self.common_dir) == ".git" else ""
-        roots = filter(None, (self.root, main))
-        return next((root for root in roots if os.path.isdir(os.path.join(root, ".beads"))), "")
+        for root in self._own_and_main_roots():
+            if os.path.isdir(os.path.join(root, ".beads")):
+                return root
+        return ""
 
     def work_trees(self) -> list[str]:
         """The roots of all this clone's work trees, this one first."""
-        roots = [self.root]
-        if os.path.basename(self.common_dir) == ".git":
-            roots.append(os.path.dirname(self.common_dir))
+        if not self.common_dir:
+            return [self.root]
+        roots = self._own_and_main_roots()
         linked = os.path.join(self.common_dir, "worktrees")
-        for name in names_in(linked) if self.common_dir else ():
-            if pointer := _follow(os.path.join(linked, name, "gitdir")):
+        for name in names_in(linked):
+            pointer = _follow(os.path.join(linked, name, "gitdir"))
+            if pointer:
                 roots.append(os.path.dirname(pointer))
         return list(dict.fromkeys(roots))
+
+    def _own_and_main_roots(self) -> list[str]:
+        if os.path.basename(self.common_dir) == ".git":
+            return [self.root, os.path.dirname(self.common_dir)]
+        return [self.root]
 
 
 def find_project(start: Folder = ".") -> Project:
@@ -76,9 +83,11 @@ def find_project(start: Folder = ".") -> Project:
     if not os.path.isdir(origin):
         raise OnwardError(f"There is no folder {os.fspath(start)}", "check the path")
     user_home = os.path.realpath(home())
-    folder, plain = origin, ""
+    folder = origin
+    plain = ""  # the nearest folder that opted in without git
     while folder == origin or folder != user_home:
-        if repository := _repository_at(folder):
+        repository = _repository_at(folder)
+        if repository:
             # A marker below a git root may have come with the clone.
             return Project(root=plain) if plain and opted_in_before_git(plain) else repository
         if not plain and os.path.exists(Project(root=folder).local(OPT_IN)):
@@ -113,9 +122,8 @@ def _repository_at(folder: str) -> Project | None:
     git_dir = dot_git if os.path.isdir(dot_git) else _follow(dot_git, prefix="gitdir: ")
     if not git_dir or not os.path.exists(os.path.join(git_dir, "HEAD")):
         return None
-    return Project(
-        root=folder, git_dir=git_dir, common_dir=_follow(os.path.join(git_dir, "commondir")) or git_dir
-    )
+    common_dir = _follow(os.path.join(git_dir, "commondir")) or git_dir
+    return Project(root=folder, git_dir=git_dir, common_dir=common_dir)
 
 
 def _follow(pointer: str, prefix: str = "") -> str:

@@ -1,26 +1,19 @@
-"""What has happened since each note was written. Git runs only when HEAD has moved other than by a commit."""
-
-from __future__ import annotations
+"""What has happened since each note was written."""
 
 import os
-import time
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
 
+from onward.model.branches import BranchView
 from onward.model.errors import OnwardError
 from onward.model.ids import digest
-from onward.model.record import replace
 from onward.model.reports import Drift
-from onward.model.standing import Standing
 from onward.model.state import Note, applies_to
 from onward.model.text import count
 from onward.model.times import DAY
-from onward.project import cache
-from onward.project.git.commits import Commits
-from onward.project.git.refs import Refs
+from onward.project import git
+from onward.project.history import RecentCommits
 from onward.project.root import Project
-from onward.project.standing import standing
-from onward.project.store import load_state
 from onward.system import files
 
 _NAMED_FILES = 2
@@ -28,88 +21,90 @@ _NAMED_FILES = 2
 _COMPARED_BYTES = 1 << 20
 
 
-def assess(project: Project, notes: Sequence[Note], stands: Standing | None = None) -> dict[str, Drift]:
+def assess(project: Project, notes: Sequence[Note], view: BranchView) -> dict[str, Drift]:
     """Each note's drift, by id. Files are compared by content: committing a note's edits is not drift."""
-    if not notes:
-        return {}
-    finder = _DriftFinder(project, stands or standing(project, load_state(project).state, time.time()))
-    drift = {note.id: finder.drift(note) for note in notes}
-    finder.keep()
-    return drift
+    finder = _DriftFinder(project, view)
+    return {note.id: finder.drift(note) for note in notes}
 
 
 class _DriftFinder:
-    def __init__(self, project: Project, stands: Standing) -> None:
+    def __init__(self, project: Project, view: BranchView) -> None:
         self.project = project
-        self.stands = stands
-        self.refs = Refs(project)
-        self.head = self.refs.head()
-        self.endings = {note.id: ended.how for ended in stands.ended for note in ended.notes}
-        self.commits: Commits | None = None
-        self.cached: dict[str, list[Any]] = cache.DRIFT.read(project) or {}
-        self.used: dict[str, list[Any]] = {}
+        self.view = view
+        self.fingerprints: dict[str, str] = {}
+        self.endings: dict[str, str] = {}
+        for ended in view.ended:
+            for note in ended.notes:
+                self.endings[note.id] = ended.how
+
+    @cached_property
+    def head(self) -> git.Head:
+        """Without a commit if git gives no answer. Nothing is then said about commits."""
+        try:
+            return git.head(self.project)
+        except git.GitError:
+            return git.Head(branch=git.current_branch(self.project) or "")
+
+    @cached_property
+    def commits(self) -> RecentCommits | None:
+        try:
+            return RecentCommits(self.project.root, self.head.commit)
+        except git.GitError:
+            return None
 
     def drift(self, note: Note) -> Drift:
         ending = self.endings.get(note.id)
         if ending == "gone":
             return Drift(reasons=[f"branch {note.branch} gone"], gone=True)
         if ending == "merged":
-            return self._of_files(note, Drift(merged=True), last=f"branch {note.branch} merged")
-        if note.branch in self.stands.absent:
+            changed, reasons = self._changed_files(note)
+            return Drift(reasons=[*reasons, f"branch {note.branch} merged"], changed=changed, merged=True)
+        if note.branch in self.view.absent:
             return Drift(reasons=[f"branch {note.branch} gone, or never pushed"], absent=True)
-        if self.project.git_dir and not applies_to(note, self.head.branch, self.stands.default_branch):
+        if self.project.git_dir and not applies_to(note, self.head.branch, self.view.default_branch):
             return Drift()  # this work tree says nothing of that branch's files
+        changed, reasons = self._changed_files(note)
         number, or_more = self._commits_since(note)
-        commits = f"{number}+ commits" if or_more else count(number, "commit") if number else ""
-        return self._of_files(note, Drift(commits=number), first=commits)
+        if or_more:
+            reasons.insert(0, f"{number}+ commits")
+        elif number:
+            reasons.insert(0, count(number, "commit"))
+        return Drift(reasons=reasons, changed=changed, commits=number)
 
-    def keep(self) -> None:
-        if any(self.cached.get(key) != value for key, value in self.used.items()):
-            cache.DRIFT.write(self.project, self.used)
-
-    def _of_files(self, note: Note, drift: Drift, *, first: str = "", last: str = "") -> Drift:
-        now = {file.path: self._fingerprint(file.path) for file in note.files}
-        changed = [file.path for file in note.files if now[file.path] != file.fingerprint]
-        reasons = [
-            first,
-            _files_phrase([path for path in changed if now[path]], "changed"),
-            _files_phrase([path for path in changed if not now[path]], "deleted"),
-            last,
-        ]
-        return replace(drift, reasons=list(filter(None, reasons)), changed=changed)
-
-    def _fingerprint(self, path: str) -> str:
-        key, stamp = f"file {path}", files.stamp(os.path.join(self.project.root, path))
-        known = self.used.get(key) or self.cached.get(key)
-        self.used[key] = known if known and known[0] == stamp else [stamp, fingerprint(self.project, path)]
-        return str(self.used[key][1])
+    def _changed_files(self, note: Note) -> tuple[list[str], list[str]]:
+        """The note's files that differ now, and the phrases that say so."""
+        changed = []
+        for file in note.files:
+            if file.path not in self.fingerprints:
+                self.fingerprints[file.path] = fingerprint(self.project, file.path)
+            if self.fingerprints[file.path] != file.fingerprint:
+                changed.append(file.path)
+        edited = [path for path in changed if self.fingerprints[path]]
+        deleted = [path for path in changed if not self.fingerprints[path]]
+        phrases = []
+        if edited:
+            phrases.append(f"{_listed(edited)} changed")
+        if deleted:
+            phrases.append(f"{_listed(deleted)} deleted")
+        return changed, phrases
 
     def _commits_since(self, note: Note) -> tuple[int, bool]:
-        head = self.head.commit
-        if not head or note.time is None or note.commit == head:
+        if note.time is None or self.head.commit in ("", note.commit) or not self.commits:
             return 0, False
-        at, number, or_more = self.cached.get(note.id) or (note.commit, 0, False)
-        if at != head:
-            if made := self.refs.commits_made(self.head, since=at):
-                number += made
-            elif commits := self._commits():
-                # A row's time may be only a date, and that day's commits may well have come before it.
-                moment = note.time + (DAY if "T" not in (note.timestamp or "") else 0)
-                number, or_more = commits.since(note.commit, moment)
-            else:
-                return 0, False
-        self.used[note.id] = [head, number, or_more]
-        return number, or_more
-
-    def _commits(self) -> Commits:
-        if self.commits is None:
-            self.commits = Commits(self.project, self.head.commit)
-        return self.commits
+        moment = note.time
+        if "T" not in (note.timestamp or ""):  # only a date, and that day's commits may have come before it
+            moment += DAY
+        try:
+            return self.commits.since(note.commit, moment)
+        except git.GitError:
+            return 0, False
 
 
-def _files_phrase(paths: Sequence[str], verb: str) -> str:
-    more = f" and {len(paths) - _NAMED_FILES} more" if len(paths) > _NAMED_FILES else ""
-    return f"{', '.join(paths[:_NAMED_FILES])}{more} {verb}" if paths else ""
+def _listed(paths: Sequence[str]) -> str:
+    named = ", ".join(paths[:_NAMED_FILES])
+    if len(paths) > _NAMED_FILES:
+        return f"{named} and {len(paths) - _NAMED_FILES} more"
+    return named
 
 
 def fingerprint(project: Project, relative: str) -> str:
@@ -126,5 +121,7 @@ def fingerprint(project: Project, relative: str) -> str:
 
 def fingerprint_of(content: bytes, length: int) -> str:
     """The fingerprint of a file of that length, given its content or as much as is compared."""
-    compared = content[:_COMPARED_BYTES] + (b"%d" % length if length >= _COMPARED_BYTES else b"")
+    compared = content[:_COMPARED_BYTES]
+    if length >= _COMPARED_BYTES:
+        compared += b"%d" % length
     return digest(compared.replace(b"\r\n", b"\n"))[:8]

@@ -9,23 +9,24 @@ import random
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from onward.model.errors import OnwardError
-from onward.model.handoff import MAX_BYTES
-from onward.model.handoff_format import ID_PATTERN, DamagedHandoff, TooNewHandoff, decode, encode
+from onward.model.handoff import ID_PATTERN, MAX_BYTES, DamagedHandoff, TooNewHandoff, decode, encode
 from onward.model.record import Record
 from onward.model.text import clip, one_line
+from onward.project import git
 from onward.project.root import Project
 from onward.project.store import load_state, make_safe_copies
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, handoff_name, stored_names
 from onward.redact import redact, redact_name
-from onward.sync.project_ref import open_ref
-from onward.sync.remote import NETWORK_SECONDS, SEEN_REF, Entry, RemoteError, SyncRef
+from onward.sync.remote import NETWORK_SECONDS, PROJECT_REFS, REF, SEEN_REF, Entry, RemoteError, SyncRef
 from onward.system import files
 from onward.system.locks import BusyError, Lock
 
 TRIES = 12
+_SAMPLED_HANDOFFS = 200
 _RACE_SIGNS = ("fetch first", "non-fast-forward", "cannot lock ref", "failed to update ref", "already exists")
 _NAME = re.compile(rf"[0-9]{{4}}-[0-9]{{2}}/{ID_PATTERN}(\.forgotten)?\.json")
 _FILE_MODES = ("100644", "100755")
@@ -46,9 +47,59 @@ def exchange(project: Project, remote: str) -> Exchange:
         with Lock(project.private("sync.lock"), patience=2 * NETWORK_SECONDS):
             files.remove(os.path.join(project.common_dir, f"{SEEN_REF}.lock"))  # left by a killed sync
             make_safe_copies(project)
-            return _until_pushed(project, *open_ref(project, remote))
+            ref, tip = _open_ref(project, remote)
+            return _until_pushed(project, ref, tip)
     except BusyError:
         raise OnwardError("Another sync of this clone has not finished", "try again when it has") from None
+
+
+def _open_ref(project: Project, remote: str) -> tuple[SyncRef, str]:
+    """This project's ref on the remote, fetched, and its commit: empty if there is no such ref yet.
+
+    Projects that share a remote must never take each other's handoffs. The first to sync has the plain
+    ref, which also names it. Each later one gets a ref of its own.
+    """
+    ref = SyncRef(project.root, remote, git.lineage(project))
+    tips = ref.advertised()
+    if PROJECT_REFS + ref.lineage not in tips:
+        tip = ref.fetch(tips)
+        named = ref.lineages(tip)
+        if not tip or ref.lineage in named or _is_ours(project, remote, ref, tip, is_named=bool(named)):
+            return ref, tip
+        if not (named and ref.lineage):
+            raise OnwardError(
+                f"{REF} on that remote seems to be another project's, so nothing was exchanged",
+                "use another remote or, if it is this project's, fetch its handoffs' commits first",
+            )
+    ref.name = PROJECT_REFS + ref.lineage
+    return ref, ref.fetch(tips)
+
+
+def _is_ours(project: Project, remote: str, ref: SyncRef, tip: str, *, is_named: bool) -> bool:
+    """For a ref from before projects were named, a shallow clone, or a history that was rewritten."""
+    entries = ref.entries(tip)
+    held = set(stored_names(project.private("handoffs")))
+    if any(entry.name in held for entry in entries):
+        return True
+    if _holds_our_code(project, remote, ref.lineage):
+        return True
+    commits = set()
+    readable = [entry for entry in entries if 0 < entry.size <= MAX_BYTES]
+    for _, data in ref.read(readable[-_SAMPLED_HANDOFFS:]):
+        with suppress(DamagedHandoff):
+            commits.add(decode(data).commit)
+    if commits <= {""}:
+        return not is_named
+    hashes = [commit for commit in commits if git.is_hash(commit)]
+    return bool(hashes and git.text(project.root, "rev-list", "--ignore-missing", "-n1", *hashes, "--"))
+
+
+def _holds_our_code(project: Project, remote: str, first_commit: str) -> bool:
+    """Having branches is not enough: a repository that is shared for handoffs may have a README."""
+    listing = ("for-each-ref", "--count=100", "--format=%(objectname)", f"refs/remotes/{remote}/")
+    tips = git.text(project.root, *listing).split()
+    ours = first_commit or git.head(project).commit
+    return bool(ours and tips and git.text(project.root, "merge-base", ours, *tips))
 
 
 def _until_pushed(project: Project, ref: SyncRef, tip: str) -> Exchange:
@@ -66,21 +117,21 @@ def _until_pushed(project: Project, ref: SyncRef, tip: str) -> Exchange:
         except RemoteError as refusal:
             races += 1
             time.sleep(random.uniform(0, 0.1 * races))  # so that two losers do not meet again
-            base, tip = tip, ref.fetch()
-            if races == TRIES or (tip == base and not any(sign in str(refusal) for sign in _RACE_SIGNS)):
+            base = tip
+            tip = ref.fetch()
+            was_a_race = tip != base or any(sign in str(refusal) for sign in _RACE_SIGNS)
+            if races == TRIES or not was_a_race:
                 raise
 
 
 def _receive(project: Project, ref: SyncRef, entries: Sequence[Entry], problems: list[str]) -> list[str]:
     """Store what is new, tombstones first: the text that they stand for must not be written at all."""
-    held, received = _held(project), []
-    for tombstones in (True, False):
-        new = [
-            entry
-            for entry in entries
-            if entry.name.endswith(TOMBSTONE_SUFFIX) == tombstones
-            and held.isdisjoint((entry.name, _tombstone_name(entry.name)))
-        ]
+    held = _held(project)
+    received = []
+    tombstones = [entry for entry in entries if entry.name.endswith(TOMBSTONE_SUFFIX)]
+    others = [entry for entry in entries if not entry.name.endswith(TOMBSTONE_SUFFIX)]
+    for group in (tombstones, others):
+        new = [entry for entry in group if held.isdisjoint((entry.name, _tombstone_name(entry.name)))]
         for name, data in vetted_entries(ref, new, problems):
             # Not flushed: should a power cut damage the file, the next sync fetches it again.
             files.write_atomically(project.private("handoffs", name), data, durable=False)
@@ -91,7 +142,8 @@ def _receive(project: Project, ref: SyncRef, entries: Sequence[Entry], problems:
 
 def _changes(project: Project, theirs: set[str], problems: list[str]) -> tuple[dict[str, bytes], set[str]]:
     """The files to add to the ref, and the forgotten ones to take out of it."""
-    held, added = _held(project), {}
+    held = _held(project)
+    added = {}
     forgotten = {name for name in held | theirs if _tombstone_name(name) in held}
     for name in sorted(held - theirs - forgotten):
         path = project.private("handoffs", name)
@@ -128,7 +180,8 @@ def _vetted(name: str, data: bytes) -> bytes:
     ):
         raise DamagedHandoff("is a tombstone with text in it")
     try:
-        redacted = _redacted(document := json.loads(data))
+        document = json.loads(data)
+        redacted = _redacted(document)
     except RecursionError:
         raise DamagedHandoff("is nested too deeply") from None
     # Where possible the bytes stay, with any keys that a later version added.
@@ -155,7 +208,10 @@ def vetted_entries(
         try:
             yield entry.name, _vetted(entry.name, data)
         except DamagedHandoff as damage:
-            refuse(entry, damage.cause + (f": {damage.fix}" if isinstance(damage, TooNewHandoff) else ""))
+            if isinstance(damage, TooNewHandoff):
+                refuse(entry, f"{damage.cause}: {damage.fix}")
+            else:
+                refuse(entry, damage.cause)
 
 
 def _redacted(value: Any, key: str = "") -> Any:
@@ -163,4 +219,6 @@ def _redacted(value: Any, key: str = "") -> Any:
         return {key: _redacted(inner, key) for key, inner in value.items()}
     if isinstance(value, list):
         return [_redacted(inner) for inner in value]
-    return (redact_name if key == "name" else redact)(value) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return redact_name(value) if key == "name" else redact(value)

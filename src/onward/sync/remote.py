@@ -1,5 +1,6 @@
 """The ref that carries handoffs on a git remote. Plumbing only: no index, branch or work tree is involved."""
 
+import io
 import os
 import re
 import time
@@ -44,28 +45,41 @@ class SyncRef:
         self.lineage = lineage  # the project's first commit, by which the ref names it
         self._folder = folder
         self._remote = remote
-        self._settings = [f"core.hooksPath={os.devnull}", "gc.auto=0", "maintenance.auto=false"]
+        self._options = [
+            "-c",
+            f"core.hooksPath={os.devnull}",
+            "-c",
+            "gc.auto=0",
+            "-c",
+            "maintenance.auto=false",
+        ]
         if re.fullmatch(r"[\w.-]+", remote):
-            self._settings.append(f"remote.{remote}.mirror=false")  # a mirror push would force every ref
+            self._options += ["-c", f"remote.{remote}.mirror=false"]  # a mirror push would force every ref
 
     def advertised(self) -> dict[str, str]:
         """The commit of each of onward's refs on the remote."""
-        listed = self._git_over_network("ls-remote", self._remote, REF, f"{PROJECT_REFS}*").decode(
-            errors="replace"
-        )
-        return {name: tip for tip, _, name in (line.partition("\t") for line in listed.splitlines())}
+        listed = self._git_over_network("ls-remote", self._remote, REF, f"{PROJECT_REFS}*")
+        tips = {}
+        for line in listed.decode(errors="replace").splitlines():
+            tip, _, name = line.partition("\t")
+            tips[name] = tip
+        return tips
 
     def fetch(self, advertised: Mapping[str, str] | None = None) -> str:
         """Get the remote's commit, and return its id. Empty if the remote has no such ref yet."""
-        tip = (self.advertised() if advertised is None else advertised).get(self.name, "")
-        if tip and tip != git.ask(self._folder, "rev-parse", "-q", "--verify", SEEN_REF):
+        if advertised is None:
+            advertised = self.advertised()
+        tip = advertised.get(self.name, "")
+        if tip and tip != git.text(self._folder, "rev-parse", "-q", "--verify", SEEN_REF):
             self._git_over_network("fetch", "-q", "--no-filter", *_FETCH_ALONE, self._remote, self.name)
             self._git("update-ref", SEEN_REF, tip)
         return tip
 
     def lineages(self, commit: str) -> list[str]:
         """The projects that have pushed to the commit's ref. Older commits name none."""
-        messages = self._git("log", "--format=%b", commit, "--").decode(errors="replace") if commit else ""
+        if not commit:
+            return []
+        messages = git.text(self._folder, "log", "--format=%b", commit, "--", timeout=60)
         return re.findall(rf"(?m)^{_PROJECT}(\w+)$", messages)
 
     def entries(self, commit: str) -> list[Entry]:
@@ -84,21 +98,25 @@ class SyncRef:
         for start in range(0, len(entries), 500):
             batch = entries[start : start + 500]
             wanted = "".join(f"{entry.object}\n" for entry in batch).encode()
-            output, position = self._git("cat-file", "--batch", stdin=wanted), 0
+            output = io.BytesIO(self._git("cat-file", "--batch", stdin=wanted))
             for entry in batch:
-                position = output.index(b"\n", position) + 1
-                yield entry, output[position : position + entry.size]
-                position += entry.size + 1
+                output.readline()  # its id, kind and size
+                yield entry, output.read(entry.size)
+                output.readline()
 
     def commit(self, parent: str, added: Mapping[str, bytes], removed: Collection[str]) -> str:
         """Make a commit that differs from its parent in just these files, and return its id."""
         branch = "refs/onward/outgoing"  # fast-import needs a name; the reset keeps it from being written
-        author = git.ask(self._folder, "var", "GIT_COMMITTER_IDENT") or f"onward <> {time.time():.0f} +0000"
-        message = (
-            f"Exchange handoffs\n\n{_PROJECT}{self.lineage}\n" if self.lineage else "Exchange handoffs\n"
-        )
-        head = f"commit {branch}\nmark :1\ncommitter {author}\n".encode() + _data(message.encode())
-        stream = [head, f"from {parent}\n".encode() if parent else b""]
+        try:
+            author = git.text(self._folder, "var", "GIT_COMMITTER_IDENT")
+        except git.GitError:  # no name is set, and nothing reads this one
+            author = f"onward <> {time.time():.0f} +0000"
+        message = "Exchange handoffs\n"
+        if self.lineage:
+            message += f"\n{_PROJECT}{self.lineage}\n"
+        stream = [f"commit {branch}\nmark :1\ncommitter {author}\n".encode(), _data(message.encode())]
+        if parent:
+            stream.append(f"from {parent}\n".encode())
         stream += [f"D {name}\n".encode() for name in removed]
         stream += [f"M 100644 inline {name}\n".encode() + _data(content) for name, content in added.items()]
         stream.append(f"\nget-mark :1\nreset {branch}\n\n".encode())
@@ -123,8 +141,7 @@ class SyncRef:
             raise RemoteError(reason(error)) from None
 
     def _git(self, *arguments: str, stdin: bytes = b"", timeout: float = 60) -> bytes:
-        settings = [word for setting in self._settings for word in ("-c", setting)]
-        return git.run(self._folder, *settings, *arguments, stdin=stdin, timeout=timeout)
+        return git.run(self._folder, *self._options, *arguments, stdin=stdin, timeout=timeout)
 
 
 def has_handoffs(folder: str, remote: str) -> bool:

@@ -1,16 +1,14 @@
 """How the last sync went, and whether an automatic one is due."""
 
-from __future__ import annotations
-
 import time
 
+from onward.model.reports import Attempt, SourceHealth
 from onward.model.state import State
 from onward.model.times import MINUTE, ago
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.redact import redact
 from onward.system import files
-from onward.system.retry import Attempt, SourceHealth
 
 _RECORD = "synced"
 
@@ -31,7 +29,8 @@ def record(project: Project, latest: str, error: str = "") -> None:
 
 def mark_due(project: Project) -> None:
     """Note that there is something to send although no handoff is new: a tombstone."""
-    if (attempt := _last_attempt(project)).time:
+    attempt = _last_attempt(project)
+    if attempt.time:
         attempt.key = "tombstone"
         files.write_cache(project.private(_RECORD), attempt)
 
@@ -40,7 +39,8 @@ def describe(project: Project) -> SourceHealth:
     """Whether sync is automatic, and how it last went."""
     if not project.common_dir:
         return SourceHealth(summary="not available outside a git repository")
-    config, attempt = load_config(project), _last_attempt(project)
+    config = load_config(project)
+    attempt = _last_attempt(project)
     manner = f"automatic, with {redact(config.sync_remote)}" if config.sync_auto else "by hand"
     if not attempt.time:
         return SourceHealth(summary=f"{manner}; never run")

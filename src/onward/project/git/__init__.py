@@ -82,8 +82,9 @@ def run(
     if verb in _VERBS_THAT_DIFF:
         command += ["--no-ext-diff", "--no-textconv"]
     command += arguments[after_verb:]
+    environment = {**_environment(verb), **(env or {})}
     try:
-        done = programs.run(command, {**_environment(verb), **(env or {})}, timeout, stdin=stdin)
+        done = programs.run(command, environment, timeout, stdin=stdin, starts_servers=verb in _NETWORK_VERBS)
     except TimeoutError:
         raise GitError(f"git {verb} gave no answer in {timeout:g} s", "try again") from None
     except (FileNotFoundError, PermissionError):  # the latter if PATH names a folder that may not be read

@@ -1,19 +1,19 @@
 """Handoffs on disk: one file each, in the work tree and in the safe copy."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 
 from onward.model.errors import OnwardError
-from onward.model.handoff import MAX_BYTES, Handoff
-from onward.model.handoff_format import decode
+from onward.model.handoff import MAX_BYTES, Handoff, decode
 from onward.model.record import Record
 from onward.model.state import in_order
 from onward.project.root import Project
+from onward.project.signature import entries
 from onward.system import files
 
 TOMBSTONE_SUFFIX = ".forgotten.json"
+# Not through a link, and without waiting on a pipe: a clone may bring anything.
+_READ_FLAGS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
 class UnreadableFile(Record):
@@ -39,7 +39,9 @@ class HandoffFiles(Record):
 
 def handoff_folders(project: Project) -> list[str]:
     """The work tree's folder and, in a git repository, the safe copy's."""
-    return [project.path("handoffs"), *([project.private("handoffs")] if project.common_dir else [])]
+    if project.common_dir:
+        return [project.path("handoffs"), project.private("handoffs")]
+    return [project.path("handoffs")]
 
 
 def handoff_name(handoff: Handoff) -> str:
@@ -58,32 +60,36 @@ def has_file(project: Project, handoff_id: str, suffix: str = ".json") -> bool:
     return any(os.path.exists(f"{folder}/{name}") for folder in handoff_folders(project))
 
 
-def month_folders(folder: str) -> list[str]:
-    """The names of a handoff folder's months."""
-    return sorted(name for name in files.names_in(folder) if name[:4].isdigit())
-
-
-def file_names(month_folder: str) -> list[str]:
-    """The handoff files of one month. A file still being written has another ending."""
-    return [name for name in files.names_in(month_folder) if name.endswith(".json") and name[0] != "."]
+def is_stored(project: Project, handoff_id: str) -> bool:
+    """Whether this clone has the handoff, or has forgotten it."""
+    return has_file(project, handoff_id) or has_file(project, handoff_id, TOMBSTONE_SUFFIX)
 
 
 def stored_names(folder: str) -> list[str]:
     """Every handoff file in a folder, as `handoff_name` gives them."""
-    return [f"{month}/{name}" for month in month_folders(folder) for name in file_names(f"{folder}/{month}")]
+    return [name for name, _ in entries(folder)]
+
+
+def forgotten_among(names: Iterable[str]) -> set[str]:
+    """The names of the handoffs that the tombstones among these names stand for."""
+    return {name.replace(TOMBSTONE_SUFFIX, ".json") for name in names if name.endswith(TOMBSTONE_SUFFIX)}
 
 
 def read_files(project: Project, names: Iterable[str]) -> HandoffFiles:
     """Read these handoffs. The work tree's copy wins, unless it is damaged."""
     folders = handoff_folders(project)
-    handoffs, problems, uncopied = [], [], []
-    warnings: list[str] = []
-    for name in sorted(_without_forgotten(set(names))):
+    wanted = set(names)
+    handoffs = []
+    problems = []
+    uncopied = []
+    warnings = []
+    for name in sorted(wanted - forgotten_among(wanted)):
         paths = [f"{folder}/{name}" for folder in folders]
         unknown: set[str] = set()
         for path in paths:
             try:
-                if (data := _content(path)) is None:
+                data = _content(path)
+                if data is None:
                     continue
                 handoffs.append(decode(data, unknown))
             except OnwardError as error:
@@ -95,30 +101,28 @@ def read_files(project: Project, names: Iterable[str]) -> HandoffFiles:
                     f"{project.relative(path)} has {' and '.join(sorted(unknown)[:3])}, which this version "
                     "passes over: upgrade onward to read all of it."
                 )
-            if path != paths[-1] and not _holds(paths[-1], data):
+            if path != paths[-1] and _content_if_sound(paths[-1]) != data:
                 uncopied.append(name)
             break
     return HandoffFiles(handoffs=in_order(handoffs), problems=problems, uncopied=uncopied, warnings=warnings)
 
 
+def is_copied(project: Project, name: str) -> bool:
+    """Whether the safe copy of one of the work tree's handoffs is up to date."""
+    safe = _content_if_sound(project.private("handoffs", name))
+    return safe is not None and safe == _content_if_sound(project.path("handoffs", name))
+
+
 def copy_to_safety(project: Project, name: str) -> None:
     """Copy one of the work tree's handoffs to the safe copy. A tombstone leaves its handoff for erasure."""
-    work_tree, safe = handoff_folders(project)
-    if (data := _content(f"{work_tree}/{name}")) is not None:
-        files.write_atomically(f"{safe}/{name}", data, durable=False)
-
-
-def _without_forgotten(names: set[str]) -> set[str]:
-    return names - {
-        name.replace(TOMBSTONE_SUFFIX, ".json") for name in names if name.endswith(TOMBSTONE_SUFFIX)
-    }
+    data = _content(project.path("handoffs", name))
+    if data is not None:
+        files.write_atomically(project.private("handoffs", name), data, durable=False)
 
 
 def _content(path: str) -> bytes | None:
     try:
-        # Not through a link, and without waiting on a pipe: a clone may bring anything.
-        flags = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
-        descriptor = os.open(path, flags)
+        descriptor = os.open(path, _READ_FLAGS)
         try:
             data = os.read(descriptor, 2 * MAX_BYTES)
         finally:
@@ -132,13 +136,8 @@ def _content(path: str) -> bytes | None:
     return data
 
 
-def _holds(path: str, data: bytes) -> bool:
+def _content_if_sound(path: str) -> bytes | None:
     try:
-        return _content(path) == data
+        return _content(path)
     except OnwardError:
-        return False
-
-
-def is_stored(project: Project, handoff_id: str) -> bool:
-    """Whether this clone has the handoff, or has forgotten it."""
-    return has_file(project, handoff_id) or has_file(project, handoff_id, TOMBSTONE_SUFFIX)
+        return None

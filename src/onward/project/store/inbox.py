@@ -1,15 +1,12 @@
 """Where a handoff waits when a sandbox lets an agent write only the subfolder that it started in."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time
 from collections.abc import Iterable, Iterator
 
 from onward.model.errors import OnwardError
-from onward.model.handoff import MAX_BYTES, Handoff
-from onward.model.handoff_format import decode
+from onward.model.handoff import MAX_BYTES, Handoff, decode
 from onward.project.prepare import prepare, refuse_links
 from onward.project.root import INBOX, Project
 from onward.project.store.handoff_files import handoff_folders, handoff_name
@@ -29,9 +26,12 @@ def leave(project: Project, folders: Iterable[str], handoff: Handoff, data: byte
 
 def put(project: Project, folders: Iterable[str], name: str, data: bytes) -> str:
     """As `leave`, for a file of any kind."""
-    # Outermost first: the nearer to the top, the more commands pass it.
-    for folder in (each for start in folders for each in reversed(_way_up(project, start))):
-        if os.path.islink(inbox := os.path.join(folder, INBOX)):
+    inboxes = []
+    for start in folders:
+        # Outermost first: the nearer to the top, the more commands pass it.
+        inboxes += [os.path.join(folder, INBOX) for folder in reversed(_way_up(project, start))]
+    for inbox in inboxes:
+        if os.path.islink(inbox):
             continue
         path = os.path.join(inbox, name)
         try:
@@ -49,13 +49,20 @@ def take_in(project: Project, folder: str = "", *, search: bool = True) -> list[
 
     It looks from `folder` and the current one upwards, and with `search` elsewhere in the project too.
     """
+    if not project.is_opted_in():
+        return []
     try:
-        folders = [*_way_up(project, folder), *_way_up(project, "."), *(_likely(project) if search else ())]
+        folders = [*_way_up(project, folder), *_way_up(project, ".")]
     except OSError:  # the current folder was deleted
         return []
-    inboxes = [os.path.join(each, INBOX) for each in dict.fromkeys(folders)]
-    found = [inbox for inbox in inboxes if os.path.isdir(inbox) and not os.path.islink(inbox)]
-    return [handoff for inbox in found if project.is_opted_in() for handoff in _empty(project, inbox)]
+    if search:
+        folders += _likely(project)
+    waiting: list[Handoff] = []
+    for each in dict.fromkeys(folders):
+        inbox = os.path.join(each, INBOX)
+        if os.path.isdir(inbox) and not os.path.islink(inbox):
+            waiting += _empty(project, inbox)
+    return waiting
 
 
 def _empty(project: Project, inbox: str) -> Iterator[Handoff]:
@@ -64,9 +71,11 @@ def _empty(project: Project, inbox: str) -> Iterator[Handoff]:
         leftovers = _leftovers(project, inbox)
     except OSError:
         return
-    for path in (os.path.join(inbox, name) for name in names):
+    for name in names:
+        path = os.path.join(inbox, name)
         try:
-            handoff = decode(data := files.read_bytes(path, MAX_BYTES))
+            data = files.read_bytes(path, MAX_BYTES)
+            handoff = decode(data)
         except (OSError, OnwardError):
             continue  # another hook has just taken it
         try:
@@ -82,14 +91,19 @@ def _empty(project: Project, inbox: str) -> Iterator[Handoff]:
 
 def _leftovers(project: Project, inbox: str) -> list[str]:
     """What killed saves left half written, where neither `forget` nor `purge` would find it."""
-    ours = (name for name in files.names_in(inbox) if _ending(project) in name or "..gitignore." in name)
-    paths = (os.path.join(inbox, name) for name in ours if name.endswith(".tmp"))
-    return [path for path in paths if files.modified(path) < time.time() - _LONGEST_WRITE_SECONDS]
+    leftovers = []
+    for name in files.names_in(inbox):
+        path = os.path.join(inbox, name)
+        is_ours = _ending(project) in name or "..gitignore." in name
+        if is_ours and name.endswith(".tmp") and files.modified(path) < time.time() - _LONGEST_WRITE_SECONDS:
+            leftovers.append(path)
+    return leftovers
 
 
 def _store(project: Project, handoff: Handoff, data: bytes) -> None:
     prepare(project)
-    for path in (f"{folder}/{handoff_name(handoff)}" for folder in handoff_folders(project)):
+    for folder in handoff_folders(project):
+        path = f"{folder}/{handoff_name(handoff)}"
         refuse_links(os.path.dirname(path))
         if not os.path.exists(path):
             files.write_atomically(path, data)
@@ -97,7 +111,8 @@ def _store(project: Project, handoff: Handoff, data: bytes) -> None:
 
 
 def _hide(inbox: str) -> None:
-    if not os.path.lexists(path := os.path.join(inbox, ".gitignore")):
+    path = os.path.join(inbox, ".gitignore")
+    if not os.path.lexists(path):
         files.write_atomically(path, _IGNORE_ALL, durable=False)
 
 
@@ -117,7 +132,8 @@ def _ending(project: Project) -> str:
 
 def _way_up(project: Project, start: str) -> list[str]:
     """A folder and those above it, short of the project's top."""
-    folders, folder = [], os.path.realpath(start) if start else project.root
+    folders = []
+    folder = os.path.realpath(start or project.root)
     while folder != project.root and files.is_within(folder, project.root):
         folders.append(folder)
         folder = os.path.dirname(folder)
@@ -136,8 +152,9 @@ def _likely(project: Project) -> list[str]:
                 names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
         except OSError:
             continue
-        likely += [folder] if INBOX in names else []
-        queue += [
-            os.path.join(folder, name) for name in names if name[0] not in "._" and name != "node_modules"
-        ]
+        if INBOX in names:
+            likely.append(folder)
+        for name in names:
+            if name[0] not in "._" and name != "node_modules":
+                queue.append(os.path.join(folder, name))
     return likely

@@ -1,0 +1,56 @@
+"""What version 0.1.0 left in a project. It kept three kinds of data in cache files."""
+
+import json
+import os
+import zlib
+from typing import Any
+
+from onward.system import files
+
+# Some of these quote handoffs, and `forget` no longer knows of them.
+_WORK_TREE_CACHES = ("borrowed.json", "config.json", "drift.json", "git-user.json", "live-state.json")
+_CLONE_CACHES = ("recovery.json",)
+
+
+def remove_old_caches(local_folder: str, private_folder: str) -> None:
+    """Delete the caches that nothing reads any more."""
+    for name in _WORK_TREE_CACHES:
+        files.remove(os.path.join(local_folder, name))
+    for name in _CLONE_CACHES:
+        files.remove(os.path.join(private_folder, name))
+
+
+def branch_history(private_folder: str) -> dict[str, Any] | None:
+    """How branches ended, from `branches.json`. That file stays, so a kill at any moment loses nothing."""
+    stored = _cached_value(os.path.join(private_folder, "branches.json"))
+    if not isinstance(stored, dict):
+        return None
+    for branch in stored["branches"].values():
+        # A failure of git may have been stored as "gone". Without its trunk, a branch is examined again.
+        if branch.get("ending") and branch["ending"]["how"] == "gone":
+            branch["trunk"] = None
+    return stored
+
+
+def was_saved_here(local_folder: str, name: str, stamp: str) -> bool:
+    """Whether `own-handoffs.json` lists this very file. One that came with a clone cannot know its stamp."""
+    stamps = _cached_value(os.path.join(local_folder, "own-handoffs.json"))
+    return isinstance(stamps, dict) and stamps.get(name) == stamp
+
+
+def sync_remotes(private_folder: str) -> dict[str, list[str]]:
+    """Where handoffs have been sent, from `sync-remotes`."""
+    return dict(_cached_value(os.path.join(private_folder, "sync-remotes")) or {})
+
+
+def _cached_value(path: str) -> Any:
+    """A cache file's value, whatever its key: that named an inode, which a copy of the project changes."""
+    try:
+        with files.open_file(path) as file:
+            checksum, _, content = file.read(files.MAX_DOCUMENT_BYTES).partition(b"\n")
+        if int(checksum) != zlib.crc32(content):
+            return None
+        _key, value = json.loads(content)
+    except (OSError, ValueError, TypeError, RecursionError):
+        return None
+    return value

@@ -1,0 +1,229 @@
+"""Questions about commits: how far HEAD has moved, and whether work has reached the trunk.
+
+All of them raise GitError when git cannot answer.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+
+from onward.model.record import Record
+from onward.project import git
+
+WINDOW = 300  # of HEAD's commits, beyond which nothing is counted
+_MOST_COMMITS = 500
+_MOST_PATHS = 200
+_SQUASHES_TRIED = 4
+_SECONDS = 2
+
+
+class Commit(Record):
+    """One commit."""
+
+    id: str
+    parents: Sequence[str]
+    time: int  # when it was committed
+    authored: int
+    subject: str
+    paths: Sequence[str]  # only if asked for; a merge commit has none
+
+    @property
+    def identity(self) -> tuple[int, str]:
+        """What a rebase or cherry-pick keeps."""
+        return self.authored, self.subject
+
+
+def _log(root: str, *selection: str) -> list[Commit]:
+    """The commits that these arguments of `git log` select."""
+    options = ("-z", "--format=%x01%H %ct %at %P%x02%s", "--no-renames", "--ignore-missing")
+    printed = git.text(root, "--literal-pathspecs", "log", *options, *selection, timeout=_SECONDS)
+    commits = []
+    for entry in f"\0{printed}".split("\0\x01")[1:]:
+        header, *paths = entry.replace("\0\n", "\0").rstrip("\0").split("\0")
+        facts, _, subject = header.partition("\x02")
+        key, time, authored, *parents = facts.split()
+        commits.append(
+            Commit(
+                id=key, parents=parents, time=int(time), authored=int(authored), subject=subject, paths=paths
+            )
+        )
+    return commits
+
+
+def has_commit(root: str, commit: str) -> bool:
+    """Whether this clone has the commit."""
+    return git.is_hash(commit) and bool(_log(root, "-n1", commit, "--"))
+
+
+class RecentCommits:
+    """The newest commits that HEAD leads to. One run of git serves every note saved among them."""
+
+    def __init__(self, root: str, head: str) -> None:
+        self._root = root
+        self._head = head
+        self._recent = {commit.id: commit for commit in _log(root, f"-n{WINDOW}", head, "--")}
+
+    def since(self, commit: str, moment: float) -> tuple[int, bool]:
+        """How many commits HEAD has gained since it was at that commit, and whether there may be more."""
+        if commit in self._recent:
+            return len(self._recent) - len(self._ancestors([commit])), False
+        number = self._since_fork(commit) if git.is_hash(commit) else None
+        if number is not None:
+            return number, False
+        # Rewritten and pruned, never fetched, or older than the window: times have to do.
+        newer = sum(each.authored >= int(moment) for each in self._recent.values())
+        return newer, bool(commit) and newer == len(self._recent)
+
+    def _since_fork(self, commit: str) -> int | None:
+        """The count for a commit that was rebased since, or is on another branch."""
+        left_behind = _log(self._root, f"-n{WINDOW}", commit, "--not", self._head, "--")
+        forks = []
+        for each in left_behind:
+            forks += [parent for parent in each.parents if parent in self._recent]
+        if not forks:
+            return None
+        shared = self._ancestors(forks)
+        gained = [each.identity for each in self._recent.values() if each.id not in shared]
+        for each in left_behind:
+            if each.identity in gained:
+                gained.remove(each.identity)
+        return len(gained)
+
+    def _ancestors(self, tips: Sequence[str]) -> set[str]:
+        reached = set()
+        waiting = list(tips)
+        while waiting:
+            key = waiting.pop()
+            if key in self._recent and key not in reached:
+                reached.add(key)
+                waiting.extend(self._recent[key].parents)
+        return reached
+
+
+class Landing(Record):
+    """How work came into the trunk."""
+
+    time: int
+    arrived: int  # in this clone, which may have fetched it later
+    by_merge_commit: bool
+
+
+class Trunk:
+    """The branches that work is merged into."""
+
+    def __init__(self, refs: git.Refs, names: Sequence[str]) -> None:
+        self._refs = refs
+        self._root = refs.project.root
+        self._names = names
+        tips = []
+        for name in names:
+            tips += refs.tips(name)
+        self.tips = list(dict.fromkeys(tips))
+
+    def lacks(self, *commits: str) -> list[Commit]:
+        """What leads to these commits and is not in the trunk, newest first."""
+        return self._with_paths(*commits, "--not", *self.tips, "--")
+
+    def gained(self, earlier_tips: Sequence[str]) -> list[Commit] | None:
+        """The commits that the trunk has gained, or None if they are too many to list."""
+        commits = self._with_paths(*self.tips, "--not", *earlier_tips, "--")
+        return commits if len(commits) < _MOST_COMMITS else None
+
+    def landing_of_copy(self, work: Sequence[Commit]) -> Landing | None:
+        """When the trunk got all of this work, as rebased copies or squashed. None if it has not."""
+        tip = work[0]
+        paths = paths_of(work)
+        theirs = self._with_paths(*self.tips, "--not", tip.id, "--", *paths)
+
+        wanted = [commit.identity for commit in work if commit.paths or not paths]
+        copies = [commit for commit in theirs if commit.identity in wanted]
+        if {commit.identity for commit in copies} == set(wanted) and len(copies) >= len(wanted):
+            return self.landing(copies[0].id)
+
+        likely = [commit for commit in reversed(theirs) if may_be_a_squash(commit, paths)]
+        likely.sort(key=lambda commit: (commit.time < tip.time, -len(commit.paths)))
+        for commit in likely[:_SQUASHES_TRIED]:
+            if self._is_squash(commit, tip.id):
+                return self.landing(commit.id)
+        return None
+
+    def landing(self, commit: str) -> Landing | None:
+        """When the trunk got this very commit. None if it has not."""
+        later = {
+            each.id: each for each in _log(self._root, "--ancestry-path", *self.tips, f"^{commit}", "--")
+        }
+        tips = [tip for tip in self.tips if tip in later or tip == commit]
+        if not tips:
+            return None
+        arrivals = [move for move in self._moves() if move.commit in later or move.commit == commit]
+        arrived = min((move.time for move in arrivals if not move.message.startswith("clone")), default=0)
+
+        # First parents lead down the trunk's own line: to the commit, or past the merge that brought it.
+        key = tips[0]
+        time = 0
+        while key in later:
+            time = later[key].time
+            key = later[key].parents[0]
+        if key != commit:
+            return Landing(time=time, arrived=arrived, by_merge_commit=True)
+
+        # A fast-forward leaves no commit of its own to tell its time.
+        if any(move.commit == commit and move.message.startswith("merge ") for move in arrivals):
+            time = arrived
+        else:
+            time = _log(self._root, "-n1", commit, "--")[0].time
+        return Landing(time=time, arrived=arrived, by_merge_commit=False)
+
+    def _moves(self) -> list[git.Move]:
+        moves = []
+        for name in self._names:
+            for ref in self._refs.names_of(name):
+                moves += self._refs.log(ref)
+        return moves
+
+    def _is_squash(self, commit: Commit, tip: str) -> bool:
+        """Whether the commit makes every edit that the branch does, wherever the lines have moved to."""
+        if not commit.parents:
+            return False
+        parent = commit.parents[0]
+        fork = git.text(self._root, "merge-base", parent, tip)
+        if not fork:
+            return False
+        # Whole files first: that needs no contents, which a partial clone may lack.
+        for changes in (self._new_files, self._edits):
+            ours = changes(fork, tip)
+            if ours and ours <= changes(parent, commit.id):
+                return True
+        return False
+
+    def _new_files(self, before: str, after: str) -> set[tuple[str, ...]]:
+        """The mode, object and path of each file that differs, as it is afterwards."""
+        listed = git.text(self._root, "diff-tree", "-r", "--no-renames", before, after, timeout=_SECONDS)
+        return set(re.findall(r"(?m)^:\d+ (\d+) \w+ (\w+) \w+\t(.*)$", listed))
+
+    def _edits(self, before: str, after: str) -> set[tuple[str, ...]]:
+        """Each added or removed line, with its file."""
+        options = ("-U0", "--full-index", "--no-renames")
+        patch = git.text(self._root, "diff", *options, before, after, "--", timeout=_SECONDS)
+        edits: set[tuple[str, ...]] = set()
+        for section in f"\n{patch}".split("\ndiff --git ")[1:]:
+            header, _, hunks = section.partition("\n@@ ")
+            path, _, details = header.partition("\n")
+            lines = [line for line in hunks.split("\n")[1:] if line.startswith(("+", "-"))]
+            edits.update((path, line) for line in lines or [details])
+        return edits
+
+    def _with_paths(self, *revisions: str) -> list[Commit]:
+        return _log(self._root, f"-n{_MOST_COMMITS}", "--topo-order", "--name-only", *revisions)
+
+
+def paths_of(work: Sequence[Commit]) -> list[str]:
+    """The files that some commits changed, or as many as it takes to know their work by."""
+    paths: list[str] = []
+    for commit in work:
+        paths += commit.paths
+    return list(dict.fromkeys(paths))[:_MOST_PATHS]
+
+
+def may_be_a_squash(commit: Commit, paths: Collection[str]) -> bool:
+    """Whether a commit changes a third of a branch's files. The rest may have been changed back."""
+    return bool(paths) and 3 * len(set(commit.paths).intersection(paths)) >= len(paths)
