@@ -149,6 +149,7 @@ def test_an_earlier_connection_gets_advice_and_keeps_its_hooks_in_place(connecte
         ("claude-code", ".claude/settings.json", '{"disableAllHooks": true}'),
         ("claude-code", ".claude/settings.local.json", '{"disableAllHooks": true}'),
         ("codex", ".codex/config.toml", "[features]\nhooks = false\n"),
+        ("copilot-cli", ".github/copilot/settings.json", '{"disableAllHooks": true}'),
         ("gemini-cli", ".gemini/settings.json", '{"hooksConfig": {"enabled": false}}'),
     ],
 )
@@ -182,7 +183,6 @@ CLAUDE_MANAGED = "system/etc/claude-code/managed-settings.json"
         ("codex", "system/etc/codex/managed_config.toml", "features.hooks = false", "features.hooks"),
         ("codex", "system/etc/codex/config.toml", "features.hooks = false", "features.hooks"),
         ("codex", ".codex/config.toml", "features.codex_hooks = false", "features.codex_hooks"),
-        ("copilot-cli", ".copilot/settings.json", '{"disableAllHooks": true}', "disableAllHooks"),
         (
             "copilot-cli",
             "system/etc/github-copilot/managed-settings.json",

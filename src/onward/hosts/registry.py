@@ -42,7 +42,6 @@ class Host(Record):
     mcp: McpClient | None = None
     has_jobs: bool = False  # its package has a `status.py`
     has_status_line: bool = False
-    keeps_files: bool = False  # transcripts are plain files, cheap enough for a hook to look for
     folder: str = ""  # its settings folder, relative to the user's home
     folder_variable: str = ""  # the variable that moves that folder
     # For one with no single folder: its usual places in the home, and the $VARIABLES that name others.
@@ -60,7 +59,7 @@ class Host(Record):
         """Whether it may have sessions on this machine. None of its modules is loaded to tell."""
         if self.folder:
             return os.path.isdir(self.path())
-        return not self.signs or any(_sign_exists(sign) for sign in self.signs)
+        return any(_sign_exists(sign) for sign in self.signs)
 
     def reopen_command(self, session: str) -> list[str]:
         """The arguments that reopen a session, to be run in the folder where it started; empty if none do."""
@@ -117,7 +116,6 @@ HOSTS = {
             session_variable="CODEX_SESSION_ID",
             usage_hint="/status in Codex",
             mcp=McpClient(name="codex", session_key="sessionId"),
-            keeps_files=True,
             folder=".codex",
             folder_variable="CODEX_HOME",
             reopens="codex resume {}",
@@ -127,7 +125,6 @@ HOSTS = {
             name="gemini-cli",
             title="Gemini CLI",
             marker="GEMINI_CLI",
-            keeps_files=True,
             folder=".gemini",
             folder_variable="GEMINI_CLI_HOME",  # which names the folder above
             reopens="gemini --resume {}",
@@ -157,7 +154,6 @@ HOSTS = {
             title="pi",
             marker="PI_CODING_AGENT",
             session_variable="PI_SESSION_ID",
-            keeps_files=True,
             folder=".pi/agent",
             folder_variable="PI_CODING_AGENT_DIR",
             reopens="pi --session {}",
@@ -168,7 +164,6 @@ HOSTS = {
             title="Qwen Code",
             marker="QWEN_CODE",
             session_variable="QWEN_CODE_SESSION_ID",
-            keeps_files=True,
             folder=".qwen",
             folder_variable="QWEN_HOME",
             reopens="qwen --resume {}",
@@ -180,7 +175,6 @@ HOSTS = {
             marker="COPILOT_CLI",
             session_variable="COPILOT_AGENT_SESSION_ID",
             mcp=McpClient(name="copilot"),
-            keeps_files=True,
             folder=".copilot",
             folder_variable="COPILOT_HOME",
             reopens="copilot --resume={}",
@@ -194,7 +188,6 @@ HOSTS = {
             usage_hint="/usage in Claude Code, or `onward connect claude-code --status-line`",
             has_status_line=True,
             mcp=McpClient(name="claude-code", outlives_session=True),
-            keeps_files=True,
             folder=".claude",
             folder_variable="CLAUDE_CONFIG_DIR",
             reopens="claude --resume {}",
@@ -205,12 +198,19 @@ HOSTS = {
             title="Cursor",
             marker="CURSOR_AGENT",
             session_variable="CURSOR_CONVERSATION_ID",
-            keeps_files=True,
             folder=".cursor",
             reopens="cursor-agent --resume {}",  # also installed as `agent`, a name that others use too
             starts="cursor-agent {}",
         ),
-        Host(name="vscode", title="VS Code"),
+        Host(
+            name="vscode",
+            title="VS Code",
+            signs=(
+                *(".config/Code", ".config/Code - Insiders", ".vscode-server"),
+                *("Library/Application Support/Code", "Library/Application Support/Code - Insiders"),
+                *("$XDG_CONFIG_HOME", "$APPDATA"),
+            ),
+        ),
         # Hermes 0.19 leaves a stale id in HERMES_SESSION_ID, so only the footer's handle is trusted.
         Host(
             name="hermes",

@@ -92,7 +92,7 @@ def _hook_file() -> HookFile:
 
 def _switches() -> list[Switch]:
     """The settings that keep Claude Code 2.1 from running a user's hooks."""
-    folder = os.environ.get("CLAUDE_CODE_MANAGED_SETTINGS_PATH") or system_folder(
+    folder = system_folder(
         linux="/etc/claude-code",
         macos="/Library/Application Support/ClaudeCode",
         windows="C:/Program Files/ClaudeCode",

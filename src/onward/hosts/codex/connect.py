@@ -10,6 +10,7 @@ import re
 import tomllib
 from typing import Any
 
+from onward.hosts import launcher
 from onward.hosts.codex import HOST
 from onward.hosts.install.hook_file import Handler, HookFile, our_handlers
 from onward.hosts.install.json_settings import Settings, plain_json_problems
@@ -102,7 +103,7 @@ def _file_problems() -> list[Obstacle]:
 def _switches() -> list[Switch]:
     folder = system_folder(linux="/etc/codex", macos="/etc/codex", windows="C:/ProgramData/OpenAI/Codex")
     requirements = os.path.join(folder, "requirements.toml")
-    managed = [requirements, os.path.join(folder, "managed_config.toml"), _path("managed_config.toml")]
+    managed = [requirements, os.path.join(_path() if launcher.ON_WINDOWS else folder, "managed_config.toml")]
     user = [_path("config.toml"), os.path.join(folder, "config.toml")]
     project = [".codex/config.toml"]
     return [

@@ -63,7 +63,8 @@ def _switches() -> list[Switch]:
         windows="C:/Program Files/GitHubCopilot",
     )
     managed = [os.path.join(folder, "managed-settings.json")]
-    user = [_path("settings.json"), _path("config.json")]
+    # Despite its help, 1.0.102 still runs these hooks when the user's settings.json has disableAllHooks.
+    user = [_path("hooks", "onward.json")]
     project = [".github/copilot/settings.local.json", ".github/copilot/settings.json"]
     return [
         Switch(keys=["disableAllHooks"], user=user, project=project),

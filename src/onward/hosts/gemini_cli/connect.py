@@ -18,7 +18,7 @@ from onward.hosts.install.plan import (
     name_taken,
     shared_skills,
 )
-from onward.hosts.install.switches import system_folder
+from onward.hosts.install.switches import system_folder, system_settings
 from onward.hosts.protocols import ConnectionHealth, Obstacle, Setup, Switch
 
 _NAME = "onward"
@@ -75,9 +75,7 @@ def _switches() -> list[Switch]:
         macos="/Library/Application Support/GeminiCli",
         windows="C:/ProgramData/gemini-cli",
     )
-    managed = os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(folder, "settings.json")
-    defaults = os.path.join(os.path.dirname(managed), "system-defaults.json")
-    defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or defaults
+    managed, defaults = system_settings("GEMINI_CLI", folder)
     user = [home(".gemini", "settings.json"), defaults]
     project = [".gemini/settings.json"]
     return [

@@ -29,6 +29,13 @@ def system_folder(*, linux: str, macos: str = "", windows: str = "") -> str:
     return str(root / folder.relative_to(folder.anchor) if root else folder)
 
 
+def system_settings(prefix: str, folder: str) -> tuple[str, str]:
+    """For Gemini CLI and its forks: the file that overrules the user's settings, and the one of defaults."""
+    managed = os.environ.get(f"{prefix}_SYSTEM_SETTINGS_PATH") or os.path.join(folder, "settings.json")
+    usual_defaults = os.path.join(os.path.dirname(managed), "system-defaults.json")
+    return managed, os.environ.get(f"{prefix}_SYSTEM_DEFAULTS_PATH") or usual_defaults
+
+
 def switched_off(switch: Switch, projects: Sequence[str] = ()) -> list[Obstacle]:
     """Where this switch is off: in managed settings, the user's, or those of these project folders."""
     managed = _position(switch, _managed_files(switch))

@@ -1,12 +1,10 @@
 """Qwen Code's user settings: hooks, permission rules and skills."""
 
-import os
-
 from onward.hosts.install.hook_file import HookFile, our_handlers
 from onward.hosts.install.json_settings import Settings
 from onward.hosts.install.permission_rules import allow_verbs, remove_verbs
 from onward.hosts.install.plan import combine, has_folder_or_program, shared_skills
-from onward.hosts.install.switches import system_folder
+from onward.hosts.install.switches import system_folder, system_settings
 from onward.hosts.protocols import ConnectionHealth, Setup, Switch
 from onward.hosts.qwen_code import HOST
 from onward.hosts.registry import HOSTS
@@ -58,11 +56,10 @@ def _switch() -> Switch:
         macos="/Library/Application Support/QwenCode",
         windows="C:/ProgramData/qwen-code",
     )
-    managed = os.environ.get("QWEN_CODE_SYSTEM_SETTINGS_PATH") or os.path.join(folder, "settings.json")
-    defaults = os.path.join(os.path.dirname(managed), "system-defaults.json")
+    managed, defaults = system_settings("QWEN_CODE", folder)
     return Switch(
         keys=["disableAllHooks"],
         managed=[managed],
-        user=[_path("settings.json"), os.environ.get("QWEN_CODE_SYSTEM_DEFAULTS_PATH") or defaults],
+        user=[_path("settings.json"), defaults],
         project=[".qwen/settings.json"],
     )

@@ -19,16 +19,16 @@ def is_installed() -> bool:
 
 
 def health() -> ConnectionHealth:
-    """Copilot's hook file, with VS Code's switches in place of the CLI's own."""
+    """Copilot's hook file, with Copilot's managed switches and VS Code's own."""
     found = copilot.health()
+    managed = [switch for switch in found.switches if switch.managed]
+    found.switches = []
     if found.connected and is_installed():
         user = [os.path.join(folder, "settings.json") for folder in user_folders()]
         policy = os.path.join(system_folder(linux="/etc/vscode"), "policy.json")
         found.switches = [
-            *(switch for switch in found.switches if switch.managed),
+            *managed,
             Switch(keys=["ChatHooks"], off=False, managed=[policy]),
             Switch(keys=["chat.useHooks"], off=False, user=user, project=[".vscode/settings.json"]),
         ]
-    else:
-        found.switches = []
     return found
