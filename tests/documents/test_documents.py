@@ -1,5 +1,6 @@
 """The table and the history, as views and in a project's own documents."""
 
+import json
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from onward.documents import parsed, update
 from onward.documents.read import read_documents
 from onward.documents.table import read_continuity
 from onward.documents.update import update_views
+from onward.model.record import fields
 from onward.model.reports import Status
 from onward.project.root import find_project
 from onward.project.store import load_state
@@ -256,15 +258,18 @@ def test_while_git_fails_a_missing_row_is_neither_closed_nor_put_back(tracked, b
 
 @pytest.mark.parametrize("case", ["task-history-1", "task-history-2", "task-history-3"])
 def test_losing_the_cache_changes_no_answer(project, case):
+    def answers():
+        return json.dumps([parsed.parse_documents(find_project(project)), documents(project)], default=fields)
+
     project.write("TASK_HISTORY.md", sample(case))
     project.write("NOTES.md", f"Next: add jitter\n\n{EMPTY}{THEIRS}")
     os.utime(project / "NOTES.md", (1e9, 1e9))
     for addition in ("", "\n## 2020-01-01 Late\nFrom long ago.", "\n## 2099-01-01 Early\nYet to come.\n"):
         project.write("TASK_HISTORY.md", text(project, "TASK_HISTORY.md") + addition)
         note(project)
-        cached = (parsed.parse_documents(find_project(project)), documents(project))
+        cached = answers()
         (project / ".onward/local" / parsed.CACHE).unlink()
-        assert (parsed.parse_documents(find_project(project)), documents(project)) == cached
+        assert answers() == cached
         assert not any(quote.leads for quote in documents(project).quotes)
 
 
