@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -468,3 +469,11 @@ def test_closing_a_row_keeps_every_cell_of_it_and_of_its_duplicates(project):
     for kept in (project.onward("log").stdout, (project / ".onward/TASK_HISTORY.md").read_text()):
         assert "T-1" in kept
         assert "T-2" in kept
+
+
+def test_what_a_briefing_imports_loads_no_third_party():
+    program = (
+        "import sys; before = set(sys.modules); import onward.documents.read, onward.site.drift; "
+        "print(*{name.partition('.')[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["onward"]

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from onward.checks import headers
+from onward.checks import repair
 from onward.documents import line_scanner
 from onward.documents.table import add_rows, read_continuity, remove_rows
 from onward.documents.written_times import read_timestamp
@@ -121,8 +121,8 @@ def test_hash_headings_are_those_that_a_commonmark_parser_finds(text):
 @example("## Session Continuity\n| [now] | setup | Begun. |\n| Date | Action |\n")
 def test_a_repaired_table_has_no_drift_and_all_its_rows(text):
     text = add_rows(text, [note()])
-    repaired = headers.repair_headers(text)
-    assert list(headers.drift(read_continuity(repaired))) == []
+    repaired = repair.repair_headers(text)
+    assert list(repair.header_drift(read_continuity(repaired))) == []
     assert all(
         after.startswith(before) for before, after in zip(summaries(text), summaries(repaired), strict=True)
     )

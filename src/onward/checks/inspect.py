@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from onward.checks import headers
+from onward.checks.repair import header_drift
 from onward.checks.rules import RULES, Finding, Flaw, Rules, gist_of
 from onward.documents import line_scanner
 from onward.documents.catalog import TABLE, present, read_document
@@ -139,7 +139,7 @@ class _Inspector:
     def _tables(self, path: str, text: str, has_conflicts: bool) -> Iterator[Finding]:
         continuity = read_continuity(text)
         if not has_conflicts:
-            for line, message in headers.drift(continuity):
+            for line, message in header_drift(continuity):
                 fix = "Run `onward check --fix`."
                 yield Finding(rule="header-drift", path=path, line=line + 1, message=message, fix=fix)
         rows = [row for row in continuity.rows if row.summary]

@@ -1,16 +1,21 @@
-"""GitHub's markdown, rendered to HTML in which nothing can run or load from outside."""
+"""GitHub's markdown, rendered to HTML in which nothing can run or load from outside.
+
+A tag that is only a placeholder, such as `<source>`, is shown as text.
+"""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from html import escape, unescape
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import nh3
 import pygments
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.gfm import gfm_plugin
@@ -19,8 +24,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
 from pygments.token import STANDARD_TYPES
 
+from onward.documents.table import HINT
 from onward.model.record import Record
-from onward.site.raw_html import TAGS, absent_image, attribute, block_of_html, show_placeholders
 
 Resolve = Callable[[str], str | None]  # an address as written, to one that works in the site, if any
 
@@ -54,6 +59,29 @@ _CLASSES = {
 }
 _FORCED = {"input": {"type": "checkbox", "disabled": ""}}
 
+MAX_RAW_TAGS = 10_000  # parsing HTML is quadratic in its depth
+
+# Not these, which are more often placeholders, as in `<time>`, or could pose as the page's own parts.
+TAGS = (nh3.ALLOWED_TAGS | {"input", "picture", "section", "source", "tfoot"}) - {
+    *("area", "article", "aside", "data", "footer", "header", "map", "nav", "time"),
+}
+_STANDS_ALONE = ("br", "hr", "wbr")
+# What each has when it is meant as markup.
+_NEEDS_ATTRIBUTE = {
+    "img": "src",
+    "source": "src",
+    "input": "check",
+    "col": "=",
+    "a": "name=",
+    "div": "align=",
+}
+_END_IS_OPTIONAL = ("p", "li", "dt", "dd", "tr", "td", "th", "thead", "tbody", "tfoot", "colgroup")
+_REST_OF_TAG = r"""(?:[^<>"]++|"[^"]*+"){0,60}+>|[^<>]*>|"""
+_COMMENT_OR_TAG = re.compile(
+    rf"<!--.*?(?:-->|\Z)|<(?:(?P<slash>/?)(?P<name>[A-Za-z][^\s/<>]*+)(?P<rest>{_REST_OF_TAG}))?", re.DOTALL
+)
+_OWN_COMMENT = re.compile(rf"<!-- onward (?:\d{{8}}T|added |dive )|{re.escape(HINT)}")
+
 
 class Section(Record):
     """The plain text under one heading."""
@@ -81,7 +109,7 @@ def render_markdown(text: str, link: Resolve, image: Resolve) -> RenderedMarkdow
     """Render a file. Every address in it passes through `link` or `image`."""
     parser, env = _parser(), {"image": image}
     tokens = parser.parse(text, env)
-    show_placeholders(tokens, image)
+    _show_placeholders(tokens, image)
     html = _sanitised(parser.renderer.render(tokens, parser.options, env), link, image)
     sections = _sections(tokens)
     titles = [section.heading for section in sections if section.level == 1]
@@ -116,7 +144,7 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"highlight": lambda code, language, _: highlight(code, language)})
     parser.use(gfm_plugin, front_matter=True)
     parser.use(anchors_plugin, max_level=6, permalink=True, permalinkSymbol="#", permalinkSpace=False)
-    parser.block.ruler.at("html_block", block_of_html, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.block.ruler.at("html_block", _block_of_html, {"alt": ["paragraph", "reference", "blockquote"]})
     parser.add_render_rule("image", _image)
     parser.add_render_rule("front_matter", _front_matter)
     return parser
@@ -126,7 +154,7 @@ def _image(renderer: RendererHTML, tokens: Sequence[Token], at: int, options: An
     address = str(tokens[at].attrs["src"])
     if env["image"](address):
         return renderer.image(tokens, at, options, env)
-    return absent_image(_plain(tokens[at]))
+    return _absent_image(_plain(tokens[at]))
 
 
 def _front_matter(_: RendererHTML, tokens: Sequence[Token], at: int, *__: Any) -> str:
@@ -197,7 +225,7 @@ def _html_title(html: str) -> str:
     heading = parts[1]
     title = _without_tags(re.sub(r'<span class="absent-image"[^<]*', "", heading))
     if not title.strip():
-        title = attribute(heading, "alt") or _without_tags(heading)
+        title = _attribute(heading, "alt") or _without_tags(heading)
     return " ".join(title.split())
 
 
@@ -219,3 +247,113 @@ def _inline_text(token: Token) -> str:
     if token.type in ("softbreak", "hardbreak"):
         return " "
     return token.content if token.type in ("text", "code_inline") else ""
+
+
+class _Raw(NamedTuple):
+    """A token of HTML."""
+
+    token: Token
+    paragraph: int | None  # the number of the one that it stands in; None for a block
+
+
+class _Place(NamedTuple):
+    """Where a tag begins."""
+
+    token: int  # its number among those of HTML
+    offset: int
+
+
+def _block_of_html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Markdown's rule for a block of HTML, except that the markdown after a placeholder is still read."""
+    line = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]].rstrip()
+    tag = _COMMENT_OR_TAG.match(line)
+    if not tag or state.is_code_block(start):
+        return False
+    if line.startswith("<!--") or (tag["name"] and _may_open_block(state, tag, state.bMarks[start])):
+        return html_block(state, start, end, silent)
+    if not tag["name"] or tag[0] != line or not re.fullmatch(r"[\w-]+", tag["name"]):
+        return False
+    if not silent:  # a tag on a line of its own, as around the parts of a prompt
+        state.push("paragraph_open", "p", 1)
+        text = state.push("inline", "", 0)
+        text.content = line
+        text.children = []
+        state.push("paragraph_close", "p", -1)
+        state.line = start + 1
+    return True
+
+
+def _show_placeholders(tokens: Sequence[Token], has_image: Callable[[str], object]) -> None:
+    """Turn into text each tag that is not markup, and each image that the site lacks. Comments are shown."""
+    raw = []
+    for number, token in enumerate(tokens):
+        if token.type == "html_block":
+            raw.append(_Raw(token, paragraph=None))
+        raw += [_Raw(child, number) for child in token.children or () if child.type == "html_inline"]
+    markup = set(sorted(_markup(raw))[:MAX_RAW_TAGS])
+
+    def shown(number: int, found: re.Match[str]) -> str:
+        if _OWN_COMMENT.match(found[0]):
+            return ""
+        if found[0].startswith("<!--"):
+            return f'<span class="html-comment">{escape(found[0])}</span>'
+        if _Place(number, found.start()) not in markup:
+            return escape(found[0])
+        if found["name"].lower() == "img" and not has_image(_attribute(found["rest"], "src")):
+            return _absent_image(_attribute(found["rest"], "alt"))
+        return found[0]
+
+    for number, (token, _) in enumerate(raw):
+        is_text = _Place(number, 0) not in markup and not token.content.startswith("<!--")
+        if token.type == "html_inline" and is_text:
+            token.type = "text"
+        else:
+            token.content = _COMMENT_OR_TAG.sub(partial(shown, number), token.content)
+
+
+def _absent_image(description: str) -> str:
+    """What stands in for an image that is remote, missing or private."""
+    label = escape(description or "image")
+    return f'<span class="absent-image" title="This image is not part of the site">{label}</span>'
+
+
+def _attribute(html: str, name: str) -> str:
+    """The value of the first attribute of this name."""
+    found = re.search(rf"""(?i)\s{name}\s?=\s?(?:"([^"]*)"|'([^']*)'|([^\s>]+))""", html)
+    return unescape("".join(found.groups(""))) if found else ""
+
+
+def _may_open_block(state: StateBlock, tag: re.Match[str], position: int) -> bool:
+    name = tag["name"].lower()
+    if name not in TAGS:
+        return False
+    last_ends = state.env.setdefault("last_ends", {})
+    if name not in last_ends:
+        ends = [end.start() for end in re.finditer(rf"(?i)</{name}\s*>", state.src)]
+        last_ends[name] = max(ends, default=-1)
+    return last_ends[name] >= position or _needs_no_end(name, tag["rest"])
+
+
+def _needs_no_end(name: str, rest: str) -> bool:
+    return name in _STANDS_ALONE or (name in _NEEDS_ATTRIBUTE and _NEEDS_ATTRIBUTE[name] in rest.lower())
+
+
+def _markup(raw: Sequence[_Raw]) -> Iterator[_Place]:
+    """The tags that are closed, or need not be. One that a paragraph opens must close in it."""
+    opened: dict[str, list[_Place]] = defaultdict(list)
+    for number, (token, paragraph) in enumerate(raw):
+        for found in _COMMENT_OR_TAG.finditer(token.content):
+            name = (found["name"] or "").lower()
+            if name not in TAGS or not found["rest"]:
+                continue
+            place = _Place(number, found.start())
+            if found["slash"]:
+                while opened[name]:
+                    start = opened[name].pop()
+                    if raw[start.token].paragraph in (None, paragraph):
+                        yield from (start, place)
+                        break
+                continue
+            opened[name].append(place)
+            if _needs_no_end(name, found["rest"]) or (name in _END_IS_OPTIONAL and paragraph is None):
+                yield place

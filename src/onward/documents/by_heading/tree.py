@@ -102,7 +102,7 @@ class _Reader:
         item_rank = _ITEM + len(line) - len(line.lstrip())
         bullet = line_scanner.bullet(text)
         if bullet and bullet.box:
-            return _labelled(f"[{bullet.box}] {bullet.text}", item_rank)
+            return _labelled(text[text.index("[") :], item_rank)
         if bullet and bullet.text:
             return _labelled(bullet.text, item_rank)
         if loose := _LOOSE_BULLET.match(text):
