@@ -44,5 +44,4 @@ def test_a_search_loads_no_reader_of_a_host_that_is_not_here(project, home):
     program = "import sys, onward; assert onward.search('walrus').results; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], cwd=project, text=True).split()
     readers = {name.split(".")[2] for name in loaded if re.fullmatch(r"onward\.hosts\.\w+\.transcript", name)}
-    # VS Code has no folder to tell by, and shares Copilot CLI's format.
-    assert readers == {"claude_code", "hermes", "vscode", "copilot_cli"}
+    assert readers == {"claude_code", "hermes"}

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from onward.actions.note import MAX_BODY_BYTES, note
 from onward.actions.save import save
-from onward.documents.session_note_text import file_name
-from onward.documents.session_notes import session_notes
+from onward.documents.session_notes import file_name, session_notes
 from onward.model.errors import OnwardError, UsageError
 from onward.project.root import find_project
 from tests.making import snapshot

@@ -6,9 +6,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from onward.documents.lock import locked
-from onward.documents.session_note_text import compose, draft_body, file_name, mention
-from onward.documents.session_notes import SessionNote, notes_folder, session_notes
+from onward.documents.catalog import locked
+from onward.documents.session_notes import (
+    SessionNote,
+    compose,
+    draft_body,
+    file_name,
+    mention,
+    notes_folder,
+    session_notes,
+)
 from onward.model.errors import OnwardError, UsageError
 from onward.model.handoff import Handoff, Item, item_id
 from onward.model.ids import digest

@@ -86,6 +86,8 @@ def _say_opted_in(done: actions.init.Initialized, *, dry_run: bool) -> None:
     if done.documents:
         keeping = "Would keep" if dry_run else "Keeping"
         say(f"{keeping} {' and '.join(done.documents)} at the root.")
+    for sentence in done.advice:
+        say(sentence)
     if done.remote_with_handoffs:
         say(f"The remote {done.remote_with_handoffs} has handoffs already: `onward sync` fetches them.")
     if not done.was_opted_in:

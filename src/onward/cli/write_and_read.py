@@ -169,7 +169,7 @@ def view_command(port: int | None, open_browser: bool, project: str) -> None:
             address = f"{server.url}now/"
             say(f"Serving on {server.url} until Ctrl-C.")
             if port is not None:
-                say(f"Now is at {address}. With --port, every user of this machine can read it.")
+                say("With --port, every user of this machine can read it.")
             elif open_browser:
                 # Other users can read a browser's command line, so a private file leads to the secret.
                 folder = TemporaryDirectory(prefix="onward-view-", ignore_cleanup_errors=True)

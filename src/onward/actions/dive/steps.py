@@ -14,11 +14,10 @@ from onward.actions.usage import usage
 from onward.briefing.gather import Gatherer
 from onward.briefing.situation import Situation
 from onward.documents.by_heading.parts import SortedDocument
-from onward.documents.catalog import HISTORY, present
+from onward.documents.catalog import HISTORY, present, read_document
 from onward.documents.quote import read_by_heading
-from onward.documents.read import read_document
 from onward.documents.session_notes import SessionNote, session_notes
-from onward.documents.table_read import read_continuity
+from onward.documents.table import read_continuity
 from onward.hosts.registry import title_of
 from onward.index.indexer import Progress
 from onward.index.query import Hit

@@ -7,7 +7,7 @@ from onward.actions.save.draft import Draft, Pairs, as_pairs, as_text, as_texts,
 from onward.actions.save.evidence import gather_evidence
 from onward.actions.save.succession import implied_targets, past_goals, resolve_items
 from onward.actions.save.writing import Saved, Writer, writing
-from onward.checks.summary import advise
+from onward.checks.rules import advise
 from onward.model.errors import UsageError
 from onward.model.handoff import Item
 from onward.model.record import replace

@@ -14,6 +14,7 @@ from onward.project.config import load_config
 from onward.project.root import Project
 from onward.project.staleness import fingerprint
 from onward.redact import redact
+from onward.site.choices import rendered_folder
 
 MOST_FILES = 20
 _MOST_NAMES = 200
@@ -65,8 +66,9 @@ def _fingerprinted(project: Project, named: Sequence[str], changed: Sequence[str
     config = load_config(project)
     # A save itself changes these, which does not mean that its note has gone stale.
     ours = [".onward/", config.documents_notes, config.documents_history]
-    if os.path.exists(project.local("mirror.json")):
-        ours.append(f"{config.mirror_out}/")
+    site = rendered_folder(project, config)
+    if site:
+        ours.append(f"{site}/")
     paths = []
     for path in dict.fromkeys([*named, *changed]):
         is_ours = any(prefix and path.startswith(prefix) for prefix in ours)

@@ -10,8 +10,8 @@ from onward import background
 from onward.actions.save.draft import clean_line, oversized
 from onward.actions.save.evidence import Evidence, gather_evidence
 from onward.actions.save.lookup import Finder, Target, item_target, note_target
-from onward.documents.cache import read_documents
-from onward.documents.lock import locked
+from onward.documents.catalog import locked
+from onward.documents.read import read_documents
 from onward.documents.update import update_views, whole_rows
 from onward.hosts.registry import scheduler_of
 from onward.model.errors import OnwardError, explain
