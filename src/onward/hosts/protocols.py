@@ -1,8 +1,8 @@
 """What a host's package provides, and the values that its connector returns.
 
-A package has three modules: `__init__.py` is its Wire, `connect.py` its Connector and `transcript.py` its
-Reader. The last two may instead hold an instance, named CONNECTOR or READER. Every hook loads `__init__.py`,
-so that imports only light modules, and never its siblings.
+A package has three modules. `__init__.py` is its Wire, `connect.py` is its Connector or holds one as
+CONNECTOR, and `transcript.py` holds its READER. Every hook loads `__init__.py`, so that imports only light
+modules, and never its siblings.
 """
 
 import math

@@ -79,8 +79,8 @@ class Host(Record):
         return getattr(module, "CONNECTOR", module)
 
     def reader(self) -> Reader:
-        module = self._module(".transcript")
-        return getattr(module, "READER", module)
+        reader: Reader = self._module(".transcript").READER
+        return reader
 
     def scheduler(self) -> Scheduler | None:
         return self._module(".status") if self.has_jobs else None
