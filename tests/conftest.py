@@ -37,7 +37,6 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("ONWARD_SYSTEM_ROOT", str(folder / "system"))
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.setenv("ONWARD_NO_BACKGROUND", "1")
-    monkeypatch.setenv("ONWARD_SYSTEM_ROOT", str(folder / "system"))
     if hasattr(time, "tzset"):
         time.tzset()
     return folder

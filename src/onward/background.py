@@ -9,7 +9,8 @@ from onward.model.state import State
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.sync import status
-from onward.system import hook_log, programs
+from onward.system import programs
+from onward.system.hook_errors import record_error
 
 
 def is_enabled() -> bool:
@@ -25,7 +26,7 @@ def start(project: Project, host: str = "") -> bool:
     try:
         programs.detach("onward.worker", project.root, host)
     except OSError as error:  # the save that asked for it has succeeded, and must not look as if it had not
-        hook_log.record_error("background", error)
+        record_error("background", error)
         return False
     return True
 

@@ -30,7 +30,9 @@ def main() -> None:
         _answer(arguments)
     except BaseException as error:
         with suppress(BaseException):  # there is nowhere left to tell
-            fault = hook_log.record_error(arguments[0] if arguments else "", error)
+            from onward.system.hook_errors import record_error
+
+            fault = record_error(arguments[0] if arguments else "", error)
             print(f"onward-hook: {fault.message}", file=sys.stderr, flush=True)
     os._exit(0)  # the interpreter's own clean-up fails, with another status, if the host has closed the pipe
 
@@ -80,7 +82,7 @@ def _fill_reply(call: Call) -> None:
         brief(call)
     if call.is_counting_turns():
         _remind(call)
-    if call.event.kind == "file":
+    if call.may_have_file_notes():
         from onward.hooks.file_notes import add_notes
 
         add_notes(call)

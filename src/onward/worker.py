@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from onward.actions.sync import sync
 from onward.bridges import beads, gbrain
-from onward.documents.corrections import renew_rows
-from onward.documents.lock import locked
+from onward.documents.catalog import locked
+from onward.documents.update import renew_rows
 from onward.erase import erase_forgotten, erase_private
 from onward.hosts.registry import scheduler_of
 from onward.index import indexer
@@ -23,7 +23,7 @@ from onward.project.store import load_state, make_safe_copies
 from onward.sessions import store
 from onward.sessions.recovery import catch_up
 from onward.sync import status
-from onward.system import hook_log
+from onward.system.hook_errors import record_error
 from onward.system.locks import BusyError, Lock
 
 # Every step can be cut short and taken up again, so a first index of gigabytes is spread over several runs.
@@ -86,7 +86,7 @@ def _logging_faults(step: Callable[[Project], object], project: Project) -> None
     try:
         step(project)
     except Exception as error:  # nobody is watching, and the other steps can still run
-        hook_log.record_error("background", error)
+        record_error("background", error)
 
 
 def _cut_short() -> None:

@@ -10,9 +10,9 @@ from onward.actions.save import save
 from onward.actions.sync import sync
 from onward.model.errors import OnwardError
 from onward.model.ids import short
-from onward.project.root import find_project
-from onward.sessions.store import Session, load, store_session
+from onward.sessions.store import Session, load
 from onward.worker import refresh
+from tests.making import record_session
 from tests.past import Transcript, found
 from tests.support import Folder
 from tests.team import REF, Team, add_work_tree, files_holding, last_id, state_of, summaries, tasks
@@ -44,7 +44,7 @@ def test_the_text_is_gone_from_every_file(repo, tmp_path, home, kind):
         save(f"Harmless {number}.", project=tree, agent=f"role{number}")
         assert "zanzibar" in start_session(tree)
     replayed = Session(host="hermes", id="chat", seen=time.time(), briefing="Off to zanzibar", briefed_on="x")
-    store_session(find_project(folder), replayed)
+    record_session(folder, replayed)
     assert found("zanzibar", folder) == [secret]
 
     output = folder.onward("forget", short(secret)).stdout

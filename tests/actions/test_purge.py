@@ -3,7 +3,7 @@ import pytest
 from onward.actions.init import init
 from onward.actions.save import save
 from onward.actions.sync import sync
-from onward.sessions.ownership import known_projects, sightings
+from onward.sessions.store import every_session, known_projects
 from tests.actions.test_private import event, secret_session
 from tests.past import Transcript, found
 from tests.support import Folder, new_repository
@@ -60,7 +60,7 @@ def test_the_records_of_its_places_and_sessions_go_and_a_neighbours_stay(tmp_pat
     moved.onward("purge", "--yes")
 
     assert [each.root for each in known_projects().values()] == [str(tmp_path / "blog")]
-    assert [each.session for each in sightings()] == ["blogger"]
+    assert [each.id for each in every_session()] == ["blogger"]
 
 
 def test_it_spares_what_the_user_wrote_or_git_tracks(repo):

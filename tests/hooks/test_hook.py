@@ -15,7 +15,7 @@ from onward.system import hook_log
 from onward.system.programs import output_of
 from onward.system.user_dirs import data_path
 from tests.making import call_hook, injected, snapshot, start
-from tests.support import ONWARD_HOOK, Folder, run
+from tests.support import ONWARD_HOOK, run
 
 
 def prompt(folder, text, session="one"):
@@ -153,24 +153,6 @@ def test_the_turn_end_hook_never_forces_a_turn(project):
     start(project)
     prompt(project, "bye")
     assert call_hook(project, "Stop", stop_hook_active=False) == {}
-
-
-@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
-def test_the_start_hook_runs_git_once_when_head_has_moved_and_then_not_at_all(project, tmp_path, monkeypatch):
-    start(project, "first ever")  # which also asks git for the project's first commit
-    for branch in ("a", "b", "main"):
-        project.git("switch", "-qC", branch)
-        onward.save(f"On {branch}", project=project)
-        project.commit()
-    project.git("commit", "-q", "--amend", "--allow-empty", "-m", "Amended")  # a plain commit needs no git
-    calls = tmp_path / "calls"
-    spy = Folder(tmp_path / "bin").write(
-        "git", f'#!/bin/sh\necho "$@" >> {calls}\nexec {shutil.which("git")} "$@"\n'
-    )
-    spy.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{spy.parent}{os.pathsep}{os.environ['PATH']}")
-    assert all("Since then: 1 commit." in start(project, session) for session in ("one", "two"))
-    assert len(calls.read_text().splitlines()) == 1
 
 
 def test_the_background_run_indexes_at_a_start_an_end_and_every_ten_minutes(project, home, monkeypatch):

@@ -197,7 +197,7 @@ def test_an_unchanged_transcript_is_not_read_again(project, monkeypatch):
     session = working(project)
     recovered(project)
     first = recovered(project)
-    monkeypatch.delattr(claude_reader, "read")
+    monkeypatch.setattr(claude_reader.READER, "read", None)
     assert recovered(project) == first
     session.edits("more.py")
     assert recovered(project).problems
@@ -206,7 +206,7 @@ def test_an_unchanged_transcript_is_not_read_again(project, monkeypatch):
 def test_a_broken_reader_costs_only_its_own_sessions(project, monkeypatch):
     working(project)
     codex_path("elsewhere")
-    monkeypatch.delattr(codex_reader, "recent")
+    monkeypatch.setattr(codex_reader.READER, "recent", None)
     recovery = recovered(project)
     assert len(recovery.unsaved) == 1
     assert ["Codex" in problem for problem in recovery.problems] == [True]

@@ -10,7 +10,7 @@ import pytest
 import onward
 from onward.project.root import find_project
 from onward.sessions import database, store
-from onward.sessions.lookup import find_session
+from onward.sessions.lookup import find_session, identify
 from onward.sessions.store import Session
 from tests.making import record_session, start
 from tests.sessions.sessions import working
@@ -85,3 +85,14 @@ def test_every_spelling_of_an_id_finds_the_session(project):
     record_session(project, Session(host="codex", id="0199a213-ffff", seen=2))
     with pytest.raises(onward.OnwardError, match="could be 2 sessions"):
         find_session("0199a213", find_project(project))
+
+
+def test_what_a_sandboxed_resume_showed_is_known_to_the_next_save(project, monkeypatch):
+    note = onward.save("Retry in the client.", project=project, active=["Retries"]).handoff
+
+    def refuse(session):
+        raise database.StoreError("read-only")
+
+    monkeypatch.setattr(store, "save", refuse)
+    onward.resume(project=project, session="boxed", host="codex")
+    assert identify(find_project(project), "boxed", "codex").shown == [note.id]

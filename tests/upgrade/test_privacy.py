@@ -107,9 +107,7 @@ def test_a_purged_projects_sessions_do_not_return(machine, shop, tmp_path):
 
 
 @pytest.mark.parametrize("verb", ["forget", "private", "exclude", "purge"])
-def test_erasing_reaches_the_old_files_of_a_project_not_opened_since(machine, shop, tmp_path, verb, request):
-    if machine.is_first_release:
-        request.applymarker(pytest.mark.xfail(reason="recovery.json stays"))
+def test_erasing_reaches_the_old_files_of_a_project_not_opened_since(machine, shop, tmp_path, verb):
     client = machine.project(tmp_path / "bank")
     session = client.session(SECRET)
     assert SECRET in client.briefing()

@@ -15,7 +15,6 @@ def machine(release, home, tmp_path):
     return Machine(release, home, tmp_path / "bin")
 
 
-@pytest.mark.xfail(reason="old session records are not read in a sandbox")
 def test_a_live_session_saves_from_its_sandbox(machine, mounts, tmp_path):  # noqa: F811
     def sandboxed(*arguments, **options):
         done = mounts.run(machine.bin / "onward", *arguments, cwd=shop, **options)

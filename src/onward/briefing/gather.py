@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -11,7 +10,7 @@ from onward.briefing import ranking
 from onward.briefing.footer import save_command
 from onward.briefing.render import SMALLEST_BUDGET, Briefing, brief
 from onward.briefing.situation import Situation
-from onward.documents.cache import Documents, read_documents
+from onward.documents.read import Documents, read_documents
 from onward.hosts.registry import HOSTS, scheduler_of
 from onward.model.branches import reopened
 from onward.model.errors import OnwardError, explain
@@ -28,7 +27,7 @@ from onward.sessions.account.unsaved import Recovery
 from onward.sessions.database import StoreError
 from onward.sessions.recovery import recover
 from onward.sessions.store import Session
-from onward.site.known_drift import drifted_sources
+from onward.site.drift import drifted_sources
 
 Found = TypeVar("Found")
 
@@ -48,7 +47,6 @@ class Gatherer:
         session: Session,
         now: float,
         *,
-        quick: bool = False,  # FORWARD
         branch: str | None = None,
     ) -> None:
         self.project = project
@@ -113,7 +111,7 @@ class Gatherer:
     def _tracker(self) -> Tracker | None:
         if not self.project.beads_root():
             return None
-        return beads.current(self.project, self.state)
+        return beads.last_seen(self.project, self.state)
 
     def _pages(self) -> Sequence[Quote]:
         if not self.config.gbrain_enabled:
@@ -121,16 +119,12 @@ class Gatherer:
         return gbrain.last_seen(self.project)
 
     def _site_drift(self) -> list[str]:
-        if not os.path.exists(self.project.local("mirror.json")):
-            return []
         sources: list[str] = self._attempt(
             "the mirror site", lambda: drifted_sources(self.project, self.config), []
         )
-        return (
-            [f"The mirror site is behind {', '.join(sources[:3])}: `onward mirror` renews it."]
-            if sources
-            else []
-        )
+        if not sources:
+            return []
+        return [f"The mirror site is behind {', '.join(sources[:3])}: `onward mirror` renews it."]
 
     def _attempt(self, what: str, read: Callable[[], Found], otherwise: Found) -> Found:
         try:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from onward.briefing import render
 from onward.briefing.gather import Gatherer, after_briefing
-from onward.briefing.rules import rules_text
+from onward.briefing.render import rules_text
 from onward.briefing.situation import Situation
 from onward.hooks.call import Call
 from onward.hooks.upkeep import open_state

@@ -4,7 +4,8 @@ import os
 from contextlib import suppress
 
 from onward.hosts.events import Event, Reply
-from onward.model.ids import digest
+from onward.mentions.lookup import items_naming
+from onward.model.ids import digest, short
 from onward.model.record import replace
 from onward.model.times import MINUTE
 from onward.model.transcript import Ending
@@ -109,6 +110,27 @@ class Call:
     def is_counting_turns(self) -> bool:
         """Whether a person typed this prompt, so that a reminder to save may be due."""
         return self.event.kind == "prompt" and bool(self.event.prompt) and not self.session.unattended
+
+    def touched_files(self) -> list[str]:
+        """The project's files that a tool has just read or edited."""
+        paths = []
+        for named in self.event.paths:
+            if "\0" in named:
+                continue
+            path = os.path.realpath(os.path.join(self.event.folder, named))
+            if files.is_within(path, self.project.root) and os.path.isfile(path):
+                paths.append(self.project.relative(path))
+        return paths
+
+    def may_have_file_notes(self) -> bool:
+        """Whether an item that the reader has not heard may name one of those files."""
+        for path in self.touched_files():
+            items = items_naming(self.project, path)
+            if items is None or any(
+                self.event.agent + short(item) not in self.session.told for item in items
+            ):
+                return True
+        return False
 
     def say(self, text: str) -> None:
         """Add to what the model is told."""

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from onward.hooks.call import Call
-from onward.mentions.table import Mention, Mentions, has_changed
+from onward.mentions.items import Mention, Mentions, has_changed
 from onward.model.ids import short
 from onward.model.text import clip, one_line, size
 from onward.model.times import ago
 from onward.project import git
 from onward.project.root import Project
 from onward.sessions.store import Session
-from onward.system.files import is_within
 
 Found = tuple[Mention, str]  # with the path that it is about
 
@@ -29,12 +28,9 @@ _REMEMBERED = 2000
 def add_notes(call: Call) -> None:
     """Tell what the reader has yet to hear of the event's files. What does not fit waits for next time."""
     project, session, agent = call.project, call.session, call.event.agent
-    paths = _project_files(call)
-    if not paths:
-        return
     mentions = Mentions(project)
     found: dict[str, Found] = {}
-    for path in paths:
+    for path in call.touched_files():
         for mention, keys in mentions.candidates(path):
             if not _knows(session, agent, mention) and mentions.means(mention, keys, path):
                 found[mention.id] = (mention, path)
@@ -42,17 +38,6 @@ def add_notes(call: Call) -> None:
         text, told = _render(project, list(found.values()), call.now)
         session.told = [*session.told, *(agent + short(key) for key in told)][-_REMEMBERED:]
         call.say(text)
-
-
-def _project_files(call: Call) -> list[str]:
-    paths = []
-    for named in call.event.paths:
-        if "\0" in named:
-            continue
-        path = os.path.realpath(os.path.join(call.event.folder, named))
-        if is_within(path, call.project.root) and os.path.isfile(path):
-            paths.append(call.project.relative(path))
-    return paths
 
 
 def _knows(session: Session, agent: str, mention: Mention) -> bool:

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from onward import background
-from onward.documents.corrections import follow_inbox
+from onward.documents.update import follow_inbox
 from onward.hooks.call import BACKGROUND_STARTED, Call
 from onward.hosts.events import Event
 from onward.model.errors import OnwardError
@@ -13,7 +13,8 @@ from onward.project.root import INBOX, Project
 from onward.project.store import Loaded, inbox, load_state, make_safe_copies
 from onward.sessions import ownership, privacy, sandbox
 from onward.sessions.update import Updater, locate
-from onward.system import files, hook_log
+from onward.system import files
+from onward.system.hook_errors import record_error
 
 # More copies than this are left to the background run.
 _COPIES_IN_A_HOOK = 20
@@ -59,7 +60,7 @@ def keep_up(call: Call) -> None:
         try:
             step(call)
         except Exception as error:  # none is worth the reply
-            hook_log.record_error(call.event.host, error)
+            record_error(call.event.host, error)
 
 
 def _remember_project(call: Call) -> None:

@@ -105,7 +105,6 @@ class Reader(Protocol):
         known: Container[str] = (),
         skip: Container[str] = (),
         deadline: float = math.inf,
-        quick: bool = False,  # FORWARD
     ) -> Iterator[Source]:
         """The main sessions active since then, in or below these folders, newest first.
 

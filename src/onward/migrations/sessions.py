@@ -43,9 +43,20 @@ def sightings() -> Iterator[Stored]:
 
 def remove_sightings() -> None:
     """Remove what `known_projects` and `sightings` read, and the cache of excluded folders."""
-    remove([data_path("sightings")])
+    _remove([data_path("sightings")])
     files.remove(data_path("excluded"))
     files.remove(data_path("projects.json"))
+
+
+def has_records(folder: str, sandbox_folder: str) -> bool:
+    """Whether a project still holds session records, or the first release's excerpts beside them."""
+    return any(map(os.path.exists, [folder, sandbox_folder, _excerpts(folder)]))
+
+
+def remove_records(folder: str, sandbox_folder: str) -> None:
+    """Remove what `has_records` finds."""
+    files.remove(_excerpts(folder))
+    _remove([folder, sandbox_folder])
 
 
 def session_records(folder: str, sandbox_folder: str, *, seal: str) -> Iterator[Stored]:
@@ -71,8 +82,11 @@ def digests(folder: str, seal: str) -> Iterator[tuple[Stored, Stored]]:
         yield card, _read(os.path.join(folder, card["handle"]), key) or {}
 
 
-def remove(folders: Iterable[str]) -> None:
-    """Remove folders of records."""
+def _excerpts(folder: str) -> str:
+    return os.path.join(os.path.dirname(folder), "recovery.json")
+
+
+def _remove(folders: Iterable[str]) -> None:
     for folder in folders:
         if os.path.islink(folder):
             files.remove(folder)

@@ -71,8 +71,7 @@ class Database:
                 self._create_tables(connection)
             rows = []
             for query, parameters in statements:
-                cursor = connection.execute(query, [_bound(value) for value in parameters])
-                rows = [_row(cursor, values) for values in cursor]
+                rows = _rows(connection.execute(query, [_bound(value) for value in parameters]))
             connection.commit()
         return rows
 
@@ -125,8 +124,14 @@ def _bound(value: object) -> object:
     return value
 
 
-def _row(cursor: sqlite3.Cursor, values: Sequence[object]) -> Row:
-    row = {}
-    for column, value in zip(cursor.description, values, strict=True):
-        row[column[0]] = value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
-    return row
+def _rows(cursor: sqlite3.Cursor) -> list[Row]:
+    names = [column[0] for column in cursor.description or ()]
+    rows = []
+    for values in cursor:
+        row = dict(zip(names, values, strict=True))
+        if bytes in map(type, values):
+            for name, value in row.items():
+                if isinstance(value, bytes):
+                    row[name] = value.decode(errors="surrogatepass")
+        rows.append(row)
+    return rows

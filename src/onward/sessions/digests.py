@@ -14,7 +14,6 @@ from onward.model.ids import session_handle
 from onward.model.record import fields
 from onward.model.transcript import Source
 from onward.project.root import OPT_IN, Project
-from onward.sessions import store
 from onward.sessions.account.card import Card
 from onward.sessions.account.unsaved import Unsaved
 from onward.sessions.database import Database, Statement, StoreError
@@ -147,14 +146,11 @@ def sessions_that_edited(project: Project, path: str) -> list[Unsaved]:
 def drop_barred_digests(project: Project) -> None:
     """Remove the digests of sessions that are now forgotten or private."""
     Digests(project).drop(lambda *whose: not may_keep(*whose, project.root))
-    store.take_over_records(project)  # FORWARD: erase.py does these two
-    store.erase_text(each for each in store.every_session() if not may_keep(each.host, each.id, each.folder))
 
 
 def drop_digests(project: Project) -> None:
     """Remove them all. They are folded again from whichever transcripts still exist."""
     Digests(project).drop(lambda *whose: True)
-    store.erase_text([])  # FORWARD: erase.py does this
 
 
 def _pruning() -> list[Statement]:

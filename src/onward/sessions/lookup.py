@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from onward.hosts.launcher import ALLOWED_VERBS
-from onward.hosts.mcp_clients import caller
-from onward.hosts.registry import HOSTS, enclosing_sessions
+from onward.hosts.registry import HOSTS, enclosing_sessions, mcp_caller
 from onward.model.errors import OnwardError
 from onward.model.record import replace
 from onward.model.text import count
@@ -38,7 +37,7 @@ def identify(project: Project, typed: str, host: str = "") -> Session:
 
 def identify_client(project: Folder, client_name: str, meta: Mapping[str, object]) -> tuple[str, str]:
     """The host and session id of an MCP call, as far as the client tells."""
-    told = caller(client_name, meta)
+    told = mcp_caller(client_name, meta)
     first = _recorded(find_project(project), told.host, told.session) if told.is_from_launch else None
     if first and first.process:
         # After a clear, the hooks have recorded another session in the same process.
@@ -89,14 +88,18 @@ def _innermost(project: Project, enclosing: list[Session]) -> Session:
 
 
 def _recorded(project: Project, host: str, session: str) -> Session | None:
-    store.take_over_records(project)
+    for unmoved in store.take_over_records(project):
+        if (unmoved.host, unmoved.id) == (host, session):
+            return unmoved
     with suppress(StoreError):  # a save or a briefing can do without the record
         return store.load(host, session)
     return None
 
 
 def _matching(typed: str, project: Project) -> list[Session]:
-    store.take_over_records(project)
+    for unmoved in store.take_over_records(project):
+        if typed in (unmoved.id, unmoved.handle):
+            return [unmoved]
     with suppress(StoreError):  # the project's own transcripts can still tell
         return sorted(store.matching(typed), key=lambda session: not _is_ours(session, project))
     return []

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 
 from onward.hosts.registry import HOSTS
-from onward.model.record import Record, replace
+from onward.model.record import replace
 from onward.model.transcript import Source
 from onward.project import git
 from onward.project.identity import birth, identity, keep_identity
@@ -116,6 +116,13 @@ def sessions_of(project: Project) -> list[Session]:
     return [*store.sessions_of(identities_of(project)), *_ownerless(project)]
 
 
+def seen_in(project: Project, since: float) -> list[Session]:
+    """The project's sessions for which a hook has run since then, latest first."""
+    store.take_over_records(project)
+    ours = identities_of(project)
+    return [session for session in store.seen_since(since) if session.owner in ours]
+
+
 def transcripts_of(
     project: Project, host: str, since: float = 0, known: Container[str] = ()
 ) -> Iterator[Source]:
@@ -124,9 +131,8 @@ def transcripts_of(
     if not reader:
         return
     owners, ours, trees = Owners(), identities_of(project), project.work_trees()
-    for source in reader.recent(folders_of(project), since, quick=False, known=known):
-        if source.stamp in known:
-            continue
+    others = store.transcripts_of_others(host, ours)
+    for source in reader.recent(folders_of(project), since, known=known, skip=others):
         session = owners.place(source)
         is_here = not session.folder or any(is_within(session.folder, tree) for tree in trees)
         if session.owner in ours or (not session.owner and is_here):
@@ -192,39 +198,3 @@ def _kin(project: Project) -> str:
         return git.lineage(project, _GIT_SECONDS)
     except git.GitError:
         return ""  # it is asked again next time
-
-
-# FORWARD: everything below
-Present = dict[str, tuple[str, str]]
-known_projects = store.known_projects
-forget_projects = store.remove_projects
-
-
-class Sighting(Record):
-    host: str
-    session: str
-    transcript: str
-
-
-def sightings() -> list[Sighting]:
-    return [
-        Sighting(host=each.host, session=each.id, transcript=each.transcript)
-        for each in store.every_session()
-        if each.root
-    ]
-
-
-def prune_sightings(now: float) -> None:
-    pass
-
-
-def owner_at(folder: str, moment: float) -> str:
-    return Owners().at(folder, moment)
-
-
-def where_now(folder: str, owner: str) -> str:
-    return Owners().where_now(folder, owner)
-
-
-def owner_of(source: Source, present: Present) -> str:
-    return Owners().place(source).owner

@@ -67,7 +67,7 @@ class _Scanner:
         self.problems: list[str] = []
         self.seen: dict[str, Session] = {}  # those that hooks saw, by handle
         try:
-            self.seen = {each.handle: each for each in ownership.sessions_of(self.project) if each.seen}
+            self.seen = {each.handle: each for each in ownership.seen_in(self.project, self.now - 2 * WEEK)}
         except StoreError as error:
             self.problems.append(explain(error))
 

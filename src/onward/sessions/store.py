@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 
 from onward.migrations import sessions as released
 from onward.model.ids import session_handle
-from onward.model.record import Record, fields, replace
+from onward.model.record import Record, fields
 from onward.model.transcript import Ending
 from onward.project.identity import identity
 from onward.project.root import OPT_IN, Project, find_project
@@ -36,7 +36,7 @@ _TABLES = {
     """,
     "projects": "identity TEXT NOT NULL UNIQUE, record TEXT NOT NULL",
 }
-_INDEXES = ("sessions (handle)", "sessions (owner)", "sessions (id)")
+_INDEXES = ("sessions (handle)", "sessions (owner)", "sessions (id)", "sessions (seen)")
 _COLUMNS = ("host", "id", "owner", "root", "folder", "transcript", "title", "seen", "briefing", "cursor")
 
 
@@ -127,6 +127,30 @@ def sessions_of(owners: Collection[str]) -> list[Session]:
 def every_session() -> list[Session]:
     """All the sessions on this machine, latest first."""
     return _select("1")
+
+
+def outlines() -> list[Session]:
+    """Every session's place and title, without what its hooks saw, which is slower to read."""
+    return [
+        Session(**row) for row in _open().read("SELECT host, id, owner, root, folder, title FROM sessions")
+    ]
+
+
+def transcripts_of_others(host: str, owners: Collection[str]) -> set[str]:
+    """The paths of a host's transcripts that are known to belong to none of these projects."""
+    marks = ", ".join("?" * len(owners))
+    query = f"SELECT transcript FROM sessions WHERE host = ? AND folder != '' AND owner NOT IN ('', {marks})"
+    return {row["transcript"] for row in _open().read(query, host, *owners)} if owners else set()
+
+
+def seen_outside(folders: dict[str, str]) -> list[Session]:
+    """The sessions whose transcript a hook was told of, and is not below its host's usual folder."""
+    condition = "root != '' AND transcript != ''"
+    parameters: list[str] = []
+    for host, folder in folders.items():
+        condition += " AND NOT (host = ? AND instr(transcript, ?) = 1)"
+        parameters += [host, folder]
+    return _select(condition, *parameters)
 
 
 def seen_since(moment: float) -> list[Session]:
@@ -228,17 +252,25 @@ def locked(host: str, session: str) -> AbstractContextManager[None]:
         return nullcontext()
 
 
-def take_over_records(project: Project) -> None:
-    """Move the session records that an earlier release kept in this project into the store."""
+def take_over_records(project: Project) -> list[Session]:
+    """Move the records that an earlier release kept in this project into the store.
+
+    Returns them if that cannot be done, as in a sandbox.
+    """
     folders = [project.private("sessions"), project.local("sessions")]
-    if not any(map(os.path.isdir, folders)) or not project.is_opted_in():
-        return
-    with suppress(StoreError):  # in a sandbox; the next hook does it
-        for record in released.session_records(*folders, seal=files.stamp(project.private(OPT_IN))):
-            known = load(record["host"], record["id"])
-            if not known or known.seen < record["seen"]:
-                save(Session(**record, owner=identity(project)))
-        released.remove(folders)
+    if not released.has_records(*folders) or not project.is_opted_in():
+        return []
+    records = released.session_records(*folders, seal=files.stamp(project.private(OPT_IN)))
+    sessions = [Session(**record, owner=identity(project)) for record in records]
+    try:
+        for session in sessions:
+            known = load(session.host, session.id)
+            if not known or known.seen < session.seen:
+                save(session)
+    except StoreError:
+        return sessions
+    released.remove_records(*folders)
+    return []
 
 
 def _open() -> Database:
@@ -277,16 +309,3 @@ def _session(row: Row) -> Session:
         return Session(**columns, **json.loads(row["hooks"]))
     except (ValueError, TypeError):  # damaged; the session is briefed again
         return Session(**columns)
-
-
-# FORWARD: everything below
-KEPT = 200
-
-
-def recent_sessions(project: Project, limit: int) -> list[Session]:
-    return [replace(each, folder=each.root) for each in sessions_of([identity(project)]) if each.seen][:limit]
-
-
-def store_session(project: Project, session: Session) -> None:
-    with suppress(StoreError):
-        save(replace(session, seen=session.seen or 1, root=project.root, owner=identity(project)))

@@ -4,8 +4,7 @@ import pytest
 
 from onward.hosts import launcher
 from onward.hosts.opencode.connect import CONNECTOR
-from onward.project.root import find_project
-from onward.sessions.store import recent_sessions
+from onward.sessions.store import every_session
 
 NOTE = "Retry belongs in the client."
 
@@ -37,7 +36,7 @@ def test_a_subagent_gets_only_the_constraints_and_is_no_session(call, project):
     told = call("start", parent="ses_0")
     assert "Never run migrations." in told
     assert NOTE not in told
-    assert "ses_1" not in [session.id for session in recent_sessions(find_project(str(project.path)), 9)]
+    assert "ses_1" not in [session.id for session in every_session()]
 
 
 def test_the_plugin_names_a_hook_whatever_its_path_holds(monkeypatch):

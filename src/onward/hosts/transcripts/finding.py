@@ -30,7 +30,6 @@ class BaseReader(Reader):
         known: Container[str] = (),
         skip: Container[str] = (),
         deadline: float = math.inf,
-        quick: bool = False,  # FORWARD
     ) -> Iterator[Source]:
         verdicts: dict[str, bool] = {}
         for source in self.candidates(folders, since, known, skip):

@@ -1,5 +1,0 @@
-"""FORWARD."""
-
-from onward.sessions.lookup import identify_client
-
-__all__ = ["identify_client"]
