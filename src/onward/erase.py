@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from onward.documents.catalog import places
-from onward.documents.lock import locked
+from onward.documents.catalog import locked, places
 from onward.documents.update import scrub
 from onward.index.maintenance import erase_barred, every_project, forget_handoff
 from onward.model.errors import OnwardError, explain

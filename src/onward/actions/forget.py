@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from onward import background
 from onward.actions.traces import find_traces
-from onward.documents.catalog import places
-from onward.documents.lock import locked
+from onward.documents.catalog import locked, places
 from onward.documents.update import update_views
 from onward.erase import erase, erase_sessions, read_copy, unreachable_trees, work_trees
 from onward.index import maintenance

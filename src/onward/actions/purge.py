@@ -6,10 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.documents.catalog import HISTORY_VIEW, NOTES_VIEW, places
-from onward.documents.history_read import own_entries
-from onward.documents.history_write import PREAMBLE
+from onward.documents.history import PREAMBLE, own_entries
 from onward.documents.line_scanner import split_lines
-from onward.documents.table_write import EMPTY_SECTION, remove_rows
+from onward.documents.table import EMPTY_SECTION, remove_rows
 from onward.erase import tracked_files, work_trees
 from onward.index.maintenance import erase_project, every_project
 from onward.model.handoff import ID_PATTERN

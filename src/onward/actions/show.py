@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 
-from onward.documents.cache import read_documents
+from onward.documents.read import read_documents
 from onward.hosts.command_line import reopen_line
 from onward.index.browse import (
     PAGE_BYTES,
