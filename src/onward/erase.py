@@ -7,6 +7,7 @@ from pathlib import Path
 from onward.documents.catalog import locked, places
 from onward.documents.update import scrub
 from onward.index.maintenance import erase_barred, every_project, forget_handoff
+from onward.migrations.project import remove_old_caches
 from onward.model.errors import OnwardError, explain
 from onward.model.handoff import Handoff, decode
 from onward.project import cache, git
@@ -77,7 +78,11 @@ def read_copy(folder: str, handoff_id: str) -> Handoff | None:
 
 def clear_caches(project: Project) -> None:
     """Drop the caches that may quote a handoff or a session."""
-    for folder in {project.private(), *(tree.local() for tree in work_trees(project))}:
+    folders = {project.private()}
+    for tree in work_trees(project):
+        folders.add(tree.local())
+        remove_old_caches(tree.local(), tree.private())
+    for folder in folders:
         for each in cache.CACHES:
             if not each.survives_forget:
                 _remove(Path(folder, each.name))
@@ -98,7 +103,7 @@ def erase_sessions(project: Project | None = None) -> None:
         store.take_over_records(each)
     erase_barred()
     barred = []
-    for session in store.every_session():
+    for session in store.outlines():
         if not privacy.may_keep(session.host, session.id, session.folder, session.root):
             barred.append(session)
     store.erase_text(barred)

@@ -37,7 +37,7 @@ def find_traces(trees: list[Project], texts: Iterable[str]) -> Iterator[str]:
             yield f"{path} may still hold it. {explain(error)}"
     for handle in handles_holding(lambda text: _holds(text, runs)):
         yield f"{index_path()} holds some of it in [{handle}]: see `onward show {handle}`."
-    for session in store.every_session():
+    for session in store.outlines():
         if _holds(session.title, runs):
             title = f"the title of [{session.handle}]"
             yield f"{store.store_path()} holds some of it in {title}: it goes with that session."

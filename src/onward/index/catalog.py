@@ -31,7 +31,7 @@ class Catalog:
         self._sessions: dict[int, Session] = {}  # by root
         self._news: list[Session] = []  # for the store
 
-        stored = {conversations.session_key(each.host, each.id): each for each in store.every_session()}
+        stored = {conversations.session_key(each.host, each.id): each for each in store.outlines()}
         for row in self._roots:
             is_unkept = row["kind"] == "unkept" and not is_forgotten(row["host"], row["name"])
             if row["kind"] == "session" or is_unkept:

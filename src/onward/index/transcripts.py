@@ -51,22 +51,15 @@ def changed_sources(database: sqlite3.Connection, problems: list[str]) -> Iterat
     Those in each host's own folder count, and any other that a hook was told of, as in a second profile.
     """
     known = {row["stamp"] for row in database.execute("SELECT stamp FROM sources")}
-    seen = store.every_session()
+    seen = store.seen_outside({host.name: host.path("") for host in HOSTS.values() if host.folder})
     yielded = set()
     for host in HOSTS.values():
-        elsewhere = [each for each in seen if each.host == host.name and _is_elsewhere(host, each)]
+        elsewhere = [each for each in seen if each.host == host.name]
         for source in _sources_of(host, known, elsewhere, problems):
             key = hash(_source_key(source))  # the keys of a long history would take megabytes
             if key not in yielded and _is_due(database, source):
                 yielded.add(key)
                 yield source
-
-
-def _is_elsewhere(host: Host, session: Session) -> bool:
-    """Whether a hook was told of a transcript that listing the host's folder may miss."""
-    if not session.transcript or not session.root:
-        return False
-    return not host.folder or not session.transcript.startswith(host.path(""))
 
 
 def _sources_of(
