@@ -6,7 +6,7 @@ from onward.actions.save import save
 from onward.actions.sync import sync
 from onward.model.errors import OnwardError
 from onward.model.ids import short
-from onward.sync import exchange
+from onward.project import git
 from tests.support import Folder
 from tests.team import REF, Team, last_id, summaries
 
@@ -37,7 +37,7 @@ def clone_of(folder, *options):
 def sync_unnamed(folder, remote, monkeypatch):
     """As the first release did, whose commits name no project."""
     with monkeypatch.context() as patch:
-        patch.setattr(exchange, "lineage", lambda _: "")
+        patch.setattr(git, "lineage", lambda _: "")
         sync(project=folder, remote=remote)
 
 

@@ -3,7 +3,6 @@
 All of them raise GitError when git cannot answer.
 """
 
-import re
 from collections.abc import Collection, Sequence
 
 from onward.model.record import Record
@@ -141,9 +140,15 @@ class Trunk:
 
         likely = [commit for commit in reversed(theirs) if may_be_a_squash(commit, paths)]
         likely.sort(key=lambda commit: (commit.time < tip.time, -len(commit.paths)))
+        failure = None
         for commit in likely[:_SQUASHES_TRIED]:
-            if self._is_squash(commit, tip.id):
-                return self.landing(commit.id)
+            try:
+                if self._is_squash(commit, tip.id, paths):
+                    return self.landing(commit.id)
+            except git.GitError as error:  # a partial clone may have the files of another candidate
+                failure = error
+        if failure:
+            raise failure
         return None
 
     def landing(self, commit: str) -> Landing | None:
@@ -180,7 +185,7 @@ class Trunk:
                 moves += self._refs.log(ref)
         return moves
 
-    def _is_squash(self, commit: Commit, tip: str) -> bool:
+    def _is_squash(self, commit: Commit, tip: str, paths: Sequence[str]) -> bool:
         """Whether the commit makes every edit that the branch does, wherever the lines have moved to."""
         if not commit.parents:
             return False
@@ -188,23 +193,24 @@ class Trunk:
         fork = git.text(self._root, "merge-base", parent, tip)
         if not fork:
             return False
-        # Whole files first: that needs no contents, which a partial clone may lack.
-        for changes in (self._new_files, self._edits):
-            ours = changes(fork, tip)
-            if ours and ours <= changes(parent, commit.id):
+        edits = self._edits(fork, tip, paths)
+        if not edits:
+            return False
+        try:
+            return edits <= self._edits(parent, commit.id, paths)
+        except git.GitError:
+            # A partial clone may never get the parent's files. The fork's can prove a squash, but no more.
+            if edits <= self._edits(fork, commit.id, paths):
                 return True
-        return False
+            raise
 
-    def _new_files(self, before: str, after: str) -> set[tuple[str, ...]]:
-        """The mode, object and path of each file that differs, as it is afterwards."""
-        listed = git.text(self._root, "diff-tree", "-r", "--no-renames", before, after, timeout=_SECONDS)
-        return set(re.findall(r"(?m)^:\d+ (\d+) \w+ (\w+) \w+\t(.*)$", listed))
-
-    def _edits(self, before: str, after: str) -> set[tuple[str, ...]]:
+    def _edits(self, before: str, after: str, paths: Sequence[str]) -> set[tuple[str, str]]:
         """Each added or removed line, with its file."""
         options = ("-U0", "--full-index", "--no-renames")
-        patch = git.text(self._root, "diff", *options, before, after, "--", timeout=_SECONDS)
-        edits: set[tuple[str, ...]] = set()
+        limit = paths if len(paths) < _MOST_PATHS else ()  # a full list may be only the first of more
+        command = ("--literal-pathspecs", "diff", *options, before, after, "--", *limit)
+        patch = git.text(self._root, *command, timeout=_SECONDS)
+        edits: set[tuple[str, str]] = set()
         for section in f"\n{patch}".split("\ndiff --git ")[1:]:
             header, _, hunks = section.partition("\n@@ ")
             path, _, details = header.partition("\n")
