@@ -178,7 +178,7 @@ def test_the_cache_a_fresh_fold_and_any_order_agree(project, seed):
             continue
         history = list(read_all(found)[0])
         chance.shuffle(history)
-        state = load_state(found, quick=True).state
+        state = load_state(found).state
         assert as_json(state) == as_json(fold(history))
         assert {key: goal for goal in state.goals for key in state.facts[goal].steps} == {
             fact.id: fact.goal for fact in state.facts.values() if fact.goal

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 
-from onward.checks.findings import Finding
 from onward.checks.inspect import inspect
-from onward.documents.cache import read_documents
+from onward.checks.rules import Finding
+from onward.documents.read import read_documents
 from onward.model.errors import OnwardError, explain
 from onward.model.record import Record, replace
 from onward.model.times import to_iso

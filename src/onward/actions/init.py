@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from onward.actions import connect as connecting
-from onward.documents.lock import locked
+from onward.documents.catalog import locked
 from onward.documents.update import create_root_documents, update_views
 from onward.model.errors import UsageError
 from onward.model.record import Record

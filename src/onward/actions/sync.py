@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from onward.documents.lock import locked
+from onward.documents.catalog import locked
 from onward.documents.update import update_views
 from onward.erase import erase_forgotten
 from onward.model.errors import OnwardError, UsageError, explain

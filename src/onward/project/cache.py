@@ -33,12 +33,9 @@ class Cache(Record):
         return [self.version, files.stamp(project.private(OPT_IN)), *key]
 
 
-CACHES = (
-    STATE := Cache(name="state.json", version=4),
-    # It alone knows which rows were deleted by hand, so `forget` renews it instead.
-    DOCUMENTS := Cache(name="documents.json", survives_forget=True),
-    MENTIONS := Cache(name="mentions.json"),
-    MENTIONED := Cache(name="mentioned.json"),
-    BEADS := Cache(name="beads.json", survives_forget=True),
-    GBRAIN := Cache(name="gbrain.json", shared=True),
-)
+STATE = Cache(name="state.json", version=4)
+MENTIONS = Cache(name="mentions.json")
+MENTIONED = Cache(name="mentioned.json")
+BEADS = Cache(name="beads.json", survives_forget=True)
+GBRAIN = Cache(name="gbrain.json", shared=True)
+CACHES = (STATE, MENTIONS, MENTIONED, BEADS, GBRAIN)

@@ -15,16 +15,18 @@ from onward.project import cache, git
 from onward.project.identity import identity
 from onward.project.prepare import prepare, refuse_links
 from onward.project.root import Project
-from onward.project.signature import Listing, checksum, list_files
 from onward.project.store import inbox
 from onward.project.store.handoff_files import (
     HandoffFiles,
+    Listing,
     UnreadableFile,
+    checksums_of,
     copy_to_safety,
     forgotten_among,
     handoff_folders,
     handoff_name,
     is_copied,
+    list_files,
     read_files,
     stored_names,
 )
@@ -50,7 +52,7 @@ class Loaded(Record):
         return str(self.checksum)
 
 
-def load_state(project: Project, *, near: str = "", quick: bool = False) -> Loaded:  # FORWARD: quick
+def load_state(project: Project, *, near: str = "") -> Loaded:
     """The state, in which old decisions may be trimmed. `near` names a folder that may have an inbox."""
     waiting = inbox.take_in(project, near)
     listing = list_files(project)  # before any is read, so that a change meanwhile shows next time
@@ -89,7 +91,7 @@ def add_handoff(project: Project, loaded: Loaded, handoff: Handoff, data: bytes)
         except OSError:  # in a sandbox; the hook at the end of the turn makes the copy
             files.write_atomically(_own_marker(project, name), "")
             loaded.uncopied = [*loaded.uncopied, name]
-    loaded.checksum += checksum(name, path)
+    loaded.checksum += sum(checksums_of(project.path("handoffs"), [name]).values())
     loaded.last_name = max(loaded.last_name, name)
     if rewrites_the_past(handoff):
         handoffs, _ = read_all(project)

@@ -1,6 +1,7 @@
 """Handoffs on disk: one file each, in the work tree and in the safe copy."""
 
 import os
+import zlib
 from collections.abc import Iterable, Sequence
 
 from onward.model.errors import OnwardError
@@ -8,7 +9,6 @@ from onward.model.handoff import MAX_BYTES, Handoff, decode
 from onward.model.record import Record
 from onward.model.state import in_order
 from onward.project.root import Project
-from onward.project.signature import entries
 from onward.system import files
 
 TOMBSTONE_SUFFIX = ".forgotten.json"
@@ -35,6 +35,13 @@ class HandoffFiles(Record):
     problems: Sequence[UnreadableFile]
     uncopied: Sequence[str]  # names whose safe copy is missing or differs
     warnings: Sequence[str] = ()  # about what was passed over in files that still count
+
+
+class Listing(Record):
+    """The handoff files that there are."""
+
+    checksums: dict[str, int]  # by name, of the copy that counts: the work tree's if it has one
+    without_safe_copy: set[str]
 
 
 def handoff_folders(project: Project) -> list[str]:
@@ -67,12 +74,46 @@ def is_stored(project: Project, handoff_id: str) -> bool:
 
 def stored_names(folder: str) -> list[str]:
     """Every handoff file in a folder, as `handoff_name` gives them."""
-    return [name for name, _ in entries(folder)]
+    names = []
+    for month in sorted(files.names_in(folder)):
+        if month[:4].isdigit():
+            for name in files.names_in(f"{folder}/{month}"):
+                # A file that is still being written has another ending.
+                if name.endswith(".json") and name[0] != ".":
+                    names.append(f"{month}/{name}")
+    return names
 
 
 def forgotten_among(names: Iterable[str]) -> set[str]:
     """The names of the handoffs that the tombstones among these names stand for."""
     return {name.replace(TOMBSTONE_SUFFIX, ".json") for name in names if name.endswith(TOMBSTONE_SUFFIX)}
+
+
+def list_files(project: Project) -> Listing:
+    """Look at every handoff file: only so does one that was corrected by hand show."""
+    folder = project.path("handoffs")
+    names = stored_names(folder)
+    checksums = checksums_of(folder, names)
+    if not project.common_dir:
+        return Listing(checksums=checksums, without_safe_copy=set())
+    safe_folder = project.private("handoffs")
+    safe_names = set(stored_names(safe_folder))
+    checksums.update(checksums_of(safe_folder, safe_names.difference(checksums)))
+    return Listing(checksums=checksums, without_safe_copy=set(names) - safe_names)
+
+
+def checksums_of(folder: str, names: Iterable[str]) -> dict[str, int]:
+    """For each of these files, a number that changes when the file does."""
+    checksums = {}
+    for name in names:
+        try:
+            status = os.lstat(f"{folder}/{name}")
+        except OSError:
+            continue  # removed meanwhile
+        checksums[name] = zlib.crc32(
+            b"%a %d %d %d" % (name, status.st_ino, status.st_mtime_ns, status.st_size)
+        )
+    return checksums
 
 
 def read_files(project: Project, names: Iterable[str]) -> HandoffFiles:

@@ -359,14 +359,3 @@ def _is_mount_point(project: Project, status_line: str) -> bool:
     if stat.S_ISREG(status.st_mode):
         return status.st_size == 0 and not status.st_mode & stat.S_IWUSR
     return stat.S_ISCHR(status.st_mode)
-
-
-def ask(folder: str, *arguments: str, timeout: float = 5) -> str:  # FORWARD: use `text`, and handle GitError
-    return answer(folder, *arguments, timeout=timeout) or ""
-
-
-def answer(folder: str, *arguments: str, timeout: float = 5) -> str | None:  # FORWARD
-    try:
-        return text(folder, *arguments, timeout=timeout)
-    except GitError:
-        return None
