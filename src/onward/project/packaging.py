@@ -5,7 +5,6 @@ ship every handoff while `git status` is clean. Each gets a line in the file tha
 """
 
 import codecs
-import fnmatch
 import os
 import re
 from collections.abc import Sequence
@@ -20,7 +19,7 @@ _COMMENT = "# onward's handoffs stay out of packages"
 _GITIGNORE = ("/.onward/*", f"{INBOX}/")
 # A Docker context holds `.git` too, and so the safe copy.
 _DOCKERIGNORE = (".onward", ".git/onward", f"**/{INBOX}")
-_DOCKER_FILES = ("*dockerfile*", "containerfile*", "compose*.y*ml", "docker-compose*.y*ml")
+_DOCKER_FILE = re.compile(r"(.*\.)?(docker|container)file([.-].*)?|(docker-)?compose.*\.ya?ml")
 # Where these exist, their packager reads them in place of git's ignore files.
 _OTHER_IGNORE_FILES = {
     ".containerignore": _DOCKERIGNORE,
@@ -93,7 +92,7 @@ def _needed_when_tracked(names: Sequence[str], python_setup: str) -> dict[str, S
 def _has_docker_file(project: Project, names: Sequence[str]) -> bool:
     """Whether the root may be a build's context. One in `docker/` is usually built from the root."""
     for name in [*names, *_names_in(os.path.join(project.root, "docker"))]:
-        if any(fnmatch.fnmatch(name.lower(), pattern) for pattern in _DOCKER_FILES):
+        if _DOCKER_FILE.fullmatch(name.lower()) and not name.endswith((".py", ".js", ".ts", ".go", ".md")):
             return True
     return False
 
