@@ -58,7 +58,7 @@ def check_command(paths: tuple[str, ...], fix: bool, github: bool, as_json: bool
         sys.exit(1)
 
 
-def _github_annotation(finding: checks.findings.Finding, root: str) -> str:
+def _github_annotation(finding: checks.rules.Finding, root: str) -> str:
     workspace = os.path.realpath(os.environ.get("GITHUB_WORKSPACE", root))
     path = os.path.join(root, finding.path)
     name = finding.path

@@ -32,7 +32,6 @@ def recover(
     *,
     asking: Session | None,
     own: bool = False,
-    quick: bool = False,  # FORWARD
 ) -> Recovery:
     """Other sessions' unsaved work, the last sessions' titles and, with `own`, the asker's unsaved work."""
     askers = [(asking.host, asking.id)] if asking else enclosing_sessions()

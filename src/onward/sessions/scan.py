@@ -1,5 +1,0 @@
-"""FORWARD."""
-
-from onward.sessions.recovery import recover
-
-__all__ = ["recover"]
