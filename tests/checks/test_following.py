@@ -135,3 +135,9 @@ def test_a_forgotten_edit_or_goal_leaves_the_history(project):
     for key in (goal, edit):
         project.onward("forget", key)
     assert not re.search("walrus|narwhal", read(project, ".onward/TASK_HISTORY.md"))
+
+
+def test_a_check_says_what_it_could_not_ask_git(project):
+    assert check(project=project).notices == []
+    project.write(".git/index", "damaged")
+    assert "The mirror site was not checked. git ls-files failed" in project.onward("check").stdout

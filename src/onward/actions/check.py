@@ -37,6 +37,7 @@ class Checked(Record):
 
     findings: Sequence[Finding]
     fixed: Sequence[str] = ()
+    notices: Sequence[str] = ()  # which rules could not be applied, and why
 
 
 def check(*paths: str, project: Folder = ".", fix: bool = False) -> Checked:
@@ -50,10 +51,13 @@ def check(*paths: str, project: Folder = ".", fix: bool = False) -> Checked:
     tracker = None
     if "restates-bead" not in config.check_disable:
         tracker = beads.current(found, loaded.state)
+    notices = []
     subjects = []
     if found.git_dir and "restates-git" not in config.check_disable:
-        log = git.text(found.root, "log", f"-n{_COMMITS}", "--format=%s", "--ignore-missing", "HEAD", "--")
-        subjects = log.split("\n")
+        try:
+            subjects = _commit_subjects(found)
+        except git.GitError as error:
+            notices.append(f"Notes were not compared with commits. {error}")
     inspection = inspect(
         found,
         loaded,
@@ -67,9 +71,12 @@ def check(*paths: str, project: Folder = ".", fix: bool = False) -> Checked:
     if "secret" not in config.check_disable:
         findings += _secrets_in_handoffs(found, scope, config)
     if "mirror-drift" not in config.check_disable:
-        findings += _mirror_drift(found)
+        try:
+            findings += _mirror_drift(found)
+        except git.GitError as error:
+            notices.append(f"The mirror site was not checked. {error}")
     findings = [finding for finding in findings if _covers(scope, finding.path)]
-    return Checked(findings=in_force(findings, config), fixed=fixed)
+    return Checked(findings=in_force(findings, config), fixed=fixed, notices=notices)
 
 
 def _named(project: Project, start: Folder, path: str) -> str:
@@ -95,6 +102,12 @@ def _documents(project: Project, scope: Sequence[str]) -> dict[str, str]:
         if os.path.isfile(os.path.join(project.root, path)) and not path.startswith(".onward/"):
             documents.setdefault(path, HISTORY if "HISTORY" in os.path.basename(path).upper() else TABLE)
     return documents
+
+
+def _commit_subjects(project: Project) -> list[str]:
+    # With --ignore-missing, a branch that has no commit yet is an empty log and not a failure.
+    log = git.text(project.root, "log", f"-n{_COMMITS}", "--format=%s", "--ignore-missing", "HEAD", "--")
+    return log.split("\n")
 
 
 def _secrets_in_handoffs(project: Project, scope: Sequence[str], config: Config) -> Iterator[Finding]:

@@ -67,9 +67,6 @@ def mirror(
     removed = write_site(choices.out, site.files, changed)
     if is_own:
         remember_render(here, choices.out)
-    if is_own and here.is_opted_in():  # FORWARD
-        prepare(here)
-        files.write_atomically(here.local("mirror.json"), "")
     return replace(
         report,
         written=changed,

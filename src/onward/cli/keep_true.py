@@ -46,7 +46,7 @@ def check_command(paths: tuple[str, ...], fix: bool, github: bool, as_json: bool
     if as_json:
         say_json(checked)
     else:
-        for sentence in checked.fixed:
+        for sentence in [*checked.fixed, *checked.notices]:
             say(sentence)
         for finding in checked.findings:
             say(one_line(f"{finding.path}:{finding.line}: {finding.rule}: {finding.message}"))

@@ -7,7 +7,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from onward.documents.session_notes import session_note_number
 from onward.model.errors import OnwardError
@@ -71,8 +70,7 @@ class Sources:
             path = self.locate(name, suffixes)
         except (OnwardError, ValueError):
             return False
-        real = PurePosixPath(self.project.relative(path).casefold())
-        return os.path.isfile(path) and self._ignored.isdisjoint(map(str, [real, *real.parents]))
+        return os.path.isfile(path) and not self._is_ignored(self.project.relative(path).casefold())
 
     def markdown_in(self, folder: str) -> Iterator[str]:
         """The public markdown files in and below a folder, hidden ones apart."""
@@ -92,6 +90,12 @@ class Sources:
         else:
             return files.read_bytes(self.locate(name, IMAGES))
         return re.sub(r"\r\n?", "\n", files.decode(content, name)).encode()
+
+    def _is_ignored(self, name: str) -> bool:
+        """Whether git ignores a file, or a folder above it."""
+        while name and name not in self._ignored:
+            name = posixpath.dirname(name)
+        return bool(name)
 
     @cached_property
     def _ignored(self) -> set[str]:
