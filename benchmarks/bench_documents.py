@@ -4,7 +4,7 @@ import time
 
 from benchmarks.measure import report
 from onward.actions.init import init
-from onward.documents.cache import read_documents
+from onward.documents.read import read_documents
 from onward.model.state import fold
 from onward.project.root import find_project
 from onward.system.files import MAX_DOCUMENT_BYTES

@@ -9,13 +9,19 @@ import atheris
 
 with atheris.instrument_imports():
     from onward.briefing.quotes import quote_headline, quote_text
-    from onward.checks import repair
-    from onward.checks import summary as advice
-    from onward.documents import headers, history_read, line_scanner
+    from onward.checks import repair, rules
+    from onward.documents import history, line_scanner
     from onward.documents.catalog import LETTER
     from onward.documents.quote import document_quote
-    from onward.documents.table_read import ADDED, prose_lines, read_continuity
-    from onward.documents.table_write import HEADER, HINT, add_rows, remove_rows
+    from onward.documents.table import (
+        ADDED,
+        HEADER,
+        HINT,
+        add_rows,
+        prose_lines,
+        read_continuity,
+        remove_rows,
+    )
     from onward.model.state import Note
     from onward.model.text import size
 
@@ -32,8 +38,8 @@ LINES = (
     ">>>>>>> other",
     "```",
     "## 2026-03-04 Entry",
-    f"## x {history_read.OPENING.format('20260101T000000Z-a')}",
-    history_read.CLOSING.format("20260101T000000Z-a"),
+    "## x <!-- onward 20260101T000000Z-a -->",
+    "<!-- onward 20260101T000000Z-a ends -->",
     "## Next steps",
     "- **Blocked:** DNS",
     "- [ ] Cap it",
@@ -51,7 +57,7 @@ def check_table(text, summary):
     rows = read_continuity(added).rows
     assert [row.edited for row in rows if row.handoff == KEY] == [False]
     assert remove_rows(added, lambda row: row.handoff == KEY) == text
-    repaired = headers.repair_headers(text)
+    repaired = repair.repair_headers(text)
     assert set("".join(cell for row in continuity.rows for cell in row.cells)) <= set(repaired)
 
 
@@ -80,8 +86,8 @@ def check_input(data):
     check_conflicts(text)
     check_quote(text)
     lines = line_scanner.split_lines(text.removeprefix(line_scanner.BOM))
-    history_read.newest_of_others(lines, list(history_read.own_entries(lines)))
-    advice.summary_flaws(summary, 280)
+    history.other_entries(lines, list(history.own_entries(lines)))
+    rules.summary_flaws(summary, 280)
 
 
 if __name__ == "__main__":
