@@ -186,3 +186,16 @@ def test_a_tracked_config_goes_with_its_branch(project):
     project.git("switch", "-q", "main")
     project.git("clean", "-fdxq")
     assert budget(project) == 3000
+
+
+def test_a_branch_that_overwrites_an_untracked_config_does_not_lose_it(project):
+    project.git("switch", "-qc", "theirs")
+    project.git("add", "-f", project.write(".onward/config.toml", "budget = 900\n"))
+    project.commit()
+    project.git("switch", "-q", "main")
+    project.write(".onward/config.toml", "budget = 1800\n")
+    assert budget(project) == 1800
+    project.git("switch", "-q", "theirs")
+    assert budget(project) == 900
+    project.git("switch", "-q", "main")
+    assert budget(project) == 1800

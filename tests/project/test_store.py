@@ -4,6 +4,7 @@ import builtins
 import errno
 import json
 import os
+import zlib
 from contextlib import contextmanager
 
 import pytest
@@ -14,7 +15,8 @@ from onward.project.config import load_config
 from onward.project.root import find_project
 from onward.project.store import borrowed, load_state, make_safe_copies
 from onward.sessions.privacy import excluded_folders
-from onward.system.files import is_within
+from onward.sync import ref_history
+from onward.system.files import is_within, stamp
 from onward.worker import refresh
 from tests.actions.test_plans import names
 from tests.making import call_hook, handoff, put, start
@@ -164,3 +166,24 @@ def test_a_tombstone_erases_the_safe_copy_only_once_its_branch_is_merged(repo):
     repo.git("merge", "-q", "theirs")
     refresh(project=repo.path)
     assert (safe_copy.exists(), names(repo, "constraint")) == (False, [])
+
+
+def test_what_the_last_release_kept_in_caches_is_still_known(repo):
+    onward.init(project=repo, connect=False, tracked=True)
+    repo.git("switch", "-qc", "mine")
+    path = put(repo, handoff("", RULE))
+    name = f"{path.parent.name}/{path.name}"
+    repo.commit()
+    found = find_project(repo)
+    assert borrowed(found, [name]) == {name}
+    for place, value in (
+        (".onward/local/own-handoffs.json", {name: stamp(str(path))}),
+        (".git/onward/sync-remotes", {"backup": ["refs/onward/handoffs", "0" * 40]}),
+        (".onward/local/live-state.json", "text of a handoff"),
+    ):
+        content = json.dumps([None, value]).encode()
+        repo.write(place, b"%d\n%b" % (zlib.crc32(content), content))
+    assert borrowed(found, [name]) == set()
+    assert ref_history.holders(found, name) == [("backup", "refs/onward/handoffs")]
+    start(repo)
+    assert not (repo / ".onward/local/live-state.json").exists()

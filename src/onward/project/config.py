@@ -54,7 +54,7 @@ OWN_SECTIONS = ("sync", "gbrain")
 _ADDED_UP = ("constraints", "exclude", "warnings")
 _KINDS = {bool: "true or false", int: "a whole number", str: "text in quotes", tuple: "a list of texts"}
 _SAFE_COPY = "project-config.toml"
-_COPIED = "config-copied"  # holds the stamp of this work tree's file when it was last looked at
+_MARKER = "config-copied"  # the stamp of this work tree's file when last seen, and whether git tracked it
 
 
 def load_config(project: Project) -> Config:
@@ -98,7 +98,7 @@ def _project_file(project: Project) -> str:
     own = project.inside(".onward/config.toml") if has_own else project.path("config.toml")
     if not project.git_dir or not project.is_opted_in():
         return own
-    was_deleted = not has_own and os.path.exists(project.local(_COPIED))
+    was_deleted = not has_own and first_line(project.local(_MARKER)).endswith(" untracked")
     with suppress(OSError, OnwardError):  # a sandbox, or git gave no answer: the next call tries again
         _update_safe_copy(project)
         if not has_own and project.git_dir != project.common_dir:
@@ -113,22 +113,28 @@ def _project_file(project: Project) -> str:
 def _update_safe_copy(tree: Project) -> None:
     """Keep an untracked config where other work trees see it, and `git clean` does not.
 
-    A tracked one comes and goes with its branch. `git clean` takes the marker along with the file, so a
-    marker without the file means that the user deleted it.
+    A tracked one comes and goes with its branch, and leaves the copy alone. `git clean` takes the marker
+    along with the file, so a marker without the file means that the user deleted it.
     """
     stamp = files.stamp(tree.path("config.toml"))
-    marker = tree.local(_COPIED)
-    if stamp == first_line(marker) or any(map(os.path.islink, (tree.path(), tree.local(), marker))):
+    marker = tree.local(_MARKER)
+    seen, _, kind = first_line(marker).partition(" ")
+    if stamp == seen or any(map(os.path.islink, (tree.path(), tree.local(), marker))):
         return
     copy = tree.private(_SAFE_COPY)
-    if stamp and not git.paths(tree.root, "ls-files", "--", ".onward/config.toml"):
-        files.write_atomically(copy, files.read_bytes(tree.inside(".onward/config.toml")))
-    elif os.path.exists(copy) and os.path.exists(marker):
-        os.unlink(copy)
     if not stamp:
+        if kind == "untracked" and os.path.exists(copy):
+            os.unlink(copy)
         os.unlink(marker)
-    elif os.path.isdir(tree.local()):
-        files.write_atomically(marker, stamp, durable=False)
+        return
+    content = files.read_bytes(tree.inside(".onward/config.toml"))
+    if not git.paths(tree.root, "ls-files", "--", ".onward/config.toml"):
+        kind = "untracked"
+        files.write_atomically(copy, content)
+    elif not os.path.exists(copy) or files.read_bytes(copy) != content:
+        kind = "tracked"  # else it is the copied file, since committed, and the copy still goes when it does
+    if os.path.isdir(tree.local()):
+        files.write_atomically(marker, f"{stamp} {kind}", durable=False)
 
 
 def _parse(path: str) -> dict[str, Any]:
