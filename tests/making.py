@@ -3,8 +3,7 @@
 import json
 import os
 
-from onward.model.handoff import Handoff, Item
-from onward.model.handoff_format import encode
+from onward.model.handoff import Handoff, Item, encode
 from onward.model.ids import handoff_id
 from onward.model.record import replace
 from onward.model.times import to_iso

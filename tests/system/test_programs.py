@@ -22,8 +22,23 @@ def has_ended(pid_file):
     return False
 
 
-def test_a_hooks_program_that_overruns_ends_with_its_children(tmp_path):
-    assert programs.output_of(["sh", "-c", HANGS.format(tmp_path / "pid")], os.environ, 1) is None
+@pytest.mark.parametrize("starts_servers", [True, False])
+def test_a_program_gives_its_status_and_all_that_it_printed(starts_servers):
+    command = ["sh", "-c", "cat; echo no >&2; exit 3"]
+    done = programs.run(command, os.environ, 100, stdin=b"x" * 200_000, starts_servers=starts_servers)
+    assert done == programs.Finished(status=3, output=b"x" * 200_000, errors=b"no\n")
+
+
+def test_a_missing_program_is_an_error(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        programs.run([str(tmp_path / "missing")], os.environ, 1)
+
+
+@pytest.mark.parametrize("starts_servers", [True, False])
+def test_a_program_that_overruns_ends_with_its_children(tmp_path, starts_servers):
+    command = ["sh", "-c", HANGS.format(tmp_path / "pid")]
+    with pytest.raises(TimeoutError):
+        programs.run(command, os.environ, 1, starts_servers=starts_servers)
     assert has_ended(tmp_path / "pid")
 
 

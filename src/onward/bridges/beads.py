@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from onward.documents.cache import read_documents
+from onward.documents.read import read_documents
 from onward.model.errors import OnwardError
 from onward.model.ids import digest
 from onward.model.reports import Attempt, Bead, SourceHealth, Tracker

@@ -33,12 +33,6 @@ def record_run(host: str, event: str) -> None:
         files.write_cache(path, None)
 
 
-def record_error(host: str, error: BaseException) -> HookError:  # FORWARD
-    from onward.system import hook_errors
-
-    return hook_errors.record_error(host, error)
-
-
 def last_runs() -> dict[tuple[str, str], float]:
     """When each host's events last reached the hook in a project that has opted in."""
     runs = {}

@@ -65,7 +65,7 @@ def run(
 
 
 def output_of(command: Sequence[str], environment: Mapping[str, str], timeout: float) -> bytes | None:
-    """What a program that starts no server printed; None if it is missing, fails or takes too long."""
+    # FORWARD
     try:
         done = run(command, environment, timeout, starts_servers=False)
     except OSError:

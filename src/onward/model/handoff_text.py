@@ -1,3 +1,0 @@
-from onward.model.wording import (  # FORWARD
-    describe as describe,
-)
