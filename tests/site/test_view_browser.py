@@ -7,7 +7,7 @@ from itertools import product
 import pytest
 
 from onward.actions.save import save
-from onward.actions.view.digests import WAITED_FOR_TURNS
+from onward.actions.view.past import WAITED_FOR_TURNS
 from tests.past import Transcript
 from tests.site.browsing import chromium
 from tests.site.busy import HOSTILE, long_session, work_in

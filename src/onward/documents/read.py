@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from onward.documents import sightings
 from onward.documents.catalog import HISTORY, SESSION_NOTE
-from onward.documents.catalog import read_document as read_document  # FORWARD
 from onward.documents.parsed import ParsedDocument, ParsedRow, parse_documents
 from onward.documents.sightings import Sighting
 from onward.documents.table import TableRow

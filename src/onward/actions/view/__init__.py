@@ -7,7 +7,6 @@ from functools import partial
 from http import HTTPStatus
 
 from onward.actions.view import past, saved
-from onward.actions.view.digests import Digests
 from onward.actions.view.page import NotFoundError, Page
 from onward.model.errors import OnwardError, UsageError, explain
 from onward.project.root import Folder, Project, find_project
@@ -42,7 +41,7 @@ class _Viewer:
             "now/handoffs.html": saved.handoffs,
             "now/handoff.html": saved.handoff,
             "now/sessions.html": past.session_list,
-            "now/session.html": partial(past.session, Digests(project)),
+            "now/session.html": partial(past.session, past.Digests(project)),
             "now/usage.html": past.usage_page,
         }
 

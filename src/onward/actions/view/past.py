@@ -5,19 +5,23 @@ import time
 from collections.abc import Sequence
 from datetime import date
 from itertools import groupby
+from typing import NamedTuple
 
 from onward.actions.search import search
 from onward.actions.sessions import MAX_SESSIONS, sessions
+from onward.actions.show import show
 from onward.actions.status import status
 from onward.actions.usage import usage
-from onward.actions.view.digests import Digests
 from onward.actions.view.page import NotFoundError, Page, Paging, allowances, number_in, paging, terms_in
 from onward.hosts.command_line import reopen_line
 from onward.hosts.registry import title_of
 from onward.index.browse import PastSession, ShownTurn, described, find_conversation, read_range, relatives_of
 from onward.index.catalog import Catalog
+from onward.index.display import SessionExcerpt
 from onward.index.indexer import consult
+from onward.model.errors import OnwardError
 from onward.model.record import Record
+from onward.model.times import MINUTE
 from onward.project.root import Project
 from onward.site.viewer.chart import chart
 from onward.site.viewer.server import Query
@@ -26,6 +30,9 @@ TURNS_PER_PAGE = 50
 SESSIONS_PER_PAGE = 50
 HITS = 20
 CHART_DAYS = 14
+# The page of a longer session does not wait for its digest: its script asks for that afterwards.
+WAITED_FOR_TURNS = 500
+_KEPT_SECONDS = MINUTE  # a digest also tells what is uncommitted, which changes without the session
 
 
 class _Opened(Record):
@@ -37,6 +44,43 @@ class _Opened(Record):
     reply: ShownTurn | None = None  # the one that followed a hit
     parent: PastSession | None = None  # for a subagent
     subagents: Sequence[PastSession] = ()
+
+
+class _Kept(NamedTuple):
+    made: float
+    text: str
+
+
+class Digests:
+    """Makes digests, which can take a read of a whole transcript, and keeps long sessions' for a while."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._kept: dict[tuple[str, int], _Kept] = {}
+
+    def text(self, session: PastSession, *, wait: bool) -> str | None:
+        """A session's digest, which may be empty. None if it would have to be waited for."""
+        key, now = (session.id, session.turns), time.monotonic()
+        fresh = {each: kept for each, kept in self._kept.items() if now - kept.made < _KEPT_SECONDS}
+        if key in fresh:
+            return fresh[key].text
+        is_long = session.turns > WAITED_FOR_TURNS
+        if is_long and not wait:
+            return None
+        excerpt = self.excerpt(f"u{session.id}")
+        text = excerpt.digest if excerpt else ""
+        if is_long:
+            fresh[key] = _Kept(now, text)
+        self._kept = fresh
+        return text
+
+    def excerpt(self, typed: str) -> SessionExcerpt | None:
+        """What `show` has of a session, which need not be in the index."""
+        try:
+            excerpt = show(typed, project=self._project.root, with_turns=False).excerpt
+        except OnwardError:
+            return None
+        return excerpt if isinstance(excerpt, SessionExcerpt) else None
 
 
 def hits(project: Project, query: Query) -> Page:

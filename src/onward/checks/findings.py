@@ -1,3 +1,0 @@
-from onward.checks.rules import Finding  # FORWARD
-
-__all__ = ["Finding"]

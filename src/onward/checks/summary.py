@@ -1,3 +1,0 @@
-from onward.checks.rules import advise  # FORWARD
-
-__all__ = ["advise"]

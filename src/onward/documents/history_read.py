@@ -1,3 +1,0 @@
-from onward.documents.history import own_entries  # FORWARD
-
-__all__ = ["own_entries"]

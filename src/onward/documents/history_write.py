@@ -1,3 +1,0 @@
-from onward.documents.history import PREAMBLE  # FORWARD
-
-__all__ = ["PREAMBLE"]

@@ -1,3 +1,0 @@
-from onward.documents.catalog import locked  # FORWARD
-
-__all__ = ["locked"]
