@@ -1,7 +1,6 @@
 import os
 import re
 import shutil
-import sys
 import time
 from pathlib import Path
 
@@ -12,7 +11,6 @@ import onward
 from onward.hook import respond
 from onward.hosts.events import Event
 from onward.system import hook_log
-from onward.system.programs import output_of
 from onward.system.user_dirs import data_path
 from tests.making import call_hook, injected, snapshot, start
 from tests.support import ONWARD_HOOK, run
@@ -172,16 +170,6 @@ def test_the_background_run_indexes_at_a_start_an_end_and_every_ten_minutes(proj
         event = Event(kind=kind, name="E", host="claude-code", session="one", folder=str(project.path))
         respond(event, time.time() + minutes * 60)
         assert len(started) == expected
-
-
-def test_a_program_that_hangs_fails_or_is_missing_gives_no_answer(tmp_path):
-    def answer(script, timeout=100):
-        return output_of([sys.executable, "-c", script], os.environ, timeout)
-
-    assert answer("import sys; sys.stdout.write('x' * 200_000)") == b"x" * 200_000
-    assert answer("print('half'); raise SystemExit(1)") is None
-    assert answer("import time; print('half', flush=True); time.sleep(600)", timeout=0.3) is None
-    assert output_of([str(tmp_path / "missing")], os.environ, 1) is None
 
 
 def test_a_chore_that_fails_costs_no_briefing(project, monkeypatch):

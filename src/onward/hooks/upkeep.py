@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import lru_cache
 
 from onward import background
 from onward.documents.update import follow_inbox
@@ -35,12 +36,12 @@ def make_private(project: Project | None, event: Event) -> None:
         background.start(project)
 
 
+@lru_cache(maxsize=1)
 def open_state(call: Call) -> Loaded:
-    """The project's state, with any handoff that waits in a sandbox's inbox."""
+    """The project's state, with any handoff that waits in a sandbox's inbox. A call loads it once."""
     with suppress(OSError, OnwardError):  # a new or cleaned work tree lacks `.onward/`, and may be read-only
         prepare(call.project)
-    inbox.take_in(call.project, call.event.folder, search=False)
-    return load_state(call.project)
+    return load_state(call.project, near=call.event.folder)
 
 
 def note_own_save(call: Call) -> None:
@@ -81,7 +82,7 @@ def _digest_ended_session(call: Call) -> None:
         return
     source = locate(call.session)
     if source:
-        Updater(call.project, load_state(call.project).state, call.now, _LAST_READING_SECONDS).refresh(source)
+        Updater(call.project, open_state(call).state, call.now, _LAST_READING_SECONDS).refresh(source)
 
 
 def _start_background(call: Call) -> None:

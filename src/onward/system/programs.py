@@ -64,15 +64,6 @@ def run(
         )
 
 
-def output_of(command: Sequence[str], environment: Mapping[str, str], timeout: float) -> bytes | None:
-    # FORWARD
-    try:
-        done = run(command, environment, timeout, starts_servers=False)
-    except OSError:
-        return None
-    return None if done.status else done.output
-
-
 def detach(module: str, *arguments: str) -> None:
     """Run one of our modules on its own, holding none of this process's standard streams."""
     flags = 0
