@@ -71,7 +71,9 @@ def test_the_api_example_runs_and_every_name_is_documented(repo):
 def test_the_documented_settings_are_all_of_them_at_their_defaults(project):
     (text,) = blocks("docs/configuration.md", "toml")
     project.write(".git/onward/config.toml", text)
-    assert vars(load_config(find_project(project))) == json.loads(json.dumps(fields(Config())))
+    defaults = json.loads(json.dumps(fields(Config())))
+    del defaults["warnings"]  # not a setting
+    assert vars(load_config(find_project(project))) == defaults
 
 
 def test_the_documented_formats_are_read(project):

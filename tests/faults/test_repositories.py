@@ -93,11 +93,10 @@ def test_a_note_saved_during_a_rebase_outlives_its_abort(repo):
 
 
 def test_without_git_only_sync_is_refused(repo, monkeypatch):
-    commit = repo.git("rev-parse", "HEAD")
     with monkeypatch.context() as changed:
         changed.setenv("PATH", SCRIPTS)
         handoff = do_the_main_job(repo)
-        assert (handoff.branch, handoff.commit) == ("main", commit)
+        assert (handoff.branch, handoff.commit) == ("main", "")  # only git can name the commit
         assert (
             repo.onward("sync", status=1).stderr
             == "onward: git was not found: install it, or add it to PATH.\n"
