@@ -57,7 +57,7 @@ class Database:
     def _execute(self, path: str, statements: list[Statement], *, is_writing: bool) -> list[Row]:
         if is_writing:
             _create_privately(path)
-        with closing(sqlite3.connect(path, _PATIENCE_SECONDS, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)) as connection:
             if is_writing:
                 connection.execute("PRAGMA secure_delete = ON")
                 connection.execute("PRAGMA synchronous = NORMAL")
@@ -93,7 +93,7 @@ class Database:
 
     def _salvage(self) -> list[Statement]:
         statements: list[Statement] = []
-        with closing(sqlite3.connect(self.path, _PATIENCE_SECONDS)) as connection:
+        with closing(sqlite3.connect(self.path, timeout=_PATIENCE_SECONDS)) as connection:
             connection.text_factory = lambda data: data.decode(errors="replace")
             for table in self._tables:
                 # Reading stops at a bad page, so come at it from both ends.
