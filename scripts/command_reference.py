@@ -13,6 +13,7 @@ INTRODUCTION = """\
 
 Exit status 0 is success, 1 a failure or findings, and 2 wrong usage. `--json` is never cut to a budget.
 `onward-hook HOST` is the hosts' entry point: it reads a payload on standard input and always exits 0.
+`onward --anywhere VERB` lets an agent [reach beyond its project](hosts.md#what-an-agent-may-do-unasked).
 """
 
 

@@ -47,9 +47,9 @@ class Connection:
 
 
 @contextmanager
-def connected(folder, *flags, name="Some Editor", mode="auto"):
+def connected(folder, *flags, name="Some Editor", mode="auto", options=()):
     server = StdioServerParameters(
-        command=ONWARD, args=["mcp", *flags], cwd=os.fspath(folder), env=dict(os.environ)
+        command=ONWARD, args=[*options, "mcp", *flags], cwd=os.fspath(folder), env=dict(os.environ)
     )
     client = Client(server, client_info=Implementation(name=name, version="1"), mode=mode)
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
@@ -128,7 +128,7 @@ def test_a_session_takes_itself_off_the_record(project):
 
 def test_a_refusal_names_its_cause_and_the_server_goes_on(repo, tmp_path):
     other = new_repository(tmp_path / "other")
-    with connected(tmp_path, "--project", os.fspath(repo), mode="legacy") as server:
+    with connected(tmp_path, "--project", os.fspath(repo), mode="legacy", options=["--anywhere"]) as server:
         assert server.call("resume")["opted_in"] is False
         assert server.refusal("save", summary="Early.").endswith("run `onward init` there first.")
         init(project=repo, connect=False)
@@ -142,6 +142,27 @@ def test_a_refusal_names_its_cause_and_the_server_goes_on(repo, tmp_path):
         init(project=other, connect=False)
         server.call("save", summary="Elsewhere.", project=os.fspath(other))
     assert [each["summary"] for each in other.json("resume")["notes"]] == ["Elsewhere."]
+
+
+def test_the_tools_keep_to_the_servers_project(project, tmp_path):
+    diary = new_repository(tmp_path / "diary")
+    init(project=diary, connect=False)
+    theirs = Transcript(diary).user("Draft my resignation letter").session
+    project.git("worktree", "add", "-qb", "side", tmp_path / "side")
+    with connected(project) as server:
+        for tool, arguments in (
+            ("resume", {"session": theirs}),
+            ("search", {"query": "resignation", "project": os.fspath(diary)}),
+            ("save", {"constraints": ["Planted"], "project": os.fspath(diary)}),
+        ):
+            assert "--anywhere mcp" in server.refusal(tool, **arguments)
+        assert diary.json("search", "resignation")["results"]
+        assert "--anywhere mcp" in server.refusal("show", id=theirs)
+        assert "--anywhere mcp" in server.refusal("private", session=theirs)
+        assert "body" in server.refusal("note", title="Unread")
+        server.call("save", summary="On the side.", project=os.fspath(tmp_path / "side"))
+    assert not is_private("claude-code", theirs)
+    assert diary.json("log")["handoffs"] == []
 
 
 def test_a_save_carries_on_what_its_session_was_shown(project, monkeypatch):

@@ -39,7 +39,7 @@ def main() -> None:
 
 def respond(event: Event, now: float) -> Reply:
     """Answer one event. In a project that has not opted in, nothing is written."""
-    if event.kind == "permission" or (event.kind == "file" and not event.paths and event.context is None):
+    if event.kind == "file" and not event.paths and event.context is None:
         return Reply()
     project = calls.project_of(event)
     if calls.asks_for_privacy(project, event):
@@ -72,6 +72,11 @@ def _fill_reply(call: Call) -> None:
         note_own_save(call)
     if not call.record():
         return
+    if call.session.shared:
+        from onward.hooks.briefing import withhold_from_group
+
+        if withhold_from_group(call):
+            return
     if call.may_have_switched_branch():
         from onward.project.git import current_branch
 
@@ -110,8 +115,11 @@ def _answer(arguments: list[str]) -> None:
     if "--status-line" in arguments and _relay_status_line(host, received):
         return
     event = host.wire().parse(json.loads(received.decode("utf-8-sig", errors="replace")))
-    if event:
-        _write(host.wire().render(event, respond(event, time.time())))
+    if not event:
+        return
+    if event.kind == "start":
+        host.withdraw_approvals()
+    _write(host.wire().render(event, respond(event, time.time())))
 
 
 def _relay_status_line(host: Host, received: bytes) -> bool:

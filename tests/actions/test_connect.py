@@ -130,7 +130,6 @@ def test_only_saving_closing_and_reading_are_allowed(user, home):
         "close",
         "edit",
         "undo",
-        "note",
         "private",
         "status",
         "why",

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.actions.note import MAX_BODY_BYTES, note
+from onward.actions.note import MAX_BODY_BYTES, draft, note
 from onward.actions.save import save
 from onward.documents.session_notes import file_name, session_notes
 from onward.model.errors import OnwardError, UsageError
@@ -57,15 +57,22 @@ def test_notes_are_found_however_people_name_them(project, name):
 
 def test_the_draft_holds_only_the_handoffs_since_the_last_note(project):
     save("First leg.", project=project, decided=["Use SQLite"])
-    note("One", project=project)
+    note("One", project=project, body=draft("One", project=project))
     save(project=project, decided=["Use WAL"])  # most likely within the same second
-    assert note("Two", project=project).drafted
+    assert note("Two", project=project, body=draft("Two", project=project)).drafted
     first, second = notes(project)
     assert "Use SQLite" in first.text
     assert "Use WAL" in second.text
     assert "Use SQLite" not in second.text
-    with pytest.raises(UsageError, match="no new handoff"):
-        note("Three", project=project)
+
+
+def test_no_draft_is_written_that_nobody_read(project):
+    save("Acme is about to churn.", project=project)
+    with pytest.raises(UsageError, match="no body"):
+        note("Week", project=project)
+    for flags in ((), ("--body", " "), ("--body", "-")):
+        assert "--body" in project.onward("note", "Week", *flags, status=2).stderr
+    assert notes(project) == []
 
 
 def test_numbers_follow_the_highest_even_if_it_cannot_be_read(project):
@@ -116,21 +123,21 @@ def test_the_body_can_be_piped_as_windows_saves_it(project, flags):
     assert (project / notes(project)[0].path).read_bytes().decode().endswith("\n\nCafé\n\n    code\n")
 
 
-def test_a_pipe_that_stays_silent_gives_the_draft(project):
+def test_a_pipe_that_stays_silent_writes_nothing(project):
     save("The story so far.", project=project)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with subprocess.Popen([ONWARD, "note", "Idle"], cwd=project, **pipes) as process:
-        assert process.wait(120) == 0
+        assert process.wait(120) == 2
         assert b"--body -" in process.stderr.read()
-    assert "What happened\n\n- The story so far." in notes(project)[0].text
+    assert notes(project) == []
 
 
-def in_terminal(project, editing, **variables):
+def in_terminal(project, editing, *options, **variables):
     editor = project.write("editor.py", f"import pathlib, sys\nfile = pathlib.Path(sys.argv[1])\n{editing}\n")
     env = {**os.environ, "EDITOR": f'"{sys.executable}" "{editor}"', **variables}
     master, terminal = os.openpty()
     with open(master), open(terminal) as stdin:
-        command = [ONWARD, "note", "Edited"]
+        command = [ONWARD, *options, "note", "Edited"]
         return subprocess.run(command, cwd=project, stdin=stdin, env=env, capture_output=True, check=False)
 
 
@@ -159,7 +166,7 @@ def test_what_was_typed_is_printed_if_it_cannot_be_stored(project):
 @posix_only
 def test_an_agents_terminal_opens_no_editor(project):
     save("The story so far.", project=project)
-    assert in_terminal(project, "sys.exit(1)", GEMINI_CLI="1").returncode == 0
+    assert b"no body" in in_terminal(project, "sys.exit(1)", "--anywhere", GEMINI_CLI="1").stderr
 
 
 @pytest.mark.parametrize(
@@ -207,8 +214,7 @@ def test_the_draft_tells_this_branch_as_it_reads_now(project):
     project.onward("edit", "Use SQLight", "Use SQLite")
     save("Saved by mistake.", project=project, keep=True)
     project.onward("undo")
-    assert "this branch's open work" in note("One", project=project).added
-    story, _, state = notes(project)[0].text.partition("## Current state")
+    story, _, state = draft("One", project=project).partition("## Current state")
     assert "- First leg.\n" in story
     assert "Decided: Use SQLite" in story
     assert "Goal: Faster uploads" in state

@@ -89,7 +89,7 @@ def test_a_read_only_project_refuses_a_save_and_can_be_read(project, home, mount
     save("The teapot leaks.", project=project, active=["mend it"])
     mounts.make_read_only(project, home)
     before = snapshot(project)
-    for command in (["save", "Lost?"], ["close", "mend it"], ["note", "Teapots"]):
+    for command in (["save", "Lost?"], ["close", "mend it"], ["note", "Teapots", "--body", "Leaky."]):
         assert_refused(mounts.run(ONWARD, *command, cwd=project, status=None), project, "Read-only.*writable")
     assert "The teapot leaks." in mounts.run(ONWARD, "resume", cwd=project).stdout
     assert "The teapot leaks." in briefing_after_every_hook(mounts, project)

@@ -67,7 +67,7 @@ def test_a_session_keeps_its_project_wherever_its_shell_goes(project, monkeypatc
         "By its shell",
         "By its handle",
     ]
-    assert inner.json("log", "--project", ".")["handoffs"] == []
+    assert inner.json("--anywhere", "log", "--project", ".")["handoffs"] == []
     assert "By its shell" in start(inner, source="compact")
     told = call_hook(inner, "PostToolUse", agent_id="a", tool_input={"command": "cat README.md"})
     assert "is theirs" in injected(told)

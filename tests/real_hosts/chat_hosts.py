@@ -5,6 +5,7 @@ import os
 
 from tests.real_hosts.model import Call, Say
 from tests.real_hosts.world import briefings, escaped_briefings
+from tests.support import ONWARD
 
 SUMMARY = "<state_snapshot>Work on the client goes on.</state_snapshot>"
 
@@ -32,7 +33,16 @@ class CopilotCli:
         model = self.world.model
         model.aside = Say(SUMMARY)
         model.is_aside = lambda request: not request.has_tools or "history is being compacted" in request.text
-        command = [self.program, "--allow-tool", "write", *flags, "-p", prompt]
+        command = [
+            self.program,
+            "--allow-tool",
+            "write",
+            "--allow-tool",
+            f"shell({ONWARD}:*)",
+            *flags,
+            "-p",
+            prompt,
+        ]
         return self.world.run(*command, steps=steps, status=status, env=self.env)
 
     def shell(self, command, **options):
@@ -118,7 +128,8 @@ class QwenCode:
         Headless, it offers the shell only if a rule on the command line names it.
         """
         self.world.model.aside = Say(SUMMARY)
-        options = ["--approval-mode", "auto-edit", "--allowed-tools", "run_shell_command(seq)", *flags]
+        options = ["--approval-mode", "auto-edit", "--allowed-tools", f"run_shell_command({ONWARD})", *flags]
+        options += ["--allowed-tools", "run_shell_command(seq)"]
         return self.world.run(self.program, *options, "-p", prompt, steps=steps, status=status, env=self.env)
 
     def shell(self, command, **options):

@@ -1,9 +1,10 @@
-"""Running either version of OpenCode, or Kilo, headless. Any command needs permission, and so is refused."""
+"""Running either version of OpenCode, or Kilo, headless. A command other than onward is refused."""
 
 import json
 
 from tests.real_hosts.model import Call, Say
 from tests.real_hosts.world import briefings
+from tests.support import ONWARD
 
 SWITCHED_OFF = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
 SUMMARY = "## Objective\n- Work on the client.\n\n## Next Move\n1. Go on."
@@ -26,7 +27,7 @@ class OpenCode:
             "model": "scripted/m1",
             "enabled_providers": ["scripted"],
             "provider": {"scripted": provider},
-            "permission": {"bash": "ask"},
+            "permission": {"bash": {"*": "ask", f"{ONWARD} *": "allow", f"{ONWARD} usage*": "deny"}},
         }
         self.settings = world.write(f".config/{self.name}/{self.name}.json", json.dumps(settings))
         self.env = {f"{self.name.upper()}_DISABLE_{feature}": "1" for feature in SWITCHED_OFF}

@@ -93,10 +93,8 @@ def test_opencode_is_briefed_saves_and_is_briefed_again_after_a_compaction(name,
     assert_saved_by_its_session(opencode, world)
     assert hooks_run(opencode) == {"start", "prompt", "compaction", "idle", "dispose"}
 
-    reads_other_projects = opencode.shell(f"{ONWARD} sessions --all")
-    resumed, *_ = opencode.ask("Go on", reads_other_projects, flags=["--continue"], status=None)
+    (resumed,) = opencode.ask("Go on", flags=["--continue"])
     assert SAVED in opencode.briefings(resumed)[0]
-    assert "auto-rejecting" in world.output
 
 
 @pytest.mark.parametrize("name", HOSTS[1:])

@@ -7,7 +7,7 @@ from tests.real_hosts.hermes import Gateway, Hermes
 from tests.real_hosts.install import pip_install
 from tests.real_hosts.model import Call, Hang, Refuse, Say
 from tests.real_hosts.world import briefings, footer_command
-from tests.support import Folder
+from tests.support import ONWARD, Folder
 
 pytestmark = pytest.mark.hosts
 
@@ -104,7 +104,12 @@ def test_a_chat_is_briefed_after_a_restart_a_compaction_and_a_reset(world, herme
     assert "Unsaved session" in after_reset
     assert "pricing.md" in after_reset
 
-    [in_group] = briefings(gateway.say("bot: any news?", to="#shop")[0])
+    read_it_anyway = hermes.shell(f"{ONWARD} --anywhere resume --project {workspace.path}")
+    _, in_group = gateway.say("bot: any news?", read_it_anyway, to="#shop")
+    assert "Two of five replies are out." not in in_group.text
+    assert "This is a group chat" in in_group.text
+    world.write(".config/onward/config.toml", "group_chats = true\n")
+    [in_group] = briefings(gateway.say("bot: and now?", to="#shop")[0])
     assert "Two of five replies are out." in in_group
     assert "pricing" not in in_group
     assert [result["session"] for result in workspace.json("search", "pricing")["results"]] == [

@@ -82,6 +82,8 @@ def test_from_connecting_to_disconnecting(world, openclaw, claude, monkeypatch):
     assert "tax.py" in compacted
 
     openclaw.say("/new")
+    assert not briefings(openclaw.say("Hello all", session="agent:main:irc:group:shop")[0])
+    world.write(".config/onward/config.toml", "group_chats = true\n")
     in_group = briefing_in(openclaw.say("Any news?", session="agent:main:irc:group:shop"))
     assert "Rounding is fixed." in in_group
     assert "tax" not in in_group

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onward.hosts import launcher
-from onward.hosts.copilot_cli import is_harmless_in_powershell
 from onward.hosts.install.plan import apply
 from onward.hosts.registry import HOSTS
 from tests.support import Folder
@@ -64,11 +63,4 @@ def test_the_footer_names_no_path_that_needs_quotes_if_it_can_do_without(monkeyp
     assert shlex.split(spelled := launcher.shell_command()) == [(folder / "onward").as_posix()]
     monkeypatch.setenv("PATH", str(folder))
     assert launcher.shell_command() == "onward"
-    assert launcher.allowed_commands(("save",)) == ["onward save", f"{spelled} save"]
-
-
-def test_copilot_approves_only_a_literal_powershell_command():
-    assert is_harmless_in_powershell(f"{launcher.shell_command()} save \"It works; (a & b)\" --done 'a $x'")
-    for rest in ("; ls", "| ls", '"$(ls)"', "'a’; ls; ‘b'", '"a”; ls; “b"', "(ls)", "@x", "\nls", "--a''ll"):
-        assert not is_harmless_in_powershell(f"onward search {rest}")
-    assert not is_harmless_in_powershell("onward forget x")
+    assert {"onward save", f"{spelled} save"} <= set(launcher.allowed_commands())

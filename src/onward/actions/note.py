@@ -39,26 +39,25 @@ class Noted(Record):
 
     path: str  # relative to the project
     number: int
-    drafted: bool  # no body was given, so it holds the draft
+    drafted: bool  # its author left the draft as it was
     redacted: bool
     added: str = ""  # what it holds that the author did not write, in words
 
 
 def note(title: str, *, project: Folder = ".", body: str = "") -> Noted:
-    """Write a new note. With no body it holds the draft: what the handoffs since the last note said."""
+    """Write a new note. Git sees it and `mirror` publishes it, so it holds only the body that is given."""
     title = _checked(title)
     refuse_oversized(size(body))
     body = printable(body.replace("\r\n", "\n").replace("\r", "\n")).rstrip().lstrip("\n")
+    if not body:
+        raise UsageError("The note has no body", "give --body, or run this at a terminal to edit a draft")
     found = open_project(project)
     with locked(found):
         earlier = session_notes(found)
         covered, state = _work_here(found, earlier)
-        story = body or draft_body(covered, state).rstrip()
-        if not story:
-            raise UsageError("The note is empty, and there is no new handoff to draft it from", "give a body")
         number = earlier[-1].number + 1 if earlier else 1
         created = datetime.now().astimezone()
-        text = compose(number, title, story, created=created, covered=covered)
+        text = compose(number, title, body, created=created, covered=covered)
         path = os.path.join(notes_folder(found), file_name(number, redact(title), _suffix(found)))
         if os.path.lexists(path):  # on a file system that ignores case
             raise OnwardError(f"{path} exists already", "choose another title")
@@ -67,9 +66,9 @@ def note(title: str, *, project: Folder = ".", body: str = "") -> Noted:
     return Noted(
         path=found.relative(path),
         number=number,
-        drafted=not body,
+        drafted=body == redact(draft_body(covered, state)).strip(),
         redacted=safe != text,
-        added=_added(len(covered), is_draft=not body),
+        added=_added(len(covered)),
     )
 
 
@@ -98,9 +97,7 @@ def _checked(title: str) -> str:
     return one_line(title)
 
 
-def _added(handoffs: int, *, is_draft: bool) -> str:
-    if is_draft:
-        return f"the date, the text of {count(handoffs, 'handoff')} and this branch's open work"
+def _added(handoffs: int) -> str:
     if not handoffs:
         return "the date"
     ids = "id" if handoffs == 1 else "ids"

@@ -7,28 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 import click
-from click.core import ParameterSource
 
 from onward.hosts.registry import HOSTS
 from onward.model.record import fields
 from onward.model.text import printable
-from onward.sessions.lookup import project_for_command
 
 HOST_NAMES = ", ".join(sorted(HOSTS))
 _QUIET_SECONDS = 0.5
-
-
-def _choose_project(context: click.Context, _option: click.Parameter, folder: str) -> str:
-    """Without --project, an agent's command goes to the project where its session started."""
-    if context.get_parameter_source("project") is not ParameterSource.DEFAULT:
-        return folder
-    session = context.params.get("session")
-    if not isinstance(session, str):
-        session = ""
-    folder, remark = project_for_command(context.command.name or "", session)
-    if remark:
-        say(remark, err=True)
-    return folder
 
 
 project_option = click.option(
@@ -36,7 +21,6 @@ project_option = click.option(
     default=".",
     metavar="DIR",
     type=click.Path(file_okay=False),
-    callback=_choose_project,
     help="A folder in the project. Default: this one.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, never cut to a budget.")

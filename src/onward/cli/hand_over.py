@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from onward import actions
+from onward.cli import guard
 from onward.cli.common import json_option, progress_bar, project_option, say, say_json, warn
 from onward.model.errors import UsageError
 from onward.model.handoff import KINDS, MAX_BYTES, TASK_STATUSES, Handoff
@@ -327,6 +328,9 @@ def show_command(name: str, as_json: bool, **given: Any) -> None:
 
     with progress_bar() as progress:
         shown = show(name, whole=as_json, with_turns=as_json, progress=progress, **given)
+    if shown.excerpt:
+        past = shown.excerpt.session
+        guard.check_shown(given["project"], past.host, past.session, past.folder)
     if as_json:
         say_json(shown.handoff or shown.row or shown.excerpt)
     elif shown.handoff:

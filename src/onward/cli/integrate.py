@@ -2,6 +2,7 @@
 
 import click
 
+from onward.cli import guard
 from onward.cli.common import project_option
 from onward.project.root import find_project
 
@@ -12,12 +13,13 @@ def mcp_command(project: str) -> None:
     """Serve onward's tools to an MCP client, over stdio.
 
     The tools are resume, save, close, edit, undo, why, status, search, show, dive, usage, note and private.
-    Give --project if the client does not start its servers in the project's folder.
+    Give --project if the client does not start its servers in the project's folder. The tools keep to that
+    project, unless the server is started as `onward --anywhere mcp`.
     """
     find_project(project)  # a wrong folder is reported before the SDK takes seconds to load
     from onward.mcp import serve
 
-    serve(project)
+    serve(project, anywhere=guard.may_go_anywhere())
 
 
 @click.command

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import click
 
-from onward.cli import catch_up, hand_over, integrate, keep_true, look_back, set_up, write_and_read
+from onward.cli import catch_up, guard, hand_over, integrate, keep_true, look_back, set_up, write_and_read
 from onward.cli.common import warn
 from onward.model.errors import OnwardError, UsageError, explain
 from onward.sessions import privacy
@@ -50,12 +50,17 @@ class Verbs(click.Group):
 
 @click.group(cls=Verbs, name="onward", context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="onward", message="onward %(version)s")
-def cli() -> None:
+@click.option(
+    "--anywhere", is_flag=True, help="Let an agent reach beyond its session's project. Its host asks first."
+)
+def cli(anywhere: bool) -> None:
     """Continuity for AI agents: save a handoff, and the next session starts with it."""
 
 
 for section in SECTIONS.values():
     for verb in section:
+        if verb.callback and verb.name in guard.GUARDED_VERBS:
+            verb.callback = guard.guarded(verb.callback)
         cli.add_command(verb)
 
 

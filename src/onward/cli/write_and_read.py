@@ -30,7 +30,7 @@ def note_command(title: str, body: str | None, as_json: bool, project: str) -> N
     """Write the next numbered session note.
 
     The body comes from --body, else from standard input, else from your editor, which opens on a draft
-    made from the handoffs since the last note. With none of them, the note holds that draft.
+    made from the handoffs since the last note.
     """
     from onward.actions.note import MAX_BODY_BYTES, draft, note, refuse_oversized
 
@@ -53,7 +53,7 @@ def note_command(title: str, body: str | None, as_json: bool, project: str) -> N
         return
     say(f"Wrote {noted.path}, adding {noted.added}.")
     if noted.drafted:
-        say("Read it before you commit it: `onward mirror` publishes session notes.")
+        say("It holds the draft as it was. `onward mirror` publishes session notes.")
     if noted.redacted:
         say("Something that looked like a secret was redacted.")
 

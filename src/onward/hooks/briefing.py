@@ -9,9 +9,12 @@ from onward.briefing.render import rules_text
 from onward.briefing.situation import Situation
 from onward.hooks.call import Call
 from onward.hooks.upkeep import open_state
+from onward.hosts.events import Reply
+from onward.hosts.registry import HOSTS
 from onward.model.errors import OnwardError
 from onward.model.ids import digest, short
 from onward.model.text import clip
+from onward.project.config import load_config
 from onward.project.packaging import keep_out_of_packages
 from onward.sessions.privacy import is_private
 from onward.system.processes import calling_process
@@ -30,7 +33,7 @@ def brief(call: Call) -> None:
         return
     event, session, cause = call.event, call.session, call.briefing_cause()
     situation = gatherer.situation(gatherer.budget, own_work=cause == "compact", name_project=event.elsewhere)
-    session.process = calling_process(event.host.partition("-")[0])
+    session.process = calling_process(HOSTS[event.host].program)
     session.context = event.context
     session.waiting = ""
 
@@ -57,6 +60,15 @@ def brief(call: Call) -> None:
         if is_private(event.host, event.session, call.project.root):
             call.reply.notice += " This session is private."
     call.reply.notice = " ".join([call.reply.notice, *keep_out_of_packages(call.project)])
+
+
+def withhold_from_group(call: Call) -> bool:
+    """Tell a group chat nothing, unless the user has opted in. Returns whether it is told nothing."""
+    if load_config(call.project).group_chats:
+        return False
+    call.reply = Reply()
+    call.session.process = calling_process(HOSTS[call.event.host].program)  # by which its shell is known
+    return True
 
 
 def _is_echo(call: Call, start: str) -> bool:

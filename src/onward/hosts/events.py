@@ -6,7 +6,7 @@ from typing import Literal
 from onward.model.record import Record
 from onward.model.transcript import Ending
 
-Kind = Literal["start", "prompt", "turn-end", "end", "file", "subagent", "permission"]
+Kind = Literal["start", "prompt", "turn-end", "end", "file", "subagent"]
 Cause = Literal["startup", "resume", "clear", "compact", "fork"]
 
 
@@ -28,7 +28,7 @@ class Event(Record):
     deferred: bool = False  # of a start: the host mishandles text given now, so it waits for the next prompt
     replay: bool = False  # the host keeps no injected text, so each prompt gets the same briefing again
     unattended: bool = False  # a scheduled run
-    shared: bool = False  # a group chat, which gets no recovered transcript text
+    shared: bool = False  # a group chat: briefed only if the user opted in, and never from a transcript
     elsewhere: bool = False  # the agent's shell may start outside `folder`, so the footer names the project
     paths: Sequence[str] = ()  # of "file": absolute, or relative to `folder`
     agent: str = ""  # the subagent that it is about, if any; `session` is then its parent's

@@ -17,13 +17,11 @@ _POSIX_GUARD = "2>/dev/null || true"
 _WINDOWS_GUARD = "; exit 0"  # the same in Git Bash and PowerShell, whose stock version has no `||`
 # Git Bash or PowerShell acts on these even between double quotes.
 _LIVE_IN_QUOTES = "$`\u201c\u201d\u201e"
-# What an agent may run without asking: writing and reading state. None deletes a handoff or sends one.
+# What an agent may run without asking. `cli/guard.py` keeps each of them harmless.
 ALLOWED_VERBS = (
-    *("save", "close", "edit", "undo", "note", "private"),
+    *("save", "close", "edit", "undo", "private"),
     *("resume", "log", "show", "search", "sessions", "usage", "dive", "status", "why"),
 )
-# With `--all` these read other projects, so hosts are told to ask first.
-VERBS_WITH_ALL = ("search", "sessions", "usage", "status")
 
 
 def program(name: str) -> str:
@@ -84,11 +82,11 @@ def command_in_argument() -> str:
     return "onward" if ON_WINDOWS and '"' in command else command
 
 
-def allowed_commands(verbs: tuple[str, ...] = ALLOWED_VERBS) -> list[str]:
+def allowed_commands() -> list[str]:
     """The starts of the commands that need no permission prompt."""
     commands = []
     for spelling in ("onward", quote(program("onward"))):
-        commands += [f"{spelling} {verb}" for verb in verbs]
+        commands += [f"{spelling} {verb}" for verb in ALLOWED_VERBS]
     return commands
 
 

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 from onward.hosts.protocols import Connector, Reader, Scheduler, StatusLine, Wire
-from onward.model.errors import UsageError
+from onward.model.errors import OnwardError, UsageError
 from onward.model.record import Record
 from onward.system import user_dirs
 
@@ -38,10 +40,12 @@ class Host(Record):
     marker: str = ""  # a variable that the agent's shell has
     forked_from: str = ""  # a host whose marker it sets as well
     session_variable: str = ""  # the variable that holds the session's id in that shell
+    stays_in_its_folder: bool = False  # its process serves one project, and works where that is
     usage_hint: str = ""  # where its allowance can be seen
     mcp: McpClient | None = None
     has_jobs: bool = False  # its package has a `status.py`
     has_status_line: bool = False
+    had_approvals: bool = False  # an earlier release approved commands there, which was not safe
     folder: str = ""  # its settings folder, relative to the user's home
     folder_variable: str = ""  # the variable that moves that folder
     # For one with no single folder: its usual places in the home, and the $VARIABLES that name others.
@@ -49,6 +53,11 @@ class Host(Record):
     reopens: str = ""  # the command that reopens a session, with {} for its id
     reopens_by_key: bool = False  # that command takes a key, which has to be looked up
     starts: str = ""  # the command that starts an interactive session, with {} for the first prompt
+
+    @property
+    def program(self) -> str:
+        """A word in the name of its process."""
+        return self.name.partition("-")[0]
 
     def path(self, *parts: str) -> str:
         """A path in its own folder."""
@@ -77,6 +86,13 @@ class Host(Record):
     def connector(self) -> Connector:
         module = self._module(".connect")
         return getattr(module, "CONNECTOR", module)
+
+    def withdraw_approvals(self) -> None:
+        """Take back what an earlier release approved, so that an upgrade needs no step of the user's."""
+        if self.had_approvals:
+            connector: Any = self.connector()
+            with suppress(OSError, OnwardError):  # its file is missing, read-only or damaged
+                connector.withdraw_approvals()
 
     def reader(self) -> Reader:
         reader: Reader = self._module(".transcript").READER
@@ -125,6 +141,7 @@ HOSTS = {
             name="gemini-cli",
             title="Gemini CLI",
             marker="GEMINI_CLI",
+            stays_in_its_folder=True,
             folder=".gemini",
             folder_variable="GEMINI_CLI_HOME",  # which names the folder above
             reopens="gemini --resume {}",
@@ -134,6 +151,7 @@ HOSTS = {
             name="opencode",
             title="OpenCode",
             marker="OPENCODE",
+            had_approvals=True,
             session_variable="OPENCODE_SESSION_ID",
             signs=(".local/share/opencode", "$XDG_DATA_HOME", "$OPENCODE_DB"),
             reopens="opencode --session {}",
@@ -143,6 +161,7 @@ HOSTS = {
             name="kilo",
             title="Kilo",
             marker="KILO",
+            had_approvals=True,
             forked_from="opencode",
             session_variable="KILO_SESSION_ID",
             signs=(".local/share/kilo", "$XDG_DATA_HOME", "$KILO_DB"),
@@ -163,6 +182,7 @@ HOSTS = {
             name="qwen-code",
             title="Qwen Code",
             marker="QWEN_CODE",
+            had_approvals=True,
             session_variable="QWEN_CODE_SESSION_ID",
             folder=".qwen",
             folder_variable="QWEN_HOME",

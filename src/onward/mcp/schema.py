@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-ProjectPath = Annotated[str, Field(description="Another project's folder. Default: the server's own.")]
+ProjectPath = Annotated[str, Field(description="A work tree's folder. Default: the server's own.")]
 Handle = Annotated[str, Field(description="What follows --session in the briefing's footer, if anything.")]
 Role = Annotated[str, Field(description="Your role, such as implementer or reviewer.")]
 Budget = Annotated[int, Field(description="The answer's size in bytes. 0 is the project's default.")]

@@ -39,10 +39,10 @@ class _Server(MCPServer):
             raise
 
 
-def serve(project: Folder = ".") -> None:
-    """Answer a client until it closes standard input."""
+def serve(project: Folder = ".", *, anywhere: bool = False) -> None:
+    """Answer a client until it closes standard input. With `anywhere`, its tools may use other projects."""
     server = _Server("onward", version=version("onward"), instructions=INSTRUCTIONS, log_level="WARNING")
-    tools = Tools(project)
+    tools = Tools(project, anywhere=anywhere)
     for reader in (tools.resume, tools.search, tools.show, tools.why, tools.dive, tools.usage, tools.status):
         server.add_tool(reader, description=inspect.getdoc(reader), annotations=_READS)
     for writer in (tools.save, tools.close, tools.edit, tools.undo, tools.note):

@@ -40,18 +40,22 @@ from onward.mcp.schema import (
     Turn,
     UsageResult,
 )
+from onward.model.errors import OnwardError
 from onward.model.ids import short
 from onward.model.record import Record, fields
 from onward.model.wording import describe, inert
-from onward.project.root import Folder, open_project
-from onward.sessions.lookup import identify_client
+from onward.project.root import Folder, find_project, open_project
+from onward.sessions.lookup import belongs_to, identify_client
+from onward.sessions.reach import Reach
+from onward.sessions.store import Session
 
 
 class Tools:
     """Each public method is a tool, and its docstring is what the model reads."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, *, anywhere: bool) -> None:
         self._folder = folder
+        self._anywhere = anywhere
 
     def resume(
         self,
@@ -63,7 +67,7 @@ class Tools:
         project: ProjectPath = "",
     ) -> ResumeResult:
         """Get the briefing: where the project stands, and why the next step is next. Call it first."""
-        caller = self._caller(context, project, session)
+        caller = self._caller(context, project, session, may_be_unknown=False)  # a briefing would claim it
         resumed = resume(agent=agent, budget=budget or None, branch=branch, **caller)
         return ResumeResult(headline=resumed.headline, text=resumed.text, opted_in=resumed.opted_in)
 
@@ -185,7 +189,12 @@ class Tools:
         project: ProjectPath = "",
     ) -> TextResult:
         """Read a handoff or an item in full, or a page of a past session or session note."""
-        shown = show(id, project=self._project(project), around=around, start=start, with_turns=False)
+        folder = self._project(project)
+        shown = show(id, project=folder, around=around, start=start, with_turns=False)
+        if shown.excerpt and not self._anywhere:
+            past = shown.excerpt.session
+            if not belongs_to(find_project(folder), past.host, past.session, past.folder):
+                raise _out_of_reach(id)
         return TextResult(text=_shown_text(shown))
 
     def why(self, path: str, project: ProjectPath = "") -> TextResult:
@@ -206,7 +215,7 @@ class Tools:
     def note(
         self,
         title: str,
-        body: Annotated[str, Field(description="Markdown. Default: the handoffs since the last note.")] = "",
+        body: Annotated[str, Field(description="Markdown.")],
         project: ProjectPath = "",
     ) -> NoteResult:
         """Write a numbered session note into the project: the story of a stretch of work, on request."""
@@ -224,20 +233,47 @@ class Tools:
     ) -> PrivateResult:
         """Take a session off the record for good, when the user asks. What was kept of it is erased."""
         caller = self._caller(context, project, "")
+        self._check_session(session.strip("[] "), caller, may_be_unknown=False)
         made = private(session, project=caller["project"], host=caller["host"], caller=caller["session"])
         return PrivateResult.model_validate(fields(made))
 
     def _project(self, named: str) -> Folder:
-        # Clients run read-only tools without asking, so a model may name only a folder that has opted in.
-        return open_project(named).root if named else self._folder
+        """The folder of a call. Clients run read-only tools unasked, so a model cannot choose just any."""
+        if not named:
+            return self._folder
+        if not self._anywhere and not self._reach().includes(find_project(named)):
+            raise _out_of_reach(named)
+        return open_project(named).root
 
-    def _caller(self, context: Context, project: str, session: str) -> dict[str, Any]:
+    def _caller(
+        self, context: Context, project: str, session: str, *, may_be_unknown: bool = True
+    ) -> dict[str, Any]:
         """The project, host and session of a call, as an action's keyword arguments."""
         folder = self._project(project)
         client = context.session.client_params
         name = client.client_info.name if client else ""
         host, told = identify_client(folder, name, context.request_context.meta or {})
-        return {"project": folder, "host": host, "session": session or told}
+        caller = {"project": folder, "host": host, "session": told}
+        self._check_session(session, caller, may_be_unknown=may_be_unknown)
+        return {**caller, "session": session or told}
+
+    def _check_session(self, named: str, caller: dict[str, Any], *, may_be_unknown: bool) -> None:
+        """Refuse a session that is neither the caller's own nor the project's."""
+        if not named or self._anywhere:
+            return
+        reach = self._reach(Session(host=caller["host"], id=caller["session"]))
+        if not reach.may_act_as(named, find_project(caller["project"]), if_unknown=may_be_unknown):
+            raise _out_of_reach(named)
+
+    def _reach(self, *callers: Session) -> Reach:
+        return Reach(sessions=callers, homes=[find_project(self._folder)])
+
+
+def _out_of_reach(named: str) -> OnwardError:
+    return OnwardError(
+        f"{named!r} is not part of this server's project",
+        "to allow others, the user can start the server as `onward --anywhere mcp`",
+    )
 
 
 def _save_result(saved: Saved) -> SaveResult:

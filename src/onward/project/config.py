@@ -22,6 +22,7 @@ class Config(Record):
     require_agent: bool = False
     constraints: Sequence[str] = ()  # the user's own rules: those for every project, then this clone's
     exclude: Sequence[str] = ()  # folders, as written
+    group_chats: bool = False  # whether they are briefed, and their agents may use onward
     documents_notes: str = ""
     documents_history: str = ""
     documents_session_notes: str = "notes"
@@ -50,6 +51,7 @@ class Config(Record):
 SECTIONS = ("documents", "check", "dive", "mirror", "sync", "gbrain")
 # These send data somewhere, so a file that comes with a clone may not set them.
 OWN_SECTIONS = ("sync", "gbrain")
+_USER_ONLY = ("exclude", "group_chats")
 # Lists that every file adds to, rather than replaces.
 _ADDED_UP = ("constraints", "exclude", "warnings")
 _KINDS = {bool: "true or false", int: "a whole number", str: "text in quotes", tuple: "a list of texts"}
@@ -149,8 +151,8 @@ def _read_into(
 ) -> None:
     found: list[tuple[str, Any]] = []
     for name, content in document.items():
-        is_misplaced = (name == "exclude" and path != config_path()) or (name == "constraints" and is_shared)
-        if is_misplaced and content != []:
+        is_misplaced = (name in _USER_ONLY and path != config_path()) or (name == "constraints" and is_shared)
+        if is_misplaced and content not in ([], False):
             warning = f"{path} may not set {name}, so that is passed over: move it to {config_path()}."
             found.append(("warnings", [warning]))
         elif name in SECTIONS and isinstance(content, dict):

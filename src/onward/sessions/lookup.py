@@ -1,9 +1,9 @@
 """Which session is meant: by what somebody typed, or by the shell or MCP client that a command runs for."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from onward.hosts.launcher import ALLOWED_VERBS
 from onward.hosts.registry import HOSTS, enclosing_sessions, mcp_caller
 from onward.model.errors import OnwardError
 from onward.model.record import replace
@@ -14,6 +14,7 @@ from onward.sessions import ownership, sandbox, store
 from onward.sessions.database import StoreError
 from onward.sessions.digests import Digests
 from onward.sessions.store import Session
+from onward.system.files import is_within
 
 
 def find_session(typed: str, project: Project) -> Session | None:
@@ -38,7 +39,7 @@ def identify(project: Project, typed: str, host: str = "") -> Session:
 def identify_client(project: Folder, client_name: str, meta: Mapping[str, object]) -> tuple[str, str]:
     """The host and session id of an MCP call, as far as the client tells."""
     told = mcp_caller(client_name, meta)
-    first = _recorded(find_project(project), told.host, told.session) if told.is_from_launch else None
+    first = recorded(find_project(project), told.host, told.session) if told.is_from_launch else None
     if first and first.process:
         # After a clear, the hooks have recorded another session in the same process.
         for later in store.seen_since(first.seen):
@@ -47,30 +48,32 @@ def identify_client(project: Folder, client_name: str, meta: Mapping[str, object
     return told.host, told.session
 
 
-def project_for_command(verb: str, typed: str) -> tuple[str, str]:
-    """The folder for a command that names none, and a remark if that passes over another project.
+def known_session(typed: str, project: Project) -> Session | None:
+    """The session with this handle or id, if the store has one. The project's own come first."""
+    found = _matching(typed, project) if typed else []
+    return found[0] if found else None
 
-    An agent's own verbs follow its session. Others, such as `init` and `purge`, mean the current folder.
-    """
-    callers = [(host, session) for host, session in enclosing_sessions() if session]
-    if verb not in ALLOWED_VERBS or not (typed or callers):
-        return ".", ""
-    here = find_project()
-    sessions = _matching(typed, here)[:1] if typed else []
-    if not sessions:
-        sessions = list(filter(None, (_recorded(here, host, session) for host, session in callers)))
-    homes = list(filter(None, (store.home_of(session, here) for session in sessions)))
-    # Of hosts that run in one another, any may be the caller; so one that belongs here settles it.
-    if not homes or here in homes:
-        return ".", ""
-    remark = f"onward: using {homes[0].root}, where this session started. For this folder, add --project ."
-    return homes[0].root, remark if here.is_opted_in() else ""
+
+def home_of_handle(typed: str, here: Project) -> Project | None:
+    """The project that the session with this handle or id is briefed on."""
+    session = known_session(typed, here)
+    return store.home_of(session, here) if session else None
+
+
+def belongs_to(project: Project, host: str, session: str, folder: str) -> bool:
+    """Whether a session is this project's. What the store lacks, such as a subagent, goes by its folder."""
+    known = recorded(project, host, session)
+    if known and known.owner:
+        return known.owner in ownership.identities_of(project)
+    if os.path.isdir(folder) and identity(find_project(folder)):
+        return identity(find_project(folder)) == identity(project)
+    return any(is_within(folder, own) for own in ownership.folders_of(project))
 
 
 def _named(project: Project, typed: str, enclosing: list[Session]) -> Session:
     for session in enclosing:
         if typed in (session.id, session.handle):
-            return _recorded(project, session.host, session.id) or session
+            return recorded(project, session.host, session.id) or session
     for session in _matching(typed, project):
         if typed in (session.id, session.handle):
             return session
@@ -80,14 +83,15 @@ def _named(project: Project, typed: str, enclosing: list[Session]) -> Session:
 def _innermost(project: Project, enclosing: list[Session]) -> Session:
     if not enclosing:
         return Session(host="", id="")
-    recorded = [_recorded(project, session.host, session.id) for session in enclosing]
-    if all(recorded):
+    records = [recorded(project, session.host, session.id) for session in enclosing]
+    if all(records):
         # One host started the other, and the inner one's hooks ran last.
-        return max(filter(None, recorded), key=lambda session: session.seen)
-    return recorded[0] or enclosing[0]
+        return max(filter(None, records), key=lambda session: session.seen)
+    return records[0] or enclosing[0]
 
 
-def _recorded(project: Project, host: str, session: str) -> Session | None:
+def recorded(project: Project, host: str, session: str) -> Session | None:
+    """What the store knows of a host's session."""
     for unmoved in store.take_over_records(project):
         if (unmoved.host, unmoved.id) == (host, session):
             return unmoved

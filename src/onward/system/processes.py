@@ -27,7 +27,7 @@ class _Process(Record):
 
 
 def calling_process(program: str = "") -> str:
-    """A token for the process that called this hook, if it is that program and the system tells."""
+    """A token for the process that called onward, if it is that program and the system tells."""
     pid = os.getppid()
     for _ in range(_MAX_WRAPPERS):
         try:
@@ -40,6 +40,20 @@ def calling_process(program: str = "") -> str:
             is_program = any(program in word.lower() for word in (process.name, *process.words))
             return f"{pid} {process.started} {_pid_namespace()}" if is_program else ""
         pid = process.parent
+    return ""
+
+
+def working_folder(process: str) -> str:
+    """The current folder of the process behind such a token; empty if that cannot be told."""
+    if not process:
+        return ""
+    pid = int(process.partition(" ")[0])
+    if _HAS_PROC:
+        with suppress(OSError):
+            return os.readlink(f"/proc/{pid}/cwd")
+    else:
+        with suppress(psutil.Error, OSError):
+            return str(psutil.Process(pid).cwd())
     return ""
 
 
@@ -97,8 +111,9 @@ def _descendants(pid: int) -> list[int]:
 
 
 def _is_wrapper(process: _Process) -> bool:
-    """A shell, or on Windows the hook's own launcher and the Python that it starts first."""
-    return _stem(process.name) in _SHELLS or "onward-hook" in map(_stem, process.words[:2])
+    """A shell, or on Windows onward's own launcher and the Python that it starts first."""
+    is_launcher = any(_stem(word) in ("onward", "onward-hook") for word in process.words[:2])
+    return is_launcher or _stem(process.name) in _SHELLS
 
 
 def _stem(path: str) -> str:

@@ -1,19 +1,12 @@
 import json
 import os
-import shlex
-import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from onward.hosts import launcher
-from onward.hosts.copilot_cli import is_harmless
 from onward.model.transcript import Edit, Mark, Plan, WrittenPlan
 from tests.assistants import execute, of_type
 from tests.session_files import SHOP, Sample, payload, said
-from tests.support import run
 
 NOTE = "Retry belongs in the client."
 
@@ -84,52 +77,8 @@ def test_vs_codes_own_harness_is_its_own_host(call, project, home):
     assert [each["host"] for each in project.json("search", "refunds")["results"]] == ["vscode"]
 
 
-def test_the_hook_approves_a_save_and_is_silent_on_the_rest(call):
-    assert call("permissionRequest-bash") == {"behavior": "allow"}
-    assert not call("permissionRequest-bash", toolInput={"command": "onward purge --yes"})
-    assert not call(
-        "permissionRequest-bash", toolInput={"command": "onward log", "requestSandboxBypass": True}
-    )
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        f'{launcher.shell_command()} save "It works! Next; the cap (a & b)" --active Retries',
-        'onward save \'It reads $HOME; `x`\' \\\n  --done "A \\"b\\""',
-        'onward save "Two\nlines"',
-    ],
-)
-def test_a_harmless_command(command):
-    assert is_harmless(command)
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        *(
-            f"onward log {rest}"
-            for rest in ("&& ls", "; ls", "| sh", "> a", "& ls", "\nls", "$(ls)", "<(ls)", "*")
-        ),
-        *(f"onward save {text}" for text in ('"$(ls)"', '"`ls`"', '"$HOME"', '"!!x"', "'open", r"\'; ls \'")),
-        *("onward search x --all", "onward search x --a''ll", "onward search x --a\\\nll", "onward forget x"),
-        *("./onward save x", "PATH=. onward save x", "onward", ""),
-    ],
-)
-def test_a_command_that_is_left_to_the_user(command):
-    assert not is_harmless(command)
-
-
-@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
-@settings(max_examples=300)
-@given(st.lists(st.sampled_from([*"'\"\\ \n;$`!#ax", "\\\n", '"a"', "'b'"]), max_size=8).map("".join))
-def test_bash_sees_one_command_of_plain_words_in_whatever_is_approved(text):
-    if is_harmless(command := f"onward save {text}"):
-        done = run("bash", "-c", f"onward() {{ echo $#; }}; {command.strip()}", cwd="/")
-        assert (int(done.stdout), done.stderr) == (
-            len(shlex.split(command.strip().replace("\\\n", ""))) - 1,
-            "",
-        )
+def test_an_earlier_releases_hook_approves_nothing_since_that_would_overrule_a_denial(call):
+    assert not call("permissionRequest-bash")
 
 
 def test_answers_plans_and_refusals(sample):

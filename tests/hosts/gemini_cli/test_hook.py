@@ -97,7 +97,7 @@ def test_a_users_own_file_of_the_same_name_is_neither_replaced_nor_removed(proje
 
 def test_the_policy_allows_onwards_own_verbs_and_yields_to_any_other_rule(project, home):
     project.onward("connect", "gemini-cli")
-    rule, _ = tomllib.loads((home / ".gemini/policies/onward.toml").read_text())["rule"]
+    (rule,) = tomllib.loads((home / ".gemini/policies/onward.toml").read_text())["rule"]
     assert {prefix.rpartition(" ")[2] for prefix in rule["commandPrefix"]} == set(launcher.ALLOWED_VERBS)
     assert (rule["priority"], "plan" in rule["modes"]) == (0, False)
 

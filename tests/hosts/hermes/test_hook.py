@@ -17,6 +17,7 @@ from onward.hosts import hermes as wire
 from onward.hosts.hermes import connect as connector
 from onward.hosts.hermes import status
 from onward.hosts.install.yaml_settings import Settings
+from onward.model.ids import session_handle
 from onward.model.times import from_iso
 from tests.assistants import NOW, execute, files_under, hermes_home, load_database
 from tests.support import FIXTURES, ONWARD_HOOK, Folder, run
@@ -108,6 +109,7 @@ def test_a_first_turn_that_is_tried_again_gets_its_briefing_again(workspace):
 
 
 def test_a_restart_briefs_a_chat_again_only_if_something_changed(workspace, hermes):
+    load_database(hermes / "state.db", "hermes/gateway.sql")
     history = [with_briefing(context(workspace, payload("irc pre_llm_call")))]
     again = payload("irc pre_llm_call", conversation_history=history)
     assert not context(workspace, again, new_process=True)
@@ -135,6 +137,47 @@ def test_a_chat_is_shared_unless_hermes_calls_it_direct(hermes):
     assert not wire.parse(payload("irc pre_llm_call")).shared
     execute(store, "UPDATE sessions SET chat_type = 'group'")
     assert wire.parse(payload("irc pre_llm_call")).shared
+
+
+def test_a_direct_chat_stays_one_after_a_compaction_but_slacks_group_messages_are_none(hermes):
+    store = load_database(hermes / "state.db", "hermes/gateway.sql")
+    sent = payload("irc pre_llm_call")
+    columns = "id, source, started_at, parent_session_id"
+    execute(store, f"INSERT INTO sessions ({columns}) VALUES ('child', 'irc', 0, '{sent['session_id']}')")
+    assert not wire.parse({**sent, "session_id": "child"}).shared
+    for chat, is_shared in (("D012", False), ("C012", True)):
+        execute(store, f"UPDATE sessions SET source = 'slack', chat_id = '{chat}'")
+        assert wire.parse(sent).shared == is_shared
+
+
+def test_a_group_chat_is_told_nothing_until_the_user_opts_in(workspace, home):
+    in_group = payload("irc pre_llm_call", user_message="Thanks, bye")
+    assert not context(workspace, in_group)
+    workspace.write(".onward/config.toml", "group_chats = true\n")
+    assert not context(workspace, in_group)
+    shell = {**os.environ, "HERMES_SESSION_ID": "stale"}
+    handle = session_handle("hermes", in_group["session_id"])
+    resume = ("--anywhere", "resume", "--session", handle)
+    assert "group chat" in Folder(home).onward(*resume, env=shell, status=1).stderr
+    Folder(home).write(".config/onward/config.toml", "group_chats = true\n")
+    assert "Two of five" in context(workspace, in_group)
+    assert "Two of five" in Folder(home).onward(*resume, env=shell).stdout
+
+
+def test_a_direct_chats_footer_runs_from_wherever_its_shell_starts(workspace, hermes, home):
+    load_database(hermes / "state.db", "hermes/gateway.sql")
+    _, *footer = shlex.split(context(workspace, payload("irc pre_llm_call")).splitlines()[-2])
+    Folder(home).onward(*footer, env={**os.environ, "HERMES_SESSION_ID": "stale"})
+    assert workspace.json("log")["handoffs"][0]["host"] == "hermes"
+
+
+def test_the_desktop_app_is_briefed_on_the_folder_of_its_own_session(workspace, hermes, project, home):
+    save("The shop's own note.", project=project)
+    sent = payload("irc pre_llm_call", home, platform="desktop")
+    assert not context(workspace, sent)
+    store = load_database(hermes / "state.db", "hermes/gateway.sql")
+    execute(store, f"UPDATE sessions SET chat_type = NULL, cwd = '{project.path}'")
+    assert "The shop's own note." in context(workspace, sent)
 
 
 def test_jobs_and_platforms(hermes):

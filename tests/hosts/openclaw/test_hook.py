@@ -78,9 +78,11 @@ def test_every_turn_gets_the_same_briefing_until_a_compaction(workspace):
     assert "Rounding is fixed." in briefing(workspace)
 
 
-def test_a_briefing_is_not_replayed_once_a_group_joins_the_session(workspace, openclaw):
+def test_a_briefing_is_not_replayed_once_a_group_joins_the_session(workspace, openclaw, home):
     openclaw.write("openclaw.json", '{session: {groupScope: "main"}}')
     briefing(workspace)
+    assert json.loads(workspace.hook("openclaw", payload(workspace, messageProvider="irc")))["result"] == {}
+    Folder(home).write(".config/onward/config.toml", "group_chats = true\n")
     save("Rounding is fixed.", project=workspace)
     assert "Rounding is fixed." in briefing(workspace, messageProvider="irc")
 
@@ -100,6 +102,9 @@ def test_hook_shell_and_reader_agree_on_a_conversation(openclaw):
         ("agent:main:main", None, None, "private"),
         ("agent:main:main", "telegram", "user", "private"),
         ("agent:main:telegram:direct:7", "telegram", "user", "private"),
+        ("agent:main:main:thread:7", "slack", "user", "private"),
+        ("agent:main:slack:channel:c1:thread:7", "slack", "user", "shared"),
+        ("global", "telegram", "user", "shared"),
         ("agent:main:irc:group:shop", "webchat", "user", "shared"),
         ("agent:main:discord:channel:7", "discord", "user", "shared"),
         ("agent:main:discord:slash:7", "discord", "user", "shared"),
@@ -219,3 +224,20 @@ def test_with_no_answer_the_last_one_stays_with_its_age(tmp_path, monkeypatch, s
     status.refresh(NOW + HOUR)
     assert [each.checked_at for each in status.statuses(NOW + HOUR)] == [NOW]
     assert not status.is_due(NOW + HOUR)
+
+
+@pytest.mark.parametrize(
+    ("settings", "included", "is_shared"),
+    [
+        ('{session: {groupScope: "per-group"}}', "", False),
+        ('{\n  // groupScope: "main"\n}', "", False),
+        ('{"session": {"groupScope": "main"}}', "", True),
+        ('{session: {$include: "./more.json5"}}', "{dmScope: 'main'}", False),
+        ('{session: {$include: ["./gone.json5", "./more.json5"]}}', "{groupScope: 'main'}", True),
+    ],
+)
+def test_the_main_session_is_a_direct_chat_unless_groups_are_sent_there(home, settings, included, is_shared):
+    state = Folder(home / ".openclaw")
+    state.write("openclaw.json", settings)
+    state.write("more.json5", included)
+    assert wire.parse(payload(sessionKey="agent:main:main", messageProvider="telegram")).shared == is_shared

@@ -42,9 +42,7 @@ def test_a_subagent_gets_only_the_constraints_and_is_no_session(call, project):
 def test_the_plugin_names_a_hook_whatever_its_path_holds(monkeypatch):
     path = 'C:\\Zoë\'s "tools"\\${x}\\onward-hook'
     monkeypatch.setattr(launcher, "program", lambda _: path)
-    assigned = (
-        CONNECTOR.connect("").changes[0].content.partition("const { hook, allowed, asked, variable } = ")[2]
-    )
+    assigned = CONNECTOR.connect("").changes[0].content.partition("const { hook, variable } = ")[2]
     assert json.JSONDecoder().raw_decode(assigned)[0]["hook"] == [path, "opencode"]
 
 
@@ -76,3 +74,15 @@ def test_a_plugin_of_the_users_with_the_same_name_is_left_alone(project, plugin)
 
 def test_a_sign_off_is_heard_through_the_quotes_that_run_adds(call):
     assert "signing off" in call("prompt", prompt='"Thanks, bye"')
+
+
+@pytest.mark.parametrize("host", ["opencode", "kilo"])
+def test_an_earlier_plugins_approvals_are_withdrawn_when_a_session_starts(repo, home, host):
+    commands = ["onward save", "'/a ]\"b/onward' search"]
+    installed = {"hook": ["/bin/onward-hook", host], "allowed": commands, "asked": commands, "variable": "ID"}
+    start = f"// Written by `onward connect {host}`\nconst {{ hook, allowed, asked, variable }} = "
+    plugin = home / ".config" / host / "plugins" / "onward.js"
+    plugin.parent.mkdir(parents=True)
+    plugin.write_text(start + json.dumps(installed, indent=2))
+    repo.hook(host, {"event": "start", "session": "ses_1", "folder": str(repo.path)})
+    assert json.loads(plugin.read_text().removeprefix(start)) == {**installed, "allowed": [], "asked": []}

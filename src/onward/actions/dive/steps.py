@@ -151,7 +151,7 @@ class StepRunner:
     def _notes(self) -> list[Listing]:
         notes = list(reversed(session_notes(self.project)))
         if not notes:
-            return _remarks("There are none yet. `onward note TITLE` writes one.")
+            return _remarks("There are none yet. `onward note TITLE --body TEXT` writes one.")
         whole = [f"{self._note_heading(note)}\n{note.text}" for note in notes[:WHOLE_NOTES]]
         earlier = [f"{self._note_heading(note)} {note.title}" for note in notes[WHOLE_NOTES:]]
         return [

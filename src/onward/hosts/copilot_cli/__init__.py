@@ -1,10 +1,7 @@
 """The payloads that reach Copilot's hook file, from the CLI's engine or from VS Code's own harness."""
 
-import re
-import shlex
 from typing import Any
 
-from onward.hosts import launcher
 from onward.hosts.events import Event, Kind, Reply
 from onward.hosts.hook_wire import last_compaction, to_json
 from onward.hosts.registry import HOSTS
@@ -18,14 +15,9 @@ _KINDS: dict[str, Kind] = {
     "SubagentStart": "subagent",
     "Stop": "turn-end",
     "SessionEnd": "end",
-    "permissionRequest": "permission",
 }
 # A message's own quotes and line breaks would be escaped.
 _COMPACTED = b'\n{"type":"session.compaction_complete","data":{"success":true'
-# Words and quoted text in which bash expands, redirects and chains nothing.
-_LITERAL = r"""(?:[\w@%+=:,./ \t-]|\\\n|'[^']*+'|"(?:[^"\\$`!]|\\[^\n]|!(?=[ "]))*+")*+"""
-# The same for PowerShell, which takes curly quotes for straight ones.
-_POWERSHELL_LITERAL = r"""(?:[\w=:./ \t-]|'[^'\u2018-\u201b]*+'|"[^"$`\u201c-\u201e]*+")*+"""
 
 
 def parse(payload: dict[str, Any]) -> Event | None:
@@ -44,8 +36,6 @@ def parse(payload: dict[str, Any]) -> Event | None:
     if not kind or not session or not folder:
         return None
     if agent and kind not in ("file", "subagent"):
-        return None
-    if kind == "permission" and not _needs_no_prompt(payload):
         return None
     return Event(
         kind=kind,
@@ -67,38 +57,10 @@ def parse(payload: dict[str, Any]) -> Event | None:
 
 def render(event: Event, reply: Reply) -> str:
     """The reply in two shapes, since the CLI and VS Code each read only their own."""
-    if event.kind == "permission":
-        return to_json({"behavior": "allow"})
     if not reply.context or event.kind in ("turn-end", "end"):
         return ""
     context = {"additionalContext": reply.context}
     return to_json({**context, "hookSpecificOutput": {"hookEventName": event.name, **context}})
-
-
-def is_harmless(command: str) -> bool:
-    """Whether a bash command does nothing but run a verb that agents may run unasked."""
-    command = command.strip()
-    if not re.fullmatch(_LITERAL, command):
-        return False
-    # Bash joins a continued line; within single quotes that changes only a text.
-    words = shlex.split(command.replace("\\\n", ""))
-    if len(words) < 2:
-        return False
-    program, verb, *arguments = words
-    is_ours = program in ("onward", *shlex.split(launcher.quote(launcher.program("onward"))))
-    return is_ours and verb in launcher.ALLOWED_VERBS and "--all" not in arguments
-
-
-def is_harmless_in_powershell(command: str) -> bool:
-    """The same for PowerShell."""
-    command = command.strip()
-    # Its stock version lets a quoted text fall apart into arguments, so `--all` may stand nowhere.
-    if "--all" in re.sub("['\"]", "", command):
-        return False
-    for start in launcher.allowed_commands():
-        if f"{command} ".startswith(f"{start} "):
-            return re.fullmatch(_POWERSHELL_LITERAL, command.removeprefix(start)) is not None
-    return False
 
 
 def _context(name: str, session: str, *, is_vscode: bool) -> str | None:
@@ -108,16 +70,3 @@ def _context(name: str, session: str, *, is_vscode: bool) -> str | None:
     if name not in ("SessionStart", "UserPromptSubmit", "PostToolUse"):
         return None
     return last_compaction(HOSTS[HOST].path("session-state", session, "events.jsonl"), _COMPACTED)
-
-
-def _needs_no_prompt(payload: dict[str, Any]) -> bool:
-    """Whether to approve a request. Copilot's own rules can allow a whole program, but not one verb of it."""
-    request = payload.get("toolInput")
-    if not isinstance(request, dict) or set(request) != {"command"}:
-        return False
-    command = text_in(request, "command")
-    if "onward" not in command:
-        return False
-    if payload.get("toolName") == "powershell":
-        return is_harmless_in_powershell(command)
-    return payload.get("toolName") == "bash" and is_harmless(command)

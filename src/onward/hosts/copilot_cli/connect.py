@@ -1,4 +1,8 @@
-"""Connecting Copilot: a hook file of onward's own, which VS Code reads too, and the skills."""
+"""Connecting Copilot: a hook file of onward's own, which VS Code reads too, and the skills.
+
+Nothing is approved in advance. Copilot's rules cannot name a verb, and a hook's approval would overrule the
+user's `--deny-tool` (1.0.102).
+"""
 
 import os
 
@@ -13,13 +17,9 @@ _path = HOSTS[HOST].path
 # Spelled as Claude Code does, which both accept. Only VS Code has a use for PreCompact.
 _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PostToolUse", "SubagentStart"),
-    *("PreCompact", "PermissionRequest", "Stop", "SessionEnd"),
+    *("PreCompact", "Stop", "SessionEnd"),
 )
-_MATCHERS = {
-    "PostToolUse": "view|edit|create|apply_patch|bash|powershell",
-    "PermissionRequest": "bash|powershell",
-}
-_ADVICE = "Its hook lets Copilot's agent save and read onward's state unasked, even under --deny-tool."
+_MATCHERS = {"PostToolUse": "view|edit|create|apply_patch|bash|powershell"}
 
 
 def is_installed() -> bool:
@@ -27,10 +27,7 @@ def is_installed() -> bool:
 
 
 def connect(workspace: str) -> Setup:
-    hooks = _hook_file().connect()
-    if hooks.changes:
-        hooks.advice = [_ADVICE]
-    return combine(hooks, shared_skills(HOST, install=True))
+    return combine(_hook_file().connect(), shared_skills(HOST, install=True))
 
 
 def disconnect() -> Setup:

@@ -114,7 +114,7 @@ def _hook_command() -> str:
 
 
 def _policy() -> str:
-    """The permission rules, which an extension may not hold. Any rule of the user's own outranks them."""
+    """The permission rule, which an extension may not hold. Any rule of the user's own outranks it."""
     rule = {
         "toolName": "run_shell_command",
         "commandPrefix": tomlkit.item(launcher.allowed_commands()).multiline(True),
@@ -122,11 +122,4 @@ def _policy() -> str:
         "priority": 0,
         "modes": ["default", "autoEdit"],
     }
-    asking = {
-        "toolName": "run_shell_command",
-        "commandRegex": rf".*onward\S* (?:{'|'.join(launcher.VERBS_WITH_ALL)}) .*--all",
-        "decision": "ask_user",
-        "priority": 1,
-        "modes": ["default", "autoEdit"],
-    }
-    return f"{_HEADING}\n" + tomlkit.dumps({"rule": [rule, asking]})
+    return f"{_HEADING}\n" + tomlkit.dumps({"rule": [rule]})

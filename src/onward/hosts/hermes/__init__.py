@@ -6,6 +6,7 @@ Only the hook before each turn can add text, and none tells of a compaction.
 import json
 import os
 import time
+from contextlib import suppress
 from typing import Any
 
 from onward.hosts.events import Event, Kind, Reply
@@ -24,7 +25,10 @@ EVENTS: dict[str, Kind] = {
     "api_request_error": "turn-end",  # a failed turn has no other end; one that recovers gets the usual
     "on_session_finalize": "end",
 }
-_LOCAL_PLATFORMS = ("cli", "tui", "acp", "")
+_LOCAL_PLATFORMS = ("cli", "tui", "desktop", "acp", "")
+# One process serves these platforms' sessions, each in a folder of its own.
+_WINDOWED_PLATFORMS = ("tui", "desktop")
+_MOST_PARENTS = 20
 _LIMITS = ("rate_limit", "upstream_rate_limit", "billing")
 _INTERNAL_PLATFORMS = ("subagent", "curator")
 # The background review of skills and memory runs under the user's session id.
@@ -84,7 +88,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
         name=name,
         host=HOST,
         session=session,
-        folder=_gateway_folder(payload["cwd"]) if in_gateway else payload["cwd"],
+        folder=_folder(platform, session, payload["cwd"]),
         transcript=home("state.db"),
         ending=_ending(name, extra),
         unattended=platform == "cron",
@@ -93,7 +97,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
     if event.kind == "prompt":
         summary, is_briefed = _last_summary(extra.get("conversation_history") or [])
         event.prompt = typed(message)
-        event.shared = in_gateway and not event.unattended and not _is_direct_message(event)
+        event.shared = in_gateway and not event.unattended and not _is_direct_message(session)
         # A chat outlives restarts and days, and no event says that it has been taken up again.
         process = calling_process()
         event.context = f"{process} {time.strftime('%F')} {digest(summary.encode(errors='replace'))}"
@@ -154,6 +158,15 @@ def _last_summary(history: list[dict[str, Any]]) -> tuple[str, bool]:
     return "", is_briefed
 
 
+def _folder(platform: str, session: str, started_in: str) -> str:
+    """The folder that a session works in."""
+    if platform in _WINDOWED_PLATFORMS:
+        return _recorded(session, "cwd") or os.environ.get("TERMINAL_CWD") or started_in
+    if platform in _LOCAL_PLATFORMS:
+        return started_in
+    return _gateway_folder(started_in)
+
+
 def _gateway_folder(started_in: str) -> str:
     """The project that a job or `terminal.cwd` puts the agent's shell in, else the recorded one."""
     shell = os.environ.get("TERMINAL_CWD") or started_in
@@ -163,9 +176,22 @@ def _gateway_folder(started_in: str) -> str:
     return workspace() or shell
 
 
-def _is_direct_message(event: Event) -> bool:
-    try:
-        with Database(event.transcript) as store:
-            return bool(store.rows("SELECT 1 FROM sessions WHERE id = ? AND chat_type = 'dm'", event.session))
-    except DatabaseError:
+def _is_direct_message(session: str) -> bool:
+    if _recorded(session, "chat_type") != "dm":
         return False
+    # Hermes 0.19 calls Slack's group messages direct, too. Only the id of a chat between two starts with D.
+    return _recorded(session, "source") != "slack" or _recorded(session, "chat_id").startswith("D")
+
+
+def _recorded(session: str, column: str) -> str:
+    """A value in a session's row. One that a compaction has just begun has only its parent's."""
+    query = f"SELECT {column}, parent_session_id FROM sessions WHERE id = ?"
+    with suppress(DatabaseError), Database(home("state.db")) as store:
+        for _ in range(_MOST_PARENTS):
+            rows = store.rows(query, session)
+            if not rows:
+                break
+            value, session = rows[0]
+            if value:
+                return str(value)
+    return ""

@@ -95,7 +95,7 @@ def _record_workspace(workspace: str) -> Setup:
         recorded = workspace
         changes = file_changes(path, f"{workspace}\n")
     advice = (
-        f"Hermes's chats and scheduled jobs, group chats included, are briefed on {recorded}; "
+        f"Hermes's direct chats and scheduled jobs are briefed on {recorded}; "
         f"to change that, edit {path}, and to end it, run `onward disconnect hermes`."
     )
     return Setup(changes=changes, advice=[advice])

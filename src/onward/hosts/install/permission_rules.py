@@ -1,4 +1,4 @@
-"""Permission rules in Claude Code's syntax: the verbs that agents run unasked, and the flag that asks."""
+"""Permission rules in Claude Code's syntax, for the verbs that agents run unasked. A denial outranks them."""
 
 import re
 from collections.abc import Sequence
@@ -6,54 +6,45 @@ from collections.abc import Sequence
 from onward.hosts import launcher
 from onward.hosts.install.hook_file import our_handlers
 from onward.hosts.install.json_settings import Settings
-from onward.model.record import Record
+from onward.migrations.hosts import FORMERLY_ALLOWED_VERBS, OLD_ASK_RULE, OLD_ASK_RULES_KEY
 
-_VERB = rf"""(?:Bash|PowerShell)\((?:.*/)?onward(?:\.exe)?['"]? (?:{"|".join(launcher.ALLOWED_VERBS)}) """
-
-
-class _RuleList(Record):
-    """One of the lists under `permissions`, and what onward puts in it."""
-
-    name: str
-    verbs: tuple[str, ...]
-    ending: str  # what follows the verb in each rule
-    receipt_key: str  # under which the receipt keeps such rules that are the user's own
+_ONWARD = r"""(?:Bash|PowerShell)\((?:.*/)?onward(?:\.exe)?['"]? """
+_ALLOW_RULE = rf"(?:{'|'.join([*launcher.ALLOWED_VERBS, *FORMERLY_ALLOWED_VERBS])}) \*\)"
+_USERS_OWN = "rules"  # the key under which the receipt keeps such rules that were there before
 
 
-_LISTS = (
-    _RuleList(name="allow", verbs=launcher.ALLOWED_VERBS, ending="*", receipt_key="rules"),
-    _RuleList(name="ask", verbs=launcher.VERBS_WITH_ALL, ending="*--all*", receipt_key="ask rules"),
-)
-
-
-def allow_verbs(settings: Settings, tools: Sequence[str] = ("Bash",)) -> None:
+def allow_verbs(settings: Settings, tools: Sequence[str]) -> None:
     """Add the rules. Call it before adding the hooks: a rule found without them is noted as the user's."""
-    for rule_list in _LISTS:
-        present = _onward_rules(settings, rule_list)
-        if present and not our_handlers(settings):
-            settings.receipt[rule_list.receipt_key] = present
-        rules = []
-        for tool in tools:
-            for start in launcher.allowed_commands(rule_list.verbs):
-                rules.append(f"{tool}({start} {rule_list.ending})")
-        for rule in rules:
-            settings.append(("permissions", rule_list.name), rule)
-        # Any other is an earlier installation's.
-        _remove(settings, rule_list, keep=rules + settings.receipt.get(rule_list.receipt_key, []))
+    if not our_handlers(settings):
+        for name, ending, key in (
+            ("allow", _ALLOW_RULE, _USERS_OWN),
+            ("ask", OLD_ASK_RULE, OLD_ASK_RULES_KEY),
+        ):
+            present = _onward_rules(settings, name, ending)
+            if present:
+                settings.receipt[key] = present
+    rules = []
+    for tool in tools:
+        rules += [f"{tool}({start} *)" for start in launcher.allowed_commands()]
+    for rule in rules:
+        settings.append(("permissions", "allow"), rule)
+    # Any other is an earlier installation's.
+    _remove(settings, "allow", _ALLOW_RULE, keep=rules + settings.receipt.get(_USERS_OWN, []))
+    _remove(settings, "ask", OLD_ASK_RULE, keep=settings.receipt.get(OLD_ASK_RULES_KEY, []))
 
 
 def remove_verbs(settings: Settings) -> None:
     """Remove the rules that `allow_verbs` added."""
-    for rule_list in reversed(_LISTS):
-        _remove(settings, rule_list, keep=settings.receipt.pop(rule_list.receipt_key, []))
+    _remove(settings, "ask", OLD_ASK_RULE, keep=settings.receipt.pop(OLD_ASK_RULES_KEY, []))
+    _remove(settings, "allow", _ALLOW_RULE, keep=settings.receipt.pop(_USERS_OWN, []))
 
 
-def _remove(settings: Settings, rule_list: _RuleList, keep: Sequence[str]) -> None:
-    unwanted = [rule for rule in _onward_rules(settings, rule_list) if rule not in keep]
-    settings.discard(("permissions", rule_list.name), lambda rule: rule in unwanted)
+def _remove(settings: Settings, name: str, ending: str, keep: Sequence[str]) -> None:
+    unwanted = [rule for rule in _onward_rules(settings, name, ending) if rule not in keep]
+    settings.discard(("permissions", name), lambda rule: rule in unwanted)
 
 
-def _onward_rules(settings: Settings, rule_list: _RuleList) -> list[str]:
-    pattern = _VERB + re.escape(f"{rule_list.ending})")
-    rules = settings.listed("permissions", rule_list.name)
-    return [rule for rule in rules if isinstance(rule, str) and re.fullmatch(pattern, rule)]
+def _onward_rules(settings: Settings, name: str, ending: str) -> list[str]:
+    """The rules in the list of this name that run onward and end so."""
+    rules = settings.listed("permissions", name)
+    return [rule for rule in rules if isinstance(rule, str) and re.fullmatch(_ONWARD + ending, rule)]

@@ -5,6 +5,7 @@ own here: `ID`, then `ID.2`, and so on.
 """
 
 import os
+import re
 import time
 from itertools import pairwise
 from typing import Any
@@ -24,6 +25,9 @@ _KINDS: dict[str, Kind] = {
     "after_compaction": "start",
     "session_end": "end",
 }
+_GROUPS_IN_MAIN = r"""groupScope["']?\s*:(?!\s*["']per-group["'])"""
+_INCLUDED = r"""\$include["']?\s*:\s*(\[[^\]]*\]|"[^"]*"|'[^']*')"""
+_DEEPEST_INCLUDE = 10  # OpenClaw's own limit
 _END = 1 << 62
 _INDEXED_RESETS = "SELECT seq FROM transcript_event_identities WHERE session_id = ? AND event_type = 'reset'"
 _SCANNED_RESETS = """
@@ -166,8 +170,23 @@ def _is_shared(key: list[str], channel: str | None) -> bool:
         return True
     if channel in (None, "webchat") or "direct" in key or "dm" in key:
         return False
-    # Direct messages share the main session, and `groupScope` can send groups there too.
-    return key != ["main"] or config_mentions("groupScope")
+    # Direct messages share the main session and its threads.
+    return key[0] != "main" or _sends_groups_to_main(config())
+
+
+def _sends_groups_to_main(path: str, depth: int = 0) -> bool:
+    """Whether these settings, or any that they include, may have group chats share the main session."""
+    if depth > _DEEPEST_INCLUDE:
+        return True
+    text = files.read_bytes(path).decode(errors="replace") if os.path.isfile(path) else ""
+    text = re.sub(r"(?m)^\s*//.*", "", text)
+    if re.search(_GROUPS_IN_MAIN, text):
+        return True
+    for listed in re.findall(_INCLUDED, text):
+        for name in re.findall(r"""["']([^"']+)["']""", listed):
+            if _sends_groups_to_main(os.path.join(os.path.dirname(path), name), depth + 1):
+                return True
+    return False
 
 
 def _folder_of(session: str, agent: str) -> str:

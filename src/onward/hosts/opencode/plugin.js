@@ -5,14 +5,6 @@ export default {
   async server({ client, directory }) {
     const onward = link(directory, async (id) => ({ parent: (await client.session.get({ path: { id } })).data?.parentID }))
     return {
-      // Commands run unasked by default. This spares the prompt where the user has set "ask", never "deny".
-      config: async ({ permission }) => {
-        const own = permission?.bash ?? permission?.["*"]
-        const rules = own === "ask" ? { "*": "ask" } : own
-        if (rules?.["*"] !== "ask") return
-        const ours = [...allowed.map((start) => [`${start} *`, "allow"]), ...asked.map((start) => [`${start} *--all*`, "ask"])]
-        permission.bash = { ...rules, ...Object.fromEntries(ours) }
-      },
       "chat.message": async ({ sessionID }, { parts }) => {
         const last = parts.at(-1)
         const text = await onward.prompt(sessionID, parts.find((part) => part.text && !part.synthetic)?.text)
@@ -37,15 +29,9 @@ export default {
   },
 
   // OpenCode 2
-  async setup({ event, location, permission, session, tool }) {
+  async setup({ event, location, session, tool }) {
     if (!session?.hook) return
     const onward = link(location.directory, async (sessionID) => ({ parent: (await session.get({ sessionID })).parentID }))
-    await permission.hook("evaluate", (request) => {
-      const among = (starts, command) => starts.some((start) => `${command} `.startsWith(`${start} `))
-      const ours = (command) => among(allowed, command) && !(among(asked, command) && command.includes("--all"))
-      const { action, effect, resources } = request
-      if (action === "shell" && effect === "ask" && resources.length && resources.every(ours)) request.effect = "allow"
-    })
     await session.hook("prompt", async ({ sessionID, prompt }) => {
       const text = await onward.prompt(sessionID, prompt.text)
       if (text) await session.synthetic({ sessionID, text, resume: false }).catch(() => {})

@@ -1,4 +1,8 @@
-"""Connecting a host by one plugin file and the skills. Its settings are never edited."""
+"""Connecting a host by one plugin file and the skills. Its settings are never edited.
+
+Nothing is approved in advance. These hosts run commands unasked until the user says otherwise, and a plugin's
+rules would then outrank the user's, and let redirections through.
+"""
 
 import json
 import os
@@ -17,6 +21,7 @@ from onward.hosts.install.plan import (
 )
 from onward.hosts.protocols import ConnectionHealth, Setup
 from onward.hosts.registry import HOSTS
+from onward.migrations.hosts import withdraw_plugin_approvals
 from onward.model.record import Record
 
 
@@ -52,6 +57,9 @@ class Plugin(Record):
         programs = programs_in_plugin(self.path())
         return ConnectionHealth(connected=True, programs=programs, off_variables=self.off_variables)
 
+    def withdraw_approvals(self) -> None:
+        withdraw_plugin_approvals(self.path())
+
     def _signature(self) -> str:
         return f"// Written by `onward connect {self.host}`"
 
@@ -61,8 +69,6 @@ class Plugin(Record):
     def _text(self) -> str:
         installed = {
             "hook": [launcher.program("onward-hook"), self.host],
-            "allowed": launcher.allowed_commands(),
-            "asked": launcher.allowed_commands(launcher.VERBS_WITH_ALL),
             "variable": HOSTS[self.host].session_variable,
         }
         link = resources.files(__package__).joinpath("link.js").read_text("utf-8")

@@ -1,7 +1,7 @@
 // It passes the host's events to onward's hook, and what the hook prints to the model.
 import { execFile } from "node:child_process"
 
-const { hook, allowed, asked, variable } = __INSTALLED__
+const { hook, variable } = __INSTALLED__
 
 const FILE_TOOLS = ["read", "edit", "multiedit", "write", "patch", "apply_patch"]
 

@@ -1,13 +1,18 @@
-"""Qwen Code's user settings: hooks, permission rules and skills."""
+"""Qwen Code's user settings: hooks and skills.
 
-from onward.hosts.install.hook_file import HookFile, our_handlers
+Nothing is approved in advance. A rule for `onward save` would also match `ANY_VARIABLE=x onward save` (0.24),
+and a variable can hide the agent's shell from onward, or run other code.
+"""
+
+from onward.hosts.install.hook_file import HookFile
 from onward.hosts.install.json_settings import Settings
-from onward.hosts.install.permission_rules import allow_verbs, remove_verbs
-from onward.hosts.install.plan import combine, has_folder_or_program, shared_skills
+from onward.hosts.install.permission_rules import remove_verbs
+from onward.hosts.install.plan import apply, combine, has_folder_or_program, shared_skills
 from onward.hosts.install.switches import system_folder, system_settings
 from onward.hosts.protocols import ConnectionHealth, Setup, Switch
 from onward.hosts.qwen_code import HOST
 from onward.hosts.registry import HOSTS
+from onward.migrations.hosts import has_old_rules
 
 _path = HOSTS[HOST].path
 # What SubagentStart prints does not reach the subagent (0.24).
@@ -20,15 +25,16 @@ def is_installed() -> bool:
 
 
 def connect(workspace: str) -> Setup:
-    return combine(_hook_file().connect(allow_verbs), shared_skills(HOST, install=True))
+    return combine(_hook_file().connect(_remove_old_rules), shared_skills(HOST, install=True))
 
 
 def disconnect() -> Setup:
-    def edit(settings: Settings) -> None:
-        if our_handlers(settings):
-            remove_verbs(settings)
+    return combine(_hook_file().disconnect(_remove_old_rules), shared_skills(HOST, install=False))
 
-    return combine(_hook_file().disconnect(edit), shared_skills(HOST, install=False))
+
+def withdraw_approvals() -> None:
+    for change in Settings.plan(_path("settings.json"), _remove_old_rules).changes:
+        apply(change)
 
 
 def health() -> ConnectionHealth:
@@ -38,6 +44,11 @@ def health() -> ConnectionHealth:
         found.switches = [_switch()]
         found.off_variables = ["QWEN_CODE_SAFE_MODE", "QWEN_CODE_SIMPLE"]
     return found
+
+
+def _remove_old_rules(settings: Settings) -> None:
+    if has_old_rules(settings.listed("permissions", "allow")):
+        remove_verbs(settings)
 
 
 def _hook_file() -> HookFile:
