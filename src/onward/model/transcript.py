@@ -5,7 +5,7 @@ from typing import Literal
 
 from onward.model.record import Record
 
-MessageKind = Literal["said", "queued", "command", "question", "answer", "refusal"]
+MessageKind = Literal["said", "queued", "command", "goal", "question", "answer", "refusal"]
 PlanState = Literal["proposed", "accepted", "refused"]
 Ending = Literal["limit", "throttled", "error", "interrupted", "died", "closed", "running"]
 
@@ -21,18 +21,23 @@ class Source(Record):
     folder: str = ""  # where the session ran, if that is known without reading it
     subagent: str = ""  # the subagent's own id
     unattended: bool = False  # a scheduled run
-    words_only: bool = False  # the caller needs no ToolUse, second Edit or output of a success
+    words_only: bool = False  # the caller needs no ToolUse, Subagent, second Edit or output of a success
 
 
 class Message(Record):
-    """Words of the user or the agent. Never injected text, a tool's result or a command wrapper."""
+    """Words of the user or the agent. Never injected text, a tool's result or a command wrapper.
+
+    A "command" is a slash command or a skill as it was typed, name and all. A "goal" is an objective that
+    the host keeps the agent working toward.
+    """
 
     role: Literal["user", "agent"]
     time: float
     text: str
     key: str = ""  # the same in every copy that a fork or a compaction makes
     kind: MessageKind = "said"
-    about: str = ""  # the question answered, the tool or plan refused, or the slash command's name
+    about: str = ""  # the question answered, or the tool or plan refused
+    pasted: Sequence[str] = ()  # the parts of the text that the host recorded as pasted
 
 
 class Summary(Record):
@@ -52,14 +57,30 @@ class Command(Record):
     output: str = ""  # of a long one, both ends
     key: str = ""
     finished: bool = False  # false while it runs, and for ever if it was refused or its end was not logged
-    has_exit_code: bool = True  # else only its output tells whether it failed
+    exit_code: int | None = None  # None unless the host told it
+    has_exit_code: bool = True  # FORWARD
 
 
 class ToolUse(Record):
-    """A call that no other entry tells of at once, such as a read: the turn is still going on."""
+    """Any other call. Like a command, it may come twice under one key. An editor's success is an Edit too."""
 
     time: float
-    tool: str
+    tool: str  # an MCP server's is `server.tool`, where the host tells them apart
+    subject: str = ""  # a short line from its arguments, not yet redacted
+    key: str = ""
+    kind: Literal["read", "edit", "other"] = "other"  # a "read" changes nothing, such as a search
+    finished: bool = False
+    failed: bool = False
+
+
+class Subagent(Record):
+    """A task that the agent handed to another. It comes again under its key when that has ended."""
+
+    time: float
+    key: str
+    task: str = ""  # a short line; the second entry may leave it out
+    finished: bool = False
+    failed: bool = False
 
 
 class PullRequest(Record):
@@ -75,6 +96,7 @@ class Edit(Record):
 
     time: float
     path: str
+    deleted: bool = False
 
 
 class PlanStep(Record):
@@ -102,6 +124,13 @@ class WrittenPlan(Record):
     key: str = ""  # the same for the same text
 
 
+class PlanMode(Record):
+    """The session entered or left the mode in which the agent only plans, and may change nothing."""
+
+    time: float
+    on: bool
+
+
 class Tokens(Record):
     """What one reply cost. Of all copies with one key, in any transcript of a host, the largest counts."""
 
@@ -110,6 +139,8 @@ class Tokens(Record):
     input: int  # cached tokens included
     cached_input: int
     output: int
+    context: int = 0  # how much the session's context held after this reply; 0 if this does not tell
+    window: int = 0  # how much it can hold, where the host records that
 
 
 class Limit(Record):
@@ -132,6 +163,14 @@ class About(Record):
     began: float = 0  # entries dated earlier were inherited from the session that this one forked from
 
 
+class Link(Record):
+    """The session that this one carries on from. A fork's or an import's comes before the words copied."""
+
+    kind: Literal["fork", "import", "pickup"]
+    host: str  # empty for a pickup
+    session: str  # the host's id, or empty if that is lost. For a pickup, the id that onward shows
+
+
 class Mark(Record):
     """A turning point: a turn that finished or was cut short, a compaction, or a turn that nobody typed.
 
@@ -141,6 +180,7 @@ class Mark(Record):
 
     time: float
     kind: Literal["finished", "interrupted", "limit", "throttled", "error", "compacted", "woken"]
+    resets_at: float = 0  # of a limit, where the host tells
 
 
 class Undo(Record):
@@ -155,13 +195,16 @@ Entry = (
     | Summary
     | Command
     | ToolUse
+    | Subagent
     | PullRequest
     | Edit
     | Plan
     | WrittenPlan
+    | PlanMode
     | Tokens
     | Limit
     | About
+    | Link
     | Mark
     | Undo
 )
