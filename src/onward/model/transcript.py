@@ -71,6 +71,14 @@ class ToolUse(Record):
     kind: Literal["read", "edit", "other"] = "other"  # a "read" changes nothing, such as a search
     finished: bool = False
     failed: bool = False
+    output: str = ""  # of a long one, both ends
+
+
+class Save(Record):
+    """An `onward save`, by shell or MCP, that is not known to have failed."""
+
+    time: float
+    handoff: str = ""  # the id that it printed, if the host logs output
 
 
 class Subagent(Record):
@@ -195,6 +203,7 @@ Entry = (
     | Summary
     | Command
     | ToolUse
+    | Save
     | Subagent
     | PullRequest
     | Edit
