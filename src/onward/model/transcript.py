@@ -21,7 +21,7 @@ class Source(Record):
     folder: str = ""  # where the session ran, if that is known without reading it
     subagent: str = ""  # the subagent's own id
     unattended: bool = False  # a scheduled run
-    words_only: bool = False  # the caller needs no ToolUse, Subagent, second Edit or output of a success
+    words_only: bool = False  # of calls, the caller needs only commands, their failures and the first Edit
 
 
 class Message(Record):
@@ -58,11 +58,15 @@ class Command(Record):
     key: str = ""
     finished: bool = False  # false while it runs, and for ever if it was refused or its end was not logged
     exit_code: int | None = None  # None unless the host told it
-    has_exit_code: bool = True  # FORWARD
+
+    @property
+    def has_exit_code(self) -> bool:  # FORWARD
+        """Whether the host told its exit code."""
+        return self.exit_code is not None
 
 
 class ToolUse(Record):
-    """Any other call. Like a command, it may come twice under one key. An editor's success is an Edit too."""
+    """Any other call. Like a command, it may come twice under one key. An editor's success is an Edit."""
 
     time: float
     tool: str  # an MCP server's is `server.tool`, where the host tells them apart
@@ -172,7 +176,7 @@ class About(Record):
 
 
 class Link(Record):
-    """The session that this one carries on from. A fork's or an import's comes before the words copied."""
+    """The session that this one carries on from. A fork of a fork may name several, the nearest last."""
 
     kind: Literal["fork", "import", "pickup"]
     host: str  # empty for a pickup

@@ -82,7 +82,7 @@ def test_a_refusal_gives_its_reason_and_its_command_never_finishes(session):
     session.runs("make clean", REFUSED).uses("WebFetch", {}, f"{BECAUSE}stay offline", True)
     assert words(session) == [
         ("refusal", "make deploy", "never touch production"),
-        ("refusal", "", "stay offline"),
+        ("refusal", "WebFetch", "stay offline"),
     ]
     assert not any(command.finished for command in read(session, Command))
 
@@ -136,7 +136,8 @@ def test_a_success_has_its_output_and_a_background_run_has_no_end(session):
 
 def test_a_read_after_a_reply_shows_that_the_turn_went_on(session):
     session.add("assistant", "Looking.", {"stop_reason": None}).uses("Read", {"file_path": "a.py"})
-    assert read(session)[-1] == ToolUse(time=pytest.approx(session.time - 2, abs=0.01), tool="Read")
+    last = read(session)[-1]
+    assert (type(last), last.tool, last.kind) == (ToolUse, "Read", "read")
 
 
 def test_the_hosts_pull_request(session):
@@ -194,18 +195,12 @@ def test_parallel_calls_retries_compaction_and_copies_undo_nothing(session):
     assert not read(session.asks("Go on"), Undo)
 
 
-def test_a_cursor_of_the_released_version_goes_on(session):
-    session.runs("make", "Exit code 2").uses("TaskUpdate", {"taskId": "1", "status": "completed"})
-    whole = session.path.read_bytes()
-    head = whole.splitlines(keepends=True)[:2]
-    session.path.write_bytes(b"".join(head))
-    [batch] = READER.read(READER.locate(session.id, ""), "")
-    call = json.loads(head[1])["message"]["content"][0]["id"]
-    memory = {"calls": {call: ["Bash", "make"]}, "tasks": {"1": ["Retry", False]}, "launched": True}
-    session.path.write_bytes(whole)
-    [batch] = READER.read(READER.locate(session.id, ""), json.dumps([*json.loads(batch.cursor)[:2], memory]))
-    failed, plan = (each for each in batch.entries if isinstance(each, Command | Plan))
-    assert (failed.text, failed.failed, plan.steps[0].done, batch.restarted) == ("make", True, True, False)
+def test_a_cursor_of_the_released_version_starts_again(session):
+    session.runs("make", "Exit code 2")
+    [whole] = READER.read(READER.locate(session.id, ""), "")
+    released = json.dumps([*json.loads(whole.cursor)[:2], {"calls": {"toolu_1": ["Bash", "make"]}}])
+    [batch] = READER.read(READER.locate(session.id, ""), released)
+    assert (batch.restarted, batch.entries) == (True, whole.entries)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need a privilege")

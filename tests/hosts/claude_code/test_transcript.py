@@ -83,7 +83,7 @@ def test_a_fork_repeats_its_parents_keys_and_says_when_it_began():
     [
         ("<command-name>/model</command-name>\n<command-args>opus</command-args>", []),
         ("<command-name>/goal</command-name>\n<command-args>green CI</command-args>", ["green CI"]),
-        ("<command-message>ship</command-message>\n<command-name>/ship</command-name>", []),
+        ("<command-message>ship</command-message>\n<command-name>/ship</command-name>", ["/ship"]),
         ("<local-command-stdout>Bye</local-command-stdout>", []),
         ("<task-notification>\n<task-id>1</task-id>", []),
         ("<system-reminder>Be brief.</system-reminder>\nFix it", ["Fix it"]),

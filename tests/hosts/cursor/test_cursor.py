@@ -65,7 +65,10 @@ def test_a_session():
         datetime.fromisoformat("2026-08-24T15:01-05:00").timestamp(), abs=0.01
     )
     assert [edit.path for edit in sample.entries(Edit)] == [f"{SHOP}/fetch.py", f"{SHOP}/test_fetch.py"]
-    assert [(each.text, each.finished) for each in sample.entries(Command)] == [("pytest", False)]
+    assert [(each.text, each.finished, each.exit_code) for each in sample.entries(Command)] == [
+        ("pytest", False, None),
+        ("pytest", True, None),
+    ]
     assert [mark.kind for mark in sample.entries(Mark)] == ["finished", "interrupted"]
 
 

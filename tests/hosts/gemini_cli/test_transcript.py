@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onward.hosts.gemini_cli.transcript import READER
-from onward.model.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens
+from onward.model.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, WrittenPlan
 from tests.support import FIXTURES
 from tests.transcripts import standing
 
@@ -221,8 +221,7 @@ def test_answers_and_a_refused_plan(chats):
             "exit_plan_mode", f"Plan rejected. User feedback: Later\n\nThe plan is stored at: {file}\nRevise"
         ),
     ]
-    answer, plan, verdict, reason = everything(
-        place(chats, "killed.jsonl", line("gemini", "", toolCalls=calls))
-    )[-4:]
+    told = everything(place(chats, "killed.jsonl", line("gemini", "", toolCalls=calls)))
+    answer, plan, verdict, reason = [each for each in told if isinstance(each, Message | WrittenPlan)][-4:]
     assert (answer.about, answer.text, reason.text) == ("Which store?", "valkey", "Later")
     assert (plan.title, verdict.state, verdict.file) == ("Cap it", "refused", file)

@@ -78,7 +78,7 @@ def test_reading_on_gives_what_is_new_and_ties_a_failure_to_its_command(store):
     assert READER.locate(KILLED, "").stamp != stamp
     assert not of_type(Message, entries)
     assert of_type(Command, entries) == [
-        Command(time=NOW + 1, text="make", failed=True, output="no rule", key="c", finished=True)
+        Command(time=NOW + 1, text="make", failed=True, output="no rule", key="c", finished=True, exit_code=2)
     ]
     assert not of_type(Command, entries_of(KILLED, batch.cursor)[0])
 

@@ -125,7 +125,15 @@ def test_reading_on_gives_what_is_new_and_ties_a_failure_to_its_command(store):
     add_result(store, 50, content=[{"type": "text", "text": "no rule"}], details={"exitCode": 2})
     entries, batch = entries_of(LATEST, cursor)
     assert entries[1:] == [
-        Command(time=NOW + 50, text="make", failed=True, output="no rule", key="call 49", finished=True)
+        Command(
+            time=NOW + 50,
+            text="make",
+            failed=True,
+            output="no rule",
+            key="call 49",
+            finished=True,
+            exit_code=2,
+        )
     ]
     assert entries_of(LATEST, batch.cursor)[1].cursor == batch.cursor
 

@@ -190,7 +190,10 @@ def test_only_edits_that_went_through_count_and_a_subagents_do(load):
         host, "assistant", {"content": calls, "snapshot": {"files": ["theirs.py"]}}, session=subagent.subagent
     )
     (batch,) = READER.read(subagent, "")
-    assert [edit.path for edit in only(Edit, batch.entries)] == ["/a/new.py"]
+    assert [(edit.path, edit.deleted) for edit in only(Edit, batch.entries)] == [
+        ("/a/old.py", True),
+        ("/a/new.py", False),
+    ]
     assert [each.subagent for each in READER.subagents(READER.locate(V2, ""))] == [subagent.subagent]
     assert [role for role, _ in words(batch.entries)] == ["agent", "agent"]
 

@@ -34,7 +34,7 @@ def test_only_the_words_after_a_skill_are_the_users(sample):
     entries = sample.after(
         prompt('<skill name="review" location="/x/SKILL.md">\nBe thorough.\n</skill>\n\nthe client')
     )
-    assert said(entries) == [("command", "/review", "the client")]
+    assert said(entries) == [("command", "", "/review the client")]
     assert not of_type(Undo, entries)
 
 

@@ -74,7 +74,7 @@ def test_a_byte_order_mark_crlf_and_no_final_newline_change_nothing(path):
 
 def test_a_70_mb_line_is_counted_and_never_held(path):
     with path.open("wb") as file:
-        file.writelines([said("first"), b'{"text":"', *[b"x" * 1_000_000] * 70, b'"}\n', said("last")])
+        file.writelines([said("first"), b'{"text":"', *[b"x " * 500_000] * 70, b'"}\n', said("last")])
     tracemalloc.start()
     texts, skipped, batches = read(path)
     peak = tracemalloc.get_traced_memory()[1]

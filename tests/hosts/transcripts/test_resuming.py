@@ -15,7 +15,7 @@ from onward.hosts.qwen_code.transcript import Records as QwenRecords
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.finding import source_at
 from onward.model.record import replace
-from onward.model.transcript import Command, Edit, Message, ToolUse
+from onward.model.transcript import Command, Edit, Message, Save, Subagent, ToolUse
 from tests.support import FIXTURES
 from tests.transcripts import Claude, standing
 
@@ -53,7 +53,7 @@ def needed_by_search(entries):
     return [
         entry
         for entry in entries
-        if not isinstance(entry, ToolUse)
+        if not isinstance(entry, ToolUse | Subagent | Save)
         and not (isinstance(entry, Command) and entry.finished and not entry.failed)
     ]
 

@@ -1,27 +1,36 @@
-"""Claude Code's tool calls and their results: commands, edits, tasks, plans, questions and refusals."""
+"""Claude Code's tool calls and their results: commands, edits, subagents, tasks, plans and questions."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from onward.hosts.transcripts.background import Background
+from onward.hosts.transcripts.calls import Call, Toolbox
 from onward.hosts.transcripts.entries import Json, between, plan_of, text_of, written_plan
-from onward.hosts.transcripts.prompts import user_answer
-from onward.hosts.transcripts.translator import remember
-from onward.model.transcript import Command, Edit, Entry, Message, Plan, PlanStep, ToolUse
+from onward.hosts.transcripts.prompts import refusal, user_answer
+from onward.hosts.transcripts.translator import Calls, plan_mode, remember
+from onward.model.transcript import Entry, Message, Plan, PlanStep
 
-_SHELLS = ("Bash", "PowerShell")
-_EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+_TOOLBOX = Toolbox(
+    shells=("Bash", "PowerShell"),
+    editors=("Edit", "Write", "MultiEdit", "NotebookEdit"),
+    delegators=("Agent", "Task"),
+    readers=(
+        *("Read", "Grep", "Glob", "LS", "LSP", "NotebookRead", "WebFetch", "WebSearch", "ToolSearch"),
+        *("Skill", "BashOutput", "TaskOutput", "AgentOutputTool", "ListMcpResourcesTool"),
+        *("ReadMcpResourceTool", "TodoRead", "TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet"),
+        *("EnterPlanMode", "ExitPlanMode", "AskUserQuestion"),
+    ),
+)
+_TELLING_RESULTS = ("TaskCreate", "TaskOutput", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode")
 _REFUSED = ("The user doesn't want to", "Permission for this tool use was denied")
 _NO_OUTCOME = (*_REFUSED, "<tool_use_error>", "[Request interrupted", "Permission ", "PreToolUse:")
 _BACKGROUNDED = ("Command running in background", "Command was manually backgrounded")
+_EXIT_CODE = r"(?:Error: )?Exit code (-?\d{1,10})"
 _CLARIFY = "The user wants to clarify these questions."
 _REMEMBERED_TASKS = 100
-
-
-class _Call(NamedTuple):
-    tool: str = ""
-    subject: str = ""  # the command, the file or the task
 
 
 class _Task(NamedTuple):
@@ -31,79 +40,74 @@ class _Task(NamedTuple):
 
 
 class Tools:
-    """Remembers the calls that await a result, and the task list. Both come back from a cursor as lists."""
+    """Remembers the calls that await a result, those that went to the background, and the task list."""
 
     def __init__(self, memory: Json) -> None:
         self.memory = memory
-        self.calls: dict[str, Sequence[Any]] = memory.setdefault("calls", {})
+        self.calls = Calls(memory)
+        self.background = Background(memory)
         self.tasks: dict[str, Sequence[Any]] = memory.setdefault("tasks", {})
         self.has_edited = False
 
     def call(self, tool: str, arguments: Json, key: str, time: float) -> Iterator[Entry]:
         """The entries of a call."""
-        if tool in _SHELLS:
-            command = arguments.get("command", "")
-            yield Command(time=time, text=command, key=key)
-            self._await(key, tool, command)
-        elif tool == "TodoWrite":
+        call = _TOOLBOX.call(tool, arguments, "")
+        if tool == "TodoWrite":
             yield plan_of(time, arguments["todos"], "content")
         elif tool == "TaskUpdate" and str(arguments.get("taskId")) in self.tasks:
             yield self._update_task(str(arguments["taskId"]), arguments, time)
         elif tool == "AskUserQuestion":
-            self._await(key, tool, "")
             text = "\n".join(each["question"] for each in arguments["questions"])
             yield Message(role="agent", time=time, text=text, key=key, kind="question")
         elif tool == "ExitPlanMode":
-            self._await(key, tool, "plan")
+            call = Call("read", tool, "plan")
             file = arguments.get("planFilePath") or self.memory.get("plan_file", "")
             yield written_plan(time, arguments.get("plan", ""), file=file)
+        elif call.kind == "edit" and self._is_plan(call.subject):
+            path = call.subject
+            call = Call("read", tool)
+            yield call.started(time, key)
+            if tool == "Write":
+                self.memory["plan_file"] = path
+                yield written_plan(time, arguments["content"], file=path)
         else:
-            yield ToolUse(time=time, tool=tool)
-            if tool in _EDITORS:
-                yield from self._edit(tool, arguments, key, time)
-            elif tool == "TaskCreate":
-                self._await(key, tool, arguments.get("subject", ""))
+            yield call.started(time, key)
+        if tool == "TaskCreate":
+            call = Call("read", tool, arguments.get("subject", "").strip())
+        self.calls.add(key.strip(), call)
 
     def needs_success(self, key: str, *, words_only: bool) -> bool:
         """Whether this call's result would give an entry that the caller wants, if it succeeded."""
-        tool = _Call(*self.calls.get(key, ())).tool
-        adds_no_words = tool in _SHELLS or (tool in _EDITORS and self.has_edited)
-        return bool(tool) and not (words_only and adds_no_words)
+        call = self.calls.get(key)
+        if call.kind == "read":
+            return call.tool in _TELLING_RESULTS
+        return not words_only or (call.kind == "edit" and not self.has_edited)
 
     def result(self, result: Json, details: Any, time: float) -> Iterator[Entry]:
         """The entries of a result. `details` is the record's `toolUseResult`."""
         key = result["tool_use_id"]
         failed = bool(result.get("is_error"))
-        call = _Call(*self.calls.pop(key, ()))
+        call = self.calls.pop(key)
         text = text_of(result.get("content") or "")
         if not isinstance(details, dict):
             details = {}
+        background_id = details.get("agentId") if details.get("isAsync") else details.get("backgroundTaskId")
         if failed and text.startswith(_REFUSED):
+            yield from call.stopped(time, key)
             yield from _refusal(call, text, key, time)
-        elif call.tool in _SHELLS:
-            did_not_end = text.startswith(_NO_OUTCOME if failed else _BACKGROUNDED)
-            if not did_not_end:
-                yield Command(
-                    time=time, text=call.subject, failed=failed, output=text, key=key, finished=True
-                )
-        elif failed:
+        elif call.kind == "command" and failed and text.startswith(_NO_OUTCOME):
             return
-        elif call.tool in _EDITORS and call.subject:
-            self.has_edited = True
-            yield Edit(time=time, path=call.subject)
-        elif call.tool == "TaskCreate":
-            task_id = str(details["task"]["id"]) if "task" in details else key
-            remember(self.tasks, task_id, _Task(call.subject, made_at=time), _REMEMBERED_TASKS)
-            yield self._update_task(task_id, {}, time)
-        elif call.tool == "AskUserQuestion":
-            yield from _answers(_chosen(details) or _quoted(text), key, time)
-        elif call.tool == "ExitPlanMode":
-            plan = details.get("plan") or text.partition("\n## Approved Plan")[2].partition("\n")[2]
-            yield written_plan(time, plan, "accepted", details.get("filePath") or "")
+        elif background_id or (call.kind == "command" and text.startswith(_BACKGROUNDED)):
+            self.background.add(str(background_id), key, call)
+        else:
+            code = _exit_code(text, details, failed=failed)
+            yield from call.ended(time, key, failed=failed, output=text, exit_code=code)
+            if not failed:
+                yield from self._success(call, details, text, key, time)
 
     def undo(self, since: float) -> None:
         """Forget the calls, tasks and ticks of undone turns."""
-        self.calls.clear()
+        self.calls.pop_all()
         for task_id in list(self.tasks):
             task = _Task(*self.tasks[task_id])
             if task.made_at >= since:
@@ -111,17 +115,30 @@ class Tools:
             elif task.done_at >= since:
                 self.tasks[task_id] = task._replace(done_at=0)
 
-    def _edit(self, tool: str, arguments: Json, key: str, time: float) -> Iterator[Entry]:
-        path = arguments.get("file_path") or arguments.get("notebook_path", "")
-        is_plan = path == self.memory.get("plan_file") or "/.claude/plans/" in path.replace("\\", "/")
-        if not is_plan:
-            self._await(key, tool, path)
-        elif tool == "Write":
-            self.memory["plan_file"] = path
-            yield written_plan(time, arguments["content"], file=path)
+    def _success(self, call: Call, details: Json, text: str, key: str, time: float) -> Iterator[Entry]:
+        """What a result tells besides that its call has ended."""
+        task = details.get("task") or {}
+        if call.kind == "edit":
+            self.has_edited = True
+        elif call.tool == "TaskCreate":
+            task_id = str(task.get("id", key))
+            remember(self.tasks, task_id, _Task(call.subject, made_at=time), _REMEMBERED_TASKS)
+            yield self._update_task(task_id, {}, time)
+        elif call.tool == "TaskOutput" and task:
+            yield from self.background.ended(time, task["task_id"], task["status"], task.get("exitCode"))
+        elif call.tool == "TaskStop":
+            yield from self.background.ended(time, details.get("task_id", ""), "killed")
+        elif call.tool == "AskUserQuestion":
+            yield from _answers(_chosen(details) or _quoted(text), key, time)
+        elif call.tool == "EnterPlanMode":
+            yield from plan_mode(self.memory, time, on=True)
+        elif call.tool == "ExitPlanMode":
+            plan = details.get("plan") or text.partition("\n## Approved Plan")[2].partition("\n")[2]
+            yield written_plan(time, plan, "accepted", details.get("filePath") or "")
+            yield from plan_mode(self.memory, time, on=False)
 
-    def _await(self, key: str, tool: str, subject: str) -> None:
-        remember(self.calls, key.strip(), _Call(tool, subject.strip()))
+    def _is_plan(self, path: str) -> bool:
+        return path == self.memory.get("plan_file") or "/.claude/plans/" in path.replace("\\", "/")
 
     def _update_task(self, task_id: str, changes: Json, time: float) -> Plan:
         task = _Task(*self.tasks[task_id])
@@ -136,7 +153,17 @@ class Tools:
         return Plan(time=time, steps=[PlanStep(text=each.subject, done=bool(each.done_at)) for each in tasks])
 
 
-def _refusal(call: _Call, text: str, key: str, time: float) -> Iterator[Entry]:
+def _exit_code(text: str, details: Json, *, failed: bool) -> int | None:
+    """The host calls some codes a success, such as grep's 1, and then gives their meaning in their place."""
+    if failed:
+        stated = re.match(_EXIT_CODE, text)
+        return int(stated[1]) if stated else None
+    if details.get("returnCodeInterpretation") or details.get("interrupted"):
+        return None
+    return 0
+
+
+def _refusal(call: Call, text: str, key: str, time: float) -> Iterator[Entry]:
     reason = between(text, "the user said:", "\n\nNote: The user's next message").strip()
     if reason.startswith(_CLARIFY):  # the host's words, around what had been answered so far
         answers = {}
@@ -148,7 +175,7 @@ def _refusal(call: _Call, text: str, key: str, time: float) -> Iterator[Entry]:
         # A plan refused without a reason stays proposed: "clear context and implement" is logged just so.
         if call.tool == "ExitPlanMode":
             yield written_plan(time, "", "refused")
-        yield Message(role="user", time=time, text=reason, key=key, kind="refusal", about=call.subject[:200])
+        yield refusal(time, (call.subject or call.tool)[:200], reason, key)
 
 
 def _answers(answers: dict[str, str], key: str, time: float) -> Iterator[Entry]:

@@ -10,14 +10,17 @@ from typing import Any
 from onward.hosts.claude_code.tools import Tools
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.background import NOTIFICATION
 from onward.hosts.transcripts.entries import Json, amount, between, error_mark, text_of
 from onward.hosts.transcripts.finding import FileReader, listing, source_at, stem
+from onward.hosts.transcripts.forks import copied_from, stated_fork
 from onward.hosts.transcripts.prompts import prompt_entries, slash_command
-from onward.hosts.transcripts.translator import Translator, Turns, checksum, remember
+from onward.hosts.transcripts.translator import Translator, Turns, checksum, plan_mode, remember
 from onward.model.transcript import (
     About,
     Entry,
     Limit,
+    Link,
     Mark,
     Message,
     MessageKind,
@@ -36,6 +39,7 @@ _NOT_PROMPTS = (
     "Caveat: The messages below were generated",
     "Stop hook feedback:",
 )
+_OLD_LIMIT = r"usage limit reached\|(\d{10})"  # and when it resets
 _BESIDE_RESULTS = ("[Request interrupted", "Tool loaded.")  # the host's own words
 _BEFORE_SUMMARY = "This session is being continued from a previous conversation"
 _AFTER_SUMMARY = (
@@ -78,7 +82,7 @@ class Records(Translator):
         elif result := _RESULT_OF.search(head):
             is_wanted = self._wants_result(result[1].decode(errors="replace"), line)
         elif b'"attachment":{"type":"' in head:
-            is_wanted = b'"queued_command"' in head or b'"plan_mode"' in head
+            is_wanted = b'"queued_command"' in head or b'"plan_mode' in head
         else:
             return True
         return is_wanted or line.find(b'{"parentUuid":', 1) > 0  # two records on one line
@@ -86,8 +90,9 @@ class Records(Translator):
     def translate(self, record: Json) -> Iterator[Entry]:
         kind = record.get("type")
         if kind in _CONVERSATION:
-            yield from self._about(record)
             time = self.time_of(record.get("timestamp"))
+            yield from self._links(record, time)
+            yield from self._about(record)
             if kind == "user":
                 yield from self._user(record, time)
             elif kind == "assistant":
@@ -102,7 +107,7 @@ class Records(Translator):
             self.memory["named"] = True
             yield About(title=record["customTitle"])
         elif kind == "ai-title" and "named" not in self.memory:
-            if self._changed("title", record["aiTitle"]):
+            if self.has_changed("title", record["aiTitle"]):
                 yield About(title=record["aiTitle"])
         elif kind == "pr-link":
             time = self.time_of(record.get("timestamp"))
@@ -113,19 +118,28 @@ class Records(Translator):
             return True
         if b'"is_error":true' in line or line.count(b'"tool_use_id":') > 1:
             return True
-        self.tools.calls.pop(key, None)
+        self.tools.calls.pop(key)
         return False
 
-    def _changed(self, subject: str, fact: str) -> bool:
-        """Remember a fact, and return whether it differs from the last one on this subject."""
-        before: int | None = self.memory.get(subject)
-        after = checksum(fact)
-        self.memory[subject] = after
-        return before != after
+    def _links(self, record: Json, time: float) -> Iterator[Entry]:
+        """`/branch` names the parent. With `--fork-session`, only the copies themselves tell of it."""
+        if self.source.subagent or record.get("isSidechain") or "forkedFrom" in self.memory:
+            return
+        if "forkedFrom" in record:
+            self.memory["forkedFrom"] = True
+            yield from stated_fork(self.source, record)
+        elif record["type"] == "user" and time < self.memory.pop("began", 0):
+            for link in copied_from(self.source):
+                self.memory["parent"] = checksum(link.session)
+                yield link
+        requested_by = record.get("requestSessionId")
+        is_copy = requested_by not in (None, record.get("sessionId"), self.source.session)
+        if is_copy and "forkedFrom" not in record and self.has_changed("parent", record["requestSessionId"]):
+            yield Link(kind="fork", host=self.source.host, session=record["requestSessionId"])
 
     def _about(self, record: Json) -> Iterator[Entry]:
         folder = record.get("cwd")
-        if folder and self._changed("folder", folder):  # it follows the agent's `cd`
+        if folder and self.has_changed("folder", folder):  # it follows the agent's `cd`
             yield About(folder=folder)
         branch = record.get("gitBranch")
         if branch and branch not in ("HEAD", self.memory.get("branch")):
@@ -137,17 +151,22 @@ class Records(Translator):
             yield Mark(time=time, kind="compacted")
         elif record.get("subtype") in ("turn_duration", "stop_hook_summary"):
             self.memory["busy"] = False
+        elif "<command-name>/goal<" in record.get("content", ""):
+            yield from self._prompt(record, record["content"], time, record.get("uuid") or "", "said")
 
     def _queue(self, record: Json) -> Iterator[Entry]:
         """A prompt typed mid-turn may be logged nowhere else: in early 2.1, or when the session dies."""
         is_first = "time" not in self.memory
         time = self.time_of(record.get("timestamp"))
         if is_first and "time" in self.memory:
+            self.memory["began"] = time
             yield About(began=time)  # a fork (2.1.358) queues its own prompt, then copies the older history
         if record.get("operation") != "enqueue":
             return
         text = text_of(record.get("content") or "")
-        if self.memory.get("busy") and text and not text.startswith(("/", "!", '{"', *_NOT_PROMPTS)):
+        if text.startswith(NOTIFICATION):
+            yield from self.tools.background.notified(time, text)
+        elif self.memory.get("busy") and text and not text.startswith(("/", "!", '{"', *_NOT_PROMPTS)):
             name = str(checksum(text))
             remember(self.queued, name, time, _REMEMBERED_QUEUED)
             yield from self._prompt(record, text, time, f"{name} {time}", "queued")
@@ -156,9 +175,15 @@ class Records(Translator):
         attached = record["attachment"]
         if attached.get("type") == "plan_mode":
             self.memory["plan_file"] = attached.get("planFilePath", "").strip()
-        elif attached.get("type") == "queued_command" and attached.get("commandMode", "prompt") == "prompt":
+            yield from plan_mode(self.memory, time, on=True)
+        elif attached.get("type") == "plan_mode_exit":
+            yield from plan_mode(self.memory, time, on=False)
+        elif attached.get("type") == "queued_command":
             text = text_of(attached["prompt"])
-            if not self._dequeue(text) and _is_human(attached):
+            is_prompt = attached.get("commandMode", "prompt") == "prompt"
+            if text.startswith(NOTIFICATION):
+                yield from self.tools.background.notified(time, text)
+            elif is_prompt and not self._dequeue(text) and _is_human(attached):
                 yield from self._prompt(record, text, time, record.get("uuid") or "", "queued")
 
     def _dequeue(self, text: str) -> str:
@@ -179,19 +204,26 @@ class Records(Translator):
             if text and not text.startswith(_BESIDE_RESULTS) and _is_human(record):
                 yield from self._prompt(record, text, time, key, "queued")  # typed on allowing the call
         elif text.startswith("[Request interrupted"):
-            self.tools.calls.clear()
+            self.tools.calls.pop_all()
             self.memory["busy"] = False
             yield Mark(time=time, kind="interrupted")
         elif record.get("isCompactSummary") or text.startswith(_BEFORE_SUMMARY):
             yield Summary(time=time, text=_summary(text), key=key)
         else:
-            if not record.get("isSidechain"):
-                time = self.prompt_time(time)
-                yield from self._rewind(record, time)
-            if _is_human(record):
-                yield from self._prompt(record, text, time, self._dequeue(text) or key, "said")
-            elif not record.get("isMeta") or record.get("origin"):
-                yield Mark(time=time, kind="woken")
+            yield from self._turn(record, text, time, key)
+
+    def _turn(self, record: Json, text: str, time: float, key: str) -> Iterator[Entry]:
+        if not record.get("isSidechain"):
+            time = self.prompt_time(time)
+            yield from self._rewind(record, time)
+            if "permissionMode" in record:
+                yield from plan_mode(self.memory, time, on=record["permissionMode"] == "plan")
+        if text.startswith(NOTIFICATION):
+            yield from self.tools.background.notified(time, text)
+        if _is_human(record):
+            yield from self._prompt(record, text, time, self._dequeue(text) or key, "said")
+        elif not record.get("isMeta") or record.get("origin"):
+            yield Mark(time=time, kind="woken")
 
     def _rewind(self, record: Json, time: float) -> Iterator[Entry]:
         """Detect an undo: a prompt with an earlier one's parent. Parallel calls and retries differ."""
@@ -226,6 +258,8 @@ class Records(Translator):
                 yield slash_command(time, name, arguments, key)
         else:
             self.memory["busy"] = True
+            if opening.startswith("<channel "):  # a message from a chat, inside its sender's details
+                text = between(text, ">", "</channel>")
             yield from prompt_entries(time, text, key, kind, self._plan_file(record))
 
     def _plan_file(self, record: Json) -> str:
@@ -256,8 +290,9 @@ class Records(Translator):
         usage = message.get("usage")
         if usage:
             reply = message.get("id") or record["uuid"]
-            if self._changed("spent", f"{reply} {usage.get('output_tokens')} {'iterations' in usage}"):
-                yield _tokens(usage, reply, time)  # each block of a reply repeats its usage so far
+            if self.has_changed("spent", f"{reply} {usage.get('output_tokens')} {'iterations' in usage}"):
+                # Each block of a reply repeats its usage so far.
+                yield _tokens(usage, reply, time, is_main=is_main)
         text = text_of(message["content"])
         if text:
             yield Message(role="agent", time=time, text=text, key=record.get("uuid") or "")
@@ -271,18 +306,20 @@ class Records(Translator):
     def _api_error(self, record: Json, time: float) -> Iterator[Entry]:
         quota = record.get("quotaLimits") or {}
         window = _WINDOW_MINUTES.get(quota.get("rateLimitType", ""))
+        text = text_of(record["message"]["content"])
+        in_text = re.search(_OLD_LIMIT, text)
+        resets_at = amount(in_text[1] if in_text else quota.get("resetsAt"))
         if window:
             yield Limit(
                 host=self.source.host,
                 window_minutes=window,
                 used_percent=100,
-                resets_at=amount(quota.get("resetsAt")) or None,
+                resets_at=resets_at or None,
                 seen_at=time,
             )
-            yield Mark(time=time, kind="limit")
+            yield Mark(time=time, kind="limit", resets_at=resets_at)
         else:
-            text = text_of(record["message"]["content"])
-            yield error_mark(time, f"{record.get('error')} {record.get('apiError')} {text}")
+            yield error_mark(time, f"{record.get('error')} {record.get('apiError')} {text}", resets_at)
 
 
 def _only_thinks(head: bytes, line: bytes) -> bool:
@@ -319,15 +356,25 @@ def _summary(text: str) -> str:
     return f"\n{text}".partition("\nSummary:\n")[2] or text
 
 
-def _tokens(usage: Json, key: str, time: float) -> Tokens:
+def _tokens(usage: Json, key: str, time: float, *, is_main: bool) -> Tokens:
     """A reply's cost. The host's totals leave out what an advisor model was asked along the way."""
-    advice = [step for step in usage.get("iterations") or () if step.get("type") == "advisor_message"]
-    fresh = cached = output = 0
-    for part in (usage, *advice):
-        fresh += amount(part.get("input_tokens")) + amount(part.get("cache_creation_input_tokens"))
-        cached += amount(part.get("cache_read_input_tokens"))
-        output += amount(part.get("output_tokens"))
-    return Tokens(time=time, key=key, input=fresh + cached, cached_input=cached, output=output)
+    steps = usage.get("iterations") or ()
+    parts = [usage] + [step for step in steps if step.get("type") == "advisor_message"]
+    requests = [usage] + [step for step in steps if step.get("type") == "message"]
+    context = _sent(requests[-1]) + amount(requests[-1].get("output_tokens"))
+    return Tokens(
+        time=time,
+        key=key,
+        input=sum(_sent(part) for part in parts),
+        cached_input=sum(amount(part.get("cache_read_input_tokens")) for part in parts),
+        output=sum(amount(part.get("output_tokens")) for part in parts),
+        context=context if is_main else 0,
+    )
+
+
+def _sent(usage: Json) -> int:
+    kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return sum(amount(usage.get(kind)) for kind in kinds)
 
 
 class ClaudeCodeReader(FileReader):

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from onward.hosts.codex import agents
+from onward.hosts.codex.imports import IMPORTED_TURN, link_to_original
 from onward.hosts.codex.tools import Tools
 from onward.hosts.hook_wire import without_blocks
 from onward.hosts.transcripts.entries import Json, amount, error_mark, text_key, written_plan
-from onward.hosts.transcripts.prompts import prompt_entries
-from onward.hosts.transcripts.translator import Translator, Turns
-from onward.model.transcript import About, Entry, Limit, Mark, Message, Source, Summary, Tokens, Undo
+from onward.hosts.transcripts.prompts import prompt_entries, typed
+from onward.hosts.transcripts.translator import Translator, Turns, plan_mode
+from onward.model.transcript import About, Entry, Limit, Link, Mark, Message, Source, Summary, Tokens, Undo
 
 _HEAD = 130  # bytes, within which a line names its type and its payload's
 # A payload's first key and value. "message" is what the model saw, injected text included.
@@ -37,6 +39,7 @@ _AFTER_CONTEXT = ("## My request for Codex:", "\n## My request:\n")
 _BEFORE_SUMMARY = "Another language model started to solve this problem"
 _ACCEPTANCE = "Implement the plan."  # what choosing "Yes, implement this plan" sends
 _COPYING_SECONDS = 2
+_COUNTS = ("input_tokens", "cached_input_tokens", "output_tokens")
 
 
 class Records(Translator):
@@ -53,6 +56,8 @@ class Records(Translator):
             is_unused = not self.tools.wants_result(line, words_only=self.source.words_only)
         elif payload.startswith(b'"type":"exec_command_end"'):
             is_unused = self.source.words_only and self.tools.skip_if_successful(line)
+        elif agents.NOTIFICATION.encode() in line[: _HEAD * 3]:
+            is_unused = False
         else:
             is_unused = payload.startswith(_UNUSED) and b'"token_usage_record"' not in line[:_HEAD]
         return not is_unused or line.find(b'{"timestamp":', 1) > 0  # two records on one line
@@ -65,15 +70,19 @@ class Records(Translator):
         payload = record["payload"]
         if kind == "session_meta":
             return self._meta(payload, time)
+        if self._starts_import(payload):
+            return [link_to_original(self.source.session)]
         if self._is_inherited(record, time):
             return ()
         if kind == "event_msg":
             return self._event(payload, time)
         if kind == "response_item":
+            if payload.get("name") == "create_goal" or "tools.create_goal(" in payload.get("input", ""):
+                self.memory["goal is the agent's"] = True
             return self.tools.translate(payload, time)
         if kind == "token_usage_record":
             self.memory["itemised"] = True
-            return [_tokens(payload["usage"], payload["response_id"], time)]
+            return [self._tokens(payload["usage"], payload["usage"], payload["response_id"], time)]
         if kind == "compacted":
             return _compaction(payload.get("message") or "", time)
         return ()
@@ -89,10 +98,19 @@ class Records(Translator):
                 total=None if meta.get("history_base") else 0,  # such a fork starts from its parent's total
             )
             yield About(folder=meta.get("cwd") or "", branch=branch)
+            if meta.get("forked_from_id") and not self.source.subagent:
+                yield Link(kind="fork", host=self.source.host, session=meta["forked_from_id"])
         elif meta.get("id") == self.memory["thread"]:  # the desktop app writes it again as things change
             yield About(branch=branch)
         elif not self.memory["first_ordinal"]:
             self.memory["copied_at"] = time
+
+    def _starts_import(self, payload: Json) -> bool:
+        """Note whether a turn is a copy of another host's, and return whether it is the first such."""
+        if payload.get("type") != "task_started":
+            return False
+        self.memory["in import"] = payload.get("turn_id", "").startswith(IMPORTED_TURN)
+        return self.memory["in import"] and self.has_changed("imported", self.source.session)
 
     def _is_inherited(self, record: Json, time: float) -> bool:
         """A fork or subagent may open with its parent's history, which 0.118 dates to the copying."""
@@ -100,7 +118,9 @@ class Records(Translator):
         if "copied_at" in self.memory and self._ends_copying(payload, time):
             del self.memory["copied_at"]
         is_early = record.get("ordinal", 0) < self.memory.get("first_ordinal", 0)
-        is_inherited = is_early or "copied_at" in self.memory
+        is_inherited = is_early or "copied_at" in self.memory or self.memory.get("in import")
+        if payload.get("type") == "task_complete":
+            self.memory["in import"] = False
         if is_inherited and payload.get("type") == "token_count" and payload.get("info"):
             self.memory["total"] = amount(payload["info"]["total_token_usage"]["total_tokens"])
         return bool(is_inherited)
@@ -126,6 +146,11 @@ class Records(Translator):
                 return self._prompt(event["message"], time)
             case "agent_message":
                 return self._reply(event["message"], time, event.get("phase"))
+            case "task_started":
+                self.memory["window"] = amount(event.get("model_context_window"))
+                return plan_mode(self.memory, time, on=event.get("collaboration_mode_kind") == "plan")
+            case "thread_goal_updated":
+                return self._goal(event["goal"]["objective"], time)
             case "thread_rolled_back":
                 return self._roll_back(amount(event["num_turns"]), time)
             case "task_complete" | "turn_complete" | "turn_aborted" | "error":
@@ -160,6 +185,13 @@ class Records(Translator):
             return [written_plan(time, "", "accepted")]
         return prompt_entries(time, text, key)
 
+    def _goal(self, objective: str, time: float) -> Iterator[Entry]:
+        """`/goal` writes no message, only this event, which comes again as the goal's status changes."""
+        if not self.has_changed("goal", objective):
+            return
+        if not self.memory.pop("goal is the agent's", False) and not self.source.subagent:
+            yield typed(self.prompt_time(time), objective, self._key("user", objective, time), "goal")
+
     def _reply(self, text: str, time: float, phase: str | None = None) -> Iterator[Entry]:
         self.memory["spoke"] = time
         key = self._key("agent", text, time)
@@ -186,7 +218,9 @@ class Records(Translator):
         error = event if event["type"] == "error" else event.get("error")
         if error:
             self.memory["failed_at"] = time
-            yield error_mark(time, f"{error.get('codex_error_info')} {error.get('message')}")
+            said = f"{error.get('codex_error_info')} {error.get('message')}"
+            resets_at = self.memory.get("resets_at", 0)
+            yield error_mark(time, said, resets_at if resets_at > time else 0)
         elif event["type"] == "turn_aborted":
             yield Mark(time=time, kind="interrupted")
         elif event.get("last_agent_message") or time > self.memory.get("failed_at", 0) + 1:
@@ -199,13 +233,35 @@ class Records(Translator):
         before = self.memory.get("total", 0)
         total = amount(info["total_token_usage"]["total_tokens"])
         self.memory["total"] = total
-        if before not in (None, total):
-            yield _tokens(info["last_token_usage"], f"{self.memory.get('thread')}:{total}", time)
+        if info.get("model_context_window"):
+            self.memory["window"] = amount(info["model_context_window"])
+        sums = {name: amount(info["total_token_usage"].get(name)) for name in _COUNTS}
+        earlier = self.memory.get("sums", sums)
+        self.memory["sums"] = sums
+        if before in (None, total):
+            return
+        # An interrupted reply gets no count of its own, but is in the next one's sums.
+        last = info["last_token_usage"]
+        spent = {name: max(sums[name] - earlier[name], amount(last.get(name))) for name in _COUNTS}
+        yield self._tokens(spent, last, f"{self.memory.get('thread')}:{total}", time)
+
+    def _tokens(self, spent: Json, last_request: Json, key: str, time: float) -> Tokens:
+        return Tokens(
+            time=time,
+            key=key,
+            input=amount(spent.get("input_tokens")),
+            cached_input=amount(spent.get("cached_input_tokens")),
+            output=amount(spent.get("output_tokens")),
+            context=amount(last_request.get("input_tokens")) + amount(last_request.get("output_tokens")),
+            window=self.memory.get("window", 0),
+        )
 
     def _limits(self, limits: Json, time: float) -> Iterator[Entry]:
         name = ""
         if limits.get("limit_id") not in (None, "codex"):
             name = limits.get("limit_name") or limits["limit_id"]
+        if limits.get("primary"):
+            self.memory["resets_at"] = 0
         for window in (limits.get("primary"), limits.get("secondary")):
             if not isinstance(window, dict) or not window.get("window_minutes"):
                 continue
@@ -214,6 +270,8 @@ class Records(Translator):
             resets_at: float | None = amount(window.get("resets_at")) or None
             if not resets_at and window.get("resets_in_seconds"):  # the older spelling
                 resets_at = time + amount(window["resets_in_seconds"])
+            if resets_at and window["used_percent"] >= 100:  # work can go on when the last of these resets
+                self.memory["resets_at"] = max(self.memory.get("resets_at", 0), resets_at)
             yield Limit(
                 host=self.source.host,
                 window_minutes=round(amount(window["window_minutes"]) / 5) * 5,  # some say 299 and 10079
@@ -238,13 +296,3 @@ def _is_directive(line: str) -> bool:
 
 def _text(message: Json) -> str:
     return "\n".join([block["text"] for block in message["content"] if "text" in block])
-
-
-def _tokens(usage: Json, key: str, time: float) -> Tokens:
-    return Tokens(
-        time=time,
-        key=key,
-        input=amount(usage.get("input_tokens")),
-        cached_input=amount(usage.get("cached_input_tokens")),
-        output=amount(usage.get("output_tokens")),
-    )

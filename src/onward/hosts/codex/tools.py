@@ -1,4 +1,4 @@
-"""Commands, edits and plans in a Codex transcript, however the version at hand logs them.
+"""Commands, edits, plans and other calls in a Codex transcript, however the version at hand logs them.
 
 In code mode the model calls tools from JavaScript, and prints what it likes of the results. A plan is then
 logged only as that source. So are commands, in the legacy format.
@@ -12,7 +12,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from onward.hosts.transcripts.entries import Json, plan_of
+from onward.hosts.codex import agents
+from onward.hosts.tool_paths import text_in
+from onward.hosts.transcripts.calls import Call, short_line, subject_of, tool_name
+from onward.hosts.transcripts.entries import Json, plan_of, text_of
 from onward.hosts.transcripts.prompts import user_answer
 from onward.hosts.transcripts.translator import remember
 from onward.model.record import Record
@@ -21,6 +24,10 @@ from onward.model.transcript import Command, Edit, Entry, Message, ToolUse
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 _PATCH = "apply_patch"
 _ASK = "request_user_input"
+_READERS = (
+    *("write_stdin", "wait", "view_image", "read_file", "list_dir", "grep_files", "list_agents", "get_goal"),
+    *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
+)
 _INTERRUPTED = 130
 _PATCHED = "Success. Updated the following files:\n"
 _CALL_ID = re.compile(rb'"call_id":"([^"]*)')
@@ -34,10 +41,11 @@ _MOST_SCRIPT_COMMANDS = 100
 
 
 class _Awaited(NamedTuple):
-    """A command whose result is still to come. `key` is that of the call that started it."""
+    """A call whose result is still to come. `key` is that of the call that started it."""
 
     key: str
-    command: str
+    command: str  # or the subject of another tool
+    tool: str = ""  # unless it is a shell
 
 
 class _Printed(Record):
@@ -85,14 +93,29 @@ class Tools:
                 return [self._run(_PATCH, key, time)]
             case "custom_tool_call" if "update_plan(" in item["input"] or self.memory.get("legacy"):
                 return self._script(item, key, time)
-            case "custom_tool_call" | "web_search_call" | "McpToolCall" | "WebSearch":
-                return [ToolUse(time=time, tool=item.get("name") or item["type"])]
+            case "custom_tool_call" | "web_search_call" | "WebSearch":
+                # What a script does is logged in items of its own.
+                return [ToolUse(time=time, tool=item.get("name") or item["type"], key=key, kind="read")]
+        return self._result(item, key, time)
+
+    def _result(self, item: Json, key: str, time: float) -> Iterable[Entry]:
+        match item.get("type"):
             case "function_call_output" | "custom_tool_call_output" if key in self.calls:
                 return self._output(item["output"], key, time)
             case "CommandExecution" | "exec_command_end":
                 return [self._ran(item, key, time)]
             case "FileChange" | "patch_apply_end":
                 return self._patched(item, key, time)
+            case "McpToolCall" | "mcp_tool_call_end":
+                self.calls.pop(key, None)
+                return _mcp_ended(item, key, time)
+            case "SubAgentActivity" | "sub_agent_activity":
+                spawn = self.calls.get(key or item.get("event_id", ""), ("", ""))
+                return agents.from_activity(item, _Awaited(*spawn).command, time)
+            case "CollabAgentToolCall":
+                return agents.from_item(item, time)
+            case "message":
+                return agents.from_message(item, time)
         return ()
 
     def end_turn(self) -> None:
@@ -122,12 +145,22 @@ class Tools:
             remember(self.calls, key, _Awaited(key, _ASK))
             text = "\n".join(each["question"] for each in questions)
             yield Message(role="agent", time=time, text=text, key=key, kind="question")
-        else:
-            yield ToolUse(time=time, tool=name)
+        elif name in agents.AGENT_TOOLS:
+            subject = text_in(json.loads(call["arguments"]), "target", "id", "task_name", "message")
+            remember(self.calls, key, _Awaited(key, short_line(subject), name))
+            yield ToolUse(time=time, tool=name, key=key, kind="read")
+        elif name in _READERS:
+            yield ToolUse(time=time, tool=name, key=key, kind="read")
             if name == "write_stdin":
                 self._poll(f"process {json.loads(call['arguments']).get('session_id')}", key)
             elif name == "wait":
                 self._poll(f"cell {json.loads(call['arguments']).get('cell_id')}", key)
+        else:
+            namespace = call.get("namespace") or ""
+            tool = tool_name(f"{namespace.rstrip('_')}__{name.lstrip('_')}" if namespace else name)
+            subject = subject_of(json.loads(call.get("arguments") or "{}"))
+            remember(self.calls, key, _Awaited(key, subject, tool))
+            yield ToolUse(time=time, tool=tool, subject=subject, key=key)
 
     def _script(self, call: Json, key: str, time: float) -> Iterator[Entry]:
         script = call["input"]
@@ -140,7 +173,7 @@ class Tools:
         if commands:
             yield self._run(commands, key, time)
             return
-        yield ToolUse(time=time, tool=call["name"])
+        yield ToolUse(time=time, tool=call["name"], key=key, kind="read")
         polled = re.search(_SCRIPT_POLL, script)
         if polled:
             self._poll(f"process {polled[1]}", key)
@@ -153,7 +186,7 @@ class Tools:
     def _run(self, command: str, key: str, time: float) -> Entry:
         if command.startswith(_PATCH):
             remember(self.calls, key, _Awaited(key, _PATCH))
-            return ToolUse(time=time, tool=_PATCH)
+            return ToolUse(time=time, tool=_PATCH, key=key, kind="edit")
         remember(self.calls, key, _Awaited(key, command))
         return Command(time=time, text=command, key=key)
 
@@ -167,25 +200,42 @@ class Tools:
 
     def _patched(self, result: Json, key: str, time: float) -> Iterator[Entry]:
         self.calls.pop(key, None)
-        if result.get("success", result.get("status") == "completed"):
-            for path, change in result["changes"].items():
-                yield self._edit(change.get("move_path") or path, time)
+        if not result.get("success", result.get("status") == "completed"):
+            call = Call("edit", _PATCH, ", ".join(result.get("changes") or ()))
+            yield from call.ended(time, key, failed=True, output=result.get("stderr") or "")
+            return
+        for path, change in result["changes"].items():
+            moved_to = change.get("move_path")
+            yield self._edit(path, time, deleted=bool(moved_to) or change.get("type") == "delete")
+            if moved_to:
+                yield self._edit(moved_to, time, deleted=False)
 
     def _output(self, output: Any, call: str, time: float) -> Iterator[Entry]:
         awaited = _Awaited(*self.calls.pop(call))
         status, text = _status_and_output(output)
         process = _number_after("running with session ID ", status)
-        if awaited.command == _ASK:
+        if awaited.tool in agents.AGENT_TOOLS:
+            yield from agents.from_result(awaited.tool, awaited.command, text, time)
+        elif awaited.tool:
+            other = Call("other", awaited.tool, awaited.command)
+            yield from other.ended(time, call, failed=False, output=text)
+        elif awaited.command == _ASK:
             yield from self._answers(text, awaited.key, time)
         elif status.startswith("Script "):
             yield from self._script_ended(_script_output(output), awaited, time)
         elif process:
             self.calls[f"process {process}"] = awaited
-        elif _PATCH in awaited.command and _PATCHED in text:
+        else:
+            yield from self._process_ended(awaited, status, text, time)
+
+    def _process_ended(self, awaited: _Awaited, status: str, text: str, time: float) -> Iterator[Entry]:
+        if _PATCH in awaited.command and _PATCHED in text:
             for line in text.partition(_PATCHED)[2].split("\n"):
                 if line.startswith(("A ", "M ", "D ")):
-                    yield self._edit(line[2:], time)
-        elif awaited.command != _PATCH:
+                    yield self._edit(line[2:], time, deleted=line.startswith("D "))
+        elif awaited.command == _PATCH:
+            yield from Call("edit", _PATCH).ended(time, awaited.key, failed=True, output=text)
+        else:
             code = _number_after("Process exited with code ", status) or _number_after("Exit code: ", status)
             if code:
                 yield _ended(awaited.command, int(code), text, awaited.key, time)
@@ -204,8 +254,19 @@ class Tools:
             parts = [part.removeprefix("user_note: ") for part in given if part != "None of the above"]
             yield user_answer(time, question, ". ".join(parts or given), f"{key} {name}")
 
-    def _edit(self, path: str, time: float) -> Edit:
-        return Edit(time=time, path=os.path.join(self.memory.get("folder", ""), path))
+    def _edit(self, path: str, time: float, *, deleted: bool) -> Edit:
+        return Edit(time=time, path=os.path.join(self.memory.get("folder", ""), path), deleted=deleted)
+
+
+def _mcp_ended(item: Json, key: str, time: float) -> Iterator[Entry]:
+    """The legacy format nests the call under "invocation", and the result under "Ok" or "Err"."""
+    asked = item.get("invocation", item)
+    call = Call("other", f"{asked.get('server')}.{asked.get('tool')}", subject_of(asked.get("arguments")))
+    result = item.get("result") or {}
+    error = result.get("Err") or (item.get("error") or {}).get("message")
+    result = result.get("Ok") or result
+    failed = bool(error or result.get("isError") or item.get("status") == "failed")
+    return call.ended(time, key, failed=failed, output=error or text_of(result.get("content", "")))
 
 
 def _call_id(line: bytes) -> str:
@@ -248,7 +309,7 @@ def _ended(command: str, code: int | None, output: str, key: str, time: float) -
         key=key,
         finished=finished,
         failed=finished and bool(code),
-        has_exit_code=code is not None,
+        exit_code=code if finished else None,
     )
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Container, Iterator, Sequence
 
+from onward.hosts.codex.imports import import_of
 from onward.hosts.codex.records import Records
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts import jsonl
@@ -217,7 +218,11 @@ def _title(source: Source) -> list[Entry]:
         return []
     line_start = titles.rfind(b"\n", 0, mention) + 1
     line = titles[line_start:].partition(b"\n")[0]
-    return cleaned(About(title=_text_at(record, "thread_name")) for record in jsonl.parse(line).records)
+    names = [_text_at(record, "thread_name") for record in jsonl.parse(line).records]
+    imported = import_of(source.session)
+    if imported:  # it bears its original's name, which would be found twice, until it is renamed
+        names = [name for name in names if name != imported.get("title", name)]
+    return cleaned(About(title=name) for name in names)
 
 
 READER = CodexReader()

@@ -5,74 +5,114 @@ VS Code's own harness writes a few of the same events, with other tools.
 
 from __future__ import annotations
 
+import math
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts import jsonl
-from onward.hosts.transcripts.entries import Json, amount, compaction, error_mark, plan_of, written_plan
+from onward.hosts.transcripts.calls import Call, Toolbox
+from onward.hosts.transcripts.entries import (
+    Json,
+    amount,
+    between,
+    compaction,
+    error_mark,
+    plan_of,
+    written_plan,
+)
 from onward.hosts.transcripts.finding import FileReader, listing
-from onward.hosts.transcripts.prompts import prompt_entries, user_answer
+from onward.hosts.transcripts.prompts import prompt_entries, refusal, user_answer
 from onward.hosts.transcripts.sqlite import Database, DatabaseError
-from onward.hosts.transcripts.translator import CallTranslator
-from onward.model.transcript import About, Command, Edit, Entry, Mark, Message, MessageKind, Plan, Tokens
+from onward.hosts.transcripts.translator import CallTranslator, plan_mode
+from onward.model.transcript import (
+    About,
+    Command,
+    Edit,
+    Entry,
+    Link,
+    Mark,
+    Message,
+    MessageKind,
+    Plan,
+    Subagent,
+    Tokens,
+)
 from onward.system.files import is_within
 
 _UNUSED = (b'{"type":"hook.', b'{"type":"system.message"', b'{"type":"assistant.reasoning"')
 _TODOS = "SELECT title, replace(status, 'done', 'completed') AS status FROM todos ORDER BY rowid LIMIT 100"
+_FORKED_FROM = r'(?s)Forked from (?:".*" \()?([0-9a-f-]{36})\)?(?: as |\.?$)'
+_EXITED = r"<(?:shellId: \S{1,80} completed|exited) with exit code (-?\d{1,10})>\s*"
+_ANSWERED = ("User responded: ", "User selected: ")
+_COUNTS = ("inputTokens", "cacheReadTokens", "outputTokens")
 
 
 class Records(CallTranslator):
     """A rewind cuts the file short, so there is no undo to tell of."""
 
-    shells = ("bash", "powershell", "run_in_terminal")
-    editors = (
-        "edit",
-        "create",
-        "apply_patch",
-        "create_file",  # VS Code's, like the rest
-        "insert_edit_into_file",
-        "replace_string_in_file",
-        "multi_replace_string_in_file",
+    # In each list, VS Code's tools follow the command line's.
+    toolbox = Toolbox(
+        shells=("bash", "powershell", "run_in_terminal"),
+        editors=(
+            *("edit", "create", "apply_patch", "create_file", "insert_edit_into_file"),
+            *("replace_string_in_file", "multi_replace_string_in_file", "edit_notebook_file"),
+        ),
+        delegators=("task", "runSubagent"),
+        readers=(
+            *("view", "grep", "rg", "glob", "web_fetch", "web_search", "read_bash", "read_powershell"),
+            *("list_bash", "read_agent", "list_agents", "skill", "report_intent", "sql", "update_todo"),
+            *("ask_user", "exit_plan_mode", "task_complete", "fetch_copilot_cli_documentation"),
+            *("read_file", "list_dir", "grep_search", "file_search", "semantic_search", "get_errors"),
+            *("fetch_webpage", "get_terminal_output", "manage_todo_list", "tool_search"),
+        ),
     )
 
     def wants(self, line: bytes) -> bool:
         return not line.startswith(_UNUSED)
-
-    def edited(self, arguments: Any) -> list[str]:
-        """Leaves out the agent's own notes, which lie beside the transcript."""
-        if isinstance(arguments, dict) and arguments.get("replacements"):
-            paths = [each["filePath"] for each in arguments["replacements"]]
-        else:
-            paths = super().edited(arguments)
-        return [path for path in paths if not is_within(self.absolute(path), self._beside(""))]
 
     def translate(self, record: Json) -> Iterator[Entry]:
         kind = record["type"]
         data = record.get("data") or {}
         time = self.time_of(record.get("timestamp"))
         key = record.get("id") or ""
-        if kind.startswith("session."):
+        if kind in ("subagent.completed", "subagent.failed"):
+            failed = kind == "subagent.failed" or bool(data.get("cancelled"))
+            yield Subagent(time=time, key=data["toolCallId"], finished=True, failed=failed)
+            return
+        if kind in ("session.usage_record", "session.shutdown"):
+            entries = self._usage(kind, data, time, key)
+        elif kind.startswith("session."):
             entries = self._session(kind, data, time, key)
         else:
             entries = self._turn(kind, data, time, key)
-        is_subagent = "agentId" in record
         for entry in entries:
-            if not is_subagent or isinstance(entry, Command | Edit | Tokens):
+            if isinstance(entry, Edit) and is_within(entry.path, self._beside("")):
+                continue  # the agent's own notes
+            if "agentId" not in record or isinstance(entry, Command | Edit):
+                yield entry
+            elif isinstance(entry, Tokens):
+                entry.context = 0
                 yield entry
 
     def _session(self, kind: str, data: Json, time: float, key: str) -> Iterator[Entry]:
         if kind in ("session.start", "session.resume"):
             context = data.get("context") or {}
             self.memory.setdefault("folder", context.get("cwd") or self.source.folder)
+            self.memory.setdefault("began", time)
             yield About(folder=self.memory["folder"], branch=context.get("branch") or "")
-        elif kind == "session.usage_record":
-            yield _tokens(data["usage"], time, key)
+        elif kind == "session.info" and data.get("infoType") == "fork":
+            parent = re.match(_FORKED_FROM, data["message"])
+            if parent:
+                yield Link(kind="fork", host=self.source.host, session=parent[1])
+        elif kind == "session.mode_changed":
+            yield from plan_mode(self.memory, time, on=data["newMode"] == "plan")
         elif kind == "session.compaction_complete" and data["success"]:
             yield from compaction(time, data.get("summaryContent") or "", key)
             if data.get("compactionTokensUsed"):
-                yield _tokens(data["compactionTokensUsed"], time, key)
+                yield self._tokens(data["compactionTokensUsed"], time, key)
         elif kind == "session.error":
             yield error_mark(time, f"{data.get('errorType')} {data.get('statusCode')} {data.get('message')}")
         elif kind == "session.task_complete":
@@ -81,9 +121,11 @@ class Records(CallTranslator):
 
     def _turn(self, kind: str, data: Json, time: float, key: str) -> Iterator[Entry]:
         if kind == "user.message":
-            yield from _prompt(data, time, key)
+            yield from self._prompt(data, time, key)
         elif kind == "assistant.message":
             yield Message(role="agent", time=time, text=data.get("content") or "", key=key)
+            if data.get("outputTokens") and "itemised" not in self.memory:
+                yield self._tokens(data, time, key)
             if not data.get("toolRequests"):
                 yield Mark(time=time, kind="finished")
         elif kind == "tool.execution_start":
@@ -91,31 +133,92 @@ class Records(CallTranslator):
         elif kind == "tool.execution_complete":
             yield from self._result(data["toolCallId"], data, time)
         elif kind == "permission.completed" and data["result"].get("feedback"):
-            yield self.refused(time, data.get("toolCallId", key), data["result"]["feedback"])
+            key = data.get("toolCallId", key)
+            call = self.calls.pop(key)
+            yield from call.stopped(time, key)
+            yield refusal(time, call.subject or call.tool, data["result"]["feedback"], f"{key} refusal")
         elif kind == "human_response.recorded" and data["actor"] == "human_response":
+            self.memory["records responses"] = True
             yield from _response(data["response"], time, key)
         elif kind == "abort":
             yield Mark(time=time, kind="interrupted")
+
+    def _prompt(self, data: Json, time: float, key: str) -> Iterator[Entry]:
+        began = self.memory.get("began", 0)
+        self.memory["began"] = 0
+        # A fork says that it is one only after its copies.
+        if time < began and jsonl.first_record(self.source.path, containing=b'"fork"', within=math.inf):
+            yield About(began=began)
+        if "agentMode" in data:
+            yield from plan_mode(self.memory, time, on=data["agentMode"] == "plan")
+        source = data.get("source") or "user"
+        if source == "user" and not data.get("isAutopilotContinuation"):
+            kind: MessageKind = "queued" if data.get("delivery") == "steering" else "said"
+            yield from prompt_entries(time, data["content"], key, kind)
+        elif not source.startswith("skill-"):  # which is loaded within a turn
+            yield Mark(time=time, kind="woken")
 
     def _call(self, key: str, tool: str, arguments: Any, time: float) -> Iterator[Entry]:
         yield self.called(time, key, tool, arguments)
         if tool == "ask_user":
             question = arguments.get("question") or arguments["message"]
+            self.calls.add(key, Call("read", tool, question))
             yield Message(role="agent", time=time, text=question, key=key, kind="question")
+        elif tool == "exit_plan_mode":
+            yield written_plan(time, arguments.get("summary", ""))
+        elif tool == "task" and arguments.get("mode") == "background":
+            self.calls.add(key, self.calls.get(key)._replace(tool="background task"))
         elif tool == "manage_todo_list" and "todoList" in arguments:
             yield plan_of(time, arguments["todoList"], "title")
 
     def _result(self, key: str, data: Json, time: float) -> Iterator[Entry]:
-        tool = self.tool_of(key)
-        exit_code = (data.get("shellExecution") or {}).get("exitCode")
-        if tool == "sql":
+        call = self.calls.pop(key)
+        text = (data.get("result") or {}).get("content") or (data.get("error") or {}).get("message", "")
+        if call.tool == "sql":
             yield from self._todos(time)
-        elif tool not in self.shells:
-            yield from self.returned(time, key, failed=not data["success"])
-        elif exit_code is not None:
-            output = (data.get("result") or {}).get("content", "").rpartition("<shellId:")[0]
-            yield from self.returned(time, key, failed=bool(exit_code), output=output)
-        self.forget(key)
+        elif call.kind == "command":
+            output, _, last_line = text.rstrip().rpartition("\n")
+            exited = re.fullmatch(_EXITED, last_line)
+            code = int(exited[1]) if exited else (data.get("shellExecution") or {}).get("exitCode")
+            if code is not None:
+                output = output if exited else text
+                yield from call.ended(time, key, failed=bool(code), output=output, exit_code=code)
+        elif call.tool in ("ask_user", "exit_plan_mode"):
+            if "records responses" not in self.memory:
+                yield from _response_in_result(call, text, time, key)
+        elif call.tool != "background task" or not data["success"]:
+            yield from call.ended(time, key, failed=not data["success"], output=text)
+
+    def _usage(self, kind: str, data: Json, time: float, key: str) -> Iterator[Entry]:
+        """1.0.68 and earlier tell input tokens only on shutting down, as the session's totals so far."""
+        if kind == "session.usage_record":
+            self.memory["itemised"] = True
+            tokens = self._tokens(data["usage"], time, key)
+            tokens.context = tokens.input + tokens.output
+            tokens.window = amount(data["usage"].get("maxPromptTokens"))
+            yield tokens
+        elif "itemised" not in self.memory:
+            counted = self.memory.get("counted", {})
+            rest = {}
+            for name in _COUNTS:
+                total = sum(
+                    amount(model["usage"].get(name)) for model in data.get("modelMetrics", {}).values()
+                )
+                rest[name] = max(total - counted.get(name, 0), 0)
+            if any(rest.values()):
+                yield self._tokens(rest, time, key)
+
+    def _tokens(self, usage: Json, time: float, key: str) -> Tokens:
+        counted = self.memory.setdefault("counted", {})
+        for name in _COUNTS:
+            counted[name] = counted.get(name, 0) + amount(usage.get(name))
+        return Tokens(
+            time=time,
+            key=key,
+            input=amount(usage.get("inputTokens")),
+            cached_input=amount(usage.get("cacheReadTokens")),
+            output=amount(usage.get("outputTokens")),
+        )
 
     def _todos(self, time: float) -> list[Plan]:
         """The agent keeps its task list by SQL, so only the table as it now stands can tell it."""
@@ -130,35 +233,26 @@ class Records(CallTranslator):
         return os.path.normpath(os.path.join(os.path.dirname(self.source.path), name))
 
 
-def _prompt(data: Json, time: float, key: str) -> Iterator[Entry]:
-    source = data.get("source") or "user"
-    if source == "user" and not data.get("isAutopilotContinuation"):
-        kind: MessageKind = "queued" if data.get("delivery") == "steering" else "said"
-        yield from prompt_entries(time, data["content"], key, kind)
-    elif not source.startswith("skill-"):  # which is loaded within a turn
-        yield Mark(time=time, kind="woken")
-
-
 def _response(response: Json, time: float, key: str) -> Iterator[Entry]:
     """What the user answered to a question, a form or a plan."""
     if response["responseKind"] == "exit_plan_mode":
         plan = response.get("planContent") or response["summary"]
         yield written_plan(time, plan, "accepted" if response["approved"] else "refused")
-        reason = response.get("feedback") or ""
-        yield Message(role="user", time=time, text=reason, key=key, kind="refusal", about="plan")
+        yield refusal(time, "plan", response.get("feedback") or "", key)
     else:
         answer = response.get("answer") or ", ".join(map(str, response["content"].values()))
         yield user_answer(time, response.get("question") or response["message"], answer, key)
 
 
-def _tokens(usage: Json, time: float, key: str) -> Tokens:
-    return Tokens(
-        time=time,
-        key=key,
-        input=amount(usage.get("inputTokens")),
-        cached_input=amount(usage.get("cacheReadTokens")),
-        output=amount(usage.get("outputTokens")),
-    )
+def _response_in_result(call: Call, text: str, time: float, key: str) -> Iterator[Entry]:
+    """The same in 1.0.64 and earlier, which record it only as what the model is told."""
+    if text.startswith(_ANSWERED):
+        yield user_answer(time, call.subject, text.partition(": ")[2], f"{key} answer")
+    elif text.startswith("Plan approved"):
+        yield written_plan(time, "", "accepted")
+    elif text.startswith("Plan not approved"):
+        yield written_plan(time, "", "refused")
+        yield refusal(time, "plan", between(text, "User feedback:", "Please update the plan"), key)
 
 
 class CopilotReader(FileReader):

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 
 from onward.hosts.registry import HOSTS
+from onward.hosts.transcripts.calls import Toolbox
 from onward.hosts.transcripts.entries import Json, error_mark, plan_of, text_key, text_of, written_plan
 from onward.hosts.transcripts.finding import FileReader, listing, slug
 from onward.hosts.transcripts.prompts import prompt_entries
@@ -18,6 +19,13 @@ from onward.hosts.transcripts.translator import CallTranslator
 from onward.model.transcript import About, Entry, Mark, Message, Plan, Source
 
 _TRANSCRIPTS = "agent-transcripts"
+_BUILD = "Implement the plan as specified, it is attached for your reference."  # the Build button's
+_OWN_PROMPTS = (
+    "Briefly inform the user about the task result",
+    "Perform any necessary follow-up actions",
+    "Execute the selected diff-tab",
+    "Implement the following to-dos from the plan",
+)
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # Monday, Aug 24, 2026, 3:01 PM (UTC-5)
 _TIMESTAMP = (
@@ -29,14 +37,29 @@ _TIMESTAMP = (
 class Records(CallTranslator):
     """Counts the records. Only prompts have a time, to the minute, so the count keeps the rest in order."""
 
-    shells = ("Shell",)
-    editors = ("Write", "StrReplace", "Delete", "ApplyPatch", "EditNotebook")
+    toolbox = Toolbox(
+        shells=("Shell",),
+        editors=("Write", "StrReplace", "ApplyPatch", "EditNotebook"),
+        deleters=("Delete",),
+        delegators=("Task", "Subagent"),
+        readers=(
+            *("Read", "ReadFile", "Grep", "rg", "Glob", "LS", "SemanticSearch", "ReadLints", "Await"),
+            *("AwaitShell", "WebSearch", "WebFetch", "GetMcpTools", "ListMcpResources", "FetchMcpResource"),
+            *("TodoWrite", "CreatePlan", "AskQuestion", "SwitchMode", "UpdateCurrentStep"),
+        ),
+    )
 
     def translate(self, record: Json) -> Iterator[Entry]:
         number = self.memory.get("records", 0) + 1
         self.memory["records"] = number
         if number == 1:
             yield About(folder=self.source.folder)
+        has_gone_on = record.get("role") == "assistant" or record.get("status") == "success"
+        for key, call in self.calls.pop_all().items():
+            if has_gone_on:  # the only sign that a call has ended, which does not tell how
+                yield from call.ended(self.memory["time"], key, failed=False)
+            elif call.kind == "subagent":
+                yield from call.stopped(self.memory["time"], key)
         if record.get("type") == "turn_ended":
             yield _ending(self._next_time(), record)
             return
@@ -62,14 +85,19 @@ class Records(CallTranslator):
         return time
 
     def _call(self, time: float, key: str, tool: str, arguments: Json) -> Iterator[Entry]:
+        if tool == "CallMcpTool":
+            tool = f"{arguments.get('server', '').removeprefix('user-')}.{arguments.get('toolName')}"
+            arguments = arguments.get("arguments") or {}
         yield self.called(time, key, tool, arguments)
-        if tool in self.editors:
-            yield from self.returned(time, key, failed=False)
-        self.forget(key)
-        if tool == "TodoWrite":
+        if self.calls.get(key).kind == "edit":
+            yield from self.calls.pop(key).ended(time, key, failed=False)
+        elif tool == "TodoWrite":
             yield self._update_todos(arguments, time)
         elif tool == "CreatePlan":
             yield written_plan(time, arguments.get("plan", ""))
+        elif tool == "AskQuestion":
+            text = "\n".join(each["prompt"] for each in arguments["questions"])
+            yield Message(role="agent", time=time, text=text, key=key, kind="question")
 
     def _update_todos(self, arguments: Json, time: float) -> Plan:
         """A call either replaces the list, or gives only the fields that change."""
@@ -89,7 +117,9 @@ def _prompt(text: str, time: float, key: str) -> Iterator[Entry]:
     words = _query(text)
     if not words and not text.startswith("<"):
         words = text
-    if words:
+    if f"\n{_BUILD}" in f"\n{words}":
+        yield written_plan(time, "", "accepted")
+    elif words and not words.lstrip().startswith(_OWN_PROMPTS):
         yield from prompt_entries(time, words, key)
     else:
         yield Mark(time=time, kind="woken")

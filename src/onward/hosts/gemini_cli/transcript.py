@@ -14,6 +14,7 @@ from typing import Any
 from onward.hosts.gemini_cli import home
 from onward.hosts.hook_wire import without_blocks
 from onward.hosts.transcripts import jsonl
+from onward.hosts.transcripts.calls import Call, Toolbox
 from onward.hosts.transcripts.entries import (
     MALFORMED,
     Json,
@@ -25,21 +26,18 @@ from onward.hosts.transcripts.entries import (
     written_plan,
 )
 from onward.hosts.transcripts.finding import BaseReader, is_here, listing, newest_first, source_at, stem
-from onward.hosts.transcripts.prompts import prompt_entries, user_answer
-from onward.hosts.transcripts.translator import Translator, Turns
+from onward.hosts.transcripts.prompts import prompt_entries, refusal, user_answer
+from onward.hosts.transcripts.translator import Translator, Turns, plan_mode
 from onward.model.errors import OnwardError
 from onward.model.transcript import (
     About,
     Batch,
-    Command,
-    Edit,
     Entry,
     Mark,
     Message,
     Source,
     Summary,
     Tokens,
-    ToolUse,
     Undo,
 )
 from onward.system import files
@@ -48,6 +46,19 @@ _AFTER_SUMMARY = "Got it. Thanks for the additional context!"
 _INJECTED = ("hook_context", "session_context")
 _NOT_TYPED = ("I ran the following shell command:\n", "System: Potential loop detected", "[System: You ")
 _UNFINISHED = ("Command is running in background", "Command moved to background", "Command was cancelled")
+_EXIT_CODE = r"\nExit Code: (-?\d{1,10})\b"
+_SIGNALLED = r"\nSignal: (?!\(none\))|Command was automatically cancelled"
+_TOOLBOX = Toolbox(
+    shells=("run_shell_command",),
+    editors=("write_file", "replace"),
+    delegators=("invoke_agent", "delegate_to_agent", "codebase_investigator", "generalist"),
+    readers=(
+        *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"),
+        *("google_web_search", "web_fetch", "activate_skill", "get_internal_docs", "update_topic"),
+        *("read_background_output", "list_background_processes", "write_todos", "ask_user"),
+        *("enter_plan_mode", "exit_plan_mode"),
+    ),
+)
 _HEAD = 200  # bytes, within which a line says what it is
 _MAX_WHOLE_FILE = 64 << 20
 
@@ -133,6 +144,7 @@ class Records(Translator):
                 input=amount(tokens.get("input")) + amount(tokens.get("tool")),
                 cached_input=amount(tokens.get("cached")),
                 output=amount(tokens.get("output")) + amount(tokens.get("thoughts")),
+                context=amount(tokens.get("input")) + amount(tokens.get("output")),
             )
         # No line marks a turn's end, and a reply is first written without its calls.
         if is_said and not calls:
@@ -141,37 +153,43 @@ class Records(Translator):
             if self._is_new(f"{call['id']} {call['status']}"):
                 yield from self._call(call, self.time_of(call.get("timestamp")))
 
-    def _call(self, call: Json, time: float) -> Iterator[Entry]:
-        name = call["name"]
-        arguments = call["args"]
-        key = call["id"]
-        result = _result(call)
-        if name == "run_shell_command" and "command" in arguments:
-            yield _command(call, result, time)
-        elif call["status"] != "success":
-            yield ToolUse(time=time, tool=name)
-        elif name in ("write_file", "replace"):
-            yield self._edit(call, time)
-        elif name == "write_todos":
+    def _call(self, logged: Json, time: float) -> Iterator[Entry]:
+        arguments = logged["args"]
+        key = logged["id"]
+        result = _result(logged)
+        shown = logged.get("resultDisplay")
+        if isinstance(shown, dict) and shown.get("filePath"):
+            arguments = {**arguments, "file_path": shown["filePath"]}
+        call = _TOOLBOX.call(logged["name"], arguments, self.source.folder)
+        failed = logged["status"] == "error"
+        if call.kind == "command":
+            yield from _command(call, logged, result, time)
+        elif logged["status"] != "success":
+            yield call.started(time, key)
+            if failed or logged["status"] == "cancelled":
+                yield from call.ended(time, key, failed=True, output=result)
+        elif call.kind == "edit" and f"/{self.source.session}/plans/" in call.subject.replace("\\", "/"):
+            yield written_plan(time, arguments.get("content", ""), file=call.subject)
+        elif call.kind == "read":
+            yield call.started(time, key)
+            yield from self._told(call.tool, arguments, result, key, time)
+        else:
+            yield from call.ended(time, key, failed=False, output=result)
+
+    def _told(self, tool: str, arguments: Json, result: str, key: str, time: float) -> Iterator[Entry]:
+        """What a call that changes nothing tells of the plan, or of the user's answers."""
+        if tool == "write_todos":
             yield plan_of(time, arguments["todos"], "description")
-        elif name == "ask_user" and result.startswith("{"):
+        elif tool == "ask_user" and result.startswith("{"):
             for number, answer in json.loads(result)["answers"].items():
                 question = arguments["questions"][int(number)]["question"]
                 yield user_answer(time, question, answer, f"{key} {number}")
-        elif name == "exit_plan_mode":
+        elif tool == "enter_plan_mode":
+            yield from plan_mode(self.memory, time, on=True)
+        elif tool == "exit_plan_mode":
             yield from _verdict(result, key, time)
-        else:
-            yield ToolUse(time=time, tool=name)
-
-    def _edit(self, call: Json, time: float) -> Entry:
-        shown = call.get("resultDisplay")
-        if isinstance(shown, dict) and shown.get("filePath"):
-            path = shown["filePath"]
-        else:
-            path = os.path.join(self.source.folder, call["args"]["file_path"])
-        if f"/{self.source.session}/plans/" in path.replace("\\", "/"):
-            return written_plan(time, call["args"].get("content", ""), file=path)
-        return Edit(time=time, path=path)
+            if result.startswith("Plan approved"):
+                yield from plan_mode(self.memory, time, on=False)
 
     def _is_new(self, fact: str) -> bool:
         if fact in self.memory["told"]:
@@ -180,18 +198,20 @@ class Records(Translator):
         return True
 
 
-def _command(call: Json, result: str, time: float) -> Command:
-    shown = call.get("resultDisplay")
-    exited_badly = "\nExit Code: " in result.replace("\nExit Code: 0\n", "")
+def _command(call: Call, logged: Json, result: str, time: float) -> Iterator[Entry]:
+    """The host states an exit code after the output, and only if it is not 0."""
     was_left = any(words in result[:200] for words in _UNFINISHED)
-    return Command(
-        time=time,
-        text=call["args"]["command"],
-        failed=call["status"] == "error" or exited_badly,
-        output=shown if isinstance(shown, str) else result,
-        key=call["id"],
-        finished=call["status"] in ("success", "error") and not was_left,
-    )
+    if was_left or logged["status"] not in ("success", "error"):
+        yield call.started(time, logged["id"])
+        return
+    codes = re.findall(_EXIT_CODE, result)
+    has_failed = logged["status"] == "error" or bool(re.search(_SIGNALLED, result))
+    code = None if has_failed else 0
+    if codes:
+        code = int(codes[-1])
+    shown = logged.get("resultDisplay")
+    output = shown if isinstance(shown, str) else result
+    yield from call.ended(time, logged["id"], failed=has_failed or bool(code), output=output, exit_code=code)
 
 
 def _verdict(result: str, key: str, time: float) -> Iterator[Entry]:
@@ -199,7 +219,7 @@ def _verdict(result: str, key: str, time: float) -> Iterator[Entry]:
     if result.startswith("Plan rejected."):
         yield written_plan(time, "", "refused", file)
         reason = between(result, "User feedback: ", "\n\nThe plan is stored at")
-        yield Message(role="user", time=time, text=reason, key=key, kind="refusal", about="plan")
+        yield refusal(time, "plan", reason, key)
     elif file:
         yield written_plan(time, "", "accepted", file)
 

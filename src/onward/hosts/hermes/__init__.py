@@ -40,11 +40,15 @@ _WHOLE_NOTICES = (
     *SUMMARY_OPENINGS,
     "[Your active task list",
     "[IMPORTANT: Background process",
+    "[ASYNC DELEGATION ",
     "[Continuing toward your standing goal",
     "You've reached the maximum number of tool-calling iterations",
 )
 _AFTER_OTHERS = "\n\n[New message]\n"  # what a channel said before the agent was called on
-_PREFACES = ("[IMPORTANT: You are running", "[IMPORTANT: MCP", "[System:", "[System note:", "[Note: model")
+_PREFACES = (
+    *("[IMPORTANT: You are running", "[IMPORTANT: MCP", "[System:", "[System note:", "[Note: model"),
+    *('[Replying to: "', "[Replying to your previous message: ", "[The user sent "),
+)
 _SKILL = "[IMPORTANT: The user has invoked the "
 _SKILL_REQUEST = "alongside the skill invocation: "
 
@@ -121,7 +125,7 @@ def text_of(content: object) -> str:
 def typed(text: str) -> str:
     """The person's own part of a user message."""
     if text.startswith(_SKILL):
-        return text.partition(_SKILL_REQUEST)[2]
+        return text.partition(_SKILL_REQUEST)[2].partition("\n\n[Runtime note:")[0]
     text = text.rpartition(_AFTER_OTHERS)[2]
     for _ in _PREFACES:
         if text.startswith(_PREFACES):

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from onward.hosts.plugins import as_typed
+from onward.hosts.transcripts.calls import Call, Toolbox
 from onward.hosts.transcripts.entries import (
     MALFORMED,
     Json,
@@ -23,26 +25,38 @@ from onward.hosts.transcripts.entries import (
     written_plan,
 )
 from onward.hosts.transcripts.finding import BaseReader, listing, newest_first
-from onward.hosts.transcripts.prompts import prompt_entries, user_answer
+from onward.hosts.transcripts.prompts import prompt_entries, refusal, slash_command, user_answer
 from onward.hosts.transcripts.sqlite import Database, is_written_since
+from onward.hosts.transcripts.translator import plan_mode
 from onward.model.record import Record
 from onward.model.transcript import (
     About,
     Batch,
-    Command,
     Edit,
     Entry,
+    Link,
     Mark,
     Message,
     Source,
+    Subagent,
     Summary,
     Tokens,
     ToolUse,
 )
 from onward.system import files, user_dirs
 
-_SHELL_TOOLS = ("bash", "shell")
-_EDIT_TOOLS = ("write", "edit", "multiedit", "patch", "apply_patch")
+_TOOLBOX = Toolbox(
+    shells=("bash", "shell"),
+    editors=("write", "edit", "multiedit", "patch", "apply_patch"),
+    delegators=("task", "subagent"),
+    readers=(
+        *("read", "list", "glob", "grep", "lsp", "webfetch", "websearch", "codesearch", "skill", "invalid"),
+        *("todoread", "todowrite", "question", "plan_enter", "plan_exit"),
+    ),
+)
+# A skill that is run as a command is stored as its body, then these lines, then what was typed after it.
+_AFTER_SKILL = r"\nBase directory for this skill: (?:.*[/\\])?(.+)\nRelative paths in this skill .*"
+_REPORT = r'<(?:task id|subagent sessionID)="(\w+)" state="(completed|error)"'
 _PLAN_FOLDERS = ("opencode/plans", "kilo/plans")
 _FEEDBACK = "this specific tool call with the following feedback: "
 _UNTITLED = ("New session - ", "Child session - ")
@@ -63,6 +77,11 @@ _LAST_PART = "ifnull((SELECT max(time_updated) FROM part WHERE message_id = m.id
 _SESSION = """
     SELECT s.title, m.time_created, m.id FROM {sessions} s LEFT JOIN {messages} m
     ON m.id = CASE WHEN json_valid(s.revert) THEN json_extract(s.revert, '$.messageID') END WHERE s.id = ?
+"""
+_COPIED_FROM = """
+    WITH copy AS (SELECT max(time_created) AS made FROM {messages} WHERE session_id = ? AND time_created < ?)
+    SELECT s.id FROM copy, {sessions} s WHERE s.time_created <= made AND s.parent_id IS NULL
+    AND EXISTS (SELECT 1 FROM {messages} WHERE session_id = s.id AND time_created = made)
 """
 
 
@@ -95,8 +114,11 @@ class _Message(Record):
         return self.kind == "idle" or "completed" in self.data.get("time", ())
 
 
-def _translate(message: _Message, source: Source) -> Iterator[Entry]:
+def _translate(message: _Message, source: Source, memory: Json) -> Iterator[Entry]:
+    if message.data.get("agent") not in (None, "compaction") and not source.subagent:
+        yield from plan_mode(memory, message.time, on=message.data["agent"] == "plan")
     if message.kind == "user":
+        yield from _reports(message)
         yield from _words(message, is_typed=not source.subagent)
     elif message.kind == "compaction" or message.data.get("summary") is True:
         yield from _tokens(message)
@@ -110,6 +132,8 @@ def _translate(message: _Message, source: Source) -> Iterator[Entry]:
                 yield from _tool_call(part, message, source.folder)
         yield from _tokens(message)
         yield from _ending(message)
+    elif message.kind in ("system", "synthetic"):
+        yield from _reports(message)
     elif message.kind == "idle" and message.data.get("outcome") == "interrupted":
         yield Mark(time=message.time, kind="interrupted")
 
@@ -122,46 +146,64 @@ def _text(message: _Message) -> str:
     return "\n".join(texts).strip()
 
 
+def _reports(message: _Message) -> Iterator[Subagent]:
+    """The ends of subagents that ran in the background."""
+    for part in message.parts:
+        report = re.match(_REPORT, part.get("text", ""))
+        if report:
+            yield Subagent(time=message.time, key=report[1], finished=True, failed=report[2] == "error")
+
+
 def _words(message: _Message, *, is_typed: bool) -> Iterator[Entry]:
     text = _text(message)
     if is_typed:
         text = as_typed(text)
     key = f"{message.created}-{text_key(text)}"
-    if is_typed:
-        yield from prompt_entries(message.time, text, key)
-    else:
+    if not is_typed:
         yield Message(role="agent", time=message.time, text=text, key=key)
+        return
+    skill = re.search(_AFTER_SKILL, text)
+    if skill:
+        yield slash_command(message.time, f"/{skill[1]}", as_typed(text[skill.end() :].strip()), key)
+    else:
+        yield from prompt_entries(message.time, text, key)
+    for part in message.parts:
+        if part.get("type") == "subtask" and part.get("command"):  # a command that a subagent runs
+            yield slash_command(message.time, f"/{part['command']}", "", key)
 
 
 def _tool_call(part: Json, message: _Message, folder: str) -> Iterator[Entry]:
-    tool = part.get("tool") or part["name"]
     state = part["state"]
     time = message.time
     key = f"{message.created}-{part.get('callID') or part.get('id')}"
-    arguments = state.get("input")
-    if not isinstance(arguments, dict):
-        return  # the model is still writing them
-    if tool in _SHELL_TOOLS and arguments.get("command"):
-        yield _command(time, key, state)
-    else:
-        yield ToolUse(time=time, tool=tool)
-    reason = _output(state).partition(_FEEDBACK)[2] if state["status"] == "error" else ""
-    if reason:
-        about = arguments.get("command") or arguments.get("filePath") or arguments.get("path") or tool
-        yield Message(role="user", time=time, text=reason, key=key, kind="refusal", about=about)
-    elif tool == "question":
-        yield from _questions(time, key, state)
+    if not isinstance(state.get("input"), dict):
+        return  # the model is still writing the arguments
+    call = _TOOLBOX.call(part.get("tool") or part["name"], state["input"], folder)
+    if call.kind == "subagent":
+        yield _subagent(time, call, state)
     elif state["status"] == "completed":
-        yield from _outcome(time, tool, state, folder)
+        yield from _outcome(time, key, call, state, folder)
+    else:
+        yield call.started(time, key)
+    if call.tool == "question":
+        yield from _questions(time, key, state)
+    if state["status"] == "error":  # of a command, that means that it was refused or cut off
+        if call.kind in ("edit", "other"):
+            yield from call.ended(time, key, failed=True, output=_output(state))
+        yield refusal(time, call.subject or call.tool, _output(state).partition(_FEEDBACK)[2], key)
 
 
-def _command(time: float, key: str, state: Json) -> Command:
-    """A status of "error" means that it was refused or cut off, and says nothing of the command itself."""
-    text = state["input"]["command"]
-    if state["status"] != "completed":
-        return Command(time=time, text=text, key=key)
-    failed = bool(state.get("metadata", {}).get("exit"))
-    return Command(time=time, text=text, key=key, finished=True, failed=failed, output=_output(state))
+def _subagent(time: float, call: Call, state: Json) -> Entry:
+    """It is known by its session, since that is all that a report from the background names."""
+    details = state.get("metadata", {})
+    session = details.get("sessionId") or details.get("sessionID")
+    if not session:
+        return ToolUse(time=time, tool=call.tool, kind="read")
+    goes_on = 'state="running"' in _output(state).partition("\n")[0]
+    finished = state["status"] in ("completed", "error") and not goes_on
+    return Subagent(
+        time=time, key=session, task=call.subject, finished=finished, failed=state["status"] == "error"
+    )
 
 
 def _questions(time: float, key: str, state: Json) -> Iterator[Message]:
@@ -172,19 +214,24 @@ def _questions(time: float, key: str, state: Json) -> Iterator[Message]:
         yield user_answer(time, question, ", ".join(chosen), f"{key}-{number}")
 
 
-def _outcome(time: float, tool: str, state: Json, folder: str) -> Iterator[Entry]:
-    if tool == "todowrite":
+def _outcome(time: float, key: str, call: Call, state: Json, folder: str) -> Iterator[Entry]:
+    """The entries of a call that has completed."""
+    if call.tool == "todowrite":
         yield plan_of(time, state["input"]["todos"], "content")
-    elif tool == "plan_exit":
+    elif call.tool == "plan_exit":
         yield written_plan(time, "", "accepted")
-    elif tool in _EDIT_TOOLS:
+    elif call.kind == "read":
+        yield call.started(time, key)
+    elif call.kind == "edit":
         # The host's own list of changed files is no use: it also holds what others changed meanwhile.
-        for edited in _edited_paths(state):
-            path = os.path.join(folder, edited)
+        for path, deleted in (_patched(state, folder) or call.edits).items():
             if path.replace("\\", "/").rpartition("/")[0].endswith(_PLAN_FOLDERS):
                 yield written_plan(time, state["input"].get("content", ""), file=path)
             else:
-                yield Edit(time=time, path=path)
+                yield Edit(time=time, path=path, deleted=deleted)
+    else:
+        code = state.get("metadata", {}).get("exit")
+        yield from call.ended(time, key, failed=bool(code), output=_output(state), exit_code=code)
 
 
 def _output(state: Json) -> str:
@@ -196,12 +243,20 @@ def _output(state: Json) -> str:
     return "\n".join(text.strip() for text in texts if text)
 
 
-def _edited_paths(state: Json) -> list[str]:
-    path = state["input"].get("filePath") or state["input"].get("path")
-    if path:
-        return [path]
-    patched = state.get("metadata", {}).get("files", ())
-    return [file.get("movePath") or file.get("filePath") or file["file"] for file in patched]
+def _patched(state: Json, folder: str) -> dict[str, bool]:
+    """The files that a patch changed, and whether each is gone."""
+    if state["input"].get("filePath") or state["input"].get("path"):
+        return {}
+    edits = {}
+    for file in state.get("metadata", {}).get("files", ()):
+        path = os.path.join(folder, file.get("filePath") or file["file"])
+        edits[path] = bool(file.get("movePath")) or file.get("type", file.get("status")) in (
+            "delete",
+            "deleted",
+        )
+        if file.get("movePath"):
+            edits[os.path.join(folder, file["movePath"])] = False
+    return edits
 
 
 def _tokens(message: _Message) -> Iterator[Tokens]:
@@ -212,7 +267,11 @@ def _tokens(message: _Message) -> Iterator[Tokens]:
     received = amount(tokens.get("output")) + amount(tokens.get("reasoning"))
     if sent or received:
         key = f"{message.created}-{sent}"
-        yield Tokens(time=message.time, key=key, input=sent, cached_input=cached, output=received)
+        is_summary = message.kind == "compaction" or message.data.get("summary") is True
+        context = 0 if is_summary else sent + received
+        yield Tokens(
+            time=message.time, key=key, input=sent, cached_input=cached, output=received, context=context
+        )
 
 
 def _ending(message: _Message) -> Iterator[Mark]:
@@ -240,12 +299,14 @@ class _DatabaseSession:
         self.title = ""
         self._database = database
         self._session = session
+        self._sessions = "session_v2"
         self._table = "session_message"
         self._undone = _END
         for sessions, messages in _tables_in(database).items():
             rows = database.rows(_SESSION.format(sessions=sessions, messages=messages), session)
             if rows:
                 self.title = rows[0]["title"] or ""
+                self._sessions = sessions
                 self._table = messages
                 if rows[0]["id"]:
                     self._undone = _Place(rows[0]["time_created"], rows[0]["id"])
@@ -253,6 +314,20 @@ class _DatabaseSession:
 
     def places_after(self, place: _Place) -> list[_Place]:
         return self._places("(time_created, id) > (?, ?)", *place)
+
+    def forked_from(self, host: str) -> list[Entry]:
+        """Version 2 names a fork's parent. In version 1, that is where its last copy was first written."""
+        rows = self._database.rows(f"SELECT * FROM {self._sessions} WHERE id = ?", self._session)
+        own = dict(rows[0]) if rows else {}
+        began = amount(own.get("time_created"))
+        parent = own.get("fork_session_id")
+        if not parent and self._places("time_created < ?", began):
+            query = _COPIED_FROM.format(sessions=self._sessions, messages=self._table)
+            for (original,) in self._database.rows(query, self._session, began):
+                parent = original
+        if not parent:
+            return []
+        return cleaned([Link(kind="fork", host=host, session=str(parent)), About(began=began / 1000)])
 
     def holds(self, message_id: str) -> bool:
         return bool(self._places("id = ?", message_id))
@@ -289,6 +364,10 @@ class _FileSession:
 
     def places_after(self, place: _Place) -> list[_Place]:
         return [_Place(0, message_id) for message_id in self._ids if message_id > place.id][:_PAGE]
+
+    def forked_from(self, host: str) -> list[Entry]:
+        """This layout records no parent."""
+        return []
 
     def holds(self, message_id: str) -> bool:
         return message_id in self._ids
@@ -413,6 +492,8 @@ def _read(session: _DatabaseSession | _FileSession, source: Source, cursor: str)
             final = _Place(int(created), final_id)
     title = "" if source.subagent or session.title.startswith(_UNTITLED) else session.title
     last = final
+    # Each message names its agent, so a read that starts partway tells the mode again.
+    memory = {"planning": False if final == _START else None}
     while True:
         places = session.places_after(last)
         if not places and not restarted:
@@ -420,12 +501,14 @@ def _read(session: _DatabaseSession | _FileSession, source: Source, cursor: str)
         if places == [last]:  # an id that is not UTF-8 sorts after its own decoding, for ever
             return
         entries = cleaned([About(folder=source.folder, title=title)])
+        if last == _START and not source.subagent:
+            entries += session.forked_from(source.host)
         skipped = 0
         for place in places:
             last = place
             try:
                 message = session.message(place)
-                entries += cleaned(_translate(message, source))
+                entries += cleaned(_translate(message, source, memory))
                 if message.is_final:
                     final = place
             except (OSError, *MALFORMED):

@@ -5,21 +5,27 @@ The records form a tree, in which abandoned branches stay.
 
 from __future__ import annotations
 
+import ntpath
+import re
 from collections.abc import Iterator
 
 from onward.hosts.registry import HOSTS
+from onward.hosts.transcripts.calls import Toolbox
 from onward.hosts.transcripts.entries import Json, amount, between, compaction, error_mark, text_of
 from onward.hosts.transcripts.finding import FileReader, listing, stem
 from onward.hosts.transcripts.prompts import prompt_entries, slash_command
 from onward.hosts.transcripts.translator import CallTranslator
-from onward.model.transcript import About, Entry, Mark, Message, Tokens
+from onward.model.transcript import About, Entry, Link, Mark, Message, Tokens
+
+_EXITED = r"Command exited with code (-?\d{1,10})"
 
 
 class Records(CallTranslator):
     """Remembers the last record's id: one with another parent starts a new branch."""
 
-    shells = ("bash", "powershell")
-    editors = ("edit", "write")
+    toolbox = Toolbox(
+        shells=("bash", "powershell"), editors=("edit", "write"), readers=("read", "grep", "find", "ls")
+    )
 
     def translate(self, record: Json) -> Iterator[Entry]:
         kind = record["type"]
@@ -27,6 +33,8 @@ class Records(CallTranslator):
         if kind == "session":
             self.memory["folder"] = record["cwd"]
             yield About(folder=record["cwd"], began=time if record.get("parentSession") else 0)
+            if record.get("parentSession"):
+                yield Link(kind="fork", host=self.source.host, session=_session_of(record["parentSession"]))
             return
         last = self.memory.get("last")
         self.memory["last"] = record.get("id")
@@ -53,7 +61,14 @@ class Records(CallTranslator):
             yield from _prompt(text, time, key)
         elif message["role"] == "toolResult":
             failed = bool(message.get("isError"))
-            yield from self.returned(time, message["toolCallId"], failed=failed, output=text)
+            exited = re.fullmatch(_EXITED, text.rstrip().rpartition("\n")[2])
+            code = None if failed else 0
+            if failed and exited:
+                code = int(exited[1])
+            call_id = message["toolCallId"]
+            yield from self.calls.pop(call_id).ended(
+                time, call_id, failed=failed, output=text, exit_code=code
+            )
         else:
             yield Message(role="agent", time=time, text=text, key=key)
             for block in message["content"]:
@@ -78,7 +93,9 @@ def tokens(holder: Json, time: float, key: str) -> Iterator[Tokens]:
     cached = amount(usage.get("cacheRead"))
     sent = amount(usage.get("input")) + cached + amount(usage.get("cacheWrite"))
     if sent:
-        yield Tokens(time=time, key=key, input=sent, cached_input=cached, output=amount(usage.get("output")))
+        output = amount(usage.get("output"))
+        context = sent + output if "role" in holder else 0
+        yield Tokens(time=time, key=key, input=sent, cached_input=cached, output=output, context=context)
 
 
 def ending(message: Json, time: float) -> Iterator[Mark]:
@@ -92,6 +109,10 @@ def ending(message: Json, time: float) -> Iterator[Mark]:
         yield Mark(time=time, kind="finished")
 
 
+def _session_of(path: str) -> str:
+    return stem(ntpath.basename(path)).split("_", 1)[-1]
+
+
 class PiReader(FileReader):
     """pi has no subagents."""
 
@@ -102,7 +123,7 @@ class PiReader(FileReader):
         return listing(HOSTS[self.host].path("sessions"))
 
     def session_of(self, path: str) -> str:
-        return stem(path).split("_", 1)[-1]
+        return _session_of(path)
 
 
 READER = PiReader()

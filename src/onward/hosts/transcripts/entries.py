@@ -14,12 +14,15 @@ from onward.model.transcript import (
     Edit,
     Entry,
     Limit,
+    Link,
     Mark,
     Message,
     Plan,
     PlanState,
     PlanStep,
     PullRequest,
+    Save,
+    Subagent,
     Summary,
     Tokens,
     ToolUse,
@@ -39,12 +42,14 @@ _TEXT_FIELDS: dict[type, tuple[str, ...]] = {
     Command: ("text", "output", "key"),
     Edit: ("path",),
     Limit: ("name",),
+    Link: ("session",),
     Message: ("text", "key", "about"),
     PlanStep: ("text",),
     PullRequest: ("url",),
+    Subagent: ("key", "task"),
     Summary: ("text", "key"),
     Tokens: ("key",),
-    ToolUse: ("tool",),
+    ToolUse: ("tool", "subject", "key", "output"),
     WrittenPlan: ("title", "text", "file"),
 }
 _OUT_OF_ALLOWANCE = (
@@ -65,6 +70,9 @@ _OWN_COMMAND = (
     r"""(?:(?:[^\s'";&|(]{0,256}[/\\])?onward(?:\.exe)?|(['"])[^'"\n;&|]{0,256}[/\\]onward(?:\.exe)?\1)"""
     r"""(?=[ \t]+[a-z-]|[ \t]{0,8}$)"""
 )
+_OWN_SAVE = r"""onward(?:\.exe)?['"]?(?: --anywhere)? save\b"""
+_OWN_TOOL = r"(?:\w{1,32}_)?onward[._-]{1,2}([a-z]+)"  # each host joins an MCP server's name in its own way
+_SAVED_ID = r'(?m)^Saved \[(\w+)\]|"id": ?"([\w-]{4,40})"'
 
 
 def translated(
@@ -81,10 +89,10 @@ def translated(
     return entries, skipped
 
 
-def error_mark(time: float, said: str) -> Mark:
+def error_mark(time: float, said: str, resets_at: float = 0) -> Mark:
     """The mark of a turn that ended with this error from the model's provider."""
     if re.search(_OUT_OF_ALLOWANCE, said):
-        return Mark(time=time, kind="limit")
+        return Mark(time=time, kind="limit", resets_at=resets_at)
     if re.search(_THROTTLED, said):
         return Mark(time=time, kind="throttled")
     return Mark(time=time, kind="error")
@@ -92,21 +100,23 @@ def error_mark(time: float, said: str) -> Mark:
 
 def cleaned(entries: Iterable[Entry]) -> list[Entry]:
     """Remove onward's own text, and entries left empty. Raises AttributeError if a text is not a string."""
-    kept = []
+    kept: list[Entry] = []
     for entry in entries:
         _mend_texts(entry)
         if isinstance(entry, Message | Summary):
             entry.text = _without_own_blocks(entry.text).strip()
-            if not entry.text:
-                continue
+            if entry.text:
+                kept.append(entry)
         elif isinstance(entry, Command):
-            _trim_command(entry)
-            if not entry.text:
-                continue
+            kept += _cleaned_command(entry)
+        elif isinstance(entry, ToolUse):
+            kept.append(_cleaned_tool_use(entry))
         elif isinstance(entry, Plan):
             for step in entry.steps:
                 _mend_texts(step)
-        kept.append(entry)
+            kept.append(entry)
+        else:
+            kept.append(entry)
     return kept
 
 
@@ -185,19 +195,42 @@ def _without_own_blocks(text: str) -> str:
     return without_blocks(text, tags[:_MOST_OWN_TAGS])
 
 
-def _trim_command(command: Command) -> None:
+def _cleaned_command(command: Command) -> list[Entry]:
     """Keep what runs before onward does. Its arguments and output would echo handoffs and search results."""
     own = re.search(_OWN_COMMAND, command.text) if "onward" in command.text else None
+    saves: list[Entry] = []
     if own:
+        handoff = _saved_id(command.output)
+        is_silent_success = command.finished and not command.failed and not command.output.strip()
+        if (handoff or is_silent_success) and re.search(_OWN_SAVE, command.text):
+            saves.append(Save(time=command.time, handoff=handoff))
         # The exit code is onward's, and tells of what ran before only as a success after `&&`.
         is_chained = command.text[: own.start() + 1].endswith("&&")
         if command.failed or not is_chained:
             command.finished = False
+            command.exit_code = None
         command.text = command.text[: own.start()].rstrip(" \t\n;&|")
         command.failed = False
         command.output = ""
     command.text = command.text.strip()
     command.output = both_ends(_without_own_blocks(command.output))
+    return [command, *saves] if command.text else saves
+
+
+def _cleaned_tool_use(use: ToolUse) -> Entry:
+    """A call to onward's own MCP server is a save, or else tells only that the turn goes on."""
+    own = re.fullmatch(_OWN_TOOL, use.tool) if "onward" in use.tool else None
+    if not own:
+        use.output = both_ends(_without_own_blocks(use.output))
+        return use
+    if own[1] == "save" and use.finished and not use.failed:
+        return Save(time=use.time, handoff=_saved_id(use.output))
+    return ToolUse(time=use.time, tool=use.tool, key=use.key, kind="read")
+
+
+def _saved_id(output: str) -> str:
+    found = re.search(_SAVED_ID, output)
+    return "".join(found.groups("")) if found else ""
 
 
 def _mend_texts(record: object) -> None:

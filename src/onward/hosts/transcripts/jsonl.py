@@ -7,6 +7,7 @@ import importlib
 import io
 import json
 import math
+import re
 import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
@@ -17,12 +18,16 @@ from onward.model.transcript import Batch, Entry, Source
 from onward.system.files import open_file
 
 MAX_LINE = 8 << 20
+MAX_ROW = 64 << 20  # of a record in a database, with its images
 BATCH_BYTES = 4 << 20
 
+_EDITION = 1  # of what translators remember. A cursor of another one starts again
 _SMALL_BUFFER = 16 << 10  # for a look at a file's start
 _LARGE_BUFFER = 120 << 10
 _FINGERPRINTED = 1024  # bytes
 _SALVAGE_ATTEMPTS = 16
+# Its first characters are kept, since they may finish an escape.
+_BASE64 = rb"(?<![\w+/=])([\w+/=]{8})[\w+/=]{1000,}+"
 
 
 class Parsed(NamedTuple):
@@ -32,19 +37,27 @@ class Parsed(NamedTuple):
     damaged: bool
 
 
+class _Line(NamedTuple):
+    data: bytes  # empty if the line is too long
+    length: int  # in the file
+    end: bytes  # as it is in the file
+    is_too_long: bool = False
+
+
 class _Cursor(NamedTuple):
     """How far a file has been read. It is stored as a JSON array."""
 
     offset: int
     fingerprint: list[int]
     memory: Json
+    edition: int = 0
 
 
 def read(source: Source, cursor: str, kind: type[Translator]) -> Iterator[Batch]:
     """What follows the cursor, in at least one batch. An unfinished last line is left for next time."""
     resumed = _resume(source.path, cursor)
     restarted = bool(cursor) and not resumed
-    offset, fingerprint, memory = resumed or _Cursor(offset=0, fingerprint=[0, 0], memory={})
+    offset, fingerprint, memory, _ = resumed or _Cursor(offset=0, fingerprint=[0, 0], memory={})
     translator = kind(source, memory)
     batch_start = offset
     last_line = b""
@@ -53,19 +66,18 @@ def read(source: Source, cursor: str, kind: type[Translator]) -> Iterator[Batch]
 
     def batch() -> Batch:
         current = _fingerprint(source.path, offset, last_line) if last_line else fingerprint
-        cursor = json.dumps(_Cursor(offset, current, storable(memory)))
+        cursor = json.dumps(_Cursor(offset, current, storable(memory), _EDITION))
         return Batch(entries=entries, cursor=cursor, skipped=skipped, restarted=restarted)
 
-    for line, length in _lines(source.path, offset, _LARGE_BUFFER):
-        is_too_long = length > len(line)
-        if not line.endswith(b"\n") and (is_too_long or parse(line).damaged):
+    for line in _lines(source.path, offset, _LARGE_BUFFER):
+        if not line.end.endswith(b"\n") and (line.is_too_long or parse(line.data).damaged):
             break
-        if is_too_long:
+        if line.is_too_long:
             skipped += 1
         else:
-            skipped += _translate(line, translator, entries)
-        offset += length
-        last_line = line
+            skipped += _translate(line.data, translator, entries)
+        offset += line.length
+        last_line = line.end
         if offset - batch_start >= BATCH_BYTES:
             yield batch()
             batch_start = offset
@@ -84,15 +96,15 @@ def records(
     path: str, *, containing: bytes = b"", start: int = 0, within: float = math.inf
 ) -> Iterator[Json]:
     """The readable records that begin `within` so many bytes of `start`, on lines containing those given."""
-    for line, length in _lines(path, start):
-        if length == len(line) and containing in line:
-            yield from parse(line).records
-        within -= length
+    for line in _lines(path, start):
+        if not line.is_too_long and containing in line.data:
+            yield from parse(line.data).records
+        within -= line.length
         if within <= 0:
             return
 
 
-def first_record(path: str, *, containing: bytes = b"", within: int = 1) -> Json:
+def first_record(path: str, *, containing: bytes = b"", within: float = 1) -> Json:
     """The first of `records`; empty if there is none. An unreadable file is reported when it is `read`."""
     try:
         return next(records(path, containing=containing, within=within), {})
@@ -128,9 +140,14 @@ def decompress(data: bytes) -> bytes:
     """One record that a host has compressed. Damage raises ValueError, as any malformed record does."""
     zstandard = _zstandard()
     try:
-        return bytes(zstandard.ZstdDecompressor().stream_reader(data).read(MAX_LINE))
+        return bytes(zstandard.ZstdDecompressor().stream_reader(data).read(MAX_ROW))
     except zstandard.ZstdError as error:
         raise ValueError(error) from None
+
+
+def without_images(data: bytes) -> bytes:
+    """JSON, or any piece of it, with each long run of base64 cut short."""
+    return re.sub(_BASE64, r"\1…".encode(), data)
 
 
 def _salvaged(text: str) -> Parsed:
@@ -168,18 +185,31 @@ def _translate(line: bytes, translator: Translator, into: list[Entry]) -> int:
     return skipped
 
 
-def _lines(path: str, offset: int, buffer: int = _SMALL_BUFFER) -> Iterator[tuple[bytes, int]]:
-    """Each line with its length. Of one that is too long, only the end comes."""
+def _lines(path: str, offset: int, buffer: int = _SMALL_BUFFER) -> Iterator[_Line]:
     with _open(path, offset, buffer) as file:
-        while line := file.readline(MAX_LINE):
-            length = len(line)
-            while length >= MAX_LINE and not line.endswith(b"\n"):
-                more = file.readline(_SMALL_BUFFER)
-                if not more:
-                    break
-                line = more
-                length += len(more)
-            yield line, length
+        while data := file.readline(MAX_LINE):
+            if len(data) < MAX_LINE or data.endswith(b"\n"):
+                yield _Line(data, len(data), data)
+            else:
+                yield _long_line(file, data)
+
+
+def _long_line(file: BinaryIO, start: bytes) -> _Line:
+    """The line that opens so, without its images: a prompt beside a few screenshots is this long."""
+    kept = bytearray(without_images(start))
+    length = len(start)
+    end = start[-_FINGERPRINTED:]
+    while not end.endswith(b"\n"):
+        more = file.readline(_LARGE_BUFFER)
+        if not more:
+            break
+        length += len(more)
+        end = end[-_FINGERPRINTED:] + more
+        if len(kept) < MAX_LINE:
+            kept += without_images(more)
+    if len(kept) >= MAX_LINE:
+        return _Line(b"", length, end, is_too_long=True)
+    return _Line(bytes(kept), length, end)
 
 
 def _open(path: str, offset: int, buffer: int = _SMALL_BUFFER) -> BinaryIO:
@@ -210,7 +240,7 @@ def _resume(path: str, stored: str) -> _Cursor | None:
         before = _bytes_at(path, cursor.offset - length, length)
     except (ValueError, TypeError):
         return None
-    if _fingerprint(path, cursor.offset, before) != cursor.fingerprint:
+    if cursor.edition != _EDITION or _fingerprint(path, cursor.offset, before) != cursor.fingerprint:
         return None
     return cursor
 

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from onward.hosts.hook_wire import without_blocks
-from onward.hosts.transcripts.entries import written_plan
-from onward.model.transcript import Entry, Mark, Message, MessageKind
+from onward.hosts.transcripts.entries import valid_text, written_plan
+from onward.model.transcript import Entry, Link, Mark, Message, MessageKind
 
+# What `onward pickup` starts a host with. Only the id goes in: recovered text is never on a command line.
+PICKUP_PROMPT = (
+    "Carry on where session {id} left off. Run {onward} show {id} first, and say where things stand."
+)
+
+_PICKUP = r"Carry on where session (\w+) left off\. Run .{1,500} show \1 first, and say where things stand\."
+_OWN_SKILLS = ("session-start", "session-handoff")
+_GOAL_VERBS = ("clear", "pause", "resume", "status", "stop", "off", "cancel", "reset", "none", "edit")
+_PASTE_TAG = r'\n?</?pasted_content(?: id="\w{1,16}")?>\n?'
 _ATTACHED = (
     "system-reminder",
     "system_instruction",  # Conductor's, like the next
@@ -48,29 +58,57 @@ def prompt_entries(
     text = without_blocks(text, _ATTACHED).strip()
     opening, _, rest = text.partition("\n")
     skill = _skill_called(text)
-    if rest and f"{opening.rstrip()}\n".startswith(_BEFORE_PLAN):
+    pickup = re.match(_PICKUP, text)
+    if pickup:
+        yield Link(kind="pickup", host="", session=pickup[1])
+        yield _words_or_wake(time, text[pickup.end() :], key)
+    elif rest and f"{opening.rstrip()}\n".startswith(_BEFORE_PLAN):
         plan, _, feedback = rest.partition(_FEEDBACK)
         yield written_plan(time, plan.partition(_AFTER_PLAN)[0], "accepted", plan_file)
-        yield Message(role="user", time=time, text=feedback, key=key)
+        yield typed(time, feedback, key)
     elif skill:
-        yield slash_command(time, skill, text.removeprefix(skill), key)
+        name = skill.lstrip("[").partition("](")[0]
+        yield slash_command(time, name, text.removeprefix(skill), key)
     elif not text.startswith(_GENERATED):
-        yield Message(role="user", time=time, text=text, key=key, kind=kind)
+        yield typed(time, text, key, kind)
     elif kind != "queued":
         yield Mark(time=time, kind="woken")
 
 
+def typed(time: float, text: str, key: str, kind: MessageKind = "said") -> Message:
+    """A person's words. Claude Code puts tags around what they pasted."""
+    pieces = re.split(_PASTE_TAG, text) if "</pasted_content" in text else [text]
+    message = Message(role="user", time=time, text="\n".join(pieces), key=key, kind=kind)
+    if len(pieces) > 1:
+        message.pasted = [valid_text(piece.strip()) for piece in pieces[1::2]]
+    return message
+
+
 def slash_command(time: float, name: str, arguments: str, key: str) -> Entry:
-    """A slash command or a skill that starts a turn. Only its arguments are the person's words."""
-    if arguments.strip():
-        return Message(role="user", time=time, text=arguments, key=key, kind="command", about=name)
-    return Mark(time=time, kind="woken")
+    """A slash command or a skill that starts a turn, as it was typed. Calling onward asks for no work."""
+    arguments = arguments.strip()
+    if name[1:].removeprefix("onward:") in _OWN_SKILLS:
+        return _words_or_wake(time, arguments, key)
+    if name == "/goal":
+        return _words_or_wake(time, "" if arguments in _GOAL_VERBS else arguments, key, "goal")
+    return typed(time, f"{name} {arguments}", key, "command")
+
+
+def refusal(time: float, about: str, reason: str, key: str) -> Message:
+    """What the user said on refusing a call or a plan."""
+    return Message(role="user", time=time, text=reason, key=key, kind="refusal", about=about)
 
 
 def user_answer(time: float, question: str, answer: str, key: str) -> Message:
     """The user's answer to a question that the agent asked through a tool."""
     answer = answer.replace(" (Recommended)", "")
     return Message(role="user", time=time, text=answer, key=key, kind="answer", about=question)
+
+
+def _words_or_wake(time: float, text: str, key: str, kind: MessageKind = "said") -> Entry:
+    if text.strip():
+        return typed(time, text, key, kind)
+    return Mark(time=time, kind="woken")
 
 
 def _skill_called(text: str) -> str:
@@ -82,6 +120,6 @@ def _skill_called(text: str) -> str:
     if not name.islower() or not name.replace("-", "").replace(":", "").isalnum():
         return ""
     is_plain_word = name.isalnum() and not word.startswith("[")
-    if is_plain_word and word != text:
+    if is_plain_word and word not in (text, "/goal"):
         return ""
     return word

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import zlib
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
-from onward.hosts.tool_paths import paths_in_call
+from onward.hosts.transcripts.calls import Call, Toolbox
 from onward.hosts.transcripts.entries import Json, both_ends
-from onward.model.transcript import Command, Edit, Entry, Message, Source, ToolUse, Undo
+from onward.model.transcript import Entry, PlanMode, Source, Undo
 from onward.redact import redact
 
 _REMEMBERED_TURNS = 100  # how far back an undo can reach
@@ -20,7 +19,7 @@ _LATEST_TIME = 1 << 33  # the year 2242
 class Translator:
     """Turns one host's records into entries.
 
-    `memory` is plain JSON and is stored in the cursor, so its keys are a stored format.
+    `memory` is plain JSON and is stored in the cursor, so a change to it needs a new edition in `jsonl`.
     """
 
     def __init__(self, source: Source, memory: Json) -> None:
@@ -60,6 +59,13 @@ class Translator:
         self.memory["spoke"] = time
         return time
 
+    def has_changed(self, subject: str, fact: str) -> bool:
+        """Remember a fact, and return whether it differs from the last one on this subject."""
+        before: int | None = self.memory.get(subject)
+        after = checksum(fact)
+        self.memory[subject] = after
+        return before != after
+
 
 class Turns:
     """Where the latest turns began, so that a translator can tell what an undo takes back.
@@ -95,63 +101,43 @@ class Turns:
         return since
 
 
-class Call(NamedTuple):
-    """A tool call that awaits its result."""
+class Calls:
+    """Calls that await their results, by key. A key that is not awaited stands for a read."""
 
-    tool: str = ""
-    subjects: tuple[str, ...] = ()  # its command, or the files that it edits
+    def __init__(self, memory: Json) -> None:
+        self._calls: Json = memory.setdefault("awaited", {})
+
+    def add(self, key: str, call: Call) -> None:
+        """Await a call's result."""
+        remember(self._calls, key, call)
+
+    def get(self, key: str) -> Call:
+        """A call, which is still awaited."""
+        return Call(*self._calls.get(key, ()))
+
+    def pop(self, key: str) -> Call:
+        """A call, which is no longer awaited."""
+        return Call(*self._calls.pop(key, ()))
+
+    def pop_all(self) -> dict[str, Call]:
+        """Every call, none of which is awaited any longer."""
+        return {key: self.pop(key) for key in list(self._calls)}
 
 
 class CallTranslator(Translator):
     """For a host that logs a tool's result in a later record than its call."""
 
-    shells: tuple[str, ...] = ()
-    editors: tuple[str, ...] = ()
+    toolbox: Toolbox
+
+    def __init__(self, source: Source, memory: Json) -> None:
+        super().__init__(source, memory)
+        self.calls = Calls(memory)
 
     def called(self, time: float, key: str, tool: str, arguments: Any) -> Entry:
-        """Remember a call, and return the entry for its start."""
-        entry: Entry = ToolUse(time=time, tool=tool)
-        subjects = []
-        if tool in self.shells:
-            command = arguments.get("command", "")
-            entry = Command(time=time, text=command, key=key)
-            subjects = [command]
-        elif tool in self.editors:
-            subjects = self.edited(arguments)
-        remember(self.memory.setdefault("calls", {}), key, Call(tool, tuple(subjects)))
-        return entry
-
-    def returned(self, time: float, key: str, *, failed: bool, output: str = "") -> Iterator[Entry]:
-        """The entries for the result of a call that ran."""
-        call = self.forget(key)
-        if call.tool in self.shells:
-            [command] = call.subjects
-            yield Command(time=time, text=command, key=key, finished=True, failed=failed, output=output)
-        elif not failed:
-            for path in call.subjects:
-                yield Edit(time=time, path=self.absolute(path))
-
-    def refused(self, time: float, key: str, reason: str) -> Message:
-        """What the user said on refusing a call."""
-        call = self.forget(key)
-        about = call.subjects[0] if call.subjects else call.tool
-        return Message(role="user", time=time, text=reason, key=f"{key} refusal", kind="refusal", about=about)
-
-    def tool_of(self, key: str) -> str:
-        """The tool of a call that awaits its result; empty for any other."""
-        return Call(*self.memory.get("calls", {}).get(key, ())).tool
-
-    def forget(self, key: str) -> Call:
-        """Stop waiting for a call, and return it."""
-        return Call(*self.memory.get("calls", {}).pop(key, ()))
-
-    def edited(self, arguments: Any) -> list[str]:
-        """The files that an editor's arguments name."""
-        return paths_in_call(arguments)
-
-    def absolute(self, path: str) -> str:
-        """A path as seen from the session's folder."""
-        return os.path.join(self.memory.get("folder") or self.source.folder, os.path.expanduser(path))
+        """Await a call's result, and return the entry for its start."""
+        call = self.toolbox.call(tool, arguments, self.memory.get("folder") or self.source.folder)
+        self.calls.add(key, call)
+        return call.started(time, key)
 
     def begin_turn(self, time: float, *parents: str | None) -> float:
         """Note a turn that follows these parent records, and return its prompt's time."""
@@ -165,6 +151,13 @@ class CallTranslator(Translator):
         count = turns.count_since(parent or "")
         if count:
             yield Undo(time=self.prompt_time(time), since=turns.take_back(count))
+
+
+def plan_mode(memory: Json, time: float, *, on: bool) -> Iterator[PlanMode]:
+    """The entry for entering or leaving plan mode, unless the session is in that state already."""
+    if memory.get("planning", False) != on:
+        memory["planning"] = on
+        yield PlanMode(time=time, on=on)
 
 
 def remember(table: dict[str, Any], key: str, value: object, limit: int = 32) -> None:
