@@ -67,18 +67,13 @@ def test_pages_are_fresh_on_each_load_and_nothing_is_written(repo):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the stand-in browser is a POSIX shell")
-def test_the_browsers_command_line_holds_a_private_file_and_not_the_secret(repo, monkeypatch):
-    with opening(repo, monkeypatch) as (url, given):
+@pytest.mark.parametrize("options", [(), ("--port", "0")])
+def test_the_browsers_command_line_holds_a_private_file_and_not_the_secret(repo, monkeypatch, options):
+    with opening(repo, monkeypatch, *options) as (url, given):
         assert urlsplit(url).path.strip("/") not in given
         page = Path(unquote(urlsplit(given).path))
         assert f"{url}now/" in page.read_text()
         assert page.parent.stat().st_mode & 0o077 == 0
-
-
-@pytest.mark.skipif(os.name == "nt", reason="the stand-in browser is a POSIX shell")
-def test_an_address_with_no_secret_is_opened_directly(repo, monkeypatch):
-    with opening(repo, monkeypatch, "--port", "0") as (url, given):
-        assert given == f"{url}now/"
 
 
 def test_other_hosts_paths_and_methods_are_refused(repo):
@@ -126,10 +121,10 @@ def test_nothing_is_served_without_the_secret_and_no_answer_gives_it_away(repo):
         assert urlopen(f"{url}now?q=two+words").url == f"{url}now/?q=two+words"
 
 
-def test_a_port_keeps_the_routes_without_a_secret(repo):
+def test_a_port_keeps_the_routes_and_the_secret(repo):
     session = long_session(repo).session
     with viewing(repo, "--port", "0") as url:
-        assert urlsplit(url).path == "/"
+        assert fetch(f"http://{urlsplit(url).netloc}/", "/now/")[0] == 404
         assert "<title>Now" in fetch(url, "/")[1]
         assert 'data-room="home"' in fetch(url, "/index.html")[1]
         assert urlopen(f"{url}now").url == f"{url}now/"

@@ -148,7 +148,7 @@ def _say_mirrored(report: actions.mirror.Mirrored) -> None:
     "--port",
     type=int,
     metavar="N",
-    help="Listen on this port, with no secret in the address. Default: any free one, with a secret.",
+    help="Listen on this port. Default: any free one.",
 )
 @click.option("--open", "open_browser", is_flag=True, help="Open Now in the browser.")
 @project_option
@@ -166,19 +166,14 @@ def view_command(port: int | None, open_browser: bool, project: str) -> None:
 
     with view(project=project, port=port) as server, ExitStack() as stack:
         try:
-            address = f"{server.url}now/"
             say(f"Serving on {server.url} until Ctrl-C.")
-            if port is not None:
-                say("With --port, every user of this machine can read it.")
-            elif open_browser:
+            if open_browser:
                 # Other users can read a browser's command line, so a private file leads to the secret.
                 folder = TemporaryDirectory(prefix="onward-view-", ignore_cleanup_errors=True)
                 page = Path(stack.enter_context(folder), "open.html")
-                page.write_text(_REDIRECT.format(url=address))
-                address = page.as_uri()
-            if open_browser:
+                page.write_text(_REDIRECT.format(url=f"{server.url}now/"))
                 # A browser's command may not return until its window is closed.
-                Thread(target=webbrowser.open, args=[address], daemon=True).start()
+                Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
             server.serve_forever()
         except KeyboardInterrupt:
             say()

@@ -23,7 +23,7 @@ _NOW = "now/index.html"
 def view(*, project: Folder = ".", port: int | None = None) -> Server:
     """Start listening. The caller runs `serve_forever`, then closes it.
 
-    The server's `url` opens on Now. Without a port, any free one is taken, and `url` holds a secret.
+    The server's `url` holds a secret, and opens on Now. Without a port, any free one is taken.
     """
     if port is not None and not 0 <= port <= 65535:
         raise UsageError(f"There is no port {port}", "choose one from 1 to 65535")

@@ -26,7 +26,7 @@ _TYPES = {
 }
 _HTML = "text/html; charset=utf-8"
 _TEXT = "text/plain; charset=utf-8"
-_REFUSAL = b"Open the whole address that `onward view` printed. Without --port, it is new each time.\n"
+_REFUSAL = b"Open the whole address that `onward view` printed. It is new each time.\n"
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -49,7 +49,7 @@ Answer = Callable[[str, Query], Response]  # to a path in the site
 class Server(socketserver.ThreadingTCPServer):
     """Listens on loopback from the moment it is made; `serve_forever` answers.
 
-    Loopback is open to every user of the machine, so without a port the site lies under a secret path.
+    Loopback is open to every user of the machine, so the site lies under a secret path.
     """
 
     daemon_threads = True
@@ -63,7 +63,7 @@ class Server(socketserver.ThreadingTCPServer):
             raise OnwardError(f"Cannot listen on port {port} ({error.strerror})", "choose another") from None
         self.answer = answer
         self.hosts = [f"{name}:{self.server_address[1]}" for name in (ADDRESS, "localhost")]
-        self.prefix = f"/{secrets.token_hex(16)}" if port is None else ""
+        self.prefix = f"/{secrets.token_hex(16)}"
         self.url = f"http://{self.hosts[0]}{self.prefix}/"
 
 
