@@ -17,7 +17,7 @@ NAMES = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).paren
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; default: all")
-    parser.add_argument("--data", type=Path, help="a folder with locomo/locomo10.json and transcripts/")
+    parser.add_argument("--data", type=Path, help="a folder with locomo/, transcripts/, weeks/ and clones/")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(NAMES):
         parser.error(f"there is no benchmark called {', '.join(sorted(unknown))}")
