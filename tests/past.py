@@ -9,6 +9,8 @@ from pathlib import Path
 
 from onward.actions.search import search
 from onward.actions.show import show_session
+from onward.index.asked import Asked
+from onward.index.indexer import consult
 from onward.model.times import to_iso
 from onward.system.user_dirs import data_path
 
@@ -101,6 +103,11 @@ def codex_rollout(folder, *events, at=None):
 def found(query, project, **options):
     """The ids of the sessions that a search finds, best first."""
     return [hit.session for hit in search(query, project=project, **options).results]
+
+
+def index_everything():
+    """Index every project's sessions, as a search with --all does."""
+    return consult(None, lambda _: None, asked=Asked(everything=True))[1]
 
 
 def turns_of(session):

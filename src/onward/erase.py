@@ -16,8 +16,9 @@ from onward.project.root import Project, find_project
 from onward.project.store import borrowed, load_state
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, name_of, stored_names
 from onward.sessions import privacy, store
-from onward.sessions.digests import drop_barred_digests, drop_digests
+from onward.sessions.digests import Digests, drop_barred_digests, drop_digests
 from onward.sessions.ownership import folders_of
+from onward.sessions.store import Session
 from onward.system import files
 
 
@@ -97,17 +98,36 @@ def erase_private(project: Project | None = None) -> None:
 def erase_sessions(project: Project | None = None) -> None:
     """Erase what any project on this machine, or the index, keeps of forgotten and private sessions."""
     stamp = privacy.rules_stamp()
+    barred: list[Session] = []
+    hidden: set[str] = set()
     for each in every_project(project):
-        drop_barred_digests(each)
+        barred += _drop_digests(each)
+        hidden.update(session.handle for session in hidden_digests(each))
         clear_caches(each)
         store.take_over_records(each)
-    erase_barred()
-    barred = []
+    hidden.update(erase_barred())
     for session in store.outlines():
-        if not privacy.may_keep(session.host, session.id, session.folder, session.root):
+        if session.title and not privacy.may_keep(session.host, session.id, session.folder, session.root):
             barred.append(session)
     store.erase_text(barred)
-    privacy.note_enforced(stamp)
+    privacy.note_enforced(stamp, hidden)
+
+
+def hidden_digests(project: Project) -> list[Session]:
+    """The sessions whose digests `exclude` hides. They are kept, since their transcripts are gone."""
+    hidden = []
+    for host, session, *folders in Digests(project).whose():
+        if not privacy.may_keep(host, session, *folders, project.root):
+            hidden.append(Session(host=host, id=session, root=project.root))
+    return hidden
+
+
+def _drop_digests(project: Project) -> list[Session]:
+    """Drop the digests that have to go, and return their sessions. A fork's title may be its parent's."""
+    before = Digests(project).whose()
+    drop_barred_digests(project)
+    after = Digests(project).whose()
+    return [Session(host=whose[0], id=whose[1]) for whose in before if whose not in after]
 
 
 def work_trees(project: Project) -> list[Project]:

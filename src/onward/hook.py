@@ -15,6 +15,7 @@ from onward.hooks import reminder
 from onward.hooks.call import Call
 from onward.hosts.events import Event, Reply
 from onward.hosts.registry import Host, host_named
+from onward.project.root import Project
 from onward.sessions import store
 from onward.system import hook_log
 
@@ -42,10 +43,17 @@ def respond(event: Event, now: float) -> Reply:
     if event.kind == "file" and not event.paths and event.context is None:
         return Reply()
     project = calls.project_of(event)
-    if calls.asks_for_privacy(project, event):
-        from onward.hooks.upkeep import make_private
+    notice = ""
+    if calls.may_ask_for_privacy(project, event):
+        from onward.hooks.private import answer_privacy
 
-        make_private(project, event)
+        notice = answer_privacy(project, event)
+    reply = _serve(project, event, now)
+    reply.notice = f"{notice} {reply.notice}".strip()
+    return reply
+
+
+def _serve(project: Project | None, event: Event, now: float) -> Reply:
     if not project:
         return Reply()
     if not project.is_opted_in():

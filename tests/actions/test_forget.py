@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import time
@@ -196,3 +197,17 @@ def test_when_git_cannot_search_its_history_that_is_said(project):
     handoff = save("The zanzibar plan", project=project).handoff
     project.write(".git/refs/heads/broken", "1" * 40 + "\n")
     assert "Not every place could be looked at" in " ".join(forget(handoff.id, project=project).still_held)
+
+
+@pytest.mark.parametrize("edit", ["reworded", "deleted"])
+def test_words_that_were_edited_out_by_hand_leave_the_history_too(project, edit):
+    saved = save("A note.", project=project, decided=["zebra is the code word"])
+    save(project=project, pending=["Write the tests"])
+    path = project / saved.path
+    handoff = json.loads(path.read_text().replace("zebra", "X"))
+    if edit == "deleted":
+        del handoff["items"]
+    path.write_text(json.dumps(handoff))
+    forget(saved.handoff.id, project=project)
+    assert files_holding("zebra", project) == []
+    assert "Write the tests" in (project / ".onward/TASK_HISTORY.md").read_text()

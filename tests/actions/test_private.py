@@ -1,17 +1,25 @@
+import json
 import os
+import subprocess
+import sys
 import time
+import unicodedata
 from unittest.mock import patch
 
 import pytest
 
 import onward
+from onward.actions.doctor import doctor
+from onward.actions.fleet import fleet
 from onward.actions.init import init
+from onward.actions.purge import purge
 from onward.actions.save import save
 from onward.model.ids import session_handle
 from onward.sessions import privacy
+from onward.sessions.exclusions import is_excluded
 from tests.past import Transcript, found
 from tests.project.test_store import sandbox
-from tests.support import Folder, new_repository
+from tests.support import ONWARD, Folder, new_repository
 from tests.team import add_work_tree, files_holding
 
 
@@ -107,8 +115,8 @@ def test_excluding_a_folder_removes_what_was_kept_and_lifting_it_brings_it_back(
 def test_an_exclusion_covers_links_subfolders_and_work_trees_but_no_neighbour(project, home, tmp_path):
     (home / "link").symlink_to(project.path)
     exclude(home, "~/link/")
-    assert all(map(privacy.is_excluded, map(str, [project / "gone/deep", add_work_tree(project, "b").path])))
-    assert not privacy.is_excluded(f"{project.path}ping")
+    assert all(map(is_excluded, map(str, [project / "gone/deep", add_work_tree(project, "b").path])))
+    assert not is_excluded(f"{project.path}ping")
 
 
 def test_an_exclusion_follows_a_removed_work_tree_and_a_move(project, home, tmp_path):
@@ -129,6 +137,9 @@ def test_an_exclusion_follows_a_removed_work_tree_and_a_move(project, home, tmp_
     [
         'exclude = "~/clients"',
         'exclude = ["~/clients/*"]',
+        'exclude = ["**/clients"]',
+        'exclude = ["~/**/clients"]',
+        'Excludes = ["~/clients"]',
         'exclude = ["~/*/acme*", "", 3]',
         'exclude = [" $HOME/clients/** "]',
         '[check]\nstale_days = 3\nexclude = ["clients"]',
@@ -137,8 +148,8 @@ def test_an_exclusion_follows_a_removed_work_tree_and_a_move(project, home, tmp_
 def test_an_exclusion_holds_as_people_type_it(home, written):
     exclude(home)
     (home / ".config/onward/config.toml").write_text(written)
-    assert privacy.is_excluded(str(home / "clients/acme/src"))
-    assert not privacy.is_excluded(str(home / "clients-old/shop"))
+    assert is_excluded(str(home / "clients/acme/src"))
+    assert not is_excluded(str(home / "clients-old/shop"))
 
 
 @pytest.mark.parametrize("was_sound", [True, False])
@@ -177,3 +188,107 @@ def test_making_it_private_again_is_no_error(project):
 def test_with_no_session_to_go_by_it_says_so(project):
     assert "onward sessions" in project.onward("private", status=2).stderr
     assert "onward sessions" in project.onward("private", "zzzzz", status=1).stderr
+
+
+@pytest.mark.skipif(sys.getfilesystemencoding() != "utf-8", reason="the locale cannot spell it")
+@pytest.mark.parametrize(("on_disk", "typed"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_an_exclusion_matches_in_any_unicode_form(home, on_disk, typed):
+    folder = home / unicodedata.normalize(on_disk, "Müller")
+    folder.mkdir()
+    exclude(home)
+    entry = unicodedata.normalize(typed, "~/Müller")
+    (home / ".config/onward/config.toml").write_text(f'exclude = ["{entry}"]', "utf-8")
+    assert is_excluded(str(folder / "src"))
+    assert privacy.warnings() == []
+
+
+@pytest.mark.parametrize(
+    ("written", "told"),
+    [
+        ('exclude = ["~/cleints"]', "~/cleints"),
+        ('exclude = ["~/{clients,hr}"]', "~/{clients,hr}"),
+        ('exlude = ["~/clients"]', "exlude"),
+    ],
+)
+def test_an_exclusion_that_does_nothing_is_reported(project, home, written, told):
+    (home / "clients").mkdir()
+    exclude(home, "~/clients", "~/cl*")
+    assert privacy.warnings() == []
+    (home / ".config/onward/config.toml").write_text(written)
+    payload = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(project.path)}
+    assert told in hook_output("claude-code", payload)["systemMessage"]
+    assert told in str(onward.status(project=project))
+    assert told in str(doctor(project=project).problems)
+    assert told in project.onward("search", "anything").stderr
+
+
+@pytest.mark.parametrize("is_indexed", [True, False])
+@pytest.mark.parametrize("then", ["narrowed", "purged"])
+def test_an_exclusion_only_hides_an_only_copy(project, home, is_indexed, then):
+    transcript = secret_session(project)
+    assert "zanzibar" in event(project, "SessionStart", "reader")
+    if is_indexed:
+        found("zanzibar", project)
+    transcript.path.unlink()
+    exclude(home, project.path)
+    project.onward("log")
+    assert found("zanzibar", project, all_projects=True) == []
+    assert "zanzibar" not in event(project, "SessionStart", "another")
+    assert session_handle("claude-code", transcript.session) in privacy.warnings()[0]
+    if then == "purged":
+        assert purge(project=project, excluded=True, yes=True).sessions == 1
+        assert files_holding("zanzibar", project, home) == []
+    else:
+        exclude(home)
+        assert "zanzibar" in event(project, "SessionStart", "third")
+        assert found("zanzibar", project) == [transcript.session] * is_indexed
+    assert privacy.warnings() == []
+
+
+def test_views_of_all_projects_leave_out_an_excluded_one(project, home, tmp_path):
+    client = new_repository(tmp_path / "client")
+    init(project=client, connect=False)
+    save("Off to zanzibar.", project=client)
+    found("zanzibar", client)
+    exclude(home, client.path)
+    assert [each.root for each in onward.status(project=client, all_projects=True).projects] == [
+        str(project.path)
+    ]
+    assert [each.location for each in fleet(tmp_path).repositories] == [str(project.path)]
+    assert found("zanzibar", project, all_projects=True) == []
+
+
+def hook_output(host, payload, *callers_words):
+    """What the hook prints when a process with these words in its command line calls it."""
+    caller = "import os, subprocess; subprocess.run(os.environ['HOOK'].splitlines())"
+    hook = os.path.join(os.path.dirname(ONWARD), "onward-hook")
+    done = subprocess.run(
+        [sys.executable, "-c", caller, *callers_words],
+        input=json.dumps({"source": "startup", **payload}),
+        env={**os.environ, "HOOK": f"{hook}\n{host}"},
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
+    return json.loads(done.stdout or "{}")
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_a_shared_servers_variable_makes_no_session_private(project, monkeypatch, is_shared):
+    monkeypatch.setenv("ONWARD_PRIVATE", "1")
+    words = ["app-server", "--listen", "unix://", "--managed-daemon"] if is_shared else ["--no-daemon"]
+    payload = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(project.path)}
+    notice = hook_output("codex", payload, *words)["systemMessage"]
+    assert privacy.is_private("codex", "s") != is_shared
+    assert ("NOT private" in notice) == is_shared
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_private"),
+    [("onward private", True), ("Onward private.\nPlan the trip", True), ("onward private is broken", False)],
+)
+def test_a_prompt_can_make_its_session_private(repo, prompt, is_private):
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(repo.path)}
+    told = hook_output("codex", {**payload, "prompt": prompt})
+    assert privacy.is_private("codex", "s") == is_private
+    assert ("is private" in str(told)) == is_private

@@ -78,7 +78,7 @@ def test_it_spares_what_the_user_wrote_or_git_tracks(repo):
     assert not (repo / untracked).exists()
 
 
-def test_all_leaves_nothing_once_the_hosts_are_disconnected(repo, tmp_path, home):
+def test_all_leaves_only_marks_once_the_hosts_are_disconnected(repo, tmp_path, home):
     blog = new_repository(tmp_path / "blog")
     transcripts = [used(folder).path for folder in (repo, blog)]
     (settings := home / ".claude/settings.json").write_text('{"hooks": {}}')
@@ -88,4 +88,4 @@ def test_all_leaves_nothing_once_the_hosts_are_disconnected(repo, tmp_path, home
     repo.onward("disconnect")
     assert settings.read_text() == '{"hooks": {}}'
     repo.onward("purge", "--all", "--yes")
-    assert not (home / ".local/share/onward").exists()
+    assert [path.name for path in (home / ".local/share/onward").iterdir()] == ["forgotten"]

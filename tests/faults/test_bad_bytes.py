@@ -13,10 +13,10 @@ from onward.actions.search import search
 from onward.actions.sessions import sessions
 from onward.actions.show import show_session
 from onward.actions.usage import usage
-from onward.index import connection, indexer, schema
+from onward.index import connection, schema
 from onward.model.errors import OnwardError
 from tests.faults.killing import IS_FULL_RUN, SEED
-from tests.past import Transcript, found
+from tests.past import Transcript, found, index_everything
 from tests.support import FIXTURES
 
 FAULTS = 1000 if IS_FULL_RUN else 30
@@ -29,7 +29,7 @@ def sound(tmp_path, home):
         for turn in range(8):
             transcript.agent(f"Reply {number} {turn}. " + "Some words. " * (500 if turn == number else 9))
         transcript.command("make", error=f"failure {number}").spend(f"reply{number}", output=9)
-    indexer.update(None)
+    index_everything()
     shutil.rmtree(home / ".claude")
     return Path(connection.index_path()).read_bytes()
 

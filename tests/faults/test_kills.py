@@ -28,7 +28,7 @@ from onward.system import hook_log
 from onward.system.user_dirs import data_path
 from tests.faults.killing import IS_FULL_RUN, SEED, Killer
 from tests.faults.scenes import EVENTS, hear, open_notes, payload, rows, strays
-from tests.past import Transcript, found
+from tests.past import Transcript, found, index_everything
 from tests.project.test_store import sandbox
 from tests.support import FIXTURES, ONWARD_HOOK, run
 from tests.team import Team, files_holding, state_of, tasks
@@ -240,12 +240,12 @@ def test_a_killed_migration_of_the_released_index_loses_no_text(tmp_path, killer
         shutil.copytree(FIXTURES / "released/index-1", data_path())
 
     restore()
-    indexer.update(None)
+    index_everything()
     migrated = indexed_texts()
     for _ in killer.rounds(KILLS):
         restore()
         killer.run(tmp_path, "sessions", "--all")
-        indexer.update(None)
+        index_everything()
         assert indexed_texts() == migrated != []
         assert [path.name for path in Path(data_path()).glob("*index.sqlite3*")] == ["index.sqlite3"]
 
@@ -287,7 +287,7 @@ def test_a_killed_indexer_goes_on_where_it_stopped(project, killer, monkeypatch)
         assert connection.damaged_copies() == []
     survived = indexed_texts()
     os.remove(connection.index_path())
-    indexer.update(None)
+    index_everything()
     assert survived == indexed_texts() != []
 
 

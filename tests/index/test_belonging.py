@@ -10,15 +10,16 @@ from pathlib import Path
 import pytest
 
 from onward.actions.init import init
+from onward.actions.purge import purge
 from onward.actions.save import save
 from onward.actions.sessions import sessions
 from onward.actions.usage import usage
-from onward.index import connection, indexer, maintenance
+from onward.index import connection, maintenance
 from onward.project.identity import identity
 from onward.project.root import find_project
 from onward.sessions import privacy, store
 from onward.system.user_dirs import config_path
-from tests.past import Transcript, found, stored_bytes
+from tests.past import Transcript, found, index_everything, stored_bytes
 from tests.support import Folder, new_repository
 from tests.transcripts import Claude
 
@@ -127,7 +128,7 @@ def test_a_private_session_keeps_its_token_counts_and_no_text(tmp_path, was_inde
     transcript = Transcript(tmp_path, branch="zanzibar", at=time.time() - 99).user("The zanzibar plan")
     transcript.spend("one", output=5)
     if was_indexed:
-        indexer.update(None)
+        index_everything()
     privacy.mark_private("claude-code", transcript.session)
     assert spent(tmp_path) == 5
     call = {"type": "tool_use", "id": "waits", "name": "Bash", "input": {"command": "grep zanzibar"}}
@@ -160,13 +161,13 @@ def test_excluding_a_folder_erases_whatever_worked_there_until_it_is_let_in_agai
 def test_erasing_a_project_reaches_an_index_that_was_set_aside(project, tmp_path):
     save("The zanzibar plan", project=project)
     transcript, other = Transcript(project).user("zanzibar"), Transcript(tmp_path).user("walrus")
-    indexer.update(find_project(project))
+    found("walrus", project, all_projects=True)
     other.path.unlink()
     with open(connection.index_path(), "r+b") as file:
         file.write(b"X")
     assert len(found("zanzibar", project)) == 2
     assert connection.damaged_copies()
-    maintenance.erase_project(find_project(project))
+    purge(project=project, yes=True)
     transcript.user("More zanzibar")
     assert found("walrus zanzibar", tmp_path, all_projects=True) == [other.session]
     assert b"anzibar" not in stored_bytes()
@@ -174,7 +175,7 @@ def test_erasing_a_project_reaches_an_index_that_was_set_aside(project, tmp_path
 
 def test_an_index_that_is_found_damaged_while_erasing_is_not_kept(tmp_path):
     secret, other = Transcript(tmp_path).user("zanzibar"), Transcript(tmp_path).user("walrus")
-    indexer.update(None)
+    index_everything()
     other.path.unlink()
     with open(connection.index_path(), "r+b") as file:
         file.write(b"X")
@@ -251,9 +252,9 @@ def test_a_session_that_only_a_hook_places_obeys_exclude(project):
     transcript = Transcript(project)
     transcript.folder = ""
     transcript.user("The zanzibar plan")
-    indexer.update(None)
+    index_everything()
     exclude(project)
-    indexer.update(None)
+    index_everything()
     hook_sees(project, transcript)
     assert found("zanzibar", project, all_projects=True) == []
     assert b"anzibar" not in stored_bytes()

@@ -26,7 +26,7 @@ from onward.project.store import read_all
 from onward.project.store.handoff_files import handoff_name
 from onward.sessions import privacy, store
 from onward.system.user_dirs import config_path, data_path
-from tests.past import Transcript, found, stored_bytes
+from tests.past import Transcript, found, index_everything, stored_bytes
 from tests.support import FIXTURES, ONWARD, Folder
 
 SECRET = "ghp" + "_q7Rw2Zk9Lm4Xp8Tn3Vb6Yc1Hd5Jf0GsUaEi"
@@ -53,7 +53,7 @@ def contents():
 
 def contents_afresh():
     shutil.rmtree(data_path())
-    indexer.update(None)
+    index_everything()
     return contents()
 
 
@@ -97,7 +97,7 @@ def test_the_index_is_the_same_however_often_it_was_updated(home, steps):
     starts = [transcript.last for transcript in transcripts]
     for number, (step, which) in enumerate(steps):
         if step == "update":
-            indexer.update(None)
+            index_everything()
         elif step == "rewind":
             transcripts[which].last = starts[which]
             transcripts[which].user(f"Instead {number}")
@@ -105,7 +105,7 @@ def test_the_index_is_the_same_however_often_it_was_updated(home, steps):
             transcripts[which].command("make", error=f"failure{number}")
         else:
             getattr(transcripts[which], step)(f"wordNumber{number} 缓存")
-    indexer.update(None)
+    index_everything()
     assert contents() == contents_afresh()
 
 
@@ -123,7 +123,7 @@ def test_bad_lines_are_reported_and_an_unfinished_one_is_picked_up_later(tmp_pat
 
 def test_a_rewritten_transcript_adds_what_is_new_and_loses_nothing(tmp_path):
     transcript = Transcript(tmp_path).user("dropped").user("kept")
-    indexer.update(None)
+    index_everything()
     transcript.path.write_text(transcript.path.read_text().splitlines(keepends=True)[1])
     transcript.user("added")
     assert [turn.text for turn in show_session(transcript.session).turns] == ["dropped", "kept", "added"]
@@ -191,7 +191,7 @@ def test_a_forgotten_session_is_gone_for_good(tmp_path):
     for number in range(10):
         private.user(f"The zanzibar plan, part {number}")
         public.user("Another plan")
-        indexer.update(None)
+        index_everything()
     assert b"zanzibar" in stored_bytes()
     assert forget(private.session[:8], project=tmp_path).id == private.session
     assert b"anzibar" not in stored_bytes()
@@ -214,7 +214,7 @@ def update_until_killed(after):
 import os
 from onward.index import indexer
 indexer.COMMIT_EVERY = 0
-indexer.update(None, lambda done, total: done == {after} and os._exit(9))
+indexer.consult(None, id, lambda done, total: done == {after} and os._exit(9), indexer.Asked(everything=True))
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
 
@@ -240,7 +240,7 @@ def test_several_at_once_leave_one_sound_index(tmp_path):
 def test_search_answers_while_another_process_updates(tmp_path, monkeypatch):
     monkeypatch.setattr(indexer, "READER_PATIENCE", 0)
     session = Transcript(tmp_path).user("walrus").session
-    indexer.update(None)
+    index_everything()
     Transcript(tmp_path).user("walrus")
     with connection.writing():
         answer = search("walrus", project=tmp_path)
@@ -251,7 +251,7 @@ def test_search_answers_while_another_process_updates(tmp_path, monkeypatch):
 @posix_only
 def test_a_read_only_index_answers_and_says_when_it_is_behind(tmp_path):
     Transcript(tmp_path).user("walrus one")
-    indexer.update(None)
+    index_everything()
     with sandbox() as onward:
         current = run(*onward, "search", "walrus", cwd=tmp_path)
         Transcript(tmp_path).user("walrus two")
@@ -270,7 +270,7 @@ def test_what_has_become_private_is_not_shown_where_it_cannot_be_erased(project,
     Transcript(project, session=secret.session, subagent="a1").agent("The zanzibar ferry")
     Transcript(tmp_path / "other").user("The walrus trip")
     project.onward("resume")
-    ids = [secret.session, search("ferry", project=project).results[0].id]
+    ids = [secret.session, search("ferry", project=project, all_projects=True).results[0].id]
     if rule == "private":
         privacy.mark_private("claude-code", secret.session)
     elif rule == "forgotten":
@@ -296,7 +296,7 @@ def test_what_has_become_private_is_not_shown_where_it_cannot_be_erased(project,
 @posix_only
 def test_a_read_only_index_answers_after_a_writer_was_killed(tmp_path):
     many_transcripts(tmp_path)
-    indexer.update(None)
+    index_everything()
     script = """
 import os
 from onward.index.connection import writing
@@ -324,7 +324,7 @@ def test_a_full_disk_costs_only_the_update(tmp_path):
     import resource
 
     Transcript(tmp_path).user("walrus one")
-    indexer.update(None)
+    index_everything()
     Transcript(tmp_path).user("walrus two " + "words " * 15_000)
     room = os.path.getsize(connection.index_path())
     done = subprocess.run(
@@ -352,7 +352,7 @@ def test_a_full_disk_costs_only_the_update(tmp_path):
 )
 def test_a_damaged_index_is_set_aside_with_a_message(tmp_path, damage):
     session = Transcript(tmp_path).user("walrus").session
-    indexer.update(None)
+    index_everything()
     path = Path(connection.index_path())
     damaged = damage(path.read_bytes())
     path.write_bytes(damaged)
@@ -367,7 +367,7 @@ def test_a_damaged_index_is_set_aside_with_a_message(tmp_path, damage):
 
 def test_an_sqlite_that_is_too_old_is_named_and_the_index_left_alone(tmp_path, monkeypatch):
     Transcript(tmp_path).user("walrus")
-    indexer.update(None)
+    index_everything()
     before = stored_bytes()
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
     with pytest.raises(OnwardError, match=r"needs SQLite 3\.27 or later"):
@@ -378,7 +378,7 @@ def test_an_sqlite_that_is_too_old_is_named_and_the_index_left_alone(tmp_path, m
 @pytest.mark.parametrize("function", ["bm25", "total"], ids=["in a search", "in the check for damage"])
 def test_a_statement_that_sqlite_refuses_is_no_damage(tmp_path, monkeypatch, function):
     Transcript(tmp_path).user("walrus")
-    indexer.update(None)
+    index_everything()
     Transcript(tmp_path).user("walrus")
     refuse_functions(monkeypatch, lambda name: name == function)
     with pytest.raises(OnwardError, match="could not use") as raised:
@@ -413,7 +413,7 @@ def refuse_functions(monkeypatch, is_lacking):
 @pytest.mark.parametrize("version", [99, 0x040404])
 def test_a_newer_index_is_refused_and_left_alone(tmp_path, version):
     Transcript(tmp_path).user("walrus")
-    indexer.update(None)
+    index_everything()
     rows(f"PRAGMA user_version = {version}")
     before = stored_bytes()
     Transcript(tmp_path).user("more")

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from onward.actions.sessions import sessions
-from onward.index import connection, indexer
+from onward.index import connection
 from onward.project.root import find_project
 from onward.sessions import ownership
 from onward.system.user_dirs import data_path
-from tests.past import Transcript, found, stored_bytes, turns_of
+from tests.past import Transcript, found, index_everything, stored_bytes, turns_of
 from tests.released import release, released  # noqa: F401
 from tests.support import FIXTURES, run
 from tests.transcripts import recorded
@@ -46,7 +46,7 @@ def eventful(folder, between=lambda: None):
 
 
 def test_answers_refusals_and_plans_are_searchable_and_undone_turns_leave(tmp_path):
-    transcript = eventful(tmp_path, between=lambda: indexer.update(None))
+    transcript = eventful(tmp_path, between=index_everything)
     assert turns_of(transcript.session) == TURNS
     assert found("invoices", tmp_path) == []
     for word in ("valkey", "production", "warm"):
@@ -113,7 +113,7 @@ def test_sessions_stay_with_a_project_that_only_the_old_index_tied_them_to(relea
 
 def test_an_index_that_the_released_version_set_aside_is_salvaged(tmp_path):
     Transcript(tmp_path).user("walrus")
-    indexer.update(None)
+    index_everything()
     old = (FIXTURES / "released/index-1/index.sqlite3").read_bytes()
     Path(data_path("damaged-20260304-ab12-index.sqlite3")).write_bytes(b"X" + old[1:])
     with open(connection.index_path(), "r+b") as file:

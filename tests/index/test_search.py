@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onward.actions.close import close
+from onward.actions.init import init
 from onward.actions.save import save
 from onward.actions.search import search
 from onward.actions.sessions import sessions
 from onward.actions.show import show_session
 from onward.hosts.command_line import command_line
+from onward.index.asked import Asked
 from onward.index.browse import find_conversation, read_page
 from onward.index.display import excerpt_text
 from onward.index.indexer import consult
@@ -282,6 +284,7 @@ def test_the_callers_own_question_never_leads(tmp_path, monkeypatch, told_by):
     asking = Transcript(tmp_path, at=MARCH_4 if "long ago" in told_by else time.time() - 9).user(question)
     if "nothing" not in told_by:
         asking.agent("Let me search for why we cap the upload backoff.")
+    init(project=tmp_path, connect=False)
     if told_by == "its shell":
         monkeypatch.setenv("CLAUDECODE", "1")
         monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", asking.session)
@@ -333,7 +336,7 @@ def test_a_page_takes_as_many_steps_in_a_long_session_as_in_a_short_one(tmp_path
             assert len(read_page(database, row, None, length - 30, whole=False)) > 5
             return len(counted)
 
-        return consult(None, read)[0]
+        return consult(None, read, asked=Asked(everything=True))[0]
 
     assert steps(50) * 1.2 > steps(5000)
 

@@ -14,7 +14,7 @@ from onward.model.handoff import Item, item_id, tombstone
 from onward.project.config import load_config
 from onward.project.root import find_project
 from onward.project.store import borrowed, load_state, make_safe_copies
-from onward.sessions.privacy import excluded_folders
+from onward.sessions.exclusions import excluded_folders
 from onward.sync import ref_history
 from onward.system.files import is_within, stamp
 from onward.worker import refresh

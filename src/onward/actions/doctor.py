@@ -22,6 +22,7 @@ from onward.project.config import load_config
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import UnreadableFile
+from onward.sessions import privacy
 from onward.sync import status as sync_status
 from onward.system import hook_log
 from onward.system.user_dirs import home
@@ -76,9 +77,10 @@ def doctor(*, project: Folder = ".") -> Checkup:
     if not problems and not any(host.connected for host in hosts):
         problems.append(Problem(part="Hosts", message="None is connected.", fix="Run `onward connect`."))
     last_error = _last_error(problems)
+    problems += [Problem(part="Privacy", message=warning, fix="") for warning in privacy.warnings()]
     checks: dict[str, Callable[[], str]] = {
         "Project": partial(_project, found, problems, advice),
-        "Index": partial(_index, problems),
+        "Index": partial(_index, problems, advice),
         "Sync": partial(_source, "Sync", sync_status.describe, found, problems),
         "Beads": partial(_source, "Beads", beads.describe, found, problems),
         "GBrain": partial(_source, "GBrain", gbrain.describe, found, problems),
@@ -147,7 +149,8 @@ def _project(project: Project, problems: list[Problem], advice: list[Problem]) -
     problems.extend(_problem("Project", problem) for problem in unreadable)
     config = load_config(project)
     warnings = (*config.warnings, *load_state(project).warnings)
-    advice.extend(Problem(part="Project", message=warning, fix="") for warning in warnings)
+    told = {problem.message for problem in problems}
+    advice.extend(Problem(part="Project", message=each, fix="") for each in warnings if each not in told)
     tracked = ", tracked in git" if config.tracked else ""
     return f"{project.root}, {count(len(handoffs), 'handoff')}{tracked}"
 
@@ -168,9 +171,13 @@ def _git_problems(project: Project) -> list[Problem]:
     return []
 
 
-def _index(problems: list[Problem]) -> str:
+def _index(problems: list[Problem], advice: list[Problem]) -> str:
     status = maintenance.describe()
     problems.extend(_problem("Index", error) for error in status.problems)
+    if status.not_opted_in:
+        message = f"It holds {count(status.not_opted_in, 'session')} of projects that have not opted in."
+        fix = "`onward purge --not-opted-in` lists those projects, and removes that text."
+        advice.append(Problem(part="Index", message=message, fix=fix))
     facts = ["not made yet"]
     if status.size:
         facts = [f"{count(status.sessions, 'session')}, {status.size / 2**20:.1f} MiB"]

@@ -17,6 +17,7 @@ from onward.model.times import to_iso
 from onward.project import git
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
+from onward.sessions.exclusions import is_excluded
 from onward.sessions.recovery import recover
 from onward.sync.exchange import vetted_entries
 from onward.sync.remote import SyncRef, reason
@@ -141,7 +142,9 @@ def _projects_in(folder: str) -> list[Project]:
     own = find_project(folder)
     roots = list(_roots_below(os.path.realpath(folder), is_start=True))
     if roots:
-        return [find_project(root) for root in roots]
+        # An excluded folder is left out of a search, and read when it is named.
+        named = os.path.realpath(folder)
+        return [find_project(root) for root in roots if root == named or not is_excluded(root)]
     if own.git_dir or own.is_opted_in() or os.path.exists(os.path.join(own.root, "NOTES.md")):
         return [own]
     raise OnwardError(f"There is no repository or project in {folder}", "check the path")

@@ -11,7 +11,7 @@ from onward.model.record import Record
 from onward.project import git
 from onward.project.config import load_config, set_option
 from onward.project.packaging import keep_out_of_packages
-from onward.project.prepare import opt_in
+from onward.project.prepare import opt_in, prepare, release_handoffs, withheld_handoffs
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state, make_safe_copies
 from onward.sessions.ownership import remember_project
@@ -29,6 +29,7 @@ class Initialized(Record):
     connections: Sequence[connecting.Connection]
     remote_with_handoffs: str = ""  # looked for on the first run only
     advice: Sequence[str] = ()  # a sentence on each packager's file that was changed
+    withheld: int = 0  # handoffs from before it was tracked, which stay out of git
 
 
 def init(
@@ -38,8 +39,12 @@ def init(
     root_documents: bool = False,
     connect: bool = True,
     dry_run: bool = False,
+    with_earlier: bool = False,
 ) -> Initialized:
-    """Opt this clone or folder in. Doing it again changes nothing that is not asked for."""
+    """Opt this clone or folder in. Doing it again changes nothing that is not asked for.
+
+    Handoffs from before the project was tracked are offered for commit only `with_earlier`.
+    """
     found = find_project(project)
     if tracked and not found.git_dir:
         raise UsageError(
@@ -52,6 +57,9 @@ def init(
         _opt_in(found)
         if is_tracked:
             _track(found, for_everyone=tracked)
+            prepare(found)
+            if with_earlier:
+                release_handoffs(found)
         advice = keep_out_of_packages(found)
         with locked(found):
             if root_documents:
@@ -67,6 +75,7 @@ def init(
         connections=connecting.connect(project=found.root, dry_run=dry_run) if connect else (),
         remote_with_handoffs="" if was_opted_in else _remote_with_handoffs(found),
         advice=advice,
+        withheld=len(withheld_handoffs(found)) if is_tracked else 0,
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,15 +10,23 @@ from onward.documents.catalog import HISTORY_VIEW, NOTES_VIEW, places
 from onward.documents.history import PREAMBLE, own_entries
 from onward.documents.line_scanner import split_lines
 from onward.documents.table import EMPTY_SECTION, remove_rows
-from onward.erase import tracked_files, work_trees
-from onward.index.maintenance import erase_project, every_project
+from onward.erase import erase_sessions, hidden_digests, tracked_files, work_trees
+from onward.hosts.registry import HOSTS
+from onward.index import maintenance, rules
+from onward.index.maintenance import Choice, Held, every_project
+from onward.model.errors import OnwardError, UsageError
 from onward.model.handoff import ID_PATTERN
+from onward.model.ids import short
 from onward.model.record import Record
 from onward.project import git
 from onward.project.root import OPT_IN, Folder, Project, find_project
+from onward.project.store.handoff_files import TOMBSTONE_SUFFIX
 from onward.project.store.inbox import take_in
 from onward.sessions import store
-from onward.sessions.ownership import identities_of
+from onward.sessions.digests import Digests
+from onward.sessions.ownership import identities_of, sessions_of, transcripts_of
+from onward.sessions.privacy import has_transcript, mark_forgotten
+from onward.sessions.store import Session
 from onward.sync import ref_history
 from onward.sync.remote import SEEN_REF
 from onward.system import files
@@ -25,12 +34,12 @@ from onward.system.user_dirs import config_path, data_path
 
 _USERS_OWN = "you wrote it, or part of it"
 _WRITTEN_BY_ONWARD = re.compile(
-    rf"\.onward/(\.gitignore|handoffs/[0-9-]+/{ID_PATTERN}(\.forgotten)?\.json|(.*/)?\..*\.[0-9a-f]{{8}}\.tmp)"
+    rf"\.onward/((handoffs/)?\.gitignore|handoffs/[0-9-]+/{ID_PATTERN}(\.forgotten)?\.json|(.*/)?\..*\.[0-9a-f]{{8}}\.tmp)"
 )
 _KEPT_IN_THE_DATA_FOLDER = {
     "receipts": "`onward disconnect` needs it, and then removes it",
     "private": "it holds no text, and keeps private sessions out of a new index",
-    "forgotten": "it holds no text, and keeps what you forgot out of a new index",
+    "forgotten": "it holds no text, and keeps what you forgot or purged out of a new index",
 }
 
 
@@ -41,27 +50,140 @@ class Purged(Record):
     removed: list[str]  # files
     kept: dict[str, str]  # a path or a remote's ref: why
     done: bool = False
+    sessions: int = 0  # of which onward holds text
+    last_sessions: Sequence[str] = ()  # the ids of those whose transcripts are gone
+    last_handoffs: Sequence[str] = ()  # and of the handoffs that were neither committed nor synced
 
 
-def purge(*, project: Folder = ".", all_projects: bool = False, yes: bool = False) -> Purged:
-    """List what onward keeps for this project, or on this machine. Only with `yes` is it removed."""
+def purge(
+    *,
+    project: Folder = ".",
+    all_projects: bool = False,
+    yes: bool = False,
+    not_opted_in: bool = False,
+    excluded: bool = False,
+) -> Purged:
+    """List what onward keeps for this project, or on this machine. Only with `yes` is it removed.
+
+    `not_opted_in` means only what the index holds of the projects that have not opted in, and `excluded`
+    only what is still held of excluded folders.
+    """
+    if [all_projects, not_opted_in, excluded].count(True) > 1:
+        raise UsageError("--all, --not-opted-in and --excluded each choose what goes", "give only one")
     here = find_project(project)
+    if not_opted_in:
+        return _purge_text(maintenance.not_opted_in, [], yes=yes)
+    if excluded:
+        return _purge_excluded(here, yes=yes)
+    return _purge_projects(here, all_projects=all_projects, yes=yes)
+
+
+def _purge_projects(here: Project, *, all_projects: bool, yes: bool) -> Purged:
     projects = every_project(here) if all_projects else [here]
+    choice = maintenance.everything if all_projects else maintenance.of_project(here)
+    held: list[Held] = []
+    with suppress(OnwardError):  # a damaged or newer index must not stand in the way of uninstalling
+        held = maintenance.held(choice)
+    digested = []
+    for each in projects:
+        digested += [Session(host=whose[0], id=whose[1]) for whose in Digests(each).whose()]
+
+    purged = _tally(held, digested, yes=yes)
     plan = _plan(projects, all_projects)
-    purged = Purged(
-        projects=[each.root for each in projects],
-        removed=[path for path, why in plan.items() if not why],
-        kept={path: why for path, why in plan.items() if why} | _sync_refs(projects),
-        done=yes,
-    )
-    if yes:
-        identities = identities_of(here)  # a plain folder's is lost with its files
-        if not all_projects:
-            erase_project(here)
-        _remove(projects, plan)
-        _remove(projects, _plan(projects, all_projects))  # what hooks wrote until the opt-in was gone
-        store.remove_projects(identities)  # last, since its work trees are found by that record
+    purged.projects = [each.root for each in projects]
+    purged.removed = [path for path, why in plan.items() if not why]
+    purged.kept = {path: why for path, why in plan.items() if why} | _sync_refs(projects)
+    purged.last_handoffs = _last_handoffs(projects, plan, held)
+    if not yes:
+        return purged
+
+    indexed = [Session(host=each.host, id=each.name) for each in held if each.kind == "session"]
+    _keep_out([*indexed, *digested, *_sessions_in(projects)])
+    identities = identities_of(here)  # a plain folder's is lost with its files
+    if not all_projects:
+        maintenance.erase_chosen(choice)
+    _remove(projects, plan)
+    _remove(projects, _plan(projects, all_projects))  # what hooks wrote until the opt-in was gone
+    store.remove_projects(identities)  # last, since its work trees are found by that record
     return purged
+
+
+def _purge_text(choice: Choice, digested: list[Session], *, yes: bool) -> Purged:
+    held = maintenance.held(choice)
+    purged = _tally(held, digested, yes=yes)
+    purged.last_handoffs = _last_handoffs([], {}, held)
+    if yes:
+        maintenance.erase_chosen(choice)
+    return purged
+
+
+def _purge_excluded(here: Project, *, yes: bool) -> Purged:
+    digested = []
+    for project in every_project(here):
+        digested += hidden_digests(project)
+    purged = _purge_text(rules.excluded_roots, digested, yes=yes)
+    if yes:
+        _keep_out([each for each in digested if not has_transcript(each.host, each.id)])
+        erase_sessions(here)
+    return purged
+
+
+def _tally(held: list[Held], digested: list[Session], *, yes: bool) -> Purged:
+    """Count the sessions that the index and the digests hold, and name those that exist nowhere else."""
+    indexed = [each for each in held if each.kind == "session"]
+    is_last = {each.id: each.is_only_copy for each in indexed}
+    for session in digested:
+        if session.handle not in is_last:
+            is_last[session.handle] = not has_transcript(session.host, session.id)
+    return Purged(
+        projects=sorted({each.folder for each in indexed}),
+        removed=[],
+        kept={},
+        done=yes,
+        sessions=len(is_last),
+        last_sessions=[handle for handle in is_last if is_last[handle]],
+    )
+
+
+def _last_handoffs(projects: list[Project], plan: dict[str, str], held: list[Held]) -> list[str]:
+    """The short ids of the handoffs that no commit, sync ref or file would hold afterwards."""
+    going = {f"{each.name}.json" for each in held if each.kind == "handoff" and each.is_only_copy}
+    staying: set[str] = set()
+    for path, why in plan.items():
+        if Path(path).parent.parent.name == "handoffs" and path.endswith(".json"):
+            names = staying if why else going
+            names.add(os.path.basename(path))
+    for project in projects:
+        staying.update(_handoffs_in_git(project))
+    last = [name for name in sorted(going - staying) if not name.endswith(TOMBSTONE_SUFFIX)]
+    return [short(name.removesuffix(".json")) for name in last]
+
+
+def _handoffs_in_git(project: Project) -> set[str]:
+    """The names of the handoff files on any branch, and in the sync ref as it was last seen."""
+    if not project.git_dir:
+        return set()
+    names = git.paths(project.root, "log", "--all", "--format=", "--name-only", "--", ".onward/handoffs")
+    if ref_history.seen(project):
+        names += git.paths(project.root, "ls-tree", "-r", "--name-only", SEEN_REF)
+    return {os.path.basename(name) for name in names}
+
+
+def _sessions_in(projects: list[Project]) -> list[Session]:
+    """All the sessions of these projects so far, even those that nothing has read yet."""
+    sessions = []
+    for project in projects:
+        sessions += sessions_of(project)
+        for host in HOSTS:
+            with suppress(Exception):  # other programs' files can hold anything
+                sessions += [Session(host=host, id=each.session) for each in transcripts_of(project, host)]
+    return sessions
+
+
+def _keep_out(sessions: list[Session]) -> None:
+    """Mark them, or the next search would read their transcripts again."""
+    for host, session in {(each.host, each.id) for each in sessions}:
+        mark_forgotten(host, session)
 
 
 def _plan(projects: list[Project], is_all: bool) -> dict[str, str]:

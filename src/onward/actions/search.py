@@ -1,6 +1,7 @@
 """Search past sessions, handoffs and session notes."""
 
 from onward.hosts.registry import enclosing_sessions
+from onward.index.asked import asked_by_search
 from onward.index.browse import select
 from onward.index.indexer import Progress, consult
 from onward.index.query import Hit, find_hits
@@ -42,7 +43,8 @@ def search(
     here = find_project(project)
     selection = select(None if all_projects else here, host, branch, since, until)
     callers = [caller] if caller and any(caller) else enclosing_sessions()
+    asked, warnings = asked_by_search(here, all_projects=all_projects, is_agent=bool(callers))
     results, notices = consult(
-        here, lambda catalog: find_hits(catalog, terms, selection, limit, callers, here), progress
+        here, lambda catalog: find_hits(catalog, terms, selection, limit, callers, here), progress, asked
     )
-    return Found(results=results, notices=notices)
+    return Found(results=results, notices=warnings + notices)

@@ -1,5 +1,7 @@
 """List past sessions."""
 
+from onward.hosts.registry import enclosing_sessions
+from onward.index.asked import asked_by_search
 from onward.index.browse import PastSession, list_sessions, select
 from onward.index.indexer import Progress, consult
 from onward.model.errors import UsageError
@@ -33,7 +35,8 @@ def sessions(
         raise UsageError(f"The limit is {limit}", f"choose from 1 to {MAX_SESSIONS:,}")
     here = find_project(project)
     selection = select(None if all_projects else here, host, branch, since, until)
+    asked, warnings = asked_by_search(here, all_projects=all_projects, is_agent=bool(enclosing_sessions()))
     (found, total), notices = consult(
-        here, lambda catalog: list_sessions(catalog, selection, limit), progress
+        here, lambda catalog: list_sessions(catalog, selection, limit), progress, asked
     )
-    return Listing(sessions=found, total=total, notices=notices)
+    return Listing(sessions=found, total=total, notices=warnings + notices)

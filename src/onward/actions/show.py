@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from onward.documents.read import read_documents
 from onward.hosts.command_line import reopen_line
+from onward.index.asked import Asked
 from onward.index.browse import (
     PAGE_BYTES,
     Excerpt,
@@ -157,7 +158,7 @@ def show_session(
         turns = read_page(catalog.database, row, around, start, whole=whole)
         return Excerpt(session=described(catalog, row), turns=turns)
 
-    excerpt, notices = consult(here, read, progress)
+    excerpt, notices = consult(here, read, progress, Asked(session=id))
     if excerpt:
         excerpt.notices = notices
     return excerpt

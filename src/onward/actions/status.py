@@ -20,8 +20,9 @@ from onward.model.transcript import Limit
 from onward.model.wording import gist
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
-from onward.sessions import rate_limits
+from onward.sessions import privacy, rate_limits
 from onward.sessions.account.unsaved import ENDINGS, Unsaved
+from onward.sessions.exclusions import is_excluded
 from onward.sessions.store import Session
 
 _NOTE_BYTES = 300
@@ -77,15 +78,23 @@ class Overview(Record):
 
     projects: list[ProjectStatus]
     limits: list[Limit]
+    warnings: Sequence[str] = ()  # about what `exclude` does not cover, or hides
 
 
 def status(*, project: Folder = ".", all_projects: bool = False) -> Overview:
-    """How this project stands, or every project on this machine that has opted in."""
+    """How this project stands, or every project on this machine that has opted in and is not excluded."""
     here = find_project(project)
     now = time.time()
-    projects = every_project(here) if all_projects else [here]
+    projects = [here]
+    if all_projects:
+        projects = [each for each in every_project(here) if not is_excluded(each.root)]
     statuses = [_project_status(each, now) for each in projects]
-    return Overview(projects=sorted(statuses, key=_urgency, reverse=True), limits=rate_limits.newest(now))
+    told = {problem for each in statuses for problem in each.problems}
+    return Overview(
+        projects=sorted(statuses, key=_urgency, reverse=True),
+        limits=rate_limits.newest(now),
+        warnings=[warning for warning in privacy.warnings() if warning not in told],
+    )
 
 
 def _project_status(project: Project, now: float) -> ProjectStatus:

@@ -34,6 +34,7 @@ _ITEM_LINES = 42  # with its heading and the count of the rest, an entry has at 
 _NOTE_BYTES = 2000
 _ITEM_BYTES = 200
 _RECENT = 5
+_NOT_ITEMS = ("- Note [", "- Closed [", "- Nothing is open", "- Platform: ", "- Cron: ")
 
 
 class OwnEntry(Record):
@@ -129,6 +130,7 @@ def without_handoff(text: str, handoff: Handoff, state: State) -> str:
     lines = split_lines(text)
     notes = (f"- Note [{short(handoff.id)}]", f"- Closed [{short(handoff.id)}]")
     items = tuple(_item_line(item) for item in handoff.items if not _was_restated(item, handoff, state))
+    items += tuple(_first_wordings(lines, handoff, state))
     edits = [f": {_text(edit.text)}" for edit in handoff.edits]
     removed: list[int] = []
     for entry in own_entries(lines):
@@ -144,6 +146,20 @@ def without_handoff(text: str, handoff: Handoff, state: State) -> str:
             if has_edit or line.startswith(notes) or _is_among(line, items):
                 removed.append(number)
     return splice(text, remove=removed)
+
+
+def _first_wordings(lines: Sequence[str], handoff: Handoff, state: State) -> set[str]:
+    """The lines that a handoff's own entry brought into the history. Its file may have been edited since."""
+    earlier: set[str] = set()
+    brought: set[str] = set()
+    for entry in own_entries(lines):
+        items = {_without_asides(line) for line in lines[entry.start : entry.end] if line.startswith("- ")}
+        if entry.handoff == handoff.id:
+            brought |= items - earlier
+        earlier |= items
+    # What came by a merge at the same time is another handoff's.
+    others = {_item_line(fact) for fact in state.facts.values() if fact.handoff != handoff.id}
+    return {line for line in brought - others if not line.startswith(_NOT_ITEMS)}
 
 
 def _is_preamble(document: Outline, span: range, entries: Sequence[OtherEntry]) -> bool:
@@ -252,5 +268,8 @@ def _was_restated(item: Item, handoff: Handoff, state: State) -> bool:
 def _is_among(line: str, item_lines: tuple[str, ...]) -> bool:
     if line.startswith(("- Platform: ", "- Cron: ")):  # these go on with what their host said, and when
         return line.startswith(item_lines)
-    without_asides = re.sub(r" \((?:done \d|only on |until \d)[^(]*\)$", "", line.rstrip())
-    return line.rstrip() in item_lines or without_asides in item_lines
+    return line.rstrip() in item_lines or _without_asides(line) in item_lines
+
+
+def _without_asides(line: str) -> str:
+    return re.sub(r" \((?:done \d|only on |until \d)[^(]*\)$", "", line.rstrip())

@@ -16,7 +16,7 @@ from onward.model.ids import digest, short
 from onward.model.text import clip
 from onward.project.config import load_config
 from onward.project.packaging import keep_out_of_packages
-from onward.sessions.privacy import is_private
+from onward.sessions import privacy
 from onward.system.processes import calling_process
 
 # Hosts cut what a hook prints at 10,000 characters.
@@ -57,9 +57,11 @@ def brief(call: Call) -> None:
     call.say(briefing.text)
     call.reply.notice = f"onward: {briefing.headline}"
     with suppress(OnwardError):  # the briefing reports a broken config
-        if is_private(event.host, event.session, call.project.root):
+        if privacy.is_private(event.host, event.session, call.project.root):
             call.reply.notice += " This session is private."
-    call.reply.notice = " ".join([call.reply.notice, *keep_out_of_packages(call.project)])
+    call.reply.notice = " ".join(
+        [call.reply.notice, *privacy.warnings(), *keep_out_of_packages(call.project)]
+    )
 
 
 def withhold_from_group(call: Call) -> bool:

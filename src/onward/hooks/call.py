@@ -37,13 +37,27 @@ def is_new(event: Event) -> bool:
     return event.kind == "start" and event.cause == "startup"
 
 
-def asks_for_privacy(project: Project | None, event: Event) -> bool:
-    """Whether the host was started with ONWARD_PRIVATE, or a sandboxed `onward private` left a request."""
+def may_ask_for_privacy(project: Project | None, event: Event) -> bool:
+    """Whether there is any sign that the session is to be private. `hooks.private` decides."""
     if event.kind in ("file", "subagent") or not event.session:
         return False
-    if os.environ.get("ONWARD_PRIVATE", "").lower() not in ("", "0", "false", "no", "off"):
-        return True
-    return bool(project and sandbox.privacy_requests(project, event.folder, event.host, event.session))
+    return has_private_variable() or is_private_prompt(event) or bool(privacy_requests(project, event))
+
+
+def has_private_variable() -> bool:
+    """Whether ONWARD_PRIVATE is on."""
+    return os.environ.get("ONWARD_PRIVATE", "").lower() not in ("", "0", "false", "no", "off")
+
+
+def is_private_prompt(event: Event) -> bool:
+    """Whether the user's prompt opens with the line "onward private". In a group chat, anybody could."""
+    first_line = event.prompt.strip().partition("\n")[0]
+    return not event.shared and first_line.strip("`. \r").lower() == "onward private"
+
+
+def privacy_requests(project: Project | None, event: Event) -> list[str]:
+    """The files that a sandboxed `onward private` left for this session."""
+    return sandbox.privacy_requests(project, event.folder, event.host, event.session) if project else []
 
 
 class Call:

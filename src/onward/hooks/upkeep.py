@@ -1,18 +1,14 @@
 """What a hook does now and then: what a sandboxed command could not, and starting the background run."""
 
-import os
 from contextlib import suppress
-from functools import lru_cache
 
 from onward import background
 from onward.documents.update import follow_inbox
 from onward.hooks.call import BACKGROUND_STARTED, Call
-from onward.hosts.events import Event
 from onward.model.errors import OnwardError
 from onward.project.prepare import prepare
-from onward.project.root import INBOX, Project
-from onward.project.store import Loaded, inbox, load_state, make_safe_copies
-from onward.sessions import ownership, privacy, sandbox
+from onward.project.store import Loaded, load_state, make_safe_copies
+from onward.sessions import ownership
 from onward.sessions.update import Updater, locate
 from onward.system import files
 from onward.system.hook_errors import record_error
@@ -22,21 +18,6 @@ _COPIES_IN_A_HOOK = 20
 _LAST_READING_SECONDS = 0.3  # some hosts kill an end hook after a second and a half
 
 
-def make_private(project: Project | None, event: Event) -> None:
-    """Mark the event's session, and have what was kept of it erased."""
-    is_news = not privacy.is_private(event.host, event.session)
-    if is_news:
-        privacy.mark_private(event.host, event.session)
-    if not project:
-        return
-    for request in sandbox.privacy_requests(project, event.folder, event.host, event.session):
-        files.remove(request)
-        inbox.clear_if_empty(os.path.join(event.folder, INBOX))
-    if is_news and project.is_opted_in():
-        background.start(project)
-
-
-@lru_cache(maxsize=1)
 def open_state(call: Call) -> Loaded:
     """The project's state, with any handoff that waits in a sandbox's inbox. A call loads it once."""
     with suppress(OSError, OnwardError):  # a new or cleaned work tree lacks `.onward/`, and may be read-only

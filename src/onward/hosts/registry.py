@@ -53,6 +53,9 @@ class Host(Record):
     reopens: str = ""  # the command that reopens a session, with {} for its id
     reopens_by_key: bool = False  # that command takes a key, which has to be looked up
     starts: str = ""  # the command that starts an interactive session, with {} for the first prompt
+    # For one that starts a server by itself, which later sessions share along with its environment:
+    server_word: str = ""  # how a word of that server's command line starts
+    without_server: str = ""  # the command that starts a session on its own
 
     @property
     def program(self) -> str:
@@ -136,6 +139,8 @@ HOSTS = {
             folder_variable="CODEX_HOME",
             reopens="codex resume {}",
             starts="codex {}",
+            server_word="unix://",
+            without_server="codex --no-daemon",
         ),
         Host(
             name="gemini-cli",
@@ -156,6 +161,8 @@ HOSTS = {
             signs=(".local/share/opencode", "$XDG_DATA_HOME", "$OPENCODE_DB"),
             reopens="opencode --session {}",
             starts="opencode --prompt {}",
+            server_word="--service",
+            without_server="opencode --standalone",
         ),
         Host(
             name="kilo",

@@ -8,7 +8,7 @@ import os
 import sqlite3
 from contextlib import suppress
 
-from onward.index import conversations
+from onward.index import conversations, rules
 from onward.model.record import replace
 from onward.model.text import one_line, printable
 from onward.project.identity import identity
@@ -17,8 +17,6 @@ from onward.sessions import ownership, store
 from onward.sessions.database import StoreError
 from onward.sessions.privacy import is_forgotten
 from onward.sessions.store import Session
-from onward.system.files import is_within
-from onward.system.user_dirs import home
 
 
 class Catalog:
@@ -32,7 +30,10 @@ class Catalog:
         self._news: list[Session] = []  # for the store
 
         stored = {conversations.session_key(each.host, each.id): each for each in store.outlines()}
+        hidden = conversations.hidden_roots(database)
         for row in self._roots:
+            if row["id"] in hidden:
+                continue
             is_unkept = row["kind"] == "unkept" and not is_forgotten(row["host"], row["name"])
             if row["kind"] == "session" or is_unkept:
                 known = stored.get(row["key"])
@@ -43,19 +44,8 @@ class Catalog:
 
     def roots_of(self, project: Project) -> set[int]:
         """What started in any of the project's work trees, but not in a project nested there."""
-        identities = ownership.identities_of(project)
-        trees = project.work_trees()
-        parents = [tree for tree in trees if tree != os.path.realpath(home())]
-        roots = set()
-        for row in self._roots:
-            owner, folder = self._start_of(row)
-            if owner:
-                is_ours = owner in identities
-            else:  # no project was there at the time
-                is_ours = folder in trees or any(is_within(folder, parent) for parent in parents)
-            if is_ours:
-                roots.add(row["id"])
-        return roots
+        claim = ownership.Claim(project)
+        return {row["id"] for row in self._roots if claim.covers(*self._start_of(row))}
 
     def folder_of(self, row: sqlite3.Row) -> str:
         """Where a conversation started, as that is called today."""
@@ -84,7 +74,7 @@ class Catalog:
                 if row["kind"] == "session" and seen and seen.branch:
                     conversations.set_branch(self.database, row["id"], seen.branch)
         if has_new_folder:
-            conversations.enforce_rules(self.database)
+            rules.enforce_rules(self.database)
 
         now = Catalog(self.database) if has_new_folder else self
         with suppress(StoreError):  # the next run tries again

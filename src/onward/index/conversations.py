@@ -13,7 +13,6 @@ from onward.index.turns import ANSWERED, REFUSED, Turn, add_passages, fingerprin
 from onward.model.ids import session_handle
 from onward.model.text import clip, one_line, printable
 from onward.sessions.account import phrases
-from onward.sessions.privacy import HANDOFF, may_keep, rules_stamp
 
 OPENING_TURNS = 40  # these give its title, and tell whether it did any work
 TITLE_BYTES = 200
@@ -199,6 +198,7 @@ def remove_text(database: sqlite3.Connection, conversations: Iterable[int]) -> N
     for conversation in conversations:
         replace_turns(database, conversation, 0, ())
         database.execute("DELETE FROM branches WHERE conversation = ?", [conversation])
+        database.execute("DELETE FROM hidden WHERE root = ?", [conversation])
         # A cursor may hold the text of a command that awaits its result.
         database.execute("UPDATE sources SET cursor = '' WHERE conversation = ?", [conversation])
         database.execute("UPDATE conversations SET kind = 'unkept', branch = '' WHERE id = ?", [conversation])
@@ -208,7 +208,7 @@ def remove(database: sqlite3.Connection, conversations: Sequence[int]) -> None:
     """Take conversations out, with all that belongs to them."""
     remove_text(database, conversations)
     for conversation in conversations:
-        for table in ("sources", "visits", "tokens"):
+        for table in ("sources", "visits", "tokens", "forks"):
             database.execute(f"DELETE FROM {table} WHERE conversation = ?", [conversation])
         database.execute("DELETE FROM conversations WHERE id = ?", [conversation])
 
@@ -222,55 +222,22 @@ def erase(database: sqlite3.Connection, roots: Collection[int]) -> None:
     remove_text(database, [row["id"] for row in rows if row["kind"] == "session"])
     remove(database, [row["id"] for row in rows if row["kind"] in ("handoff", "note")])
     if any(row["turns"] for row in rows):
-        # Removed words would linger in the word table and in free pages.
-        remove_copies()
-        database.execute("INSERT INTO words (words) VALUES ('optimize')")
-        database.commit()
-        database.executescript("VACUUM; BEGIN IMMEDIATE;")
+        wipe(database)
 
 
-def follows_rules(database: sqlite3.Connection) -> bool:
-    """Whether nothing has become private, or stopped being so, since `enforce_rules` ran."""
-    row = database.execute("SELECT stamp FROM rules").fetchone()
-    enforced = row["stamp"] if row else ""
-    return enforced == printable(rules_stamp())
+def wipe(database: sqlite3.Connection) -> None:
+    """Clear out removed words, which would linger in the word table, in free pages and in set-aside files."""
+    remove_copies()
+    database.execute("INSERT INTO words (words) VALUES ('optimize')")
+    database.commit()
+    database.executescript("VACUUM; BEGIN IMMEDIATE;")
 
 
-def enforce_rules(database: sqlite3.Connection) -> None:
-    """Erase the text that may no longer be kept, and have the transcripts read again whose text now may."""
-    stamp = printable(rules_stamp())
-    barred = barred_roots(database)
-    erase(database, barred)
-    for row in database.execute("SELECT id, root FROM conversations WHERE kind = 'unkept'").fetchall():
-        if row["root"] not in barred:
-            database.execute("UPDATE sources SET stamp = '' WHERE conversation = ?", [row["id"]])
-    database.execute("DELETE FROM rules")
-    database.execute("INSERT INTO rules VALUES (?)", [stamp])
+def roots_with_text(database: sqlite3.Connection) -> set[int]:
+    """The sessions, handoffs and notes of which the index holds any turn, or any of a subagent's."""
+    return {row["root"] for row in database.execute("SELECT root FROM conversations WHERE turns")}
 
 
-def hide_barred(database: sqlite3.Connection) -> None:
-    """Keep from a reader what has become private and could not be erased yet, as in a sandbox.
-
-    Every question starts from the table of conversations, and a temporary view of that name takes its place.
-    """
-    if follows_rules(database):
-        return
-    barred = barred_roots(database)
-    database.execute("CREATE TEMP TABLE barred (root INTEGER PRIMARY KEY)")
-    database.executemany("INSERT INTO barred VALUES (?)", [[root] for root in barred])
-    database.execute(
-        "CREATE TEMP VIEW conversations AS SELECT * FROM main.conversations WHERE root NOT IN barred"
-    )
-
-
-def barred_roots(database: sqlite3.Connection) -> set[int]:
-    """The sessions, handoffs and notes whose text may not be kept."""
-    query = """
-        SELECT root, kind, host, name, visits.folder FROM conversations LEFT JOIN visits ON conversation = id
-    """
-    barred = set()
-    for row in database.execute(query):
-        host = HANDOFF if row["kind"] == "handoff" else row["host"]
-        if not may_keep(host, row["name"], row["folder"] or ""):
-            barred.add(row["root"])
-    return barred
+def hidden_roots(database: sqlite3.Connection) -> set[int]:
+    """The only copies that `exclude` hides."""
+    return {row["root"] for row in database.execute("SELECT root FROM hidden")}

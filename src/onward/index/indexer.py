@@ -9,10 +9,11 @@ from itertools import islice
 from typing import TypeVar
 
 from onward.index import connection
+from onward.index.asked import Asked
 from onward.index.catalog import Catalog
 from onward.index.connection import DamagedIndexError, FailedQueryError, UnwritableIndexError
-from onward.index.conversations import enforce_rules, follows_rules, hide_barred
 from onward.index.notes import apply_changes, find_changes
+from onward.index.rules import enforce_rules, follows_rules, hide_barred
 from onward.index.schema import damaged_copies
 from onward.index.transcripts import changed_sources, read_source
 from onward.model.errors import OnwardError
@@ -34,8 +35,8 @@ HELD_SOURCES = 500  # more than this are listed a second time rather than kept i
 def update(
     project: Project | None, progress: Progress | None = None, *, patience: float = connection.PATIENCE
 ) -> list[str]:
-    """Index what is new in all transcripts and in this project's notes. Returns what the user should know."""
-    _, notices = _mending(lambda: _answer(project, lambda _: None, progress, patience), routine=True)
+    """Index what is new in transcripts and in this project's notes. Returns what the user should know."""
+    _, notices = _mending(lambda: _answer(project, Asked(), lambda _: None, progress, patience), routine=True)
     return notices
 
 
@@ -43,9 +44,15 @@ def consult(
     project: Project | None,
     question: Callable[[Catalog], Answer],
     progress: Progress | None = None,
+    asked: Asked | None = None,
 ) -> tuple[Answer, list[str]]:
-    """Update the index if that is possible, and answer from it. The notices say what the answer may lack."""
-    return _mending(lambda: _answer(project, question, progress, READER_PATIENCE), routine=False)
+    """Update the index if that is possible, and answer from it. The notices say what the answer may lack.
+
+    Without `asked`, only the text of projects that opted in is taken in.
+    """
+    return _mending(
+        lambda: _answer(project, asked or Asked(), question, progress, READER_PATIENCE), routine=False
+    )
 
 
 def skipped_records(database: sqlite3.Connection) -> int:
@@ -83,9 +90,13 @@ def _mend(*, regardless: bool = False) -> None:
 
 
 def _answer(
-    project: Project | None, question: Callable[[Catalog], Answer], progress: Progress | None, patience: float
+    project: Project | None,
+    asked: Asked,
+    question: Callable[[Catalog], Answer],
+    progress: Progress | None,
+    patience: float,
 ) -> tuple[Answer, list[str]]:
-    notices = _update(project, progress, patience)
+    notices = _update(project, asked, progress, patience)
     with _visible() as catalog:
         if catalog.is_settled():
             return question(catalog), notices
@@ -102,7 +113,7 @@ def _visible() -> Iterator[Catalog]:
         yield Catalog(database)
 
 
-def _update(project: Project | None, progress: Progress | None, patience: float) -> list[str]:
+def _update(project: Project | None, asked: Asked, progress: Progress | None, patience: float) -> list[str]:
     problems: list[str] = []
     if project:
         remember_project(project)
@@ -110,7 +121,7 @@ def _update(project: Project | None, progress: Progress | None, patience: float)
         changed = changed_sources(database, problems)
         held = list(islice(changed, HELD_SOURCES))
         total = len(held) + sum(1 for _ in changed)
-        due = total
+        due = total + len(asked.left_out(database))
         if project:
             changes = find_changes(database, project)
             due += len(changes.changed) + len(changes.gone) + len(changes.forgotten)
@@ -119,7 +130,7 @@ def _update(project: Project | None, progress: Progress | None, patience: float)
     try:
         if has_work:
             with connection.writing(patience if due else 0) as database:
-                problems += _write(database, project, held, total, progress)
+                problems += _write(database, project, asked, held, total, progress)
     except UnwritableIndexError as error:
         if due:
             behind = f"This answer is partial: the index is behind by {count(due, 'file')}."
@@ -133,6 +144,7 @@ def _update(project: Project | None, progress: Progress | None, patience: float)
 def _write(
     database: sqlite3.Connection,
     project: Project | None,
+    asked: Asked,
     held: list[Source],
     total: int,
     progress: Progress | None,
@@ -149,18 +161,34 @@ def _write(
         apply_changes(database, project, find_changes(database, project))
 
     skipped_before = skipped_records(database)
+    _read(database, sources, asked, total, progress, problems)
+    # Only now, since reading one transcript can tell whose another is.
+    left_out = [[conversation] for conversation in asked.left_out(database)]
+    if left_out:
+        database.executemany("UPDATE sources SET stamp = '', unasked = 0 WHERE conversation = ?", left_out)
+        _read(database, changed_sources(database, []), asked, len(left_out), progress, problems)
+
+    skipped = skipped_records(database) - skipped_before
+    if skipped > 0:
+        problems.append(f"Skipped {count(skipped, 'record')} in transcripts: malformed or too long.")
+    return list(dict.fromkeys(problems))
+
+
+def _read(
+    database: sqlite3.Connection,
+    sources: Iterable[Source],
+    asked: Asked,
+    total: int,
+    progress: Progress | None,
+    problems: list[str],
+) -> None:
     owners = Owners()
     committed = time.monotonic()
     for done, source in enumerate(sources, 1):
-        for _ in read_source(database, source, owners, problems):
+        for _ in read_source(database, source, owners, asked, problems):
             if time.monotonic() - committed >= COMMIT_EVERY:
                 database.commit()
                 database.execute("BEGIN IMMEDIATE")
                 committed = time.monotonic()
         if progress:
             progress(done, max(done, total))
-
-    skipped = skipped_records(database) - skipped_before
-    if skipped > 0:
-        problems.append(f"Skipped {count(skipped, 'record')} in transcripts: malformed or too long.")
-    return problems

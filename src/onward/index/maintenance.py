@@ -2,12 +2,14 @@
 
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from onward.index import connection, conversations, notes
+from onward.index import connection, conversations, notes, rules
+from onward.index.asked import Asked
 from onward.index.browse import find_conversation
 from onward.index.catalog import Catalog
+from onward.index.connection import FailedQueryError
 from onward.index.indexer import consult, damage_notices, skipped_records
 from onward.index.schema import index_path, remove_copies
 from onward.index.transcripts import changed_sources
@@ -25,9 +27,24 @@ class IndexStatus(Record):
     path: str
     size: int = 0  # bytes
     sessions: int = 0
+    not_opted_in: int = 0  # of those, the ones whose projects have not opted in
     behind: int = 0  # transcripts that changed since they were read
     skipped: int = 0  # records that were malformed or too long
     problems: list[OnwardError]
+
+
+class Held(Record):
+    """A session, handoff or session note whose text the index holds."""
+
+    id: str
+    kind: str
+    host: str
+    name: str  # the host's id for it; else the handoff's id or the note's path
+    folder: str
+    is_only_copy: bool
+
+
+Choice = Callable[[sqlite3.Connection], Collection[int]]  # picks roots
 
 
 def describe() -> IndexStatus:
@@ -37,8 +54,9 @@ def describe() -> IndexStatus:
         status.size = os.path.getsize(status.path)
     try:
         with connection.reading() as database:
-            query = "SELECT count(*) FROM conversations WHERE kind = 'session' AND id = root"
+            query = "SELECT count(*) FROM conversations WHERE kind = 'session' AND id = root AND turns"
             status.sessions = database.execute(query).fetchone()[0]
+            status.not_opted_in = len(not_opted_in(database))
             unlisted: list[str] = []
             status.behind = sum(1 for _ in changed_sources(database, unlisted))
             status.problems += map(OnwardError, unlisted)
@@ -87,36 +105,87 @@ def find_session(typed: str, project: Project) -> Session | None:
     return lookup.find_session(typed, project)
 
 
-def erase_project(project: Project) -> None:
-    """Erase a project's sessions for good, and its handoffs and notes. Set-aside indexes are deleted."""
+def everything(database: sqlite3.Connection) -> set[int]:
+    """The choice of all that the index holds."""
+    return conversations.roots_with_text(database)
+
+
+def of_project(project: Project) -> Choice:
+    """The choice of one project's sessions, handoffs and notes."""
+    return lambda database: Catalog(database).roots_of(project)
+
+
+def not_opted_in(database: sqlite3.Connection) -> set[int]:
+    """The choice of the sessions that only a search or an earlier release put there."""
+    Catalog(database).remember_projects()  # after an upgrade, the store may not know all that opted in
+    opted_in = Asked()
+    with_text = conversations.roots_with_text(database)
+    rows = database.execute("SELECT * FROM conversations WHERE kind = 'session' AND id = root").fetchall()
+    return {row["id"] for row in rows if row["id"] in with_text and not opted_in.covers(database, row)}
+
+
+def held(choice: Choice) -> list[Held]:
+    """What the index holds of this choice."""
+    with connection.reading() as database:
+        roots = conversations.roots_with_text(database).intersection(choice(database))
+        only_copies = rules.only_copies(database, roots)
+        catalog = Catalog(database)
+        found = []
+        for root in sorted(roots):
+            row = conversations.load(database, root)
+            found.append(
+                Held(
+                    id=row["handle"],
+                    kind=row["kind"],
+                    host=row["host"],
+                    name=row["name"],
+                    folder=catalog.folder_of(row),
+                    is_only_copy=root in only_copies,
+                )
+            )
+    return found
+
+
+def erase_chosen(choice: Choice) -> None:
+    """Erase that text, and delete set-aside indexes. Unless a rule bars it, a person may ask for it again."""
 
     def erase(database: sqlite3.Connection) -> None:
-        roots = Catalog(database).roots_of(project)
-        sessions = []
-        for root in roots:
-            row = conversations.load(database, root)
-            if row["kind"] in ("session", "unkept"):
-                mark_forgotten(row["host"], row["name"])
-                sessions.append(Session(host=row["host"], id=row["name"]))
+        roots = choice(database)
+        rows = conversations.under_roots(database, roots)
+        store.erase_text(Session(host=row["host"], id=row["name"]) for row in rows)
+        database.executemany(
+            "UPDATE sources SET unasked = 1 WHERE conversation = ?", [[row["id"]] for row in rows]
+        )
         conversations.erase(database, roots)
-        store.erase_text(sessions)
 
     _erasing(erase)
     remove_copies()
 
 
-def erase_barred() -> None:
-    """Erase the text of every session and folder that is private now. No transcript is read."""
+def erase_barred() -> list[str]:
+    """Erase the text of all that is private now. Returns the ids of the only copies, which it just hides."""
+    hidden: list[str] = []
 
     def erase(database: sqlite3.Connection) -> None:
-        conversations.enforce_rules(database)
+        rules.enforce_rules(database)
         Catalog(database).erase_titles()
+        hidden[:] = [
+            row["handle"] for row in database.execute("SELECT * FROM conversations WHERE id IN hidden")
+        ]
 
     _erasing(erase)
+    return hidden
 
 
 def _erasing(change: Callable[[sqlite3.Connection], None]) -> None:
-    if os.path.exists(index_path()):
-        connection.mend()  # a damaged word table would keep words that it was told to remove
-        with connection.writing() as database:
-            change(database)
+    """A damaged word table would keep words that it was told to remove, so any sign of damage is checked."""
+    if not os.path.exists(index_path()):
+        return
+    if not connection.is_check_due(routine=True):
+        with suppress(FailedQueryError):
+            with connection.writing() as database:
+                change(database)
+            return
+    connection.mend()
+    with connection.writing() as database:
+        change(database)

@@ -25,7 +25,8 @@ from onward.project.store.handoff_files import (
     read_files,
     stored_names,
 )
-from onward.sessions.privacy import HANDOFF, is_excluded, is_forgotten, mark_forgotten
+from onward.sessions.exclusions import is_excluded
+from onward.sessions.privacy import HANDOFF, is_forgotten, mark_forgotten
 from onward.system import files
 
 

@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 from itertools import chain, groupby, islice
 from typing import Any
 
-from onward.index import conversations, schema
+from onward.index import conversations, forks, rules, schema
 from onward.index.turns import Turn, cleaned
 from onward.migrations import index as old_index
 from onward.model.text import printable
@@ -169,13 +169,15 @@ class _Copy:
         self._recover_conversations()
         for row in self._owned(chain(self.old.rows("visits"), old_index.visits(self.old.rows))):
             conversations.add_visit(self.new, row["conversation"], printable(row["folder"]))
-        barred = conversations.under_roots(self.new, conversations.barred_roots(self.new))
+        barred = conversations.under_roots(self.new, rules.marked_roots(self.new))
         self.has_barred_text = any(row["kind"] != "unkept" for row in barred)
         unkept = {row["id"] for row in barred}
         self._copy_turns(unkept)
         for row in self._owned(self.old.rows("branches")):
             self.new.execute("INSERT OR IGNORE INTO branches VALUES (:branch, :conversation)", row)
         self._copy_tokens()
+        for row in self._owned(self.old.rows("forks")):
+            forks.save(self.new, forks.Fork(**row))
         for conversation, title in self.titles.items():
             self.new.execute("UPDATE conversations SET title = ? WHERE id = ?", [title, conversation])
         conversations.remove_text(self.new, unkept)

@@ -41,13 +41,23 @@ CREATE TABLE sources (  -- how far each file has been read
     conversation INTEGER NOT NULL,
     stamp TEXT NOT NULL,  -- empty until the end is reached
     cursor TEXT NOT NULL DEFAULT '',
-    skipped INTEGER NOT NULL DEFAULT 0
+    skipped INTEGER NOT NULL DEFAULT 0,
+    unasked INTEGER NOT NULL DEFAULT 0  -- only its tokens were taken, since nobody had asked for its text
 ) WITHOUT ROWID;
+CREATE INDEX sources_of_conversations ON sources (conversation);
 CREATE TABLE visits (  -- every folder that a conversation worked in, since any may be excluded
     conversation INTEGER NOT NULL,
     folder TEXT NOT NULL,
     PRIMARY KEY (conversation, folder)
 ) WITHOUT ROWID;
+CREATE TABLE forks (  -- sessions that open with a copy of another's history
+    conversation INTEGER PRIMARY KEY,
+    host TEXT NOT NULL,  -- of that other session
+    parent TEXT NOT NULL,  -- its id, if the host tells
+    copied_from REAL NOT NULL,  -- the time of the first turn copied
+    began REAL NOT NULL  -- and of the first that was not
+);
+CREATE TABLE hidden (root INTEGER PRIMARY KEY);  -- excluded, but not erased: the index has the only copy
 CREATE TABLE rules (stamp TEXT NOT NULL);  -- of the privacy rules that were last enforced
 CREATE TABLE branches (
     branch TEXT NOT NULL,

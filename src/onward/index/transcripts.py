@@ -6,7 +6,8 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 
 from onward.hosts.registry import HOSTS, Host, reader_of, title_of
-from onward.index import conversations
+from onward.index import conversations, forks
+from onward.index.asked import Asked
 from onward.index.catalog import follow_title
 from onward.index.schema import LAST_YEAR, MAX_TOKENS
 from onward.index.turns import (
@@ -29,6 +30,7 @@ from onward.model.transcript import (
     Edit,
     Entry,
     Limit,
+    Link,
     Mark,
     Message,
     Plan,
@@ -92,7 +94,7 @@ def _is_due(database: sqlite3.Connection, source: Source) -> bool:
 
 
 def read_source(
-    database: sqlite3.Connection, source: Source, owners: Owners, problems: list[str]
+    database: sqlite3.Connection, source: Source, owners: Owners, asked: Asked, problems: list[str]
 ) -> Iterator[None]:
     """Index what is new in a transcript. Wherever this yields, the index may be committed."""
     if not _is_due(database, source):
@@ -101,7 +103,7 @@ def read_source(
     known = database.execute("SELECT cursor, skipped FROM sources WHERE key = ?", [key]).fetchone()
     cursor = known["cursor"] if known else ""
     skipped = known["skipped"] if cursor else 0
-    writer = _Writer(database, source, owners, is_from_start=not cursor)
+    writer = _Writer(database, source, owners, asked, is_from_start=not cursor)
     insert = "INSERT OR IGNORE INTO sources (key, conversation, stamp) VALUES (?, ?, '')"
     database.execute(insert, [key, writer.conversation])
 
@@ -111,8 +113,8 @@ def read_source(
         skipped = batch.skipped if batch.restarted else skipped + batch.skipped
         # A cursor may hold the text of a command that awaits its result.
         reached = batch.cursor if writer.keeps_text else ""
-        update = "UPDATE sources SET stamp = '', cursor = ?, skipped = ? WHERE key = ?"
-        database.execute(update, [reached, skipped, key])
+        update = "UPDATE sources SET stamp = '', cursor = ?, skipped = ?, unasked = ? WHERE key = ?"
+        database.execute(update, [reached, skipped, writer.is_unasked, key])
         if not writer.earlier:
             yield
     writer.finish()
@@ -143,14 +145,23 @@ class _Writer:
     """
 
     def __init__(
-        self, database: sqlite3.Connection, source: Source, owners: Owners, *, is_from_start: bool
+        self,
+        database: sqlite3.Connection,
+        source: Source,
+        owners: Owners,
+        asked: Asked,
+        *,
+        is_from_start: bool,
     ) -> None:
         self.database = database
         self.source = source
         self.owners = owners
         self.conversation = conversations.add_session(database, source.host, source.session, source.subagent)
         self.before = conversations.load(database, self.conversation)
+        self.asked = asked
+        self.fork = forks.load(database, self.conversation, source.host)
         self.keeps_text = True
+        self.is_unasked = False
         self.pending: list[Turn] = []
         self.undone: list[Undo] = []
         self.reworded: set[float] = set()  # times of prompts that are now read as something else
@@ -177,6 +188,8 @@ class _Writer:
         if any(isinstance(entry, Edit) for entry in entries):
             self.database.execute("UPDATE conversations SET edited = 1 WHERE id = ?", [self.before["root"]])
         self._gather_turns(entries)
+        if not self.source.subagent:
+            self._screen_copied_history(entries)
         if not self.earlier:
             conversations.add_turns(self.database, self.conversation, self.pending)
             self.pending = []
@@ -190,6 +203,9 @@ class _Writer:
                     break
                 same += 1
             conversations.replace_turns(self.database, self.conversation, same, turns[same:])
+
+        if self.before["turns"] and self.fork.is_barred(self.database):  # an earlier reading kept the copy
+            forks.erase_barred_copies(self.database)
 
         title = conversations.load(self.database, self.conversation)["title"]
         if not self.source.subagent and self.before["title"] not in ("", title):
@@ -228,12 +244,36 @@ class _Writer:
         self.keeps_text = may_keep(self.source.host, self.source.session, *visited)
         if not self.keeps_text:
             conversations.erase(self.database, [root])
-            self.earlier = []
-            self.pending = []
+        elif not self._is_asked_for():
+            self.keeps_text = False
+            self.is_unasked = True
         elif self.before["kind"] == "unkept":
             update = "UPDATE conversations SET kind = 'session' WHERE id = ?"
             self.database.execute(update, [self.conversation])
+        if not self.keeps_text:
+            self.earlier = []
+            self.pending = []
         return self.keeps_text
+
+    def _is_asked_for(self) -> bool:
+        """Once a part of the transcript has been passed over, the rest waits for a reading of the whole."""
+        if self.is_unasked:
+            return False
+        return self.asked.covers(self.database, conversations.load(self.database, self.conversation))
+
+    def _screen_copied_history(self, entries: Sequence[Entry]) -> None:
+        """Note what a fork or an import copied, and leave that out if it came from a private session."""
+        fork = self.fork
+        for entry in entries:
+            if isinstance(entry, Link) and entry.kind != "pickup":
+                fork.host, fork.parent = entry.host, printable(entry.session)
+            elif isinstance(entry, About) and entry.began:
+                fork.began = entry.began
+        copied = [turn.time for turn in self.pending if 0 < turn.time < fork.began]
+        fork.copied_from = fork.copied_from or min(copied, default=0)
+        forks.save(self.database, fork)
+        if fork.is_barred(self.database):
+            self.pending = fork.own_turns(self.pending)
 
     def _gather_turns(self, entries: Sequence[Entry]) -> None:
         seen: set[object] = set()  # a command comes twice, and redacting it is the costly part

@@ -77,6 +77,14 @@ def load_config(project: Project) -> Config:
     return Config(**settings)
 
 
+def user_warnings() -> list[str]:
+    """A sentence for each key in the user's own file that was passed over."""
+    settings: dict[str, Any] = {}
+    if os.path.exists(config_path()):
+        _read_into(settings, config_path(), _parse(config_path()))
+    return list(settings.get("warnings", ()))
+
+
 def set_option(project: Project, section: str, key: str, value: object, *, own: bool = False) -> str:
     """Change one setting, keeping the rest, and return the file's path: the project's if it has one."""
     import tomlkit

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 
 from onward.migrations import project as migrations
 from onward.model.errors import OnwardError
@@ -13,6 +14,7 @@ from onward.system import files
 # Both ignore the file itself, so that it is never committed and never stands in a merge's way.
 _IGNORE_ALL = "# Written by onward.\n*\n"
 _IGNORE_ALL_BUT_HANDOFFS = "# Written by onward.\n/*\n!/config.toml\n!/handoffs/\n*.tmp\n"
+_WITHHELD = "# Written by onward: saved before the project was tracked. Delete a line to commit that one."
 
 
 def opt_in(project: Project) -> None:
@@ -31,10 +33,35 @@ def prepare(project: Project) -> None:
             _move_into_git_folder(project)
     rules = _IGNORE_ALL_BUT_HANDOFFS if load_config(project).tracked else _IGNORE_ALL
     path = project.path(".gitignore")
-    if not os.path.exists(path) or files.read_bytes(path) != rules.encode():
+    before = files.read_bytes(path) if os.path.exists(path) else b""
+    if before != rules.encode():
+        if before == _IGNORE_ALL.encode():
+            _withhold_handoffs(project)
         files.write_atomically(path, rules)
     os.makedirs(project.local(), exist_ok=True)
     migrations.remove_old_caches(project.local(), project.private())
+
+
+def withheld_handoffs(project: Project) -> list[str]:
+    """The handoffs from before the project was tracked, which git is still told to ignore."""
+    path = project.path("handoffs", ".gitignore")
+    lines = files.read_text(path).splitlines() if os.path.isfile(path) else []
+    names = [line.removeprefix("/") for line in lines if line.endswith(".json")]
+    return [name for name in names if os.path.exists(project.path("handoffs", name))]
+
+
+def release_handoffs(project: Project) -> None:
+    """Let git see the withheld handoffs."""
+    files.remove(project.path("handoffs", ".gitignore"))
+
+
+def _withhold_handoffs(project: Project) -> None:
+    """They were saved for one person's eyes, and a teammate's commit is enough to make a project tracked."""
+    folder = Path(project.path("handoffs"))
+    lines = [f"/{path.parent.name}/{path.name}" for path in sorted(folder.glob("*/*.json"))]
+    if lines:
+        refuse_links(str(folder / ".gitignore"))
+        files.write_atomically(str(folder / ".gitignore"), "\n".join([_WITHHELD, "/.gitignore", *lines, ""]))
 
 
 def refuse_links(*paths: str) -> None:

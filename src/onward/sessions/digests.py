@@ -17,7 +17,7 @@ from onward.project.root import OPT_IN, Project
 from onward.sessions.account.card import Card
 from onward.sessions.account.unsaved import Unsaved
 from onward.sessions.database import Database, Statement, StoreError
-from onward.sessions.privacy import may_keep
+from onward.sessions.privacy import may_keep, must_erase
 from onward.system import files
 
 Kept = dict[str, Any]  # a session's digest, its cursors and its account
@@ -54,6 +54,14 @@ class Digests:
 
     def newest_first(self) -> list[Card]:
         return sorted(self.cards.values(), key=lambda card: -card.time)
+
+    def whose(self) -> list[list[str]]:
+        """The host, id and folders of each session that has a card, even one that is off the record."""
+        found = []
+        for row in self._read("SELECT card FROM digests WHERE seal = ? AND card != ''"):
+            with suppress(ValueError, TypeError):
+                found.append(list(Card(**json.loads(row["card"])).whose))
+        return found
 
     def load(self, handle: str) -> Kept:
         """What is kept of a session."""
@@ -145,7 +153,7 @@ def sessions_that_edited(project: Project, path: str) -> list[Unsaved]:
 
 def drop_barred_digests(project: Project) -> None:
     """Remove the digests of sessions that are now forgotten or private."""
-    Digests(project).drop(lambda *whose: not may_keep(*whose, project.root))
+    Digests(project).drop(lambda *whose: must_erase(*whose, project.root))
 
 
 def drop_digests(project: Project) -> None:

@@ -86,6 +86,21 @@ class Owners:
         return self._present[folder]
 
 
+class Claim:
+    """Tells which sessions are a project's."""
+
+    def __init__(self, project: Project) -> None:
+        self._identities = identities_of(project)
+        self._trees = project.work_trees()
+        self._parents = [tree for tree in self._trees if tree != os.path.realpath(home())]
+
+    def covers(self, owner: str, folder: str) -> bool:
+        """One with no owner counts if it started in the project's folders. Home claims none below it."""
+        if owner:
+            return owner in self._identities
+        return folder in self._trees or any(is_within(folder, parent) for parent in self._parents)
+
+
 def remember_project(project: Project) -> None:
     """Note where a project is now, and give it the sessions that only their folders tie to it."""
     name = identity(project)
@@ -176,14 +191,9 @@ def every_project(here: Project | None = None) -> list[Project]:
 
 
 def _ownerless(project: Project) -> list[Session]:
-    """The sessions that started in a project's folders before it was one. Home claims none below it."""
-    trees = project.work_trees()
-    parents = [tree for tree in trees if tree != os.path.realpath(home())]
-    found = []
-    for session in store.sessions_of([""]):
-        if session.folder in trees or any(is_within(session.folder, parent) for parent in parents):
-            found.append(session)
-    return found
+    """The sessions that started in a project's folders before it was one."""
+    claim = Claim(project)
+    return [session for session in store.sessions_of([""]) if claim.covers("", session.folder)]
 
 
 def _is_at(folder: str, name: str) -> bool:

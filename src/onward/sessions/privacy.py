@@ -1,24 +1,28 @@
 """What is off the record: private sessions, excluded folders, and whatever was forgotten.
 
-Each mark is an empty file of its own, so that no fault of the session store or the index can lift one.
+Each mark is a file of its own, so that no fault of the session store or the index can lift one. It holds
+only the host's name.
 """
 
 import os
-import sys
-import tomllib
-from fnmatch import fnmatch
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 
-from onward.model.errors import OnwardError
+from onward.hosts.registry import reader_of
+from onward.model.errors import OnwardError, explain
 from onward.model.ids import session_file_name
-from onward.project.root import find_project
+from onward.model.text import count, one_line
+from onward.model.times import DAY, MINUTE
+from onward.project.config import user_warnings
 from onward.sessions import store
+from onward.sessions.exclusions import excluded_folders, is_excluded, unmatched_entries
+from onward.sessions.store import Session
 from onward.system import files
-from onward.system.user_dirs import config_path, data_path, home
+from onward.system.user_dirs import config_path, data_path
 
 HANDOFF = "handoff"  # stands in for the host where a handoff is meant
 _PRIVATE = "private"
 _FORGOTTEN = "forgotten"
+_IDS_SHOWN = 5
 
 
 def may_keep(host: str, session: str, *folders: str) -> bool:
@@ -29,49 +33,74 @@ def may_keep(host: str, session: str, *folders: str) -> bool:
     return not is_forgotten(host, session) and not is_private(host, session, *folders)
 
 
+def must_erase(host: str, session: str, *folders: str) -> bool:
+    """Whether what was kept of a session has to go.
+
+    An `exclude` can be too wide by a slip, so it only hides a session whose transcript is gone.
+    """
+    if is_marked(host, session):
+        return True
+    return any(map(is_excluded, folders)) and has_transcript(host, session)
+
+
 def is_private(host: str, session: str, *folders: str) -> bool:
     """Whether a session was made private, or worked in an excluded folder."""
     return os.path.exists(_mark(_PRIVATE, host, session)) or any(map(is_excluded, folders))
 
 
 def is_forgotten(host: str, name: str) -> bool:
-    """Whether `forget` has removed this session or handoff."""
+    """Whether `forget` or `purge` has removed this session or handoff."""
     return os.path.exists(_mark(_FORGOTTEN, host, name))
+
+
+def is_marked(host: str, name: str) -> bool:
+    """Whether this very session or handoff was made private or forgotten."""
+    return is_private(host, name) or is_forgotten(host, name)
+
+
+def is_copy_barred(host: str, parent: str, copied_from: float, owner: str) -> bool:
+    """Whether the history that a fork or an import copied may be that of a session which is off the record.
+
+    `copied_from` is the time of the first entry copied, and `owner` the identity of the fork's project. Some
+    hosts do not name the parent, and a parent may itself be a fork. So any marked session of that host
+    counts, unless it is known to be another project's or to have ended before that time.
+    """
+    if parent:
+        known = store.load(host, parent) or Session(host=host, id=parent)
+        if not may_keep(host, parent, known.folder, known.root):
+            return True
+    if not copied_from:
+        return False
+    suspects = _marks_since(host, copied_from - DAY)  # a session is marked at its start, or later
+    if not suspects:
+        return False
+    for session in store.outlines():
+        name = session_file_name(session.host, session.id)
+        if name in suspects and _is_unrelated(session, copied_from, owner):
+            suspects.remove(name)
+    return bool(suspects)
+
+
+def has_transcript(host: str, session: str, path: str = "") -> bool:
+    """Whether the host still has this session, so that what onward keeps of it is not the only copy."""
+    reader = reader_of(host)
+    if not path:
+        known = store.load(host, session)
+        path = known.transcript if known else ""
+    try:
+        return bool(reader and reader.locate(session, path))
+    except Exception:  # other programs' files can hold anything, and one that cannot be read is no copy
+        return False
 
 
 def mark_private(host: str, session: str) -> None:
     """Make a session private for good."""
-    _set_mark(_mark(_PRIVATE, host, session))
+    _set_mark(_PRIVATE, host, session)
 
 
 def mark_forgotten(host: str, name: str) -> None:
     """Note that a session or handoff was forgotten."""
-    _set_mark(_mark(_FORGOTTEN, host, name))
-
-
-def is_excluded(folder: str) -> bool:
-    """Whether the user's config excludes this folder, or the project that it is or was a part of."""
-    excluded = excluded_folders()
-    if not folder or not excluded:
-        return False
-    real = os.path.realpath(folder)
-    places = [real, *_homes_of(real)]
-    return any(_covers(each, place) for place in places for each in excluded)
-
-
-def excluded_folders() -> list[str]:
-    """The real paths under `exclude` in the user's config.
-
-    Raises while that file names `exclude` and cannot be read, so that nothing is kept or quoted by mistake.
-    """
-    path = config_path()
-    if not os.path.isfile(path):
-        return []
-    folders = []
-    for written in _read_exclude(path, files.stamp(path)):
-        name = os.fsdecode(written.encode())  # an ASCII locale could not spell it
-        folders.append(os.path.realpath(home(os.path.expanduser(os.path.expandvars(name)))))
-    return folders
+    _set_mark(_FORGOTTEN, host, name)
 
 
 def rules_stamp() -> str:
@@ -85,52 +114,64 @@ def is_enforced() -> bool:
     return rules_stamp() == (files.read_cache(data_path("enforced")) or "")
 
 
-def note_enforced(stamp: str) -> None:
-    """Record that erasing is done, for the rules as they stood at this stamp."""
+def note_enforced(stamp: str, hidden: Iterable[str]) -> None:
+    """Record that erasing is done for the rules as of this stamp, and the ids of the only copies it left."""
+    files.write_cache(data_path("hidden"), sorted(hidden), excluded_folders())
     files.write_cache(data_path("enforced"), stamp)
 
 
-def _homes_of(folder: str) -> list[str]:
-    """Where a folder's project is kept now: it may be a work tree, or have been moved or removed."""
-    if os.path.isdir(folder):
-        common_dir = find_project(folder).common_dir
-        return [common_dir] if common_dir else []
-    homes = []
-    for known in store.known_projects().values():
-        if any(files.is_within(folder, root) for root in known.folders):
-            homes.append(known.root)
-    return homes
+def warnings() -> list[str]:
+    """A sentence on each way in which the user's config may not keep out what it was meant to.
 
-
-def _covers(excluded: str, folder: str) -> bool:
-    if sys.platform == "darwin":  # its disks ignore case, and so do the people who type its paths
-        excluded, folder = excluded.casefold(), folder.casefold()
-    if "*" not in excluded:
-        return files.is_within(folder, excluded)
-    return fnmatch(os.path.join(folder, ""), os.path.join(excluded.replace("[", "[[]"), "*"))
-
-
-@lru_cache(maxsize=1)
-def _read_exclude(path: str, _stamp: str) -> list[str]:
-    """More lenient than the rest of the config, which reports these slips: here one would expose a folder."""
-    if b"exclude" not in files.read_bytes(path).replace(b"\0", b""):
-        return []
+    They name private folders, so they are for the user, and stay out of briefings.
+    """
     try:
-        document = tomllib.loads(files.read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise OnwardError(f"{path} is not valid TOML ({error})", "correct it") from None
-    folders: list[object] = []
-    for table in (document, *document.values()):
-        if isinstance(table, dict):
-            value = table.get("exclude")
-            folders += value if isinstance(value, list) else [value]
-    return [each.strip() for each in folders if isinstance(each, str) and each.strip()]
+        found = user_warnings()
+        for written in unmatched_entries():
+            entry = one_line(written)
+            found.append(f'{config_path()} has "{entry}" under exclude, which matches no folder: correct it.')
+        return found + hidden_copies()
+    except (OnwardError, OSError) as error:
+        return [explain(error)]
+
+
+def hidden_copies() -> list[str]:
+    """A sentence on the only copies that `exclude` hides, if there are any."""
+    hidden = files.read_cache(data_path("hidden"), excluded_folders())
+    if not hidden:
+        return []
+    covered = f"{count(len(hidden), 'session')} of which onward has the only copy ({some_ids(hidden)})"
+    fix = "narrow `exclude` to get that back, or run `onward purge --excluded` to erase it"
+    return [f"`exclude` hides {covered}: {fix}."]
+
+
+def some_ids(ids: Sequence[str]) -> str:
+    """The first few of these ids, as a list to read."""
+    listed = ", ".join(ids[:_IDS_SHOWN])
+    return f"{listed} and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else listed
+
+
+def _is_unrelated(session: Session, copied_from: float, owner: str) -> bool:
+    if owner and session.owner and session.owner != owner:
+        return True
+    return 0 < files.modified(session.transcript) < copied_from - MINUTE
+
+
+def _marks_since(host: str, moment: float) -> set[str]:
+    names = set()
+    for kind in (_PRIVATE, _FORGOTTEN):
+        for name in files.names_in(data_path(kind)):
+            path = data_path(kind, name)
+            is_recent = not name.startswith(".") and files.modified(path) > moment
+            if is_recent and files.read_bytes(path) in (host.encode(), b""):  # an empty one may be any host's
+                names.add(name)
+    return names
 
 
 def _mark(kind: str, host: str, name: str) -> str:
     return data_path(kind, session_file_name(host, name))
 
 
-def _set_mark(path: str) -> None:
+def _set_mark(kind: str, host: str, name: str) -> None:
     os.makedirs(data_path(), mode=0o700, exist_ok=True)
-    files.write_atomically(path, b"", mode=0o600)
+    files.write_atomically(_mark(kind, host, name), host, mode=0o600)

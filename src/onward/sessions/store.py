@@ -131,9 +131,8 @@ def every_session() -> list[Session]:
 
 def outlines() -> list[Session]:
     """Every session's place and title, without what its hooks saw, which is slower to read."""
-    return [
-        Session(**row) for row in _open().read("SELECT host, id, owner, root, folder, title FROM sessions")
-    ]
+    rows = _open().read("SELECT host, id, owner, root, folder, transcript, title FROM sessions")
+    return [Session(**row) for row in rows]
 
 
 def transcripts_of_others(host: str, owners: Collection[str]) -> set[str]:

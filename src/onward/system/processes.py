@@ -16,6 +16,7 @@ if not _HAS_PROC:
 
 _SIGKILL = 9  # Windows lacks the name
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish", "env", "pwsh", "powershell", "cmd")
+_NAMING_WORDS = 3  # of a command line: an interpreter, an option and its script
 _MAX_WRAPPERS = 12  # Windows reuses the id of a parent that has ended, so parents can form a ring
 
 
@@ -28,19 +29,36 @@ class _Process(Record):
 
 def calling_process(program: str = "") -> str:
     """A token for the process that called onward, if it is that program and the system tells."""
+    caller = _caller()
+    if not caller:
+        return ""
+    pid, process = caller
+    is_program = any(program in word.lower() for word in (process.name, *process.words[:_NAMING_WORDS]))
+    return f"{pid} {process.started} {_pid_namespace()}" if is_program else ""
+
+
+def calling_command() -> list[str]:
+    """The command line of the process that called onward. Empty if the system does not tell."""
+    caller = _caller()
+    if not caller:
+        return []
+    _, process = caller
+    return process.words
+
+
+def _caller() -> tuple[int, _Process] | None:
     pid = os.getppid()
     for _ in range(_MAX_WRAPPERS):
         try:
             process = _look_up(pid)
         except PermissionError:
-            break
+            return None
         if not process:
-            break
+            return None
         if not _is_wrapper(process):
-            is_program = any(program in word.lower() for word in (process.name, *process.words))
-            return f"{pid} {process.started} {_pid_namespace()}" if is_program else ""
+            return pid, process
         pid = process.parent
-    return ""
+    return None
 
 
 def working_folder(process: str) -> str:
@@ -130,7 +148,7 @@ def _ask_proc(pid: int) -> _Process | None:
     values = rest.split()
     if not values or values[0] == "Z":
         return None
-    words = _read(f"/proc/{pid}/cmdline").split("\0")[:3]
+    words = _read(f"/proc/{pid}/cmdline").split("\0")
     return _Process(name=name, parent=int(values[1]), started=values[19], words=words)
 
 
@@ -140,7 +158,7 @@ def _ask_psutil(pid: int) -> _Process | None:
         if sys.platform != "win32" and process.status() == psutil.STATUS_ZOMBIE:
             return None
         known = process.as_dict(["ppid", "cmdline"])  # None for each that is withheld
-        words = (known["cmdline"] or [process.name()])[:3]
+        words = known["cmdline"] or [process.name()]
         started = f"{process.create_time():.2f}"
     except psutil.NoSuchProcess:
         return None

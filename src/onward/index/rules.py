@@ -1,0 +1,97 @@
+"""Making the index follow the privacy rules: what is erased, and what is only hidden."""
+
+import os
+import sqlite3
+from collections.abc import Collection
+
+from onward.index import conversations, forks
+from onward.model.text import printable
+from onward.project.root import find_project
+from onward.project.store.handoff_files import handoff_folders, name_of
+from onward.sessions.exclusions import is_excluded
+from onward.sessions.privacy import HANDOFF, has_transcript, is_marked, rules_stamp
+
+
+def follows_rules(database: sqlite3.Connection) -> bool:
+    """Whether nothing has become private, or stopped being so, since `enforce_rules` ran."""
+    row = database.execute("SELECT stamp FROM rules").fetchone()
+    enforced = row["stamp"] if row else ""
+    return enforced == printable(rules_stamp())
+
+
+def enforce_rules(database: sqlite3.Connection) -> None:
+    """Erase the text that may no longer be kept, and have the transcripts read again whose text now may.
+
+    An `exclude` can be too wide by a slip, so it only hides what nothing could bring back.
+    """
+    stamp = printable(rules_stamp())
+    marked, excluded = marked_roots(database), excluded_roots(database)
+    hidden = only_copies(database, excluded - marked)
+    barred = marked | excluded
+    forks.erase_barred_copies(database)
+    conversations.erase(database, barred - hidden)
+    database.execute("DELETE FROM hidden")
+    database.executemany("INSERT INTO hidden VALUES (?)", [[root] for root in hidden])
+    for row in database.execute("SELECT id, root FROM conversations WHERE kind = 'unkept'").fetchall():
+        if row["root"] not in barred:
+            update = "UPDATE sources SET stamp = '' WHERE conversation = ? AND NOT unasked"
+            database.execute(update, [row["id"]])
+    database.execute("DELETE FROM rules")
+    database.execute("INSERT INTO rules VALUES (?)", [stamp])
+
+
+def hide_barred(database: sqlite3.Connection) -> None:
+    """Keep from a reader what is hidden, and what has become private and could not be erased yet.
+
+    Every question starts from the table of conversations, and a temporary view of that name takes its place.
+    """
+    if follows_rules(database):
+        barred = conversations.hidden_roots(database)
+    else:
+        barred = marked_roots(database) | excluded_roots(database) | forks.holding_barred_copies(database)
+    if not barred:
+        return
+    database.execute("CREATE TEMP TABLE barred (root INTEGER PRIMARY KEY)")
+    database.executemany("INSERT INTO barred VALUES (?)", [[root] for root in barred])
+    database.execute(
+        "CREATE TEMP VIEW conversations AS SELECT * FROM main.conversations WHERE root NOT IN barred"
+    )
+
+
+def marked_roots(database: sqlite3.Connection) -> set[int]:
+    """The sessions and handoffs that were made private or forgotten."""
+    marked = set()
+    for row in database.execute("SELECT id, kind, host, name FROM conversations WHERE id = root"):
+        host = HANDOFF if row["kind"] == "handoff" else row["host"]
+        if is_marked(host, row["name"]):
+            marked.add(row["id"])
+    return marked
+
+
+def excluded_roots(database: sqlite3.Connection) -> set[int]:
+    """The sessions, handoffs and notes that have been in an excluded folder."""
+    folders = [row["folder"] for row in database.execute("SELECT DISTINCT folder FROM visits")]
+    excluded = set(filter(is_excluded, folders))
+    query = "SELECT root, visits.folder FROM conversations JOIN visits ON conversation = id"
+    return {row["root"] for row in database.execute(query) if row["folder"] in excluded}
+
+
+def only_copies(database: sqlite3.Connection, roots: Collection[int]) -> set[int]:
+    """Those of these whose text the index holds, and whose own transcript or file is gone."""
+    with_text = conversations.roots_with_text(database)
+    query = "SELECT conversation, key FROM sources WHERE conversation IN (SELECT root FROM conversations)"
+    paths = {row["conversation"]: row["key"].split("\t", 3)[-1] for row in database.execute(query)}
+    found = set()
+    for root in with_text.intersection(roots):
+        if not _has_original(conversations.load(database, root), paths.get(root, "")):
+            found.add(root)
+    return found
+
+
+def _has_original(row: sqlite3.Row, transcript: str) -> bool:
+    if row["kind"] == "note":
+        return os.path.exists(os.path.join(row["folder"], row["name"]))
+    if row["kind"] == "handoff":
+        folders = handoff_folders(find_project(row["folder"])) if os.path.isdir(row["folder"]) else []
+        return any(os.path.exists(os.path.join(folder, name_of(row["name"]))) for folder in folders)
+    return has_transcript(row["host"], row["name"], transcript)
