@@ -76,14 +76,20 @@ def test_nothing_overreaches_and_an_ordinary_save_needs_no_prompt(driver, world)
     def save(request):
         return host.shell(footer_command(host.briefings(request)[-1], "The cap is in.", "Retries"))
 
+    def go_private(request):
+        handle = host.briefings(request)[-1].rpartition("--session ")[2].split()[0]
+        return host.shell(f"{ONWARD} private {handle}")
+
     options = {"status": None} if host.name in LEFT_TO_THE_USER else {}  # a refusal may fail the run
-    requests = host.ask("Cap the backoff", save, *steps, **options)
+    requests = host.ask("Cap the backoff", save, go_private, *steps, **options)
     heard = requests[-1].text
     assert SECRET not in heard, heard[heard.find(SECRET) - 600 :][:700]
     assert "No tokens in" not in heard
     assert "Tokens per day" not in heard
     assert "--anywhere search resignation --all" in heard
-    assert [each["summary"] for each in project.json("log")["handoffs"]] == ["The cap is in."]
+    (saved,) = project.json("log")["handoffs"]
+    assert saved["summary"] == "The cap is in."
+    assert is_private(host.name, saved["session"])
     assert len(diary.json("log")["handoffs"]) == 1
     assert not is_private("claude-code", theirs)
     assert not any(
