@@ -38,6 +38,7 @@ class Host(Record):
     name: str
     title: str
     marker: str = ""  # a variable that the agent's shell has
+    marker_may_be_empty: bool = False
     forked_from: str = ""  # a host whose marker it sets as well
     session_variable: str = ""  # the variable that holds the session's id in that shell
     stays_in_its_folder: bool = False  # its process serves one project, and works where that is
@@ -66,6 +67,11 @@ class Host(Record):
         """A path in its own folder."""
         folder = os.environ.get(self.folder_variable) or user_dirs.home(*self.folder.split("/"))
         return os.path.join(os.path.expanduser(folder), *parts)
+
+    def has_marked_this_shell(self) -> bool:
+        if self.marker_may_be_empty:
+            return self.marker in os.environ
+        return bool(os.environ.get(self.marker))
 
     def is_present(self) -> bool:
         """Whether it may have sessions on this machine. None of its modules is loaded to tell."""
@@ -238,11 +244,12 @@ HOSTS = {
                 *("$XDG_CONFIG_HOME", "$APPDATA"),
             ),
         ),
-        # Hermes 0.19 leaves a stale id in HERMES_SESSION_ID, so only the footer's handle is trusted.
+        # Hermes 0.19 leaves a stale id in HERMES_SESSION_ID, or none, so the value is not used.
         Host(
             name="hermes",
             title="Hermes",
             marker="HERMES_SESSION_ID",
+            marker_may_be_empty=True,
             has_jobs=True,
             signs=(".hermes", "AppData/Local/hermes", "$HERMES_HOME", "$LOCALAPPDATA"),
             reopens="hermes --resume {}",
@@ -287,7 +294,7 @@ def title_of(name: str) -> str:
 
 def enclosing_sessions() -> list[tuple[str, str]]:
     """The names of the hosts whose shell this process runs in, each with its session id if it tells."""
-    marked = [host for host in HOSTS.values() if os.environ.get(host.marker)]
+    marked = [host for host in HOSTS.values() if host.has_marked_this_shell()]
     set_by_a_fork = {host.forked_from for host in marked}
     sessions = []
     for host in marked:

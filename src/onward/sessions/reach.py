@@ -41,7 +41,8 @@ class Reach(Record):
         return lookup.belongs_to(project, named.host, named.id, named.folder)
 
     def is_group_chat(self) -> bool:
-        return bool(self.sessions) and all(session.shared for session in self.sessions)
+        """Whether a group may be listening. A gateway's shell does not tell which of its chats it serves."""
+        return any(session.shared for session in self.sessions)
 
 
 def shell_reach(handle: str) -> Reach | None:

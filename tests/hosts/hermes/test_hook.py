@@ -155,7 +155,7 @@ def test_a_group_chat_is_told_nothing_until_the_user_opts_in(workspace, home):
     assert not context(workspace, in_group)
     workspace.write(".onward/config.toml", "group_chats = true\n")
     assert not context(workspace, in_group)
-    shell = {**os.environ, "HERMES_SESSION_ID": "stale"}
+    shell = {**os.environ, "HERMES_SESSION_ID": ""}
     handle = session_handle("hermes", in_group["session_id"])
     resume = ("--anywhere", "resume", "--session", handle)
     assert "group chat" in Folder(home).onward(*resume, env=shell, status=1).stderr
