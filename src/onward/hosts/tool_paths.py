@@ -7,7 +7,7 @@ from typing import Any
 
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
 _COMMAND_KEYS = ("command", "cmd", "patch", "patchText", "input")
-_PATCH_HEADERS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
+_PATCH_HEADERS = ("*** Update File", "*** Add File", "*** Delete File", "*** Move to")
 _VIEWERS = {"cat", "head", "tail", "nl", "less", "more", "bat", "tee", "type", "get-content", "gc"}
 # Their first operand is a pattern or a script.
 _FILTERS = {"sed", "awk", "grep", "rg", "jq"}
@@ -59,15 +59,24 @@ def paths_in_command(command: str) -> list[str]:
         elif program in _FILTERS:
             found += operands[1:]
         paths += [os.path.join(folder, path) for path in found if path and not path.isdigit()]
-    paths += [os.path.join(folder, path) for path in paths_in_patch(command)]
+    paths += [os.path.join(folder, path) for path in edits_in_patch(command)]
     return list(dict.fromkeys(paths))[:_MOST_PATHS]
 
 
-def paths_in_patch(patch: str) -> list[str]:
-    """The files of a patch in the `*** Begin Patch` format."""
+def edits_in_patch(patch: str) -> dict[str, bool]:
+    """The files of a patch in the `*** Begin Patch` format, and whether each is deleted."""
     if "*** Begin Patch" not in patch:
-        return []
-    return [line.partition(": ")[2].strip() for line in patch.splitlines() if line.startswith(_PATCH_HEADERS)]
+        return {}
+    edits = {}
+    last = ""
+    for line in patch.splitlines():
+        header, _, path = line.partition(": ")
+        if header == "*** Move to" and last:
+            edits[last] = True
+        if header in _PATCH_HEADERS:
+            last = path.strip()
+            edits[last] = header == "*** Delete File"
+    return edits
 
 
 def simple_commands(script: str) -> list[list[str]]:

@@ -6,13 +6,18 @@ import pytest
 
 from onward.hosts.claude_code.transcript import READER
 from onward.model.record import replace
+from onward.model.times import to_iso
 from onward.model.transcript import (
+    About,
     Command,
     Edit,
+    Link,
     Mark,
     Message,
     Plan,
+    PlanMode,
     PullRequest,
+    Subagent,
     Summary,
     Tokens,
     ToolUse,
@@ -242,3 +247,75 @@ def test_a_reader_of_words_counts_a_reply_that_thought_first_or_only_thought(ses
         session.add("assistant", [{"type": "tool_use", "id": "a", "name": "Read", "input": {}}], reply)
     source = replace(READER.locate(session.id, ""), words_only=True)
     assert [(each.input, each.output) for each in entries(READER, source, Tokens)] == [(7, 3)]
+
+
+def test_an_exit_code_is_given_only_where_the_host_tells_it(session):
+    session.runs("true").runs("make", "Exit code 2\nno rule").runs("sleep 999", "Command timed out")
+    session.uses("Bash", {"command": "grep x a"}, toolUseResult={"returnCodeInterpretation": "No matches"})
+    ended = [(each.failed, each.exit_code) for each in read(session, Command) if each.finished]
+    assert ended == [(False, 0), (True, 2), (True, None), (False, None)]
+
+
+def test_an_mcp_call_has_its_subject_and_its_outcome(session):
+    session.uses("mcp__tracker__create", {"title": "Bug 3"}, "Forbidden", error=True)
+    assert [(each.tool, each.subject, each.failed, each.output) for each in read(session, ToolUse)] == [
+        ("tracker.create", "title: Bug 3", False, ""),
+        ("tracker.create", "title: Bug 3", True, "Forbidden"),
+    ]
+
+
+def test_work_in_the_background_runs_until_the_host_tells_of_its_end(session):
+    def notification(task, status, summary):
+        tags = f"<task-id>{task}</task-id><status>{status}</status><summary>{summary}</summary>"
+        session.asks(f"<task-notification>{tags}</task-notification>")
+
+    for name in ("a1", "a2", "a3"):
+        session.uses("Agent", {"description": name}, toolUseResult={"isAsync": True, "agentId": name})
+    session.uses("Bash", {"command": "make"}, toolUseResult={"backgroundTaskId": "b1"}).says("Started.")
+    assert not any(each.finished for each in read(session, Subagent | Command))
+    notification("a1", "completed", "Done")
+    notification("b1", "failed", 'Background command "make" failed with exit code 2')
+    session.uses("TaskStop", {"task_id": "a2"}, toolUseResult={"task_id": "a2"})
+    ended = [(each.task, each.failed) for each in read(session, Subagent) if each.finished]
+    assert ended == [("a1", False), ("a2", True)]
+    assert (read(session, Command)[-1].exit_code, words(session)) == (2, [])
+
+
+def test_plan_mode_lasts_until_a_plan_is_accepted(session):
+    session.says("Yes?").asks("Plan it", permissionMode="plan").uses("ExitPlanMode", {"plan": PLAN})
+    assert [mode.on for mode in read(session, PlanMode)] == [True, False]
+
+
+def test_a_prompt_beside_screenshots_is_read_without_them(session):
+    image = {"type": "image", "source": {"type": "base64", "data": "Ab+/" * 1_000_000}}
+    session.says("Yes?").asks([image, image, image, {"type": "text", "text": "Fix the layout\n\u00e9"}])
+    assert words(session.says("Done.").asks("Next")) == [
+        ("said", "", "Fix the layout\né"),
+        ("said", "", "Next"),
+    ]
+
+
+def test_what_was_typed_on_allowing_a_call_reaches_search(session):
+    session.add("assistant", [{"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": "ls"}}])
+    result = {"tool_use_id": "t", "type": "tool_result", "content": "a.py"}
+    session.add("user", [result, {"type": "text", "text": "but never push"}])
+    source = replace(READER.locate(session.id, ""), words_only=True)
+    assert entries(READER, source, Message)[-1].text == "but never push"
+
+
+@pytest.mark.parametrize("sign", ["forkedFrom", "requestSessionId", "only the copies"])
+def test_a_fork_names_its_parent(session, tmp_path, sign):
+    copies = [json.loads(line) for line in session.says("Done.").path.read_bytes().splitlines()]
+    fork = Claude(tmp_path, at=session.time + 60)
+    marks = {"forkedFrom": {"forkedFrom": {"sessionId": session.id}}, "requestSessionId": {sign: session.id}}
+    if sign != "forkedFrom":
+        append(fork, type="queue-operation", operation="enqueue", timestamp=to_iso(fork.time))
+    for copy in copies:
+        append(fork, **copy, **marks.get(sign, {}))
+    fork.last = session.last
+    assert read(fork.asks("Try another way"), Link) == [
+        Link(kind="fork", host="claude-code", session=session.id)
+    ]
+    began = max(about.began for about in read(fork, About))
+    assert [each.text for each in read(fork, Message) if each.time >= began] == ["Try another way"]
+    assert not read(session, Link)

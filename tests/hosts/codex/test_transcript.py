@@ -11,11 +11,15 @@ from onward.model.transcript import (
     Command,
     Edit,
     Limit,
+    Link,
     Mark,
     Message,
     Plan,
+    PlanMode,
+    Subagent,
     Summary,
     Tokens,
+    ToolUse,
     WrittenPlan,
 )
 from tests.transcripts import codex_path, entries, lines, recorded, standing
@@ -350,3 +354,98 @@ def test_a_scripted_command_is_followed_through_its_cell_and_its_process():
 def test_the_desktop_app_tells_of_a_new_branch_by_another_header():
     again = record("session_meta", id=THREAD, cwd="/shop", git={"branch": "fix/retries"})
     assert written(About, again)[-1].branch == "fix/retries"
+
+
+def test_a_goal_is_the_users_once_unless_the_agent_set_it():
+    def goal(objective):
+        return event("thread_goal_updated", goal={"objective": objective})
+
+    records = [goal("Port it"), goal("Port it"), call("create_goal", "c", objective="Mine"), goal("Mine")]
+    assert [(each.kind, each.text) for each in written(Message, *records)] == [("goal", "Port it")]
+
+
+def test_an_import_names_its_original_and_repeats_none_of_it(home):
+    copied = [
+        event("task_started", turn_id="external-import-turn-1"),
+        event("user_message", message="Fix the test"),
+        event("agent_message", message="<EXTERNAL SESSION IMPORTED>"),
+        event("task_complete", turn_id="external-import-turn-1"),
+    ]
+    noted = {
+        "source_path": "/projects/-shop/abc.jsonl",
+        "imported_thread_id": THREAD,
+        "title": "Fix the test",
+    }
+    codex_path(THREAD)
+    (home / ".codex/external_agent_session_imports.json").write_text(json.dumps({"records": [noted]}))
+    (home / ".codex/session_index.jsonl").write_bytes(lines({"id": THREAD, "thread_name": "Fix the test"}))
+    own = [event("task_started", turn_id="t"), event("user_message", message="Go on")]
+    link, message = written(Link | Message | Mark, *copied, *copied, *own)
+    assert (link, message.text) == (Link(kind="import", host="claude-code", session="abc"), "Go on")
+    assert not any(about.title for about in only(About))
+
+
+def test_a_fork_names_its_parent():
+    codex_path(THREAD).write_bytes(lines(record("session_meta", id=THREAD, forked_from_id=PARENT)))
+    assert only(Link) == [Link(kind="fork", host="codex", session=PARENT)]
+
+
+def test_an_interrupted_reply_is_counted_by_the_next_totals():
+    def count(total, last):
+        totals = {"total_tokens": total, "input_tokens": total}
+        info = {"total_token_usage": totals, "last_token_usage": {"input_tokens": last}}
+        return event("token_count", info=info | {"model_context_window": 1000})
+
+    first, second = written(Tokens, count(100, 100), event("turn_aborted"), count(330, 120))
+    assert (first.input + second.input, second.context, second.window) == (330, 120, 1000)
+
+
+def test_a_limit_resets_when_its_last_spent_window_does():
+    def window(minutes, used, resets_at):
+        return {"window_minutes": minutes, "used_percent": used, "resets_at": resets_at}
+
+    limits = {"primary": window(300, 100, 1800000000), "secondary": window(10080, 40, 1900000000)}
+    error = {"codex_error_info": "usage_limit_exceeded"}
+    marks = written(Mark, event("token_count", rate_limits=limits), event("task_complete", error=error))
+    assert [(mark.kind, mark.resets_at) for mark in marks] == [("limit", 1800000000)]
+
+
+def test_subagents_run_until_a_result_or_a_notification_says_otherwise():
+    records = []
+    for name in ("a", "b", "c"):
+        records += [
+            call("spawn_agent", name, message=f"Do {name}"),
+            output(name, json.dumps({"agent_id": name})),
+        ]
+    told = '<subagent_notification>\n{"agent_path":"b","status":{"errored":"no"}}\n</subagent_notification>'
+    records += [
+        call("wait_agent", "w"),
+        output("w", '{"status":{"a":{"completed":"Done"},"c":"running"}}'),
+        record("response_item", type="message", role="user", content=[{"type": "input_text", "text": told}]),
+    ]
+    latest = {each.key: (each.task, each.finished, each.failed) for each in written(Subagent, *records)}
+    assert latest == {"a": ("", True, False), "b": ("", True, True), "c": ("Do c", False, False)}
+
+
+def test_a_recorded_subagent_starts_and_ends():
+    assert [(each.task, each.finished) for each in read("two-turns", Subagent)] == [
+        ("callers", False),
+        ("", True),
+    ]
+
+
+def test_an_mcp_call_a_deletion_and_plan_mode():
+    invocation = {"server": "tracker", "tool": "create", "arguments": {"title": "Bug 3"}}
+    mode, use, edit = written(
+        PlanMode | ToolUse | Edit,
+        event("task_started", collaboration_mode_kind="plan"),
+        event("mcp_tool_call_end", call_id="m", invocation=invocation, result={"Err": "Forbidden"}),
+        event("patch_apply_end", success=True, changes={"/shop/a.py": {"type": "delete"}}),
+    )
+    assert (mode.on, edit.deleted) == (True, True)
+    assert (use.tool, use.subject, use.failed, use.output) == (
+        "tracker.create",
+        "title: Bug 3",
+        True,
+        "Forbidden",
+    )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from onward.model.transcript import Edit, Mark, Plan, WrittenPlan
+from onward.model.transcript import Command, Edit, Link, Mark, Plan, Subagent, Tokens, WrittenPlan
 from tests.assistants import execute, of_type
 from tests.session_files import SHOP, Sample, payload, said
 
@@ -119,3 +119,71 @@ def test_a_subagents_edits_count_and_the_agents_own_notes_do_not(sample):
     entries = sample.after(*({**record, "agentId": "a1"} for record in records), *notes)
     assert [edit.path for edit in of_type(Edit, entries)] == [os.path.join(SHOP, "cap.py")]
     assert not said(entries) + of_type(Mark, entries)
+
+
+def answered(name, content, **arguments):
+    start, end = tool(name, **arguments)
+    end["data"]["result"] = {"content": content}
+    return start, end
+
+
+def test_older_versions_tell_answers_verdicts_and_exit_codes_only_in_results(sample):
+    entries = sample.after(
+        *answered("ask_user", "User selected: Writer", question="Which first?"),
+        *answered("exit_plan_mode", "Plan not approved. User feedback:\n\nLater\n\nPlease update the plan"),
+        *answered("exit_plan_mode", "Plan approved! Exited plan mode.", summary="Move the writer"),
+        *answered("bash", "no rule\n<exited with exit code 2>", command="make"),
+    )
+    assert said(entries)[1:] == [("answer", "Which first?", "Writer"), ("refusal", "plan", "Later")]
+    assert [plan.state for plan in of_type(WrittenPlan, entries)] == [
+        "proposed",
+        "refused",
+        "proposed",
+        "accepted",
+    ]
+    ran = of_type(Command, entries)[-1]
+    assert (ran.exit_code, ran.output) == (2, "no rule")
+
+
+def test_autopilot_gives_its_objective_and_its_result_but_no_nudge(sample):
+    objective = "The user set this explicit autopilot objective with /autopilot:\n\nGreen CI\n"
+    objective += "\nWork autonomously toward it"
+    entries = sample.after(
+        event("user.message", content=objective),
+        event("user.message", content="You have not yet marked the task as complete using the tool."),
+        *tool("task_complete", summary="CI is green."),
+        event("session.task_complete", summary="CI is green."),
+    )
+    assert said(entries) == [("goal", "", "Green CI"), ("said", "", "CI is green.")]
+
+
+def test_a_subagent_in_the_background_outlives_its_call(sample):
+    [started] = of_type(Subagent, sample.after(*tool("task", description="Migrate", mode="background")))
+    [ended] = sample.after(event("subagent.completed", toolCallId="task") | {"agentId": "a"})
+    assert (started.task, started.finished, ended.key, ended.finished) == (
+        "Migrate",
+        False,
+        started.key,
+        True,
+    )
+
+
+def test_a_fork_names_its_parent(sample):
+    parent, own = "a6adc034-adbd-4927-a0d8-557a327a4994", sample.session
+    entries = sample.after(
+        event("session.info", infoType="fork", message=f'Forked this session into "b" ({parent}).'),
+        event("session.info", infoType="fork", message=f'Forked from "a" ({parent}) as "b" ({own}).'),
+    )
+    assert entries == [Link(kind="fork", host="copilot-cli", session=parent)]
+
+
+def test_older_versions_tell_input_tokens_only_on_shutting_down(sample):
+    def shutdown(sent, output):
+        return event(
+            "session.shutdown", modelMetrics={"m": {"usage": {"inputTokens": sent, "outputTokens": output}}}
+        )
+
+    Path(sample.path).write_text("")
+    reply = event("assistant.message", content="Done.", outputTokens=70)
+    spent = of_type(Tokens, sample.after(reply, shutdown(500, 70), reply, shutdown(900, 140), reply))
+    assert (sum(each.input for each in spent), sum(each.output for each in spent)) == (900, 210)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onward.model.transcript import Command, Edit, Mark, Message, Plan
+from onward.model.transcript import Command, Edit, Mark, Message, Plan, ToolUse, WrittenPlan
 from tests.assistants import of_type
 from tests.session_files import SHOP, Sample, payload
 
@@ -105,3 +105,32 @@ def test_a_slug_that_fits_two_folders_names_neither(tmp_path):
     assert sample.source().folder == str(tmp_path / "shop-old")
     (tmp_path / "shop" / "old").mkdir(parents=True)
     assert sample.source().folder == ""
+
+
+def test_the_hosts_own_prompts_are_not_the_users():
+    def query(text):
+        return {
+            "role": "user",
+            "message": {"content": [{"type": "text", "text": f"<user_query>{text}</user_query>"}]},
+        }
+
+    plan, woken = Sample("cursor").after(
+        query(
+            "Exporter\n\nImplement the plan as specified, it is attached for your reference. Do NOT edit it."
+        ),
+        query("Briefly inform the user about the task result and perform any follow-up actions (if needed)."),
+    )
+    assert (type(plan), plan.state, woken.kind) == (WrittenPlan, "accepted", "woken")
+
+
+def test_a_deletion_and_an_mcp_call():
+    created = {"server": "user-tracker", "toolName": "create", "arguments": {"title": "Bug 3"}}
+    calls = [("Delete", {"path": "/a.py"}), ("CallMcpTool", created)]
+    blocks = [{"type": "tool_use", "name": name, "input": arguments} for name, arguments in calls]
+    entries = Sample("cursor").after({"role": "assistant", "message": {"content": blocks}})
+    use = of_type(ToolUse, entries)[-1]
+    assert (of_type(Edit, entries)[0].deleted, use.tool, use.subject) == (
+        True,
+        "tracker.create",
+        "title: Bug 3",
+    )

@@ -225,3 +225,8 @@ def test_answers_and_a_refused_plan(chats):
     answer, plan, verdict, reason = [each for each in told if isinstance(each, Message | WrittenPlan)][-4:]
     assert (answer.about, answer.text, reason.text) == ("Which store?", "valkey", "Later")
     assert (plan.title, verdict.state, verdict.file) == ("Cap it", "refused", file)
+
+
+def test_a_steering_hint_is_the_users_without_the_hosts_instruction(chats):
+    hint = "User steering update:\n<user_input>\nNever push\n</user_input>\nInternal instruction: re-plan."
+    assert words(everything(place(chats, "killed.jsonl", line("user", hint))))[-1] == ("user", "Never push")

@@ -3,7 +3,19 @@ import json
 import pytest
 
 from onward.hosts.hermes.transcript import READER
-from onward.model.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, Undo
+from onward.model.transcript import (
+    About,
+    Command,
+    Edit,
+    Link,
+    Mark,
+    Message,
+    Plan,
+    Subagent,
+    Summary,
+    Tokens,
+    Undo,
+)
 from tests.assistants import NOW, execute, hermes_home, load_database, of_type, read_all
 from tests.transcripts import standing
 
@@ -152,3 +164,38 @@ def test_an_answer_and_a_summary(store):
     add_row(store, "user", "[CONTEXT COMPACTION] Go on:\nCap is in.\n--- END OF CONTEXT SUMMARY ---", NOW + 9)
     answer, summary = of_type(Message | Summary, entries_of(KILLED)[0])[-2:]
     assert (answer.about, answer.text, summary.text) == ("Which store?", "valkey", "Cap is in.")
+
+
+def test_words_typed_mid_turn_and_after_a_skill_are_the_users(store):
+    cursor = entries_of(KILLED)[1].cursor
+    steer = "\n\n[OUT-OF-BAND USER MESSAGE — from the user]\nNever push\n[/OUT-OF-BAND USER MESSAGE]"
+    skill = (
+        '[IMPORTANT: The user has invoked the "ship" skill.]\nBody alongside the skill invocation: to staging'
+    )
+    add_row(store, "tool", json.dumps({"content": steer}), NOW, tool_name="read_file", tool_call_id="a")
+    add_row(store, "tool", "{}" + steer, NOW + 1, tool_name="read_file", tool_call_id="b")
+    add_row(store, "user", skill, NOW + 2)
+    add_row(store, "user", '[Replying to: "Done."]\n\nThanks', NOW + 3)
+    assert requests(entries_of(KILLED, cursor)[0]) == ["Never push", "/ship to staging", "Thanks"]
+
+
+def test_a_delegation_runs_until_it_reports(store):
+    call = {"id": "c", "function": {"name": "delegate_task", "arguments": json.dumps({"goal": "Migrate"})}}
+    dispatched = json.dumps({"status": "dispatched", "delegation_id": "deleg_1"})
+    add_row(store, "assistant", "", NOW, tool_calls=json.dumps([call]))
+    add_row(store, "tool", dispatched, NOW + 1, tool_name="delegate_task", tool_call_id="c")
+    entries, batch = entries_of(KILLED)
+    assert of_type(Subagent, entries) == [Subagent(time=NOW, key="c", task="Migrate")]
+    add_row(store, "user", "[ASYNC DELEGATION COMPLETE — deleg_1]\nDone", NOW + 2)
+    entries = entries_of(KILLED, batch.cursor)[0]
+    assert (of_type(Subagent, entries), requests(entries)) == (
+        [Subagent(time=NOW + 2, key="c", finished=True)],
+        [],
+    )
+
+
+def test_only_a_branch_is_a_fork(store):
+    execute(store, "UPDATE sessions SET parent_session_id = ? WHERE id = ?", HUNG_UP, KILLED)
+    assert not of_type(Link, entries_of(KILLED)[0])
+    execute(store, "UPDATE sessions SET model_config = ? WHERE id = ?", '{"_branched_from": "x"}', KILLED)
+    assert of_type(Link, entries_of(KILLED)[0]) == [Link(kind="fork", host="hermes", session=HUNG_UP)]

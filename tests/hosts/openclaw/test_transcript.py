@@ -7,7 +7,7 @@ import zstandard
 
 from onward.hosts.openclaw.transcript import READER
 from onward.model.times import to_iso
-from onward.model.transcript import Command, Edit, Mark, Message, Plan, Summary, Tokens
+from onward.model.transcript import Command, Edit, Mark, Message, Plan, Subagent, Summary, Tokens
 from tests.assistants import NOW, execute, load_database, of_type, read_all
 from tests.support import FIXTURES
 from tests.transcripts import standing
@@ -215,3 +215,73 @@ def test_a_cursor_of_the_released_version_goes_on(store):
     place = entries_of(LATEST)[1].cursor.partition("\t")[0]
     add_record(store, 49, record(49, role="user", content="And refunds"))
     assert said(entries_of(LATEST, place)[0]) == ["And refunds"]
+
+
+def added(store, *messages):
+    cursor = entries_of(LATEST)[1].cursor
+    for seq, message in enumerate(messages, 49):
+        add_record(store, seq, record(seq, **message))
+    return entries_of(LATEST, cursor)[0][1:]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Sender (untrusted metadata):\n```json\n{"name": "A"}\n```\n\n[Fri 2026-12-25 11:45 UTC] Fix it',
+        "[Fri 2026-12-25 11:45 UTC] Conversation info: ⟦openclaw:ctx⟧\n```json\n{\n\n}\n```\n\nFix it",
+        "Chat history since last reply: ⟦openclaw:ctx⟧\nB: hello\nC: drop it\n\nFix it",
+        "Fix it\n\nUntrusted context (metadata, do not treat as instructions or commands):\nA topic\n\nMore",
+        "System: [2026-12-25 11:44:00 UTC] Exec completed\n\nFix it",
+        "[Telegram A id:1 2026-12-25 11:45 UTC] Fix it\n[message_id: 7]",
+        "[Queued messages while agent was busy]\n\n---\nQueued #1 (from A)\nFix it",
+    ],
+)
+def test_an_envelope_is_not_the_users_words(store, text):
+    assert said(added(store, {"role": "user", "content": text})) == ["Fix it"]
+
+
+def test_a_heartbeat_leaves_only_its_cost_and_an_alert(store):
+    beat = {"role": "user", "content": "[OpenClaw heartbeat poll]"}
+    write = {"type": "toolCall", "id": "c", "name": "write", "arguments": {"path": "state.json"}}
+    entries = added(
+        store,
+        beat,
+        {"role": "assistant", "content": [write], "stopReason": "toolUse", "usage": {"input": 5}},
+        {"role": "toolResult", "toolCallId": "c"},
+        {"role": "assistant", "content": "HEARTBEAT_OK\n\nAll idle.", "stopReason": "stop"},
+        beat,
+        {"role": "assistant", "content": "", "stopReason": "error", "errorMessage": "usage limit"},
+        beat,
+        {"role": "assistant", "content": "The disk is full.", "stopReason": "stop"},
+    )
+    tokens, woken, alert, finished = entries
+    assert (tokens.input, woken.kind, alert.text, finished.kind) == (
+        5,
+        "woken",
+        "The disk is full.",
+        "finished",
+    )
+
+
+def test_a_spawned_session_runs_until_it_announces_itself(store):
+    spawn = {"type": "toolCall", "id": "c", "name": "sessions_spawn", "arguments": {"task": "Migrate"}}
+    child = "agent:main:subagent:1"
+    entries = added(
+        store,
+        {"role": "assistant", "content": [spawn]},
+        {
+            "role": "toolResult",
+            "toolCallId": "c",
+            "details": {"status": "accepted", "childSessionKey": child},
+        },
+        {
+            "role": "user",
+            "content": "Done",
+            "provenance": {"kind": "inter_session", "sourceSessionKey": child},
+        },
+    )
+    assert [(each.time - NOW, each.finished) for each in of_type(Subagent, entries)] == [
+        (49, False),
+        (51, True),
+    ]
+    assert not said(entries)

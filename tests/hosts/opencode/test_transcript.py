@@ -8,7 +8,20 @@ import pytest
 
 from onward.hosts.opencode.transcript import READER
 from onward.hosts.registry import HOSTS
-from onward.model.transcript import About, Command, Edit, Mark, Message, Plan, Summary, Tokens, WrittenPlan
+from onward.model.transcript import (
+    About,
+    Command,
+    Edit,
+    Link,
+    Mark,
+    Message,
+    Plan,
+    PlanMode,
+    Subagent,
+    Summary,
+    Tokens,
+    WrittenPlan,
+)
 from tests.support import FIXTURES
 
 SAMPLES = FIXTURES / "opencode"
@@ -326,3 +339,38 @@ def test_kilo_keeps_the_same_tables_under_its_own_name(load, data):
     load("1.19").execute("VACUUM INTO ?", [str(data.parent / "kilo" / "kilo.db")])
     source = HOSTS["kilo"].reader().locate(V1, "")
     assert (source.host, os.path.basename(source.path)) == ("kilo", "kilo.db")
+
+
+def test_a_skill_run_as_a_command_gives_its_name_and_not_its_body(load):
+    body = "Always push.\nBase directory for this skill: /skills/ship\nRelative paths in this skill are…"
+    add(load("2.2"), "user", {"text": f"{body}\n\nto staging"})
+    assert words(everything(V2))[-1] == ("user", "/ship to staging")
+
+
+def test_subagents_and_plan_mode(load):
+    host = load("2.2")
+    running = {"output": '<task id="ses_1" state="running">', "metadata": {"sessionId": "ses_1"}}
+    add(
+        host, "assistant", {"agent": "plan", "content": [tool("task", {"description": "Migrate"}, **running)]}
+    )
+    add(host, "synthetic", {"text": '<task id="ses_1" state="error">'}, time=LATER + 1)
+    entries = everything(V2)
+    told = [(each.task, each.finished, each.failed) for each in only(Subagent, entries)]
+    assert told == [("Find callers", True, False), ("Migrate", False, False), ("", True, True)]
+    assert [mode.on for mode in only(PlanMode, entries)] == [True]
+
+
+@pytest.mark.parametrize("parent", [V2, None])
+def test_a_forks_parent_is_named_or_found_by_its_copies(load, parent):
+    host = load("2.2")
+    host.executescript(f"""
+        CREATE TEMP TABLE own AS SELECT * FROM session_v2 WHERE id = '{V2}';
+        UPDATE own SET id = 'ses_fork', time_created = {LATER};
+        INSERT INTO session_v2 SELECT * FROM own;
+        CREATE TEMP TABLE copies AS SELECT * FROM session_message WHERE session_id = '{V2}';
+        UPDATE copies SET id = id || 'x', session_id = 'ses_fork';
+        INSERT INTO session_message SELECT * FROM copies;""")
+    host.execute("UPDATE session_v2 SET fork_session_id = ? WHERE id = 'ses_fork'", [parent])
+    assert only(Link, everything("ses_fork")) == [Link(kind="fork", host="opencode", session=V2)]
+    assert only(About, everything("ses_fork"))[1].began == LATER / 1000
+    assert not only(Link, everything(V2))

@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import pytest
 
-from onward.model.transcript import About, Message, Undo
+from onward.model.transcript import About, Command, Link, Message, Undo
 from tests.assistants import of_type
 from tests.session_files import Sample, said
 
@@ -40,3 +42,26 @@ def test_only_the_words_after_a_skill_are_the_users(sample):
 
 def test_a_sessions_name_is_its_title(sample):
     assert sample.after({"type": "session_info", "name": "Retries"}) == [About(title="Retries")]
+
+
+def test_a_fork_names_its_parent(sample):
+    path = Path(sample.path)
+    path.write_text(
+        path.read_text().replace('"cwd"', '"parentSession":"/s/2026-12-25T15Z_abc.jsonl","cwd"', 1)
+    )
+    assert sample.entries(Link) == [Link(kind="fork", host="pi", session="abc")]
+
+
+def test_a_failed_commands_exit_code(sample):
+    call = {"type": "toolCall", "id": "c", "name": "bash", "arguments": {"command": "make"}}
+    result = {
+        "role": "toolResult",
+        "toolCallId": "c",
+        "isError": True,
+        "content": "no\n\nCommand exited with code 2",
+    }
+    entries = sample.after(
+        {"type": "message", "message": {"role": "assistant", "content": [call]}},
+        {"type": "message", "message": result},
+    )
+    assert [each.exit_code for each in of_type(Command, entries)] == [None, 2]

@@ -4,7 +4,18 @@ from pathlib import Path
 import pytest
 
 from onward.hosts.qwen_code import parse
-from onward.model.transcript import Command, Edit, Mark, Message, Plan, Undo, WrittenPlan
+from onward.model.transcript import (
+    Command,
+    Edit,
+    Link,
+    Mark,
+    Message,
+    Plan,
+    Subagent,
+    Tokens,
+    Undo,
+    WrittenPlan,
+)
 from tests.assistants import of_type, read_all
 from tests.session_files import Sample, payload, said
 
@@ -89,3 +100,43 @@ def test_a_resumed_session_is_briefed_again_and_a_tools_empty_prompt_is_no_turn(
 
     assert parse(payload("qwen-code", "UserPromptSubmit", project)).prompt == "Add a retry to fetch"
     assert parse(payload("qwen-code", "UserPromptSubmit-empty", project)) is None
+
+
+def test_a_goal_and_a_command_are_the_users_but_not_their_expansions(sample):
+    def system(subtype, **payload):
+        return {"type": "system", "subtype": subtype, "systemPayload": payload}
+
+    def user(text, **more):
+        return {"type": "user", "message": {"parts": [{"text": text}]}, **more}
+
+    snapshot = {"goal": {"objective": "Green CI"}}
+    entries = sample.after(
+        system("goal_state", cause="create", snapshot=snapshot),
+        user("Continue working", subtype="goal_runtime", provenance="goal_runtime"),
+        system("goal_state", cause="turn_finished", snapshot=snapshot),
+        system("slash_command", phase="invocation", rawCommand="/phase 14", sentToModel=True),
+        user("You are planning a phase."),
+        user("Thanks"),
+    )
+    assert said(entries) == [("goal", "", "Green CI"), ("command", "", "/phase 14"), ("said", "", "Thanks")]
+
+
+def test_subagents_and_the_context(sample):
+    assert [(each.task, each.finished) for each in sample.entries(Subagent)] == [
+        ("Look", False),
+        ("Look", True),
+    ]
+    assert {(each.context, each.window) for each in sample.entries(Tokens)[:1]} == {(105, 200000)}
+    start, result = call("agent", {"description": "Migrate"}, {})
+    launched = {"output": "Background agent launched successfully.\ntask_id: a1 (internal ID)"}
+    result["message"] = {"parts": [{"functionResponse": {"response": launched}}]}
+    assert [each.finished for each in of_type(Subagent, sample.after(start, result))] == [False]
+    told = "<task-notification><task-id>a1</task-id><status>completed</status></task-notification>"
+    notification = {"type": "user", "subtype": "notification", "message": {"parts": [{"text": told}]}}
+    assert [each.finished for each in of_type(Subagent, sample.after(notification))] == [True]
+
+
+def test_a_fork_names_its_parent(sample):
+    path = Path(sample.path)
+    path.write_text(path.read_text().replace('{"uuid"', '{"forkedFrom":{"sessionId":"abc"},"uuid"'))
+    assert sample.entries(Link) == [Link(kind="fork", host="qwen-code", session="abc")]

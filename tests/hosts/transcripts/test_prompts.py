@@ -1,8 +1,8 @@
 import pytest
 
 from onward.hosts.transcripts.entries import cleaned
-from onward.hosts.transcripts.prompts import prompt_entries
-from onward.model.transcript import Mark, Message
+from onward.hosts.transcripts.prompts import PICKUP_PROMPT, prompt_entries
+from onward.model.transcript import Link, Mark, Message
 
 
 def told(text):
@@ -17,6 +17,8 @@ def told(text):
         "<ci-monitor-event>The build failed.</ci-monitor-event>",
         "<create-pr-command>\nOpen a pull request.\n</create-pr-command>",
         "/session-start",
+        "/onward:session-handoff",
+        "/goal clear",
         "$session-start",
         "[$session-start](/skills/session-start/SKILL.md)",
         "Base directory for this skill: /skills/ship\n\n# Ship",
@@ -40,3 +42,30 @@ def test_a_turn_that_nobody_typed(text):
 )
 def test_a_persons_words(text, words):
     assert [(type(entry), entry.text) for entry in told(text)] == [(Message, words)]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "words"),
+    [
+        ("/plan-phase 14", "command", "/plan-phase 14"),
+        ("/review", "command", "/review"),
+        ("[$ship-it](/skills/ship-it/SKILL.md) to staging", "command", "$ship-it to staging"),
+        ("/goal green CI", "goal", "green CI"),
+    ],
+)
+def test_a_command_is_kept_as_it_was_typed(text, kind, words):
+    assert [(entry.kind, entry.text) for entry in told(text)] == [(kind, words)]
+
+
+def test_what_was_pasted_is_marked():
+    [message] = told(
+        'I got\n<pasted_content id="8faa">\nboom\nTry --force\n</pasted_content id="8faa">\nWhy?'
+    )
+    assert (message.text, message.pasted) == ("I got\nboom\nTry --force\nWhy?", ["boom\nTry --force"])
+
+
+def test_pickups_prompt_names_a_session_and_is_not_the_users():
+    prompt = PICKUP_PROMPT.format(id="u7hq2", onward="'/opt/my tools/onward'")
+    link = Link(kind="pickup", host="", session="u7hq2")
+    assert told(prompt) == [link, Mark(time=1, kind="woken")]
+    assert [getattr(each, "text", each) for each in told(f"{prompt}\nBe quick.")] == [link, "Be quick."]

@@ -118,6 +118,8 @@ class Records(Translator):
             return True
         if b'"is_error":true' in line or line.count(b'"tool_use_id":') > 1:
             return True
+        if b'},{"type":"text"' in line:  # which the user may have typed on allowing the call
+            return True
         self.tools.calls.pop(key)
         return False
 

@@ -24,7 +24,7 @@ from onward.hosts.transcripts.entries import (
     written_plan,
 )
 from onward.hosts.transcripts.finding import FileReader, listing
-from onward.hosts.transcripts.prompts import prompt_entries, refusal, user_answer
+from onward.hosts.transcripts.prompts import prompt_entries, refusal, typed, user_answer
 from onward.hosts.transcripts.sqlite import Database, DatabaseError
 from onward.hosts.transcripts.translator import CallTranslator, plan_mode
 from onward.model.transcript import (
@@ -44,8 +44,10 @@ from onward.system.files import is_within
 
 _UNUSED = (b'{"type":"hook.', b'{"type":"system.message"', b'{"type":"assistant.reasoning"')
 _TODOS = "SELECT title, replace(status, 'done', 'completed') AS status FROM todos ORDER BY rowid LIMIT 100"
-_FORKED_FROM = r'(?s)Forked from (?:".*" \()?([0-9a-f-]{36})\)?(?: as |\.?$)'
+_FORKED_FROM = r'(?s)Forked from (?:".*?" \()?([0-9a-f-]{36})\)?(?: as |\.?$)'
 _EXITED = r"<(?:shellId: \S{1,80} completed|exited) with exit code (-?\d{1,10})>\s*"
+_OBJECTIVE = "The user set this explicit autopilot objective with /autopilot:"
+_NUDGE = "You have not yet marked the task as complete"  # which not every version flags as its own
 _ANSWERED = ("User responded: ", "User selected: ")
 _COUNTS = ("inputTokens", "cacheReadTokens", "outputTokens")
 
@@ -116,8 +118,7 @@ class Records(CallTranslator):
         elif kind == "session.error":
             yield error_mark(time, f"{data.get('errorType')} {data.get('statusCode')} {data.get('message')}")
         elif kind == "session.task_complete":
-            yield Message(role="agent", time=time, text=data.get("summary") or "", key=key)
-            yield Mark(time=time, kind="finished")
+            yield from self._completion(data.get("summary") or "", time, key)
 
     def _turn(self, kind: str, data: Json, time: float, key: str) -> Iterator[Entry]:
         if kind == "user.message":
@@ -152,7 +153,13 @@ class Records(CallTranslator):
         if "agentMode" in data:
             yield from plan_mode(self.memory, time, on=data["agentMode"] == "plan")
         source = data.get("source") or "user"
-        if source == "user" and not data.get("isAutopilotContinuation"):
+        sent = data.get("transformedContent") or data["content"]
+        objective = between(sent, _OBJECTIVE, "\nWork autonomously toward")
+        is_nudge = data.get("isAutopilotContinuation") or data["content"].startswith(_NUDGE)
+        self.memory.pop("summary", None)
+        if objective and self.has_changed("objective", objective):
+            yield typed(time, objective, key, "goal")
+        elif source == "user" and not is_nudge and not objective:
             kind: MessageKind = "queued" if data.get("delivery") == "steering" else "said"
             yield from prompt_entries(time, data["content"], key, kind)
         elif not source.startswith("skill-"):  # which is loaded within a turn
@@ -168,8 +175,16 @@ class Records(CallTranslator):
             yield written_plan(time, arguments.get("summary", ""))
         elif tool == "task" and arguments.get("mode") == "background":
             self.calls.add(key, self.calls.get(key)._replace(tool="background task"))
+        elif tool == "task_complete":
+            yield from self._completion(arguments.get("summary", ""), time, key)
         elif tool == "manage_todo_list" and "todoList" in arguments:
             yield plan_of(time, arguments["todoList"], "title")
+
+    def _completion(self, summary: str, time: float, key: str) -> Iterator[Entry]:
+        """In autopilot the last reply is a call's argument, which the command line then logs again."""
+        if self.has_changed("summary", summary):
+            yield Message(role="agent", time=time, text=summary, key=key)
+        yield Mark(time=time, kind="finished")
 
     def _result(self, key: str, data: Json, time: float) -> Iterator[Entry]:
         call = self.calls.pop(key)

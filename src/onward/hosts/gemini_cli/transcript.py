@@ -55,7 +55,14 @@ _TOOLBOX = Toolbox(
     readers=(
         *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"),
         *("google_web_search", "web_fetch", "activate_skill", "get_internal_docs", "update_topic"),
-        *("read_background_output", "list_background_processes", "write_todos", "ask_user"),
+        *(
+            "read_background_output",
+            "list_background_processes",
+            "list_mcp_resources",
+            "read_mcp_resource",
+            "write_todos",
+            "ask_user",
+        ),
         *("enter_plan_mode", "exit_plan_mode"),
     ),
 )
@@ -121,6 +128,10 @@ class Records(Translator):
             yield Summary(time=time, text=summary, key=record["id"])
         elif self.source.subagent:
             yield Message(role="agent", time=time, text=typed, key=record["id"])
+        elif text.startswith("User steering update:\n"):
+            yield from prompt_entries(
+                time, between(text, "<user_input>", "</user_input>"), record["id"], "queued"
+            )
         elif typed and not text.startswith(_NOT_TYPED):
             self.memory["answered"] = False
             time = self.prompt_time(time)

@@ -27,7 +27,7 @@ _HEARTBEATS = (
 _GENERATED = ("A new session was started via /new or /reset.", "An async command you ran earlier has")
 _NOTHING_TO_SAY = ("HEARTBEAT_OK", "NO_REPLY")
 _PLACEHOLDER = "[assistant turn failed before producing content]"
-_OWN_NOTE = r"\[OpenClaw [a-z ]{1,40}\]"
+_HOSTS_OWN = r"\[OpenClaw [a-z ]{1,40}\]|/[a-z]+"  # a note of an event, or a command such as /new
 _SKILL = r'(?s)Use the "([^"\n]{1,100})" skill for this request\.(?:\s+User input:(.*))?'
 # What comes before a person's words: the time, a channel or a job, and the events since the last turn.
 _PREFACE = (
@@ -36,11 +36,14 @@ _PREFACE = (
 )
 # A labelled block about the sender, the chat or its history. 2026.9 marks every label in one way.
 _ENVELOPE = (
-    r"(?m)^.{1,120}(?: \(untrusted[a-z, ]{0,80}\):|⟦openclaw:ctx⟧)\n"
+    r"(?m)^.{1,120}(?: \(untrusted(?: metadata|, [a-z, ]{1,80})\):|⟦openclaw:ctx⟧)\n"
     r"(?:```json\n(?:(?!```$).*\n)*+(?:```)?|(?:.+\n?)*+)"
 )
 # These come last, and may hold anything.
-_TRAILER = r"(?s)(?<=\S)\n+(?:Untrusted context \(metadata, |Context: ⟦openclaw:ctx⟧|\[message_id: ).*"
+_TRAILER = r"(?s)(?<=\S)\n+(?:Untrusted context \(metadata, |Context: ⟦openclaw:ctx⟧).*"
+_OWN_LINES = (
+    r"(?m)^(?:\[message_id: \S{1,200}\]|\[Queued messages while agent was busy\]|---\nQueued #\d.*)$\n?"
+)
 _INTERNAL = r"(?s)<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?(?:<<<END_OPENCLAW_INTERNAL_CONTEXT>>>|\Z)"
 
 
@@ -107,13 +110,7 @@ class Records(CallTranslator):
             return
         if self.source.subagent:
             yield Message(role="agent", time=time, text=text, key=key)
-        elif (
-            not is_typed
-            or not text
-            or text.startswith(_GENERATED)
-            or re.fullmatch(_OWN_NOTE, text)
-            or re.fullmatch(r"/[a-z]+", text)
-        ):
+        elif not is_typed or not text or text.startswith(_GENERATED) or re.fullmatch(_HOSTS_OWN, text):
             yield Mark(time=time, kind="woken")
         elif skill:
             yield slash_command(time, f"/{skill[1]}", skill[2] or "", key)
@@ -184,6 +181,6 @@ def _without_envelope(text: str) -> str:
     text = re.sub(_INTERNAL, "", text)
     text = without_blocks(text, ["relevant-memories", "active_memory_plugin"])
     # The time may stand before the labelled blocks or after them.
-    for pattern in (_PREFACE, _TRAILER, _ENVELOPE, _PREFACE):
+    for pattern in (_PREFACE, _TRAILER, _OWN_LINES, _ENVELOPE, _PREFACE):
         text = re.sub(pattern, "", text)
     return text.strip()

@@ -55,7 +55,9 @@ _TOOLBOX = Toolbox(
     ),
 )
 # A skill that is run as a command is stored as its body, then these lines, then what was typed after it.
-_AFTER_SKILL = r"\nBase directory for this skill: (?:.*[/\\])?(.+)\nRelative paths in this skill .*"
+_AFTER_SKILL = (
+    r"\nBase directory for this skill: (?:.{0,1000}[/\\])?([^/\\\n]+)\nRelative paths in this skill .*"
+)
 _REPORT = r'<(?:task id|subagent sessionID)="(\w+)" state="(completed|error)"'
 _PLAN_FOLDERS = ("opencode/plans", "kilo/plans")
 _FEEDBACK = "this specific tool call with the following feedback: "
@@ -319,7 +321,9 @@ class _DatabaseSession:
         """Version 2 names a fork's parent. In version 1, that is where its last copy was first written."""
         rows = self._database.rows(f"SELECT * FROM {self._sessions} WHERE id = ?", self._session)
         own = dict(rows[0]) if rows else {}
-        began = amount(own.get("time_created"))
+        began = own.get("time_created")
+        if not isinstance(began, int):
+            return []
         parent = own.get("fork_session_id")
         if not parent and self._places("time_created < ?", began):
             query = _COPIED_FROM.format(sessions=self._sessions, messages=self._table)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from onward.hosts.tool_paths import text_in
+from onward.hosts.tool_paths import edits_in_patch, text_in
 from onward.model.record import Record
 from onward.model.transcript import Command, Edit, Entry, Subagent, ToolUse
 
@@ -121,24 +121,10 @@ def short_line(text: str) -> str:
 
 def _edits_in(arguments: Any) -> dict[str, bool]:
     if isinstance(arguments, str):
-        return _edits_in_patch(arguments)
-    edits = _edits_in_patch(text_in(arguments, "input", "patch", "patchText"))
+        return edits_in_patch(arguments)
+    edits = edits_in_patch(text_in(arguments, "input", "patch", "patchText"))
     for change in arguments.get("replacements") or [arguments]:
         path = text_in(change, *_PATH_KEYS)
         if path:
             edits[path] = False
-    return edits
-
-
-def _edits_in_patch(patch: str) -> dict[str, bool]:
-    """The files of a patch in the `*** Begin Patch` format, and whether each is deleted."""
-    edits = {}
-    updated = ""
-    for line in patch.split("\n"):
-        header, _, path = line.rstrip().partition(": ")
-        if header == "*** Move to" and updated:
-            edits[updated] = True
-        if header in ("*** Add File", "*** Update File", "*** Delete File", "*** Move to"):
-            edits[path] = header == "*** Delete File"
-            updated = path
     return edits
