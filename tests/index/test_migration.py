@@ -13,7 +13,7 @@ from onward.system.user_dirs import data_path
 from tests.past import Transcript, found, index_everything, stored_bytes, turns_of
 from tests.released import release, released  # noqa: F401
 from tests.support import FIXTURES, run
-from tests.transcripts import recorded
+from tests.transcripts import codex_path, lines, recorded
 
 SECRET = "q7Rw2Zk9Lm4Xp8Tn" + "3Vb6Yc1Hd5Jf0GsU"
 PLAN = "# Cache the prices\n\nWarm it at start."
@@ -51,6 +51,43 @@ def test_answers_refusals_and_plans_are_searchable_and_undone_turns_leave(tmp_pa
     assert found("invoices", tmp_path) == []
     for word in ("valkey", "production", "warm"):
         assert found(word, tmp_path) == [transcript.session]
+
+
+@pytest.mark.install
+def test_what_an_earlier_version_took_for_a_persons_words_leaves_the_index(release, repo, home):  # noqa: F811
+    def codex(kind, **payload):
+        return {"timestamp": "2026-12-25T11:00:00Z", "type": kind, "payload": payload}
+
+    def openclaw(second, role, text):
+        message = {"role": role, "content": text, "stopReason": "stop", "usage": {"input": 5}}
+        return {
+            "type": "message",
+            "id": second,
+            "timestamp": f"2026-12-25T11:00:0{second}Z",
+            "message": message,
+        }
+
+    imported = [
+        codex("session_meta", id="copy", cwd=str(repo.path)),
+        codex("event_msg", type="task_started", turn_id="external-import-turn-1"),
+        codex("event_msg", type="user_message", message="Fix the walrus test"),
+    ]
+    codex_path("copy").write_bytes(lines(*imported))
+    chat = [
+        {"type": "session", "cwd": str(repo.path)},
+        openclaw(
+            1, "user", 'Sender (untrusted metadata):\n```json\n{"name": "walrus"}\n```\n\nWrite the plans'
+        ),
+        openclaw(2, "user", "[OpenClaw heartbeat poll]"),
+        openclaw(3, "assistant", "HEARTBEAT_OK\n\nNo walrus."),
+    ]
+    path = home / ".openclaw/agents/main/sessions/chat.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_bytes(lines(*chat))
+    run(release.onward, "sessions", cwd=repo)
+    assert b"walrus test" in stored_bytes()
+    assert turns_of("chat") == [("user", "Write the plans")]
+    assert found("walrus", repo.path) == []
 
 
 @pytest.mark.install

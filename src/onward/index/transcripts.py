@@ -164,7 +164,8 @@ class _Writer:
         self.is_unasked = False
         self.pending: list[Turn] = []
         self.undone: list[Undo] = []
-        self.reworded: set[float] = set()  # times of prompts that are now read as something else
+        self.reworded: set[tuple[str, float]] = set()  # roles and times of what is now read as something else
+        self.earlier_are_copies = False  # the transcript is an import, whose copied turns are not read
         if is_from_start:
             self.earlier = read_turns(database, self.conversation)
             self.last_said = ""
@@ -282,7 +283,11 @@ class _Writer:
                 self._undo(entry)
                 seen.clear()
             elif isinstance(entry, WrittenPlan) or (isinstance(entry, Mark) and entry.kind == "woken"):
-                self.reworded.add(entry.time)
+                self.reworded.add(("user", entry.time))
+            elif isinstance(entry, Tokens):  # the reply is still there, even if it now gives no words
+                self.reworded.add(("agent", entry.time))
+            elif isinstance(entry, Link) and entry.kind == "import":
+                self.earlier_are_copies = True
             for turn in self._turns_in(entry):
                 sameness = (turn.role, turn.key or turn.time, turn.text)
                 if turn.text and sameness not in seen:
@@ -321,13 +326,15 @@ class _Writer:
 
     def _lost_turns(self) -> Iterator[Turn]:
         """The earlier turns that the transcript has neither given again, in whatever words, nor undone."""
+        if self.earlier_are_copies:
+            return
         origins = {_origin(turn) for turn in self.pending}
         words = {(turn.role, turn.text) for turn in self.pending}
         times = [turn.time for turn in self.pending if turn.time]
         first, last = min(times, default=0), max(times, default=0)
         for turn in self.earlier:
             is_repeated = (turn.role, turn.text) in words and first <= turn.time <= last
-            is_reworded = _origin(turn) in origins or (turn.role == "user" and turn.time in self.reworded)
+            is_reworded = _origin(turn) in origins or (turn.role, turn.time) in self.reworded
             is_undone = any(max(undo.since, 1) <= turn.time <= undo.time for undo in self.undone)
             if not (is_repeated or is_reworded or is_undone):
                 yield turn

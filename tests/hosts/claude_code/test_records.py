@@ -308,7 +308,7 @@ def test_a_fork_names_its_parent(session, tmp_path, sign):
     copies = [json.loads(line) for line in session.says("Done.").path.read_bytes().splitlines()]
     fork = Claude(tmp_path, at=session.time + 60)
     marks = {"forkedFrom": {"forkedFrom": {"sessionId": session.id}}, "requestSessionId": {sign: session.id}}
-    if sign != "forkedFrom":
+    if sign == "only the copies":
         append(fork, type="queue-operation", operation="enqueue", timestamp=to_iso(fork.time))
     for copy in copies:
         append(fork, **copy, **marks.get(sign, {}))

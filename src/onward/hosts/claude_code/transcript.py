@@ -125,19 +125,21 @@ class Records(Translator):
 
     def _links(self, record: Json, time: float) -> Iterator[Entry]:
         """`/branch` names the parent. With `--fork-session`, only the copies themselves tell of it."""
-        if self.source.subagent or record.get("isSidechain") or "forkedFrom" in self.memory:
+        if self.source.subagent or record.get("isSidechain"):
             return
+        began = self.memory.get("began", 0)
         if "forkedFrom" in record:
-            self.memory["forkedFrom"] = True
-            yield from stated_fork(self.source, record)
-        elif record["type"] == "user" and time < self.memory.pop("began", 0):
+            if self.has_changed("parent", "stated"):
+                yield from stated_fork(self.source, record)
+        elif record.get("requestSessionId") not in (None, record.get("sessionId"), self.source.session):
+            if self.has_changed("parent", record["requestSessionId"]):
+                yield Link(kind="fork", host=self.source.host, session=record["requestSessionId"])
+            if time >= began:  # nothing else told where the copies end
+                yield About(began=time + 0.001)
+        elif record["type"] == "user" and not self.turns and time < began:
             for link in copied_from(self.source):
-                self.memory["parent"] = checksum(link.session)
-                yield link
-        requested_by = record.get("requestSessionId")
-        is_copy = requested_by not in (None, record.get("sessionId"), self.source.session)
-        if is_copy and "forkedFrom" not in record and self.has_changed("parent", record["requestSessionId"]):
-            yield Link(kind="fork", host=self.source.host, session=record["requestSessionId"])
+                if self.has_changed("parent", link.session):
+                    yield link
 
     def _about(self, record: Json) -> Iterator[Entry]:
         folder = record.get("cwd")

@@ -197,6 +197,8 @@ def _without_own_blocks(text: str) -> str:
 
 def _cleaned_command(command: Command) -> list[Entry]:
     """Keep what runs before onward does. Its arguments and output would echo handoffs and search results."""
+    if not isinstance(command.exit_code, int) or abs(command.exit_code) > 1 << 32:
+        command.exit_code = None
     own = re.search(_OWN_COMMAND, command.text) if "onward" in command.text else None
     saves: list[Entry] = []
     if own:
