@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 
 import pytest
 
@@ -80,3 +81,37 @@ def test_npm_packs_no_handoff(repo, tracked):
     command = (shutil.which("npm"), "pack", "--dry-run", "--json", "--offline", "--no-update-notifier")
     packed = json.loads(run(*command, cwd=repo).stdout)[0]["files"]
     assert sorted(file["path"] for file in packed) == ["README.md", "package.json"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("name", "text", "table", "excluded"),
+    [
+        ("Cargo.toml", '[package]\nname = "a"  # mine\n\n[dependencies]\n', "package", ["/.onward"]),
+        ("Cargo.toml", '[package]\nexclude = [\n  "ci",  # mine\n]\n', "package", ["ci", "/.onward"]),
+        ("Cargo.toml", '[package]\ninclude = ["src"]  # mine\n', "package", None),
+        (
+            "pyproject.toml",
+            '[build-system]\nbuild-backend = "maturin"  # mine',
+            "tool.maturin",
+            [".onward/**/*"],
+        ),
+        (
+            "pyproject.toml",
+            '[tool.a]\n[build-system]\nbuild-backend = "flit_core.buildapi"  # mine\n[tool.b]\n',
+            "tool.flit.sdist",
+            [".onward"],
+        ),
+    ],
+)
+def test_packagers_that_ship_what_git_tracks_get_an_exclude(repo, name, text, table, excluded, newline):
+    path = repo.write(name, text.replace("\n", newline).encode())
+    repo.onward("init", "--no-connect", "--tracked")
+    assert keep_out_of_packages(find_project(repo)) == []
+    edited = path.read_bytes().decode()
+    settings = tomllib.loads(edited)
+    for key in table.split("."):
+        settings = settings[key]
+    assert settings.get("exclude") == excluded
+    assert "  # mine" in edited
+    assert edited.count("\n") == edited.count(newline)

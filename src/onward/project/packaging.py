@@ -7,7 +7,9 @@ ship every handoff while `git status` is clean. Each gets a line in the file tha
 import codecs
 import os
 import re
+import tomllib
 from collections.abc import Sequence
+from typing import Any
 
 from onward.model.errors import OnwardError
 from onward.project.config import load_config
@@ -48,6 +50,12 @@ def keep_out_of_packages(project: Project) -> list[str]:
                 sentences.append(f"Added .onward to {name}, so that no package holds your handoffs.")
         except (OSError, OnwardError):
             sentences.append(f"A package may hold your handoffs: add `{lines[0]}` to {name}.")
+    for name, table, pattern in _needed_excludes(project):
+        try:
+            if _exclude(project.inside(name), table, pattern):
+                sentences.append(f"Added .onward to {name}, so that no package holds your handoffs.")
+        except (OSError, ValueError, OnwardError):
+            sentences.append(f"A package may hold your handoffs: exclude `{pattern}` in {name}'s [{table}].")
     return sentences
 
 
@@ -87,6 +95,57 @@ def _needed_when_tracked(names: Sequence[str], python_setup: str) -> dict[str, S
         needed[".onward/.npmignore"] = ("/**",)
         needed[".npmignore" if ".npmignore" in names else ".gitignore"] = _GITIGNORE
     return needed
+
+
+def _needed_excludes(project: Project) -> list[tuple[str, str, str]]:
+    """The file, table and pattern for each packager that ships all that git tracks, but for its `exclude`."""
+    if not _is_tracked(project):
+        return []
+    needed = []
+    if re.search(r"(?m)^\s*\[package\]", _content(project, "Cargo.toml")):
+        needed.append(("Cargo.toml", "package", "/.onward"))
+    backend = re.search(r"""(?m)^\s*build-backend\s*=\s*["'](\w+)""", _content(project, "pyproject.toml"))
+    if backend and backend[1] == "maturin":
+        needed.append(("pyproject.toml", "tool.maturin", ".onward/**/*"))
+    if backend and backend[1] in ("flit", "flit_core"):
+        needed.append(("pyproject.toml", "tool.flit.sdist", ".onward"))
+    return needed
+
+
+def _exclude(path: str, table: str, pattern: str) -> bool:
+    """Add a pattern to a TOML table's `exclude`, in the file's layout. Returns whether it was missing."""
+    text = files.read_bytes(path).decode("utf-8-sig")
+    settings = _table_in(tomllib.loads(text), table)
+    is_listed = table == "package" and "include" in settings  # Cargo then ships only what is listed
+    if is_listed or ".onward" in f"{settings.get('exclude')} {settings.get('include')}":
+        return False
+    import tomlkit  # noqa: PLC0415 (slow to load, and needed once in a project's life)
+
+    if not settings and f"[{table}]" not in text:  # tomlkit can lose a table that it adds out of order
+        text += f"\n[{table}]\n"
+    document = tomlkit.parse(text)
+    editable = _table_in(document, table)
+    if "exclude" not in editable:
+        editable["exclude"] = []
+    excluded = editable["exclude"]
+    if not isinstance(excluded, list):
+        raise OnwardError("`exclude` is inherited from the workspace")
+    excluded.append(pattern)
+    edited = tomlkit.dumps(document)
+    if pattern not in _table_in(tomllib.loads(edited), table).get("exclude", ()):
+        raise OnwardError(f"{table} is written in an unusual form")
+    if "\r\n" in text:
+        edited = re.sub(r"\r?\n", "\r\n", edited)
+    files.write_atomically(path, edited.encode())
+    return True
+
+
+def _table_in(document: dict[str, Any], table: str) -> dict[str, Any]:
+    for key in table.split("."):
+        document = document.setdefault(key, {})
+        if not isinstance(document, dict):
+            raise OnwardError(f"{key} is not a table")
+    return document
 
 
 def _has_docker_file(project: Project, names: Sequence[str]) -> bool:
