@@ -113,13 +113,14 @@ def test_names_that_differ_only_in_a_secret_stay_apart():
 def test_a_short_password_has_a_short_tag_which_one_character_always_changes():
     names = {redact_name(f"Try password={WORDS[0]}{last}") for last in ALPHANUMERIC}
     assert len(names) == len(ALPHANUMERIC)
-    assert {len(name) for name in names} == {len("Try password=[redacted-00]")}
+    assert {len(name) for name in names} == {len("Try password=[redacted-00-00]")}
+    assert len({redact_name(f"password=Xq{number:03}zk9w!") for number in range(1000)}) == 1000
 
 
 def test_a_tagged_name_differs_from_the_redacted_text_only_in_its_tags():
     for case in CASES:
         text, expected = filled(case)
-        assert re.sub(r"(?<=\[redacted)-\w+", "", redact_name(text)) == expected
+        assert re.sub(r"(?<=\[redacted)[\w-]+", "", redact_name(text)) == expected
 
 
 @pytest.mark.parametrize("value", ["Bearer abc123DEF456gh", "Basic dXNlcjpwYXNz", "token abcdefabcdef12"])

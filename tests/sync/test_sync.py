@@ -280,3 +280,46 @@ def test_automatic_sync_is_opt_in_due_on_news_and_backs_off(team, laptop):
     assert [is_due(laptop, 130), is_due(laptop, 250)] == [False, True]
     laptop.onward("sync", "--no-auto")
     assert not is_due(laptop, HOUR)
+
+
+def sibling(team, name, origin):
+    clone = team.clone(name)
+    clone.git("remote", "set-url", "origin", origin)
+    clone.git("remote", "add", "notes", team.remote.path)
+    save(f"From {name}.", project=clone)
+    return clone
+
+
+@pytest.mark.parametrize("join", [True, False])
+def test_a_first_sync_asks_about_another_origins_handoffs_and_keeps_the_answer(team, join):
+    first = sibling(team, "first", "git@example.invalid:team/shop.git")
+    second = sibling(team, "second", "https://me:s3cr3t@example.invalid/team/blog")
+    sync(project=first, remote="notes")
+    for _ in range(2):
+        with pytest.raises(OnwardError, match=r"example.invalid/team/shop, .* is example.invalid/team/blog,"):
+            sync(project=second, remote="notes")
+    assert (summaries(second), len(team.names_on_ref())) == (["From second."], 1)
+    second.onward("sync", "--remote", "notes", "--join" if join else "--separate")
+    third = sibling(team, "third", "ssh://git@example.invalid:22/team/Blog.git/")
+    for clone in (third, second, first):
+        sync(project=clone, remote="notes")
+    assert summaries(second) == ["From first."] * join + ["From second.", "From third."]
+    assert len(summaries(first)) == (3 if join else 1)
+
+
+def test_a_ref_that_names_no_origin_is_judged_by_its_handoffs_commits(team):
+    first = sibling(team, "first", "git@example.invalid:team/shop.git")
+    first.git("remote", "remove", "origin")
+    sync(project=first, remote="notes")
+    second = sibling(team, "second", "git@example.invalid:team/shop.git")
+    assert len(sync(project=second, remote="notes").received) == 1
+
+    team.remote.git("update-ref", "-d", REF)
+    own = sibling(team, "own", "git@example.invalid:team/blog.git")
+    own.git("remote", "remove", "origin")
+    own.git("commit", "--allow-empty", "-qm", "Its own work")
+    save("On its own commit.", project=own)
+    forget(handoffs(own)[0].id, project=own)
+    sync(project=own, remote="notes")
+    with pytest.raises(OnwardError, match="an unknown origin"):
+        sync(project=sibling(team, "other", "git@example.invalid:team/wiki.git"), remote="notes")

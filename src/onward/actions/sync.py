@@ -1,6 +1,7 @@
 """`onward sync`: exchange handoffs with other machines, through a ref of their own on a git remote."""
 
 import os
+import time
 from collections.abc import Sequence
 
 from onward.documents.catalog import locked
@@ -13,9 +14,18 @@ from onward.project.config import load_config, set_option
 from onward.project.root import Folder, Project, open_project
 from onward.project.store import load_state
 from onward.redact import redact
+from onward.sessions.recovery import recover
 from onward.sync import ref_history, status
 from onward.sync.exchange import exchange
 from onward.sync.remote import RemoteError
+
+
+class LeftBehind(Record):
+    """A session's unsaved work. Only its transcript holds it, and that stays on this machine."""
+
+    id: str
+    host: str
+    title: str
 
 
 class Synced(Record):
@@ -25,20 +35,26 @@ class Synced(Record):
     sent: Sequence[str]
     received: Sequence[str]
     problems: Sequence[str]
+    unsaved: Sequence[LeftBehind] = ()
 
 
-def sync(*, project: Folder = ".", remote: str = "") -> Synced:
-    """Receive the remote's handoffs and send ours. `remote` is a git remote's name, a URL or a path."""
+def sync(*, project: Folder = ".", remote: str = "", join: bool | None = None) -> Synced:
+    """Receive the remote's handoffs and send ours. `remote` is a git remote's name, a URL or a path.
+
+    A first sync refuses handoffs from another origin, unless `join` says to take them or to keep apart.
+    """
     found = open_project(project)
     typed = remote and _resolve(found, remote)  # a slip of the hand is nothing for `doctor` to report
     latest = load_state(found).state.latest
     try:
-        synced = _sync(found, typed or _resolve(found, ""))
+        synced = _sync(found, typed or _resolve(found, ""), join)
     except (OnwardError, OSError) as error:
         status.record(found, latest, explain(error))
         raise
-    newest = load_state(found).state.latest
-    status.record(found, newest if newest in synced.received else latest)
+    state = load_state(found).state
+    status.record(found, state.latest if state.latest in synced.received else latest)
+    unsaved = recover(found, state, time.time(), asking=None).unsaved
+    synced.unsaved = [LeftBehind(id=work.id, host=work.host, title=work.title) for work in unsaved]
     return synced
 
 
@@ -57,12 +73,12 @@ def configure(
         set_option(found, "gbrain", "enabled", gbrain)
 
 
-def _sync(project: Project, remote: str) -> Synced:
+def _sync(project: Project, remote: str, join: bool | None) -> Synced:
     name = redact(remote)
     problems = erase_forgotten(project)
     seen_before = ref_history.seen(project)
     try:
-        done = exchange(project, remote)
+        done = exchange(project, remote, join)
     except RemoteError as reason:
         raise OnwardError(
             f"Cannot sync with {name} ({reason})", "nothing is lost, so try again later"

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,6 +18,9 @@ from onward.model.text import count, one_line
 from onward.model.times import from_iso, span
 from onward.project.root import find_project
 from onward.system.files import is_within
+
+if TYPE_CHECKING:
+    from onward.actions.sync import Synced
 
 _MOST_SYNC_PROBLEMS = 10
 _FLEET_HEADINGS = ["REPOSITORY", "NOTES", "OLDEST", "TASKS", "BLOCKED", "UNSAVED", "FINDINGS"]
@@ -83,9 +87,16 @@ def _github_annotation(finding: checks.rules.Finding, root: str) -> str:
     default=None,
     help="From now on, keep open work as GBrain pages and show others' active ones; or stop that.",
 )
+@click.option(
+    "--join/--separate",
+    default=None,
+    help="If the remote's handoffs were saved under another origin: share them; or use a ref of your own.",
+)
 @json_option
 @project_option
-def sync_command(remote: str, auto: bool | None, gbrain: bool | None, as_json: bool, project: str) -> None:
+def sync_command(
+    *, remote: str, auto: bool | None, gbrain: bool | None, join: bool | None, as_json: bool, project: str
+) -> None:
     """Exchange handoffs with other machines through a git remote.
 
     Handoffs travel on a ref of their own, refs/onward/handoffs, so whoever can read the remote can read them.
@@ -94,6 +105,7 @@ def sync_command(remote: str, auto: bool | None, gbrain: bool | None, as_json: b
     The switches apply to this clone only. --no-auto, --gbrain and --no-gbrain do not sync.
     """
     from onward.actions.sync import configure, sync
+    from onward.sync.choice import OtherOriginError
 
     configure(project=project, auto=auto, remote=remote, gbrain=gbrain)
     for name, switch in (("Automatic sync", auto), ("GBrain", gbrain)):
@@ -102,15 +114,31 @@ def sync_command(remote: str, auto: bool | None, gbrain: bool | None, as_json: b
     has_switch = auto is not None or gbrain is not None
     if has_switch and not auto:
         return
-    synced = sync(project=project, remote=remote)
+    try:
+        synced = sync(project=project, remote=remote, join=join)
+    except OtherOriginError as doubt:
+        if as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+            raise
+        say(f"{doubt.cause}.")
+        join = click.confirm("Are both one project, to share their handoffs? If not, each keeps its own")
+        synced = sync(project=project, remote=remote, join=join)
     if as_json:
         say_json(synced)
-        return
+    else:
+        _say_synced(synced)
+
+
+def _say_synced(synced: Synced) -> None:
     if synced.sent or synced.received:
         sent = count(len(synced.sent), "handoff")
         say(f"Sent {sent} to {synced.remote}, and received {len(synced.received):,}.")
     else:
         say(f"Up to date with {synced.remote}.")
+    if synced.unsaved:
+        say("Unsaved work stays on this machine:")
+        for work in synced.unsaved:
+            say(f"  [{work.id}] {title_of(work.host)}: {work.title}")
+        say('To send it, read `onward show ID`, run `onward save "SUMMARY" --closes ID`, and sync again.')
     warn(*synced.problems[:_MOST_SYNC_PROBLEMS])
     if len(synced.problems) > _MOST_SYNC_PROBLEMS:
         say(f"--json lists all {len(synced.problems):,}.", err=True)

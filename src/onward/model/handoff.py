@@ -75,6 +75,7 @@ class Item(Record):
     detail: str = ""  # why it is blocked or rejected, or the state of a platform or job
     scope: str = ""  # "branch" if it belongs to the handoff's branch alone
     until: str = ""  # when it ends, in ISO 8601
+    id: str = ""  # only if the name has been redacted since it gave the item its id
 
 
 class Edit(Record):
@@ -82,6 +83,9 @@ class Edit(Record):
 
     target: str  # its id
     text: str
+    # Only if the text has been redacted since: the id that it gave an item, and an item with a scope.
+    id: str = ""
+    scoped_id: str = ""
 
 
 class Row(Record):
@@ -127,11 +131,13 @@ class Handoff(Record):
 
 def item_id(item: Item, branch: str) -> str:
     """Items with the same id replace each other. Each branch has one verify command."""
+    if item.id:
+        return item.id
     letter = KINDS[item.kind].letter
     if item.kind == "verify":
         return named_id(letter, branch)
     if item.scope:
-        return named_id(letter, f"{branch}\0{item.name}")
+        return named_id(letter, item.name, branch)
     return named_id(letter, item.name)
 
 
@@ -189,6 +195,7 @@ def decode(data: bytes, unknown: set[str] | None = None) -> Handoff:
         document["items"] = _of_known_kinds(document["items"], unknown)
     handoff: Handoff = _read_record(Handoff, document, unknown)
     _check_values(handoff)
+    _check_kept_ids(handoff)
     return handoff
 
 
@@ -266,6 +273,15 @@ def _check_values(handoff: Handoff) -> None:
             raise _damaged("unknown scope")
         if item.until and time_in(item.until) is None:
             raise _damaged("malformed until")
+
+
+def _check_kept_ids(handoff: Handoff) -> None:
+    kept = [(item.id, KINDS[item.kind].letter) for item in handoff.items]
+    for edit in handoff.edits:
+        kept += [(edit.id, edit.target[:1]), (edit.scoped_id, edit.target[:1])]
+    for key, letter in kept:
+        if key and not (key[0] == letter and re.fullmatch(r"[0-9a-z]{13}", key)):
+            raise _damaged("malformed id of an item")
 
 
 def _damaged(cause: str) -> DamagedHandoff:

@@ -20,8 +20,10 @@ def handoff_id(now: float, entropy: bytes) -> str:
     return f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(now))}-{suffix}"
 
 
-def named_id(letter: str, name: str) -> str:
+def named_id(letter: str, name: str, branch: str | None = None) -> str:
     """The id of a thing that is known by its name, ignoring case, spacing and how accents are encoded."""
+    if branch is not None:
+        name = f"{branch}\0{name}"
     if not name.isascii():
         name = normalize("NFC", name)
     return letter + digest("".join(name.casefold().split()).encode(errors="replace"))

@@ -347,6 +347,10 @@ def _reword(state: State, edit: Edit, handoff: Handoff, moment: float) -> None:
         return
     _record_if_lifted(state, fact, handoff, moment)
     old, new = fact.id, reworded_id(fact, edit.text)
+    if edit.id and fact.kind != "answer":
+        new = edit.id
+        if fact.scope and edit.scoped_id:
+            new = edit.scoped_id
     if new != old:
         _close(state, new, handoff, moment)  # two people can give two items the same words
         _change_id(state, old, new)

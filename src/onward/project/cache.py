@@ -33,9 +33,9 @@ class Cache(Record):
         return [self.version, files.stamp(project.private(OPT_IN)), *key]
 
 
-STATE = Cache(name="state.json", version=4)
-MENTIONS = Cache(name="mentions.json")
-MENTIONED = Cache(name="mentioned.json")
+STATE = Cache(name="state.json", version=5)
+MENTIONS = Cache(name="mentions.json", version=2)
+MENTIONED = Cache(name="mentioned.json", version=2)
 BEADS = Cache(name="beads.json", survives_forget=True)
 GBRAIN = Cache(name="gbrain.json", shared=True)
 CACHES = (STATE, MENTIONS, MENTIONED, BEADS, GBRAIN)

@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterator
 
 from onward.model.text import clip, one_line
 from onward.redact import syntax, words
-from onward.redact.verdict import Secret
-
-__all__ = ["REDACTED", "Secret", "find_secrets", "redact", "redact_answer", "redact_name", "safe_line"]
+from onward.redact.verdict import Secret as Secret
 
 REDACTED = "[redacted]"
 
@@ -47,6 +45,13 @@ def redact_answer(answer: str, question: str) -> str:
         for secret in words.find_in_answer(answer, question, is_lone=is_lone):
             answer = answer.replace(secret, REDACTED)
     return answer
+
+
+def redact_detail(detail: str, name: str) -> str:
+    """An item's reason or state. One word may be the very secret that the item's name speaks of."""
+    if len(detail.split()) == 1:
+        detail = redact_answer(detail, f"{name}?")
+    return redact(detail)
 
 
 def safe_line(text: str, limit: int = 200) -> str:
@@ -95,8 +100,13 @@ def _blanked(text: str, placeholder: Callable[[str], str]) -> str:
 
 
 def _tagged(secret: str) -> str:
-    """One bit of tag for each character, from 8 to 32, so that a short password gives little away."""
+    """One bit of tag for each character, from 16 to 32, so that a short password gives little away."""
     digits = min(max(len(secret) // 4, 2), 8)
+    number = int.from_bytes(secret.encode("utf-8", "replace"))
     # Under an odd modulus, secrets that differ in one ASCII character never share a tag.
-    tag = int.from_bytes(secret.encode("utf-8", "replace")) % (16**digits - 5)
-    return f"[redacted-{tag:0{digits}x}]"
+    tag = f"{number % (16**digits - 5):0{digits}x}"
+    if digits == 2:
+        tag += f"-{number % 241:02x}"
+    elif digits == 3:
+        tag += f"-{number % 13:x}"
+    return f"[redacted-{tag}]"

@@ -9,24 +9,23 @@ import random
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from onward.model.errors import OnwardError
 from onward.model.handoff import ID_PATTERN, MAX_BYTES, DamagedHandoff, TooNewHandoff, decode, encode
 from onward.model.record import Record
 from onward.model.text import clip, one_line
-from onward.project import git
 from onward.project.root import Project
 from onward.project.store import load_state, make_safe_copies
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, handoff_name, stored_names
 from onward.redact import redact, redact_name
-from onward.sync.remote import NETWORK_SECONDS, PROJECT_REFS, REF, SEEN_REF, Entry, RemoteError, SyncRef
+from onward.redact.handoffs import redact_handoff
+from onward.sync.choice import open_ref
+from onward.sync.remote import NETWORK_SECONDS, SEEN_REF, Entry, RemoteError, SyncRef
 from onward.system import files
 from onward.system.locks import BusyError, Lock
 
 TRIES = 12
-_SAMPLED_HANDOFFS = 200
 _RACE_SIGNS = ("fetch first", "non-fast-forward", "cannot lock ref", "failed to update ref", "already exists")
 _NAME = re.compile(rf"[0-9]{{4}}-[0-9]{{2}}/{ID_PATTERN}(\.forgotten)?\.json")
 _FILE_MODES = ("100644", "100755")
@@ -41,65 +40,16 @@ class Exchange(Record):
     problems: Sequence[str]
 
 
-def exchange(project: Project, remote: str) -> Exchange:
+def exchange(project: Project, remote: str, join: bool | None = None) -> Exchange:
     """Take what is new into the safe copy, then push what the remote lacks. Raises RemoteError."""
     try:
         with Lock(project.private("sync.lock"), patience=2 * NETWORK_SECONDS):
             files.remove(os.path.join(project.common_dir, f"{SEEN_REF}.lock"))  # left by a killed sync
             make_safe_copies(project)
-            ref, tip = _open_ref(project, remote)
+            ref, tip = open_ref(project, remote, join)
             return _until_pushed(project, ref, tip)
     except BusyError:
         raise OnwardError("Another sync of this clone has not finished", "try again when it has") from None
-
-
-def _open_ref(project: Project, remote: str) -> tuple[SyncRef, str]:
-    """This project's ref on the remote, fetched, and its commit: empty if there is no such ref yet.
-
-    Projects that share a remote must never take each other's handoffs. The first to sync has the plain
-    ref, which also names it. Each later one gets a ref of its own.
-    """
-    ref = SyncRef(project.root, remote, git.lineage(project))
-    tips = ref.advertised()
-    if PROJECT_REFS + ref.lineage not in tips:
-        tip = ref.fetch(tips)
-        named = ref.lineages(tip)
-        if not tip or ref.lineage in named or _is_ours(project, remote, ref, tip, is_named=bool(named)):
-            return ref, tip
-        if not (named and ref.lineage):
-            raise OnwardError(
-                f"{REF} on that remote seems to be another project's, so nothing was exchanged",
-                "use another remote or, if it is this project's, fetch its handoffs' commits first",
-            )
-    ref.name = PROJECT_REFS + ref.lineage
-    return ref, ref.fetch(tips)
-
-
-def _is_ours(project: Project, remote: str, ref: SyncRef, tip: str, *, is_named: bool) -> bool:
-    """For a ref from before projects were named, a shallow clone, or a history that was rewritten."""
-    entries = ref.entries(tip)
-    held = set(stored_names(project.private("handoffs")))
-    if any(entry.name in held for entry in entries):
-        return True
-    if _holds_our_code(project, remote, ref.lineage):
-        return True
-    commits = set()
-    readable = [entry for entry in entries if 0 < entry.size <= MAX_BYTES]
-    for _, data in ref.read(readable[-_SAMPLED_HANDOFFS:]):
-        with suppress(DamagedHandoff):
-            commits.add(decode(data).commit)
-    if commits <= {""}:
-        return not is_named
-    hashes = [commit for commit in commits if git.is_hash(commit)]
-    return bool(hashes and git.text(project.root, "rev-list", "--ignore-missing", "-n1", *hashes, "--"))
-
-
-def _holds_our_code(project: Project, remote: str, first_commit: str) -> bool:
-    """Having branches is not enough: a repository that is shared for handoffs may have a README."""
-    listing = ("for-each-ref", "--count=100", "--format=%(objectname)", f"refs/remotes/{remote}/")
-    tips = git.text(project.root, *listing).split()
-    ours = first_commit or git.head(project).commit
-    return bool(ours and tips and git.text(project.root, "merge-base", ours, *tips))
 
 
 def _until_pushed(project: Project, ref: SyncRef, tip: str) -> Exchange:
@@ -179,7 +129,10 @@ def _vetted(name: str, data: bytes) -> bytes:
         handoff.summary or handoff.items or handoff.rows or handoff.edits or handoff.because
     ):
         raise DamagedHandoff("is a tombstone with text in it")
-    try:
+    cleaned = redact_handoff(handoff)
+    if cleaned != handoff:
+        data = encode(cleaned)
+    try:  # any other field may hold a secret too
         document = json.loads(data)
         redacted = _redacted(document)
     except RecursionError:

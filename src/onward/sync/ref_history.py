@@ -25,6 +25,12 @@ def remember_remote(project: Project, remote: str, ref: str) -> None:
         files.write_atomically(project.private(_RECORD), json.dumps({**known, remote: latest}), mode=0o600)
 
 
+def ref_used(project: Project, remote: str) -> str:
+    """The ref that this clone last synced with on a remote. Empty before its first sync there."""
+    ref, _tip = _recorded(project).get(remote, ["", ""])
+    return ref
+
+
 def seen(project: Project) -> str:
     """The commit of the sync ref as this clone last saw it."""
     return git.text(project.root, "rev-parse", "-q", "--verify", SEEN_REF)

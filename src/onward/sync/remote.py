@@ -13,7 +13,7 @@ from onward.project import git
 from onward.redact import redact
 
 REF = "refs/onward/handoffs"
-PROJECT_REFS = "refs/onward/projects/"  # each ends in a project's first commit
+PROJECT_REFS = "refs/onward/projects/"  # each is named for a project's first commit, or its origin
 # The remote's ref as last seen. It keeps those objects from being pruned, and so from being fetched again.
 SEEN_REF = "refs/onward/seen"
 NETWORK_SECONDS = 60
@@ -21,6 +21,7 @@ _PROBE_SECONDS = 3
 MOST_MONTHS = 1200
 _FETCH_ALONE = ("--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--refmap=")
 _PROJECT = "Project: "
+_ORIGIN = "Origin: "
 _MONTH = re.compile(r"[0-9]{4}-[0-9]{2}")
 
 
@@ -40,9 +41,10 @@ class Entry(Record):
 class SyncRef:
     """onward's ref on one remote, as seen from one repository."""
 
-    def __init__(self, folder: str, remote: str, lineage: str = "") -> None:
+    def __init__(self, folder: str, remote: str, lineage: str = "", origin: str = "") -> None:
         self.name = REF
         self.lineage = lineage  # the project's first commit, by which the ref names it
+        self.origin = origin  # where its code is kept, which the ref names too
         self._folder = folder
         self._remote = remote
         self._options = [
@@ -77,10 +79,17 @@ class SyncRef:
 
     def lineages(self, commit: str) -> list[str]:
         """The projects that have pushed to the commit's ref. Older commits name none."""
+        return self._trailers(commit, _PROJECT)
+
+    def origins(self, commit: str) -> list[str]:
+        """The origins of the clones that have pushed to the commit's ref, newest first."""
+        return self._trailers(commit, _ORIGIN)
+
+    def _trailers(self, commit: str, label: str) -> list[str]:
         if not commit:
             return []
         messages = git.text(self._folder, "log", "--format=%b", commit, "--", timeout=60)
-        return re.findall(rf"(?m)^{_PROJECT}(\w+)$", messages)
+        return re.findall(rf"(?m)^{label}(.+)$", messages)
 
     def entries(self, commit: str) -> list[Entry]:
         """What the commit's month folders hold. Not recursive: a small tree can nest to billions of files."""
@@ -111,9 +120,11 @@ class SyncRef:
             author = git.text(self._folder, "var", "GIT_COMMITTER_IDENT")
         except git.GitError:  # no name is set, and nothing reads this one
             author = f"onward <> {time.time():.0f} +0000"
-        message = "Exchange handoffs\n"
+        message = "Exchange handoffs\n\n"
         if self.lineage:
-            message += f"\n{_PROJECT}{self.lineage}\n"
+            message += f"{_PROJECT}{self.lineage}\n"
+        if self.origin:
+            message += f"{_ORIGIN}{self.origin}\n"
         stream = [f"commit {branch}\nmark :1\ncommitter {author}\n".encode(), _data(message.encode())]
         if parent:
             stream.append(f"from {parent}\n".encode())

@@ -11,7 +11,7 @@ from onward.model.ids import named_id
 from onward.model.record import Record, replace
 from onward.model.text import one_line, printable, size
 from onward.model.times import DAY, HOUR, MINUTE, WEEK, to_iso
-from onward.redact import redact, redact_answer, redact_name
+from onward.redact import redact, redact_detail, redact_name
 
 REDACTED = "Something that looked like a secret was redacted."
 
@@ -62,7 +62,9 @@ def make_draft(
     if not (note or cleaned or closes):
         raise UsageError("There is nothing to save", 'give a summary, or an item such as --active "TASK"')
     advice = []
-    if holds_secret(*texts) or any(_clean_detail(item) != clean_line(item.detail) for item in items):
+    if holds_secret(*texts) or any(
+        clean_line(redact_detail(item.detail, item.name)) != clean_line(item.detail) for item in items
+    ):
         advice.append(REDACTED)
     if scope == "branch" and not any(item.scope for item in cleaned):
         advice.append("--scope is for constraints, and this save has none.")
@@ -142,16 +144,11 @@ def clean_name(text: str) -> str:
     return redact_name(one_line(redact_name(text)))
 
 
-def _clean_detail(item: Item) -> str:
-    """An item's reason or state. One word may be the very secret that the item's name speaks of."""
-    if len(item.detail.split()) == 1:
-        return clean_line(redact_answer(item.detail, f"{item.name}?"))
-    return clean_line(item.detail)
-
-
 def _clean_item(item: Item) -> Item:
     kind = KINDS[item.kind]
-    cleaned = replace(item, name=clean_name(item.name), detail=_clean_detail(item))
+    cleaned = replace(
+        item, name=clean_name(item.name), detail=clean_line(redact_detail(item.detail, item.name))
+    )
     if not cleaned.name:
         raise UsageError(f"A {kind.noun} is empty", "give it some text, or leave it out")
     if item.status == "blocked" and not cleaned.detail:

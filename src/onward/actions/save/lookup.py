@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from onward.actions.save.draft import clean_name
+from onward.migrations.tags import with_former_tags
 from onward.model.errors import OnwardError
 from onward.model.handoff import KINDS, Handoff, Item, item_id
 from onward.model.ids import matches, named_id, short, stem
@@ -195,5 +196,7 @@ class _Index:
     def find(self, typed: str) -> list[Target]:
         keys = [key for known, key in self._by_stem[stem(typed)] if matches(typed, known)]
         name = named_id("", clean_name(typed))
+        if not self._by_name[name]:
+            keys += self._by_name[named_id("", with_former_tags(clean_name(typed)))]
         keys += self._by_name[name] or self._by_name[named_id("", typed)] or self._by_former_name[name]
         return [self._by_id[key] for key in dict.fromkeys(keys) if key in self._by_id]

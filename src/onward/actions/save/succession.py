@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Writer
+from onward.migrations.tags import with_former_tags
 from onward.model.branches import GRACE, BranchView
 from onward.model.handoff import Handoff, Item, item_id
-from onward.model.ids import short
+from onward.model.ids import named_id, short
 from onward.model.record import replace
 from onward.model.state import Note, OpenItem, State, goals_on
 from onward.sessions.endings import taken_over
@@ -42,6 +43,7 @@ def resolve_items(
     `state` is the writer's, with today's branch names.
     """
     branch = writer.evidence.branch
+    items = [_as_redacted_before(writer.state, item, branch) for item in items]
     stored = []
     replaced = []
     goal = ""
@@ -65,6 +67,18 @@ def resolve_items(
                 replaced.append(item_target(meant))
     by_id = {item_id(item, branch): item for item in stored}
     return list(by_id.values()), replaced
+
+
+def _as_redacted_before(state: State, item: Item, branch: str) -> Item:
+    """The item with the id of an open one that was stored with the same secret, bare or under another tag."""
+    if "[redacted-" not in item.name or item_id(item, branch) in state.facts:
+        return item
+    names = {named_id("", item.name), named_id("", with_former_tags(item.name))}
+    for fact in state.of_kind(item.kind):
+        is_own = fact.branch == branch or not (fact.scope or fact.kind == "verify")
+        if is_own and fact.scope == item.scope and named_id("", fact.name) in names:
+            return replace(item, id=fact.id)
+    return item
 
 
 def _shared_name_advice(state: State, meant: OpenItem, item: Item, goal: str, branch: str) -> list[str]:

@@ -9,6 +9,7 @@ from onward.model.handoff import MAX_BYTES, Handoff, decode
 from onward.model.record import Record
 from onward.model.state import in_order
 from onward.project.root import Project
+from onward.redact.handoffs import redact_handoff
 from onward.system import files
 
 TOMBSTONE_SUFFIX = ".forgotten.json"
@@ -117,7 +118,7 @@ def checksums_of(folder: str, names: Iterable[str]) -> dict[str, int]:
 
 
 def read_files(project: Project, names: Iterable[str]) -> HandoffFiles:
-    """Read these handoffs. The work tree's copy wins, unless it is damaged."""
+    """Read these handoffs, redacted. The work tree's copy wins, unless it is damaged."""
     folders = handoff_folders(project)
     wanted = set(names)
     handoffs = []
@@ -132,7 +133,7 @@ def read_files(project: Project, names: Iterable[str]) -> HandoffFiles:
                 data = _content(path)
                 if data is None:
                     continue
-                handoffs.append(decode(data, unknown))
+                handoffs.append(redact_handoff(decode(data, unknown)))
             except OnwardError as error:
                 cause = f"{project.relative(path)} {error.cause}"
                 problems.append(UnreadableFile(path=path, cause=cause, fix=error.fix))

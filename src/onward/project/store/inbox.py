@@ -10,6 +10,7 @@ from onward.model.handoff import MAX_BYTES, Handoff, decode
 from onward.project.prepare import prepare, refuse_links
 from onward.project.root import INBOX, Project
 from onward.project.store.handoff_files import handoff_folders, handoff_name
+from onward.redact.handoffs import redact_handoff
 from onward.system import files
 
 # In `.onward/local/`, from when a handoff is taken in until the documents have followed.
@@ -82,7 +83,7 @@ def _empty(project: Project, inbox: str) -> Iterator[Handoff]:
             _store(project, handoff, data)
             files.remove(path)
         except (OSError, OnwardError):
-            yield handoff
+            yield redact_handoff(handoff)
     for path in leftovers:
         files.remove(path)
     if names or leftovers:
