@@ -17,6 +17,7 @@ from onward.project.store import borrowed, load_state
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, name_of, stored_names
 from onward.sessions import privacy, store
 from onward.sessions.digests import Digests, drop_barred_digests, drop_digests
+from onward.sessions.exclusions import is_excluded
 from onward.sessions.ownership import folders_of
 from onward.sessions.store import Session
 from onward.system import files
@@ -106,10 +107,7 @@ def erase_sessions(project: Project | None = None) -> None:
         clear_caches(each)
         store.take_over_records(each)
     hidden.update(erase_barred())
-    for session in store.outlines():
-        if session.title and not privacy.may_keep(session.host, session.id, session.folder, session.root):
-            barred.append(session)
-    store.erase_text(barred)
+    store.erase_text([*barred, *_titled_but_barred()])
     privacy.note_enforced(stamp, hidden)
 
 
@@ -120,6 +118,14 @@ def hidden_digests(project: Project) -> list[Session]:
         if not privacy.may_keep(host, session, *folders, project.root):
             hidden.append(Session(host=host, id=session, root=project.root))
     return hidden
+
+
+def _titled_but_barred() -> list[Session]:
+    titled = [session for session in store.outlines() if session.title]
+    marks = privacy.Marks()
+    folders = {each.folder for each in titled} | {each.root for each in titled}
+    excluded = set(filter(is_excluded, folders))
+    return [each for each in titled if marks.has(each.host, each.id) or excluded & {each.folder, each.root}]
 
 
 def _drop_digests(project: Project) -> list[Session]:

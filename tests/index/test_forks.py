@@ -1,5 +1,6 @@
 """What a fork copied is as private as the session that it came from."""
 
+import json
 import os
 import time
 
@@ -8,7 +9,9 @@ import pytest
 from onward.actions.forget import forget
 from onward.actions.private import private
 from onward.index import connection
-from tests.past import Transcript, found, stored_bytes
+from onward.model.times import to_iso
+from tests.actions.test_private import exclude
+from tests.past import MARCH_4, Transcript, found, stored_bytes
 from tests.sessions.test_forks import fork_of
 from tests.support import new_repository
 from tests.transcripts import Claude
@@ -47,3 +50,34 @@ def test_an_unrelated_private_session_costs_a_fork_nothing(project, tmp_path):
     elsewhere = Transcript(new_repository(tmp_path / "blog"), at=time.time()).user("Dear diary")
     private(elsewhere.session, project=project)
     assert found("zanzibar", project) == [fork.id]
+
+
+def pi_session(home, name, folder, began, turns, parent=None):
+    header = {"type": "session", "version": 3, "id": name, "cwd": str(folder), "timestamp": to_iso(began)}
+    if parent:
+        header["parentSession"] = str(parent)
+    records = [header]
+    for number, (moment, text) in enumerate(turns):
+        message = {"role": "user", "content": [{"type": "text", "text": text}]}
+        place = {"id": f"m{number}", "parentId": f"m{number - 1}" if number else None}
+        records.append({"type": "message", **place, "timestamp": to_iso(moment), "message": message})
+    path = home / f".pi/agent/sessions/--any--/2026-03-04T09-15-00-000Z_{name}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+@pytest.mark.parametrize("is_excluded_first", [True, False])
+@pytest.mark.parametrize(("parents_id", "forks_id"), [("aaaa", "bbbb"), ("bbbb", "aaaa")])
+def test_a_fork_into_another_project_obeys_its_parents_exclusion(
+    project, home, tmp_path, is_excluded_first, parents_id, forks_id
+):
+    client = new_repository(tmp_path / "client")
+    copied = [(MARCH_4 + 1, "Plan the zanzibar trip")]
+    parent = pi_session(home, parents_id, client.path, MARCH_4, copied)
+    pi_session(home, forks_id, project.path, MARCH_4 + 60, [*copied, (MARCH_4 + 61, "Add jitter")], parent)
+    if not is_excluded_first:
+        assert found("zanzibar", project) == [forks_id]
+    exclude(home, client.path)
+    assert found("jitter", project) == [forks_id]
+    assert b"anzibar" not in stored_bytes()

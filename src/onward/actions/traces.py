@@ -22,6 +22,7 @@ from onward.system.user_dirs import data_path
 # Text is compared by runs of letters and digits, which escaping, markup and cutting leave as they were.
 _RUN = 32
 _SHORTEST = 8
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 def find_traces(trees: list[Project], texts: Iterable[str]) -> Iterator[str]:
@@ -94,4 +95,6 @@ def _holds(text: str, runs: set[str]) -> bool:
 
 
 def _letters(text: str) -> str:
+    if text.isascii():  # as most of an index is, and this way is much faster
+        return text.encode().translate(None, _NOT_LETTERS).decode().lower()
     return re.sub(r"[\W_]+", "", text).casefold()

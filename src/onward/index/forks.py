@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from onward.index import conversations
 from onward.index.turns import Turn, read_turns
 from onward.model.record import Record, fields
+from onward.model.text import printable
 from onward.sessions import store
+from onward.sessions.exclusions import is_excluded
 from onward.sessions.privacy import is_copy_barred
 from onward.sessions.store import Session
 
@@ -26,8 +28,14 @@ class Fork(Record):
 
     def is_barred(self, database: sqlite3.Connection) -> bool:
         """Whether what it copied may not be kept."""
+        if not self.is_copy():
+            return False
+        query = "SELECT visits.folder FROM conversations JOIN visits ON conversation = id WHERE key = ?"
+        visits = database.execute(query, [conversations.session_key(self.host, self.parent)])
+        if any(is_excluded(row["folder"]) for row in visits.fetchall()):
+            return True
         owner = conversations.load(database, self.conversation)["owner"]
-        return self.is_copy() and is_copy_barred(self.host, self.parent, self.copied_from, owner)
+        return is_copy_barred(self.host, self.parent, self.copied_from, owner)
 
     def own_turns(self, turns: Iterable[Turn]) -> list[Turn]:
         """The turns that it did not copy. A host's title is left out too, since it is made from the copy."""
@@ -47,30 +55,32 @@ def save(database: sqlite3.Connection, fork: Fork) -> None:
         database.execute(insert, fields(fork))
 
 
-def _barred(database: sqlite3.Connection) -> list[Fork]:
-    """The forks whose copied history may not be kept."""
-    rows = database.execute("SELECT * FROM forks WHERE parent != '' OR copied_from").fetchall()
-    every = [Fork(**row) for row in rows]
-    return [fork for fork in every if fork.is_barred(database)]
+def every_fork(database: sqlite3.Connection) -> list[Fork]:
+    """All the sessions that show any sign of copying."""
+    return [Fork(**row) for row in database.execute("SELECT * FROM forks WHERE parent != '' OR copied_from")]
 
 
-def holding_barred_copies(database: sqlite3.Connection) -> set[int]:
-    """The sessions in which such history has not been erased yet."""
-    holding = set()
-    for fork in _barred(database):
-        turns = read_turns(database, fork.conversation)
-        if len(fork.own_turns(turns)) < len(turns):
-            holding.add(fork.conversation)
-    return holding
+def forks_of(database: sqlite3.Connection, host: str, session: str) -> list[Fork]:
+    """The sessions that name this one as their parent."""
+    query = "SELECT * FROM forks WHERE host = ? AND parent = ?"
+    return [Fork(**row) for row in database.execute(query, [host, printable(session)])]
 
 
-def erase_barred_copies(database: sqlite3.Connection) -> None:
-    """Leave each of those sessions only its own turns."""
-    holding = holding_barred_copies(database)
-    for conversation in holding:
-        own = load(database, conversation, "").own_turns(read_turns(database, conversation))
-        conversations.replace_turns(database, conversation, 0, own)
-        row = conversations.load(database, conversation)
+def holds_barred_copy(database: sqlite3.Connection, fork: Fork) -> bool:
+    """Whether it has copied turns that may not be kept, and have not been erased yet."""
+    if not fork.is_barred(database):
+        return False
+    turns = read_turns(database, fork.conversation)
+    return len(fork.own_turns(turns)) < len(turns)
+
+
+def erase_barred_copies(database: sqlite3.Connection, forks: Iterable[Fork]) -> None:
+    """Leave each of these that holds such a copy only its own turns."""
+    holding = [fork for fork in forks if holds_barred_copy(database, fork)]
+    for fork in holding:
+        own = fork.own_turns(read_turns(database, fork.conversation))
+        conversations.replace_turns(database, fork.conversation, 0, own)
+        row = conversations.load(database, fork.conversation)
         store.erase_text([Session(host=row["host"], id=row["name"])])
     if holding:
         conversations.wipe(database)

@@ -9,7 +9,7 @@ from onward.model.text import printable
 from onward.project.root import find_project
 from onward.project.store.handoff_files import handoff_folders, name_of
 from onward.sessions.exclusions import is_excluded
-from onward.sessions.privacy import HANDOFF, has_transcript, is_marked, rules_stamp
+from onward.sessions.privacy import HANDOFF, Marks, has_transcript, rules_stamp
 
 
 def follows_rules(database: sqlite3.Connection) -> bool:
@@ -28,7 +28,7 @@ def enforce_rules(database: sqlite3.Connection) -> None:
     marked, excluded = marked_roots(database), excluded_roots(database)
     hidden = only_copies(database, excluded - marked)
     barred = marked | excluded
-    forks.erase_barred_copies(database)
+    forks.erase_barred_copies(database, forks.every_fork(database))
     conversations.erase(database, barred - hidden)
     database.execute("DELETE FROM hidden")
     database.executemany("INSERT INTO hidden VALUES (?)", [[root] for root in hidden])
@@ -48,7 +48,10 @@ def hide_barred(database: sqlite3.Connection) -> None:
     if follows_rules(database):
         barred = conversations.hidden_roots(database)
     else:
-        barred = marked_roots(database) | excluded_roots(database) | forks.holding_barred_copies(database)
+        barred = marked_roots(database) | excluded_roots(database)
+        for fork in forks.every_fork(database):
+            if forks.holds_barred_copy(database, fork):
+                barred.add(fork.conversation)
     if not barred:
         return
     database.execute("CREATE TEMP TABLE barred (root INTEGER PRIMARY KEY)")
@@ -60,10 +63,11 @@ def hide_barred(database: sqlite3.Connection) -> None:
 
 def marked_roots(database: sqlite3.Connection) -> set[int]:
     """The sessions and handoffs that were made private or forgotten."""
+    marks = Marks()
     marked = set()
     for row in database.execute("SELECT id, kind, host, name FROM conversations WHERE id = root"):
         host = HANDOFF if row["kind"] == "handoff" else row["host"]
-        if is_marked(host, row["name"]):
+        if marks.has(host, row["name"]):
             marked.add(row["id"])
     return marked
 

@@ -205,8 +205,11 @@ class _Writer:
                 same += 1
             conversations.replace_turns(self.database, self.conversation, same, turns[same:])
 
-        if self.before["turns"] and self.fork.is_barred(self.database):  # an earlier reading kept the copy
-            forks.erase_barred_copies(self.database)
+        # An earlier reading may have kept a copy, and this session's forks may have been read before it.
+        copies = [self.fork]
+        if not self.keeps_text and not self.is_unasked:
+            copies += forks.forks_of(self.database, self.source.host, self.source.session)
+        forks.erase_barred_copies(self.database, copies)
 
         title = conversations.load(self.database, self.conversation)["title"]
         if not self.source.subagent and self.before["title"] not in ("", title):

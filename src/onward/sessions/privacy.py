@@ -25,6 +25,17 @@ _FORGOTTEN = "forgotten"
 _IDS_SHOWN = 5
 
 
+class Marks:
+    """All the marks, read once, for a job that asks about thousands of sessions."""
+
+    def __init__(self) -> None:
+        self._names = {*files.names_in(data_path(_PRIVATE)), *files.names_in(data_path(_FORGOTTEN))}
+
+    def has(self, host: str, name: str) -> bool:
+        """Whether this very session or handoff was made private or forgotten."""
+        return session_file_name(host, name) in self._names
+
+
 def may_keep(host: str, session: str, *folders: str) -> bool:
     """Whether onward may keep or quote the words of a session that worked in these folders.
 
@@ -38,7 +49,7 @@ def must_erase(host: str, session: str, *folders: str) -> bool:
 
     An `exclude` can be too wide by a slip, so it only hides a session whose transcript is gone.
     """
-    if is_marked(host, session):
+    if not may_keep(host, session):
         return True
     return any(map(is_excluded, folders)) and has_transcript(host, session)
 
@@ -51,11 +62,6 @@ def is_private(host: str, session: str, *folders: str) -> bool:
 def is_forgotten(host: str, name: str) -> bool:
     """Whether `forget` or `purge` has removed this session or handoff."""
     return os.path.exists(_mark(_FORGOTTEN, host, name))
-
-
-def is_marked(host: str, name: str) -> bool:
-    """Whether this very session or handoff was made private or forgotten."""
-    return is_private(host, name) or is_forgotten(host, name)
 
 
 def is_copy_barred(host: str, parent: str, copied_from: float, owner: str) -> bool:
