@@ -318,7 +318,7 @@ def printed(key, *texts, status="Script completed"):
 
 def finished(*records):
     ran = [command for command in written(Command, *records) if command.finished]
-    return [(each.text, each.output.strip(), each.failed, each.has_exit_code) for each in ran]
+    return [(each.text, each.output.strip(), each.failed, each.exit_code is not None) for each in ran]
 
 
 RUN = 'r = await tools.exec_command({cmd:"make lint\\nmake \\"all\\"","workdir":"/shop"}); text(r.output)'

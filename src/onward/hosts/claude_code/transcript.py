@@ -362,23 +362,19 @@ def _summary(text: str) -> str:
 
 def _tokens(usage: Json, key: str, time: float, *, is_main: bool) -> Tokens:
     """A reply's cost. The host's totals leave out what an advisor model was asked along the way."""
-    steps = usage.get("iterations") or ()
-    parts = [usage] + [step for step in steps if step.get("type") == "advisor_message"]
-    requests = [usage] + [step for step in steps if step.get("type") == "message"]
-    context = _sent(requests[-1]) + amount(requests[-1].get("output_tokens"))
-    return Tokens(
-        time=time,
-        key=key,
-        input=sum(_sent(part) for part in parts),
-        cached_input=sum(amount(part.get("cache_read_input_tokens")) for part in parts),
-        output=sum(amount(part.get("output_tokens")) for part in parts),
-        context=context if is_main else 0,
-    )
-
-
-def _sent(usage: Json) -> int:
-    kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return sum(amount(usage.get(kind)) for kind in kinds)
+    tokens = Tokens(time=time, key=key, input=0, cached_input=0, output=0)
+    for step in (usage, *(usage.get("iterations") or ())):
+        cached = amount(step.get("cache_read_input_tokens"))
+        sent = cached + amount(step.get("input_tokens")) + amount(step.get("cache_creation_input_tokens"))
+        output = amount(step.get("output_tokens"))
+        is_advice = step.get("type") == "advisor_message"
+        if step is usage or is_advice:
+            tokens.input += sent
+            tokens.cached_input += cached
+            tokens.output += output
+        if is_main and not is_advice:  # the totals add up the reply's requests, of which the last tells
+            tokens.context = sent + output
+    return tokens
 
 
 class ClaudeCodeReader(FileReader):

@@ -29,10 +29,12 @@ _NOTHING_TO_SAY = ("HEARTBEAT_OK", "NO_REPLY")
 _PLACEHOLDER = "[assistant turn failed before producing content]"
 _HOSTS_OWN = r"\[OpenClaw [a-z ]{1,40}\]|/[a-z]+"  # a note of an event, or a command such as /new
 _SKILL = r'(?s)Use the "([^"\n]{1,100})" skill for this request\.(?:\s+User input:(.*))?'
+_SKILL_LIST = r"(?s)\AUse the following explicitly referenced skills for this request\..*?\nUser request:\n"
 # What comes before a person's words: the time, a channel or a job, and the events since the last turn.
 _PREFACE = (
     r"\A\s*(?:System(?: \(untrusted\))?: \[\d{4}-.*\s*(?:System(?: \(untrusted\))?:.*\s*)*+)?"
-    r"(?:\[(?:[^\]\n]{0,200} )?\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,40}\] |\[cron:[^\]\n]{1,300}\] )?"
+    r"(?:\[i?[A-Z][a-z][^\]\n]{0,200} \d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,40}\] "
+    r"|\[cron:[^\]\n]{1,300}\] )?"
 )
 # A labelled block about the sender, the chat or its history. 2026.9 marks every label in one way.
 _ENVELOPE = (
@@ -181,6 +183,6 @@ def _without_envelope(text: str) -> str:
     text = re.sub(_INTERNAL, "", text)
     text = without_blocks(text, ["relevant-memories", "active_memory_plugin"])
     # The time may stand before the labelled blocks or after them.
-    for pattern in (_PREFACE, _TRAILER, _OWN_LINES, _ENVELOPE, _PREFACE):
+    for pattern in (_PREFACE, _TRAILER, _OWN_LINES, _ENVELOPE, _PREFACE, _SKILL_LIST):
         text = re.sub(pattern, "", text)
     return text.strip()
