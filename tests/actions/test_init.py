@@ -14,13 +14,13 @@ def test_the_first_run_says_what_it_changes_and_how_to_undo_that(repo, home):
     said = repo.onward("init").stdout
     for words in (
         str(home / ".claude" / "settings.json"),
-        "all projects",
+        "this project's sessions",
         "exclude",
         "--status-line",
         "purge",
     ):
         assert words in said
-    assert "all projects" not in repo.onward("init").stdout
+    assert "this project's sessions" not in repo.onward("init").stdout
 
 
 def test_it_mentions_a_remote_that_has_handoffs(tmp_path):

@@ -89,3 +89,13 @@ def test_all_leaves_only_marks_once_the_hosts_are_disconnected(repo, tmp_path, h
     assert settings.read_text() == '{"hooks": {}}'
     repo.onward("purge", "--all", "--yes")
     assert [path.name for path in (home / ".local/share/onward").iterdir()] == ["forgotten"]
+
+
+def test_the_listing_names_the_only_copies_and_other_projects(project, tmp_path):
+    transcript = Transcript(blog := new_repository(tmp_path / "blog")).user("Write about the walrus.")
+    handle = blog.json("search", "walrus")["results"][0]["id"]
+    transcript.path.unlink()
+    listed = project.onward("purge", "--not-opted-in", stdin="y\n").stdout
+    assert f"1 session with no transcript left: {handle}" in listed
+    assert str(blog.path) in listed
+    assert "no such text" in project.onward("purge", "--not-opted-in").stdout

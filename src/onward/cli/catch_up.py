@@ -11,7 +11,15 @@ import time
 import click
 
 from onward import actions
-from onward.cli.common import HOST_NAMES, is_interactive, json_option, project_option, say, say_json, warn
+from onward.cli.common import (
+    HOST_NAMES,
+    is_interactive,
+    json_option,
+    project_option,
+    say,
+    say_json,
+    warn,
+)
 from onward.hosts.registry import title_of
 from onward.model.errors import OnwardError
 from onward.model.text import clip, one_line
@@ -38,6 +46,7 @@ def status_command(all_projects: bool, as_json: bool, project: str) -> None:
     from onward.cli.status_screen import draw
 
     draw(result, all_projects=all_projects)
+    warn(*result.warnings)
 
 
 @click.command

@@ -179,7 +179,7 @@ def private_command(session: str, as_json: bool, project: str) -> None:
     """Take this session, or that one, off the record.
 
     It is still briefed, but never again digested, indexed or quoted, and what was kept of it is removed.
-    Starting a host with ONWARD_PRIVATE=1 does the same. For whole folders, set `exclude` in your config.
+    Sending "onward private" as a prompt does the same. For whole folders, set `exclude` in your config.
     """
     from onward.actions.private import private
 

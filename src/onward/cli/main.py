@@ -82,3 +82,4 @@ def enforce_privacy() -> None:
             from onward.erase import erase_private
 
             erase_private()
+            warn(*privacy.hidden_copies())

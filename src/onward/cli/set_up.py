@@ -7,6 +7,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import click
 
@@ -16,10 +17,11 @@ from onward.hosts.registry import HOSTS, enclosing_sessions
 from onward.model.errors import OnwardError
 from onward.model.text import count, one_line
 from onward.model.times import ago, from_iso
+from onward.sessions.privacy import some_ids
 from onward.system.user_dirs import config_path, data_path
 
 _INDEXING = """
-Search indexes the sessions of all projects on this machine, in {data}.
+Search indexes this project's sessions, in {data}.
 To keep some out, put exclude = ["~/FOLDER"] in {config}, or run `onward private` in a session.
 """
 
@@ -34,13 +36,16 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Name the files th
 
 @click.command
 @click.option("--tracked", is_flag=True, help="Keep handoffs in git, to be reviewed with the code.")
+@click.option("--with-earlier", is_flag=True, help="Also let git see the handoffs from before --tracked.")
 @click.option(
     "--root-documents", is_flag=True, help="Keep NOTES.md and TASK_HISTORY.md at the project's root."
 )
 @click.option("--no-connect", is_flag=True, help="Leave the hosts' settings alone.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and write nothing.")
 @project_option
-def init_command(tracked: bool, root_documents: bool, no_connect: bool, dry_run: bool, project: str) -> None:
+def init_command(
+    tracked: bool, with_earlier: bool, root_documents: bool, no_connect: bool, dry_run: bool, project: str
+) -> None:
     """Opt this project in, and connect the hosts found.
 
     At a terminal, it names the files that connecting would change, and asks first.
@@ -51,9 +56,16 @@ def init_command(tracked: bool, root_documents: bool, no_connect: bool, dry_run:
     asks = is_interactive() and not (no_connect or dry_run or enclosing_sessions())
     connects = not (no_connect or asks)
     done = init(
-        project=project, tracked=tracked, root_documents=root_documents, connect=connects, dry_run=dry_run
+        project=project,
+        tracked=tracked,
+        root_documents=root_documents,
+        connect=connects,
+        dry_run=dry_run,
+        with_earlier=with_earlier,
     )
     _say_opted_in(done, dry_run=dry_run)
+    if tracked and done.withheld:
+        _offer_earlier(done, dry_run=dry_run)
     if connects:
         _say_connections(done.connections)
     elif asks:
@@ -72,6 +84,17 @@ def init_command(tracked: bool, root_documents: bool, no_connect: bool, dry_run:
         if host.status_line():
             say(f"`onward connect {host.name} --status-line` lets onward see {host.title}'s allowance.")
     say("To undo it: `onward disconnect` restores the hosts, and `onward purge --all` does the rest.")
+
+
+def _offer_earlier(done: actions.init.Initialized, *, dry_run: bool) -> None:
+    from onward.actions.init import init
+
+    say(f"Git still ignores the {count(done.withheld, 'handoff')} from before, which `onward log` shows.")
+    can_ask = is_interactive() and not (dry_run or enclosing_sessions())
+    if can_ask and click.confirm("Offer that for commit too?"):
+        init(project=done.root, connect=False, with_earlier=True)
+    else:
+        say("To commit that too, run `onward init --tracked --with-earlier`.")
 
 
 def _say_opted_in(done: actions.init.Initialized, *, dry_run: bool) -> None:
@@ -216,10 +239,16 @@ def _host_state(host: actions.doctor.HostReport, now: float) -> str:
 @click.option(
     "--all", "all_projects", is_flag=True, help="Every project on this machine, and the whole index."
 )
+@click.option(
+    "--not-opted-in", is_flag=True, help="Only the index's text of projects that have not opted in."
+)
+@click.option("--excluded", is_flag=True, help="Only what is still held of the folders under `exclude`.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @json_option
 @project_option
-def purge_command(all_projects: bool, yes: bool, as_json: bool, project: str) -> None:
+def purge_command(
+    all_projects: bool, not_opted_in: bool, excluded: bool, yes: bool, as_json: bool, project: str
+) -> None:
     """Remove what onward keeps for this project, or on this machine.
 
     It lists that first, and asks. Handoffs that are neither tracked nor synced are gone for good. Files that
@@ -227,30 +256,49 @@ def purge_command(all_projects: bool, yes: bool, as_json: bool, project: str) ->
     """
     from onward.actions.purge import purge
 
+    run = partial(
+        purge, project=project, all_projects=all_projects, not_opted_in=not_opted_in, excluded=excluded
+    )
     if as_json:
-        say_json(purge(project=project, all_projects=all_projects, yes=yes))
+        say_json(run(yes=yes))
         return
-    _say_purge_plan(purge(project=project, all_projects=all_projects), all_projects=all_projects)
+    plan = run()
+    is_text_only = not_opted_in or excluded
+    if is_text_only and not (plan.sessions or plan.last_handoffs):
+        say("onward holds no such text.")
+        return
+    _say_purge_plan(plan)
     try:
         is_agreed = yes or click.confirm("Remove it?")
     except click.Abort:
         is_agreed = False
     if not is_agreed:
         raise OnwardError("Nothing was removed", "answer yes, or pass --yes")
-    done = purge(project=project, all_projects=all_projects, yes=True)
-    say(f"Removed {count(len(done.removed), 'file')}.")
+    done = run(yes=True)
+    if is_text_only:
+        say(f"Removed the text of {count(done.sessions, 'session')}.")
+        return
+    say(f"Removed {count(len(done.removed), 'file')}. No search will bring these sessions back.")
     if all_projects:
-        say("A search would index the hosts' transcripts again. To uninstall, run `onward disconnect` next.")
-    else:
-        say("New sessions here are still indexed, unless your config has this folder under `exclude`.")
+        say("To uninstall, run `onward disconnect` next.")
 
 
-def _say_purge_plan(plan: actions.purge.Purged, *, all_projects: bool) -> None:
+def _say_purge_plan(plan: actions.purge.Purged) -> None:
     say("This removes:")
     for folder, number in Counter(map(_holding_folder, plan.removed)).items():
         say(f"  {one_line(folder)} ({count(number, 'file')})")
-    if not all_projects:
-        say("  this project's sessions, handoffs and notes from the search index, for good")
+    if plan.sessions:
+        say(f"  the text of {count(plan.sessions, 'session')}, from:")
+        for root in plan.projects:
+            say(f"    {one_line(root)}")
+    if plan.last_sessions or plan.last_handoffs:
+        say("There is no other copy of:")
+    if plan.last_sessions:
+        ids = some_ids(plan.last_sessions)
+        say(f"  {count(len(plan.last_sessions), 'session')} with no transcript left: {ids}")
+    if plan.last_handoffs:
+        ids = some_ids(plan.last_handoffs)
+        say(f"  {count(len(plan.last_handoffs), 'handoff')}, neither committed nor synced: {ids}")
     kept: Counter[tuple[str, str]] = Counter()
     for path, why in plan.kept.items():
         is_handoff = f"{os.sep}.onward{os.sep}handoffs{os.sep}" in path
