@@ -5,6 +5,8 @@ import pytest
 from onward.hosts import launcher
 from onward.hosts.opencode.connect import CONNECTOR
 from onward.sessions.store import every_session
+from tests.assistants import execute, load_database
+from tests.making import start
 
 NOTE = "Retry belongs in the client."
 
@@ -86,3 +88,9 @@ def test_an_earlier_plugins_approvals_are_withdrawn_when_a_session_starts(repo, 
     plugin.write_text(start + json.dumps(installed, indent=2))
     repo.hook(host, {"event": "start", "session": "ses_1", "folder": str(repo.path)})
     assert json.loads(plugin.read_text().removeprefix(start)) == {**installed, "allowed": [], "asked": []}
+
+
+def test_a_session_from_before_connecting_is_in_another_hosts_briefing(project, home):
+    store = load_database(home / ".local/share/opencode/opencode.db", "opencode/1.19-killed.sql")
+    execute(store, "UPDATE session SET directory = ?", str(project.path))
+    assert "SIGTERM" in start(project)  # its title
