@@ -17,8 +17,10 @@ from onward.hosts.registry import scheduler_of
 from onward.index import indexer
 from onward.model.errors import OnwardError
 from onward.model.times import WEEK
+from onward.project.branches import WORKER_PATIENCE, Branches
 from onward.project.config import load_config
 from onward.project.root import Folder, Project, open_project
+from onward.project.standing import view_of
 from onward.project.store import load_state, make_safe_copies
 from onward.sessions import store
 from onward.sessions.recovery import catch_up
@@ -38,7 +40,7 @@ def refresh(*, project: Folder = ".", host: str = "") -> None:
     found = open_project(project)
     try:
         with Lock(found.private("refresh.lock"), patience=_PATIENCE_SECONDS):
-            local = (erase_private, erase_forgotten, _catch_up_files, _digest, renew_rows)
+            local = (erase_private, erase_forgotten, _catch_up_files, _examine_branches, _digest, renew_rows)
             for step in (*local, _sync, _ask_beads, _tell_gbrain, lambda _: _ask_host(host), _index):
                 _logging_faults(step, found)
     except BusyError:
@@ -49,6 +51,10 @@ def _catch_up_files(project: Project) -> None:
     with locked(project):
         loaded = load_state(project)
         make_safe_copies(project, loaded)
+
+
+def _examine_branches(project: Project) -> None:
+    view_of(Branches(project, load_state(project).state, time.time(), WORKER_PATIENCE))
 
 
 def _digest(project: Project) -> None:

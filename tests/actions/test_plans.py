@@ -9,6 +9,7 @@ from onward.actions.save.draft import read_until
 from onward.model.times import from_iso
 from onward.project.root import find_project
 from onward.project.store import load_state
+from tests.support import Folder
 
 
 def state_of(project):
@@ -191,12 +192,11 @@ def test_a_bad_option_gets_one_sentence_and_saves_nothing(project, arguments, ca
     assert not onward.log(project=project).handoffs
 
 
-def test_limits_that_cannot_apply_are_refused(project):
+def test_limits_that_cannot_apply_are_refused(project, tmp_path):
     assert "has none" in project.onward("save", "--active", "T", "--until", "3d", status=2).stderr
-    project.git("switch", "-q", "--detach")
-    assert (
-        "needs a branch" in project.onward("save", "--constraint", "C", "--scope", "branch", status=2).stderr
-    )
+    onward.init(project=Folder(tmp_path / "plain"), connect=False)
+    with pytest.raises(onward.OnwardError, match="needs a branch"):
+        onward.save(project=tmp_path / "plain", constraints=["C"], scope="branch")
 
 
 def test_a_teammates_items_keep_her_name(project):

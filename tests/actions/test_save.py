@@ -322,8 +322,16 @@ def test_closing_many_names_again_reads_the_history_once(project, monkeypatch):
 
 def test_every_unmatched_done_is_named_but_only_the_first_get_near_names(project):
     onward.save(project=project, pending=["Task 0"])
-    advice = onward.save(project=project, done=[f"Tusk {number}" for number in range(8)]).advice
-    assert ["Near names" in line for line in advice] == [True] * 5 + [False] * 3
+    advice = onward.save(project=project, done=[f"Task 0{number}" for number in range(22)]).advice
+    assert ["If you meant" in line for line in advice] == [True] * 20 + [False] * 2
+
+
+def test_a_done_that_misses_narrowly_is_not_saved_and_the_rest_is(project):
+    onward.save(project=project, active=["Rate-limit retries"])
+    saved = onward.save("It works.", project=project, done=["Rate limit the retries", "Order pizza"])
+    assert [item.name for item in saved.handoff.items] == ["Order pizza"]
+    project.onward("save", *saved.advice[0].split("`")[1].split())
+    assert onward.resume(project=project).tasks == []
 
 
 def test_a_save_stands_when_the_background_run_cannot_start(project, monkeypatch):

@@ -473,13 +473,17 @@ def test_a_document_with_work_under_way_gets_the_headline_and_the_room():
 
 
 @pytest.mark.parametrize(("age", "is_shown"), [(6, True), (8, False)])
-def test_an_ended_branch_and_a_lifted_rule_are_told_for_a_week(age, is_shown):
+def test_a_lifted_rule_is_told_for_a_week(age, is_shown):
     then = NOW - age * DAY
     rule = handoff("", constraint("Ask first"), user="me", at=NOW - 20 * DAY)
     lifting = handoff(closes=list(fold([rule]).facts), user="other", at=then)
-    ended = Ended(branch="fix", how="merged", time=then, notes=[], items=[])
-    shown = briefing(rule, lifting, user="me", ended=[ended])
-    assert ["On fix (merged)" in shown, "other lifted" in shown] == [is_shown, is_shown]
+    assert ("other lifted" in briefing(rule, lifting, user="me")) == is_shown
+
+
+def test_a_branch_that_left_nothing_is_told_until_the_next_save():
+    ended = [Ended(branch="fix", how="merged", time=NOW - 90 * DAY, notes=[], items=[])]
+    assert "On fix (merged)" in briefing(handoff("Before", at=NOW - 91 * DAY), ended=ended)
+    assert "fix" not in briefing(handoff("After", at=NOW - 89 * DAY), ended=ended)
 
 
 def test_the_kind_that_has_had_the_least_goes_next():

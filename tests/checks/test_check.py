@@ -254,7 +254,8 @@ def test_fix_closes_a_merged_branchs_note_with_a_handoff(project):
     project.commit()
     project.git("switch", "-q", "main")
     project.git("merge", "-q", "retries")
-    assert "branch retries merged" in check(project=project).findings[0].message
+    assert check(project=project).findings == []
+    project.onward("check")
     assert (rules(project, fix=True), rows(project)) == ([], [])
     assert [key] in [list(handoff.closes) for handoff in log(project=project).handoffs]
     assert f"on retries: {GOOD}" in text(project, "TASK_HISTORY.md").partition("- Closed")[2]

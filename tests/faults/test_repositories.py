@@ -17,7 +17,7 @@ from tests.support import SCRIPTS, Folder, new_repository
 
 def detached(repo):
     repo.git("checkout", "-q", "--detach")
-    return repo, ""
+    return repo, "detached:HEAD"
 
 
 def without_commits(repo):

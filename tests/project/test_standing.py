@@ -83,9 +83,7 @@ def endings(project):
 @pytest.mark.parametrize("is_watched", [False, True])
 @pytest.mark.parametrize("is_deleted", [False, True])
 @pytest.mark.parametrize("way", WAYS)
-def test_a_merged_branch_is_one_line_for_a_week_and_leaves_its_decisions(
-    feature, wait, way, is_deleted, is_watched
-):
+def test_a_merged_branch_is_one_line_and_leaves_its_decisions(feature, wait, way, is_deleted, is_watched):
     feature.commit("Main moves, in the same file", {"client.py": f"{LINES}last\n"})
     if is_watched:
         assert open_tasks(feature) == ["Add jitter", "Write docs"]
@@ -101,7 +99,7 @@ def test_a_merged_branch_is_one_line_for_a_week_and_leaves_its_decisions(
     assert "On fix (merged)" in resumed.text
     wait(8 * DAY)
     text = onward.resume(project=feature).text
-    assert "n fix" not in text
+    assert "On fix (merged)" in text
     assert "]: Retry in the client\n" in text
 
 
@@ -123,18 +121,20 @@ def test_a_branch_that_is_restored_has_its_work_again(feature, wait):
     assert open_tasks(feature) == ["Add jitter", "Write docs"]
 
 
-def test_a_branch_left_for_a_month_ends_until_it_is_taken_up(feature, wait):
-    wait(29 * DAY)
+def test_a_branch_that_is_left_never_ends_but_shrinks_behind_newer_work(feature, wait):
+    wait(300 * DAY)
+    for number in range(3):
+        assert "Add jitter" in onward.resume(project=feature).text
+        feature.git("switch", "-qc", f"newer-{number}", "main")
+        onward.save(project=feature, active=[f"Newer {number}"])
+    resumed = onward.resume(project=feature)
+    assert "Older work on fix: 2 tasks, 1 goal, 1 question (onward status)" in resumed.text
+    assert "Add jitter" not in resumed.text
+    assert "Add jitter" in open_tasks(feature)
+    assert "Which cap?" in feature.onward("status").stdout
     assert endings(feature) == []
-    wait(2 * DAY)
-    assert "On fix (abandoned)" in onward.resume(project=feature).text
-    wait(20 * DAY)
-    assert open_tasks(feature) == []
     feature.git("switch", "-q", "fix")
-    assert open_tasks(feature) == ["Add jitter", "Write docs"]
-    feature.commit("At last", {"cap.py": "CAP = 2\n"})
-    feature.git("switch", "-q", "main")
-    assert endings(feature) == []
+    assert "Add jitter" in onward.resume(project=feature).text
 
 
 @pytest.mark.parametrize("pause", [0, HOUR])
@@ -156,24 +156,30 @@ def test_a_name_that_is_used_again_starts_afresh(feature, wait, way, is_watched,
     assert not onward.resume(project=feature).constraints
 
 
-@pytest.mark.parametrize(("pause", "carried"), [(DAY, ["Add jitter", "Write docs"]), (20 * DAY, [])])
+@pytest.mark.parametrize("pause", [DAY, 200 * DAY])
 @pytest.mark.parametrize("way", ["merge", "squash"])
-def test_new_commits_soon_after_a_merge_carry_the_work_on(feature, wait, way, pause, carried):
+def test_new_commits_after_a_merge_carry_the_work_on(feature, wait, way, pause):
     merge(feature, way)
     assert open_tasks(feature) == []
     wait(pause)
     feature.git("switch", "-q", "fix")
     feature.commit("More", {"more.py": "1\n"})
     onward.save(project=feature, active=["Zero downtime"])
-    assert open_tasks(feature) == [*carried, "Zero downtime"]
+    feature.git("switch", "-q", "main")
+    assert open_tasks(feature) == ["Add jitter", "Write docs", "Zero downtime"]
 
 
-def test_what_is_saved_on_a_branch_after_its_merge_is_new_work(feature, wait):
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_what_is_saved_on_a_branch_after_its_merge_is_new_work(feature, wait, is_deleted):
     merge(feature, "squash")
     wait()
     feature.git("switch", "-q", "fix")
-    onward.save(project=feature, active=["Watch the rollout"])
+    onward.save("It is out.", project=feature, active=["Watch the rollout"])
+    feature.git("switch", "-q", "main")
+    if is_deleted:
+        feature.git("branch", "-qD", "fix")
     assert open_tasks(feature) == ["Watch the rollout"]
+    assert "It is out." in start(feature)
 
 
 @pytest.mark.parametrize("command", [("merge", "-q", "--ff-only"), ("merge", "-q", "--squash")])

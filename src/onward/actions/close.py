@@ -1,13 +1,18 @@
 """`onward close`: retire notes, items and notices, by id or name, or all that a branch left."""
 
+from collections.abc import Sequence
+
 from onward.actions.save.draft import REDACTED, as_text, as_texts, clean_line, holds_secret, refuse_long
 from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Saved, Writer, writing
-from onward.model.branches import ends_with_branch
+from onward.model.branches import ends_with_branch, stale_tasks
 from onward.model.errors import OnwardError, UsageError
-from onward.model.handoff import Item
+from onward.model.handoff import Item, item_id
+from onward.model.ids import short
 from onward.model.record import replace
-from onward.model.state import OpenItem
+from onward.model.state import Note, State
+from onward.model.times import DAY
+from onward.project.config import load_config
 from onward.project.root import Folder, open_project
 from onward.project.standing import standing
 from onward.redact import redact_answer
@@ -23,7 +28,7 @@ def close(
     stale: bool = False,
     dry_run: bool = False,
 ) -> Saved:
-    """Close these, a branch's work, or what has ended by itself. If one name is unknown, none is closed.
+    """Close these, a branch's work, or all that is stale. If one name is unknown, none is closed.
 
     What is closed stays in the log and in search. For a question, `because` is the answer.
     """
@@ -46,7 +51,8 @@ def close(
             writer.advice.append(REDACTED)
         reason = clean_line(answer)
         answers = [Item(kind="answer", name=question, detail=reason) for question in asked if reason]
-        return writer.write(replace(writer.blank(), because=reason, items=answers), targets)
+        saved = writer.write(replace(writer.blank(), because=reason, items=answers), targets)
+        return replace(saved, advice=[*saved.advice, *_still_blocked(writer.state, answers)])
 
 
 def _on_branch(writer: Writer, branch: str) -> list[Target]:
@@ -63,13 +69,30 @@ def _on_branch(writer: Writer, branch: str) -> list[Target]:
 
 
 def _stale(writer: Writer) -> list[Target]:
-    branches = standing(writer.project, writer.state, writer.now)
-    targets: list[Target] = []
-    items: list[OpenItem] = []
-    for ended in branches.ended:
-        targets += map(note_target, ended.notes)
+    """What ended branches left, what has expired or been reached, and the tasks that `check` calls stale."""
+    view = standing(writer.project, writer.state, writer.now)
+    notes: list[Note] = []
+    items = [*view.expired, *view.reached]
+    for ended in view.ended:
+        notes += ended.notes
         items += ended.items
-    targets += [item_target(item, writer.evidence.user) for item in [*items, *branches.expired]]
-    if not targets:
-        writer.advice.append("Nothing is left of a branch that has ended, and nothing has expired.")
-    return targets
+    days = load_config(writer.project).check_stale_task_days
+    if days:
+        tasks = stale_tasks(view.state, writer.now - days * DAY)
+        goals = {task.goal for task in tasks}
+        items += [*tasks, *(goal for goal in view.state.of_kind("goal") if goal.id in goals)]
+    if not (notes or items):
+        writer.advice.append(
+            "Nothing is left of a branch that has ended, and nothing is stale or has expired."
+        )
+    return [*map(note_target, notes), *(item_target(item, writer.evidence.user) for item in items)]
+
+
+def _still_blocked(state: State, answers: Sequence[Item]) -> list[str]:
+    advice = []
+    for answer in answers:
+        for task in state.waiting_for(state.facts[item_id(answer, "")]):
+            advice.append(
+                f"Still blocked: {item_target(task)}. If this frees it, save `--pending {short(task.id)}`."
+            )
+    return advice

@@ -10,9 +10,10 @@ from onward.briefing.render import SMALLEST_BUDGET
 from onward.briefing.situation import Situation
 from onward.hosts.registry import title_of
 from onward.index.maintenance import every_project
+from onward.model.branches import Ended
 from onward.model.errors import OnwardError, explain
 from onward.model.ids import short
-from onward.model.record import Record
+from onward.model.record import Record, replace
 from onward.model.state import OpenItem, applies_to
 from onward.model.statuses import merge_statuses
 from onward.model.times import to_iso
@@ -51,6 +52,15 @@ class GoalProgress(Record):
     user: str = ""
 
 
+class Leftovers(Record):
+    """What was open when a branch was merged or deleted."""
+
+    branch: str
+    how: str  # "merged" or "gone"
+    timestamp: str
+    items: Sequence[StatusRow]  # each one's detail is its kind
+
+
 class ProjectStatus(Record):
     """One project: first what needs the user, then what is under way."""
 
@@ -63,6 +73,8 @@ class ProjectStatus(Record):
     goals: Sequence[GoalProgress] = ()
     tasks: Sequence[StatusRow] = ()  # those that belong to no goal
     notes: Sequence[StatusRow] = ()  # the leading note, or what a hand-kept document says is next
+    left_open: Sequence[Leftovers] = ()  # by branches that have ended, the latest first
+    merged: bool = False  # whether the branch that is checked out was
     problems: Sequence[str] = ()
     opted_in: bool = True
 
@@ -123,6 +135,8 @@ def _project_status(project: Project, now: float) -> ProjectStatus:
         goals=[_goal(situation, goal) for goal in ranking.of_kind(situation, "goal")],
         tasks=[_item(situation, task) for task in loose],
         notes=_notes(situation),
+        left_open=[_leftovers(situation, ended) for ended in situation.ended if ended.leftovers],
+        merged=situation.ending is not None,
         problems=situation.problems,
         opted_in=project.is_opted_in(),
     )
@@ -137,6 +151,12 @@ def _item(situation: Situation, item: OpenItem) -> StatusRow:
         branch="" if applies_to(item, situation.branch) else item.branch,
         user=item.teammate(situation.user),
     )
+
+
+def _leftovers(situation: Situation, ended: Ended) -> Leftovers:
+    items = sorted(ended.leftovers, key=lambda item: (item.kind == "task", item.place))
+    rows = [replace(_item(situation, item), detail=item.kind) for item in items]
+    return Leftovers(branch=ended.branch, how=ended.how, timestamp=to_iso(ended.time), items=rows)
 
 
 def _goal(situation: Situation, goal: OpenItem) -> GoalProgress:

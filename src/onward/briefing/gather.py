@@ -12,15 +12,15 @@ from onward.briefing.render import SMALLEST_BUDGET, Briefing, brief
 from onward.briefing.situation import Situation
 from onward.documents.read import Documents, read_documents
 from onward.hosts.registry import HOSTS, scheduler_of
-from onward.model.branches import reopened
 from onward.model.errors import OnwardError, explain
 from onward.model.record import replace
 from onward.model.reports import Quote, Status, Tracker
+from onward.project.branches import COMMAND_PATIENCE, Branches
 from onward.project.config import Config, load_config
 from onward.project.identity import identity
 from onward.project.root import Project
 from onward.project.staleness import assess
-from onward.project.standing import standing
+from onward.project.standing import view_of
 from onward.project.store import Loaded
 from onward.sessions import rate_limits, sandbox, store
 from onward.sessions.account.unsaved import Recovery
@@ -48,11 +48,11 @@ class Gatherer:
         now: float,
         *,
         branch: str | None = None,
+        patience: float = COMMAND_PATIENCE,
     ) -> None:
         self.project = project
-        self.standing = standing(project, loaded.state, now, branch)
-        if branch:  # whoever asks for an ended branch by name wants to see what it left
-            self.standing = reopened(self.standing)
+        self.branches = Branches(project, loaded.state, now, patience)
+        self.standing = view_of(self.branches, branch)
         self.state = self.standing.named
         self.session = session
         self.now = now
@@ -89,6 +89,8 @@ class Gatherer:
             user=stands.user,
             own_rules=self.config.constraints,
             ended=stands.ended,
+            ending=stands.ending,
+            quiet=stands.quiet,
             session_note=documents.session_note,
             recovery=recovery,
             statuses=self._attempt("the host's jobs", lambda: host_statuses(self.session.host, self.now), ()),

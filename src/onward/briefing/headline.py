@@ -7,6 +7,7 @@ from onward.briefing.ranking import Notes, Tasks
 from onward.briefing.situation import Situation
 from onward.model.state import OpenItem, applies_to
 from onward.model.text import count, size
+from onward.model.times import ago
 from onward.model.wording import fit
 
 _QUESTIONS_TOLD = 3
@@ -23,6 +24,9 @@ class Headline:
         self.named: list[OpenItem] = []  # tasks that it gives in full, and that need no other line
         work = self._of_tasks() or self._of_documents() or self._of_lead() or self._of_amounts()
         self.text = f"{work} {self._of_unsaved_work()}".strip() or self._at_rest()
+        if work and situation.ending:
+            fate = "merged" if situation.ending.how == "merged" else "deleted, and last seen"
+            self.text += f" This branch was {fate} {ago(situation.ending.time, situation.now)}."
 
     def for_the_user(self) -> str:
         """The agent has lines of its own for goals and questions, so these cost its briefing nothing."""

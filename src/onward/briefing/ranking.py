@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from onward.briefing.situation import Situation
+from onward.model.branches import WORK_KINDS
 from onward.model.ids import named_id
 from onward.model.record import Record, replace
 from onward.model.reports import Bead, Drift, Tracker
@@ -66,11 +67,28 @@ def sort_notes(situation: Situation) -> Notes:
         choice = [note for note in choice if note.agent.casefold() == situation.agent.casefold()] or choice
     lead = choice[:1]
     rest = [note for note in notes if not lead or note is not lead[0]]
+    elsewhere = [note for note in rest if not applies_to(note, situation.branch)]
     return Notes(
         lead=lead,
         here=[note for note in rest if applies_to(note, situation.branch)],
-        elsewhere=_one_per_branch(note for note in rest if not applies_to(note, situation.branch)),
+        elsewhere=[note for note in _one_per_branch(elsewhere) if note.branch not in situation.quiet],
     )
+
+
+def without_quiet_branches(situation: Situation) -> tuple[Situation, list[OpenItem]]:
+    """The situation less the work of branches that newer work has left behind, and that work's items."""
+    state, quiet = situation.state, situation.quiet
+    behind = {}
+    for key, fact in state.facts.items():
+        if fact.branch in quiet and fact.kind in WORK_KINDS:
+            behind[key] = fact
+    for goal in state.of_kind("goal"):  # a plan stays whole while any of it is in hand
+        plan = [goal.id, *goal.steps]
+        if not behind.keys() >= set(plan):
+            for key in plan:
+                behind.pop(key, None)
+    facts = {key: fact for key, fact in state.facts.items() if key not in behind}
+    return replace(situation, state=replace(state, facts=facts)), list(behind.values())
 
 
 def is_mine(note: Note, situation: Situation) -> bool:
@@ -144,7 +162,7 @@ def with_closed_beads(
 
 
 def _repeats(task: OpenItem, bead: Bead) -> bool:
-    return bead.id.casefold() in words_in(task.name) or task.id == named_id("t", bead.title)
+    return bead.id.casefold() in words_in(task.name) or named_id("", task.name) == named_id("", bead.title)
 
 
 def _one_per_branch(notes: Iterable[Note]) -> list[Note]:

@@ -7,14 +7,14 @@ from onward.briefing.budget import Section, spend
 from onward.briefing.headline import Headline
 from onward.briefing.situation import Situation
 from onward.model import wording
-from onward.model.branches import GRACE, BranchView, Ended
+from onward.model.branches import BranchView
 from onward.model.ids import short
 from onward.model.record import Record
 from onward.model.reports import Quote, Status
 from onward.model.state import Lifted, Note, OpenItem, applies_to
 from onward.model.statuses import merge_statuses
 from onward.model.text import clip, count, size
-from onward.model.times import ago
+from onward.model.times import WEEK, ago
 from onward.model.wording import fit
 from onward.sessions.account.unsaved import Unsaved
 
@@ -29,6 +29,7 @@ _TIGHT_BUDGET = 800
 # Parallel sessions and roles each leave a note, and any of them may be the reader's own thread.
 _PARALLEL_NOTES = 3
 _OF_A_KIND_AT_REST = 2
+_ENDED_NAMED = 2
 _UNCUT = 1 << 20
 
 
@@ -80,6 +81,7 @@ def _fact_text(situation: Situation, fact: OpenItem, limit: int) -> str:
 
 class _Writer:
     def __init__(self, situation: Situation, budget: int) -> None:
+        situation, self.behind = ranking.without_quiet_branches(situation)
         self.situation = situation
         self.budget = budget
         self.now = situation.now
@@ -192,7 +194,7 @@ class _Writer:
             Section(self._verify(), self._fact, each=160, essential=True),
             Section(goals, self._goal, each=max(self.budget // 14, 170), essential=True, urgent=1),
             Section(self.questions, self._fact, each=200, essential=True, urgent=1),
-            Section(answers, self._fact, each=240, essential=True),
+            Section(answers, self._answer, each=240, essential=True),
             Section(lifted[::-1], self._lifted, each=200, essential=True),
         ]
 
@@ -262,15 +264,13 @@ class _Writer:
     def _background(self) -> list[Section]:
         situation, recovery = self.situation, self.situation.recovery
         goals = [goal for goal in self.goals if not applies_to(goal, situation.branch)]
-        ended = [each for each in situation.ended if self._is_recent(each.time) or self._is_reopened(each)]
-        ended.sort(key=lambda each: each.branch != situation.branch)
         finished = self._told(unsaved.finished_text)
         recent = () if self.sessions[0].items else recovery.earlier
         other_quotes = [quote for quote in situation.quotes if quote not in self.under_way]
         return [
             Section(goals, self._goal, each=180),
             Section(self.notes.elsewhere, self._other_branch, each=200),
-            Section(ended, self._ended, each=180),
+            Section(self._past_branches(), clip, each=180),
             Section([situation.session_note] if situation.session_note else [], self._session_note, each=160),
             Section(other_quotes, self._quote, each=300),
             Section(recovery.finished[:3], finished, each=80, label="Finished lately: ", grows=False),
@@ -278,14 +278,22 @@ class _Writer:
             Section([situation.allowance] if situation.allowance else [], fit, each=120),
         ]
 
-    def _is_reopened(self, ended: Ended) -> bool:
-        state = self.situation.state
-        if any(note.id in state.notes for note in ended.notes):
-            return True
-        return any(item.id in state.facts for item in ended.items)
+    def _past_branches(self) -> list[str]:
+        """A line for each branch that ended last, and counts for the older ones and those left behind."""
+        situation = self.situation
+        # One that left nothing open is news only until the next save.
+        ended = [each for each in situation.ended if each.leftovers or each.time >= situation.state.time]
+        lines = [wording.ended_text(each, _UNCUT, now=self.now) for each in ended[:_ENDED_NAMED]]
+        older = [item for each in ended[_ENDED_NAMED:] for item in each.leftovers]
+        if older:
+            lines.append(f"Left by branches that ended earlier: {wording.amounts(older)} (onward status)")
+        if self.behind:
+            names = ", ".join(dict.fromkeys(item.branch for item in reversed(self.behind)))
+            lines.append(f"Older work on {fit(names, 60)}: {wording.amounts(self.behind)} (onward status)")
+        return lines
 
     def _is_recent(self, moment: float) -> bool:
-        return self.now - moment < GRACE
+        return self.now - moment < WEEK
 
     def _verify(self) -> list[OpenItem]:
         """This branch's verify command, else that of the lead note's branch, else the default branch's."""
@@ -318,6 +326,11 @@ class _Writer:
     def _fact(self, fact: OpenItem, limit: int) -> str:
         return _fact_text(self.situation, fact, limit)
 
+    def _answer(self, answer: OpenItem, limit: int) -> str:
+        names = "; ".join(task.name for task in self.situation.state.waiting_for(answer))
+        closing = f" (may unblock: {fit(names, limit // 3)})" if names else ""
+        return self._fact(answer, limit - size(closing)) + closing
+
     def _goal(self, goal: OpenItem, limit: int) -> str:
         here = self.situation
         closing = wording.asides(goal, branch=here.branch, now=self.now, me=here.user)
@@ -327,9 +340,6 @@ class _Writer:
     def _lifted(self, lifted: Lifted, limit: int) -> str:
         opening = f"{fit(lifted.by, 30)} lifted or reworded the user's rule, {ago(lifted.time, self.now)}"
         return fit(f"Lifted: {opening}: {lifted.name}", limit)
-
-    def _ended(self, ended: Ended, limit: int) -> str:
-        return wording.ended_text(ended, limit, now=self.now)
 
     def _status(self, status: Status, limit: int) -> str:
         return wording.status_text(status, limit, now=self.now)

@@ -1,8 +1,8 @@
 """What a briefing draws on besides the state."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from onward.model.branches import Ended
+from onward.model.branches import Ended, Ending
 from onward.model.record import Record
 from onward.model.reports import Drift, Quote, Status, Tracker
 from onward.model.state import Note, State
@@ -23,6 +23,8 @@ class Situation(Record):
     user: str = ""  # the git user here
     own_rules: Sequence[str] = ()  # from the user's config
     ended: Sequence[Ended] = ()
+    ending: Ending | None = None  # this branch's own
+    quiet: Collection[str] = ()  # branches that much newer work has left behind
     session_note: Quote | None = None  # the newest, while it is fresh
     recovery: Recovery = Recovery()
     statuses: Sequence[Status] = ()

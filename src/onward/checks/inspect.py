@@ -1,4 +1,4 @@
-"""Finding what is wrong with one project's notes. Runs git only if a note's branch or commit has moved."""
+"""Finding what is wrong with one project's notes."""
 
 import json
 import os
@@ -11,10 +11,12 @@ from onward.documents.catalog import TABLE, present, read_document
 from onward.documents.read import is_ours
 from onward.documents.secrets import Scan, how_to_allow, suspects
 from onward.documents.table import read_continuity
+from onward.model.branches import stale_tasks
 from onward.model.errors import OnwardError, explain
 from onward.model.record import Record
 from onward.model.reports import Tracker
 from onward.model.state import Note, State
+from onward.model.times import DAY
 from onward.project.config import Config, load_config
 from onward.project.root import Project
 from onward.project.staleness import assess
@@ -74,6 +76,11 @@ def inspect(
     drift = assess(project, [placed.note for placed in inspector.notes.values()], stands)
     stale = []
     for placed in inspector.notes.values():
+        if drift[placed.note.id].merged or drift[placed.note.id].gone:
+            # It has ended by itself, which is no fault. `--fix` still tidies it away, unless it is in hand.
+            if placed.note.id not in stands.state.notes and "stale-row" not in config.check_disable:
+                stale.append(placed)
+            continue
         for flaw in rules.note_flaws(placed.note, drift[placed.note.id], by_hand=placed.by_hand):
             if not placed.path:
                 placed.path, placed.line = _source(project, placed.note.id, "summary")
@@ -161,11 +168,13 @@ class _Inspector:
 
 
 def _task_findings(project: Project, state: State, rules: Rules) -> Iterator[Finding]:
+    limit = rules.config.check_stale_task_days * DAY
+    stale = {task.id for task in stale_tasks(state, rules.now - limit)} if limit else set()
     for task in state.of_kind("task"):
         # A step may wait long for its turn: only a goal's next one can be stale.
         if task.goal in state.facts and task != state.next_step(state.facts[task.goal]):
             continue
-        for flaw in rules.task_flaws(task):
+        for flaw in rules.task_flaws(task, is_stale=task.id in stale):
             path, line = _source(project, task.handoff, task.name)
             yield flaw.at(path, line)
 

@@ -116,9 +116,9 @@ class Rules(Record):
         yield from summary_flaws(note.summary, self.config.check_max_summary, self.subjects)
         yield from self._restated_bead(note.summary)
 
-    def task_flaws(self, task: OpenItem) -> Iterator[Flaw]:
+    def task_flaws(self, task: OpenItem, *, is_stale: bool) -> Iterator[Flaw]:
         """What is wrong with an open task."""
-        if _is_over(self.now - task.time, self.config.check_stale_task_days * DAY):
+        if is_stale:
             name = clip(one_line(task.name), 80)
             message = f"Task {name!r} is {task.status}, and untouched for {span(self.now - task.time)}."
             fix = f"Save it again if it is still true, else run `onward close {short(task.id)}`."
@@ -136,7 +136,7 @@ class Rules(Record):
         most_commits = self.config.check_stale_commits
         if most_commits and drift.changed:  # files that changed with no commit since are work under way
             most_commits = 1
-        if 0 < most_commits <= drift.commits or drift.merged or drift.gone:
+        if 0 < most_commits <= drift.commits:
             return "; ".join(drift.reasons)
         return ""
 

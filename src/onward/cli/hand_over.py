@@ -238,7 +238,7 @@ def resume_command(
     help="Close this branch's notes, goals, tasks, questions and rules.",
 )
 @click.option(
-    "--stale", is_flag=True, help="Close what merged or deleted branches left, and what has expired."
+    "--stale", is_flag=True, help="Close stale tasks, what ended branches left, and what has expired."
 )
 @click.option("--dry-run", is_flag=True, help="List what would be closed, and change nothing.")
 @session_option

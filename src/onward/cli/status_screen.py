@@ -19,6 +19,8 @@ _LABEL_WIDTH = 14
 _WIDEST = 100
 _BAR_WIDTH = 10
 _TEXT_BYTES = 240
+_ENDED_SHOWN = 3
+_KEEP_FLAGS = {"goal": "--goal", "question": "--question", "task": "--pending"}
 
 
 class _Line(Record):
@@ -49,6 +51,7 @@ def _one_project(console: Console, project: ProjectStatus) -> list[Text]:
     else:
         screen += [Text("Nothing needs you.", "green"), Text()]
     screen += _block(console, "Under way", _work(project, most=4))
+    screen += _block(console, "Left open by branches that have ended", _left_open(project))
     if not project.opted_in:
         screen += [Text("This project has not opted in: `onward init` does that.", "dim"), Text()]
     return screen
@@ -60,8 +63,12 @@ def _every_project(console: Console, projects: Sequence[ProjectStatus]) -> list[
     screen = []
     resting = []
     for project in projects:
-        if project.needs_user() or project.is_under_way():
+        if project.needs_user() or project.is_under_way() or project.left_open:
             lines = _needs(project, most=2) + _work(project, most=1)
+            left = sum(len(each.items) for each in project.left_open)
+            if left:
+                text = Text(f"{count(left, 'item')}, by branches that have ended", "dim")
+                lines.append(_Line(label="Left open", style="dim", text=text))
             screen += [_title(project), *_laid_out(console, lines), Text()]
         else:
             resting.append(one_line(os.path.basename(project.root)))
@@ -76,6 +83,8 @@ def _title(project: ProjectStatus) -> Text:
     if (parent + os.sep).startswith(home("")):
         parent = "~" + parent.removeprefix(home())
     branch = f" on {clip(one_line(project.branch), 30)}" if project.branch else ""
+    if project.merged:
+        branch += " (merged)"
     title = Text.assemble((one_line(name), "bold"), branch, (f"  in {one_line(parent)}", "dim"))
     title.truncate(80, overflow="ellipsis")
     return title
@@ -83,7 +92,7 @@ def _title(project: ProjectStatus) -> Text:
 
 def _needs(project: ProjectStatus, most: int) -> list[_Line]:
     questions = [_row_text(row, f"[{row.id}]") for row in project.questions]
-    blockers = [_row_text(row, reason=row.detail) for row in project.blockers]
+    blockers = [_row_text(row, _mark(row), reason=row.detail) for row in project.blockers]
     sessions = [_row_text(row, f"[{row.id}] {row.detail}") for row in project.unfinished]
     problems = [Text(one_line(problem)) for problem in project.problems]
     return [
@@ -100,19 +109,51 @@ def _hints(project: ProjectStatus) -> list[_Line]:
         commands["To answer"] = f'onward close {project.questions[0].id} --because "ANSWER"'
     if project.unfinished:
         commands["To carry on"] = f"onward pickup {project.unfinished[0].id} [--in HOST]"
-    return [_Line(label=label, style="dim", text=Text(text, "cyan")) for label, text in commands.items()]
+    return _commands(commands)
 
 
 def _work(project: ProjectStatus, most: int) -> list[_Line]:
     lines = _labelled("Goal", "bold blue", [_goal_text(goal) for goal in project.goals], most)
     for status in ("active", "pending"):
-        tasks = [_row_text(task) for task in project.tasks if task.detail == status]
+        tasks = [_row_text(task, _mark(task)) for task in project.tasks if task.detail == status]
         lines += _labelled(status.capitalize(), "blue", tasks, most)
     running = [_row_text(row, row.detail.partition(",")[0]) for row in project.running]
     lines += _labelled("Running", "green", running, most)
     if most > 1 or not (project.goals or project.tasks):
         lines += _labelled("Note", "blue", [_row_text(note, note.detail) for note in project.notes], most)
     return lines
+
+
+def _left_open(project: ProjectStatus) -> list[_Line]:
+    """The latest branches' leftovers, and the commands that keep or close them."""
+    if not project.left_open:
+        return []
+    lines = []
+    for left in project.left_open[:_ENDED_SHOWN]:
+        place = f"{left.branch} {'merged' if left.how == 'merged' else 'deleted'}"
+        for kind in _KEEP_FLAGS:
+            rows = [row for row in left.items if row.detail == kind]
+            texts = [_with_asides(row.text, _mark(row), row.user, place) for row in rows]
+            lines += _labelled(kind.capitalize(), "blue", texts, most=4)
+    older = project.left_open[_ENDED_SHOWN:]
+    if older:
+        amount = count(sum(len(left.items) for left in older), "more item")
+        lines.append(_Line(label="", style="dim", text=Text(f"and {amount}: onward status --json", "dim")))
+    latest = project.left_open[0]
+    commands = {
+        "To keep": f"onward save {_KEEP_FLAGS[latest.items[0].detail]} {latest.items[0].id}",
+        "To close": f"onward close {latest.items[0].id}",
+        "Close all": "onward close --stale [--dry-run]",
+    }
+    return lines + _commands(commands)
+
+
+def _commands(commands: dict[str, str]) -> list[_Line]:
+    return [_Line(label=label, style="dim", text=Text(text, "cyan")) for label, text in commands.items()]
+
+
+def _mark(row: StatusRow) -> str:
+    return f"[{row.id}]" if row.id else ""
 
 
 def _allowances(overview: Overview) -> list[_Line]:

@@ -14,6 +14,7 @@ from onward.hosts.registry import HOSTS
 from onward.model.errors import OnwardError
 from onward.model.ids import digest, short
 from onward.model.text import clip
+from onward.project.branches import HOOK_PATIENCE
 from onward.project.config import load_config
 from onward.project.packaging import keep_out_of_packages
 from onward.sessions import privacy
@@ -27,7 +28,7 @@ _ECHO_SECONDS = 15
 
 def brief(call: Call) -> None:
     """Put the briefing in the reply, unless the session has just had it or still has it."""
-    gatherer = Gatherer(call.project, open_state(call), call.session, call.now)
+    gatherer = Gatherer(call.project, open_state(call), call.session, call.now, patience=HOOK_PATIENCE)
     if call.event.kind == "subagent":
         call.say(_constraints(gatherer))
         return

@@ -130,7 +130,7 @@ class Tools:
         names: Sequence[str] = (),
         because: Annotated[str, Field(description="Why. For a question, the user's answer.")] = "",
         branch: Annotated[str, Field(description="Close all the work of this branch.")] = "",
-        stale: Annotated[bool, Field(description="Close ended branches' work, and what expired.")] = False,
+        stale: Annotated[bool, Field(description="Close what is stale, ended or expired.")] = False,
         dry_run: bool = False,
         session: Handle = "",
         project: ProjectPath = "",

@@ -25,11 +25,20 @@ def branch_history(private_folder: str) -> dict[str, Any] | None:
     stored = _cached_value(os.path.join(private_folder, "branches.json"))
     if not isinstance(stored, dict):
         return None
-    for branch in stored["branches"].values():
-        # A failure of git may have been stored as "gone". Without its trunk, a branch is examined again.
-        if branch.get("ending") and branch["ending"]["how"] == "gone":
-            branch["trunk"] = None
-    return stored
+    branches = {}
+    for name, old in stored["branches"].items():
+        branch = {key: old[key] for key in ("birth", "seen", "active", "work") if key in old}
+        branch["earlier"] = [_ending(ending) for ending in old.get("earlier", ())]
+        # A failure of git may have been stored as "gone", so that is asked again. So is a branch that exists.
+        if old.get("ending") and old["ending"]["how"] == "merged" and not old.get("tips"):
+            branch["ending"] = _ending(old["ending"])
+        branches[name] = branch
+    return {"branches": branches, "renames": stored["renames"]}
+
+
+def _ending(old: dict[str, Any]) -> dict[str, Any]:
+    """Its time was the start of the second in which the branch ended, and is now the end."""
+    return {**old, "time": min(old["time"] + 0.999, old["covers"])}
 
 
 def was_saved_here(local_folder: str, name: str, stamp: str) -> bool:

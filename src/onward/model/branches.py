@@ -5,23 +5,23 @@ from typing import TypeVar
 
 from onward.model.handoff import KINDS
 from onward.model.record import Record, replace
-from onward.model.state import Note, OpenItem, State
+from onward.model.state import Note, OpenItem, Place, State
 from onward.model.times import WEEK
 
-# How long an ended branch keeps its line, and a platform's or job's state counts without an `--until`.
-GRACE = WEEK
-
+# How long a platform's or job's state is believed without an `--until`.
+STATUS_LASTS = WEEK
+WORK_KINDS = ("task", "goal", "question")
 
 Rename = tuple[int, str, str]  # when, from, to
 Saved = TypeVar("Saved", Note, OpenItem)
 
 
 class Ending(Record):
-    """The end of a branch, or of one use of its name."""
+    """The end of a branch, or of one use of its name. The fields' names are stored."""
 
-    how: str  # "merged", "gone" or "idle"
-    time: float
-    covers: float  # what was saved on the branch later than this is new work
+    how: str  # "merged" or "gone"
+    time: float  # when it was merged, or last seen
+    covers: float  # what was done under its name later than this is new work
 
 
 class Ended(Record):
@@ -33,6 +33,11 @@ class Ended(Record):
     notes: list[Note]
     items: list[OpenItem]
 
+    @property
+    def leftovers(self) -> list[OpenItem]:
+        """What somebody may still want to do or know."""
+        return [item for item in self.items if item.kind in WORK_KINDS]
+
 
 class BranchView(Record):
     """What counts here and now, and what has ceased to."""
@@ -43,39 +48,55 @@ class BranchView(Record):
     default_branch: str = ""
     user: str = ""  # the git user here
     ended: Sequence[Ended] = ()  # newest first
+    ending: Ending | None = None  # this branch's own, whose work still counts here
     expired: Sequence[OpenItem] = ()
+    reached: Sequence[OpenItem] = ()  # goals whose steps are all done and have landed
     absent: Collection[str] = ()  # branches that this clone has never had
+    quiet: Collection[str] = ()  # live branches that much newer work has left behind
 
 
-def settle(state: State, branch: str, now: float, endings: Mapping[str, Sequence[Ending]]) -> BranchView:
-    """Take out what has ended or expired, and other branches' rules. A branch's endings run oldest first."""
-    ends = _Ends(endings)
-    notes = {}
-    for key, note in state.notes.items():
-        ended = ends.covering(note.branch, note.time or 0)
-        if ended:
-            ended.notes.append(note)
-        else:
-            notes[key] = note
+def settle(
+    state: State,
+    branch: str,
+    now: float,
+    endings: Mapping[str, Sequence[Ending]],
+    *,
+    heirs: Mapping[str, str] | None = None,
+    default_branch: str = "",
+) -> BranchView:
+    """Take out what has ended or expired, and other branches' rules.
+
+    A branch's endings run oldest first. Its heir is a live branch that was stacked on it before its merge.
+    """
+    ends = _Ends(endings, heirs or {}, state, default_branch)
     facts = {}
     expired = []
     for key, saved in state.facts.items():
-        fact, ended = _with_its_end(saved, state, ends)
+        fact = ends.passed_on(saved) or saved
+        ended = ends.covering(fact.branch, fact.time) if fact is saved else None
         if ended and ends_with_branch(fact):
             ended.items.append(fact)
         elif _has_lapsed(fact, now):
             expired.append(fact)
-        elif fact.scope and fact.branch != branch:
+        elif fact.is_branch_rule and fact.branch != branch:
             continue
         elif ended and ended.how == "merged" and KINDS[fact.kind].ages:
             facts[key] = replace(fact, branch="")  # the whole project inherits it
         else:
             facts[key] = fact
-    goals = [key for key in state.goals if key in facts]
+    notes = {}
+    for key, note in state.notes.items():
+        ended = ends.covering(note.branch, note.time or 0)
+        if ended and not (_follows_the_merge(note, ended) and facts.keys() & note.tasks):
+            ended.notes.append(note)
+        else:
+            notes[key] = note
+    live = replace(state, notes=notes, facts=facts, goals=[key for key in state.goals if key in facts])
     return BranchView(
-        state=replace(state, notes=notes, facts=facts, goals=goals),
+        state=live,
         named=state,
         branch=branch,
+        default_branch=default_branch,
         ended=ends.with_work(),
         expired=expired,
     )
@@ -83,48 +104,67 @@ def settle(state: State, branch: str, now: float, endings: Mapping[str, Sequence
 
 def ends_with_branch(fact: OpenItem) -> bool:
     """Decisions, findings, dead ends and the project's rules outlive the branch that they were saved on."""
-    return bool(fact.scope) or fact.kind in ("task", "goal", "question", "verify")
+    return fact.is_branch_rule or fact.kind in (*WORK_KINDS, "verify")
 
 
-def reopened(view: BranchView) -> BranchView:
-    """With the work that was open when this branch last ended."""
-    ended_here = [ended for ended in view.ended if ended.branch == view.branch]
-    if not ended_here:
-        return view
-    last, live = ended_here[0], view.state
-    kept_notes = live.notes.keys() | {note.id for note in last.notes}
-    kept_facts = live.facts.keys() | {item.id for item in last.items}
-    notes = {key: note for key, note in view.named.notes.items() if key in kept_notes}
-    facts = {key: live.facts.get(key, fact) for key, fact in view.named.facts.items() if key in kept_facts}
-    return replace(view, state=replace(live, notes=notes, facts=facts))
+def stale_tasks(state: State, before: float) -> list[OpenItem]:
+    """The tasks that no save has touched since then. A step is fresh while anything in its plan is."""
+    touched = {}  # by goal
+    for goal in state.of_kind("goal"):
+        times = [each.time for each in (goal, *state.steps(goal))]
+        touched[goal.id] = max([*times, *(done.time for done in goal.done_on)])
+    return [task for task in state.of_kind("task") if touched.get(task.goal, task.time) < before]
+
+
+def name_today(branch: str, at: float, renames: Sequence[Rename]) -> str:
+    """The name of the branch that had this one at that moment. Renames come oldest first."""
+    for when, old, new in renames:
+        if branch == old and int(at) <= when:  # later, the name is another branch's
+            branch = new
+    return branch
 
 
 def with_renames(state: State, renames: Sequence[Rename]) -> State:
-    """A copy of the state with today's branch names, which handoffs lack. Renames come oldest first."""
-    return replace(
-        state,
-        notes={key: _renamed(note, renames) for key, note in state.notes.items()},
-        facts={key: _renamed(fact, renames) for key, fact in state.facts.items()},
-    )
+    """The state with today's branch names, which handoffs lack."""
+    if not renames:
+        return state
+    notes = {}
+    for key, note in state.notes.items():
+        notes[key] = replace(note, branch=name_today(note.branch, note.time or 0, renames))
+    facts = {}
+    for key, fact in state.facts.items():
+        facts[key] = replace(
+            fact,
+            branch=name_today(fact.branch, fact.time, renames),
+            taken_from=[_renamed(each, renames) for each in fact.taken_from],
+            done_on=[_renamed(each, renames) for each in fact.done_on],
+        )
+    return replace(state, notes=notes, facts=facts)
 
 
-def _renamed(record: Saved, renames: Sequence[Rename]) -> Saved:
-    for when, old, new in renames:
-        # A name can be used again, for another branch.
-        if record.branch == old and int(record.time or 0) <= when:
-            record = replace(record, branch=new)
-    return record
+def _renamed(place: Place, renames: Sequence[Rename]) -> Place:
+    return replace(place, branch=name_today(place.branch, place.time, renames))
 
 
 class _Ends:
-    """For each ending of a branch, the work that it ended."""
+    """For each ending of a branch, the work that it ended; and where the work goes that outlives it."""
 
-    def __init__(self, endings: Mapping[str, Sequence[Ending]]) -> None:
+    def __init__(
+        self,
+        endings: Mapping[str, Sequence[Ending]],
+        heirs: Mapping[str, str],
+        state: State,
+        default_branch: str,
+    ) -> None:
+        self._heirs = heirs
+        self._state = state
+        self._default_branch = default_branch
         self._by_branch: dict[str, list[tuple[Ending, Ended]]] = {}
         for branch, its_endings in endings.items():
             for ending in its_endings:
                 ended = Ended(branch=branch, how=ending.how, time=ending.time, notes=[], items=[])
                 self._by_branch.setdefault(branch, []).append((ending, ended))
+        self._goal_homes = {goal.id: self._home_of_goal(goal) for goal in state.of_kind("goal")}
 
     def covering(self, branch: str, saved_at: float) -> Ended | None:
         for ending, ended in self._by_branch.get(branch, ()):
@@ -138,24 +178,50 @@ class _Ends:
             found += [ended for _, ended in pairs if ended.notes or ended.items]
         return sorted(found, key=lambda ended: -ended.time)
 
+    def passed_on(self, fact: OpenItem) -> OpenItem | None:
+        """An item of an ended branch, on the live branch that it passes to. None if there is none."""
+        if fact.kind not in WORK_KINDS or not self.covering(fact.branch, fact.time):
+            return None
+        home = self._goal_homes.get(fact.id)
+        if home is None:
+            home = self._own_home(fact)
+        if home is None:
+            home = self._goal_homes.get(fact.goal)
+        if home is None:
+            return None
+        return replace(fact, branch=home, status="pending" if fact.status == "active" else fact.status)
 
-def _with_its_end(fact: OpenItem, state: State, ends: _Ends) -> tuple[OpenItem, Ended | None]:
-    """A step that a branch took up, and never called done, goes back to its plan if that goes on."""
-    ended = ends.covering(fact.branch, _last_saved(fact, state))
-    goal = state.facts.get(fact.goal)
-    if ended and goal and not ends.covering(goal.branch, _last_saved(goal, state)):
-        return replace(fact, branch=goal.branch, status="pending", detail=""), None
-    return fact, ended
+    def _own_home(self, fact: OpenItem) -> str | None:
+        """Its branch while that lives, else the one that it was taken from. A follow-up goes to the trunk."""
+        ended = self.covering(fact.branch, fact.time)
+        if not ended:
+            return fact.branch
+        for place in reversed(fact.taken_from):
+            if not self.covering(place.branch, place.time):
+                return place.branch
+        return self._default_branch if _follows_the_merge(fact, ended) else None
+
+    def _home_of_goal(self, goal: OpenItem) -> str | None:
+        """A goal lasts while a live branch holds one of its steps, or was stacked on the one that did."""
+        home = self._own_home(goal)
+        if home is not None:
+            return home
+        for step in self._state.steps(goal):
+            if not step.taken_from or not self.covering(step.branch, step.time):
+                home = self._own_home(step)
+            if home is not None:
+                return home
+        for place in goal.done_on:
+            if place.branch != self._default_branch and not self.covering(place.branch, place.time):
+                return place.branch
+        return self._heirs.get(goal.branch) if goal.steps or not goal.finished else None
 
 
-def _last_saved(fact: OpenItem, state: State) -> float:
-    """When an item was last saved. A goal lasts as long as any of its steps."""
-    if not fact.steps:
-        return fact.time
-    return max(each.time for each in (fact, *state.steps(fact)))
+def _follows_the_merge(saved: Saved, ended: Ended) -> bool:
+    return ended.how == "merged" and (saved.time or 0) > ended.time
 
 
 def _has_lapsed(fact: OpenItem, now: float) -> bool:
     if fact.until:
         return fact.has_expired(now)
-    return fact.kind in ("platform", "cron") and now - fact.time >= GRACE
+    return fact.kind in ("platform", "cron") and now - fact.time >= STATUS_LASTS

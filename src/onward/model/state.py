@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from onward.model.handoff import KINDS, Edit, File, Handoff, Item, item_id
-from onward.model.ids import kind_of
+from onward.model.ids import kind_of, short
 from onward.model.record import Record, replace
+from onward.model.text import words_in
 from onward.model.times import from_iso
 
 REMEMBERED_SESSIONS = 200
@@ -13,6 +14,20 @@ REMEMBERED_SESSIONS = 200
 KEPT_OF_A_KIND = 60
 _LIFTED_KEPT = 5
 _URGENCY = {"active": 1, "blocked": 2}
+_QUESTION_WORDS = {
+    "does",
+    "from",
+    "shall",
+    "should",
+    "that",
+    "this",
+    "what",
+    "when",
+    "where",
+    "which",
+    "with",
+}
+_WAITING_WORDS = {"answer", "decide", "decision", "question", "user"}
 
 
 class OnBranch(Protocol):
@@ -36,6 +51,14 @@ class Note(Record):
     tasks: Sequence[str] = ()  # ids of the tasks that it left open
     files: Sequence[File] = ()
     document: str = ""  # for someone else's row, the path that holds it
+
+
+class Place(Record):
+    """Where and when something was saved."""
+
+    branch: str
+    time: float
+    commit: str = ""
 
 
 class OpenItem(Record):
@@ -62,6 +85,14 @@ class OpenItem(Record):
     place: int = 0  # for a task: the lower, the sooner
     steps: Sequence[str] = ()  # for a goal, the ids of its open steps
     finished: Sequence[str] = ()  # and of those that are done
+    done_on: Sequence[Place] = ()  # and for each branch that finished some, the last time
+    taken_from: Sequence[Place] = ()  # for a task, the branches that had it before
+    unblocks: Sequence[str] = ()  # for an answer, the ids of the blocked tasks that may have waited for it
+
+    @property
+    def is_branch_rule(self) -> bool:
+        """Whether it is a constraint that binds only its own branch."""
+        return self.kind == "constraint" and bool(self.scope)
 
     @property
     def done(self) -> int:
@@ -131,6 +162,11 @@ class State(Record):
         """The first active step, else the first pending one, else the first blocked one."""
         statuses = ("active", "pending", "blocked")
         return min(self.steps(goal), key=lambda step: statuses.index(step.status), default=None)
+
+    def waiting_for(self, answer: OpenItem) -> list[OpenItem]:
+        """The tasks that may have waited for an answer, and have not been saved since."""
+        tasks = [self.facts[key] for key in answer.unblocks if key in self.facts]
+        return [task for task in tasks if task.time <= answer.time]
 
     def current_id(self, key: str) -> str:
         """The id that an item has now, given one that it had before an edit."""
@@ -203,6 +239,14 @@ def apply(state: State, handoff: Handoff) -> None:
     before = {key: state.facts[key] for key in items if key in state.facts}
     to_close = [state.current_id(key) for key in handoff.closes]
     to_close += [key for key in items if key not in still_open]
+    to_close += [_answer_id(item) for item in items.values() if item.kind == "question"]
+    moved = _moved_tasks(state, items, handoff)
+    before.update({key: state.facts[former] for key, former in moved.items()})
+    for key, former in moved.items():
+        _change_id(state, former, key)
+        _drop_alias(state, former)
+        to_close.remove(former)
+    waiting = {key: _waiting_for(state, item) for key, item in items.items() if item.kind == "answer"}
     closed = []
     for key in to_close:
         closed += _close(state, key, handoff, moment)
@@ -210,6 +254,8 @@ def apply(state: State, handoff: Handoff) -> None:
     by_urgency = sorted(still_open, key=lambda key: -_URGENCY.get(items[key].status, 0))
     for key in reversed(by_urgency):
         _restate(state, key, items[key], handoff, moment)
+    for key, tasks in waiting.items():
+        state.facts[key].unblocks = tasks
     _update_plans(state, items, before, handoff)
     for task in closed:
         _retire_finished_notes(state, task)
@@ -254,6 +300,43 @@ def _identified(state: State, item: Item, branch: str) -> tuple[str, Item]:
         if fact and fact.id != key:
             return fact.id, replace(item, name=fact.name)
     return key, item
+
+
+def _answer_id(question: Item) -> str:
+    """A question that is asked again is no longer answered."""
+    return item_id(Item(kind="answer", name=question.name), "")
+
+
+def _moved_tasks(state: State, items: dict[str, Item], handoff: Handoff) -> dict[str, str]:
+    """The former id of each task that this handoff takes from another branch, by its new one.
+
+    A branch is part of its tasks' ids, so a task moves by being closed and saved again in one handoff.
+    """
+    closing = {}  # by name
+    for key in handoff.closes:
+        fact = state.facts.get(key)
+        if fact and fact.kind == "task" and key not in items:
+            closing[fact.name] = key
+    moved = {}
+    for key, item in items.items():
+        if item.kind == "task" and key not in state.facts and item.name in closing:
+            moved[key] = closing.pop(item.name)
+    return moved
+
+
+def _waiting_for(state: State, answer: Item) -> list[str]:
+    """The blocked tasks that were saved with the question that this answers, or that speak of it."""
+    question = state.facts.get(item_id(Item(kind="question", name=answer.name), ""))
+    if not question:
+        return []
+    signs = {word for word in words_in(question.name) if len(word) > 3} - _QUESTION_WORDS
+    signs |= {short(question.id), *_WAITING_WORDS}
+    waiting = []
+    for task in state.of_kind("task"):
+        is_about_it = task.handoff == question.handoff or signs & words_in(f"{task.name} {task.detail}")
+        if task.status == "blocked" and is_about_it:
+            waiting.append(task.id)
+    return waiting
 
 
 def _close(state: State, key: str, handoff: Handoff, moment: float) -> list[OpenItem]:
@@ -334,8 +417,12 @@ def _carry_over(earlier: OpenItem, fact: OpenItem) -> None:
         fact.other_users = sorted(others)
     if fact.kind == "task":
         fact.goal, fact.place = earlier.goal, earlier.place
+        holders = [*earlier.taken_from, Place(branch=earlier.branch, time=earlier.time)]
+        others_had_it = [each for each in holders if each.branch not in ("", fact.branch)]
+        if others_had_it:
+            fact.taken_from = others_had_it
     elif fact.kind == "goal":
-        fact.steps, fact.finished = earlier.steps, earlier.finished
+        fact.steps, fact.finished, fact.done_on = earlier.steps, earlier.finished, earlier.done_on
 
 
 def _reword(state: State, edit: Edit, handoff: Handoff, moment: float) -> None:
@@ -464,8 +551,10 @@ def _update_plans(
             owner = goal if starts_a_plan else None
         else:  # new, or done before and opened again
             owner = goal or _goal_that_finished(key, here)
-        if owner:
-            _add_step(state, owner, key, is_done=is_done)
+        if owner and is_done:
+            _finish_step(owner, key, handoff)
+        elif owner:
+            _add_step(state, owner, key)
     _place_tasks(state, [state.facts[key] for key in tasks if key in state.facts])
 
 
@@ -492,10 +581,13 @@ def _take_from_plans(state: State, fact: OpenItem) -> None:
         state.goals = [key for key in state.goals if key != fact.id]
 
 
-def _add_step(state: State, goal: OpenItem, key: str, *, is_done: bool) -> None:
-    if is_done:
-        goal.finished = list(dict.fromkeys([*goal.finished, key]))
-        return
+def _finish_step(goal: OpenItem, key: str, handoff: Handoff) -> None:
+    goal.finished = list(dict.fromkeys([*goal.finished, key]))
+    here = Place(branch=handoff.branch, time=_moment(handoff), commit=handoff.commit)
+    goal.done_on = [*(place for place in goal.done_on if place.branch != here.branch), here]
+
+
+def _add_step(state: State, goal: OpenItem, key: str) -> None:
     task = state.facts[key]
     if task.goal != goal.id:
         _take_from_plans(state, task)

@@ -135,7 +135,7 @@ def written_asides(fact: OpenItem, quote: Callable[[str], str]) -> list[str]:
     words = []
     if fact.total:
         words.append(f"done {fact.done} of {fact.total}")
-    if fact.scope:
+    if fact.is_branch_rule:
         words.append(f"only on {quote(fact.branch)}")
     if fact.until:
         words.append(f"until {to_iso(fact.until)}")
@@ -187,12 +187,16 @@ def goal_text(goal: OpenItem, state: State, limit: int, *, closing: str, later_s
 
 def ended_text(ended: Ended, limit: int, *, now: float) -> str:
     """What is left of a branch's work. Its tasks go unnamed, so that none is taken for open."""
-    fate = {"merged": "merged", "gone": "branch gone", "idle": "abandoned"}[ended.how]
+    fate = {"merged": "merged", "gone": "branch gone"}[ended.how]
     mark = f" [{short(ended.notes[-1].id)}]" if ended.notes else ""
-    kinds = [item.kind for item in ended.items if item.kind != "verify"]
-    left = ", ".join(count(kinds.count(kind), KINDS[kind].noun) for kind in KINDS if kind in kinds)
-    rest = f", with {left} left (onward resume --branch)" if left else ""
+    rest = f", with {amounts(ended.leftovers)} left (onward status)" if ended.leftovers else ""
     return clip(f"On {fit(ended.branch, 60)} ({fate}){mark}: ended {ago(ended.time, now)}{rest}", limit)
+
+
+def amounts(items: Sequence[OpenItem]) -> str:
+    """Such as "2 tasks, 1 goal"."""
+    kinds = [item.kind for item in items]
+    return ", ".join(count(kinds.count(kind), KINDS[kind].noun) for kind in KINDS if kind in kinds)
 
 
 def name_text(fact: OpenItem, limit: int) -> str:
@@ -240,7 +244,7 @@ def _handoff_lines(handoff: Handoff) -> list[str]:
 
 def _limits(item: Item) -> str:
     limits = []
-    if item.scope:
+    if item.scope and item.kind == "constraint":
         limits.append("this branch only")
     if item.until:
         limits.append(f"until {item.until}")
@@ -259,9 +263,9 @@ def _evidence_lines(handoff: Handoff) -> list[str]:
 
 def _place(fact: OpenItem, branch: str, trunk: str) -> str:
     """Where an item holds or was saved, if a reader on this branch would not take that for granted."""
-    if fact.scope and fact.branch == branch:
+    if fact.is_branch_rule and fact.branch == branch:
         return "this branch only"
-    if fact.scope:
+    if fact.is_branch_rule:
         return f"only on {fit(fact.branch, 30)}"
     if applies_to(fact, branch):
         return ""

@@ -1,277 +1,240 @@
-"""Asking git what has become of a branch. All of it raises GitError when git cannot answer."""
+"""Where branches and commits stand. Threads and saved work both ask here.
 
-import os
+Nothing here raises. A kept answer costs no run of git. A new one is asked for while the patience lasts, and
+where git gives none, or there is no time left, the work is open.
+"""
+
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
-from onward.model.branches import GRACE, Ending
-from onward.model.record import Record, replace
-from onward.model.state import Note, OpenItem
-from onward.project import git
-from onward.project.history import Commit, Landing, Trunk, has_commit, may_be_a_squash, paths_of
-from onward.project.staleness import fingerprint_of
-from onward.project.store.handoff_files import name_of
+from onward.model.branches import Ending, name_today, with_renames
+from onward.model.state import State
+from onward.project import git, reflog
+from onward.project.branch_history import Branch, encode, read_history, write_history
+from onward.project.history import Landing
+from onward.project.inquiry import Inquiry, Saved, time_of
+from onward.project.root import Project
 
-Saved = Note | OpenItem
+Answer = TypeVar("Answer")
 
-# Work is merged into these as well as into the default branch.
-_INTEGRATION_BRANCHES = ("develop", "dev")
-# Branches that are not reached in this many seconds wait for the next call.
-_PATIENCE = 3
-_RENAMED = f"Branch: renamed {git.BRANCHES}"
-
-
-class BranchState(Record):
-    """What was last known of a branch. The fields' names are stored."""
-
-    tips: Sequence[str] = ()
-    trunk: Sequence[str] | None = None  # the tips that it was compared with
-    birth: str = ""  # tells one use of its name from the next
-    saved: float = 0  # its latest note or item
-    seen: float = 0  # when it last existed, to the day
-    active: float = 0  # its latest commit
-    work: str = ""  # the latest commit known to have been made on it
-    paths: Sequence[str] | None = None  # the files that its commits change; None if not known
-    ending: Ending | None = None
-    earlier: Sequence[Ending] = ()  # of earlier uses of its name
+# Seconds that may be spent on new answers. What a hook or a save leaves, the background run finishes.
+HOOK_PATIENCE = 0.15
+COMMAND_PATIENCE = 10
+WORKER_PATIENCE = 60
 
 
-class Inquiry:
-    """One round of questions to git."""
+class Branches:
+    """A clone's branches at one moment. Make one, ask about the newest work first, and then call `keep`.
 
-    def __init__(self, refs: git.Refs, now: float) -> None:
-        self.refs = refs
-        self.head = refs.head()
-        self.default_branch = refs.default_branch()
-        self.trunk = Trunk(refs, list(dict.fromkeys([self.default_branch, *_INTEGRATION_BRANCHES])))
-        self.renames: list[tuple[int, str, str]] | None = None  # looked for once a branch is missing
-        self._project = refs.project
-        self._now = now
-        self._deadline = time.monotonic() + _PATIENCE
-        self._gains: dict[tuple[str, ...], list[Commit] | None] = {}
+    A detached work tree counts as a branch, under its `git.detached_name`.
+    """
 
-    def may_have_landed(self, branch: BranchState) -> bool:
-        """Whether what the trunk has gained could hold this branch's work. One run of git serves them all."""
-        if branch.paths is None:
-            return True
-        if not branch.paths:
-            return bool(branch.work)
-        earlier = tuple(branch.trunk or ())
-        if earlier not in self._gains:
-            self._gains[earlier] = self.trunk.gained(earlier)
-        gained = self._gains[earlier]
-        if gained is None:
-            return True
-        changed: set[str] = set()
-        for commit in gained:
-            if commit.id == branch.work or may_be_a_squash(commit, branch.paths):
-                return True
-            changed.update(commit.paths)
-        # Rebased copies change between them every file that the branch does.
-        return changed.issuperset(branch.paths)
+    def __init__(
+        self, project: Project, state: State, now: float, patience: float = COMMAND_PATIENCE
+    ) -> None:
+        self.project = project
+        self.now = now
+        self._patience = patience
+        self._history = read_history(project)
+        self._has_news = False
+        self._examined: dict[str, Branch] = {}
+        self._inquiry = self._begin(state)
+        self.checked_out = self._inquiry.head.branch if self._inquiry else git.current_branch(project) or ""
+        self.user = self._inquiry.refs.user if self._inquiry else ""
+        self.default_branch = self._history.default_branch
+        self.state = with_renames(state, self._history.renames)  # under today's names
+        self.saved = _by_branch(self.state)
 
-    def examine(self, name: str, known: BranchState, saved: Sequence[Saved]) -> BranchState:
-        """The branch as it is now."""
-        if time.monotonic() > self._deadline:
-            raise git.GitError("There was no time left to ask git")
-        saved = sorted(saved, key=time_of)
-        tips = self.refs.tips(name)
-        if not tips:
-            if known.ending and known.ending.covers < known.saved and not known.tips:
-                known = BranchState(saved=known.saved, earlier=[*known.earlier, known.ending])
-            branch = self._missing(name, known, _of_this_use(known, saved))
-            return replace(branch, tips=[], trunk=self.trunk.tips, birth="")
+    def ending(self, branch: str, at: float, *, was_here: bool = False) -> Ending | None:
+        """What ended the work that was done on a branch at that moment. None if that work is open.
 
-        log = self.refs.log(git.BRANCHES + name)
-        work = self.trunk.lacks(*tips) if self.trunk.tips else []
-        birth = birth_of(log)
-        former = _of_an_earlier_use(name, known, _of_this_use(known, saved), log, work)
-        if former:
-            previous = replace(known, work="") if known.birth == birth else known
-            ending = self._missing(name, previous, former).ending
-            earlier = list(known.earlier)
-            if ending:
-                earlier.append(replace(ending, covers=time_of(former[-1])))
-            known = BranchState(saved=known.saved, seen=self._now, earlier=earlier)
-        branch = self._present(name, known, _of_this_use(known, saved), work)
-        return replace(branch, tips=tips, trunk=self.trunk.tips, birth=birth)
+        The moment picks among the uses of a name, and follows renames. A lasting branch ends only when it
+        is deleted. One of which git has no trace may be another machine's, unless it `was_here`.
+        """
+        name = self.name_today(branch, at)
+        for ending in self.endings(name):
+            if at <= ending.covers:
+                return ending
+        if was_here and self.is_absent(name):
+            return Ending(how="gone", time=at, covers=at)
+        return None
 
-    def _present(
-        self, name: str, known: BranchState, saved: Sequence[Saved], work: Sequence[Commit]
-    ) -> BranchState:
-        if name in git.TRUNK_NAMES:  # it outlasts its merges
-            return replace(known, ending=None, paths=[], work="", active=self._now)
-        branch = replace(known, paths=paths_of(work), ending=None)
-        if work:
-            branch.work = work[0].id
-            branch.active = min(work[0].time, self._now)
-            landing = self.trunk.landing_of_copy(work)
-        else:
-            # A branch with no commits of its own is in the trunk too, but nothing was merged.
-            branch.work = last_commit(self.refs.log(git.BRANCHES + name)) or known.work or _last_ahead(saved)
-            landing, _ = self._fate(branch.work or self.refs.tips(name)[0], is_own=bool(branch.work))
-        last_event = branch.active
-        if landing:
-            last_event = landing.time
-            covers = max(landing.time, landing.arrived) + 0.999  # git's clock counts whole seconds
-            branch.ending = Ending(
-                how="merged", time=min(landing.time, self._now), covers=min(covers, self._now)
-            )
-        # Work that goes on soon after a merge is the same work. Later it only shares the name.
-        if known.ending and known.ending.how == "merged" and last_event - known.ending.time > GRACE:
-            branch.earlier = [*known.earlier, known.ending]
-        return branch
+    def landed(self, commit: str, branch: str = "", at: float = 0) -> float | None:
+        """When a commit reached a lasting branch, as it is, rebased or squashed. None if it has not.
 
-    def _missing(self, name: str, known: BranchState, saved: Sequence[Saved]) -> BranchState:
-        self._find_renames()
-        if known.ending and known.ending.how == "merged":
-            return replace(known, ending=replace(known.ending, covers=self._now))
-        if not saved:
-            return replace(known, paths=[], work="")
-        latest = saved[-1]
-        made = self._last_commit_on(name, saved) or known.work or _last_ahead(saved)
-        landing, work = self._fate(made or latest.commit, is_own=bool(made))
-        edits = _last_edits(saved)
-        last_seen = min(max(known.seen, time_of(latest)), self._now)
-        covers = max(self._now, time_of(latest))
+        Give the branch and the time at which it was made: a squash has no trace of what was later rewritten.
+        """
+        ending = self.ending(branch, at) if branch else None
+        if ending and ending.how == "merged" and at <= ending.time:
+            return ending.time
+        landing = self._landing(commit)
+        return landing.time if landing else None
 
-        ending = None  # it may live on, unpushed, on another machine
-        if landing:
-            ending = Ending(how="merged", time=min(landing.time, self._now), covers=covers)
-        elif edits and any(self._has_files(tip, edits) for tip in self.trunk.tips):
-            ending = Ending(how="merged", time=last_seen, covers=covers)
-        elif known.seen or work or self._was_saved_here(latest):
-            ending = known.ending or Ending(how="gone", time=last_seen, covers=covers)
-        return replace(known, work=made, paths=paths_of(work) or list(edits), ending=ending)
+    def is_lasting(self, branch: str) -> bool:
+        """Whether it is the default branch, is named like a trunk or a release, or outlives its merges."""
+        if branch == self.default_branch or (self._inquiry and branch in self._inquiry.lasting):
+            return bool(branch)
+        known = self._branch(branch)
+        return known.outlives_merges and bool(known.tips)
 
-    def _fate(self, commit: str, *, is_own: bool) -> tuple[Landing | None, Sequence[Commit]]:
-        """How a branch's last commit landed, and its commits that the trunk lacks."""
-        if not self.trunk.tips or not has_commit(self._project.root, commit):
-            return None, []
-        work = self.trunk.lacks(commit)
-        if work:
-            return self.trunk.landing_of_copy(work), work
-        landing = self.trunk.landing(commit)
-        if landing and (is_own or landing.by_merge_commit):
-            return landing, []
-        return None, []
+    def is_absent(self, branch: str) -> bool:
+        """Whether git answers that the branch is not here, and nothing shows what became of it."""
+        return self._branch(branch).tips == [] and not self.last_ending(branch)
 
-    def _has_files(self, commit: str, fingerprints: dict[str, str]) -> bool:
-        """Whether the commit has just these files: the only sign of a squash of commits that we never had."""
-        root = self._project.root
-        for path, wanted in fingerprints.items():
-            if not path or os.path.isabs(path) or ".." in path.split("/"):
-                return False
-            found = ""
-            entry = git.text(root, "--literal-pathspecs", "ls-tree", commit, "--", path).split()
-            if entry and entry[1] == "blob":
-                content = git.run(root, "cat-file", "blob", entry[2], timeout=2)
-                found = fingerprint_of(content, len(content))
-            if found != wanted:
-                return False
-        return True
+    def ancestors(self, branch: str) -> list[str]:
+        """The branch that this one was made from, the one that that was made from, and so on."""
+        found = [branch]
+        while True:
+            known = self._branch(found[-1])
+            parent = self.name_today(known.parent, known.born)
+            if not parent or parent in found:
+                return found[1:]
+            found.append(parent)
 
-    def _was_saved_here(self, saved: Saved) -> bool:
-        """Sync brings handoffs to the safe copy alone, so one in a work tree was not synced."""
-        name = name_of(saved.id if isinstance(saved, Note) else saved.handoff)
-        trees = self._project.work_trees()
-        return any(os.path.exists(os.path.join(root, ".onward", "handoffs", name)) for root in trees)
-
-    def _last_commit_on(self, name: str, saved: Sequence[Saved]) -> str:
-        """A deleted branch's reflog goes with it, but HEAD's tells what was committed while it was there."""
-        commits = {each.commit for each in saved}
-        found = ""
-        is_on_it = False
-        is_that_use = False
-        for move in self.refs.log("HEAD"):
-            if move.message.startswith("checkout: moving from "):
-                is_on_it = move.message.endswith(f" to {name}")
-                is_that_use = is_on_it and (move.commit in commits or move.commit == found)
-            elif is_on_it and move.message.startswith("commit") and (is_that_use or move.commit in commits):
-                is_that_use = True
-                found = move.commit
-        return found
-
-    def _find_renames(self) -> None:
-        if self.renames is not None:
-            return
-        renames = []
-        for move in self.refs.moves(f"--grep-reflog=^{_RENAMED}", "--branches", "HEAD"):
-            old, _, new = move.message.removeprefix(_RENAMED).partition(f" to {git.BRANCHES}")
-            renames.append((move.time, old, new))
-        self.renames = renames
-
-
-def time_of(saved: Saved) -> float:
-    """When it was saved, or 0 for a row that does not say."""
-    return saved.time or 0
-
-
-def birth_of(log: Sequence[git.Move]) -> str:
-    """What tells this use of a branch's name from another. Empty if its reflog no longer says."""
-    moves = _since_birth(log)
-    return f"{moves[0].time} {moves[0].commit[:12]}" if moves else ""
-
-
-def last_commit(log: Sequence[git.Move]) -> str:
-    """The last commit that a reflog shows being made on its branch."""
-    for move in reversed(_since_birth(log) or log):
-        if move.message.startswith(("commit", "cherry-pick")):
-            return move.commit
-    return ""
-
-
-def _since_birth(log: Sequence[git.Move]) -> Sequence[git.Move]:
-    """A reflog from where its branch was made, or made anew by `checkout -B`."""
-    for index in reversed(range(len(log))):
-        if log[index].message.startswith(("branch: Created from", "branch: Reset to")):
-            return log[index:]
-    return []
-
-
-def _of_an_earlier_use(
-    name: str, known: BranchState, saved: Sequence[Saved], log: Sequence[git.Move], work: Sequence[Commit]
-) -> Sequence[Saved]:
-    """What was saved, oldest first, on a branch that had this name before the present one was made."""
-    moves = _since_birth(log)
-    if not moves or moves[0].message.endswith(f"/{name}"):  # the latter was made from its remote
+    def commits_made(self) -> list[reflog.Visit]:
+        """The commits that the work trees' reflogs show being made, with their branches, oldest first."""
+        if self._inquiry:
+            with suppress(git.GitError):
+                return [visit for visit in self._inquiry.trees.visits if reflog.is_commit(visit)]
         return []
-    born = moves[0].time
-    own = {commit.id for commit in work}
-    if known.work in own or any(each.commit in own and time_of(each) < born - 1 for each in saved):
-        return []  # the same work, restored
-    visited = {move.commit for move in moves}
-    was_another = known.birth not in ("", birth_of(log)) or bool(known.ending and not known.tips)
-    covers = known.ending.covers if was_another and known.ending else 0
-    for each in saved:
-        is_elsewhere = each.commit not in visited
-        if time_of(each) < born:
-            is_former = is_elsewhere or was_another
-        else:  # git's clock counts whole seconds, so within the second of its birth only the commit can tell
-            is_former = int(time_of(each)) == born and is_elsewhere and each.ahead
-        if is_former:
-            covers = max(covers, time_of(each))
-    return [each for each in saved if time_of(each) <= covers]
+
+    def name_today(self, branch: str, at: float) -> str:
+        """The name of the branch that had this one at that moment."""
+        return name_today(branch, at, self._history.renames)
+
+    def endings(self, branch: str) -> list[Ending]:
+        """How each use of a name ended, oldest first."""
+        last = self.last_ending(branch)
+        earlier = list(self._branch(branch).earlier)
+        return [*earlier, last] if last else earlier
+
+    def last_ending(self, branch: str) -> Ending | None:
+        """How the latest use of a name ended, if it has."""
+        if self.is_lasting(branch):
+            return None
+        known = self._branch(branch)
+        landing = self._landing(known.work)
+        if not landing:
+            return known.ending
+        covers = known.ending.covers if known.ending else landing.time
+        return Ending(how="merged", time=landing.time, covers=covers)
+
+    def merged_forward(self, branch: str) -> Ending | None:
+        """For a lasting branch, the merge by which the default branch has all of it. That ends nothing."""
+        work = self._branch(branch).work
+        landing = self._ask(lambda inquiry: inquiry.merged_forward(work)) if work else None
+        return Ending(how="merged", time=landing.time, covers=0) if landing else None
+
+    def born(self, branch: str) -> float:
+        """When a branch was made, or 0 if that is not known."""
+        return self._branch(branch).born
+
+    def last_active(self, branch: str) -> float:
+        """When a branch last had a commit or a save."""
+        return max([self._branch(branch).active, *map(time_of, self.saved.get(branch, ()))])
+
+    def tips(self, branch: str) -> Sequence[str]:
+        """The commits that a branch is at: here first, then on remotes. Empty if git gives no answer."""
+        return self._inquiry.refs.tips(branch) if self._inquiry else []
+
+    def keep(self) -> None:
+        """Store the new answers."""
+        if self._has_news:
+            write_history(self.project, encode(self._history))
+            self._has_news = False
+
+    def _begin(self, state: State) -> Inquiry | None:
+        """None in a plain folder, and while git gives no answer. What was last known then holds."""
+        if not self.project.git_dir:
+            return None
+        history = self._history
+        before = (history.default_branch, history.names, list(history.trunk))
+        try:
+            inquiry = Inquiry(git.Refs(self.project), history, self.now)
+        except git.GitError:
+            return None
+        history.default_branch = inquiry.default_branch
+        has_detached_work = any(name.startswith(git.DETACHED) for name in _by_branch(state))
+        try:
+            inquiry.follow_renames(has_detached_work=has_detached_work)
+        except git.GitError:
+            self._patience = 0  # a renamed branch would pass for a deleted one
+        with suppress(git.GitError):
+            inquiry.follow_the_trunk()
+        self._has_news = before != (history.default_branch, history.names, list(history.trunk))
+        return inquiry
+
+    def _branch(self, name: str) -> Branch:
+        """What is known of a branch. It is examined if anything has moved that could end or revive it."""
+        if not name or name == self.default_branch:
+            return Branch()
+        known = self._history.branches.get(name, Branch())
+        if not self._inquiry:
+            return known
+        if name not in self._examined:
+            saved = self.saved.get(name, [])
+            current = known
+            if not self._still_holds(name, known, self._inquiry):
+                answer = self._ask(lambda inquiry: inquiry.examine(name, known, saved))
+                if answer:
+                    self._history.branches[name] = answer
+                    self._has_news = True
+                    if answer.work != known.work:
+                        self._history.waiting.pop(known.work, None)
+                current = answer or self._what_lasts_of(name, known)
+            self._examined[name] = current
+        return self._examined[name]
+
+    def _still_holds(self, name: str, known: Branch, inquiry: Inquiry) -> bool:
+        try:
+            tips = inquiry.tips(name)
+        except git.GitError:
+            return True
+        if known.tips != tips:
+            return False
+        if tips:  # after a fast-forward, a new branch of the same name starts at the very same commit
+            may_be_new = name == self.checked_out and tips[0] in self._history.landed
+            return not may_be_new
+        if any(time_of(each) > known.saved for each in self.saved.get(name, ())):
+            return False
+        if known.ending and not known.work:
+            return True
+        if known.ending and known.ending.how == "merged":
+            return known.work in self._history.landed or not self._history.waiting.get(known.work)
+        return name in self._history.waiting
+
+    def _what_lasts_of(self, name: str, known: Branch) -> Branch:
+        """For a branch that could not be examined: its earlier uses have ended, and so has a deleted one."""
+        if known.ending and not self.tips(name):
+            return known
+        return Branch(earlier=known.earlier, parent=known.parent, born=known.born)
+
+    def _landing(self, commit: str) -> Landing | None:
+        history = self._history
+        if git.is_hash(commit) and commit not in history.landed and commit not in history.waiting:
+            self._ask(lambda inquiry: inquiry.landing(commit))
+            self._has_news = self._has_news or commit in history.landed or commit in history.waiting
+        return history.landed.get(commit)
+
+    def _ask(self, question: Callable[[Inquiry], Answer]) -> Answer | None:
+        if not self._inquiry or self._patience <= 0:
+            return None
+        started = time.monotonic()
+        try:
+            return question(self._inquiry)
+        except git.GitError:
+            return None
+        finally:
+            self._patience -= time.monotonic() - started
 
 
-def _of_this_use(branch: BranchState, saved: Sequence[Saved]) -> Sequence[Saved]:
-    if not branch.earlier:
-        return saved
-    covered = max(ending.covers for ending in branch.earlier)
-    return [each for each in saved if time_of(each) > covered]
-
-
-def _last_ahead(saved: Sequence[Saved]) -> str:
-    """The commit of the last save that was made while the branch had commits of its own."""
-    for each in reversed(saved):
-        if each.ahead:
-            return each.commit
-    return ""
-
-
-def _last_edits(saved: Sequence[Saved]) -> dict[str, str]:
-    """The fingerprint of each file that the branch had changed, as its last note saw them."""
-    for each in reversed(saved):
-        if isinstance(each, Note) and each.ahead:
-            return {file.path: file.fingerprint for file in each.files if file.changed}
-    return {}
+def _by_branch(state: State) -> dict[str, list[Saved]]:
+    """What was saved on each branch, oldest first. The branch that was saved on last comes first."""
+    everything: list[Saved] = [*state.notes.values(), *state.facts.values()]
+    saved: dict[str, list[Saved]] = {}
+    for each in sorted(everything, key=time_of, reverse=True):
+        if each.branch:
+            saved.setdefault(each.branch, []).append(each)
+    return {branch: newest_first[::-1] for branch, newest_first in saved.items()}

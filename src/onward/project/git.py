@@ -12,12 +12,15 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from onward.model.errors import OnwardError
+from onward.model.ids import digest
 from onward.model.record import Record
 from onward.project.root import Project, first_line
 from onward.system import programs
 
 BRANCHES = "refs/heads/"
 TRUNK_NAMES = ("main", "master", "trunk", "develop", "dev", "development")
+# A detached work tree stands in for a branch, under a name that starts so. No real branch has a colon.
+DETACHED = "detached:"
 _REMOTES = "refs/remotes/"
 _REFLOG_ENTRIES = 1000
 _COMMITS_DESCRIBED = 10
@@ -147,7 +150,7 @@ def _is_exit_status_lost() -> bool:
 
 
 class Head(Record):
-    """What is checked out. The branch is empty when detached, and the commit before the first one."""
+    """What is checked out. A plain folder has no branch, and a new repository no commit."""
 
     branch: str = ""
     commit: str = ""
@@ -159,6 +162,7 @@ class Move(Record):
     commit: str
     time: int
     message: str
+    ref: str = ""
 
 
 class Refs:
@@ -180,7 +184,7 @@ class Refs:
             self._read_config()
 
     def head(self) -> Head:
-        """What is checked out. During a rebase, the branch is the one being rebased."""
+        """What is checked out."""
         if self._checked_out:
             commit = self._commits[self._checked_out]
             return Head(branch=self._checked_out.removeprefix(BRANCHES), commit=commit)
@@ -197,6 +201,18 @@ class Refs:
             if self.tips(name):
                 return name
         return self._first_branch()
+
+    def branches(self) -> list[str]:
+        """The name of every branch, here or on a remote."""
+        names = set(self.local_branches())
+        for remote in self.remotes:
+            prefix = f"{_REMOTES}{remote}/"
+            names.update(ref.removeprefix(prefix) for ref in self._commits if ref.startswith(prefix))
+        return sorted(names - {"HEAD"})
+
+    def local_branches(self) -> list[str]:
+        """The name of every branch of this clone."""
+        return [ref.removeprefix(BRANCHES) for ref in self._commits if ref.startswith(BRANCHES)]
 
     def names_of(self, branch: str) -> list[str]:
         """The refs that a branch has: here first, then on remotes."""
@@ -217,11 +233,11 @@ class Refs:
 
     def moves(self, *selection: str) -> list[Move]:
         """The reflog entries that these arguments of `git log` select, oldest first."""
-        options = ("--walk-reflogs", "--ignore-missing", "--date=unix", "--format=%H %gd %gs")
+        options = ("--walk-reflogs", "--ignore-missing", "--date=unix", "--format=%H %gD %gs")
         printed = text(self.project.root, "log", *options, *selection, "--")
         moves = []
-        for commit, time, message in re.findall(r"(?m)^(\w+) \S*@\{(\d+)\} (.*)$", printed):
-            moves.append(Move(commit=commit, time=int(time), message=message))
+        for commit, ref, time, message in re.findall(r"(?m)^(\w+) (\S*)@\{(\d+)\} (.*)$", printed):
+            moves.append(Move(commit=commit, time=int(time), message=message, ref=ref))
         return moves[::-1]
 
     def _list_refs(self) -> None:
@@ -262,7 +278,7 @@ class Refs:
 
 
 def head(project: Project) -> Head:
-    """What is checked out. During a rebase, the branch is the one being rebased."""
+    """What is checked out."""
     if not project.git_dir:
         return Head()
     commit = text(project.root, "rev-parse", "-q", "--verify", "HEAD")
@@ -270,7 +286,7 @@ def head(project: Project) -> Head:
 
 
 def current_branch(project: Project) -> str | None:
-    """The branch that is checked out: empty if there is none, and None if that cannot be known.
+    """The branch that is checked out: empty in a plain folder, and None if that cannot be known.
 
     This alone does not raise. Work that is saved while git refuses must still belong to its branch, so
     then the HEAD file is read. In a reftable that file names no real branch.
@@ -282,7 +298,7 @@ def current_branch(project: Project) -> str | None:
     except GitError:
         line = first_line(os.path.join(project.git_dir, "HEAD"))
     if is_hash(line):
-        return _branch_being_rebased(project)
+        return _branch_when_detached(project)
     if line.startswith(f"ref: {BRANCHES}") and not line.endswith("/.invalid"):
         return line.removeprefix(f"ref: {BRANCHES}")
     return None
@@ -290,16 +306,34 @@ def current_branch(project: Project) -> str | None:
 
 def _ask_branch(project: Project) -> str:
     ref = text(project.root, "symbolic-ref", "-q", "HEAD")
-    return ref.removeprefix(BRANCHES) or _branch_being_rebased(project)
+    return ref.removeprefix(BRANCHES) or _branch_when_detached(project)
 
 
-def _branch_being_rebased(project: Project) -> str:
-    """No command tells this. Git's own shell prompt reads the same files."""
+def _branch_when_detached(project: Project) -> str:
+    """The branch that is being rebased or bisected, else the work tree's own name.
+
+    No command tells this. Git's own shell prompt reads the same files.
+    """
     for folder in ("rebase-merge", "rebase-apply"):
         ref = first_line(os.path.join(project.git_dir, folder, "head-name"))
         if ref.startswith(BRANCHES):
             return ref.removeprefix(BRANCHES)
-    return ""
+    bisected = first_line(os.path.join(project.git_dir, "BISECT_START"))
+    if bisected and not is_hash(bisected):
+        return bisected
+    return detached_name(project)
+
+
+def detached_name(project: Project) -> str:
+    """What stands for a branch while this work tree has none, such as `detached:review-3k9x`."""
+    if project.git_dir == project.common_dir:
+        return f"{DETACHED}HEAD"
+    # Git gives a removed work tree's name to the next one. It writes this file once, so its time differs.
+    try:
+        made = os.stat(os.path.join(project.git_dir, "commondir")).st_mtime_ns
+    except OSError:
+        made = 0
+    return f"{DETACHED}{os.path.basename(project.git_dir)}-{digest(b'%d' % made)[:4]}"
 
 
 def lineage(project: Project, timeout: float = 30) -> str:

@@ -11,7 +11,8 @@ from onward.project import git
 WINDOW = 300  # of HEAD's commits, beyond which nothing is counted
 _MOST_COMMITS = 500
 _MOST_PATHS = 200
-_SQUASHES_TRIED = 4
+_REFLOGS_READ = 3
+_SQUASHES_TRIED = 3
 _SECONDS = 2
 
 
@@ -99,11 +100,10 @@ class RecentCommits:
 
 
 class Landing(Record):
-    """How work came into the trunk."""
+    """How work came into the trunk. The fields' names are stored."""
 
-    time: int
-    arrived: int  # in this clone, which may have fetched it later
-    by_merge_commit: bool
+    commit: str  # the trunk's commit that brought it
+    time: float
 
 
 class Trunk:
@@ -127,66 +127,74 @@ class Trunk:
         commits = self._with_paths(*self.tips, "--not", *earlier_tips, "--")
         return commits if len(commits) < _MOST_COMMITS else None
 
+    def lost(self, earlier_tips: Sequence[str]) -> set[str]:
+        """The commits that a reset or a forced push has taken out of the trunk."""
+        selection = ("--ignore-missing", *earlier_tips, "--not", *self.tips, "--")
+        return set(git.text(self._root, "rev-list", *selection, timeout=_SECONDS).split())
+
+    def merged_since(self, commit: str) -> set[str]:
+        """The commits that the trunk's merge commits have brought in, since that one."""
+        merged: set[str] = set()
+        for merge in _log(self._root, f"-n{_MOST_COMMITS}", "--merges", *self.tips, f"^{commit}", "--"):
+            merged.update(merge.parents[1:])
+        return merged
+
+    def landing(self, commit: str) -> Landing | None:
+        """When the trunk got this very commit. None if it has not."""
+        descendants = _log(self._root, "--ancestry-path", *self.tips, f"^{commit}", "--")
+        later = {each.id: each for each in descendants}
+        tips = [tip for tip in self.tips if tip in later or tip == commit]
+        if not tips:
+            return None
+
+        # First parents lead down the trunk's own line: to the commit, or past the merge that brought it.
+        line = [tips[0]]
+        while line[-1] in later:
+            line.append(later[line[-1]].parents[0])
+        if line[-1] != commit:
+            return Landing(commit=line[-2], time=later[line[-2]].time)
+
+        # A fast-forward leaves no commit to tell its time. A fetch tells only when we heard of it.
+        arrivals = [move for move in self._moves() if move.commit in later or move.commit == commit]
+        first = min(arrivals, key=lambda move: move.time, default=None)
+        if first and not first.message.startswith(("fetch", "pull", "clone")):
+            return Landing(commit=commit, time=first.time)
+        return Landing(commit=commit, time=_log(self._root, "-n1", commit, "--")[0].time)
+
     def landing_of_copy(self, work: Sequence[Commit]) -> Landing | None:
         """When the trunk got all of this work, as rebased copies or squashed. None if it has not."""
         tip = work[0]
         paths = paths_of(work)
-        theirs = self._with_paths(*self.tips, "--not", tip.id, "--", *paths)
+        theirs = self._with_paths("--full-diff", *self.tips, "--not", tip.id, "--", *paths)
 
         wanted = [commit.identity for commit in work if commit.paths or not paths]
         copies = [commit for commit in theirs if commit.identity in wanted]
         if {commit.identity for commit in copies} == set(wanted) and len(copies) >= len(wanted):
             return self.landing(copies[0].id)
 
-        likely = [commit for commit in reversed(theirs) if may_be_a_squash(commit, paths)]
-        likely.sort(key=lambda commit: (commit.time < tip.time, -len(commit.paths)))
         failure = None
-        for commit in likely[:_SQUASHES_TRIED]:
+        for commit in _likely_squashes(theirs, tip, paths):
             try:
-                if self._is_squash(commit, tip.id, paths):
-                    return self.landing(commit.id)
+                if self._has_edits_of(commit, tip.id, paths):
+                    return Landing(commit=commit.id, time=commit.time)
             except git.GitError as error:  # a partial clone may have the files of another candidate
                 failure = error
         if failure:
             raise failure
+        if len(tip.parents) > 1 and len(work) > 1:  # the trunk may have been merged back after the squash
+            return self.landing_of_copy(work[1:])
         return None
 
-    def landing(self, commit: str) -> Landing | None:
-        """When the trunk got this very commit. None if it has not."""
-        later = {
-            each.id: each for each in _log(self._root, "--ancestry-path", *self.tips, f"^{commit}", "--")
-        }
-        tips = [tip for tip in self.tips if tip in later or tip == commit]
-        if not tips:
-            return None
-        arrivals = [move for move in self._moves() if move.commit in later or move.commit == commit]
-        arrived = min((move.time for move in arrivals if not move.message.startswith("clone")), default=0)
-
-        # First parents lead down the trunk's own line: to the commit, or past the merge that brought it.
-        key = tips[0]
-        time = 0
-        while key in later:
-            time = later[key].time
-            key = later[key].parents[0]
-        if key != commit:
-            return Landing(time=time, arrived=arrived, by_merge_commit=True)
-
-        # A fast-forward leaves no commit of its own to tell its time.
-        if any(move.commit == commit and move.message.startswith("merge ") for move in arrivals):
-            time = arrived
-        else:
-            time = _log(self._root, "-n1", commit, "--")[0].time
-        return Landing(time=time, arrived=arrived, by_merge_commit=False)
-
     def _moves(self) -> list[git.Move]:
+        """The reflogs of the trunk's refs. A remote's come first, as a fetch comes before its merge."""
         moves = []
-        for name in self._names:
-            for ref in self._refs.names_of(name):
+        for name in self._names[:_REFLOGS_READ]:
+            for ref in reversed(self._refs.names_of(name)):
                 moves += self._refs.log(ref)
         return moves
 
-    def _is_squash(self, commit: Commit, tip: str, paths: Sequence[str]) -> bool:
-        """Whether the commit makes every edit that the branch does, wherever the lines have moved to."""
+    def _has_edits_of(self, commit: Commit, tip: str, paths: Sequence[str]) -> bool:
+        """Whether by this commit the trunk has made every edit of a branch, wherever the lines have moved."""
         if not commit.parents:
             return False
         parent = commit.parents[0]
@@ -196,13 +204,10 @@ class Trunk:
         edits = self._edits(fork, tip, paths)
         if not edits:
             return False
-        try:
-            return edits <= self._edits(parent, commit.id, paths)
-        except git.GitError:
-            # A partial clone may never get the parent's files. The fork's can prove a squash, but no more.
-            if edits <= self._edits(fork, commit.id, paths):
-                return True
-            raise
+        # Since the fork, so that a stack counts whose lower part was squashed before.
+        if edits <= self._edits(fork, commit.id, paths):
+            return True
+        return parent != fork and edits <= self._edits(parent, commit.id, paths)
 
     def _edits(self, before: str, after: str, paths: Sequence[str]) -> set[tuple[str, str]]:
         """Each added or removed line, with its file."""
@@ -219,7 +224,7 @@ class Trunk:
         return edits
 
     def _with_paths(self, *revisions: str) -> list[Commit]:
-        return _log(self._root, f"-n{_MOST_COMMITS}", "--topo-order", "--name-only", *revisions)
+        return _log(self._root, f"-n{_MOST_COMMITS}", "--date-order", "--name-only", *revisions)
 
 
 def paths_of(work: Sequence[Commit]) -> list[str]:
@@ -230,6 +235,14 @@ def paths_of(work: Sequence[Commit]) -> list[str]:
     return list(dict.fromkeys(paths))[:_MOST_PATHS]
 
 
-def may_be_a_squash(commit: Commit, paths: Collection[str]) -> bool:
-    """Whether a commit changes a third of a branch's files. The rest may have been changed back."""
-    return bool(paths) and 3 * len(set(commit.paths).intersection(paths)) >= len(paths)
+def _likely_squashes(commits: Sequence[Commit], tip: Commit, paths: Collection[str]) -> list[Commit]:
+    """The few commits whose files are most like a branch's, and then the newest, which may have it all."""
+    wanted = set(paths)
+
+    def unlikeness(commit: Commit) -> tuple[bool, float]:
+        shared = len(wanted.intersection(commit.paths)) / len(wanted.union(commit.paths))
+        return commit.time < tip.authored, -shared
+
+    oldest_first = [commit for commit in reversed(commits) if wanted.intersection(commit.paths)]
+    likely = sorted(oldest_first, key=unlikeness)[:_SQUASHES_TRIED]
+    return likely + [commit for commit in oldest_first[-1:] if commit not in likely]

@@ -36,6 +36,9 @@ class _DriftFinder:
         for ended in view.ended:
             for note in ended.notes:
                 self.endings[note.id] = ended.how
+        for note in view.state.notes.values():
+            if view.ending and note.branch == view.branch and (note.time or 0) <= view.ending.covers:
+                self.endings[note.id] = view.ending.how
 
     @cached_property
     def head(self) -> git.Head:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from onward.actions.save.advice import about_goals, about_items
+from onward.actions.save.advice import about_goals, about_items, without_slips
 from onward.actions.save.draft import Draft, Pairs, as_pairs, as_text, as_texts, make_draft
 from onward.actions.save.evidence import gather_evidence
-from onward.actions.save.succession import implied_targets, past_goals, resolve_items
+from onward.actions.save.succession import Succession, implied_targets
 from onward.actions.save.writing import Saved, Writer, writing
 from onward.checks.rules import advise
 from onward.model.errors import UsageError
@@ -13,7 +13,6 @@ from onward.model.handoff import Item
 from onward.model.record import replace
 from onward.project.config import load_config
 from onward.project.root import Folder, open_project
-from onward.project.standing import standing
 
 __all__ = ["Saved", "save"]
 
@@ -77,7 +76,7 @@ def save(
         raise UsageError("This project asks each note for a role", "add one, such as --agent implementer")
     evidence = gather_evidence(found, draft.summary, is_work=bool(draft.summary or draft.items))
     if not evidence.branch and any(item.scope for item in draft.items):
-        raise UsageError("--scope branch needs a branch, and none is checked out", "switch to one first")
+        raise UsageError("--scope branch needs a branch, and none is checked out", "leave it out")
     with writing(found, as_text(session, "session"), as_text(host, "host"), evidence) as writer:
         return _write(writer, draft, keep=keep)
 
@@ -98,13 +97,17 @@ def _write(writer: Writer, draft: Draft, *, keep: bool) -> Saved:
     targets = writer.find_all(draft.closes)
     if not (draft.summary or draft.items or targets):
         return Saved(handoff=None, advice=writer.advice)
-    branches = standing(writer.project, writer.state, writer.now)
-    past = past_goals(writer, branches, draft.items)
-    items, replaced = resolve_items(writer, branches.named, draft.items, past)
+    succession = Succession(writer)
+    past = succession.past_goals(draft.items)
+    items, replaced = succession.resolve(draft.items, targets)
     handoff = replace(writer.blank(), agent=draft.agent, summary=draft.summary, items=items, past_goals=past)
     targets += replaced
+    handoff.items, slips = without_slips(writer.state, handoff, targets)
+    writer.advice += slips
+    if not (handoff.summary or handoff.items or targets):
+        return Saved(handoff=None, advice=writer.advice)
     if not keep:
-        targets += implied_targets(writer, branches.named, handoff)
+        targets += implied_targets(writer, succession.view.named, handoff, replaced)
     writer.advice += about_items(writer.state, handoff, targets)
     writer.advice += draft.advice
     if handoff.summary:

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
-from onward.actions.save.lookup import Target, item_target, near_names
+from onward.actions.save.lookup import Target, item_target
 from onward.model.handoff import Handoff, Item, finished_ids, item_id
 from onward.model.ids import short
 from onward.model.state import OpenItem, State, applies_to
 
 # Each of these compares with every open item, while other saves wait.
-_UNMATCHED_WITH_HINTS = 5
 _ITEMS_COMPARED = 20
 _SIMILAR_NAMED = 3
 _COMPARED_LENGTH = 400
+_ALIKE = 0.7  # the share of their letters that a name and its misspelling have in common
 
 # A decision can also be reversed by rejecting it, and the other way round.
 _COMPARED_KINDS = {
@@ -31,13 +32,38 @@ _TASK_VERBS = "add build create finish fix implement make write"
 _START_OF_REASON = r"(?i)[:;,(]| [-–—] |\. | (?:because|since|as|so) "
 
 
-def about_items(state: State, handoff: Handoff, closed: Sequence[Target]) -> list[str]:
-    """A sentence on each `done` that ends nothing, and on each new item that is much like an open one."""
+def without_slips(state: State, handoff: Handoff, closed: Sequence[Target]) -> tuple[list[Item], list[str]]:
+    """The items less each `done` that narrowly misses a task, and a sentence on each that ends nothing."""
     items = {item_id(item, handoff.branch): item for item in handoff.items}
-    new = [item for key, item in items.items() if not state.is_open(key) and not (item.scope and item.status)]
-    advice = []
-    if all(item.kind != "goal" for item in new):  # a new plan may be saved with its first steps done
-        advice += _unmatched_advice(state, [item for item in new if item.status == "done"])
+    closed_names = {target.text for target in closed}
+    new = {
+        key: item for key, item in items.items() if not state.is_open(key) and item.name not in closed_names
+    }
+    if any(item.kind == "goal" for item in new.values()):  # a new plan may start with its first steps done
+        return list(handoff.items), []
+    others = [each for each in state.facts.values() if each.kind in ("task", "goal") and each.id not in items]
+    advice: list[str] = []
+    for key, item in new.items():
+        if item.status != "done":
+            continue
+        near = _near_misses(item, others, handoff.branch) if len(advice) < _ITEMS_COMPARED else []
+        if near:
+            del items[key]
+            choices = " or ".join(_named(each, handoff.branch) for each in near)
+            advice.append(
+                f"No open task here is called {item.name!r}, so it was not saved as done. "
+                f"If you meant {choices}, save `--done {short(near[0].id)}`."
+            )
+        else:
+            advice.append(f"No open task is called {item.name!r}.")
+    return list(items.values()), advice
+
+
+def about_items(state: State, handoff: Handoff, closed: Sequence[Target]) -> list[str]:
+    """A sentence on each new item that is much like an open one."""
+    items = {item_id(item, handoff.branch): item for item in handoff.items}
+    closed_names = {target.text for target in closed}
+    new = [item for key, item in items.items() if not state.is_open(key) and item.name not in closed_names]
     touched = items.keys() | {target.id for target in closed}
     others = [other for other in state.facts.values() if other.id not in touched]
     stated = [item for item in new if item.status != "done" and item.kind in _COMPARED_KINDS]
@@ -49,28 +75,37 @@ def about_items(state: State, handoff: Handoff, closed: Sequence[Target]) -> lis
                 f"Still open, and much like {item.name[:70]!r}: {item_target(closest, handoff.user)}. "
                 f"If the new one replaces it, run `onward close {short(closest.id)}`."
             )
-    return advice + similar[:_SIMILAR_NAMED]
+    return similar[:_SIMILAR_NAMED]
 
 
 def about_goals(state: State, handoff: Handoff) -> list[str]:
     """A sentence on each goal whose last open step this handoff has just finished."""
     done = set(finished_ids(handoff))
     return [
-        f"Every step of the {item_target(goal)} is done. If that reaches it, save `--done {short(goal.id)}`."
+        f"Every step of the {item_target(goal)} is done, so it ends once they have landed. "
+        f"To end it now, save `--done {short(goal.id)}`."
         for goal in state.of_kind("goal")
         if not goal.steps and not done.isdisjoint(goal.finished)
     ]
 
 
-def _unmatched_advice(state: State, done: Sequence[Item]) -> list[str]:
-    advice: list[str] = []
-    for item in done:
-        sentence = f"No open task is called {item.name!r}."
-        near = near_names(state, item.name, ("task", "goal")) if len(advice) < _UNMATCHED_WITH_HINTS else []
-        if near:
-            sentence += f" Near names, still open: {', '.join(map(repr, near))}."
-        advice.append(sentence)
-    return advice
+def _near_misses(done: Item, others: Sequence[OpenItem], branch: str) -> list[OpenItem]:
+    """The open tasks and goals whose names are most like this one: the likest first, then this branch's."""
+    typed = done.name[:_COMPARED_LENGTH].casefold()
+    ranked = []
+    for other in others:
+        name = other.name[:_COMPARED_LENGTH].casefold()
+        matcher = SequenceMatcher(None, typed, name)
+        likeness = matcher.ratio() if matcher.quick_ratio() >= _ALIKE else 0
+        if likeness >= _ALIKE or _overlap(_stems(typed, "task"), _stems(name, "task"), "task"):
+            ranked.append((likeness, applies_to(other, branch), other))
+    ranked.sort(key=lambda each: each[:2], reverse=True)
+    return [other for _, _, other in ranked[:_SIMILAR_NAMED]]
+
+
+def _named(item: OpenItem, branch: str) -> str:
+    place = "" if applies_to(item, branch) else f" on {item.branch}"
+    return f"{item.name[:_COMPARED_LENGTH]!r} [{short(item.id)}]{place}"
 
 
 def _most_alike(item: Item, others: Sequence[OpenItem], branch: str) -> OpenItem | None:
@@ -78,7 +113,7 @@ def _most_alike(item: Item, others: Sequence[OpenItem], branch: str) -> OpenItem
     closest = None
     best = 0.0
     for other in reversed(others):
-        is_elsewhere = (other.scope or other.goal) and not applies_to(other, branch)
+        is_elsewhere = (other.scope or other.kind == "task") and not applies_to(other, branch)
         if is_elsewhere or other.kind not in _COMPARED_KINDS[item.kind]:
             continue
         likeness = _overlap(_stems(item.name, item.kind), _stems(other.name, item.kind), item.kind)

@@ -2,14 +2,14 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 
 from onward.actions.save.draft import clean_name
 from onward.migrations.tags import with_former_tags
 from onward.model.errors import OnwardError
-from onward.model.handoff import KINDS, Handoff, Item, item_id
+from onward.model.handoff import Handoff, Item, item_id
 from onward.model.ids import matches, named_id, short, stem
 from onward.model.record import Record
 from onward.model.state import Note, OpenItem, State, applies_to, fold
@@ -69,20 +69,21 @@ class Finder:
         if found or self._ever_open.find(typed):
             return self._only(typed, found)
         name = clip(clean_name(typed), _COMPARED_LENGTH)
-        near = [repr(clip(each, _COMPARED_LENGTH)) for each in near_names(self._state, name, list(KINDS))]
+        near = [repr(clip(each, _COMPARED_LENGTH)) for each in _near_names(self._state, name)]
         fix = "see `onward resume` for the ids and names"
         if near:
             fix = f"use {' or '.join(near)} if you meant that"
         raise OnwardError(f"Nothing open is called {name!r}, so nothing was changed", fix)
 
-    def meant_by(self, item: Item) -> OpenItem | None:
-        """The open task or goal that an item names, by its id or any name that it has had."""
+    def meant_by(self, item: Item, is_in_reach: Callable[[OpenItem], bool]) -> OpenItem | None:
+        """The open task, goal or question that an item names, by its id or any name that it has had."""
         kinds = ("task", "goal") if item.status == "done" else (item.kind,)
         found = [self.open_item(target.id) for target in self._open.find(item.name) if target.kind in kinds]
-        candidates = [each for each in found if each.kind == "goal"]
+        candidates = [each for each in found if each.kind != "task"]
         tasks = [each for each in found if each.kind == "task"]
+        tasks = [task for task in tasks if matches(item.name, task.id) or is_in_reach(task)]
         if tasks:
-            task = min(tasks, key=self._distance)
+            task = max(tasks, key=lambda task: (task.branch == self._branch, task.time))
             # A goal's last step may share its name: then both are meant, and the goal takes the step along.
             if not any(list(goal.steps) == [task.id] for goal in candidates):
                 candidates.insert(0, task)
@@ -92,12 +93,6 @@ class Finder:
     def open_item(self, key: str) -> OpenItem:
         """The open item with this id."""
         return self._state.facts.get(key) or self._whole.facts[key]
-
-    def _distance(self, task: OpenItem) -> int:
-        """Ranks steps that share a name: this branch's, then the first to have had it, then the others."""
-        if not task.scope:
-            return 1
-        return 0 if applies_to(task, self._branch) else 2
 
     def _only(self, typed: str, found: Sequence[Target]) -> Target | None:
         """The one target that is meant. This branch's goes before those of other branches."""
@@ -109,13 +104,13 @@ class Finder:
 
     def _is_on_another_branch(self, target: Target) -> bool:
         item = self._state.facts.get(target.id)
-        if item and (item.scope or item.goal or item.kind == "verify"):
+        if item and (item.scope or item.kind in ("task", "verify")):
             return not applies_to(item, self._branch)
         return False
 
     def _describe(self, target: Target) -> str:
         item = self._state.facts.get(target.id)
-        if item and (item.scope or item.goal):
+        if item and (item.scope or item.kind == "task") and item.branch:
             return f"{target.kind} on {item.branch}"
         return target.kind
 
@@ -129,7 +124,7 @@ class Finder:
     @cached_property
     def _open(self) -> "_Index":
         notes = map(note_target, [*self._state.notes.values(), *self._rows])
-        return _Index([*notes, *self._targets(self._state)], self._state.renamed)
+        return _Index([*notes, *self._targets(self._state)], self._state.renamed, self._branch)
 
     @cached_property
     def _unsaved(self) -> Sequence[Unsaved]:
@@ -147,7 +142,7 @@ class Finder:
     @cached_property
     def _open_with_omitted(self) -> "_Index":
         """Also the old items that the loaded state leaves out."""
-        return _Index(self._targets(self._whole), self._whole.renamed)
+        return _Index(self._targets(self._whole), self._whole.renamed, self._branch)
 
     @cached_property
     def _ever_open(self) -> "_Index":
@@ -157,15 +152,15 @@ class Finder:
             for item in handoff.items:
                 targets.append(Target(id=item_id(item, handoff.branch), kind=item.kind, text=item.name))
             targets += [Target(id=edit.target, kind="edit", text=edit.text) for edit in handoff.edits]
-        return _Index(targets, ())
+        return _Index(targets, (), self._branch)
 
     def _targets(self, state: State) -> list[Target]:
         return [item_target(item, self._user) for item in state.facts.values()]
 
 
-def near_names(state: State, typed: str, kinds: Sequence[str]) -> list[str]:
+def _near_names(state: State, typed: str) -> list[str]:
     """The open names most like this one."""
-    names = {_comparable(item.name): item.name for item in state.facts.values() if item.kind in kinds}
+    names = {_comparable(item.name): item.name for item in state.facts.values()}
     wanted = _comparable(typed)
     containing = [name for name in names if wanted and (wanted in name or name in wanted)]
     nearest = dict.fromkeys([*get_close_matches(wanted, names, cutoff=0.5), *containing])
@@ -179,7 +174,8 @@ def _comparable(name: str) -> str:
 class _Index:
     """Targets by id and by name, including those that they had before an edit."""
 
-    def __init__(self, targets: Iterable[Target], renamed: Iterable[Sequence[str]]) -> None:
+    def __init__(self, targets: Iterable[Target], renamed: Iterable[Sequence[str]], branch: str) -> None:
+        self._branch = branch
         self._by_id: dict[str, Target] = {}
         self._by_name = defaultdict(list)
         self._by_former_name = defaultdict(list)
@@ -198,5 +194,7 @@ class _Index:
         name = named_id("", clean_name(typed))
         if not self._by_name[name]:
             keys += self._by_name[named_id("", with_former_tags(clean_name(typed)))]
-        keys += self._by_name[name] or self._by_name[named_id("", typed)] or self._by_former_name[name]
+        on_branch = named_id("", clean_name(typed), self._branch)
+        formerly = self._by_former_name[on_branch] or self._by_former_name[name]
+        keys += self._by_name[name] or self._by_name[named_id("", typed)] or formerly
         return [self._by_id[key] for key in dict.fromkeys(keys) if key in self._by_id]

@@ -163,7 +163,9 @@ class Writer:
         for key, item in before.facts.items():
             if key not in done and not self.state.is_open(key):
                 retired[key] = item_target(item, handoff.user)
-        return list(retired.values())
+        # A task that only moved to this branch has not ended.
+        saved_again = {item.name for item in handoff.items if item.kind == "task"}
+        return [each for each in retired.values() if each.kind != "task" or each.text not in saved_again]
 
 
 def _lock(project: Project) -> AbstractContextManager[None]:

@@ -10,7 +10,18 @@ from onward.model.errors import OnwardError
 from onward.model.handoff import File, Handoff
 from onward.model.ids import digest
 from onward.model.record import Record, replace
-from onward.model.state import Lifted, Note, OpenItem, State, apply, fold, in_order, rewrites_the_past, trim
+from onward.model.state import (
+    Lifted,
+    Note,
+    OpenItem,
+    Place,
+    State,
+    apply,
+    fold,
+    in_order,
+    rewrites_the_past,
+    trim,
+)
 from onward.project import cache, git
 from onward.project.identity import identity
 from onward.project.prepare import prepare, refuse_links
@@ -236,6 +247,9 @@ def _write_cache(project: Project, loaded: Loaded) -> None:
 def _restore(stored: dict[str, Any]) -> Loaded:
     state = State(**stored["state"])
     state.facts = {key: OpenItem(**fact) for key, fact in stored["state"]["facts"].items()}
+    for fact in state.facts.values():
+        for name in vars(fact).keys() & {"done_on", "taken_from"}:
+            setattr(fact, name, [Place(**place) for place in getattr(fact, name)])
     state.lifted = [Lifted(**lifted) for lifted in stored["state"]["lifted"]]
     state.notes = {}
     for key, note in stored["state"]["notes"].items():
