@@ -50,7 +50,7 @@ def test_the_text_is_gone_or_each_place_is_named(tmp_path, home, seed):
         lambda tree: close(saved, project=tree),
         lambda tree: edit(saved, f"{SECRET} Soon.", project=tree),
         lambda tree: undo(project=tree),
-        lambda tree: note("The story", project=tree),
+        lambda tree: note("The story", body=SECRET, project=tree),
         lambda tree: mirror(project=tree),
         lambda tree: found("fly", tree),
         lambda tree: start_session(tree, f"s{chance.random()}"),
@@ -73,7 +73,7 @@ def test_the_text_is_gone_or_each_place_is_named(tmp_path, home, seed):
 
 def test_a_session_note_and_the_site_are_named_in_json(project):
     saved = save(SECRET, project=project).handoff.id
-    written = note("The story", project=project).path
+    written = note("The story", body=SECRET, project=project).path
     mirror(project=project)
     said = " ".join(project.json("forget", saved)["still_held"])
     assert str(project / written) in said

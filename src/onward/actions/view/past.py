@@ -15,6 +15,7 @@ from onward.actions.usage import usage
 from onward.actions.view.page import NotFoundError, Page, Paging, allowances, number_in, paging, terms_in
 from onward.hosts.command_line import reopen_line
 from onward.hosts.registry import title_of
+from onward.index.asked import Asked
 from onward.index.browse import PastSession, ShownTurn, described, find_conversation, read_range, relatives_of
 from onward.index.catalog import Catalog
 from onward.index.display import SessionExcerpt
@@ -109,7 +110,8 @@ def session(digests: Digests, project: Project, query: Query) -> Page:
     """A session's digest and a page of its turns, or a session note."""
     typed = query.get("id", "")
     target = number_in(query, "around") or number_in(query, "start")
-    opened, notices = consult(project, lambda catalog: _open(catalog, project, query, target))
+    asked = Asked(session=query.get("id", ""))
+    opened, notices = consult(project, lambda catalog: _open(catalog, project, query, target), asked=asked)
     values: dict[str, object] = {"terms": terms_in(query), "notices": notices}
     if opened and opened.session.kind == "note":
         text = "\n\n".join(turn.text for turn in opened.turns if turn.role == "note")
