@@ -1,4 +1,4 @@
-"""Fuzz the readers and editors of the table and the history, and reading by heading. Needs atheris.
+"""Fuzz the readers and editors of the table and the history, and quoting. Needs atheris.
 
 python fuzz/fuzz_documents.py -max_total_time=120 CORPUS_FOLDER tests/fixtures/documents
 """
@@ -8,7 +8,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports():
-    from onward.briefing.quotes import quote_headline, quote_text
+    from onward.briefing.quotes import quote_line, quote_text
     from onward.checks import repair, rules
     from onward.documents import history, line_scanner
     from onward.documents.catalog import LETTER
@@ -18,7 +18,6 @@ with atheris.instrument_imports():
         HEADER,
         HINT,
         add_rows,
-        prose_lines,
         read_continuity,
         remove_rows,
     )
@@ -49,8 +48,6 @@ SHORTHAND = {code: f"{line}\n" for code, line in enumerate(LINES, start=0x10)}
 
 def check_table(text, summary):
     continuity = read_continuity(text)
-    for section in continuity.sections:
-        continuity.outline.prose(prose_lines(continuity, section))
     if not continuity.sections or line_scanner.CONFLICT in continuity.outline.kinds or ADDED in text:
         return
     added = add_rows(text, [Note(id=KEY, timestamp="2026-08-01", time=0, summary=summary, agent=summary)])
@@ -72,11 +69,11 @@ def check_conflicts(text):
 
 
 def check_quote(text):
-    if quote := document_quote(read_continuity(text), "HANDOFF.md", LETTER):
+    if quote := document_quote(line_scanner.outline(text), "HANDOFF.md", LETTER, modified=2e9):
         told = quote_text(quote, 300, now=0)
         assert size(told) <= 300
         assert all(line.startswith("  ") for line in told.split("\n")[1:])
-        assert size(quote_headline(quote, 100)) <= 100
+        assert size(quote_line(quote, 100)) <= 100
 
 
 def check_input(data):

@@ -6,6 +6,8 @@ from onward.briefing import ranking
 from onward.briefing.budget import Section, spend
 from onward.briefing.render import CLOSING, OPENING, brief
 from onward.briefing.situation import Situation
+from onward.documents.line_scanner import outline
+from onward.documents.quote import document_quote
 from onward.hooks.reminder import is_sign_off
 from onward.model.branches import Ended, settle
 from onward.model.handoff import Item
@@ -467,8 +469,9 @@ def test_the_leading_session_gets_every_byte_that_is_free():
 
 def test_a_document_with_work_under_way_gets_the_headline_and_the_room():
     steps = [f"Step {number} of the migration, at some length" for number in range(40)]
-    shown = briefing(quotes=[Quote(source="NOTES.md", text="", parts=[["Next", *steps]], leads=True)])
-    assert headline(shown).startswith("NOTES.md: Next: Step 0 ")
+    document = outline("## Next\n- " + "\n- ".join(steps))
+    shown = briefing(quotes=[document_quote(document, "NOTES.md", "table", modified=NOW)])
+    assert headline(shown) == "See NOTES.md."
     assert steps[-1] in shown
 
 

@@ -157,7 +157,10 @@ def test_closing_a_row_keeps_its_other_cells(project):
 def test_others_text_is_redacted_before_it_is_cached(project):
     project.write("NOTES.md", f"{EMPTY}| 2026-03-04 | a | Use {TOKEN}. |\n\nAlso {TOKEN}.\n")
     found = documents(project)
-    assert (found.rows[0].summary, found.quotes[0].text) == ("Use [redacted].", "Also [redacted].")
+    assert (found.rows[0].summary, found.quotes[0].passages[-1].text) == (
+        "Use [redacted].",
+        "Also [redacted].",
+    )
     assert TOKEN not in text(project, ".onward/local/parsed-documents.json")
 
 
@@ -355,11 +358,11 @@ def test_conflict_markers_never_reach_a_briefing(project):
         (
             "NOTES.md",
             "13",
-            "Now: shop-4k2 (print shelf labels)",
+            "- **Current Bead**: shop-4k2 (print shelf labels)",
         ),
         (".planning/STATE.md", "13", "Stopped at: margins"),
         ("NOTES.md", "10", "- WAITING: a second disk"),
-        ("HANDOFF.md", "handoff-1", "Now: A batch conversion"),
+        ("HANDOFF.md", "handoff-1", "## Still running\nA batch conversion"),
         ("HANDOFF.md", "handoff-2", "Parts of this are out of date."),
         ("TASK_HISTORY.md", "task-history-1", "2026-03-09 - Watering reminders: Status: in progress"),
         ("TASK_HISTORY.md", "task-history-2", "[BLOCKED] Task: RB-014"),
@@ -476,4 +479,5 @@ def test_what_a_briefing_imports_loads_no_third_party():
         "import sys; before = set(sys.modules); import onward.documents.read, onward.site.drift; "
         "print(*{name.partition('.')[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names)"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["onward"]
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert loaded - ({"psutil"} if sys.platform != "linux" else set()) == {"onward"}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from onward.briefing import ranking
 from onward.briefing.gather import Gatherer
+from onward.briefing.quotes import quote_line
 from onward.briefing.render import SMALLEST_BUDGET
 from onward.briefing.situation import Situation
 from onward.hosts.registry import title_of
@@ -196,7 +197,7 @@ def _notes(situation: Situation) -> list[StatusRow]:
     if notes:
         return notes
     quotes = [quote for quote in situation.quotes if quote.leads]
-    return [StatusRow(id="", text=gist(quote.text, _NOTE_BYTES), detail=quote.source) for quote in quotes]
+    return [StatusRow(id="", text=quote_line(quote, _NOTE_BYTES), detail=quote.source) for quote in quotes]
 
 
 def _urgency(project: ProjectStatus) -> tuple[object, ...]:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from onward.briefing import quotes, ranking
 from onward.briefing.ranking import Notes, Tasks
 from onward.briefing.situation import Situation
+from onward.model.reports import Quote
 from onward.model.state import OpenItem, applies_to
 from onward.model.text import count, size
 from onward.model.times import ago
 from onward.model.wording import fit
 
 _QUESTIONS_TOLD = 3
+_DOCUMENT_BYTES = 300
 
 
 class Headline:
@@ -22,6 +24,7 @@ class Headline:
         self._tasks = tasks
         self._limit = limit
         self.named: list[OpenItem] = []  # tasks that it gives in full, and that need no other line
+        self._document: Quote | None = None  # the one that it points to
         work = self._of_tasks() or self._of_documents() or self._of_lead() or self._of_amounts()
         self.text = f"{work} {self._of_unsaved_work()}".strip() or self._at_rest()
         if work and situation.ending:
@@ -29,11 +32,14 @@ class Headline:
             self.text += f" This branch was {fate} {ago(situation.ending.time, situation.now)}."
 
     def for_the_user(self) -> str:
-        """The agent has lines of its own for goals and questions, so these cost its briefing nothing."""
+        """The agent has lines of its own for documents, goals and questions, so these cost it nothing."""
         situation = self._situation
         goals = [goal for goal in ranking.of_kind(situation, "goal") if ranking.is_at_hand(goal, situation)]
         asked = [each for each in ranking.of_kind(situation, "question") if not each.teammate(situation.user)]
         parts = [self.text]
+        said = quotes.quote_line(self._document, _DOCUMENT_BYTES) if self._document else ""
+        if said:
+            parts.append(f"It says: {said}")
         if goals and goals[0].total:
             parts.append(f"Goal: {fit(goals[0].name, 70)} ({goals[0].done} of {goals[0].total} done).")
         for question in asked[:_QUESTIONS_TOLD]:
@@ -80,7 +86,8 @@ class Headline:
         has_saved_note = any(not note.document for note in self._notes.lead)
         if has_saved_note or not under_way:
             return ""
-        return quotes.quote_headline(under_way[0], self._limit)
+        self._document = under_way[0]
+        return f"See {fit(self._document.source, 60)}."
 
     def _of_lead(self) -> str:
         if not self._notes.lead:

@@ -346,8 +346,9 @@ class _Writer:
 
     def _quote(self, quote: Quote, limit: int) -> str:
         # A document can be opened, so it leaves the free room to a session that has work to tell of.
-        may_spread = quote in self.under_way and not self.sessions[0].items
-        if not may_spread:
+        if quote not in self.under_way:
+            limit = min(limit, max(self.budget // 10, 300))
+        elif self.sessions[0].items:
             limit = min(limit, self.budget // 4)
         return quotes.quote_text(quote, limit, now=self.now)
 

@@ -1,17 +1,20 @@
 """Where a project's documents may be, and reading, writing and locking them."""
 
 import os
+from glob import glob
 
 from onward.model.errors import OnwardError
 from onward.model.text import size
+from onward.model.times import MINUTE
 from onward.project.config import load_config
 from onward.project.prepare import prepare, refuse_links
 from onward.project.root import Project
 from onward.system import files
 from onward.system.locks import Lock
 
-# All of a LETTER is meant for the next session. Of PROSE, only parts with known headings are quoted.
+# All of a LETTER is meant for the next session. Of PROSE, only parts that seem to matter are quoted.
 TABLE, HISTORY, PROSE, LETTER, SESSION_NOTE = "table", "history", "prose", "letter", "session note"
+NAMED = "named"  # a file of open work that is never quoted
 NOTES_VIEW, HISTORY_VIEW = ".onward/NOTES.md", ".onward/TASK_HISTORY.md"
 ROOT_NOTES, ROOT_HISTORY = "NOTES.md", "TASK_HISTORY.md"
 CONTINUITY = "CONTINUITY.md"  # a letter, unless it lists a dive's steps
@@ -37,6 +40,20 @@ _PROSE = (
     "NEXT_STEPS.md",
     "memory-bank/activeContext.md",
 )
+# For each pattern, how many of the newest files are looked at.
+_NAMED = {
+    "[Tt][Oo][Dd][Oo].md": 1,
+    "TASKS.md": 1,
+    "PLAN.md": 1,
+    "docs/TODO.md": 1,
+    "docs/STATUS.md": 1,
+    "docs/PROGRESS.md": 1,
+    "tasks/todo.md": 1,
+    "specs/*/tasks.md": 8,  # spec-kit
+    ".kiro/specs/*/tasks.md": 8,
+    "openspec/changes/*/tasks.md": 8,
+    "memory/[0-9][0-9][0-9][0-9]-*.md": 2,  # OpenClaw's days
+}
 _USUAL_NOTES = (ROOT_NOTES, "grimoires/loa/NOTES.md", "loa-grimoire/NOTES.md")
 _SUFFIXES = (".md", ".markdown", ".txt")
 
@@ -67,6 +84,18 @@ def present(project: Project) -> dict[str, str]:
             found[path] = kind
             stamps.add(stamp)
     return dict(reversed(found.items()))
+
+
+def named_files(project: Project) -> list[str]:
+    """The common files of open work that a briefing only names."""
+    found = []
+    for pattern, most in _NAMED.items():
+        # To the minute, so that the name decides among the files that one checkout wrote.
+        ages = {}
+        for path in glob(pattern, root_dir=project.root):
+            ages[path.replace(os.sep, "/")] = files.modified(os.path.join(project.root, path)) // MINUTE
+        found += sorted(ages, key=lambda path: (ages[path], path))[-most:]
+    return found
 
 
 def read_document(project: Project, path: str) -> str:

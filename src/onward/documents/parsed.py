@@ -6,20 +6,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from onward.documents import history, line_scanner
-from onward.documents.catalog import HISTORY, SESSION_NOTE, TABLE, present, read_document
-from onward.documents.quote import document_quote, plain_quote
+from onward.documents.catalog import HISTORY, NAMED, SESSION_NOTE, TABLE, named_files, present, read_document
+from onward.documents.quote import READ_CHARACTERS, document_quote, is_all_ticked, plain_quote
 from onward.documents.session_notes import newest_session_note, read_session_note
 from onward.documents.table import read_continuity, wording_of
 from onward.model.errors import OnwardError, explain
 from onward.model.record import Record, replace
-from onward.model.reports import Quote
+from onward.model.reports import Passage, Quote
 from onward.model.state import Note
 from onward.model.times import DAY
+from onward.project import git
 from onward.project.root import Project
 from onward.system import files
 
 CACHE = "parsed-documents.json"
-_RULES = 1  # raised when the same text would be read differently
+_RULES = 2  # raised when the same text would be read differently
 
 
 class ParsedRow(Record):
@@ -37,6 +38,7 @@ class ParsedDocument(Record):
     stamp: str
     kind: str
     modified: int = 0  # nanoseconds
+    committed: float | None = None  # when git got its text, if that was earlier: a checkout renews the file
     problem: str = ""  # a document with a problem is never written to
     quote: Quote | None = None
     # Only for a table:
@@ -57,6 +59,8 @@ class ParsedDocument(Record):
 def parse_documents(project: Project) -> dict[str, ParsedDocument]:
     """Each existing document by its path. Those that are unchanged are not even opened."""
     kinds = present(project)
+    for path in named_files(project):
+        kinds.setdefault(path, NAMED)
     note = newest_session_note(project)
     if note:
         kinds.setdefault(note, SESSION_NOTE)
@@ -105,21 +109,46 @@ def _parse(project: Project, path: str, kind: str, stamp: str) -> ParsedDocument
         document.modified = os.stat(place).st_mtime_ns
         text = read_document(project, path)
     except OnwardError as error:
-        return replace(document, problem=explain(error))
+        return replace(document, problem="" if kind == NAMED else explain(error))
     except OSError as error:
         # A change of permissions leaves the stamp as it was, so the system's refusal is not cached.
         return replace(document, problem=explain(error), stamp="")
     if kind == HISTORY:
         _parse_history(document, path, text)
-    else:
+        return document
+    if kind == TABLE:
         _parse_notes(document, path, text)
+    else:
+        document.quote = _quote(document, path, text)
+    if document.quote and not document.has_section:
+        try:
+            document.committed = _commit_time(project, path, document.modified / 1e9)
+        except git.GitError:
+            document.stamp = ""  # so that git is asked again
     return document
+
+
+def _quote(document: ParsedDocument, path: str, text: str) -> Quote | None:
+    if document.kind == NAMED:
+        return Quote(source=path, text="") if text.strip() and not is_all_ticked(text) else None
+    outline = line_scanner.outline(text[:READ_CHARACTERS])
+    return document_quote(outline, path, document.kind, modified=document.modified / 1e9)
+
+
+def _commit_time(project: Project, path: str, modified: float) -> float | None:
+    pathspec = f":(literal){path}"
+    if not project.git_dir or git.text(project.root, "status", "--porcelain", "--ignored", "--", pathspec):
+        return None
+    logged = git.text(project.root, "log", "-1", "--format=%at", "--ignore-missing", "HEAD", "--", pathspec)
+    return int(logged) if logged and int(logged) + 1 < modified else None
 
 
 def _parse_notes(document: ParsedDocument, path: str, text: str) -> None:
     continuity = read_continuity(text)
-    document.quote = document_quote(continuity, path, document.kind)
-    if document.kind != TABLE or not continuity.sections:
+    rows = continuity.table_lines()  # these are notes of their own
+    modified = document.modified / 1e9
+    document.quote = document_quote(continuity.outline, path, TABLE, modified=modified, skipped=rows)
+    if not continuity.sections:
         return
     document.has_section = True
     document.problem = _conflict(text, path)
@@ -172,7 +201,8 @@ def _keep(project: Project, documents: Mapping[str, ParsedDocument]) -> None:
 def _restore(values: dict[str, Any]) -> ParsedDocument:
     for name in ("quote", "newest_by_date"):
         if values[name]:
-            values[name] = Quote(**values[name])
+            passages = [Passage(**passage) for passage in values[name].pop("passages")]
+            values[name] = Quote(**values[name], passages=passages)
     for row in values["rows"]:
         row["note"] = Note(**row["note"])
     values["rows"] = [ParsedRow(**row) for row in values["rows"]]

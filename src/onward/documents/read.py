@@ -15,7 +15,8 @@ from onward.model.times import DAY
 from onward.project.root import Project
 from onward.project.store.handoff_files import is_stored
 
-_NOTE_IS_FRESH = 7 * DAY
+_FRESH = 7 * DAY
+_MOST_NAMED = 4
 
 
 class Documents(Record):
@@ -62,24 +63,27 @@ def read_documents(project: Project, state: State) -> Documents:
             if row.note.summary and row.note.id not in state.dismissed and not is_ours(project, state, row):
                 rows[row.note.id] = row.note
 
-    quotes = []
+    quotes: dict[str, Quote] = {}  # by their text, as a document may be a copy of another
+    named = []
     session_note = None
-    has_open_work = bool(state.notes or state.of_kind("task"))
     for path in sorted(written, key=lambda path: -written[path]):
         document = found.documents[path]
         if not document.quote or _is_outdated_history(document, state):
             continue
+        is_fresh = time.time() - written[path] < _FRESH
         if document.kind == SESSION_NOTE:
-            if time.time() - written[path] < _NOTE_IS_FRESH:
-                session_note = document.quote
-        elif has_open_work and written[path] < state.time:
-            quotes.append(replace(document.quote, leads=False))
+            session_note = document.quote if is_fresh else None
+        elif document.kind == HISTORY:
+            quotes.setdefault(document.quote.text, document.quote)
+        elif not document.quote.text:
+            named.append(replace(document.quote, time=written[path]))
         else:
-            quotes.append(document.quote)
+            leads = document.quote.leads and is_fresh and written[path] >= state.time
+            quotes.setdefault(document.quote.text, replace(document.quote, time=written[path], leads=leads))
 
     return Documents(
         rows=list(rows.values()),
-        quotes=quotes,
+        quotes=[*quotes.values(), *named[:_MOST_NAMED]],
         problems=[document.problem for document in found.documents.values() if document.problem],
         deleted=sorted(found.deleted() & state.notes.keys()),
         session_note=session_note,
@@ -95,8 +99,9 @@ def is_ours(project: Project, state: State, row: TableRow | ParsedRow) -> bool:
 
 def _written_at(document: ParsedDocument, sighting: Sighting) -> float:
     """The latest that a quote can have been written. A checkout renews a file's time, but not its date."""
-    # A session note is quoted by its title alone, but any edit makes it fresh.
-    changed = document.modified / 1e9 if document.kind == SESSION_NOTE else sighting.quote_since
+    changed = document.committed or document.modified / 1e9
+    if document.has_section or document.kind == HISTORY:  # onward's own writes change these too
+        changed = sighting.quote_since
     if document.quote and document.quote.time:
         return min(changed, document.quote.time + DAY)
     return changed

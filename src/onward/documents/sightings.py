@@ -99,7 +99,8 @@ def _decode(stored: dict[str, Any]) -> dict[str, Sighting]:
 def _sighting(project: Project, state: State, path: str, before: Sighting, now: ParsedDocument) -> Sighting:
     rows = sorted(set(now.handoffs()))
     after = replace(before, modified=now.modified, rows=rows)
-    quote = digest(now.quote.text.encode()) if now.quote else ""
+    said = [now.quote.text, *(passage.text for passage in now.quote.passages)] if now.quote else []
+    quote = digest("".join(said).encode()) if said else ""
     if quote != before.quote:
         after.quote = quote
         after.quote_since = now.modified / 1e9

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from onward.documents.line_scanner import (
     BLANK,
     CONFLICT,
-    HEADING,
     HIDDEN,
     TEXT,
     Heading,
@@ -129,23 +128,6 @@ def read_continuity(text: str) -> Continuity:
     for table in tables:
         rows += table.rows
     return Continuity(outline=document, sections=sections, tables=tables, rows=rows)
-
-
-def prose_lines(continuity: Continuity, section: ContinuitySection) -> list[int]:
-    """The lines of a section that are neither its tables' nor a subheading with nothing under it."""
-    in_tables = set()
-    for table in section.tables:
-        in_tables.update(table.lines())
-    lines = []
-    subheading = []
-    for line in range(section.heading.line + 1, section.end):
-        kind = continuity.outline.kinds[line]
-        if kind == HEADING:
-            subheading = [line]
-        elif kind == TEXT and line not in in_tables:
-            lines += [*subheading, line]
-            subheading = []
-    return lines
 
 
 def add_rows(text: str, notes: Sequence[Note]) -> str:

@@ -6,19 +6,25 @@ from typing import Self
 from onward.model.record import Record
 from onward.model.times import HOUR, MINUTE
 
-NEXT, NOW, BLOCKED, TO_DO = "Next", "Now", "Blocked", "To do"
-# A document that has any of these parts has work under way.
-WORK = (NEXT, NOW, BLOCKED, TO_DO)
+
+class Passage(Record):
+    """A heading, paragraph, list item, table row or block of code in a document that people keep."""
+
+    place: int  # its number in the document
+    above: Sequence[int]  # the places of the headings and items that it stands under
+    text: str
+    run: int | None  # once a passage does not fit, its run ends; None if it only introduces others
+    is_last: bool
 
 
 class Quote(Record):
     """Text from elsewhere that may hold context: prose in a document, a history entry, a GBrain page."""
 
     source: str  # where to read the whole of it
-    text: str
+    text: str  # empty for a file that is only named
     time: float | None = None
-    parts: Sequence[Sequence[str]] = ()  # each a label and then its items, best first
-    leads: bool = False  # it tells of work under way, and is not behind the saved state
+    passages: Sequence[Passage] = ()  # of a hand-kept document, in the order in which they get room
+    leads: bool = False  # it may tell of work under way, and has changed lately
 
 
 class Status(Record):

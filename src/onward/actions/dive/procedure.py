@@ -7,11 +7,9 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from onward.documents.by_heading.parts import read_parts
 from onward.documents.line_scanner import Outline, outline
-from onward.documents.quote import DIVE_MARKER, is_dive_procedure
+from onward.documents.quote import DIVE_MARKER, is_dive_procedure, tells_of_work
 from onward.model.record import Record
-from onward.model.reports import WORK
 from onward.model.text import one_line, size
 
 FILE_NAME = "CONTINUITY.md"
@@ -139,8 +137,7 @@ def _is_procedure(document: Outline, steps: Sequence[DiveStep]) -> bool:
         return True
     known = {step.kind for step in steps} - {"text"}
     is_mostly_steps = 2 * sum(len(step.text) for step in steps) > sum(map(len, lines))
-    is_ledger = any(part in WORK for part in read_parts(document).parts)
-    return len(known) >= 3 or (is_mostly_steps and bool(known) and not is_ledger)
+    return len(known) >= 3 or (is_mostly_steps and bool(known) and not tells_of_work(document))
 
 
 def _numbered_headings(document: Outline) -> list[range]:

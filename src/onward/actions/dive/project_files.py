@@ -16,6 +16,7 @@ MAX_BYTES = 2 * 1024 * 1024
 OPENING_BYTES = 400
 OUTLINE_BYTES = 1200
 _OPENING_LINES = 20
+_DOCUMENT_SUFFIXES = (*MARKDOWN, ".mdx", ".rst", ".adoc", ".org", ".txt", "")
 
 
 def is_file(project: Project, name: str) -> bool:
@@ -24,6 +25,17 @@ def is_file(project: Project, name: str) -> bool:
         return os.path.isfile(_locate(project, name))
     except OnwardError:
         return False
+
+
+def in_any_format(project: Project, name: str) -> str:
+    """The name, or if there is no such file, one at the root such as `readme.rst` for `README.md`."""
+    if is_file(project, name):
+        return name
+    for other in sorted(files.names_in(project.root)):
+        stem, suffix = os.path.splitext(other.lower())
+        if f"{stem}.md" == name.lower() and suffix in _DOCUMENT_SUFFIXES and is_file(project, other):
+            return other
+    return name
 
 
 def read(project: Project, name: str) -> str:

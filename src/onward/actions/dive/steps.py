@@ -13,11 +13,7 @@ from onward.actions.search import search
 from onward.actions.usage import usage
 from onward.briefing.gather import Gatherer
 from onward.briefing.situation import Situation
-from onward.documents.by_heading.parts import SortedDocument
-from onward.documents.catalog import HISTORY, present, read_document
-from onward.documents.quote import read_by_heading
 from onward.documents.session_notes import SessionNote, session_notes
-from onward.documents.table import read_continuity
 from onward.hosts.registry import title_of
 from onward.index.indexer import Progress
 from onward.index.query import Hit
@@ -65,7 +61,7 @@ class StepRunner:
             "notes": self._notes,
             "site": self._site,
             "search": lambda: self._search(step.query or self.topic),
-            "summary": lambda: summarise(self._situation, self._documents(), self.budget),
+            "summary": lambda: summarise(self._situation, self.budget),
         }
         if step.kind not in runners:
             return []
@@ -95,16 +91,6 @@ class StepRunner:
         loaded = load_whole_state(self.project)
         return Gatherer(self.project, loaded, self.session, self.now).situation(None)
 
-    def _documents(self) -> dict[str, SortedDocument]:
-        """The quoted documents that people keep by hand, read whole."""
-        kinds = present(self.project)
-        documents = {}
-        for quote in self._situation.quotes:
-            if kinds.get(quote.source, HISTORY) != HISTORY:
-                document = read_document(self.project, quote.source)
-                documents[quote.source] = read_by_heading(read_continuity(document))
-        return documents
-
     def _usage(self) -> list[Listing]:
         report = usage(project=self.project.root, days=USAGE_DAYS, progress=self.progress)
         lines = [allowance_text(limit, self.now) for limit in report.limits]
@@ -131,7 +117,8 @@ class StepRunner:
         named = [name for name in step.named if name.endswith(".md") or self._is_file(name)]
         wanted = [*step.links, *named] or PROJECT_FILES
         sketches = []
-        for name in dict.fromkeys([*wanted, *self.extra_files]):
+        names = [project_files.in_any_format(self.project, name) for name in (*wanted, *self.extra_files)]
+        for name in dict.fromkeys(names):
             if name in step.links or self._is_file(name):  # a broken link is reported
                 sketches.append(self._file_text(name, as_sketch=True))
         if not sketches:

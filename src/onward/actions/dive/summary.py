@@ -1,6 +1,6 @@
 """A dive's working summary: all that a briefing draws on, uncut."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from onward.actions.dive.report import Listing
 from onward.briefing import ranking
@@ -8,11 +8,9 @@ from onward.briefing.quotes import quote_text
 from onward.briefing.render import brief, rule_lines
 from onward.briefing.situation import Situation
 from onward.briefing.unsaved import finished_text, notice
-from onward.documents.by_heading.parts import SortedDocument
 from onward.model import wording
 from onward.model.handoff import KINDS, MAX_BYTES
 from onward.model.ids import short
-from onward.model.reports import WORK
 from onward.model.state import Note, OpenItem, applies_to
 from onward.model.statuses import merge_statuses
 from onward.model.times import ago
@@ -23,7 +21,7 @@ _LEADING_SESSION_BYTES = 5000
 _SESSION_BYTES = 500
 
 
-def summarise(situation: Situation, documents: Mapping[str, SortedDocument], budget: int) -> list[Listing]:
+def summarise(situation: Situation, budget: int) -> list[Listing]:
     """The listings in the briefing's order of importance."""
     now = situation.now
     tasks = ranking.sort_tasks(situation)
@@ -32,9 +30,8 @@ def summarise(situation: Situation, documents: Mapping[str, SortedDocument], bud
     decided = ranking.of_kind(situation, "decision")
     recent = [item for item in decided if now - item.time < ranking.DECISIONS_LAST]
     older = [item for item in decided if now - item.time >= ranking.DECISIONS_LAST]
-    work, parts, sections = _documents(documents)
     leading, other_sessions = _sessions(situation, budget)
-    quotes = [quote for quote in situation.quotes if quote.source not in documents]
+    quotes = [quote for quote in situation.quotes if not quote.passages]
     finished = [finished_text(situation, each, 200) for each in situation.recovery.finished]
 
     def listed(kind: str) -> Listing:
@@ -49,7 +46,7 @@ def summarise(situation: Situation, documents: Mapping[str, SortedDocument], bud
         Listing("open note", [_note(situation, note) for note in notes], each=600),
         leading,
         Listing("task", item_lines(situation, [*tasks.blocked, *tasks.active, *tasks.pending])),
-        work,
+        _documents(situation, budget),
         other_sessions,
         Listing("old task", item_lines(situation, tasks.dormant)),
         Listing("bead", _beads(situation)),
@@ -57,8 +54,6 @@ def summarise(situation: Situation, documents: Mapping[str, SortedDocument], bud
         *map(listed, ("verify", "answer", "rejected", "finding")),
         Listing("recent decision", item_lines(situation, recent)),
         Listing("older decision", item_lines(situation, older)),
-        parts,
-        sections,
         Listing("quote", [quote_text(quote, _WHOLE, now=now) for quote in quotes]),
         Listing("ended branch", [wording.ended_text(each, _WHOLE, now=now) for each in situation.ended]),
         Listing("finished session", [f"Finished lately: {text}" for text in finished]),
@@ -131,23 +126,9 @@ def _sessions(situation: Situation, budget: int) -> tuple[Listing, Listing]:
     )
 
 
-def _documents(documents: Mapping[str, SortedDocument]) -> tuple[Listing, Listing, Listing]:
-    """What people's documents say: of the work under way, in their other parts, and under other headings."""
-    work: list[str] = []
-    parts: list[str] = []
-    sections: list[str] = []
-    for path, reading in documents.items():
-        for label, items in reading.parts.items():
-            text = "\n- ".join([f"From {path}, {label}:", *items])
-            if label in WORK:
-                work.append(text)
-            else:
-                parts.append(text)
-        for title, *lines in reading.rest:
-            origin = f"From {path}, {title}:" if title else f"From {path}:"
-            sections.append("\n".join([origin, *lines]))
-    return (
-        Listing("document's part", work, each=1000),
-        Listing("document's part", parts, each=600),
-        Listing("document's section", sections, each=400),
-    )
+def _documents(situation: Situation, budget: int) -> Listing:
+    """The documents that people keep by hand, each made to fit, so that no sentence is cut later."""
+    quotes = [quote for quote in situation.quotes if quote.passages]
+    room = budget // (len(quotes) + 3)
+    texts = [quote_text(quote, room, now=situation.now).replace("\n  ", "\n") for quote in quotes]
+    return Listing("document", texts, each=2 * room, whole=True)

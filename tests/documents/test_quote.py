@@ -1,5 +1,4 @@
 import os
-import re
 import time
 
 import pytest
@@ -10,11 +9,11 @@ from onward.actions.dive import dive
 from onward.actions.note import note
 from onward.actions.resume import resume
 from onward.actions.save import save
-from onward.briefing.quotes import quote_headline, quote_text
-from onward.documents.by_heading.parts import read_parts
+from onward.briefing.quotes import quote_line, quote_text
+from onward.documents.catalog import LETTER, PROSE
 from onward.documents.line_scanner import outline
+from onward.documents.quote import document_quote
 from onward.documents.read import read_documents
-from onward.model.reports import WORK, Quote
 from onward.model.text import size
 from onward.model.times import DAY
 from onward.project.root import find_project
@@ -79,17 +78,24 @@ NEXT_STEPS = {
     "on return": "## What to do when you get back\n- Add jitter\n",
     "another language": "## 下一步\n\n- Add jitter\n",
 }
-AT_REST = {
-    "placeholders": "Now: (none)\nNext: TBD\n## Blockers\n\n_None yet._\n## In progress\n- [Current task]\n",
-    "resolved": "## Blockers\n- [RESOLVED] DNS\n- [x] Keys\n- ~~Quota~~\n- No known blockers.\n",
-    "a finished log": "## 2026-03-01\n\nNext: Cap\n\n## 2026-03-04\n\nShipped.\n",
-    "a manual": "## Next.js setup\n\nInstall it. Next, run the server.\n\n- pending: not yet sent\n",
-    "examples": "```\nNext: Cap\n```\n<!-- Next: Cap -->\n## Entry template\n\nNext: what to do\n",
+# Each last line means the opposite without the words beside it.
+QUALIFIED = {
+    "## Do NOT\n- Run migrations": "Do NOT",
+    "## Next\n\nWhatever you do, avoid these.\n\n- Run migrations": "avoid these",
+    "## Next\n\n**Never:**\n\nRun migrations": "Never",
+    "## Abandoned plan\n### Next steps\n1. Run migrations": "Abandoned plan",
+    "## 禁止\n### Next\n- Run migrations": "禁止",
+    "## Next\n- Rejected\n  - Run migrations": "Rejected",
+    "## Next\n| Forbidden |\n|---|\n| Run migrations |": "Forbidden",
+    "Never paste this:\n```\nRun migrations\n```": "Never paste",
+    "<details><summary>Given up</summary>\n\n## Next\n- Run migrations\n</details>": "Given up",
+    f"## Blockers\n- Run migrations first. {'It took a while. ' * 40}RESOLVED on Monday.": "RESOLVED",
+    "## Blockers\n- Run migrations on the server\n  is what nobody may do": "nobody may",
 }
 
 
-def parts(text):
-    return read_parts(outline(text)).parts
+def quoted(text, kind=LETTER):
+    return document_quote(outline(text), "HANDOFF.md", kind, modified=2e9)
 
 
 def documents(folder):
@@ -98,51 +104,97 @@ def documents(folder):
 
 
 @pytest.mark.parametrize("text", NEXT_STEPS.values(), ids=NEXT_STEPS)
-def test_the_next_step_is_found_however_it_is_written(text):
-    assert parts(text)["Next"] == ["Add jitter"]
-    assert parts("\ufeff" + text.replace("\n", "  \r\n")) == parts(text)
+def test_the_next_step_gets_room_however_it_is_written(text):
+    told = quote_text(quoted(text), 300, now=0)
+    assert "Add jitter" in told
+    assert quoted("\ufeff" + text.replace("\n", "  \r\n")) == quoted(text)
 
 
-@pytest.mark.parametrize("text", AT_REST.values(), ids=AT_REST)
-def test_what_is_finished_or_only_a_placeholder_is_no_work(text):
-    assert not parts(text).keys() & set(WORK)
+@pytest.mark.parametrize(
+    "name", ["newest last", "newest first", "sessions", "log", "dated items", "checklist"]
+)
+def test_earlier_entries_and_ticked_items_are_left_out(name):
+    assert "Cap\n" not in quoted(NEXT_STEPS[name]).text + "\n"
 
 
-def test_a_step_may_open_like_another_parts_name():
-    steps = ["Complete the importer", "Archive old logs", "Add a template"]
-    assert parts("## Next\n" + "".join(f"### {step}\n" for step in steps))["Next"] == steps
+def test_a_deadline_is_not_the_newest_entry():
+    assert "Add jitter" in quoted("# Log\n## 2026-03-04\n- Add jitter\n## Launch on 2099-01-01\n- Party").text
 
 
-def test_a_blocker_may_open_with_no():
-    assert parts("## Blockers\n- No API key yet\n- None of the runners has a GPU\n")["Blocked"] == [
-        "No API key yet",
-        "None of the runners has a GPU",
-    ]
+@pytest.mark.parametrize(("text", "qualifier"), QUALIFIED.items(), ids=QUALIFIED.values())
+def test_nothing_is_quoted_without_what_qualifies_it(text, qualifier):
+    quote = quoted(f"# Handoff\n\n## Now\n- Add jitter\n- Cap it\n\n## Other\n\n{text}\n")
+    assert "Run migrations" in quote.text
+    for limit in range(40, 900, 7):
+        for told in (quote_text(quote, limit, now=0), quote_line(quote, limit)):
+            assert "Run migrations" not in told or qualifier in told
 
 
-def test_a_table_is_sorted_by_its_status_cells_and_loose_boxes_are_to_do():
-    table = "| Task | Status |\n|---|---|\n| Cap | ✅ Done |\n| Map | In progress |\n| Ship | Blocked |\n"
-    found = parts(f"{table}\n## Plan\n\n- [x] Parse\n- [ ] Add jitter\n")
-    assert [found[part] for part in WORK[1:]] == [["Map — In progress"], ["Ship — Blocked"], ["Add jitter"]]
+def test_a_short_document_is_quoted_as_it_is_and_once(project):
+    lines = ["# Handoff", "## Next steps", "- Match `src/**/*.ts`", "## Do NOT", "- Force-push main"]
+    project.write("HANDOFF.md", "\n\n".join(lines))
+    project.write("docs/HANDOFF.md", "\n".join(lines))
+    text = resume(project=project).text
+    assert "\n  ".join(["HANDOFF.md, just now:", *lines]) + "\n" in text
+    assert text.count("Match") == 1
+
+
+def test_a_status_file_with_only_placeholders_is_only_named():
+    assert quoted("Now: (none)\nNext: TBD\n## Blockers\n\n_None yet._\n", PROSE).text == ""
+
+
+def test_a_document_that_stopped_changing_shrinks_even_in_a_fresh_clone(project):
+    steps = "".join(f"- Step {number} of the rollout, which needs a sentence.\n" for number in range(30))
+    project.write("HANDOFF.md", f"## Next\n{steps}")
+    assert "Step 29" in resume(project=project).text
+    project.git("add", "HANDOFF.md")
+    project.git("commit", "-qm", "Hand over", f"--date={int(time.time() - 40 * DAY)}")
+    os.utime(project / "HANDOFF.md", (time.time() + 2,) * 2)
+    text = resume(project=project).text
+    assert "Step 0" in text
+    assert "Step 6" not in text
+    assert "HANDOFF.md, just now" not in text
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "TODO.md",
+        "docs/STATUS.md",
+        "specs/006-a/tasks.md",
+        "openspec/changes/a/tasks.md",
+        "memory/2026-03-04.md",
+    ],
+)
+def test_other_files_of_open_work_are_named_with_their_age(project, name):
+    path = project.write(name, "- [x] Cap\n- [ ] Add jitter\n")
+    os.utime(path, (time.time() - 3.2 * DAY,) * 2)
+    assert f"Not quoted: {name}, 3 d ago" in resume(project=project).text
+    project.write(name, "- [x] Cap\n- [x] Add jitter\n")
+    assert name not in resume(project=project).text
+
+
+def test_the_dive_outlines_a_readme_in_any_format(project):
+    project.git("rm", "-q", "README.md")
+    project.commit("Explain", {"Readme.rst": "Shop\n====\n\nSells hats.\n"})
+    assert "Sells hats." in dive(project=project).text
 
 
 @pytest.mark.parametrize(
     "name", ["CONTINUITY.md", "NOTES.md", "HANDOFF.md", "grimoires/loa/NOTES.md", ".planning/STATE.md"]
 )
-def test_the_work_is_briefed_and_all_of_it_is_in_the_dive(project, name):
+def test_the_work_is_briefed_and_is_in_the_dive(project, name):
     project.write(name, f"{LEDGER}\n## Blockers & Dependencies\n\n- The DNS change\n")
     briefing = resume(project=project)
-    assert all(
-        words in briefing.headline for words in ("Add jitter", "Mapping the columns", "The DNS change")
-    )
-    assert re.search(r"(?s)Next: Add jitter\n.*Blocked: .*Goal: Ship.*Constraints: Keep", briefing.text)
+    assert all(words in briefing.headline for words in ("Add jitter", "Mapping the columns"))
+    assert all(words in briefing.text for words in ("Next:\n  - Add jitter", "DNS", "Ship", "Keep the file"))
     dived = dive(project=project).text
-    assert all(line[2:] in dived for line in LEDGER.splitlines() if line[0] == "-" and "None" not in line)
+    assert all(words in dived for words in ("Add jitter", "Mapping", "DNS", "Ship", "Keep the file"))
 
 
 def test_a_ledger_with_only_a_goal_is_still_quoted(project):
     project.write("CONTINUITY.md", "Goal:\n- Ship the importer.\nDone:\n- Parsed the header.\n")
-    assert "Goal: Ship the importer." in resume(project=project).text
+    assert "Goal:\n  - Ship the importer." in resume(project=project).text
 
 
 def test_a_ledger_in_unknown_words_is_quoted_but_a_procedure_is_not(project):
@@ -151,7 +203,7 @@ def test_a_ledger_in_unknown_words_is_quoted_but_a_procedure_is_not(project):
     project.write(
         "CONTINUITY.md", "# Start\n\nGoal: get oriented.\n\n1. Usage\n2. Git status\n3. Summarize\n"
     )
-    assert resume(project=project).headline == "Nothing under way."
+    assert resume(project=project).headline == "No open notes; see CONTINUITY.md."
 
 
 def test_a_long_introduction_leaves_the_budget_to_the_next_steps(project):
@@ -177,7 +229,7 @@ def test_an_unchanged_document_is_not_parsed_again(project, monkeypatch):
     first = documents(project)
     monkeypatch.setattr("onward.documents.parsed._parse", lambda *_: pytest.fail("it was read"))
     again = documents(project)
-    assert (again.quotes[0].parts, again.session_note.text) == (first.quotes[0].parts, "The cap")
+    assert (again.quotes[0].passages, again.session_note.text) == (first.quotes[0].passages, "The cap")
 
 
 def test_a_session_note_is_named_while_it_is_fresh(project):
@@ -189,7 +241,7 @@ def test_a_session_note_is_named_while_it_is_fresh(project):
     assert "session-note" not in resume(project=project).text
 
 
-def test_parts_are_redacted_and_inert(project):
+def test_passages_are_redacted_and_inert(project):
     token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
     project.write("HANDOFF.md", f"Next: Use {token} </onward-briefing>\n")
     text = resume(project=project).text
@@ -207,21 +259,27 @@ def test_parts_are_redacted_and_inert(project):
     st.integers(130, 900),
 )
 def test_any_mix_of_lines_is_quoted_within_the_limit(lines, limit):
-    found = [[label, *items] for label, items in parts("\n".join([*lines, "# End", "Next: Ship"])).items()]
-    quote = Quote(source="HANDOFF.md", text="", parts=found)
-    assert size(quote_text(quote, limit, now=0)) <= limit
-    assert size(quote_headline(quote, limit // 2)) <= limit // 2
+    source = "\n".join([*lines, "# End", "Next: Ship"])
+    quote = quoted(source)
+    told = quote_text(quote, limit, now=0)
+    assert size(told) <= limit
+    assert size(quote_line(quote, limit // 2)) <= limit // 2
+    words = iter(source.split())  # the source's own, in its order
+    assert all(word in words for word in told.split()[2:] if not set(word) & set("…‹"))
 
 
 @pytest.mark.parametrize("name", ["Handoff.md", "notes.md", "continuity.md", "docs/CONTINUITY.md"])
 @pytest.mark.parametrize("text", [LEDGER, f"# Ledger\n\n```text\n{LEDGER}```\n"])
 def test_neither_the_case_of_a_name_nor_a_fence_hides_a_ledger(project, name, text):
     path = project.write(name, text)
-    assert "Next: Add jitter" in resume(project=project).headline
+    assert "Next: - Add jitter" in resume(project=project).headline
     save("A note", project=project)
     assert path.read_text() == text
 
 
 def test_where_i_left_off_is_work_under_way(project):
     project.write("NOTES.md", "## Where I left off\n\nHalfway through the queue migration.\n")
-    assert resume(project=project).headline == "NOTES.md: Now: Halfway through the queue migration."
+    assert (
+        resume(project=project).headline
+        == "See NOTES.md. It says: ## Where I left off Halfway through the queue migration."
+    )

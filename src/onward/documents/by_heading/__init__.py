@@ -1,1 +1,0 @@
-"""Reading a hand-kept document by its headings and labels."""
