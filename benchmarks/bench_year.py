@@ -6,44 +6,89 @@ import time
 import onward
 from benchmarks.histories import hook_call
 from benchmarks.measure import START_BAR, git, new_repository, report, times_bare_python, use_throwaway_home
-from benchmarks.year import BUDGETS, Year, score
+from benchmarks.year import BUDGETS, MixedYear, Year, score
+from onward import worker
 from onward.model.times import DAY
 
 SEEDS = (1, 2, 3)
 BARS = {"all live facts": 99, "next step": 97}
+MANY_BRANCHES, COLD_BAR = 300, 40
+_sessions = itertools.count()
 
 
 def run(scratch, data):
+    _report_years(scratch, MixedYear, "mixed year")
+    year = _report_years(scratch, Year, "year")
+    _hook_cost(year, new_repository(scratch / "new"))
+    _many_branches(new_repository(scratch / "many"))
+
+
+def _report_years(scratch, kind, name):
     starts = []
     for seed in SEEDS:
-        use_throwaway_home(scratch / f"home-{seed}")
-        year = Year(scratch / f"year-{seed}", seed)
+        use_throwaway_home(scratch / f"home-{kind.__name__}-{seed}")
+        year = kind(scratch / f"{kind.__name__}-{seed}", seed)
         starts += year.run(time.time() - year.days * DAY)
-    print(f"  {len(starts)} starts in the last months of {len(SEEDS)} years of {year.branches} branches")
+    print(f"  {name}: {len(starts)} starts in the last months of {len(SEEDS)}, of {year.branches} branches")
     for budget in BUDGETS:
         held, faults = score(starts, budget)
-        for kind, percent in held.items():
-            report(
-                f"{budget} bytes: {kind}", percent, "%", at_least=BARS.get(kind) if budget == 3000 else None
-            )
+        for fact, percent in held.items():
+            bar = BARS.get(fact) if budget == 3000 else None
+            report(f"{name}, {budget} bytes: {fact}", percent, "%", at_least=bar)
         for fault, number in faults.items():
-            report(f"{budget} bytes: {fault}", number, at_most=0)
-    _hook_cost(year, new_repository(scratch / "new"))
+            report(f"{name}, {budget} bytes: {fault}", number, at_most=0)
+    return year
+
+
+def _start(folder):
+    session = f"timed-{next(_sessions)}"
+    transcript = str(folder.parent / f"{session}.jsonl")
+    return hook_call(
+        "claude-code", "SessionStart", folder, session, source="startup", transcript_path=transcript
+    )
+
+
+def _many_branches(folder):
+    """Each has a commit and a task. A third are squashed into main, and half of those deleted."""
+    onward.init(project=folder, connect=False)
+    for number in range(MANY_BRANCHES):
+        branch = f"feature-{number}"
+        git(folder, "switch", "-qc", branch)
+        (folder / f"{branch}.py").write_text(f"# {number}\n")
+        git(folder, "add", "-A")
+        git(folder, "commit", "-qm", branch)
+        onward.save(f"Half way with {number}.", project=folder, active=[f"Task {number}"])
+        git(folder, "switch", "-q", "main")
+        if number % 3 == 0:
+            git(folder, "merge", "-q", "--squash", branch)
+            git(folder, "commit", "-qm", f"Squash {number}")
+        if number % 6 == 0:
+            git(folder, "branch", "-qD", branch)
+
+    def cold():
+        (folder / ".git/onward/branch-history.json").unlink(missing_ok=True)
+        (folder / ".onward/local/state.json").unlink(missing_ok=True)
+        return _start(folder)
+
+    name = f"start hook: {MANY_BRANCHES} branches"
+    report(
+        f"{name}, nothing cached", times_bare_python({"cold": cold}, runs=5)["cold"], "x", at_most=COLD_BAR
+    )
+    worker.refresh(project=folder)
+    report("of them, found merged", len(onward.resume(project=folder).ended), at_least=MANY_BRANCHES // 3)
+    report(
+        f"{name}, after the worker", times_bare_python({"warm": lambda: _start(folder)}, runs=9)["warm"], "x"
+    )
 
 
 def _hook_cost(year, new):
     onward.init(project=new, connect=False)
     onward.save("The cap is next.", project=new, active=["Retries"])
-    sessions = (f"timed-{number}" for number in itertools.count())
 
     def start(folder, *, after_a_commit=False):
         if after_a_commit:
             git(folder, "commit", "--allow-empty", "-qm", "More")
-        session = next(sessions)
-        transcript = str(year.folder / f"{session}.jsonl")
-        return hook_call(
-            "claude-code", "SessionStart", folder, session, source="startup", transcript_path=transcript
-        )
+        return _start(folder)
 
     branch = year.folder / year.threads[0].branch
     ratios = times_bare_python(

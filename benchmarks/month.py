@@ -16,9 +16,12 @@ from unittest import mock
 import onward
 from benchmarks.measure import git, new_repository
 from onward.model.handoff import decode
+from onward.model.ids import short
 from onward.model.state import in_order
 from onward.model.times import DAY, to_iso
 from onward.model.wording import describe
+from onward.project.root import find_project
+from onward.project.store import load_state
 from tests.entry_points import told_by_hook
 
 DAYS, ROUNDS_A_DAY, DECISIONS, OPEN_TASKS = 30, 4, 500, 15
@@ -165,6 +168,7 @@ class Month:
     def _save(self, thread, session, step, briefing, rounds_left):
         chance = self.chance
         changes = self._move_tasks(thread)
+        changes["active"] = [self._as_typed(name, thread.branch) for name in changes["active"]]
         decided = self._decisions_in_a_save(rounds_left)
         self.decisions += decided
         changes["decided"] = [self._prose(70) for _ in range(decided)]
@@ -187,6 +191,14 @@ class Month:
         )
         self.retired_steps += [thread.next_step] if thread.next_step else []
         thread.next_step, thread.note = step, saved.handoff.id.partition("-")[2][:4]
+
+    def _as_typed(self, name, branch):
+        """A task is taken from another branch by its id, since its name would mean a new one."""
+        if self.saved_on.pop(name, branch) == branch:
+            return name
+        tasks = load_state(find_project(self.folder / branch)).state.of_kind("task")
+        (key,) = [task.id for task in tasks if task.name == name]
+        return short(key)
 
     def _decisions_in_a_save(self, rounds_left):
         expected_saves = max(rounds_left * 2 * (1 - DIES_UNSAVED), 1)

@@ -2,6 +2,7 @@
 
 Each feature branch has a goal, ordered steps and a rule of its own. It is merged, squashed or rebased into
 main, or abandoned, always with steps left open. Half are never deleted, and every fifth is a teammate's.
+The mixed year adds stacked branches, a reused name, a release branch and commits straight to main.
 """
 
 import os
@@ -17,8 +18,10 @@ from onward.model.times import DAY
 BUDGETS = (3000, 2000)
 TEAMMATE = "teammate"
 ENDINGS = ("merge", "squash", "rebase", "abandon")
+ROLES = ("implementer", "reviewer")
+REUSED, RELEASE = "fix", "release-1.0"
 IN_HAND, STEPS, SCORED_DAYS = 3, 8, 30
-# Until then nothing tells an abandoned branch from one that is waiting.
+# Nothing ends an abandoned branch, but by then newer work should have pushed its steps out of the briefing.
 ABANDONED_AFTER = 30 * DAY
 
 
@@ -34,6 +37,7 @@ class Feature:
     blocked: dict = field(default_factory=dict)
     question: str = ""
     ended_at: float = 0
+    lasts: bool = False
 
 
 @dataclass
@@ -48,6 +52,8 @@ class Start:
 
 
 class Year(Month):
+    in_hand = IN_HAND
+
     def __init__(self, folder, seed, *, days=365, branches=50):
         super().__init__(folder, seed)
         self.days, self.branch_count = days, branches
@@ -62,14 +68,23 @@ class Year(Month):
             self._found_the_team()
             for day in range(self.days):
                 self._set_clock(first_day + day * DAY)
-                while self.branches < IN_HAND + (self.branch_count - IN_HAND) * (day + 1) // self.days:
-                    if len(self.features) == IN_HAND:
-                        self._end(self.features.pop(next(iter(self.features))))
-                    self._open_branch()
+                self._begin_day(day)
                 # The early months only have to leave their remains behind.
                 if day >= self.days - SCORED_DAYS or day % 5 == 0:
                     self._two_sessions_at_once(day, rounds_left=0)
         return self.starts
+
+    def _begin_day(self, day):
+        while self.branches < self.in_hand + (self.branch_count - self.in_hand) * (day + 1) // self.days:
+            passing = [each for each in self.features.values() if not each.lasts]
+            if len(passing) == self.in_hand:
+                self._replace(self.features.pop(passing[0].branch))
+            else:
+                self._open_branch()
+
+    def _replace(self, feature):
+        self._end(feature)
+        self._open_branch()
 
     def _set_clock(self, moment):
         self.now = moment
@@ -83,27 +98,38 @@ class Year(Month):
         for clone in (self.main, self.hers):
             onward.init(project=clone, connect=False)
 
-    def _open_branch(self):
-        self._set_clock(self.now + 60)
-        self.branches += 1
-        branch, name = f"feature-{self.branches}", self.names.pop().lower()
-        feature = self.features[branch] = Feature(
+    def _new_feature(self, branch, **more):
+        name = self.names.pop().lower()
+        self.features[branch] = Feature(
             branch=branch,
             goal=f"Let customers {name} (#{self.branches})",
             rule=f"Change only what it takes to {name}.",
             steps=[self.names.pop() for _ in range(STEPS)],
-            is_mine=bool(self.branches % 5),
+            **more,
         )
-        tree = self.folder / branch
-        git(self.main if feature.is_mine else self.hers, "worktree", "add", "-qb", branch, tree)
-        (tree / f"{branch}.py").write_text(f"# {name}\n")
+        return self.features[branch]
+
+    def _begin(self, feature):
+        """Make the first commit, and save the plan."""
+        tree = self.folder / feature.branch
+        (tree / f"{feature.branch}.py").write_text(f"# {feature.rule}\n")
         git(tree, "add", "-A")
-        git(tree, "commit", "-qm", f"Begin to {name}")
+        git(tree, "commit", "-qm", f"Begin: {feature.rule}")
         plan = {"goal": feature.goal, "active": feature.steps[:1], "pending": feature.steps[1:]}
         note = "" if feature.is_mine else self._prose(200)
         onward.save(note, project=tree, constraints=[feature.rule], scope="branch", **plan)
         if feature.is_mine:
-            self.threads += [Thread(branch, role, feature.steps[:1]) for role in ("implementer", "reviewer")]
+            self.threads += [Thread(feature.branch, role, feature.steps[:1]) for role in ROLES]
+
+    def _open_branch(self, branch=""):
+        self._set_clock(self.now + 60)
+        self.branches += 1
+        branch = branch or f"feature-{self.branches}"
+        feature = self._new_feature(branch, is_mine=bool(self.branches % 5))
+        tree = self.folder / branch
+        git(self.main if feature.is_mine else self.hers, "worktree", "add", "-qb", branch, tree)
+        self._begin(feature)
+        if feature.is_mine:
             return
         if self.branches % 10:  # the others never leave her machine
             git(tree, "push", "-q", "origin", branch)
@@ -115,6 +141,7 @@ class Year(Month):
         self._set_clock(self.now + 60)
         branch, way = feature.branch, ENDINGS[len(self.ended) % len(ENDINGS)]
         clone, is_deleted = self.main if feature.is_mine else self.hers, self.chance.random() < 0.5
+        is_deleted = is_deleted or branch == REUSED
         if not feature.is_mine:
             git(self.main, "push", "-q", "origin", "main")
             git(self.hers, "pull", "-q", "--ff-only")
@@ -187,6 +214,65 @@ class Year(Month):
 
     def _briefing(self, thread, budget):
         return onward.resume(project=self.folder / thread.branch, budget=budget).text
+
+
+class MixedYear(Year):
+    """Two branches pass at a time, beside a release branch and a developer who commits straight to main."""
+
+    in_hand = 2
+
+    def _found_the_team(self):
+        super()._found_the_team()
+        git(self.main, "worktree", "add", "-qb", RELEASE, self.folder / RELEASE)
+        for branch in (RELEASE, "main"):
+            self._begin(self._new_feature(branch, is_mine=True, lasts=True))
+
+    def _begin_day(self, day):
+        super()._begin_day(day)
+        if day % 20 == 10:
+            self._set_clock(self.now + 60)
+            git(self.main, "merge", "-q", "--no-ff", "-m", "Merge forward", RELEASE)
+            self._reach_the_goal_on_main()
+
+    def _reach_the_goal_on_main(self):
+        """Every step is saved as done, and the goal itself never is."""
+        reached = self.features["main"]
+        onward.save(project=self.main, done=[*reached.steps, *reached.blocked], closes=[reached.rule])
+        if reached.question:
+            onward.close(reached.question, project=self.main)
+        reached.steps.append(reached.goal)
+        self.ended.append(reached)
+        self.threads = [thread for thread in self.threads if thread.branch != "main"]
+        self._begin(self._new_feature("main", is_mine=True, lasts=True))
+
+    def _replace(self, feature):
+        will_be_merged = ENDINGS[len(self.ended) % len(ENDINGS)] != "abandon"
+        will_be_mine = (self.branches + 1) % 5
+        if will_be_mine and feature.is_mine and will_be_merged and self.branches % 3 == 0:
+            self._stack_on(feature)
+        elif will_be_mine and REUSED not in self.features:
+            self._end(feature)
+            self._open_branch(REUSED)
+        else:
+            super()._replace(feature)
+
+    def _stack_on(self, first):
+        """A second branch goes on with the first one's plan, and does not save it again."""
+        self.branches += 1
+        branch = f"stacked-{self.branches}"
+        tree = self.folder / branch
+        fork = git(self.main, "rev-parse", first.branch).strip()
+        git(self.main, "worktree", "add", "-qb", branch, tree, first.branch)
+        second = self._new_feature(branch, is_mine=True)
+        second.goal, second.steps, second.blocked = first.goal, first.steps, first.blocked
+        first.steps, first.blocked = [], {}
+        onward.save(project=tree, constraints=[second.rule], scope="branch")
+        self.threads += [Thread(branch, role, second.steps[:1]) for role in ROLES]
+        (tree / f"{branch}.py").write_text(f"# {second.rule}\n")
+        git(tree, "add", "-A")
+        git(tree, "commit", "-qm", f"Go on: {second.rule}")
+        self._end(first)
+        git(tree, "rebase", "-q", "--onto", "main", fork)
 
 
 def score(starts, budget):

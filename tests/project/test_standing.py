@@ -8,7 +8,7 @@ import time
 import pytest
 
 import onward
-from benchmarks.year import BUDGETS, Year, score
+from benchmarks.year import BUDGETS, MixedYear, Year, score
 from onward.actions.sync import sync
 from onward.model.errors import OnwardError
 from onward.model.times import DAY, HOUR
@@ -29,20 +29,6 @@ WAYS = {
         ("merge", "-q", "--ff-only", "fix"),
     ],
 }
-
-
-@pytest.fixture
-def wait(monkeypatch):
-    """Moves onward's clock and git's together."""
-    offset, real = [0], time.time
-    monkeypatch.setattr(time, "time", lambda: real() + offset[0])
-
-    def wait(seconds=HOUR):
-        offset[0] += seconds
-        for name in ("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"):
-            monkeypatch.setenv(name, f"@{int(time.time())} +0000")
-
-    return wait
 
 
 @pytest.fixture
@@ -318,9 +304,10 @@ def test_a_merged_branch_is_not_examined_again(feature, monkeypatch):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs the benchmarks, which run on POSIX")
-def test_a_short_year_in_which_nobody_tidies_up(tmp_path, monkeypatch):
+@pytest.mark.parametrize("kind", [Year, MixedYear])
+def test_a_short_year_in_which_nobody_tidies_up(tmp_path, monkeypatch, kind):
     monkeypatch.setattr("benchmarks.year.SCORED_DAYS", 4)
-    year = Year(tmp_path, seed=1, days=40, branches=9)
+    year = kind(tmp_path, seed=1, days=40, branches=9)
     starts = year.run(time.time() - year.days * DAY)
     assert sum(len(start.ended_steps) for start in starts) > 50
     for budget in BUDGETS:
