@@ -1,7 +1,7 @@
 """What the start hook tells a successor of real sessions that never saved.
 
-DATA/recovery/cases.jsonl names transcripts and the facts that a successor needs. An endings.jsonl beside it
-says of whole sessions whether they finished. To read the briefings, or try a few cases:
+DATA/recovery/cases.jsonl names transcripts and the facts that a successor needs, and may give the `next` step
+and `stale` statements. DATA/checks.jsonl, if there is one, labels commands as passed or failed. To read the briefings, or try a few cases:
 
     python -m benchmarks.bench_real_recovery DATA --print --only 03 17
 """
@@ -14,8 +14,14 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks import measure, replay
+from onward.model.transcript import Command, Message
+from onward.sessions.account.card import Stretch
+from onward.sessions.account.digest import Digest
+from onward.sessions.account.telling import fit_lines, lines_of
+from onward.sessions.account.work_trees import Files
 
-NOTICE = "Unsaved session"
+# Broader than what onward looks for, and not shared with it.
+COMPLAINT = r"(?i)(?<!\b0 )(?<!no )(?:fail|error|not found|no such|cannot|panic|denied|✗|✖|×|\b[1-9]\d* (?:issue|problem))"
 USERS_KINDS = ("instruction", "decision")
 
 
@@ -25,16 +31,20 @@ def run(scratch, data, *, only=(), printing=False, **setting):
         return
     folder = data / "recovery"
 
-    def labelled(name):
-        lines = (folder / name).read_text("utf-8").splitlines() if (folder / name).exists() else []
-        for case in map(json.loads, lines):
+    def briefed():
+        for case in read_lines(folder / "cases.jsonl"):
             if not only or case["file"].startswith(tuple(only)):
-                session = replay.Session(folder / case["file"], hit_limit=case.get("ending") == "limit")
+                session = replay.Session(folder / case["file"], hit_limit=case["ending"] == "limit")
                 yield case, session, *brief([session], scratch / case["file"].partition(".")[0], **setting)
                 session.path.unlink()
 
-    score_facts(labelled("cases.jsonl"), printing)
-    score_endings(labelled("endings.jsonl"), printing)
+    score_facts(briefed(), printing)
+    if (data / "checks.jsonl").exists() and not only:
+        score_checks(read_lines(data / "checks.jsonl"), printing)
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text("utf-8").split("\n") if line]
 
 
 def brief(sessions, folder, *, on_branch=False, warm=False):
@@ -60,11 +70,18 @@ def brief(sessions, folder, *, on_branch=False, warm=False):
 
 def score_facts(cases, printing):
     facts, briefed, shown, sizes = Counter(), Counter(), Counter(), []
+    next_steps, stale = [], []
     for case, session, project, briefing in cases:
         depth = show(project, briefing, session)
         sizes.append((len(briefing.encode()), len(depth.encode())))
         if printing:
             print(f"\n=== {case['file']}: {case['ending']}, {sizes[-1][0]} bytes\n{briefing}")
+        steps = [case["next"]] if "next" in case else [f for f in case["facts"] if f["kind"] == "next"]
+        next_steps += [carries(briefing, step) for step in steps]
+        for statement in case.get("stale", ()):
+            stale.append(carries(briefing, statement))
+            if printing and stale[-1]:
+                print(f"--- STALE: {statement['statement']} {statement['keys']}")
         for fact in case["facts"]:
             in_briefing, in_either = carries(briefing, fact), carries(f"{briefing}\n{depth}", fact)
             facts[fact["kind"]] += 1
@@ -76,34 +93,50 @@ def score_facts(cases, printing):
     if not sizes:
         return
     for where, found, bars in (
-        ("the briefing", briefed, (75, 70)),
-        ("it or `onward show`", shown, (88, None)),
+        ("the briefing", briefed, (85, 85)),
+        ("it or `onward show`", shown, (95, None)),
     ):
         groups = {"facts": list(facts), "instructions and decisions": USERS_KINDS}
         for (what, kinds), bar in zip(groups.items(), bars, strict=True):
             hits, total = (sum(counts[kind] for kind in kinds) for counts in (found, facts))
             report_share(f"{what} in {where}", hits, total, bar)
+    report_share("next steps in the briefing", sum(next_steps), len(next_steps), 84)
+    if stale:
+        what = f"stale or false statements in the briefing, {sum(stale)} of {len(stale)}"
+        measure.report(what, 100 * sum(stale) / len(stale), "%", at_most=30)
     print(
         "  in the briefing: " + ", ".join(f"{kind} {briefed[kind]}/{facts[kind]}" for kind in sorted(facts))
     )
     measure.report(
-        f"largest of {len(sizes)} briefings", max(size for size, _ in sizes), "bytes", at_most=3000
+        f"largest of {len(sizes)} briefings", max(size for size, _ in sizes), "bytes", at_most=6000
     )
-    measure.report("largest `onward show`", max(size for _, size in sizes), "bytes", at_most=8000)
+    measure.report("largest `onward show`", max(size for _, size in sizes), "bytes", at_most=15_000)
 
 
-def score_endings(endings, printing):
-    total, right = Counter(), Counter()
-    for case, _, _, briefing in endings:
-        is_right = (NOTICE in briefing) != case["finished"]
-        total[case["finished"]] += 1
-        right[case["finished"]] += is_right
-        if printing:
-            label = "finished" if case["finished"] else "unfinished"
-            print(f"\n=== {case['file']}: {label} ({case['why']})")
-            print("--- right" if is_right else f"{briefing}\n--- WRONG")
-    report_share("unfinished sessions reported", right[False], total[False], 90)
-    report_share("finished sessions left alone", right[True], total[True], 70)
+def score_checks(checks, printing):
+    """Each command is told as a session's last check, with words after it."""
+    wrong = Counter()
+    for check in checks:
+        digest = Digest()
+        failed = bool(check["exit_code"] or check["is_error"])
+        result = {"output": check["output"], "exit_code": check["exit_code"], "failed": failed}
+        digest.add(Command(time=1, text=check["command"], finished=True, **result))
+        digest.add(Message(role="agent", time=2, text="Next."))
+        told = fit_lines(lines_of(Stretch(digest), Files()), 2000)
+        is_visible = "  Failing: " in told or re.search(COMPLAINT, told.partition("which ")[2])
+        faults = {
+            "checks wrongly called passed": "  Passed: " in told and check["label"] == "failed",
+            "checks wrongly called failing": "  Failing: " in told and check["label"] == "passed",
+            "failures with no sign in the account": check["label"] == "failed" and not is_visible,
+        }
+        for fault, is_found in faults.items():
+            wrong[fault] += is_found
+            if printing and is_found:
+                print(f"\n=== {fault}: {check['command'][:300]}\n{check['output'][-400:]}\n---{told}")
+    failures = sum(check["label"] == "failed" for check in checks)
+    print(f"  {len(checks)} commands, of which {failures} failed")
+    for (fault, number), bar in zip(wrong.items(), (0, 0, failures // 26), strict=True):
+        measure.report(fault, number, at_most=bar)
 
 
 def show(project, briefing, session):

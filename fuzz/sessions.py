@@ -4,9 +4,11 @@ import json
 import sqlite3
 
 from onward.model.record import fields
-from onward.project.root import Project
-from onward.sessions.account.describe import READING, describe
+from onward.model.state import LastNote
+from onward.sessions.account.card import Card, describe, since_note
 from onward.sessions.account.digest import Digest
+from onward.sessions.account.telling import fit_lines, lines_of
+from onward.sessions.account.work_trees import Files
 
 VALUES = [None, True, -1, 10**30, float("nan"), float("inf"), "", "\ud83d", "\0", [], [None], {}, {"a": []}]
 DATABASE = sqlite3.connect(":memory:")
@@ -37,13 +39,15 @@ def check_entries(entries, stop):
     for entry in entries:
         for record in getattr(entry, "steps", [entry]):
             for value in fields(record).values():
-                DATABASE.execute("SELECT ?", [value])
+                for each in value if isinstance(value, list | tuple) else [value]:
+                    DATABASE.execute("SELECT ?", [each])
     whole = folded(entries)
     resumed = folded(entries[stop:], json.loads(as_json(folded(entries[:stop]).stored())))
     assert as_json(resumed.stored()) == as_json(whole.stored())
-    for saved in (0, whole.clock - 2):
-        reading = dict.fromkeys(READING, "read")
-        as_json(describe(resumed, Project(root="/home/dev/shop"), saved, reading))
+    card = Card(handle="h", host="host", session="s", path="p", stamp="read", modified=0)
+    for note in (None, LastNote(id="note", time=whole.clock - 2)):
+        as_json(describe(card, resumed, ["/home/dev/shop"], note))
+        assert len(fit_lines(lines_of(since_note(resumed, note), Files()), 900).encode()) <= 900
 
 
 def folded(entries, stored=None):

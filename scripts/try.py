@@ -45,6 +45,7 @@ def demonstrate(project, home, environment):
     quietly("git", "init", "-qb", "main")
     quietly("git", "commit", "-q", "--allow-empty", "-m", "Start")
     quietly(SCRIPTS / "onward", "init", "--no-connect")
+    (project / "client.py").write_text("CAP = 30\n")
     write_transcript(project, home)
     print("# A scratch repository, a throwaway home and a made-up transcript: twenty minutes ago,")
     print("# Claude Code hit its usage limit mid-task, and saved nothing. You see:")
@@ -70,8 +71,8 @@ def write_transcript(project, home):
         ("assistant", said("The gateway swallows 429s, so a token bucket there cannot work."), {}),
         ("user", "Never run migrations on the server. Now add jitter.", {}),
         *tool("TodoWrite", todos=todos),
-        *tool("Bash", "FAILED test_jitter\n1 failed, 11 passed", command="pytest | tail -2"),
         ("assistant", said("The cap is in. The jitter test needs a seeded clock."), {}),
+        *tool("Bash", "FAILED test_jitter\n1 failed, 11 passed", command="pytest | tail -2"),
         ("assistant", said("You've hit your limit · resets 6pm"), limit),
     ]
     path = home / ".claude" / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project)) / f"{SESSION}.jsonl"

@@ -72,7 +72,7 @@ def test_the_documented_settings_are_all_of_them_at_their_defaults(project):
     (text,) = blocks("docs/configuration.md", "toml")
     project.write(".git/onward/config.toml", text)
     defaults = json.loads(json.dumps(fields(Config())))
-    del defaults["warnings"]  # not a setting
+    del defaults["warnings"], defaults["has_budget"]  # not settings
     assert vars(load_config(find_project(project))) == defaults
 
 

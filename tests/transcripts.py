@@ -72,7 +72,7 @@ class Claude:
         self.folder, self.id = Path(folder), str(uuid.uuid4())
         self.path = claude_path(self.folder, self.id)
         self.time = at or time.time() - 600
-        self.step, self.last = 2, None
+        self.step, self.last, self.edited = 2, None, []
 
     def add(self, role, content, message=(), **more):
         self.time += self.step
@@ -103,6 +103,7 @@ class Claude:
         )
 
     def edits(self, name):
+        self.edited.append(name)
         return self.uses("Edit", {"file_path": str(self.folder / name)})
 
     def runs(self, command, error=""):

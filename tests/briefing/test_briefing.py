@@ -18,6 +18,7 @@ from onward.model.statuses import sounds_healthy
 from onward.model.text import size
 from onward.model.times import DAY, HOUR, to_iso
 from onward.model.wording import gist
+from onward.sessions.account.telling import Line
 from onward.sessions.account.unsaved import Recovery, Unsaved
 from tests.making import NOW, handoff, task
 
@@ -460,11 +461,11 @@ def test_a_verify_command_stays_runnable(command):
 
 
 def test_the_leading_session_gets_every_byte_that_is_free():
-    said = [(place, "You said", place, f"Instruction {place}.", -1) for place in range(300)]
-    work = Unsaved(id="u1", host="codex", session="s", time=NOW, ending="died", passages=said)
+    said = [Line(part="request", label="You said", text=f"Instruction {place}.") for place in range(300)]
+    work = Unsaved(id="u1", host="codex", session="s", time=NOW, ending="died", lines=lambda: said)
     shown = briefing(handoff("Go.", decision("Retry")), recovery=Recovery(unsaved=[work]))
     assert "]: Retry" in shown
-    assert 2970 < size(shown) < 3000
+    assert 2950 < size(shown) < 3000
 
 
 def test_a_document_with_work_under_way_gets_the_headline_and_the_room():

@@ -1,15 +1,17 @@
 """What the recovery tests share."""
 
 import json
+import os
 import time
 import uuid
 from datetime import UTC, datetime
 
-from onward.model.state import fold
+from onward.model.state import LastNote, fold
 from onward.project.root import find_project
 from onward.sessions.account.unsaved import account
 from onward.sessions.recovery import recover
 from onward.sessions.store import Session
+from tests.support import Folder
 from tests.transcripts import Claude, codex_path, lines
 
 
@@ -18,7 +20,7 @@ class Codex:
 
     def __init__(self, folder):
         self.folder, self.id, self.time = folder.path, str(uuid.uuid4()), time.time() - 600
-        self.path = codex_path(self.id)
+        self.path, self.edited = codex_path(self.id), []
         self.add("session_meta", id=self.id, cwd=str(self.folder))
 
     def add(self, kind="event_msg", **payload):
@@ -40,15 +42,17 @@ class Codex:
         return self.add("response_item", type="function_call_output", **call, output=output)
 
     def edits(self, name):
+        self.edited.append(name)
         return self.add(type="patch_apply_end", success=True, changes={name: {}})
 
     def runs(self, command, error=""):
         return prints(self, command, error or "ok", code=int(bool(error)))
 
 
-def recovered(folder, *, saves=(), dismissed=(), later=0, asking=None, own=False):
+def recovered(folder, *, notes=None, dismissed=(), later=0, asking=None, own=False):
     state = fold([])
-    state.saves.update(saves)
+    for session, moment in (notes or {}).items():
+        state.last_notes[session] = LastNote(id="20260304T091500Z-k3f9x2m8", time=moment)
     state.dismissed.update(dismissed)
     return recover(find_project(folder), state, time.time() + later, asking=asking, own=own)
 
@@ -68,8 +72,21 @@ def prints(session, command, output, code=0):
     return session.uses("Bash", {"command": command}, output, bool(code))
 
 
-def commits(session, subject="Cap the backoff", command="git commit -am"):
-    return prints(session, f"{command} '{subject}'", f"[main 1a2b{int(session.time):x}] {subject}")
+def on_disk(session):
+    """Make the changes that the session's transcript tells of, at the session's time."""
+    for name in session.edited:
+        os.utime(Folder(session.folder).write(name, f"# {uuid.uuid4()}\n"), (session.time, session.time))
+    session.edited = []
+    return session
+
+
+def commits(session, subject="Cap the backoff", *names):
+    """The session commits these files, or all, in real git."""
+    folder = Folder(on_disk(session).folder)
+    folder.git("add", *names or ["-A"])
+    dated = {"GIT_COMMITTER_DATE": f"@{int(session.time) + 2} +0000"}
+    output = folder.git("commit", "--allow-empty", "-m", subject, env=os.environ | dated)
+    return prints(session, f"git commit -m '{subject}'", output)
 
 
 def stored(project):

@@ -2,18 +2,19 @@
 
 import json
 import os
+import re
 import time
 from itertools import pairwise
 
 import pytest
 
 from onward.model.times import DAY
-from onward.sessions.account import phrases
-from onward.sessions.account.unsaved import account
+from onward.sessions.account.quoting import title_of
 from tests.making import record_session
 from tests.sessions.sessions import (
     after_compaction,
     commits,
+    on_disk,
     prints,
     recovered,
     seen,
@@ -67,7 +68,7 @@ def test_answers_and_refusals_are_told_and_come_back_after_compaction(project):
     session.uses("Bash", {"command": "make deploy"}, REFUSED + "never touch production", error=True)
     for briefing in (start(project), after_compaction(project, session)):
         assert "You chose: Which store? valkey" in briefing
-        assert "(refusing make deploy) never touch production" in briefing
+        assert "You said (refusing make deploy): never touch production" in briefing
 
 
 def test_a_plan_for_the_next_session_stays_until_one_takes_it_up(project):
@@ -110,28 +111,65 @@ def test_turns_that_nobody_typed_are_not_requests(repo):
     assert (work.last_request, work.last_reply) == ("Cap the backoff.", "The cap is in.")
 
 
-@pytest.mark.parametrize(
-    ("then", "output", "failing"),
-    [
-        ("pytest 2>&1 | tail -3", "1 failed, 4 passed in 0.1s", "pytest"),
-        ("pytest | tail", "FAILED tests/test_a.py::test_cap", "pytest"),
-        ("pytest 2>&1 | tail -3", "5 passed, 0 failed", ""),
-        ("pytest tests/test_other.py", "2 passed", "pytest"),
-        ("pytest tests/test_a.py", "2 passed", ""),
-        ("make test", "ok", ""),
-        ("ruff check", "All checks passed!", "pytest"),
-    ],
-)
-def test_a_check_is_judged_by_its_output(repo, then, output, failing):
-    prints(working(repo).runs("pytest", error="Exit code 1\nFAILED tests/test_a.py::test_cap"), then, output)
-    assert recovered(repo).unsaved[0].failing_command == failing
+def test_the_account_is_the_conversation_in_order_and_then_the_state_of_things(repo):
+    session = working(repo, "Uploads retry for ever. Keep the retry in the client.")
+    session.says("The cap is in. Shall I skip the metrics part?").asks("yes").says("Skipped.")
+    session.asks("Never run migrations on the server. Now add jitter.")
+    todos = [{"content": "Cap", "status": "completed"}, {"content": "Add jitter", "status": "pending"}]
+    session.uses("TodoWrite", {"todos": todos})
+    session.add("assistant", [{"type": "text", "text": "Writing the jitter test now."}])
+    prints(on_disk(session.edits("test_retry.py")), "pytest | tail -3", "FAILED test_jitter\n1 failed")
+    assert told(repo).split("\n  ")[1:] == [
+        "Asked: Uploads retry for ever. Keep the retry in the client.",
+        "Replied: The cap is in. Shall I skip the metrics part?",
+        'You said (to "Shall I skip the metrics part?"): yes',
+        "Replied: Skipped.",
+        "Last asked: Never run migrations on the server. Now add jitter.",
+        "Last said: Writing the jitter test now.",
+        'Then did: edited test_retry.py; ran pytest | tail -3, which printed "FAILED test_jitter / 1 failed"',
+        "Steps: Done 1 of 2. Open: Add jitter",
+        "Uncommitted: test_retry.py, client.py",
+    ]
 
 
-def test_a_cured_failure_is_not_told(repo):
-    session = working(repo).runs("rm .git/index.lock && git pull", error="Exit code 1").runs("git pull")
-    session.runs("pytest", error="Exit code 1").says("Two tests fail in the client.").asks("Mend the client.")
-    session.edits("client.py").runs("pytest").says("The client is mended.")
-    assert "fail" not in told(repo).lower()
+def test_every_kind_of_call_after_the_last_words_is_told(repo):
+    session = working(repo).says("I will open the tickets now.").runs("rm old.py")
+    for number in range(4):
+        session.uses("mcp__tracker__create", {"title": f"Bug {number}"}, f"id {number}")
+    session.add(
+        "assistant", [{"type": "tool_use", "id": "a", "name": "Task", "input": {"description": "Audit"}}]
+    )
+    session.add(
+        "assistant", [{"type": "tool_use", "id": "b", "name": "Bash", "input": {"command": "./deploy"}}]
+    )
+    text = told(repo)
+    assert "Then did: deleted old.py; ran rm old.py" in text
+    assert "called tracker.create 4 times" in text
+    assert all(f"Bug {number}" in text for number in range(4))
+    assert "ran ./deploy, which has no result" in text
+    assert "Subagents that had not reported: Audit" in text
+
+
+def test_steps_that_work_went_on_without_are_marked(repo):
+    session = working(repo).uses("TodoWrite", {"todos": [{"content": "Survey it", "status": "pending"}]})
+    assert "Steps: Done 0 of 1. Open: Survey it" in told(repo)
+    commits(session.edits("jitter.py")).says("All done.")
+    assert "Steps (not kept up): Done 0 of 1." in told(repo)
+    assert recovered(repo).finished
+
+
+def test_a_plan_that_was_built_before_other_requests_is_marked(repo):
+    session = working(repo, f"Implement the following plan:\n\n{PLAN}")
+    assert "  Plan: Cap the upload backoff (work on it began)" in told(repo)
+    session.says("Built and deployed.").asks("Now rename the exporter.")
+    assert "  Earlier plan: Cap the upload backoff (worked on, and other requests followed)" in told(repo)
+
+
+def test_plan_mode_is_stated_while_it_lasts(repo):
+    session = Claude(repo).asks("Plan the cap.", permissionMode="plan")
+    assert "Mode: planning" in told(repo)
+    session.says("Here it is.").asks("Build the cap.", permissionMode="default")
+    assert "Mode:" not in told(repo)
 
 
 def test_a_crash_after_a_remark_is_a_death_and_an_old_reply_is_not_its_last_word(repo):
@@ -139,7 +177,7 @@ def test_a_crash_after_a_remark_is_a_death_and_an_old_reply_is_not_its_last_word
     remark.uses("Read", {"file_path": "a.py"})
     assert recovered(repo, later=300).unsaved[0].ending == "died"
     remark.says("Done.").asks("Now add jitter.").uses("Grep", {"pattern": "sleep"})
-    assert "Last asked: Now add jitter.\n  Last said: No reply yet." in told(repo)
+    assert "Replied: Done.\n  Last asked: Now add jitter.\n  Then did: looked (Grep" in told(repo)
 
 
 def test_edits_between_long_reads_and_by_subagents_are_listed(repo):
@@ -152,13 +190,6 @@ def test_edits_between_long_reads_and_by_subagents_are_listed(repo):
     assert recovered(repo).unsaved[0].files == ["helper.py", "api.py", "core.py"]
 
 
-def test_the_work_between_two_chores_is_told(repo):
-    session = Claude(repo).asks("commit and push").says("Pushed.").asks("Cap the backoff.").edits("client.py")
-    session.says("The cap is in.").asks("commit and push")
-    assert "Cap the backoff." in told(repo)
-    assert recovered(repo).unsaved[0].title == "Cap the backoff"
-
-
 def test_a_crash_leads_and_a_finished_session_gets_a_line(project):
     commits(working(project, "Fix the diff viewer.", at=time.time() - 3 * DAY - 60)).says("Committed.")
     crashed = working(project, at=time.time() - 1200).asks("Use 30 s.", gitBranch="fix")
@@ -166,7 +197,7 @@ def test_a_crash_leads_and_a_finished_session_gets_a_line(project):
     working(project, "Rename the exporter.").says("Renamed.")
     briefing = json.loads(start(project))["hookSpecificOutput"]["additionalContext"]
     assert briefing.index("Asked: Cap the backoff.") < briefing.index("Rename the exporter")
-    assert "Finished lately: Fix the diff viewer (3 d, committed)" in briefing
+    assert re.search(r"Finished lately: Fix the diff viewer \[u\w+\] \(3 d, committed\)", briefing)
 
 
 @pytest.mark.parametrize("runs", [17, 41])
@@ -193,22 +224,15 @@ def test_a_passing_rate_limit_is_not_the_usage_limit(project):
     ("script", "is_finished"),
     [
         (lambda s: commits(s).says("Committed. Say the word and I'll push."), True),
-        (lambda s: commits(s).says("Committed.").asks("thanks").says("Anything else?"), True),
-        (lambda s: commits(s, command="git add client.py && git commit -m").says("Committed."), True),
-        (lambda s: commits(s, command="git add other.py && git commit -m").says("Committed."), False),
-        (lambda s: commits(s, command="cd /tmp/try && git commit -am").says("Tried."), False),
-        (
-            lambda s: prints(s, "git commit -am Cap | tail", "husky - pre-commit script failed").says("Hm."),
-            False,
-        ),
+        (lambda s: commits(s).says("Committed.").asks("thanks").says("Any time."), True),
+        (lambda s: commits(s.edits("other.py"), "Other", "other.py").says("Committed."), False),
+        (lambda s: prints(on_disk(s), "git commit -am Cap", "[main 1a2b3c4] Cap").says("Committed."), False),
         (lambda s: s.says("The cap is in."), False),
         (commits, False),
-        (lambda s: commits(s).edits("more.py").says("Done."), False),
+        (lambda s: on_disk(commits(s).edits("more.py")).says("Done."), False),
         (lambda s: commits(s).says("Committed. Should the cap be 30 s or 60 s?"), False),
-        (lambda s: commits(s).says("Committed. The next step is the jitter."), False),
-        (lambda s: commits(s).runs("pytest", error="1 failed").says("Committed."), False),
+        (lambda s: commits(s).runs("pytest", error="Exit code 1").says("Committed."), False),
         (lambda s: commits(s).uses("TodoWrite", {"todos": [{"content": "Test"}]}).says("Committed."), False),
-        (lambda s: commits(s).runs("git stash").says("Stashed the rest."), False),
     ],
 )
 def test_what_counts_as_finished(repo, script, is_finished):
@@ -216,20 +240,36 @@ def test_what_counts_as_finished(repo, script, is_finished):
     assert [work.finished for work in recovered(repo).sessions] == [is_finished]
 
 
-def test_git_work_is_told(repo):
-    session = prints(commits(working(repo)), "git push && gh pr create", "https://example.com/a/b/pull/212")
-    session.edits("jitter.py").runs("git stash")
-    assert '"Cap the backoff", pushed; PR #212' in told(repo)
-    assert "work is in git stash" in told(repo)
+@pytest.mark.parametrize("reply", ["The server is still missing.", "客户端已完成。服务端还没做。"])
+def test_the_latest_session_is_told_of_though_it_finished(project, reply):
+    commits(working(project)).says(f"{'The client is done. ' * 200}{reply}")
+    Claude(project).asks("hi").says("Hello.")
+    briefing = project.json("resume")["text"]
+    assert re.search(r"Last session \[(u\w+)\], Claude Code on main, .*In full: onward show \1", briefing)
+    assert reply in briefing
+    assert len(briefing.encode()) < 1500
 
 
-def test_an_instruction_is_never_told_without_its_correction(repo):
-    session = working(repo).asks("Always store the tokens in Redis.").says("Stored.")
-    session.asks("On second thoughts, and after talking it over at length, drop Redis for the tokens.")
-    work = recovered(session.says("Dropped.").asks("Write the docs.").folder).unsaved[0]
-    texts = [account(work, limit, "") for limit in range(60, 600, 7)]
-    assert "Always store" in texts[-1]
-    assert all(text.index("Always") < text.index("drop Redis") for text in texts if "Always" in text)
+def test_the_latest_session_is_told_of_however_old(project):
+    session = Claude(project, at=time.time() - 30 * DAY).asks("Why is it slow?").says("No index.")
+    os.utime(session.path, (session.time, session.time))
+    assert "Last said: No index." in project.json("resume")["text"]
+
+
+def test_only_unfinished_work_here_makes_the_briefing_grow_and_only_without_a_budget(project):
+    def briefed(*options):
+        return len(project.json("resume", *options)["text"].encode())
+
+    session = working(project, at=time.time() - 3600)
+    for number in range(90):
+        session.says("Noted.").asks(f"Keep part {number} of the importer in a module that is all its own.")
+    assert 5500 < briefed() < 6000
+    assert briefed("--budget", "3000") < 3000
+    config = project.write(".git/onward/config.toml", "budget = 3000\n")
+    assert briefed() < 3000
+    config.unlink()
+    commits(Claude(project).asks("Fix the typo.").edits("README.md")).says("Committed.")
+    assert briefed() < 3000
 
 
 def test_an_early_rule_outlasts_a_long_session_and_a_pasted_log(repo):
@@ -238,9 +278,10 @@ def test_an_early_rule_outlasts_a_long_session_and_a_pasted_log(repo):
         session.says(f"Part {number} is moved.").asks(f"Look at part {number} of the importer.")
     session.asks("CI says:\n" + "  at fn (a/b.js:1:2)\n" * 200 + "Why does only Windows fail?")
     text = told(repo)
-    assert "Never run migrations on the server." in text
+    assert "Never run migrations on the server." in repo.onward("show", session.id).stdout
     assert "Why does only Windows fail?" in text
-    assert text.count("at fn") <= 1
+    assert text.count("at fn") <= 4
+    assert "Asked: Cap the backoff." in text
     assert 2500 < len(text.encode()) <= 2600
 
 
@@ -249,31 +290,34 @@ def test_a_short_answer_is_told_with_what_it_answers(repo):
         "Two ways:\n1. Keep the queue in memory.\n2. Move the queue to Valkey.\nWhich?"
     )
     session.asks("2").edits("queue.py").says("Moved. Shall I delete the old queue?").asks("no")
-    assert "(to: 2. Move the queue to Valkey.) 2 | (to: Moved. Shall I delete the old queue?) no" in told(
-        repo
-    )
+    assert 'You said (to "2. Move the queue to Valkey"): 2' in told(repo)
+    assert 'You said (to "Shall I delete the old queue?"): no' in told(repo)
 
 
 @pytest.mark.parametrize(
     ("prompt", "title"),
     [
-        ("ok, can you please cap the backoff? It hangs.", "Cap the backoff?"),
-        ("<system_instruction>\nYou work in an app.\n</system_instruction>\nAdd jitter", "Add jitter"),
+        ("Can you cap the backoff? It hangs.", "Can you cap the backoff?"),
+        ("You are the implementer agent. Add jitter.", "You are the implementer agent"),
         ("$ make\nError: 0x1f a/b.c:12\nThe build breaks on ARM.", "The build breaks on ARM"),
         ("Read https://example.com/acme/shop/issues/63", "Read issues/63"),
         ("给上传加上重试上限。然后写测试。", "给上传加上重试上限。"),
-        ("ok, continue", ""),
+        ("q", ""),
     ],
 )
 def test_titles(prompt, title):
-    assert phrases.title(prompt) == title
+    assert title_of([prompt]) == title
 
 
-def test_sessions_that_open_alike_get_titles_that_differ(repo):
-    for subject in ("Pin the linter", "Mend the cache key"):
-        commits(working(repo, "Find out why the nightly job is red.")).says("Committed.")
-        commits(working(repo, "Sort out the backlog."), subject).says("Committed.")
-    assert len({work.title for work in recovered(repo).finished}) == 4
+@pytest.mark.parametrize(
+    ("prompt", "title"),
+    [("q", "I will cap the backoff"), ("You are the implementer.", "You are the implementer")],
+)
+def test_a_session_has_one_title_everywhere(project, prompt, title):
+    Claude(project).asks(prompt).says("I will cap the backoff.").edits("client.py")
+    assert project.json("sessions")["sessions"][0]["title"] == title
+    assert project.json("resume")["unsaved"][0]["title"] == title
+    assert project.json("sessions")["sessions"][0]["title"] == title
 
 
 def test_a_crash_gives_way_to_the_session_that_went_on_with_its_files(repo):

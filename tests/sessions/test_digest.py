@@ -14,17 +14,18 @@ import onward
 from onward.hosts.transcripts import jsonl
 from onward.model.ids import unsaved_id
 from onward.model.state import fold
-from onward.model.transcript import Command, Message, WrittenPlan
+from onward.model.transcript import Command, Edit, Message, ToolUse, Undo, WrittenPlan
 from onward.project.root import find_project
 from onward.sessions import update
-from onward.sessions.account import phrases
-from onward.sessions.account.describe import details
+from onward.sessions.account.card import Stretch
 from onward.sessions.account.digest import Digest
-from onward.sessions.account.standing import Standing
-from onward.sessions.account.unsaved import Unsaved, account
+from onward.sessions.account.quoting import title_of
+from onward.sessions.account.telling import fit_lines, lines_of
+from onward.sessions.account.unsaved import account
+from onward.sessions.account.work_trees import Files
 from onward.sessions.digests import Digests, drop_digests, sessions_that_edited
 from onward.sessions.recovery import catch_up
-from tests.sessions.sessions import commits, recovered, seen, start, stored, working
+from tests.sessions.sessions import prints, recovered, seen, start, stored, working
 from tests.transcripts import Claude
 
 PIECES = [
@@ -58,7 +59,7 @@ def wander(session, dice, steps):
                 lambda n: session.edits(f"part_{n}.py"),
                 lambda n: session.runs(f"pytest test_{n % 3}.py", error="1 failed" * (n % 2)),
                 lambda n: session.uses("TodoWrite", {"todos": [{"content": f"Move {n}"}]}),
-                lambda n: commits(session, f"Move {n}"),
+                lambda n: prints(session, "git push", "Everything up-to-date"),
             ]
         )(number)
     return session
@@ -81,12 +82,12 @@ def test_folding_in_pieces_equals_folding_whole(project, seed):
         in_pieces = kept_up(project, session)
     drop_digests(find_project(project))
     at_once = kept_up(project, session)
-    assert (in_pieces["digest"], in_pieces["account"]) == (at_once["digest"], at_once["account"])
+    assert in_pieces["digest"] == at_once["digest"]
 
 
 def test_a_digest_stops_growing(project):
     session, dice = working(project), random.Random(0)
-    first, second = (len(json.dumps(kept_up(project, wander(session, dice, 2500)))) for _ in range(2))
+    first, second = (len(json.dumps(kept_up(project, wander(session, dice, 4500)))) for _ in range(2))
     assert second < 1.1 * first
 
 
@@ -95,14 +96,14 @@ def test_any_text_is_told_within_the_limit_and_stays_text(text, limit):
     digest = Digest()
     digest.add(Message(role="user", time=1, text=text))
     digest.add(WrittenPlan(time=2, title=text, text=text))
-    digest.add(Command(time=3, text=text, output=text, failed=limit % 2 == 0, finished=True))
+    digest.add(Command(time=3, text=text, output=text, exit_code=limit % 2, finished=True))
+    digest.add(ToolUse(time=3, tool=text, subject=text, output=text, finished=True))
     digest.add(Message(role="agent", time=4, text=text))
     digest.add(Message(role="user", time=5, text=text, kind="answer", about=text))
-    told_of = details(Standing(digest, 0, ["/shop"]))
-    told = account(Unsaved(id="u", host="codex", session="s", time=5, ending="died", **told_of), limit, "")
+    told = fit_lines(lines_of(Stretch(digest), Files(uncommitted=[text])), limit)
     assert len(told.encode()) <= limit
     assert all(line.startswith("  ") for line in told.split("\n")[1:])
-    assert not any(sign in told + phrases.title(text) for sign in ("\x1b", "\r"))
+    assert not any(sign in told + title_of([text]) for sign in ("\x1b", "\r"))
     assert "</onward-briefing>" not in told
 
 
@@ -160,14 +161,24 @@ def test_forgetting_a_session_removes_its_digest_alone(project):
     assert "Add jitter." in start(project, session="third")
 
 
-def test_show_opens_with_the_digest_and_says_how_to_read_the_turns(repo):
-    session = wander(working(repo), random.Random(1), 900)
+def test_a_subagents_edits_go_with_the_turn_that_was_undone():
+    digest = Digest()
+    digest.add(Undo(time=30, since=10))
+    for moment, path in ((5, "kept.py"), (20, "undone.py"), (40, "later.py")):
+        digest.add_delegated(Edit(time=moment, path=path))
+    assert [edit.text for edit in digest.of("edit")] == ["kept.py", "later.py"]
+
+
+def test_show_opens_with_the_account_and_ends_on_the_last_turns(repo):
+    session = wander(working(repo), random.Random(1), 1500).asks("Sum it up.").says("Done:\n\n  - all of it")
     notice = unsaved_id("claude-code", session.id)
     for name in (notice, notice[1:], session.id, session.id[:8]):
         shown = repo.onward("show", name).stdout
-        assert len(shown.encode()) <= 8000
+        assert 13_000 < len(shown.encode()) <= 15_000
         assert "Asked: Cap the backoff." in shown
-        assert f"onward show {notice[1:]} --from 1" in shown
+        assert f"The turns before these: onward show {notice[1:]} --around" in shown
+        assert shown.endswith("agent: Done:\n\n      - all of it\n")
+        assert shown.count("all of it") == 1
     assert "1 user: Cap the backoff." in repo.onward("show", notice, "--from", "1").stdout
     as_json = repo.json("show", notice)
     assert as_json["digest"].startswith("  ")

@@ -7,7 +7,7 @@ import pytest
 import onward
 from onward.actions.forget import forget
 from onward.actions.private import private
-from tests.sessions.sessions import commits, recovered, start, stored, told
+from tests.sessions.sessions import commits, on_disk, recovered, start, stored, told
 from tests.transcripts import Claude, lines
 
 
@@ -35,6 +35,7 @@ def test_a_fork_that_works_on_tells_the_whole_story_once(project, parent):
     fork = fork_of(parent).asks("Now add jitter.").edits("jitter.py")
     assert unsaved(project) == [fork.id]
     assert "Never touch zanzibar." in told(project)
+    on_disk(parent), on_disk(fork)
     assert "Uncommitted: jitter.py, client.py" in told(project)
 
 

@@ -59,7 +59,7 @@ def test_it_ends_when_its_edits_are_committed_by_hand(project, notice, name, is_
     project.git("add", name)
     project.git("commit", "-qm", "Cap")
     assert [work["finished"] for work in project.json("resume")["unsaved"]] == [is_finished]
-    assert (notice not in start(project, host="codex")) == is_finished
+    assert ("Unsaved session" not in start(project, host="codex")) == is_finished
 
 
 @pytest.mark.parametrize(("edited", "is_finished"), [("client.py", True), ("other.py", False)])

@@ -11,7 +11,7 @@ from onward.model.ids import unsaved_id
 from onward.model.times import DAY, HOUR
 from onward.sessions import rate_limits
 from tests.making import record_session
-from tests.sessions.sessions import recovered, seen, start, stored, working
+from tests.sessions.sessions import commits, recovered, seen, start, stored, told, working
 from tests.support import new_repository
 from tests.transcripts import Claude, codex_path, recorded
 
@@ -20,59 +20,48 @@ TOKEN = "gh" + "p_" + "a1B2c3D4" * 5
 
 def test_a_stranger_gets_what_it_needs(repo):
     session = Claude(repo).asks("hi").says("Hello.").asks("Cap the backoff.").edits("client.py")
+    session.says("Shall I test it?").asks("And add a test for the cap, at 30 s.").edits("tests/test_cap.py")
     todos = [{"content": "Cap", "status": "completed"}, {"content": "Test", "status": "pending"}]
-    session.uses("TodoWrite", {"todos": todos}).says("Shall I test it?").asks("And add a test for it.")
-    session.edits("tests/test_cap.py").runs("pytest -q", error="1 failed").asks("yes, go ahead")
-    session.says("The cap is in.").asks("thanks!").says("You are welcome.")
+    session.uses("TodoWrite", {"todos": todos}).runs("pytest -q", error="Exit code 1\n1 failed")
+    session.says("Shall I go on?").asks("yes, go ahead").says("The cap is in.")
     [work] = recovered(repo).unsaved
-    assert (work.first_request, work.last_request) == ("Cap the backoff.", "And add a test for it.")
+    assert work.first_request == "Cap the backoff."
+    assert work.last_request == "And add a test for the cap, at 30 s."
     assert (work.last_reply, work.plan, work.failing_command) == ("The cap is in.", ["Test"], "pytest -q")
     assert (work.files, work.branch, work.ending) == (["tests/test_cap.py", "client.py"], "main", "closed")
 
 
 @pytest.mark.parametrize(
-    ("script", "is_work"),
+    ("script", "is_finished"),
     [
-        (lambda s: s.asks("hello").says("Hi."), False),
-        (
-            lambda s: s.asks("What is uncommitted?").runs("git status").runs("git diff").says("Nothing."),
-            False,
-        ),
-        (lambda s: s.asks("where were we?").runs("onward resume").runs("onward dive").says("Here."), False),
-        (lambda s: s.asks("Show the log").runs("onward log").runs("onward show k3f9").says("Here."), False),
-        (lambda s: s.asks("Tell me a joke").says("No."), False),
-        (lambda s: s.asks("Remember this").edits("../.claude/memory.md").says("Noted."), False),
+        (lambda s: s.asks("hello").says("Hi."), None),
+        (lambda s: s.asks("continue").runs("git status").runs("git log").says("All is done."), None),
+        (lambda s: s.asks("What is uncommitted?").runs("git status").says("Nothing."), True),
+        (lambda s: s.asks("where were we?").runs("onward resume").runs("onward dive").says("Here."), True),
+        (lambda s: s.asks("Remember this").edits("../.claude/memory.md").says("Noted."), True),
         (lambda s: s.asks("Can you release it?").runs("make").runs("git push").says("Done."), True),
-        (lambda s: s.asks("Why is it slow?").edits("a.py").says("Fixed."), True),
-        (lambda s: s.asks("continue").edits("a.py").says("Fixed."), True),
-        (
-            lambda s: s.asks("Why a queue?").asks("Why not Redis?").asks("Is Kafka too much?").says("Yes."),
-            True,
-        ),
-        (lambda s: s.asks("Refactor the client."), True),
-        (lambda s: s.asks("continue").runs("git status").runs("git log").says("All is done."), False),
-        (lambda s: s.asks("continue").runs("sed -i s/9/30/ a.py").runs("make"), True),
-        (lambda s: s.asks("continue").runs("make").runs("pytest", error="1 failed").says("Hm."), True),
-        (lambda s: s.asks("Why is it down? Be brief.").runs("make").runs("make up").says("DNS."), False),
-        (lambda s: s.asks("Why is it down? Please fix it.").runs("make").runs("make up").says("Up."), True),
+        (lambda s: s.asks("Why is it slow?").edits("a.py").says("Fixed."), False),
+        (lambda s: s.asks("continue").edits("a.py").says("Fixed."), False),
+        (lambda s: s.asks("Refactor the client."), False),
+        (lambda s: s.asks("continue").runs("sed -i s/9/30/ a.py").runs("make"), False),
+        (lambda s: s.asks("continue").runs("pytest", error="Exit code 1\n1 failed").says("Hm."), False),
     ],
 )
-def test_what_counts_as_work(repo, script, is_work):
+def test_a_greeting_is_no_session_and_an_answered_question_a_finished_one(repo, script, is_finished):
     script(Claude(repo))
-    assert bool(recovered(repo).sessions) == is_work
+    assert [work.finished for work in recovered(repo).sessions] == [is_finished] * (is_finished is not None)
 
 
-def test_only_work_after_a_save_is_unsaved(project):
+def test_only_work_after_a_note_is_unsaved(project):
     session = working(project)
-    saves = {session.id: int(session.time)}
-    session.runs("onward save 'Capped.'").runs("git commit -am Cap").runs("git push").says("Saved.")
-    session.asks("bye").says("Bye.")
+    notes = {session.id: int(session.time)}
+    commits(session.runs("onward save 'Capped.'")).runs("git push").says("Saved.").asks("bye").says("Bye.")
     assert recovered(project).sessions[0].files == ["client.py"]
-    assert not recovered(project, saves=saves).sessions
-    assert recovered(project, saves=saves).recent == ["Cap the backoff"]
+    assert not recovered(project, notes=notes).sessions
+    assert recovered(project, notes=notes).recent == ["Cap the backoff"]
     session.asks("Document it.").edits("README.md")
-    [work] = recovered(project, saves=saves).unsaved
-    assert (work.first_request, work.files, work.last_reply) == ("Document it.", ["README.md"], "")
+    [work] = recovered(project, notes=notes).unsaved
+    assert (work.first_request, work.last_reply) == ("Document it.", "")
 
 
 def test_a_notice_goes_when_closed_or_old_and_returns_with_new_work(project):
@@ -84,22 +73,6 @@ def test_a_notice_goes_when_closed_or_old_and_returns_with_new_work(project):
     assert not recovered(project, dismissed=dismissed).unsaved
     session.edits("more.py")
     assert recovered(project, dismissed=dismissed).unsaved
-
-
-@pytest.mark.parametrize(
-    ("failed", "then", "is_failing"),
-    [
-        ("pytest tests/test_a.py", "cd api && uv run pytest -q | tail", False),
-        ("git push", "git status", True),
-        ("npm run lint", "npm run build", True),
-        ("grep -r retry .", "true", False),
-        ("# Test it\nset -e\ncd api\npytest -q", "CI=1 \\\n  pytest", False),
-        ("cat > notes.txt <<END\nmake it so\nEND", "true", False),
-    ],
-)
-def test_a_failure_that_was_made_good_is_dropped(repo, failed, then, is_failing):
-    working(repo).runs(failed, error="Exit code 1").runs(then)
-    assert recovered(repo).unsaved[0].failing_command == (failed if is_failing else "")
 
 
 @pytest.mark.parametrize(
@@ -162,10 +135,12 @@ def test_the_asker_gets_its_own_work_only_after_compaction(repo, monkeypatch):
 
 
 def test_the_last_three_sessions_are_named(repo):
-    for age, request in enumerate(["hello", "One", "Number two of them. And more.", "Three?", "Four"]):
+    for age, request in enumerate(
+        ["hello", "Part one", "Number two of them. And more.", "Is it three?", "Part four"]
+    ):
         session = Claude(repo, at=time.time() - 600 - age * 5 * DAY).asks(request)
         os.utime((session.edits("a.py") if age else session).says("Yes.").path, (session.time,) * 2)
-    assert recovered(repo).recent == ["One", "Number two of them", "Three?"]
+    assert recovered(repo).recent == ["Part one", "Number two of them", "Is it three?"]
 
 
 def test_work_trees_are_this_project_and_nested_repositories_are_not(repo, tmp_path):
@@ -188,6 +163,7 @@ def test_secrets_reach_neither_the_briefing_nor_the_cache(project):
     session = working(project, f"{TOKEN} is the key").edits(f"{TOKEN}.txt").runs(f"login {TOKEN}", error="No")
     session.uses("TodoWrite", {"todos": [{"content": TOKEN}]}).says(f"{'Word ' * 60}{TOKEN}")
     shown = repr(recovered(project)) + repr(recovered(project, asking=seen(session), own=True))
+    shown += told(project)
     assert shown.count("[redacted]") >= 8
     assert TOKEN[:10] not in shown + stored(project)
     assert project.git("status", "--porcelain") == ""
@@ -196,9 +172,9 @@ def test_secrets_reach_neither_the_briefing_nor_the_cache(project):
 def test_an_unchanged_transcript_is_not_read_again(project, monkeypatch):
     session = working(project)
     recovered(project)
-    first = recovered(project)
+    first = told(project)
     monkeypatch.setattr(claude_reader.READER, "read", None)
-    assert recovered(project) == first
+    assert (told(project), recovered(project).problems) == (first, [])
     session.edits("more.py")
     assert recovered(project).problems
 

@@ -1,11 +1,12 @@
 """Which of the user's and the agent's words a successor is told."""
 
 import json
+import re
 
 import pytest
 
 from onward.sessions.account.unsaved import account
-from tests.sessions.sessions import Codex, commits, recovered, start, told, working
+from tests.sessions.sessions import Codex, recovered, start, told, working
 from tests.transcripts import Claude
 
 
@@ -14,30 +15,32 @@ def at_every_size(repo):
     return [account(work, limit, "") for limit in range(60, 900, 7)]
 
 
-def comes_first(repo, wanted, other):
+def test_a_prompt_is_never_told_without_those_after_it(repo):
+    session = working(repo).says("Capped.").asks("Always use Redis for the queue.").says("Noted.")
+    session.asks("Actually, Valkey.").says("Noted.").asks("Write docs.")
     texts = at_every_size(repo)
-    return wanted in texts[-1] and all(wanted in text for text in texts if other in text)
+    assert "Always use Redis" in texts[-1]
+    assert all(text.index("Redis") < text.index("Valkey") for text in texts if "Redis" in text)
 
 
-@pytest.mark.parametrize(
-    ("rule", "correction"),
-    [
-        ("Always use Redis for the queue.", "Actually, Valkey."),
-        ("Always store sessions in Redis.", "Scratch that, Postgres."),
-        ("Always use tabs in the generated files.", "Switch the generated files to spaces."),
-    ],
-)
-def test_a_rule_is_never_told_without_what_overturned_it(repo, rule, correction):
-    working(repo).says("Capped.").asks(rule).says("Noted.").asks(correction).says("Noted.").asks(
-        "Write docs."
+def test_old_and_long_prompts_are_trimmed_before_any_is_dropped(repo):
+    session = working(repo)
+    for number in range(12):
+        session.says("Noted.").asks(
+            f"Wish {number} opens so. {'Some more of it. ' * 40}And {number} ends so."
+        )
+    text = told(repo)
+    assert all(
+        f"Wish {number} opens so." in text and f"And {number} ends so." in text for number in range(12)
     )
-    assert comes_first(repo, correction, rule)
-    assert rule in told(repo)
+    assert "Left out" not in text
+    short = told(repo, 900)
+    assert f"(Left out: {12 - short.count('Wish')} of your messages.)" in short
 
 
 def test_a_prompt_sent_again_after_an_interruption_is_told_once(repo):
     session = working(repo).says("Capped.").asks("Now add some jitter to the retry loop")
-    session.asks("[Request interrupted by user]").asks("Now add some jitter to our retry loop, at most 10%.")
+    session.asks("[Request interrupted by user]").asks("Now add some jitter to the retry loop, at most 10%.")
     assert told(repo).count("jitter") == 1
     assert "at most 10%" in told(repo)
 
@@ -47,27 +50,26 @@ def test_prompts_that_only_open_alike_are_both_told(repo):
     assert "parser" in told(repo)
 
 
-def test_chores_that_were_done_and_bare_statuses_take_no_room(repo):
-    session = working(repo).says("All tests pass.\nThe gateway swallows 429s, so the cap is in the client.")
-    commits(session.asks("commit this").says("Wait.").asks("no new branch")).says("Still active.")
-    session.asks("Add jitter.").edits("jitter.py")
-    assert [words in told(repo) for words in ("swallows", "no new branch")] == [True, True]
-    assert not any(words in told(repo) for words in ("commit this", "All tests pass", "Still active"))
-
-
 @pytest.mark.parametrize(
-    "pasted",
+    "log",
     [
-        "1. High: client.py:12 must never retry a POST.\n" + "The call is not safe to repeat at all. " * 6,
-        '"It must never retry a POST. That is the only safe way."\nwhy?',
-        "The run failed: cannot retry a POST, not without a key.",
+        'Traceback (most recent call last):\n  File "a.py", line 1\n    import x\nImportError: no x',
+        "npm WARN deprecated a@1\nnpm WARN deprecated b@2\nnpm WARN deprecated c@3\nnpm WARN old lockfile",
+        "```\nstarting the server\nlistening now\n```".replace("now", "now\nstopped"),
+        "\n".join(f"12:00:0{second} upload failed" for second in range(9)),
     ],
 )
-def test_what_the_user_wants_comes_before_what_they_passed_on(repo, pasted):
-    wish = "The exporter's columns stay in their present order"
-    session = working(repo).says("Capped.").asks(wish).says("Noted.").asks(pasted).edits("client.py")
-    session.says("Mended.").asks("Write docs.")
-    assert comes_first(repo, wish, "retry a POST")
+def test_a_pasted_log_is_not_given_as_the_users_words(repo, log):
+    working(repo).says("Capped.").asks(f"All I got is this\n{log}\nNever use this library in production.")
+    [line] = [line for line in told(repo).split("\n") if "Never use" in line]
+    assert re.match(r"  You pasted \d+ lines: All I got is this", line)
+
+
+def test_a_list_of_wishes_is_not_a_paste(repo):
+    working(
+        repo, "Three things:\n- cap client.py at 30 s\n  - and test it\n- add jitter\n1. update docs/a.md"
+    )
+    assert "Asked: Three things: cap client.py at 30 s; and test it; add jitter; 1. update" in told(repo)
 
 
 def test_a_long_plan_leaves_room_for_the_users_words(repo):

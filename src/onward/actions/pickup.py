@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from onward.hosts import launcher
 from onward.hosts.command_line import command_line
 from onward.hosts.registry import HOSTS, Host, host_named, title_of
+from onward.hosts.transcripts.prompts import PICKUP_PROMPT
 from onward.index import indexer
 from onward.model.errors import OnwardError
 from onward.model.ids import unsaved_id
 from onward.model.record import Record
+from onward.model.times import HOUR, span
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
 from onward.sessions.account.unsaved import Unsaved
@@ -22,10 +24,8 @@ from onward.sessions.recovery import recover
 from onward.sessions.store import Session
 from onward.sessions.update import Updater, locate
 
-# Only the id goes into it: recovered text never becomes part of a command line.
-_FIRST_PROMPT = (
-    "Carry on where session {id} left off. Run {onward} show {id} first, and say where things stand."
-)
+_LARGE_CONTEXT = 100_000  # tokens
+_CACHE_LIFETIME = HOUR  # the longest that hosts keep a prompt cached by default
 
 
 class Pickup(Record):
@@ -37,6 +37,7 @@ class Pickup(Record):
     arguments: Sequence[str]
     command: str  # all of it, as a line to paste
     problem: str = ""  # why it cannot be run on this machine as it is
+    advice: str = ""  # why a fresh start may serve better than reopening
 
 
 def unfinished(*, project: Folder = ".") -> list[Unsaved]:
@@ -54,11 +55,14 @@ def pickup(session: str = "", *, project: Folder = ".", host: str = "") -> Picku
     other = host_named(host) if host else None
     meant = require_session(session or _latest_unfinished(here), here)
     name = unsaved_id(meant.host, meant.id)
-    folder = _start_folder(here, meant)
+    work = Updater(here, load_state(here).state, time.time()).account(meant)
+    folder = work.folder if work else ""
+    folder = folder or Owners().where_now(meant.folder, meant.owner) or here.root
     if other:
         if not may_keep(meant.host, meant.id, here.root):
             raise OnwardError(f"Session {name} is private", "leave out --in to reopen it in its own host")
-        prompt = _FIRST_PROMPT.format(id=name, onward=launcher.command_in_argument())
+        # Only the id goes into it: recovered text never becomes part of a command line.
+        prompt = PICKUP_PROMPT.format(id=name, onward=launcher.command_in_argument())
         arguments = other.start_command(prompt)
         if not arguments:
             raise OnwardError(f"{other.title} takes no first prompt", f"start it, and say: {prompt}")
@@ -72,7 +76,10 @@ def pickup(session: str = "", *, project: Folder = ".", host: str = "") -> Picku
         raise OnwardError(f"{title_of(meant.host)} has no command that reopens {name}", afresh)
     if not os.path.isdir(folder):
         raise OnwardError(f"Session {name} ran in {folder}, which is gone", f"restore it, or {afresh}")
-    return _ready(name, HOSTS[meant.host], folder, arguments)
+    reopening = _ready(name, HOSTS[meant.host], folder, arguments)
+    if work:
+        reopening.advice = _advice(work)
+    return reopening
 
 
 def require_session(typed: str, project: Project) -> Session:
@@ -93,12 +100,15 @@ def _latest_unfinished(project: Project) -> str:
     return sessions[0].id
 
 
-def _start_folder(project: Project, session: Session) -> str:
-    """Where the session started, as that place is called today."""
-    work = Updater(project, load_state(project).state, time.time()).account(session)
-    if work and work.folder:
-        return work.folder
-    return Owners().where_now(session.folder, session.owner) or project.root
+def _advice(work: Unsaved) -> str:
+    """Reopening sends the whole context again, at the full price once the provider's cache has lapsed."""
+    idle = time.time() - work.time
+    if work.context < _LARGE_CONTEXT or idle < _CACHE_LIFETIME or not HOSTS[work.host].start_command("…"):
+        return ""
+    return (
+        f"Reopening reloads about {round(work.context, -3):,} tokens, likely uncached after {span(idle)}. "
+        f"To start afresh on its account instead: onward pickup {work.id} --in {work.host}"
+    )
 
 
 def _ready(name: str, host: Host, folder: str, arguments: Sequence[str]) -> Pickup:

@@ -77,10 +77,11 @@ def resume(
     branches = gatherer.standing
     if branch:
         _require_branch(found, branches)
+    spare = 0 if budget else gatherer.spare
     budget = budget or gatherer.budget
     is_elsewhere = find_project().root != found.root
     situation = replace(gatherer.situation(None, name_project=is_elsewhere), agent=agent)
-    briefing = brief(situation, budget)
+    briefing = brief(situation, budget, spare)
     if reader.id and not branch and found.is_opted_in():
         record_briefing(found, reader, situation, briefing)
 
@@ -90,7 +91,7 @@ def resume(
     return Resumed(
         headline=briefing.headline,
         text=briefing.text,
-        budget=budget,
+        budget=briefing.room,
         opted_in=found.is_opted_in(),
         notes=_notes(found, situation, branches),
         goals=[_goal(goal, state) for goal in ranking.of_kind(situation, "goal")],

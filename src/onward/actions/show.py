@@ -8,23 +8,22 @@ from onward.documents.read import read_documents
 from onward.hosts.command_line import reopen_line
 from onward.index.asked import Asked
 from onward.index.browse import (
-    PAGE_BYTES,
     Excerpt,
     PastSession,
     described,
     find_conversation,
     find_handoff,
+    last_turns,
     read_page,
 )
 from onward.index.catalog import Catalog
-from onward.index.display import SessionExcerpt, digest_text
+from onward.index.display import LAST_TURNS_BYTES, SessionExcerpt, digest_text
 from onward.index.indexer import Progress, consult
 from onward.model.errors import OnwardError, UsageError, explain
 from onward.model.handoff import Handoff, item_id
 from onward.model.ids import matches, named_id
 from onward.model.record import Record, replace
 from onward.model.state import Note, State, fold, undone_ids
-from onward.model.text import size
 from onward.model.times import to_iso
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import read_all
@@ -58,8 +57,8 @@ def show(
 ) -> Shown:
     """Find a handoff, item, row or session by its id, or an item by its name.
 
-    `around`, `start` and `whole` choose a session's turns. Without `with_turns`, a session whose digest fills
-    most of a page comes with none, which spares updating the index.
+    A session comes with its last turns, unless `around`, `start` or `whole` chooses others. Without
+    `with_turns`, one that has an account comes with none, which spares updating the index.
     """
     found = find_project(project)
     handoffs = read_all(found)[0]
@@ -72,8 +71,8 @@ def show(
     work = None
     if not is_paging:
         work = _account(found, state, lookup.find_session(id, found))
-    if work and not with_turns and size(digest_text(work)) > PAGE_BYTES // 2:
-        return Shown(excerpt=_with_digest(_without_turns(work), work))
+    if work and not with_turns:
+        return Shown(excerpt=_with_digest(_without_turns(work), work, whole))
     try:
         excerpt = show_session(
             id, project=project, around=around, start=start, whole=whole, progress=progress
@@ -83,7 +82,7 @@ def show(
             raise
         excerpt = _without_turns(work, explain(error))
     if work:
-        return Shown(excerpt=_with_digest(excerpt or _without_turns(work), work))
+        return Shown(excerpt=_with_digest(excerpt or _without_turns(work), work, whole))
 
     if not excerpt:
         raise OnwardError(f"Nothing has the id {id!r}", "see `onward log` or `onward sessions` for the ids")
@@ -91,7 +90,7 @@ def show(
         return Shown(excerpt=excerpt)
     if whole or not is_paging:  # a subagent, or a session that the indexer has only now met
         work = _account(found, state, store.load(excerpt.session.host, excerpt.session.session))
-    return Shown(excerpt=_with_digest(excerpt, work))
+    return Shown(excerpt=_with_digest(excerpt, work, whole))
 
 
 def _saved(project: Project, handoffs: Sequence[Handoff], state: State, typed: str) -> Shown | None:
@@ -155,7 +154,10 @@ def show_session(
         row = find_conversation(catalog, id, here) or find_handoff(catalog, id, here)
         if not row:
             return None
-        turns = read_page(catalog.database, row, around, start, whole=whole)
+        if row["kind"] == "session" and around is None and start is None and not whole:
+            turns = last_turns(catalog.database, row, LAST_TURNS_BYTES)
+        else:
+            turns = read_page(catalog.database, row, around, start, whole=whole)
         return Excerpt(session=described(catalog, row), turns=turns)
 
     excerpt, notices = consult(here, read, progress, Asked(session=id))
@@ -191,8 +193,9 @@ def _without_turns(work: Unsaved, *notices: str) -> Excerpt:
     return Excerpt(session=session, turns=[], notices=notices)
 
 
-def _with_digest(excerpt: Excerpt, work: Unsaved | None) -> SessionExcerpt:
+def _with_digest(excerpt: Excerpt, work: Unsaved | None, whole: bool) -> SessionExcerpt:
     session = excerpt.session
     folder = work.folder if work and os.path.isdir(work.folder) else session.folder
     reopen = reopen_line(session.host, session.session, folder)
-    return SessionExcerpt(**vars(excerpt), digest=digest_text(work) if work else "", reopen=reopen)
+    digest = digest_text(work, () if whole else excerpt.turns) if work else ""
+    return SessionExcerpt(**vars(excerpt), digest=digest, reopen=reopen)

@@ -35,6 +35,8 @@ Found = TypeVar("Found")
 _BYTES_PER_NOTE = 200
 # Hosts cut what a hook prints at 10,000 characters.
 _LARGEST_BUDGET = 9000
+# What the account of unfinished work may add, unless the user has set a budget.
+_SPARE = 3000
 
 
 class Gatherer:
@@ -60,11 +62,12 @@ class Gatherer:
         self.config = self._attempt("the config", lambda: load_config(project), Config())
         self.problems += [*self.config.warnings, *loaded.warnings]
         self.budget = min(max(self.config.budget, SMALLEST_BUDGET), _LARGEST_BUDGET)
+        self.spare = 0 if self.config.has_budget else _SPARE
 
     def briefing(self, *, own_work: bool = False, name_project: bool = False) -> tuple[Situation, Briefing]:
         """The very text that a start hook sends, and what it was made from."""
         situation = self.situation(self.budget, own_work=own_work, name_project=name_project)
-        return situation, brief(situation, self.budget)
+        return situation, brief(situation, self.budget, self.spare)
 
     def situation(
         self, budget: int | None, *, own_work: bool = False, name_project: bool = False

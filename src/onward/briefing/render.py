@@ -30,6 +30,7 @@ _TIGHT_BUDGET = 800
 _PARALLEL_NOTES = 3
 _OF_A_KIND_AT_REST = 2
 _ENDED_NAMED = 2
+_LATEST_BYTES = 1100  # for the latest session, if it is finished or another leads
 _UNCUT = 1 << 20
 
 
@@ -40,11 +41,12 @@ class Briefing(Record):
     headline: str  # for the user
     shown: Sequence[str]  # ids of its notes and unsaved sessions
     items: Sequence[str] = ()  # ids of its items
+    room: int = 0  # the bytes that it was allowed
 
 
-def brief(situation: Situation, budget: int) -> Briefing:
-    """Write the briefing."""
-    return _Writer(situation, budget).write()
+def brief(situation: Situation, budget: int, spare: int = 0) -> Briefing:
+    """Write the briefing. Only the account of work that stopped midway may use the `spare` bytes."""
+    return _Writer(situation, budget, spare).write()
 
 
 def rule_lines(situation: Situation) -> list[str]:
@@ -80,10 +82,11 @@ def _fact_text(situation: Situation, fact: OpenItem, limit: int) -> str:
 
 
 class _Writer:
-    def __init__(self, situation: Situation, budget: int) -> None:
+    def __init__(self, situation: Situation, budget: int, spare: int) -> None:
         situation, self.behind = ranking.without_quiet_branches(situation)
         self.situation = situation
         self.budget = budget
+        self.room = budget + spare if situation.recovery.is_midway or situation.recovery.own else budget
         self.now = situation.now
         self.notes = ranking.sort_notes(situation)
         self.tasks = ranking.sort_tasks(situation)
@@ -124,8 +127,7 @@ class _Writer:
             self._admit_overflow()
         else:
             spend([section for section in self.sections if section is not self.rules], room)
-            self._fill_up(self.sessions[0])
-            self._fill_up(self.sessions[1])
+            self._fill_up_sessions()
         return self._briefing()
 
     def _briefing(self) -> Briefing:
@@ -140,7 +142,7 @@ class _Writer:
         if self.overflows:
             headline += " The constraints overflow the briefing."
         shown = [key for key in ids if key in notes_and_sessions]
-        return Briefing(text=self._text(), headline=headline, shown=shown, items=items)
+        return Briefing(text=self._text(), headline=headline, shown=shown, items=items, room=self.room)
 
     def _admit_overflow(self) -> None:
         self.overflows = True
@@ -148,11 +150,18 @@ class _Writer:
             while section.texts and size(self._text()) >= self.budget:
                 section.texts.pop()
 
-    def _fill_up(self, section: Section) -> None:
+    def _fill_up_sessions(self) -> None:
+        leader, latest, here, *_ = self.sessions
+        self._fill_up(latest, self.room, most=_LATEST_BYTES)
+        self._fill_up(leader, self.room)
+        self._fill_up(here, self.budget)
+
+    def _fill_up(self, section: Section, whole: int, most: int = _UNCUT) -> None:
+        """Let a section's items grow until the briefing has `whole` bytes."""
         for place, work in enumerate(section.placed):
-            limit = size(section.texts[place]) + self.budget - size(self._text()) - 1
+            limit = min(size(section.texts[place]) + whole - size(self._text()) - 1, most)
             longer = section.describe(work, limit)
-            if size(longer) <= limit:
+            if size(section.texts[place]) < size(longer) <= limit:
                 section.texts[place] = longer
 
     def _left_out(self) -> int:
@@ -199,7 +208,7 @@ class _Writer:
         ]
 
     def _sessions(self) -> list[Section]:
-        """The first holds the one session that gets whatever room is left."""
+        """The first holds the one that gets whatever room is left, and the second the latest one."""
         recovery, branch = self.situation.recovery, self.situation.branch
         leader, others = recovery.unsaved[:1], recovery.unsaved[1:]
         tell = self._told(unsaved.notice)
@@ -208,14 +217,20 @@ class _Writer:
             leader, others = [recovery.own], recovery.unsaved
             tell = self._told(unsaved.own_account)
             share = self.budget // 3
+        latest = [recovery.latest] if recovery.latest and not recovery.own else []
+        latest = [work for work in latest if work not in leader]
+        others = [work for work in others if work not in latest]
+        saved = [work for work in recovery.saved if work not in latest][:2]
         # One that worked on this branch may be the reader's own thread, wherever it ranks.
         here = [work for work in others if applies_to(work, branch)][:2]
         elsewhere = [work for work in others if work not in here][: 2 - len(here)]
         self.set_aside += len(others) - len(here) - len(elsewhere)
         return [
             Section(leader, tell, each=max(share, 300), essential=True, urgent=1, grows=False),
+            Section(latest, self._told(unsaved.notice), each=330, essential=True, urgent=1, grows=False),
             Section(here, self._told(unsaved.notice), each=330, essential=True, grows=False),
             Section(elsewhere, self._told(unsaved.mention), each=170, grows=False),
+            Section(saved, self._told(unsaved.notice), each=220, grows=False),
         ]
 
     def _work(self) -> list[Section]:
@@ -265,6 +280,7 @@ class _Writer:
         situation, recovery = self.situation, self.situation.recovery
         goals = [goal for goal in self.goals if not applies_to(goal, situation.branch)]
         finished = self._told(unsaved.finished_text)
+        lately = [work for work in recovery.finished if work is not recovery.latest][:3]
         recent = () if self.sessions[0].items else recovery.earlier
         other_quotes = [quote for quote in situation.quotes if quote not in self.under_way]
         return [
@@ -273,7 +289,7 @@ class _Writer:
             Section(self._past_branches(), clip, each=180),
             Section([situation.session_note] if situation.session_note else [], self._session_note, each=160),
             Section(other_quotes, self._quote, each=300),
-            Section(recovery.finished[:3], finished, each=80, label="Finished lately: ", grows=False),
+            Section(lately, finished, each=90, label="Finished lately: ", grows=False),
             Section(recent, fit, each=50, label="Recent sessions: ", grows=False),
             Section([situation.allowance] if situation.allowance else [], fit, each=120),
         ]

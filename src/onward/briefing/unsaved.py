@@ -1,20 +1,23 @@
 """Work that a session never saved, and how a briefing tells it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from onward.briefing.situation import Situation
-from onward.model.record import fields
+from onward.model.record import fields, replace
 from onward.model.text import size
 from onward.model.times import ago, span, to_iso
 from onward.model.wording import fit
 from onward.sessions.account.unsaved import ENDINGS, Recovery, Unsaved, account
 
+_COVERED = ("saved", "uncommitted")
+
 
 def notice(situation: Situation, work: Unsaved, limit: int) -> str:
     """Another session's work, under a line that says whose it is and how it ended."""
     heading = f"{_heading(situation, work)}. In full: onward show {work.id}"
+    if work.outcome in _COVERED:  # its note tells the rest
+        lines = [line for line in work.lines() if line.part in ("last words", "uncommitted")]
+        work = replace(work, lines=lambda: lines)
     told = account(work, limit, heading)
     return told if "\n" in told else mention(situation, work, limit)
 
@@ -32,8 +35,8 @@ def own_account(situation: Situation, work: Unsaved, limit: int) -> str:
 
 
 def finished_text(situation: Situation, work: Unsaved, limit: int) -> str:
-    """A finished session: "Fix the diff viewer (2 h, committed)"."""
-    asides = f" ({', '.join(filter(None, (span(situation.now - work.time), work.outcome)))})"
+    """A finished session: "Fix the diff viewer [u7hq2] (2 h, committed)"."""
+    asides = f" [{work.id}] ({', '.join(filter(None, (span(situation.now - work.time), work.outcome)))})"
     return fit(work.title or "Untitled", limit - size(asides)) + asides
 
 
@@ -42,13 +45,16 @@ def as_json(recovery: Recovery) -> list[dict[str, Any]]:
     listed = [fields(work) for work in recovery.sessions]
     for work in listed:
         work["timestamp"] = to_iso(work.pop("time"))
-        del work["passages"], work["outcome"], work["is_whole"], work["folder"]
+        del work["lines"], work["outcome"], work["is_whole"], work["folder"], work["context"]
     return [{key: list(v) if isinstance(v, tuple) else v for key, v in work.items()} for work in listed]
 
 
 def _heading(situation: Situation, work: Unsaved) -> str:
     host = situation.host_titles.get(work.host, work.host)
     place = f" on {fit(work.branch, 70)}" if work.branch else ""
-    return (
-        f"Unsaved session [{work.id}], {host}{place}, {ago(work.time, situation.now)}, {ENDINGS[work.ending]}"
-    )
+    facts = f"[{work.id}], {host}{place}, {ago(work.time, situation.now)}"
+    if work.outcome in _COVERED:
+        return f"Session {facts}, saved a note"
+    if work.finished:
+        return f"Last session {facts}"
+    return f"Unsaved session {facts}, {ENDINGS[work.ending]}"

@@ -77,6 +77,10 @@ def pickup_command(session: str, host: str, only_print: bool, as_json: bool, pro
         number = click.prompt("Which one", default=1, type=click.IntRange(1, len(choices)))
         session = choices[number - 1].id
     chosen = pickup(session, project=project, host=host)
+    if chosen.advice and not as_json:
+        warn(chosen.advice)
+        if is_interactive() and not only_print and click.confirm("Start afresh?", default=False):
+            chosen = pickup(chosen.id, project=project, host=chosen.host)
     if as_json:
         say_json(chosen)
     elif only_print:

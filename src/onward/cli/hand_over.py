@@ -327,7 +327,7 @@ def show_command(name: str, as_json: bool, **given: Any) -> None:
     from onward.model.wording import describe
 
     with progress_bar() as progress:
-        shown = show(name, whole=as_json, with_turns=as_json, progress=progress, **given)
+        shown = show(name, whole=as_json, progress=progress, **given)
     if shown.excerpt:
         past = shown.excerpt.session
         guard.check_shown(given["project"], past.host, past.session, past.folder)

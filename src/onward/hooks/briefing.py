@@ -46,7 +46,7 @@ def brief(call: Call) -> None:
         call.say(session.briefing if event.replay else "")
         return
 
-    briefing = render.brief(situation, gatherer.budget)
+    briefing = render.brief(situation, gatherer.budget, gatherer.spare)
     call.session = session = after_briefing(session, situation, briefing)
     session.briefed_on = substance
     session.briefed_at = time.time()

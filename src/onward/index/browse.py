@@ -16,8 +16,10 @@ from onward.model.text import clip, count, one_line, printable, size
 from onward.model.times import DAY, HOUR, WEEK, to_iso
 from onward.project.root import Project
 from onward.sessions import lookup
+from onward.sessions.account.quoting import shorten
 
 PAGE_BYTES = 8000
+_COMMAND_BYTES = 160
 TURN_BYTES = 1200
 LINE_BYTES = 20  # what printing adds to a turn
 INDENT_BYTES = 4  # and to each further line of it
@@ -211,6 +213,20 @@ def read_page(
             break
         page.append(_shown(turn, text))
     return page
+
+
+def last_turns(database: sqlite3.Connection, row: sqlite3.Row, room: int) -> list[ShownTurn]:
+    """The turns that end a session, in so many bytes. Commands are cut short, to leave room for words."""
+    page: list[ShownTurn] = []
+    query = "SELECT * FROM turns WHERE conversation = ? ORDER BY number DESC"
+    for turn in database.execute(query, [row["id"]]):
+        is_talk = turn["role"] in ("user", "agent", "plan")
+        text = shorten(turn["text"], room * 2 // 3 if is_talk else _COMMAND_BYTES)
+        room -= size(text) + LINE_BYTES + INDENT_BYTES * text.count("\n")
+        if room < 0 or (is_talk and page and text != turn["text"] and size(text) < TURN_BYTES):
+            break
+        page.append(_shown(turn, text))
+    return page[::-1]
 
 
 def read_range(database: sqlite3.Connection, row: sqlite3.Row, first: int, last: int) -> list[ShownTurn]:

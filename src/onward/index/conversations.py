@@ -12,7 +12,7 @@ from onward.index.schema import LAST_YEAR, remove_copies
 from onward.index.turns import ANSWERED, REFUSED, Turn, add_passages, fingerprint, read_turns, remove_passages
 from onward.model.ids import session_handle
 from onward.model.text import clip, one_line, printable
-from onward.sessions.account import phrases
+from onward.sessions.account.quoting import says_something, title_of
 
 OPENING_TURNS = 40  # these give its title, and tell whether it did any work
 TITLE_BYTES = 200
@@ -152,7 +152,7 @@ def _describe(database: sqlite3.Connection, conversation: int, before: int, adde
 
 
 def _title_from(opening: Sequence[Turn]) -> str:
-    """The title of the first request or plan that gives one. A chore ("get back to main") comes last."""
+    """The title of the first request or plan that gives one, else of the agent's first words."""
     requests = []
     for turn in opening:
         text = turn.text[:_REQUEST_READ]
@@ -162,15 +162,10 @@ def _title_from(opening: Sequence[Turn]) -> str:
         elif turn.role == "user" and not is_response:
             requests.append(text)
 
-    chores = []
-    for request in filter(phrases.says_something, requests):
-        title = phrases.title(request)
-        if title and not phrases.is_chore(request):
-            return title
-        if title:
-            chores.append(title)
-    if chores:
-        return chores[0]
+    replies = [turn.text for turn in opening if turn.role == "agent"]
+    title = title_of([*requests, *replies[:3]])
+    if title:
+        return title
     for turn in opening:
         if turn.role in ("user", "note"):
             return turn.text
@@ -181,16 +176,10 @@ def _is_idle(opening: Sequence[Turn]) -> bool:
     """Whether it holds only greetings, or a script's one-word prompts with their short replies."""
     if len(opening) == OPENING_TURNS:
         return False
-    has_reply = any(turn.role == "agent" for turn in opening)
     for turn in opening:
         if turn.role in ("command", "plan") or (turn.role == "agent" and len(turn.text) > _SHORT_REPLY):
             return False
-    for turn in opening:
-        if turn.role == "user" and phrases.says_something(turn.text):
-            is_one_word = turn.text.isascii() and len(turn.text.split(maxsplit=1)) == 1
-            if not has_reply or not is_one_word:
-                return False
-    return True
+    return not any(turn.role == "user" and says_something(turn.text) for turn in opening)
 
 
 def remove_text(database: sqlite3.Connection, conversations: Iterable[int]) -> None:

@@ -4,16 +4,20 @@ import time
 from collections.abc import Sequence
 
 from onward.hosts.registry import title_of
-from onward.index.browse import PAGE_BYTES, Excerpt, PastSession, ShownTurn
+from onward.index.browse import TURNS_BEFORE, Excerpt, PastSession, ShownTurn
 from onward.index.query import Hit
 from onward.index.turns import QUOTE_HEADING
+from onward.model.record import replace
 from onward.model.text import count, size
 from onward.model.times import from_iso
 from onward.model.wording import fit, inert
+from onward.sessions.account.telling import AGENTS_PARTS
 from onward.sessions.account.unsaved import Unsaved, account
 
+SHOW_BYTES = 15_000  # hosts were seen to pass this much of a tool's output on whole
+LAST_TURNS_BYTES = 6500
 _REOPEN_BYTES = 250
-_DIGEST_BYTES = PAGE_BYTES - 700 - _REOPEN_BYTES  # the rest is for the lines around it
+_DIGEST_BYTES = SHOW_BYTES - 800 - _REOPEN_BYTES  # the rest is for the lines around it
 
 
 class SessionExcerpt(Excerpt):
@@ -41,13 +45,17 @@ def byline(session: PastSession | Hit, *, with_folder: bool) -> str:
     return line
 
 
-def digest_text(work: Unsaved) -> str:
-    """A session's digest at length."""
-    return account(work, _DIGEST_BYTES, "").removeprefix("\n")
+def digest_text(work: Unsaved, turns: Sequence[ShownTurn] = ()) -> str:
+    """A session's account at length. It leaves room for these turns, and does not repeat their replies."""
+    room = _DIGEST_BYTES - sum(size(line) + 1 for turn in turns for line in _lines_of(turn))
+    times = [from_iso(turn.timestamp) for turn in turns if turn.timestamp and turn.role == "agent"]
+    repeated_from = min(times, default=float("inf"))
+    lines = [line for line in work.lines() if line.part not in AGENTS_PARTS or line.time < repeated_from]
+    return account(replace(work, lines=lambda: lines), room, "").removeprefix("\n")
 
 
 def excerpt_text(excerpt: Excerpt) -> str:
-    """A session's digest if there is one, as many turns as fit on the page, and how to read more."""
+    """A session's account if there is one, some of its turns, and how to read more."""
     session = excerpt.session
     heading = byline(session, with_folder=True)
     if session.turns:
@@ -61,26 +69,30 @@ def excerpt_text(excerpt: Excerpt) -> str:
     reopen = excerpt.reopen
     if reopen and inert(reopen) == reopen and size(reopen) <= _REOPEN_BYTES:  # exactly, or not at all
         opening.append(f"To reopen it: {reopen}")
-    opening.append(f"To read its turns: onward show {session.id} --from 1")
-    while True:
-        text = "\n".join(opening + _turn_lines(session, turns))
-        if not turns or size(text) < PAGE_BYTES:
-            return text
-        turns.pop()
+    if turns and turns[0].number > 1:
+        before = max(turns[0].number - TURNS_BEFORE - 1, 1)
+        opening.append(f"The turns before these: onward show {session.id} --around {before}")
+        opening.append(f"All from the start: onward show {session.id} --from 1")
+    if turns:
+        opening.append("Its last turns:")
+    return "\n".join(opening + _turn_lines(session, turns))
 
 
 def _turn_lines(session: PastSession, turns: Sequence[ShownTurn]) -> list[str]:
     lines = []
     for turn in turns:
-        first, *rest = [_indentation(line) + inert(line) for line in turn.text.split("\n")]
-        lines.append(f"  {turn.number} {turn.role}: {first}")
-        lines += [f"    {line}".rstrip() for line in rest]
+        lines += _lines_of(turn)
     if turns and turns[-1].number < session.turns:
         lines.append(f"  Read on: onward show {session.id} --from {turns[-1].number + 1}")
     cut = [turn.number for turn in turns if turn.is_cut]
     if cut:
         lines.append(f"  A cut turn in full: onward show {session.id} --around {cut[0]} --json")
     return lines
+
+
+def _lines_of(turn: ShownTurn) -> list[str]:
+    first, *rest = [_indentation(line) + inert(line) for line in turn.text.split("\n")]
+    return [f"  {turn.number} {turn.role}: {first}", *(f"    {line}".rstrip() for line in rest)]
 
 
 def _indentation(line: str) -> str:

@@ -190,7 +190,7 @@ class Tools:
     ) -> TextResult:
         """Read a handoff or an item in full, or a page of a past session or session note."""
         folder = self._project(project)
-        shown = show(id, project=folder, around=around, start=start, with_turns=False)
+        shown = show(id, project=folder, around=around, start=start)
         if shown.excerpt and not self._anywhere:
             past = shown.excerpt.session
             if not belongs_to(find_project(folder), past.host, past.session, past.folder):

@@ -75,11 +75,63 @@ def digest_files(folder: str) -> list[str]:
 
 
 def digests(folder: str, seal: str) -> Iterator[tuple[Stored, Stored]]:
-    """The card and the digest of each session that did some work."""
+    """For each session that did some work: what its card says of its transcript, and its digest.
+
+    There is no cursor, so a transcript that still exists is read again, for what 0.1.0 did not keep.
+    """
     key = [_DIGEST_VERSION, seal]
     cards, _idle = _read(os.path.join(folder, "catalog"), key) or ([], {})
     for card in cards:
-        yield card, _read(os.path.join(folder, card["handle"]), key) or {}
+        kept = _read(os.path.join(folder, card["handle"]), key) or {}
+        if "digest" in kept:
+            transcript = {name: card[name] for name in ("handle", "host", "session", "path", "modified")}
+            whose = [card["host"], card["session"], *card.get("folders", ())]
+            yield transcript | {"stamp": "0.1.0"}, {"whose": whose, "digest": _digest(kept["digest"], card)}
+
+
+def _digest(old: Stored, card: Stored) -> Stored:
+    """Its events were kept by kind, and their words as weighted sentences."""
+    events = []
+    for kind, of_kind in old["events"].items():
+        for event in of_kind:
+            converted = _event(kind, event)
+            if converted:
+                events.append({"time": event["time"], **converted})
+    events.sort(key=lambda event: event["time"])
+    digest = {name: old[name] for name in ("about", "folders", "clock", "inherited_until") if name in old}
+    return digest | {"events": events, "opening_title": "".join(card["titles"][:1])}
+
+
+def _event(kind: str, old: Stored) -> Stored | None:
+    text, detail, state = (old.get(name, "") for name in ("text", "detail", "state"))
+    sentences = [sentence or "…" for sentence, _weight in old.get("sentences", ())]
+    words = " ".join(sentences)
+    verdict, _, purpose = state.partition(" ")
+    # A verdict was a guess from a check's output, and a pass a poor one. The output is quoted either way.
+    check = {"text": text, "detail": detail, "purposes": [purpose]}
+    if verdict == "failing":
+        check["state"] = "failed"
+    if state in ("filler", "courtesy"):
+        state = "said"
+    if (kind, state) == ("prompt", "command"):
+        words, detail = f"{detail} {words}", ""
+    events: dict[str, Stored] = {
+        "prompt": {"text": words, "detail": detail, "state": state},
+        "reply": {"text": words},
+        "remark": {"kind": "reply", "text": words},
+        "summary": {"text": words},
+        "plan": {"text": words, "detail": text, "key": detail, "state": state},
+        "steps": {"text": text, "steps": sentences},
+        "check": check,
+        "edit": {"text": text},
+        "removed": {"kind": "edit", "text": text, "state": "deleted"},
+        "branch": {"text": text},
+        "commit": {"text": "git commit", "detail": f"{detail} {text}".strip()},
+        "pull request": {"text": f"gh pr {detail}", "detail": f"#{text}"} if detail == "create" else {},
+        "command": {"text": text, "state": "failed"} if text else {},
+        "stop": {"text": text} if text not in ("working", "replied") else {},
+    }
+    return {"kind": kind, **events[kind]} if events.get(kind) else None
 
 
 def _excerpts(folder: str) -> str:

@@ -1,7 +1,7 @@
 """State: what is open, as a pure fold over the set of handoffs."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from onward.model.handoff import KINDS, Edit, File, Handoff, Item, item_id
 from onward.model.ids import kind_of, short
@@ -124,12 +124,20 @@ class Lifted(Record):
     time: float
 
 
+class LastNote(Record):
+    """The last note that a session saved, be it closed since."""
+
+    id: str
+    time: float
+
+
 class State(Record):
     """Everything open. Each dict runs from oldest to newest."""
 
     notes: dict[str, Note]
     facts: dict[str, OpenItem]
     saves: dict[str, float]  # session id: when it last saved
+    last_notes: dict[str, LastNote]  # by session id
     dismissed: dict[str, float]  # id of an unsaved session's notice, or of a row: when it was closed
     order: int = 0  # of the last handoff
     latest: str = ""  # the last handoff's id
@@ -210,7 +218,7 @@ def undone_ids(handoffs: Sequence[Handoff]) -> set[str]:
 
 def fold(handoffs: Iterable[Handoff]) -> State:
     """The state that these handoffs add up to, whatever order they come in."""
-    state = State(notes={}, facts={}, saves={}, dismissed={})
+    state = State(notes={}, facts={}, saves={}, last_notes={}, dismissed={})
     ordered = in_order(handoffs)
     undone = undone_ids(ordered)
     withdrawn: dict[str, list[str]] = {}
@@ -264,6 +272,8 @@ def apply(state: State, handoff: Handoff) -> None:
         state.notes[handoff.id] = _note(handoff, moment, tasks)
     if handoff.session and (handoff.summary or handoff.items or handoff.forgotten):
         _remember(state.saves, handoff.session, moment)
+    if handoff.session and (handoff.summary or handoff.forgotten):
+        _remember(state.last_notes, handoff.session, LastNote(id=handoff.id, time=moment))
     state.order = handoff.order
     state.latest = handoff.id
     state.time = moment
@@ -514,11 +524,11 @@ def _note(handoff: Handoff, moment: float, tasks: Sequence[str]) -> Note:
     )
 
 
-def _remember(times: dict[str, float], key: str, moment: float) -> None:
-    times.pop(key, None)
-    times[key] = moment
-    if len(times) > REMEMBERED_SESSIONS:
-        del times[next(iter(times))]
+def _remember(latest: dict[str, Any], key: str, value: object) -> None:
+    latest.pop(key, None)
+    latest[key] = value
+    if len(latest) > REMEMBERED_SESSIONS:
+        del latest[next(iter(latest))]
 
 
 def _update_plans(

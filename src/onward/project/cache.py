@@ -33,7 +33,7 @@ class Cache(Record):
         return [self.version, files.stamp(project.private(OPT_IN)), *key]
 
 
-STATE = Cache(name="state.json", version=7)
+STATE = Cache(name="state.json", version=8)
 MENTIONS = Cache(name="mentions.json", version=2)
 MENTIONED = Cache(name="mentioned.json", version=2)
 BEADS = Cache(name="beads.json", survives_forget=True)

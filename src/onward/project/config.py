@@ -45,6 +45,7 @@ class Config(Record):
     sync_auto: bool = False
     sync_remote: str = "origin"
     gbrain_enabled: bool = False
+    has_budget: bool = False  # not a setting: whether any file gives `budget`
     warnings: Sequence[str] = ()  # not a setting: a sentence for each key that was passed over
 
 
@@ -52,6 +53,7 @@ SECTIONS = ("documents", "check", "dive", "mirror", "sync", "gbrain")
 # These send data somewhere, so a file that comes with a clone may not set them.
 OWN_SECTIONS = ("sync", "gbrain")
 _USER_ONLY = ("exclude", "group_chats")
+_NOT_AT_THE_TOP = (*SECTIONS, "has_budget", "warnings")
 # Lists that every file adds to, rather than replaces.
 _ADDED_UP = ("constraints", "exclude", "warnings")
 _KINDS = {bool: "true or false", int: "a whole number", str: "text in quotes", tuple: "a list of texts"}
@@ -74,7 +76,7 @@ def load_config(project: Project) -> Config:
                     f"{path} may not set [{name}]", f"move that to {project.private('config.toml')}"
                 )
         _read_into(settings, path, document, is_shared=True)
-    return Config(**settings)
+    return Config(**settings, has_budget="budget" in settings)
 
 
 def user_warnings() -> list[str]:
@@ -180,7 +182,7 @@ def _checked(path: str, section: str, key: str, value: object) -> tuple[str, Any
     written = f"{section}.{key}".lstrip(".")
     if section and key in ("constraints", "exclude"):
         return "warnings", [f"{path} has {key} under [{section}]: move it to the top."]
-    if setting not in Config.__annotations__ or (not section and setting.startswith((*SECTIONS, "warnings"))):
+    if setting not in Config.__annotations__ or (not section and setting.startswith(_NOT_AT_THE_TOP)):
         return "warnings", [f"{path} has an unknown setting, {written:.60}: correct or remove it."]
     default = getattr(Config, setting)
     if isinstance(default, tuple):

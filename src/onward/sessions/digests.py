@@ -14,13 +14,14 @@ from onward.model.ids import session_handle
 from onward.model.record import fields
 from onward.model.transcript import Source
 from onward.project.root import OPT_IN, Project
-from onward.sessions.account.card import Card
-from onward.sessions.account.unsaved import Unsaved
+from onward.sessions.account.card import Card, describe
+from onward.sessions.account.digest import Digest
+from onward.sessions.account.unsaved import Unsaved, work_of
 from onward.sessions.database import Database, Statement, StoreError
 from onward.sessions.privacy import may_keep, must_erase
 from onward.system import files
 
-Kept = dict[str, Any]  # a session's digest, its cursors and its account
+Kept = dict[str, Any]  # a session's digest and its cursors
 
 KEPT = 100
 _IDLE_KEPT = 20  # such a session may yet go on to do some work
@@ -116,8 +117,11 @@ class Digests:
             return
         statements = []
         for stored, kept in released.digests(folder, self._seal):
-            card = Card(**stored)
-            if kept and may_keep(*card.whose, self.project.root):
+            digest = Digest(kept["digest"])
+            digest.redact_again()
+            kept["digest"] = digest.stored()
+            card = describe(Card(**stored), digest, self.project.work_trees(), None)
+            if may_keep(*card.whose, self.project.root):
                 self.cards[card.handle] = card
                 self._loaded[card.handle] = kept
                 query, values = self._insert(card, kept)
@@ -146,9 +150,7 @@ class Digests:
 
 def sessions_that_edited(project: Project, path: str) -> list[Unsaved]:
     """The digested sessions that edited a project's file, saved or not, newest first."""
-    digests = Digests(project)
-    cards = digests.newest_first()
-    return [card.work("closed") for card in cards if path in digests.load(card.handle).get("edits", ())]
+    return [work_of(card, "closed") for card in Digests(project).newest_first() if path in card.edits]
 
 
 def drop_barred_digests(project: Project) -> None:

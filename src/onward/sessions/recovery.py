@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from onward.hosts.registry import HOSTS, enclosing_sessions, title_of
 from onward.model.errors import explain
 from onward.model.ids import session_handle
-from onward.model.record import replace
 from onward.model.state import State
 from onward.model.times import DAY, MINUTE, WEEK
 from onward.model.transcript import Source
@@ -14,8 +14,9 @@ from onward.project import git
 from onward.project.root import Project
 from onward.sessions import endings, ownership
 from onward.sessions.account.card import Card
-from onward.sessions.account.passages import short_path
-from onward.sessions.account.unsaved import Recovery, Unsaved
+from onward.sessions.account.telling import lines_of
+from onward.sessions.account.unsaved import Recovery, Unsaved, work_of
+from onward.sessions.account.work_trees import WorkTrees
 from onward.sessions.database import StoreError
 from onward.sessions.store import Session
 from onward.sessions.update import Updater, locate
@@ -39,16 +40,10 @@ def recover(
     own_work = scanner.own_work(asking) if own and asking else None
     scanner.catch_up(askers)
     cards = [card for card in scanner.digests.newest_first() if (card.host, card.session) not in askers]
-    unsaved, finished = scanner.sort_out(cards)
-    titles = {work.session: work.title for work in (*unsaved, *finished)}
-    recent = [titles.get(card.session, card.titles[0]) for card in cards if card.titles]
-    return Recovery(
-        unsaved=unsaved,
-        finished=finished,
-        own=own_work,
-        recent=recent[:_TITLES],
-        problems=list(dict.fromkeys(scanner.problems)),
-    )
+    recovery = _Sorter(scanner, cards).sort_out()
+    recovery.own = own_work
+    recovery.problems = list(dict.fromkeys(scanner.problems))
+    return recovery
 
 
 def catch_up(project: Project, state: State, now: float) -> None:
@@ -57,12 +52,13 @@ def catch_up(project: Project, state: State, now: float) -> None:
 
 
 class _Scanner:
+    """Brings the digests up to date."""
+
     def __init__(self, updater: Updater) -> None:
         self.updater = updater
         self.project = updater.project
         self.now = updater.now
         self.digests = updater.digests
-        self.later_commits = endings.LaterCommits(self.project, self.now)
         self.problems: list[str] = []
         self.seen: dict[str, Session] = {}  # those that hooks saw, by handle
         try:
@@ -89,59 +85,12 @@ class _Scanner:
             except Exception as error:  # other programs' files can hold anything
                 self._report(source.host, error)
 
-    def sort_out(self, cards: Sequence[Card]) -> tuple[list[Unsaved], list[Unsaved]]:
-        """The unfinished sessions, the most pressing first, and the finished ones."""
-        unsaved: list[Unsaved] = []
-        finished: list[Unsaved] = []
-        taken: set[str] = set()
-        for card in self._news(cards):
-            work = self._work(card)
-            work.title = next((title for title in card.titles if title not in taken), work.title)
-            taken.add(work.title)
-            self._add_account(work, card)
-            if work.finished:
-                finished.append(work)
-            else:
-                unsaved.append(work)
-        if len(unsaved) > 1:
-            _rank(unsaved, cards, git.current_branch(self.project) or "")
-        return unsaved, finished
-
     def own_work(self, session: Session) -> Unsaved | None:
         try:
             return self.updater.account(session, is_own=True)
         except Exception as error:  # other programs' files can hold anything
             self._report(session.host, error)
             return None
-
-    def _news(self, cards: Sequence[Card]) -> Iterator[Card]:
-        for stored in cards:
-            if self.now - stored.time >= WEEK:
-                continue
-            card = self.updater.after_saves(stored)
-            if not card or endings.is_carried_on(card, cards):
-                continue
-            if endings.is_news(card, self.updater.state, self.now):
-                yield card
-
-    def _add_account(self, work: Unsaved, card: Card) -> None:
-        vars(work).update(self.digests.load(card.handle).get("account", {}))
-        settled = set(map(short_path, self.later_commits.of(card)))
-        work.passages = [p for p in work.passages if not (p[1].startswith("Uncommitted") and p[3] in settled)]
-
-    def _work(self, card: Card) -> Unsaved:
-        session = self.seen.get(card.handle)
-        work = card.work(endings.ending_of(card, session, self.now))
-        # Transcripts keep the branch from before a checkout; the turn-end hook looks for itself.
-        if session and session.branch:
-            is_current = session.seen + MINUTE > card.modified and not session.mid_turn
-            if is_current or not card.branch:
-                work.branch = session.branch
-        if endings.is_finished_elsewhere(self.digests, card, self.later_commits.of(card)):
-            return replace(work, finished=True, outcome="committed")
-        # A hook may have seen a prompt, or an error, that the transcript lacks.
-        is_cut_off = work.ending in _CUT_OFF and session is not None
-        return replace(work, finished=work.finished and not is_cut_off)
 
     def _is_too_old_to_report(self, source: Source) -> bool:
         """Of a session too old for a notice, only the title could be wanted."""
@@ -174,15 +123,93 @@ class _Scanner:
         self.problems.append(f"A session of {title_of(host)} could not be read. {explain(error)}")
 
 
-def _rank(unsaved: list[Unsaved], cards: Sequence[Card], branch: str) -> None:
-    """Within a day of the latest, one that was cut off leads, unless another went on with its files."""
-    by_session = {card.session: card for card in cards}
-    touched: set[tuple[str, str]] = set()
-    pressing = set()
-    for work in unsaved:  # newest first
-        files = {(work.branch, path) for path in by_session[work.session].uncommitted}
-        if work.ending in _CUT_OFF and touched.isdisjoint(files):
-            pressing.add(work.id)
-        touched |= files
-    latest = max((work.time for work in unsaved), default=0)
-    unsaved.sort(key=lambda w: ((latest - w.time) // DAY, w.id not in pressing, w.branch not in ("", branch)))
+class _Sorter:
+    """Sorts digested sessions into the unfinished and the finished, by their cards and by git."""
+
+    def __init__(self, scanner: _Scanner, cards: Sequence[Card]) -> None:
+        self.updater = scanner.updater
+        self.seen = scanner.seen
+        self.now = scanner.now
+        self.root = scanner.project.root
+        self.all_cards = cards  # newest first
+        self.branch = (git.current_branch(scanner.project) or "") if cards else ""
+        on_branch = [card for card in cards if self._is_on_branch(card)]
+        self.latest = (on_branch or [card for card in cards if card.root == self.root])[:1]
+        news = [card for card in cards if self.now - card.time < WEEK or card in self.latest]
+        self.cards = [self.updater.after_notes(card) for card in news]
+        self.trees = WorkTrees(scanner.project, min((card.began for card in news), default=0))
+
+    def sort_out(self) -> Recovery:
+        recovery = Recovery(recent=[card.title for card in self.all_cards if card.title][:_TITLES])
+        unsaved, finished, saved = [], [], []
+        for card in self.cards:
+            if endings.is_closed(card, self.updater.state) or endings.is_carried_on(card, self.all_cards):
+                continue
+            work = self._work(card)
+            if card.handle in [latest.handle for latest in self.latest]:
+                recovery.latest = work
+            if self.now - card.time >= WEEK:
+                continue
+            if not work.finished:
+                unsaved.append(work)
+            elif card.has_unsaved:
+                finished.append(work)
+            elif work.outcome == "uncommitted":
+                saved.append(work)
+        recovery.unsaved, recovery.finished, recovery.saved = self._ranked(unsaved), finished, saved
+        recovery.is_midway = self._is_midway({work.session for work in unsaved})
+        return recovery
+
+    def _work(self, card: Card) -> Unsaved:
+        session = self.seen.get(card.handle)
+        work = work_of(card, endings.ending_of(card, session, self.now))
+        work.branch = self._branch_of(card)
+        files = self.trees.files_of(card)
+        work.lines = cache(lambda: lines_of(self.updater.unsaved_stretch(card), files))
+        if not card.has_unsaved:
+            work.finished = True
+            work.outcome = "uncommitted" if files.uncommitted or files.stashed else "saved"
+            return work
+        # A hook may have seen a prompt, or an error, that the transcript lacks.
+        is_cut_off = card.is_concluded and session is not None and work.ending in _CUT_OFF
+        work.finished = not is_cut_off and endings.is_finished(card, files, self.all_cards)
+        work.outcome = "committed" if files.committed else ""
+        return work
+
+    def _branch_of(self, card: Card) -> str:
+        """Transcripts keep the branch from before a checkout; the turn-end hook looks for itself."""
+        session = self.seen.get(card.handle)
+        if not (session and session.branch):
+            return card.branch
+        is_current = session.seen + MINUTE > card.modified and not session.mid_turn
+        return session.branch if is_current or not card.branch else card.branch
+
+    def _is_on_branch(self, card: Card) -> bool:
+        branch = self._branch_of(card)
+        return branch == self.branch if branch else card.root == self.root
+
+    def _is_here(self, card: Card) -> bool:
+        return card.root == self.root or self._is_on_branch(card)
+
+    def _is_midway(self, unfinished: set[str]) -> bool:
+        """Whether the latest session here is unfinished. One that only talked does not stand in the way."""
+        for card in filter(self._is_here, self.cards):
+            if card.session in unfinished:
+                return True
+            if card.edits or card.ran_commands or card.note:
+                return False
+        return False
+
+    def _ranked(self, unsaved: Sequence[Unsaved]) -> list[Unsaved]:
+        """This place's first, by day. In a day one that was cut off leads, unless another has its files."""
+        cards = {card.session: card for card in self.cards}
+        touched: set[tuple[str, str]] = set()
+        ranks = {}
+        for work in unsaved:  # newest first
+            card = cards[work.session]
+            files = {(work.branch, path) for path in card.edits}
+            is_pressing = work.ending in _CUT_OFF and touched.isdisjoint(files)
+            touched |= files
+            days = (unsaved[0].time - work.time) // DAY
+            ranks[work.id] = (not self._is_here(card), days, not is_pressing, not self._is_on_branch(card))
+        return sorted(unsaved, key=lambda work: ranks[work.id])

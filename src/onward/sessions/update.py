@@ -7,19 +7,20 @@ from contextlib import suppress
 from onward.hosts.protocols import Reader
 from onward.hosts.registry import reader_of
 from onward.model.ids import digest as checksum
-from onward.model.ids import session_handle, unsaved_id
+from onward.model.ids import session_handle
 from onward.model.record import Record, replace
-from onward.model.state import State
+from onward.model.state import LastNote, State
 from onward.model.times import MINUTE
 from onward.model.transcript import Batch, Limit, Source
 from onward.project.identity import identity
 from onward.project.root import Project
 from onward.sessions import ownership, rate_limits, store
-from onward.sessions.account import describe
-from onward.sessions.account.card import Card
+from onward.sessions.account.card import Card, Stretch, describe, is_worth_a_card, since_note
 from onward.sessions.account.digest import Digest
-from onward.sessions.account.standing import Standing
-from onward.sessions.account.unsaved import Unsaved
+from onward.sessions.account.quoting import shorten
+from onward.sessions.account.telling import lines_of
+from onward.sessions.account.unsaved import Unsaved, work_of
+from onward.sessions.account.work_trees import WorkTrees
 from onward.sessions.database import StoreError
 from onward.sessions.digests import Digests
 from onward.sessions.privacy import may_keep
@@ -27,6 +28,7 @@ from onward.sessions.store import Session
 
 # Of the processor's time, which reads some 60 MB. The background run reads the rest.
 READING_SECONDS = 1.0
+_OWN_REQUESTS = 12
 
 
 class Reading(Record):
@@ -66,82 +68,89 @@ class Updater:
             return None
         card = self.digests.cards.get(handle)
         if card and card.stamp == source.stamp and not _has_subagent_news(card, reader, source):
-            return self.after_saves(card)
+            return self.after_notes(card)
         reading = self._read(source, reader)
         if not reading:
             return None
-        stamp = source.stamp if reading.is_whole else ""
-        facts = {
-            "handle": handle,
-            "host": source.host,
-            "session": source.session,
-            "path": source.path,
-            "stamp": stamp,
-            "read_at": self.now,
-            "modified": source.modified,
-            "subagents": reading.subagents_stamp,
+        kept = {
+            "whose": [source.host, source.session, *reading.digest.folders],
+            "digest": reading.digest.stored(),
+            "cursor": reading.cursor,
+            "others": reading.subagents,
         }
-        card, kept = describe.describe(reading.digest, self.project, self._saved(source.session), facts)
-        kept["whose"] = [source.host, source.session, *reading.digest.folders]
-        kept["digest"] = reading.digest.stored()
-        kept["cursor"] = reading.cursor
-        kept["others"] = reading.subagents
-        if card:
-            self.digests.keep(card, kept)
-        else:
-            self.digests.keep_idle(source, stamp, kept)
-        self._register(source, reading.digest, card)
+        card = self._card(source, reading, self.state.last_notes.get(source.session))
+        if not is_worth_a_card(reading.digest):
+            self.digests.keep_idle(source, card.stamp, kept)
+            self._register(source, reading.digest, "")
+            return None
+        self.digests.keep(card, kept)
+        self._register(source, reading.digest, card.title)
         return card
 
-    def after_saves(self, card: Card) -> Card | None:
+    def after_notes(self, card: Card) -> Card:
         """The card with what its session has saved since taken into account. That needs no transcript."""
-        saved = self._saved(card.session)
-        if card.saved == saved:
+        note = self.state.last_notes.get(card.session)
+        if card.note == (note.id if note else ""):
             return card
         kept = self.digests.load(card.handle)
         if not kept:
             return card
-        facts = {name: getattr(card, name) for name in describe.READING}
-        renewed, account = describe.describe(Digest(kept["digest"]), self.project, saved, facts)
-        if renewed:
-            self.digests.keep(renewed, kept | account)
+        renewed = describe(card, Digest(kept["digest"]), self.project.work_trees(), note)
+        self.digests.keep(renewed, kept)
         return renewed
 
-    def edits(self, session: Session) -> dict[str, float]:
-        """The files that a session has edited, each with when it last did."""
+    def unsaved_stretch(self, card: Card) -> Stretch:
+        """What a digested session's last note does not cover."""
+        digest = Digest(self.digests.load(card.handle).get("digest"))
+        return since_note(digest, self.state.last_notes.get(card.session))
+
+    def card_of(self, session: Session) -> Card | None:
+        """A session's card as of now, if it has one and that can be had."""
         with suppress(Exception):  # not worth an error here; the next briefing reports it
             source = locate(session)
-            if source and self.refresh(source):
-                edits: dict[str, float] = self.digests.load(session.handle)["edits"]
-                return edits
-        return {}
+            return self.refresh(source) if source else None
+        return None
 
     def account(self, session: Session, *, is_own: bool = False) -> Unsaved | None:
-        """What a session did, be it work or not; for the session itself, since its last save."""
-        digest, is_whole = Digest(), True
+        """All that a session did, be it work or not. The session itself gets what its note does not cover."""
+        note = self.state.last_notes.get(session.id) if is_own else None
         reader, source = reader_of(session.host), locate(session)
-        if reader and source:
-            reading = self._read(source, reader)
-            if reading:
-                digest, is_whole = reading.digest, reading.is_whole
-        elif session.handle in self.digests.cards:
+        reading = self._read(source, reader) if reader and source else None
+        if source and reading:
+            digest = reading.digest
+            card = self._card(source, reading, note)
+        elif session.handle in self.digests.cards and not source:
             digest = Digest(self.digests.load(session.handle).get("digest"))
-        standing = Standing(digest, self._saved(session.id) if is_own else 0, self.project.work_trees())
-        if not (standing.requests or standing.edits or standing.plan or standing.open_steps):
+            card = describe(self.digests.cards[session.handle], digest, self.project.work_trees(), note)
+        else:
             return None
         ownership.remember_project(self.project)  # no hook may have run since it moved
-        return Unsaved(
-            id=unsaved_id(session.host, session.id),
-            host=session.host,
-            session=session.id,
-            time=standing.time(),
-            ending="running" if is_own else "closed",
-            branch=digest.last("branch").text,
-            title=next(iter(describe.titles(standing)), ""),
-            is_whole=is_whole,
-            folder=ownership.Owners().where_now(digest.about.folder, identity(self.project)),
-            **describe.details(standing, is_own=is_own),
+        stretch = since_note(digest, note)
+        files = WorkTrees(self.project, card.began).files_of(card)
+        if not (card.has_unsaved or files.uncommitted):
+            return None
+        # After a compaction, a session has its host's summary already.
+        lines = lines_of(stretch, files, with_summary=not is_own)
+        work = work_of(card, "running" if is_own else "closed")
+        work.lines = lambda: lines
+        work.folder = ownership.Owners().where_now(digest.about.folder, identity(self.project))
+        work.context = digest.context
+        if is_own:
+            requests = [*stretch.requests[:1], *stretch.requests[1:][-_OWN_REQUESTS:]]
+            work.requests = [shorten(request.text, 400) for request in requests]
+        return work
+
+    def _card(self, source: Source, reading: Reading, note: LastNote | None) -> Card:
+        card = Card(
+            handle=session_handle(source.host, source.session),
+            host=source.host,
+            session=source.session,
+            path=source.path,
+            stamp=source.stamp if reading.is_whole else "",
+            modified=source.modified,
+            subagents=reading.subagents_stamp,
         )
+        return describe(card, reading.digest, self.project.work_trees(), note)
 
     def _read(self, source: Source, reader: Reader) -> Reading | None:
         """Fold in what is new. A session's text enters only here, so this is where privacy is checked."""
@@ -149,7 +158,7 @@ class Updater:
         whose = kept.get("whose") or [source.host, source.session]
         if not may_keep(*whose, self.project.root):
             return None
-        if "digest" not in kept:
+        if "cursor" not in kept:  # then it is read from its start
             kept = {}
         reading = Reading(
             digest=Digest(kept.get("digest")), cursor=kept.get("cursor", ""), subagents=kept.get("others", {})
@@ -215,18 +224,15 @@ class Updater:
         others = ownership.transcripts_of(self.project, fork.host, digest.inherited_until - MINUTE)
         return not all(may_keep(other.host, other.session) for other in others)
 
-    def _register(self, source: Source, digest: Digest, card: Card | None) -> None:
+    def _register(self, source: Source, digest: Digest, title: str) -> None:
         if not self.digests.is_lasting:
             return
         with suppress(StoreError):  # the next reading makes up for it
             session = ownership.Owners().place(source, digest.about.folder)
-            if card and card.titles and not (card.saved and session.title):
-                session = replace(session, title=card.titles[0])
+            if title:
+                session = replace(session, title=title)
             if session != store.load(source.host, source.session):
                 store.register([session])
-
-    def _saved(self, session: str) -> float:
-        return self.state.saves.get(session, 0)
 
 
 def _has_subagent_news(card: Card, reader: Reader, source: Source) -> bool:

@@ -128,7 +128,9 @@ class Finder:
 
     @cached_property
     def _unsaved(self) -> Sequence[Unsaved]:
-        return recover(self._project, self._state, time.time(), asking=None).sessions
+        recovery = recover(self._project, self._state, time.time(), asking=None)
+        told = [*recovery.sessions, *recovery.saved, recovery.latest]
+        return list({work.id: work for work in told if work}.values())
 
     @cached_property
     def _history(self) -> Sequence[Handoff]:

@@ -29,7 +29,7 @@ def now(project: Project, _: Query) -> Page:
         "finished": situation.recovery.finished,
         "briefing": _without_handle(briefing, gatherer.session),
         "used": size(briefing.text),
-        "budget": gatherer.budget,
+        "budget": briefing.room,
     }
     return Page("now.html", values)
 

@@ -11,6 +11,7 @@ from onward.model.handoff import File, Handoff
 from onward.model.ids import digest
 from onward.model.record import Record, replace
 from onward.model.state import (
+    LastNote,
     Lifted,
     Note,
     OpenItem,
@@ -251,6 +252,7 @@ def _restore(stored: dict[str, Any]) -> Loaded:
         for name in vars(fact).keys() & {"done_on", "taken_from"}:
             setattr(fact, name, [Place(**place) for place in getattr(fact, name)])
     state.lifted = [Lifted(**lifted) for lifted in stored["state"]["lifted"]]
+    state.last_notes = {key: LastNote(**note) for key, note in stored["state"]["last_notes"].items()}
     state.notes = {}
     for key, note in stored["state"]["notes"].items():
         state.notes[key] = Note(**note)

@@ -1,360 +1,390 @@
-"""The session digest: a bounded log of what matters in a transcript, folded one entry at a time.
+"""What a transcript says: a bounded list of events in order, folded one entry at a time.
 
-Everything in it is an event with a time, so an undo or a save only has to filter by time. Every text is
-redacted on its way in.
+The fold asks nobody else, so it can be stored and carried on. Every text is redacted on its way in.
 """
 
-from __future__ import annotations
-
+import os
+import re
+from bisect import bisect
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from onward.model.record import Record, replace
+from onward.model.record import Record
+from onward.model.text import clip, size
 from onward.model.transcript import (
     About,
     Command,
     Edit,
     Entry,
+    Link,
     Mark,
     Message,
     Plan,
+    PlanMode,
     PullRequest,
+    Save,
+    Subagent,
     Summary,
+    Tokens,
     ToolUse,
     Undo,
     WrittenPlan,
 )
 from onward.redact import redact_answer
-from onward.sessions.account import checks, git_commands, phrases, salience, shell
-from onward.sessions.account.prose import brief, sentences, words
-from onward.sessions.account.salience import Weighed
+from onward.sessions.account import commands
+from onward.sessions.account.quoting import (
+    brief,
+    pasted_lines,
+    quote,
+    safe,
+    says_something,
+    sentences,
+    title_of,
+)
+from onward.system.files import is_within
 
-# How many events of a kind are kept. The latest few always are; past that, the lightest goes first.
-_KEPT = {"prompt": 100, "reply": 16, "remark": 24, "edit": 300, "check": 24, "commit": 100, "summary": 2}
-_KEPT |= {"plan": 4, "steps": 3, "removed": 50}
-_KEPT_OF_OTHERS = 12
-_LATEST = 8
-_STEPS = 40
-_SHORT_ANSWER = 70
-_TICK = 1e-5
-_DISORDER = 300  # an entry dated further back than this shows that the clock was wrong
+WORDS = ("reply", "remark")
+COMMANDS = ("command", "check", "commit", "push", "pull request")
+CALLS = (*COMMANDS, "edit", "tool", "subagent", "look")
+
+# How many of the latest events of a kind are kept. The first prompts are too: they say what it was all for.
+_KEPT = {"prompt": 300, "edit": 500, "reply": 30, "remark": 16, "tool": 40, "command": 30, "check": 20}
+_KEPT |= {"subagent": 30, "look": 30, "save": 30, "plan": 3, "summary": 2}
+_KEPT_OF_OTHERS = 6
+_FIRST_PROMPTS = 20
+_TRIM_EVERY = 100
+_MESSAGE_BYTES = 4000
+_DOCUMENT_BYTES = 8000
+_BARE_ANSWER = 30  # bytes
+_SHORT_REPLY = 120
+_LOOK_BACK = 60  # events, for the call that a result belongs to
 
 
 class Event(Record):
     """Something that happened in a session.
 
-    kind          text              detail                  state               sentences
-    prompt                          what it answers         the message's kind  the user's
-    reply, remark                                                               the agent's
-    plan          its title         its file                the verdict         its prose
-    steps         "Done 1 of 3."                                                the open ones
-    check         the command       its complaint or tally  as "failing test"
-    command       it, if it failed  what it ran
-    commit        its subject       its hash                what was staged
-    pull request  its number        "create" or "merge"
-    clean         the files that `git status` still listed
-    stop          how the session would have ended, had it ended there
-
-    A check's key is the folder that its script went to, and a queued prompt's is the message's.
-    Of edit, removed, staged, branch, stash, conflict, push, summary and woken, the name says all.
+    kind           text             detail             state
+    prompt         the user's       what it answers    the message's kind
+    reply          the agent's                         "question", "unprompted"
+    remark         the agent's, with more calls after it
+    edit           absolute path                       "deleted"
+    COMMANDS       the script       what it printed    "running", "passed", "failed"; empty if unknown
+    tool, look     name, subject    what it returned   "running", "failed"
+    subagent       its task                            "running"
+    plan           its prose        its title          "proposed", "accepted", "refused"
+    steps          "Done 1 of 3."
+    stop           the mark's kind
+    mode           "plan" or empty
+    save           the handoff's id, if it was printed
+    address        of a pull request that the host linked
+    Of branch, summary and woken, the name says all.
     """
 
+    kind: str
     time: float
     text: str = ""
     detail: str = ""
     state: str = ""
-    key: str = ""
-    sentences: Sequence[Weighed] = ()
-
-
-def text_of(event: Event) -> str:
-    """All that is kept of a message."""
-    return " ".join(sentence or "…" for sentence, _ in event.sentences)
+    key: str = ""  # the host's for a call or a queued prompt; a plan's file
+    purposes: Sequence[str] = ()  # of the checks that a command ran
+    pasted: int = 0  # how many lines of a prompt were pasted
+    steps: Sequence[str] = ()  # those still open
 
 
 class Digest:
-    """One session's events by kind, each list oldest first."""
+    """One session's events, oldest first, and what its transcript says of it."""
 
     def __init__(self, stored: dict[str, Any] | None = None) -> None:
         stored = stored or {}
-        self.events = {
-            kind: [Event(**each) for each in kept] for kind, kept in stored.get("events", {}).items()
-        }
+        self.events = [Event(**event) for event in stored.get("events", ())]
         self.about = About(**stored.get("about", {}))
+        self.links = [Link(**link) for link in stored.get("links", ())]  # to the sessions that it carries on
         self.folders: list[str] = stored.get("folders", [])  # all that it worked in: one may be excluded
-        self.here: str = stored.get("here", "")  # where its shell is, if that is not where it started
-        self.ran_in: str = stored.get("ran_in", "")  # the same, as the last command began
-        self.undone: list[list[float]] = stored.get("undone", [])
-        self.clock: float = stored.get("clock", 0)
+        self.here: str = stored.get("here", "")  # where its shell is
+        self.ran_in: str = stored.get("ran_in", "")  # where it was as the last command began
+        self.opening_title: str = stored.get("opening_title", "")  # from its first request or plan
+        self.undone: list[list[float]] = stored.get("undone", [])  # spans of time
+        self.context: int = stored.get("context", 0)  # tokens
+        self.resets_at: float = stored.get("resets_at", 0)  # of the limit that stopped it, if known
+        self.clock: float = stored.get("clock", 0)  # the time of its last entry
         self.inherited_until: float = stored.get("inherited_until", 0)  # of a fork: its copied history's end
+        self.inherited_from: float = stored.get("inherited_from", 0)  # and its start
+        self.logged: int = stored.get("logged", 0)
 
     def stored(self) -> dict[str, Any]:
         """The digest as plain values."""
-        events = {kind: [vars(event) for event in kept] for kind, kept in self.events.items()}
-        return {**vars(self), "events": events, "about": vars(self.about)}
+        events = [vars(event) for event in self.events]
+        links = [vars(link) for link in self.links]
+        return vars(self) | {"events": events, "links": links, "about": vars(self.about)}
 
-    def of(self, kind: str, since: float = 0) -> list[Event]:
-        """The events of a kind from some time on."""
-        return [event for event in self.events.get(kind, ()) if event.time >= since]
+    def of(self, *kinds: str) -> list[Event]:
+        """The events of these kinds."""
+        return [event for event in self.events if event.kind in kinds]
 
-    def last(self, kind: str) -> Event:
-        """The latest event of a kind, or an empty one."""
-        return kept[-1] if (kept := self.events.get(kind)) else Event(time=0)
+    def last(self, *kinds: str) -> Event:
+        """The latest event of these kinds, or an empty one."""
+        for event in reversed(self.events):
+            if event.kind in kinds:
+                return event
+        return Event(kind="", time=0)
 
     def add(self, entry: Entry) -> None:
         """Fold in the next entry of the session's own transcript."""
-        if isinstance(entry, About):
-            self._describe(entry)
-        elif isinstance(entry, Undo):
-            self.undone = [*self.undone[-50:], [entry.since, entry.time]]
-            self._keep_only(0, entry.since)
-        elif type(entry) in _HANDLERS:
-            time = entry.time  # type: ignore[union-attr]
-            # Hosts give many entries one time, and events are ordered by nothing else.
-            self.clock = self.clock + _TICK if self.clock - _DISORDER < time <= self.clock else time
-            if 0 < time < self.about.began:
-                self.inherited_until = self.clock
-            _HANDLERS[type(entry)](self, entry)
+        match entry:
+            case About():
+                self._about(entry)
+            case Link() if entry not in self.links:
+                self.links = [*self.links[-9:], entry]
+            case Tokens():
+                self.context = entry.context or self.context
+            case Undo():
+                self.undone = [*self.undone[-50:], [entry.since, entry.time]]
+                self._keep_only(0, entry.since)
+            case Message() | Command() | ToolUse() | Subagent() | Edit():
+                self._set_clock(entry.time)
+                self._add_exchange(entry)
+            case Plan() | WrittenPlan() | Summary() | PullRequest() | PlanMode() | Save() | Mark():
+                self._set_clock(entry.time)
+                self._add_state(entry)
+
+    def add_delegated(self, entry: Entry) -> None:
+        """Fold in an entry of a subagent, of whose work only the edits count."""
+        edits = []
+        if isinstance(entry, Edit):
+            edits = [entry]
+        elif isinstance(entry, Command) and entry.finished and not entry.failed:
+            edits = commands.Script(entry.text).edits(entry.time)
+        for edit in edits:
+            if not any(start <= edit.time < end for start, end in self.undone):
+                place = bisect(self.events, edit.time, key=lambda event: event.time)
+                self._insert(place, self._edit_event(edit, self.about.folder))
 
     def disinherit(self) -> None:
         """Drop what a fork copied from the session that it forked from."""
         self._keep_only(self.about.began, float("inf"))
-        self.inherited_until = 0
+        self.inherited_from = self.inherited_until = 0
+        self.about.title = ""
 
-    def add_delegated(self, entry: Entry) -> None:
-        """Fold in an entry of a subagent, of whose work only what changed the repository counts."""
-        if not isinstance(entry, Edit | Command) or any(a <= entry.time < b for a, b in self.undone):
-            return
-        clock, self.clock = self.clock, entry.time
-        if isinstance(entry, Edit):
-            self._log("edit", text=brief(entry.path, 400))
-        elif entry.finished and ("git " in entry.text or "gh " in entry.text):
-            self._log_git(
-                entry, shell.doing(shell.parse(entry.text)), ("staged", "commit", "push", "pull request")
-            )
-        self.clock = clock
+    def redact_again(self) -> None:
+        """For a digest that was folded under an earlier release's rules."""
+        self.opening_title, self.about.title = safe(self.opening_title), safe(self.about.title)
+        for event in self.events:
+            event.text, event.detail = safe(event.text), safe(event.detail)
+            event.steps = [safe(step) for step in event.steps]
 
-    def _describe(self, about: About) -> None:
-        known = self.about
-        known.began = max(known.began, about.began)
-        if about.branch and about.branch != known.branch:
-            known.branch = brief(about.branch, 200)
-            self._log("branch", text=known.branch)
-        known.folder = known.folder or about.folder
+    def _set_clock(self, time: float) -> None:
+        self.clock = time or self.clock
+        if 0 < time < self.about.began:
+            self.inherited_from = self.inherited_from or time
+            self.inherited_until = time
+
+    def _add_exchange(self, entry: Message | Command | ToolUse | Subagent | Edit) -> None:
+        match entry:
+            case Message(role="agent"):
+                self._words(entry)
+            case Message():
+                self._prompt(entry)
+            case Command():
+                self._command(entry)
+            case ToolUse():
+                self._tool_use(entry)
+            case Subagent():
+                self._subagent(entry)
+            case Edit():
+                self._turn_goes_on()
+                self._insert(len(self.events), self._edit_event(entry, self.here))
+
+    def _add_state(self, entry: Plan | WrittenPlan | Summary | PullRequest | PlanMode | Save | Mark) -> None:
+        match entry:
+            case Plan():
+                still_open = [brief(step.text, 160) for step in entry.steps if not step.done]
+                done = f"Done {len(entry.steps) - len(still_open)} of {len(entry.steps)}."
+                self._log("steps", text=done, steps=still_open[:40])
+            case WrittenPlan():
+                self._plan(entry)
+            case Summary():
+                self._log("summary", text=quote(entry.text, _DOCUMENT_BYTES))
+            case PullRequest():
+                self._log("address", text=brief(entry.url, 200))
+            case PlanMode():
+                self._log("mode", text="plan" if entry.on else "")
+            case Save():
+                self._log("save", text=brief(entry.handoff, 40))
+            case Mark(kind="woken"):
+                self._log("woken")
+            case Mark() if entry.kind != "compacted":
+                self._log("stop", text=entry.kind)
+                self.resets_at = entry.resets_at
+
+    def _about(self, about: About) -> None:
+        self.about.began = max(self.about.began, about.began)
+        if about.title:
+            self.about.title = brief(about.title, 200)
+        if about.branch and about.branch != self.about.branch:
+            self.about.branch = brief(about.branch, 200)
+            self._log("branch", text=self.about.branch)
         if about.folder:
-            self.here = about.folder * (about.folder != known.folder)
-        if about.folder and about.folder not in self.folders:
-            self.folders.append(about.folder)
-        known.title = brief(about.title, 200) if about.title else known.title
+            self.about.folder = self.about.folder or about.folder
+            self.here = about.folder
+            if about.folder not in self.folders:
+                self.folders.append(about.folder)
 
-    def _keep_only(self, start: float, end: float) -> None:
-        self.events = {kind: [e for e in kept if start <= e.time < end] for kind, kept in self.events.items()}
+    def _words(self, message: Message) -> None:
+        text = quote(message.text, _MESSAGE_BYTES)
+        state = "question" if message.kind == "question" else ""
+        # Short answers to a timer would pile up behind the real reply, so only the latest is kept.
+        if size(text) < _SHORT_REPLY and self.last(*WORDS, *CALLS, "prompt", "woken").kind == "woken":
+            state = state or "unprompted"
+            self.events = [each for each in self.events if (each.kind, each.state) != ("reply", "unprompted")]
+        self._log("reply", text=text, state=state)
 
-    def _message(self, message: Message) -> None:
-        if message.role == "agent":
-            self._log("remark", sentences=salience.of_report(message.text))
-            self._stop("asked" if message.kind == "question" else "replied")
-            return
-        question = message.about or text_of(self.last("remark"))
-        message = replace(message, text=redact_answer(message.text, question))
-        prompts = self.events.get("prompt", [])  # one that was queued comes again if it opens a turn
-        prompts[-4:] = [prompt for prompt in prompts[-4:] if not message.key or prompt.key != message.key]
-        if prompts and self._is_typed_again(prompts[-1], message):
-            prompts.pop()
-        replied = self._end_turn() if message.kind != "queued" else ()
-        about = _question_in(message.about) if message.kind == "answer" else brief(message.about, 160)
-        if message.kind == "said" and len(message.text) < _SHORT_ANSWER:
-            about = _answered(message.text, [sentence for sentence, _ in replied])
-        is_filler = message.kind in ("said", "queued") and not phrases.says_something(message.text)
-        state = "courtesy" if phrases.is_courtesy(message.text) else "filler"
-        self._log(
-            "prompt",
-            detail=about,
-            state=state if is_filler else message.kind,
-            sentences=salience.of_prompt(message.text),
-            key=message.key if message.kind == "queued" else "",
-        )
-        if number := git_commands.pull_request_in(message.text[:400]):
-            self._log("pull request", text=number)
-        self._stop("working")
+    def _prompt(self, message: Message) -> None:
+        before = self.last(*WORDS, *CALLS, "prompt")
+        typed = redact_answer(message.text, message.about or self.last(*WORDS).text)
+        text = quote(typed, _MESSAGE_BYTES)
+        detail = ""
+        if message.kind in ("answer", "refusal"):
+            detail = _last_question(quote(message.about, 1000))
+        elif size(text) <= _BARE_ANSWER and before.kind == "reply":
+            detail = _what_it_answers(text, before.text)
 
-    def _is_typed_again(self, earlier: Event, message: Message) -> bool:
-        """Whether a prompt says again, or at more length, one that has led to nothing yet."""
-        stop = self.last("stop").text
-        if stop in ("replied", "finished", "asked") or self.last("edit").time > earlier.time:
-            return False
-        before, now = words(text_of(earlier)), words(message.text[:4000])
-        reworded = len(before) // 5 if stop == "interrupted" else 0
-        is_alike = before[:3] == now[:3] and len(set(before) - set(now)) <= reworded
-        return is_alike and earlier.state == message.kind == "said"
-
-    def _end_turn(self) -> Sequence[Weighed]:
-        """What the agent said last, if it stopped there, was its reply. Returns that."""
-        remark = self.last("remark")
-        if self.last("stop").text not in ("replied", "finished") or remark.time <= self._turn_began():
-            return ()
-        self._insert("reply", self.events["remark"].pop())
-        return remark.sentences
-
-    def _turn_began(self) -> float:
-        return max(self.last("reply").time, self.last("prompt").time)
+        if message.key:  # one that was queued comes again if it opens a turn
+            self.events = [each for each in self.events if (each.kind, each.key) != ("prompt", message.key)]
+        if before.state == message.kind == "said" and text.startswith(before.text):  # sent again, at length
+            self.events = [each for each in self.events if each is not before]
+        if message.kind not in ("answer", "refusal") and not self.opening_title:
+            self.opening_title = title_of([typed])
+        key = message.key if message.kind == "queued" else ""
+        pasted = sum(part.strip().count("\n") + 1 for part in message.pasted) or pasted_lines(typed)
+        self._log("prompt", text=text, detail=detail, state=message.kind, key=key, pasted=pasted)
 
     def _command(self, command: Command) -> None:
-        self._stop("working")
+        script = commands.Script(command.text)
+        kind = script.kind()
+        call = self._call(kind, script.spelled(self.about.folder), command.key)
         if not command.finished:
             self.ran_in = self.here  # by the time of its result, the host tells where its `cd` led
             return
-        script = shell.parse(command.text)
-        steps = shell.doing(script)
-        results = checks.results(command, steps)
-        changed = shell.changed_files(script, self.ran_in, self.about.folder)
-        for kind, path in changed if results or not command.failed else ():
-            # An edit comes before whatever else the script did, such as to commit it.
-            self._insert(kind, Event(time=self.clock - _TICK / 2 * (kind == "edit"), text=brief(path, 400)))
-        folder = next((at for at, step in shell.in_folders(script) if steps and step is steps[-1]), "")
-        for text, state, detail in results:
-            self._log("check", text=text, state=state, detail=detail, key=brief(folder, 200))
-        # In a long script, or one that searches, a failure is most often only a probe that found nothing.
-        has_failed = command.failed and not results and 0 < len(steps) < 4 and "grep " not in command.text
-        failure = shell.script(command.text) if has_failed else ""
-        self._log("command", text=failure, detail=brief(",".join(map(shell.purpose, steps[:12])), 300))
-        self._log_git(command, steps)
+        call.state = script.verdict(command)
+        if script.checks:
+            call.purposes = script.purposes()
+        if kind != "look":
+            call.detail = commands.printed(command.output, last=3 if script.checks else 2)
+        if kind == "commit" and not command.failed:
+            call.detail = commands.commit_line(command.output) or call.detail
+        if script.checks or not command.failed:
+            for edit in script.edits(call.time):
+                self._insert(self.events.index(call), self._edit_event(edit, self.ran_in or self.here))
 
-    def _log_git(self, command: Command, steps: Sequence[shell.Step], kinds: Sequence[str] = ()) -> None:
-        if git_commands.is_in_scratch_folder(command.text, self.about.folder):
+        # A script may try something out in another repository.
+        folders = [os.path.join(self.about.folder, step.folder) for step in script.steps]
+        is_at_home = all(is_within(folder, self.about.folder) and "$" not in folder for folder in folders)
+        branch = commands.branch_in(command.output)
+        if branch and is_at_home and kind != "look" and "git " in script.text:
+            self._log("branch", text=brief(branch, 200))
+
+    def _tool_use(self, use: ToolUse) -> None:
+        if use.kind == "edit" and not use.failed:  # an Edit tells of it
+            self._turn_goes_on()
             return
-        for kind, text, detail in git_commands.deeds(command, steps):
-            if kind == "commit":
-                # A commit takes what was staged for it. Not having seen that, assume that it took everything.
-                staged = [event.text for event in self.of("staged", self.last("commit").time + _TICK / 2)]
-                taken = git_commands.EVERYTHING if git_commands.EVERYTHING in staged else " ".join(staged)
-                if not detail or all(detail != commit.detail for commit in self.of("commit")):
-                    self._log(kind, text=text, detail=detail, state=taken[:3000] or git_commands.EVERYTHING)
-            elif not kinds or kind in kinds:
-                self._log(kind, text=text, detail=detail)
+        subject = use.subject.replace(f"{self.about.folder}/", "") if self.about.folder else use.subject
+        kind = "look" if use.kind == "read" else "tool"
+        call = self._call(kind, brief(f"{use.tool} {subject}", 130), use.key)
+        if use.finished and kind == "tool":
+            call.state = "failed" if use.failed else ""
+            call.detail = brief(use.output, 130)
 
-    def _edit(self, edit: Edit) -> None:
-        self._log("edit", text=brief(edit.path, 400))
-        self._stop("working")
+    def _subagent(self, subagent: Subagent) -> None:
+        known = [event for event in self.of("subagent") if event.key == subagent.key]
+        call = known[-1] if known else self._call("subagent", brief(subagent.task, 130), subagent.key)
+        call.state = "" if subagent.finished else "running"
 
-    def _steps(self, plan: Plan) -> None:
-        still_open = [(brief(step.text, 120), 1.0) for step in plan.steps if not step.done]
-        done = f"Done {len(plan.steps) - len(still_open)} of {len(plan.steps)}."
-        self._log("steps", text=done if plan.steps else "", sentences=still_open[:_STEPS])
-        self._stop("working")
+    def _call(self, kind: str, text: str, key: str) -> Event:
+        """The event of a call: the one that awaits this result, or else a new one."""
+        for event in reversed(self.events[-_LOOK_BACK:]):
+            is_same = event.key == key if key else (event.text, event.state) == (text, "running")
+            if event.kind == kind and is_same and (key or kind != "look"):
+                return event
+        self._turn_goes_on()
+        return self._log(kind, text=text, key=key, state="running")
+
+    def _turn_goes_on(self) -> None:
+        """Some hosts log words before they know that a call follows. Such words were not the reply."""
+        before = self.last(*WORDS, *CALLS, "prompt", "woken")
+        if before.kind == "reply":
+            before.kind, before.state = "remark", ""
+
+    def _edit_event(self, edit: Edit, folder: str) -> Event:
+        path = edit.path
+        if os.name == "nt":  # Git Bash writes "D:/shop" as "/d/shop"
+            path = re.sub(r"^/(\w)/", lambda drive: f"{drive[1].upper()}:/", path)
+        path = clip(safe(os.path.normpath(os.path.join(folder, path))), 1000)
+        state = "deleted" if edit.deleted else ""
+        return Event(kind="edit", time=edit.time or self.clock, text=path, state=state)
 
     def _plan(self, plan: WrittenPlan) -> None:
+        """A plan comes again as it is rewritten or judged, and then only with what has changed."""
         earlier = self.last("plan")
-        self._log(
-            "plan",
-            text=brief(plan.title, 120) or earlier.text,
-            detail=brief(plan.file, 200) or earlier.detail,
-            state=plan.state,
-            sentences=salience.of_plan(plan.text) if plan.text else earlier.sentences,
-        )
-        self._stop("working" if plan.state == "accepted" else "asked")
+        title = brief(plan.title, 120) or earlier.detail
+        text = quote(plan.text, _DOCUMENT_BYTES) or earlier.text
+        file = brief(plan.file, 200)
+        if title == earlier.detail:
+            file = file or earlier.key
+        self.opening_title = self.opening_title or title_of([title])
+        self._log("plan", text=text, detail=title, state=plan.state, key=file)
 
-    def _summary(self, summary: Summary) -> None:
-        self._log("summary", sentences=salience.of_plan(summary.text))
+    def _keep_only(self, start: float, end: float) -> None:
+        self.events = [event for event in self.events if start <= event.time < end]
+        self.opening_title = title_of(prompt.text for prompt in self.of("prompt"))
 
-    def _pull_request(self, link: PullRequest) -> None:
-        number = str(link.number or git_commands.pull_request_in(link.url))
-        if number and number != self.last("pull request").text:
-            self._log("pull request", text=number)
+    def _log(self, kind: str, **values: Any) -> Event:
+        event = Event(kind=kind, time=self.clock, **{name: value for name, value in values.items() if value})
+        self._insert(len(self.events), event)
+        return event
 
-    def _mark(self, mark: Mark) -> None:
-        if mark.kind == "woken":
-            self._end_turn()
-            self._log("woken")
-        elif mark.kind != "compacted" and (mark.kind, self.last("stop").text) != ("finished", "asked"):
-            self._stop(mark.kind)
+    def _insert(self, place: int, event: Event) -> None:
+        self.events.insert(place, event)
+        self.logged += 1
+        if self.logged % _TRIM_EVERY == 0:
+            self._trim()
 
-    def _tool_use(self, _: ToolUse) -> None:
-        self._stop("working")
-
-    def _stop(self, how: str) -> None:
-        if self.last("stop").text != how:
-            self._log("stop", text=how)
-
-    def _log(self, kind: str, **fields: Any) -> None:
-        self._insert(kind, Event(time=self.clock, **{name: value for name, value in fields.items() if value}))
-
-    def _insert(self, kind: str, event: Event) -> None:
-        kept = self.events.setdefault(kind, [])
-        if kind in ("edit", "check"):  # an undo goes back to a prompt, so one for each turn is enough
-            began = self.last("prompt").time
-            kept[:] = [
-                each
-                for each in kept
-                if (each.text, each.key) != (event.text, event.key) or not began < each.time <= event.time
-            ]
-        kept.append(event)
-        if len(kept) > 1 and event.time < kept[-2].time and kind in ("edit", "commit", "staged", "push"):
-            kept.sort(key=lambda each: each.time)  # a subagent's come late
-        if len(kept) > _KEPT.get(kind, _KEPT_OF_OTHERS):
-            del kept[_least_needed(kind, kept)]
+    def _trim(self) -> None:
+        """Drop the oldest events of each kind. A file's edits count once in a turn, the unit of an undo."""
+        first_prompts = {id(prompt) for prompt in self.of("prompt")[:_FIRST_PROMPTS]}
+        counts: Counter[str] = Counter()
+        edited_in_turn: set[str] = set()
+        kept = []
+        for event in reversed(self.events):
+            if event.kind == "prompt":
+                edited_in_turn.clear()
+            elif event.kind == "edit":
+                if event.text in edited_in_turn:
+                    continue
+                edited_in_turn.add(event.text)
+            counts[event.kind] += 1
+            if counts[event.kind] <= _KEPT.get(event.kind, _KEPT_OF_OTHERS) or id(event) in first_prompts:
+                kept.append(event)
+        self.events = kept[::-1]
 
 
-_HANDLERS: dict[type, Any] = {
-    Message: Digest._message,
-    Command: Digest._command,
-    Edit: Digest._edit,
-    Plan: Digest._steps,
-    WrittenPlan: Digest._plan,
-    Summary: Digest._summary,
-    PullRequest: Digest._pull_request,
-    Mark: Digest._mark,
-    ToolUse: Digest._tool_use,
-}
-
-
-def _least_needed(kind: str, kept: Sequence[Event]) -> int:
-    if kind in ("prompt", "remark"):
-        older = range(kind == "prompt", len(kept) - _LATEST)  # the first prompt says what it was all for
-        return min(older, key=lambda index: _weight(kept[index], kind) * (1 + index / len(kept)))
-    if kind in ("edit", "check"):
-        latest = {event.text: index for index, event in enumerate(kept)}
-        return next((index for index, event in enumerate(kept) if latest[event.text] != index), 0)
-    return 0
-
-
-def _weight(event: Event, kind: str) -> float:
-    weights = [weight for _, weight in event.sentences]
-    if kind == "remark":
-        return sum(weights[:3])
-    return max(weights, default=0) * {"answer": 2, "refusal": 2, "filler": 0.2, "courtesy": 0}.get(
-        event.state, 1
-    )
-
-
-def _question_in(text: str) -> str:
+def _last_question(text: str) -> str:
     """The question itself, without what led up to it."""
-    found = sentences(text) or [""]
-    return brief(next((sentence for sentence in found if sentence.endswith(("?", "？"))), found[0]), 160)
+    questions = [sentence for sentence in sentences(text) if sentence.endswith(("?", "？"))]
+    question = questions[-1].rpartition("; ")[2] if questions else text
+    return clip(question, 160)
 
 
-def _answered(prompt: str, reply: Sequence[str]) -> str:
-    """What a short prompt such as "yes" or "option 2" refers to in the reply before it."""
-    said = words(prompt)
-    labels = [
-        word for word in said if len(word) == 1 and (word.isdigit() or "option" in said or len(said) == 1)
-    ]
-    chosen = [
-        next(
-            (
-                line
-                for line in reversed(reply)
-                if words(line.casefold().removeprefix("option"))[:1] == [label]
-            ),
-            "",
-        )
-        for label in labels[:3]
-    ]
-    if any(chosen):
-        return "; ".join(brief(line, 110) for line in chosen if line)
-    proposals = [sentence for sentence in reply[-2:] if salience.is_proposal(sentence)]
-    is_verdict = bool(said) and (
-        said[0] in ("yes", "yeah", "no", "nope", "y")
-        or (phrases.substance(prompt) < 2 and not phrases.is_question(prompt))
-    )
-    return brief(proposals[-1], 200) if proposals and is_verdict and not phrases.is_courtesy(prompt) else ""
+def _what_it_answers(prompt: str, reply: str) -> str:
+    """What a short prompt such as "yes" or "2" refers to in the reply before it, if that is plain."""
+    choice = re.fullmatch(r"(?i)(?:option )?(\d|[a-e])\W?", prompt)
+    if choice:
+        options = re.findall(rf"(?i)(?:^|[.:;?!] )((?:option )?{choice[1]}[.):] [^;]+?)(?=[;.] |$)", reply)
+        if options:
+            return clip(options[-1], 160)
+    ending = sentences(reply)[-2:]
+    if any(sentence.endswith(("?", "？")) for sentence in ending):
+        return _last_question(" ".join(ending))
+    if ending and not says_something(prompt):
+        return clip(ending[-1].rpartition("; ")[2], 100)
+    return ""

@@ -1,15 +1,13 @@
-"""Work that a session never saved."""
+"""Sessions as the briefing, `status` and `show` take them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from onward.model.ids import unsaved_id
 from onward.model.record import Record
 from onward.model.text import size
 from onward.model.transcript import Ending
-from onward.model.wording import inert
-
-# Its place in the account, its line's label, the number of the message that it is from, its text,
-# and the place of a passage without which it would mislead, or -1.
-Passage = tuple[int, str, int, str, int]
+from onward.sessions.account.card import Card
+from onward.sessions.account.telling import Line, fit_lines
 
 ENDINGS = {
     "limit": "hit its usage limit",
@@ -20,18 +18,12 @@ ENDINGS = {
     "closed": "closed without saving",
     "running": "still running elsewhere",
 }
-
-
 _NOT_READ = "\n  Its transcript has not been read to the end, so later work is missing here."
-
-
-_SEPARATORS = dict.fromkeys(("Uncommitted", "Committed", "Edited"), ", ") | dict.fromkeys(
-    ("Steps", "Git", "Failing", "Passed"), "; "
-)
+_FILES_LISTED = 20
 
 
 class Unsaved(Record):
-    """Work that a session did after its last save, recovered from its transcript and redacted."""
+    """Work that a session did after its last note, recovered from its transcript and redacted."""
 
     id: str
     host: str
@@ -40,9 +32,10 @@ class Unsaved(Record):
     ending: Ending
     branch: str = ""
     folder: str = ""  # where it started; known only for a session that is shown by itself
+    context: int = 0  # the tokens that reopening it would load; likewise
     title: str = ""
     finished: bool = False  # it left nothing for a successor
-    outcome: str = ""  # of finished work: "committed" or "PR #209"
+    outcome: str = ""  # "committed"; or, if a note covers it, "saved" or "uncommitted"
     is_whole: bool = True  # its transcript has been read to the end
     first_request: str = ""
     last_request: str = ""  # the last that says something, not a bare "yes"
@@ -51,7 +44,7 @@ class Unsaved(Record):
     plan: Sequence[str] = ()  # open steps
     files: Sequence[str] = ()  # relative to the project where they are inside it
     failing_command: str = ""
-    passages: Sequence[Passage] = ()  # all that could be told, the most needed first
+    lines: Callable[[], Sequence[Line]] = tuple  # its account, which is only made if it is shown
 
 
 class Recovery(Record):
@@ -59,6 +52,9 @@ class Recovery(Record):
 
     unsaved: Sequence[Unsaved] = ()  # other sessions' unfinished work, the most pressing first
     finished: Sequence[Unsaved] = ()  # newest first
+    saved: Sequence[Unsaved] = ()  # sessions that a note covers, but whose files are still uncommitted
+    latest: Unsaved | None = None  # the last session on this branch or work tree, finished or not
+    is_midway: bool = False  # the last session that did any work here is unfinished
     own: Unsaved | None = None  # the briefed session's own, after a compaction
     recent: Sequence[str] = ()  # titles of the last three sessions that did any work
     problems: Sequence[str] = ()  # transcripts that could not be read
@@ -70,51 +66,33 @@ class Recovery(Record):
 
     @property
     def earlier(self) -> list[str]:
-        """The recent titles that no notice and no finished session shows."""
-        return [title for title in self.recent if all(work.title != title for work in self.sessions)]
+        """The recent titles that no other line shows."""
+        shown = {work.title for work in [*self.sessions, self.latest] if work}
+        return [title for title in self.recent if title not in shown]
+
+
+def work_of(card: Card, ending: Ending) -> Unsaved:
+    """A session as far as its card tells."""
+    return Unsaved(
+        id=unsaved_id(card.host, card.session),
+        host=card.host,
+        session=card.session,
+        time=card.time,
+        ending=ending,
+        branch=card.branch,
+        title=card.title,
+        is_whole=bool(card.stamp),
+        first_request=card.first_request,
+        last_request=card.last_request,
+        last_reply=card.last_reply,
+        plan=card.steps,
+        files=list(card.edits)[:_FILES_LISTED],
+        failing_command=card.failing_command,
+    )
 
 
 def account(work: Unsaved, limit: int, heading: str) -> str:
-    """As many whole passages as fit under a heading, in the order in which things happened."""
-    heading += "" if work.is_whole else _NOT_READ
-    chosen = _choose(work.passages, limit - size(heading))
-    while True:
-        in_order = sorted(chosen)
-        body = "".join(
-            _glue(before, passage) + passage[3]
-            for before, passage in zip([None, *in_order], in_order, strict=False)
-        )
-        text = "\n  ".join([heading, *map(inert, body.split("\n")[1:])])
-        if size(text) <= limit or not chosen:  # making it inert may have added a little
-            return text
-        chosen.pop()
-
-
-def _choose(passages: Sequence[Passage], room: int) -> list[Passage]:
-    chosen: list[Passage] = []
-    by_place: dict[int, Passage] = {}
-    for passage in passages:
-        place, _, _, text, needs = passage
-        if len(text) >= room or (needs >= 0 and needs not in by_place):
-            continue
-        before = by_place.get(max((other for other in by_place if other < place), default=-1))
-        after = by_place.get(min((other for other in by_place if other > place), default=-1))
-        cost = size(_glue(before, passage) + text)
-        cost += size(_glue(passage, after)) - size(_glue(before, after)) if after else 0
-        if cost <= room:
-            room -= cost
-            by_place[place] = passage
-            chosen.append(passage)
-    return chosen
-
-
-def _glue(before: Passage | None, passage: Passage) -> str:
-    """What stands between two passages."""
-    place, label, message = passage[:3]
-    if not before or before[1] != label:
-        return f"\n  {label}: "
-    if before[2] != message:
-        return _SEPARATORS.get(label.partition(" ")[0], " | ")
-    if before[0] + 1 != place:
-        return " … "
-    return " " if before[3][-1] in ".:;?!…—。！？" else "; "
+    """A session's account under a heading, in at most `limit` bytes."""
+    if not work.is_whole:
+        heading += _NOT_READ
+    return heading + fit_lines(work.lines(), limit - size(heading))

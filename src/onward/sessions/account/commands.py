@@ -1,0 +1,225 @@
+"""Reading a shell command: what kind it is, which files it names as written, and what it printed."""
+
+import posixpath
+import re
+from itertools import pairwise
+
+from onward.model.record import Record
+from onward.model.text import one_line, word_set
+from onward.model.transcript import Command, Edit
+from onward.sessions.account.quoting import GAP, safe, shorten
+
+_LONGEST_SCRIPT = 6000
+_WORD = r"""(?:"(?:\\.|[^"\\])*+"|'[^']*+'|\\.|[^\s;&|()<>"'\\])++"""
+_TOKEN = rf"(?s)&&|\|\||\$\(|[;&|\n()]|\d?[<>]+|{_WORD}"
+_OPERATORS = ("&&", "||", ";", "&", "|", "\n")
+_BEFORE_PROGRAM = r"(?s)\w+=.+|do|then|else|if|while|\{"
+# Programs that change nothing unless their output is redirected, and the shell's own words.
+_LOOKING = word_set("""
+    cd ls cat head tail grep rg find fd sed awk wc echo printf which test [ diff sort stat pwd nl true tee jq
+    set export source sleep for done fi cut tr uniq xargs tree }
+""")
+_GIT_LOOKING = r"git (?:-C \S+ |--no-pager )*(?:status|diff|log|show|blame|grep|rev-parse|ls-files)\b"
+_GIT_KINDS = {
+    "pull request": r"(?:gh pr|glab mr) (?:create|merge|close)\b",
+    "push": r"git (?:-[Cc] \S+ )*push\b",
+    "commit": r"git (?:-[Cc] \S+ )*commit\b",
+}
+_CHECKS = {
+    "test": "tests?|pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|gotestsum|nextest|e2e",
+    "types": "typecheck|type-check|tsc|mypy|pyright",
+    "lint": "lint|check|verify|vet|clippy|ruff|eslint|biome|golangci|flake8|rubocop|shellcheck|pre-commit",
+    "build": "build|compile|xcodebuild",
+}
+_NEVER_CHECKS = _LOOKING | word_set("git gh rm mv cp mkdir touch chmod kill pkill pgrep curl open")
+_NO_RUN = word_set("install add --version --help --list --collect-only --no-run")
+_ERROR_LINE = (
+    r"\b(?:FAIL|FAILED|FAILURE|ERROR)\b|ERR!|\b(?:error|fatal|panic)(?::|\[| TS)|\w(?:Error|Exception)\b:"
+    r"|\b[1-9]\d* (?:tests? )?(?:fail|error|issue|problem)|(?i:fail(?:ed|ures)?:? +[1-9])|\.Failed"
+    r"|^(?:[✖✗×●]|not ok |\(fail\)|npm error|E  )|^\S+:\d+:\d+: "
+)
+_KILLED = (124, 130, 137, 143)  # exit codes of a timeout or a signal
+
+
+class Step(Record):
+    """One simple command of a script."""
+
+    words: list[str]
+    folder: str  # where the script's own `cd` has led by then; empty before any
+    then: str = ""  # the operator that follows it
+
+
+class Script:
+    """A command line, split into steps. The bodies of here-documents are left out."""
+
+    def __init__(self, command: str) -> None:
+        wrapped = re.fullmatch(r"(?s)(?:\S*/)?(?:ba|z)?sh -l?c '([^']*)'", command)
+        self.text = _without_documents(wrapped[1] if wrapped else command)
+        self.steps = _split(self.text)
+        self.checks = [step for step in self.steps if _purpose(step)]
+
+    def kind(self) -> str:
+        """One of "check", "pull request", "push", "commit", "look" and "command"."""
+        lines = [" ".join(step.words) for step in self.steps]
+        for kind, pattern in _GIT_KINDS.items():
+            if any(re.match(pattern, line) for line in lines):
+                return kind
+        if self.checks:
+            return "check"
+        for step, line in zip(self.steps, lines, strict=True):
+            if _written_by(step) or not (step.words[0] in _LOOKING or re.match(_GIT_LOOKING, line)):
+                return "command"
+        return "look"
+
+    def purposes(self) -> list[str]:
+        """What its checks are for, of "test", "types", "lint" and "build"."""
+        return sorted(set(map(_purpose, self.checks)))
+
+    def spelled(self, folder: str) -> str:
+        """The script on one line, with paths from the session's folder."""
+        text = re.sub(r"\$\(cat <<\S+\s+\)", "…", self.text).replace("\n", "; ")
+        if folder:
+            text = re.sub(rf"""^cd ["']?{re.escape(folder)}/?["']? *(?:&&|;) *""", "", text)
+            text = text.replace(f"{folder}/", "")
+        return shorten(one_line(safe(text)), 150)
+
+    def verdict(self, command: Command) -> str:
+        """What the exit code proves: "passed" or "failed", or nothing if it may be another step's."""
+        if command.exit_code is None or command.exit_code in _KILLED or not self.steps:
+            return ""
+        judged = self.checks or self.steps[-1:]
+        if command.exit_code:
+            return "failed" if judged[-1] is self.steps[-1] and judged[-1].words[0] not in _LOOKING else ""
+        first = self.steps.index(judged[0])
+        is_chained = all(step.then == "&&" for step in self.steps[first:-1]) and self.steps[-1].then != "&"
+        may_be_skipped = any(step.then in ("||", "$(") for step in self.steps[:first])
+        if not is_chained or may_be_skipped or judged[0].words[0] == "!":
+            return ""
+        # A wrapper script can swallow a failure, so a complaint leaves the reader to judge.
+        return "" if _error_lines(_lines(command.output)) else "passed"
+
+    def edits(self, time: float) -> list[Edit]:
+        """The files that it wrote text to, edited in place or removed, as far as it spells them out."""
+        edits = []
+        for step in self.steps:
+            is_removal = step.words[0] == "rm" or step.words[:2] == ["git", "rm"]
+            names = _operands(step.words[step.words.index("rm") :]) if is_removal else _written_by(step)
+            for name in names:
+                path = posixpath.join(step.folder, name.strip("\"'"))
+                if re.search(r".[./]", name) and not re.search(r"[$*?{`]|^~|^/dev/", path):
+                    edits.append(Edit(time=time, path=path, deleted=is_removal))
+        return edits
+
+
+def printed(output: str, last: int = 3) -> str:
+    """An output's first error-like lines and its last lines, redacted."""
+    lines = _lines(safe(output))
+    ending = lines[-last:]
+    errors = _error_lines(lines[:-last])[:2]
+    parts = [" / ".join(map(_short_line, group)) for group in (errors, ending) if group]
+    return GAP.join(parts)
+
+
+def commit_line(output: str) -> str:
+    """Git's "[main 1a2b3c4] Subject" for the last commit in an output."""
+    found: list[str] = re.findall(r"(?m)^\[.{1,200} [0-9a-f]{7,40}\] .*", safe(output))
+    return _short_line(found[-1]) if found else ""
+
+
+def branch_in(output: str) -> str:
+    """The branch that git last said it had switched to or committed on."""
+    pattern = r"(?m)^Switched to (?:a new )?branch '(.+)'|^\[(\S+) [0-9a-f]{7,40}\] "
+    found = re.findall(pattern, output)
+    return "".join(found[-1]) if found else ""
+
+
+def _lines(output: str) -> list[str]:
+    lines = map(one_line, output.split("\n"))
+    return [line for line in lines if re.search(r"\w", line) and not line.startswith("Exit code ")]
+
+
+def _error_lines(lines: list[str]) -> list[str]:
+    passing = ("✓", "✔", "ok ", "(pass)", "PASS", "--- PASS", "=== RUN")  # a test's name can hold any word
+    return [line for line in lines if not line.startswith(passing) and re.search(_ERROR_LINE, line[:400])]
+
+
+def _short_line(line: str) -> str:
+    """What tells one long path from another is its end."""
+    line = re.sub(r"(?<![\w:/.])(?:[A-Z]:)?(?:[/\\]?[\w.@-]++[/\\]){4,}+", "…/", line[:1000])
+    return shorten(re.sub(r"([-=_.─━*])\1{3,}", r"\1\1\1", line), 150)
+
+
+def _without_documents(command: str) -> str:
+    lines = []
+    terminator = ""
+    for line in map(str.strip, command.replace("\\\n", " ").split("\n")):
+        if terminator:
+            if line == terminator:
+                terminator = ""
+        elif line and not line.startswith("#"):
+            lines.append(line)
+            opener = re.search(r"""(?<!<)<<-? *["']?(\w+)""", line)
+            terminator = opener[1] if opener else ""
+    text = re.sub(r" ?\d?>&\d", "", "\n".join(lines)).replace("&>", ">")
+    if len(text) > _LONGEST_SCRIPT:  # the step that stands for the rest hides any exit code
+        return text[:_LONGEST_SCRIPT].rpartition(" ")[0] + "; …"
+    return text
+
+
+def _split(script: str) -> list[Step]:
+    steps: list[Step] = []
+    words: list[str] = []
+    folder = ""
+    for token in [*re.findall(_TOKEN, script.replace("$(", " $( ")), ""]:
+        if token in (*_OPERATORS, "$(", "$", ""):
+            if words:
+                steps.append(Step(words=words, folder=folder, then="$(" if token == "$" else token))
+            if words[:1] == ["cd"]:
+                target = words[1].strip("\"'") if words[1:] else "~"
+                folder = posixpath.normpath(posixpath.join(folder, target))
+            words = []
+        elif token not in ("(", ")") and (words or not re.fullmatch(_BEFORE_PROGRAM, token)):
+            words.append(token)
+    return steps
+
+
+def _purpose(step: Step) -> str:
+    if step.words[0] in _NEVER_CHECKS or not _NO_RUN.isdisjoint(step.words):
+        return ""
+    names = [word.rpartition("/")[2] for word in step.words if word[0] not in "-\"'"]
+    if "--test" in step.words:
+        return "test"
+    if names == ["make"]:
+        return "build"
+    for name in names[:7]:
+        if re.match(r"\d?[<>]", name):
+            break
+        for purpose, pattern in _CHECKS.items():
+            if re.match(rf"(?:run[-_])?(?:{pattern})(?:$|[-:_.])", name):
+                return purpose
+    return ""
+
+
+def _written_by(step: Step) -> list[str]:
+    """Another program's redirected output is a log, and so is what `tee` gets through a pipe."""
+    program = step.words[0]
+    if program in ("cat", "echo", "printf"):
+        return [word for before, word in pairwise(step.words) if before in (">", ">>")][:1]
+    if program == "tee" and "<<" in step.words:
+        return _operands(step.words)[:1]
+    is_in_place = any(re.match(r"-[0Ep]*i|--in-place", word) for word in step.words)
+    if program in ("sed", "perl") and is_in_place:
+        scripts = max(step.words.count("-e"), 1)
+        return _operands(step.words)[scripts:]
+    return []
+
+
+def _operands(words: list[str]) -> list[str]:
+    """A step's arguments up to any redirection, without options and empty ones."""
+    operands = []
+    for word in words[1:]:
+        if re.match(r"\d?[<>]", word):
+            break
+        if word[0] != "-" and word.strip("\"'"):
+            operands.append(word)
+    return operands

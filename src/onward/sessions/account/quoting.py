@@ -1,0 +1,149 @@
+"""Quoting what was said: redacted, on one line, and shortened by position and length alone."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from onward.model.text import clip, one_line, printable, size
+from onward.redact import redact
+
+GAP = " … "
+_OPENING_READ = 16_000  # characters; of a longer text, only both ends are read
+_ENDING_READ = 6000
+_LONGEST_RUN = 6  # lines of code or output that are quoted whole
+_TITLE_BYTES = 64
+_SENTENCE_END = r"(?<=[.!?])(?<!\d\.)\s+|(?<=[。！？])"
+_BULLET = r"\s*(?:[-*+•]|\d+[.)])\s+"
+# An indent, a time, a log level, a shell's prompt, an exception's name, or a place in a file.
+_OUTPUT_OPENING = (
+    r"\s\s|\t|\[|\d+[-:/]\d|[$❯➜⎿⏺>] |(?:\w+ )?(?:[A-Z]{3,}[:!\]]|WARN\b)|[\w.]+(?:Error|Warning):|\S+:\d+:"
+)
+
+
+def safe(text: str) -> str:
+    """As much as is worth reading, redacted. It is cut between words: half a secret would pass unseen."""
+    if len(text) > _OPENING_READ + _ENDING_READ:
+        opening = text[:_OPENING_READ].rpartition(" ")[0] or text[:_OPENING_READ]
+        ending = text[-_ENDING_READ:].partition(" ")[2]
+        text = f"{opening}\n…\n{ending}"
+    return redact(printable(re.sub(r"\r\n?", "\n", text)))
+
+
+def brief(text: str, limit: int) -> str:
+    """The start of a text, redacted and on one line."""
+    return clip(one_line(safe(text)), limit)
+
+
+def quote(markdown: str, limit: int) -> str:
+    """A message on one line, without its markup, and with only the ends of long code or output."""
+    lines = []
+    for is_output, run in _runs(safe(markdown)):
+        if is_output and len(run) > _LONGEST_RUN:
+            lines += [*run[:2], "…", *run[-2:]]
+        else:
+            lines += run
+    text = ""
+    for line in map(_without_markup, lines):
+        if text and line:
+            text += "; " if text[-1].isalnum() and line != "…" else " "
+        text += line
+    return shorten(redact(one_line(text)), limit)  # markup can hide a secret from the first redaction
+
+
+def pasted_lines(message: str) -> int:
+    """How many lines a message has, if much of it is a program's output. Else 0."""
+    lines = 0
+    output = 0
+    for is_output, run in _runs(message[:_OPENING_READ]):
+        lines += len(run)
+        if is_output:
+            output += len(run)
+    if output < 3 or output < 0.4 * lines:
+        return 0
+    return message.strip().count("\n") + 1
+
+
+def shorten(text: str, limit: int, opening_share: float = 0.6) -> str:
+    """Both ends of a text in `limit` bytes, cut between sentences where that loses little."""
+    encoded = text.encode(errors="replace")
+    if len(encoded) <= limit:
+        return text
+    room = limit - size(GAP)
+    if room < 60:
+        return clip(text, limit)
+    opening = encoded[: int(room * opening_share)].decode(errors="ignore")
+    opening = opening[: max(_breaks(opening, 0.7, 1), default=len(opening))].rstrip(" …")
+    ending = encoded[size(opening) - room :].decode(errors="ignore")
+    ending = ending[min(_breaks(ending, 0, 0.3), default=0) :].lstrip(" …")
+    return f"{opening}{GAP}{ending}".strip()
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of a text that is on one line."""
+    return [sentence for sentence in re.split(_SENTENCE_END, text) if sentence]
+
+
+def says_something(text: str) -> bool:
+    """Whether a prompt is longer than "yes", "q" or "continue". Some scripts put no spaces between words."""
+    words = text.split(maxsplit=1)
+    return len(words) > 1 or len(text) > 12 or (len(text) > 4 and not text.isascii())
+
+
+def title_of(candidates: Iterable[str]) -> str:
+    """A few words to know a session by: the opening of the first of these texts that says something."""
+    for candidate in candidates:
+        prose = [run for is_output, run in _runs(safe(candidate[:2000])) if not is_output]
+        text = quote("\n".join(prose[0]) if prose else candidate, 2000)
+        text = re.sub(r"\S{20,}/([^\s/]+/[^\s/]+)", r"\1", text)  # addresses differ at their ends
+        title = ""
+        for sentence in sentences(text):
+            title = f"{title} {sentence}".strip()
+            if size(title) >= 15:
+                break
+        if says_something(title):
+            return clip(title, _TITLE_BYTES).rstrip(".:")
+    return ""
+
+
+def _runs(text: str) -> list[tuple[bool, list[str]]]:
+    """The lines in runs, each with whether it is code or output rather than prose."""
+    marked = []
+    is_fenced = False
+    for line in text.split("\n"):
+        if line.lstrip().startswith("```") and line.count("```") == 1:
+            is_fenced = not is_fenced
+        elif line.strip():
+            marked.append((is_fenced or _looks_like_output(line), line))
+    runs = groupby(marked, key=lambda pair: pair[0])
+    return [(is_output, [line for _, line in run]) for is_output, run in runs]
+
+
+def _looks_like_output(line: str) -> bool:
+    if re.match(rf"{_BULLET}|#+ |\|.*\|\s*$", line):
+        return False
+    if re.match(_OUTPUT_OPENING, line):
+        return True
+    letters = sum(map(str.isalpha, line[:200]))
+    return letters < 0.75 * len(line[:200].replace(" ", ""))
+
+
+def _without_markup(line: str) -> str:
+    line = line.strip()
+    if re.fullmatch(r"[-|:=_* ]+", line):  # a rule, or the line under a table's head
+        return ""
+    if re.match(r"#+ ", line):
+        line = line.lstrip("# ").rstrip(":") + ":"
+    line = re.sub(r"^[-*+•] ", "", line.strip("| "))
+    line = re.sub(r"\[([^][]{1,200})\]\((?!http)[^)]{1,500}\)", r"\1", line)
+    line = re.sub(r"\*\*(?=[^\s/*])([^*]{1,500})\*\*", r"\1", line)
+    return line.replace("`", "")
+
+
+def _breaks(text: str, start: float, end: float) -> list[int]:
+    """Where sentences part within this share of a text, or failing that where words do."""
+    for pattern in (rf"{_SENTENCE_END}|(?<=;) ", " "):
+        places = [found.start() for found in re.finditer(pattern, text)]
+        places = [place for place in places if start * len(text) <= place <= end * len(text)]
+        if places:
+            return places
+    return []

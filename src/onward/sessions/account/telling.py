@@ -1,0 +1,314 @@
+"""Telling a session: its lines in order, and how they share a number of bytes."""
+
+import os
+from collections.abc import Sequence
+from itertools import groupby
+
+from onward.model.record import Record
+from onward.model.text import clip, count, size
+from onward.model.wording import inert
+from onward.sessions.account.card import Stretch
+from onward.sessions.account.digest import CALLS, COMMANDS, WORDS, Event
+from onward.sessions.account.quoting import brief, shorten
+from onward.sessions.account.work_trees import Files
+from onward.system.user_dirs import home
+
+AGENTS_PARTS = ("last words", "reply", "remark", "earlier remark", "earlier reply")
+_ALL = 10_000
+# Room is dealt out in rounds. In each, the lines of a part may grow to so many bytes, the latest first.
+_ROUNDS: Sequence[dict[str, int]] = (
+    {"last request": 100, "last words": 120, "first request": 100, "warning": 200, "uncommitted": 60},
+    {"last words": 300, "last request": 300, "calls": 300, "failure": 300, "steps": 200, "plan": 200},
+    {"first request": 240, "uncommitted": 160, "reply": 300, "opening summary": 400, "commits": 130},
+    {"answer": 100, "request": 70},
+    {"answer": 150, "request": 110, "check": 220, "files": 120, "remark": 200},
+    {"last words": 900, "last request": 800, "calls": 600, "failure": 500, "steps": 500, "request": 250},
+    {"answer": 300, "first request": 600, "reply": 800, "plan": 900, "opening summary": 1200, "files": 260},
+    {"request": 600, "last words": 2000, "remark": 500, "uncommitted": 400, "commits": 300, "old plan": 500},
+    {"last request": 2000, "first request": 1500, "plan": 2200, "reply": 1500, "check": 400},
+    {"request": 1500, "answer": 800, "earlier remark": 250, "earlier reply": 350, "summary": 800},
+    {"last words": _ALL, "last request": _ALL, "first request": _ALL, "request": _ALL, "answer": _ALL},
+    {"plan": _ALL, "opening summary": _ALL, "steps": _ALL, "calls": 1500, "reply": _ALL, "remark": 1500},
+    {"earlier reply": 900, "old plan": 2500, "summary": 2500, "files": 800},
+)
+# Of a line that is cut, the share that its opening gets. Lists keep their start, and calls their end.
+_OPENING_SHARES = {"calls": 0.25, "last words": 0.5}
+_LISTS = ("uncommitted", "files", "commits", "steps", "plan", "old plan")
+_SHORTEST = 60  # bytes; a line cut shorter says too little
+_LAST_REMARKS = 3
+_PASSING_REMARK = 100  # bytes; an earlier one this short only announced a call
+_EARLIER_REPLIES = 6
+_LEFT_OUT = "(Left out: {} of your messages.)"
+
+
+class Line(Record):
+    """One line of an account."""
+
+    part: str  # which decides its room
+    label: str
+    text: str
+    time: float = 0
+
+
+def lines_of(stretch: Stretch, files: Files, *, with_summary: bool = True) -> list[Line]:
+    """All that could be told: the conversation in order, and then the state of things."""
+    calls = stretch.after(stretch.last(*WORDS), *CALLS)
+    told = [*_users_words(stretch), *_agents_words(stretch), *_plan(stretch)]
+    summary = stretch.last("summary")
+    if summary and with_summary:
+        is_opening = stretch.requests_after(summary) == len(stretch.requests)
+        part = "opening summary" if is_opening else "summary"
+        told.append((summary, Line(part=part, label="Its summary up to here", text=summary.text)))
+    if calls:
+        label = "Then did" if stretch.last(*WORDS) else "Did"
+        told.append((calls[-1], Line(part="calls", label=label, text=_calls_text(calls))))
+    told.sort(key=lambda pair: stretch.place(pair[0]))
+    for event, line in told:
+        line.time = event.time
+    lines = [line for _, line in told]
+    lines += _open_work(stretch)
+    lines += _checks(stretch, calls)
+    lines += _files(stretch, files, calls)
+    return lines
+
+
+def fit_lines(lines: Sequence[Line], room: int) -> str:
+    """The lines in so many bytes, each on a new line and indented. Old and long ones give way first."""
+    labels = [f"\n  {inert(line.label)}: " for line in lines]
+    texts = [inert(line.text) for line in lines]
+    of_user = [place for place, line in enumerate(lines) if line.part in ("request", "answer")]
+    if of_user:
+        room -= size(f"\n  {_LEFT_OUT.format(len(of_user))}")
+    shown = [""] * len(lines)
+    for limits in _ROUNDS:
+        for part, limit in limits.items():
+            for place in reversed(range(len(lines))):
+                if lines[place].part != part or shown[place] == texts[place]:
+                    continue
+                spent = size(labels[place] + shown[place]) if shown[place] else 0
+                allowed = min(limit, room + spent - size(labels[place]))
+                if allowed > size(shown[place]) and allowed >= min(size(texts[place]), _SHORTEST):
+                    shown[place] = _cut(texts[place], allowed, lines[place].part)
+                    room -= size(labels[place] + shown[place]) - spent
+
+    printed = [label + text if text else "" for label, text in zip(labels, shown, strict=True)]
+    left_out = [place for place in of_user if not shown[place]]
+    if left_out and any(shown):
+        printed[left_out[0]] = f"\n  {_LEFT_OUT.format(len(left_out))}"
+    return "".join(printed)
+
+
+def _cut(text: str, limit: int, part: str) -> str:
+    if part in _LISTS:
+        return clip(text, limit)
+    return shorten(text, limit, _OPENING_SHARES.get(part, 0.6))
+
+
+def _users_words(stretch: Stretch) -> list[tuple[Event, Line]]:
+    prompts = stretch.of("prompt")
+    requests = stretch.requests
+    if not requests:  # after a note, the work goes on from the request before it
+        requests = Stretch(stretch.digest).requests[-1:]
+        prompts = requests + prompts
+    lines = [_prompt_line(prompt) for prompt in prompts]
+    for prompt, line in zip(prompts, lines, strict=True):
+        is_first = any(prompt is request for request in requests[:1])
+        is_last = prompt is prompts[-1] or any(prompt is request for request in requests[-1:])
+        if is_first or is_last:
+            line.part = "last request" if is_last else "first request"
+        if line.label == "You said" and (is_first or prompt is prompts[-1]):
+            line.label = "Asked" if is_first else "Last asked"
+    return list(zip(prompts, lines, strict=True))
+
+
+def _prompt_line(prompt: Event) -> Line:
+    part, label, text = "request", "You said", prompt.text
+    if prompt.state == "answer":
+        part, label = "answer", "You chose"
+        question = clip(prompt.detail, 110)
+        text = f"{question} {text}" if question.endswith(("?", "？")) else f"{question} → {text}"
+    elif prompt.state == "refusal":
+        part, label = "answer", f"You said (refusing {clip(prompt.detail, 50) or 'a call'})"
+    elif prompt.state == "goal":
+        part, label = "first request", "You set the goal"
+    elif prompt.pasted:
+        label = f"You pasted {count(prompt.pasted, 'line')}"
+    elif prompt.detail:
+        label = f'You said (to "{clip(prompt.detail, 120)}")'
+    return Line(part=part, label=label, text=text)
+
+
+def _agents_words(stretch: Stretch) -> list[tuple[Event, Line]]:
+    """Its last words, the remarks that led up to them, and the replies before."""
+    words = [event for event in stretch.of(*WORDS) if event.text]
+    if not words:
+        return []
+    *earlier, last = words
+    told = []
+    if last.state == "unprompted" and earlier:
+        told.append((last, Line(part="reply", label="Said later, unprompted", text=last.text)))
+        last = earlier.pop()
+    label = "Replied" if stretch.after(last, "prompt") else "Last said"
+    told.append((last, Line(part="last words", label=label, text=last.text)))
+
+    replies = [event for event in earlier if event.kind == "reply" and not event.state]
+    for age, reply in enumerate(reversed(replies[-_EARLIER_REPLIES:])):
+        part = "earlier reply" if age else "reply"
+        told.append((reply, Line(part=part, label="Replied", text=reply.text)))
+
+    since = stretch.place(replies[-1]) if replies else -1
+    remarks = [event for event in earlier if event.kind == "remark" and stretch.place(event) > since]
+    # A reply sums up its turn, and may overrule what was said on the way.
+    if last.kind == "reply" and stretch.stop() in ("finished", "replied"):
+        remarks = [remark for remark in remarks if size(remark.text) > size(last.text)]
+    for age, remark in enumerate(reversed(remarks)):
+        if age < _LAST_REMARKS:
+            told.append((remark, Line(part="remark", label="Said", text=remark.text)))
+        elif size(remark.text) > _PASSING_REMARK:
+            told.append((remark, Line(part="earlier remark", label="Said", text=remark.text)))
+    return told
+
+
+def _plan(stretch: Stretch) -> list[tuple[Event, Line]]:
+    plan = stretch.last("plan")
+    if not plan:
+        return []
+    part, label = "plan", "Plan"
+    asides = [_from_home(plan.key)] if plan.key else []
+    edits = stretch.after(plan, "edit")
+    replies = stretch.after(edits[0], "reply") if edits else []
+    if replies and stretch.requests_after(replies[0]):
+        part, label = "old plan", "Earlier plan"
+        asides.append("worked on, and other requests followed")
+    elif edits:
+        asides.append("work on it began")
+    else:
+        asides.append({"proposed": "not yet approved", "refused": "not approved"}.get(plan.state, "approved"))
+    body = plan.text.removeprefix("Plan: ").removeprefix(plan.detail).lstrip(":; ")
+    text = f"{plan.detail or 'Untitled'} ({', '.join(asides)}). {body}"
+    return [(plan, Line(part=part, label=label, text=text))]
+
+
+def _calls_text(calls: Sequence[Event]) -> str:
+    """Calls in order. Edits in a row share a phrase, and so do calls that only looked."""
+    phrases = []
+    for (kind, state), group in groupby(calls, key=_grouping):
+        run = list(group)
+        if kind == "edit":
+            names = dict.fromkeys(os.path.basename(edit.text) for edit in run)
+            phrases.append(f"{state or 'edited'} {', '.join(names)}")
+        elif kind == "look":
+            last = clip(run[-1].text, 80)
+            phrases.append(f"looked ({last})" if len(run) == 1 else f"looked {len(run)} times (last: {last})")
+        elif kind == "tool" and len(run) > 2:
+            name = run[0].text.partition(" ")[0]
+            subjects = " | ".join(clip(call.text.removeprefix(f"{name} "), 60) for call in run[:-1])
+            phrases.append(f"called {name} {len(run)} times: {subjects} | {_call_text(run[-1], name)}")
+        elif kind == "subagent":
+            phrases += [f"started a subagent ({call.text})" for call in run]
+        else:
+            verb = "ran" if kind in COMMANDS else "called"
+            phrases += [f"{verb} {_call_text(call)}" for call in run]
+    return "; ".join(phrases)
+
+
+def _grouping(call: Event) -> tuple[str, str]:
+    if call.kind == "tool":
+        return call.kind, f"{call.text.partition(' ')[0]} {call.state}"
+    return call.kind, call.state if call.kind == "edit" else ""
+
+
+def _call_text(call: Event, known_name: str = "") -> str:
+    """A call with what came of it. Only a check can be said to pass."""
+    outcomes = []
+    if call.state == "running":
+        outcomes.append("has no result")
+    elif call.state == "failed" or (call.state == "passed" and call.kind == "check"):
+        outcomes.append(call.state)
+    if call.detail:
+        outcomes.append(f'{"returned" if call.kind == "tool" else "printed"} "{call.detail}"')
+    text = call.text.removeprefix(known_name).strip()
+    return f"{text}, which {' and '.join(outcomes)}" if outcomes else text
+
+
+def _open_work(stretch: Stretch) -> list[Line]:
+    lines = []
+    if stretch.digest.last("mode").text == "plan":
+        lines.append(Line(part="warning", label="Mode", text="planning; no go-ahead to edit yet"))
+    running = [subagent.text for subagent in stretch.of("subagent") if subagent.state == "running"]
+    if running:
+        lines.append(Line(part="steps", label="Subagents that had not reported", text="; ".join(running)))
+    steps = stretch.last("steps")
+    if steps and steps.steps:
+        text = f"{steps.text} Open: {'; '.join(steps.steps)}"
+        if stretch.is_kept_up(steps):
+            lines.append(Line(part="steps", label="Steps", text=text))
+        else:
+            lines.append(Line(part="files", label="Steps (not kept up)", text=text))
+    return lines
+
+
+def _checks(stretch: Stretch, calls: Sequence[Event]) -> list[Line]:
+    """Each check's last run. A verdict gets its line even if the last calls tell of that run."""
+    lines = []
+    for check in stretch.checks():
+        verdict = {"passed": "Passed", "failed": "Failing"}.get(check.state) if check.kind == "check" else ""
+        is_told = any(check is call for call in calls[-2:])
+        if is_told and verdict != "Failing":
+            continue
+        label = verdict or "Ran"
+        if stretch.after(check, "edit"):
+            label = f"{label.replace('Failing', 'Failed')} before the last edit"
+        text = _call_text(check)
+        if verdict:
+            printed = shorten(check.detail, 120, 0) if verdict == "Passed" else check.detail
+            text = f'{check.text} ("{printed}")' if printed and not is_told else check.text
+        lines.append(Line(part="check" if verdict == "Passed" else "failure", label=label, text=text))
+    return lines
+
+
+def _files(stretch: Stretch, files: Files, calls: Sequence[Event]) -> list[Line]:
+    lines = []
+    if files.under_way:
+        lines.append(Line(part="warning", label="Git", text=f"a {files.under_way} is in progress"))
+    for part, label, paths in (
+        ("uncommitted", "Uncommitted", files.uncommitted),
+        ("uncommitted", "Uncommitted, changed while it ran", files.also_changed),
+        ("uncommitted", "In git stash", files.stashed),
+        ("files", "Committed", files.committed),
+        ("files", "Edited", files.unknown),
+    ):
+        if paths:
+            amount = f" ({count(len(paths), 'file')})" if len(paths) > 3 else ""
+            names = ", ".join(map(short_path, paths[:60]))
+            lines.append(Line(part=part, label=label + amount, text=names))
+    if files.commits:
+        commits = [f'{commit.hash} "{brief(commit.subject, 100)}"' for commit in files.commits[:10]]
+        lines.append(Line(part="commits", label="Commits, latest first", text="; ".join(commits)))
+
+    # What git cannot say is quoted from the last command that would know.
+    quoted = [stretch.last("pull request")]
+    delivery = stretch.last("commit", "push")
+    if delivery and (delivery.kind == "push" or not files.commits):
+        quoted.append(delivery)
+    for call in sorted(filter(None, quoted), key=stretch.place):
+        if not any(call is each for each in calls):
+            label = "Ran before the last edit" if stretch.after(call, "edit") else "Ran"
+            lines.append(Line(part="check", label=label, text=_call_text(call)))
+    link = stretch.digest.last("address").text
+    if link and not any(link in line.text for line in lines):
+        lines.append(Line(part="commits", label="Linked pull request", text=link))
+    return lines
+
+
+def short_path(path: str) -> str:
+    """A path, or the end of a long one."""
+    parts = path.split("/")
+    if len(path) <= 36 or len(parts) < 3 or os.path.isabs(path):
+        return brief(_from_home(path), 120)
+    return brief("/".join(["…", *parts[-2:]]), 120)
+
+
+def _from_home(path: str) -> str:
+    folder = home().rstrip("/")
+    return "~" + path.removeprefix(folder) if path.startswith(f"{folder}/") else path

@@ -1,0 +1,174 @@
+"""What git says now of the files that sessions edited. None of it is stored."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+
+from onward.model.errors import OnwardError
+from onward.model.record import Record
+from onward.project import git
+from onward.project.identity import identity
+from onward.project.root import Project, find_project
+from onward.sessions import ownership
+from onward.sessions.account.card import Card
+from onward.system import files
+
+_COMMITS_READ = 300
+_CHANGES_READ = 500
+_GIT_SECONDS = 2
+_SLACK = 2  # seconds between a change to a file and its record
+_UNDER_WAY = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase"}
+_UNDER_WAY |= {"CHERRY_PICK_HEAD": "cherry-pick"}
+
+
+class Commit(Record):
+    """A commit or a stash."""
+
+    hash: str
+    time: int
+    subject: str
+    paths: frozenset[str]
+
+
+class Files(Record):
+    """Where each of a session's edits is now."""
+
+    uncommitted: Sequence[str] = ()
+    stashed: Sequence[str] = ()
+    committed: Sequence[str] = ()
+    unknown: Sequence[str] = ()  # taken back, ignored, outside the work tree, or git gave no answer
+    also_changed: Sequence[str] = ()  # uncommitted and last changed while it ran, though no edit names them
+    commits: Sequence[Commit] = ()  # those that took its edits, newest first
+    under_way: str = ""  # a merge or rebase that has stopped in its work tree
+
+    @property
+    def are_settled(self) -> bool:
+        """Whether nothing is left to commit. Beside edits that were committed, unknown ones do not count."""
+        if self.uncommitted or self.stashed or self.also_changed:
+            return False
+        return bool(self.committed) or all(map(os.path.isabs, self.unknown))
+
+
+class WorkTrees:
+    """Asks git once for the commits since some time, and once for each work tree's changes."""
+
+    def __init__(self, project: Project, since: float) -> None:
+        self._project = project
+        self._since = since
+        self._trees: dict[str, Project | None] = {}
+        self._changes: dict[str, dict[str, float] | None] = {}
+
+    def tree_of(self, card: Card) -> Project | None:
+        """A session's work tree, wherever it is now, unless it is gone."""
+        if card.root not in self._trees:
+            root = card.root
+            if root not in self._project.work_trees():
+                root = ownership.Owners().where_now(root, identity(self._project))
+            tree = find_project(root) if os.path.isdir(root) else None
+            is_ours = tree and tree.root == root and tree.common_dir == self._project.common_dir
+            self._trees[card.root] = tree if is_ours else None
+        return self._trees[card.root]
+
+    def files_of(self, card: Card) -> Files:
+        """Sort a session's edits by what git says of them."""
+        unknown = Files(unknown=[path for path in card.edits if path not in card.deleted])
+        if not self._project.git_dir or not (card.edits or card.ran_commands):
+            return unknown
+        tree = self.tree_of(card)
+        changes = self._changes_in(tree) if tree else {}
+        if changes is None:
+            return unknown
+
+        places: dict[str, list[str]] = {"uncommitted": [], "stashed": [], "committed": [], "unknown": []}
+        for path in card.edits:
+            place = self._place_of(path, card, changes)
+            if place != "unknown" or path not in card.deleted:
+                places[place].append(path)
+        also_changed = []
+        for path, modified in changes.items():
+            if card.ran_commands and card.began < modified < card.clock + _SLACK and path not in card.edits:
+                also_changed.append(path)
+        return Files(
+            **places,
+            also_changed=also_changed,
+            commits=self._commits_of(card, places["committed"]),
+            under_way=_under_way(tree, card) if tree else "",
+        )
+
+    def _place_of(self, path: str, card: Card, changes: dict[str, float]) -> str:
+        commit = _first_after(self._commits, path, card.edits[path])
+        # A change that is newer than both the session and the commit of its edit is somebody else's.
+        if path in changes and not (commit and changes[path] > max(commit.time, card.clock) + _SLACK):
+            return "uncommitted"
+        stash = _first_after(self._stashes, path, card.edits[path]) if not commit else None
+        if stash:
+            return "stashed"
+        return "committed" if commit else "unknown"
+
+    def _commits_of(self, card: Card, committed: Sequence[str]) -> list[Commit]:
+        """Those of its files that were made while it ran, and the first after each file's last edit."""
+        if not card.edits:
+            return []
+        firsts = [_first_after(self._commits, path, card.edits[path]) for path in committed]
+        found = []
+        for commit in self._commits:
+            is_meanwhile = card.began < commit.time <= card.clock and not commit.paths.isdisjoint(card.edits)
+            if is_meanwhile or any(commit is first for first in firsts):
+                found.append(commit)
+        return found
+
+    def _changes_in(self, tree: Project) -> dict[str, float] | None:
+        """Each uncommitted file with when it was last changed. None if git gave no answer."""
+        if tree.root not in self._changes:
+            try:
+                paths = git.uncommitted(tree, timeout=_GIT_SECONDS)
+            except OnwardError:
+                self._changes[tree.root] = None
+                return None
+            changes = dict.fromkeys((path for path in paths if not path.startswith(".onward/")), 0.0)
+            for path in list(changes)[:_CHANGES_READ]:
+                changes[path] = files.modified(os.path.join(tree.root, path))
+            self._changes[tree.root] = changes
+        return self._changes[tree.root]
+
+    @cached_property
+    def _commits(self) -> list[Commit]:
+        return self._log("--no-merges", "--branches", "HEAD")
+
+    @cached_property
+    def _stashes(self) -> list[Commit]:
+        return self._log("--walk-reflogs", "--first-parent", "-m", "refs/stash")
+
+    def _log(self, *selection: str) -> list[Commit]:
+        """Newest first. With no answer from git there are none, so nothing is called committed."""
+        options = [f"-{_COMMITS_READ}", f"--since=@{int(self._since)}", "--ignore-missing", "--no-renames"]
+        options += ["--name-only", "-z", "--format=%x01%h%x00%ct%x00%p%x00%s"]
+        try:
+            printed = git.text(self._project.root, "log", *options, *selection, "--", timeout=_GIT_SECONDS)
+        except git.GitError:
+            return []
+        commits = []
+        for entry in printed.split("\x01")[1:]:
+            fields = [field.strip("\n") for field in entry.split("\0")]
+            if len(fields) < 4 or not fields[1].isdecimal():  # a subject can hold our separator
+                continue
+            name, time, parents, subject, *paths = fields
+            # A first commit adds whatever was there, so within one second it came before an edit.
+            moment = int(time) if parents else int(time) - 1
+            commits.append(Commit(hash=name, time=moment, subject=subject, paths=frozenset(paths)))
+        return commits
+
+
+def _first_after(commits: Sequence[Commit], path: str, edited: float) -> Commit | None:
+    for commit in reversed(commits):
+        if commit.time >= int(edited) and path in commit.paths:
+            return commit
+    return None
+
+
+def _under_way(tree: Project, card: Card) -> str:
+    """No command tells this. Git's own shell prompt looks for the same files."""
+    for name, operation in _UNDER_WAY.items():
+        if files.modified(os.path.join(tree.git_dir, name)) > card.began:
+            return operation
+    return ""
