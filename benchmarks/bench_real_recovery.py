@@ -1,7 +1,8 @@
 """What the start hook tells a successor of real sessions that never saved.
 
 DATA/recovery/cases.jsonl names transcripts and the facts that a successor needs, and may give the `next` step
-and `stale` statements. DATA/checks.jsonl, if there is one, labels commands as passed or failed. To read the briefings, or try a few cases:
+and `stale` statements. DATA/checks.jsonl, if there is one, labels commands as passed or failed.
+To read the briefings, or try a few cases:
 
     python -m benchmarks.bench_real_recovery DATA --print --only 03 17
 """
@@ -21,7 +22,10 @@ from onward.sessions.account.telling import fit_lines, lines_of
 from onward.sessions.account.work_trees import Files
 
 # Broader than what onward looks for, and not shared with it.
-COMPLAINT = r"(?i)(?<!\b0 )(?<!no )(?:fail|error|not found|no such|cannot|panic|denied|✗|✖|×|\b[1-9]\d* (?:issue|problem))"
+COMPLAINT = (
+    r"(?i)(?<!\b0 )(?<!no )(?:fail|error|not found|no such|cannot|panic|denied|[✗✖×])"
+    r"|\b[1-9]\d* (?:issue|problem)"
+)
 USERS_KINDS = ("instruction", "decision")
 
 
@@ -78,10 +82,7 @@ def score_facts(cases, printing):
             print(f"\n=== {case['file']}: {case['ending']}, {sizes[-1][0]} bytes\n{briefing}")
         steps = [case["next"]] if "next" in case else [f for f in case["facts"] if f["kind"] == "next"]
         next_steps += [carries(briefing, step) for step in steps]
-        for statement in case.get("stale", ()):
-            stale.append(carries(briefing, statement))
-            if printing and stale[-1]:
-                print(f"--- STALE: {statement['statement']} {statement['keys']}")
+        stale += stale_in(briefing, case, printing)
         for fact in case["facts"]:
             in_briefing, in_either = carries(briefing, fact), carries(f"{briefing}\n{depth}", fact)
             facts[fact["kind"]] += 1
@@ -111,6 +112,16 @@ def score_facts(cases, printing):
         f"largest of {len(sizes)} briefings", max(size for size, _ in sizes), "bytes", at_most=6000
     )
     measure.report("largest `onward show`", max(size for _, size in sizes), "bytes", at_most=15_000)
+
+
+def stale_in(briefing, case, printing):
+    """For each statement that later events made false, whether the briefing quotes it at all."""
+    found = []
+    for statement in case.get("stale", ()):
+        found.append(carries(briefing, statement))
+        if printing and found[-1]:
+            print(f"--- STALE: {statement['statement']} {statement['keys']}")
+    return found
 
 
 def score_checks(checks, printing):

@@ -59,11 +59,6 @@ class Command(Record):
     finished: bool = False  # false while it runs, and for ever if it was refused or its end was not logged
     exit_code: int | None = None  # None unless the host told it
 
-    @property
-    def has_exit_code(self) -> bool:  # FORWARD
-        """Whether the host told its exit code."""
-        return self.exit_code is not None
-
 
 class ToolUse(Record):
     """Any other call. Like a command, it may come twice under one key. An editor's success is an Edit."""

@@ -13,12 +13,13 @@ from onward.migrations import sessions as released
 from onward.model.ids import session_handle
 from onward.model.record import fields
 from onward.model.transcript import Source
+from onward.project.identity import identity
 from onward.project.root import OPT_IN, Project
 from onward.sessions.account.card import Card, describe
 from onward.sessions.account.digest import Digest
 from onward.sessions.account.unsaved import Unsaved, work_of
 from onward.sessions.database import Database, Statement, StoreError
-from onward.sessions.privacy import may_keep, must_erase
+from onward.sessions.privacy import has_transcript, is_copy_barred, may_keep, must_erase
 from onward.system import files
 
 Kept = dict[str, Any]  # a session's digest and its cursors
@@ -94,11 +95,18 @@ class Digests:
         statements: list[Statement] = []
         for row in self._database.read("SELECT handle FROM digests WHERE card || kept != ''"):
             kept = self.load(row["handle"])
-            is_fork = kept.get("digest", {}).get("inherited_until")
-            if is_fork or not kept.get("whose") or is_unwanted(*kept["whose"]):
+            if not kept.get("whose") or is_unwanted(*kept["whose"]) or self._must_refold(kept):
                 statements.append(("DELETE FROM digests WHERE handle = ?", [row["handle"]]))
         if statements:
             self._database.write(statements)
+
+    def _must_refold(self, kept: Kept) -> bool:
+        """Whether this is a fork's digest which can be made again, or may hold what must not be kept."""
+        host, session, *_ = kept["whose"]
+        digest = Digest(kept.get("digest"))
+        if not digest.inherited_until:
+            return False
+        return has_transcript(host, session) or is_barred_copy(self.project, host, digest)
 
     def _read_cards(self) -> None:
         for row in self._read("SELECT handle, stamp, card FROM digests WHERE seal = ?"):
@@ -146,6 +154,14 @@ class Digests:
             self._database.write(statements)
         except StoreError:  # in a sandbox, or behind a stuck hook: a later run makes up for it
             self.is_lasting = False
+
+
+def is_barred_copy(project: Project, host: str, digest: Digest) -> bool:
+    """Whether what a fork or an import copied may come from a session that is off the record."""
+    parents = [(link.host, link.session) for link in digest.links if link.kind != "pickup"]
+    copied_from = digest.inherited_from or digest.inherited_until
+    owner = identity(project)
+    return any(is_copy_barred(*parent, copied_from, owner) for parent in parents or [(host, "")])
 
 
 def sessions_that_edited(project: Project, path: str) -> list[Unsaved]:

@@ -10,7 +10,6 @@ from onward.model.ids import digest as checksum
 from onward.model.ids import session_handle
 from onward.model.record import Record, replace
 from onward.model.state import LastNote, State
-from onward.model.times import MINUTE
 from onward.model.transcript import Batch, Limit, Source
 from onward.project.identity import identity
 from onward.project.root import Project
@@ -22,7 +21,7 @@ from onward.sessions.account.telling import lines_of
 from onward.sessions.account.unsaved import Unsaved, work_of
 from onward.sessions.account.work_trees import WorkTrees
 from onward.sessions.database import StoreError
-from onward.sessions.digests import Digests
+from onward.sessions.digests import Digests, is_barred_copy
 from onward.sessions.privacy import may_keep
 from onward.sessions.store import Session
 
@@ -186,9 +185,8 @@ class Updater:
             limits += [entry for entry in batch.entries if isinstance(entry, Limit)][-8:]
             reading.cursor = batch.cursor
         reading.is_whole = next(batches, None) is None
-        if reading.digest.inherited_until > inherited_until and self._may_copy_private(
-            source, reading.digest
-        ):
+        has_copied_more = reading.digest.inherited_until > inherited_until
+        if has_copied_more and is_barred_copy(self.project, source.host, reading.digest):
             reading.digest.disinherit()
         if self.digests.is_lasting:
             rate_limits.record(limits)
@@ -215,14 +213,6 @@ class Updater:
             yield batch
             if self.is_spent():
                 return
-
-    def _may_copy_private(self, fork: Source, digest: Digest) -> bool:
-        """True if this fork may have copied a private or forgotten session.
-
-        A fork does not name its parent, so any such session of that time could be it.
-        """
-        others = ownership.transcripts_of(self.project, fork.host, digest.inherited_until - MINUTE)
-        return not all(may_keep(other.host, other.session) for other in others)
 
     def _register(self, source: Source, digest: Digest, title: str) -> None:
         if not self.digests.is_lasting:
