@@ -72,8 +72,8 @@ def test_the_documented_settings_are_all_of_them_at_their_defaults(project):
     (text,) = blocks("docs/configuration.md", "toml")
     project.write(".git/onward/config.toml", text)
     defaults = json.loads(json.dumps(fields(Config())))
-    del defaults["warnings"], defaults["has_budget"]  # not settings
-    assert vars(load_config(find_project(project))) == defaults
+    del defaults["warnings"]  # not a setting
+    assert vars(load_config(find_project(project))) == defaults | {"has_budget": True}
 
 
 def test_the_documented_formats_are_read(project):

@@ -163,7 +163,7 @@ def test_a_killed_digest_ends_as_one_that_was_never_disturbed(project, killer):
 
     def digests():
         store = Digests(find_project(project))
-        return {handle: (card.titles, store.load(handle)["digest"]) for handle, card in store.cards.items()}
+        return {handle: (card.title, store.load(handle)["digest"]) for handle, card in store.cards.items()}
 
     for number in killer.rounds(KILLS):
         transcript.user(f"Now build part {number}.").command(f"make part{number}", error="No rule")

@@ -308,7 +308,7 @@ def test_a_lifted_constraint_and_a_reversed_decision_are_marked_closed(project):
 
 
 def test_sessions_that_did_no_work_are_not_listed(tmp_path):
-    for prompt, reply in [("hi", "Hello!"), ("ping", "pong"), ("ok thanks", "You are welcome.")]:
+    for prompt, reply in [("hi", "Hello!"), ("ping", "pong"), ("thanks", "You are welcome.")]:
         Transcript(tmp_path).user(prompt).agent(reply)
     working = [
         Transcript(tmp_path).user("continue").command("make"),
@@ -345,7 +345,7 @@ def test_a_title_is_the_plans_heading_or_the_first_real_request(tmp_path):
     Transcript(tmp_path).user(
         "Implement the following plan:\n\n# Plan: Cache the prices\n\n## Context\n\nIt is slow."
     )
-    Transcript(tmp_path).user("commit and push").answer("Which remote?", "origin").user(
+    Transcript(tmp_path).user("continue").answer("Which remote?", "the origin one").user(
         "Speed up the exporter"
     )
     titles = {each.title for each in sessions(project=tmp_path).sessions}

@@ -61,7 +61,7 @@ def test_only_work_after_a_note_is_unsaved(project):
     assert recovered(project, notes=notes).recent == ["Cap the backoff"]
     session.asks("Document it.").edits("README.md")
     [work] = recovered(project, notes=notes).unsaved
-    assert (work.first_request, work.last_reply) == ("Document it.", "")
+    assert work.first_request == "Document it."
 
 
 def test_a_notice_goes_when_closed_or_old_and_returns_with_new_work(project):

@@ -179,7 +179,10 @@ def _is_idle(opening: Sequence[Turn]) -> bool:
     for turn in opening:
         if turn.role in ("command", "plan") or (turn.role == "agent" and len(turn.text) > _SHORT_REPLY):
             return False
-    return not any(turn.role == "user" and says_something(turn.text) for turn in opening)
+    prompts = [turn.text for turn in opening if turn.role == "user"]
+    if prompts and len(prompts) == len(opening):  # it was cut off before any reply
+        return False
+    return not any(map(says_something, prompts))
 
 
 def remove_text(database: sqlite3.Connection, conversations: Iterable[int]) -> None:

@@ -100,17 +100,26 @@ class Stretch:
 
     def stop(self) -> str:
         """How the session would have ended, had it ended here."""
-        last = self.digest.last(*WORDS, *CALLS, "prompt", "plan", "steps", "stop")
-        if last.kind == "stop" and last.text != "finished":
-            return last.text
-        said = self.digest.last(*WORDS, *CALLS, "prompt", "plan", "steps")
-        if said.state in ("question", "proposed"):
+        moves = self.digest.of(*WORDS, *CALLS, "prompt", "plan", "steps", "stop", "woken")
+        # An answer to a timer does not finish the work that was cut off before it.
+        while [move.kind for move in moves[-3:]] == ["woken", "reply", "stop"] and moves[3:]:
+            if moves[-1].text != "finished":
+                break
+            del moves[-3:]
+        mark = ""
+        last = Event(kind="", time=0)
+        for move in moves:
+            if move.kind == "stop":
+                mark = move.text
+            elif move.kind != "woken":
+                mark, last = "", move
+        if mark not in ("", "finished"):
+            return mark
+        if last.state in ("question", "proposed"):
             return "asked"
-        if said.kind == "reply" and said.text.endswith(":"):  # it announces a call that was never logged
-            return "working"
-        if last.kind == "stop":
-            return "finished"
-        return "replied" if last.kind == "reply" else "working"
+        if last.kind == "reply":  # one that ends on a colon announces a call that was never logged
+            return "working" if last.text.endswith(":") else mark or "replied"
+        return mark or "working"
 
     def has_work(self) -> bool:
         """Whether there is more to it than a greeting or, after a note, than wrapping up."""
