@@ -177,7 +177,7 @@ def test_a_crash_after_a_remark_is_a_death_and_an_old_reply_is_not_its_last_word
     remark.uses("Read", {"file_path": "a.py"})
     assert recovered(repo, later=300).unsaved[0].ending == "died"
     remark.says("Done.").asks("Now add jitter.").uses("Grep", {"pattern": "sleep"})
-    assert "Replied: Done.\n  Last asked: Now add jitter.\n  Then did: looked (Grep" in told(repo)
+    assert "Replied: Done.\n  Last asked: Now add jitter.\n  Then did: read or searched once" in told(repo)
 
 
 def test_edits_between_long_reads_and_by_subagents_are_listed(repo):

@@ -174,7 +174,7 @@ class Stretch:
     def loose_ends(self) -> list[str]:
         """What it left open, leaving aside how it stopped and what it did not commit."""
         ends = []
-        if any(not self.after(check, "edit") for check in self.failing()):
+        if any(not self.after(check, "edit", "commit", "push") for check in self.failing()):
             ends.append("check")
         plan = self.last("plan")
         if plan and not self.after(plan, "edit", "commit"):
@@ -270,7 +270,7 @@ def _title(digest: Digest, edited: Sequence[str]) -> str:
 def _is_covered(check: Event, later: Event) -> bool:
     """Whether a later run was of the same command or a wider one, however its output was filtered."""
     command, later_command = (each.text.partition(" |")[0] for each in (check, later))
-    return f"{command} ".startswith(f"{later_command} ") or command in later_command.split(" && ")
+    return f" {later_command} " in f" {command} " or command in later_command.split(" && ")
 
 
 def _edits(digest: Digest, roots: Sequence[str]) -> tuple[str, dict[str, Event]]:
@@ -291,7 +291,7 @@ def _edits(digest: Digest, roots: Sequence[str]) -> tuple[str, dict[str, Event]]
     for path, edit in latest.items():
         if _root_of(path, roots) == root:
             name = os.path.relpath(path, root).replace(os.sep, "/")
-            if not name.startswith(".onward/"):
+            if not name.startswith((".onward/", ".git/")):
                 edits[name] = edit
         elif _root_of(path, roots) or not _is_scratch(path):
             edits[path] = edit

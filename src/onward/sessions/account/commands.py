@@ -115,7 +115,7 @@ def printed(output: str, last: int = 3) -> str:
     """An output's first error-like lines and its last lines, redacted."""
     lines = _lines(safe(output))
     ending = lines[-last:]
-    errors = _error_lines(lines[:-last])[:2]
+    errors = [line for line in dict.fromkeys(_error_lines(lines[:-last])) if line not in ending][:2]
     parts = [" / ".join(map(_short_line, group)) for group in (errors, ending) if group]
     return GAP.join(parts)
 

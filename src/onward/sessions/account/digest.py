@@ -200,6 +200,7 @@ class Digest:
             case Plan():
                 still_open = [brief(step.text, 160) for step in entry.steps if not step.done]
                 done = f"Done {len(entry.steps) - len(still_open)} of {len(entry.steps)}."
+                self._turn_goes_on()
                 self._log("steps", text=done, steps=still_open[:40])
             case WrittenPlan():
                 self._plan(entry)

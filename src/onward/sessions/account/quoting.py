@@ -14,9 +14,10 @@ _LONGEST_RUN = 6  # lines of code or output that are quoted whole
 _TITLE_BYTES = 64
 _SENTENCE_END = r"(?<=[.!?])(?<!\d\.)\s+|(?<=[。！？])"
 _BULLET = r"\s*(?:[-*+•]|\d+[.)])\s+"
-# An indent, a time, a log level, a shell's prompt, an exception's name, or a place in a file.
+# A deep indent, a time, a log level, a shell's prompt, an exception's name, or a place in a file.
 _OUTPUT_OPENING = (
-    r"\s\s|\t|\[|\d+[-:/]\d|[$❯➜⎿⏺>] |(?:\w+ )?(?:[A-Z]{3,}[:!\]]|WARN\b)|[\w.]+(?:Error|Warning):|\S+:\d+:"
+    r"\s{4}|\t|\s*(?:\[|\d+[-:/]\d|(?:\w+ )?(?:[A-Z]{3,}[:!\]]|WARN\b)|(?:error|warning|fatal|hint):"
+    r"|[$❯➜⎿⏺>] |[\w.]+(?:Error|Warning):|\S+:\d+:|File \"|at \S+ \(|Traceback )"
 )
 
 
@@ -58,7 +59,7 @@ def pasted_lines(message: str) -> int:
         lines += len(run)
         if is_output:
             output += len(run)
-    if output < 3 or output < 0.4 * lines:
+    if output < 3 or output < lines / 3:
         return 0
     return message.strip().count("\n") + 1
 

@@ -198,8 +198,7 @@ def _calls_text(calls: Sequence[Event]) -> str:
             names = dict.fromkeys(os.path.basename(edit.text) for edit in run)
             phrases.append(f"{state or 'edited'} {', '.join(names)}")
         elif kind == "look":
-            last = clip(run[-1].text, 80)
-            phrases.append(f"looked ({last})" if len(run) == 1 else f"looked {len(run)} times (last: {last})")
+            phrases.append(f"read or searched {'once' if len(run) == 1 else count(len(run), 'time')}")
         elif kind == "tool" and len(run) > 2:
             name = run[0].text.partition(" ")[0]
             subjects = " | ".join(clip(call.text.removeprefix(f"{name} "), 60) for call in run[:-1])
@@ -259,6 +258,8 @@ def _checks(stretch: Stretch, calls: Sequence[Event]) -> list[Line]:
         label = verdict or "Ran"
         if stretch.after(check, "edit"):
             label = f"{label.replace('Failing', 'Failed')} before the last edit"
+        elif verdict == "Failing" and stretch.after(check, "commit", "push"):
+            label = "Failed before the last commit"
         text = _call_text(check)
         if verdict:
             printed = shorten(check.detail, 120, 0) if verdict == "Passed" else check.detail
