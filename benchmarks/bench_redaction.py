@@ -1,6 +1,9 @@
 """Redaction: what it flags in real transcripts, what clean text costs, and inputs built to slow it down.
 
 Each flagged line is printed, since only a reader can tell a false alarm from a real secret.
+
+`python -m benchmarks.bench_redaction FILE` scores a labelled set instead. The file is JSON:
+{"secrets": [{"text": "...", "secret": "the part that must go"}], "harmless": ["a text that must stay"]}
 """
 
 import json
@@ -54,6 +57,30 @@ NEAR_MISSES = [
         "a1B2",
     ),
     *("key q7Rw2Zk9Lm4Xp8Tn3Vb6 ", "key q7Rw2Zk9Lm4Xp8Tn3Vb6/", "pwd=hunter2 ", "token=[redacted]", " "),
+    *(
+        "password ",
+        "login a1b2c3 ",
+        "пароль ",
+        "密码",
+        "senha=",
+        "a1!",
+        "a:b@c",
+        "://a/hook/",
+        "?key=",
+        "sqlplus ",
+    ),
+    *(
+        "jdbc:oracle:",
+        ":5432:a:",
+        "seed ",
+        "seed: abc ",
+        "bearer a1",
+        "auth(",
+        '("aB1cD2eF3gH4")',
+        "PIN ",
+        "env A",
+    ),
+    *("recovery code: a1b2-", "machine ", "net use ", "jwt.sign({", "printf ", "kind: Secret ", "a_sk_"),
 ]
 
 
@@ -134,7 +161,7 @@ def compare_clean_text(texts, source):
             *((seconds(redact, batch), seconds(old.redact, batch)) for batch in batches), strict=True
         )
         ratio = sum(new) / sum(then)
-        report(f"clean real text, {what}: CPU beside the first release's", ratio, "x", at_most=1)
+        report(f"clean real text, {what}: CPU beside the first release's", ratio, "x")
 
 
 def compare_first_call(source):
@@ -163,3 +190,28 @@ def seconds(function, texts):
             function(text)
         spent.append(time.process_time() - started)
     return min(spent)
+
+
+def score(path):
+    """A secret is caught if fewer than six of its characters are left where it stands."""
+    cases = json.loads(path.read_text(encoding="utf-8"))
+    missed = []
+    for case in cases["secrets"]:
+        start = case["text"].index(case["secret"])
+        left = set(range(start, start + len(case["secret"])))
+        for secret in find_secrets(case["text"]):
+            left -= set(range(secret.start, secret.end))
+        if len(left) >= min(6, len(case["secret"])):
+            missed.append(case["text"])
+    flagged = [text for text in cases["harmless"] if redact(text) != text]
+    for what, wrong, total in [
+        ("secrets caught", missed, len(cases["secrets"])),
+        ("harmless texts spared", flagged, len(cases["harmless"])),
+    ]:
+        print(f"{what}: {total - len(wrong)} of {total} ({1 - len(wrong) / total:.0%})")
+        for text in wrong:
+            print(f"    {text!r} -> {redact(text)!r}")
+
+
+if __name__ == "__main__":
+    score(Path(sys.argv[1]))

@@ -12,6 +12,7 @@ from onward.redact import REDACTED, find_secrets, redact, redact_name
 from onward.redact.words import PROVIDERS
 
 ALPHANUMERIC = string.ascii_letters + string.digits
+CONSONANTS = "bcdfghjkmnpqrstvwz"
 WORDS = ["swordfish", "marmalade", "tangerine", "porcupine", "lighthouse", "buttercup"]
 KEY_LINE = "-----{} RSA PRIVATE " + "KEY-----"
 
@@ -22,6 +23,20 @@ def generated(kind, rng):
 
     jumble = drawn(ALPHANUMERIC, 32)
     return {
+        "hex12": "a7" + drawn("0123456789abcdef", 10),
+        "hex32": drawn("0123456789abcdef", 32),
+        "hex64": drawn("0123456789abcdef", 64),
+        "base32": drawn(string.ascii_uppercase + "234567", 32),
+        "short": "".join(drawn(alphabet, 1) for alphabet in [CONSONANTS, CONSONANTS.upper(), "2689"] * 4),
+        "pin": "7" + drawn("012345689", 5),
+        "code": "-".join(drawn(CONSONANTS, 2) + drawn("2689", 1) + drawn(CONSONANTS, 1) for _ in range(3)),
+        "app": " ".join(drawn(string.ascii_lowercase, 4) for _ in range(4)),
+        "phrase": "-".join(rng.sample(WORDS, 3)),
+        "spaced": " ".join(rng.sample(WORDS, 4)),
+        "seed": " ".join(rng.choices(["orbit", "maple", "canyon", "velvet", "ladder", "fossil"], k=12)),
+        "leet": rng.choice(["M4rm4lade", "t4ng3rine", "P0rcup1ne7"]),
+        "weak3": rng.choice(WORDS) + drawn(string.digits, 3),
+        "dated": rng.choice(WORDS).title() + "2026!",
         "random": jumble,
         "hex": drawn("0123456789abcdef", 40),
         "upperhex": drawn("0123456789ABCDEF", 16),

@@ -1,21 +1,22 @@
 """Finding secrets and blanking them out.
 
-`syntax` and `words` find candidates, and `verdict` judges each by its name, its position and its look
-(`looks`). A finder runs only where one of its hints occurs, and reads a bounded stretch around each. So
-clean text costs a few substring searches.
+`syntax`, `words` and `addresses` find candidates, and `verdict` judges each by its name, its position and
+its look (`looks`). `nearby` goes by look alone, near one of the `cues`. A finder runs only where one of its
+hints occurs, and reads a bounded stretch around each, so time grows in step with the text.
 """
 
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 
 from onward.model.text import clip, one_line
-from onward.redact import syntax, words
+from onward.redact import addresses, nearby, syntax, words
+from onward.redact.cues import Spelling
+from onward.redact.looks import regex
 from onward.redact.verdict import Secret as Secret
 
 REDACTED = "[redacted]"
 
-_NAME_HINTS = ("pass", "pw", "secret", "token", "key", "authorization")
-# Each with a character that its phrase needs too, which is far quicker to look for.
-_PHRASE_HINTS = (("://", "@"), ("identified ", ""), ("echo ", "|"))
+_NAME_HINTS = ("pass", "pw", "secret", "token", "key", "auth", "authorization")
 _MAX_PASSES = 8
 _LONGEST_ANSWER = 300
 _QUESTION_END = 400  # characters
@@ -40,10 +41,8 @@ def redact_answer(answer: str, question: str) -> str:
         return answer
     question = question[-_QUESTION_END:]
     is_lone = len(answer) >= words.LONG_WORD and len(answer.split()) == 1 and answer.isascii()
-    lowered = question.lower()
-    if is_lone or any(hint in lowered for hint in _NAME_HINTS):
-        for secret in words.find_in_answer(answer, question, is_lone=is_lone):
-            answer = answer.replace(secret, REDACTED)
+    for secret in words.find_in_answer(answer, question, is_lone=is_lone):
+        answer = answer.replace(secret, REDACTED)
     return answer
 
 
@@ -61,8 +60,29 @@ def safe_line(text: str, limit: int = 200) -> str:
 
 def find_secrets(text: str) -> list[Secret]:
     """The secrets in a text, in order and not overlapping."""
+    plain = text.encode("ascii", "replace")  # one byte for each character, so positions carry over
+    folded = plain.lower().decode()
+    spelling = Spelling(folded)
+    placed = _merged(_candidates(text, plain, spelling))
+    # A guess by look cannot tell where a value ends, so it yields to any rule that can.
+    starts = [secret.start for secret in placed]
+    guessed = []
+    for guess in [*nearby.find_near_cues(text, spelling), *nearby.find_unnamed(text)]:
+        before = bisect_left(starts, guess.end)
+        if not before or placed[before - 1].end <= guess.start:
+            guessed.append(guess)
+    found = _merged([*placed, *guessed])
+    return [secret for secret in found if not _is_placeholder(text, secret)]
+
+
+def _is_placeholder(text: str, secret: Secret) -> bool:
+    """A tag looks random, but hides a secret already."""
+    return bool(regex(r"\[?redacted[\da-f-]{0,9}\]?").fullmatch(text, secret.start, secret.end))
+
+
+def _merged(secrets: Iterable[Secret]) -> list[Secret]:
     merged: list[Secret] = []
-    for secret in sorted(_candidates(text), key=lambda secret: secret.start):
+    for secret in sorted(secrets, key=lambda secret: secret.start):
         if merged and secret.start < merged[-1].end:
             merged[-1].end = max(merged[-1].end, secret.end)
         else:
@@ -70,18 +90,20 @@ def find_secrets(text: str) -> list[Secret]:
     return merged
 
 
-def _candidates(text: str) -> Iterator[Secret]:
-    plain = text.encode("ascii", "replace")  # one byte for each character, so positions carry over
-    folded = plain.lower().decode()
+def _candidates(text: str, plain: bytes, spelling: Spelling) -> Iterator[Secret]:
+    folded = spelling.folded
     yield from words.find_long_words(text, plain, folded)
-    for hint, sign in _PHRASE_HINTS:
-        if sign in folded and hint in folded:
-            yield from syntax.find_in_phrases(text, folded, hint)
-    for hint in _NAME_HINTS:
-        if hint in folded:
-            yield from syntax.find_assigned(text, folded, hint)
+    for hint in spelling.present(syntax.PHRASES):
+        yield from syntax.find_in_phrases(text, folded, hint)
+    for hint in spelling.present(_NAME_HINTS):
+        yield from syntax.find_assigned(text, folded, hint)
     if " -" in folded:
         yield from syntax.find_after_flags(text)
+    if "(" in text:
+        yield from words.find_short_arguments(text)
+    for tool in spelling.present(syntax.POSITIONAL):
+        yield from syntax.find_positional(text, folded, tool)
+    yield from addresses.find_in_addresses(text, spelling)
 
 
 def _blanked(text: str, placeholder: Callable[[str], str]) -> str:

@@ -21,9 +21,24 @@ _NAMING_WORDS = word_set(
     "buffer bytes string str hash hashed"
 )
 _NUMBERED_TERMS = (
-    r"(?i)(?:v|step|phase|stage|part|page|line|item|option|task|issue|pr|round|take|try|case|field|form|input|"
-    r"screen|tier|level|sprint|q|p|utf|sha|md|base|aes|rsa|[hre]s|ed|x|oauth|argon|pbkdf|pkcs|bip|secp|http|tls|"
-    r"ipv|u?int|[uif]|bytes|float|python|node|ec|s|log|auth|k|i)-?\d[\d.]*[a-z]{0,2}\d?"
+    r"(?i)(?:v|step|phase|stage|part|page|line|item|option|"
+    r"task|issue|pr|round|take|try|case|field|form|input|"
+    r"screen|tier|level|sprint|q|p|utf|sha|md|base|aes|rsa|[hre]s|"
+    r"ed|x|oauth|argon|pbkdf|pkcs|bip|secp|http|tls|"
+    r"ipv|u?int|[uif]|bytes|float|python|node|ec|s|log|auth|k|i|"
+    r"rfc|iso|cve|soc|fips|fido|saml|ntlm|[bs]crypt|chacha|poly|"
+    r"blake|curve|win|windows|ios|android|ubuntu|java|office|"
+    r"postgres|mysql|chrome|safari|firefox|port|error|code|version|user|"
+    r"host|server|web|db|staging|prod|dev|test)-?\d[\d.]*[a-z]{0,2}\d?"
+)
+_SIGNS_IN_CODE = "|".join(
+    (
+        r"@[\w-]+\.\w|^[a-z][\w.-]*@[a-z][a-z\d-]*$(?<![a-z]0[a-z]{2})",  # an address
+        r"^(?:[a-z][\w-]*|\w{1,5})@(?:v?\d{1,2}|latest)$|^v?\d+\.\d",  # a version
+        r"^[\w-]+#\d{3,}$(?<!20\d\d)(?<!#123)",  # an issue
+        r"^[@%&*#!]|^\$\w*$|\.[a-z*]|[a-z]\.[A-Z]|&&|\*\*|^\D*\*$",  # a variable, a pattern or an expression
+        r"%[\dA-F]{2}.*%|%\d*[dsvfx]$",  # an escape or a format
+    )
 )
 _AWKWARD = r"[^aeiouy]{5}|q[^ul]|j[^aeious]|[^aeiounr]x|[^aeioutz]z|[vwz][bcfgkmpv]"
 _FILE = r"(?i)\.(?:pem|key|pub|crt|p12|txt|json|ya?ml|toml|env|md|py|[jt]sx?|go|rs|sh|html|png|log)(?::\d+)*$"
@@ -47,6 +62,11 @@ def holds_random(value: str) -> bool:
     if any(_is_unpronounceable(stretch) for stretch in stretches):
         return True
     if regex(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}").search(value):  # a UUID
+        return True
+    is_padded = len(value) % 4 == 0 and regex(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+/]{14,}==?").fullmatch(
+        value
+    )
+    if is_padded:
         return True
     # Base64 and generated passwords are broken up by signs, but mix their cases all the way through.
     joined = "".join(regex(r"[A-Za-z0-9]+").findall(value))
@@ -84,7 +104,10 @@ def is_documented_example(value: str) -> bool:
 
 def is_location(value: str) -> bool:
     """A path, an address or a reference into a store of secrets."""
-    start = r"[a-z][a-z\d+]*://|arn:|~/|\.\.?/|[A-Z]:\\|/(?:Users|[a-z.][a-z_.-]+)(?:/|$)|[a-z_-]{3,}/[a-z_-]{2,}/"
+    start = (
+        r"[a-z][a-z\d+]*://|arn:|~/|\.\.?/|[A-Z]:\\|/(?:Users|"
+        r"[a-z.][a-z_.-]+)(?:/|$)|[a-z_-]{3,}/[a-z_-]{2,}/"
+    )
     is_plain_path = "/" in value and regex(r"[a-z_./-]+\d{0,4}").fullmatch(value)
     is_address = regex(r"[a-z][a-z.+-]*@(?:[a-z\d-]+\.)+[a-z\d]+").fullmatch(value)
     return bool(is_plain_path or is_address or regex(start).match(value) or regex(_FILE).search(value[-30:]))
@@ -168,3 +191,95 @@ def is_sentence(value: str) -> bool:
     if value[0].isupper() and not any(map(str.isdigit, value)):
         return True
     return bool(regex(small_words).search(value))
+
+
+def is_public_id(value: str) -> bool:
+    """An id with a well-known prefix, which opens nothing."""
+    prefix = r"(?:toolu|msg|req|call|resp|pk|price|cus|user|org|acct|sub|prod|pi|evt|ch)_|sha\d|bafy|AAAA"
+    return bool(regex(prefix + r"|0x(?![\da-fA-F]{64}$)").match(value))
+
+
+def is_jumble(value: str) -> bool:
+    """Letters of both cases that nobody could say. Unlike a hash, that is telling even when short."""
+    if len(value) < 9 or value.islower() or value.isupper() or is_hash_or_uuid(value):
+        return False
+    for stretch in regex(r"[A-Za-z\d]{9,}").findall(value[:400]):
+        if _is_unpronounceable(stretch) and not _is_identifier(stretch):
+            return True
+    return len(value) >= 16 and holds_random(value) and not is_term(value)
+
+
+def _is_identifier(word: str) -> bool:
+    """Such as `PBKDF2WithHmacSHA256`: words, abbreviations and numbers, with no stray letters between."""
+    parts = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(word)
+    strays = [
+        part for part in parts if len(part) <= 2 or not (part.isupper() or _is_pronounceable(part.lower()))
+    ]
+    return len(strays) <= 1 and len(parts) > 1 and any(len(part) > 3 for part in parts)
+
+
+def is_like_a_password(value: str) -> bool:
+    """Made by a person to pass a password rule: with a sign, or with digits for letters."""
+    if not 7 <= len(value) <= 40 or sum(map(str.isalpha, value)) < 3:
+        return False
+    if regex(_SIGNS_IN_CODE).search(value):
+        return False
+    has_digit = any(map(str.isdigit, value))
+    if regex(r"[!@#$%^&*]").search(value):
+        is_mixed = not value.islower() and not value.isupper()
+        return (has_digit and not _is_exclaimed_term(value)) or (is_mixed and _has_sign_for_letter(value))
+    return _has_digits_for_letters(value)
+
+
+def _is_exclaimed_term(value: str) -> bool:
+    return bool(regex(_NUMBERED_TERMS).fullmatch(value.rstrip("!")))
+
+
+def _has_sign_for_letter(value: str) -> bool:
+    return bool(
+        regex(r"[a-z][!&%][A-Za-z]|[A-Za-z][@$]{1,2}[a-z].*[!@$]|^[A-Z][a-z]+[A-Z]\w+!$").search(value)
+    )
+
+
+def _has_digits_for_letters(value: str) -> bool:
+    """As in `s3cr3t`, but not `k8s-e2e`, `Base64Url2Json` or a hash."""
+    if (
+        len(value) > 24
+        or is_hash_or_uuid(value)
+        or regex(r"(?i)[\d.]{5}|i18n|l10n|a11y|k[38]s|e2e|[a-z]2[a-z]|\d{3}[a-z]").search(value)
+    ):
+        return False
+    swaps = len(regex(r"[A-Za-z][013457]{1,2}(?=[a-z])").findall(value))
+    plain = value.translate(str.maketrans("013457", "oieast"))
+    is_sayable = 2 * sum(len(word) for word in words_of(plain) if _is_pronounceable(word)) > len(value)
+    return is_sayable and (swaps > 1 or bool(swaps and regex(r"[A-Za-z][034][a-z]+\w*\d$").search(value)))
+
+
+def is_surely_a_password(value: str) -> bool:
+    """It has both cases, a digit and a sign, and is not `Sheet1!A1`, `Outer$1` or `width*2`."""
+    if value.islower() or value.isupper() or not is_like_a_password(value):
+        return False
+    letters = regex(r"[^A-Za-z\d]").sub("", value)
+    if is_jumble(letters) and not regex(r"@[\da-f]{5,}$|%[\dA-Fa-f]{2}").search(value):
+        return True
+    is_dated = regex(r"(?:[A-Z][a-z]{2,}[_-]?){1,3}(?:\d{2,4}[!#$@]{1,2}|[@!]\d{3,4}!?|!\d\d)").fullmatch(
+        value
+    )
+    return bool(is_dated) or _has_digits_for_letters(letters) or _has_digits_for_letters(value)
+
+
+def is_word_and_number(value: str, *, digits: int) -> bool:
+    """Such as `hunter2` or `Blue-Heron-42`, with at least so many digits, but not `sha256`."""
+    match = regex(r"([A-Za-z]{3,}(?:[_-]?[A-Za-z]{2,}){0,3}+)([_-]?)(\d{1,6})(?!fa$)[A-Za-z]{0,8}").fullmatch(
+        value
+    )
+    if not match or len(match[3]) < digits or regex(_NUMBERED_TERMS).fullmatch(value):
+        return False
+    if match[2] and (match[1].isupper() or len(words_of(match[1])) < 2):  # a ticket, or a numbered thing
+        return False
+    if regex(_NUMBERED_TERMS).fullmatch(words_of(match[1])[-1] + match[3]) or match[1].isupper():
+        return False
+    if value.islower() and len(regex(_AWKWARD).findall(value)) > 1:  # a generated id
+        return False
+    is_plain = match[1].lower() in ("password", "secret", "pass") and len(match[3]) > 1
+    return is_plain or not (is_name(value) and not value[0].isupper())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from re import Match
 
+from onward.redact import looks
 from onward.redact.looks import regex
 from onward.redact.verdict import (
     HARMLESS,
@@ -51,7 +52,7 @@ _ASSIGNMENT = (
     rf"(?P<gap>[ \t]{{0,30}}+){_OPENING}{_VALUE}"
 )
 # Cheap to compile and to run, and enough to pass over most names in sentences, paths and code.
-_OTHER_WORD = r"(?:s|e[ds]|ing|words?)(?<!password)\b|iz|board|(?<=--- pass)"
+_OTHER_WORD = r"(?:s|e[ds]|ing|words?)(?<!password)\b|iz|board|or|entic|(?<=--- pass)"
 _GOES_ON = r"""[.,)/;]|\([^"']| (?!(?:is|was|to|for|of|set|reset|changed|string) )[a-z]{1,15}+[\s,.]"""
 _MAY_BE_ASSIGNED = rf"(?!{_OTHER_WORD})(?=[\w-]{{0,48}}+(?!{_GOES_ON}))"
 _NAME_CHARACTERS = ALPHANUMERIC + "_-"
@@ -61,14 +62,16 @@ _GLUED = r"(?![ -])" + _VALUE
 _NEXT = r" {0,3}+(?!-)" + _VALUE
 _APART = r" {1,3}+(?!-)" + _VALUE
 _AFTER_USER = r"""[ =]?["']?[^\s:%"']{0,100}+[:%]""" + _VALUE
-_LAST = r"[A-Za-z]{0,4}(?: -\w+){0,3}(?: [^\s|;&>]{1,200}+){1,2} (?![|;&>])" + _VALUE
 _MYSQL = "mysql mysqldump mysqladmin mysqlsh mysqlimport mariadb mariadb-dump 7z 7za unrar rar"
 _MONGO = "mongo mongosh mongodump mongorestore mongoexport mongoimport"
 _LDAP = "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami"
 
 # For each flag: the tools that take a password there (none for all), and how it follows the flag.
 _FLAGS = {
-    "-p": [(_MYSQL, _GLUED), (f"login sshpass cqlsh cypher-shell useradd rabbitmqadmin {_MONGO}", _APART)],
+    "-p": [
+        (f"sshpass {_MYSQL}", _GLUED),
+        (f"login sshpass cqlsh cypher-shell useradd rabbitmqadmin unlock-keychain {_MONGO}", _APART),
+    ],
     "-P": [
         ("sqlcmd osql bcp isql zip unzip mosquitto_pub mosquitto_sub ipmitool", _NEXT),
         ("ssh-keygen", _APART),
@@ -80,26 +83,74 @@ _FLAGS = {
     "-t": [("doctl", _APART)],
     "-k": [("enc", _APART)],
     "-N": [("ssh-keygen", _APART)],
-    "-b": [("htpasswd", _LAST)],
+    "-storepass": [("", _APART)],
+    "-keypass": [("", _APART)],
     "--user": [("curl", _AFTER_USER)],
     "--proxy-user": [("curl", _AFTER_USER)],
     "--auth": [("http https xh", _AFTER_USER)],
     "--password": [("", _APART)],
     "--passphrase": [("", _APART)],
 }
-_ANY_FLAG = " -(?:" + "|".join(flag[1:] for flag in _FLAGS) + ")"
+_ANY_FLAG = " -(?:" + "|".join(flag[1:] for flag in sorted(_FLAGS, key=len, reverse=True)) + ")"
 _REACH = 300
+_ARGUMENT = r""" +(?:"[^"\n]{1,60}"|[^\s|;&>]{1,100})"""
+_USER = r"""\(["'][^"'\n]{1,60}["'], ?(?=["'])"""
+_SECRET_VARIABLE = rf"\w{{0,60}}(?:PASSWORD|PASSWD|_PASS|_PWD|SECRET) +{_VALUE}(?![^\n] ?[a-z])"
+# For each tool or function: what stands between its name and the password.
+POSITIONAL = {
+    "rabbitmqctl ": rf"(?:add_user|change_password|authenticate_user){_ARGUMENT} +",
+    "_passwd -": rf"(?:c -)?b(?: -c)?{_ARGUMENT}{_ARGUMENT} +",
+    # With -n it takes no file.
+    "htpasswd -": rf"(?=[-\w ]{{0,9}}b)\w++(?: -\w+| \d+)*+{_ARGUMENT}(?:{_ARGUMENT})? +",
+    "machine ": r"\S{1,100}\s+login \S{1,100}\s+password +",
+    "wpa_passphrase": rf"{_ARGUMENT} +",
+    "net use": r"(?:r \S{1,60}|(?: \S{1,100}){1,2} /user:\S{1,60}) +",
+    "mc alias set": rf"{_ARGUMENT} +http\S{{1,100}}{_ARGUMENT} +",
+    "mysqladmin ": r"[^\n]{0,80}?password +",
+    "wifi connect": rf"{_ARGUMENT} password +",
+    "requirepass ": "",
+    "walletpassphrase ": "",
+    " pass:": r"(?! )",
+    "securestring ": r"""(?:-String )?(?=["'])""",
+    "auth": rf"(?:=|enticate)?{_USER}",
+    "login(": _USER.removeprefix(r"\("),
+    "credential": rf"s?{_USER}",
+    "createhmac": _USER,
+    "jwt.": r"""(?:sign|verify|encode|decode)\((?:\{[^\n]{0,100}?\}|[\w.]{1,40}), ?(?=["'])""",
+}
 
 _URL = (
     r"""://(?:[^\s/:\["']{0,100}+:(?!\d{2,5}[/?,)]|\$\{?\w*PORT)(?P<password>[^\s"'`]{1,200}?)@(?![^\s/@]{0,60}@)[\w\[$]"""
     r"|(?P<user>[\w-]{20,200}+)(?::x-oauth-basic|:)?@)"
 )
+_SAID = r"""(?: (?:for|of|on|to)(?: [\w-]{1,20}){1,4}?)?(?: is:?| was|["']? ?[:=]|\()[\s"'`]{0,4}"""
+_SEED_WORDS = r"(?P<code>(?:(?!(?:the|and|for|not|are|was|with) )[a-z]{3,8} ){11,23}[a-z]{3,8})\b"
+_GROUP = r"(?![a-z]{4,}-[a-z]{4,}\b|X{4}|20\d\d-\d\d-)[A-Za-z\d]{4,8}"
+_GROUPS = rf"(?P<groups>{_GROUP}(?:(?:-|,? (?=[A-Za-z]*\d)){_GROUP})++)"
 # For each hint: what is found there, and its form.
-_PHRASES = {
+PHRASES = {
     "://": ("password in a URL", _URL),
     "cookie": ("cookie", r"""(?i:cookie)["']?(?::| =| )[ "']{0,3}(?P<jar>[\w.-]{1,60}+=[^\n"'`]++)"""),
     "identified ": ("password", r"(?i:identified (?:with \w{1,40} )?by (?:password )?)" + _VALUE),
+    "bearer ": ("token", r"(?i:bearer) +(?P<token>[\w.~+/=-]{6,}+)"),
+    "pin": (
+        "PIN",
+        rf"(?<![A-Za-z])(?:PIN|[Pp]in(?= code| is))(?:[ _](?i:code|number))?{_SAID}"
+        r"(?P<code>\d{4,8})(?![\w-]|\.\d)",
+    ),
+    "seed": ("seed phrase", rf"(?i:seed(?:[ _]?(?:phrase|words))?){_SAID}{_SEED_WORDS}"),
+    "mnemonic": ("seed phrase", rf"(?i:mnemonic(?:[ _]?phrase)?){_SAID}{_SEED_WORDS}"),
+    "recovery": (
+        "recovery code",
+        rf"(?i:recovery[ _]?(?:phrase|codes?|key)){_SAID}(?:{_SEED_WORDS}|{_GROUPS})",
+    ),
+    "backup code": ("recovery code", rf"(?i:backup codes?){_SAID}{_GROUPS}"),
+    "licen": ("licence key", rf"(?i:licen[cs]e[ _]?(?:key|code)){_SAID}{_GROUPS}"),
+    "env ": ("password", rf"(?i:env) +{_SECRET_VARIABLE}"),
+    "_param ": ("password", rf"_param +{_SECRET_VARIABLE}"),
+    "setx ": ("password", rf"setx +{_SECRET_VARIABLE}"),
     "echo ": ("password", rf"echo (?:-n )?{_VALUE} ?\| ?{READS_A_SECRET}"),
+    "printf ": ("password", rf"printf (?:'%s(?:..)?' )?{_VALUE} ?\| ?{READS_A_SECRET}"),
 }
 
 
@@ -117,14 +168,25 @@ def find_assigned(text: str, folded: str, hint: str) -> Iterator[Secret]:
                 yield secret
 
 
+def assigned_at(text: str, position: int) -> Iterator[Secret]:
+    """The value that directly follows the name at this position, if it is a secret."""
+    match = regex(_ASSIGNMENT).match(text, position)
+    secret = match and _assigned_secret(match)
+    if secret:
+        yield secret
+
+
 def _assigned_secret(match: Match[str]) -> Secret | None:
     text = match.string
-    if len(match["quoted"] or match["bare"]) < 4:
+    given = match["quoted"] or match["bare"]
+    if len(given) < 4 or (match["words"] == "" and given[0] == "-"):  # a flag follows the name
         return None
     lead = text[max(match.start() - 60, 0) : match.start()]
     before = lead.rstrip(_NAME_CHARACTERS)
     name = lead[len(before) :] + match["name"]
     strength = strength_of(name, _last_word(before))
+    if name in ("pass", "pw") and before.endswith(("?", "&")):  # in a query it has no other meaning
+        strength = PASSWORD
     if strength == HARMLESS or (match["argument"] and not _is_setter(name, before, match)):
         return None
     start, end = _value_span(match)
@@ -133,9 +195,11 @@ def _assigned_secret(match: Match[str]) -> Secret | None:
         start = scheme.end()
     value, after = text[start:end], text[end : end + 12]
     position = _position(match, name, before, after)
-    if name.lower() == "authorization" and len(value) >= 12 and regex(_SCHEME).search(match[0]):
+    if name.lower() == "authorization" and len(value) >= 8 and regex(_SCHEME).search(match[0]):
         strength, position = PASSWORD, LITERAL  # nothing else follows a scheme
-    elif strength == SECRET and position == LITERAL and _is_chosen(name, value):
+    elif (strength == SECRET and position == LITERAL and _is_chosen(name, value)) or (
+        name in ("pass", "pw") and before.endswith(("?", "&"))
+    ):
         strength = PASSWORD
     elif strength == VAGUE and (before.endswith(("?", "&")) or name.startswith("--")):
         strength = LIKELY
@@ -203,6 +267,17 @@ def find_after_flags(text: str) -> Iterator[Secret]:
 
 def _passwords_after(text: str, position: int, flag: str) -> Iterator[Secret]:
     command = _command_before(text, position, flag)
+    given = regex(_NEXT).match(text, position + len(flag), position + _REACH)
+    if given and flag in ("-p", "-P", "-w", "-a") and not text[position + 2].islower():
+        start, end = _value_span(given)
+        value = text[start:end]
+        is_odd = looks.is_like_a_password(value) or (flag == "-p" and looks.is_jumble(value))
+        if flag == "-p" and " -u " in command and not _runs_one_of(command, _MYSQL.split()):
+            is_odd = looks.is_made_up(value)
+        if (
+            is_odd and regex(r"[^\s/:=]+").fullmatch(value) and is_secret(value, PASSWORD, LITERAL)
+        ):  # any tool
+            yield Secret(name="password", start=start, end=end)
     for tools, expression in _FLAGS[flag]:
         if tools and not _runs_one_of(command, tools.split()):
             continue
@@ -230,14 +305,40 @@ def _runs_one_of(command: str, tools: list[str]) -> bool:
     return any(program in tools for program in programs)
 
 
+def find_positional(text: str, folded: str, tool: str) -> Iterator[Secret]:
+    """Passwords that a tool or a function takes at a fixed place, whatever they look like."""
+    for match in matches_at(tool, f".{{{len(tool)}}}{POSITIONAL[tool]}(?![-/|>]){_VALUE}", text, folded):
+        start, end = _value_span(match)
+        is_last = regex(r"""["'`]? {0,9}(?:$|[\n;&|>]| [-/])|["'][,)]""").match(text, end)
+        if (is_last or looks.is_made_up(text[start:end])) and is_secret(text[start:end], PASSWORD, LITERAL):
+            yield Secret(name="password", start=start, end=end)
+
+
 def find_in_phrases(text: str, folded: str, hint: str) -> Iterator[Secret]:
     """Secrets that a fixed form gives away: URLs, cookies, SQL and pipes."""
-    name, expression = _PHRASES[hint]
+    name, expression = PHRASES[hint]
     for match in matches_at(hint, expression, text, folded):
         strength = LIKELY if match.lastgroup in ("jar", "user") else PASSWORD
+        if match.lastgroup in ("code", "groups"):  # the form says it all
+            yield Secret(name=name, start=match.start(match.lastgroup), end=match.end(match.lastgroup))
+            continue
+        if match.lastgroup == "token":
+            token = match["token"].rstrip(".")
+            if _is_bearer_token(token):
+                yield Secret(name=name, start=match.start("token"), end=match.start("token") + len(token))
+            continue
         for start, end in _values_in_phrase(match):
             if is_secret(text[start:end], strength, LITERAL):
                 yield Secret(name=name, start=start, end=end)
+
+
+def _is_bearer_token(word: str) -> bool:
+    """In a sentence, "bearer" is followed by an ordinary word, a placeholder or a standard's name."""
+    if looks.is_stand_in(word) or looks.is_location(word) or looks.is_documented_example(word):
+        return False
+    is_term = looks.is_term(word) and not regex(r"[a-z]\d+[a-z]|[A-Za-z]\d{3}|\d{3}[a-z]").search(word)
+    is_standard = regex(r"(?i)rfc|oauth|[hre]s\d|base64|sha\d").match(word)
+    return looks.is_jumble(word) or (looks.is_made_up(word) and not is_term and not is_standard)
 
 
 def _values_in_phrase(match: Match[str]) -> list[tuple[int, int]]:
@@ -251,7 +352,7 @@ def _values_in_phrase(match: Match[str]) -> list[tuple[int, int]]:
 
 def _is_prose(match: Match[str]) -> bool:
     """Unless it is shouted or its value quoted, "identified by" is English rather than SQL."""
-    return not match[0].startswith(("echo", "IDENTIFIED")) and match["quote"] not in ("'", '"')
+    return match[0].startswith(("identified", "Identified")) and match["quote"] not in ("'", '"')
 
 
 def matches_at(hint: str, expression: str, text: str, folded: str) -> Iterator[Match[str]]:

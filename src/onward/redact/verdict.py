@@ -21,10 +21,10 @@ LITERAL = 2  # where nothing but the value itself can stand
 _MAX_MADE_UP = 100
 
 _NOUNS = {
-    PASSWORD: "password passwd passphrase passcode passwort pwd requirepass masterauth "
-    "sshpass storepass keypass",
+    PASSWORD: "password passwd passphrase passcode pwd requirepass masterauth "
+    "sshpass storepass keypass rootpw bindpw",
     SECRET: "secret token apikey authkey accesskey secretkey privatekey privkey masterkey appkey pass pw psk",
-    LIKELY: "credential credentials creds authorization bearer pat pepper passe senha kennwort contrase",
+    LIKELY: "credential credentials creds authorization bearer pat pepper mnemonic",
     VAGUE: "key auth keys tokens secrets passwords salt",
 }
 _STRENGTHS = {noun: strength for strength, nouns in _NOUNS.items() for noun in nouns.split()}
@@ -50,6 +50,8 @@ ABOUT = word_set(
     "prefix header field label hint placeholder prompt message error policy pattern regex provider method "
     "mode algorithm address usage budget env var stdin command helper commit revision etag uuid"
 )
+# Before a value, these say that it is something else's id.
+OTHER_THINGS = word_set("commit session request trace run build job branch image digest pod user at")
 _VERBS = word_set("show hide forgot forgotten change reset enter use has is allow enable require invalid")
 _STAGES = word_set("prod production staging stage dev test qa live local old new value base plain raw")
 

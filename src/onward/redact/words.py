@@ -3,10 +3,21 @@
 from collections.abc import Iterator, Sequence
 
 from onward.model.text import word_set
-from onward.redact import looks
+from onward.redact import cues, looks
 from onward.redact.looks import regex
-from onward.redact.syntax import ALPHANUMERIC, READS_A_SECRET, find_in_phrases, matches_at
-from onward.redact.verdict import ABOUT, HARMLESS, LIKELY, SPOKEN, VAGUE, Secret, is_secret, strength_of
+from onward.redact.syntax import ALPHANUMERIC, READS_A_SECRET, matches_at
+from onward.redact.verdict import (
+    ABOUT,
+    HARMLESS,
+    LIKELY,
+    OTHER_THINGS,
+    PASSWORD,
+    SPOKEN,
+    VAGUE,
+    Secret,
+    is_secret,
+    strength_of,
+)
 
 Spans = list[tuple[int, int]]
 Hint = tuple[str, str, str]  # a key's lower-case start, what it is, and its expression
@@ -65,9 +76,9 @@ _SHAPES = bytes.maketrans(ALPHANUMERIC.encode(), b"a" * 26 + b"A" * 26 + b"0" * 
 # Parts of the words that can name a secret nearby. Without one of them, nothing nearby is read.
 _CUES = word_set(
     "key token secret pass pw psk auth cred bearer login salt pepper _pat pat: session= sid= sessid "
-    "sessionid sig= signature= add_user jwt. hmac( securestring senha kennwort contrase "
-    "密 令牌 パスワード 비밀번호 пароль токен"
+    "sessionid sig= signature= add_user jwt. hmac( securestring activate unseal encrypt literal= ("
 )
+_TELLING_PREFIX = r"(?:[a-z\d]{1,12}[_-]){0,2}(?:live|sk|pat|secret|api|key|token|tok)[_-][A-Za-z\d_-]{16,}$"
 _NAME_REACH = 100
 _PREFIX_REACH = 12  # a prefix such as "ya29." stands before the word
 _DISTANT_REACH = 250
@@ -77,16 +88,26 @@ _MAX_WORDS_BETWEEN = 7
 _LEADS = (
     r"session=|\bsid=|sess(?:ion)?id.?[=:] ?",  # a cookie
     r"[?&](?:x-\w+-)?sig(?:nature)?=",  # a signed URL
+    r"require\(.\w+.\)\(|-encrypt |from-literal=\w+=",  # a client's or a tool's one argument
     r"\blogin |\b(?:add_user|change_password) \S+ |securestring (?:-string )?",  # a positional argument
     r"(?:\.login\(|jwt\.\w+\(|hmac\(|auth=?\(|auth: ?\[)[^()]+, ?",  # the second argument of a call
 )
 _ANY_LEAD = f"(?:{'|'.join(_LEADS)})[\"']?$"
-_PUBLIC_ID = r"(?:toolu|msg|req|call|resp|pk|price|cus)_|sha\d|bafy|AAAA|0x"
+# A call that makes a client, or signs, takes a key. So may any other constructor, if it is no UUID.
+_CALL = r"""([A-Za-z][\w.:]{0,60}+)\((?:[^()]*, ?)?\s*b?\\?["']$"""
+_TAKES_A_KEY = (
+    r"(?i)client|api|sdk|wallet|signer|sign$|auth|cred|login|"
+    r"connect|init|configure|account|hmac|fernet|cipher|"
+    r"algolia|bot$|ai$|key|token|secret"
+)
+_TAKES_AN_ID = (
+    r"(?i)id$|int$|sum$|path|file|blob|tree|ref$|revision|fetch|hash|digest|commit|"
+    r"sha|(?:^|\.)(?:get|find|assert|equal|expect|delete|retrieve)|error|public"
+)
 _VALUE_CHARACTERS = ALPHANUMERIC + "/.+_-~"
 _LINK_WORDS = word_set("is was to now value default set body b text string here")
-_OTHER_THINGS = word_set("commit session request trace run build job branch image digest pod user at")
 
-_REQUEST = r"(?i)\?$|\b(?:paste|provide|enter|send|give|share|supply|need|tell me)\b"
+_REQUEST = r"(?i)[?？؟]$|\b(?:paste|provide|enter|send|give|share|supply|need|tell me)\b"
 _ANSWER_WORD = r"""[^\s"'`\x80-\U0010ffff]{6,}(?<![.,;:)])"""
 
 
@@ -98,9 +119,17 @@ def find_long_words(text: str, plain: bytes, folded: str) -> Iterator[Secret]:
     yield from _provider_keys(text, folded, _HINTS, _with_prefixes(folded, spans))
     leads = _leads(text, spans)
     yield from _provider_keys(text, folded, _DISTANT_HINTS, leads)
-    if "cookie" in leads:
-        yield from find_in_phrases(text, folded, "cookie")
+    yield from _by_their_form(text, spans)
     yield from _named_nearby(text, spans, [cue for cue in _CUES if cue in leads])
+
+
+def find_short_arguments(text: str) -> Iterator[Secret]:
+    """A call's argument that is random, but too short to be a long word."""
+    for argument in regex(r"""["'](?<=[( ].)([A-Za-z\d]{12,19})["'][,)]""").finditer(text):
+        start, end = argument.span(1)
+        lead = text[max(start - _NAME_REACH, 0) : start]
+        if looks.is_jumble(argument[1]) and _strength_as_argument(lead, argument[1]):
+            yield Secret(name="secret", start=start, end=end)
 
 
 def find_in_answer(answer: str, question: str, *, is_lone: bool) -> Iterator[str]:
@@ -169,12 +198,25 @@ def _is_mid_word(text: str, position: int) -> bool:
     return bool(regex(r"(?<=[A-Za-z0-9])(?<!\\.)(?<!%..)").match(text, position))
 
 
-def _named_nearby(text: str, spans: Spans, cues: list[str]) -> Iterator[Secret]:
+def _by_their_form(text: str, spans: Spans) -> Iterator[Secret]:
+    """Any provider's key whose prefix says what it is, and the data of a Kubernetes Secret."""
+    is_manifest = "kind: Secret" in text
+    for start, end in spans:
+        word = text[start:end]
+        if regex(_TELLING_PREFIX).match(word):
+            if looks.holds_random(word) and not looks.is_public_id(word) and not looks.is_stand_in(word):
+                yield Secret(name="key", start=start, end=end)
+        elif is_manifest and text.endswith(": ", 0, start) and looks.is_jumble(word):
+            rest = regex(r"[\w+/]*+=*").match(text, end)
+            yield Secret(name="secret", start=start, end=rest.end() if rest else end)
+
+
+def _named_nearby(text: str, spans: Spans, hints: list[str]) -> Iterator[Secret]:
     """Random values that are not assigned to a secret's name, but stand within a few words of one."""
     done = 0
     for start, end in spans:
         floor = max(start - _NAME_REACH, done)  # nothing before it counts
-        is_cued = cues and _has_any(text[floor:start].lower(), cues)
+        is_cued = hints and _has_any(text[floor:start].lower(), hints)
         if start >= done and (is_cued or text.startswith((" is ", " as ", "@", " | "), end)):
             first, done = _whole_value(text, floor, start, end)
             if _is_named(text[floor:first], text[first:done], text[done : done + 100]):
@@ -182,8 +224,8 @@ def _named_nearby(text: str, spans: Spans, cues: list[str]) -> Iterator[Secret]:
         done = max(done, end)
 
 
-def _has_any(text: str, cues: list[str]) -> bool:
-    return any(cue in text for cue in cues)
+def _has_any(text: str, hints: list[str]) -> bool:
+    return any(hint in text for hint in hints)
 
 
 def _whole_value(text: str, floor: int, start: int, end: int) -> tuple[int, int]:
@@ -199,7 +241,7 @@ def _is_named(lead: str, value: str, after: str) -> bool:
     if _is_something_else(lead, value, after):
         return False
     lead = lead.rpartition("[redacted")[2]  # what stands before an earlier secret spoke of that one
-    strength = max(_strength_before(lead), _strength_after(lead, after))
+    strength = max(_strength_before(lead), _strength_after(lead, after), _strength_as_argument(lead, value))
     return is_secret(value, min(strength, LIKELY), SPOKEN)
 
 
@@ -209,15 +251,26 @@ def _is_something_else(lead: str, value: str, after: str) -> bool:
         return True
     is_path = "/" in value and ("." in value or looks.is_location(value))
     is_slug = value.islower() and "-" in value and not looks.is_hash_or_uuid(value)
-    return is_path or is_slug or bool(regex(_PUBLIC_ID).match(value))
+    return is_path or is_slug or looks.is_public_id(value)
+
+
+def _strength_as_argument(lead: str, value: str) -> int:
+    if regex(r"\b[a-z][\w-]+ (?:login|activate|unseal)(?: --?[a-z-]+)* [\"']?$").search(lead):
+        return LIKELY
+    call = regex(_CALL).search(lead)
+    if not call or regex(_TAKES_AN_ID).search(call[1]):
+        return HARMLESS
+    if regex(_TAKES_A_KEY).search(call[1]):
+        return LIKELY
+    if not any(part.istitle() or part[:1].isupper() for part in regex(r"[.:]+").split(call[1])):
+        return HARMLESS
+    return VAGUE if "-" in value else LIKELY
 
 
 def _strength_before(lead: str) -> int:
     if regex(_ANY_LEAD).search(lead[-60:].lower()):
         return LIKELY if lead.endswith("=") and "sig" in lead[-11:].lower() else VAGUE
     clause = regex(r"[.!?;] |[.;]\n").split(lead)[-1]
-    if regex(r"密码|密钥|令牌|パスワード|비밀번호|пароль|токен").search(clause[-20:].lower()):
-        return LIKELY
     words = regex(r"\w[\w-]*").findall(clause)
     for index in reversed(range(max(len(words) - _MAX_WORDS_BETWEEN - 1, 0), len(words))):
         strength = strength_of(words[index], words[index - 1] if index else "")
@@ -232,7 +285,7 @@ def _across(gap: str, strength: int) -> int:
     between = looks.words_of(gap)
     last = [word for word in between if word not in ("is", "was", "to")][-1:]
     attached = between[:1] if gap[:1] in " ." and gap[1:2].isalpha() else []
-    if _OTHER_THINGS.intersection(last) or ABOUT.intersection(last + attached):
+    if OTHER_THINGS.intersection(last) or ABOUT.intersection(last + attached):
         return HARMLESS
     is_linked = not between or between[-1] in _LINK_WORDS
     if "\n" in gap and not (is_linked or "```" in gap):
@@ -263,4 +316,8 @@ def _asked_for(question: str) -> int:
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         if after not in ABOUT:
             strongest = max(strongest, strength_of(word, before))
+    asked = " ".join(requests)
+    for cue in cues.find_cues(asked, cues.Spelling(asked.encode("ascii", "replace").lower().decode())):
+        if cue.is_foreign and cue.kind != cues.LOGIN:
+            strongest = max(strongest, PASSWORD if cue.kind == cues.PASSWORD else LIKELY)
     return strongest
