@@ -90,7 +90,7 @@ def test_a_session_that_no_hook_saw_cannot_be_claimed_or_read(project, diary):
 def test_what_concerns_its_own_project_runs(project, tmp_path):
     Transcript(project, session=EARLIER).user("Cap the backoff").agent("Capped.")
     project.git("worktree", "add", "-qb", "side", tmp_path / "side")
-    _, *footer = shlex.split(start(project).splitlines()[-2])
+    _, *footer = shlex.split(start(project).splitlines()[-2].replace("why the next step", "jitter"))
     project.onward(*footer, env=shell())
     project.onward("save", "-", stdin="Piped.", env=shell())
     project.onward("save", "On the side.", "--project", tmp_path / "side", env=shell())

@@ -102,7 +102,7 @@ def test_an_installation_does_the_main_job(install, origin, wheel, source, tmp_p
 
     footer = re.search(r"^.* save \"why.*$", briefing, re.MULTILINE)[0]
     assert folder.name in footer
-    assert as_host(footer).startswith("Saved")
+    assert as_host(footer.replace("why the next step", "jitter")).startswith("Saved")
     assert "claude-code" in {made["host"] for made in json.loads(as_user("onward log --json"))["handoffs"]}
 
     assert "Usage:" in as_user("onward --help")  # which loads every command

@@ -107,11 +107,15 @@ def _remind(call: Call) -> None:
 
         count_edits(call)
     reason = reminder.reason_to_save(call)
-    if reason:
-        from onward.briefing import footer
+    is_rule = reminder.should_ask_for_rule(call)
+    if not reason and not is_rule:
+        return
+    from onward.briefing import footer
 
-        command = footer.save_command(call.project, call.session, name_project=call.event.elsewhere)
-        call.say(footer.reminder(reason, command))
+    if is_rule:
+        call.say(footer.rule_reminder(call.project, call.session, name_project=call.event.elsewhere))
+    if reason:
+        call.say(footer.save_reminder(reason, call.project, call.session, name_project=call.event.elsewhere))
 
 
 def _answer(arguments: list[str]) -> None:

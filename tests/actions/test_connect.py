@@ -205,7 +205,7 @@ def test_hooks_run_from_an_awkward_path_and_are_harmless_once_it_is_gone(user, p
     output = json.loads(run("sh", "-c", command, cwd=project, stdin=payload).stdout)
     footer = output["hookSpecificOutput"]["additionalContext"].splitlines()[-2]
     assert f"Bash({footer.partition(' save ')[0]} save *)" in settings_of(user)["permissions"]["allow"]
-    run("sh", "-c", footer, cwd=project)
+    run("sh", "-c", footer.replace("why the next step", "jitter"), cwd=project)
 
     shutil.rmtree(onward.parent)
     done = run("sh", "-c", command, cwd=project, stdin=payload)

@@ -21,7 +21,7 @@ def prompt(folder, text, session="one"):
 
 
 def footer_command(briefing):
-    return briefing.splitlines()[-2]
+    return briefing.splitlines()[-2].replace("why the next step is next", "The cap is in.")
 
 
 @pytest.mark.parametrize(
@@ -69,8 +69,8 @@ def test_a_resumed_session_is_briefed_again_only_if_the_state_has_changed(projec
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
-def test_the_footers_command_runs_as_printed_and_carries_on(project):
-    onward.save("Earlier", project=project, active=["TASK"])
+def test_the_footers_command_runs_once_filled_in_and_carries_on(project):
+    onward.save("Earlier", project=project)
     command = footer_command(start(project, "the-session", host="codex"))
     bare = {"HOME": os.environ["HOME"], "PATH": os.path.dirname(shutil.which("git"))}
     assert "Retired note" in run("sh", "-c", command, cwd=project, env=bare).stdout
@@ -184,3 +184,33 @@ def test_a_chore_that_fails_costs_no_briefing(project, monkeypatch):
     )
     assert reply.notice == "onward: Resuming: Still told."
     assert "no more processes" in hook_log.last_error().message
+
+
+def test_a_prompt_that_may_hold_a_rule_gets_a_reminder_twice_at_most(project):
+    start(project)
+    assert prompt(project, "Fix this:\n```\nNever reached\n```") == ""
+    assert prompt(project, f"Why? {'log ' * 200} never {'log ' * 200}") == ""
+    for text in ("From now on, go through the pipeline.", "We DON’T mock the database"):
+        assert re.fullmatch(r'.* save --constraint "their words" --session \w+<.*', prompt(project, text))
+        onward.save(project=project, constraints=[text], session="one")
+    assert prompt(project, "Never push to main") == ""
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["save", "why the next step is next"],
+        ["save", "Why the next step is next.", "--active", "Retries"],
+        ["save", "--constraint", "their words"],
+        ["save", "The cap is in.", "--active", "TASK"],
+        ["save", "The cap is in.", "--agent", "ROLE"],
+        ["save", "--rejected", "A token bucket", "<WHY>"],
+        ["edit", "Which store?", "TEXT"],
+        ["close", "Which store?", "--because", "ANSWER"],
+        ["note", "TITLE", "--body", "The story."],
+    ],
+)
+def test_a_placeholder_is_refused_by_name(project, arguments):
+    onward.save(project=project, questions=["Which store?"])
+    assert "is a placeholder" in project.onward(*arguments, status=2).stderr
+    assert len(onward.log(project=project).handoffs) == 1

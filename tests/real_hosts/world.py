@@ -120,7 +120,7 @@ def escaped_briefings(request):
 
 
 def footer_command(briefing, summary, task):
-    """The command at the foot of a briefing, with nothing changed but its two placeholders."""
+    """The command at the foot of a briefing, with its placeholder filled in and a task added."""
     command = briefing.splitlines()[-2]
     assert " save " in command, briefing
-    return re.sub(r' save "[^"]*"', f' save "{summary}"', command).replace(" TASK", f' "{task}"')
+    return re.sub(r' save "[^"]*"', f' save "{summary}" --active "{task}"', command)

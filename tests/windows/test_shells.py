@@ -130,10 +130,10 @@ def test_a_hook_briefs_and_outlives_onward(machine, uninstall, host, shell):
 
 @pytest.mark.parametrize("shell", ["pwsh", "bash"])
 def test_the_footer_saves_as_the_rules_allow(machine, shell):
-    (footer,) = [line for line in machine.onward("resume").splitlines() if "--active TASK" in line]
+    (footer,) = [line for line in machine.onward("resume").splitlines() if ' save "why' in line]
     start = footer.partition(' "why')[0]
     assert {f"Bash({start} *)", f"PowerShell({start} *)"} <= set(machine.settings()["permissions"]["allow"])
-    machine.run(shell, footer.replace("why the next step is next", NOTE).replace("TASK", f"from-{shell}"))
+    machine.run(shell, footer.replace("why the next step is next", NOTE) + f" --active from-{shell}")
     assert f"from-{shell}" in machine.onward("resume")
 
 

@@ -2,7 +2,15 @@
 
 from collections.abc import Sequence
 
-from onward.actions.save.draft import REDACTED, as_text, as_texts, clean_line, holds_secret, refuse_long
+from onward.actions.save.draft import (
+    REDACTED,
+    as_text,
+    as_texts,
+    clean_line,
+    holds_secret,
+    refuse_long,
+    refuse_placeholders,
+)
 from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Saved, Writer, writing
 from onward.model.branches import ends_with_branch, stale_tasks
@@ -36,6 +44,7 @@ def close(
         raise UsageError("There is nothing to close", "give an id or a name from the briefing")
     because = as_text(because, "because")
     refuse_long(*as_texts(names, "the names"), because)
+    refuse_placeholders(because)
     with writing(open_project(project), session, host) as writer:
         targets = writer.find_all(names)
         # Only a question that was named is answered: the reason for closing a branch answers nothing.

@@ -8,6 +8,7 @@ from onward.actions.save.draft import (
     clean_note,
     holds_secret,
     refuse_long,
+    refuse_placeholders,
 )
 from onward.actions.save.lookup import Target
 from onward.actions.save.writing import Saved, Writer, writing
@@ -25,6 +26,7 @@ def edit(name: str, text: str, *, project: Folder = ".", session: str = "", host
     """Give the note or item with this id or name new words. A task keeps its place and status."""
     text = as_text(text, "text")
     refuse_long(as_text(name, "name"), text)
+    refuse_placeholders(text)
     if not clean_line(text):
         raise UsageError("The new text is empty", "give one, or use `onward close`")
     with writing(open_project(project), session, host) as writer:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from onward.actions.save.draft import refuse_placeholders
 from onward.documents.catalog import locked
 from onward.documents.session_notes import (
     SessionNote,
@@ -48,6 +49,7 @@ def note(title: str, *, project: Folder = ".", body: str = "") -> Noted:
     """Write a new note. Git sees it and `mirror` publishes it, so it holds only the body that is given."""
     title = _checked(title)
     refuse_oversized(size(body))
+    refuse_placeholders(title, body)
     body = printable(body.replace("\r\n", "\n").replace("\r", "\n")).rstrip().lstrip("\n")
     if not body:
         raise UsageError("The note has no body", "give --body, or run this at a terminal to edit a draft")

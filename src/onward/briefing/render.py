@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from onward.briefing import quotes, ranking, unsaved
 from onward.briefing.budget import Section, spend
+from onward.briefing.footer import KEEP_RULES
 from onward.briefing.headline import Headline
 from onward.briefing.situation import Situation
 from onward.model import wording
@@ -184,6 +185,8 @@ class _Writer:
         is_tight = self.budget < _TIGHT_BUDGET
         preamble = _PREAMBLE if is_tight or self.at_rest else _PREAMBLE + _REQUEST
         advice = "At a milestone or goodbye"
+        if not is_tight:
+            advice = f"{KEEP_RULES} {advice}"
         if more:
             advice = f"{more:,} more: onward dive. {advice}"
         if lead and not is_tight and ranking.is_mine(lead[0], self.situation):

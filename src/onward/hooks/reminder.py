@@ -7,6 +7,7 @@ from onward.model.text import count
 
 MANY_TURNS = 15
 MANY_FILES = 8
+RULE_REMINDERS = 2  # in a session
 
 # Counting edited files means reading the transcript, so most prompts go without.
 _TURNS_THAT_COUNT_FILES = (1, 2, 4, 8, 12)
@@ -24,6 +25,17 @@ _PARTING_WORDS = """
     a again all and day everyone for friday good great here in later lot monday morning much next night
     now ok please session so soon thank thanks the then there this time today tomorrow tonight week work you
 """
+# These only prompt the agent, which judges. Most rules use none of them, and the footer speaks for those.
+_SIGNS_OF_A_RULE = """
+    always, never, ever, from now on, from here on, going forward, in future, in the future, next time,
+    every time, each time, whenever, as a rule, the rule, a rule, policy, convention, remember, memorize,
+    keep in mind, i told you, i said, i prefer, we prefer, how many times, you keep, stop using, stop adding,
+    please dont, please do not, dont forget, dont use, do not use, dont touch, do not touch, we dont,
+    we do not, should not, shouldnt, must not, not allowed, off limits, no more, anymore, until i say,
+    until further notice, without asking, ask me
+"""
+# What lies between a long prompt's two ends was most likely pasted.
+_TYPED_CHARACTERS = 500
 
 
 def needs_edited_files(call: Call) -> bool:
@@ -54,6 +66,24 @@ def reason_to_save(call: Call) -> str:
         return ""
     session.reminded = ["backlog"]
     return f"{backlog} since the last handoff"
+
+
+def should_ask_for_rule(call: Call) -> bool:
+    """Whether to say that this prompt may hold a rule. In a group chat, anybody could give one."""
+    session = call.session
+    if session.shared or session.rule_reminders >= RULE_REMINDERS or not looks_like_rule(call.event.prompt):
+        return False
+    session.rule_reminders += 1
+    return True
+
+
+def looks_like_rule(prompt: str) -> bool:
+    """Whether the user may be giving a rule or a correction. English only."""
+    prose = " ".join(prompt.split("```")[::2])
+    ends = f"{prose[:_TYPED_CHARACTERS]} {prose[-_TYPED_CHARACTERS:]}"
+    words = re.findall("[a-z]+", ends.lower().replace("'", "").replace("’", ""))
+    text = f" {' '.join(words)} "
+    return any(f" {sign.strip()} " in text for sign in _SIGNS_OF_A_RULE.split(","))
 
 
 def is_sign_off(prompt: str) -> bool:

@@ -70,6 +70,7 @@ class Session(Record):
     briefed_at: float = 0
     context: str | None = None  # see Event.context
     told: Sequence[str] = ()  # short ids of the items that it has had since; a subagent's follow its id
+    rule_reminders: int = 0
 
     # Several hooks may deliver one event, which is answered once.
     answered: str = ""  # the start or prompt that was answered last

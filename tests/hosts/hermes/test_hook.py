@@ -166,7 +166,8 @@ def test_a_group_chat_is_told_nothing_until_the_user_opts_in(workspace, home):
 
 def test_a_direct_chats_footer_runs_from_wherever_its_shell_starts(workspace, hermes, home):
     load_database(hermes / "state.db", "hermes/gateway.sql")
-    _, *footer = shlex.split(context(workspace, payload("irc pre_llm_call")).splitlines()[-2])
+    printed = context(workspace, payload("irc pre_llm_call")).splitlines()[-2]
+    _, *footer = shlex.split(printed.replace("why the next step", "jitter"))
     Folder(home).onward(*footer, env={**os.environ, "HERMES_SESSION_ID": "stale"})
     assert workspace.json("log")["handoffs"][0]["host"] == "hermes"
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
+from onward.briefing.footer import NOTE_PLACEHOLDER, RULE_PLACEHOLDER
 from onward.model.errors import OnwardError, UsageError
 from onward.model.handoff import KINDS, MAX_BYTES, Item, item_id
 from onward.model.ids import named_id
@@ -27,6 +28,8 @@ _UNITS = {
     **dict.fromkeys(("mo", "month", "months"), 30 * DAY),
 }
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+# As the skills and the help print them.
+_PLACEHOLDERS = "ANSWER APPROACH COMMAND NAME REASON ROLE RULE STATE SUMMARY TASK TEXT TITLE WHY"
 
 
 class Draft(Record):
@@ -54,6 +57,7 @@ def make_draft(
     for item in items:
         texts += [item.name, item.detail]
     refuse_long(*texts, *closes)
+    refuse_placeholders(*texts)
     cleaned = _in_order(_without_repeats(map(_clean_item, items)), order)
     _set_scope(cleaned, scope)
     if until:
@@ -112,6 +116,16 @@ def refuse_long(*texts: str) -> None:
     """Refuse at once texts that no handoff can hold."""
     if sum(map(size, texts)) > MAX_BYTES:
         raise oversized()
+
+
+def refuse_placeholders(*texts: str) -> None:
+    """Refuse what was copied from a footer, a reminder, a skill or the help, and not filled in."""
+    for text in texts:
+        bare = text.strip().strip("\"'<>[].")
+        if bare in _PLACEHOLDERS.split() or bare.lower() in (NOTE_PLACEHOLDER, RULE_PLACEHOLDER):
+            raise UsageError(
+                f"{bare!r} is a placeholder, so nothing was saved", "put the real text in its place"
+            )
 
 
 def oversized(excess: int = 0) -> OnwardError:
