@@ -18,6 +18,7 @@ from onward.sync.remote import SyncRef
 from tests.stand_ins import snapshot
 from tests.support import ONWARD, Folder, run
 from tests.team import REF, Team, add_work_tree, files_holding, handoffs, last_id, state_of, summaries
+from tests.transcripts import Claude
 
 STRANGER = "20260304T091500Z-aaaaaaa"
 posix_only = pytest.mark.skipif(os.name == "nt", reason="uses process groups")
@@ -323,3 +324,13 @@ def test_a_ref_that_names_no_origin_is_judged_by_its_handoffs_commits(team):
     sync(project=own, remote="notes")
     with pytest.raises(OnwardError, match="an unknown origin"):
         sync(project=sibling(team, "other", "git@example.invalid:team/wiki.git"), remote="notes")
+
+
+def test_unsaved_work_is_named_until_it_is_saved(team):
+    clone = team.clone("laptop")
+    Claude(clone.path, at=time.time() - HOUR).asks("Add jitter to client.py").edits("client.py")
+    [left] = sync(project=clone).unsaved
+    said = clone.onward("sync").stdout
+    assert f"stays on this machine:\n  [{left.id}] Claude Code: Add jitter to client.py\n" in said
+    clone.onward("save", "Jitter is half done.", "--closes", left.id)
+    assert clone.onward("sync").stdout == "Sent 1 handoff to origin, and received 0.\n"

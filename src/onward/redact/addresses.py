@@ -14,6 +14,7 @@ _CAPABILITY = (
     r"secret|token|/(?:api)?key|rpc|mainnet|testnet|sepolia|infura|alchemy|quiknode|ingest|receiver|/inputs/|"
     r"/(?:integration|deploy)|/catch|/with/|darksky|/forecast/|exchangerate|cronitor|snitch|pipedream"
 )
+_UUID_LENGTH = 36
 _KEY_PARAMETER = (
     r"(?i)[?&#;](?:[\w-]{0,30}(?:key|token|secret|auth|sig|signature|hmac|ticket|jwt)"
     r"|code|appid|app_id|apiid|ak|sk|tk|k|access|sas|session|sid|otp)=([\w.~%+/=:-]{8,})"
@@ -58,8 +59,13 @@ def _in_urls(text: str) -> Iterator[tuple[int, int]]:
         for part in regex(r"[\w=@-]{12,}").finditer(text, *url.span("path")):
             lead = text[url.start() : part.start() + 8]
             is_code = regex(r"/(?:commits?|blob|tree|raw|compare|tx|address|block|runs?|docs?)/").search(lead)
-            is_listed = regex(r"/v\d/(?:web)?hooks/$").search(text, url.start(), part.start())
-            if is_code or (is_listed and len(part[0]) == 36) or not _is_key(part[0]) or _is_slug(part[0]):
+            is_listed = regex(r"/v\d/(?:(?:web)?hooks/)?$").search(text, url.start(), part.start())
+            if (
+                is_code
+                or (is_listed and len(part[0]) == _UUID_LENGTH)
+                or not _is_key(part[0])
+                or _is_slug(part[0])
+            ):
                 continue
             # No resource is named directly after an API's version.
             if regex(_CAPABILITY).search(lead) or regex(r"/v\d/.{8}$").search(lead):

@@ -197,9 +197,7 @@ def _assigned_secret(match: Match[str]) -> Secret | None:
     position = _position(match, name, before, after)
     if name.lower() == "authorization" and len(value) >= 8 and regex(_SCHEME).search(match[0]):
         strength, position = PASSWORD, LITERAL  # nothing else follows a scheme
-    elif (strength == SECRET and position == LITERAL and _is_chosen(name, value)) or (
-        name in ("pass", "pw") and before.endswith(("?", "&"))
-    ):
+    elif strength == SECRET and position == LITERAL and _is_chosen(name, value):
         strength = PASSWORD
     elif strength == VAGUE and (before.endswith(("?", "&")) or name.startswith("--")):
         strength = LIKELY
