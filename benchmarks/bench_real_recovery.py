@@ -23,7 +23,7 @@ from onward.sessions.account.work_trees import Files
 
 # Broader than what onward looks for, and not shared with it.
 COMPLAINT = (
-    r"(?i)(?<!\b0 )(?<!no )(?:fail|error|not found|no such|cannot|panic|denied|[✗✖×])"
+    r"(?i)(?<!\b0 )(?<!no )(?:fail|error|undefined|not found|no such|cannot|panic|denied|[✗✖×])"
     r"|\b[1-9]\d* (?:issue|problem)"
 )
 USERS_KINDS = ("instruction", "decision")

@@ -121,7 +121,6 @@ def test_the_account_is_the_conversation_in_order_and_then_the_state_of_things(r
     prints(on_disk(session.edits("test_retry.py")), "pytest | tail -3", "FAILED test_jitter\n1 failed")
     assert told(repo).split("\n  ")[1:] == [
         "Asked: Uploads retry for ever. Keep the retry in the client.",
-        "Replied: The cap is in. Shall I skip the metrics part?",
         'You said (to "Shall I skip the metrics part?"): yes',
         "Replied: Skipped.",
         "Last asked: Never run migrations on the server. Now add jitter.",
@@ -148,6 +147,14 @@ def test_every_kind_of_call_after_the_last_words_is_told(repo):
     assert all(f"Bug {number}" in text for number in range(4))
     assert "ran ./deploy, which has no result" in text
     assert "Subagents that had not reported: Audit" in text
+
+
+def test_a_reply_that_later_work_overtook_is_left_to_show(project):
+    session = working(project).says("The server is down.").asks("Restart it.").runs("./restart.sh")
+    session.says(f"It is up. {'All is well. ' * 30}Next I would push.").asks("Add jitter.").edits("jitter.py")
+    session.says("Adding it.")
+    assert [words in told(project) for words in ("is down", "It is up", "would push")] == [False, True, False]
+    assert "The server is down." in project.json("show", session.id)["digest"]
 
 
 def test_steps_that_work_went_on_without_are_marked(repo):

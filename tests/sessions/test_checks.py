@@ -75,11 +75,18 @@ def test_a_success_that_complains_is_left_to_the_reader(repo):
 
 @pytest.mark.parametrize(
     "probe",
-    ['python -c "import x"', "gh pr view 9", "pytest --collect-only", "rm -rf build", "grep -r test ."],
+    ['python -c "import x"', "gh pr view 9", "grep -r test ."],
 )
 def test_a_probe_that_failed_is_not_held_against_the_work(repo, probe):
     ran(working(repo), probe, "https://example.com/o/shop/pull/9", code=1)
     assert told(repo).endswith("Last said: Hm.\n  Edited: client.py")
+
+
+def test_an_unknown_checker_is_quoted_while_its_complaint_is_the_last_thing_done(repo):
+    session = ran(working(repo), "vale docs | tail", "3:1 error Avoid this word\n1 error in 1 file")
+    assert 'Ran: vale docs | tail, which printed "3:1 error Avoid this word' in told(repo)
+    ran(session, "vale docs | tail", "0 errors in 1 file")
+    assert "vale" not in told(repo)
 
 
 def test_a_long_path_does_not_push_the_error_out(repo):

@@ -129,7 +129,7 @@ class Updater:
         if not (card.has_unsaved or files.uncommitted):
             return None
         # After a compaction, a session has its host's summary already.
-        lines = lines_of(stretch, files, with_summary=not is_own)
+        lines = lines_of(stretch, files, with_summary=not is_own, whole=not is_own)
         work = work_of(card, "running" if is_own else "closed")
         work.lines = lambda: lines
         work.folder = ownership.Owners().where_now(digest.about.folder, identity(self.project))

@@ -28,15 +28,16 @@ _GIT_KINDS = {
 _CHECKS = {
     "test": "tests?|pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|gotestsum|nextest|e2e",
     "types": "typecheck|type-check|tsc|mypy|pyright",
-    "lint": "lint|check|verify|vet|clippy|ruff|eslint|biome|golangci|flake8|rubocop|shellcheck|pre-commit",
+    "lint": r"\w*lint|\w*check|analy[sz]e|verify|vet|clippy|ruff|biome|golangci|flake8|rubocop|pre-commit",
     "build": "build|compile|xcodebuild",
 }
 _NEVER_CHECKS = _LOOKING | word_set("git gh rm mv cp mkdir touch chmod kill pkill pgrep curl open")
 _NO_RUN = word_set("install add --version --help --list --collect-only --no-run")
 _ERROR_LINE = (
-    r"\b(?:FAIL|FAILED|FAILURE|ERROR)\b|ERR!|\b(?:error|fatal|panic)(?::|\[| TS)|\w(?:Error|Exception)\b:"
+    r"\b(?:FAIL|FAILED|FAILURE|ERROR)\b|ERR[!_]|\b(?:error|fatal|panic)(?::|\[| TS)|\w(?:Error|Exception)\b:"
     r"|\b[1-9]\d* (?:tests? )?(?:fail|error|issue|problem)|(?i:fail(?:ed|ures)?:? +[1-9])|\.Failed"
-    r"|^(?:[✖✗×●]|not ok |\(fail\)|npm error|E  )|^\S+:\d+:\d+: "
+    r"|(?i:exit(?:ed with)?(?: code| status|=)[: ]*[1-9])"
+    r"|^(?:[✖✗×●]|not ok |\(fail\)|npm error|E  |(?:\d+:\d+ )?error )|^\S+:\d+:\d+: "
 )
 _KILLED = (124, 130, 137, 143)  # exit codes of a timeout or a signal
 
@@ -120,6 +121,16 @@ def printed(output: str, last: int = 3) -> str:
     return GAP.join(parts)
 
 
+def has_complaint(quoted: str) -> bool:
+    """Whether what `printed` gave has an error-like line."""
+    return bool(_error_lines(re.split(f" / |{GAP}", quoted)))
+
+
+def is_probe(script: str) -> bool:
+    """Whether a script only asks something, with a line of code or of a forge. Its failure is an answer."""
+    return bool(re.search(r"""(?:python[\d.]*|node|ruby) -[ce] |\bgh \w+ (?:view|list|diff)|grep """, script))
+
+
 def commit_line(output: str) -> str:
     """Git's "[main 1a2b3c4] Subject" for the last commit in an output."""
     found: list[str] = re.findall(r"(?m)^\[.{1,200} [0-9a-f]{7,40}\] .*", safe(output))
@@ -186,7 +197,7 @@ def _split(script: str) -> list[Step]:
 def _purpose(step: Step) -> str:
     if step.words[0] in _NEVER_CHECKS or not _NO_RUN.isdisjoint(step.words):
         return ""
-    names = [word.rpartition("/")[2] for word in step.words if word[0] not in "-\"'"]
+    names = [word.rpartition("/")[2] for word in step.words if not word.startswith(("-", '"', "'", "/tmp/"))]
     if "--test" in step.words:
         return "test"
     if names == ["make"]:

@@ -7,6 +7,7 @@ from itertools import groupby
 from onward.model.record import Record
 from onward.model.text import clip, count, size
 from onward.model.wording import inert
+from onward.sessions.account import commands
 from onward.sessions.account.card import Stretch
 from onward.sessions.account.digest import CALLS, COMMANDS, WORDS, Event
 from onward.sessions.account.quoting import brief, shorten
@@ -37,7 +38,9 @@ _LISTS = ("uncommitted", "files", "commits", "steps", "plan", "old plan")
 _SHORTEST = 60  # bytes; a line cut shorter says too little
 _LAST_REMARKS = 3
 _PASSING_REMARK = 100  # bytes; an earlier one this short only announced a call
+_FULL_REPLY = 200
 _EARLIER_REPLIES = 6
+_WORK = (*COMMANDS, "edit", "tool", "subagent")
 _LEFT_OUT = "(Left out: {} of your messages.)"
 
 
@@ -50,10 +53,13 @@ class Line(Record):
     time: float = 0
 
 
-def lines_of(stretch: Stretch, files: Files, *, with_summary: bool = True) -> list[Line]:
-    """All that could be told: the conversation in order, and then the state of things."""
+def lines_of(stretch: Stretch, files: Files, *, with_summary: bool = True, whole: bool = False) -> list[Line]:
+    """What could be told: the conversation in order, and then the state of things.
+
+    Only the `whole` account has the earlier replies that later work has overtaken.
+    """
     calls = stretch.after(stretch.last(*WORDS), *CALLS)
-    told = [*_users_words(stretch), *_agents_words(stretch), *_plan(stretch)]
+    told = [*_users_words(stretch), *_agents_words(stretch, whole), *_plan(stretch)]
     summary = stretch.last("summary")
     if summary and with_summary:
         is_opening = stretch.requests_after(summary) == len(stretch.requests)
@@ -138,7 +144,7 @@ def _prompt_line(prompt: Event) -> Line:
     return Line(part=part, label=label, text=text)
 
 
-def _agents_words(stretch: Stretch) -> list[tuple[Event, Line]]:
+def _agents_words(stretch: Stretch, whole: bool) -> list[tuple[Event, Line]]:
     """Its last words, the remarks that led up to them, and the replies before."""
     words = [event for event in stretch.of(*WORDS) if event.text]
     if not words:
@@ -152,9 +158,15 @@ def _agents_words(stretch: Stretch) -> list[tuple[Event, Line]]:
     told.append((last, Line(part="last words", label=label, text=last.text)))
 
     replies = [event for event in earlier if event.kind == "reply" and not event.state]
+    is_summed_up = last.kind == "reply" and size(last.text) > _FULL_REPLY
     for age, reply in enumerate(reversed(replies[-_EARLIER_REPLIES:])):
-        part = "earlier reply" if age else "reply"
-        told.append((reply, Line(part=part, label="Replied", text=reply.text)))
+        line = Line(part="earlier reply" if age else "reply", label="Replied", text=reply.text)
+        if stretch.after(reply, *_WORK) and not whole:
+            if age or is_summed_up:
+                continue
+            # A reply opens with what was done, and closes with what comes next, which has since happened.
+            line.text = clip(reply.text, max(size(reply.text) * 2 // 3, _FULL_REPLY))
+        told.append((reply, line))
 
     since = stretch.place(replies[-1]) if replies else -1
     remarks = [event for event in earlier if event.kind == "remark" and stretch.place(event) > since]
@@ -250,7 +262,7 @@ def _open_work(stretch: Stretch) -> list[Line]:
 def _checks(stretch: Stretch, calls: Sequence[Event]) -> list[Line]:
     """Each check's last run. A verdict gets its line even if the last calls tell of that run."""
     lines = []
-    for check in stretch.checks():
+    for check in [*stretch.checks(), *_last_complaint(stretch)]:
         verdict = {"passed": "Passed", "failed": "Failing"}.get(check.state) if check.kind == "check" else ""
         is_told = any(check is call for call in calls[-2:])
         if is_told and verdict != "Failing":
@@ -266,6 +278,14 @@ def _checks(stretch: Stretch, calls: Sequence[Event]) -> list[Line]:
             text = f'{check.text} ("{printed}")' if printed and not is_told else check.text
         lines.append(Line(part="check" if verdict == "Passed" else "failure", label=label, text=text))
     return lines
+
+
+def _last_complaint(stretch: Stretch) -> list[Event]:
+    """No list knows every checker. So the turn's last command counts as one, if it ended badly."""
+    last = stretch.last(*_WORK, "prompt")
+    if not last or last.kind != "command" or commands.is_probe(last.text):
+        return []
+    return [last] if last.state == "failed" or commands.has_complaint(last.detail) else []
 
 
 def _files(stretch: Stretch, files: Files, calls: Sequence[Event]) -> list[Line]:
