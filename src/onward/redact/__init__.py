@@ -16,7 +16,7 @@ from onward.redact.verdict import Secret as Secret
 
 REDACTED = "[redacted]"
 
-_NAME_HINTS = ("pass", "pw", "secret", "token", "key", "auth", "authorization")
+_NAME_HINTS = ("pass", "pw", "secret", "token", "key", "psk", "salt", "auth", "authorization")
 _MAX_PASSES = 8
 _LONGEST_ANSWER = 300
 _QUESTION_END = 400  # characters

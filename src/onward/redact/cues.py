@@ -36,6 +36,7 @@ _FOREIGN_WORDS = {
 # These count inside a compound too, and with any ending.
 _FOREIGN_STEMS = {PASSWORD: "passwort kennwort wachtwoord adgangskode salasana contrasena", KEY: "schluessel"}
 _ASCII_STEMS = " ".join(_FOREIGN_STEMS.values()).split()
+_SHORT_STEMS = ("senha", "clave", "haslo", "heslo", "sifre", "parol", "motdepasse")  # these only in camelCase
 _CALLS = ("auth(", "credential(", "credentials(", "connection(", "login(", "hashpw(")  # as in BasicAuth(…)
 _STEMS_BEYOND_ASCII = {
     PASSWORD: "contraseñ hasł jelsz şifre lösenord parolă slaptažod khẩu lykilorð парол лозинк κωδικ "
@@ -90,6 +91,10 @@ def find_cues(text: str, spelling: Spelling) -> Iterator[Cue]:
     for call in spelling.present(_CALLS):
         for start in _places(call, spelling.folded):
             yield Cue(kind=LOGIN, start=start, end=start + len(call) - 1)
+    for stem in spelling.present(_SHORT_STEMS):
+        camel_case = rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{stem})a?(?![a-z])[A-Za-z]{{0,30}}"
+        for name in regex(camel_case).finditer(text):
+            yield Cue(kind=PASSWORD, start=name.start(), end=name.end(), is_foreign=True)
     if spelling.present(_ASCII_STEMS):
         yield from _with_stems(spelling.folded, _FOREIGN_STEMS)
     if not text.isascii() and text.encode(errors="replace").translate(None, _NO_LETTER):

@@ -181,16 +181,16 @@ def is_exclaimed(value: str) -> bool:
 
 def is_sentence(value: str) -> bool:
     """A label or a message, rather than a passphrase."""
-    small_words = (
-        r"(?i)\b(?:the|an?|is|are|be|to|of|in|not|no|too|must|please|enter|or|for|pass\w*|required)\b"
-    )
+    small_words = r"is|are|be|not|no|too|must|please|enter|pass\w*|required|user|account|your|secret|key"
+    if value.count(" ") < 3 or not value.islower():  # a passphrase has these too
+        small_words += "|the|an?|to|of|in|or|for"
     if value != value.strip():
         return True
     if " " not in value:
         return False
     if value[0].isupper() and not any(map(str.isdigit, value)):
         return True
-    return bool(regex(small_words).search(value))
+    return bool(regex(rf"(?i)\b(?:{small_words})\b").search(value))
 
 
 def is_public_id(value: str) -> bool:
@@ -270,12 +270,15 @@ def is_surely_a_password(value: str) -> bool:
 
 def is_word_and_number(value: str, *, digits: int) -> bool:
     """Such as `hunter2` or `Blue-Heron-42`, with at least so many digits, but not `sha256`."""
+    if digits == 1 and regex(r"[A-Za-z]+[013457][a-z]{3,}[A-Za-z]*\d*").fullmatch(value):  # one for a letter
+        return len(value) >= 8 and not is_name(value) and not regex(r"(?i)auth0|s3|ec2|log4").search(value)
     match = regex(r"([A-Za-z]{3,}(?:[_-]?[A-Za-z]{2,}){0,3}+)([_-]?)(\d{1,6})(?!fa$)[A-Za-z]{0,8}").fullmatch(
         value
     )
     if not match or len(match[3]) < digits or regex(_NUMBERED_TERMS).fullmatch(value):
         return False
-    if match[2] and (match[1].isupper() or len(words_of(match[1])) < 2):  # a ticket, or a numbered thing
+    is_chosen = len(words_of(match[1])) > 1 or (match[1].istitle() and len(match[3]) > 1)
+    if match[2] and not is_chosen:  # a ticket, or a numbered thing
         return False
     if regex(_NUMBERED_TERMS).fullmatch(words_of(match[1])[-1] + match[3]) or match[1].isupper():
         return False

@@ -6,7 +6,7 @@ The less a value looks like a secret, the closer it must stand to its cue.
 from collections.abc import Iterator
 
 from onward.model.text import word_set
-from onward.redact import cues, looks, syntax
+from onward.redact import cues, looks, syntax, tables
 from onward.redact.cues import Cue, Spelling
 from onward.redact.looks import regex
 from onward.redact.verdict import ABOUT, HARMLESS, OTHER_THINGS, Secret, strength_of
@@ -57,6 +57,8 @@ def find_near_cues(text: str, spelling: Spelling) -> Iterator[Secret]:
         if cue.kind == cues.PASSWORD:
             yield from _stated_in_words(text, cue)
         yield from _first_secret(text, cue)
+        if cue.kind != cues.LOGIN:
+            yield from tables.find_in_column(text, cue.start)
         if cue.kind == cues.PASSWORD or folded.startswith(("log", "sign", "unlock"), cue.start):
             yield from _before_its_name(text, cue)
 

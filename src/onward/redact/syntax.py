@@ -26,7 +26,8 @@ _BARE = rf"""(?P<bare>(?:[^\s"'`\\”’，。;,&|<]++|(?!{_NEXT_FIELD})[;,&|<]|
 # A quoted value, perhaps inside JSON, or else one that runs to the next space or field.
 _VALUE = rf"""(?:{_QUOTED}|[“‘]?(?:\\?["'])?{_BARE})"""
 READS_A_SECRET = (  # a command that takes one from its standard input
-    r"(?:sudo -k?S|chpasswd|passwd|[^\n|]{0,100}?(?:--pass\w+-(?:stdin|fd)|--with-token|secret (?:put|set)))"
+    r"(?:sudo -k?S|(?:sudo )?(?:\w{0,3}passwd|cryptsetup|kinit|su )|"
+    r"[^\n|]{0,100}?(?:--pass\w+-(?:stdin|fd)|--with-token|secret (?:put|set)))"
 )
 _LONG_MATCH = 120
 
@@ -225,7 +226,8 @@ def _position(match: Match[str], name: str, before: str, after: str) -> int:
 def _is_setter(name: str, before: str, match: Match[str]) -> bool:
     """As in `setenv("TOKEN", "…")` or `setPassword("…")`, rather than a list of names or a lookup."""
     if match["argument"].startswith(","):
-        return before.rstrip(_NAME_CHARACTERS + ".")[:-1].endswith(("(", "(\\")) or name.startswith("--")
+        opening = before.rstrip(_NAME_CHARACTERS + ".")[:-1].rstrip(" ")
+        return opening.endswith(("(", "(\\")) or name.startswith("--")
     return name.lower().startswith(("set", "with", "password"))
 
 

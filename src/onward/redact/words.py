@@ -78,7 +78,9 @@ _CUES = word_set(
     "key token secret pass pw psk auth cred bearer login salt pepper _pat pat: session= sid= sessid "
     "sessionid sig= signature= add_user jwt. hmac( securestring activate unseal encrypt literal= ("
 )
-_TELLING_PREFIX = r"(?:[a-z\d]{1,12}[_-]){0,2}(?:live|sk|pat|secret|api|key|token|tok)[_-][A-Za-z\d_-]{16,}$"
+_TELLING_PREFIX = (
+    r"(?:[a-z\d]{1,12}[_-]){0,2}(?:live|sk|pat|secret|api|key|token|tok)[_-][\w-]{0,20}?[A-Za-z\d]{16}"
+)
 _NAME_REACH = 100
 _PREFIX_REACH = 12  # a prefix such as "ya29." stands before the word
 _DISTANT_REACH = 250
