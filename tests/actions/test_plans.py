@@ -97,6 +97,7 @@ def test_a_goal_gathers_steps_after_its_branch_is_renamed(project):
 
 def test_closing_a_question_with_a_reason_answers_it(project):
     project.onward("save", "--question", "Which store?", "--question", "Which port?")
+    project.onward("close", "which store?", "--because", "ANSWER", status=2)
     project.onward("close", "which store?", "--because", "valkey")
     assert [(each.name, each.detail) for each in state_of(project).of_kind("answer")] == [
         ("Which store?", "valkey")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +12,7 @@ from onward.documents.line_scanner import outline
 from onward.documents.quote import document_quote
 from onward.hooks.reminder import is_sign_off
 from onward.model.branches import Ended, settle
-from onward.model.handoff import Item
+from onward.model.handoff import Item, item_id
 from onward.model.ids import short
 from onward.model.reports import Bead, Drift, Quote, Status, Tracker
 from onward.model.state import fold
@@ -25,6 +27,15 @@ from tests.making import NOW, handoff, task
 
 def briefing(*handoffs, **more):
     return written(*handoffs, **more).text
+
+
+def without_task_ids(text):
+    return re.sub(r" \[t\w{4}\]", "", text)
+
+
+def test_tasks_show_their_ids_where_there_is_room():
+    saved = handoff("", task("Write", "pending"), task("Ship", "pending"))
+    assert f"Pending: Ship [{short(item_id(task('Ship'), ''))}]" in briefing(saved)
 
 
 def written(*handoffs, budget=3000, drift=None, **more):
@@ -135,7 +146,7 @@ def test_old_tasks_collapse_and_old_decisions_leave():
         handoff("", decision("Ancient"), at=NOW - 31 * DAY),
         handoff("", task("Docs"), task("Logo", "pending"), decision("Recent"), at=NOW - 15 * DAY),
     )
-    assert "Untouched for 14+ d: Docs; Logo" in shown
+    assert "Untouched for 14+ d: Docs; Logo" in without_task_ids(shown)
     assert "Ancient" not in shown
     assert "Recent" in shown
     assert "1 more" in shown
@@ -218,7 +229,7 @@ def headline(shown):
 def test_one_saves_tasks_keep_the_order_that_they_were_given():
     shown = briefing(handoff("", *(task(name, "pending") for name in ("Write", "Test", "Ship"))))
     assert headline(shown) == "Write pending."
-    assert "Pending: Test; Ship\n" in shown
+    assert "Pending: Test; Ship\n" in without_task_ids(shown)
 
 
 def test_the_headline_does_not_resume_a_side_branchs_task():
@@ -309,7 +320,7 @@ def test_loose_tasks_keep_their_order_across_saves():
         handoff("", *pending("Backfill", "Dual write"), at=NOW - 9),
         handoff("", *pending("Delete backups")),
     )
-    assert "Pending: Dual write; Delete backups\n" in briefing(*saves)
+    assert "Pending: Dual write; Delete backups\n" in without_task_ids(briefing(*saves))
 
 
 def test_a_question_reaches_the_user_and_its_answer_the_next_session():

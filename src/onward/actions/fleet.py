@@ -107,8 +107,9 @@ def _figures(project: Project, location: str, *, is_local: bool) -> Repository:
     now = time.time()
     loaded = load_state(project)
     state = loaded.state
-    notes = [*state.notes.values(), *read_documents(project, state).rows]
-    tasks = state.of_kind("task")
+    inspection = inspect(project, loaded, now)
+    notes = [*inspection.state.notes.values(), *read_documents(project, state).rows]
+    tasks = inspection.state.of_kind("task")
     times = [note.time for note in notes if note.time is not None]
     unsaved = recover(project, state, now, asking=None).unsaved if is_local else None
     return Repository(
@@ -119,7 +120,7 @@ def _figures(project: Project, location: str, *, is_local: bool) -> Repository:
         open_tasks=len(tasks),
         blockers=[task.name for task in tasks if task.status == "blocked"],
         unsaved_sessions=None if unsaved is None else len(unsaved),
-        findings=inspect(project, loaded, now).findings,
+        findings=inspection.findings,
     )
 
 

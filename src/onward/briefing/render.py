@@ -129,6 +129,7 @@ class _Writer:
         else:
             spend([section for section in self.sections if section is not self.rules], room)
             self._fill_up_sessions()
+            self._mark_tasks()
         return self._briefing()
 
     def _briefing(self) -> Briefing:
@@ -164,6 +165,18 @@ class _Writer:
             longer = section.describe(work, limit)
             if size(section.texts[place]) < size(longer) <= limit:
                 section.texts[place] = longer
+
+    def _mark_tasks(self) -> None:
+        """Give the tasks their ids, as far as room is left: a name will do for most purposes."""
+        room = self.budget - size(self._text()) - 1
+        for section in self.sections:
+            for place, item in enumerate(section.placed):
+                if not isinstance(item, OpenItem) or item.kind != "task":
+                    continue
+                mark = f" [{short(item.id)}]"
+                if mark not in section.texts[place] and len(mark) <= room:
+                    section.texts[place] += mark
+                    room -= len(mark)
 
     def _left_out(self) -> int:
         return self.set_aside + sum(section.left_out for section in self.sections)

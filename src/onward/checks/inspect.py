@@ -47,6 +47,7 @@ class Inspection(Record):
 
     findings: Sequence[Finding]
     stale: Sequence[PlacedNote]
+    state: State  # less what has ended with its branch
 
 
 def inspect(
@@ -91,7 +92,7 @@ def inspect(
     for problem in loaded.problems:
         flaw = Flaw(rule="damaged-handoff", message=problem.message, fix="Until then, its notes are missing.")
         findings.append(flaw.at(project.relative(problem.path), 1))
-    return Inspection(findings=in_force(findings, config), stale=stale)
+    return Inspection(findings=in_force(findings, config), stale=stale, state=stands.state)
 
 
 def checked_config(project: Project) -> Config:

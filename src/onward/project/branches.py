@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from onward.model.branches import Ending, name_today, with_renames
+from onward.model.record import replace
 from onward.model.state import State
 from onward.project import git, reflog
 from onward.project.branch_history import Branch, encode, read_history, write_history
@@ -93,12 +94,15 @@ class Branches:
                 return found[1:]
             found.append(parent)
 
-    def commits_made(self) -> list[reflog.Visit]:
-        """The commits that the work trees' reflogs show being made, with their branches, oldest first."""
+    def commits_made(self) -> list[reflog.Visit] | None:
+        """The commits that the work trees' reflogs show being made, with their branches, oldest first.
+
+        None if git gives no answer.
+        """
         if self._inquiry:
             with suppress(git.GitError):
                 return [visit for visit in self._inquiry.trees.visits if reflog.is_commit(visit)]
-        return []
+        return None
 
     def name_today(self, branch: str, at: float) -> str:
         """The name of the branch that had this one at that moment."""
@@ -150,7 +154,7 @@ class Branches:
         if not self.project.git_dir:
             return None
         history = self._history
-        before = (history.default_branch, history.names, list(history.trunk))
+        before = replace(history)
         try:
             inquiry = Inquiry(git.Refs(self.project), history, self.now)
         except git.GitError:
@@ -163,29 +167,31 @@ class Branches:
             self._patience = 0  # a renamed branch would pass for a deleted one
         with suppress(git.GitError):
             inquiry.follow_the_trunk()
-        self._has_news = before != (history.default_branch, history.names, list(history.trunk))
+        if not (before.landed or before.waiting):
+            before.trunk = history.trunk  # no answer depends on it, so it is not worth a write
+        self._has_news = history != before
         return inquiry
 
     def _branch(self, name: str) -> Branch:
         """What is known of a branch. It is examined if anything has moved that could end or revive it."""
-        if not name or name == self.default_branch:
-            return Branch()
-        known = self._history.branches.get(name, Branch())
-        if not self._inquiry:
-            return known
         if name not in self._examined:
-            saved = self.saved.get(name, [])
-            current = known
-            if not self._still_holds(name, known, self._inquiry):
-                answer = self._ask(lambda inquiry: inquiry.examine(name, known, saved))
-                if answer:
-                    self._history.branches[name] = answer
-                    self._has_news = True
-                    if answer.work != known.work:
-                        self._history.waiting.pop(known.work, None)
-                current = answer or self._what_lasts_of(name, known)
-            self._examined[name] = current
+            self._examined[name] = self._examine(name) if name not in ("", self.default_branch) else Branch()
         return self._examined[name]
+
+    def _examine(self, name: str) -> Branch:
+        known = self._history.branches.get(name) or Branch()
+        if not self._inquiry or self._still_holds(name, known, self._inquiry):
+            return known
+        answer = self._ask(lambda inquiry: inquiry.examine(name, known, self.saved.get(name, [])))
+        if not answer:  # its earlier uses have still ended, and so has a deleted branch
+            if known.ending and not self.tips(name):
+                return known
+            return Branch(earlier=known.earlier, parent=known.parent, born=known.born)
+        if answer.work != known.work:
+            self._history.waiting.pop(known.work, None)
+        self._history.branches[name] = answer
+        self._has_news = True
+        return answer
 
     def _still_holds(self, name: str, known: Branch, inquiry: Inquiry) -> bool:
         try:
@@ -204,12 +210,6 @@ class Branches:
         if known.ending and known.ending.how == "merged":
             return known.work in self._history.landed or not self._history.waiting.get(known.work)
         return name in self._history.waiting
-
-    def _what_lasts_of(self, name: str, known: Branch) -> Branch:
-        """For a branch that could not be examined: its earlier uses have ended, and so has a deleted one."""
-        if known.ending and not self.tips(name):
-            return known
-        return Branch(earlier=known.earlier, parent=known.parent, born=known.born)
 
     def _landing(self, commit: str) -> Landing | None:
         history = self._history
