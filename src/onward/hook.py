@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 
 from onward.hooks import call as calls
-from onward.hooks import reminder
+from onward.hooks import edits, in_time, reminder
 from onward.hooks.call import Call
 from onward.hosts.events import Event, Reply
 from onward.hosts.registry import Host, host_named
@@ -40,7 +40,7 @@ def main() -> None:
 
 def respond(event: Event, now: float) -> Reply:
     """Answer one event. In a project that has not opted in, nothing is written."""
-    if event.kind == "file" and not event.paths and event.context is None:
+    if event.kind == "file" and not (event.paths or event.transcript) and event.context is None:
         return Reply()
     project = calls.project_of(event)
     notice = ""
@@ -93,7 +93,13 @@ def _fill_reply(call: Call) -> None:
         from onward.hooks.briefing import brief
 
         brief(call)
-    if call.is_counting_turns():
+    edits.note_edits(call)
+    rivals = edits.rivals(call)
+    if rivals:
+        from onward.hooks.shared_files import warn_of_shared_files
+
+        warn_of_shared_files(call, rivals)
+    if call.event.kind in ("prompt", "file") and not call.event.agent:
         _remind(call)
     if call.may_have_file_notes():
         from onward.hooks.file_notes import add_notes
@@ -102,11 +108,9 @@ def _fill_reply(call: Call) -> None:
 
 
 def _remind(call: Call) -> None:
-    if reminder.needs_edited_files(call):
-        from onward.hooks.edits import count_edits
-
-        count_edits(call)
     reason = reminder.reason_to_save(call)
+    if _is_context_known(call):
+        reason = in_time.reason_to_save(call) or reason
     is_rule = reminder.should_ask_for_rule(call)
     if not reason and not is_rule:
         return
@@ -116,6 +120,17 @@ def _remind(call: Call) -> None:
         call.say(footer.rule_reminder(call.project, call.session, name_project=call.event.elsewhere))
     if reason:
         call.say(footer.save_reminder(reason, call.project, call.session, name_project=call.event.elsewhere))
+
+
+def _is_context_known(call: Call) -> bool:
+    size = in_time.unread_size(call)
+    if size:
+        from onward.hooks.context import read_context
+
+        if not read_context(call):
+            return False
+        call.session.read_size = size
+    return True
 
 
 def _answer(arguments: list[str]) -> None:

@@ -139,14 +139,30 @@ def test_stored_text_stays_inert_and_within_the_limit(shop):
 
 
 def test_twenty_calls_at_once_lose_nothing_and_repeat_nothing(shop):
-    for number in range(10):
+    for number in range(2):
         shop.write(f"m{number}.py", "")
-    decisions = [f"Rule {letter} for m{number}.py" for number in range(10) for letter in "ABCDE"]
+    decisions = [f"Rule {letter} for m{number}.py" for number in range(2) for letter in "ABCDE"]
     onward.save(project=shop, decided=decisions)
     with ThreadPoolExecutor(20) as pool:
-        answers = list(pool.map(lambda number: read(shop, f"m{number % 10}.py"), range(20)))
+        answers = list(pool.map(lambda number: read(shop, f"m{number % 2}.py"), range(20)))
     assert sorted(re.findall(r"Rule \w for m\d\.py", "".join(answers))) == sorted(decisions)
     assert all(answer.count("Decided") <= 3 and len(answer.encode()) <= 500 for answer in answers)
+
+
+def test_a_session_gets_2000_bytes_of_notes_and_dead_ends_get_the_last_of_them(shop):
+    names = [f"m{number}.py" for number in range(12)]
+    for name in names:
+        shop.write(name, "")
+    why = "for a reason that takes many words " * 4
+    onward.save(project=shop, decided=[f"{name} stays, {why}" for name in names])
+    onward.save(project=shop, rejected=[(f"Threads in {name}", why) for name in names[6:]])
+    bury(shop)
+    told = [read(shop, name) for name in names]
+    assert 1700 < len("".join(told).encode()) <= 2000
+    assert ("Decided" in told[0], told[5], "Rejected" in told[6], told[11]) == (True, "", True, "")
+    assert "Rejected" in read(shop, names[11], agent_id="a1")
+    start(shop, source="compact")
+    assert "Rejected" in read(shop, names[11])
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,6 @@ def test_a_frequent_hook_loads_neither_git_nor_the_state(project, event, host):
     project.hook(host, payload)
     session = store.load(host, "one")
     session.seen = session.caught_up = time.time() + call._CLOCK_TICK  # as if nothing had changed lately
-    session.turns = 4  # at a few of the first prompts, the transcript is read for edited files
     store.save(session)
 
     command = [sys.executable, "-X", "importtime", "-c", "from onward.hook import main; main()", host]

@@ -53,6 +53,8 @@ def brief(call: Call) -> None:
     session.briefing = briefing.text if event.replay else ""
     still_known = session.told if cause == "resume" else ()
     session.told = list(dict.fromkeys([*still_known, *map(short, briefing.items)]))
+    if cause != "resume":
+        session.noted = ()
 
     call.has_briefed = True
     call.say(briefing.text)

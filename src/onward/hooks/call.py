@@ -18,6 +18,9 @@ from onward.system import files
 
 BACKGROUND_STARTED = "refreshed"  # a file in the project's private folder, whose time tells
 _BACKGROUND_INTERVAL = 10 * MINUTE
+NOTES_BYTES = 2000  # on files, in one context. The second half is kept for dead ends
+_SHORTEST_NOTE = 300
+_DEAD_END = "r"  # how its id starts
 _SUBAGENT_ECHO_SECONDS = 3
 _SUBAGENTS_KEPT = 30
 _CLOCK_TICK = 1  # files are dated by a coarser clock than ours
@@ -77,6 +80,8 @@ class Call:
     def record(self) -> bool:
         """Note the event in the session. False if another hook has just delivered the same one."""
         event, session = self.event, self.session
+        if not event.agent:
+            session.window = event.window or session.window
         if event.kind == "file" and not self.briefing_cause():
             return True
         session.seen = self.now
@@ -137,14 +142,24 @@ class Call:
         return paths
 
     def may_have_file_notes(self) -> bool:
-        """Whether an item that the reader has not heard may name one of those files."""
+        """Whether an item that the reader may still be told may name one of those files."""
+        if self.notes_room() < _SHORTEST_NOTE:
+            return False
         for path in self.touched_files():
             items = items_naming(self.project, path)
-            if items is None or any(
-                self.event.agent + short(item) not in self.session.told for item in items
-            ):
+            if items is None or any(map(self.may_tell, items)):
                 return True
         return False
+
+    def may_tell(self, item: str) -> bool:
+        """Whether the reader has yet to hear the item with this id, and has room for one of its kind."""
+        if self.event.agent + short(item) in self.session.told:
+            return False
+        return item.startswith(_DEAD_END) or self.notes_room() > NOTES_BYTES // 2
+
+    def notes_room(self) -> int:
+        """How many more bytes of notes on files the reader may get. Each subagent has its own context."""
+        return NOTES_BYTES - dict(self.session.noted).get(self.event.agent, 0)
 
     def say(self, text: str) -> None:
         """Add to what the model is told."""
@@ -197,6 +212,7 @@ class Call:
             return False
         session.subagents = [*session.subagents, (agent, self.now)][-_SUBAGENTS_KEPT:]
         session.told = [key for key in session.told if not key.startswith(agent)]
+        session.noted = [(reader, spent) for reader, spent in session.noted if reader != agent]
         return True
 
     def _end_turn(self, ending: Ending | None) -> None:

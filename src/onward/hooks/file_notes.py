@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from onward.hooks.call import Call
+from onward.hooks.call import NOTES_BYTES, Call
 from onward.mentions.items import Mention, Mentions, has_changed
 from onward.model.ids import short
 from onward.model.text import clip, one_line, size
@@ -32,27 +32,31 @@ def add_notes(call: Call) -> None:
     found: dict[str, Found] = {}
     for path in call.touched_files():
         for mention, keys in mentions.candidates(path):
-            if not _knows(session, agent, mention) and mentions.means(mention, keys, path):
+            is_new = call.may_tell(mention.id) and not _has_saved(session, agent, mention)
+            if is_new and mentions.means(mention, keys, path):
                 found[mention.id] = (mention, path)
     if found:
-        text, told = _render(project, list(found.values()), call.now)
+        ranked = sorted(found.values(), key=lambda each: each[0].kind != "rejected")
+        text, told = _render(project, ranked, call.now, min(call.notes_room(), MOST_BYTES))
+        others = [(reader, spent) for reader, spent in session.noted if reader != agent]
+        session.noted = [*others, (agent, NOTES_BYTES - call.notes_room() + size(text))][-_REMEMBERED:]
         session.told = [*session.told, *(agent + short(key) for key in told)][-_REMEMBERED:]
         call.say(text)
 
 
-def _knows(session: Session, agent: str, mention: Mention) -> bool:
-    """A subagent has seen neither the briefing nor what its parent saved."""
-    saved_it = not agent and mention.session == session.id and mention.time > session.briefed_at
-    return saved_it or agent + short(mention.id) in session.told
+def _has_saved(session: Session, agent: str, mention: Mention) -> bool:
+    """Whether the reader itself saved the item, in this context. A subagent has not seen its parent's."""
+    return not agent and mention.session == session.id and mention.time > session.briefed_at
 
 
-def _render(project: Project, found: Sequence[Found], now: float) -> tuple[str, list[str]]:
+def _render(project: Project, found: Sequence[Found], now: float, limit: int) -> tuple[str, list[str]]:
     """The text, and the ids of the items in it. Only the first is ever shortened: the others can wait."""
     lines: list[str] = []
-    room = MOST_BYTES - size(f"{_OPENING}\n{_MORE}\n{_CLOSING}")
+    room = limit - size(f"{_OPENING}\n{_MORE}\n{_CLOSING}")
     for mention, path in found[:MOST_ITEMS]:
         line = _line(mention, _aside(project, mention, path, now), MOST_BYTES if lines else room - 1)
-        if (room := room - size(line) - 1) < 0:
+        room -= size(line) + 1
+        if room < 0 and lines:
             break
         lines.append(line)
     told = [mention.id for mention, _ in found[: len(lines)]]

@@ -3,14 +3,12 @@
 import re
 
 from onward.hooks.call import Call
+from onward.hooks.edits import unsaved_files
 from onward.model.text import count
 
 MANY_TURNS = 15
 MANY_FILES = 8
 RULE_REMINDERS = 2  # in a session
-
-# Counting edited files means reading the transcript, so most prompts go without.
-_TURNS_THAT_COUNT_FILES = (1, 2, 4, 8, 12)
 
 # A sign-off ends the message, give or take a few parting words; "say goodbye to the old API" is none.
 _SIGN_OFFS = """
@@ -38,28 +36,23 @@ _SIGNS_OF_A_RULE = """
 _TYPED_CHARACTERS = 500
 
 
-def needs_edited_files(call: Call) -> bool:
-    """Whether `reason_to_save` will look at the files that the session has edited."""
-    session = call.session
-    if _is_leaving(call):
-        return bool(session.saved) and not session.turns
-    return not session.reminded and not call.has_briefed and session.turns + 1 in _TURNS_THAT_COUNT_FILES
-
-
 def reason_to_save(call: Call) -> str:
     """Count the turn, and say why the session should save now, if it has not been told so yet."""
+    if not call.is_counting_turns():
+        return ""
     session = call.session
+    edited = unsaved_files(session)
     earlier_turns = session.turns
     session.turns += 1
     if _is_leaving(call):
-        if session.saved and not earlier_turns and not session.edited:
+        if session.saved and not earlier_turns and not edited:
             return ""  # it has only just saved
         session.reminded = [*session.reminded, "leaving"]
         return "The user seems to be signing off"
     if session.reminded:
         return ""
-    if len(session.edited) >= MANY_FILES:
-        backlog = f"{count(len(session.edited), 'file')} edited"
+    if edited >= MANY_FILES:
+        backlog = f"{count(edited, 'file')} edited"
     elif earlier_turns >= MANY_TURNS:
         backlog = count(earlier_turns, "turn")
     else:
@@ -71,7 +64,9 @@ def reason_to_save(call: Call) -> str:
 def should_ask_for_rule(call: Call) -> bool:
     """Whether to say that this prompt may hold a rule. In a group chat, anybody could give one."""
     session = call.session
-    if session.shared or session.rule_reminders >= RULE_REMINDERS or not looks_like_rule(call.event.prompt):
+    if not call.is_counting_turns() or session.shared or session.rule_reminders >= RULE_REMINDERS:
+        return False
+    if not looks_like_rule(call.event.prompt):
         return False
     session.rule_reminders += 1
     return True

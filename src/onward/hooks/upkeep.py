@@ -32,7 +32,6 @@ def note_own_save(call: Call) -> None:
     if saved != session.saved:
         session.saved = saved
         session.turns = 0
-        session.edited = ()
         session.reminded = ()
 
 

@@ -31,6 +31,8 @@ class Event(Record):
     shared: bool = False  # a group chat: briefed only if the user opted in, and never from a transcript
     elsewhere: bool = False  # the agent's shell may start outside `folder`, so the footer names the project
     paths: Sequence[str] = ()  # of "file": absolute, or relative to `folder`
+    tool: str = ""  # of "file": the host's name for it
+    window: int = 0  # how many tokens the context can hold, if the payload tells
     agent: str = ""  # the subagent that it is about, if any; `session` is then its parent's
     occasion: str = ""  # identifies the prompt or compaction, so that a second delivery of it is recognised
 

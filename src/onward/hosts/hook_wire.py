@@ -85,6 +85,7 @@ def parse_event(host: str, payload: dict[str, Any], compaction_mark: bytes = b""
         cause=cause,
         prompt=text_in(payload, "prompt"),
         paths=paths_in_call(payload.get("tool_input")),
+        tool=text_in(payload, "tool_name"),
         agent=agent,
         occasion=occasion,
     )

@@ -183,22 +183,31 @@ def _mention(project: Project, fact: OpenItem) -> Mention:
     )
 
 
+def files_matching(project: Project, pathspec: str) -> list[str]:
+    """The project's files that git does not ignore, tracked or not. None, if git cannot tell."""
+    listing = ["ls-files", "-co", "--exclude-standard"]
+    if not project.git_dir:
+        listing = ["grep", "--no-color", "--no-index", "-le", ""]
+    try:
+        return git.paths(project.root, *listing, "--", pathspec, timeout=_GIT_SECONDS)
+    except git.GitError:
+        return []
+
+
 def _files_that_fit(project: Project, key: str) -> list[str]:
     """The files that define this `symbol()`, or whose path ends in this name, as far as git tells."""
-    grep = ["--no-color", "--untracked" if project.git_dir else "--no-index"]
-    try:
-        if key.endswith("()"):
-            return _files_defining(project, key.removesuffix("()"), grep)
-        pattern = ":(glob)**/" + re.sub(r"([*?\[])", r"\\\1", key)
-        listing = ["ls-files", "-co", "--exclude-standard"] if project.git_dir else ["grep", *grep, "-le", ""]
-        listed = git.paths(project.root, *listing, "--", pattern, timeout=_GIT_SECONDS)
-    except git.GitError:  # with no namesake known, the item is told rather than hidden
-        return []
+    if key.endswith("()"):
+        try:
+            return _files_defining(project, key.removesuffix("()"))
+        except git.GitError:  # with no namesake known, the item is told rather than hidden
+            return []
+    listed = files_matching(project, ":(glob)**/" + re.sub(r"([*?\[])", r"\\\1", key))
     return [path for path in listed if os.path.isfile(os.path.join(project.root, path))]
 
 
-def _files_defining(project: Project, symbol: str, grep: Sequence[str]) -> list[str]:
-    options = [*grep, "-z", "--no-line-number", "--no-column", "-IwFe", symbol]
+def _files_defining(project: Project, symbol: str) -> list[str]:
+    scope = "--untracked" if project.git_dir else "--no-index"
+    options = ["--no-color", scope, "-z", "--no-line-number", "--no-column", "-IwFe", symbol]
     hits = []
     for hit in git.text(project.root, "grep", *options, timeout=_GIT_SECONDS).split("\n"):
         path, _, line = hit.partition("\0")

@@ -12,6 +12,7 @@ from onward.system import files
 from onward.system.user_dirs import data_path
 
 FRESH = 15 * MINUTE
+NEARLY_SPENT = 90  # percent
 _RESET_JITTER = MINUTE  # some hosts work the reset time out anew for each reading
 
 
@@ -42,7 +43,7 @@ def briefing_line(now: float) -> str:
     # The plan's longest window, unless another is all but spent.
     limit = max(
         (limit for limit in limits if limit.host == host),
-        key=lambda limit: (not limit.name, limit.used_percent >= 90, limit.window_minutes),
+        key=lambda limit: (not limit.name, limit.used_percent >= NEARLY_SPENT, limit.window_minutes),
     )
     age = f" (read {ago(limit.seen_at, now)})" if now - limit.seen_at > FRESH else ""
     return f"{label(limit)}: {remainder(limit, now)}{age}"

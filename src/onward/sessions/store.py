@@ -70,6 +70,7 @@ class Session(Record):
     briefed_at: float = 0
     context: str | None = None  # see Event.context
     told: Sequence[str] = ()  # short ids of the items that it has had since; a subagent's follow its id
+    noted: Sequence[tuple[str, int]] = ()  # the bytes of notes on files, by subagent; "" is the session
     rule_reminders: int = 0
 
     # Several hooks may deliver one event, which is answered once.
@@ -80,9 +81,17 @@ class Session(Record):
     # What it has done since its last save.
     saved: float = 0
     turns: int = 0
-    edited: Sequence[str] = ()  # checksums of the files' paths
-    cursor: str = ""  # how far its transcript has been read for them
     reminded: Sequence[str] = ()  # the reasons to save that it has been given
+
+    edited: Sequence[tuple[str, float]] = ()  # a checksum of each file's path, and its last edit's time
+    warned: Sequence[str] = ()  # those of which it has heard that another session edited them too
+
+    # What it has left.
+    tokens: int = 0  # in its context
+    window: int = 0  # how many that can hold
+    cursor: str = ""  # how far its transcript has been read for these
+    read_size: int = 0  # the transcript's size then
+    pressed: Sequence[str] = ()  # what it has been told is running out
 
     @property
     def handle(self) -> str:

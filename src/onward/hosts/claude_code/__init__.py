@@ -20,6 +20,9 @@ def parse(payload: dict[str, Any]) -> Event | None:
     event = parse_event(HOST, payload, b'"compact_boundary"')
     if not event:
         return None
+    context = payload.get("context_window")
+    if isinstance(context, dict) and isinstance(context.get("context_window_size"), int):
+        event.window = context["context_window_size"]
     if event.name == "StopFailure":
         event.ending = "limit" if payload.get("error") == "rate_limit" else "error"
     if event.prompt.startswith("<task-notification>"):

@@ -50,6 +50,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
         occasion=text_in(payload, "timestamp"),
         prompt=text_in(payload, "prompt"),
         paths=paths_in_call(payload.get("tool_input")),
+        tool=text_in(payload, "tool_name"),
         agent=agent,
         ending="error" if payload.get("reason") == "error" else None,
     )

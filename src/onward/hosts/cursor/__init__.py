@@ -48,6 +48,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
         occasion=text_in(payload, "generation_id"),
         prompt=text_in(payload, "prompt"),
         paths=paths_in_call(payload.get("tool_input")),
+        tool=text_in(payload, "tool_name"),
         ending=_ENDINGS.get(text_in(payload, "status")),
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from onward.hosts.events import Event, Kind, Reply
 from onward.hosts.hook_wire import last_compaction, to_json, without_blocks
-from onward.hosts.tool_paths import paths_in_call
+from onward.hosts.tool_paths import paths_in_call, text_in
 from onward.system import user_dirs
 
 HOST = "gemini-cli"
@@ -45,6 +45,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
         session=payload["session_id"],
         folder=payload["cwd"],
         paths=paths_in_call(payload.get("tool_input")),
+        tool=text_in(payload, "tool_name"),
     )
     if payload.get("source") in ("resume", "clear"):
         event.cause = payload["source"]

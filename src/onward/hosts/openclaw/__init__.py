@@ -101,6 +101,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
         session=text_in(payload, "session"),
         folder=text_in(payload, "folder"),
         paths=paths_in_call(payload.get("input")),
+        tool=text_in(payload, "tool"),
     )
 
 

@@ -14,10 +14,10 @@ function ask(name, { prompt, reason, nextSessionId }, context) {
 }
 
 // Adds what is known about a file to the result of the tool that read or edited it.
-async function annotate({ args: input, cwd, isError, result }, { sessionId }) {
+async function annotate({ toolName: tool, args: input, cwd, isError, result }, { sessionId }) {
   const turn = turns.get(sessionId);
   if (!turn?.session || isError || !Array.isArray(result?.content)) return undefined;
-  const { text } = await send({ hook: "tool_result", session: turn.session, folder: cwd ?? turn.folder, input });
+  const { text } = await send({ hook: "tool_result", session: turn.session, folder: cwd ?? turn.folder, tool, input });
   return text ? { result: { ...result, content: [...result.content, { type: "text", text }] } } : undefined;
 }
 

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from onward.hosts.events import Event, Kind, Reply
-from onward.hosts.tool_paths import paths_in_call
+from onward.hosts.tool_paths import paths_in_call, text_in
 
 _KINDS: dict[object, Kind] = {
     "start": "start",
@@ -37,6 +37,7 @@ def parse(host: str, payload: dict[str, Any]) -> Event | None:
         occasion=str(os.getpid()),  # no call repeats another
         prompt=as_typed(payload.get("prompt", "")),
         paths=paths_in_call(payload.get("input")),
+        tool=text_in(payload, "tool"),
         ending="closed" if name == "dispose" else None,
     )
 

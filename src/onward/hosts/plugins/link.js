@@ -27,7 +27,7 @@ function link(folder, about) {
     prompt: (session, prompt) => briefing(session).then(() => tell("prompt", session, { prompt })),
     file: async (session, tool, input) => {
       const { path, filePath, patchText } = input ?? {}
-      return FILE_TOOLS.includes(tool) ? tell("file", session, { input: { path, filePath, patchText } }) : ""
+      return FILE_TOOLS.includes(tool) ? tell("file", session, { tool, input: { path, filePath, patchText } }) : ""
     },
     idle: (session) => briefings.has(session) && tell("idle", session),
     dispose: async () => void (await Promise.all([...briefings.keys()].map((id) => tell("dispose", id)))),
