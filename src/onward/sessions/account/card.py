@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from bisect import bisect
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -148,7 +149,7 @@ class Stretch:
 
     def requests_after(self, event: Event) -> int:
         """How many requests came after an event."""
-        return sum(self.place(request) > self.place(event) for request in self.requests)
+        return len(self.requests) - bisect(self.requests, self.place(event), key=self.place)
 
     def checks(self) -> list[Event]:
         """The last run of each check since the last edit and, of earlier ones, the last for each purpose."""

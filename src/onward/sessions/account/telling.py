@@ -1,6 +1,7 @@
 """Telling a session: its lines in order, and how they share a number of bytes."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -36,6 +37,7 @@ _ROUNDS: Sequence[dict[str, int]] = (
 _OPENING_SHARES = {"calls": 0.25, "last words": 0.5}
 _LISTS = ("uncommitted", "files", "commits", "steps", "plan", "old plan")
 _SHORTEST = 60  # bytes; a line cut shorter says too little
+_LEAST_GROWTH = 20
 _LAST_REMARKS = 3
 _PASSING_REMARK = 100  # bytes; an earlier one this short only announced a call
 _FULL_REPLY = 200
@@ -80,34 +82,39 @@ def lines_of(stretch: Stretch, files: Files, *, with_summary: bool = True, whole
 
 def fit_lines(lines: Sequence[Line], room: int) -> str:
     """The lines in so many bytes, each on a new line and indented. Old and long ones give way first."""
-    labels = [f"\n  {inert(line.label)}: " for line in lines]
-    texts = [inert(line.text) for line in lines]
-    of_user = [place for place, line in enumerate(lines) if line.part in ("request", "answer")]
+    latest_first = defaultdict(list)
+    for place in reversed(range(len(lines))):
+        latest_first[lines[place].part].append(place)
+    of_user = sorted([*latest_first["request"], *latest_first["answer"]])
     if of_user:
         room -= size(f"\n  {_LEFT_OUT.format(len(of_user))}")
-    shown = [""] * len(lines)
+    printed = [""] * len(lines)
     for limits in _ROUNDS:
         for part, limit in limits.items():
-            for place in reversed(range(len(lines))):
-                if lines[place].part != part or shown[place] == texts[place]:
-                    continue
-                spent = size(labels[place] + shown[place]) if shown[place] else 0
-                allowed = min(limit, room + spent - size(labels[place]))
-                if allowed > size(shown[place]) and allowed >= min(size(texts[place]), _SHORTEST):
-                    shown[place] = _cut(texts[place], allowed, lines[place].part)
-                    room -= size(labels[place] + shown[place]) - spent
+            for place in latest_first[part]:
+                if room < _LEAST_GROWTH:
+                    break
+                spent = size(printed[place])
+                longer = _printed(lines[place], limit, room + spent)
+                if size(longer) > spent:
+                    printed[place] = longer
+                    room -= size(longer) - spent
 
-    printed = [label + text if text else "" for label, text in zip(labels, shown, strict=True)]
-    left_out = [place for place in of_user if not shown[place]]
-    if left_out and any(shown):
+    left_out = [place for place in of_user if not printed[place]]
+    if left_out and any(printed):
         printed[left_out[0]] = f"\n  {_LEFT_OUT.format(len(left_out))}"
     return "".join(printed)
 
 
-def _cut(text: str, limit: int, part: str) -> str:
-    if part in _LISTS:
-        return clip(text, limit)
-    return shorten(text, limit, _OPENING_SHARES.get(part, 0.6))
+def _printed(line: Line, limit: int, room: int) -> str:
+    """A line with at most `limit` bytes of its text, and `room` in all. Empty if too little would fit."""
+    label, text = f"\n  {inert(line.label)}: ", inert(line.text)
+    allowed = min(limit, room - size(label))
+    if not text or allowed < min(size(text), _SHORTEST):
+        return ""
+    if line.part in _LISTS:
+        return label + clip(text, allowed)
+    return label + shorten(text, allowed, _OPENING_SHARES.get(line.part, 0.6))
 
 
 def _users_words(stretch: Stretch) -> list[tuple[Event, Line]]:
