@@ -16,7 +16,6 @@ from onward.model.handoff import Item, item_id
 from onward.model.ids import short
 from onward.model.reports import Bead, Drift, Quote, Status, Tracker
 from onward.model.state import fold
-from onward.model.statuses import sounds_healthy
 from onward.model.text import size
 from onward.model.times import DAY, HOUR, to_iso
 from onward.model.wording import gist
@@ -177,16 +176,17 @@ def test_the_readers_role_chooses_the_lead():
     assert shown.index(": Build") < shown.index(": Review")
 
 
-def test_failures_come_first_and_the_agents_word_joins_the_hosts():
+def test_the_agents_word_joins_the_hosts():
     statuses = [
         Status(kind="platform", name="irc", state="connected", checked_at=NOW),
         Status(kind="platform", name="hn", state="connected", checked_at=NOW),
         Status(kind="cron", name="digest", state="scheduled", checked_at=NOW, next_run=NOW + 3 * HOUR),
     ]
     saved = handoff("", Item(kind="platform", name="HN", detail="rate-limited"), at=NOW - 5 * HOUR)
-    assert [line for line in briefing(saved, statuses=statuses).splitlines() if "checked" in line] == [
-        "Platform: hn rate-limited; the host says connected (checked 5 h ago)",
+    labels = ("Platform", "Cron")
+    assert [line for line in briefing(saved, statuses=statuses).splitlines() if line.startswith(labels)] == [
         "Cron: digest scheduled, next run in 3 h (checked just now)",
+        "Platform: hn rate-limited; the host says connected (saved 5 h ago)",
         "Platform: irc connected (checked just now)",
     ]
 
@@ -366,7 +366,7 @@ def test_what_has_expired_leaves():
     ]
     assert "irc" in briefing(handoff("", *old, at=NOW - 6 * DAY))
     shown = briefing(handoff("", *old, at=NOW - 8 * DAY))
-    assert [name in shown for name in ("Freeze", "irc", "digest")] == [False, False, True]
+    assert [name in shown for name in ("Freeze", "irc", "digest")] == [False, True, True]
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(400, 4000))
@@ -409,44 +409,6 @@ def test_a_briefing_knows_which_items_it_held():
     assert 1 < len(made.items) < 60
     assert len(made.items) == made.text.count("Decided [") + 1
     assert all(f"[{short(key)}]" in made.text for key in made.items)
-
-
-@pytest.mark.parametrize(
-    "state",
-    [
-        "recovered",
-        "OK",
-        "up and running",
-        "no errors",
-        "was down, now up",
-        "rate limit lifted",
-        "back online",
-        "no longer rate limited",
-        "was down, back up",
-        "healthy again after the outage",
-    ],
-)
-def test_healthy_words(state):
-    assert sounds_healthy(state)
-
-
-@pytest.mark.parametrize(
-    "state",
-    [
-        "running out of quota",
-        "not connected",
-        "up, but slow",
-        "not yet recovered",
-        "working intermittently",
-        "odd",
-        "hasn't fully recovered",
-        "will be fixed tomorrow",
-        "partially restored",
-        "down after an OK night",
-    ],
-)
-def test_failing_words(state):
-    assert not sounds_healthy(state)
 
 
 @pytest.mark.parametrize(

@@ -106,11 +106,25 @@ def _host(host: Host, folders: list[str], problems: list[Problem], advice: list[
         if health.connected and not obstacles and not all(map(is_receipt, connector.connect("").changes)):
             message = "It works, and connecting again would add more: newer hooks, rules or skills."
             advice.append(Problem(part=host.title, message=message, fix=f"Run `onward connect {host.name}`."))
+        if health.connected and os.environ.get("ONWARD_AGENT"):
+            advice += _role_advice(host)
         for obstacle in obstacles:
             problems.append(Problem(part=host.title, message=obstacle.message, fix=obstacle.fix))
     except (OnwardError, OSError) as error:
         problems.append(_problem(host.title, explained(error)))
     return report
+
+
+def _role_advice(host: Host) -> list[Problem]:
+    """A server has the environment that it was started with, whoever opens a session in it."""
+    if host.without_server:
+        fix = f"Start it as `{host.without_server}`."
+    elif host.has_jobs:
+        fix = "Set it where the gateway starts, for all of them."
+    else:
+        return []
+    message = "ONWARD_AGENT cannot give a role to a session that runs in its background server."
+    return [Problem(part=host.title, message=message, fix=fix)]
 
 
 def _obstacles(host: Host, health: ConnectionHealth, folders: list[str]) -> list[Obstacle]:

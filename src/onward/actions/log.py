@@ -18,11 +18,14 @@ class Log(Record):
     undone: Sequence[str] = ()  # ids of those that no longer count
 
 
-def log(*, project: Folder = ".") -> Log:
-    """Read the history. Forgotten handoffs are left out."""
+def log(*, project: Folder = ".", agent: str = "") -> Log:
+    """Read the history, or one role's part in it. Forgotten handoffs are left out."""
     handoffs, problems = read_all(find_project(project))
+    listed = [handoff for handoff in reversed(handoffs) if not handoff.forgotten]
+    if agent:
+        listed = [handoff for handoff in listed if handoff.is_by(agent)]
     return Log(
-        handoffs=[handoff for handoff in reversed(handoffs) if not handoff.forgotten],
+        handoffs=listed,
         open_notes=list(fold(handoffs).notes),
         problems=[problem.message for problem in problems],
         undone=sorted(undone_ids(handoffs)),

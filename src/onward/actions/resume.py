@@ -12,7 +12,7 @@ from onward.briefing.unsaved import as_json
 from onward.model.branches import BranchView, Ended
 from onward.model.errors import OnwardError, UsageError
 from onward.model.ids import short
-from onward.model.record import Record, replace
+from onward.model.record import Record
 from onward.model.reports import Status
 from onward.model.state import Note, OpenItem, State
 from onward.model.statuses import merge_statuses
@@ -80,13 +80,14 @@ def resume(
     spare = 0 if budget else gatherer.spare
     budget = budget or gatherer.budget
     is_elsewhere = find_project().root != found.root
-    situation = replace(gatherer.situation(None, name_project=is_elsewhere), agent=agent)
+    situation = gatherer.situation(None, name_project=is_elsewhere)
+    situation.agent = agent or situation.agent
     briefing = brief(situation, budget, spare)
     if reader.id and not branch and found.is_opted_in():
         record_briefing(found, reader, situation, briefing)
 
     state = situation.state
-    statuses = _statuses(situation, branches)
+    statuses = merge_statuses(state, situation.statuses)
     beads = ranking.open_beads(situation)
     return Resumed(
         headline=briefing.headline,
@@ -136,18 +137,12 @@ def _notes(project: Project, situation: Situation, branches: BranchView) -> Json
     return [_note(note, drift[note.id].reasons) for note in (*situation.notes, *left_behind)]
 
 
-def _statuses(situation: Situation, branches: BranchView) -> Sequence[Status]:
-    """A platform's or job's last known state leaves the text after a week, but is listed with its time."""
-    last_known = {item.id: item for item in branches.expired if not item.until}
-    state = replace(situation.state, facts=last_known | situation.state.facts)
-    return merge_statuses(state, situation.statuses)
-
-
 def _note(note: Note, stale: Sequence[str]) -> dict[str, Any]:
     return {
         "id": short(note.id),
         "timestamp": note.timestamp,
         "agent": note.agent or None,
+        "job": note.job or None,
         "host": note.host or None,
         "user": note.user or None,
         "summary": note.summary,

@@ -33,7 +33,7 @@ def reminder(text: str) -> str:
 def save_command(project: Project, session: Session, *, name_project: bool) -> str:
     """The command that saves a note. It names no task: a model that copies one changes that task's status."""
     arguments = [f'"{NOTE_PLACEHOLDER}"']
-    if _requires_role(project):
+    if not (session.role() or session.job) and _requires_role(project):
         arguments.append("--agent ROLE")
     return _command(arguments, project, session, name_project)
 

@@ -89,6 +89,8 @@ class Gatherer:
             host_titles={name: host.title for name, host in HOSTS.items()},
             branch=branch,
             default_branch=default,
+            agent=self.session.role(),
+            job=self.session.job,
             user=stands.user,
             own_rules=self.config.constraints,
             ended=stands.ended,

@@ -22,6 +22,7 @@ class Notes(Record):
     lead: Sequence[Note]  # one, or none
     here: Sequence[Note]
     elsewhere: Sequence[Note]  # the newest of each other branch
+    jobs: Sequence[Note] = ()  # scheduled jobs' notes, which never lead; the reader's own is the first
 
 
 class Tasks(Record):
@@ -48,15 +49,18 @@ def newest_first(state: State, rows: Sequence[Note]) -> list[Note]:
 
 def candidates(notes: Sequence[Note], branch: str, default_branch: str, most: int) -> list[Note]:
     """The notes that a briefing might show, so that only their files and branches need looking at."""
+    jobs = [note for note in notes if note.job]
+    notes = [note for note in notes if not note.job]
     here = [note for note in notes if applies_to(note, branch)]
     default = [note for note in notes if note.branch == default_branch != branch]
     others = _one_per_branch(note for note in notes if not applies_to(note, branch, default_branch))
-    return list({note.id: note for note in (*here[:most], *default[:2], *others[:most])}.values())
+    return list({note.id: note for note in (*here[:most], *default[:2], *others[:most], *jobs)}.values())
 
 
 def sort_notes(situation: Situation) -> Notes:
     """Lead with this branch's newest note, else the default branch's. The reader's own goes first."""
-    notes = [note for note in situation.notes if note.id in situation.drift]
+    notes = [note for note in situation.notes if note.id in situation.drift and not note.job]
+    jobs = [note for note in situation.notes if note.job]
     here = [note for note in notes if applies_to(note, situation.branch)]
     # A note from a detached HEAD may be about any branch, so it gives way to this branch's own.
     choice = [note for note in here if note.branch == situation.branch or not note.commit] or here
@@ -72,6 +76,7 @@ def sort_notes(situation: Situation) -> Notes:
         lead=lead,
         here=[note for note in rest if applies_to(note, situation.branch)],
         elsewhere=[note for note in _one_per_branch(elsewhere) if note.branch not in situation.quiet],
+        jobs=sorted(jobs, key=lambda note: note.job != situation.job),
     )
 
 

@@ -98,7 +98,7 @@ class _Writer:
         self.at_rest = not any(work)
         self.headline = Headline(situation, self.notes, self.tasks, min(budget // 6, 220))
         # Open things that no section offers, which still count among what was cut.
-        grouped = len(self.notes.lead) + len(self.notes.here) + len(self.notes.elsewhere)
+        grouped = sum(map(len, (self.notes.lead, self.notes.here, self.notes.elsewhere, self.notes.jobs)))
         self.set_aside = situation.state.omitted + len(situation.notes) - grouped
         self.overflows = False  # the rules alone are too much
 
@@ -252,7 +252,8 @@ class _Writer:
     def _work(self) -> list[Section]:
         situation, tracker = self.situation, self.situation.tracker
         statuses = merge_statuses(situation.state, situation.statuses)
-        urgent = _urgent_statuses(statuses)
+        urgent = _urgent_statuses(statuses, situation.job)
+        own_job = [note for note in self.notes.jobs if note.job == situation.job]
         source = ""
         if tracker:
             source = f"Beads ({fit(tracker.source, 30)}, {ago(tracker.checked_at, self.now)}): "
@@ -266,6 +267,7 @@ class _Writer:
         active = [task for task in self.tasks.active if task.id not in told]
         pending = [task for task in self.tasks.pending if task.id not in told and task.goal not in goals]
         return [
+            Section(own_job, self._note, each=max(self.budget // 8, 250), essential=True, urgent=1),
             Section(self.tasks.blocked, self._fact, each=170, essential=True, urgent=3),
             Section(urgent, self._status, each=170, essential=True),
             Section([status for status in statuses if status not in urgent], self._status, each=140),
@@ -275,6 +277,7 @@ class _Writer:
             Section(self.tasks.dormant, self._fact, each=80, essential=True, label="Untouched for 14+ d: "),
             Section(self.notes.here[:_PARALLEL_NOTES], self._note, each=250, essential=True, urgent=2),
             Section(self.notes.here[_PARALLEL_NOTES:], self._note, each=250),
+            Section(self.notes.jobs[len(own_job) :], self._note, each=200),
         ]
 
     def _knowledge(self) -> list[Section]:
@@ -374,7 +377,8 @@ class _Writer:
         return fit(f"Lifted: {opening}: {lifted.name}", limit)
 
     def _status(self, status: Status, limit: int) -> str:
-        return wording.status_text(status, limit, now=self.now)
+        opening = "Your last run failed. " if _is_own_failure(status, self.situation.job) else ""
+        return opening + wording.status_text(status, limit - len(opening), now=self.now)
 
     def _quote(self, quote: Quote, limit: int) -> str:
         # A document can be opened, so it leaves the free room to a session that has work to tell of.
@@ -391,12 +395,16 @@ class _Writer:
         return clip(f"Problem: {wording.inert(problem)}", limit)
 
 
-def _urgent_statuses(statuses: Sequence[Status]) -> list[Status]:
-    """What is failing, and the job that runs next."""
+def _is_own_failure(status: Status, job: str) -> bool:
+    return status.kind == "cron" and status.failing and status.name == job
+
+
+def _urgent_statuses(statuses: Sequence[Status], own_job: str) -> list[Status]:
+    """What is failing, the job that runs next, and what an agent saved. The reader's own failure leads."""
     jobs = [status for status in statuses if status.next_run]
     next_job = min(jobs, key=lambda job: job.next_run or 0, default=None)
-    urgent = [status for status in statuses if status.failing or status is next_job]
+    urgent = [status for status in statuses if status.failing or status.saved or status is next_job]
     if next_job and next_job in urgent[2:]:  # a run of failures must not hide it
         urgent.remove(next_job)
         urgent.insert(1, next_job)
-    return urgent
+    return sorted(urgent, key=lambda status: not _is_own_failure(status, own_job))

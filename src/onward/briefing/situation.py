@@ -20,6 +20,7 @@ class Situation(Record):
     branch: str = ""
     default_branch: str = ""
     agent: str = ""  # the reader's role, if known
+    job: str = ""  # the scheduled job that the reader is a run of
     user: str = ""  # the git user here
     own_rules: Sequence[str] = ()  # from the user's config
     ended: Sequence[Ended] = ()

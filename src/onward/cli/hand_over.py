@@ -49,7 +49,7 @@ def _repeatable(*names: str, metavar: str, help: str) -> click.Option:
 
 
 _SAVE_OPTIONS: list[click.Parameter] = [
-    click.Option(["--agent"], metavar="ROLE", help="Your role, such as implementer or reviewer."),
+    click.Option(["--agent"], metavar="ROLE", help="Your role, such as reviewer. Default: $ONWARD_AGENT."),
     click.Option(["--session"], metavar="ID", help="The handle in the briefing's footer."),
     _repeatable("--goal", "goals", metavar="TEXT", help="What the work is for. The tasks are its steps."),
     _repeatable("--active", metavar="TASK", help="A task under way."),
@@ -67,7 +67,7 @@ _SAVE_OPTIONS: list[click.Parameter] = [
     click.Option(
         ["--until"],
         metavar="WHEN",
-        help="When the constraints, platforms and crons end: a date, a weekday, or 3d.",
+        help="When the constraints, blockers, platforms and crons end: a date, a weekday, or 3d.",
     ),
     _repeatable("--verify", metavar="COMMAND", help="The command that checks this branch's work."),
     _repeatable("--closes", metavar="ID", help="A note or item that this save carries on or ends."),
@@ -197,7 +197,7 @@ def _contents(handoff: Handoff) -> str:
 
 
 @click.command
-@click.option("--agent", default="", metavar="ROLE", help="Lead with this role's note.")
+@click.option("--agent", default="", metavar="ROLE", help="Lead with this role's note, or $ONWARD_AGENT's.")
 @click.option(
     "--session", default="", metavar="ID", help="The session to brief, so that its save can carry on."
 )
@@ -288,14 +288,15 @@ def undo_command(handoff: str, session: str, as_json: bool, project: str) -> Non
 
 @click.command
 @click.option("--limit", "-n", type=click.IntRange(min=1), metavar="N", help="Show only the newest N.")
+@click.option("--agent", default="", metavar="ROLE", help="Only this role's, or this scheduled job's.")
 @json_option
 @project_option
-def log_command(limit: int | None, as_json: bool, project: str) -> None:
+def log_command(limit: int | None, agent: str, as_json: bool, project: str) -> None:
     """List the handoffs, newest first, retired ones included."""
     from onward.actions.log import log
     from onward.model.wording import describe
 
-    history = log(project=project)
+    history = log(project=project, agent=agent)
     handoffs = history.handoffs[:limit]
     open_notes = set(history.open_notes)
     undone = set(history.undone)
@@ -306,7 +307,8 @@ def log_command(limit: int | None, as_json: bool, project: str) -> None:
         say_json({"handoffs": listed, "problems": history.problems})
         return
     texts = [describe(each, is_open=each.id in open_notes, is_undone=each.id in undone) for each in handoffs]
-    say("\n\n".join(texts) or "No handoffs yet: `onward save` writes one.")
+    none = f"No handoffs by {agent}." if agent else "No handoffs yet: `onward save` writes one."
+    say("\n\n".join(texts) or none)
     warn(*history.problems)
 
 

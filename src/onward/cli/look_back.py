@@ -39,6 +39,7 @@ def _filter_options(*, limit: int) -> list[click.Parameter]:
 
 @click.command(params=_filter_options(limit=8))
 @click.argument("words", nargs=-1, required=True)
+@click.option("--agent", default="", metavar="ROLE", help="Only this role's sessions and handoffs.")
 @json_option
 @project_option
 def search_command(words: tuple[str, ...], all_projects: bool, as_json: bool, **given: Any) -> None:

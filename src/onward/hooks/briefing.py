@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from onward.briefing import render
-from onward.briefing.gather import Gatherer, after_briefing
+from onward.briefing.gather import Gatherer, after_briefing, host_statuses
 from onward.briefing.render import rules_text
 from onward.briefing.situation import Situation
 from onward.hooks.call import Call
@@ -28,6 +28,7 @@ _ECHO_SECONDS = 15
 
 def brief(call: Call) -> None:
     """Put the briefing in the reply, unless the session has just had it or still has it."""
+    _note_role(call)
     gatherer = Gatherer(call.project, open_state(call), call.session, call.now, patience=HOOK_PATIENCE)
     if call.event.kind == "subagent":
         call.say(_constraints(gatherer))
@@ -74,6 +75,18 @@ def withhold_from_group(call: Call) -> bool:
     call.reply = Reply()
     call.session.process = calling_process(HOSTS[call.event.host].program)  # by which its shell is known
     return True
+
+
+def _note_role(call: Call) -> None:
+    """Keep the role and the job that the session was started for, which label its saves."""
+    session = call.session
+    session.in_server = HOSTS[session.host].runs_in_shared_server()
+    session.agent = session.role()
+    if call.event.job:
+        session.job = session.job or call.event.job
+        with suppress(OnwardError, OSError):  # the briefing reports it
+            names = {status.id: status.name for status in host_statuses(session.host, call.now)}
+            session.job = names.get(call.event.job, session.job)
 
 
 def _is_echo(call: Call, start: str) -> bool:

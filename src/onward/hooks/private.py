@@ -10,7 +10,6 @@ from onward.project.root import INBOX, Project
 from onward.project.store import inbox
 from onward.sessions import privacy
 from onward.system import files
-from onward.system.processes import calling_command
 
 
 def answer_privacy(project: Project | None, event: Event) -> str:
@@ -18,7 +17,8 @@ def answer_privacy(project: Project | None, event: Event) -> str:
     requests = privacy_requests(project, event)
     is_typed = is_private_prompt(event)
     is_news = not privacy.is_private(event.host, event.session)
-    if not (requests or is_typed or (has_private_variable() and not _runs_in_shared_server(event))):
+    is_launched = has_private_variable() and not HOSTS[event.host].runs_in_shared_server()
+    if not (requests or is_typed or is_launched):
         return _server_notice(event) if is_news and event.kind == "start" else ""
 
     if is_news:
@@ -29,12 +29,6 @@ def answer_privacy(project: Project | None, event: Event) -> str:
     if is_news and project and project.is_opted_in():
         background.start(project)  # which erases what was kept
     return "onward: this session is private." if is_typed else ""
-
-
-def _runs_in_shared_server(event: Event) -> bool:
-    """Such a server has the environment of whichever session started it, and lends it to all the others."""
-    sign = HOSTS[event.host].server_word
-    return bool(sign) and any(word.startswith(sign) for word in calling_command())
 
 
 def _server_notice(event: Event) -> str:

@@ -28,6 +28,7 @@ class Event(Record):
     deferred: bool = False  # of a start: the host mishandles text given now, so it waits for the next prompt
     replay: bool = False  # the host keeps no injected text, so each prompt gets the same briefing again
     unattended: bool = False  # a scheduled run
+    job: str = ""  # the host's id for that run's job
     shared: bool = False  # a group chat: briefed only if the user opted in, and never from a transcript
     elsewhere: bool = False  # the agent's shell may start outside `folder`, so the footer names the project
     paths: Sequence[str] = ()  # of "file": absolute, or relative to `folder`

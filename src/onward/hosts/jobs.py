@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -41,11 +42,17 @@ def each_job(
             status = Status(kind="cron", name=name or "A job", state="cannot be read", checked_at=now)
         if status:
             found.append(status)
+    names = Counter(status.name for status in found)
+    for status in found:
+        if names[status.name] > 1:  # a job's state and its note go by its name
+            status.name = f"{status.name} {status.id}".strip()
     return found
 
 
-def job(name: str, now: float, *, paused: str | None, error: str | None, next_run: float | None) -> Status:
-    """A job. `paused` and `error` are None, or the reason, which may be empty."""
+def job(
+    record: dict[str, Any], now: float, *, paused: str | None, error: str | None, next_run: float | None
+) -> Status:
+    """A job, whose record has its `id` and `name`. `paused` and `error` are None, or else the reason."""
     parts = []
     if paused is not None:
         parts.append(with_reason("paused", paused))
@@ -53,7 +60,8 @@ def job(name: str, now: float, *, paused: str | None, error: str | None, next_ru
         parts.append(with_reason("last run failed", error))
     return Status(
         kind="cron",
-        name=one_line(name),
+        id=str(record.get("id", "")),
+        name=one_line(redact(record.get("name") or record["id"])),
         state="; ".join(parts) or "scheduled",
         checked_at=now,
         failing=error is not None and paused is None,

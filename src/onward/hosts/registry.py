@@ -12,6 +12,7 @@ from onward.hosts.protocols import Connector, Reader, Scheduler, StatusLine, Wir
 from onward.model.errors import OnwardError, UsageError
 from onward.model.record import Record
 from onward.system import user_dirs
+from onward.system.processes import calling_command
 
 _LONGEST_CLIENT_NAME = 40
 
@@ -72,6 +73,10 @@ class Host(Record):
         if self.marker_may_be_empty:
             return self.marker in os.environ
         return bool(os.environ.get(self.marker))
+
+    def runs_in_shared_server(self) -> bool:
+        """Whether a hook was called by a server that lends one session's environment to all the others."""
+        return bool(self.server_word) and any(word.startswith(self.server_word) for word in calling_command())
 
     def is_present(self) -> bool:
         """Whether it may have sessions on this machine. None of its modules is loaded to tell."""

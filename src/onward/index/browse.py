@@ -38,6 +38,7 @@ class Selection(Record):
     branch: str = ""
     since: float = float("-inf")
     until: float = float("inf")
+    names: set[str] | None = None  # ids of sessions and handoffs
 
 
 class PastSession(Record):
@@ -107,11 +108,11 @@ def _moment(typed: str, *, end_of_day: bool) -> float:
 def mark_selected(catalog: Catalog, selection: Selection) -> None:
     """Put the ids of the selected roots into the temporary table `selected`. Days are left to the caller."""
     query = """
-        SELECT id FROM conversations WHERE id = root AND :host IN ('', host)
+        SELECT id, name FROM conversations WHERE id = root AND :host IN ('', host)
         AND (:branch = '' OR id IN (SELECT conversation FROM branches WHERE branch = :branch))
     """
     rows = catalog.database.execute(query, {"host": selection.host, "branch": selection.branch})
-    roots = {row["id"] for row in rows}
+    roots = {row["id"] for row in rows if selection.names is None or row["name"] in selection.names}
     if selection.project:
         roots &= catalog.roots_of(selection.project)
     catalog.database.execute("CREATE TEMP TABLE selected (root INTEGER PRIMARY KEY)")

@@ -138,7 +138,7 @@ def _has_ended(item: Item, branch: str, state: State) -> bool:
     if item.status == "done" or f"{key} " in state.trimmed:
         return False
     now = state.facts.get(key)
-    if not now or now.has_expired(time.time()):
+    if not now or (now.has_expired(time.time()) and now.kind != "task"):
         return True
     if item.kind == "task":
         return False

@@ -6,10 +6,8 @@ from typing import TypeVar
 from onward.model.handoff import KINDS
 from onward.model.record import Record, replace
 from onward.model.state import Note, OpenItem, Place, State
-from onward.model.times import WEEK
 
 # How long a platform's or job's state is believed without an `--until`.
-STATUS_LASTS = WEEK
 WORK_KINDS = ("task", "goal", "question")
 
 Rename = tuple[int, str, str]  # when, from, to
@@ -76,7 +74,9 @@ def settle(
         ended = ends.covering(fact.branch, fact.time) if fact is saved else None
         if ended and ends_with_branch(fact):
             ended.items.append(fact)
-        elif _has_lapsed(fact, now):
+        elif fact.has_expired(now) and fact.kind == "task":  # its blocker has ended, and the work is left
+            facts[key] = replace(fact, status="pending", detail="", since=fact.until, until=0)
+        elif fact.has_expired(now):
             expired.append(fact)
         elif fact.is_branch_rule and fact.branch != branch:
             continue
@@ -219,9 +219,3 @@ class _Ends:
 
 def _follows_the_merge(saved: Saved, ended: Ended) -> bool:
     return ended.how == "merged" and (saved.time or 0) > ended.time
-
-
-def _has_lapsed(fact: OpenItem, now: float) -> bool:
-    if fact.until:
-        return fact.has_expired(now)
-    return fact.kind in ("platform", "cron") and now - fact.time >= STATUS_LASTS

@@ -111,6 +111,7 @@ class Handoff(Record):
     order: int  # above that of every handoff that its author had seen
     timestamp: str
     agent: str = ""
+    job: str = ""  # the name of the scheduled job that saved it
     host: str = ""
     user: str = ""
     session: str = ""
@@ -127,6 +128,10 @@ class Handoff(Record):
     edits: Sequence[Edit] = ()
     undoes: str = ""  # the id of a handoff that no longer counts
     past_goals: Sequence[str] = ()  # ids of goals that had ended with their branch, and get none of its tasks
+
+    def is_by(self, role: str) -> bool:
+        """Whether this role, or the scheduled job of this name, saved it."""
+        return role.strip().casefold() in (self.agent.casefold(), self.job.casefold())
 
 
 def item_id(item: Item, branch: str) -> str:

@@ -36,6 +36,8 @@ class Status(Record):
     checked_at: float
     failing: bool = False
     next_run: float | None = None
+    saved: bool = False  # the state is an agent's words, as of `checked_at`
+    id: str = ""  # the host's, for a job
 
 
 class Bead(Record):

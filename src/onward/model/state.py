@@ -42,6 +42,7 @@ class Note(Record):
     time: float | None
     summary: str
     agent: str = ""
+    job: str = ""
     host: str = ""
     user: str = ""
     session: str = ""
@@ -513,6 +514,7 @@ def _note(handoff: Handoff, moment: float, tasks: Sequence[str]) -> Note:
         time=moment,
         summary=handoff.summary,
         agent=handoff.agent,
+        job=handoff.job,
         host=handoff.host,
         user=handoff.user,
         session=handoff.session,

@@ -24,10 +24,11 @@ _TAG_IN_A_COMMAND = r"(?i)briefing|reminder|<\|\w+\|>|</ ?[\w:-]+ ?>|<(?:system|
 
 
 def author(note: Note | Handoff) -> str:
-    """`role (host)`, or whichever of the two is known, else the git user."""
-    if note.agent and note.host:
-        return f"{note.agent} ({note.host})"
-    return note.agent or note.host or note.user
+    """`role (host)`, or whichever of the two is known, else the git user. A job's name is its role."""
+    role = f"job {note.job}" if note.job else note.agent
+    if role and note.host:
+        return f"{role} ({note.host})"
+    return role or note.host or note.user
 
 
 def label(item: Item | OpenItem, full_id: str = "") -> str:
@@ -212,7 +213,7 @@ def status_text(status: Status, limit: int, *, now: float) -> str:
     """A job or platform, as its host or the agent last reported it."""
     due = "" if status.next_run is None else _when_due(status.next_run - now)
     opening = f"{status.kind.capitalize()}: {fit(status.name, 50)} "
-    closing = f"{due} (checked {ago(status.checked_at, now)})"
+    closing = f"{due} ({'saved' if status.saved else 'checked'} {ago(status.checked_at, now)})"
     return opening + fit(status.state, limit - size(opening + closing)) + closing
 
 

@@ -10,6 +10,7 @@ def redact_handoff(handoff: Handoff) -> Handoff:
     """The handoff without secrets. Its items keep their ids, since later handoffs refer to those."""
     cleaned = {
         "agent": redact(handoff.agent),
+        "job": redact(handoff.job),
         "summary": redact(handoff.summary),
         "because": redact(handoff.because),
         "items": [_redact_item(item, handoff.branch) for item in handoff.items],

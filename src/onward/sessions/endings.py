@@ -39,6 +39,13 @@ def ending_of(card: Card, session: Session | None, now: float) -> Ending:
     return "running" if alive and quiet < _OPEN_WHILE_IDLE else "closed"
 
 
+def is_running(session: Session, card: Card | None, now: float) -> bool:
+    """Whether a session goes on. A scheduled run ends with its turn, though its gateway lives on."""
+    if card and not session.unattended:
+        return ending_of(card, session, now) == "running"
+    return session.mid_turn and bool(is_alive(session.process))
+
+
 def is_closed(card: Card, state: State) -> bool:
     """Whether somebody closed a session's notice, and the session has not worked since."""
     return state.dismissed.get(f"u{card.handle}", 0) >= int(card.time)  # handoffs are dated in seconds

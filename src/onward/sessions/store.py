@@ -55,6 +55,9 @@ class Session(Record):
     seen: float = 0  # when one last ran
     branch: str = ""
     unattended: bool = False  # a scheduled run
+    job: str = ""  # its job's name
+    agent: str = ""  # the role that ONWARD_AGENT gave it
+    in_server: bool = False  # see Host.runs_in_shared_server
     shared: bool = False  # a group chat
     ending: Ending | None = None  # None while it goes on, or if it was killed
     mid_turn: bool = False  # a prompt came, and no turn end since
@@ -96,6 +99,11 @@ class Session(Record):
     @property
     def handle(self) -> str:
         return session_handle(self.host, self.id)
+
+    def role(self) -> str:
+        """The role that its launcher gave it. Some hosts withhold the variable from an MCP server."""
+        variable = "" if self.in_server else os.environ.get("ONWARD_AGENT", "")
+        return variable.strip() or self.agent
 
 
 class KnownProject(Record):

@@ -72,8 +72,6 @@ def save(
         order=as_texts(order, "order"),
     )
     found = open_project(project)
-    if draft.summary and not draft.agent and load_config(found).require_agent:
-        raise UsageError("This project asks each note for a role", "add one, such as --agent implementer")
     evidence = gather_evidence(found, draft.summary, is_work=bool(draft.summary or draft.items))
     if not evidence.branch and any(item.scope for item in draft.items):
         raise UsageError("--scope branch needs a branch, and none is checked out", "leave it out")
@@ -94,13 +92,18 @@ def _detailed_items(kind: str, pairs: Sequence[tuple[str, str]], status: str = "
 
 
 def _write(writer: Writer, draft: Draft, *, keep: bool) -> Saved:
+    blank = writer.blank()
+    role = draft.agent or blank.agent
+    if draft.summary and not (role or blank.job) and load_config(writer.project).require_agent:
+        raise UsageError("This project asks each note for a role", "add one, such as --agent implementer")
     targets = writer.find_all(draft.closes)
     if not (draft.summary or draft.items or targets):
         return Saved(handoff=None, advice=writer.advice)
     succession = Succession(writer)
-    past = succession.past_goals(draft.items)
-    items, replaced = succession.resolve(draft.items, targets)
-    handoff = replace(writer.blank(), agent=draft.agent, summary=draft.summary, items=items, past_goals=past)
+    free = succession.without_held_tasks(draft.items, targets)
+    past = succession.past_goals(free)
+    items, replaced = succession.resolve(free, targets)
+    handoff = replace(blank, agent=role, summary=draft.summary, items=items, past_goals=past)
     targets += replaced
     handoff.items, slips = without_slips(writer.state, handoff, targets)
     writer.advice += slips

@@ -205,9 +205,9 @@ def _set_scope(items: list[Item], scope: str) -> None:
 
 
 def _set_end(items: list[Item], until: str) -> None:
-    expiring = [item for item in items if KINDS[item.kind].expires]
+    expiring = [item for item in items if KINDS[item.kind].expires or item.status == "blocked"]
     if not expiring:
-        cause = "--until ends constraints, platforms and crons, and this save has none"
+        cause = "--until ends constraints, blockers, platforms and crons, and this save has none"
         raise UsageError(cause, "add one, or leave it out")
     for item in expiring:
         item.until = until

@@ -8,13 +8,18 @@ from onward.actions.save.writing import Writer
 from onward.migrations.tags import with_former_tags
 from onward.model.branches import WORK_KINDS
 from onward.model.handoff import Handoff, Item, item_id
-from onward.model.ids import named_id, short
+from onward.model.ids import matches, named_id, short, unsaved_id
 from onward.model.record import replace
 from onward.model.state import Note, OpenItem, State, goals_on
 from onward.model.text import clip
+from onward.model.wording import author
 from onward.project.branches import HOOK_PATIENCE, Branches
 from onward.project.standing import view_of
-from onward.sessions.endings import taken_over
+from onward.project.store.handoff_files import name_of, read_files
+from onward.sessions.endings import is_running, taken_over
+from onward.sessions.lookup import recorded
+from onward.sessions.store import Session
+from onward.sessions.update import Updater
 
 
 class Succession:
@@ -52,6 +57,24 @@ class Succession:
             if place.branch == self._branch or (place.branch in ours and task.status == "pending"):
                 return True
         return False
+
+    def without_held_tasks(self, items: Sequence[Item], closing: Sequence[Target]) -> list[Item]:
+        """The items, less the tasks that they would take from a session that is still at work on them."""
+        closed = {target.id for target in closing}
+        free = []
+        for item in items:
+            task = self._task_taken_by(item)
+            claim = _running_claim(self._writer, task) if task else None
+            # To name a task by its id, or to close its note, is to take it on purpose.
+            if not (task and claim) or matches(item.name, task.id) or closed.intersection(task.notes):
+                free.append(item)
+                continue
+            holder = f"{author(claim)}, whose session [{unsaved_id(claim.host, claim.session)}] still runs"
+            self._writer.advice.append(
+                f"{task.name!r} stays with {holder}. Take another task or, if this one was handed to you, "
+                f"save --active {short(task.id)}."
+            )
+        return free
 
     def past_goals(self, items: Sequence[Item]) -> list[str]:
         """The goals that have ended with their branch, and that these tasks would otherwise bring back."""
@@ -105,6 +128,19 @@ class Succession:
             return None
         return self._writer.finder.meant_by(item, self.is_in_reach)
 
+    def _task_taken_by(self, item: Item) -> OpenItem | None:
+        """The active task that a session would take with this item, here or from a backlog that it shares."""
+        if item.status not in ("active", "pending") or not self._writer.author.id:
+            return None
+        meant = self._meant_by(item)
+        if meant:
+            return meant if meant.status == "active" else None
+        for task in self.view.state.of_kind("task"):
+            is_same = named_id("", task.name) == named_id("", item.name)
+            if is_same and task.status == "active" and task.taken_from:
+                return task
+        return None
+
     def _goal_id(self, item: Item) -> str:
         meant = self._meant_by(item)
         return meant.id if meant else item_id(item, "")
@@ -153,6 +189,23 @@ class Succession:
         return [f"{meant.name!r} stays a step of {old_goal.name!r}: for the new goal, give it another name."]
 
 
+def _running_claim(writer: Writer, task: OpenItem) -> Handoff | None:
+    """The handoff that made a task active, if another session saved it and still runs."""
+    for handoff in read_files(writer.project, [name_of(task.handoff)]).handoffs:
+        if _is_anothers_and_running(writer, handoff):
+            return handoff
+    return None
+
+
+def _is_anothers_and_running(writer: Writer, saved: Note | Handoff) -> bool:
+    if not saved.session or saved.session == writer.author.id:
+        return False
+    session = recorded(writer.project, saved.host, saved.session)
+    session = session or Session(host=saved.host, id=saved.session)  # no hook has seen it
+    card = Updater(writer.project, writer.state, writer.now).card_of(session)
+    return is_running(session, card, writer.now)
+
+
 def _as_redacted_before(state: State, item: Item, branch: str) -> Item:
     """The item with the id of an open one that was stored with the same secret, bare or under another tag."""
     if "[redacted-" not in item.name or item_id(item, branch) in state.facts:
@@ -196,17 +249,22 @@ def implied_targets(
 def _continued_notes(
     writer: Writer, state: State, handoff: Handoff, replaced: Sequence[Target]
 ) -> list[Note]:
-    """The session's own earlier notes, and those that it was shown and whose work it continues."""
-    author = writer.author
+    """The session's or its job's earlier notes, and those that it was shown and whose work it continues."""
+    reader = writer.author
     tasks = {item_id(item, handoff.branch) for item in handoff.items if item.kind == "task"}
     tasks.update(target.id for target in replaced)
     notes = []
     for note in state.notes.values():
         is_own = handoff.session and note.session == handoff.session
         # A person at a terminal has no session, and is taken to have read every note.
-        was_shown = not author.unattended and (not author.id or note.id in author.shown)
-        if is_own or (was_shown and _is_same_work(note, handoff, tasks)):
+        was_shown = not reader.unattended and (not reader.id or note.id in reader.shown)
+        if is_own or (note.job and (note.job, note.host) == (handoff.job, handoff.host)):
             notes.append(note)
+        elif was_shown and not note.job and _is_same_work(note, handoff, tasks):
+            if _is_anothers_and_running(writer, note):
+                writer.advice.append(f"Note [{short(note.id)}] stays open, as its session is still running.")
+            else:
+                notes.append(note)
     return notes
 
 

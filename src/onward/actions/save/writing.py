@@ -81,6 +81,8 @@ class Writer:
             id=new_id,
             order=min(max(int(self.now * 1000), self.state.order + 1), MAX_ORDER - 1),
             timestamp=to_iso(self.now),
+            agent=clean_line(self.author.role()),
+            job=clean_line(self.author.job),
             host=clean_line(self.author.host),
             user=self.evidence.user,
             session=clean_line(self.author.id),

@@ -98,6 +98,8 @@ def parse(payload: dict[str, Any]) -> Event | None:
         unattended=platform == "cron",
         elsewhere=in_gateway,
     )
+    if event.unattended:
+        event.job = session.removeprefix("cron_").rsplit("_", 2)[0]  # cron_JOB_DATE_TIME
     if event.kind == "prompt":
         summary, is_briefed = _last_summary(extra.get("conversation_history") or [])
         event.prompt = typed(message)

@@ -47,7 +47,7 @@ def _job(record: dict[str, Any], now: float) -> Status | None:
     elif record.get("last_delivery_error"):
         error = f"not delivered: {record['last_delivery_error']}"
     next_run = from_iso(record["next_run_at"]) if record.get("next_run_at") else None
-    return job(record.get("name") or record["id"], now, paused=paused, error=error, next_run=next_run)
+    return job(record, now, paused=paused, error=error, next_run=next_run)
 
 
 def _platform(name: str, record: dict[str, Any], now: float, is_running: bool) -> Status:

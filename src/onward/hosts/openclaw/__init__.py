@@ -128,6 +128,8 @@ def _parse_session_event(payload: dict[str, Any]) -> Event | None:
         transcript=agent,
         unattended=key[0] == "cron",
     )
+    if event.unattended and len(key) > 1:
+        event.job = key[1]
     if event.kind == "start":
         event.cause = "compact"
         event.deferred = True

@@ -98,7 +98,7 @@ def _job(record: dict[str, Any], now: float) -> Status | None:
     if _is_noise(record, state):
         return None
     return job(
-        record.get("name") or record["id"],
+        record,
         now,
         paused=None if record.get("enabled", True) else "",
         error=state.get("lastError", "") if state.get("lastRunStatus") == "error" else None,
