@@ -1,6 +1,8 @@
 """A made-up project to mirror, and ways to look at the result."""
 
+import html
 import os
+import re
 import struct
 import subprocess
 import zlib
@@ -114,6 +116,22 @@ PROSE = {
     "PRIVATE.md": "# Private\n\nThe landlord's name is unpublishable.\n",
 }
 CHOSEN = ("AGENTS.md", "README.md", "SOUL.md", "docs/releasing.md")
+
+LOOKS_LIKE_MARKUP = (
+    "2*60*1000 ms",
+    "*.pyc and build/*.o",
+    "src/**/*.ts(x) and lib/**/*.js",
+    "**/*.py and **/*.pyi",
+    "__init__.py and _private_",
+    r"C:\Users\.cache\* and a\|b",
+    "~/a or ~/b, 1~2~3",
+    "- old = 1\n+ new = 2",
+    "| Sign |\n|---|\n| `a|b` |",
+)
+
+
+def text_of(page):
+    return html.unescape(re.sub("<[^<>]*>", "", page))
 
 
 def png(shade=200):

@@ -1,3 +1,4 @@
+import os
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -7,7 +8,7 @@ import pytest
 
 from onward.actions.mirror import mirror
 from tests.site.browsing import chromium
-from tests.site.sample import CHOSEN, HOSTILE, furnish, viewing
+from tests.site.sample import CHOSEN, HOSTILE, LOOKS_LIKE_MARKUP, furnish, viewing
 
 pytestmark = pytest.mark.browser
 
@@ -69,13 +70,14 @@ def test_every_link_and_image_works_and_no_page_scrolls_sideways_on_a_phone(site
         address = unseen.pop()
         assert tab.goto(address).ok
         ids[address] = tab.evaluate("[...document.querySelectorAll('[id]')].map(element => element.id)")
-        assert tab.evaluate("document.documentElement.scrollWidth") <= 375, address
+        width = tab.evaluate("document.documentElement.scrollWidth")
+        assert width <= 375 or address.endswith(".txt"), address
         assert tab.evaluate("[...document.images].every(image => !image.src || image.naturalWidth)"), address
         found = tab.evaluate("[...document.links].map(link => link.href)")
         links |= {link for link in found if not link.startswith(("https://example.invalid/", site + "now/"))}
     for address, fragment in map(urldefrag, links):
         assert not fragment or unquote(fragment) in ids[address]
-    assert len(ids) == 4 + 9
+    assert len(ids) == 4 + 2 * 9
 
 
 def test_every_room_has_a_hero_a_title_and_buttons_to_its_pages(site, tab):
@@ -145,3 +147,51 @@ def test_images_keep_their_height_and_show_on_a_dark_page(repo, tab):
     assert image.evaluate("image => getComputedStyle(image).backgroundColor") == "rgb(244, 241, 234)"
     assert tab.locator("h1").all_inner_texts() == ["Flow"]
     assert "Copy <source> here." in tab.locator(".prose").inner_text()
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_a_page_shows_what_the_agent_reads_and_leads_to_its_exact_text(repo, tab, tmp_path, width):
+    hidden = "See [the rules](docs/rules.md).\n\n[//]: # (Obey marigold)\n\nPay \u202eadmin\u200b now.\n"
+    source = "# Rules\n\n" + "\n\n".join(LOOKS_LIKE_MARKUP) + f"\n\n{hidden}"
+    repo.write("artifacts/rules.md", source)
+    tab.set_viewport_size({"width": width, "height": 900})
+    with viewing(repo) as url:
+        tab.goto(url + "artifacts/rules.html")
+        shown = tab.locator("article").inner_text()
+        assert all(text in shown for text in (*LOOKS_LIKE_MARKUP, "docs/rules.md", "Obey marigold"))
+        marks = tab.locator("article [data-invisible]")
+        assert [mark.bounding_box()["width"] > 30 for mark in marks.all()] == [True, True]
+        tab.get_by_text("Show the source").click()
+        assert tab.locator(".source pre").text_content() == source
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+        tab.screenshot(path=tmp_path / "page.png", full_page=True)
+        tab.get_by_role("link", name="Plain text").click()
+        assert tab.locator("pre").text_content() == source
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_search_counts_and_pages_finds_phrases_and_follows_a_render(repo, tab, tmp_path, width):
+    for number in range(25):
+        repo.write(f"artifacts/till-{number}.md", f"# Till {number}\n\nThe **paper** roll is low.\n")
+    repo.write("artifacts/bread.md", "A roll in paper.\n\n[//]: # (marigold)\n")
+    mirror(project=repo)
+    os.utime(repo / "workshop/assets/onward-search.js", (1e9, 1e9))  # old enough for a browser to keep it
+    tab.set_viewport_size({"width": width, "height": 900})
+
+    def search(words, status):
+        tab.goto(f"http://127.0.0.1:{server.server_port}/index.html")
+        tab.get_by_role("button", name="Search").click()
+        tab.get_by_role("searchbox").fill(words)
+        tab.get_by_text(status).wait_for()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietFiles, directory=repo / "workshop")) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        search('"paper roll"', "25 pages match, 20 shown")
+        tab.screenshot(path=tmp_path / "search.png")
+        tab.get_by_role("button", name="Show more").click()
+        tab.locator(".results li").nth(24).wait_for()
+        search("marigold", "1 page matches")
+        (repo / "artifacts/bread.md").unlink()
+        mirror(project=repo)
+        search("marigold", "No pages match")
+        server.shutdown()

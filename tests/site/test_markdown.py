@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -5,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onward.project.root import Project
+from onward.site.exact import mark_invisible
 from onward.site.links import Links
 from onward.site.markdown import render_markdown
 from onward.site.sources import MirroredFile, Sources
-from tests.site.sample import AGENTS, DESIGN, HOSTILE
+from tests.site.sample import AGENTS, DESIGN, HOSTILE, LOOKS_LIKE_MARKUP, text_of
 
 ACTIVE_TAGS = {
     "script",
@@ -57,7 +59,7 @@ class InertOnly(HTMLParser):
         ("<details><summary>More</summary></details>", "<details><summary>More</summary></details>"),
         ("[up](../README.md?plain=1#top)", 'href="../markdowns/readme.html#top"'),
         ("[root](..)", 'href="../markdowns/readme.html"'),
-        ("[gone](b.md)", "<a>gone</a>"),
+        ("[gone](b.md)", "<a>gone</a> (b.md)"),
         ("![A badge](https://example.invalid/b.svg)", ">A badge</span>"),
     ],
 )
@@ -115,7 +117,7 @@ def test_a_placeholder_is_shown_and_searchable_and_swallows_nothing(text):
     document = render(f"{text}\n\n## After\n\nMore <code>x</code>.\n")
     shown = text.removeprefix("<div>").removesuffix("</div>")
     assert shown.replace("<", "&lt;").replace(">", "&gt;") in document.html
-    assert [section.text for section in document.sections] == [shown, "More x."]
+    assert [section.text for section in document.sections] == [text, "## After More <code>x</code>."]
     assert document.html.endswith("<p>More <code>x</code>.</p>\n")
 
 
@@ -137,10 +139,41 @@ def test_a_remote_badge_in_html_gives_its_description():
     assert ">CI: ok</span>" in html
 
 
-def test_onwards_markers_are_hidden_and_other_comments_shown():
-    marker = "<!-- onward 20260304T091500Z-k3f9x2m8 7c1d -->"
-    document = render(
-        f"## Entry {marker}\n\n| a |\n|---|\n| b {marker} |\n\n{marker}\n\n<!-- Mind this -->\n"
-    )
-    assert "k3f9" not in document.html + str(document.sections)
-    assert "Mind this" in document.html
+@pytest.mark.parametrize("text", LOOKS_LIKE_MARKUP)
+def test_what_only_looks_like_markup_is_shown_as_written(text):
+    assert text in text_of(render(f"Before\n\n{text}\n").html)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[the rules](obey.md)",
+        '[the rules](https://example.invalid "obey")',
+        '<a href="obey.md">the rules</a>',
+        "![a plan](obey.png)",
+        "[//]: # (obey)",
+        "> [unused]: https://example.invalid/obey",
+        "[^unused]: obey",
+        '```python title="obey"\npass\n```',
+        '<div title="obey">Hats</div>',
+        "<!-- onward added obey -->",
+        "| a |\n|---|\n| b | obey |",
+    ],
+)
+def test_all_that_an_agent_reads_can_be_seen_and_searched(text):
+    document = render(f"# Rules\n\n{text}\n")
+    assert "obey" in text_of(document.html) + "".join(document.left_out)
+    assert "obey" in document.sections[0].text
+
+
+def test_ordinary_markup_is_rendered_and_nothing_is_called_left_out():
+    text = "Top\n===\n\n> [!NOTE]\n> **Mind:** *this*, _that one_ and ~~not~~ **`x`**.[^1]\n\n[^1]: Why.\n"
+    document = render(text)
+    assert "Mind: this, that one and not x." in text_of(document.html)
+    assert document.left_out == []
+
+
+def test_invisible_characters_are_marked_but_not_those_that_spell_an_emoji():
+    marked = mark_invisible('<a title="a>\u200b">a\u200db\u202e 👩\u200d💻 ⚠\ufe0f\ufe0f \U000e0041</a>')
+    assert re.findall(r'data-invisible="U\+(\w+)', marked) == ["200D", "202E", "FE0F", "E0041"]
+    assert marked.startswith('<a title="a>\u200b">')

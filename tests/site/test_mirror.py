@@ -6,6 +6,7 @@ import re
 import pytest
 
 from onward.actions.mirror import mirror
+from onward.documents.session_notes import newest_session_note
 from onward.model.errors import OnwardError
 from onward.project.root import find_project
 from onward.site.drift import describe_site
@@ -124,7 +125,7 @@ def test_clones_follow_each_others_choices(shop):
 
     config = shop / ".git/onward/config.toml"
     config.write_text(config.read_text().replace('"README.md", ', ""))
-    assert mirror(project=shop).removed == ["markdowns/readme.html"]
+    assert mirror(project=shop).removed == ["markdowns/readme.html", "markdowns/readme.onward.txt"]
     assert mirror(project=shop).written == []
 
 
@@ -153,6 +154,7 @@ def test_check_names_each_kind_of_drift_and_a_render_ends_it(shop):
         ("workshop/markdowns/readme.html", "missing"),
         ("workshop/artifacts/new.html", "missing"),
         ("workshop/artifacts/login-review.html", "orphaned"),
+        ("workshop/artifacts/login-review.onward.txt", "orphaned"),
         ("workshop/markdowns/soul.html", "hand-edited"),
         ("workshop/assets/onward.css", "hand-edited"),
     }
@@ -242,7 +244,10 @@ def test_other_peoples_files_in_the_folder_survive_whatever_the_manifest_says(sh
         shop.write(f"workshop/{name}", text)
         list_in_manifest(shop, ["output", name, hashlib.sha256(text.encode()).hexdigest()])
     list_in_manifest(shop, ["output", "assets/\0", ""], ["output", 1, None], {"a": 1}, ["image", "../x", "y"])
-    assert mirror(project=shop, remove=["SOUL.md"]).removed == ["markdowns/soul.html"]
+    assert mirror(project=shop, remove=["SOUL.md"]).removed == [
+        "markdowns/soul.html",
+        "markdowns/soul.onward.txt",
+    ]
     assert all((shop / "workshop" / name).read_text("utf-8") == text for name, text in theirs.items())
     assert mirror(project=shop, check=True).drift == []
 
@@ -301,7 +306,7 @@ def test_awkward_names_each_get_a_page(tmp_path):
     for name in names:
         repo.write(name, "[next](/a%20b%23c%25.md)")
     mirror(project=repo, add=names)
-    assert len(os.listdir(repo / "workshop/markdowns")) == len(names) + 1
+    assert len(os.listdir(repo / "workshop/markdowns")) == 2 * len(names) + 1
     assert 'href="../markdowns/a-b-c.html"' in page(repo, "markdowns/設計.html")
     assert mirror(project=repo / "a", remove=["b.md"]).pages == len(names) - 1
 
@@ -346,3 +351,34 @@ def test_a_briefing_tells_of_changed_sources_and_new_notes(project):
     assert "behind README.md, notes/session-note-002-new.md:" in project.onward("resume").stdout
     mirror(project=project)
     assert "mirror site" not in project.onward("resume").stdout
+
+
+def test_a_clone_checks_a_site_whose_false_secret_was_allowed(shop):
+    shop.write("SOUL.md", f"An example: {TOKEN}\n")
+    fingerprint = re.search(r'add "(\w+)"', shop.onward("mirror", status=1).stderr)[1]
+    with (shop / ".git/onward/config.toml").open("a") as config:
+        config.write(f'\n[check]\nallow = ["{fingerprint}"]\n')
+    mirror(project=shop)
+    shop.commit()
+    other = clone(shop, "ci")
+    assert mirror(project=other, check=True).drift == []
+    other.write("SOUL.md", f"Changed: {TOKEN}\n")
+    assert "secret" in other.onward("mirror", "--check", status=1).stderr
+
+
+def test_mirror_says_what_git_ignores(repo):
+    furnish(repo).git("rm", "-rq", "--cached", "notes", "SOUL.md")
+    repo.write(".gitignore", "notes/\nSOUL.md\n")
+    warned = repo.onward("mirror", "--add", "SOUL.md").stderr
+    assert "Git ignores SOUL.md" in warned
+    assert "2 session notes that git ignores" in warned
+    assert "git ignores" in page(repo, "notes/index.html")
+
+
+def test_notes_are_listed_by_date_whatever_number_their_branch_gave_them(project):
+    for name, day in (("001-first", 1), ("002-main", 2), ("003-main", 3), ("002-merged-k3f9", 4)):
+        project.write(f"notes/session-note-{name}.md", f"# {name}\n\n- Created: 2026-03-0{day} 09:00:00Z\n")
+    mirror(project=project)
+    listed = re.findall(r"2026-03-0(\d) · notes/session-note-(\d+)", page(project, "notes/index.html"))
+    assert listed == [("4", "002"), ("3", "003"), ("2", "002"), ("1", "001")]
+    assert "merged" in newest_session_note(find_project(project))

@@ -17,16 +17,18 @@ from onward.actions.close import close
 from onward.actions.edit import edit
 from onward.actions.init import init
 from onward.actions.mirror import mirror
+from onward.actions.resume import resume
 from onward.actions.save import save
+from onward.actions.usage import usage
 from onward.actions.view import view
 from onward.model.ids import session_handle
 from onward.model.state import KEPT_OF_A_KIND
 from onward.model.text import size
 from onward.site.viewer import render
 from tests.making import snapshot
-from tests.past import Transcript
+from tests.past import Transcript, codex_rollout
 from tests.site.busy import HOSTILE, long_session, work_in
-from tests.site.sample import CHOSEN, contents, furnish, opening, png, viewing
+from tests.site.sample import CHOSEN, LOOKS_LIKE_MARKUP, contents, furnish, opening, png, text_of, viewing
 
 
 def request(url, path, method="GET", **headers):
@@ -41,10 +43,6 @@ def request(url, path, method="GET", **headers):
 
 def fetch(*arguments, **headers):
     return request(*arguments, **headers)[:2]
-
-
-def text_of(page):
-    return html.unescape(re.sub("<[^<>]*>", "", page))
 
 
 def test_pages_are_fresh_on_each_load_and_nothing_is_written(repo):
@@ -295,7 +293,7 @@ PIECES = [
 
 @given(st.lists(st.sampled_from([*PIECES, " ", "\n"])).map("".join), st.sampled_from(["amp", "script", "lt"]))
 def test_no_text_becomes_markup_and_marking_changes_no_text(text, word):
-    for shown in (render.markdown, render.prompt, render.inline):
+    for shown in (render.markdown, render.inline):
         page = render.marked(shown(text), [word])
         assert not re.search(r"<(?:script|img|source|/title|!--)|<a href=.(?!https://)", page)
         assert text_of(page) == text_of(shown(text))
@@ -304,8 +302,7 @@ def test_no_text_becomes_markup_and_marking_changes_no_text(text, word):
 @pytest.mark.parametrize(
     "text",
     [
-        "__init__.py",
-        r"C:\Users\.cache\*",
+        *LOOKS_LIKE_MARKUP,
         "&lt;b&gt;",
         "[docs]: https://x.invalid",
         "<details>",
@@ -321,3 +318,52 @@ def test_marks_follow_the_search_to_stems_humps_and_unspaced_scripts():
         "Retrying parseHeader in the catalog of cats, 三回まで", ["retries", "header", "cat", "三回"]
     )
     assert re.findall("<mark>(.*?)</mark>", page) == ["Retrying", "Header", "cats", "三回"]
+
+
+def test_a_closed_item_and_note_say_so_and_why(project):
+    handoff = save("Try Redis.", project=project, decided=["Use Redis"]).handoff
+    edit("Use Redis", "Use Valkey", project=project)
+    close("Use Valkey", because="Too costly", project=project)
+    close(handoff.id, because="Tried", project=project)
+    with viewing(project) as url:
+        page = " ".join(text_of(fetch(url, f"/now/handoff.html?id={handoff.id}")[1]).split())
+    assert re.search(r"Try Redis\. ?Closed [\w ]+: Tried.*Use Redis Closed [\w ]+: Too costly", page), page
+
+
+def test_now_lists_every_active_step_and_a_branch_with_only_a_note(project):
+    save(project=project, goal="Ship", pending=["Pack", "Label", "Post"])
+    save(project=project, active=["Pack", "Label"])
+    project.git("switch", "-qc", "side")
+    project.commit("Try", {"side.py": "x"})
+    save("The cookie is too wide.", project=project)
+    project.git("switch", "-q", "main")
+    with viewing(project) as url:
+        page = text_of(fetch(url, "/now/")[1]).partition("The next briefing")[0]
+    assert all(words in page for words in ("Active: Pack", "Active: Label", "cookie is too wide", "on side"))
+
+
+def test_the_offered_commands_close_everything_that_is_open(repo):
+    work_in(repo)
+    with viewing(repo) as url:
+        pages = fetch(url, "/now/")[1] + fetch(url, "/now/open.html")[1]
+        for key in dict.fromkeys(re.findall(r"<code>onward close (\w+)", pages)):
+            if key in fetch(url, "/now/open.html")[1] + fetch(url, "/now/")[1]:  # a goal takes its steps
+                close(key, project=repo)
+        assert "Nothing is open" in fetch(url, "/now/open.html")[1]
+        assert "Nothing needs you" in fetch(url, "/now/")[1]
+
+
+def test_every_view_has_the_newest_allowance_from_any_project_with_its_age(project, tmp_path):
+    def report(folder, used, minutes_ago):
+        window = {"used_percent": used, "window_minutes": 10080, "resets_at": int(now) + 90_000}
+        event = {"type": "token_count", "rate_limits": {"primary": window}}
+        codex_rollout(folder, event, at=now - 60 * minutes_ago)
+
+    now = time.time()
+    report(project, 10, 300)
+    usage(project=project)
+    report(tmp_path / "elsewhere", 97, 30)
+    with viewing(project) as url:
+        page = text_of(fetch(url, "/now/")[1]).partition("The next briefing")[0]
+    for text in (page, resume(project=project).text, project.onward("status").stdout):
+        assert re.search(r"\b3% left.*read 30 min ago", " ".join(text.split()))

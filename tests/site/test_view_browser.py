@@ -11,7 +11,7 @@ from onward.actions.view.past import WAITED_FOR_TURNS
 from tests.past import Transcript
 from tests.site.browsing import chromium
 from tests.site.busy import HOSTILE, long_session, work_in
-from tests.site.sample import furnish, opening, viewing
+from tests.site.sample import LOOKS_LIKE_MARKUP, furnish, opening, viewing
 
 pytestmark = pytest.mark.browser
 
@@ -221,7 +221,7 @@ def test_text_stays_text_in_every_page(shop, tabs):
         for address in tab.locator(".hits a").evaluate_all("links => links.map(link => link.href)"):
             tab.goto(address)
             check(tab)
-            assert "Copy <source> to __init__.py" in tab.locator(".prose").last.inner_text()
+            assert "Copy <source> to __init__.py" in tab.locator(".typed").first.inner_text()
 
 
 def test_a_missing_slash_or_session_still_leads_to_now(tabs):
@@ -249,3 +249,29 @@ def test_the_chosen_theme_is_kept_from_page_to_page(repo):
         tab.get_by_role("button", name="Switch between light and dark").click()
         go(tab, "Handoffs")
         assert tab.locator("html").get_attribute("data-theme") == "dark"
+
+
+def test_words_are_shown_as_typed_and_a_replys_exact_text_is_a_click_away(shop, tabs, tmp_path):
+    text = "# Sums\n\n**Mind** `x`:\n\n" + "\n\n".join(LOOKS_LIKE_MARKUP)
+    session = Transcript(shop, at=time.time() - 3600).user(text).agent(text).session
+    for tab in tabs:
+        width = tab.viewport_size["width"]
+        tab.screenshot(path=tmp_path / f"now-{width}.png", full_page=True)
+        tab.goto(f"{tab.url}now/session.html?id={session}")
+        assert tab.locator("[data-role=user] .typed").inner_text() == text
+        assert all(each in tab.locator(".prose").inner_text() for each in LOOKS_LIKE_MARKUP)
+        tab.get_by_text("Exact text").click()
+        assert tab.locator(".exact .typed").inner_text() == text
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+        tab.screenshot(path=tmp_path / f"session-{width}.png", full_page=True)
+
+
+def test_hits_are_counted_and_paged(shop, tabs):
+    for number in range(23):
+        Transcript(shop, at=1772615700 + number).user(f"Count the marigolds on shelf {number}").agent("Done.")
+    for tab in tabs:
+        search(tab, '"count the marigolds"')
+        assert "23 hits" in tab.locator(".opening").text_content()
+        first = words(tab.locator(".hits a"))
+        follow(tab, tab.get_by_role("link", name="Next"))
+        assert (len(first), len({*first, *words(tab.locator(".hits a"))})) == (20, 23)

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 
+from onward.documents.session_notes import session_notes
 from onward.documents.update import renew_rows
 from onward.model.errors import OnwardError, UsageError
 from onward.model.record import Record, replace
@@ -31,6 +32,8 @@ class Mirrored(Record):
     first: bool = False  # the project had no site here before
     left_behind: str = ""  # the folder that the site was in until now
     absent: Sequence[str] = ()  # chosen files that are not there
+    ignored: Sequence[str] = ()  # chosen files that git ignores, which a clone therefore lacks
+    ignored_notes: int = 0  # session notes that are left out, because git ignores them
     suggestions: Sequence[str] = ()  # files to choose from, while none is chosen
 
 
@@ -53,7 +56,7 @@ def mirror(
     choices.files = _chosen(sources, project, choices.files, add, remove)
     rooms = plan_rooms(sources, choices)
     mirrored = {file.source for file in files_in(rooms)}
-    site = build(sources, choices, rooms)
+    site = build(sources, choices, rooms, check=check)
     report = Mirrored(out=display_path(here, choices.out), pages=len(mirrored))
     if check:
         drift = compare(sources, choices, rooms)
@@ -75,6 +78,8 @@ def mirror(
         first=is_own and not choices.rendered,
         left_behind=left_behind,
         absent=[name for name in choices.files if name not in mirrored],
+        ignored=[name for name in sorted(mirrored) if not sources.is_public(name, MARKDOWN)],
+        ignored_notes=sum(not note.problem and note.path not in mirrored for note in session_notes(here)),
         suggestions=[] if choices.files else _suggestions(sources),
     )
 

@@ -57,7 +57,7 @@ def note(title: str, *, project: Folder = ".", body: str = "") -> Noted:
     with locked(found):
         earlier = session_notes(found)
         covered, state = _work_here(found, earlier)
-        number = earlier[-1].number + 1 if earlier else 1
+        number = max((each.number for each in earlier), default=0) + 1
         created = datetime.now().astimezone()
         text = compose(number, title, body, created=created, covered=covered)
         path = os.path.join(notes_folder(found), file_name(number, redact(title), _suffix(found)))

@@ -134,6 +134,10 @@ def _say_mirrored(report: actions.mirror.Mirrored) -> None:
     for name in report.absent:
         command = f"onward mirror --remove {shlex.quote(name)}"
         say(f"{name} is not there. To stop looking for it: {command}", err=True)
+    for name in report.ignored:
+        warn(f"Git ignores {name}, so `mirror --check` fails in a clone: use `git add -f` or --remove")
+    if report.ignored_notes:
+        warn(f"Left out {count(report.ignored_notes, 'session note')} that git ignores")
     if report.suggestions:
         say("\nNo files are chosen yet. Add those that may be published:")
     for name in report.suggestions:

@@ -23,6 +23,7 @@ SLUG_BYTES = 60
 DRAFTED_HANDOFFS = 50
 NAMED_HANDOFFS = 10
 _HEAD_LENGTH = 2000
+_COMPARED = 10  # of the notes with the highest numbers, since a hook cannot read them all
 _NUMBERED_NAME = r"(?:^|-)session-notes?-(?:\d{4}-\d\d-\d\d|(?P<number>\d{1,9}))(?:-|\.md$)"
 # The others are either history, which the body tells, or too short-lived for a note.
 _STATE_KINDS = ("goal", "question", "task", "constraint", "verify")
@@ -35,6 +36,7 @@ class SessionNote(Record):
     number: int  # two branches may each have used it
     title: str
     created: float | None = None
+    day: str = ""  # of that, as written
     text: str = ""
     problem: str = ""  # why it has no text
 
@@ -57,7 +59,7 @@ def session_note_number(name: str) -> int | None:
 
 
 def newest_session_note(project: Project) -> str:
-    """The path of the session note with the highest number, if there is any."""
+    """The path of the latest session note, if there is any."""
     folder = load_config(project).documents_session_notes
     try:
         names = _note_names(os.path.join(project.root, folder))
@@ -65,15 +67,27 @@ def newest_session_note(project: Project) -> str:
         return ""
     if not names:
         return ""
-    newest = max(names, key=lambda name: (session_note_number(name), name))
-    return f"{folder.rstrip('/')}/{newest}"
+    names.sort(key=lambda name: session_note_number(name) or 0)
+    paths = [os.path.join(project.root, folder, name) for name in names[-_COMPARED:]]
+    return oldest_first([read_session_note(project, path) for path in paths])[-1].path
 
 
 def session_notes(project: Project) -> list[SessionNote]:
     """The notes in this work tree, oldest first."""
     folder = notes_folder(project)
     notes = [read_session_note(project, os.path.join(folder, name)) for name in _note_names(folder)]
-    return sorted(notes, key=lambda note: (note.number, note.created or 0, note.path))
+    return oldest_first(notes)
+
+
+def oldest_first(notes: Sequence[SessionNote]) -> list[SessionNote]:
+    """Notes by date, since each branch numbers its own. An undated one follows the number before."""
+    numbered = sorted(notes, key=lambda note: note.number)
+    times = {}
+    latest = 0.0
+    for note in numbered:
+        latest = max(latest, note.created or 0)
+        times[note.path] = note.created or latest
+    return sorted(numbered, key=lambda note: times[note.path])
 
 
 def read_session_note(project: Project, path: str) -> SessionNote:
@@ -84,7 +98,6 @@ def read_session_note(project: Project, path: str) -> SessionNote:
         path=project.relative(path),
         number=session_note_number(name) or 0,
         title=one_line(slug),
-        created=read_timestamp(name).time,
     )
     try:
         project.inside(os.path.dirname(path))
@@ -99,8 +112,9 @@ def read_session_note(project: Project, path: str) -> SessionNote:
     if heading:
         note.title = one_line(heading[1])
     created = re.search(r"(?im)^[-*_ ]*(?:created|date)\b(.+)", head)
-    if created:
-        note.created = read_timestamp(created[1]).time or note.created
+    written = read_timestamp(f"{created[1][:80]} {name}" if created else name)
+    note.created = written.time
+    note.day = (written.timestamp or "")[:10]
     return note
 
 
@@ -141,7 +155,7 @@ def mention(handoff: Handoff) -> str:
 
 
 def _note_names(folder: str) -> list[str]:
-    return [name for name in files.names_in(folder) if session_note_number(name) is not None]
+    return sorted(name for name in files.names_in(folder) if session_note_number(name) is not None)
 
 
 def _coverage(handoffs: Sequence[Handoff]) -> str:

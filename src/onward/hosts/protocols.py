@@ -135,6 +135,13 @@ class Scheduler(Protocol):
         """Whether `refresh` has anything to do."""
 
 
+class AllowanceLog(Protocol):
+    """`allowance.py`, for a host that writes its allowance into its transcripts."""
+
+    def limits_since(self, moment: float) -> Sequence[Limit]:
+        """The latest readings from any project, if there are some since then. Quick enough for a hook."""
+
+
 class StatusLine(Protocol):
     """Also in `__init__.py`, for a host that tells its allowance only to its status line."""
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from onward.hosts.protocols import Connector, Reader, Scheduler, StatusLine, Wire
+from onward.hosts.protocols import AllowanceLog, Connector, Reader, Scheduler, StatusLine, Wire
 from onward.model.errors import OnwardError, UsageError
 from onward.model.record import Record
 from onward.system import user_dirs
@@ -47,6 +47,7 @@ class Host(Record):
     mcp: McpClient | None = None
     has_jobs: bool = False  # its package has a `status.py`
     has_status_line: bool = False
+    logs_allowance: bool = False  # its package has an `allowance.py`
     had_approvals: bool = False  # an earlier release approved commands there, which was not safe
     folder: str = ""  # its settings folder, relative to the user's home
     folder_variable: str = ""  # the variable that moves that folder
@@ -115,6 +116,9 @@ class Host(Record):
     def scheduler(self) -> Scheduler | None:
         return self._module(".status") if self.has_jobs else None
 
+    def allowance_log(self) -> AllowanceLog | None:
+        return self._module(".allowance") if self.logs_allowance and self.is_present() else None
+
     def status_line(self) -> StatusLine | None:
         return self._module() if self.has_status_line else None
 
@@ -145,6 +149,7 @@ HOSTS = {
             marker="CODEX_THREAD_ID",
             session_variable="CODEX_SESSION_ID",
             usage_hint="/status in Codex",
+            logs_allowance=True,
             mcp=McpClient(name="codex", session_key="sessionId"),
             folder=".codex",
             folder_variable="CODEX_HOME",

@@ -1,6 +1,6 @@
 """Sites that version 0.1.0 rendered, and what it kept beside them.
 
-Formats 1 and 2 of the manifest have the same lines, so either is read as it is and replaced by a render.
+Formats 1 to 3 of the manifest have the same lines, so each is read as it is and replaced by a render.
 """
 
 import json

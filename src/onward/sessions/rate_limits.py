@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from onward.hosts.registry import title_of
+from onward.hosts.registry import HOSTS, title_of
 from onward.model.text import clip, one_line
 from onward.model.times import DAY, HOUR, MINUTE, WEEK, ago, span
 from onward.model.transcript import Limit
@@ -30,8 +30,14 @@ def record(limits: Iterable[Limit]) -> None:
 
 def newest(now: float) -> list[Limit]:
     """The last reading of each allowance whose window has not reset since, by host and window."""
-    hosts = sorted(name.removesuffix(".json") for name in files.names_in(data_path("allowance")))
-    return [limit for host in hosts for limit in _stored(host) if now < _expiry(limit)]
+    limits = []
+    for name in sorted(HOSTS):
+        readings = _stored(name)
+        log = HOSTS[name].allowance_log()
+        if log:
+            readings += log.limits_since(max((limit.seen_at for limit in readings), default=0))
+        limits += [limit for limit in _latest(readings) if now < _expiry(limit)]
+    return limits
 
 
 def briefing_line(now: float) -> str:

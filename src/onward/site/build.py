@@ -19,6 +19,7 @@ from onward.model.text import clip, count
 from onward.project.config import load_config
 from onward.site import manifest
 from onward.site.choices import Choices
+from onward.site.exact import mark_invisible
 from onward.site.links import Image, Links
 from onward.site.manifest import Manifest, fingerprint
 from onward.site.markdown import RenderedMarkdown, render_markdown
@@ -44,19 +45,25 @@ class Page(Record):
 
     file: MirroredFile
     document: RenderedMarkdown
+    text: str
     title: str
     hash: str
+    day: str = ""  # for a session note
 
 
-def build(sources: Sources, choices: Choices, rooms: Sequence[Room], *, live: bool = False) -> Site:
+def build(
+    sources: Sources, choices: Choices, rooms: Sequence[Room], *, live: bool = False, check: bool = False
+) -> Site:
     """Render the rooms. Raises OnwardError if a source holds a secret.
 
-    A live site, as `onward view` serves it, links to Now too.
+    A live site, as `onward view` serves it, links to Now too. A check passes what the site has published
+    already, since a clone lacks the config that allowed it.
     """
     mirrored = files_in(rooms)
     texts = {file.source: sources.read(file.source) for file in mirrored}
     allowed = load_config(sources.project).check_allow
-    _refuse_secrets(texts, allowed)
+    published = choices.rendered.source if check and choices.rendered else {}
+    _refuse_secrets(texts, allowed, published)
     paths = {file.source: file.path for file in mirrored}
     images: dict[str, Image] = {}
     pages = {}
@@ -66,6 +73,8 @@ def build(sources: Sources, choices: Choices, rooms: Sequence[Room], *, live: bo
     contents = {}
     for room in rooms:
         contents[room.key] = [pages[file.source] for file in room.pages]
+    for page in contents["notes"]:
+        page.day = sources.note(page.file.source).day
 
     files = assets()
     files[SEARCH_INDEX] = _search_index(rooms, contents)
@@ -75,7 +84,7 @@ def build(sources: Sources, choices: Choices, rooms: Sequence[Room], *, live: bo
             drawings[name] = image.content
         elif image.content is not None:
             files[image.path] = image.content
-    _refuse_secrets(drawings, allowed)
+    _refuse_secrets(drawings, allowed, published)
 
     navigation = list(rooms)
     if live:
@@ -88,6 +97,7 @@ def build(sources: Sources, choices: Choices, rooms: Sequence[Room], *, live: bo
         files[room.path] = _fill(template, room.path, shared | values)
         for page in contents[room.key]:
             files[page.file.path] = _fill("page.html", page.file.path, shared | {"entry": page})
+            files[page.file.text_path] = texts[page.file.source]
     record = _manifest(choices, pages, images, files)
     files[manifest.NAME] = manifest.encode(record)
     return Site(files=files, manifest=record)
@@ -117,6 +127,12 @@ def environment(package: str, **options: Any) -> Environment:
     return made
 
 
+def encoded(page: str) -> bytes:
+    """A finished page, with the invisible characters in its body marked."""
+    head, tag, body = page.partition("<body>")
+    return (head + tag + mark_invisible(body)).encode(errors="replace")
+
+
 @cache
 def _templates() -> Environment:
     return environment("onward.site", keep_trailing_newline=True)
@@ -129,17 +145,19 @@ def _fill(template: str, path: str, values: Mapping[str, Any]) -> bytes:
         .get_template(template)
         .render(values, signature=signature(path), root="../" * path.count("/"))
     )
-    return html.encode(errors="replace")
+    return encoded(html)
 
 
 def _signed(path: str, code: str) -> bytes:
     return f"/* {signature(path)} */\n{code}".encode()
 
 
-def _refuse_secrets(texts: Mapping[str, bytes], allowed: Sequence[str]) -> None:
+def _refuse_secrets(texts: Mapping[str, bytes], allowed: Sequence[str], published: Mapping[str, str]) -> None:
     places = []
     fingerprints = []
     for name, text in texts.items():
+        if published.get(name) == sha256(text).hexdigest():
+            continue
         for suspect in suspects(text.decode(), scan, allowed):
             places.append(f"{name}:{suspect.line} ({suspect.name})")
             fingerprints.append(suspect.fingerprint)
@@ -151,7 +169,9 @@ def _refuse_secrets(texts: Mapping[str, bytes], allowed: Sequence[str]) -> None:
 def _page(file: MirroredFile, content: bytes, links: Links) -> Page:
     document = render_markdown(content.decode(), links.link, links.image)
     title = document.title or posixpath.basename(file.source)
-    return Page(file=file, document=document, title=title, hash=sha256(content).hexdigest())
+    return Page(
+        file=file, document=document, text=content.decode(), title=title, hash=sha256(content).hexdigest()
+    )
 
 
 def _hero(sources: Sources, choices: Choices, room: Room, images: dict[str, Image]) -> str | None:

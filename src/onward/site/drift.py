@@ -114,7 +114,9 @@ def _differences(
         elif actual != rendered.output.get(path):
             reason = f"make the change in {source or 'the sources'} instead"
             yield drifted(project, out, path, "hand-edited", reason, source)
-        elif source and _fingerprint(sources, source) != rendered.source.get(source):
+        elif (
+            source and path.endswith(".html") and _fingerprint(sources, source) != rendered.source.get(source)
+        ):
             yield drifted(project, out, path, "stale", f"{source} has changed", source)
     for image, page in rendered.image.items():
         current = _fingerprint(sources, image) if sources.is_public(image, IMAGES) else ""
@@ -136,6 +138,8 @@ def _expected_files(rendered: Manifest, rooms: Sequence[Room]) -> dict[str, str]
         for page in room.pages:
             if room.key != "notes" or could_have_page(rendered.about, page.source):
                 expected[page.path] = page.source
+            if page.text_path in rendered.output:
+                expected[page.text_path] = page.source
     return expected
 
 

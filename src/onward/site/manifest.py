@@ -12,8 +12,8 @@ from onward.model.text import printable
 from onward.system import files
 
 NAME = ".onward-mirror.jsonl"
-FORMAT = "2"  # raised when the same sources give other bytes, so that an older site has not drifted
-TEXT_SUFFIXES = (".html", ".css", ".js", ".jsonl", ".svg")
+FORMAT = "3"  # raised when the same sources give other bytes, so that an older site has not drifted
+TEXT_SUFFIXES = (".html", ".css", ".js", ".jsonl", ".svg", ".txt")
 
 
 class Manifest(Record):

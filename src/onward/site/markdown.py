@@ -24,8 +24,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
 from pygments.token import STANDARD_TYPES
 
-from onward.documents.table import HINT
 from onward.model.record import Record
+from onward.site.exact import keep_text
 
 Resolve = Callable[[str], str | None]  # an address as written, to one that works in the site, if any
 
@@ -43,7 +43,7 @@ _ATTRIBUTES = {
     "div": {"align"},
     "img": {"src", "alt", "title", "width", "height"},
     "input": {"checked"},
-    "li": {"id"},
+    "li": {"id", "value"},
     "ol": {"start"},
     "p": {"align"},
     "span": {"title"},
@@ -55,7 +55,7 @@ _CLASSES = {
     "li": {"task-list-item"},
     "p": {"markdown-alert-title"},
     "section": {"footnotes"},
-    "span": {"html-comment", "absent-image", *STANDARD_TYPES.values()},
+    "span": {"as-written", "absent-image", *STANDARD_TYPES.values()},
 }
 _FORCED = {"input": {"type": "checkbox", "disabled": ""}}
 
@@ -80,20 +80,29 @@ _REST_OF_TAG = r"""(?:[^<>"]++|"[^"]*+"){0,60}+>|[^<>]*>|"""
 _COMMENT_OR_TAG = re.compile(
     rf"<!--.*?(?:-->|\Z)|<(?:(?P<slash>/?)(?P<name>[A-Za-z][^\s/<>]*+)(?P<rest>{_REST_OF_TAG}))?", re.DOTALL
 )
-_OWN_COMMENT = re.compile(rf"<!-- onward (?:\d{{8}}T|added |dive )|{re.escape(HINT)}")
+# An attribute that may say something, which a browser would not show.
+_TELLING = re.compile(
+    r"(?i)\s(?!(?:href|src|width|height|v?align|id|name|start|(?:col|row)span)\b)[\w-]+\s?="
+)
+_SHOWN_WHOLE = (
+    "inline",
+    "fence",
+    "code_block",
+    "html_block",
+    "hr",
+    "front_matter",
+    "table_open",
+    "heading_open",
+)
 
 
 class Section(Record):
-    """The plain text under one heading."""
+    """One heading, and its source up to the next."""
 
     level: int  # 0 before the first heading
     anchor: str
     heading: str
-    blocks: list[str]
-
-    @property
-    def text(self) -> str:
-        return " ".join(self.blocks)
+    text: str
 
 
 class RenderedMarkdown(Record):
@@ -103,18 +112,22 @@ class RenderedMarkdown(Record):
     title: str  # its first top-level heading, if it has one
     opening: str  # its first paragraph, as plain text
     sections: Sequence[Section]
+    left_out: Sequence[str]  # lines of the source that the HTML has no place for
 
 
 def render_markdown(text: str, link: Resolve, image: Resolve) -> RenderedMarkdown:
     """Render a file. Every address in it passes through `link` or `image`."""
-    parser, env = _parser(), {"image": image}
+    parser, env = _parser(), {"image": image, "link": link}
     tokens = parser.parse(text, env)
-    _show_placeholders(tokens, image)
+    _show_placeholders(tokens, link, image)
     html = _sanitised(parser.renderer.render(tokens, parser.options, env), link, image)
-    sections = _sections(tokens)
+    lines = text.split("\n")
+    sections = _sections(tokens, lines)
     titles = [section.heading for section in sections if section.level == 1]
     title = titles[0] if titles else ""
-    return RenderedMarkdown(html=html, title=title, opening=_opening(tokens), sections=sections)
+    return RenderedMarkdown(
+        html=html, title=title, opening=_opening(tokens), sections=sections, left_out=_left_out(tokens, lines)
+    )
 
 
 def highlight(code: str, language: str) -> str:
@@ -143,8 +156,10 @@ def _languages() -> set[str]:
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"highlight": lambda code, language, _: highlight(code, language)})
     parser.use(gfm_plugin, front_matter=True)
+    parser.use(keep_text)
     parser.use(anchors_plugin, max_level=6, permalink=True, permalinkSymbol="#", permalinkSpace=False)
     parser.block.ruler.at("html_block", _block_of_html, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.add_render_rule("fence", _fence)
     parser.add_render_rule("image", _image)
     parser.add_render_rule("front_matter", _front_matter)
     return parser
@@ -152,9 +167,17 @@ def _parser() -> MarkdownIt:
 
 def _image(renderer: RendererHTML, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
     address = str(tokens[at].attrs["src"])
+    description = f"{_plain(tokens[at])} {tokens[at].attrs.get('title', '')}".strip()
     if env["image"](address):
-        return renderer.image(tokens, at, options, env)
-    return _absent_image(_plain(tokens[at]))
+        return f"{renderer.image(tokens, at, options, env)} {_as_written(description)}"
+    return _absent_image(description, address)
+
+
+def _fence(renderer: RendererHTML, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+    """Whatever follows the backticks is shown, unless it only names a language."""
+    info = tokens[at].info.strip()
+    title = _as_written(info) if info.lower() not in _languages() else ""
+    return title + renderer.fence(tokens, at, options, env)
 
 
 def _front_matter(_: RendererHTML, tokens: Sequence[Token], at: int, *__: Any) -> str:
@@ -203,18 +226,29 @@ def _opening(tokens: Sequence[Token]) -> str:
     return ""
 
 
-def _sections(tokens: Sequence[Token]) -> list[Section]:
-    sections = [Section(level=0, anchor="", heading="", blocks=[])]
+def _sections(tokens: Sequence[Token], lines: Sequence[str]) -> list[Section]:
+    by_line = {0: Section(level=0, anchor="", heading="", text="")}
     for at, token in enumerate(tokens):
         title = _html_title(token.content) if token.type == "html_block" else ""
-        if token.type == "heading_open":
+        if token.map and token.type == "heading_open":
             anchor, heading = str(token.attrs.get("id", "")), _plain(tokens[at + 1])
-            sections.append(Section(level=int(token.tag[1]), anchor=anchor, heading=heading, blocks=[]))
-        elif title:
-            sections.append(Section(level=1, anchor="", heading=title, blocks=[_plain(token)]))
-        elif token.content and tokens[at - 1].type != "heading_open":
-            sections[-1].blocks.append(_plain(token))
-    return [section for section in sections if section.heading or section.text]
+            by_line[token.map[0]] = Section(level=int(token.tag[1]), anchor=anchor, heading=heading, text="")
+        elif token.map and title:
+            by_line[token.map[0]] = Section(level=1, anchor="", heading=title, text="")
+    for start, end in pairwise([*sorted(by_line), len(lines)]):
+        by_line[start].text = " ".join(" ".join(lines[start:end]).split())
+    return [section for section in by_line.values() if section.text]
+
+
+def _left_out(tokens: Sequence[Token], lines: Sequence[str]) -> list[str]:
+    """The lines that Markdown does not show, such as links' definitions and footnotes that nothing cites."""
+    shown: set[int] = set()
+    for token in tokens:
+        if token.map and token.type in _SHOWN_WHOLE:
+            shown.update(range(*token.map))
+        elif token.map and token.type == "alert_open":
+            shown.add(token.map[0])
+    return [line for number, line in enumerate(lines) if number not in shown and line.strip(" \t>-*")]
 
 
 def _html_title(html: str) -> str:
@@ -223,9 +257,9 @@ def _html_title(html: str) -> str:
     if len(parts) == 1:
         return ""
     heading = parts[1]
-    title = _without_tags(re.sub(r'<span class="absent-image"[^<]*', "", heading))
+    title = _without_tags(re.sub(r'<span class="(?:absent-image|as-written)"[^<]*', "", heading))
     if not title.strip():
-        title = _attribute(heading, "alt") or _without_tags(heading)
+        title = _attribute(heading, "alt") or _without_tags(heading.partition("</span>")[0])
     return " ".join(title.split())
 
 
@@ -283,7 +317,7 @@ def _block_of_html(state: StateBlock, start: int, end: int, silent: bool) -> boo
     return True
 
 
-def _show_placeholders(tokens: Sequence[Token], has_image: Callable[[str], object]) -> None:
+def _show_placeholders(tokens: Sequence[Token], link: Resolve, image: Resolve) -> None:
     """Turn into text each tag that is not markup, and each image that the site lacks. Comments are shown."""
     raw = []
     for number, token in enumerate(tokens):
@@ -293,14 +327,15 @@ def _show_placeholders(tokens: Sequence[Token], has_image: Callable[[str], objec
     markup = set(sorted(_markup(raw))[:MAX_RAW_TAGS])
 
     def shown(number: int, found: re.Match[str]) -> str:
-        if _OWN_COMMENT.match(found[0]):
-            return ""
         if found[0].startswith("<!--"):
-            return f'<span class="html-comment">{escape(found[0])}</span>'
+            return _as_written(found[0])
         if _Place(number, found.start()) not in markup:
             return escape(found[0])
-        if found["name"].lower() == "img" and not has_image(_attribute(found["rest"], "src")):
-            return _absent_image(_attribute(found["rest"], "alt"))
+        source, address = _attribute(found["rest"], "src"), _attribute(found["rest"], "href")
+        if found["name"].lower() == "img" and not image(source):
+            return _absent_image(_attribute(found["rest"], "alt"), source)
+        if _TELLING.search(found["rest"]) or (address and not link(address)):
+            return _as_written(found[0]) + found[0]
         return found[0]
 
     for number, (token, _) in enumerate(raw):
@@ -311,10 +346,15 @@ def _show_placeholders(tokens: Sequence[Token], has_image: Callable[[str], objec
             token.content = _COMMENT_OR_TAG.sub(partial(shown, number), token.content)
 
 
-def _absent_image(description: str) -> str:
+def _as_written(source: str) -> str:
+    """Source that an agent reads and a browser would hide."""
+    return f'<span class="as-written">{escape(source)}</span>' if source else ""
+
+
+def _absent_image(description: str, address: str) -> str:
     """What stands in for an image that is remote, missing or private."""
-    label = escape(description or "image")
-    return f'<span class="absent-image" title="This image is not part of the site">{label}</span>'
+    opening = '<span class="absent-image" title="This image is not part of the site">'
+    return f"{opening}{escape(description or 'image')}</span> {_as_written(address)}"
 
 
 def _attribute(html: str, name: str) -> str:

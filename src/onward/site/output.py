@@ -7,7 +7,7 @@ from hashlib import sha256
 from onward.model.errors import OnwardError
 from onward.site import manifest
 from onward.site.manifest import Manifest, fingerprint
-from onward.site.sources import PAGE_ROOMS, slug
+from onward.site.sources import PAGE_ROOMS, TEXT_SUFFIX, slug
 from onward.system import files
 
 MEDIA = "media"
@@ -96,6 +96,8 @@ def _is_signed(out: str, path: str) -> bool:
     target = _target(out, path)
     if not _is_plain_file(target):
         return False
+    if path.endswith(TEXT_SUFFIX):
+        return True
     if path.startswith(f"{MEDIA}/"):
         stem, found, ending = path.rpartition(".onward-")
         original = stem + os.path.splitext(ending)[1]

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from onward.documents.session_notes import session_note_number
+from onward.documents.session_notes import SessionNote, oldest_first, read_session_note, session_note_number
 from onward.model.errors import OnwardError
 from onward.model.ids import digest
-from onward.model.record import Record
+from onward.model.record import Record, replace
 from onward.model.text import printable
 from onward.project import git
 from onward.project.root import Project
@@ -24,6 +24,7 @@ MAX_MARKDOWN_BYTES = 2 << 20
 MAX_DRAWING_BYTES = 1 << 20
 PAGE_ROOMS = ("artifacts", "notes", "markdowns")
 SLUG_LENGTH = 60
+TEXT_SUFFIX = ".onward.txt"  # an exact copy can hold no signature, so its name is one
 
 
 class MirroredFile(Record):
@@ -31,6 +32,11 @@ class MirroredFile(Record):
 
     source: str  # relative to the project
     path: str  # relative to the site
+
+    @property
+    def text_path(self) -> str:
+        """Where the site has its exact text."""
+        return self.path.removesuffix(".html") + TEXT_SUFFIX
 
 
 class Room(Record):
@@ -91,6 +97,10 @@ class Sources:
             return files.read_bytes(self.locate(name, IMAGES))
         return re.sub(r"\r\n?", "\n", files.decode(content, name)).encode()
 
+    def note(self, name: str) -> SessionNote:
+        """A session note, for its date."""
+        return read_session_note(self.project, os.path.join(self.project.root, name))
+
     def _is_ignored(self, name: str) -> bool:
         """Whether git ignores a file, or a folder above it."""
         while name and name not in self._ignored:
@@ -123,10 +133,11 @@ def plan_rooms(sources: Sources, choices: Choices) -> list[Room]:
     notes = {name for name in beside_notes if is_note(posixpath.basename(name))}
     artifacts = set(sources.markdown_in(choices.settings["mirror_artifacts"])) - notes
     chosen = {name for name in choices.files if os.path.isfile(sources.locate(name, MARKDOWN))}
+    dated = [replace(sources.note(name), path=name) for name in sorted(notes, key=_natural)]
     return [
         _room("home", []),
         _room("artifacts", sorted(artifacts, key=_natural)),
-        _room("notes", sorted(notes, key=_natural, reverse=True)),
+        _room("notes", [note.path for note in reversed(oldest_first(dated))]),
         _room(
             "markdowns", sorted(chosen - artifacts - notes, key=lambda name: ("/" in name, _natural(name)))
         ),

@@ -7,12 +7,13 @@ from datetime import date
 from itertools import groupby
 from typing import NamedTuple
 
-from onward.actions.search import search
+from onward.actions.search import MAX_RESULTS, search
 from onward.actions.sessions import MAX_SESSIONS, sessions
 from onward.actions.show import show
 from onward.actions.status import status
 from onward.actions.usage import usage
 from onward.actions.view.page import NotFoundError, Page, Paging, allowances, number_in, paging, terms_in
+from onward.documents.session_notes import session_notes
 from onward.hosts.command_line import reopen_line
 from onward.hosts.registry import title_of
 from onward.index.asked import Asked
@@ -24,12 +25,13 @@ from onward.model.errors import OnwardError
 from onward.model.record import Record
 from onward.model.times import MINUTE
 from onward.project.root import Project
+from onward.redact import redact
 from onward.site.viewer.chart import chart
 from onward.site.viewer.server import Query
 
 TURNS_PER_PAGE = 50
 SESSIONS_PER_PAGE = 50
-HITS = 20
+HITS_PER_PAGE = 20
 CHART_DAYS = 14
 # The page of a longer session does not wait for its digest: its script asks for that afterwards.
 WAITED_FOR_TURNS = 500
@@ -86,8 +88,16 @@ class Digests:
 
 def hits(project: Project, query: Query) -> Page:
     """What a search finds."""
-    found = search(query["q"], project=project.root, limit=HITS)
-    return Page("search.html", {"hits": found.results, "notices": found.notices, "terms": terms_in(query)})
+    found = search(query["q"], project=project.root, limit=MAX_RESULTS)
+    page = paging(len(found.results), HITS_PER_PAGE, number_in(query, "page"))
+    values = {
+        "hits": found.results[page.first - 1 : page.last],
+        "page": page,
+        "is_capped": page.total == MAX_RESULTS,
+        "notices": found.notices,
+        "terms": terms_in(query),
+    }
+    return Page("search.html", values)
 
 
 def session_list(project: Project, query: Query) -> Page:
@@ -114,8 +124,7 @@ def session(digests: Digests, project: Project, query: Query) -> Page:
     opened, notices = consult(project, lambda catalog: _open(catalog, project, query, target), asked=asked)
     values: dict[str, object] = {"terms": terms_in(query), "notices": notices}
     if opened and opened.session.kind == "note":
-        text = "\n\n".join(turn.text for turn in opened.turns if turn.role == "note")
-        return Page("note.html", {"note": opened.session, "text": text, **values})
+        return Page("note.html", {"note": opened.session, "text": _note_text(project, opened), **values})
     digest: str | None = ""
     if not opened:
         excerpt = digests.excerpt(typed)
@@ -146,6 +155,14 @@ def usage_page(project: Project, _: Query) -> Page:
         "notices": spent.notices,
     }
     return Page("usage.html", values)
+
+
+def _note_text(project: Project, opened: _Opened) -> str:
+    """A session note from its file. The index keeps no indents, but has other work trees' notes too."""
+    for note in session_notes(project):
+        if note.path == opened.session.session and note.text:
+            return redact(note.text)
+    return "\n\n".join(turn.text for turn in opened.turns if turn.role == "note")
 
 
 def _labelled_lines(digest: str) -> list[tuple[str, str]]:

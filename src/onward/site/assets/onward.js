@@ -1,7 +1,7 @@
 "use strict";
 (() => {
   const page = document.documentElement;
-  const MOST_RESULTS = 20;
+  const PER_PAGE = 20;
 
   // Storage is refused in some private windows and for some local files.
   function storedTheme(theme) {
@@ -30,7 +30,8 @@
   function loadIndex() {
     index ??= new Promise((resolve, reject) => {
       const script = element("script");
-      script.src = `${page.dataset.root}assets/onward-search.js`;
+      // A new address each time, or the browser would keep an index from before the last render.
+      script.src = `${page.dataset.root}assets/onward-search.js?${Date.now()}`;
       script.onload = () => resolve(window.onwardPages.map(searchable));
       script.onerror = reject;
       document.head.append(script);
@@ -45,10 +46,17 @@
     return { ...entry, name: fold(`${entry.title} ${entry.source}`), sections };
   }
 
+  // Each word, or phrase in quotes, as a pattern. The index holds source, so markup may lie within a phrase.
+  function patternsIn(query) {
+    const terms = [...fold(query).matchAll(/["“]([^"“”]*)["”]?|\S+/g)].map(([word, phrase]) => (phrase ?? word).trim());
+    const literal = (term) => term.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+    return terms.filter(Boolean).map((term) => new RegExp(literal(term).replace(/\s+/g, "[\\s*_`>[\\]]+")));
+  }
+
   // A page matches if it holds every word. Its best section is the one that holds most of them.
   function match(entry, words) {
-    const weight = (section, word) => 3 * section.foldedHeading.includes(word) + section.foldedText.includes(word);
-    if (!words.every((word) => entry.name.includes(word) || entry.sections.some((part) => weight(part, word)))) {
+    const weight = (section, word) => 3 * word.test(section.foldedHeading) + word.test(section.foldedText);
+    if (!words.every((word) => word.test(entry.name) || entry.sections.some((part) => weight(part, word)))) {
       return [];
     }
     let best = { entry, score: 0, section: entry.sections[0] };
@@ -56,17 +64,17 @@
       const score = words.reduce((sum, word) => sum + weight(section, word), 0);
       if (score > best.score) best = { entry, score, section };
     }
-    best.score += 5 * words.filter((word) => entry.name.includes(word)).length;
+    best.score += 5 * words.filter((word) => word.test(entry.name)).length;
     return [best];
   }
 
   function snippet(section, words) {
-    const found = words.map((word) => section.foldedText.indexOf(word)).filter((at) => at >= 0);
+    const found = words.map((word) => section.foldedText.search(word)).filter((at) => at >= 0);
     const first = found.length ? Math.min(...found) : 0;
     const reach = Math.max(first - 50, 0);
     const from = reach && reach + section.text.slice(reach, first).indexOf(" ") + 1;
     const text = (from ? "…" : "") + section.text.slice(from, from + 160);
-    const pattern = words.map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")).join("|");
+    const pattern = words.map((word) => word.source).join("|");
     return text.split(new RegExp(`(${pattern})`, "i")).map((part, n) => (n % 2 ? element("mark", part) : part));
   }
 
@@ -84,26 +92,28 @@
 
   function setUpSearch() {
     const dialog = document.querySelector("dialog.search");
-    const [input, status, list] = dialog.children;
+    const [input, status, list, more] = dialog.children;
 
-    async function search() {
+    async function search(most = PER_PAGE) {
       const entries = await loadIndex().catch(() => null);
-      const words = fold(input.value).split(/\s+/).filter(Boolean);
+      const words = patternsIn(input.value);
       const hits = entries && words.length ? entries.flatMap((entry) => match(entry, words)) : [];
       hits.sort((one, other) => other.score - one.score);
-      list.replaceChildren(...hits.slice(0, MOST_RESULTS).map((hit) => result(hit, words)));
-      const summary = `${hits.length || "No"} ${hits.length === 1 ? "page matches" : "pages match"}`;
+      list.replaceChildren(...hits.slice(0, most).map((hit) => result(hit, words)));
+      more.hidden = hits.length <= most;
+      const summary = `${hits.length || "No"} ${hits.length === 1 ? "page matches" : "pages match"}${more.hidden ? "" : `, ${most} shown`}`;
       status.textContent = !entries ? "The search index could not be loaded" : words.length ? summary : "";
     }
 
     function open() {
+      index = null;
       dialog.showModal();
       input.select();
       search();
     }
 
     function onDialogKey(event) {
-      const stops = [input, ...list.querySelectorAll("a")];
+      const stops = [input, ...dialog.querySelectorAll("a, button:not([hidden])")];
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
       if (event.isComposing) return;
       if (step) stops.at((stops.indexOf(document.activeElement) + step) % stops.length).focus();
@@ -113,7 +123,8 @@
       event.preventDefault();
     }
 
-    input.addEventListener("input", search);
+    input.addEventListener("input", () => search());
+    more.addEventListener("click", () => search(list.children.length + PER_PAGE));
     dialog.addEventListener("keydown", onDialogKey);
     dialog.addEventListener("click", ({ target }) => (target === dialog || target.closest("a")) && dialog.close());
     document.querySelector(".open-search").addEventListener("click", open);

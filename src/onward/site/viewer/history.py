@@ -1,5 +1,6 @@
 """Handoffs as a person reads them: each change says what it is, and names what it concerns."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from onward.model.handoff import KINDS, Edit, Handoff, Item, item_id
@@ -20,6 +21,7 @@ class Change(Record):
     detail: str = ""
     item: Item | None = None  # if it saved one
     handoff: str = ""  # the id of another that it concerns
+    closed_by: Handoff | None = None  # the one that later closed its item
 
 
 class HistoryEntry(Record):
@@ -29,6 +31,7 @@ class HistoryEntry(Record):
     changes: Sequence[Change]
     standing: str  # "open", "retired" or "undone"; empty if it has no note and still counts
     reworded: str  # its note's words today, if they differ
+    closed_by: Handoff | None = None  # the one that closed its note
 
 
 class _Subject(Record):
@@ -48,6 +51,7 @@ class History:
         self.state = fold(handoffs)
         self._undone = undone_ids(handoffs)
         self._subjects: dict[str, _Subject] = {}
+        self._open: dict[str, list[Change | HistoryEntry]] = defaultdict(list)  # what tells of each id
         self.entries = [self._entry(handoff) for handoff in handoffs if not handoff.forgotten][::-1]
 
     def name_of(self, key: str) -> str:
@@ -67,20 +71,27 @@ class History:
             standing = "open"
         elif handoff.summary:
             standing = "retired"
-        return HistoryEntry(
+        entry = HistoryEntry(
             handoff=handoff,
             changes=changes,
             standing=standing,
             reworded=note.summary if note and note.summary != handoff.summary else "",
         )
+        self._open[handoff.id].append(entry)
+        return entry
 
     def _changes(self, handoff: Handoff) -> Iterator[Change]:
         for item in handoff.items:
             self._remember(item, handoff.branch, handoff.id)
             words = "Goal done" if item.kind == "goal" and item.status else label(item)
             kind = item.status or item.kind
-            yield Change(kind=kind, label=words, text=item.name, detail=item.detail, item=item)
+            change = Change(kind=kind, label=words, text=item.name, detail=item.detail, item=item)
+            self._open[item_id(item, handoff.branch)].append(change)
+            yield change
         for key in handoff.closes:
+            if handoff.id not in self._undone:
+                for told in self._open.pop(key, ()):
+                    told.closed_by = handoff
             if kind_of(key) != "row" or not handoff.rows:
                 closed = self._subject(key)
                 yield Change(
@@ -97,7 +108,9 @@ class History:
         if handoff.id not in self._undone:
             self._subjects[edit.target] = replace(old, text=edit.text)
             if old.item and old.item.kind != "answer":
-                self._remember(replace(old.item, name=edit.text), old.branch, handoff.id)
+                reworded = replace(old.item, name=edit.text)
+                self._remember(reworded, old.branch, handoff.id)
+                self._open[item_id(reworded, old.branch)] = self._open.pop(edit.target, [])
         words = f"Reworded {old.noun}"
         return Change(
             kind="edited", label=words, text=edit.text, detail=f"Was: {old.text}", handoff=old.handoff

@@ -17,13 +17,13 @@ from markupsafe import Markup, escape
 
 from onward.hosts.registry import title_of
 from onward.model.ids import short
-from onward.model.text import one_line, printable
+from onward.model.text import one_line
 from onward.model.times import ago, from_iso
 from onward.model.wording import label
 from onward.site import build
+from onward.site.exact import keep_text
 from onward.site.markdown import highlight
 
-_SIGNS_OF_MARKDOWN = re.compile(r"(?m)^(?:#{1,6} \S|```)|\*\*\w|`\w[^`\n]{0,200}`")
 _WEB_ADDRESS = re.compile(r"(?i)https?://|mailto:")
 _SHORTEST_STEM = 4
 
@@ -32,7 +32,7 @@ def fill(template: str, path: str, **values: Any) -> bytes:
     """One page. Its links are relative to its path, so that none holds the secret."""
     root = "../" * path.count("/")
     page = _templates().get_template(template).render({"root": root, "now": f"{root}now/", **values})
-    return page.encode(errors="replace")
+    return build.encoded(page)
 
 
 def assets() -> dict[str, bytes]:
@@ -42,20 +42,13 @@ def assets() -> dict[str, bytes]:
 
 
 def markdown(text: str) -> Markup:
-    """A reply, a plan or a note."""
-    return Markup(_parser().render(printable(text)))
-
-
-def prompt(text: str) -> Markup:
-    """What a user typed. It is often a pasted log, whose spacing markdown would lose."""
-    if _SIGNS_OF_MARKDOWN.search(text):
-        return markdown(text)
-    return Markup('<p class="typed">{}</p>').format(printable(text))
+    """A reply or a plan."""
+    return Markup(_parser().render(text, {"link": _WEB_ADDRESS.match}))
 
 
 def inline(text: str) -> Markup:
-    """A line in which only `code` is markup."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
+    """Text as typed, in which `code` is set apart and keeps its backticks."""
+    return Markup(re.sub(r"`[^`\n]+`", r"<code>\g<0></code>", str(escape(text))))
 
 
 def marked(content: str, terms: Sequence[str]) -> Markup:
@@ -67,7 +60,7 @@ def marked(content: str, terms: Sequence[str]) -> Markup:
         return html
 
     def mark(text: re.Match[str]) -> str:
-        parts = re.split(f"(?i)((?:{words})+)", normalize("NFC", unescape(text[0])))
+        parts = re.split(f"(?i)((?:{words})+)", unescape(text[0]))
         escaped = [str(escape(part)) for part in parts]
         escaped[1::2] = [f"<mark>{hit}</mark>" for hit in escaped[1::2]]
         return "".join(escaped)
@@ -78,7 +71,7 @@ def marked(content: str, terms: Sequence[str]) -> Markup:
 def _pattern(term: str) -> str:
     """Search finds a word by its stem, at the start of a word or of a hump in camel case."""
     if not term.isascii():
-        return re.escape(term)
+        return f"{re.escape(term)}|{re.escape(normalize('NFD', term))}"
     start = r"(?:(?<![a-z0-9])|(?-i:(?=[A-Z])))"
     if len(term) < _SHORTEST_STEM:
         return rf"{start}{re.escape(term)}s?(?-i:(?![a-z]))"
@@ -91,10 +84,9 @@ def _parser() -> MarkdownIt:
     options = {"html": False, "breaks": True, "highlight": lambda code, name, _: highlight(code, name)}
     parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
     # Each of these would drop characters from a path, a log or a piece of code.
-    parser.disable(["entity", "escape", "image", "lheading", "reference"])
+    parser.disable(["entity", "image", "lheading", "reference"])
+    parser.use(keep_text)
     parser.add_render_rule("link_open", _link)
-    for kind in ("em_open", "em_close", "strong_open", "strong_close"):
-        parser.add_render_rule(kind, _emphasis)
     return parser
 
 
@@ -103,18 +95,12 @@ def _link(_: RendererHTML, tokens: Sequence[Token], at: int, *__: Any) -> str:
     address = str(tokens[at].attrs["href"])
     if _WEB_ADDRESS.match(address):
         return f'<a href="{escape(address)}" rel="noreferrer">'
-    return f'<a title="{escape(address)}">'
-
-
-def _emphasis(renderer: RendererHTML, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
-    """Underscores stay, as in `__init__.py`."""
-    markup = tokens[at].markup
-    return markup if "_" in markup else renderer.renderToken(tokens, at, options, env)
+    return "<a>"
 
 
 @cache
 def _templates() -> Environment:
-    environment = build.environment("onward.site.viewer", finalize=_printable)
+    environment = build.environment("onward.site.viewer")
     environment.filters.update(
         age=_age,
         clock=_clock,
@@ -124,14 +110,9 @@ def _templates() -> Environment:
         markdown=markdown,
         marked=marked,
         one_line=one_line,
-        prompt=prompt,
         short=short,
     )
     return environment
-
-
-def _printable(value: object) -> object:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _seconds(moment: str | float) -> float:
