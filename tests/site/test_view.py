@@ -187,7 +187,7 @@ def test_the_briefing_is_the_text_that_a_start_hook_sends(repo, prepare):
     shown = html.unescape(re.search(r'(?s)<pre class="briefing">(.*?)</pre>', page)[1])
     assert "Unsaved session" in sent
     assert shown == sent.replace(f" --session {session_handle('claude-code', 'new')}", "")
-    assert f"{size(sent):,} of 3,000 bytes" in page
+    assert f"{size(sent):,} of 6,000 bytes" in page  # a session is unfinished
 
 
 def test_every_open_item_is_listed_though_the_briefing_and_its_cache_have_dropped_it(project):

@@ -22,6 +22,7 @@ class Block(Record):
     depth: int
     text: str
     is_heading: bool
+    is_first_heading: bool = False
     above: list["Block"]  # all that it stands under, outermost first
     children: list["Block"]
 
@@ -60,6 +61,9 @@ def read_blocks(outline: Outline, skipped: Collection[int] = ()) -> list[Block]:
         blocks.append(block)
         if is_summary:
             folded = _FOLDED
+    headings = [block for block in blocks if block.is_heading]
+    if headings:
+        headings[0].is_first_heading = True
     return blocks
 
 

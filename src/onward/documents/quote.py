@@ -176,7 +176,7 @@ def _label(block: Block) -> str:
 
 
 def _is_title(block: Block) -> bool:
-    return block.place == 0 and block.depth == 1 and any(child.is_heading for child in block.children)
+    return block.is_first_heading and block.depth == 1 and any(child.is_heading for child in block.children)
 
 
 def _is_empty(block: Block) -> bool:
