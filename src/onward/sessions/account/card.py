@@ -141,8 +141,8 @@ class Stretch:
         return steps.steps if steps and self.is_kept_up(steps) else ()
 
     def is_kept_up(self, steps: Event) -> bool:
-        """False if the agent went on to edit and report, or to other requests, without touching its list."""
-        edits = self.after(steps, "edit", "commit")
+        """False if the agent went on to work and report, or to other requests, without touching its list."""
+        edits = self.after(steps, "edit", "commit", "subagent")
         if edits and self.after(edits[0], "reply"):
             return False
         return self.requests_after(steps) < _REQUESTS_THAT_OUTDATE

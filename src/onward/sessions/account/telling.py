@@ -108,6 +108,8 @@ def fit_lines(lines: Sequence[Line], room: int) -> str:
 
 def _printed(line: Line, limit: int, room: int) -> str:
     """A line with at most `limit` bytes of its text, and `room` in all. Empty if too little would fit."""
+    if room < len(line.label) + min(len(line.text), _SHORTEST):
+        return ""
     label, text = f"\n  {inert(line.label)}: ", inert(line.text)
     allowed = min(limit, room - size(label))
     if not text or allowed < min(size(text), _SHORTEST):
@@ -245,6 +247,8 @@ def _call_text(call: Event, known_name: str = "") -> str:
         outcomes.append(call.state)
     if call.detail:
         outcomes.append(f'{"returned" if call.kind == "tool" else "printed"} "{call.detail}"')
+    elif call.purposes and not outcomes:
+        outcomes.append("printed nothing")
     text = call.text.removeprefix(known_name).strip()
     return f"{text}, which {' and '.join(outcomes)}" if outcomes else text
 
