@@ -91,6 +91,7 @@ QUALIFIED = {
     "<details><summary>Given up</summary>\n\n## Next\n- Run migrations\n</details>": "Given up",
     f"## Blockers\n- Run migrations first. {'It took a while. ' * 40}RESOLVED on Monday.": "RESOLVED",
     "## Blockers\n- Run migrations on the server\n  is what nobody may do": "nobody may",
+    "## Next\nRun migrations on the\nserver: nobody ever should": "nobody ever",
 }
 
 
@@ -281,5 +282,5 @@ def test_where_i_left_off_is_work_under_way(project):
     project.write("NOTES.md", "## Where I left off\n\nHalfway through the queue migration.\n")
     assert (
         resume(project=project).headline
-        == "See NOTES.md. It says: ## Where I left off Halfway through the queue migration."
+        == "See NOTES.md. That file says: ## Where I left off Halfway through the queue migration."
     )

@@ -39,7 +39,7 @@ class Headline:
         parts = [self.text]
         said = quotes.quote_line(self._document, _DOCUMENT_BYTES) if self._document else ""
         if said:
-            parts.append(f"It says: {said}")
+            parts.append(f"That file says: {said}")
         if goals and goals[0].total:
             parts.append(f"Goal: {fit(goals[0].name, 70)} ({goals[0].done} of {goals[0].total} done).")
         for question in asked[:_QUESTIONS_TOLD]:

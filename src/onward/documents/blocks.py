@@ -86,7 +86,7 @@ def _pieces(outline: Outline, skipped: Collection[int]) -> Iterator[tuple[int, s
             continue  # the line under a table's header
         if new_depth == depth == _LISTING:
             lines.append(f"\n{line}")
-        elif _is_wrapped(line, new_depth, previous=depth):
+        elif lines and _is_wrapped(line, new_depth, lines[0], depth):
             lines.append(f" {line.lstrip('> ')}")
         else:
             if depth:
@@ -109,11 +109,13 @@ def _depth(line: str, previous: int) -> int:
     return _LABEL if _LOOSE_HEADING.fullmatch(text) else _PARAGRAPH
 
 
-def _is_wrapped(line: str, depth: int, previous: int) -> bool:
-    """Whether a line goes on with the paragraph or item above it."""
-    if not (_PARAGRAPH <= previous < _TABLE and _PARAGRAPH <= depth < _TABLE):
+def _is_wrapped(line: str, depth: int, opening: str, previous: int) -> bool:
+    """Whether a line goes on with the paragraph or item above it, which has that opening and depth."""
+    if not (_PARAGRAPH <= previous < _TABLE and _LABEL <= depth < _TABLE):
         return False
     text = line.lstrip("> ")
     if line_scanner.bullet(text) or text.startswith(("<details", "</details")):
         return False
-    return depth > previous or not _OPENS_WITH_LABEL.match(text[:100])
+    if depth > previous or (text[0].islower() and not _OPENS_WITH_LABEL.match(opening[:100])):
+        return True
+    return depth != _LABEL and not _OPENS_WITH_LABEL.match(text[:100])
