@@ -19,6 +19,19 @@ WHOLE = {"constraints": ["Delete the staging data only after the backup", "Ask f
             "Constraint: Delete it\nONLY after the backup",
             {"constraints": ["Delete it ONLY after the backup"]},
         ),
+        *(
+            (f"Constraint: {rule}\n{summary}", {"constraints": [rule], "summary": summary})
+            for rule in (
+                "Ask first",
+                "Never run a migration on the production server without asking me first",
+            )
+            for summary in ("client.py has it.", "`retry` works.", "3 tests fail.", "直した。", "It works.")
+        ),
+        (
+            "Constraint: Ask first\nnpm test passes",
+            {"constraints": ["Ask first"], "summary": "npm test passes"},
+        ),
+        ("Constraint: Never deploy\non Fridays", {"constraints": ["Never deploy on Fridays"]}),
         ("Constraints:\n- A\nnotes:\n- b", {"constraints": ["A"], "summary": "notes:\n- b"}),
         ("__Constraints:__\n- A\n__Pending__:\n- B", {"constraints": ["A"], "pending": ["B"]}),
         ("Constraint: Delete the staging data\r\n\tonly after\r\nthe backup\r\nConstraint: Ask first", WHOLE),

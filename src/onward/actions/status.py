@@ -8,6 +8,7 @@ from onward.briefing import ranking
 from onward.briefing.gather import Gatherer
 from onward.briefing.quotes import quote_line
 from onward.briefing.render import SMALLEST_BUDGET
+from onward.briefing.rule_changes import own_changes
 from onward.briefing.situation import Situation
 from onward.hosts.registry import title_of
 from onward.index.maintenance import every_project
@@ -17,7 +18,7 @@ from onward.model.ids import short
 from onward.model.record import Record, replace
 from onward.model.state import OpenItem, applies_to
 from onward.model.statuses import merge_statuses
-from onward.model.times import to_iso
+from onward.model.times import WEEK, to_iso
 from onward.model.transcript import Limit
 from onward.model.wording import gist
 from onward.project.root import Folder, Project, find_project
@@ -75,6 +76,7 @@ class ProjectStatus(Record):
     tasks: Sequence[StatusRow] = ()  # those that belong to no goal
     notes: Sequence[StatusRow] = ()  # the leading note, or what a hand-kept document says is next
     left_open: Sequence[Leftovers] = ()  # by branches that have ended, the latest first
+    rule_changes: Sequence[StatusRow] = ()  # by agents, lately: the handoff, the rule, and what was done
     merged: bool = False  # whether the branch that is checked out was
     problems: Sequence[str] = ()
     opted_in: bool = True
@@ -137,6 +139,7 @@ def _project_status(project: Project, now: float) -> ProjectStatus:
         tasks=[_item(situation, task) for task in loose],
         notes=_notes(situation),
         left_open=[_leftovers(situation, ended) for ended in situation.ended if ended.leftovers],
+        rule_changes=_rule_changes(situation),
         merged=situation.ending is not None,
         problems=situation.problems,
         opted_in=project.is_opted_in(),
@@ -152,6 +155,18 @@ def _item(situation: Situation, item: OpenItem) -> StatusRow:
         branch="" if applies_to(item, situation.branch) else item.branch,
         user=item.teammate(situation.user),
     )
+
+
+def _rule_changes(situation: Situation) -> list[StatusRow]:
+    """Those of the last week, and older ones until a headline has told them."""
+    rows = []
+    for change in own_changes(situation.state, situation.user):
+        if situation.now - change.time < WEEK or change in situation.rule_changes:
+            when = to_iso(change.time)
+            rows.append(
+                StatusRow(id=short(change.handoff), text=change.name, detail=change.verb, timestamp=when)
+            )
+    return rows
 
 
 def _leftovers(situation: Situation, ended: Ended) -> Leftovers:

@@ -9,6 +9,7 @@ from onward.bridges import beads, gbrain
 from onward.briefing import ranking
 from onward.briefing.footer import save_command
 from onward.briefing.render import SMALLEST_BUDGET, Briefing, brief
+from onward.briefing.rule_changes import unreported
 from onward.briefing.situation import Situation
 from onward.documents.read import Documents, read_documents
 from onward.hosts.registry import HOSTS, scheduler_of
@@ -16,7 +17,7 @@ from onward.model.errors import OnwardError, explain
 from onward.model.record import replace
 from onward.model.reports import Quote, Status, Tracker
 from onward.project.branches import COMMAND_PATIENCE, Branches
-from onward.project.config import Config, load_config
+from onward.project.config import Config, load_config, salvaged_rules
 from onward.project.identity import identity
 from onward.project.root import Project
 from onward.project.staleness import assess
@@ -59,7 +60,8 @@ class Gatherer:
         self.session = session
         self.now = now
         self.problems = [problem.message for problem in loaded.problems]
-        self.config = self._attempt("the config", lambda: load_config(project), Config())
+        config: Config | None = self._attempt("the config", lambda: load_config(project), None)
+        self.config = config or Config(constraints=salvaged_rules(project))
         self.problems += [*self.config.warnings, *loaded.warnings]
         self.budget = min(max(self.config.budget, SMALLEST_BUDGET), _LARGEST_BUDGET)
         self.spare = 0 if self.config.has_budget else _SPARE
@@ -93,6 +95,7 @@ class Gatherer:
             job=self.session.job,
             user=stands.user,
             own_rules=self.config.constraints,
+            rule_changes=unreported(project, state, stands.user),
             ended=stands.ended,
             ending=stands.ending,
             quiet=stands.quiet,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from onward.briefing import quotes, ranking
+from onward.briefing import quotes, ranking, rule_changes
 from onward.briefing.ranking import Notes, Tasks
 from onward.briefing.situation import Situation
 from onward.model.reports import Quote
@@ -36,7 +36,7 @@ class Headline:
         situation = self._situation
         goals = [goal for goal in ranking.of_kind(situation, "goal") if ranking.is_at_hand(goal, situation)]
         asked = [each for each in ranking.of_kind(situation, "question") if not each.teammate(situation.user)]
-        parts = [self.text]
+        parts = [self.text, *rule_changes.sentences(situation.rule_changes)]
         said = quotes.quote_line(self._document, _DOCUMENT_BYTES) if self._document else ""
         if said:
             parts.append(f"That file says: {said}")

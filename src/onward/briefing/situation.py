@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from onward.model.branches import Ended, Ending
 from onward.model.record import Record
 from onward.model.reports import Drift, Quote, Status, Tracker
-from onward.model.state import Note, State
+from onward.model.state import Note, RuleChange, State
 from onward.sessions.account.unsaved import Recovery
 
 
@@ -23,6 +23,7 @@ class Situation(Record):
     job: str = ""  # the scheduled job that the reader is a run of
     user: str = ""  # the git user here
     own_rules: Sequence[str] = ()  # from the user's config
+    rule_changes: Sequence[RuleChange] = ()  # that no headline has told yet
     ended: Sequence[Ended] = ()
     ending: Ending | None = None  # this branch's own
     quiet: Collection[str] = ()  # branches that much newer work has left behind

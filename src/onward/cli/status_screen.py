@@ -51,6 +51,7 @@ def _one_project(console: Console, project: ProjectStatus) -> list[Text]:
     else:
         screen += [Text("Nothing needs you.", "green"), Text()]
     screen += _block(console, "Under way", _work(project, most=4))
+    screen += _block(console, "Rules that agents changed", _rule_changes(project))
     screen += _block(console, "Left open by branches that have ended", _left_open(project))
     if not project.opted_in:
         screen += [Text("This project has not opted in: `onward init` does that.", "dim"), Text()]
@@ -122,6 +123,18 @@ def _work(project: ProjectStatus, most: int) -> list[_Line]:
     if most > 1 or not (project.goals or project.tasks):
         lines += _labelled("Note", "blue", [_row_text(note, note.detail) for note in project.notes], most)
     return lines
+
+
+def _rule_changes(project: ProjectStatus) -> list[_Line]:
+    if not project.rule_changes:
+        return []
+    by_label: dict[str, list[Text]] = {}
+    for row in project.rule_changes:
+        by_label.setdefault(row.detail.split()[0].capitalize(), []).append(_row_text(row, _mark(row)))
+    lines = []
+    for label, texts in by_label.items():
+        lines += _labelled(label, "yellow", texts, most=6)
+    return lines + _commands({"To undo": f"onward undo {project.rule_changes[0].id}"})
 
 
 def _left_open(project: ProjectStatus) -> list[_Line]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from onward.briefing import render
 from onward.briefing.gather import Gatherer, after_briefing, host_statuses
 from onward.briefing.render import rules_text
+from onward.briefing.rule_changes import mark_reported
 from onward.briefing.situation import Situation
 from onward.hooks.call import Call
 from onward.hooks.upkeep import open_state
@@ -60,6 +61,8 @@ def brief(call: Call) -> None:
     call.has_briefed = True
     call.say(briefing.text)
     call.reply.notice = f"onward: {briefing.headline}"
+    if situation.rule_changes and not (session.unattended or session.shared):
+        mark_reported(call.project, situation.state)
     with suppress(OnwardError):  # the briefing reports a broken config
         if privacy.is_private(event.host, event.session, call.project.root):
             call.reply.notice += " This session is private."

@@ -26,9 +26,10 @@ def open_state(call: Call) -> Loaded:
 
 
 def note_own_save(call: Call) -> None:
-    """If the session has saved, start counting its unsaved work afresh."""
+    """If the session has left a note, count its unsaved work afresh. A rule or a task alone covers none."""
     session = call.session
-    saved = open_state(call).state.saves.get(session.id, 0)
+    note = open_state(call).state.last_notes.get(session.id)
+    saved = note.time if note else 0
     if saved != session.saved:
         session.saved = saved
         session.turns = 0

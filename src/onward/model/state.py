@@ -13,6 +13,7 @@ REMEMBERED_SESSIONS = 200
 # More decisions, or rejections, than a briefing has room for.
 KEPT_OF_A_KIND = 60
 _LIFTED_KEPT = 5
+_RULE_CHANGES_KEPT = 50
 _URGENCY = {"active": 1, "blocked": 2}
 _QUESTION_WORDS = {
     "does",
@@ -81,6 +82,7 @@ class OpenItem(Record):
     commit: str = ""
     ahead: bool = False
     scope: str = ""  # "branch" if it belongs to its branch alone
+    by_agent: bool = False  # for a constraint: an agent gave it its words, and no person has since
     until: float = 0  # when it ends; 0 if that was not given
     goal: str = ""  # for a step, the id of its goal
     place: int = 0  # for a task: the lower, the sooner
@@ -125,6 +127,16 @@ class Lifted(Record):
     time: float
 
 
+class RuleChange(Record):
+    """What an agent did to a constraint."""
+
+    verb: str  # "saved", "lifted", "reworded", "changed the end of" or "restored"
+    name: str  # the constraint's words; before a rewording, and after it
+    handoff: str
+    user: str  # the git user whose agent it was
+    time: float
+
+
 class LastNote(Record):
     """The last note that a session saved, be it closed since."""
 
@@ -137,7 +149,6 @@ class State(Record):
 
     notes: dict[str, Note]
     facts: dict[str, OpenItem]
-    saves: dict[str, float]  # session id: when it last saved
     last_notes: dict[str, LastNote]  # by session id
     dismissed: dict[str, float]  # id of an unsaved session's notice, or of a row: when it was closed
     order: int = 0  # of the last handoff
@@ -148,6 +159,7 @@ class State(Record):
     places: int = 0  # the last place given to a task
     renamed: Sequence[Sequence[str]] = ()  # for each open item that was reworded: a former id, and its id
     lifted: Sequence[Lifted] = ()  # the last few, oldest first
+    rule_changes: Sequence[RuleChange] = ()  # likewise
 
     @property
     def omitted(self) -> int:
@@ -219,9 +231,10 @@ def undone_ids(handoffs: Sequence[Handoff]) -> set[str]:
 
 def fold(handoffs: Iterable[Handoff]) -> State:
     """The state that these handoffs add up to, whatever order they come in."""
-    state = State(notes={}, facts={}, saves={}, last_notes={}, dismissed={})
+    state = State(notes={}, facts={}, last_notes={}, dismissed={})
     ordered = in_order(handoffs)
     undone = undone_ids(ordered)
+    at_stake = _rules_at_stake(ordered) if undone else {}
     withdrawn: dict[str, list[str]] = {}
     for handoff in ordered:
         if handoff.id in undone:
@@ -230,7 +243,27 @@ def fold(handoffs: Iterable[Handoff]) -> State:
         for key in withdrawn.get(handoff.undoes, ()):
             _drop_alias(state, key)
         apply(state, handoff)
+        for key, name in at_stake.get(handoff.undoes, {}).items():
+            _record_change(
+                state, "restored" if state.current_id(key) in state.facts else "lifted", name, handoff
+            )
     return state
+
+
+def _rules_at_stake(ordered: Sequence[Handoff]) -> dict[str, dict[str, str]]:
+    """For each handoff, the names by id of the constraints that undoing it would lift or bring back."""
+    names: dict[str, str] = {}
+    at_stake: dict[str, dict[str, str]] = {}
+    for handoff in ordered:
+        rules = {
+            item_id(item, handoff.branch): item.name for item in handoff.items if item.kind == "constraint"
+        }
+        names.update(rules)
+        for key in (*handoff.closes, *(edit.target for edit in handoff.edits)):
+            if key in names:
+                rules[key] = names[key]
+        at_stake[handoff.id] = at_stake.get(handoff.undoes, rules)
+    return at_stake
 
 
 def rewrites_the_past(handoff: Handoff) -> bool:
@@ -271,8 +304,6 @@ def apply(state: State, handoff: Handoff) -> None:
     if handoff.summary:
         tasks = [key for key, item in still_open.items() if item.kind == "task"]
         state.notes[handoff.id] = _note(handoff, moment, tasks)
-    if handoff.session and (handoff.summary or handoff.items or handoff.forgotten):
-        _remember(state.saves, handoff.session, moment)
     if handoff.session and (handoff.summary or handoff.forgotten):
         _remember(state.last_notes, handoff.session, LastNote(id=handoff.id, time=moment))
     state.order = handoff.order
@@ -361,6 +392,8 @@ def _close(state: State, key: str, handoff: Handoff, moment: float) -> list[Open
     if not fact:
         return []
     _record_if_lifted(state, fact, handoff, moment)
+    if fact.kind == "constraint" and not fact.has_expired(moment):
+        _record_change(state, "lifted", fact.name, handoff)
     _take_from_plans(state, fact)
     ended = [fact]
     for step in fact.steps:
@@ -373,6 +406,26 @@ def _record_if_lifted(state: State, fact: OpenItem, handoff: Handoff, moment: fl
         owners = [user for user in (*fact.other_users, fact.user) if user not in ("", handoff.user)]
         lifted = [Lifted(name=fact.name, owner=owner, by=handoff.user, time=moment) for owner in owners]
         state.lifted = [*state.lifted, *lifted][-_LIFTED_KEPT:]
+
+
+def _record_change(state: State, verb: str, name: str, handoff: Handoff) -> None:
+    """Only an agent's handoff has a host."""
+    if handoff.host:
+        change = RuleChange(
+            verb=verb, name=name, handoff=handoff.id, user=handoff.user, time=_moment(handoff)
+        )
+        state.rule_changes = [*state.rule_changes, change][-_RULE_CHANGES_KEPT:]
+
+
+def _attribute_rule(state: State, earlier: OpenItem | None, rule: OpenItem, handoff: Handoff) -> None:
+    """A rule is the person's once they have saved it, even if an agent repeats it."""
+    if not earlier or earlier.has_expired(rule.time):
+        rule.by_agent = bool(handoff.host)
+        _record_change(state, "saved", rule.name, handoff)
+        return
+    rule.by_agent = earlier.by_agent and bool(handoff.host)
+    if earlier.until != rule.until:
+        _record_change(state, "changed the end of", rule.name, handoff)
 
 
 def _take(state: State, key: str) -> OpenItem | None:
@@ -411,6 +464,8 @@ def _restate(state: State, key: str, item: Item, handoff: Handoff, moment: float
         fact.scope = item.scope
     if item.until:
         fact.until = from_iso(item.until)
+    if item.kind == "constraint":
+        _attribute_rule(state, earlier, fact, handoff)
     if item.kind == "task":
         notes = [note for note in earlier.notes if note in state.notes] if earlier else []
         if handoff.summary:
@@ -444,6 +499,9 @@ def _reword(state: State, edit: Edit, handoff: Handoff, moment: float) -> None:
     if not fact:
         return
     _record_if_lifted(state, fact, handoff, moment)
+    if fact.kind == "constraint":
+        fact.by_agent = bool(handoff.host)
+        _record_change(state, "reworded", f"{fact.name} → {edit.text}", handoff)
     old, new = fact.id, reworded_id(fact, edit.text)
     if edit.id and fact.kind != "answer":
         new = edit.id

@@ -122,6 +122,8 @@ def asides(fact: OpenItem, *, branch: str, now: float, me: str | None = None, tr
         words.append(span(now - fact.since))
     if me is not None and fact.teammate(me):
         words.append(f"{fit(fact.user, 30)}'s")
+    if fact.by_agent:
+        words.append("saved by an agent")
     place = _place(fact, branch, trunk)
     if place:
         words.append(place)

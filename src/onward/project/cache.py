@@ -33,9 +33,10 @@ class Cache(Record):
         return [self.version, files.stamp(project.private(OPT_IN)), *key]
 
 
-STATE = Cache(name="state.json", version=8)
+STATE = Cache(name="state.json", version=9)
 MENTIONS = Cache(name="mentions.json", version=2)
 MENTIONED = Cache(name="mentioned.json", version=2)
 BEADS = Cache(name="beads.json", survives_forget=True)
 GBRAIN = Cache(name="gbrain.json", shared=True)
-CACHES = (STATE, MENTIONS, MENTIONED, BEADS, GBRAIN)
+RULES_REPORTED = Cache(name="rules-reported.json", shared=True, survives_forget=True)
+CACHES = (STATE, MENTIONS, MENTIONED, BEADS, GBRAIN, RULES_REPORTED)

@@ -1,6 +1,7 @@
 """Settings, from up to three TOML files. Later ones win: the user's, this clone's, the project's."""
 
 import os
+import re
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -57,6 +58,7 @@ _NOT_AT_THE_TOP = (*SECTIONS, "has_budget", "warnings")
 # Lists that every file adds to, rather than replaces.
 _ADDED_UP = ("constraints", "exclude", "warnings")
 _KINDS = {bool: "true or false", int: "a whole number", str: "text in quotes", tuple: "a list of texts"}
+_MOST_RULE_LINES = 300
 _SAFE_COPY = "project-config.toml"
 _MARKER = "config-copied"  # the stamp of this work tree's file when last seen, and whether git tracked it
 
@@ -77,6 +79,27 @@ def load_config(project: Project) -> Config:
                 )
         _read_into(settings, path, document, is_shared=True)
     return Config(**settings, has_budget="budget" in settings)
+
+
+def salvaged_rules(project: Project) -> list[str]:
+    """The user's own rules, for when the config cannot be loaded: a slip elsewhere must not lift them."""
+    rules = []
+    for path in (config_path(), project.private("config.toml")):
+        with suppress(OSError, OnwardError):
+            rules += _rules_in(files.read_text(path))
+    return list(dict.fromkeys(rules))
+
+
+def _rules_in(text: str) -> list[str]:
+    """Parse the `constraints` setting by itself. It ends at the first line where it is whole."""
+    start = re.search(r"(?m)^[ \t]*constraints[ \t]*=", text)
+    lines = text[start.start() :].splitlines() if start else []
+    for end in range(min(len(lines), _MOST_RULE_LINES)):
+        with suppress(ValueError, RecursionError):
+            value = tomllib.loads("\n".join(lines[: end + 1]))["constraints"]
+            listed = value if isinstance(value, list) else [value]
+            return [rule for rule in listed if isinstance(rule, str)]
+    return []
 
 
 def user_warnings() -> list[str]:

@@ -209,6 +209,12 @@ def _set_end(items: list[Item], until: str) -> None:
     if not expiring:
         cause = "--until ends constraints, blockers, platforms and crons, and this save has none"
         raise UsageError(cause, "add one, or leave it out")
+    is_mixed = any(item.kind != "constraint" for item in expiring) or any(
+        item.status == "blocked" for item in items
+    )
+    if is_mixed and any(item.kind == "constraint" for item in items):
+        cause = "--until would end the constraint too, and may have been meant only for the rest of this save"
+        raise UsageError(cause, "save the constraint by itself")
     for item in expiring:
         item.until = until
 

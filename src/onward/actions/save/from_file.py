@@ -45,8 +45,10 @@ _START_OF_JSON = re.compile(r'\s*(?:\{|\[\s*(?:[\[{"]|\]\s*\Z)|```json|//.*\n\s*
 _BOLD_LABEL = re.compile(r"\A(?:\*\*|__)([^\W_]+)(?::(?:\*\*|__)|(?:\*\*|__):)")
 # Wider than a document's heading: a bold line counts, and so does an indented one, as in a here-document.
 _HEADING = re.compile(r"#{1,6}\s.*|\*\*[^*:]+\*\*")
-_LEFT_OPEN = re.compile(r"(?:[,;:(-]|\b(?:a|an|the|and|or|but|of|to|in|on|for|with|from|by|if|unless))\Z")
-_CARRIES_ON = re.compile(r"(?i)(?:only|unless|except|until|without|and|or|but)\b")
+_JOINING = "after|at|because|before|by|for|from|if|in|into|of|on|than|that|to|when|which|while|with"
+_LIMITING = "and|but|except|only|or|unless|until|without"
+_LEFT_OPEN = re.compile(rf"(?:[,;:(-]|\b(?:a|an|the|{_JOINING}|{_LIMITING}))\Z")
+_CARRIES_ON = re.compile(rf"(?:{_JOINING}|(?i:{_LIMITING}))\b(?![.\-/]\w)|\(")
 _WRAPPED_LENGTH = 60
 
 
@@ -310,9 +312,10 @@ def _runs_on(item: _Piece, line: _Line) -> bool:
     previous = item.lines[-1]
     if previous.endswith((".", "!", "?", "。")):
         return False
-    if not line.text[0].isupper() or _CARRIES_ON.match(line.text):
+    if _CARRIES_ON.match(line.text) or _LEFT_OPEN.search(previous[-20:]):
         return True
-    return len(previous) >= _WRAPPED_LENGTH or bool(_LEFT_OPEN.search(previous[-20:]))
+    first_word = line.text.split()[0].rstrip(".,")
+    return len(previous) >= _WRAPPED_LENGTH and first_word.isalpha() and first_word.islower()
 
 
 def _add_piece(values: dict[str, Any], piece: _Piece, origin: str) -> None:
