@@ -91,6 +91,8 @@ class Year(Month):
         os.environ["GIT_AUTHOR_DATE"] = os.environ["GIT_COMMITTER_DATE"] = f"@{int(moment)} +0000"
 
     def _found_the_team(self):
+        # Git's walks go astray where a commit is dated after its descendants.
+        git(self.main, "commit", "-q", "--amend", "--no-edit", "--reset-author")
         self.remote, self.hers = self.folder / "remote.git", self.folder / TEAMMATE
         git(self.folder, "clone", "-q", "--bare", self.main, self.remote)
         git(self.main, "remote", "add", "origin", self.remote)
