@@ -267,5 +267,9 @@ class Month:
 
 def saved_part(text):
     """The text less what it plainly gives as finished, or as the words of a past session."""
-    text = re.sub(r"(?m)^(?:Unsaved session|Recent sessions:|Finished lately:).*(?:\n  .*)*", "", text)
+    text = re.sub(
+        r"(?m)^(?:Unsaved session|Last session|Session \[|Recent sessions:|Finished lately:).*(?:\n  .*)*",
+        "",
+        text,
+    )
     return re.sub(r"(?m)^\W*Done\b(?! \d+ of).*", "", text)

@@ -187,6 +187,20 @@ def test_the_second_of_a_stack_keeps_the_goal(project, wait, way, saved):
     assert (goals(project), tasks(project)) == ([], [])
 
 
+def test_a_stack_inherits_nothing_from_an_earlier_use_of_its_parents_name(project, wait):
+    work_on(project, "fix", goal="Old", pending=["Left over"])
+    land(project, "fix")
+    project.git("branch", "-qD", "fix")
+    wait()
+    project.git("switch", "-qc", "fix")
+    project.commit("Other work", {"other.py": "1\n"})
+    onward.save(project=project, goal="New", pending=["Tree"])
+    work_on(project, "two", "HEAD", decided=["Use a stack"])
+    wait()
+    land(project, "fix")
+    assert tasks(project) == [("Tree", "two")]
+
+
 def test_a_stacked_branch_with_no_commit_yet_is_not_merged_with_its_parent(project):
     work_on(project, "one")
     project.git("switch", "-qc", "two")

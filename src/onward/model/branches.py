@@ -64,7 +64,7 @@ def settle(
 ) -> BranchView:
     """Take out what has ended or expired, and other branches' rules.
 
-    A branch's endings run oldest first. Its heir is a live branch that was stacked on it before its merge.
+    A branch's endings run oldest first. `heirs` gives the stacked branch that a goal passes to.
     """
     ends = _Ends(endings, heirs or {}, state, default_branch)
     facts = {}
@@ -214,7 +214,7 @@ class _Ends:
         for place in goal.done_on:
             if place.branch != self._default_branch and not self.covering(place.branch, place.time):
                 return place.branch
-        return self._heirs.get(goal.branch) if goal.steps or not goal.finished else None
+        return self._heirs.get(goal.id) if goal.steps or not goal.finished else None
 
 
 def _follows_the_merge(saved: Saved, ended: Ended) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from onward.model.branches import BranchView, Ending, settle
 from onward.model.record import replace
@@ -84,23 +85,25 @@ def _was_committed(goal: OpenItem, done: Place, branches: Branches) -> bool:
 
 
 def _heirs(branches: Branches, here: str, endings: Mapping[str, Sequence[Ending]]) -> dict[str, str]:
-    """For each merged branch with a goal, a live branch that was stacked on it before its merge."""
-    merged_at = {}
+    """For each goal of a merged branch, a live branch that was stacked on that one before its merge."""
+    merged = []  # each such goal, when that use of its branch's name began at the earliest, and its merge
     for goal in branches.state.of_kind("goal"):
-        for ending in endings.get(goal.branch, ())[-1:]:
-            if ending.how == "merged" and goal.time <= ending.covers:
-                merged_at[goal.branch] = ending.time
+        began = 0.0
+        for ending in endings.get(goal.branch, ()):
+            if ending.how == "merged" and began < goal.time <= ending.covers:
+                merged.append((goal, began, ending.time))
+            began = ending.covers
     heirs: dict[str, str] = {}
-    if not merged_at:
+    if not merged:
         return heirs
     for name in (here, *branches.saved):
         if name != here and branches.last_ending(name):
             continue
-        child = name
-        for parent in branches.ancestors(name):
-            if branches.born(child) < merged_at.get(parent, 0):
-                heirs.setdefault(parent, name)
-            child = parent
+        line = [name, *branches.ancestors(name)]
+        forked_at = {parent: branches.born(child) for child, parent in pairwise(line)}
+        for goal, began, merged_at in merged:
+            if goal.branch in forked_at and int(began) <= forked_at[goal.branch] < merged_at:
+                heirs.setdefault(goal.id, name)
     return heirs
 
 
