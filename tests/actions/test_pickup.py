@@ -2,12 +2,14 @@ import os
 import shlex
 import shutil
 import subprocess
+import time
 
 import pytest
 
 from onward.model.ids import unsaved_id
 from tests.actions.test_status import cut_off
 from tests.support import ONWARD, Folder
+from tests.transcripts import Claude
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 
@@ -79,3 +81,15 @@ def test_the_list_of_sessions_does_not_advise_a_folder_that_is_gone(project):
     web.path.rmdir()
     advice = project.onward("sessions").stdout.splitlines()[-1]
     assert advice == "  The newest one's folder is gone. Carry any on with `onward pickup ID --in HOST`."
+
+
+@pytest.mark.parametrize(
+    ("tokens", "hours", "is_offered"), [(180_000, 3, True), (180_000, 0.2, False), (20_000, 3, False)]
+)
+def test_a_fresh_start_is_offered_for_a_large_cold_context(project, tokens, hours, is_offered):
+    session = Claude(project, at=time.time() - hours * 3600).asks("Cap the backoff.").edits("client.py")
+    reply = {"id": "msg_1", "model": "m", "usage": {"input_tokens": tokens, "output_tokens": 9}}
+    session.add("assistant", [{"type": "text", "text": "Half done."}], reply)
+    said = project.onward("pickup", session.id, "--print")
+    assert f"claude --resume {session.id}" in said.stdout
+    assert ("about 180,000 tokens" in said.stderr and "--in claude-code" in said.stderr) == is_offered
