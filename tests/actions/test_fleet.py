@@ -9,6 +9,7 @@ from onward.actions.init import init
 from onward.actions.save import save
 from onward.actions.sync import sync
 from onward.model.times import from_iso
+from tests.actions.test_status import cut_off
 from tests.past import Transcript
 from tests.stand_ins import snapshot
 from tests.support import Folder, new_repository
@@ -56,6 +57,15 @@ def test_the_table_has_a_line_each_and_the_share(work):
     assert lines[1].split() == [os.path.join("a", "shop"), "1", "0", "min", "1", "1", "1", "0"]
     assert lines[4].startswith("odd name ")
     assert lines[-1] == "At rest: 2 of 4 (50%)."
+
+
+def test_cut_off_work_and_an_open_question_are_not_at_rest_here_or_in_status(tmp_path):
+    work = Folder(tmp_path / "work")
+    cut_off(opted_in(work / "cut"))
+    save(project=opted_in(work / "asked"), questions=["Which store?"])
+    save(project=opted_in(work / "quiet"), crons=[("backup", "ran at 03:00")])
+    assert [each.at_rest for each in fleet(work).repositories] == [False, False, True]
+    assert "At rest      quiet\n" in work.onward("status", "--all").stdout
 
 
 def test_it_only_reads(work, home):

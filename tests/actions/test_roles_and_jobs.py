@@ -7,6 +7,7 @@ import pytest
 
 from onward.actions.connect import connect
 from onward.actions.doctor import doctor
+from onward.actions.fleet import fleet
 from onward.actions.log import log
 from onward.actions.resume import resume
 from onward.actions.save import save
@@ -16,7 +17,7 @@ from onward.model.times import DAY
 from onward.sessions import store
 from tests.assistants import hermes_home
 from tests.past import Transcript
-from tests.support import Folder
+from tests.support import Folder, new_repository
 from tests.team import add_work_tree
 
 
@@ -137,6 +138,17 @@ def test_each_job_has_one_note_and_the_operators_leads(project):
     save("Launch on Monday.", project=project)
     assert notes(project) == ["Launch on Monday.", "Run 2 of a1.", "Run 2 of b2.", "Run 2 of c3."]
     assert [each.job for each in log(project=project, agent="digest").handoffs] == ["digest"] * 2
+
+
+@pytest.mark.usefixtures("hermes")
+def test_only_the_hosts_word_puts_a_job_under_needs_you_and_only_in_its_project(project, tmp_path):
+    save(project=project, crons=[("backup", "failing since Monday")])
+    needs, _, rest = project.onward("status").stdout.partition("Jobs and platforms")
+    assert "Needs you\n  Blocked      post b2: last run failed: 401 token expired" in needs
+    assert "backup" not in needs
+    assert "backup: failing since Monday (just now)" in rest
+    assert fleet(project).repositories[0].blockers == ["post b2"]
+    assert "post" not in new_repository(tmp_path / "other").onward("status").stdout
 
 
 def test_saved_states_are_quoted_with_their_age_and_a_blocker_can_end(project, monkeypatch):

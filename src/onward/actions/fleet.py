@@ -8,17 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 
+from onward.actions.status import project_status
 from onward.checks.inspect import inspect
 from onward.checks.rules import Finding
-from onward.documents.read import read_documents
 from onward.model.errors import OnwardError, explain
 from onward.model.record import Record, replace
-from onward.model.times import to_iso
 from onward.project import git
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
 from onward.sessions.exclusions import is_excluded
-from onward.sessions.recovery import recover
 from onward.sync.exchange import vetted_entries
 from onward.sync.remote import SyncRef, reason
 from onward.system import files
@@ -32,14 +30,14 @@ class Repository(Record):
     """One repository's figures, or why there are none."""
 
     location: str  # a path, or a URL without its credentials
-    at_rest: bool = False  # no open note or task
+    at_rest: bool = False  # as `status --all` has it
     open_notes: int = 0
     oldest_note: str | None = None  # its timestamp
     open_tasks: int = 0
     blockers: Sequence[str] = ()
     unsaved_sessions: int | None = None  # unknown for a URL
     findings: Sequence[Finding] = ()
-    problems: Sequence[str] = ()  # files on the sync ref that were passed over
+    problems: Sequence[str] = ()  # such as files that were passed over
     error: str = ""
 
 
@@ -96,7 +94,7 @@ def _visit(target: Project | str | Repository) -> Repository:
         problems: list[str] = []
         with _cloned(target, problems) as clone:
             figures = _figures(_ReadOnlyProject(**vars(clone)), location, is_local=False)
-        return replace(figures, problems=problems)
+        return replace(figures, problems=[*problems, *figures.problems])
     except (OnwardError, OSError) as error:
         return Repository(location=location, error=explain(error))
     except Exception as error:  # a stranger's repository can hold anything, and must not stop the rest
@@ -106,28 +104,25 @@ def _visit(target: Project | str | Repository) -> Repository:
 def _figures(project: Project, location: str, *, is_local: bool) -> Repository:
     now = time.time()
     loaded = load_state(project)
-    state = loaded.state
-    inspection = inspect(project, loaded, now)
-    notes = [*inspection.state.notes.values(), *read_documents(project, state).rows]
-    tasks = inspection.state.of_kind("task")
-    times = [note.time for note in notes if note.time is not None]
-    unsaved = recover(project, state, now, asking=None).unsaved if is_local else None
+    stands = project_status(project, loaded, now)
+    unsaved = len(stands.unfinished) + len(stands.running)
     return Repository(
         location=location,
-        at_rest=not (notes or tasks),
-        open_notes=len(notes),
-        oldest_note=to_iso(min(times)) if times else None,
-        open_tasks=len(tasks),
-        blockers=[task.name for task in tasks if task.status == "blocked"],
-        unsaved_sessions=None if unsaved is None else len(unsaved),
-        findings=inspection.findings,
+        at_rest=stands.is_at_rest(),
+        open_notes=stands.open_notes,
+        oldest_note=stands.oldest_note,
+        open_tasks=stands.open_tasks,
+        blockers=[blocker.text for blocker in stands.blockers],
+        unsaved_sessions=unsaved if is_local else None,
+        findings=inspect(project, loaded, now).findings,
+        problems=stands.problems,
     )
 
 
 class _ReadOnlyProject(Project):
-    """A project that is only looked at. As before `init`, no cache is trusted or written."""
+    """A project that is only looked at."""
 
-    def is_opted_in(self) -> bool:
+    def is_writable(self) -> bool:
         return False
 
 

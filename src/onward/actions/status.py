@@ -16,13 +16,14 @@ from onward.model.branches import Ended
 from onward.model.errors import OnwardError, explain
 from onward.model.ids import short
 from onward.model.record import Record, replace
-from onward.model.state import OpenItem, applies_to
+from onward.model.reports import Status
+from onward.model.state import Note, OpenItem, applies_to
 from onward.model.statuses import merge_statuses
 from onward.model.times import WEEK, to_iso
 from onward.model.transcript import Limit
 from onward.model.wording import gist
 from onward.project.root import Folder, Project, find_project
-from onward.project.store import load_state
+from onward.project.store import Loaded, load_state
 from onward.sessions import privacy, rate_limits
 from onward.sessions.account.unsaved import ENDINGS, Unsaved
 from onward.sessions.exclusions import is_excluded
@@ -77,6 +78,10 @@ class ProjectStatus(Record):
     notes: Sequence[StatusRow] = ()  # the leading note, or what a hand-kept document says is next
     left_open: Sequence[Leftovers] = ()  # by branches that have ended, the latest first
     rule_changes: Sequence[StatusRow] = ()  # by agents, lately: the handoff, the rule, and what was done
+    states: Sequence[StatusRow] = ()  # of jobs and platforms, as agents saved them
+    open_notes: int = 0
+    oldest_note: str | None = None  # its timestamp
+    open_tasks: int = 0
     merged: bool = False  # whether the branch that is checked out was
     problems: Sequence[str] = ()
     opted_in: bool = True
@@ -86,6 +91,9 @@ class ProjectStatus(Record):
 
     def is_under_way(self) -> bool:
         return bool(self.running or self.goals or self.tasks or self.notes)
+
+    def is_at_rest(self) -> bool:
+        return not (self.needs_user() or self.is_under_way() or self.left_open)
 
 
 class Overview(Record):
@@ -103,7 +111,7 @@ def status(*, project: Folder = ".", all_projects: bool = False) -> Overview:
     projects = [here]
     if all_projects:
         projects = [each for each in every_project(here) if not is_excluded(each.root)]
-    statuses = [_project_status(each, now) for each in projects]
+    statuses = [_status_or_problem(each, now) for each in projects]
     told = {problem for each in statuses for problem in each.problems}
     return Overview(
         projects=sorted(statuses, key=_urgency, reverse=True),
@@ -112,21 +120,25 @@ def status(*, project: Folder = ".", all_projects: bool = False) -> Overview:
     )
 
 
-def _project_status(project: Project, now: float) -> ProjectStatus:
+def _status_or_problem(project: Project, now: float) -> ProjectStatus:
     try:
-        nobody = Session(host="", id="")
-        situation = Gatherer(project, load_state(project), nobody, now).situation(SMALLEST_BUDGET)
+        return project_status(project, load_state(project), now)
     except (OnwardError, OSError) as error:
         return ProjectStatus(root=project.root, problems=[explain(error)])
+
+
+def project_status(project: Project, loaded: Loaded, now: float) -> ProjectStatus:
+    """How one project stands. `fleet` takes its figures from here."""
+    gatherer = Gatherer(project, loaded, Session(host="", id=""), now)
+    reported = gatherer.jobs_run_here()
+    situation = gatherer.situation(SMALLEST_BUDGET)
     state = situation.state
     tasks = ranking.sort_tasks(situation)
     sessions = situation.recovery.unsaved
     blockers = [_item(situation, task) for task in tasks.blocked]
-    for job in merge_statuses(state, situation.statuses):
-        if job.failing:
-            blockers.append(
-                StatusRow(id="", text=job.name, detail=job.state, timestamp=to_iso(job.checked_at))
-            )
+    statuses = merge_statuses(state, reported)
+    blockers += [_state(job) for job in statuses if job.failing]
+    note_times = [note.time for note in situation.notes if note.time is not None]
     loose = [task for task in (*tasks.active, *tasks.pending, *tasks.dormant) if task.goal not in state.facts]
     return ProjectStatus(
         root=project.root,
@@ -140,6 +152,10 @@ def _project_status(project: Project, now: float) -> ProjectStatus:
         notes=_notes(situation),
         left_open=[_leftovers(situation, ended) for ended in situation.ended if ended.leftovers],
         rule_changes=_rule_changes(situation),
+        states=[_state(job) for job in statuses if job.saved and not job.failing],
+        open_notes=len(situation.notes),
+        oldest_note=to_iso(min(note_times)) if note_times else None,
+        open_tasks=len(state.of_kind("task")),
         merged=situation.ending is not None,
         problems=situation.problems,
         opted_in=project.is_opted_in(),
@@ -167,6 +183,10 @@ def _rule_changes(situation: Situation) -> list[StatusRow]:
                 StatusRow(id=short(change.handoff), text=change.name, detail=change.verb, timestamp=when)
             )
     return rows
+
+
+def _state(job: Status) -> StatusRow:
+    return StatusRow(id="", text=job.name, detail=job.state, timestamp=to_iso(job.checked_at))
 
 
 def _leftovers(situation: Situation, ended: Ended) -> Leftovers:
@@ -200,19 +220,26 @@ def _session(situation: Situation, work: Unsaved) -> StatusRow:
 
 
 def _notes(situation: Situation) -> list[StatusRow]:
-    notes = [
-        StatusRow(
-            id=short(note.id),
-            text=gist(note.summary, _NOTE_BYTES),
-            timestamp=None if note.time is None else to_iso(note.time),
-            user="" if ranking.is_mine(note, situation) else note.user,
-        )
-        for note in ranking.sort_notes(situation).lead
-    ]
-    if notes:
-        return notes
-    quotes = [quote for quote in situation.quotes if quote.leads]
-    return [StatusRow(id="", text=quote_line(quote, _NOTE_BYTES), detail=quote.source) for quote in quotes]
+    """The leading note, else what a document says is next, else another branch's note. Then the jobs'."""
+    notes = ranking.sort_notes(situation)
+    rows = [_note(situation, note) for note in notes.lead]
+    for quote in situation.quotes:
+        if quote.leads and not notes.lead:
+            rows.append(StatusRow(id="", text=quote_line(quote, _NOTE_BYTES), detail=quote.source))
+    if not rows:
+        rows = [_note(situation, note) for note in notes.elsewhere[:1]]
+    return rows + [_note(situation, note) for note in notes.jobs]
+
+
+def _note(situation: Situation, note: Note) -> StatusRow:
+    return StatusRow(
+        id=short(note.id),
+        text=gist(note.summary, _NOTE_BYTES),
+        detail=f"job {note.job}" if note.job else "",
+        timestamp=None if note.time is None else to_iso(note.time),
+        branch="" if applies_to(note, situation.branch) else note.branch,
+        user="" if ranking.is_mine(note, situation) else note.user,
+    )
 
 
 def _urgency(project: ProjectStatus) -> tuple[object, ...]:

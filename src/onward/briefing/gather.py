@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from onward.bridges import beads, gbrain
@@ -12,7 +14,7 @@ from onward.briefing.render import SMALLEST_BUDGET, Briefing, brief
 from onward.briefing.rule_changes import unreported
 from onward.briefing.situation import Situation
 from onward.documents.read import Documents, read_documents
-from onward.hosts.registry import HOSTS, scheduler_of
+from onward.hosts.registry import HOSTS, Host, scheduler_of
 from onward.model.errors import OnwardError, explain
 from onward.model.record import replace
 from onward.model.reports import Quote, Status, Tracker
@@ -110,6 +112,25 @@ class Gatherer:
             ),
             save_command=save_command(project, self.session, name_project=name_project),
         )
+
+    def jobs_run_here(self) -> list[Status]:
+        """The jobs and platforms of each host whose gateway works in this project."""
+        statuses: list[Status] = []
+        for host in HOSTS.values():
+            if host.has_jobs and host.is_present():
+                statuses += self._attempt(f"{host.title}'s jobs", partial(self._jobs_of, host), ())
+        return statuses
+
+    def _jobs_of(self, host: Host) -> Sequence[Status]:
+        scheduler = host.scheduler()
+        if not scheduler:
+            return ()
+        workspace = scheduler.workspace()
+        seen = [each for each in store.sessions_of([identity(self.project)]) if each.host == host.name]
+        if workspace:
+            seen = [each for each in seen if each.unattended]
+        is_here = seen or (workspace and os.path.realpath(workspace) == self.project.root)
+        return scheduler.statuses(self.now) if is_here else ()
 
     def _recovery(self, own_work: bool) -> Recovery:
         # A scheduled run's answer may be delivered to a group, too.

@@ -52,6 +52,8 @@ def _one_project(console: Console, project: ProjectStatus) -> list[Text]:
         screen += [Text("Nothing needs you.", "green"), Text()]
     screen += _block(console, "Under way", _work(project, most=4))
     screen += _block(console, "Rules that agents changed", _rule_changes(project))
+    states = [_row_text(row, reason=row.detail) for row in project.states]
+    screen += _block(console, "Jobs and platforms", _labelled("Saved", "blue", states, most=4))
     screen += _block(console, "Left open by branches that have ended", _left_open(project))
     if not project.opted_in:
         screen += [Text("This project has not opted in: `onward init` does that.", "dim"), Text()]
@@ -64,7 +66,7 @@ def _every_project(console: Console, projects: Sequence[ProjectStatus]) -> list[
     screen = []
     resting = []
     for project in projects:
-        if project.needs_user() or project.is_under_way() or project.left_open:
+        if not project.is_at_rest():
             lines = _needs(project, most=2) + _work(project, most=1)
             left = sum(len(each.items) for each in project.left_open)
             if left:

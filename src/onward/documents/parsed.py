@@ -194,7 +194,7 @@ def _cache_key(project: Project) -> list[object]:
 
 
 def _keep(project: Project, documents: Mapping[str, ParsedDocument]) -> None:
-    if os.path.isdir(project.local()) and project.is_opted_in():
+    if os.path.isdir(project.local()) and project.is_writable():
         files.write_cache(project.local(CACHE), documents, _cache_key(project))
 
 

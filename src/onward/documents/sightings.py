@@ -46,7 +46,7 @@ def load_sightings(project: Project) -> dict[str, Sighting]:
 
 def store_sightings(project: Project, sightings: Mapping[str, Sighting]) -> None:
     """Write each copy that differs and can be written. Nothing is written before `init`."""
-    if not project.is_opted_in() or os.environ.get("ONWARD_NO_CACHE"):
+    if not project.is_writable() or os.environ.get("ONWARD_NO_CACHE"):
         return
     content = json.dumps(sightings, default=fields).encode()
     has_deletions = any(sighting.deleted for sighting in sightings.values())

@@ -128,6 +128,9 @@ class Scheduler(Protocol):
     def statuses(self, now: float) -> Sequence[Status]:
         """The host's jobs and platforms, from its files."""
 
+    def workspace(self) -> str:
+        """The folder where its jobs run, unless they name another; empty if that is not known."""
+
     def refresh(self, now: float) -> None:
         """In the background, ask the host for what only a slow call tells, and keep it for `statuses`."""
 

@@ -54,7 +54,7 @@ def encode(history: BranchHistory) -> str:
 
 def write_history(project: Project, text: str) -> None:
     """Store it, if the project has opted in."""
-    if project.is_opted_in():
+    if project.is_writable():
         with suppress(OSError):  # a sandbox; the next hook stores it
             files.write_atomically(project.private(_FILE), text)
 

@@ -26,7 +26,7 @@ class Cache(Record):
         return files.read_cache(self.path(project), self._key(project, key))
 
     def write(self, project: Project, value: object, *key: object) -> None:
-        if os.path.isdir(os.path.dirname(self.path(project))) and project.is_opted_in():
+        if os.path.isdir(os.path.dirname(self.path(project))) and project.is_writable():
             files.write_cache(self.path(project), value, self._key(project, key))
 
     def _key(self, project: Project, key: tuple[object, ...]) -> list[object]:

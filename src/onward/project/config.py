@@ -136,7 +136,7 @@ def _project_file(project: Project) -> str:
     was_deleted = not has_own and first_line(project.local(_MARKER)).endswith(" untracked")
     with suppress(OSError, OnwardError):  # a sandbox, or git gave no answer: the next call tries again
         _update_safe_copy(project)
-        if not has_own and project.git_dir != project.common_dir:
+        if not has_own and project.git_dir != project.common_dir and project.is_writable():
             main = find_project(os.path.dirname(project.common_dir))
             if main.git_dir == project.common_dir:
                 _update_safe_copy(main)
@@ -154,7 +154,11 @@ def _update_safe_copy(tree: Project) -> None:
     stamp = files.stamp(tree.path("config.toml"))
     marker = tree.local(_MARKER)
     seen, _, kind = first_line(marker).partition(" ")
-    if stamp == seen or any(map(os.path.islink, (tree.path(), tree.local(), marker))):
+    if (
+        stamp == seen
+        or not tree.is_writable()
+        or any(map(os.path.islink, (tree.path(), tree.local(), marker)))
+    ):
         return
     copy = tree.private(_SAFE_COPY)
     if not stamp:

@@ -27,7 +27,7 @@ def identity(project: Project) -> str:
 
 def keep_identity(project: Project) -> None:
     """Write an opted-in project's identity down, so that it survives a move to another disk too."""
-    if project.is_opted_in() and not _kept(project.private(_FILE)):
+    if project.is_writable() and not _kept(project.private(_FILE)):
         files.write_cache(project.private(_FILE), identity(project))
 
 

@@ -52,6 +52,10 @@ class Project(Record):
         """Whether `onward init` has run in this clone or folder."""
         return os.path.exists(self.private(OPT_IN)) or opted_in_before_git(self.root)
 
+    def is_writable(self) -> bool:
+        """Whether a command that reads may leave caches here."""
+        return self.is_opted_in()
+
     def beads_root(self) -> str:
         """The folder that holds `.beads`, if any. Linked work trees share the main one's."""
         for root in self._own_and_main_roots():

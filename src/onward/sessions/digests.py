@@ -43,7 +43,7 @@ class Digests:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.is_lasting = project.is_opted_in()
+        self.is_lasting = project.is_writable()
         self.cards: dict[str, Card] = {}  # by handle, without those that are off the record by now
         self.idle: dict[str, str] = {}  # the stamps of the sessions that have no card
         self._loaded: dict[str, Kept] = {}
@@ -52,7 +52,7 @@ class Digests:
         self._seal = "" if project.common_dir else files.stamp(project.private(OPT_IN))
         if self.is_lasting:
             self._take_over_files()
-            self._read_cards()
+        self._read_cards()
 
     def newest_first(self) -> list[Card]:
         return sorted(self.cards.values(), key=lambda card: -card.time)

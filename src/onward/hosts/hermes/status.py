@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from onward.hosts import hermes
 from onward.hosts.hermes import home
 from onward.hosts.jobs import each_job, job, platform, read_state, with_reason
 from onward.model.reports import Status
@@ -25,6 +26,11 @@ def statuses(now: float) -> list[Status]:
     if not is_running:
         platforms.insert(0, platform("gateway", _NOT_RUNNING, now, failing=True))
     return [*platforms, *jobs]
+
+
+def workspace() -> str:
+    """The project that `connect` recorded."""
+    return hermes.workspace()
 
 
 def refresh(now: float) -> None:

@@ -26,6 +26,12 @@ def statuses(now: float) -> list[Status]:
     return recent + each_job(_jobs(), now, _job)
 
 
+def workspace() -> str:
+    """The default agent's folder, if it is in its usual place."""
+    folder = os.path.expanduser(os.environ.get("OPENCLAW_WORKSPACE_DIR") or openclaw.state("workspace"))
+    return folder if os.path.isdir(folder) else ""
+
+
 def refresh(now: float) -> None:
     """Ask the gateway about its channels. If it does not answer, what it last said stays, with its age."""
     channels = ask_channels(now)

@@ -50,7 +50,7 @@ def take_in(project: Project, folder: str = "", *, search: bool = True) -> list[
 
     It looks from `folder` and the current one upwards, and with `search` elsewhere in the project too.
     """
-    if not project.is_opted_in():
+    if not project.is_writable():
         return []
     try:
         folders = [*_way_up(project, folder), *_way_up(project, ".")]
