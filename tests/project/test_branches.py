@@ -124,6 +124,18 @@ def test_a_branch_that_is_made_anew_starts_afresh_only_after_a_merge(project, wa
     assert tasks(project) == ([] if is_merged else [("Form", "fix")])
 
 
+def test_a_branch_that_is_reset_to_main_after_its_merge_goes_on_with_its_work(project, wait):
+    work_on(project, "alice", active=["Form"])
+    land(project, "alice")
+    wait()
+    project.git("switch", "-q", "alice")
+    project.git("reset", "-q", "--hard", "main")
+    assert tasks(project) == [("Form", "alice")]
+    project.commit("Part two", {"form.py": "1\n"})
+    land(project, "alice")
+    assert endings(project) == [("alice", "merged")]
+
+
 def test_what_there_is_no_time_for_is_open_until_the_worker_has_looked(project, monkeypatch):
     work_on(project, "fix", active=["Form"])
     land(project, "fix")

@@ -67,3 +67,26 @@ def test_both_versions_find_the_same_open_tasks(repo, seed, is_saved_by_release)
     theirs = open_tasks(release.onward, repo)
     assert theirs
     assert open_tasks(ONWARD, repo) == theirs
+
+
+def test_how_a_branch_ended_outlasts_the_upgrade_and_pruning(repo):
+    release = Release(SECOND)
+
+    def endings(command):
+        resumed = json.loads(run(command, "resume", "--json", cwd=repo.path).stdout)
+        return [(each["branch"], each["how"]) for each in resumed["ended"]], resumed["tasks"]
+
+    run(release.onward, "init", "--no-connect", cwd=repo.path)
+    repo.git("switch", "-qc", "fix")
+    repo.commit("Work", {"fix.py": "1\n"})
+    run(release.onward, "save", "--active", "Form", cwd=repo.path)
+    repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "--squash", "fix")
+    repo.commit("Squashed")
+    repo.git("branch", "-qD", "fix")
+    assert endings(release.onward) == ([("fix", "merged")], [])
+    repo.git("reflog", "expire", "--expire=now", "--all")
+    repo.git("gc", "-q", "--prune=now")
+    for number in range(2):
+        assert endings(ONWARD) == ([("fix", "merged")], [])
+        repo.commit("Later", {"fix.py": f"later {number}\n"})

@@ -207,8 +207,9 @@ class _Ends:
         if home is not None:
             return home
         for step in self._state.steps(goal):
-            if not step.taken_from or not self.covering(step.branch, step.time):
-                home = self._own_home(step)
+            if step.taken_from and self.covering(step.branch, step.time):
+                continue  # it goes back to where it came from, and its goal does not follow
+            home = self._own_home(step)
             if home is not None:
                 return home
         for place in goal.done_on:

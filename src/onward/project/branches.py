@@ -22,6 +22,7 @@ Answer = TypeVar("Answer")
 
 # Seconds that may be spent on new answers. What a hook or a save leaves, the background run finishes.
 HOOK_PATIENCE = 0.15
+SAVE_PATIENCE = 3  # what a name means may depend on the answer, but other saves wait meanwhile
 COMMAND_PATIENCE = 10
 WORKER_PATIENCE = 60
 

@@ -33,7 +33,7 @@ class Inquiry:
         self.refs = refs
         self.head = refs.head()
         self.default_branch = refs.default_branch()
-        self.trees = reflog.WorkTrees(refs)
+        self.trees = reflog.HeadLogs(refs)
         named = [name for name in refs.branches() if _LASTING_NAME.fullmatch(name)]
         named.sort(key=lambda name: name not in git.TRUNK_NAMES)
         self.lasting = list(dict.fromkeys([self.default_branch, *named]))
@@ -66,7 +66,7 @@ class Inquiry:
         """Look for renames, if the names in use have changed."""
         names = self.refs.local_branches()
         if has_detached_work:
-            names += [tree.head.branch for tree in self.trees.all]
+            names += [tree.head.branch for tree in self.trees.checkouts]
         names_now = digest(" ".join(names).encode(errors="replace"))
         if names_now == self._history.names:
             return
@@ -80,7 +80,7 @@ class Inquiry:
     def tips(self, name: str) -> list[str]:
         """The commits that a branch is at. Empty if it is gone, and one empty text if it is at none."""
         if name.startswith(git.DETACHED):
-            for tree in self.trees.all:
+            for tree in self.trees.checkouts:
                 if tree.detached_name == name:
                     return [tree.head.commit if tree.head.branch == name else ""]
         if name == self.head.branch and not self.head.commit:
@@ -127,7 +127,7 @@ class Inquiry:
     def _present(self, name: str, known: Branch, saved: Sequence[Saved], tips: Sequence[str]) -> Branch:
         is_local = git.BRANCHES + name in self.refs.names_of(name)
         log = self.refs.log(git.BRANCHES + name) if is_local else self.trees.visits_to(name)
-        start = self._last_start(log) if is_local else None
+        start = reflog.last_start(log) if is_local else None
         life = log[start:]
         own = self._trunk.lacks(*tips) if tips else []
 
@@ -159,15 +159,6 @@ class Inquiry:
         branch.outlives_merges = branch.outlives_merges or self._went_on_after_two_merges(life, own)
         self.landing(branch.work)
         return branch
-
-    def _last_start(self, log: Sequence[git.Move]) -> int | None:
-        """Where in its reflog a branch was made, or made anew. None if the reflog no longer says."""
-        for index in reversed(range(len(log))):
-            message = log[index].message
-            target = message.removeprefix("reset: moving to ").rpartition("/")[2]
-            if message.startswith((reflog.CREATED, "branch: Reset to ")) or target == self.default_branch:
-                return index
-        return None
 
     def _end_of_former_use(
         self, name: str, known: Branch, saved: Sequence[Saved], log: Sequence[git.Move], start: int | None

@@ -14,7 +14,7 @@ from onward.model.record import Record
 from onward.project import git
 from onward.project.root import find_project
 
-CREATED = "branch: Created from "
+_CREATED = "branch: Created from "
 _RENAMED = f"Branch: renamed {git.BRANCHES}"
 _CHECKOUT = re.compile(r"checkout: moving from (?P<left>\S+) to (?P<entered>\S+)")
 _REBASED = re.compile(rf".*: returning to {git.BRANCHES}(?P<branch>\S+)")
@@ -29,8 +29,8 @@ class Visit(git.Move):
     root: str  # of the work tree
 
 
-class WorkTree(Record):
-    """One of a clone's work trees."""
+class Checkout(Record):
+    """One of a clone's work trees, and what it has checked out."""
 
     root: str
     head: git.Head
@@ -38,14 +38,14 @@ class WorkTree(Record):
     detached_name: str
 
 
-class WorkTrees:
+class HeadLogs:
     """A clone's work trees, and where each has been. Git is asked once, and only when needed."""
 
     def __init__(self, refs: git.Refs) -> None:
         self._refs = refs
 
     @cached_property
-    def all(self) -> list[WorkTree]:
+    def checkouts(self) -> list[Checkout]:
         """The main one first. One whose folder is gone is left out."""
         here = self._refs.project
         trees = []
@@ -61,19 +61,19 @@ class WorkTrees:
             ref = f"worktrees/{os.path.basename(project.git_dir)}/HEAD" if number else "main-worktree/HEAD"
             head = git.Head(branch=branch, commit=facts.get("HEAD", ""))
             name = git.detached_name(project)
-            trees.append(WorkTree(root=project.root, head=head, ref=ref, detached_name=name))
+            trees.append(Checkout(root=project.root, head=head, ref=ref, detached_name=name))
         return trees
 
     @cached_property
     def visits(self) -> list[Visit]:
         """What every work tree's HEAD has done lately, oldest first."""
-        if not self.all:
+        if not self.checkouts:
             return []
         logs: dict[str, list[git.Move]] = {}
-        for move in self._refs.moves(f"-n{_MOST_MOVES}", *(tree.ref for tree in self.all)):
+        for move in self._refs.moves(f"-n{_MOST_MOVES}", *(tree.ref for tree in self.checkouts)):
             logs.setdefault(move.ref, []).append(move)
         visits = []
-        for tree in self.all:
+        for tree in self.checkouts:
             visits += _with_branches(logs.get(tree.ref, []), tree)
         return sorted(visits, key=lambda visit: visit.time)
 
@@ -103,7 +103,7 @@ class WorkTrees:
 
     def branches_made(self) -> list[Rename]:
         """Each time that a detached work tree was given a branch, which then takes over its work."""
-        names = {tree.root: tree.detached_name for tree in self.all}
+        names = {tree.root: tree.detached_name for tree in self.checkouts}
         found = []
         for visit in self.visits:
             checkout = _CHECKOUT.match(visit.message)
@@ -115,7 +115,7 @@ class WorkTrees:
 
     def _was_made_by(self, visit: Visit) -> bool:
         log = self._refs.log(git.BRANCHES + visit.branch)
-        return bool(log) and log[0].message.startswith(CREATED) and abs(log[0].time - visit.time) <= 1
+        return bool(log) and log[0].message.startswith(_CREATED) and abs(log[0].time - visit.time) <= 1
 
 
 def renames(refs: git.Refs) -> list[Rename]:
@@ -125,6 +125,14 @@ def renames(refs: git.Refs) -> list[Rename]:
         old, _, new = move.message.removeprefix(_RENAMED).partition(f" to {git.BRANCHES}")
         found.append((move.time, old, new))
     return found
+
+
+def last_start(log: Sequence[git.Move]) -> int | None:
+    """Where in its reflog a branch was made, or made anew by `checkout -B`. None if it no longer says."""
+    for index in reversed(range(len(log))):
+        if log[index].message.startswith((_CREATED, "branch: Reset to ")):
+            return index
+    return None
 
 
 def is_commit(move: git.Move) -> bool:
@@ -140,7 +148,7 @@ def last_commit(moves: Sequence[git.Move]) -> str:
     return ""
 
 
-def _with_branches(log: Sequence[git.Move], tree: WorkTree) -> list[Visit]:
+def _with_branches(log: Sequence[git.Move], tree: Checkout) -> list[Visit]:
     """Only the checkout that ends a stay names its branch for sure: the first may name a tag or a commit."""
     visits: list[Visit] = []
     stay: list[Visit] = []

@@ -13,7 +13,7 @@ from onward.model.record import replace
 from onward.model.state import Note, OpenItem, State, goals_on
 from onward.model.text import clip
 from onward.model.wording import author
-from onward.project.branches import HOOK_PATIENCE, Branches
+from onward.project.branches import SAVE_PATIENCE, Branches
 from onward.project.standing import view_of
 from onward.project.store.handoff_files import name_of, read_files
 from onward.sessions.endings import is_running, taken_over
@@ -28,7 +28,7 @@ class Succession:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._branch = writer.evidence.branch
-        self._branches = Branches(writer.project, writer.state, writer.now, HOOK_PATIENCE)
+        self._branches = Branches(writer.project, writer.state, writer.now, SAVE_PATIENCE)
         self._ancestors = self._branches.ancestors(self._branch)  # first, so that there is time for it
         self.view = view_of(self._branches, self._branch)
         self._goals_here: list[OpenItem] = []
