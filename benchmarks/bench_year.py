@@ -5,7 +5,16 @@ import time
 
 import onward
 from benchmarks.histories import hook_call
-from benchmarks.measure import START_BAR, git, new_repository, report, times_bare_python, use_throwaway_home
+from benchmarks.measure import (
+    ONWARD,
+    START_BAR,
+    cost,
+    git,
+    new_repository,
+    report,
+    times_bare_python,
+    use_throwaway_home,
+)
 from benchmarks.year import BUDGETS, MixedYear, Year, score
 from onward import worker
 from onward.model.times import DAY
@@ -13,6 +22,7 @@ from onward.model.times import DAY
 SEEDS = (1, 2, 3)
 BARS = {"all live facts": 99, "next step": 97}
 MANY_BRANCHES, COLD_BAR = 300, 40
+FLEET_BAR = 130
 _sessions = itertools.count()
 
 
@@ -79,6 +89,8 @@ def _many_branches(folder):
     report(
         f"{name}, after the worker", times_bare_python({"warm": lambda: _start(folder)}, runs=9)["warm"], "x"
     )
+    survey = times_bare_python({"fleet": lambda: cost([ONWARD, "fleet", folder])}, runs=5)["fleet"]
+    report(f"fleet: {MANY_BRANCHES} branches", survey, "x", at_most=FLEET_BAR)
 
 
 def _hook_cost(year, new):

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 
 from onward.actions.status import project_status
+from onward.briefing.gather import Gatherer
 from onward.checks.inspect import inspect
 from onward.checks.rules import Finding
 from onward.model.errors import OnwardError, explain
@@ -17,6 +18,7 @@ from onward.project import git
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
 from onward.sessions.exclusions import is_excluded
+from onward.sessions.store import Session
 from onward.sync.exchange import vetted_entries
 from onward.sync.remote import SyncRef, reason
 from onward.system import files
@@ -104,7 +106,8 @@ def _visit(target: Project | str | Repository) -> Repository:
 def _figures(project: Project, location: str, *, is_local: bool) -> Repository:
     now = time.time()
     loaded = load_state(project)
-    stands = project_status(project, loaded, now)
+    gatherer = Gatherer(project, loaded, Session(host="", id=""), now)
+    stands = project_status(gatherer)
     unsaved = len(stands.unfinished) + len(stands.running)
     return Repository(
         location=location,
@@ -114,7 +117,7 @@ def _figures(project: Project, location: str, *, is_local: bool) -> Repository:
         open_tasks=stands.open_tasks,
         blockers=[blocker.text for blocker in stands.blockers],
         unsaved_sessions=unsaved if is_local else None,
-        findings=inspect(project, loaded, now).findings,
+        findings=inspect(project, loaded, now, stands=gatherer.standing).findings,
         problems=stands.problems,
     )
 

@@ -23,7 +23,7 @@ from onward.model.times import WEEK, to_iso
 from onward.model.transcript import Limit
 from onward.model.wording import gist
 from onward.project.root import Folder, Project, find_project
-from onward.project.store import Loaded, load_state
+from onward.project.store import load_state
 from onward.sessions import privacy, rate_limits
 from onward.sessions.account.unsaved import ENDINGS, Unsaved
 from onward.sessions.exclusions import is_excluded
@@ -122,14 +122,14 @@ def status(*, project: Folder = ".", all_projects: bool = False) -> Overview:
 
 def _status_or_problem(project: Project, now: float) -> ProjectStatus:
     try:
-        return project_status(project, load_state(project), now)
+        return project_status(Gatherer(project, load_state(project), Session(host="", id=""), now))
     except (OnwardError, OSError) as error:
         return ProjectStatus(root=project.root, problems=[explain(error)])
 
 
-def project_status(project: Project, loaded: Loaded, now: float) -> ProjectStatus:
+def project_status(gatherer: Gatherer) -> ProjectStatus:
     """How one project stands. `fleet` takes its figures from here."""
-    gatherer = Gatherer(project, loaded, Session(host="", id=""), now)
+    project = gatherer.project
     reported = gatherer.jobs_run_here()
     situation = gatherer.situation(SMALLEST_BUDGET)
     state = situation.state

@@ -11,7 +11,7 @@ from onward.documents.catalog import TABLE, present, read_document
 from onward.documents.read import is_ours
 from onward.documents.secrets import Scan, how_to_allow, suspects
 from onward.documents.table import read_continuity
-from onward.model.branches import stale_tasks
+from onward.model.branches import BranchView, stale_tasks
 from onward.model.errors import OnwardError, explain
 from onward.model.record import Record
 from onward.model.reports import Tracker
@@ -59,6 +59,7 @@ def inspect(
     tracker: Tracker | None = None,
     scan: Scan = find_secrets,
     subjects: Sequence[str] = (),
+    stands: BranchView | None = None,
 ) -> Inspection:
     """Apply the rules to the state and to the documents, each given by its path and kind.
 
@@ -67,7 +68,7 @@ def inspect(
     config = checked_config(project)
     beads = tracker.beads if tracker else ()
     rules = Rules(now=now, config=config, beads=beads, subjects=set(map(gist_of, subjects)))
-    stands = standing(project, loaded.state, now)
+    stands = stands or standing(project, loaded.state, now)
     inspector = _Inspector(project, stands.named, config, scan)
     if documents is None:
         documents = present(project)
