@@ -1,3 +1,5 @@
+import os
+import re
 import sqlite3
 from contextlib import closing
 
@@ -10,6 +12,14 @@ from tests.real_hosts.world import briefings, footer_command
 from tests.support import ONWARD, Folder
 
 pytestmark = pytest.mark.hosts
+RUN_JOBS = """
+import sys
+from hermes_cli.main import main
+
+for name in sys.argv[1:]:
+    sys.argv = ["hermes", "cron", "--accept-hooks", "run", name]
+    main()
+"""
 
 
 @pytest.fixture(scope="session")
@@ -120,3 +130,40 @@ def test_a_chat_is_briefed_after_a_restart_a_compaction_and_a_reset(world, herme
     limit = Refuse(429, {"error": {"message": "Rate limit reached", "type": "rate_limit_error"}})
     gateway.say("Write the questions page", write, limit, until="limit")
     assert workspace.json("resume")["unsaved"][0]["ending"] == "limit"
+
+
+def test_ten_runs_of_two_jobs_leave_two_notes_behind_the_operators(world, hermes):
+    project = world.project
+    project.onward("connect", "hermes")
+    project.onward("save", "Launch on Friday.")
+    jobs = ("digest", "post")
+    for name in jobs:
+        world.run(hermes.program, "cron", "create", "every 30h", "Post the news", "--name", name)
+
+    def save_as_printed(summary):
+        def step(request):
+            command = briefings(request)[0].splitlines()[-2]
+            return hermes.shell(re.sub('"[^"]*"', f'"{summary}"', command, count=1))
+
+        return step
+
+    steps = []
+    for number in range(1, 6):
+        for name in jobs:
+            fails = (name, number) == ("post", 4)
+            last = Refuse(400, {"error": {"message": "Token expired"}}) if fails else Say()
+            steps += [save_as_printed(f"Run {number} of {name}."), last]
+    # One process for all ten, as in a gateway, which also spares nine starts.
+    python = os.path.join(os.path.dirname(hermes.program), "python")
+    requests = world.run(python, "-c", RUN_JOBS, *jobs * 5, steps=steps, cwd="/")
+
+    told = [briefings(request)[0] for request in requests[::2]]
+    assert ["Your last run failed." in briefing for briefing in told] == [False] * 9 + [True]
+    assert re.search(r"job post \(hermes\), .*: Run 4 of post", told[-1]), told[-1]
+    resumed = project.json("resume")
+    assert [(note["job"], note["summary"]) for note in resumed["notes"]] == [
+        ("post", "Run 5 of post."),
+        ("digest", "Run 5 of digest."),
+        (None, "Launch on Friday."),
+    ]
+    assert resumed["headline"].startswith("Resuming: Launch on Friday.")
