@@ -88,9 +88,8 @@ def test_a_plan_for_the_next_session_stays_until_one_takes_it_up(project):
     ):
         assert words in briefing
     builder = working(project, f"Implement the following plan:\n\n{PLAN}")
-    assert [(work.session, work.title) for work in recovered(project).sessions] == [
-        (builder.id, "Cap the upload backoff")
-    ]
+    [work] = recovered(project).sessions
+    assert (work.session, work.sessions, work.title) == (builder.id, [session.id, builder.id], "Plan the cap")
 
 
 def test_turns_that_nobody_typed_are_not_requests(repo):
@@ -237,7 +236,7 @@ def test_a_passing_rate_limit_is_not_the_usage_limit(project):
         (lambda s: s.says("The cap is in."), False),
         (commits, False),
         (lambda s: on_disk(commits(s).edits("more.py")).says("Done."), False),
-        (lambda s: commits(s).says("Committed. Should the cap be 30 s or 60 s?"), False),
+        (lambda s: commits(s).says("Committed. Should the cap be 30 s or 60 s?"), True),
         (lambda s: commits(s).runs("pytest", error="Exit code 1").says("Committed."), False),
         (lambda s: commits(s).uses("TodoWrite", {"todos": [{"content": "Test"}]}).says("Committed."), False),
     ],

@@ -49,10 +49,13 @@ def test_a_question_on_the_side_leaves_the_work_to_the_parent(project, parent):
     assert [work.session for work in recovered(project).sessions] == [parent.id]
 
 
-def test_a_parent_that_goes_on_keeps_its_notice(project, parent):
+def test_a_parent_that_goes_on_shares_a_thread_with_its_fork(project, parent):
     fork = fork_of(parent).asks("Try jitter instead.").edits("jitter.py")
     parent.asks("Now test it.").edits("test_client.py")
-    assert sorted(unsaved(project)) == sorted([parent.id, fork.id])
+    [work] = recovered(project).unsaved
+    assert sorted(work.sessions) == sorted([parent.id, fork.id])
+    assert "Try jitter instead." in told(project)
+    assert "Now test it." in told(project)
 
 
 def test_a_fork_that_died_at_once_tells_what_it_copied(project, parent):

@@ -1,14 +1,10 @@
 """An unsaved session's notice, from the hook that shows it to the command that ends it."""
 
-import os
-import time
-
 import pytest
 
 import onward
 from onward.sessions.store import Session
 from tests.making import record_session, start
-from tests.sessions.sessions import commits, recovered, working
 from tests.transcripts import Claude
 
 
@@ -60,14 +56,3 @@ def test_it_ends_when_its_edits_are_committed_by_hand(project, notice, name, is_
     project.git("commit", "-qm", "Cap")
     assert [work["finished"] for work in project.json("resume")["unsaved"]] == [is_finished]
     assert ("Unsaved session" not in start(project, host="codex")) == is_finished
-
-
-@pytest.mark.parametrize(("edited", "is_finished"), [("client.py", True), ("other.py", False)])
-def test_a_crash_is_settled_by_a_session_that_finishes_its_files(project, edited, is_finished):
-    crashed = working(project, at=time.time() - 3600)
-    os.utime(crashed.path, (crashed.time, crashed.time))
-    commits(Claude(project).asks("Finish it off.").edits(edited)).says("Committed.")
-    (project / "client.py").write_text("CAP = 30\n")
-    project.git("add", "client.py")
-    project.git("commit", "-qm", "Cap")
-    assert {work.session: work.finished for work in recovered(project).sessions}[crashed.id] == is_finished

@@ -64,11 +64,10 @@ def test_only_work_after_a_note_is_unsaved(project):
     assert work.first_request == "Document it."
 
 
-def test_a_notice_goes_when_closed_or_old_and_returns_with_new_work(project):
+def test_a_notice_goes_when_closed_and_returns_with_new_work(project):
     session = working(project)
     dismissed = {unsaved_id("claude-code", session.id): int(session.time)}
-    assert recovered(project, later=6 * DAY).unsaved
-    assert not recovered(project, later=7 * DAY).unsaved
+    assert recovered(project, later=400 * DAY).unsaved
     session.asks("thanks").says("Bye.")
     assert not recovered(project, dismissed=dismissed).unsaved
     session.edits("more.py")

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.sessions.sessions import commits, on_disk, prints, working
+from tests.transcripts import Claude
 
 
 def saves(project, session, *arguments):
@@ -39,5 +40,5 @@ def test_a_note_does_not_hide_an_uncommitted_file(project):
     session.says("Saved.")
     assert not project.json("resume")["unsaved"]
     assert "Last said: Saved.\n  Uncommitted: client.py" in briefing(project)
-    commits(working(project, "Fix the typo.").edits("README.md"), "Typo", "README.md").says("Fixed.")
+    commits(Claude(project).asks("Fix the typo.").edits("README.md"), "Typo", "README.md").says("Fixed.")
     assert "saved a note" in briefing(project)

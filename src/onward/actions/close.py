@@ -11,7 +11,7 @@ from onward.actions.save.draft import (
     refuse_long,
     refuse_placeholders,
 )
-from onward.actions.save.lookup import Target, item_target, note_target
+from onward.actions.save.lookup import Target, item_target, note_target, thread_target
 from onward.actions.save.writing import Saved, Writer, writing
 from onward.model.branches import ends_with_branch, stale_tasks
 from onward.model.errors import OnwardError, UsageError
@@ -24,6 +24,7 @@ from onward.project.config import load_config
 from onward.project.root import Folder, open_project
 from onward.project.standing import standing
 from onward.redact import redact_answer
+from onward.sessions.recovery import recover
 
 
 def close(
@@ -80,7 +81,7 @@ def _on_branch(writer: Writer, branch: str) -> list[Target]:
 
 
 def _stale(writer: Writer) -> list[Target]:
-    """What ended branches left, what has expired or been reached, and the tasks that `check` calls stale."""
+    """What ended branches left, what has expired or been reached, and old tasks and threads."""
     view = standing(writer.project, writer.state, writer.now)
     notes: list[Note] = []
     items = [*view.expired, *view.reached]
@@ -92,11 +93,16 @@ def _stale(writer: Writer) -> list[Target]:
         tasks = stale_tasks(view.state, writer.now - days * DAY)
         goals = {task.goal for task in tasks}
         items += [*tasks, *(goal for goal in view.state.of_kind("goal") if goal.id in goals)]
-    if not (notes or items):
+    threads = []
+    for work in recover(writer.project, writer.state, writer.now, asking=None).unsaved:
+        is_old = bool(days) and work.time < writer.now - days * DAY
+        if work.ending != "running" and (work.is_behind or is_old):
+            threads.append(replace(thread_target(work), text=work.title))
+    if not (notes or items or threads):
         writer.advice.append(
             "Nothing is left of a branch that has ended, and nothing is stale or has expired."
         )
-    return [*map(note_target, notes), *(item_target(item, writer.evidence.user) for item in items)]
+    return [*map(note_target, notes), *(item_target(item, writer.evidence.user) for item in items), *threads]
 
 
 def _still_blocked(state: State, answers: Sequence[Item]) -> list[str]:

@@ -41,12 +41,11 @@ class Pickup(Record):
 
 
 def unfinished(*, project: Folder = ".") -> list[Unsaved]:
-    """The project's unfinished sessions that have ended, latest first."""
+    """The project's unfinished threads that are not running, the most pressing first."""
     found = find_project(project)
     recovery = recover(found, load_state(found).state, time.time(), asking=None)
-    return sorted(
-        (work for work in recovery.unsaved if work.ending != "running"), key=lambda work: -work.time
-    )
+    stopped = [work for work in recovery.unsaved if work.ending != "running"]
+    return sorted(stopped, key=lambda work: (work.is_waiting, work.is_empty, -work.time))
 
 
 def pickup(session: str = "", *, project: Folder = ".", host: str = "") -> Pickup:
@@ -66,7 +65,7 @@ def pickup(session: str = "", *, project: Folder = ".", host: str = "") -> Picku
         arguments = other.start_command(prompt)
         if not arguments:
             raise OnwardError(f"{other.title} takes no first prompt", f"start it, and say: {prompt}")
-        return _ready(name, other, folder if os.path.isdir(folder) else here.root, arguments)
+        return _ready(name, other, _where_the_edits_are(work, folder, here), arguments)
 
     afresh = f"start a host on what onward kept, with `onward pickup {name} --in HOST`"
     if not locate(meant):
@@ -91,6 +90,15 @@ def require_session(typed: str, project: Project) -> Session:
     if not session:
         raise OnwardError(f"No session has the id {typed!r}", "see `onward sessions` for the ids")
     return session
+
+
+def _where_the_edits_are(work: Unsaved | None, started_in: str, here: Project) -> str:
+    """The folder where a session started, unless it went on to another work tree."""
+    if not os.path.isdir(started_in):
+        started_in = here.root
+    if work and os.path.isdir(work.root) and find_project(started_in).root != find_project(work.root).root:
+        return work.root
+    return started_in
 
 
 def _latest_unfinished(project: Project) -> str:

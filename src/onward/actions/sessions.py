@@ -1,5 +1,7 @@
 """List past sessions."""
 
+import time
+
 from onward.hosts.registry import enclosing_sessions
 from onward.index.asked import asked_by_search
 from onward.index.browse import PastSession, list_sessions, select
@@ -7,6 +9,8 @@ from onward.index.indexer import Progress, consult
 from onward.model.errors import UsageError
 from onward.model.record import Record
 from onward.project.root import Folder, find_project
+from onward.project.store import load_state
+from onward.sessions.recovery import read_threads
 
 MAX_SESSIONS = 1_000_000
 
@@ -39,4 +43,10 @@ def sessions(
     (found, total), notices = consult(
         here, lambda catalog: list_sessions(catalog, selection, limit), progress, asked
     )
+    leads = {}
+    for thread in read_threads(here, load_state(here).state, time.time()).all:
+        if len(thread.members) > 1:
+            leads.update({member.card.handle: f"u{thread.lead.card.handle}" for member in thread.members})
+    for session in found:
+        session.thread = leads.get(session.id, "")
     return Listing(sessions=found, total=total, notices=warnings + notices)

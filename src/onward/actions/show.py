@@ -17,7 +17,7 @@ from onward.index.browse import (
     read_page,
 )
 from onward.index.catalog import Catalog
-from onward.index.display import LAST_TURNS_BYTES, SessionExcerpt, digest_text
+from onward.index.display import LAST_TURNS_BYTES, SessionExcerpt, digest_text, room_for_turns
 from onward.index.indexer import Progress, consult
 from onward.model.errors import OnwardError, UsageError, explain
 from onward.model.handoff import Handoff, item_id
@@ -29,6 +29,7 @@ from onward.project.root import Folder, Project, find_project
 from onward.project.store import read_all
 from onward.sessions import lookup, ownership, store
 from onward.sessions.account.unsaved import Unsaved
+from onward.sessions.recovery import read_threads
 from onward.sessions.store import Session
 from onward.sessions.update import Updater
 
@@ -75,7 +76,13 @@ def show(
         return Shown(excerpt=_with_digest(_without_turns(work), work, whole))
     try:
         excerpt = show_session(
-            id, project=project, around=around, start=start, whole=whole, progress=progress
+            id,
+            project=project,
+            around=around,
+            start=start,
+            whole=whole,
+            progress=progress,
+            room=room_for_turns(work),
         )
     except OnwardError as error:
         if not work:
@@ -144,6 +151,7 @@ def show_session(
     start: int | None = None,
     whole: bool = False,
     progress: Progress | None = None,
+    room: int = LAST_TURNS_BYTES,
 ) -> Excerpt | None:
     """A page of turns, or with `whole` all of them uncut. Returns None if no session or note has this id."""
     if around is not None and start is not None:
@@ -155,7 +163,7 @@ def show_session(
         if not row:
             return None
         if row["kind"] == "session" and around is None and start is None and not whole:
-            turns = last_turns(catalog.database, row, LAST_TURNS_BYTES)
+            turns = last_turns(catalog.database, row, room)
         else:
             turns = read_page(catalog.database, row, around, start, whole=whole)
         return Excerpt(session=described(catalog, row), turns=turns)
@@ -167,7 +175,7 @@ def show_session(
 
 
 def _account(here: Project, state: State, session: Session | None) -> Unsaved | None:
-    """What a session did, as seen from the project where it started."""
+    """What a session did, within its thread, as seen from the project where it started."""
     if not session:
         return None
     project = here
@@ -175,7 +183,9 @@ def _account(here: Project, state: State, session: Session | None) -> Unsaved | 
         folder = ownership.Owners().where_now(session.folder, session.owner)
         if os.path.isdir(folder):
             project = find_project(folder)
-    return Updater(project, state, time.time(), seconds=_READING_SECONDS).account(session)
+    now = time.time()
+    work = Updater(project, state, now, seconds=_READING_SECONDS).account(session)
+    return read_threads(project, state, now).with_thread(session, work)
 
 
 def _without_turns(work: Unsaved, *notices: str) -> Excerpt:

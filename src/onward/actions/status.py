@@ -25,11 +25,12 @@ from onward.model.wording import gist
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
 from onward.sessions import privacy, rate_limits
-from onward.sessions.account.unsaved import ENDINGS, Unsaved
+from onward.sessions.account.unsaved import Unsaved
 from onward.sessions.exclusions import is_excluded
 from onward.sessions.store import Session
 
 _NOTE_BYTES = 300
+_THREADS_SHOWN = 5
 
 
 class StatusRow(Record):
@@ -71,7 +72,8 @@ class ProjectStatus(Record):
     branch: str = ""
     questions: Sequence[StatusRow] = ()
     blockers: Sequence[StatusRow] = ()  # blocked tasks, and failing jobs and platforms
-    unfinished: Sequence[StatusRow] = ()  # sessions that ended with work left
+    unfinished: Sequence[StatusRow] = ()  # the newest threads with work left
+    more_unfinished: int = 0
     running: Sequence[StatusRow] = ()  # sessions that are still at it
     goals: Sequence[GoalProgress] = ()
     tasks: Sequence[StatusRow] = ()  # those that belong to no goal
@@ -135,6 +137,8 @@ def project_status(gatherer: Gatherer) -> ProjectStatus:
     state = situation.state
     tasks = ranking.sort_tasks(situation)
     sessions = situation.recovery.unsaved
+    stopped = [work for work in sessions if work.ending != "running"]
+    newest = sorted(stopped, key=lambda work: -work.time)[:_THREADS_SHOWN]
     blockers = [_item(situation, task) for task in tasks.blocked]
     statuses = merge_statuses(state, reported)
     blockers += [_state(job) for job in statuses if job.failing]
@@ -145,7 +149,8 @@ def project_status(gatherer: Gatherer) -> ProjectStatus:
         branch=situation.branch,
         questions=[_item(situation, question) for question in ranking.of_kind(situation, "question")],
         blockers=blockers,
-        unfinished=[_session(situation, work) for work in sessions if work.ending != "running"],
+        unfinished=[_session(situation, work) for work in stopped if work in newest],
+        more_unfinished=len(stopped) - len(newest),
         running=[_session(situation, work) for work in sessions if work.ending == "running"],
         goals=[_goal(situation, goal) for goal in ranking.of_kind(situation, "goal")],
         tasks=[_item(situation, task) for task in loose],
@@ -213,7 +218,7 @@ def _session(situation: Situation, work: Unsaved) -> StatusRow:
     return StatusRow(
         id=work.id,
         text=work.title or "Untitled",
-        detail=f"{title_of(work.host)}, {ENDINGS[work.ending]}",
+        detail=f"{title_of(work.host)}, {work.state}",
         timestamp=to_iso(work.time),
         branch="" if applies_to(work, situation.branch) else work.branch,
     )

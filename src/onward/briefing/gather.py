@@ -137,7 +137,9 @@ class Gatherer:
         if self.session.shared or self.session.unattended:
             return Recovery()
         asking = self.session if self.session.id else None
-        return recover(self.project, self.state, self.now, asking=asking, own=own_work)
+        return recover(
+            self.project, self.state, self.now, asking=asking, own=own_work, branches=self.branches
+        )
 
     def _tracker(self) -> Tracker | None:
         if not self.project.beads_root():

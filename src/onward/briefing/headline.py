@@ -118,6 +118,9 @@ class Headline:
         unsaved = self._situation.recovery.unsaved
         if not unsaved:
             return ""
+        if all(work.is_behind or work.is_waiting for work in unsaved):
+            kind = "older thread" if unsaved[0].is_behind else "thread"
+            return f"{count(len(unsaved), kind)} of work still open."
         host = unsaved[0].host
         return f"Unsaved work from {self._situation.host_titles.get(host, host)}."
 

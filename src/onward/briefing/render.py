@@ -28,6 +28,7 @@ _REQUEST = " Open with one line on where things stand."
 # Under this budget the wrapper drops its advice, to leave room for content.
 _TIGHT_BUDGET = 800
 # Parallel sessions and roles each leave a note, and any of them may be the reader's own thread.
+_OTHER_THREADS = 4
 _PARALLEL_NOTES = 3
 _OF_A_KIND_AT_REST = 2
 _ENDED_NAMED = 2
@@ -80,6 +81,10 @@ def rules_text(view: BranchView, own_rules: Sequence[str], now: float) -> str:
 def _fact_text(situation: Situation, fact: OpenItem, limit: int) -> str:
     branch, trunk = situation.branch, situation.default_branch
     return wording.fact_text(fact, limit, branch=branch, now=situation.now, me=situation.user, trunk=trunk)
+
+
+def _is_in_the_background(work: Unsaved, branch: str) -> bool:
+    return work.is_behind or (work.is_waiting and not applies_to(work, branch))
 
 
 class _Writer:
@@ -226,11 +231,13 @@ class _Writer:
     def _sessions(self) -> list[Section]:
         """The first holds the one that gets whatever room is left, and the second the latest one."""
         recovery, branch = self.situation.recovery, self.situation.branch
-        leader, others = recovery.unsaved[:1], recovery.unsaved[1:]
+        in_full = [work for work in recovery.unsaved if not _is_in_the_background(work, branch)]
+        leader = in_full[:1]
+        others = [work for work in recovery.unsaved if work not in leader]
         tell = self._told(unsaved.notice)
         share = self.budget // 7
         if recovery.own:
-            leader, others = [recovery.own], recovery.unsaved
+            leader, others = [recovery.own], list(recovery.unsaved)
             tell = self._told(unsaved.own_account)
             share = self.budget // 3
         latest = [recovery.latest] if recovery.latest and not recovery.own else []
@@ -238,8 +245,8 @@ class _Writer:
         others = [work for work in others if work not in latest]
         saved = [work for work in recovery.saved if work not in latest][:2]
         # One that worked on this branch may be the reader's own thread, wherever it ranks.
-        here = [work for work in others if applies_to(work, branch)][:2]
-        elsewhere = [work for work in others if work not in here][: 2 - len(here)]
+        here = [work for work in others if applies_to(work, branch) and not work.is_behind][:2]
+        elsewhere = [work for work in others if work not in here][: _OTHER_THREADS - len(here)]
         self.set_aside += len(others) - len(here) - len(elsewhere)
         return [
             Section(leader, tell, each=max(share, 300), essential=True, urgent=1, grows=False),

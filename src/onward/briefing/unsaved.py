@@ -1,23 +1,32 @@
-"""Work that a session never saved, and how a briefing tells it."""
+"""Threads of work that nobody saved, and how a briefing tells it."""
 
 from typing import Any
 
 from onward.briefing.situation import Situation
-from onward.model.record import fields, replace
+from onward.model.record import replace
 from onward.model.text import size
 from onward.model.times import ago, span, to_iso
 from onward.model.wording import fit
-from onward.sessions.account.unsaved import ENDINGS, Recovery, Unsaved, account
+from onward.sessions.account.telling import FIRST_ASKED
+from onward.sessions.account.unsaved import Recovery, Unsaved, account
+from onward.sessions.whereabouts import DELETED, MERGED
 
-_COVERED = ("saved", "uncommitted")
+_BESIDE_A_NOTE = ("last words", "uncommitted", "other request", "other answer")
+_IN_JSON = (
+    *("id", "host", "session", "sessions", "ending", "branch", "title", "finished", "outcome"),
+    *("first_request", "last_request", "requests", "last_reply", "plan", "files", "failing_command"),
+)
 
 
 def notice(situation: Situation, work: Unsaved, limit: int) -> str:
     """Another session's work, under a line that says whose it is and how it ended."""
     heading = f"{_heading(situation, work)}. In full: onward show {work.id}"
-    if work.outcome in _COVERED:  # its note tells the rest
-        lines = [line for line in work.lines() if line.part in ("last words", "uncommitted")]
-        work = replace(work, lines=lambda: lines)
+    lines = work.lines()
+    if work.is_saved:  # its note tells the rest
+        lines = [line for line in lines if line.part in _BESIDE_A_NOTE or line.label == FIRST_ASKED]
+    elif work.finished and work.outcome in (MERGED, DELETED):  # what it was told, and what failed, is past
+        lines = [line for line in lines if line.part in ("last request", "last words")]
+    work = replace(work, lines=lambda: lines)
     told = account(work, limit, heading)
     return told if "\n" in told else mention(situation, work, limit)
 
@@ -41,20 +50,21 @@ def finished_text(situation: Situation, work: Unsaved, limit: int) -> str:
 
 
 def as_json(recovery: Recovery) -> list[dict[str, Any]]:
-    """The sessions as `resume --json` lists them."""
-    listed = [fields(work) for work in recovery.sessions]
-    for work in listed:
-        work["timestamp"] = to_iso(work.pop("time"))
-        del work["lines"], work["outcome"], work["is_whole"], work["folder"], work["context"]
-    return [{key: list(v) if isinstance(v, tuple) else v for key, v in work.items()} for work in listed]
+    """The threads as `resume --json` lists them."""
+    listed = []
+    for work in recovery.sessions:
+        entry = {name: getattr(work, name) for name in _IN_JSON}
+        entry = {name: list(value) if isinstance(value, tuple) else value for name, value in entry.items()}
+        listed.append(entry | {"timestamp": to_iso(work.time)})
+    return listed
 
 
 def _heading(situation: Situation, work: Unsaved) -> str:
     host = situation.host_titles.get(work.host, work.host)
     place = f" on {fit(work.branch, 70)}" if work.branch else ""
     facts = f"[{work.id}], {host}{place}, {ago(work.time, situation.now)}"
-    if work.outcome in _COVERED:
+    if work.is_saved:
         return f"Session {facts}, saved a note"
     if work.finished:
-        return f"Last session {facts}"
-    return f"Unsaved session {facts}, {ENDINGS[work.ending]}"
+        return ", ".join(filter(None, (f"Last session {facts}", work.state)))
+    return f"Unsaved session {facts}, {work.state}"

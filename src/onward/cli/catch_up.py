@@ -64,14 +64,13 @@ def pickup_command(session: str, host: str, only_print: bool, as_json: bool, pro
     limit, `onward pickup --in codex` is all it takes. --json runs nothing either.
     """
     from onward.actions.pickup import pickup, unfinished
-    from onward.sessions.account.unsaved import ENDINGS
 
     choices = []
     if is_interactive() and not (session or as_json):
         choices = list(unfinished(project=project)[:_MOST_CHOICES])
     if len(choices) > 1:
         for number, work in enumerate(choices, 1):
-            facts = [title_of(work.host), work.branch, ago(work.time, time.time()), ENDINGS[work.ending]]
+            facts = [title_of(work.host), work.branch, ago(work.time, time.time()), work.state]
             say(f"{number}. {clip(one_line(work.title), 76) or 'Untitled'}")
             say(f"   {one_line(', '.join(filter(None, facts)))}")
         number = click.prompt("Which one", default=1, type=click.IntRange(1, len(choices)))

@@ -136,8 +136,14 @@ def sessions_command(all_projects: bool, as_json: bool, **given: Any) -> None:
         say("No sessions found." if all_projects else "No sessions found in this project. Try --all.")
         return
     say(QUOTE_HEADING)
+    threads: dict[str, list[str]] = {}
     for session in listing.sessions:
-        say(byline(session, with_folder=all_projects))
+        lines = threads.setdefault(session.thread or session.id, [])
+        indent = "  + " if lines else ""  # an earlier session of the same thread
+        lines.append(indent + byline(session, with_folder=all_projects))
+    for lines in threads.values():
+        for line in lines:
+            say(line)
     older = listing.total - len(listing.sessions)
     if older:
         say(f"  {older:,} older: raise --limit, or use --until.")

@@ -101,7 +101,7 @@ def _needs(project: ProjectStatus, most: int) -> list[_Line]:
     return [
         *_labelled("Question", "bold yellow", questions, most),
         *_labelled("Blocked", "bold red", blockers, most),
-        *_labelled("Unfinished", "bold magenta", sessions, most),
+        *_labelled("Unfinished", "bold magenta", sessions, most, unlisted=project.more_unfinished),
         *_labelled("Problem", "red", problems, most),
     ]
 
@@ -112,6 +112,8 @@ def _hints(project: ProjectStatus) -> list[_Line]:
         commands["To answer"] = f'onward close {project.questions[0].id} --because "ANSWER"'
     if project.unfinished:
         commands["To carry on"] = f"onward pickup {project.unfinished[0].id} [--in HOST]"
+    if project.more_unfinished:
+        commands["To clear old"] = "onward close --stale [--dry-run]"
     return _commands(commands)
 
 
@@ -216,13 +218,14 @@ def _bar(share: float, style: str) -> Text:
     return Text.assemble(("█" * filled, style), ("░" * (_BAR_WIDTH - filled), "dim"))
 
 
-def _labelled(label: str, style: str, texts: Sequence[Text], most: int) -> list[_Line]:
+def _labelled(label: str, style: str, texts: Sequence[Text], most: int, unlisted: int = 0) -> list[_Line]:
     """The first few texts, and a count of the rest. One more takes no more room than its count."""
-    lines = [_Line(label=label, style=style, text=text) for text in texts]
-    if len(lines) <= most + 1:
-        return lines
-    rest = Text(f"and {count(len(lines) - most, 'other')}", "dim")
-    return [*lines[:most], _Line(label="", style=style, text=rest)]
+    shown = texts if len(texts) <= most + 1 else texts[:most]
+    lines = [_Line(label=label, style=style, text=text) for text in shown]
+    rest = len(texts) - len(shown) + unlisted
+    if rest:
+        lines.append(_Line(label="", style=style, text=Text(f"and {count(rest, 'other')}", "dim")))
+    return lines
 
 
 def _block(console: Console, heading: str, lines: Sequence[_Line]) -> list[Text]:

@@ -54,6 +54,7 @@ class PastSession(Record):
     folder: str
     turns: int
     reopen: str = ""  # in a list of sessions, the command line that reopens it in its host
+    thread: str = ""  # there too, the id of its thread, if that has other sessions
 
 
 class ShownTurn(Record):

@@ -11,11 +11,14 @@ from onward.model.record import replace
 from onward.model.text import count, size
 from onward.model.times import from_iso
 from onward.model.wording import fit, inert
-from onward.sessions.account.telling import AGENTS_PARTS
+from onward.sessions.account.telling import AGENTS_PARTS, USERS_PARTS
 from onward.sessions.account.unsaved import Unsaved, account
 
 SHOW_BYTES = 15_000  # hosts were seen to pass this much of a tool's output on whole
 LAST_TURNS_BYTES = 6500
+_FEWEST_TURNS_BYTES = 1500
+_STATE_BYTES = 4000  # of an account, for all but the user's words
+_A_LONG_MESSAGE = 700
 _REOPEN_BYTES = 250
 _DIGEST_BYTES = SHOW_BYTES - 800 - _REOPEN_BYTES  # the rest is for the lines around it
 
@@ -43,6 +46,15 @@ def byline(session: PastSession | Hit, *, with_folder: bool) -> str:
     if session.title and session.kind != "handoff":
         line += f": {fit(session.title, 80)}"
     return line
+
+
+def room_for_turns(work: Unsaved | None) -> int:
+    """The bytes for a session's last turns, which give way to what the user said in a long thread."""
+    lines = work.lines() if work else ()
+    words = sum(
+        min(size(line.text), _A_LONG_MESSAGE) + size(line.label) for line in lines if line.part in USERS_PARTS
+    )
+    return min(max(_DIGEST_BYTES - _STATE_BYTES - words, _FEWEST_TURNS_BYTES), LAST_TURNS_BYTES)
 
 
 def digest_text(work: Unsaved, turns: Sequence[ShownTurn] = ()) -> str:

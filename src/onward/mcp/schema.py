@@ -112,7 +112,8 @@ class StatusResult(BaseModel):
     branch: str
     questions: list[StatusRowResult]
     blockers: list[StatusRowResult]
-    unfinished: list[StatusRowResult] = Field(description="Sessions that ended with work left.")
+    unfinished: list[StatusRowResult] = Field(description="The newest threads with work left.")
+    more_unfinished: int
     running: list[StatusRowResult]
     goals: list[GoalResult]
     tasks: list[StatusRowResult] = Field(description="Those that belong to no goal.")

@@ -384,7 +384,7 @@ def _waiting_for(state: State, answer: Item) -> list[str]:
 def _close(state: State, key: str, handoff: Handoff, moment: float) -> list[OpenItem]:
     """Close one thing, and return the items that end with it: a goal takes its steps along."""
     if kind_of(key) in ("session", "row"):
-        _remember(state.dismissed, key, moment)
+        state.dismissed[key] = moment
     state.notes.pop(key, None)
     if state.renamed:
         state.renamed = [[former, current] for former, current in state.renamed if current != key]

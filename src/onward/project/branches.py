@@ -38,7 +38,8 @@ class Branches:
     ) -> None:
         self.project = project
         self.now = now
-        self._patience = patience
+        self.patience = patience
+        self._patience = patience  # what is left of it
         self._history = read_history(project)
         self._has_news = False
         self._examined: dict[str, Branch] = {}

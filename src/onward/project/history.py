@@ -54,6 +54,15 @@ def has_commit(root: str, commit: str) -> bool:
     return git.is_hash(commit) and bool(_log(root, "-n1", commit, "--"))
 
 
+def paths_changed(root: str, commits: Sequence[str]) -> dict[str, set[str]]:
+    """The files that each of these commits changed."""
+    changed = {}
+    for start in range(0, len(commits), _MOST_COMMITS):  # they must fit on a command line
+        for commit in _log(root, "--no-walk", "--name-only", *commits[start : start + _MOST_COMMITS], "--"):
+            changed[commit.id] = set(commit.paths)
+    return changed
+
+
 class RecentCommits:
     """The newest commits that HEAD leads to. One run of git serves every note saved among them."""
 

@@ -5,13 +5,13 @@ A digest is data, not a cache: it outlasts its transcript.
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
 from onward.migrations import sessions as released
 from onward.model.ids import session_handle
-from onward.model.record import fields
+from onward.model.record import Record, fields
 from onward.model.transcript import Source
 from onward.project.identity import identity
 from onward.project.root import OPT_IN, Project
@@ -24,7 +24,7 @@ from onward.system import files
 
 Kept = dict[str, Any]  # a session's digest and its cursors
 
-KEPT = 100
+KEPT = 100  # of sessions whose threads are over. An open thread keeps all of its own
 _IDLE_KEPT = 20  # such a session may yet go on to do some work
 _TABLES = {
     "digests": """
@@ -33,9 +33,17 @@ _TABLES = {
         stamp TEXT NOT NULL,  -- of the transcript as it was read; empty if not to its end
         modified REAL NOT NULL,
         card TEXT NOT NULL,  -- empty if the session did no work, or is too old
-        kept TEXT NOT NULL
+        kept TEXT NOT NULL,
+        trace TEXT NOT NULL DEFAULT ''  -- what git has said of its edits
     """
 }
+_INSERT = "INSERT INTO digests (handle, seal, stamp, modified, card, kept) VALUES (?, ?, ?, ?, ?, ?)"
+_OR_UPDATE = """
+    ON CONFLICT (handle) DO UPDATE SET
+    (seal, stamp, modified, card, kept) =
+    (excluded.seal, excluded.stamp, excluded.modified, excluded.card, excluded.kept)
+"""
+_EMPTY = "UPDATE digests SET card = '', kept = '', trace = ''"  # the stamp stays, so it is not read again
 
 
 class Digests:
@@ -46,6 +54,7 @@ class Digests:
         self.is_lasting = project.is_writable()
         self.cards: dict[str, Card] = {}  # by handle, without those that are off the record by now
         self.idle: dict[str, str] = {}  # the stamps of the sessions that have no card
+        self.traces: dict[str, dict[str, Any]] = {}  # by handle
         self._loaded: dict[str, Kept] = {}
         self._database = Database(project.private("digests", "digests.sqlite3"), _TABLES)
         # A plain folder keeps them in `.onward/`, where a download could bring forged ones.
@@ -79,7 +88,7 @@ class Digests:
         self.idle.pop(card.handle, None)
         self.cards[card.handle] = card
         self._loaded[card.handle] = kept
-        self._write([self._insert(card, kept), *_pruning()])
+        self._write([(_INSERT + _OR_UPDATE, self._row(card, kept))])
 
     def keep_idle(self, source: Source, stamp: str, kept: Kept) -> None:
         """Store that a session did no work, so that its transcript is not read again."""
@@ -88,7 +97,20 @@ class Digests:
         self.idle[handle] = stamp
         self._loaded[handle] = kept
         values = [handle, self._seal, stamp, source.modified, "", json.dumps(kept, default=fields)]
-        self._write([("INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?, ?, ?)", values), *_pruning()])
+        older = "SELECT handle FROM digests WHERE card = '' AND kept != '' ORDER BY modified DESC"
+        pruning = f"{_EMPTY} WHERE handle IN ({older} LIMIT -1 OFFSET ?)"
+        self._write([(_INSERT + _OR_UPDATE, values), (pruning, [_IDLE_KEPT])])
+
+    def keep_traces(self, traces: Mapping[str, Record]) -> None:
+        """Store what git has said of these sessions."""
+        query = "UPDATE digests SET trace = ? WHERE handle = ? AND card != ''"
+        self._write([(query, [json.dumps(trace, default=fields), key]) for key, trace in traces.items()])
+
+    def prune(self, needed: Collection[str]) -> None:
+        """Empty the oldest digests, apart from those with these handles."""
+        spare = [card for card in self.newest_first() if card.handle not in needed]
+        query = f"{_EMPTY} WHERE handle = ? AND stamp = ?"  # unless it has gone on meanwhile
+        self._write([(query, [card.handle, card.stamp]) for card in spare[KEPT:]])
 
     def drop(self, is_unwanted: Callable[..., bool]) -> None:
         """Remove the digests of some sessions, given by host, id and folders, and of forks, which copy."""
@@ -109,7 +131,7 @@ class Digests:
         return has_transcript(host, session) or is_barred_copy(self.project, host, digest)
 
     def _read_cards(self) -> None:
-        for row in self._read("SELECT handle, stamp, card FROM digests WHERE seal = ?"):
+        for row in self._read("SELECT handle, stamp, card, trace FROM digests WHERE seal = ?"):
             if not row["card"]:
                 self.idle[row["handle"]] = row["stamp"]
                 continue
@@ -117,13 +139,14 @@ class Digests:
                 card = Card(**json.loads(row["card"]))
                 if may_keep(*card.whose, self.project.root):
                     self.cards[card.handle] = card
+                    self.traces[card.handle] = json.loads(row["trace"] or "{}")
 
     def _take_over_files(self) -> None:
         folder = os.path.dirname(self._database.path)
         old_files = released.digest_files(folder)
         if not old_files:
             return
-        statements = []
+        statements: list[Statement] = []
         for stored, kept in released.digests(folder, self._seal):
             digest = Digest(kept["digest"])
             digest.redact_again()
@@ -132,23 +155,21 @@ class Digests:
             if may_keep(*card.whose, self.project.root):
                 self.cards[card.handle] = card
                 self._loaded[card.handle] = kept
-                query, values = self._insert(card, kept)
-                statements.append((query.replace("REPLACE", "IGNORE"), values))
+                statements.append((f"{_INSERT} ON CONFLICT DO NOTHING", self._row(card, kept)))
         with suppress(StoreError):  # in a sandbox; the next hook does it
             self._database.write(statements)
             for path in old_files:
                 files.remove(path)
 
-    def _insert(self, card: Card, kept: Kept) -> Statement:
-        values = [card.handle, self._seal, card.stamp, card.modified]
+    def _row(self, card: Card, kept: Kept) -> list[object]:
         texts = [json.dumps(fields(card)), json.dumps(kept, default=fields)]
-        return "INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?, ?, ?)", [*values, *texts]
+        return [card.handle, self._seal, card.stamp, card.modified, *texts]
 
     def _read(self, query: str, *parameters: object) -> list[dict[str, Any]]:
         return self._database.read(query, self._seal, *parameters) if self.project.is_opted_in() else []
 
     def _write(self, statements: list[Statement]) -> None:
-        if not self.is_lasting:
+        if not (self.is_lasting and statements):
             return
         try:
             self._database.write(statements)
@@ -177,14 +198,3 @@ def drop_barred_digests(project: Project) -> None:
 def drop_digests(project: Project) -> None:
     """Remove them all. They are folded again from whichever transcripts still exist."""
     Digests(project).drop(lambda *whose: True)
-
-
-def _pruning() -> list[Statement]:
-    """Empty the oldest digests. Their stamps stay."""
-    query = """
-        UPDATE digests SET card = '', kept = '' WHERE handle IN (
-            SELECT handle FROM digests WHERE (card != '') = ? AND kept != ''
-            ORDER BY modified DESC LIMIT -1 OFFSET ?
-        )
-    """
-    return [(query, [True, KEPT]), (query, [False, _IDLE_KEPT])]

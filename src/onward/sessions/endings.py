@@ -1,16 +1,14 @@
-"""How a session ended, and when its notice goes."""
+"""How a session ended, and which threads a save takes over."""
 
 import os
-from collections.abc import Sequence
 
 from onward.model.handoff import Handoff
 from onward.model.state import State
 from onward.model.text import words_in
-from onward.model.times import HOUR, MINUTE, WEEK
+from onward.model.times import HOUR, MINUTE
 from onward.model.transcript import Ending
 from onward.project.root import Project
 from onward.sessions.account.card import Card
-from onward.sessions.account.work_trees import Files
 from onward.sessions.store import Session
 from onward.sessions.update import Updater
 from onward.system import files
@@ -18,7 +16,6 @@ from onward.system.processes import is_alive
 
 _PRESUMED_ALIVE = 3 * MINUTE
 _OPEN_WHILE_IDLE = HOUR  # past this, a live process may be only a service that outlasts its sessions
-_SAME = 0.005  # seconds
 
 
 def ending_of(card: Card, session: Session | None, now: float) -> Ending:
@@ -46,36 +43,6 @@ def is_running(session: Session, card: Card | None, now: float) -> bool:
     return session.mid_turn and bool(is_alive(session.process))
 
 
-def is_closed(card: Card, state: State) -> bool:
-    """Whether somebody closed a session's notice, and the session has not worked since."""
-    return state.dismissed.get(f"u{card.handle}", 0) >= int(card.time)  # handoffs are dated in seconds
-
-
-def is_carried_on(card: Card, cards: Sequence[Card]) -> bool:
-    """Whether a fork went on from where a session stopped, or it only made a plan that another took up."""
-    for other in cards:
-        is_fork = other.handle != card.handle and other.inherited_until
-        if is_fork and abs(other.inherited_until - card.clock) < _SAME:
-            return True
-    if "plan" not in card.loose_ends or card.edits or not card.plan:
-        return False
-    return any(other.plan == card.plan and other.time > card.time for other in cards)
-
-
-def is_finished(card: Card, edits: Files, cards: Sequence[Card]) -> bool:
-    """Whether a session left nothing for a successor, or later work has settled what it left."""
-    if not edits.are_settled or edits.under_way:
-        return False
-    if card.is_concluded:
-        return True
-    if not any(commit.time > card.clock for commit in edits.commits):
-        return False
-    if card.stop in ("finished", "replied") and list(card.loose_ends) == ["question"]:
-        return True
-    successors = [other for other in cards if other.time > card.time and other.is_concluded]
-    return any(not other.edits.keys().isdisjoint(card.edits) for other in successors)
-
-
 def taken_over(project: Project, state: State, author: Session, handoff: Handoff, now: float) -> list[str]:
     """The notices that a save ends: its author was shown them, edited their files, and leaves a note."""
     if not (handoff.summary and author.notices):
@@ -86,7 +53,7 @@ def taken_over(project: Project, state: State, author: Session, handoff: Handoff
     ended = []
     for key, branch, shown in author.notices:
         card = updater.digests.cards.get(key[1:])
-        if not card or card.time > shown or now - card.time >= WEEK or is_closed(card, state):
+        if not card or card.time > shown or state.dismissed.get(key, 0) >= int(card.time):
             continue
         is_taken = any(path in edited for path in card.edits)
         # An edit through the shell is in no transcript. On another branch, a checkout would look like one.

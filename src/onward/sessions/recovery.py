@@ -1,29 +1,34 @@
-"""What this project's recent sessions did and did not save, told from their digests with no model."""
+"""A project's threads of work, told from their sessions' digests with no model."""
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 
 from onward.hosts.registry import HOSTS, enclosing_sessions, title_of
 from onward.model.errors import explain
 from onward.model.ids import session_handle
+from onward.model.record import replace
 from onward.model.state import State
 from onward.model.times import DAY, MINUTE, WEEK
 from onward.model.transcript import Source
-from onward.project import git
+from onward.project.branches import HOOK_PATIENCE, WORKER_PATIENCE, Branches
 from onward.project.root import Project
 from onward.sessions import endings, ownership
 from onward.sessions.account.card import Card
-from onward.sessions.account.telling import lines_of
+from onward.sessions.account.telling import FIRST_ASKED, Line, lines_of, lines_of_others
 from onward.sessions.account.unsaved import Recovery, Unsaved, work_of
-from onward.sessions.account.work_trees import WorkTrees
 from onward.sessions.database import StoreError
 from onward.sessions.store import Session
+from onward.sessions.threads import CUT_OFF, Member, Thread, fold
 from onward.sessions.update import Updater, locate
+from onward.sessions.whereabouts import UNCOMMITTED, UNKNOWN, UNMERGED, Tracer
 
 _TITLES = 3
-_OLD_ONES_READ = 40
-_CUT_OFF = ("limit", "throttled", "error", "died")
+_OTHERS_IN_A_BRIEFING = 12  # of a thread's sessions besides its first; `show` reads them all
+# A thread is behind once work has gone on for so long without it, in so many others.
+_BEHIND_AFTER = WEEK
+_BUSIER_THREADS = 3
 
 
 def recover(
@@ -33,22 +38,36 @@ def recover(
     *,
     asking: Session | None,
     own: bool = False,
+    branches: Branches | None = None,
 ) -> Recovery:
-    """Other sessions' unsaved work, the last sessions' titles and, with `own`, the asker's unsaved work."""
+    """The threads of other sessions, their last titles and, with `own`, the asker's unsaved work."""
     askers = [(asking.host, asking.id)] if asking else enclosing_sessions()
+    branches = branches or Branches(project, state, now)
     scanner = _Scanner(Updater(project, state, now))
     own_work = scanner.own_work(asking) if own and asking else None
-    scanner.catch_up(askers)
-    cards = [card for card in scanner.digests.newest_first() if (card.host, card.session) not in askers]
-    recovery = _Sorter(scanner, cards).sort_out()
+    scanner.catch_up(askers, is_hurried=branches.patience <= HOOK_PATIENCE)
+    recovery = Threads(scanner.updater, branches, askers).sort_out()
     recovery.own = own_work
     recovery.problems = list(dict.fromkeys(scanner.problems))
     return recovery
 
 
+def read_threads(project: Project, state: State, now: float) -> "Threads":
+    """All of a project's threads, the asker's own among them."""
+    scanner = _Scanner(Updater(project, state, now))
+    scanner.catch_up(())
+    return Threads(scanner.updater, Branches(project, state, now))
+
+
 def catch_up(project: Project, state: State, now: float) -> None:
-    """For the background run: digest whatever is new, however long that takes."""
-    _Scanner(Updater(project, state, now, math.inf)).catch_up(())
+    """For the background run: digest and trace whatever is new, and let old threads that are over go."""
+    scanner = _Scanner(Updater(project, state, now, math.inf))
+    scanner.catch_up(())
+    needed: set[str] = set()
+    for thread in Threads(scanner.updater, Branches(project, state, now, WORKER_PATIENCE)).all:
+        if thread.is_open:
+            needed.update(member.card.handle for member in thread.members)
+    scanner.digests.prune(needed)
 
 
 class _Scanner:
@@ -60,21 +79,22 @@ class _Scanner:
         self.now = updater.now
         self.digests = updater.digests
         self.problems: list[str] = []
-        self.seen: dict[str, Session] = {}  # those that hooks saw, by handle
+        self.seen: dict[str, Session] = {}  # those that hooks saw lately, by handle
         try:
-            self.seen = {each.handle: each for each in ownership.seen_in(self.project, self.now - 2 * WEEK)}
+            self.seen = updater.seen_since(self.now - 2 * WEEK)
         except StoreError as error:
             self.problems.append(explain(error))
 
-    def catch_up(self, askers: Sequence[tuple[str, str]]) -> None:
+    def catch_up(self, askers: Sequence[tuple[str, str]], *, is_hurried: bool = False) -> None:
         """Digest the transcripts that changed, newest first, for as long as there is time."""
-        changed = {(source.host, source.session): source for source in self._changed()}
-        newest_first = sorted(changed.values(), key=lambda source: -source.modified)
-        recent = sum(self.now - source.modified < WEEK for source in newest_first)
-        for source in newest_first[: recent + _OLD_ONES_READ]:
+        since = 0.0
+        if is_hurried:  # the background run finds those that are much older than the last one met
+            since = max((card.modified - WEEK for card in self.digests.cards.values()), default=0)
+        changed = {(source.host, source.session): source for source in self._changed(since)}
+        for source in sorted(changed.values(), key=lambda source: -source.modified):
             if (source.host, source.session) in askers:
                 continue
-            if self._is_too_old_to_report(source) or self.updater.is_spent():
+            if self.updater.is_spent():
                 break
             session = self.seen.get(session_handle(source.host, source.session))
             try:
@@ -92,20 +112,11 @@ class _Scanner:
             self._report(session.host, error)
             return None
 
-    def _is_too_old_to_report(self, source: Source) -> bool:
-        """Of a session too old for a notice, only the title could be wanted."""
-        if self.now - source.modified < WEEK:
-            return False
-        return sum(card.modified > source.modified for card in self.digests.cards.values()) >= _TITLES
-
-    def _changed(self) -> Iterator[Source]:
+    def _changed(self, since: float) -> Iterator[Source]:
         """Transcripts that may hold something new: those that hooks saw, and those that only left a file."""
         cards = self.digests.cards.values()
         known = {card.stamp for card in cards if not card.awaits_subagents} | set(self.digests.idle.values())
-        # With enough recent titles, nothing older than a week can be told of.
-        has_titles = sum(self.now - card.modified < WEEK for card in cards) >= _TITLES
-        since = self.now - WEEK if has_titles else 0
-        watched = [each for each in self.seen.values() if each.seen > self.now - WEEK and not each.unattended]
+        watched = [each for each in self.seen.values() if not each.unattended]
         for card in cards:
             if not card.stamp:
                 watched.append(Session(host=card.host, id=card.session, transcript=card.path))
@@ -123,93 +134,167 @@ class _Scanner:
         self.problems.append(f"A session of {title_of(host)} could not be read. {explain(error)}")
 
 
-class _Sorter:
-    """Sorts digested sessions into the unfinished and the finished, by their cards and by git."""
+class Threads:
+    """A project's digested sessions, traced through git and folded."""
 
-    def __init__(self, scanner: _Scanner, cards: Sequence[Card]) -> None:
-        self.updater = scanner.updater
-        self.seen = scanner.seen
-        self.now = scanner.now
-        self.root = scanner.project.root
-        self.all_cards = cards  # newest first
-        self.branch = (git.current_branch(scanner.project) or "") if cards else ""
-        on_branch = [card for card in cards if self._is_on_branch(card)]
-        self.latest = (on_branch or [card for card in cards if card.root == self.root])[:1]
-        news = [card for card in cards if self.now - card.time < WEEK or card in self.latest]
-        self.cards = [self.updater.after_notes(card) for card in news]
-        self.trees = WorkTrees(scanner.project, min((card.began for card in news), default=0))
+    def __init__(self, updater: Updater, branches: Branches, askers: Sequence[tuple[str, str]] = ()) -> None:
+        self._updater = updater
+        self._now = updater.now
+        self._root = updater.project.root
+        self._branch = branches.checked_out
+        cards = [card for card in updater.digests.newest_first() if (card.host, card.session) not in askers]
+        self._cards = [updater.after_notes(card) for card in cards]
+        self._tracer = Tracer(branches, updater.digests, self._cards)
+        seen = {}
+        with suppress(StoreError):  # the transcripts tell nearly as much
+            seen = updater.seen_since(min(self._tracer.open_since - DAY, self._now - 2 * WEEK))
+        members = []
+        for card in self._cards:
+            session = seen.get(card.handle)
+            where = self._tracer.whereabouts(card, _branch_of(card, session))
+            members.append(Member(card=card, ending=endings.ending_of(card, session, self._now), where=where))
+        self._tracer.keep()
+        self.all = fold(members, updater.state.dismissed)  # newest first
 
-    def sort_out(self) -> Recovery:
-        recovery = Recovery(recent=[card.title for card in self.all_cards if card.title][:_TITLES])
-        unsaved, finished, saved = [], [], []
-        for card in self.cards:
-            if endings.is_closed(card, self.updater.state) or endings.is_carried_on(card, self.all_cards):
+    def with_thread(self, session: Session, work: Unsaved | None) -> Unsaved | None:
+        """A session's account, with all that the user said to the others of its thread, and their ids."""
+        for thread in self.all:
+            cards = {member.card.handle: member.card for member in thread.members}
+            if session.handle not in cards:
                 continue
-            work = self._work(card)
-            if card.handle in [latest.handle for latest in self.latest]:
-                recovery.latest = work
-            if self.now - card.time >= WEEK:
-                continue
-            if not work.finished:
-                unsaved.append(work)
-            elif card.has_unsaved:
-                finished.append(work)
-            elif work.outcome == "uncommitted":
-                saved.append(work)
-        recovery.unsaved, recovery.finished, recovery.saved = self._ranked(unsaved), finished, saved
-        recovery.is_midway = self._is_midway({work.session for work in unsaved})
-        return recovery
-
-    def _work(self, card: Card) -> Unsaved:
-        session = self.seen.get(card.handle)
-        work = work_of(card, endings.ending_of(card, session, self.now))
-        work.branch = self._branch_of(card)
-        files = self.trees.files_of(card)
-        work.lines = cache(lambda: lines_of(self.updater.unsaved_stretch(card), files))
-        if not card.has_unsaved:
-            work.finished = True
-            work.outcome = "uncommitted" if files.uncommitted or files.stashed else "saved"
-            return work
-        # A hook may have seen a prompt, or an error, that the transcript lacks.
-        is_cut_off = card.is_concluded and session is not None and work.ending in _CUT_OFF
-        work.finished = not is_cut_off and endings.is_finished(card, files, self.all_cards)
-        work.outcome = "committed" if files.committed else ""
+            entry = self.entry(thread)
+            if len(cards) == 1 and not (work and entry.outcome):
+                return work
+            lines = self._around(thread, cards[session.handle], work.lines() if work else (), whole=True)
+            place = f" on {entry.branch}" if entry.branch else ""
+            text = f"{entry.outcome or 'worked'}{place}"
+            if len(cards) > 1:
+                text += f"; led by {entry.id}; its sessions, latest first: {', '.join(reversed(entry.ids))}"
+            lines.append(Line(part="steps", label="Thread", text=text))
+            return replace(work or work_of(cards[session.handle], entry.ending), lines=lines.copy)
         return work
 
-    def _branch_of(self, card: Card) -> str:
-        """Transcripts keep the branch from before a checkout; the turn-end hook looks for itself."""
-        session = self.seen.get(card.handle)
-        if not (session and session.branch):
-            return card.branch
-        is_current = session.seen + MINUTE > card.modified and not session.mid_turn
-        return session.branch if is_current or not card.branch else card.branch
+    def sort_out(self) -> Recovery:
+        """The unfinished threads in order of urgency, and those that were finished lately."""
+        recovery = Recovery(recent=[card.title for card in self._cards if card.title][:_TITLES])
+        in_this_tree = [thread for thread in self.all if thread.last.card.root == self._root]
+        latest = [*filter(self._is_on_branch, self.all), *in_this_tree][:1]
+        behind_before = self._behind_before()
+        ranked, finished, saved = [], [], []
+        for thread in self.all:
+            if not (thread.is_open or thread in latest or self._now - thread.time < WEEK):
+                continue
+            work = self.entry(thread)
+            is_in_hand = thread.where.is_own_branch and self._is_on_branch(thread)
+            work.is_behind = thread.time < behind_before and not is_in_hand and work.ending != "running"
+            if thread in latest:
+                recovery.latest = work
+            if not work.finished:
+                ranked.append((self._rank(thread, work), work))
+            elif not work.is_saved:
+                finished.append(work)
+            elif thread.where.state == UNCOMMITTED:
+                saved.append(work)
+        recovery.unsaved = [work for _, work in sorted(ranked, key=lambda pair: pair[0])]
+        recovery.finished, recovery.saved = finished, saved
+        recovery.is_midway = self._is_midway()
+        return recovery
 
-    def _is_on_branch(self, card: Card) -> bool:
-        branch = self._branch_of(card)
-        return branch == self.branch if branch else card.root == self.root
+    def entry(self, thread: Thread) -> Unsaved:
+        """A thread as lists show it: titled by its first session, and led by the last that did something."""
+        cards = [member.card for member in thread.members]
+        work = work_of(thread.lead.card, thread.ending)
+        askers = [card for card in cards if card.first_request] or cards
+        work.title = askers[0].title or work.title
+        work.first_request, work.last_request = askers[0].first_request, askers[-1].last_request
+        work.sessions = [card.session for card in cards]
+        work.ids = [f"u{card.handle}" for card in cards]
+        work.last_host, work.resets_at, work.time = cards[-1].host, cards[-1].resets_at, thread.time
+        work.branch = thread.where.branch
+        work.outcome = "" if thread.where.state == UNKNOWN else thread.where.state
+        work.is_saved = thread.is_saved
+        work.finished = thread.is_saved or not thread.is_open
+        work.is_waiting = thread.where.state == UNMERGED and not thread.has_left_off
+        work.is_empty = not (thread.lead.did_something or thread.lead.card.last_reply)
+        work.lines = cache(lambda: self._lines(thread))
+        return work
 
-    def _is_here(self, card: Card) -> bool:
-        return card.root == self.root or self._is_on_branch(card)
+    def _around(self, thread: Thread, card: Card, lines: Sequence[Line], *, whole: bool) -> list[Line]:
+        """One session's lines, between what the user said to the thread's earlier sessions and its later."""
+        cards = [member.card for member in thread.members]
+        place = [each.handle for each in cards].index(card.handle)
+        before, after = cards[:place], cards[place + 1 :]
+        stretch_of = self._updater.whole_stretch
+        if not whole:
+            stretch_of = self._updater.unsaved_stretch
+            before = [*before[:1], *before[1:][-_OTHERS_IN_A_BRIEFING:]]
+            after = after[-_OTHERS_IN_A_BRIEFING:]
+        # No note stands in for the request that the thread began with.
+        stretches = [*map(self._updater.whole_stretch, before[:1]), *map(stretch_of, before[1:])]
+        earlier = lines_of_others(stretches, lines, "Earlier")
+        opening = [request.text for stretch in stretches for request in stretch.requests[:1]][:1]
+        for line in earlier:
+            if line.text in opening:
+                line.part, line.label = "first request", line.label.replace("Earlier you said", FIRST_ASKED)
+        replies = [each.last_reply for each in before if each.last_reply and each.has_unsaved]
+        if replies:
+            part = "earlier reply" if card.last_reply else "last words"
+            earlier.append(Line(part=part, label="An earlier session ended", text=replies[-1]))
+        later = lines_of_others([stretch_of(each) for each in after], [*earlier, *lines], "Later")
+        return [*earlier, *lines, *later]
 
-    def _is_midway(self, unfinished: set[str]) -> bool:
-        """Whether the latest session here is unfinished. One that only talked does not stand in the way."""
-        for card in filter(self._is_here, self.cards):
-            if card.session in unfinished:
+    def _lines(self, thread: Thread) -> list[Line]:
+        card = thread.lead.card
+        files = self._tracer.files_of(card)
+        named = {*files.uncommitted, *files.also_changed, *files.stashed}
+        of_others = [path for path in thread.uncommitted if path not in named]
+        files = replace(files, uncommitted=[*files.uncommitted, *of_others])
+        lines = lines_of(self._updater.unsaved_stretch(card), files)
+        return self._around(thread, card, lines, whole=False) if thread.is_open else lines
+
+    def _behind_before(self) -> float:
+        """Measured against the newest work and not against today, so that a holiday changes nothing."""
+        times = [thread.time for thread in self.all if thread.lead.did_something]
+        if len(times) <= _BUSIER_THREADS:
+            return 0
+        return min(times[0] - _BEHIND_AFTER, times[_BUSIER_THREADS - 1])
+
+    def _is_on_branch(self, thread: Thread) -> bool:
+        branch = thread.where.branch
+        return branch == self._branch if branch else thread.last.card.root == self._root
+
+    def _is_here(self, thread: Thread) -> bool:
+        """Work that is committed on another branch is there, whichever work tree it was done in."""
+        if self._is_on_branch(thread):
+            return True
+        return thread.last.card.root == self._root and thread.where.state != UNMERGED
+
+    def _is_midway(self) -> bool:
+        """Whether the latest thread here is unfinished. One that only talked does not stand in the way."""
+        for thread in filter(self._is_here, self.all):
+            card = thread.lead.card
+            if thread.is_open and not thread.is_saved:
                 return True
             if card.edits or card.ran_commands or card.note:
                 return False
         return False
 
-    def _ranked(self, unsaved: Sequence[Unsaved]) -> list[Unsaved]:
-        """This place's first, by day. In a day one that was cut off leads, unless another has its files."""
-        cards = {card.session: card for card in self.cards}
-        touched: set[tuple[str, str]] = set()
-        ranks = {}
-        for work in unsaved:  # newest first
-            card = cards[work.session]
-            files = {(work.branch, path) for path in card.edits}
-            is_pressing = work.ending in _CUT_OFF and touched.isdisjoint(files)
-            touched |= files
-            days = (unsaved[0].time - work.time) // DAY
-            ranks[work.id] = (not self._is_here(card), days, not is_pressing, not self._is_on_branch(card))
-        return sorted(unsaved, key=lambda work: ranks[work.id])
+    def _was_overtaken(self, thread: Thread) -> bool:
+        """Whether its branch is a later thread's."""
+        later = [other.where for other in self.all if other.time > thread.time]
+        return any(where.is_own_branch and where.branch == thread.where.branch for where in later)
+
+    def _rank(self, thread: Thread, work: Unsaved) -> tuple[object, ...]:
+        """This place's first, by day. In a day, work that was cut off leads, and empty runs come last."""
+        days = (self.all[0].time - thread.time) // DAY
+        is_pressing = work.ending in CUT_OFF and not work.is_waiting and not self._was_overtaken(thread)
+        is_away = not self._is_here(thread)
+        return work.is_behind, is_away, days, work.is_empty, not is_pressing, not self._is_on_branch(thread)
+
+
+def _branch_of(card: Card, session: Session | None) -> str:
+    """Transcripts keep the branch from before a checkout; the turn-end hook looks for itself."""
+    if not (session and session.branch):
+        return card.branch
+    is_current = session.seen + MINUTE > card.modified and not session.mid_turn
+    return session.branch if is_current or not card.branch else card.branch

@@ -1,5 +1,6 @@
 """Bringing a session's digest up to date with its transcript, from where it was last read."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,7 +10,7 @@ from onward.hosts.registry import reader_of
 from onward.model.ids import digest as checksum
 from onward.model.ids import session_handle
 from onward.model.record import Record, replace
-from onward.model.state import LastNote, State
+from onward.model.state import REMEMBERED_SESSIONS, LastNote, State
 from onward.model.transcript import Batch, Limit, Source
 from onward.project.identity import identity
 from onward.project.root import Project
@@ -24,6 +25,7 @@ from onward.sessions.database import StoreError
 from onward.sessions.digests import Digests, is_barred_copy
 from onward.sessions.privacy import may_keep
 from onward.sessions.store import Session
+from onward.system.files import is_within
 
 # Of the processor's time, which reads some 60 MB. The background run reads the rest.
 READING_SECONDS = 1.0
@@ -55,10 +57,19 @@ class Updater:
         self.now = now
         self.digests = Digests(project)
         self._deadline = time.process_time() + seconds
+        self._seen: dict[str, Session] = {}
+        self._seen_since = float("inf")
 
     def is_spent(self) -> bool:
         """Whether it is time to stop."""
         return time.process_time() > self._deadline
+
+    def seen_since(self, moment: float) -> dict[str, Session]:
+        """The project's sessions for which a hook has run since then, by handle."""
+        if moment < self._seen_since:
+            self._seen = {each.handle: each for each in ownership.seen_in(self.project, moment)}
+            self._seen_since = moment
+        return self._seen
 
     def refresh(self, source: Source) -> Card | None:
         """A session's card, or None if it did no work or may not be digested."""
@@ -91,6 +102,8 @@ class Updater:
         note = self.state.last_notes.get(card.session)
         if card.note == (note.id if note else ""):
             return card
+        if not note and len(self.state.last_notes) >= REMEMBERED_SESSIONS:  # only too old to be remembered
+            return card
         kept = self.digests.load(card.handle)
         if not kept:
             return card
@@ -102,6 +115,10 @@ class Updater:
         """What a digested session's last note does not cover."""
         digest = Digest(self.digests.load(card.handle).get("digest"))
         return since_note(digest, self.state.last_notes.get(card.session))
+
+    def whole_stretch(self, card: Card) -> Stretch:
+        """All that a digested session did."""
+        return Stretch(Digest(self.digests.load(card.handle).get("digest")))
 
     def card_of(self, session: Session) -> Card | None:
         """A session's card as of now, if it has one and that can be had."""
@@ -134,10 +151,20 @@ class Updater:
         work.lines = lambda: lines
         work.folder = ownership.Owners().where_now(digest.about.folder, identity(self.project))
         work.context = digest.context
+        work.root = ownership.Owners().where_now(self._last_tree(digest, card), identity(self.project))
         if is_own:
             requests = [*stretch.requests[:1], *stretch.requests[1:][-_OWN_REQUESTS:]]
             work.requests = [shorten(request.text, 400) for request in requests]
         return work
+
+    def _last_tree(self, digest: Digest, card: Card) -> str:
+        """The work tree of a session's last edit or, if it made none, the one that it was last in."""
+        trees = self.project.work_trees()
+        for path in (*(edit.text for edit in reversed(digest.of("edit"))), digest.here):
+            holders = [tree for tree in trees if is_within(os.path.realpath(path), tree)]
+            if path and holders:
+                return max(holders, key=len)
+        return card.root
 
     def _card(self, source: Source, reading: Reading, note: LastNote | None) -> Card:
         card = Card(

@@ -51,6 +51,11 @@ def item_target(item: OpenItem, me: str | None = None) -> Target:
     return Target(id=item.id, kind=item.kind, text=text, owner=owner)
 
 
+def thread_target(work: Unsaved) -> Target:
+    """A thread as a target. Its title stays out of the handoff, which others may read."""
+    return Target(id=work.id, kind="unsaved session", text=f"from {work.host}")
+
+
 class Finder:
     """Looks up any number of ids and names. Transcripts and the history are read at most once."""
 
@@ -116,9 +121,10 @@ class Finder:
 
     def _find_unsaved(self, typed: str) -> list[Target]:
         return [
-            Target(id=work.id, kind="unsaved session", text=f"from {work.host}")
+            thread_target(work)
             for work in self._unsaved
-            if matches(typed, work.id) or matches(f"u{typed}", work.id) or typed == work.session
+            if any(matches(each, key) for key in work.ids for each in (typed, f"u{typed}"))
+            or typed in work.sessions
         ]
 
     @cached_property

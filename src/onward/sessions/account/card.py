@@ -49,6 +49,7 @@ class Card(Record):
     plan: str = ""  # the title of its written plan
     carries_on: Sequence[str] = ()  # the handles of the sessions that it picked up, forked or imported
     inherited_until: float = 0  # of a fork: the clock of the session that it copied, as it stood then
+    resets_at: float = 0  # of the limit that stopped it, if known
     first_request: str = ""
     last_request: str = ""
     last_reply: str = ""
@@ -225,7 +226,7 @@ def describe(card: Card, digest: Digest, roots: Sequence[str], note: LastNote | 
         has_unsaved=has_unsaved,
         title=_title(digest, list(edits)),
         began=min((event.time for event in digest.events if event.time), default=0),
-        time=max(event.time for event in moves) if card.stamp else card.modified,
+        time=(max(event.time for event in moves) or digest.clock) if card.stamp else card.modified,
         clock=digest.clock,
         root=root,
         folders=digest.folders,
@@ -238,6 +239,7 @@ def describe(card: Card, digest: Digest, roots: Sequence[str], note: LastNote | 
         plan=digest.last("plan").detail,
         carries_on=[_handle(link) for link in digest.links if link.session],
         inherited_until=digest.inherited_until,
+        resets_at=digest.resets_at,
         first_request=shorten(requests[0].text, 400) if requests else "",
         last_request=shorten(requests[-1].text, 400) if requests else "",
         last_reply=shorten(words[-1].text, 320) if words else "",
@@ -250,7 +252,7 @@ def is_worth_a_card(digest: Digest) -> bool:
     """False for a greeting, and for a copy of another session that has only answered a side question."""
     whole = Stretch(digest)
     if not digest.inherited_until and all(link.kind == "pickup" for link in digest.links):
-        return whole.has_work()
+        return whole.has_work() or bool(digest.links)
     own = [event for event in digest.events if event.time >= digest.about.began]
     if any(event.kind in (*COMMANDS, "edit", "plan", "tool") for event in own):
         return True

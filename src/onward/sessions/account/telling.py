@@ -11,11 +11,13 @@ from onward.model.wording import inert
 from onward.sessions.account import commands
 from onward.sessions.account.card import Stretch
 from onward.sessions.account.digest import CALLS, COMMANDS, WORDS, Event
-from onward.sessions.account.quoting import brief, shorten
+from onward.sessions.account.quoting import brief, says_something, shorten
 from onward.sessions.account.work_trees import Files
 from onward.system.user_dirs import home
 
 AGENTS_PARTS = ("last words", "reply", "remark", "earlier remark", "earlier reply")
+USERS_PARTS = ("request", "answer", "other request", "other answer")  # beside the first and last requests
+FIRST_ASKED = "First asked"  # of a thread, in an earlier session
 _ALL = 10_000
 # Room is dealt out in rounds. In each, the lines of a part may grow to so many bytes, the latest first.
 _ROUNDS: Sequence[dict[str, int]] = (
@@ -25,11 +27,15 @@ _ROUNDS: Sequence[dict[str, int]] = (
     {"answer": 100, "request": 70},
     {"answer": 150, "request": 110, "check": 220, "files": 120, "remark": 200},
     {"last words": 900, "last request": 800, "calls": 600, "failure": 500, "steps": 500, "request": 250},
+    {"other answer": 130, "other request": 130},
     {"answer": 300, "first request": 600, "reply": 800, "plan": 900, "opening summary": 1200, "files": 260},
+    {"other answer": 250, "other request": 250},
     {"request": 600, "last words": 2000, "remark": 500, "uncommitted": 400, "commits": 300, "old plan": 500},
     {"last request": 2000, "first request": 1500, "plan": 2200, "reply": 1500, "check": 400},
+    {"other answer": 500, "other request": 700},
     {"request": 1500, "answer": 800, "earlier remark": 250, "earlier reply": 350, "summary": 800},
     {"last words": _ALL, "last request": _ALL, "first request": _ALL, "request": _ALL, "answer": _ALL},
+    {"other answer": _ALL, "other request": _ALL},
     {"plan": _ALL, "opening summary": _ALL, "steps": _ALL, "calls": 1500, "reply": _ALL, "remark": 1500},
     {"earlier reply": 900, "old plan": 2500, "summary": 2500, "files": 800},
 )
@@ -80,12 +86,28 @@ def lines_of(stretch: Stretch, files: Files, *, with_summary: bool = True, whole
     return lines
 
 
+def lines_of_others(stretches: Sequence[Stretch], told: Sequence[Line], when: str) -> list[Line]:
+    """What the user said to a thread's other sessions, "Earlier" or "Later". Nothing is told twice."""
+    said = {line.text for line in told}
+    lines = []
+    for stretch in stretches:
+        for prompt in stretch.of("prompt"):
+            line = _prompt_line(prompt)
+            if line.text in said or not (prompt.detail or says_something(prompt.text)):
+                continue
+            said.add(line.text)
+            part = "first request" if line.part == "first request" else f"other {line.part}"
+            label = line.label.replace("You", f"{when} you", 1)
+            lines.append(Line(part=part, label=label, text=line.text, time=prompt.time))
+    return lines
+
+
 def fit_lines(lines: Sequence[Line], room: int) -> str:
     """The lines in so many bytes, each on a new line and indented. Old and long ones give way first."""
     latest_first = defaultdict(list)
     for place in reversed(range(len(lines))):
         latest_first[lines[place].part].append(place)
-    of_user = sorted([*latest_first["request"], *latest_first["answer"]])
+    of_user = [place for place, line in enumerate(lines) if line.part in USERS_PARTS]
     if of_user:
         room -= size(f"\n  {_LEFT_OUT.format(len(of_user))}")
     printed = [""] * len(lines)

@@ -23,19 +23,28 @@ _FILES_LISTED = 20
 
 
 class Unsaved(Record):
-    """Work that a session did after its last note, recovered from its transcript and redacted."""
+    """A thread of work, or one session, as redacted transcripts tell it. Its id is its leading session's."""
 
     id: str
     host: str
     session: str
     time: float  # of its last activity
     ending: Ending
-    branch: str = ""
+    sessions: Sequence[str] = ()  # the hosts' ids of all its sessions, oldest first
+    ids: Sequence[str] = ()  # and onward's
+    last_host: str = ""  # that of the last of them
+    resets_at: float = 0  # of the limit that stopped that one, if known
+    branch: str = ""  # that its edits went to
+    root: str = ""  # its work tree
     folder: str = ""  # where it started; known only for a session that is shown by itself
     context: int = 0  # the tokens that reopening it would load; likewise
     title: str = ""
     finished: bool = False  # it left nothing for a successor
-    outcome: str = ""  # "committed"; or, if a note covers it, "saved" or "uncommitted"
+    outcome: str = ""  # what became of its edits, in words
+    is_saved: bool = False  # a note tells how it stands
+    is_waiting: bool = False  # it ended on a reply, and git has it all: only the merge is left
+    is_empty: bool = False  # it was cut off before it did or said anything
+    is_behind: bool = False  # much newer work has passed it by
     is_whole: bool = True  # its transcript has been read to the end
     first_request: str = ""
     last_request: str = ""  # the last that says something, not a bare "yes"
@@ -46,22 +55,30 @@ class Unsaved(Record):
     failing_command: str = ""
     lines: Callable[[], Sequence[Line]] = tuple  # its account, which is only made if it is shown
 
+    @property
+    def state(self) -> str:
+        """How it stands, such as "3 sessions, hit its usage limit"."""
+        is_at_rest = self.ending != "running" and (self.finished or self.is_waiting)
+        parts = [f"{len(self.sessions)} sessions"] if len(self.sessions) > 1 else []
+        parts.append(self.outcome if is_at_rest else ENDINGS[self.ending])
+        return ", ".join(filter(None, parts))
+
 
 class Recovery(Record):
     """What this project's recent transcripts say."""
 
-    unsaved: Sequence[Unsaved] = ()  # other sessions' unfinished work, the most pressing first
+    unsaved: Sequence[Unsaved] = ()  # unfinished threads, the most pressing first
     finished: Sequence[Unsaved] = ()  # newest first
-    saved: Sequence[Unsaved] = ()  # sessions that a note covers, but whose files are still uncommitted
-    latest: Unsaved | None = None  # the last session on this branch or work tree, finished or not
-    is_midway: bool = False  # the last session that did any work here is unfinished
+    saved: Sequence[Unsaved] = ()  # threads that a note covers, but whose files are still uncommitted
+    latest: Unsaved | None = None  # the last thread on this branch or work tree, finished or not
+    is_midway: bool = False  # the last thread that did any work here is unfinished
     own: Unsaved | None = None  # the briefed session's own, after a compaction
     recent: Sequence[str] = ()  # titles of the last three sessions that did any work
     problems: Sequence[str] = ()  # transcripts that could not be read
 
     @property
     def sessions(self) -> list[Unsaved]:
-        """The unfinished sessions, then the finished ones."""
+        """The unfinished threads, then the finished ones."""
         return [*self.unsaved, *self.finished]
 
     @property
@@ -79,7 +96,10 @@ def work_of(card: Card, ending: Ending) -> Unsaved:
         session=card.session,
         time=card.time,
         ending=ending,
+        sessions=[card.session],
+        last_host=card.host,
         branch=card.branch,
+        root=card.root,
         title=card.title,
         is_whole=bool(card.stamp),
         first_request=card.first_request,

@@ -55,6 +55,7 @@ class WorkTrees:
     def __init__(self, project: Project, since: float) -> None:
         self._project = project
         self._since = since
+        self.has_failed = False  # git left a question unanswered
         self._trees: dict[str, Project | None] = {}
         self._changes: dict[str, dict[str, float] | None] = {}
 
@@ -123,6 +124,7 @@ class WorkTrees:
             try:
                 paths = git.uncommitted(tree, timeout=_GIT_SECONDS)
             except OnwardError:
+                self.has_failed = True
                 self._changes[tree.root] = None
                 return None
             changes = dict.fromkeys((path for path in paths if not path.startswith(".onward/")), 0.0)
@@ -146,6 +148,7 @@ class WorkTrees:
         try:
             printed = git.text(self._project.root, "log", *options, *selection, "--", timeout=_GIT_SECONDS)
         except git.GitError:
+            self.has_failed = True
             return []
         commits = []
         for entry in printed.split("\x01")[1:]:
