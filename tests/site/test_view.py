@@ -215,7 +215,8 @@ def test_every_kind_of_item_and_change_has_its_words(project):
         "| 2026-03-04 | ops | Tills are new |\n",
     )
     saved("First note", verify="make test", goal="Ship it", pending=["Pack"], questions=["Which port?"])
-    saved(platforms=[("Slack", "down")], crons=[("Backup", "paused")], constraints=["Freeze"], until="2d")
+    saved(platforms=[("Slack", "down")], crons=[("Backup", "paused")])
+    saved(constraints=["Freeze"], until="2d")
     close("Which port?", because="8080", project=project)
     edit("Pack", "Pack the crate", project=project)
     close("Pack the crate", project=project)
@@ -366,4 +367,4 @@ def test_every_view_has_the_newest_allowance_from_any_project_with_its_age(proje
     with viewing(project) as url:
         page = text_of(fetch(url, "/now/")[1]).partition("The next briefing")[0]
     for text in (page, resume(project=project).text, project.onward("status").stdout):
-        assert re.search(r"\b3% left.*read 30 min ago", " ".join(text.split()))
+        assert re.search(r"\D3% left.*read 30 min ago", " ".join(text.split()))

@@ -164,7 +164,7 @@ def test_a_long_session_gets_its_digest_after_its_page(shop, tabs):
     for tab in tabs:
         came_later.append("data-awaited" in tab.goto(f"{tab.url}now/session.html?id={session}").text())
         tab.locator("#digest dd", has_text="till 250").wait_for()
-    assert came_later[:2] == [True, False]
+    assert all(came_later)
 
 
 def test_a_hit_opens_marked_and_in_view_with_its_reply(shop, tabs):

@@ -62,9 +62,14 @@ def label(limit: Limit) -> str:
     return one_line(f"{title_of(limit.host)} {clip(limit.name, 40)} {window}")
 
 
+def percent_left(limit: Limit) -> int:
+    """From 0 to 100, though a host may report more than 100% as used."""
+    return round(min(max(100 - limit.used_percent, 0), 100))
+
+
 def remainder(limit: Limit, now: float) -> str:
     """What is left of it: "20% left, resets in 3 d 4 h"."""
-    left = f"{min(max(100 - limit.used_percent, 0), 100):.0f}% left"
+    left = f"{percent_left(limit)}% left"
     return left if limit.resets_at is None else f"{left}, resets in {countdown(limit.resets_at - now)}"
 
 

@@ -86,6 +86,7 @@ def build(
             files[image.path] = image.content
     _refuse_secrets(drawings, allowed, published)
 
+    templates = environment("onward.site")
     navigation = list(rooms)
     if live:
         navigation.append(Room(key="now", title="Now"))
@@ -94,9 +95,9 @@ def build(
         shared = {"site": title, "navigation": navigation, "room": room}
         template = "home.html" if room.key == "home" else "room.html"
         values = {"hero": heroes[room.key], "contents": contents, "settings": choices.settings}
-        files[room.path] = _fill(template, room.path, shared | values)
+        files[room.path] = fill(templates, template, room.path, shared | values)
         for page in contents[room.key]:
-            files[page.file.path] = _fill("page.html", page.file.path, shared | {"entry": page})
+            files[page.file.path] = fill(templates, "page.html", page.file.path, shared | {"entry": page})
             files[page.file.text_path] = texts[page.file.source]
     record = _manifest(choices, pages, images, files)
     files[manifest.NAME] = manifest.encode(record)
@@ -112,7 +113,8 @@ def assets() -> dict[str, bytes]:
     }
 
 
-def environment(package: str, **options: Any) -> Environment:
+@cache
+def environment(package: str) -> Environment:
     """A package's templates, with every value escaped."""
     made = Environment(
         loader=PackageLoader(package),
@@ -121,31 +123,19 @@ def environment(package: str, **options: Any) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        **options,
+        keep_trailing_newline=True,
     )
     made.filters.update(clip=clip, counted=count)
     return made
 
 
-def encoded(page: str) -> bytes:
-    """A finished page, with the invisible characters in its body marked."""
+def fill(templates: Environment, template: str, path: str, values: Mapping[str, Any]) -> bytes:
+    """One page, whose links are relative to its path. The invisible characters in its body are marked."""
+    page = templates.get_template(template).render(
+        values, signature=signature(path), root="../" * path.count("/")
+    )
     head, tag, body = page.partition("<body>")
     return (head + tag + mark_invisible(body)).encode(errors="replace")
-
-
-@cache
-def _templates() -> Environment:
-    return environment("onward.site", keep_trailing_newline=True)
-
-
-def _fill(template: str, path: str, values: Mapping[str, Any]) -> bytes:
-    """One page, whose links are relative to its path."""
-    html = (
-        _templates()
-        .get_template(template)
-        .render(values, signature=signature(path), root="../" * path.count("/"))
-    )
-    return encoded(html)
 
 
 def _signed(path: str, code: str) -> bytes:

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable
-from functools import partial
 from http import HTTPStatus
 
 from onward.actions.view import past, saved
@@ -41,7 +40,7 @@ class _Viewer:
             "now/handoffs.html": saved.handoffs,
             "now/handoff.html": saved.handoff,
             "now/sessions.html": past.session_list,
-            "now/session.html": partial(past.session, past.Digests(project)),
+            "now/session.html": past.session,
             "now/usage.html": past.usage_page,
         }
 

@@ -1,6 +1,7 @@
 """What the viewer's routes share."""
 
 import math
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from onward.index.tokens import allowance_text
 from onward.model.errors import OnwardError
 from onward.model.record import Record
 from onward.model.transcript import Limit
-from onward.sessions.rate_limits import label
+from onward.sessions.rate_limits import label, percent_left
 from onward.site.viewer.server import Query
 
 
@@ -34,24 +35,13 @@ class Paging(Record):
     total: int
 
 
-class Allowance(Record):
-    """What is left of a host's limit."""
-
-    name: str
-    left: int  # per cent
-    outlook: str  # when it resets, and whether it lasts
-
-
-def allowances(limits: Sequence[Limit], now: float) -> list[Allowance]:
+def allowances(limits: Sequence[Limit]) -> list[dict[str, object]]:
     """The limits, as their bars show them."""
-    return [
-        Allowance(
-            name=label(limit),
-            left=round(min(max(100 - limit.used_percent, 0), 100)),
-            outlook=allowance_text(limit, now).removeprefix(f"{label(limit)}: "),
-        )
-        for limit in limits
-    ]
+    bars = []
+    for limit in limits:
+        outlook = allowance_text(limit, time.time()).partition("% left")[2].lstrip(", ")
+        bars.append({"name": label(limit), "left": percent_left(limit), "outlook": outlook})
+    return bars
 
 
 def paging(total: int, size: int, number: int) -> Paging:

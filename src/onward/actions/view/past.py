@@ -1,11 +1,9 @@
 """The viewer's pages from the index: sessions, search and usage."""
 
 import math
-import time
 from collections.abc import Sequence
 from datetime import date
 from itertools import groupby
-from typing import NamedTuple
 
 from onward.actions.search import MAX_RESULTS, search
 from onward.actions.sessions import MAX_SESSIONS, sessions
@@ -23,7 +21,6 @@ from onward.index.display import SessionExcerpt
 from onward.index.indexer import consult
 from onward.model.errors import OnwardError
 from onward.model.record import Record
-from onward.model.times import MINUTE
 from onward.project.root import Project
 from onward.redact import redact
 from onward.site.viewer.chart import chart
@@ -35,7 +32,6 @@ HITS_PER_PAGE = 20
 CHART_DAYS = 14
 # The page of a longer session does not wait for its digest: its script asks for that afterwards.
 WAITED_FOR_TURNS = 500
-_KEPT_SECONDS = MINUTE  # a digest also tells what is uncommitted, which changes without the session
 
 
 class _Opened(Record):
@@ -47,43 +43,6 @@ class _Opened(Record):
     reply: ShownTurn | None = None  # the one that followed a hit
     parent: PastSession | None = None  # for a subagent
     subagents: Sequence[PastSession] = ()
-
-
-class _Kept(NamedTuple):
-    made: float
-    text: str
-
-
-class Digests:
-    """Makes digests, which can take a read of a whole transcript, and keeps long sessions' for a while."""
-
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._kept: dict[tuple[str, int], _Kept] = {}
-
-    def text(self, session: PastSession, *, wait: bool) -> str | None:
-        """A session's digest, which may be empty. None if it would have to be waited for."""
-        key, now = (session.id, session.turns), time.monotonic()
-        fresh = {each: kept for each, kept in self._kept.items() if now - kept.made < _KEPT_SECONDS}
-        if key in fresh:
-            return fresh[key].text
-        is_long = session.turns > WAITED_FOR_TURNS
-        if is_long and not wait:
-            return None
-        excerpt = self.excerpt(f"u{session.id}")
-        text = excerpt.digest if excerpt else ""
-        if is_long:
-            fresh[key] = _Kept(now, text)
-        self._kept = fresh
-        return text
-
-    def excerpt(self, typed: str) -> SessionExcerpt | None:
-        """What `show` has of a session, which need not be in the index."""
-        try:
-            excerpt = show(typed, project=self._project.root, with_turns=False).excerpt
-        except OnwardError:
-            return None
-        return excerpt if isinstance(excerpt, SessionExcerpt) else None
 
 
 def hits(project: Project, query: Query) -> Page:
@@ -116,7 +75,7 @@ def session_list(project: Project, query: Query) -> Page:
     return Page("sessions.html", values)
 
 
-def session(digests: Digests, project: Project, query: Query) -> Page:
+def session(project: Project, query: Query) -> Page:
     """A session's digest and a page of its turns, or a session note."""
     typed = query.get("id", "")
     target = number_in(query, "around") or number_in(query, "start")
@@ -127,13 +86,16 @@ def session(digests: Digests, project: Project, query: Query) -> Page:
         return Page("note.html", {"note": opened.session, "text": _note_text(project, opened), **values})
     digest: str | None = ""
     if not opened:
-        excerpt = digests.excerpt(typed)
+        excerpt = _excerpt(project, typed)
         if not excerpt:
             raise NotFoundError(f"No session has the id {typed!r}", "it may have been forgotten")
         opened = _Opened(session=excerpt.session, page=paging(0, TURNS_PER_PAGE, 1))
         digest = excerpt.digest
     elif opened.page.number == 1 and not opened.parent:
-        digest = digests.text(opened.session, wait="digest" in query)
+        digest = None
+        if opened.session.turns <= WAITED_FOR_TURNS or "digest" in query:
+            excerpt = _excerpt(project, f"u{opened.session.id}")
+            digest = excerpt.digest if excerpt else ""
     own = opened.parent or opened.session
     runs = groupby(opened.turns, key=lambda turn: turn.role in ("command", "error"))
     values |= {
@@ -150,11 +112,20 @@ def usage_page(project: Project, _: Query) -> Page:
     days = [(day.date, title_of(day.host), day.input + day.output) for day in spent.days]
     values = {
         "usage": spent,
-        "allowances": allowances(spent.limits, time.time()),
+        "allowances": allowances(spent.limits),
         "chart": chart(days, date.today(), CHART_DAYS),
         "notices": spent.notices,
     }
     return Page("usage.html", values)
+
+
+def _excerpt(project: Project, typed: str) -> SessionExcerpt | None:
+    """What `show` has of a session, which need not be in the index. It may read the whole transcript."""
+    try:
+        excerpt = show(typed, project=project.root, with_turns=False).excerpt
+    except OnwardError:
+        return None
+    return excerpt if isinstance(excerpt, SessionExcerpt) else None
 
 
 def _note_text(project: Project, opened: _Opened) -> str:

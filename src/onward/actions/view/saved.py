@@ -30,7 +30,7 @@ def now(project: Project, _: Query) -> Page:
         "status": overview.projects[0],
         "active_steps": _active_steps(situation),
         "other_notes": _other_notes(situation),
-        "allowances": allowances(overview.limits, gatherer.now),
+        "allowances": allowances(overview.limits),
         "finished": situation.recovery.finished,
         "briefing": _without_handle(briefing, gatherer.session),
         "used": size(briefing.text),

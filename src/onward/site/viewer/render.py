@@ -30,9 +30,7 @@ _SHORTEST_STEM = 4
 
 def fill(template: str, path: str, **values: Any) -> bytes:
     """One page. Its links are relative to its path, so that none holds the secret."""
-    root = "../" * path.count("/")
-    page = _templates().get_template(template).render({"root": root, "now": f"{root}now/", **values})
-    return build.encoded(page)
+    return build.fill(_templates(), template, path, {"now": "../" * path.count("/") + "now/", **values})
 
 
 def assets() -> dict[str, bytes]:
