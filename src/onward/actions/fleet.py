@@ -108,7 +108,7 @@ def _figures(project: Project, location: str, *, is_local: bool) -> Repository:
     loaded = load_state(project)
     gatherer = Gatherer(project, loaded, Session(host="", id=""), now)
     stands = project_status(gatherer)
-    unsaved = len(stands.unfinished) + len(stands.running)
+    unsaved = len(stands.unfinished) + stands.more_unfinished + len(stands.running)
     return Repository(
         location=location,
         at_rest=stands.is_at_rest(),

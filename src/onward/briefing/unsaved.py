@@ -7,11 +7,10 @@ from onward.model.record import replace
 from onward.model.text import size
 from onward.model.times import ago, span, to_iso
 from onward.model.wording import fit
-from onward.sessions.account.telling import FIRST_ASKED
 from onward.sessions.account.unsaved import Recovery, Unsaved, account
 from onward.sessions.whereabouts import DELETED, MERGED
 
-_BESIDE_A_NOTE = ("last words", "uncommitted", "other request", "other answer")
+_BESIDE_A_NOTE = ("last words", "uncommitted")
 _IN_JSON = (
     *("id", "host", "session", "sessions", "ending", "branch", "title", "finished", "outcome"),
     *("first_request", "last_request", "requests", "last_reply", "plan", "files", "failing_command"),
@@ -23,7 +22,7 @@ def notice(situation: Situation, work: Unsaved, limit: int) -> str:
     heading = f"{_heading(situation, work)}. In full: onward show {work.id}"
     lines = work.lines()
     if work.is_saved:  # its note tells the rest
-        lines = [line for line in lines if line.part in _BESIDE_A_NOTE or line.label == FIRST_ASKED]
+        lines = [line for line in lines if line.part in _BESIDE_A_NOTE or line.is_of_another]
     elif work.finished and work.outcome in (MERGED, DELETED):  # what it was told, and what failed, is past
         lines = [line for line in lines if line.part in ("last request", "last words")]
     work = replace(work, lines=lambda: lines)

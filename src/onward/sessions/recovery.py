@@ -16,7 +16,7 @@ from onward.project.branches import HOOK_PATIENCE, WORKER_PATIENCE, Branches
 from onward.project.root import Project
 from onward.sessions import endings, ownership
 from onward.sessions.account.card import Card
-from onward.sessions.account.telling import FIRST_ASKED, Line, lines_of, lines_of_others
+from onward.sessions.account.telling import Line, lines_of, lines_of_others
 from onward.sessions.account.unsaved import Recovery, Unsaved, work_of
 from onward.sessions.database import StoreError
 from onward.sessions.store import Session
@@ -26,6 +26,7 @@ from onward.sessions.whereabouts import UNCOMMITTED, UNKNOWN, UNMERGED, Tracer
 
 _TITLES = 3
 _OTHERS_IN_A_BRIEFING = 12  # of a thread's sessions besides its first; `show` reads them all
+_FRESH_REQUESTS = 4
 # A thread is behind once work has gone on for so long without it, in so many others.
 _BEHIND_AFTER = WEEK
 _BUSIER_THREADS = 3
@@ -143,13 +144,13 @@ class Threads:
         self._root = updater.project.root
         self._branch = branches.checked_out
         cards = [card for card in updater.digests.newest_first() if (card.host, card.session) not in askers]
-        self._cards = [updater.after_notes(card) for card in cards]
-        self._tracer = Tracer(branches, updater.digests, self._cards)
+        self.cards = [updater.after_notes(card) for card in cards]
+        self._tracer = Tracer(branches, updater.digests, self.cards)
         seen = {}
         with suppress(StoreError):  # the transcripts tell nearly as much
             seen = updater.seen_since(min(self._tracer.open_since - DAY, self._now - 2 * WEEK))
         members = []
-        for card in self._cards:
+        for card in self.cards:
             session = seen.get(card.handle)
             where = self._tracer.whereabouts(card, _branch_of(card, session))
             members.append(Member(card=card, ending=endings.ending_of(card, session, self._now), where=where))
@@ -176,7 +177,7 @@ class Threads:
 
     def sort_out(self) -> Recovery:
         """The unfinished threads in order of urgency, and those that were finished lately."""
-        recovery = Recovery(recent=[card.title for card in self._cards if card.title][:_TITLES])
+        recovery = Recovery(recent=[card.title for card in self.cards if card.title][:_TITLES])
         in_this_tree = [thread for thread in self.all if thread.last.card.root == self._root]
         latest = [*filter(self._is_on_branch, self.all), *in_this_tree][:1]
         behind_before = self._behind_before()
@@ -233,12 +234,14 @@ class Threads:
         stretches = [*map(self._updater.whole_stretch, before[:1]), *map(stretch_of, before[1:])]
         earlier = lines_of_others(stretches, lines, "Earlier")
         opening = [request.text for stretch in stretches for request in stretch.requests[:1]][:1]
+        for line in [each for each in earlier if each.part == "other request"][-_FRESH_REQUESTS:]:
+            line.part = "request"  # which gets its room as the session's own do
         for line in earlier:
             if line.text in opening:
-                line.part, line.label = "first request", line.label.replace("Earlier you said", FIRST_ASKED)
+                line.part, line.label = "first request", line.label.replace("Earlier you said", "First asked")
         replies = [each.last_reply for each in before if each.last_reply and each.has_unsaved]
         if replies:
-            part = "earlier reply" if card.last_reply else "last words"
+            part = "earlier reply" if card.last_reply and card.has_unsaved else "last words"
             earlier.append(Line(part=part, label="An earlier session ended", text=replies[-1]))
         later = lines_of_others([stretch_of(each) for each in after], [*earlier, *lines], "Later")
         return [*earlier, *lines, *later]

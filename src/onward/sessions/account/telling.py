@@ -17,7 +17,6 @@ from onward.system.user_dirs import home
 
 AGENTS_PARTS = ("last words", "reply", "remark", "earlier remark", "earlier reply")
 USERS_PARTS = ("request", "answer", "other request", "other answer")  # beside the first and last requests
-FIRST_ASKED = "First asked"  # of a thread, in an earlier session
 _ALL = 10_000
 # Room is dealt out in rounds. In each, the lines of a part may grow to so many bytes, the latest first.
 _ROUNDS: Sequence[dict[str, int]] = (
@@ -59,6 +58,7 @@ class Line(Record):
     label: str
     text: str
     time: float = 0
+    is_of_another: bool = False  # session of the same thread
 
 
 def lines_of(stretch: Stretch, files: Files, *, with_summary: bool = True, whole: bool = False) -> list[Line]:
@@ -98,7 +98,7 @@ def lines_of_others(stretches: Sequence[Stretch], told: Sequence[Line], when: st
             said.add(line.text)
             part = "first request" if line.part == "first request" else f"other {line.part}"
             label = line.label.replace("You", f"{when} you", 1)
-            lines.append(Line(part=part, label=label, text=line.text, time=prompt.time))
+            lines.append(Line(part=part, label=label, text=line.text, time=prompt.time, is_of_another=True))
     return lines
 
 
