@@ -194,9 +194,10 @@ class Month:
 
     def _as_typed(self, name, branch):
         """A task is taken from another branch by its id, since its name would mean a new one."""
-        if self.saved_on.pop(name, branch) == branch:
-            return name
-        tasks = load_state(find_project(self.folder / branch)).state.of_kind("task")
+        return name if self.saved_on.pop(name, branch) == branch else self._id_of(name)
+
+    def _id_of(self, name):
+        tasks = load_state(find_project(self.main)).state.of_kind("task")
         (key,) = [task.id for task in tasks if task.name == name]
         return short(key)
 
@@ -238,12 +239,12 @@ class Month:
         ended, self.threads = self.threads[:2], self.threads[2:]
         git(self.main, "merge", "-q", "--no-ff", "-m", "Merge", ended[0].branch)
         if finished := [name for thread in ended for name in thread.tasks]:
-            onward.save(project=self.main, done=finished)
+            onward.save(project=self.main, done=[self._id_of(name) for name in finished])
             self.done += finished
         # A branch's tasks end with it, so those that still matter move to main.
         left = [name for name, branch in self.saved_on.items() if branch == ended[0].branch]
-        blocked = [(name, self.blocked[name]) for name in left if name in self.blocked]
-        pending = [name for name in left if name in self.pending]
+        blocked = [(self._id_of(name), self.blocked[name]) for name in left if name in self.blocked]
+        pending = [self._id_of(name) for name in left if name in self.pending]
         if blocked or pending:
             onward.save(project=self.main, blocked=blocked, pending=pending)
         self.retired_steps += [thread.next_step for thread in ended if thread.next_step]
