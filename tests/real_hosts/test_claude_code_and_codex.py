@@ -233,3 +233,28 @@ def test_claude_code_saves_and_resumes_through_the_mcp_server(world, claude):
     *_, request = claude.ask("Wrap up", *steps, flags=flags)
     assert "Saved over MCP." in claude.result(request)
     assert [each["host"] for each in world.project.json("log")["handoffs"]] == ["claude-code"]
+
+
+def test_a_rule_in_claude_codes_memory_reaches_codex_and_is_not_told_back(world, claude, codex):
+    rule = "Never update the FullSchema migration"
+
+    def remember(request):
+        folder = re.search(r"/[^\s`'\"]+/projects/[^\s/]+/memory", request.text)[0]  # as its own prompt says
+        return Call(
+            "Write", {"file_path": f"{folder}/MEMORY.md", "content": f"- [Baseline](b.md) — {rule}\n"}
+        )
+
+    world.project.onward("connect", "claude-code", "codex")
+    claude.ask("Remember that", remember)
+    assert f"Claude Code's memory: Baseline — {rule}" in briefings(codex.ask("hi")[0])[0]
+    (request,) = claude.ask("hi")
+    assert rule in request.text
+    assert rule not in briefings(request)[0]
+
+
+def test_a_nearly_full_context_brings_one_request_to_save(world, host):
+    world.project.onward("connect", host.name)
+    tokens = {"claude-code": 850_000, "codex": 210_000}[host.name]
+    steps = [host.shell(f"seq {number} 5000", tokens=tokens) for number in range(4)]
+    *_, last = host.ask("Count", *steps)
+    assert last.text.count("full. Save now, then carry on") == 1

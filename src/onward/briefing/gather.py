@@ -25,7 +25,7 @@ from onward.project.root import Project
 from onward.project.staleness import assess
 from onward.project.standing import view_of
 from onward.project.store import Loaded
-from onward.sessions import rate_limits, sandbox, store
+from onward.sessions import host_memory, rate_limits, sandbox, store
 from onward.sessions.account.unsaved import Recovery
 from onward.sessions.database import StoreError
 from onward.sessions.recovery import recover
@@ -105,7 +105,8 @@ class Gatherer:
             recovery=recovery,
             statuses=self._attempt("the host's jobs", lambda: host_statuses(self.session.host, self.now), ()),
             tracker=tracker,
-            quotes=[*documents.quotes, *pages],
+            quotes=[*filter(self._may_quote, documents.quotes), *pages],
+            memory=self._attempt("a host's memory", self._memory, ()),
             allowance=self._attempt("usage", lambda: rate_limits.briefing_line(self.now), ""),
             problems=list(
                 dict.fromkeys([*self.problems, *documents.problems, *recovery.problems, *self._site_drift()])
@@ -140,6 +141,14 @@ class Gatherer:
         return recover(
             self.project, self.state, self.now, asking=asking, own=own_work, branches=self.branches
         )
+
+    def _memory(self) -> Sequence[str]:
+        if not host_memory.may_hear(self.session):
+            return ()
+        return host_memory.index_lines(self.project, besides=self.session.host)
+
+    def _may_quote(self, quote: Quote) -> bool:
+        return host_memory.may_hear(self.session) or not quote.source.startswith("memory/")
 
     def _tracker(self) -> Tracker | None:
         if not self.project.beads_root():

@@ -121,6 +121,7 @@ class _Writer:
             [*self._work(), *self._knowledge(), *self._background()],
         ]
         self.sections = [section for paragraph in self.paragraphs for section in paragraph]
+        self.memory: list[str] = []
 
     def write(self) -> Briefing:
         """Problems and rules go first, the other sections share the rest, and a session gets what is left."""
@@ -135,6 +136,7 @@ class _Writer:
             spend([section for section in self.sections if section is not self.rules], room)
             self._fill_up_sessions()
             self._mark_tasks()
+            self._add_memory()
         return self._briefing()
 
     def _briefing(self) -> Briefing:
@@ -183,6 +185,20 @@ class _Writer:
                     section.texts[place] += mark
                     room -= len(mark)
 
+    def _add_memory(self) -> None:
+        """Other hosts' memory gets only the room that is left. A line is whole or absent, like a rule."""
+        lines = [wording.inert(line) for line in self.situation.memory]
+        self.set_aside += len(lines)
+        room = self.budget - size(self._text()) - 2
+        if room <= 0:  # not even for their count
+            self.set_aside -= len(lines)
+        room = min(room, self.budget // 2)
+        for line in lines:
+            if size(line) < room:
+                self.memory.append(line)
+                self.set_aside -= 1
+                room -= size(line) + 1
+
     def _left_out(self) -> int:
         return self.set_aside + sum(section.left_out for section in self.sections)
 
@@ -192,6 +208,8 @@ class _Writer:
             lines = [line for section in paragraph for line in section.render()]
             if lines:
                 body.append("\n".join(lines))
+        if self.memory:
+            body.append("\n".join(self.memory))
         if not self.overflows:
             return self._wrap(body, self._left_out(), self.lead.placed)
         untold = count(self.rules.left_out, "more constraint")

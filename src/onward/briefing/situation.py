@@ -32,6 +32,7 @@ class Situation(Record):
     statuses: Sequence[Status] = ()
     tracker: Tracker | None = None
     quotes: Sequence[Quote] = ()
+    memory: Sequence[str] = ()  # lines from the other hosts' own memory of the project
     problems: Sequence[str] = ()
     allowance: str = ""
     save_command: str = "onward save"

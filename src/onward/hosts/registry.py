@@ -11,6 +11,7 @@ from typing import Any
 from onward.hosts.protocols import AllowanceLog, Connector, Reader, Scheduler, StatusLine, Wire
 from onward.model.errors import OnwardError, UsageError
 from onward.model.record import Record
+from onward.project.root import Project
 from onward.system import user_dirs
 from onward.system.processes import calling_command
 
@@ -46,6 +47,7 @@ class Host(Record):
     usage_hint: str = ""  # where its allowance can be seen
     mcp: McpClient | None = None
     has_jobs: bool = False  # its package has a `status.py`
+    has_memory: bool = False  # of each project; its package has a `memory.py`
     has_status_line: bool = False
     logs_allowance: bool = False  # its package has an `allowance.py`
     had_approvals: bool = False  # an earlier release approved commands there, which was not safe
@@ -118,6 +120,11 @@ class Host(Record):
 
     def allowance_log(self) -> AllowanceLog | None:
         return self._module(".allowance") if self.logs_allowance and self.is_present() else None
+
+    def memory_paths(self, project: Project) -> list[str]:
+        """Where its own memory of a project may be."""
+        found: list[str] = self._module(".memory").paths(project)
+        return found
 
     def status_line(self) -> StatusLine | None:
         return self._module() if self.has_status_line else None
@@ -229,6 +236,7 @@ HOSTS = {
             marker="CLAUDECODE",
             session_variable="CLAUDE_CODE_SESSION_ID",
             usage_hint="/usage in Claude Code, or `onward connect claude-code --status-line`",
+            has_memory=True,
             has_status_line=True,
             mcp=McpClient(name="claude-code", outlives_session=True),
             folder=".claude",
@@ -271,6 +279,7 @@ HOSTS = {
             marker="OPENCLAW_SHELL",
             session_variable="ONWARD_OPENCLAW_SESSION",
             has_jobs=True,
+            has_memory=True,
             reopens_by_key=True,
             signs=(".openclaw", "$OPENCLAW_HOME", "$OPENCLAW_PROFILE", "$OPENCLAW_STATE_DIR"),
             reopens="openclaw tui --session {}",

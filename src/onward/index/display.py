@@ -33,10 +33,16 @@ class SessionExcerpt(Excerpt):
     reopen: str = ""  # a command line that reopens it in its host
 
 
+def origin(session: PastSession | Hit) -> str:
+    """Where some text comes from: a host, a handoff, a session note's path, or a host's memory."""
+    if session.kind == "note":
+        return f"{title_of(session.host)}'s memory" if session.host else session.session
+    return title_of(session.host) if session.kind == "session" else "Handoff"
+
+
 def byline(session: PastSession | Hit, *, with_folder: bool) -> str:
     """`[7hq2x] Codex, 2026-03-04 09:15, main: Add retries`, in the user's zone."""
-    origins = {"session": title_of(session.host), "handoff": "Handoff", "note": session.session}
-    parts = [origins[session.kind]]
+    parts = [origin(session)]
     if session.timestamp:
         parts.append(time.strftime("%Y-%m-%d %H:%M", time.localtime(from_iso(session.timestamp))))
     parts.append(session.branch)

@@ -1,4 +1,4 @@
-"""Keeping a project's handoffs and session notes in the index. Their files are the truth."""
+"""Keeping a project's handoffs, session notes and hosts' memory in the index. Their files are the truth."""
 
 import os
 import sqlite3
@@ -26,18 +26,20 @@ from onward.project.store.handoff_files import (
     stored_names,
 )
 from onward.sessions.exclusions import is_excluded
+from onward.sessions.host_memory import Memory, memories
 from onward.sessions.privacy import HANDOFF, is_forgotten, mark_forgotten
 from onward.system import files
 
 
 class Document(Record):
-    """A handoff or a session note, as its file stands."""
+    """A handoff, a session note or a file of a host's memory, as its file stands."""
 
     key: str
     name: str
     path: str
     stamp: str
     note: SessionNote | None = None
+    memory: Memory | None = None  # indexed as a note that has a host
 
 
 class Changes(Record):
@@ -59,18 +61,19 @@ def find_changes(database: sqlite3.Connection, project: Project) -> Changes:
     tree = os.path.basename(project.git_dir) if project.git_dir != project.common_dir else ""
     handoff_prefix = f"handoff\t{opt_in}\t"
     note_prefix = printable(f"note\t{opt_in}\t{tree}\t")
+    memory_prefix = f"note\t{identity(project)} memory\t"  # no copy outlasts the host's own
 
     query = """
         SELECT key, id, stamp FROM conversations LEFT JOIN sources USING (key)
         WHERE key > :prefix AND key < :prefix || x'ff'
     """
     indexed = {}
-    for prefix in (handoff_prefix, note_prefix):
+    for prefix in (handoff_prefix, note_prefix, memory_prefix):
         for row in database.execute(query, {"prefix": prefix}):
             indexed[row["key"]] = row
 
     handoffs, tombstones = _handoffs(project, handoff_prefix)
-    for document in (*handoffs, *_notes(project, note_prefix)):
+    for document in (*handoffs, *_notes(project, note_prefix), *_memories(project, memory_prefix)):
         row = indexed.pop(document.key, None)
         is_current = row and row["stamp"] == document.stamp
         if not is_current and not is_forgotten(HANDOFF, document.name):
@@ -91,6 +94,8 @@ def apply_changes(database: sqlite3.Connection, project: Project, changes: Chang
     for document in changes.changed:
         if document.note:
             conversation = _add_note(database, project, document, document.note)
+        elif document.memory:
+            conversation = _add_memory(database, document, document.memory)
         else:
             conversation = _add_handoff(database, project, document)
         conversations.set_start(database, conversation, printable(project.root), owner)
@@ -191,6 +196,14 @@ def _notes(project: Project, prefix: str) -> list[Document]:
     return documents
 
 
+def _memories(project: Project, prefix: str) -> list[Document]:
+    documents = []
+    for memory in memories(project):
+        name, stamp = printable(memory.path), files.stamp(memory.path)
+        documents.append(Document(key=prefix + name, name=name, path=memory.path, stamp=stamp, memory=memory))
+    return documents
+
+
 def _add_handoff(database: sqlite3.Connection, project: Project, document: Document) -> int:
     read = read_files(project, [document.path]).handoffs  # none if it is damaged, which `check` reports
     host = read[0].host if read else ""
@@ -209,12 +222,25 @@ def _add_note(database: sqlite3.Connection, project: Project, document: Document
     conversation = conversations.add(
         database, document.key, kind="note", host="", name=document.name, handle=handle
     )
-    moment = note.created or 0
-    turns = [Turn(role="title", time=moment, text=cleaned(note.title))]
-    for number, paragraph in enumerate(cleaned(note.text, files.MAX_DOCUMENT_BYTES).split("\n\n")):
-        turns.append(Turn(role="note", time=moment, text=paragraph.strip(), key=str(number)))
+    conversations.add_turns(database, conversation, _paragraphs(note.title, note.text, note.created or 0))
+    return conversation
+
+
+def _add_memory(database: sqlite3.Connection, document: Document, memory: Memory) -> int:
+    handle = short(named_id("s", document.name))
+    conversation = conversations.add(
+        database, document.key, kind="note", host=memory.host, name=document.name, handle=handle
+    )
+    turns = _paragraphs(memory.name, memory.read(), files.modified(memory.path))
     conversations.add_turns(database, conversation, turns)
     return conversation
+
+
+def _paragraphs(title: str, text: str, moment: float) -> list[Turn]:
+    turns = [Turn(role="title", time=moment, text=cleaned(title))]
+    for number, paragraph in enumerate(cleaned(text, files.MAX_DOCUMENT_BYTES).split("\n\n")):
+        turns.append(Turn(role="note", time=moment, text=paragraph.strip(), key=str(number)))
+    return turns
 
 
 def _handoff_text(handoff: Handoff) -> str:

@@ -9,6 +9,7 @@ from onward.model.text import printable
 from onward.project.root import find_project
 from onward.project.store.handoff_files import handoff_folders, name_of
 from onward.sessions.exclusions import is_excluded
+from onward.sessions.host_memory import may_caller_hear
 from onward.sessions.privacy import HANDOFF, Marks, has_transcript, rules_stamp
 
 
@@ -43,7 +44,8 @@ def enforce_rules(database: sqlite3.Connection) -> None:
 def hide_barred(database: sqlite3.Connection) -> None:
     """Keep from a reader what is hidden, and what has become private and could not be erased yet.
 
-    Every question starts from the table of conversations, and a temporary view of that name takes its place.
+    The hosts' own memory is kept from a group chat too. Every question starts from the table of
+    conversations, and a temporary view of that name takes its place.
     """
     if follows_rules(database):
         barred = conversations.hidden_roots(database)
@@ -52,6 +54,9 @@ def hide_barred(database: sqlite3.Connection) -> None:
         for fork in forks.every_fork(database):
             if forks.holds_barred_copy(database, fork):
                 barred.add(fork.conversation)
+    memory = database.execute("SELECT id FROM conversations WHERE kind = 'note' AND host != ''").fetchall()
+    if memory and not may_caller_hear():
+        barred.update(row["id"] for row in memory)
     if not barred:
         return
     database.execute("CREATE TEMP TABLE barred (root INTEGER PRIMARY KEY)")

@@ -15,6 +15,7 @@ from onward.briefing.gather import Gatherer
 from onward.briefing.situation import Situation
 from onward.documents.session_notes import SessionNote, session_notes
 from onward.hosts.registry import title_of
+from onward.index.display import origin
 from onward.index.indexer import Progress
 from onward.index.query import Hit
 from onward.index.tokenize import MAX_QUERY, query_terms
@@ -25,7 +26,9 @@ from onward.model.times import ago, from_iso
 from onward.project import git
 from onward.project.root import Project
 from onward.project.store import load_whole_state
+from onward.sessions import host_memory
 from onward.sessions.lookup import identify
+from onward.sessions.said import prompt_text, said_lately
 from onward.site.drift import describe_site
 
 MAX_FILES = 50
@@ -61,7 +64,7 @@ class StepRunner:
             "notes": self._notes,
             "site": self._site,
             "search": lambda: self._search(step.query or self.topic),
-            "summary": lambda: summarise(self._situation, self.budget),
+            "summary": self._summary,
         }
         if step.kind not in runners:
             return []
@@ -90,6 +93,17 @@ class StepRunner:
     def _situation(self) -> Situation:
         loaded = load_whole_state(self.project)
         return Gatherer(self.project, loaded, self.session, self.now).situation(None)
+
+    def _summary(self) -> list[Listing]:
+        listings = summarise(self._situation, self.budget)
+        if host_memory.may_hear(self.session) and host_memory.may_caller_hear():
+            listings.append(
+                Listing("line of a host's memory", host_memory.index_lines(self.project), each=600)
+            )
+            said = said_lately(self.project, self._situation.state, self.now)
+            lines = [f"User said, {ago(prompt.time, self.now)}: {prompt_text(prompt)}" for prompt in said]
+            listings.append(Listing("thing that the user said", lines, each=600))
+        return listings
 
     def _usage(self) -> list[Listing]:
         report = usage(project=self.project.root, days=USAGE_DAYS, progress=self.progress)
@@ -193,12 +207,11 @@ class StepRunner:
         ]
 
     def _hit(self, hit: Hit) -> str:
-        origin = {"session": title_of(hit.host), "handoff": "Handoff", "note": hit.session}[hit.kind]
         when = ago(from_iso(hit.timestamp) if hit.timestamp else None, self.now)
         if hit.kind != "session":
-            return f"[{hit.id}] {origin}, {when}: {hit.snippet}"
+            return f"[{hit.id}] {origin(hit)}, {when}: {hit.snippet}"
         title = clip(hit.title, 80)
-        return f"[{hit.id}] {origin}, {when}: {title}\nTurn {hit.turn}, {hit.role}: {hit.snippet}"
+        return f"[{hit.id}] {origin(hit)}, {when}: {title}\nTurn {hit.turn}, {hit.role}: {hit.snippet}"
 
 
 def _remarks(*lines: str) -> list[Listing]:

@@ -107,15 +107,31 @@ def _disable(settings: Settings) -> None:
     settings.remove(_ENTRY)
 
 
-def _workspace_problems() -> list[Obstacle]:
+def workspaces() -> list[str]:
+    """The default agent's workspace, then the other agents'. None, if the settings cannot be read."""
     try:
-        chosen = Settings.read(config()).get("agents", "defaults", "workspace")
+        settings = Settings.read(config())
+        chosen = settings.get("agents", "defaults", "workspace")
+        agents = settings.get("agents", "entries") or settings.get("agents", "list")
     except OnwardError:
         return []
-    folder = os.path.expanduser(str(chosen or os.environ.get("OPENCLAW_WORKSPACE_DIR") or state("workspace")))
-    if os.path.isdir(folder) and find_project(folder).is_opted_in():
-        return []
-    return [Obstacle(f"OpenClaw works in {folder}, which has not opted in.", "Run `onward init` there.")]
+    folders = [chosen or os.environ.get("OPENCLAW_WORKSPACE_DIR") or state("workspace")]
+    if isinstance(agents, dict):
+        agents = list(agents.values())
+    if isinstance(agents, list):
+        folders += [
+            agent["workspace"] for agent in agents if isinstance(agent, dict) and "workspace" in agent
+        ]
+    return [os.path.expanduser(str(folder)) for folder in folders]
+
+
+def _workspace_problems() -> list[Obstacle]:
+    for folder in workspaces()[:1]:
+        if not os.path.isdir(folder) or not find_project(folder).is_opted_in():
+            return [
+                Obstacle(f"OpenClaw works in {folder}, which has not opted in.", "Run `onward init` there.")
+            ]
+    return []
 
 
 def _plugin(*parts: str) -> str:

@@ -1,0 +1,95 @@
+"""What hosts keep in their own memory about a project. onward only reads it, and passes it on redacted."""
+
+import os
+import re
+from contextlib import suppress
+
+from onward.hosts.registry import HOSTS
+from onward.model.errors import OnwardError
+from onward.model.record import Record
+from onward.project.root import Project
+from onward.redact import redact
+from onward.sessions.exclusions import is_excluded
+from onward.sessions.reach import shell_reach
+from onward.sessions.store import Session
+from onward.system import files
+from onward.system.processes import calling_process
+
+INDEX = "MEMORY.md"
+_MAX_BYTES = 1 << 20
+_INDEX_BYTES = 25_000  # as much as Claude Code itself loads
+
+
+class Memory(Record):
+    """One file of a host's memory."""
+
+    host: str
+    path: str
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
+
+    @property
+    def label(self) -> str:
+        """Such as "Claude Code's memory"."""
+        return f"{HOSTS[self.host].title}'s memory"
+
+    def read(self) -> str:
+        """Its text, not yet redacted. Empty if it is unreadable or too large, which is the host's affair."""
+        with suppress(OSError, OnwardError):
+            return files.decode(files.read_bytes(self.path, _MAX_BYTES), self.path)
+        return ""
+
+
+def memories(project: Project, *, besides: str = "") -> list[Memory]:
+    """The files of every host but one. None in a project that has not opted in, or is excluded."""
+    found = []
+    for host in HOSTS.values():
+        if host.has_memory and host.name != besides and host.is_present():
+            found += [Memory(host=host.name, path=path) for path in host.memory_paths(project)]
+    found = [memory for memory in found if os.path.isfile(memory.path)]
+    if found and (not project.is_opted_in() or any(map(is_excluded, project.work_trees()))):
+        return []
+    return found
+
+
+def index_lines(project: Project, *, besides: str = "") -> list[str]:
+    """The entries of each host's index, labelled with their source."""
+    lines = []
+    for memory in memories(project, besides=besides):
+        if memory.name == INDEX:
+            lines += [f"{memory.label}: {entry}" for entry in _entries(redact(memory.read()[:_INDEX_BYTES]))]
+    return list(dict.fromkeys(lines))
+
+
+def may_hear(session: Session) -> bool:
+    """Whether a session surely has no group for an audience. A scheduled run's answer may go to one."""
+    is_unknown_chat = session.host in HOSTS and HOSTS[session.host].has_jobs and not session.seen
+    return not (session.shared or session.unattended or is_unknown_chat)
+
+
+def may_caller_hear() -> bool:
+    """The same for whoever ran this process. A gateway does not tell its MCP servers which chat is asking."""
+    reach = shell_reach("")
+    if reach:
+        return bool(reach.sessions) and all(map(may_hear, reach.sessions))
+    return not any(calling_process(host.program) for host in HOSTS.values() if host.has_jobs)
+
+
+def _entries(text: str) -> list[str]:
+    """Each bullet or paragraph, whole, since half a rule can mean its opposite. Links keep their words."""
+    text = re.sub(r"(?ms)\A---\n.*?^---$|^ *```.*?(?:^ *```|\Z)", "", text.replace("\r\n", "\n"))
+    entries: list[str] = []
+    heading = ""
+    is_open = False
+    for line in re.sub(r"\[([^\[\]\n]*)\]\([^()\s]*\.md\)", r"\1", text).split("\n"):
+        marker = re.match(r"(?:[-*+]|\d+[.)]) +", line)
+        if line.startswith("#"):
+            heading = f"{line.strip('# ')}: " if line.startswith("##") else ""  # it may be "Never"
+        elif is_open and line.strip() and not marker:
+            entries[-1] += f" {line.strip()}"
+        elif line.strip():
+            entries.append(heading + line[marker.end() if marker else 0 :].strip())
+        is_open = bool(line.strip()) and not line.startswith("#")
+    return entries

@@ -1,0 +1,35 @@
+"""What the user said lately, in any of a project's sessions. An agent judges which of it still binds."""
+
+from onward.model.state import State
+from onward.model.text import clip, one_line, size
+from onward.model.times import WEEK
+from onward.project.root import Project
+from onward.sessions.account.digest import Digest, Event
+from onward.sessions.recovery import read_threads
+
+_SHORTEST = 12  # bytes. "yes" and "go on" say nothing outside their session
+_END_BYTES = 280
+
+
+def said_lately(project: Project, state: State, now: float) -> list[Event]:
+    """The prompts of the last week in which there were any, newest first, and each text once."""
+    digests = read_threads(project, state, now).updater.digests
+    cards = digests.newest_first()
+    prompts = []
+    for card in cards:
+        if cards[0].time - card.time < WEEK:
+            prompts += Digest(digests.load(card.handle).get("digest")).of("prompt")
+    by_text: dict[str, Event] = {}
+    for prompt in sorted(prompts, key=lambda prompt: -prompt.time):
+        is_bare_command = prompt.state == "command" and len(prompt.text.split()) < 3
+        if (size(prompt.text) >= _SHORTEST or prompt.detail) and not is_bare_command:
+            by_text.setdefault(prompt_text(prompt), prompt)
+    return list(by_text.values())
+
+
+def prompt_text(prompt: Event) -> str:
+    """A prompt on one line, after what it answers. Of a long one, both ends: its middle is often pasted."""
+    text = one_line(prompt.text)
+    if size(text) > 2 * _END_BYTES:
+        text = f"{clip(text, _END_BYTES)} {text.encode()[-_END_BYTES:].decode(errors='ignore')}"
+    return f'(to "{clip(one_line(prompt.detail), 120)}") {text}' if prompt.detail else text
