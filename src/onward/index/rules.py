@@ -4,13 +4,16 @@ import os
 import sqlite3
 from collections.abc import Collection
 
+from onward.hosts.registry import HOSTS
 from onward.index import conversations, forks
 from onward.model.text import printable
 from onward.project.root import find_project
 from onward.project.store.handoff_files import handoff_folders, name_of
 from onward.sessions.exclusions import is_excluded
-from onward.sessions.host_memory import may_caller_hear
+from onward.sessions.host_memory import may_hear
 from onward.sessions.privacy import HANDOFF, Marks, has_transcript, rules_stamp
+from onward.sessions.reach import shell_reach
+from onward.system.processes import calling_process
 
 
 def follows_rules(database: sqlite3.Connection) -> bool:
@@ -64,6 +67,14 @@ def hide_barred(database: sqlite3.Connection) -> None:
     database.execute(
         "CREATE TEMP VIEW conversations AS SELECT * FROM main.conversations WHERE root NOT IN barred"
     )
+
+
+def may_caller_hear() -> bool:
+    """Whether no group is behind this process. A gateway does not tell its MCP servers which chat asks."""
+    reach = shell_reach("")
+    if reach:
+        return bool(reach.sessions) and all(map(may_hear, reach.sessions))
+    return not any(calling_process(host.program) for host in HOSTS.values() if host.has_jobs)
 
 
 def marked_roots(database: sqlite3.Connection) -> set[int]:

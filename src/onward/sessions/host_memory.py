@@ -10,10 +10,8 @@ from onward.model.record import Record
 from onward.project.root import Project
 from onward.redact import redact
 from onward.sessions.exclusions import is_excluded
-from onward.sessions.reach import shell_reach
 from onward.sessions.store import Session
 from onward.system import files
-from onward.system.processes import calling_process
 
 INDEX = "MEMORY.md"
 _MAX_BYTES = 1 << 20
@@ -67,14 +65,6 @@ def may_hear(session: Session) -> bool:
     """Whether a session surely has no group for an audience. A scheduled run's answer may go to one."""
     is_unknown_chat = session.host in HOSTS and HOSTS[session.host].has_jobs and not session.seen
     return not (session.shared or session.unattended or is_unknown_chat)
-
-
-def may_caller_hear() -> bool:
-    """The same for whoever ran this process. A gateway does not tell its MCP servers which chat is asking."""
-    reach = shell_reach("")
-    if reach:
-        return bool(reach.sessions) and all(map(may_hear, reach.sessions))
-    return not any(calling_process(host.program) for host in HOSTS.values() if host.has_jobs)
 
 
 def _entries(text: str) -> list[str]:

@@ -18,6 +18,7 @@ from onward.hosts.registry import title_of
 from onward.index.display import origin
 from onward.index.indexer import Progress
 from onward.index.query import Hit
+from onward.index.rules import may_caller_hear
 from onward.index.tokenize import MAX_QUERY, query_terms
 from onward.index.tokens import allowance_text
 from onward.model.errors import OnwardError, explain
@@ -96,7 +97,7 @@ class StepRunner:
 
     def _summary(self) -> list[Listing]:
         listings = summarise(self._situation, self.budget)
-        if host_memory.may_hear(self.session) and host_memory.may_caller_hear():
+        if host_memory.may_hear(self.session) and may_caller_hear():
             listings.append(
                 Listing("line of a host's memory", host_memory.index_lines(self.project), each=600)
             )
