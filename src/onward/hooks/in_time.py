@@ -25,12 +25,10 @@ def unread_size(call: Call) -> int:
     except (OSError, ValueError):
         return 0
     room = (FULL * session.window - session.tokens) * _BYTES_PER_TOKEN
-    if not session.read_size:
-        growth: float = _LEAST_GROWTH
-    elif room > 0:
-        growth = min(max(room, _LEAST_GROWTH), _MOST_GROWTH)
-    else:  # it has been told, or its window is unknown
-        growth = _MOST_GROWTH
+    if room <= 0:  # it has been told, or its window is not known yet
+        room = _MOST_GROWTH
+    # Early readings are closer, since the transcript lacks the host's own prompt and tools.
+    growth = max(min(room, session.read_size, _MOST_GROWTH), _LEAST_GROWTH)
     return size if abs(size - session.read_size) >= growth else 0
 
 
