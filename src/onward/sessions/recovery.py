@@ -19,6 +19,7 @@ from onward.sessions.account.card import Card
 from onward.sessions.account.telling import Line, lines_of, lines_of_others
 from onward.sessions.account.unsaved import Recovery, Unsaved, work_of
 from onward.sessions.database import StoreError
+from onward.sessions.digests import Digests
 from onward.sessions.store import Session
 from onward.sessions.threads import CUT_OFF, Member, Thread, fold
 from onward.sessions.update import Updater, locate
@@ -58,6 +59,13 @@ def read_threads(project: Project, state: State, now: float) -> "Threads":
     scanner = _Scanner(Updater(project, state, now))
     scanner.catch_up(())
     return Threads(scanner.updater, Branches(project, state, now))
+
+
+def read_digests(project: Project, state: State, now: float) -> Digests:
+    """A project's digests, brought up to date, the asker's own among them."""
+    scanner = _Scanner(Updater(project, state, now))
+    scanner.catch_up(())
+    return scanner.digests
 
 
 def catch_up(project: Project, state: State, now: float) -> None:

@@ -5,7 +5,7 @@ from onward.model.text import clip, one_line, size
 from onward.model.times import WEEK
 from onward.project.root import Project
 from onward.sessions.account.digest import Digest, Event
-from onward.sessions.recovery import read_threads
+from onward.sessions.recovery import read_digests
 
 _SHORTEST = 12  # bytes. "yes" and "go on" say nothing outside their session
 _END_BYTES = 280
@@ -13,7 +13,7 @@ _END_BYTES = 280
 
 def said_lately(project: Project, state: State, now: float) -> list[Event]:
     """The prompts of the last week in which there were any, newest first, and each text once."""
-    digests = read_threads(project, state, now).updater.digests
+    digests = read_digests(project, state, now)
     cards = digests.newest_first()
     prompts = []
     for card in cards:
