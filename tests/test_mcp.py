@@ -1,5 +1,6 @@
 """The server as a client meets it: the installed command, over real pipes, through the SDK's client."""
 
+import json
 import os
 import time
 from contextlib import contextmanager
@@ -10,8 +11,10 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
+import onward
 from onward.actions.init import init
 from onward.actions.save import save
+from onward.mcp.schema import RESULT_BYTES
 from onward.model.transcript import Limit
 from onward.sessions import rate_limits
 from onward.sessions.lookup import identify_client
@@ -66,7 +69,8 @@ def test_every_tool_does_what_its_command_does(project):
         tools = server.tools()
         assert {tool.name for tool in tools} == READERS | WRITERS
         assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READERS
-        assert all(tool.description and tool.output_schema for tool in tools)
+        assert all(tool.description for tool in tools)
+        assert sum(len(tool.model_dump_json(by_alias=True, exclude_none=True)) for tool in tools) < 8000
 
         saved = server.call(
             "save",
@@ -110,6 +114,19 @@ def test_a_plan_is_saved_answered_edited_and_undone(project):
         project.git("branch", "other")
         assert "Docs only" not in server.call("resume", branch="other")["text"]
         assert "not a time" in server.refusal("save", constraints=["Freeze"], until="soon")
+
+
+def test_what_an_agent_reads_is_bounded(project):
+    for batch in range(6):
+        names = [f"Part {batch}.{number} of client.py " + "at length " * 15 for number in range(40)]
+        onward.save(project=project, pending=names, decided=names)
+    with connected(project) as server:
+        status = server.call("status")
+        assert len(json.dumps(status)) <= RESULT_BYTES
+        assert len(status["tasks"]) + status["left_out"]["tasks"] == 240
+        assert server.call("why", path="client.py")["text"].endswith("And 220 more: --json lists them.")
+    assert project.onward("log").stdout.endswith("And 5 older: `onward log -n 2` shows more.\n")
+    assert project.onward("log", "-n", "6").stdout.count("Part 0.0") == 2
 
 
 def test_show_says_that_a_handoff_was_undone(project):

@@ -9,7 +9,7 @@ from onward.hosts.registry import title_of
 from onward.mentions.items import Mentions, has_changed
 from onward.model.errors import OnwardError, UsageError
 from onward.model.record import Record
-from onward.model.text import one_line
+from onward.model.text import clip, one_line
 from onward.model.times import ago, from_iso, to_iso
 from onward.model.wording import fit
 from onward.project.root import Folder, Project, find_project
@@ -18,7 +18,9 @@ from onward.sessions.digests import sessions_that_edited
 from onward.sessions.recovery import recover
 from onward.system.files import is_within
 
+_REASONS_SHOWN = 20
 _SESSIONS_SHOWN = 10
+_TEXT_BYTES = 300
 
 
 class Reason(Record):
@@ -100,12 +102,15 @@ def why(path: str | PathLike[str], *, project: Folder = ".") -> Reasons:
 def describe(reasons: Reasons, now: float) -> str:
     """The reasons as text, for a person or an agent."""
     lines = []
-    for reason in (*reasons.rejected, *reasons.findings, *reasons.decisions):
-        detail = f": {reason.detail}" if reason.detail else ""
+    items = [*reasons.rejected, *reasons.findings, *reasons.decisions]
+    for reason in items[:_REASONS_SHOWN]:
+        detail = f": {clip(reason.detail, _TEXT_BYTES)}" if reason.detail else ""
         author = f"{reason.user}, " if reason.user else ""
         change = "has changed" if reason.changed else "is unchanged"
-        lines.append(f"{reason.label}: {reason.name}{detail}")
+        lines.append(f"{reason.label}: {clip(reason.name, _TEXT_BYTES)}{detail}")
         lines.append(f"  {author}{_when_and_where(reason, now)}; the file {change} since")
+    if len(items) > _REASONS_SHOWN:
+        lines.append(f"And {len(items) - _REASONS_SHOWN} more: --json lists them.")
     for session in reasons.sessions[:_SESSIONS_SHOWN]:
         title = f": {fit(session.title, 100)}" if session.title else ""
         lines.append(

@@ -16,10 +16,11 @@ from onward.model.errors import UsageError
 from onward.model.handoff import KINDS, MAX_BYTES, TASK_STATUSES, Handoff
 from onward.model.ids import short
 from onward.model.record import fields
-from onward.model.text import count
+from onward.model.text import count, size
 
 # JSON's escapes can take six bytes for one, so the exact limit is checked after parsing.
 _MAX_SOURCE_BYTES = 8 * MAX_BYTES
+_PAGE_BYTES = 12_000
 
 session_option = click.option(
     "--session", default="", metavar="ID", help="The handle in the briefing's footer."
@@ -287,7 +288,9 @@ def undo_command(handoff: str, session: str, as_json: bool, project: str) -> Non
 
 
 @click.command
-@click.option("--limit", "-n", type=click.IntRange(min=1), metavar="N", help="Show only the newest N.")
+@click.option(
+    "--limit", "-n", type=click.IntRange(min=1), metavar="N", help="Show the newest N. Default: a page."
+)
 @click.option("--agent", default="", metavar="ROLE", help="Only this role's, or this scheduled job's.")
 @json_option
 @project_option
@@ -308,8 +311,21 @@ def log_command(limit: int | None, agent: str, as_json: bool, project: str) -> N
         return
     texts = [describe(each, is_open=each.id in open_notes, is_undone=each.id in undone) for each in handoffs]
     none = f"No handoffs by {agent}." if agent else "No handoffs yet: `onward save` writes one."
-    say("\n\n".join(texts) or none)
+    shown = len(texts) if limit else _fitting_a_page(texts)
+    say("\n\n".join(texts[:shown]) or none)
+    if shown < len(texts):
+        say(f"\nAnd {len(texts) - shown} older: `onward log -n {shown * 2}` shows more.")
     warn(*history.problems)
+
+
+def _fitting_a_page(texts: list[str]) -> int:
+    """How many of the first texts fit. One always does."""
+    room = _PAGE_BYTES
+    for number, text in enumerate(texts):
+        room -= size(text)
+        if room < 0:
+            return max(number, 1)
+    return len(texts)
 
 
 @click.command

@@ -1,14 +1,22 @@
-"""The shapes of what the tools take and return."""
+"""The arguments that tools share, and their results. A model reads both, so both are kept short."""
 
-from typing import Annotated
+import json
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-ProjectPath = Annotated[str, Field(description="A work tree's folder. Default: the server's own.")]
-Handle = Annotated[str, Field(description="What follows --session in the briefing's footer, if anything.")]
-Role = Annotated[str, Field(description="Your role, such as implementer or reviewer.")]
-Budget = Annotated[int, Field(description="The answer's size in bytes. 0 is the project's default.")]
+from onward.model.record import Record, fields
+from onward.model.wording import fit
+
+Handle = Annotated[str, Field(description="From the briefing's footer.")]
+Role = Annotated[str, Field(description="Your role, such as reviewer.")]
+Budget = Annotated[int, Field(description="The answer's size in bytes.")]
 Turn = Annotated[int, Field(ge=0)]
+Result = dict[str, Any]
+
+RESULT_BYTES = 12_000
+_MOST_ROWS = 50
+_TEXT_BYTES = 600
 
 
 class NamedReason(BaseModel, extra="forbid"):
@@ -21,107 +29,40 @@ class NamedState(BaseModel, extra="forbid"):
     state: str
 
 
-class TextResult(BaseModel):
-    text: str
+def shortened(schema: Any) -> Any:
+    """A JSON Schema without its titles and its empty defaults, which tell a model nothing."""
+    if not isinstance(schema, dict):
+        return schema
+    kept = {}
+    for key, value in schema.items():
+        is_title = key == "title" and isinstance(value, str)  # and not an argument of that name
+        is_empty_default = key == "default" and not value
+        if not is_title and not is_empty_default:
+            kept[key] = shortened(value)
+    return kept
 
 
-class ResumeResult(BaseModel):
-    headline: str
-    text: str
-    opted_in: bool = Field(description="If false, nothing can be saved until the user runs `onward init`.")
+def bounded(record: Record | Result) -> Result:
+    """A result in RESULT_BYTES, with every text inert. `left_out` counts what each list has lost."""
+    for rows in range(_MOST_ROWS, 0, -1):
+        result: Result = _cut(record, rows)
+        if len(json.dumps(result, ensure_ascii=False).encode(errors="replace")) <= RESULT_BYTES:
+            break
+    return result
 
 
-class SaveResult(BaseModel):
-    id: str | None = Field(description="The new handoff's. Null if nothing was changed.")
-    retired: list[str]
-    advice: list[str]
-    restored: list[str]
-    edited: str | None
-
-
-class HitResult(BaseModel):
-    id: str
-    kind: str
-    host: str
-    timestamp: str | None
-    title: str
-    branch: str
-    turn: int
-    snippet: str
-    reply: str = Field(description="The start of the answer to it, if any.")
-    reply_turn: int
-    closed: bool = Field(description="True of an item that no longer holds.")
-
-
-class SearchResult(BaseModel):
-    results: list[HitResult]
-    notices: list[str]
-
-
-class LimitResult(BaseModel):
-    host: str
-    name: str
-    window_minutes: int
-    used_percent: float
-    resets_at: float | None = Field(description="Epoch seconds.")
-    seen_at: float = Field(description="Epoch seconds.")
-
-
-class DayResult(BaseModel):
-    date: str
-    host: str
-    input: int
-    cached_input: int
-    output: int
-
-
-class UsageResult(BaseModel, from_attributes=True):
-    limits: list[LimitResult]
-    unknown: dict[str, str] = Field(description="Hosts that reported no allowance, and where to look.")
-    days: list[DayResult]
-    zone: str
-    notices: list[str]
-
-
-class NoteResult(BaseModel):
-    path: str
-    number: int
-    redacted: bool
-
-
-class StatusRowResult(BaseModel):
-    id: str
-    text: str
-    detail: str
-    timestamp: str | None
-    branch: str = Field(description="Only where it is another.")
-    user: str = Field(description="Only where it is a teammate.")
-
-
-class GoalResult(BaseModel):
-    id: str
-    name: str
-    done: int
-    total: int
-    next: str | None
-    branch: str
-    user: str
-
-
-class StatusResult(BaseModel):
-    branch: str
-    questions: list[StatusRowResult]
-    blockers: list[StatusRowResult]
-    unfinished: list[StatusRowResult] = Field(description="The newest threads with work left.")
-    more_unfinished: int
-    running: list[StatusRowResult]
-    goals: list[GoalResult]
-    tasks: list[StatusRowResult] = Field(description="Those that belong to no goal.")
-    notes: list[StatusRowResult]
-    problems: list[str]
-
-
-class PrivateResult(BaseModel):
-    host: str
-    session: str
-    still_held: list[str]
+def _cut(value: Any, rows: int) -> Any:
+    if isinstance(value, str):
+        return fit(value, _TEXT_BYTES)
+    if isinstance(value, list | tuple):
+        return [_cut(inner, rows) for inner in value[:rows]]
+    if isinstance(value, Record):
+        value = fields(value)
+    if not isinstance(value, dict):
+        return value
+    result = {}
+    for name, inner in value.items():
+        result[name] = _cut(inner, rows)
+        if isinstance(inner, list | tuple) and len(inner) > rows:
+            result.setdefault("left_out", {})[name] = len(inner) - rows
+    return result

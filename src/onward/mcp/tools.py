@@ -22,27 +22,10 @@ from onward.actions.usage import usage
 from onward.actions.why import describe as describe_reasons
 from onward.actions.why import why
 from onward.index.display import excerpt_text
-from onward.mcp.schema import (
-    Budget,
-    Handle,
-    HitResult,
-    NamedReason,
-    NamedState,
-    NoteResult,
-    PrivateResult,
-    ProjectPath,
-    ResumeResult,
-    Role,
-    SaveResult,
-    SearchResult,
-    StatusResult,
-    TextResult,
-    Turn,
-    UsageResult,
-)
+from onward.mcp.schema import Budget, Handle, NamedReason, NamedState, Result, Role, Turn, bounded
 from onward.model.errors import OnwardError
 from onward.model.ids import short
-from onward.model.record import Record, fields
+from onward.model.record import fields
 from onward.model.wording import describe, inert
 from onward.project.root import Folder, find_project, open_project
 from onward.sessions.lookup import belongs_to, identify_client
@@ -63,13 +46,13 @@ class Tools:
         agent: Role = "",
         session: Handle = "",
         budget: Budget = 0,
-        branch: Annotated[str, Field(description="Brief as on this branch. Default: the current one.")] = "",
-        project: ProjectPath = "",
-    ) -> ResumeResult:
+        branch: Annotated[str, Field(description="Brief as on this branch.")] = "",
+        project: str = "",
+    ) -> Result:
         """Get the briefing: where the project stands, and why the next step is next. Call it first."""
         caller = self._caller(context, project, session, may_be_unknown=False)  # a briefing would claim it
         resumed = resume(agent=agent, budget=budget or None, branch=branch, **caller)
-        return ResumeResult(headline=resumed.headline, text=resumed.text, opted_in=resumed.opted_in)
+        return {"headline": resumed.headline, "text": resumed.text, "opted_in": resumed.opted_in}
 
     def save(
         self,
@@ -94,8 +77,8 @@ class Tools:
         keep: Annotated[bool, Field(description="Leave the other notes open.")] = False,
         agent: Role = "",
         session: Handle = "",
-        project: ProjectPath = "",
-    ) -> SaveResult:
+        project: str = "",
+    ) -> Result:
         """Save a handoff for the next session: what git cannot tell it.
 
         Give only what has changed. What you leave out stays as it was.
@@ -133,8 +116,8 @@ class Tools:
         stale: Annotated[bool, Field(description="Close what is stale, ended or expired.")] = False,
         dry_run: bool = False,
         session: Handle = "",
-        project: ProjectPath = "",
-    ) -> SaveResult:
+        project: str = "",
+    ) -> Result:
         """Close notes, items or unsaved sessions, by id or name. They stay in the log and in search."""
         caller = self._caller(context, project, session)
         return _save_result(
@@ -147,8 +130,8 @@ class Tools:
         name: Annotated[str, Field(description="Its id or name.")],
         text: str,
         session: Handle = "",
-        project: ProjectPath = "",
-    ) -> SaveResult:
+        project: str = "",
+    ) -> Result:
         """Reword a note or an item. A task keeps its place and status."""
         return _save_result(edit(name, text, **self._caller(context, project, session)))
 
@@ -157,8 +140,8 @@ class Tools:
         context: Context,
         handoff: Annotated[str, Field(description="Its id. Default: your last one.")] = "",
         session: Handle = "",
-        project: ProjectPath = "",
-    ) -> SaveResult:
+        project: str = "",
+    ) -> Result:
         """Reverse a save, close or edit."""
         return _save_result(undo(handoff, **self._caller(context, project, session)))
 
@@ -168,8 +151,8 @@ class Tools:
         query: Annotated[str, Field(description="Plain words or a question.")],
         limit: Annotated[int, Field(ge=1, le=20)] = 8,
         since: Annotated[str, Field(description="Such as 2026-03-04, yesterday or 3d.")] = "",
-        project: ProjectPath = "",
-    ) -> SearchResult:
+        project: str = "",
+    ) -> Result:
         """Search the project's past sessions in every agent, its handoffs and its session notes.
 
         Use it before asking the user to repeat themselves. If it misses, add synonyms and search again.
@@ -178,16 +161,15 @@ class Tools:
         caller = self._caller(context, project, "")
         asking = (caller["host"], caller["session"])
         found = search(query, project=caller["project"], limit=limit, since=since, caller=asking)
-        results = [HitResult.model_validate(_quoted(hit)) for hit in found.results]
-        return SearchResult(results=results, notices=found.notices)
+        return bounded({"results": found.results, "notices": found.notices})
 
     def show(
         self,
         id: Annotated[str, Field(description="An id from a briefing, a dive or a search.")],
         around: Annotated[Turn | None, Field(description="Show a session's turns around this one.")] = None,
         start: Annotated[Turn | None, Field(description="Show a session from this turn on.")] = None,
-        project: ProjectPath = "",
-    ) -> TextResult:
+        project: str = "",
+    ) -> Result:
         """Read a handoff or an item in full, or a page of a past session or session note."""
         folder = self._project(project)
         shown = show(id, project=folder, around=around, start=start)
@@ -195,47 +177,49 @@ class Tools:
             past = shown.excerpt.session
             if not belongs_to(find_project(folder), past.host, past.session, past.folder):
                 raise _out_of_reach(id)
-        return TextResult(text=_shown_text(shown))
+        return {"text": _shown_text(shown)}
 
-    def why(self, path: str, project: ProjectPath = "") -> TextResult:
+    def why(self, path: str, project: str = "") -> Result:
         """Get the decisions, findings, dead ends and past sessions that concern a file."""
-        return TextResult(text=describe_reasons(why(path, project=self._project(project)), time.time()))
+        return {"text": describe_reasons(why(path, project=self._project(project)), time.time())}
 
-    def dive(self, topic: str = "", budget: Budget = 0, project: ProjectPath = "") -> TextResult:
-        """Get the whole picture, with what the briefing left out. It is about 20 KB, so only on request.
+    def dive(self, topic: str = "", budget: Budget = 0, project: str = "") -> Result:
+        """Get the whole picture, with what the briefing left out. It is about 20 KB, so only on request."""
+        return {"text": dive(topic, project=self._project(project), budget=budget or None).text}
 
-        Usage, the repository, the project files, session notes, a search for the topic, and a summary.
-        """
-        return TextResult(text=dive(topic, project=self._project(project), budget=budget or None).text)
-
-    def usage(self, days: Annotated[int, Field(ge=1, le=31)] = 7) -> UsageResult:
+    def usage(self, days: Annotated[int, Field(ge=1, le=31)] = 7) -> Result:
         """See each agent's allowance as it last reported it, and tokens per day in all projects."""
-        return UsageResult.model_validate(usage(project=self._folder, days=days), from_attributes=True)
+        spent = usage(project=self._folder, days=days)
+        return {
+            **fields(spent),
+            "limits": list(map(fields, spent.limits)),
+            "days": list(map(fields, spent.days)),
+        }
 
     def note(
         self,
         title: str,
         body: Annotated[str, Field(description="Markdown.")],
-        project: ProjectPath = "",
-    ) -> NoteResult:
+        project: str = "",
+    ) -> Result:
         """Write a numbered session note into the project: the story of a stretch of work, on request."""
-        return NoteResult.model_validate(fields(note(title, project=self._project(project), body=body)))
+        return fields(note(title, project=self._project(project), body=body))
 
-    def status(self, project: ProjectPath = "") -> StatusResult:
+    def status(self, project: str = "") -> Result:
         """See what waits for the user, and what is under way: questions, blockers, goals, sessions."""
-        return StatusResult.model_validate(_quoted(status(project=self._project(project)).projects[0]))
+        return bounded(status(project=self._project(project)).projects[0])
 
     def private(
         self,
         context: Context,
         session: Annotated[str, Field(description="A session's handle or id. Default: this one.")] = "",
-        project: ProjectPath = "",
-    ) -> PrivateResult:
+        project: str = "",
+    ) -> Result:
         """Take a session off the record for good, when the user asks. What was kept of it is erased."""
         caller = self._caller(context, project, "")
         self._check_session(session.strip("[] "), caller, may_be_unknown=False)
         made = private(session, project=caller["project"], host=caller["host"], caller=caller["session"])
-        return PrivateResult.model_validate(fields(made))
+        return fields(made)
 
     def _project(self, named: str) -> Folder:
         """The folder of a call. Clients run read-only tools unasked, so a model cannot choose just any."""
@@ -276,14 +260,15 @@ def _out_of_reach(named: str) -> OnwardError:
     )
 
 
-def _save_result(saved: Saved) -> SaveResult:
-    return SaveResult(
-        id=short(saved.handoff.id) if saved.handoff else None,
-        retired=[inert(str(target)) for target in saved.retired],
-        advice=[inert(sentence) for sentence in saved.advice],
-        restored=[inert(str(target)) for target in saved.restored],
-        edited=inert(str(saved.edited)) if saved.edited else None,
-    )
+def _save_result(saved: Saved) -> Result:
+    result = {
+        "id": short(saved.handoff.id) if saved.handoff else None,
+        "retired": [str(target) for target in saved.retired],
+        "advice": saved.advice,
+        "restored": [str(target) for target in saved.restored],
+        "edited": str(saved.edited) if saved.edited else None,
+    }
+    return bounded(result)
 
 
 def _shown_text(shown: Shown) -> str:
@@ -292,12 +277,3 @@ def _shown_text(shown: Shown) -> str:
     if shown.handoff:
         return describe(shown.handoff, is_open=shown.is_open, is_undone=shown.is_undone, evidence=True)
     return inert(f"In {shown.row.document}: {shown.row.summary}") if shown.row else ""
-
-
-def _quoted(value: object) -> object:
-    """A record as plain data, with every text in it inert."""
-    if isinstance(value, Record):
-        return {name: _quoted(inner) for name, inner in fields(value).items()}
-    if isinstance(value, list | tuple):
-        return [_quoted(inner) for inner in value]
-    return inert(value) if isinstance(value, str) else value
