@@ -8,6 +8,7 @@ import io
 import json
 import math
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
@@ -138,10 +139,9 @@ def parse(line: bytes) -> Parsed:
 
 def decompress(data: bytes) -> bytes:
     """One record that a host has compressed. Damage raises ValueError, as any malformed record does."""
-    zstandard = _zstandard()
     try:
-        return bytes(zstandard.ZstdDecompressor().stream_reader(data).read(MAX_ROW))
-    except zstandard.ZstdError as error:
+        return bytes(_zstd().ZstdDecompressor().decompress(data, MAX_ROW))
+    except _zstd().ZstdError as error:
         raise ValueError(error) from None
 
 
@@ -245,18 +245,18 @@ def _resume(path: str, stored: str) -> _Cursor | None:
     return cursor
 
 
-def _zstandard() -> Any:
+def _zstd() -> Any:
     """Loaded on first use: it costs every start some milliseconds, and few files are compressed."""
-    return importlib.import_module("zstandard")
+    return importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 
 class _Decompressed(io.RawIOBase):
     """A `.zst` file's content from an offset on. Damage raises OSError, as any unreadable file does."""
 
     def __init__(self, file: BinaryIO, offset: int) -> None:
-        self._path = file.name
+        self._file = file
         self._offset = offset
-        self._stream = _zstandard().ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        self._stream = _zstd().ZstdFile(file)
 
     def readable(self) -> bool:
         return True
@@ -265,10 +265,13 @@ class _Decompressed(io.RawIOBase):
         try:
             if self._stream.tell() < self._offset:
                 self._stream.seek(self._offset)
-            return int(self._stream.readinto(buffer))
-        except _zstandard().ZstdError as error:
-            raise OSError(errno.EILSEQ, str(error), self._path) from None
+            return int(self._stream.readinto1(buffer))
+        except EOFError:  # the host is still writing it
+            return 0
+        except _zstd().ZstdError as error:
+            raise OSError(errno.EILSEQ, str(error), self._file.name) from None
 
     def close(self) -> None:
         self._stream.close()
+        self._file.close()
         super().close()
