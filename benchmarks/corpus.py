@@ -25,20 +25,23 @@ def build(data, home, projects, megabytes):
     for number, (path, original) in enumerate(itertools.cycle(originals)):
         if written >= megabytes * 1_000_000:
             break
-        project = projects[number % len(projects)]
-        fresh = b"%04x" % (number * 40503 % 65536)
-        text = original.replace(b"\1", fresh).replace(b"\2", str(project).encode())
-        session = template(path.stem.removeprefix("rollout-").encode()).replace(b"\1", fresh).decode()
-        if path.name.startswith("rollout-"):
-            target = Path(home, ".codex/sessions/2026/04", f"{number % 28 + 1:02}")
-            target /= f"rollout-2026-04-{target.name}T12-00-00-{session}.jsonl"
-        else:
-            target = Path(
-                home, ".claude/projects", re.sub(r"[^A-Za-z0-9]", "-", str(project)), f"{session}.jsonl"
-            )
-        target.parent.mkdir(parents=True, exist_ok=True)
-        written += target.write_bytes(text)
+        written += write_copy(path, original, number, home, projects[number % len(projects)]).stat().st_size
     return number
+
+
+def write_copy(path, original, number, home, project):
+    """Put a template where its host would, as a session of this project, and return the new file."""
+    fresh = b"%04x" % (number * 40503 % 65536)
+    session = template(path.stem.removeprefix("rollout-").encode()).replace(b"\1", fresh).decode()
+    if path.name.startswith("rollout-"):
+        target = Path(home, ".codex/sessions/2026/04", f"{number % 28 + 1:02}")
+        target /= f"rollout-2026-04-{target.name}T12-00-00-{session}.jsonl"
+    else:
+        slug = re.sub(r"[^A-Za-z0-9]", "-", str(project))
+        target = Path(home, ".claude/projects", slug, f"{session}.jsonl")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(original.replace(b"\1", fresh).replace(b"\2", str(project).encode()))
+    return target
 
 
 def template(text):

@@ -15,7 +15,6 @@ def fill(repository, count, *, seconds_apart=3600):
     notes = []
     for number in range(count):
         at = int(time.time()) - (count - number) * seconds_apart
-        moment = time.gmtime(at)
         decision = f"Decision {number}: store times as minutes from the start of service"
         items = [
             {"kind": "task", "name": f"Task {number // 3}", "status": "active"},
@@ -25,29 +24,40 @@ def fill(repository, count, *, seconds_apart=3600):
             items.append({"kind": "task", "name": f"Task {number // 3 - 15}", "status": "done"})
         if number < 3:
             items.append({"kind": "constraint", "name": f"Ask before changing API {number}"})
-        handoff = {
-            "format": 2,
-            "id": time.strftime("%Y%m%dT%H%M%SZ-", moment) + chance.randbytes(4).hex(),
-            "order": at * 1000,
-            "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", moment),
-            "agent": "implementer",
-            "session": f"past-{number}",
-            "branch": "main",
-            "commit": commit,
-            "summary": f"{SENTENCE * 5}Next: step {number}.",
-            "items": items,
-            "closes": notes[-3:-2],
-            "files": [{"path": "README.md", "fingerprint": "00000000"}],
-        }
+        handoff = handoff_at(at, number, items, chance)
+        handoff.update(commit=commit, closes=notes[-3:-2])
         notes.append(handoff["id"])
-        for store in (".onward", ".git/onward"):
-            path = repository / store / "handoffs" / time.strftime("%Y-%m", moment) / f"{handoff['id']}.json"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(handoff, indent=2))
+        put(repository, handoff)
+
+
+def handoff_at(at, number, items, chance):
+    moment = time.gmtime(at)
+    return {
+        "format": 2,
+        "id": time.strftime("%Y%m%dT%H%M%SZ-", moment) + chance.randbytes(4).hex(),
+        "order": int(at * 1000),
+        "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", moment),
+        "agent": "implementer",
+        "session": f"past-{number}",
+        "branch": "main",
+        "summary": f"{SENTENCE * 5}Next: step {number}.",
+        "items": items,
+        "files": [{"path": "README.md", "fingerprint": "00000000"}],
+    }
+
+
+def put(repository, handoff):
+    for store in (".onward", ".git/onward"):
+        path = repository / store / "handoffs" / handoff["timestamp"][:7] / f"{handoff['id']}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(handoff, indent=2))
 
 
 def payload(event, repository, session, **extra):
-    return json.dumps({"hook_event_name": event, "session_id": session, "cwd": str(repository), **extra})
+    return json.dumps(
+        {"hook_event_name": event, "session_id": session, "cwd": str(repository), **extra},
+        separators=(",", ":"),
+    )
 
 
 def hook_call(host, event, repository, session, **extra):

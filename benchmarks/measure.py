@@ -39,7 +39,7 @@ def use_throwaway_home(folder):
     time.tzset()
 
 
-def cost(command, *, cwd=None, stdin=""):
+def cost(command, *, cwd=None, stdin="", statuses=(0,)):
     """Run a command once. It must succeed."""
     import resource
 
@@ -49,7 +49,7 @@ def cost(command, *, cwd=None, stdin=""):
 
     cpu, wall = children(), time.perf_counter()
     done = subprocess.run(command, cwd=cwd, input=stdin, capture_output=True, encoding="utf-8", check=False)
-    if done.returncode:
+    if done.returncode not in statuses:
         raise RuntimeError(f"{command} exited {done.returncode}:\n{done.stderr}")
     return Cost(children() - cpu, time.perf_counter() - wall, done.stdout)
 
