@@ -2,8 +2,8 @@ import copy
 
 import pytest
 
-from onward.model.handoff import Edit, Item
-from onward.model.record import fields, replace
+from onward.model.handoff import Item
+from onward.model.record import Record, fields, replace
 
 
 def test_an_unknown_field_is_refused():
@@ -26,7 +26,11 @@ def test_records_are_equal_when_their_fields_are():
 
 
 def test_a_subclass_has_its_parents_fields_first():
-    class Signed(Edit):
+    class Words(Record):
+        target: str
+        text: str
+
+    class Signed(Words):
         by: str = ""
 
     assert list(fields(Signed(target="t1", text="Ship"))) == ["target", "text", "by"]
