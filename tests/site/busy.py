@@ -1,7 +1,9 @@
 """A made-up project in the middle of its work, for the viewer to show."""
 
+import os
 import time
 from types import SimpleNamespace
+from unittest import mock
 
 from onward.actions.close import close
 from onward.actions.edit import edit
@@ -35,8 +37,11 @@ def wait(attempt):
 def work_in(folder):
     """Leave saved work of every kind, sessions and usage. Returns the sessions."""
     init(project=folder, connect=False)
-    folder.commit("Add the client", {"client.py": "WAIT = 1\n"})
     now = time.time()
+    with mock.patch.dict(
+        os.environ, GIT_COMMITTER_DATE=f"{int(now - 2 * HOUR)} +0000"
+    ):  # before its last edit
+        folder.commit("Add the client", {"client.py": "WAIT = 1\n"})
     _save_work(folder)
     _spend(folder, now)
 
@@ -56,9 +61,13 @@ def work_in(folder):
         "Edit", {"file_path": str(folder / "client.py"), "old_string": "1", "new_string": "30"}, "ok"
     )
     cut_off.command("pytest tests/test_retry.py", error="FAILED tests/test_retry.py::test_jitter")
-    refusal = {"isApiErrorMessage": True, "error": "rate_limit", "apiError": "usage_limit_reached"}
-    cut_off.append(cut_off.line("assistant", [{"type": "text", "text": "You've hit your limit"}], refusal))
+    hit_limit(cut_off)
     return SimpleNamespace(solved=solved, cut_off=cut_off)
+
+
+def hit_limit(session):
+    refusal = {"isApiErrorMessage": True, "error": "rate_limit", "apiError": "usage_limit_reached"}
+    session.append(session.line("assistant", [{"type": "text", "text": "You've hit your limit"}], refusal))
 
 
 def long_session(folder, exchanges=60):

@@ -27,7 +27,7 @@ from onward.model.text import size
 from onward.site.viewer import render
 from tests.making import snapshot
 from tests.past import Transcript, codex_rollout
-from tests.site.busy import HOSTILE, long_session, work_in
+from tests.site.busy import HOSTILE, hit_limit, long_session, work_in
 from tests.site.sample import CHOSEN, LOOKS_LIKE_MARKUP, contents, furnish, opening, png, text_of, viewing
 
 
@@ -368,3 +368,16 @@ def test_every_view_has_the_newest_allowance_from_any_project_with_its_age(proje
         page = text_of(fetch(url, "/now/")[1]).partition("The next briefing")[0]
     for text in (page, resume(project=project).text, project.onward("status").stdout):
         assert re.search(r"\D3% left.*read 30 min ago", " ".join(text.split()))
+
+
+def test_now_counts_the_threads_that_it_does_not_list(project):
+    for number in range(7):
+        session = Transcript(project, at=time.time() - 7200 * (number + 1)).user(f"Fix till {number}")
+        session.tool(
+            "Write", {"file_path": str(project.write(f"till{number}.py", "x")), "content": "x"}, "ok"
+        )
+        hit_limit(session)
+    with viewing(project) as url:
+        page = fetch(url, "/now/")[1]
+    assert all(words in page for words in ("7 things need you", "2 older threads", "onward close --stale"))
+    assert page.count("<code>onward pickup u") == 5

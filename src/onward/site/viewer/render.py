@@ -1,6 +1,7 @@
 """Rendering the private pages. In what people and agents wrote, a tag is text and nothing is loaded."""
 
 import re
+import shlex
 import time
 from collections.abc import Sequence
 from functools import cache
@@ -108,6 +109,7 @@ def _templates() -> Environment:
         markdown=markdown,
         marked=marked,
         one_line=one_line,
+        shell=shlex.quote,
         short=short,
     )
     return environment
