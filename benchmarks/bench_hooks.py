@@ -130,17 +130,18 @@ def _other_hooks(repository, transcript):
     transcript.write_text(line * 2000)
     numbers = itertools.count()
 
-    def call(event, *, turns=0, **extra):
-        """After a turn of 10 KB."""
+    def call(event, *, turns=0, kilobytes=10, **extra):
+        """After a turn that wrote so much."""
 
         def after_a_turn():
             session, path = f"prompted-{next(numbers)}" if turns else event, str(transcript)
             if turns:  # a new session, so that this is its prompt of that number
                 path = str(transcript.with_name(f"{session}.jsonl"))
+                hook_call("claude-code", "SessionStart", repository, session, source="startup")
                 for _ in range(turns - 1):
                     hook_call("claude-code", event, repository, session, transcript_path=path, **extra)
             with open(path, "a") as file:
-                file.write(line * 10)
+                file.write(line * kilobytes)
             return hook_call("claude-code", event, repository, session, transcript_path=path, **extra)
 
         return after_a_turn
@@ -149,9 +150,14 @@ def _other_hooks(repository, transcript):
         {
             "prompt": call("UserPromptSubmit", turns=3, prompt="Now add a test"),
             "first prompt": call("UserPromptSubmit", turns=1, prompt="Begin"),
+            "after an edit": call(
+                "PostToolUse", turns=2, tool_name="Edit", tool_input={"file_path": "README.md"}
+            ),
             "turn end, 2 MB transcript": call("Stop"),
             "session end, 2 MB transcript": call("SessionEnd"),
         }
     )
     for name, ratio in ratios.items():
         report(name, ratio, "x", at_most=START_BAR if "session end" in name else FREQUENT_HOOK_BAR)
+    reading = {"reads": call("UserPromptSubmit", turns=2, kilobytes=250, prompt="Go on")}
+    report("a prompt that reads 250 kB for the context's size", times_bare_python(reading)["reads"], "x")

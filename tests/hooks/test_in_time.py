@@ -81,7 +81,8 @@ def test_codex_tells_its_window_and_allowance_in_its_transcript(project):
         for kind, payload in records:
             file.write(lines({"timestamp": to_iso(time.time()), "type": kind, "payload": payload}))
     session = path.stem[-36:]
-    assert "85% full" in send(project, "prompt", session, host="codex", prompt="Go", transcript=str(path))
+    assert send(project, "prompt", session, host="codex", prompt="Go", transcript=str(path)) == ""
+    assert "85% full" in send(project, "file", session, host="codex", transcript=str(path))
     assert "Codex 5 h: 4% left" in edit(project, "a.py", session, host="codex", tool="apply_patch")
 
 

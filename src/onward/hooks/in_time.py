@@ -20,6 +20,8 @@ _MOST_GROWTH = 256 * 1024  # some hosts tell their allowance only in the transcr
 def unread_size(call: Call) -> int:
     """The transcript's size if it is time to read on, else 0."""
     session = call.session
+    if call.event.kind == "prompt" and session.turns <= 1 and not session.read_size:
+        return 0  # its first, before any reply
     try:
         size = os.path.getsize(session.transcript)
     except (OSError, ValueError):

@@ -8,7 +8,8 @@ from onward.sessions.account.digest import Digest, Event
 from onward.sessions.recovery import read_digests
 
 _SHORTEST = 12  # bytes. "yes" and "go on" say nothing outside their session
-_END_BYTES = 280
+_SHORTEST_ANSWER = 30
+_END_BYTES = 220
 
 
 def said_lately(project: Project, state: State, now: float) -> list[Event]:
@@ -22,7 +23,8 @@ def said_lately(project: Project, state: State, now: float) -> list[Event]:
     by_text: dict[str, Event] = {}
     for prompt in sorted(prompts, key=lambda prompt: -prompt.time):
         is_bare_command = prompt.state == "command" and len(prompt.text.split()) < 3
-        if (size(prompt.text) >= _SHORTEST or prompt.detail) and not is_bare_command:
+        shortest = _SHORTEST_ANSWER if prompt.detail else _SHORTEST
+        if size(prompt.text) >= shortest and not is_bare_command:
             by_text.setdefault(prompt_text(prompt), prompt)
     return list(by_text.values())
 

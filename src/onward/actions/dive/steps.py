@@ -98,12 +98,10 @@ class StepRunner:
     def _summary(self) -> list[Listing]:
         listings = summarise(self._situation, self.budget)
         if host_memory.may_hear(self.session) and may_caller_hear():
-            listings.append(
-                Listing("line of a host's memory", host_memory.index_lines(self.project), each=600)
-            )
+            listings.append(Listing("memory line", host_memory.index_lines(self.project), each=600))
             said = said_lately(self.project, self._situation.state, self.now)
             lines = [f"User said, {ago(prompt.time, self.now)}: {prompt_text(prompt)}" for prompt in said]
-            listings.append(Listing("thing that the user said", lines, each=600))
+            listings.append(Listing("recent prompt", lines, each=600))
         return listings
 
     def _usage(self) -> list[Listing]:
