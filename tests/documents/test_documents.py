@@ -404,7 +404,7 @@ def test_the_last_50_lines_hold_a_whole_checkpoint_with_every_kind(project):
     tail = "\n".join(text(project, HISTORY).splitlines()[-50:])
     entry = tail[tail.index("\n## ") :]
     labels = list(dict.fromkeys(re.findall(r"(?m)^- (\w+)", entry)))
-    assert labels[:6] == ["Note", "Platform", "Blocked", "Active", "Constraint", "Decided"]
+    assert labels[:6] == ["Note", "Blocked", "Active", "Constraint", "Decided", "Platform"]
     assert "more: onward resume" in entry
 
 
