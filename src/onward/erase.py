@@ -84,6 +84,7 @@ def clear_caches(project: Project) -> None:
     for tree in work_trees(project):
         folders.add(tree.local())
         remove_old_caches(tree.local(), tree.private())
+        cache.remove_watch_lists(tree)
     for folder in folders:
         for each in cache.CACHES:
             if not each.survives_forget:

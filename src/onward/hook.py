@@ -11,10 +11,11 @@ import time
 from contextlib import suppress
 
 from onward.hooks import call as calls
-from onward.hooks import edits, in_time, reminder
+from onward.hooks import edits, in_time, reminder, watch_list
 from onward.hooks.call import Call
 from onward.hosts.events import Event, Reply
 from onward.hosts.registry import Host, host_named
+from onward.mentions.lookup import read_table
 from onward.project.root import Project
 from onward.sessions import store
 from onward.system import hook_log
@@ -64,6 +65,7 @@ def _serve(project: Project | None, event: Event, now: float) -> Reply:
         call = Call(project, event, now)
         _fill_reply(call)
         call.keep()
+        _renew_watch_lists(call)
     if call.needs_upkeep():
         from onward.hooks.upkeep import keep_up
 
@@ -107,6 +109,18 @@ def _fill_reply(call: Call) -> None:
         add_notes(call)
 
 
+def _renew_watch_lists(call: Call) -> None:
+    watch_list.remove_if_outdated(call)
+    if not call.event.filtered:
+        return
+    table = read_table(call.project)
+    if table is None:
+        from onward.mentions.items import Mentions
+
+        table = Mentions(call.project).table
+    watch_list.write(call, table)
+
+
 def _remind(call: Call) -> None:
     reason = reminder.reason_to_save(call)
     if _is_context_known(call):
@@ -144,6 +158,7 @@ def _answer(arguments: list[str]) -> None:
     event = host.wire().parse(json.loads(received.decode("utf-8-sig", errors="replace")))
     if not event:
         return
+    event.filtered = "--filtered" in arguments and event.host == arguments[0]
     if event.kind == "start":
         host.withdraw_approvals()
     _write(host.wire().render(event, respond(event, time.time())))

@@ -153,7 +153,7 @@ class Call:
 
     def may_tell(self, item: str) -> bool:
         """Whether the reader has yet to hear the item with this id, and has room for one of its kind."""
-        if self.event.agent + short(item) in self.session.told:
+        if self.notes_room() < _SHORTEST_NOTE or self.event.agent + short(item) in self.session.told:
             return False
         return item.startswith(_DEAD_END) or self.notes_room() > NOTES_BYTES // 2
 

@@ -17,6 +17,16 @@ _POSIX_GUARD = "2>/dev/null || true"
 _WINDOWS_GUARD = "; exit 0"  # the same in Git Bash and PowerShell, whose stock version has no `||`
 # Git Bash or PowerShell acts on these even between double quotes.
 _LIVE_IN_QUOTES = "$`\u201c\u201d\u201e"
+# Passes a tool call on unless it is sure that the call holds no word of its reader's watch list
+# (`hooks/watch_list.py`). A long output always passes, since it may have filled the context.
+_FILTER = (
+    r"p=$(cat); [ ${#p} -lt 24000 ] && h=${p%%\"tool_input\"*}\"agent_id\":\"\" && "
+    r"s=${h#*\"session_id\":\"} a=${h#*\"agent_id\":\"} && f=.onward/local/watched-${s%%\"*}.${a%%\"*} && "
+    r'[ -f "$f" ] && [ ! .onward/local/state.json -nt "$f" ] && printf %s "$p" | grep -qvFf "$f" || '
+    r'printf %s "$p" | "$0" "$1" --filtered'
+)
+# The host may run it in the user's own shell, which may be fish.
+_THROUGH_FILTER = f"sh -c '{_FILTER}' "
 # What an agent may run without asking. `cli/guard.py` keeps each of them harmless.
 ALLOWED_VERBS = (
     *("save", "close", "edit", "undo", "private"),
@@ -96,12 +106,17 @@ def hook_command(host: str) -> str:
     return f"{quote(program('onward-hook'))} {host} {guard}"
 
 
+def tool_hook_command(host: str) -> str:
+    """The same behind a filter, so that most tool calls start no Python. Windows may have no `sh`."""
+    return hook_command(host) if ON_WINDOWS else _THROUGH_FILTER + hook_command(host)
+
+
 def hook_program_in(command: object) -> str:
     """The `onward-hook` in a hook command of any installation; empty if the command does anything else."""
     if not isinstance(command, str) or "onward-hook" not in command:
         return ""
     try:
-        path, _host, *guard = shlex.split(command)
+        path, _host, *guard = shlex.split(command.removeprefix(_THROUGH_FILTER))
     except ValueError:
         return ""
     is_hook = os.path.basename(path).removesuffix(".exe") == "onward-hook"

@@ -54,15 +54,15 @@ class Mentions:
         self._found_by_git: dict[str, list[str]] = {}
         stamp = lookup.handoffs_stamp(project)
         self._mentions = _load(project)
-        self._table: dict[str, list[str]] = {}
+        self.table: dict[str, list[str]] = {}
         for mention in self._mentions:
             for key in mention.keys:
-                self._table.setdefault(key, []).append(mention.id)
-        lookup.write_table(project, self._table, stamp)
+                self.table.setdefault(key, []).append(mention.id)
+        lookup.write_table(project, self.table, stamp)
 
     def candidates(self, path: str) -> list[tuple[Mention, set[str]]]:
         """The items that may mean this file, the most useful first, each with the keys that suggest so."""
-        keys = lookup.keys_that_fit(self._project, path, self._table)
+        keys = lookup.keys_that_fit(self._project, path, self.table)
         mentions = [mention for mention in self._mentions if not keys.isdisjoint(mention.keys)]
         mentions.sort(key=lambda mention: (_KINDS.index(mention.kind), -mention.time))
         return [(mention, keys.intersection(mention.keys)) for mention in mentions]

@@ -23,13 +23,21 @@ _USES = word_set("import if else for while switch match return await new impl")
 
 def items_naming(project: Project, path: str) -> set[str] | None:
     """The ids of the items that may mean this file. None if the table is missing or out of date."""
-    table = cache.MENTIONED.read(project, handoffs_stamp(project), _state_stamp(project))
+    table = read_table(project)
     if table is None:
         return None
     ids: set[str] = set()
     for key in keys_that_fit(project, path, table):
         ids.update(table[key])
     return ids
+
+
+def read_table(project: Project) -> dict[str, list[str]] | None:
+    """The ids of the items that hold each key. None if the table is missing or out of date."""
+    table: dict[str, list[str]] | None = cache.MENTIONED.read(
+        project, handoffs_stamp(project), _state_stamp(project)
+    )
+    return table
 
 
 def write_table(project: Project, table: dict[str, list[str]], stamp: str) -> None:

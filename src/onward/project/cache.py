@@ -33,6 +33,7 @@ class Cache(Record):
         return [self.version, files.stamp(project.private(OPT_IN)), *key]
 
 
+WATCH_LIST = "watched-"  # how the names of those files start; see `hooks/watch_list.py`
 STATE = Cache(name="state.json", version=9)
 MENTIONS = Cache(name="mentions.json", version=2)
 MENTIONED = Cache(name="mentioned.json", version=2)
@@ -40,3 +41,13 @@ BEADS = Cache(name="beads.json", survives_forget=True)
 GBRAIN = Cache(name="gbrain.json", shared=True)
 RULES_REPORTED = Cache(name="rules-reported.json", shared=True, survives_forget=True)
 CACHES = (STATE, MENTIONS, MENTIONED, BEADS, GBRAIN, RULES_REPORTED)
+
+
+def watch_lists(project: Project) -> list[str]:
+    """The paths of a work tree's watch lists."""
+    return [project.local(name) for name in files.names_in(project.local()) if name.startswith(WATCH_LIST)]
+
+
+def remove_watch_lists(project: Project) -> None:
+    for path in watch_lists(project):
+        files.remove(path)

@@ -86,7 +86,11 @@ def _hook_file() -> HookFile:
     if launcher.ON_WINDOWS:
         tools += "|PowerShell"
     return HookFile(
-        host=HOST, path=_path("settings.json"), timeouts=_TIMEOUTS, matchers={"PostToolUse": tools}
+        host=HOST,
+        path=_path("settings.json"),
+        timeouts=_TIMEOUTS,
+        matchers={"PostToolUse": tools},
+        filtered="PostToolUse",
     )
 
 

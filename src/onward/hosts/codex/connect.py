@@ -78,7 +78,14 @@ def health() -> ConnectionHealth:
 
 
 def _hook_file() -> HookFile:
-    return HookFile(host=HOST, path=_path("hooks.json"), timeouts=_TIMEOUTS, matchers=_MATCHERS)
+    return HookFile(
+        host=HOST,
+        path=_path("hooks.json"),
+        timeouts=_TIMEOUTS,
+        matchers=_MATCHERS,
+        filtered="PostToolUse",
+        needs_trust=True,
+    )
 
 
 def _skills(*, install: bool) -> Setup:

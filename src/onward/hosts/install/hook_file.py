@@ -39,6 +39,8 @@ class HookFile(Record):
     grouped: bool = True  # Claude Code's layout; otherwise an event lists its entries directly
     timeout_key: str = "timeout"
     version: int | None = None  # a top-level key that the host demands
+    filtered: str = ""  # the event of tool calls, if they name their session and tool as Claude Code's do
+    needs_trust: bool = False  # the host skips a changed command until the user has reviewed it
     windows_shell: str = ""  # to name in each entry, where the host would use cmd.exe
 
     def connect(self, also: Callable[[Settings], None] = lambda settings: None) -> Setup:
@@ -81,17 +83,27 @@ class HookFile(Record):
         present = {handler.event for handler in handlers}
         return [event for event in self.timeouts if event not in present]
 
+    def _command(self, event: str) -> str:
+        if event == self.filtered:
+            return launcher.tool_hook_command(self.host)
+        return launcher.hook_command(self.host)
+
     def _add(self, settings: Settings) -> None:
         """Update our entries in place and append missing ones: Codex ties trust to a hook's position."""
-        command = launcher.hook_command(self.host)
         if self.version is not None and settings.get("version") is None:
             settings.put(["version"], self.version)
             settings.receipt["others"] = settings.get("hooks") or {}
         present = our_handlers(settings)
         for handler in present:
-            settings.put([*handler.keys, "command"], command)
+            is_working = handler.entry["command"] == launcher.hook_command(self.host)
+            if not (is_working and self.needs_trust):
+                settings.put([*handler.keys, "command"], self._command(handler.event))
         for event in self._missing(present):
-            entry = {"type": "command", "command": command, self.timeout_key: self.timeouts[event]}
+            entry = {
+                "type": "command",
+                "command": self._command(event),
+                self.timeout_key: self.timeouts[event],
+            }
             if launcher.ON_WINDOWS and self.windows_shell:
                 entry["shell"] = self.windows_shell
             if self.grouped:
