@@ -5,7 +5,6 @@ import json
 import os
 import random
 import re
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ import onward
 from benchmarks import corpus
 from benchmarks.histories import handoff_at, put
 from benchmarks.measure import ONWARD, cost, git, new_repository, use_throwaway_home
+from onward.worker import refresh
 
 REPOSITORY = "clones/entireio+cli"
 YEAR = 365 * 86400
@@ -51,7 +51,7 @@ def machine(folder, data, size):
     folders = [new_repository(folder / "code" / f"other-{number}") for number in others]
     _write_sessions(data, folders, range(size.sessions, size.sessions + size.other_sessions), OTHERS_BYTES)
     cost([ONWARD, "connect", "claude-code", "codex"], cwd=project)
-    cost([sys.executable, "-m", "onward.worker", project])  # as a session's start would
+    refresh(project=project)  # as a session's start would
     (folder / "built").touch()
     return project
 
