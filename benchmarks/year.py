@@ -277,6 +277,11 @@ class MixedYear(Year):
         git(tree, "rebase", "-q", "--onto", "main", fork)
 
 
+def _room(text, budget):
+    """The default budget doubles while the latest thread is unfinished."""
+    return 2 * budget if budget == BUDGETS[0] and "Unsaved session" in text else budget
+
+
 def score(starts, budget):
     """The percentage held of each kind of fact and of all, and counts of what should never be shown."""
     pairs = [(start, start.texts[budget]) for start in starts]
@@ -297,6 +302,6 @@ def score(starts, budget):
             for start, text in pairs
             for name in start.teammates_steps
         ),
-        "briefings over the budget": sum(len(text.encode()) >= budget for _, text in pairs),
+        "briefings over the budget": sum(len(text.encode()) >= _room(text, budget) for _, text in pairs),
     }
     return {kind: 100 * sum(some) / len(some) for kind, some in held.items() if some}, faults

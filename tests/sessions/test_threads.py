@@ -207,6 +207,23 @@ def test_a_request_that_was_cut_off_after_its_commit_is_open_until_it_is_carried
     assert not me.unfinished()
 
 
+def test_a_file_that_is_changed_again_after_a_cut_off_keeps_the_thread_open(me, project):
+    session = me.session("Cap the backoff.", "client.py", limit=True)
+    me.git("add client.py", "commit -qm Halfway")
+    project.write("client.py", "CAP = 30\n")
+    assert me.unfinished() == [[session.id]]
+    assert "Uncommitted: client.py" in me.briefing()
+    assert "Committed: client.py" not in me.briefing()
+
+
+def test_a_finished_sessions_last_words_follow_a_note_that_they_outdate(me, project):
+    project.onward("save", "Next: the cap.")
+    me.time = time.time()
+    me.session("Cap the backoff.", "client.py", commit=True, reply="The cap is in. Next: jitter.")
+    me.session("Fix the typo.", "README.md", commit=True)
+    assert "saved no note and ended: The cap is in. Next: jitter." in me.briefing()
+
+
 def test_empty_retries_never_bury_the_run_that_did_the_work(me, project):
     real = me.session("Take the next task.", "client.py", limit=True)
     retries = [me.session("Take the next task.", limit=True) for _ in range(3)]

@@ -270,9 +270,18 @@ class _Writer:
             Section(leader, tell, each=max(share, 300), essential=True, urgent=1, grows=False),
             Section(latest, self._told(unsaved.notice), each=330, essential=True, urgent=1, grows=False),
             Section(here, self._told(unsaved.notice), each=330, essential=True, grows=False),
+            Section(
+                self._after_a_note(), self._told(unsaved.last_words), each=260, essential=True, grows=False
+            ),
             Section(elsewhere, self._told(unsaved.mention), each=170, grows=False),
             Section(saved, self._told(unsaved.notice), each=220, grows=False),
         ]
+
+    def _after_a_note(self) -> list[Unsaved]:
+        """A finished session whose last words may have outdated a note that is shown."""
+        work = self.situation.recovery.before_latest
+        times = [note.time for note in (*self.notes.lead, *self.notes.here) if note.time]
+        return [work] if work and times and min(times) < work.time else []
 
     def _work(self) -> list[Section]:
         situation, tracker = self.situation, self.situation.tracker

@@ -6,7 +6,8 @@ from onward.briefing.situation import Situation
 from onward.model.record import replace
 from onward.model.text import size
 from onward.model.times import ago, span, to_iso
-from onward.model.wording import fit
+from onward.model.wording import fit, inert
+from onward.sessions.account.quoting import shorten
 from onward.sessions.account.unsaved import Recovery, Unsaved, account
 from onward.sessions.whereabouts import DELETED, MERGED
 
@@ -35,6 +36,12 @@ def mention(situation: Situation, work: Unsaved, limit: int) -> str:
     heading = _heading(situation, work)
     room = limit - size(heading) - 2
     return f"{heading}: {fit(work.title, room)}" if work.title and room >= 20 else heading
+
+
+def last_words(situation: Situation, work: Unsaved, limit: int) -> str:
+    """How a finished session's last reply ended."""
+    opening = f"Session [{work.id}], {ago(work.time, situation.now)}, saved no note and ended: "
+    return opening + shorten(inert(work.last_reply), limit - size(opening), 0.2)
 
 
 def own_account(situation: Situation, work: Unsaved, limit: int) -> str:

@@ -7,6 +7,7 @@ import json
 import os
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from onward.migrations import sessions as released
@@ -19,7 +20,8 @@ from onward.sessions.account.card import Card, describe
 from onward.sessions.account.digest import Digest
 from onward.sessions.account.unsaved import Unsaved, work_of
 from onward.sessions.database import Database, Statement, StoreError
-from onward.sessions.privacy import has_transcript, is_copy_barred, may_keep, must_erase
+from onward.sessions.exclusions import is_excluded
+from onward.sessions.privacy import Marks, has_transcript, is_copy_barred, may_keep, must_erase
 from onward.system import files
 
 Kept = dict[str, Any]  # a session's digest and its cursors
@@ -131,13 +133,15 @@ class Digests:
         return has_transcript(host, session) or is_barred_copy(self.project, host, digest)
 
     def _read_cards(self) -> None:
+        marks, excludes = Marks(), cache(is_excluded)  # a hook has no time to ask anew for each session
         for row in self._read("SELECT handle, stamp, card, trace FROM digests WHERE seal = ?"):
             if not row["card"]:
                 self.idle[row["handle"]] = row["stamp"]
                 continue
             with suppress(ValueError, TypeError):  # a damaged one is made again from its transcript
                 card = Card(**json.loads(row["card"]))
-                if may_keep(*card.whose, self.project.root):
+                folders = (*card.folders, self.project.root)
+                if not marks.has(card.host, card.session) and not any(map(excludes, folders)):
                     self.cards[card.handle] = card
                     self.traces[card.handle] = json.loads(row["trace"] or "{}")
 

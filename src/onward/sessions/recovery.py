@@ -22,11 +22,14 @@ from onward.sessions.database import StoreError
 from onward.sessions.digests import Digests
 from onward.sessions.store import Session
 from onward.sessions.threads import CUT_OFF, Member, Thread, fold
-from onward.sessions.update import Updater, locate
+from onward.sessions.update import READING_SECONDS, Updater, locate
 from onward.sessions.whereabouts import UNCOMMITTED, UNKNOWN, UNMERGED, Tracer
 
 _TITLES = 3
+_COMMAND_SECONDS = 5
+_READ_IN_A_HURRY = 20  # sessions with edits; the background run reads the rest
 _OTHERS_IN_A_BRIEFING = 12  # of a thread's sessions besides its first; `show` reads them all
+_THREADS_THAT_FOLLOW = 3
 _FRESH_REQUESTS = 4
 # A thread is behind once work has gone on for so long without it, in so many others.
 _BEHIND_AFTER = WEEK
@@ -45,9 +48,10 @@ def recover(
     """The threads of other sessions, their last titles and, with `own`, the asker's unsaved work."""
     askers = [(asking.host, asking.id)] if asking else enclosing_sessions()
     branches = branches or Branches(project, state, now)
-    scanner = _Scanner(Updater(project, state, now))
+    is_hurried = branches.patience <= HOOK_PATIENCE
+    scanner = _Scanner(Updater(project, state, now, READING_SECONDS if is_hurried else _seconds_for(project)))
     own_work = scanner.own_work(asking) if own and asking else None
-    scanner.catch_up(askers, is_hurried=branches.patience <= HOOK_PATIENCE)
+    scanner.catch_up(askers, is_hurried=is_hurried)
     recovery = Threads(scanner.updater, branches, askers).sort_out()
     recovery.own = own_work
     recovery.problems = list(dict.fromkeys(scanner.problems))
@@ -56,7 +60,7 @@ def recover(
 
 def read_threads(project: Project, state: State, now: float) -> "Threads":
     """All of a project's threads, the asker's own among them."""
-    scanner = _Scanner(Updater(project, state, now))
+    scanner = _Scanner(Updater(project, state, now, _seconds_for(project)))
     scanner.catch_up(())
     return Threads(scanner.updater, Branches(project, state, now))
 
@@ -77,6 +81,11 @@ def catch_up(project: Project, state: State, now: float) -> None:
         if thread.is_open:
             needed.update(member.card.handle for member in thread.members)
     scanner.digests.prune(needed)
+
+
+def _seconds_for(project: Project) -> float:
+    """How long a command reads transcripts. Before `init` nothing is kept, so it would pay each time."""
+    return _COMMAND_SECONDS if project.is_opted_in() else READING_SECONDS
 
 
 class _Scanner:
@@ -100,17 +109,20 @@ class _Scanner:
         if is_hurried:  # the background run finds those that are much older than the last one met
             since = max((card.modified - WEEK for card in self.digests.cards.values()), default=0)
         changed = {(source.host, source.session): source for source in self._changed(since)}
+        with_edits = 0
         for source in sorted(changed.values(), key=lambda source: -source.modified):
             if (source.host, source.session) in askers:
                 continue
-            if self.updater.is_spent():
+            if self.updater.is_spent() or (is_hurried and with_edits == _READ_IN_A_HURRY):
                 break
             session = self.seen.get(session_handle(source.host, source.session))
             try:
                 if source.unattended or (session and session.unattended):
                     self.digests.keep_idle(source, source.stamp, {})
                 else:
-                    self.updater.refresh(source)
+                    card = self.updater.refresh(source)
+                    if card and card.edits:
+                        with_edits += 1
             except Exception as error:  # other programs' files can hold anything
                 self._report(source.host, error)
 
@@ -125,7 +137,7 @@ class _Scanner:
         """Transcripts that may hold something new: those that hooks saw, and those that only left a file."""
         cards = self.digests.cards.values()
         known = {card.stamp for card in cards if not card.awaits_subagents} | set(self.digests.idle.values())
-        watched = [each for each in self.seen.values() if not each.unattended]
+        watched = [each for each in self.seen.values() if each.seen > self.now - WEEK and not each.unattended]
         for card in cards:
             if not card.stamp:
                 watched.append(Session(host=card.host, id=card.session, transcript=card.path))
@@ -206,6 +218,9 @@ class Threads:
                 saved.append(work)
         recovery.unsaved = [work for _, work in sorted(ranked, key=lambda pair: pair[0])]
         recovery.finished, recovery.saved = finished, saved
+        before_latest = list(filter(self._is_on_branch, self.all))[1:_THREADS_THAT_FOLLOW]
+        unnoted = [each for each in before_latest if each.lead.card.has_unsaved and not each.is_open]
+        recovery.before_latest = self.entry(unnoted[0]) if unnoted else None
         recovery.is_midway = self._is_midway()
         return recovery
 
@@ -257,9 +272,12 @@ class Threads:
     def _lines(self, thread: Thread) -> list[Line]:
         card = thread.lead.card
         files = self._tracer.files_of(card)
-        named = {*files.uncommitted, *files.also_changed, *files.stashed}
-        of_others = [path for path in thread.uncommitted if path not in named]
-        files = replace(files, uncommitted=[*files.uncommitted, *of_others])
+        named = {*files.also_changed, *files.stashed}
+        uncommitted = [path for path in thread.uncommitted if path not in named]
+        if thread.where.state == UNKNOWN:
+            uncommitted = list(files.uncommitted)
+        committed = [path for path in (*files.committed, *files.uncommitted) if path not in uncommitted]
+        files = replace(files, uncommitted=uncommitted, committed=committed)
         lines = lines_of(self._updater.unsaved_stretch(card), files)
         return self._around(thread, card, lines, whole=False) if thread.is_open else lines
 

@@ -13,8 +13,9 @@ from functools import cached_property
 from onward.model.record import Record, replace
 from onward.project import git, history, reflog
 from onward.project.branches import Branches
+from onward.project.root import Project
 from onward.sessions.account.card import Card
-from onward.sessions.account.work_trees import Files, WorkTrees
+from onward.sessions.account.work_trees import SLACK, Files, WorkTrees
 from onward.sessions.digests import Digests
 from onward.system import files
 
@@ -57,6 +58,7 @@ class Trace(Record):
     deliveries: list[Delivery]  # oldest first
     waiting: Sequence[str]  # edited files that no commit has taken
     looked_until: int = 0  # earlier commits need no second look
+    reflog: str = ""  # the stamp of its work tree's reflog at the last look, where that is a file
     outcome: Whereabouts | None = None  # once its work has ended
     tip: str = ""  # where its branch stood then
 
@@ -141,15 +143,17 @@ class Tracer:
 
     def _follow_reflog(self, card: Card, trace: Trace, named_branch: str) -> bool:
         """Note the commits that have taken its edits since the last look. False if git gave no answer."""
+        tree = self._trees.tree_of(card)
+        stamp = files.stamp(_reflog_path(tree)) if tree else ""
+        if not tree or (stamp and stamp == trace.reflog):
+            return True
         if self._commits_made is None:
             return False
-        tree = self._trees.tree_of(card)
         waiting = set(trace.waiting)
-        before = (trace.looked_until, len(trace.deliveries))
         # What a script or a subagent changed is in no transcript, but its commits are on the branch.
         may_have_committed = not card.edits and self._is_own(named_branch)
         for made, paths in self._commits_made:
-            if not tree or made.root != tree.root or made.time < max(trace.looked_until, int(card.began)):
+            if made.root != tree.root or made.time < max(trace.looked_until, int(card.began)):
                 continue
             taken = {path for path in waiting & paths if made.time >= int(card.edits[path])}
             is_meanwhile = made.time <= card.clock
@@ -161,8 +165,9 @@ class Tracer:
             trace.waiting, trace.looked_until = sorted(waiting), made.time
         if not card.edits:
             trace.looked_until = int(card.clock) + 1
-        if (trace.looked_until, len(trace.deliveries)) != before:
-            self._news[card.handle] = trace
+        if files.modified(_reflog_path(tree)) < self._branches.now:  # else git's answer may be older than it
+            trace.reflog = stamp
+        self._news[card.handle] = trace
         return True
 
     @cached_property
@@ -227,17 +232,25 @@ class Tracer:
 
     def _loose_files(self, card: Card, trace: Trace, edits: Files, last_commit: int) -> Mapping[str, float]:
         """The session's changes that no commit has, and when each was made."""
-        tree = self._trees.tree_of(card)
-        loose = {path: card.edits[path] for path in edits.stashed if path in trace.waiting}
-        for path in (*edits.uncommitted, *edits.also_changed):
-            modified = files.modified(os.path.join(tree.root, path)) if tree else 0
+        loose = {}
+        for path in (*edits.stashed, *edits.uncommitted):
             if path in trace.waiting:
                 loose[path] = card.edits[path]
-            elif path in card.edits and modified <= max(card.clock, last_commit) + 1:
-                loose[path] = modified or card.edits[path]
-            elif path not in card.edits and modified > last_commit:  # else a commit left it out on purpose
+        tree = self._trees.tree_of(card)
+        changes = self._trees.changes_in(tree) if tree and (card.edits or card.ran_commands) else None
+        # Somebody else committed what it was in the middle of, and may be finishing that by hand.
+        was_taken_over = card.stop not in ("finished", "replied") and last_commit > card.clock
+        for path, modified in (changes or {}).items():
+            if path in edits.also_changed and modified > last_commit:  # else a commit left it out on purpose
                 loose[path] = modified
+            elif path in card.edits and path not in trace.waiting:
+                is_its_own = 0 < modified <= max(card.clock, last_commit) + SLACK
+                if is_its_own or (was_taken_over and not self._is_edited_later(card, path)):
+                    loose[path] = card.edits[path]
         return loose
+
+    def _is_edited_later(self, card: Card, path: str) -> bool:
+        return any(other.root == card.root and other.edits.get(path, 0) > card.clock for other in self._cards)
 
     def _delivered(self, delivery: Delivery) -> Whereabouts:
         """How things stand with the last commit that a session's edits made on one branch."""
@@ -274,6 +287,10 @@ class Tracer:
 
     def _is_own(self, branch: str) -> bool:
         return bool(branch) and not self._branches.is_lasting(branch)
+
+
+def _reflog_path(tree: Project) -> str:
+    return os.path.join(tree.git_dir, "logs", "HEAD")
 
 
 def _needs_reflog(card: Card, trace: Trace) -> bool:

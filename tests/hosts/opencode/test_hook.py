@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -93,4 +94,4 @@ def test_an_earlier_plugins_approvals_are_withdrawn_when_a_session_starts(repo, 
 def test_a_session_from_before_connecting_is_in_another_hosts_briefing(project, home):
     store = load_database(home / ".local/share/opencode/opencode.db", "opencode/1.19-killed.sql")
     execute(store, "UPDATE session SET directory = ?", str(project.path))
-    assert "SIGTERM" in start(project)  # its title
+    assert re.search("Unsaved session .*OpenCode.* 2 sessions", start(project))  # one request, killed twice

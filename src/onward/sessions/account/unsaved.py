@@ -71,6 +71,7 @@ class Recovery(Record):
     finished: Sequence[Unsaved] = ()  # newest first
     saved: Sequence[Unsaved] = ()  # threads that a note covers, but whose files are still uncommitted
     latest: Unsaved | None = None  # the last thread on this branch or work tree, finished or not
+    before_latest: Unsaved | None = None  # one that finished here just before it, and saved no note
     is_midway: bool = False  # the last thread that did any work here is unfinished
     own: Unsaved | None = None  # the briefed session's own, after a compaction
     recent: Sequence[str] = ()  # titles of the last three sessions that did any work

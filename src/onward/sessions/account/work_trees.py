@@ -16,7 +16,7 @@ from onward.system import files
 _COMMITS_READ = 300
 _CHANGES_READ = 500
 _GIT_SECONDS = 2
-_SLACK = 2  # seconds between a change to a file and its record
+SLACK = 2  # seconds between a change to a file and its record
 _UNDER_WAY = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase"}
 _UNDER_WAY |= {"CHERRY_PICK_HEAD": "cherry-pick"}
 
@@ -76,7 +76,7 @@ class WorkTrees:
         if not self._project.git_dir or not (card.edits or card.ran_commands):
             return unknown
         tree = self.tree_of(card)
-        changes = self._changes_in(tree) if tree else {}
+        changes = self.changes_in(tree) if tree else {}
         if changes is None:
             return unknown
 
@@ -87,7 +87,7 @@ class WorkTrees:
                 places[place].append(path)
         also_changed = []
         for path, modified in changes.items():
-            if card.ran_commands and card.began < modified < card.clock + _SLACK and path not in card.edits:
+            if card.ran_commands and card.began < modified < card.clock + SLACK and path not in card.edits:
                 also_changed.append(path)
         return Files(
             **places,
@@ -99,7 +99,7 @@ class WorkTrees:
     def _place_of(self, path: str, card: Card, changes: dict[str, float]) -> str:
         commit = _first_after(self._commits, path, card.edits[path])
         # A change that is newer than both the session and the commit of its edit is somebody else's.
-        if path in changes and not (commit and changes[path] > max(commit.time, card.clock) + _SLACK):
+        if path in changes and not (commit and changes[path] > max(commit.time, card.clock) + SLACK):
             return "uncommitted"
         stash = _first_after(self._stashes, path, card.edits[path]) if not commit else None
         if stash:
@@ -118,7 +118,7 @@ class WorkTrees:
                 found.append(commit)
         return found
 
-    def _changes_in(self, tree: Project) -> dict[str, float] | None:
+    def changes_in(self, tree: Project) -> dict[str, float] | None:
         """Each uncommitted file with when it was last changed. None if git gave no answer."""
         if tree.root not in self._changes:
             try:
