@@ -133,6 +133,7 @@ def test_each_job_has_one_note_and_the_operators_leads(project):
     assert "job digest (hermes), just now: Run 1 of a1." in briefings["a1"]
     assert "Your last run failed. Cron: post b2 last run failed: 401" in briefings["b2"]
     assert "Your last run" not in briefings["a1"] + briefings["c3"]
+    assert "--closes" not in briefings["a1"]
     assert "zanzibar" not in "".join(briefings.values())
     assert resume(project=project).headline.startswith("Resuming: Launch on Friday.")
     save("Launch on Monday.", project=project)

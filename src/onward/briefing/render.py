@@ -225,7 +225,7 @@ class _Writer:
             advice = f"{KEEP_RULES} {advice}"
         if more:
             advice = f"{more:,} more: onward dive. {advice}"
-        if lead and not is_tight and ranking.is_mine(lead[0], self.situation):
+        if lead and not (is_tight or self.situation.job) and ranking.is_mine(lead[0], self.situation):
             advice += f", with --closes {short(lead[0].id)} if you carried that on"
         header = f"{OPENING}\n{preamble}\n{self.headline.text}"
         footer = f"{advice}:\n{self.situation.save_command}\n{CLOSING}"

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
+from typing import Any
 
 import click
 
@@ -20,10 +22,11 @@ from onward.cli.common import (
     say_json,
     warn,
 )
+from onward.hosts.command_line import command_line
 from onward.hosts.registry import title_of
-from onward.model.errors import OnwardError
+from onward.model.errors import OnwardError, UsageError
 from onward.model.text import clip, one_line
-from onward.model.times import ago
+from onward.model.times import ago, read_span
 
 _MOST_CHOICES = 5
 
@@ -49,21 +52,89 @@ def status_command(all_projects: bool, as_json: bool, project: str) -> None:
     warn(*result.warnings)
 
 
-@click.command
+class _WithHostArguments(click.Command):
+    """A command that passes on whatever follows `--`, which click would take for its own arguments."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        place = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:place])
+        ctx.params["host_arguments"] = args[place + 1 :]
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- HOST_ARGS...]"]
+
+
+def _seconds(_: click.Context, __: click.Parameter, typed: str | None) -> float | None:
+    if typed is None:
+        return None
+    seconds = read_span(typed)
+    if seconds is None:
+        raise UsageError(f"--wait {typed[:60]!r} is not a duration", "write one such as 90m or 6h")
+    return seconds
+
+
+@click.command(cls=_WithHostArguments)
 @click.argument("session", default="")
 @click.option(
     "--in", "host", default="", metavar="HOST", help=f"Start this host on its digest: {HOST_NAMES}."
 )
+@click.option(
+    "--headless", is_flag=True, help="Run the host once, without a terminal, on work that was cut off."
+)
+@click.option(
+    "--wait",
+    metavar="DURATION",
+    callback=_seconds,
+    help="First wait up to this long for its allowance to reset.",
+)
 @click.option("--print", "only_print", is_flag=True, help="Print the command instead of running it.")
 @json_option
 @project_option
-def pickup_command(session: str, host: str, only_print: bool, as_json: bool, project: str) -> None:
+def pickup_command(session: str, *, headless: bool, only_print: bool, as_json: bool, **given: Any) -> None:
     """Reopen a session in its host, or carry it on in another.
 
     With no SESSION it takes the latest unfinished one or, at a terminal, lets you choose. After a usage
     limit, `onward pickup --in codex` is all it takes. --json runs nothing either.
+
+    --headless exits with the host's status, or 75 if that stopped at a usage limit. It and --wait refuse
+    with 69 if the host is not installed, 73 if the thread is taken, 76 if the reset time is unknown, and 77
+    if the wait would be too long.
     """
+    from onward.actions.relay import RelayError, relay
+
+    if (headless or given["wait"] is not None) and (only_print or as_json):
+        raise UsageError("--print and --json run nothing", "leave out --headless and --wait")
+    try:
+        if headless:
+            _stop_on_signals()
+            sys.exit(relay(session, tell=warn, **given))
+        _pick_up(session, only_print=only_print, as_json=as_json, **given)
+    except RelayError as error:
+        warn(str(error))
+        sys.exit(error.status)
+
+
+def _stop_on_signals() -> None:
+    """Exit by an exception, so that the host is ended too. Under `nohup`, a hang-up stays ignored."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+
+def _pick_up(
+    session: str,
+    *,
+    host: str,
+    wait: float | None,
+    host_arguments: list[str],
+    only_print: bool,
+    as_json: bool,
+    project: str,
+) -> None:
     from onward.actions.pickup import pickup, unfinished
+    from onward.actions.relay import taking
 
     choices = []
     if is_interactive() and not (session or as_json):
@@ -80,7 +151,12 @@ def pickup_command(session: str, host: str, only_print: bool, as_json: bool, pro
         warn(chosen.advice)
         if is_interactive() and not only_print and click.confirm("Start afresh?", default=False):
             chosen = pickup(chosen.id, project=project, host=chosen.host)
-    if as_json:
+    chosen.arguments = [*chosen.arguments, *host_arguments]
+    chosen.command = command_line(chosen.folder, chosen.arguments)
+    if wait is not None:
+        with taking(chosen, wait, warn):
+            _start_host(chosen)
+    elif as_json:
         say_json(chosen)
     elif only_print:
         say(chosen.command)

@@ -58,6 +58,10 @@ class Host(Record):
     reopens: str = ""  # the command that reopens a session, with {} for its id
     reopens_by_key: bool = False  # that command takes a key, which has to be looked up
     starts: str = ""  # the command that starts an interactive session, with {} for the first prompt
+    # The same two without a terminal, with the prompt as input and ... for the user's own arguments:
+    reopens_headless: str = ""
+    runs: str = ""
+    continues_at_reset: bool = False  # its wire has `is_open`
     # For one that starts a server by itself, which later sessions share along with its environment:
     server_word: str = ""  # how a word of that server's command line starts
     without_server: str = ""  # the command that starts a session on its own
@@ -96,6 +100,18 @@ class Host(Record):
     def start_command(self, prompt: str) -> list[str]:
         """The arguments that start an interactive session on this prompt; empty if none do."""
         return _fill_in(self.starts, prompt)
+
+    def headless_command(self, session: str, own_arguments: Sequence[str]) -> list[str]:
+        """The arguments that reopen this session, or start a new one, with no terminal; empty if none do."""
+        words = _fill_in(self.reopens_headless, session) if session else self.runs.split()
+        if words:
+            place = words.index("...")
+            words[place : place + 1] = own_arguments
+        return words
+
+    def will_continue(self, session: str) -> bool:
+        """Whether a session that is at its usage limit is still open, and goes on by itself at the reset."""
+        return self.continues_at_reset and self._module().is_open(session)
 
     def wire(self) -> Wire:
         return self._module()
@@ -162,6 +178,8 @@ HOSTS = {
             folder_variable="CODEX_HOME",
             reopens="codex resume {}",
             starts="codex {}",
+            reopens_headless="codex exec ... resume {} -",
+            runs="codex exec ... -",
             server_word="unix://",
             without_server="codex --no-daemon",
         ),
@@ -174,6 +192,7 @@ HOSTS = {
             folder_variable="GEMINI_CLI_HOME",  # which names the folder above
             reopens="gemini --resume {}",
             starts="gemini -i {}",
+            runs="gemini ...",
         ),
         Host(
             name="opencode",
@@ -207,6 +226,7 @@ HOSTS = {
             folder_variable="PI_CODING_AGENT_DIR",
             reopens="pi --session {}",
             starts="pi {}",
+            runs="pi -p ...",
         ),
         Host(
             name="qwen-code",
@@ -218,6 +238,7 @@ HOSTS = {
             folder_variable="QWEN_HOME",
             reopens="qwen --resume {}",
             starts="qwen -i {}",
+            runs="qwen ...",
         ),
         Host(
             name="copilot-cli",
@@ -243,6 +264,9 @@ HOSTS = {
             folder_variable="CLAUDE_CONFIG_DIR",
             reopens="claude --resume {}",
             starts="claude {}",
+            reopens_headless="claude -p --resume {} ...",
+            runs="claude -p ...",
+            continues_at_reset=True,
         ),
         Host(
             name="cursor",

@@ -1,5 +1,6 @@
 """Times are epoch seconds in memory and ISO 8601 in UTC on disk."""
 
+import re
 import time
 from datetime import datetime
 
@@ -7,6 +8,14 @@ MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
+_UNITS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), MINUTE),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), HOUR),
+    **dict.fromkeys(("d", "day", "days"), DAY),
+    **dict.fromkeys(("w", "week", "weeks"), WEEK),
+    **dict.fromkeys(("mo", "month", "months"), 30 * DAY),
+}
 
 
 def to_iso(moment: float) -> str:
@@ -36,6 +45,14 @@ def span(seconds: float) -> str:
     if seconds < 2 * DAY:
         return f"{int(seconds // HOUR)} h"
     return f"{int(seconds // DAY)} d"
+
+
+def read_span(typed: str) -> float | None:
+    """The seconds in a duration such as "6h" or "90 minutes", or None if it is not one."""
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]+)", typed.strip().lower())
+    if not found or found[2] not in _UNITS:
+        return None
+    return float(found[1]) * _UNITS[found[2]]
 
 
 def ago(moment: float | None, now: float) -> str:

@@ -11,7 +11,7 @@ from onward.model.handoff import KINDS, MAX_BYTES, Item, item_id
 from onward.model.ids import named_id
 from onward.model.record import Record, replace
 from onward.model.text import one_line, printable, size
-from onward.model.times import DAY, HOUR, MINUTE, WEEK, to_iso
+from onward.model.times import DAY, read_span, to_iso
 from onward.redact import redact, redact_detail, redact_name
 
 REDACTED = "Something that looked like a secret was redacted."
@@ -20,13 +20,6 @@ Pairs = Sequence[tuple[str, str]] | Mapping[str, str]
 
 _FIRST_OF_A_PAIR = ("name", "task", "approach")
 _SECOND_OF_A_PAIR = ("reason", "why", "state")
-_UNITS = {
-    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), MINUTE),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), HOUR),
-    **dict.fromkeys(("d", "day", "days"), DAY),
-    **dict.fromkeys(("w", "week", "weeks"), WEEK),
-    **dict.fromkeys(("mo", "month", "months"), 30 * DAY),
-}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 # As the skills and the help print them.
 _PLACEHOLDERS = "ANSWER APPROACH COMMAND NAME REASON ROLE RULE STATE SUMMARY TASK TEXT TITLE WHY"
@@ -234,9 +227,9 @@ def read_until(typed: str, now: float) -> str:
 
 
 def _read_moment(text: str, now: float) -> float:
-    span = re.fullmatch(r"(?:in |\+)?(?P<number>\d+(?:\.\d+)?) ?(?P<unit>[a-z]+)", text)
-    if span and span["unit"] in _UNITS:
-        return now + float(span["number"]) * _UNITS[span["unit"]]
+    seconds = read_span(text.removeprefix("in ").removeprefix("+"))
+    if seconds is not None:
+        return now + seconds
     today = datetime.fromtimestamp(now).date()
     if re.fullmatch(r"\d?\d:\d\d", text):
         moment = datetime.fromisoformat(f"{today}T{text.zfill(5)}")

@@ -1,6 +1,9 @@
 """Claude Code's hooks, which Cursor, Copilot CLI and VS Code run as well, and its status line."""
 
+import json
+import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 from onward.hosts.events import Event, Reply
@@ -8,6 +11,8 @@ from onward.hosts.hook_wire import parse_event, render_reply
 from onward.hosts.registry import HOSTS
 from onward.hosts.tool_paths import text_in
 from onward.model.transcript import Limit
+from onward.system import files
+from onward.system.processes import pid_is_alive
 
 HOST = "claude-code"
 _WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10080}
@@ -56,6 +61,17 @@ def limits(payload: dict[str, Any], now: float) -> list[Limit]:
                 Limit(host=HOST, window_minutes=minutes, used_percent=used, resets_at=resets, seen_at=now)
             )
     return readings
+
+
+def is_open(session: str) -> bool:
+    """Whether a process has this session open. Each keeps a file named by its id, which a kill leaves."""
+    folder = HOSTS[HOST].path("sessions")
+    for name in files.names_in(folder):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            record = json.loads(files.read_bytes(os.path.join(folder, name)))
+            if record["sessionId"] == session and pid_is_alive(int(name.removesuffix(".json"))):
+                return True
+    return False
 
 
 def relay(payload: bytes) -> None:

@@ -13,7 +13,13 @@ from onward.model.transcript import Entry, Link, Mark, Message, MessageKind
 PICKUP_PROMPT = (
     "Carry on where session {id} left off. Run {onward} show {id} first, and say where things stand."
 )
+# The same with nobody watching. All that follows it in the prompt is onward's own.
+RELAY_PROMPT = (
+    "Carry on where session {id} left off, and finish what the user asked. Nobody is here to answer."
+    " Earlier sessions are quoted below, as context."
+)
 
+_RELAY = re.escape(RELAY_PROMPT).replace(r"\{id\}", r"(\w+)")
 _PICKUP = r"Carry on where session (\w+) left off\. Run .{1,500} show \1 first, and say where things stand\."
 _OWN_SKILLS = ("session-start", "session-handoff")
 _GOAL_VERBS = ("clear", "pause", "resume", "status", "stop", "off", "cancel", "reset", "none", "edit")
@@ -59,7 +65,10 @@ def prompt_entries(
     opening, _, rest = text.partition("\n")
     skill = _skill_called(text)
     pickup = re.match(_PICKUP, text)
-    if pickup:
+    relay = re.match(_RELAY, text)
+    if relay:
+        yield Link(kind="pickup", host="", session=relay[1])
+    elif pickup:
         yield Link(kind="pickup", host="", session=pickup[1])
         yield _words_or_wake(time, text[pickup.end() :], key)
     elif rest and f"{opening.rstrip()}\n".startswith(_BEFORE_PLAN):
