@@ -2,12 +2,20 @@ import json
 
 import pytest
 
+from onward.sessions import store
 from tests.real_hosts.model import Call, Say
 from tests.real_hosts.test_round_trip import on
 from tests.real_hosts.world import briefings
 from tests.support import ONWARD, ONWARD_HOOK
 
 pytestmark = pytest.mark.hosts
+
+
+@on("claude-code", "codex", "copilot-cli", "gemini-cli", "openclaw", "opencode-1", "pi", "qwen-code")
+def test_the_tool_hook_knows_an_edit(world, driver):
+    world.project.onward("connect", driver.name)
+    driver.ask("Add retries", driver.create("client.py", "x = 1"))
+    assert [len(session.edited) for session in store.every_session() if session.edited] == [1]
 
 
 @on("claude-code", "codex")
