@@ -41,10 +41,10 @@ def run(scratch, data, words=()):
         with ExitStack() as stack:
             interfaces = {
                 "hook": hooks(project),
-                "command": commands(project),
                 "Python": functions(project),
                 "MCP": tools(project, stack),
                 "viewer": pages(project, stack),
+                "command": commands(project),  # last, since `forget` empties the caches
             }
             for interface, features in interfaces.items():
                 for feature, work in features.items():
@@ -94,8 +94,6 @@ def commands(project):
         "close": lambda: command("close", new_handoff().items[0].name),
         "edit": lambda: command("edit", new_handoff().items[0].name, f"Finding {next(_numbers)}"),
         "undo": lambda: command("undo", new_handoff().id),
-        "forget": lambda: command("forget", new_handoff().id),
-        "private": lambda: command("private", indexed_session()),
         "check": lambda: cost([ONWARD, "check"], cwd=project, statuses=(0, 1)),
         "doctor": lambda: cost([ONWARD, "doctor"], cwd=project, statuses=(0, 1)),
         "note": partial(command, "note", "A day", "--body", "Told."),
@@ -104,6 +102,8 @@ def commands(project):
         "init": partial(command, "init", "--no-connect"),
         "connect": partial(command, "connect", "claude-code"),
         "disconnect": reconnect,
+        "private": lambda: command("private", indexed_session()),
+        "forget": lambda: command("forget", new_handoff().id),
     }
 
 

@@ -23,7 +23,7 @@ from onward.sessions.account.quoting import title_of
 from onward.sessions.account.telling import fit_lines, lines_of
 from onward.sessions.account.unsaved import account
 from onward.sessions.account.work_trees import Files
-from onward.sessions.digests import Digests, drop_digests, sessions_that_edited
+from onward.sessions.digests import Digests, drop_digests
 from onward.sessions.recovery import catch_up
 from tests.sessions.sessions import prints, recovered, seen, start, stored, working
 from tests.transcripts import Claude
@@ -149,7 +149,7 @@ def test_digests_follow_a_moved_project_and_outlast_their_transcripts(project, t
     session.path.unlink()
     moved = shutil.move(project.path, tmp_path / "moved")
     assert [work.files for work in recovered(moved).unsaved] == [["client.py"]]
-    assert [work.session for work in sessions_that_edited(find_project(moved), "client.py")] == [session.id]
+    assert [work.session for work in Digests(find_project(moved)).that_edited("client.py")] == [session.id]
     assert "Cap the backoff." in onward.show(session.id, project=moved).excerpt.digest
 
 

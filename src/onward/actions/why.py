@@ -14,8 +14,7 @@ from onward.model.times import ago, from_iso, to_iso
 from onward.model.wording import fit
 from onward.project.root import Folder, Project, find_project
 from onward.project.store import load_state
-from onward.sessions.digests import sessions_that_edited
-from onward.sessions.recovery import recover
+from onward.sessions.recovery import read_digests
 from onward.system.files import is_within
 
 _REASONS_SHOWN = 20
@@ -78,7 +77,7 @@ def why(path: str | PathLike[str], *, project: Folder = ".") -> Reasons:
         for each, keys in mentions.candidates(relative)
         if mentions.means(each, keys, relative)
     ]
-    recover(found, load_state(found).state, time.time(), asking=None)  # digests what is new
+    digests = read_digests(found, load_state(found).state, time.time())
     sessions = [
         EditingSession(
             id=each.id,
@@ -88,7 +87,7 @@ def why(path: str | PathLike[str], *, project: Folder = ".") -> Reasons:
             timestamp=to_iso(each.time),
             branch=each.branch,
         )
-        for each in sessions_that_edited(found, relative)
+        for each in digests.that_edited(relative)
     ]
     return Reasons(
         path=relative,

@@ -68,6 +68,10 @@ class Digests:
     def newest_first(self) -> list[Card]:
         return sorted(self.cards.values(), key=lambda card: -card.time)
 
+    def that_edited(self, path: str) -> list[Unsaved]:
+        """The sessions that edited a project's file, saved or not, newest first."""
+        return [work_of(card, "closed") for card in self.newest_first() if path in card.edits]
+
     def whose(self) -> list[list[str]]:
         """The host, id and folders of each session that has a card, even one that is off the record."""
         found = []
@@ -187,11 +191,6 @@ def is_barred_copy(project: Project, host: str, digest: Digest) -> bool:
     copied_from = digest.inherited_from or digest.inherited_until
     owner = identity(project)
     return any(is_copy_barred(*parent, copied_from, owner) for parent in parents or [(host, "")])
-
-
-def sessions_that_edited(project: Project, path: str) -> list[Unsaved]:
-    """The digested sessions that edited a project's file, saved or not, newest first."""
-    return [work_of(card, "closed") for card in Digests(project).newest_first() if path in card.edits]
 
 
 def drop_barred_digests(project: Project) -> None:

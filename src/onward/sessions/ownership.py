@@ -146,11 +146,19 @@ def transcripts_of(
     if not reader:
         return
     owners, ours, trees = Owners(), identities_of(project), project.work_trees()
-    others = store.transcripts_of_others(host, ours)
+
+    def is_ours(owner: str, folder: str) -> bool:
+        if owner:
+            return owner in ours
+        return not folder or any(is_within(folder, tree) for tree in trees)
+
+    others: set[str] = set()
+    for (owner, folder), paths in store.transcripts_by_start(host).items():
+        if not is_ours(owner, folder):
+            others.update(paths)
     for source in reader.recent(folders_of(project), since, known=known, skip=others):
         session = owners.place(source)
-        is_here = not session.folder or any(is_within(session.folder, tree) for tree in trees)
-        if session.owner in ours or (not session.owner and is_here):
+        if is_ours(session.owner, session.folder):
             yield source
 
 

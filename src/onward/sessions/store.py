@@ -153,11 +153,13 @@ def outlines() -> list[Session]:
     return [Session(**row) for row in rows]
 
 
-def transcripts_of_others(host: str, owners: Collection[str]) -> set[str]:
-    """The paths of a host's transcripts that are known to belong to none of these projects."""
-    marks = ", ".join("?" * len(owners))
-    query = f"SELECT transcript FROM sessions WHERE host = ? AND folder != '' AND owner NOT IN ('', {marks})"
-    return {row["transcript"] for row in _open().read(query, host, *owners)} if owners else set()
+def transcripts_by_start(host: str) -> dict[tuple[str, str], list[str]]:
+    """The paths of a host's transcripts that have been read, by their owner and their first folder."""
+    query = "SELECT owner, folder, transcript FROM sessions WHERE host = ? AND folder != ''"
+    paths: dict[tuple[str, str], list[str]] = {}
+    for row in _open().read(query, host):
+        paths.setdefault((row["owner"], row["folder"]), []).append(row["transcript"])
+    return paths
 
 
 def seen_outside(folders: dict[str, str]) -> list[Session]:

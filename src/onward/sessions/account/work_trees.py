@@ -110,11 +110,15 @@ class WorkTrees:
         """Those of its files that were made while it ran, and the first after each file's last edit."""
         if not card.edits:
             return []
-        firsts = [_first_after(self._commits, path, card.edits[path]) for path in committed]
+        firsts = set()
+        for path in committed:
+            first = _first_after(self._commits, path, card.edits[path])
+            if first:
+                firsts.add(first.hash)
         found = []
         for commit in self._commits:
             is_meanwhile = card.began < commit.time <= card.clock and not commit.paths.isdisjoint(card.edits)
-            if is_meanwhile or any(commit is first for first in firsts):
+            if is_meanwhile or commit.hash in firsts:
                 found.append(commit)
         return found
 
