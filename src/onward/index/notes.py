@@ -118,24 +118,36 @@ def erase_handoffs(database: sqlite3.Connection, names: list[str]) -> None:
     conversations.erase(database, [row["id"] for row in copies])
 
 
-def closed_lines(handoff_id: str, folder: str, here: Project | None) -> set[str]:
-    """A handoff's indexed lines whose items were closed, reworded or restated differently since.
+class ClosedLines:
+    """Tells which lines of handoffs no longer hold. It loads each project's state once."""
 
-    The project's state decides, so none is closed if the index has the last copy.
-    """
-    projects = [here] if here else []
-    if os.path.isdir(folder):
-        projects.append(find_project(folder))
-    for project in projects:
-        try:
-            read = read_files(project, [name_of(handoff_id)]).handoffs if project.is_opted_in() else []
-            if read:
-                handoff, state = read[0], load_state(project).state
-                ended = [item for item in handoff.items if _has_ended(item, handoff.branch, state)]
-                return {cleaned(_item_text(item)) for item in ended}
-        except (OnwardError, OSError):
-            continue
-    return set()
+    def __init__(self, here: Project | None) -> None:
+        self._here = here
+        self._states: dict[str, State] = {}  # by root
+
+    def of(self, handoff_id: str, folder: str) -> set[str]:
+        """A handoff's indexed lines whose items were closed, reworded or restated differently since.
+
+        The project's state decides, so none is closed if the index has the last copy.
+        """
+        projects = [self._here] if self._here else []
+        if os.path.isdir(folder):
+            projects.append(find_project(folder))
+        for project in projects:
+            try:
+                read = read_files(project, [name_of(handoff_id)]).handoffs if project.is_opted_in() else []
+                if read:
+                    handoff, state = read[0], self._state_of(project)
+                    ended = [item for item in handoff.items if _has_ended(item, handoff.branch, state)]
+                    return {cleaned(_item_text(item)) for item in ended}
+            except (OnwardError, OSError):
+                continue
+        return set()
+
+    def _state_of(self, project: Project) -> State:
+        if project.root not in self._states:
+            self._states[project.root] = load_state(project).state
+        return self._states[project.root]
 
 
 def _has_ended(item: Item, branch: str, state: State) -> bool:

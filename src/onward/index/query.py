@@ -10,7 +10,7 @@ from unicodedata import normalize
 from onward.index import conversations
 from onward.index.browse import Selection, described, mark_selected
 from onward.index.catalog import Catalog
-from onward.index.notes import closed_lines
+from onward.index.notes import ClosedLines
 from onward.index.tokenize import STOPWORDS, match_expression
 from onward.index.turns import Turn, read_turns
 from onward.model.record import Record
@@ -78,8 +78,9 @@ def find_hits(
     asking = _open_questions(database, callers)
     hits: dict[tuple[str, str, str], Hit] = {}
     echoes: list[Hit] = []
+    closed_lines = ClosedLines(here)
     for passage in _best_passages(database, terms, selection, limit, asking):
-        hit = _hit(catalog, passage, stems, here)
+        hit = _hit(catalog, passage, stems, closed_lines)
         if _is_being_asked(passage, asking) or _is_unanswered_echo(hit, stems):
             echoes.append(hit)
         else:  # clones and work trees share handoffs and notes, which count once
@@ -129,7 +130,7 @@ def _session_score(passages: list[sqlite3.Row]) -> float:
     return float(sum(passage["score"] * DECAY**rank for rank, passage in enumerate(passages)))
 
 
-def _hit(catalog: Catalog, passage: sqlite3.Row, stems: set[str], here: Project | None) -> Hit:
+def _hit(catalog: Catalog, passage: sqlite3.Row, stems: set[str], closed_lines: ClosedLines) -> Hit:
     database, conversation = catalog.database, passage["conversation"]
     turns = read_turns(database, conversation, passage["first"], passage["last"])
     matched = [_matched(turn.text, stems) for turn in turns]
@@ -151,7 +152,7 @@ def _hit(catalog: Catalog, passage: sqlite3.Row, stems: set[str], here: Project 
         snippet=_snippet(turn.text, stems),
     )
     if hit.kind == "handoff":
-        _mark_closed(hit, turn, stems, here)
+        _mark_closed(hit, turn, stems, closed_lines)
     else:
         _add_reply(hit, database, conversation)
     return hit
@@ -176,8 +177,8 @@ def _add_reply(hit: Hit, database: sqlite3.Connection, conversation: int) -> Non
         hit.reply = clip(one_line(reply["text"][:2000]), SNIPPET_BYTES)
 
 
-def _mark_closed(hit: Hit, turn: Turn, stems: set[str], here: Project | None) -> None:
-    closed = closed_lines(hit.session, hit.folder, here)
+def _mark_closed(hit: Hit, turn: Turn, stems: set[str], closed_lines: ClosedLines) -> None:
+    closed = closed_lines.of(hit.session, hit.folder)
     lines = turn.text.split("\n")
     best = max(lines, key=lambda line: (_matched(line, stems), line in closed))
     hit.closed = best in closed

@@ -38,6 +38,7 @@ WHOLE_NOTES = 3
 HITS_OF_A_KIND = 6
 # Handoffs repeat a task's name, and would otherwise leave no room for the sessions that worked on it.
 _HITS_CONSIDERED = 60
+_TASKS_SEARCHED = 10  # the words of many more would match every session
 
 
 class StepRunner:
@@ -183,7 +184,8 @@ class StepRunner:
 
     def _search(self, topic: str) -> list[Listing]:
         open_work = [*self._situation.state.of_kind("goal"), *self._situation.state.of_kind("task")]
-        tasks = "; ".join(item.name for item in open_work)
+        newest = sorted(open_work, key=lambda item: item.time)[-_TASKS_SEARCHED:]
+        tasks = "; ".join(item.name for item in open_work if item in newest)
         query = (topic or tasks)[:MAX_QUERY]
         if not query:
             return _remarks("There is no open task to search for. Give a topic: `onward dive TOPIC`.")
