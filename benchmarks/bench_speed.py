@@ -23,7 +23,7 @@ from benchmarks.measure import ONWARD, Cost, cost, git, report, times_bare_pytho
 from onward.actions.view import view
 from tests.past import Transcript
 
-RUNS = 5
+RUNS = {"small": 7, "large": 3}
 QUESTION = "why did the checkpoint test fail after the rebase"
 _CATCHING_UP = dict.fromkeys(["resume", "status", "why", "pickup", "now"], 18)
 BARS = {
@@ -53,7 +53,7 @@ def run(scratch, data, words=()):
                         continue
                     work()  # fills the caches
                     bar = None if (interface, feature) == ("command", "edit") else BARS[size].get(feature)
-                    report(name, times_bare_python({name: work}, RUNS)[name], "x", at_most=bar)
+                    report(name, times_bare_python({name: work}, RUNS[size])[name], "x", at_most=bar)
 
 
 def commands(project):

@@ -41,8 +41,13 @@ def machine(folder, data, size):
     """Move into the machine in this folder, which is built unless it is there, and return its project."""
     use_throwaway_home(folder)
     project = folder / "code" / "project"
-    if (folder / "built").exists():
-        return project
+    if not (folder / "built").exists():
+        _build(folder, project, data, size)
+    refresh(project=project)  # as the run that follows a session's start would
+    return project
+
+
+def _build(folder, project, data, size):
     branches = _clone(data / REPOSITORY, project, size)
     onward.init(project=project, connect=False)
     _write_handoffs(project, branches, size.handoffs)
@@ -51,9 +56,7 @@ def machine(folder, data, size):
     folders = [new_repository(folder / "code" / f"other-{number}") for number in others]
     _write_sessions(data, folders, range(size.sessions, size.sessions + size.other_sessions), OTHERS_BYTES)
     cost([ONWARD, "connect", "claude-code", "codex"], cwd=project)
-    refresh(project=project)  # as a session's start would
     (folder / "built").touch()
-    return project
 
 
 def source_files(project):

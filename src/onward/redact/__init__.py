@@ -60,6 +60,8 @@ def safe_line(text: str, limit: int = 200) -> str:
 
 def find_secrets(text: str) -> list[Secret]:
     """The secrets in a text, in order and not overlapping."""
+    if not text:  # as most fields of a handoff are
+        return []
     plain = text.encode("ascii", "replace")  # one byte for each character, so positions carry over
     folded = plain.lower().decode()
     spelling = Spelling(folded)

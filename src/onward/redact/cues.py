@@ -48,6 +48,7 @@ _STEMS_BEYOND_ASCII = {
     "キー トークン シークレット 鍵 키 토큰 시크릿 مفتاح کلید توکن מפתח טוקן कुंजी टोकन คีย์ โทเค",
     LOGIN: "логин доступ 账号 帳號 用户 登录 ログイン 계정 로그인",
 }
+_SHORT_TEXT = 400  # characters. It repeats too few words to gain by their list
 _WORDS_ONLY = bytes(byte if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
 # All but the bytes that begin a letter beyond ASCII in UTF-8. Dashes, arrows and emoji begin with others.
 _NO_LETTER = bytes([*range(0xC3), 0xE2, *range(0xEE, 0x100)])
@@ -73,6 +74,8 @@ class Spelling:
 
     def present(self, hints: Iterable[str]) -> list[str]:
         """Those of the hints that the text holds."""
+        if len(self.folded) < _SHORT_TEXT:
+            return [hint for hint in hints if hint in self.folded]
         return [hint for hint in hints if _letters_of(hint) in self._joined and hint in self.folded]
 
 

@@ -15,7 +15,8 @@ _REACH = 130  # characters
 _MOST_WORDS_BETWEEN = 12
 _WORD_CHARACTER = r"[\w!@#$%^&*+?.~-]"
 # A word with a digit or a sign in it. Any other is left to the rules that know more about its place.
-_IS_MIXED = r"(?=[A-Za-z_.~-]*+[\d!@#$%^&*+?])(?=[^\sA-Za-z]*+[A-Za-z])"
+_DIGIT_OR_SIGN = r"[\d!@#$%^&*+?]"
+_IS_MIXED = rf"(?=[A-Za-z_.~-]*+{_DIGIT_OR_SIGN})(?=[^\sA-Za-z]*+[A-Za-z])"
 _CANDIDATE = rf"(?<!{_WORD_CHARACTER}){_IS_MIXED}{_WORD_CHARACTER}{{6,}}+"
 _SENTENCE_END = r"(?<![\d!])[.?] +[A-Z]|\n\s*\n|[.;{}]\n|。|\[redacted"
 # What says "is" or "to" just before a value.
@@ -96,6 +97,8 @@ def _is_meant(text: str, cue: Cue) -> bool:
 
 
 def _first_secret(text: str, cue: Cue) -> Iterator[Secret]:
+    if not regex(_DIGIT_OR_SIGN).search(text, cue.end, cue.end + _REACH):  # much the quicker search
+        return
     for candidate in regex(_CANDIDATE).finditer(text, cue.end, cue.end + _REACH):
         whole = regex(f"{_WORD_CHARACTER}{{1,200}}").match(text, candidate.start()) or candidate
         value = whole[0].rstrip(".?").removesuffix("**")
