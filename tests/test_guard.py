@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ import onward
 from onward.hosts.registry import HOSTS
 from onward.model.ids import session_handle
 from onward.sessions.privacy import is_private
+from onward.system.user_dirs import data_path
 from tests.making import start
 from tests.past import Transcript
 from tests.support import ONWARD, ONWARD_HOOK, Folder, new_repository, run
@@ -176,3 +178,21 @@ def test_qwen_codes_old_rules_go_when_a_session_starts_and_the_users_own_stay(re
         path.write_text(json.dumps({**connected, "permissions": {"allow": before}}))
         start(repo, host="qwen-code")
         assert json.loads(path.read_text()) == {**connected, "permissions": {"allow": after}}
+
+
+@pytest.mark.parametrize("paging", [[], ["--from", "1"]])
+def test_a_refused_show_takes_no_text_of_a_project_that_has_not_opted_in(project, tmp_path, paging):
+    Transcript(new_repository(tmp_path / "letters"), session=THEIRS).user("Write to Zorblax").agent("Done.")
+    start(project)
+    assert "--anywhere" in project.onward("show", THEIRS, *paging, env=shell(), status=1).stderr
+    stored = [path for path in Path(data_path()).rglob("*") if path.is_file()]
+    assert stored
+    assert not any(b"zorblax" in path.read_bytes().lower() for path in stored)
+
+
+def test_showing_another_projects_session_goes_by_that_projects_notes(project, diary):
+    Transcript(diary, session=EARLIER).user("Cap the backoff").command("pytest", error="1 failed")
+    start(diary)
+    thread = "u" + session_handle("claude-code", EARLIER)
+    onward.close(thread, project=diary)
+    assert project.onward("show", EARLIER).stdout == diary.onward("show", EARLIER).stdout

@@ -2,10 +2,12 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from onward.documents.read import read_documents
 from onward.hosts.command_line import reopen_line
+from onward.index import indexer
 from onward.index.asked import Asked
 from onward.index.browse import (
     Excerpt,
@@ -26,12 +28,14 @@ from onward.model.record import Record, replace
 from onward.model.state import Note, State, fold, undone_ids
 from onward.model.times import to_iso
 from onward.project.root import Folder, Project, find_project
-from onward.project.store import read_all
+from onward.project.store import load_state, read_all
 from onward.sessions import lookup, ownership, store
 from onward.sessions.account.unsaved import Unsaved
 from onward.sessions.recovery import read_threads
 from onward.sessions.store import Session
 from onward.sessions.update import Updater
+
+Check = Callable[[str, str, str], None]  # takes a session's host, id and folder, and raises to refuse it
 
 _READING_SECONDS = 30
 
@@ -55,6 +59,7 @@ def show(
     whole: bool = False,
     progress: Progress | None = None,
     with_turns: bool = True,
+    check: Check | None = None,
 ) -> Shown:
     """Find a handoff, item, row or session by its id, or an item by its name.
 
@@ -67,17 +72,36 @@ def show(
     saved = _saved(found, handoffs, state, id)
     if saved:
         return saved
+    if check:
+        _check_unread(found, id, check)
+    excerpt = _session(found, state, id, around, start, whole=whole, progress=progress, with_turns=with_turns)
+    if check:  # a subagent or a note is known only by now
+        check(excerpt.session.host, excerpt.session.session, excerpt.session.folder)
+    return Shown(excerpt=excerpt)
 
+
+def _session(
+    found: Project,
+    state: State,
+    id: str,
+    around: int | None,
+    start: int | None,
+    *,
+    whole: bool,
+    progress: Progress | None,
+    with_turns: bool,
+) -> Excerpt:
+    """The session or session note with this id, with its account if it has one."""
     is_paging = around is not None or start is not None
     work = None
     if not is_paging:
         work = _account(found, state, lookup.find_session(id, found))
     if work and not with_turns:
-        return Shown(excerpt=_with_digest(_without_turns(work), work, whole))
+        return _with_digest(_without_turns(work), work, whole)
     try:
         excerpt = show_session(
             id,
-            project=project,
+            project=found.root,
             around=around,
             start=start,
             whole=whole,
@@ -89,15 +113,26 @@ def show(
             raise
         excerpt = _without_turns(work, explain(error))
     if work:
-        return Shown(excerpt=_with_digest(excerpt or _without_turns(work), work, whole))
+        return _with_digest(excerpt or _without_turns(work), work, whole)
 
     if not excerpt:
         raise OnwardError(f"Nothing has the id {id!r}", "see `onward log` or `onward sessions` for the ids")
     if excerpt.session.kind != "session":
-        return Shown(excerpt=excerpt)
+        return excerpt
     if whole or not is_paging:  # a subagent, or a session that the indexer has only now met
         work = _account(found, state, store.load(excerpt.session.host, excerpt.session.session))
-    return Shown(excerpt=_with_digest(excerpt, work, whole))
+    return _with_digest(excerpt, work, whole)
+
+
+def _check_unread(project: Project, typed: str, check: Check) -> None:
+    """Reading a session puts its text into the index, so a refusal has to come first."""
+    session = lookup.find_session(typed, project)
+    if not session:
+        with suppress(OnwardError):  # reading says what is wrong with the index
+            indexer.update(project)
+        session = lookup.find_session(typed, project)
+    if session and (session.folder or session.owner not in ownership.identities_of(project)):
+        check(session.host, session.id, session.folder)
 
 
 def _saved(project: Project, handoffs: Sequence[Handoff], state: State, typed: str) -> Shown | None:
@@ -183,6 +218,7 @@ def _account(here: Project, state: State, session: Session | None) -> Unsaved | 
         folder = ownership.Owners().where_now(session.folder, session.owner)
         if os.path.isdir(folder):
             project = find_project(folder)
+            state = load_state(project).state
     now = time.time()
     work = Updater(project, state, now, seconds=_READING_SECONDS).account(session)
     return read_threads(project, state, now).with_thread(session, work)

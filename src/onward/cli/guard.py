@@ -72,11 +72,16 @@ def _overreach(reach: Reach, verb: str, given: dict[str, Any]) -> str:
     return ""
 
 
-def check_shown(project: str, host: str, session: str, folder: str) -> None:
-    """Refuse to show another project's session. Whose an id is, only finding it tells."""
-    is_confined = click.get_current_context().obj is not None
-    if is_confined and not lookup.belongs_to(find_project(project), host, session, folder):
-        raise _refusal("reads another project's session")
+def session_check(project: str) -> Callable[[str, str, str], None] | None:
+    """In an agent's shell, what refuses another project's session. Whose an id is, only finding it tells."""
+    if click.get_current_context().obj is None:
+        return None
+
+    def check(host: str, session: str, folder: str) -> None:
+        if not lookup.belongs_to(find_project(project), host, session, folder):
+            raise _refusal("reads another project's session")
+
+    return check
 
 
 def may_go_anywhere() -> bool:

@@ -345,10 +345,8 @@ def show_command(name: str, as_json: bool, **given: Any) -> None:
     from onward.model.wording import describe
 
     with progress_bar() as progress:
-        shown = show(name, whole=as_json, progress=progress, **given)
-    if shown.excerpt:
-        past = shown.excerpt.session
-        guard.check_shown(given["project"], past.host, past.session, past.folder)
+        check = guard.session_check(given["project"])
+        shown = show(name, whole=as_json, progress=progress, check=check, **given)
     if as_json:
         say_json(shown.handoff or shown.row or shown.excerpt)
     elif shown.handoff:

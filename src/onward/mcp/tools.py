@@ -172,11 +172,12 @@ class Tools:
     ) -> Result:
         """Read a handoff or an item in full, or a page of a past session or session note."""
         folder = self._project(project)
-        shown = show(id, project=folder, around=around, start=start)
-        if shown.excerpt and not self._anywhere:
-            past = shown.excerpt.session
-            if not belongs_to(find_project(folder), past.host, past.session, past.folder):
+
+        def check(host: str, session: str, started_in: str) -> None:
+            if not belongs_to(find_project(folder), host, session, started_in):
                 raise _out_of_reach(id)
+
+        shown = show(id, project=folder, around=around, start=start, check=None if self._anywhere else check)
         return {"text": _shown_text(shown)}
 
     def why(self, path: str, project: str = "") -> Result:
