@@ -1,5 +1,6 @@
 """Taking forgotten text out of everything that onward keeps on this machine."""
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,13 +11,15 @@ from onward.index.maintenance import erase_barred, every_project, forget_handoff
 from onward.migrations.project import remove_old_caches
 from onward.model.errors import OnwardError, explain
 from onward.model.handoff import Handoff, decode
+from onward.model.ids import session_handle
+from onward.model.likeness import holds, runs_of
 from onward.project import cache, git
 from onward.project.prepare import refuse_links
 from onward.project.root import Project, find_project
 from onward.project.store import borrowed, load_state
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, name_of, stored_names
 from onward.sessions import privacy, store
-from onward.sessions.digests import Digests, drop_barred_digests, drop_digests
+from onward.sessions.digests import Digests, drop_barred_digests
 from onward.sessions.exclusions import is_excluded
 from onward.sessions.ownership import folders_of
 from onward.sessions.store import Session
@@ -38,15 +41,26 @@ def erase(project: Project, handoff: Handoff, *, tracked_too: bool) -> list[str]
             remains.append(explain(error))
     clear_caches(project)
     try:
-        drop_digests(project)  # a reply may quote it
+        _drop_quoting_digests(project, handoff)
         store.take_over_records(project)
-        store.erase_text([])  # and so may the briefings that are kept for running sessions
+        store.erase_text([])  # the briefings that are kept for running sessions may quote it
         forget_handoff(handoff.id)
     except (OnwardError, OSError) as error:
         remains.append(explain(error))
     if project.common_dir:
         _remove_copy(project.private("handoffs"), handoff.id)  # last: while it is there, the work is not done
     return remains
+
+
+def _drop_quoting_digests(project: Project, handoff: Handoff) -> None:
+    """The others stay, since a digest may be all that is left of its session."""
+    digests, runs = Digests(project), runs_of(handoff)
+
+    def quotes_it(host: str, session: str, *folders: str) -> bool:
+        kept = digests.load(session_handle(host, session))
+        return holds(json.dumps(kept, ensure_ascii=False), runs)
+
+    digests.drop(quotes_it)
 
 
 def erase_forgotten(project: Project) -> list[str]:

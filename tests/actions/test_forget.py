@@ -211,3 +211,17 @@ def test_words_that_were_edited_out_by_hand_leave_the_history_too(project, edit)
     forget(saved.handoff.id, project=project)
     assert files_holding("zebra", project) == []
     assert "Write the tests" in (project / ".onward/TASK_HISTORY.md").read_text()
+
+
+def test_of_digests_that_outlasted_their_transcripts_only_those_that_quote_it_go(project):
+    secret = save("Off to zanzibar now.", project=project).handoff.id
+    quoting = Transcript(project, session="quoting").user("What is next?").command("make")
+    quoting.agent("The note says: off to Zanzibar now.")
+    other = Transcript(project, session="other").user("Cap the backoff").command("pytest", error="1 failed")
+    start_session(project)
+    for transcript in (quoting, other):
+        os.remove(transcript.path)
+    assert any("digests" in str(path) for path in files_holding("zanzibar", project))
+    forget(secret, project=project)
+    assert files_holding("zanzibar", project) == []
+    assert "Cap the backoff" in project.onward("status").stdout

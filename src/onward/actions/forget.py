@@ -159,12 +159,7 @@ def _repeats(handoff: Handoff, everything: Sequence[Handoff]) -> Iterator[str]:
 
 def _traces(project: Project, handoff: Handoff) -> Iterator[str]:
     """Where its words still stand: in a session note, the site, another handoff or a session."""
-    texts = [handoff.summary, handoff.because]
-    texts += [edit.text for edit in handoff.edits]
-    texts += [row.summary for row in handoff.rows]
-    for item in handoff.items:
-        texts += [item.name, item.detail]
-    yield from find_traces(work_trees(project), texts)
+    yield from find_traces(work_trees(project), handoff)
 
 
 def _in_git(project: Project, handoff_id: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import html
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from onward.documents.catalog import places
@@ -11,7 +11,9 @@ from onward.documents.session_notes import session_notes
 from onward.index.maintenance import handles_holding
 from onward.index.schema import index_path
 from onward.model.errors import OnwardError, explain
+from onward.model.handoff import Handoff
 from onward.model.ids import short
+from onward.model.likeness import holds, runs_of
 from onward.project.config import load_config
 from onward.project.root import Project
 from onward.sessions import store
@@ -19,27 +21,22 @@ from onward.site.choices import usual_folder
 from onward.system import files
 from onward.system.user_dirs import data_path
 
-# Text is compared by runs of letters and digits, which escaping, markup and cutting leave as they were.
-_RUN = 32
-_SHORTEST = 8
-_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 
-
-def find_traces(trees: list[Project], texts: Iterable[str]) -> Iterator[str]:
-    """A sentence on each file or indexed session that holds any of these texts, with what to do."""
-    runs = _runs(texts)
+def find_traces(trees: list[Project], handoff: Handoff) -> Iterator[str]:
+    """A sentence on each file or indexed session that holds some of its words, with what to do."""
+    runs = runs_of(handoff)
     if not runs:
         return
     for path, cure in _written_files(trees).items():
         try:
-            if _holds(_text_of(path), runs):
+            if holds(_text_of(path), runs):
                 yield f"{path} still holds some of it: {cure}."
         except (OnwardError, OSError) as error:
             yield f"{path} may still hold it. {explain(error)}"
-    for handle in handles_holding(lambda text: _holds(text, runs)):
+    for handle in handles_holding(lambda text: holds(text, runs)):
         yield f"{index_path()} holds some of it in [{handle}]: see `onward show {handle}`."
     for session in store.outlines():
-        if _holds(session.title, runs):
+        if holds(session.title, runs):
             title = f"the title of [{session.handle}]"
             yield f"{store.store_path()} holds some of it in {title}: it goes with that session."
 
@@ -77,24 +74,3 @@ def _text_of(path: str) -> str:
     if path.endswith(".html"):
         text = re.sub(r"<[^<>]*>", "", text)
     return html.unescape(text)
-
-
-def _runs(texts: Iterable[str]) -> set[str]:
-    runs: set[str] = set()
-    for line in "\n".join(texts).split("\n"):
-        letters = _letters(line)
-        if len(letters) >= _SHORTEST:
-            runs.update(letters[start : start + _RUN] for start in range(0, len(letters) - _RUN, _RUN))
-            runs.add(letters[-_RUN:])
-    return runs
-
-
-def _holds(text: str, runs: set[str]) -> bool:
-    letters = _letters(text)
-    return any(run in letters for run in runs)
-
-
-def _letters(text: str) -> str:
-    if text.isascii():  # as most of an index is, and this way is much faster
-        return text.encode().translate(None, _NOT_LETTERS).decode().lower()
-    return re.sub(r"[\W_]+", "", text).casefold()
