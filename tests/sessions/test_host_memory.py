@@ -8,9 +8,11 @@ import pytest
 
 import onward
 from onward.sessions.store import Session
-from onward.system.user_dirs import config_path
+from onward.system.user_dirs import config_path, data_path
 from tests.making import record_session, snapshot, start
+from tests.past import Transcript
 from tests.support import Folder, new_repository
+from tests.team import files_holding
 from tests.transcripts import Claude, claude_path
 
 RULE = "Never update the FullSchema migration"
@@ -133,3 +135,18 @@ def test_the_dive_lists_what_the_user_said_in_finished_sessions(project):
     project.onward("private", secret.id)
     said = [line for line in onward.dive(project=project).text.splitlines() if "User said" in line]
     assert [line.split()[-1] for line in said if "go on" not in line] == ["here", "vendor."]
+
+
+@pytest.mark.parametrize("verb", ["private", "forget"])
+def test_what_a_session_off_the_record_had_remembered_is_left_out(project, verb):
+    session = "bbbbbbbb-0000-4000-8000-000000000002"
+    Transcript(project, session=session).user("Remember that.").agent("Done.")
+    remember(project, INDEX + "- [Health](./health.md) — FullSchema waits,\n  for zebrafish syndrome\n")
+    front_matter = f"---\nname: health\nmetadata:\n  originSessionId: {session}\n---\n"
+    remember(project, front_matter + "The FullSchema snapshot waits: zebrafish syndrome.", "health.md")
+    assert "zebrafish" in everything(project)
+    project.onward(verb, session)
+    assert files_holding("zebrafish", Folder(data_path()), project) == []
+    told = everything(project) + start(project, host="codex")
+    assert "zebrafish" not in told
+    assert RULE in project.onward("search", "FullSchema").stdout

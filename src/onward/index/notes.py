@@ -211,7 +211,7 @@ def _notes(project: Project, prefix: str) -> list[Document]:
 def _memories(project: Project, prefix: str) -> list[Document]:
     documents = []
     for memory in memories(project):
-        name, stamp = printable(memory.path), files.stamp(memory.path)
+        name, stamp = printable(memory.path), memory.stamp()
         documents.append(Document(key=prefix + name, name=name, path=memory.path, stamp=stamp, memory=memory))
     return documents
 

@@ -10,7 +10,7 @@ from onward.model.text import printable
 from onward.project.root import find_project
 from onward.project.store.handoff_files import handoff_folders, name_of
 from onward.sessions.exclusions import is_excluded
-from onward.sessions.host_memory import may_hear
+from onward.sessions.host_memory import Memory, may_hear
 from onward.sessions.privacy import HANDOFF, Marks, has_transcript, rules_stamp
 from onward.sessions.reach import shell_reach
 from onward.system.processes import calling_process
@@ -33,7 +33,7 @@ def enforce_rules(database: sqlite3.Connection) -> None:
     hidden = only_copies(database, excluded - marked)
     barred = marked | excluded
     forks.erase_barred_copies(database, forks.every_fork(database))
-    conversations.erase(database, barred - hidden)
+    conversations.erase(database, (barred - hidden) | _outdated_memory(database))
     database.execute("DELETE FROM hidden")
     database.executemany("INSERT INTO hidden VALUES (?)", [[root] for root in hidden])
     for row in database.execute("SELECT id, root FROM conversations WHERE kind = 'unkept'").fetchall():
@@ -53,7 +53,7 @@ def hide_barred(database: sqlite3.Connection) -> None:
     if follows_rules(database):
         barred = conversations.hidden_roots(database)
     else:
-        barred = marked_roots(database) | excluded_roots(database)
+        barred = marked_roots(database) | excluded_roots(database) | _outdated_memory(database)
         for fork in forks.every_fork(database):
             if forks.holds_barred_copy(database, fork):
                 barred.add(fork.conversation)
@@ -106,6 +106,19 @@ def only_copies(database: sqlite3.Connection, roots: Collection[int]) -> set[int
         if not _has_original(conversations.load(database, root), paths.get(root, "")):
             found.add(root)
     return found
+
+
+def _outdated_memory(database: sqlite3.Connection) -> set[int]:
+    """The files of a host's memory that read differently now, as when their session has become private."""
+    query = """
+        SELECT id, host, name, stamp FROM conversations JOIN sources USING (key)
+        WHERE kind = 'note' AND host != ''
+    """
+    outdated = set()
+    for row in database.execute(query):
+        if row["stamp"] != Memory(host=row["host"], path=row["name"]).stamp():
+            outdated.add(row["id"])
+    return outdated
 
 
 def _has_original(row: sqlite3.Row, transcript: str) -> bool:

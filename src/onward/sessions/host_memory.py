@@ -6,10 +6,12 @@ from contextlib import suppress
 
 from onward.hosts.registry import HOSTS
 from onward.model.errors import OnwardError
-from onward.model.record import Record
+from onward.model.record import Record, replace
+from onward.model.text import printable
 from onward.project.root import Project
 from onward.redact import redact
 from onward.sessions.exclusions import is_excluded
+from onward.sessions.privacy import may_keep, rules_stamp
 from onward.sessions.store import Session
 from onward.system import files
 
@@ -34,7 +36,31 @@ class Memory(Record):
         return f"{HOSTS[self.host].title}'s memory"
 
     def read(self) -> str:
-        """Its text, not yet redacted. Empty if it is unreadable or too large, which is the host's affair."""
+        """Its text, not yet redacted, without what a private or forgotten session had remembered."""
+        withheld = self._withheld()
+        if self.name in withheld:
+            return ""
+        entries = re.split(r"(?m)^(?=\S)", self._whole())  # an indented line continues the one above
+        return "".join(entry for entry in entries if withheld.isdisjoint(_linked_names(entry)))
+
+    def stamp(self) -> str:
+        """A value that changes whenever `read` would give another text."""
+        return " ".join([files.stamp(self.path), *sorted(map(printable, self._withheld()))])
+
+    def _withheld(self) -> set[str]:
+        """Of this file and those that it links to, the ones that a session off the record began."""
+        if not rules_stamp():
+            return set()
+        folder = os.path.dirname(self.path)
+        withheld = set()
+        for name in {self.name, *_linked_names(self._whole())}:
+            origin = _origin(replace(self, path=os.path.join(folder, name))._whole())
+            if origin and not may_keep(self.host, origin):
+                withheld.add(name)
+        return withheld
+
+    def _whole(self) -> str:
+        """Empty if it is unreadable or too large, which is the host's affair."""
         with suppress(OSError, OnwardError):
             return files.decode(files.read_bytes(self.path, _MAX_BYTES), self.path)
         return ""
@@ -65,6 +91,20 @@ def may_hear(session: Session) -> bool:
     """Whether a session surely has no group for an audience. A scheduled run's answer may go to one."""
     is_unknown_chat = session.host in HOSTS and HOSTS[session.host].has_jobs and not session.seen
     return not (session.shared or session.unattended or is_unknown_chat)
+
+
+def _origin(text: str) -> str:
+    """The session that began a file, which Claude Code records in its front matter."""
+    if not text.startswith("---"):
+        return ""
+    front_matter = text.partition("\n---")[0]
+    found = re.search(r"""(?m)^[ \t]*["']?originSessionId["']?[ \t]*:[ \t]*["']?([\w-]+)""", front_matter)
+    return found[1] if found else ""
+
+
+def _linked_names(text: str) -> list[str]:
+    """The files beside it that a text links to."""
+    return re.findall(r"\]\((?:\./)?([^()/\\\n\0]+\.md)\)", text)
 
 
 def _entries(text: str) -> list[str]:
