@@ -85,3 +85,21 @@ def test_a_hand_kept_next_step_shows_before_init(repo):
     screen = repo.onward("status").stdout
     assert "Add jitter" in screen
     assert "onward init" in screen
+
+
+def test_every_active_step_and_a_branch_with_only_a_note_are_listed(project):
+    save("Next: the labels.", project=project, goal="Ship", active=["Pack", "Label"], pending=["Post"])
+    project.git("switch", "-qc", "side")
+    project.commit("Try", {"side.py": "x"})
+    save("The cookie is too wide.", project=project)
+    project.git("switch", "-q", "main")
+    screen = project.onward("status").stdout
+    for words in ("Active: Pack", "Active: Label", "Next: the labels.", "The cookie is too wide. (on side"):
+        assert screen.count(words) == 1, screen
+
+
+def test_close_stale_does_not_take_a_failing_git_for_an_answer(project):
+    save(project=project, active=["Pack"])
+    project.write(".git/config", "[core")
+    refused = project.onward("close", "--stale", status=1)
+    assert "bad config" in refused.stderr

@@ -25,10 +25,12 @@ from onward.model.ids import session_handle
 from onward.model.state import KEPT_OF_A_KIND
 from onward.model.text import size
 from onward.site.viewer import render
+from tests.assistants import hermes_home
 from tests.making import snapshot
 from tests.past import Transcript, codex_rollout
 from tests.site.busy import HOSTILE, hit_limit, long_session, work_in
 from tests.site.sample import CHOSEN, LOOKS_LIKE_MARKUP, contents, furnish, opening, png, text_of, viewing
+from tests.support import Folder
 
 
 def request(url, path, method="GET", **headers):
@@ -381,3 +383,14 @@ def test_now_counts_the_threads_that_it_does_not_list(project):
         page = fetch(url, "/now/")[1]
     assert all(words in page for words in ("7 things need you", "2 older threads", "onward close --stale"))
     assert page.count("<code>onward pickup u") == 5
+
+
+def test_a_failing_job_comes_with_the_hosts_command(project, home):
+    folder = Folder(hermes_home(home))
+    folder.write("config.yaml", "")
+    project.onward("connect", "hermes")
+    jobs = [{"id": "a1", "name": "digest"}, {"id": "b 2", "name": "post", "last_status": "error"}]
+    folder.write("cron/jobs.json", json.dumps({"jobs": jobs}))
+    assert "hermes cron run 'b 2'" in project.onward("status").stdout
+    with viewing(project) as url:
+        assert "hermes cron run 'b 2'" in text_of(fetch(url, "/now/")[1])

@@ -20,6 +20,7 @@ from onward.model.ids import short
 from onward.model.record import replace
 from onward.model.state import Note, State
 from onward.model.times import DAY
+from onward.project import git
 from onward.project.config import load_config
 from onward.project.root import Folder, open_project
 from onward.project.standing import standing
@@ -82,6 +83,7 @@ def _on_branch(writer: Writer, branch: str) -> list[Target]:
 
 def _stale(writer: Writer) -> list[Target]:
     """What ended branches left, what has expired or been reached, and old tasks and threads."""
+    git.Refs(writer.project)  # raises if git fails, which must not read as "nothing has ended"
     view = standing(writer.project, writer.state, writer.now)
     notes: list[Note] = []
     items = [*view.expired, *view.reached]

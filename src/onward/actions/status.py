@@ -10,6 +10,7 @@ from onward.briefing.quotes import quote_line
 from onward.briefing.render import SMALLEST_BUDGET
 from onward.briefing.rule_changes import own_changes
 from onward.briefing.situation import Situation
+from onward.hosts.command_line import command_line
 from onward.hosts.registry import title_of
 from onward.index.maintenance import every_project
 from onward.model.branches import Ended
@@ -42,6 +43,7 @@ class StatusRow(Record):
     timestamp: str | None = None
     branch: str = ""  # only where it is another
     user: str = ""  # only where it is a teammate
+    command: str = ""  # for a failing job or platform, the host's own that deals with it
 
 
 class GoalProgress(Record):
@@ -52,6 +54,7 @@ class GoalProgress(Record):
     done: int
     total: int
     next: str | None
+    active: Sequence[str] = ()  # the names of the steps under way
     branch: str = ""
     user: str = ""
 
@@ -78,6 +81,7 @@ class ProjectStatus(Record):
     goals: Sequence[GoalProgress] = ()
     tasks: Sequence[StatusRow] = ()  # those that belong to no goal
     notes: Sequence[StatusRow] = ()  # the leading note, or what a hand-kept document says is next
+    other_notes: Sequence[StatusRow] = ()  # the latest of each other branch, which may be all that it has
     left_open: Sequence[Leftovers] = ()  # by branches that have ended, the latest first
     rule_changes: Sequence[StatusRow] = ()  # by agents, lately: the handoff, the rule, and what was done
     states: Sequence[StatusRow] = ()  # of jobs and platforms, as agents saved them
@@ -92,7 +96,7 @@ class ProjectStatus(Record):
         return bool(self.questions or self.blockers or self.unfinished or self.problems)
 
     def is_under_way(self) -> bool:
-        return bool(self.running or self.goals or self.tasks or self.notes)
+        return bool(self.running or self.goals or self.tasks or self.notes or self.other_notes)
 
     def is_at_rest(self) -> bool:
         return not (self.needs_user() or self.is_under_way() or self.left_open)
@@ -144,6 +148,8 @@ def project_status(gatherer: Gatherer) -> ProjectStatus:
     blockers += [_state(job) for job in statuses if job.failing]
     note_times = [note.time for note in situation.notes if note.time is not None]
     loose = [task for task in (*tasks.active, *tasks.pending, *tasks.dormant) if task.goal not in state.facts]
+    notes = _notes(situation)
+    elsewhere = [_note(situation, note) for note in ranking.sort_notes(situation).elsewhere]
     return ProjectStatus(
         root=project.root,
         branch=situation.branch,
@@ -154,7 +160,8 @@ def project_status(gatherer: Gatherer) -> ProjectStatus:
         running=[_session(situation, work) for work in sessions if work.ending == "running"],
         goals=[_goal(situation, goal) for goal in ranking.of_kind(situation, "goal")],
         tasks=[_item(situation, task) for task in loose],
-        notes=_notes(situation),
+        notes=notes,
+        other_notes=[row for row in elsewhere if row not in notes],
         left_open=[_leftovers(situation, ended) for ended in situation.ended if ended.leftovers],
         rule_changes=_rule_changes(situation),
         states=[_state(job) for job in statuses if job.saved and not job.failing],
@@ -191,7 +198,9 @@ def _rule_changes(situation: Situation) -> list[StatusRow]:
 
 
 def _state(job: Status) -> StatusRow:
-    return StatusRow(id="", text=job.name, detail=job.state, timestamp=to_iso(job.checked_at))
+    command = command_line("", job.remedy) if job.failing and job.remedy else ""
+    checked = to_iso(job.checked_at)
+    return StatusRow(id="", text=job.name, detail=job.state, timestamp=checked, command=command)
 
 
 def _leftovers(situation: Situation, ended: Ended) -> Leftovers:
@@ -209,6 +218,7 @@ def _goal(situation: Situation, goal: OpenItem) -> GoalProgress:
         done=goal.done,
         total=goal.total,
         next=step.name if step else None,
+        active=[each.name for each in situation.state.steps(goal) if each.status == "active"],
         branch=row.branch,
         user=row.user,
     )

@@ -110,6 +110,9 @@ def _hints(project: ProjectStatus) -> list[_Line]:
     commands = {}
     if project.questions:
         commands["To answer"] = f'onward close {project.questions[0].id} --because "ANSWER"'
+    retries = [row.command for row in project.blockers if row.command]
+    if retries:
+        commands["To retry"] = retries[0]
     if project.unfinished:
         commands["To carry on"] = f"onward pickup {project.unfinished[0].id} [--in HOST]"
     if project.more_unfinished:
@@ -125,7 +128,8 @@ def _work(project: ProjectStatus, most: int) -> list[_Line]:
     running = [_row_text(row, row.detail.partition(",")[0]) for row in project.running]
     lines += _labelled("Running", "green", running, most)
     if most > 1 or not (project.goals or project.tasks):
-        lines += _labelled("Note", "blue", [_row_text(note, note.detail) for note in project.notes], most)
+        for notes in (project.notes, project.other_notes):
+            lines += _labelled("Note", "blue", [_row_text(note, note.detail) for note in notes], most)
     return lines
 
 
@@ -197,7 +201,9 @@ def _goal_text(goal: GoalProgress) -> Text:
     if goal.total:
         bar = _bar(goal.done / goal.total, "blue")
         text += Text.assemble("\n", bar, f" {goal.done} of {goal.total} done")
-        if goal.next:
+        for step in goal.active:
+            text.append(f"\nActive: {clip(one_line(step), _TEXT_BYTES)}")
+        if goal.next and not goal.active:
             text.append(f"; next: {clip(one_line(goal.next), _TEXT_BYTES)}")
     return text
 

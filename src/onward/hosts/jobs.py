@@ -50,7 +50,13 @@ def each_job(
 
 
 def job(
-    record: dict[str, Any], now: float, *, paused: str | None, error: str | None, next_run: float | None
+    program: str,
+    record: dict[str, Any],
+    now: float,
+    *,
+    paused: str | None,
+    error: str | None,
+    next_run: float | None,
 ) -> Status:
     """A job, whose record has its `id` and `name`. `paused` and `error` are None, or else the reason."""
     parts = []
@@ -58,9 +64,11 @@ def job(
         parts.append(with_reason("paused", paused))
     if error is not None:
         parts.append(with_reason("last run failed", error))
+    key = str(record.get("id", ""))
     return Status(
         kind="cron",
-        id=str(record.get("id", "")),
+        id=key,
+        remedy=[program, "cron", "run", one_line(key)] if key else [],
         name=one_line(redact(record.get("name") or record["id"])),
         state="; ".join(parts) or "scheduled",
         checked_at=now,
@@ -69,9 +77,16 @@ def job(
     )
 
 
-def platform(name: str, state: str, checked_at: float, *, failing: bool) -> Status:
+def platform(program: str, name: str, state: str, checked_at: float, *, failing: bool) -> Status:
     """A connection to a chat platform."""
-    return Status(kind="platform", name=one_line(name), state=state, checked_at=checked_at, failing=failing)
+    return Status(
+        kind="platform",
+        name=one_line(name),
+        state=state,
+        checked_at=checked_at,
+        failing=failing,
+        remedy=[program, "gateway", "restart"],
+    )
 
 
 def with_reason(state: str, reason: str | None) -> str:

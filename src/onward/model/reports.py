@@ -38,6 +38,7 @@ class Status(Record):
     next_run: float | None = None
     saved: bool = False  # the state is an agent's words, as of `checked_at`
     id: str = ""  # the host's, for a job
+    remedy: Sequence[str] = ()  # the host's command that tries it again, should it fail
 
 
 class Bead(Record):

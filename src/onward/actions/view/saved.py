@@ -2,16 +2,13 @@
 
 import time
 
-from onward.actions.status import StatusRow, status
+from onward.actions.status import status
 from onward.actions.view.page import NotFoundError, Page, allowances, number_in, paging, terms_in
-from onward.briefing import ranking
 from onward.briefing.gather import Gatherer
 from onward.briefing.render import Briefing
-from onward.briefing.situation import Situation
 from onward.documents.read import read_documents
-from onward.model.ids import matches, short
+from onward.model.ids import matches
 from onward.model.text import size
-from onward.model.times import to_iso
 from onward.project.root import Project
 from onward.project.standing import standing
 from onward.project.store import load_state, read_all
@@ -28,8 +25,6 @@ def now(project: Project, _: Query) -> Page:
     situation, briefing = gatherer.briefing()
     values = {
         "status": overview.projects[0],
-        "active_steps": _active_steps(situation),
-        "other_notes": _other_notes(situation),
         "allowances": allowances(overview.limits),
         "finished": situation.recovery.finished,
         "briefing": _without_handle(briefing, gatherer.session),
@@ -85,24 +80,6 @@ def handoff(project: Project, query: Query) -> Page:
             undoing = other
             break
     return Page("handoff.html", {"entry": entry, "undoing": undoing, "terms": terms_in(query)})
-
-
-def _active_steps(situation: Situation) -> dict[str, list[str]]:
-    """The names of each goal's active steps, by the goal's short id."""
-    steps: dict[str, list[str]] = {}
-    for task in situation.state.of_kind("task"):
-        if task.goal and task.status == "active":
-            steps.setdefault(short(task.goal), []).append(task.name)
-    return steps
-
-
-def _other_notes(situation: Situation) -> list[StatusRow]:
-    """The latest note of each other branch, which may be all that is open there."""
-    rows = []
-    for note in ranking.sort_notes(situation).elsewhere:
-        timestamp = to_iso(note.time) if note.time else None
-        rows.append(StatusRow(id=short(note.id), text=note.summary, timestamp=timestamp, branch=note.branch))
-    return rows
 
 
 def _next_start(project: Project) -> Gatherer:

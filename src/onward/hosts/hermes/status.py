@@ -24,7 +24,7 @@ def statuses(now: float) -> list[Status]:
     records = gateway.get("platforms") or {}
     platforms = [_platform(name, record, now, is_running) for name, record in records.items()]
     if not is_running:
-        platforms.insert(0, platform("gateway", _NOT_RUNNING, now, failing=True))
+        platforms.insert(0, platform("hermes", "gateway", _NOT_RUNNING, now, failing=True))
     return [*platforms, *jobs]
 
 
@@ -53,7 +53,7 @@ def _job(record: dict[str, Any], now: float) -> Status | None:
     elif record.get("last_delivery_error"):
         error = f"not delivered: {record['last_delivery_error']}"
     next_run = from_iso(record["next_run_at"]) if record.get("next_run_at") else None
-    return job(record, now, paused=paused, error=error, next_run=next_run)
+    return job("hermes", record, now, paused=paused, error=error, next_run=next_run)
 
 
 def _platform(name: str, record: dict[str, Any], now: float, is_running: bool) -> Status:
@@ -61,5 +61,5 @@ def _platform(name: str, record: dict[str, Any], now: float, is_running: bool) -
     is_healthy = state in ("connected", "connecting")
     described = with_reason(state, None if is_healthy else record.get("error_message"))
     if is_running:
-        return platform(name, described, now, failing=not is_healthy and state != "paused")
-    return platform(name, f"offline; was {described}", now, failing=False)
+        return platform("hermes", name, described, now, failing=not is_healthy and state != "paused")
+    return platform("hermes", name, f"offline; was {described}", now, failing=False)

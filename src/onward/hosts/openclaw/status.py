@@ -63,9 +63,9 @@ def ask_channels(now: float) -> list[Status] | None:
 
 def _channel(name: str, account: dict[str, Any], now: float) -> Status:
     if account.get("running") and account.get("connected", True):
-        return platform(name, "connected", now, failing=False)
+        return platform("openclaw", name, "connected", now, failing=False)
     state = "disconnected" if account.get("running") else "stopped"
-    return platform(name, with_reason(state, account.get("lastError")), now, failing=True)
+    return platform("openclaw", name, with_reason(state, account.get("lastError")), now, failing=True)
 
 
 def _cache() -> str:
@@ -104,6 +104,7 @@ def _job(record: dict[str, Any], now: float) -> Status | None:
     if _is_noise(record, state):
         return None
     return job(
+        "openclaw",
         record,
         now,
         paused=None if record.get("enabled", True) else "",
