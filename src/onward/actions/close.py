@@ -45,8 +45,6 @@ def close(
     if not (names or as_text(branch, "branch") or stale):
         raise UsageError("There is nothing to close", "give an id or a name from the briefing")
     because = as_text(because, "because")
-    if because.strip() == "ANSWER":  # as `status` and the viewer offer it, to be copied
-        raise UsageError('"ANSWER" only holds the place', "put the answer there")
     refuse_long(*as_texts(names, "the names"), because)
     refuse_placeholders(because)
     with writing(open_project(project), session, host) as writer:
