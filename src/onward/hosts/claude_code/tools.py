@@ -1,7 +1,5 @@
 """Claude Code's tool calls and their results: commands, edits, subagents, tasks, plans and questions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

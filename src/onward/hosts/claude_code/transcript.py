@@ -1,7 +1,5 @@
 """Claude Code's transcripts, from version 1.0 on: `projects/<launch folder's slug>/<session>.jsonl`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Container, Iterable, Iterator

@@ -1,7 +1,5 @@
 """Subagents in a Codex transcript. Each is known by the id of its own thread."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 

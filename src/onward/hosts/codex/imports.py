@@ -1,7 +1,5 @@
 """Sessions of other hosts that Codex has imported as threads of its own."""
 
-from __future__ import annotations
-
 import json
 import ntpath
 

@@ -1,7 +1,5 @@
 """Translating a Codex transcript, in the paginated format or the legacy one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from onward.hosts.codex import agents

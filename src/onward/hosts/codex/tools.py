@@ -4,8 +4,6 @@ In code mode the model calls tools from JavaScript, and prints what it likes of 
 logged only as that source. So are commands, in the legacy format.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -4,8 +4,6 @@ After a revert, Codex (0.177) goes on in a new file, `…<thread>_<rollout>.json
 its first record names the file and the offset at which the history was cut.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Container, Iterator, Sequence
 

@@ -3,8 +3,6 @@
 VS Code's own harness writes a few of the same events, with other tools.
 """
 
-from __future__ import annotations
-
 import math
 import os
 import re

@@ -3,8 +3,6 @@
 They hold no ids, tool results or tokens.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

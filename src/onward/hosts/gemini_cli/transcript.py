@@ -3,8 +3,6 @@
 Lines that patch or remove earlier ones are passed over: they tell only what the model still sees.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -29,17 +27,7 @@ from onward.hosts.transcripts.finding import BaseReader, is_here, listing, newes
 from onward.hosts.transcripts.prompts import prompt_entries, refusal, user_answer
 from onward.hosts.transcripts.translator import Translator, Turns, plan_mode
 from onward.model.errors import OnwardError
-from onward.model.transcript import (
-    About,
-    Batch,
-    Entry,
-    Mark,
-    Message,
-    Source,
-    Summary,
-    Tokens,
-    Undo,
-)
+from onward.model.transcript import About, Batch, Entry, Mark, Message, Source, Summary, Tokens, Undo
 from onward.system import files
 
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"

@@ -1,7 +1,5 @@
 """Hermes's sessions, in the `state.db` of each profile."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

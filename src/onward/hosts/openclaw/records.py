@@ -1,7 +1,5 @@
 """Translating OpenClaw's records, which are pi's with more kinds, and with envelopes around prompts."""
 
-from __future__ import annotations
-
 import ntpath
 import re
 from collections.abc import Iterator

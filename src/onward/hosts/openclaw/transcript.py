@@ -5,8 +5,6 @@ There `/new` keeps the session's id and writes a `reset` record. Each span betwe
 of its own here: `ID`, then `ID.2`, and so on.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re

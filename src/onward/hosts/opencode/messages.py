@@ -1,35 +1,16 @@
 """Translating OpenCode's messages. Versions 1 and 2 differ in little but their keys."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence
 
 from onward.hosts.plugins import as_typed
 from onward.hosts.transcripts.calls import Call, Toolbox
-from onward.hosts.transcripts.entries import (
-    Json,
-    amount,
-    error_mark,
-    plan_of,
-    text_key,
-    written_plan,
-)
+from onward.hosts.transcripts.entries import Json, amount, error_mark, plan_of, text_key, written_plan
 from onward.hosts.transcripts.prompts import prompt_entries, refusal, slash_command, user_answer
 from onward.hosts.transcripts.translator import plan_mode
 from onward.model.record import Record
-from onward.model.transcript import (
-    Edit,
-    Entry,
-    Mark,
-    Message,
-    Source,
-    Subagent,
-    Summary,
-    Tokens,
-    ToolUse,
-)
+from onward.model.transcript import Edit, Entry, Mark, Message, Source, Subagent, Summary, Tokens, ToolUse
 
 _TOOLBOX = Toolbox(
     shells=("bash", "shell"),

@@ -3,27 +3,16 @@
 The database holds credentials too, so only the tables of sessions, messages and parts are ever read.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from onward.hosts.opencode.messages import StoredMessage, translate
-from onward.hosts.transcripts.entries import (
-    MALFORMED,
-    cleaned,
-)
+from onward.hosts.transcripts.entries import MALFORMED, cleaned
 from onward.hosts.transcripts.finding import BaseReader, listing, newest_first
 from onward.hosts.transcripts.sqlite import Database, is_written_since
-from onward.model.transcript import (
-    About,
-    Batch,
-    Entry,
-    Link,
-    Source,
-)
+from onward.model.transcript import About, Batch, Entry, Link, Source
 from onward.system import files, user_dirs
 
 _UNTITLED = ("New session - ", "Child session - ")

@@ -3,8 +3,6 @@
 The records form a tree, in which abandoned branches stay.
 """
 
-from __future__ import annotations
-
 import ntpath
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Qwen Code's transcripts: `projects/<launch folder's slug>/chats/<session>.jsonl`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

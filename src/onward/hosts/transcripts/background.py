@@ -1,7 +1,5 @@
 """Subagents and commands that go on in the background, after their calls have returned."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

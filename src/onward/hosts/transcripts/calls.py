@@ -1,7 +1,5 @@
 """Tool calls as entries. Hosts differ in their tools' names, and in where they log a result."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple

@@ -1,7 +1,5 @@
 """Building and cleaning entries: malformed records are skipped, and onward's own text is removed."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar

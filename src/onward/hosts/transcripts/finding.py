@@ -1,7 +1,5 @@
 """Finding transcripts. Every host's reader is a `BaseReader`, and most are a `FileReader`."""
 
-from __future__ import annotations
-
 import math
 import os
 import re

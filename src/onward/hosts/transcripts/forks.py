@@ -1,7 +1,5 @@
 """Forks in Claude Code's format, which Qwen Code shares: a new file that opens with copies of the records."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from datetime import datetime

@@ -1,7 +1,5 @@
 """Reading JSON Lines transcripts, plain or compressed, in bounded memory. Bad lines are skipped."""
 
-from __future__ import annotations
-
 import errno
 import importlib
 import io

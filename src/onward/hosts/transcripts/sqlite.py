@@ -1,10 +1,8 @@
 """Reading a host's SQLite database while the host may be writing to it."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
-from typing import Any
+from typing import Any, Self
 
 from onward.model.errors import OnwardError
 from onward.system import files
@@ -24,7 +22,7 @@ class Database:
         self._timeout = timeout
         self._connection: sqlite3.Connection | None = None
 
-    def __enter__(self) -> Database:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,7 +1,5 @@
 """What every host's translator shares: its memory, its clock, the turns so far and the calls under way."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterable, Iterator
 from datetime import datetime
