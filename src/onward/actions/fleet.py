@@ -178,21 +178,13 @@ def _roots_below(folder: str, *, is_start: bool = False) -> Iterator[str]:
         yield folder
     if is_project and not is_start:
         return
-    for child in _children(folder):
+    for name in sorted(files.folders_in(folder)):
+        if name.startswith(".") or name in _PASSED_OVER:
+            continue
+        child = os.path.join(folder, name)
         if not is_project or _is_root(child):
             yield from _roots_below(child)
 
 
 def _is_root(folder: str) -> bool:
     return any(os.path.exists(os.path.join(folder, marker)) for marker in (".git", ".onward"))
-
-
-def _children(folder: str) -> list[str]:
-    try:
-        with os.scandir(folder) as entries:
-            names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
-    except OSError:
-        return []
-    return [
-        os.path.join(folder, name) for name in sorted(names) if name[0] != "." and name not in _PASSED_OVER
-    ]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from onward.documents.catalog import HISTORY_VIEW, NOTES_VIEW, places
-from onward.documents.history import PREAMBLE, own_entries
+from onward.documents.history import PREAMBLE, own_lines
 from onward.documents.line_scanner import split_lines
 from onward.documents.table import EMPTY_SECTION, remove_rows
 from onward.erase import erase_sessions, hidden_digests, tracked_files, work_trees
@@ -248,9 +248,7 @@ def _why_kept(path: Path, folder: str) -> str:
 
 def _is_all_ours(view: str) -> bool:
     lines = split_lines(remove_rows(view, lambda row: bool(row.handoff) and not row.edited))
-    ours: set[int] = set()
-    for entry in own_entries(lines):
-        ours.update(range(entry.start, entry.end))
+    ours = own_lines(lines)
     others = {line.strip() for number, line in enumerate(lines) if number not in ours}
     return others <= {"# Notes", *EMPTY_SECTION, *PREAMBLE}
 
@@ -282,10 +280,7 @@ def _below(folder: str) -> list[Path]:
     """A folder's files. Links are listed, and never followed."""
     if os.path.islink(folder):
         return []
-    paths = []
-    for parent, _, names in os.walk(folder):
-        paths += [Path(parent, name) for name in names]
-    return sorted(paths)
+    return sorted(map(Path, files.paths_below(folder)))
 
 
 def _remove(projects: list[Project], plan: dict[str, str]) -> None:

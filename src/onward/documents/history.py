@@ -67,6 +67,14 @@ def own_entries(lines: Sequence[str]) -> Iterator[OwnEntry]:
             handoff = ""
 
 
+def own_lines(lines: Sequence[str]) -> set[int]:
+    """The numbers of the lines that onward's entries take up."""
+    numbers: set[int] = set()
+    for entry in own_entries(lines):
+        numbers.update(range(entry.start, entry.end))
+    return numbers
+
+
 def other_entries(lines: Sequence[str], ours: Sequence[OwnEntry]) -> list[OtherEntry]:
     """The entries that onward did not write, in file order."""
     theirs = list(lines)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from onward.documents.history import own_entries
+from onward.documents.history import own_lines
 from onward.model.ids import digest
 from onward.model.record import Record
 from onward.redact import Secret
@@ -29,9 +29,7 @@ def suspects(text: str, scan: Scan, allowed: Collection[str]) -> Iterator[Suspec
     if not secrets:
         return
     lines = text.split("\n")
-    ours: set[int] = set()
-    for entry in own_entries(lines):
-        ours.update(range(entry.start, entry.end))
+    ours = own_lines(lines)
     harmless: dict[int, bool] = {}
     number = position = 0
     for secret in secrets:

@@ -8,6 +8,7 @@ import stat
 import sys
 import time
 import zlib
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from onward.model.errors import OnwardError
@@ -105,6 +106,22 @@ def names_in(folder: str) -> list[str]:
         return os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def folders_in(folder: str) -> list[str]:
+    """The names of a folder's subfolders, without links; none if it cannot be read."""
+    try:
+        with os.scandir(folder) as entries:
+            return [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
+
+
+def paths_below(folder: str) -> Iterator[str]:
+    """The files in a folder and its subfolders. A link to a subfolder is not followed."""
+    for parent, _, names in os.walk(folder):
+        for name in sorted(names):
+            yield os.path.join(parent, name)
 
 
 def stamp(path: str) -> str:

@@ -28,6 +28,7 @@ from onward.model.transcript import (
     Tokens,
     Undo,
 )
+from onward.system.files import paths_below
 
 _WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10080}
 _NOT_PROMPTS = (
@@ -412,10 +413,9 @@ class ClaudeCodeReader(FileReader):
 
 
 def _subagent_files(top: str) -> Iterable[str]:
-    for folder, _, names in os.walk(top):
-        for name in sorted(names):
-            if name.startswith(_SUBAGENT) and name.endswith(".jsonl"):
-                yield os.path.join(folder, name)
+    for path in paths_below(top):
+        if os.path.basename(path).startswith(_SUBAGENT) and path.endswith(".jsonl"):
+            yield path
 
 
 READER = ClaudeCodeReader()

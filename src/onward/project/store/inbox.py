@@ -45,10 +45,10 @@ def put(project: Project, folders: Iterable[str], name: str, data: bytes) -> str
     return ""
 
 
-def take_in(project: Project, folder: str = "", *, search: bool = True) -> list[Handoff]:
+def take_in(project: Project, folder: str = "") -> list[Handoff]:
     """Move waiting handoffs into the store, and return those that must wait on, as inside the sandbox.
 
-    It looks from `folder` and the current one upwards, and with `search` elsewhere in the project too.
+    It looks from `folder` and the current one upwards, and then elsewhere in the project.
     """
     if not project.is_writable():
         return []
@@ -56,8 +56,7 @@ def take_in(project: Project, folder: str = "", *, search: bool = True) -> list[
         folders = [*_way_up(project, folder), *_way_up(project, ".")]
     except OSError:  # the current folder was deleted
         return []
-    if search:
-        folders += _likely(project)
+    folders += _likely(project)
     waiting: list[Handoff] = []
     for each in dict.fromkeys(folders):
         inbox = os.path.join(each, INBOX)
@@ -148,11 +147,7 @@ def _likely(project: Project) -> list[str]:
     for searched, folder in enumerate(queue):
         if searched == _FOLDERS_SEARCHED:
             break
-        try:
-            with os.scandir(folder) as entries:
-                names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
-        except OSError:
-            continue
+        names = files.folders_in(folder)
         if INBOX in names:
             likely.append(folder)
         for name in names:
