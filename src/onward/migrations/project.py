@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zlib
 from typing import Any
 
@@ -63,3 +64,8 @@ def _cached_value(path: str) -> Any:
     except (OSError, ValueError, TypeError, RecursionError):
         return None
     return value
+
+
+def with_former_tags(name: str) -> str:
+    """An item's name as 0.1.0 stored it: `[redacted-3f-a9]` was `[redacted-3f]`."""
+    return re.sub(r"(\[redacted-[0-9a-f]+)-[0-9a-f]+\]", r"\1]", name)

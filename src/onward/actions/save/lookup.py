@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from onward.actions.save.draft import clean_name
-from onward.migrations.tags import with_former_tags
+from onward.migrations.project import with_former_tags
 from onward.model.errors import OnwardError
 from onward.model.handoff import Handoff, Item, item_id
 from onward.model.ids import matches, named_id, short, stem

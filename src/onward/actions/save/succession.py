@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Writer
-from onward.migrations.tags import with_former_tags
+from onward.migrations.project import with_former_tags
 from onward.model.branches import WORK_KINDS
 from onward.model.handoff import Handoff, Item, item_id
 from onward.model.ids import matches, named_id, short, unsaved_id

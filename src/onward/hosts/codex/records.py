@@ -1,16 +1,21 @@
 """Translating a Codex transcript, in the paginated format or the legacy one."""
 
+import json
+import ntpath
 from collections.abc import Iterable, Iterator
 
 from onward.hosts.codex import agents
-from onward.hosts.codex.imports import IMPORTED_TURN, link_to_original
 from onward.hosts.codex.tools import Tools
 from onward.hosts.hook_wire import without_blocks
-from onward.hosts.transcripts.entries import Json, amount, error_mark, text_key, written_plan
+from onward.hosts.registry import HOSTS
+from onward.hosts.transcripts.entries import MALFORMED, Json, amount, error_mark, text_key, written_plan
 from onward.hosts.transcripts.prompts import prompt_entries, typed
 from onward.hosts.transcripts.translator import Translator, Turns, plan_mode
+from onward.model.errors import OnwardError
 from onward.model.transcript import About, Entry, Limit, Link, Mark, Message, Source, Summary, Tokens, Undo
+from onward.system import files
 
+_IMPORTED_TURN = "external-import-turn-"  # how the id of a copied turn starts
 _HEAD = 130  # bytes, within which a line names its type and its payload's
 # A payload's first key and value. "message" is what the model saw, injected text included.
 _UNUSED = (
@@ -69,7 +74,7 @@ class Records(Translator):
         if kind == "session_meta":
             return self._meta(payload, time)
         if self._starts_import(payload):
-            return [link_to_original(self.source.session)]
+            return [_link_to_original(self.source.session)]
         if self._is_inherited(record, time):
             return ()
         if kind == "event_msg":
@@ -107,7 +112,7 @@ class Records(Translator):
         """Note whether a turn is a copy of another host's, and return whether it is the first such."""
         if payload.get("type") != "task_started":
             return False
-        self.memory["in import"] = payload.get("turn_id", "").startswith(IMPORTED_TURN)
+        self.memory["in import"] = payload.get("turn_id", "").startswith(_IMPORTED_TURN)
         return self.memory["in import"] and self.has_changed("imported", self.source.session)
 
     def _is_inherited(self, record: Json, time: float) -> bool:
@@ -294,3 +299,22 @@ def _is_directive(line: str) -> bool:
 
 def _text(message: Json) -> str:
     return "\n".join([block["text"] for block in message["content"] if "text" in block])
+
+
+def import_of(thread: str) -> Json:
+    """What Codex noted on importing another host's session as this thread; empty if it did not."""
+    try:
+        ledger = json.loads(files.read_bytes(HOSTS["codex"].path("external_agent_session_imports.json")))
+        for record in ledger["records"]:
+            if record["imported_thread_id"] == thread:
+                return dict(record)
+    except (OSError, OnwardError, *MALFORMED):
+        pass  # the thread's own turns are worth reading without it
+    return {}
+
+
+def _link_to_original(thread: str) -> Link:
+    """The link from an imported thread to the session that it copies."""
+    path = import_of(thread).get("source_path", "")
+    host = "cursor" if "agent-transcripts" in path else "claude-code"
+    return Link(kind="import", host=host, session=ntpath.basename(path).removesuffix(".jsonl"))

@@ -7,8 +7,7 @@ its first record names the file and the offset at which the history was cut.
 import os
 from collections.abc import Container, Iterator, Sequence
 
-from onward.hosts.codex.imports import import_of
-from onward.hosts.codex.records import Records
+from onward.hosts.codex.records import Records, import_of
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import MALFORMED, Json, amount, cleaned, valid_text
