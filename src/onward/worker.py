@@ -70,17 +70,20 @@ def _sync(project: Project) -> None:
 
 
 def _ask_beads(project: Project) -> None:
-    if beads.is_due(project, state := load_state(project).state, time.time()):
+    state = load_state(project).state
+    if beads.is_due(project, state, time.time()):
         beads.refresh(project, state)
 
 
 def _ask_host(name: str) -> None:
-    if (scheduler := scheduler_of(name)) and scheduler.is_due(time.time()):
+    scheduler = scheduler_of(name)
+    if scheduler and scheduler.is_due(time.time()):
         scheduler.refresh(time.time())
 
 
 def _tell_gbrain(project: Project) -> None:
-    if gbrain.is_due(project, state := load_state(project).state, time.time()):
+    state = load_state(project).state
+    if gbrain.is_due(project, state, time.time()):
         gbrain.refresh(project, state)
 
 

@@ -177,9 +177,9 @@ def _would_leave_git(project: Project, document: str) -> bool:
     name = project.relative(project.inside(document))
     keepers = (history_path(project, parse_documents(project)), ".onward/handoffs/any.json")
     ignored = git.text(project.root, "check-ignore", "--", *keepers).splitlines()
-    return len(ignored) == len(keepers) and bool(
-        git.paths(project.root, "ls-files", "--", f":(literal){name}")
-    )
+    if len(ignored) != len(keepers):
+        return False
+    return bool(git.paths(project.root, "ls-files", "--", f":(literal){name}"))
 
 
 def _cost(note: Note) -> int:

@@ -92,10 +92,10 @@ def _visit(target: Project | str | Repository) -> Repository:
     location = re.sub(r"(?<=://)[^/]*@", "", target) if isinstance(target, str) else target.root
     try:
         if isinstance(target, Project):
-            return _figures(_ReadOnlyProject(**vars(target)), location, is_local=True)
+            return _figures(target, location, is_local=True)
         problems: list[str] = []
         with _cloned(target, problems) as clone:
-            figures = _figures(_ReadOnlyProject(**vars(clone)), location, is_local=False)
+            figures = _figures(clone, location, is_local=False)
         return replace(figures, problems=[*problems, *figures.problems])
     except (OnwardError, OSError) as error:
         return Repository(location=location, error=explain(error))
@@ -104,6 +104,7 @@ def _visit(target: Project | str | Repository) -> Repository:
 
 
 def _figures(project: Project, location: str, *, is_local: bool) -> Repository:
+    project = _ReadOnlyProject(**vars(project))
     now = time.time()
     loaded = load_state(project)
     gatherer = Gatherer(project, loaded, Session(host="", id=""), now)

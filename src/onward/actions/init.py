@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from onward.actions import connect as connecting
-from onward.documents.catalog import locked
+from onward.documents.catalog import ROOT_HISTORY, ROOT_NOTES, locked
 from onward.documents.update import create_root_documents, update_views
 from onward.model.errors import UsageError
 from onward.model.record import Record
@@ -71,7 +71,7 @@ def init(
         root=found.root,
         was_opted_in=was_opted_in,
         tracked=is_tracked,
-        documents=("NOTES.md", "TASK_HISTORY.md") if root_documents else (),
+        documents=(ROOT_NOTES, ROOT_HISTORY) if root_documents else (),
         connections=connecting.connect(project=found.root, dry_run=dry_run) if connect else (),
         remote_with_handoffs="" if was_opted_in else _remote_with_handoffs(found),
         advice=advice,

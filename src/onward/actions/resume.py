@@ -27,7 +27,7 @@ JsonObjects = Sequence[dict[str, Any]]
 
 
 class Resumed(Record):
-    """Where a project branches. Only `text` is cut to the budget; each list is newest first."""
+    """Where a project stands. Only `text` is cut to the budget; each list is newest first."""
 
     headline: str
     notes: JsonObjects

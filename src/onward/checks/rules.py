@@ -218,11 +218,8 @@ def _is_a_change(clause: str) -> bool:
         return False
     # What follows a comma may be a remark, unless it is more of a list.
     for part in rest:
-        if (
-            len(part.split()) > 3
-            and not re.match(_CHANGE, part.removeprefix("and "))
-            and not _is_routine(part)
-        ):
+        is_listed = len(part.split()) <= 3 or re.match(_CHANGE, part.removeprefix("and "))
+        if not is_listed and not _is_routine(part):
             return False
     return True
 

@@ -6,21 +6,17 @@ import os
 import sys
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
 from onward import actions, checks
-from onward.cli.common import json_option, progress_bar, project_option, say, say_json, warn
+from onward.cli.common import is_interactive, json_option, progress_bar, project_option, say, say_json, warn
 from onward.hosts.registry import title_of
 from onward.model.ids import session_handle
 from onward.model.text import count, one_line
 from onward.model.times import from_iso, span
 from onward.project.root import find_project
 from onward.system.files import is_within
-
-if TYPE_CHECKING:
-    from onward.actions.sync import Synced
 
 _MOST_SYNC_PROBLEMS = 10
 _FLEET_HEADINGS = ["REPOSITORY", "NOTES", "OLDEST", "TASKS", "BLOCKED", "UNSAVED", "FINDINGS"]
@@ -117,7 +113,7 @@ def sync_command(
     try:
         synced = sync(project=project, remote=remote, join=join)
     except OtherOriginError as doubt:
-        if as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        if as_json or not is_interactive():
             raise
         say(f"{doubt.cause}.")
         join = click.confirm("Are both one project, to share their handoffs? If not, each keeps its own")
@@ -128,7 +124,7 @@ def sync_command(
         _say_synced(synced)
 
 
-def _say_synced(synced: Synced) -> None:
+def _say_synced(synced: actions.sync.Synced) -> None:
     if synced.sent or synced.received:
         sent = count(len(synced.sent), "handoff")
         say(f"Sent {sent} to {synced.remote}, and received {len(synced.received):,}.")

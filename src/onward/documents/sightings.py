@@ -153,7 +153,7 @@ def _indexed_time(project: Project, pathspec: str) -> int | None:
 
 def _last_changes(project: Project, pathspec: str) -> dict[str, str]:
     """Whether the last commit of this branch to touch each row added it (+) or removed it (-)."""
-    options = ("-p", "-U0", "--no-color", "--no-ext-diff", "--no-textconv", "--format=%x00", f"-n{_COMMITS}")
+    options = ("-p", "-U0", "--no-color", "--format=%x00", f"-n{_COMMITS}")
     # With --ignore-missing, a branch that has no commit yet is an empty log and not a failure.
     log = git.text(project.root, "log", *options, "--ignore-missing", "HEAD", "--", pathspec)
     changes: dict[str, str] = {}

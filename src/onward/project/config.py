@@ -154,11 +154,9 @@ def _update_safe_copy(tree: Project) -> None:
     stamp = files.stamp(tree.path("config.toml"))
     marker = tree.local(_MARKER)
     seen, _, kind = first_line(marker).partition(" ")
-    if (
-        stamp == seen
-        or not tree.is_writable()
-        or any(map(os.path.islink, (tree.path(), tree.local(), marker)))
-    ):
+    if stamp == seen or not tree.is_writable():
+        return
+    if any(map(os.path.islink, (tree.path(), tree.local(), marker))):
         return
     copy = tree.private(_SAFE_COPY)
     if not stamp:

@@ -125,9 +125,8 @@ def _vetted(name: str, data: bytes) -> bytes:
     handoff = decode(data)
     if handoff_name(handoff) != name:
         raise DamagedHandoff("holds another handoff than its name says")
-    if handoff.forgotten and (
-        handoff.summary or handoff.items or handoff.rows or handoff.edits or handoff.because
-    ):
+    has_text = handoff.summary or handoff.items or handoff.rows or handoff.edits or handoff.because
+    if handoff.forgotten and has_text:
         raise DamagedHandoff("is a tombstone with text in it")
     cleaned = redact_handoff(handoff)
     if cleaned != handoff:

@@ -117,11 +117,8 @@ def _most_alike(item: Item, others: Sequence[OpenItem], branch: str) -> OpenItem
         if is_elsewhere or other.kind not in _COMPARED_KINDS[item.kind]:
             continue
         likeness = _overlap(_stems(item.name, item.kind), _stems(other.name, item.kind), item.kind)
-        if (
-            not likeness
-            and item.kind == other.kind == "decision"
-            and _are_alternatives(item.name, other.name)
-        ):
+        are_decisions = item.kind == other.kind == "decision"
+        if not likeness and are_decisions and _are_alternatives(item.name, other.name):
             likeness = 0.1
         if likeness > best:
             closest, best = other, likeness

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from onward.actions.save.draft import clean_line
+from onward.documents.catalog import ROOT_HISTORY, ROOT_NOTES
 from onward.model.handoff import File
 from onward.model.record import Record
 from onward.project import git
@@ -72,7 +73,7 @@ def _fingerprinted(project: Project, named: Sequence[str], changed: Sequence[str
     paths = []
     for path in dict.fromkeys([*named, *changed]):
         is_ours = any(prefix and path.startswith(prefix) for prefix in ours)
-        if not is_ours and os.path.basename(path) not in ("NOTES.md", "TASK_HISTORY.md", ""):
+        if not is_ours and os.path.basename(path) not in (ROOT_NOTES, ROOT_HISTORY, ""):
             paths.append(path)
     return [
         File(path=path, fingerprint=fingerprint(project, path), changed=path in changed)

@@ -148,10 +148,8 @@ class Succession:
     def _as_new_task(self, item: Item) -> Item:
         """A side branch is part of its tasks' ids, so that not even an unseen clone's task can share one."""
         is_on_a_side_branch = self._branch not in ("", self.view.default_branch)
-        if (
-            is_on_a_side_branch
-            or self._writer.state.current_id(item_id(item, "")) in self._writer.state.facts
-        ):
+        state = self._writer.state
+        if is_on_a_side_branch or state.current_id(item_id(item, "")) in state.facts:
             return replace(item, scope="branch")
         return item
 

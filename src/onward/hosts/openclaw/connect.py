@@ -119,9 +119,9 @@ def workspaces() -> list[str]:
     if isinstance(agents, dict):
         agents = list(agents.values())
     if isinstance(agents, list):
-        folders += [
-            agent["workspace"] for agent in agents if isinstance(agent, dict) and "workspace" in agent
-        ]
+        for agent in agents:
+            if isinstance(agent, dict) and "workspace" in agent:
+                folders.append(agent["workspace"])
     return [os.path.expanduser(str(folder)) for folder in folders]
 
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 from onward.model.errors import OnwardError
 from onward.system import files
 
+_WAIT_SECONDS = 1
 _URI_ESCAPES = str.maketrans({"%": "%25", "#": "%23", "?": "%3F"})
 
 
@@ -17,9 +18,8 @@ class DatabaseError(OnwardError):
 class Database:
     """A read-only connection, for a `with` block. Each query is read whole, so no lock outlasts it."""
 
-    def __init__(self, path: str, *, timeout: float = 1) -> None:
+    def __init__(self, path: str) -> None:
         self.path = path
-        self._timeout = timeout
         self._connection: sqlite3.Connection | None = None
 
     def __enter__(self) -> Self:
@@ -33,7 +33,7 @@ class Database:
         """The rows of a query, each readable by position or by column name."""
         try:
             if not self._connection:
-                self._connection = sqlite3.connect(_address(self.path), uri=True, timeout=self._timeout)
+                self._connection = sqlite3.connect(_address(self.path), uri=True, timeout=_WAIT_SECONDS)
                 self._connection.row_factory = sqlite3.Row
                 self._connection.text_factory = lambda data: data.decode(errors="replace")
             return self._connection.execute(query, parameters).fetchall()
