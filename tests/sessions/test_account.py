@@ -121,7 +121,6 @@ def test_the_account_is_the_conversation_in_order_and_then_the_state_of_things(r
     assert told(repo).split("\n  ")[1:] == [
         "Asked: Uploads retry for ever. Keep the retry in the client.",
         'You said (to "Shall I skip the metrics part?"): yes',
-        "Replied: Skipped.",
         "Last asked: Never run migrations on the server. Now add jitter.",
         "Last said: Writing the jitter test now.",
         'Then did: edited test_retry.py; ran pytest | tail -3, which printed "FAILED test_jitter / 1 failed"',
@@ -148,19 +147,43 @@ def test_every_kind_of_call_after_the_last_words_is_told(repo):
     assert "Subagents that had not reported: Audit" in text
 
 
-def test_a_reply_that_later_work_overtook_is_left_to_show(project):
-    session = working(project).says("The server is down.").asks("Restart it.").runs("./restart.sh")
-    session.says(f"It is up. {'All is well. ' * 30}Next I would push.").asks("Add jitter.").edits("jitter.py")
-    session.says("Adding it.")
-    assert [words in told(project) for words in ("is down", "It is up", "would push")] == [False, True, False]
+@pytest.mark.parametrize(
+    ("then", "is_told"),
+    [
+        (lambda s: s.uses("Read", {"file_path": "a.py"}).says("I see."), True),
+        (lambda s: s.runs("./restart.sh"), True),
+        (lambda s: s.runs("./restart.sh").says("It is up."), False),
+        (lambda s: s.edits("server.py"), False),
+        (lambda s: s.runs("git push"), False),
+        (lambda s: s.uses("mcp__cloud__restart", {"name": "web"}), False),
+    ],
+)
+def test_a_reply_that_later_work_overtook_is_left_to_show(project, then, is_told):
+    session = working(project).says("The server is down.").asks("Restart it.")
+    then(session.add("assistant", [{"type": "text", "text": "On it."}]).uses("Read", {"file_path": "b.py"}))
+    assert ("The server is down." in told(project)) == is_told
     assert "The server is down." in project.json("show", session.id)["digest"]
+
+
+def test_remarks_from_before_the_user_broke_in_are_not_told(repo):
+    session = working(repo).says("The fix is a loading row.").edits("tree.py").asks("No, use the spinner.")
+    session.says("Undoing that.").edits("tree.py").says("Adding the spinner.").edits("tree.py")
+    assert "loading row" not in told(repo)
+    assert "Said: Undoing that.\n  Last said: Adding the spinner." in told(repo)
+
+
+def test_a_summary_is_told_until_a_reply_follows_it(project):
+    session = working(project).add("user", "Still to do: compile.", isCompactSummary=True)
+    assert "Still to do" in told(project)
+    session.runs("make").says("It compiles.")
+    assert "Still to do" not in told(project)
 
 
 def test_steps_that_work_went_on_without_are_marked(repo):
     session = working(repo).uses("TodoWrite", {"todos": [{"content": "Survey it", "status": "pending"}]})
     assert "Steps: Done 0 of 1. Open: Survey it" in told(repo)
     commits(session.edits("jitter.py")).says("All done.")
-    assert "Steps (not kept up): Done 0 of 1." in told(repo)
+    assert "Steps (not kept up): Survey it" in told(repo)
     assert recovered(repo).finished
 
 
@@ -169,6 +192,8 @@ def test_a_plan_that_was_built_before_other_requests_is_marked(repo):
     assert "  Plan: Cap the upload backoff (work on it began)" in told(repo)
     session.says("Built and deployed.").asks("Now rename the exporter.")
     assert "  Earlier plan: Cap the upload backoff (worked on, and other requests followed)" in told(repo)
+    assert "cap of 30 s" not in told(repo)
+    assert "cap of 30 s" in repo.onward("show", session.id).stdout
 
 
 def test_plan_mode_is_stated_while_it_lasts(repo):
@@ -324,6 +349,21 @@ def test_a_session_has_one_title_everywhere(project, prompt, title):
     assert project.json("sessions")["sessions"][0]["title"] == title
     assert project.json("resume")["unsaved"][0]["title"] == title
     assert project.json("sessions")["sessions"][0]["title"] == title
+
+
+def test_an_opening_chore_does_not_title_the_work_that_follows(repo):
+    session = Claude(repo).asks("commit and push").runs("git commit -am Cap && git push").says("Pushed.")
+    assert recovered(repo).sessions[0].title == "commit and push"
+    session.asks("Add jitter to the retries.").edits("client.py").asks("commit and push").runs("git push")
+    assert recovered(repo).sessions[0].title == "Add jitter to the retries"
+
+
+def test_a_plan_still_titles_its_session_after_an_undo(repo):
+    session = working(repo, f"Implement the following plan:\n\n{PLAN}").says("Built.")
+    kept = len(records(session.asks("commit and push").says("Pushed.")))
+    reply = chain(session.asks("drop the invoices table").says("Dropped."))[kept - 1]
+    session.asks("document it", parentUuid=reply["uuid"])
+    assert recovered(repo).sessions[0].title == "Cap the upload backoff"
 
 
 def test_a_crash_gives_way_to_the_session_that_went_on_with_its_files(repo):

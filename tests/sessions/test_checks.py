@@ -82,10 +82,11 @@ def test_a_probe_that_failed_is_not_held_against_the_work(repo, probe):
     assert told(repo).endswith("Last said: Hm.\n  Edited: client.py")
 
 
-def test_an_unknown_checker_is_quoted_while_its_complaint_is_the_last_thing_done(repo):
-    session = ran(working(repo), "vale docs | tail", "3:1 error Avoid this word\n1 error in 1 file")
-    assert 'Ran: vale docs | tail, which printed "3:1 error Avoid this word' in told(repo)
-    ran(session, "vale docs | tail", "0 errors in 1 file")
+@pytest.mark.parametrize("command", ["vale docs | tail", "vale docs | grep Avoid", "vale docs; echo $?"])
+def test_the_last_command_is_quoted_unless_it_is_known_to_have_passed(repo, command):
+    session = ran(working(repo), command, "Avoid this word\nin a.md\nSee the guide")
+    assert f'Ran: {command}, which printed "Avoid this word' in told(repo)
+    ran(session, "vale docs", "0 errors in 1 file")
     assert "vale" not in told(repo)
 
 
@@ -109,6 +110,8 @@ def test_a_result_says_when_files_were_edited_since_and_goes_when_the_check_runs
     [
         ("pytest", "pytest", True),
         ("pytest tests/test_a.py", "pytest", True),
+        ("cd go && go build .", "cd go && /usr/local/go/bin/go build .", True),
+        ("/opt/old/bin/pytest", "/opt/new/bin/pytest", False),
         ("pytest", "pytest tests/test_b.py", False),
         ("cd web && npm test", "cd ../api && npm test", False),
         ("npm run test:e2e", "npm run test", False),

@@ -1,6 +1,7 @@
 """A session in brief: what its digest says was done and left open. Git has no part in it."""
 
 import os
+import re
 import tempfile
 from bisect import bisect
 from collections import Counter
@@ -273,6 +274,8 @@ def _title(digest: Digest, edited: Sequence[str]) -> str:
 def _is_covered(check: Event, later: Event) -> bool:
     """Whether a later run was of the same command or a wider one, however its output was filtered."""
     command, later_command = (each.text.partition(" |")[0] for each in (check, later))
+    if not command.startswith("/") and "&& /" not in command:  # it may have been run again by its full path
+        later_command = re.sub(r"(^|&& )/\S+/", r"\1", later_command)
     return f" {later_command} " in f" {command} " or command in later_command.split(" && ")
 
 

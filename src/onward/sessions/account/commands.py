@@ -10,6 +10,7 @@ from onward.model.transcript import Command, Edit
 from onward.sessions.account.quoting import GAP, safe, shorten
 
 _LONGEST_SCRIPT = 6000
+_LAST_LINES = 3
 _WORD = r"""(?:"(?:\\.|[^"\\])*+"|'[^']*+'|\\.|[^\s;&|()<>"'\\])++"""
 _TOKEN = rf"(?s)&&|\|\||\$\(|[;&|\n()]|\d?[<>]+|{_WORD}"
 _OPERATORS = ("&&", "||", ";", "&", "|", "\n")
@@ -86,11 +87,11 @@ class Script:
 
     def verdict(self, command: Command) -> str:
         """What the exit code proves: "passed" or "failed", or nothing if it may be another step's."""
-        if command.exit_code is None or command.exit_code in _KILLED or not self.steps:
+        judged = self.checks or [step for step in self.steps if step.words[0] not in _LOOKING]
+        if command.exit_code is None or command.exit_code in _KILLED or not judged:
             return ""
-        judged = self.checks or self.steps[-1:]
         if command.exit_code:
-            return "failed" if judged[-1] is self.steps[-1] and judged[-1].words[0] not in _LOOKING else ""
+            return "failed" if judged[-1] is self.steps[-1] else ""
         first = self.steps.index(judged[0])
         is_chained = all(step.then == "&&" for step in self.steps[first:-1]) and self.steps[-1].then != "&"
         may_be_skipped = any(step.then in ("||", "$(") for step in self.steps[:first])
@@ -112,23 +113,18 @@ class Script:
         return edits
 
 
-def printed(output: str, last: int = 3) -> str:
+def printed(output: str) -> str:
     """An output's first error-like lines and its last lines, redacted."""
     lines = _lines(safe(output))
-    ending = lines[-last:]
-    errors = [line for line in dict.fromkeys(_error_lines(lines[:-last])) if line not in ending][:2]
+    ending = lines[-_LAST_LINES:]
+    errors = [line for line in dict.fromkeys(_error_lines(lines)) if line not in ending][:2]
     parts = [" / ".join(map(_short_line, group)) for group in (errors, ending) if group]
     return GAP.join(parts)
 
 
-def has_complaint(quoted: str) -> bool:
-    """Whether what `printed` gave has an error-like line."""
-    return bool(_error_lines(re.split(f" / |{GAP}", quoted)))
-
-
 def is_probe(script: str) -> bool:
     """Whether a script only asks something, with a line of code or of a forge. Its failure is an answer."""
-    return bool(re.search(r"""(?:python[\d.]*|node|ruby) -[ce] |\bgh \w+ (?:view|list|diff)|grep """, script))
+    return bool(re.search(r"""(?:python[\d.]*|node|ruby) -[ce] |\bgh \w+ (?:view|list|diff)""", script))
 
 
 def commit_line(output: str) -> str:

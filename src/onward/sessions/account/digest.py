@@ -193,6 +193,8 @@ class Digest:
                 self._subagent(entry)
             case Edit():
                 self._turn_goes_on()
+                if not self.last("edit").kind:
+                    self._title_past_a_chore()
                 self._insert(len(self.events), self._edit_event(entry, self.here))
 
     def _add_state(self, entry: Plan | WrittenPlan | Summary | PullRequest | PlanMode | Save | Mark) -> None:
@@ -271,7 +273,7 @@ class Digest:
         if script.checks:
             call.purposes = script.purposes()
         if kind != "look":
-            call.detail = commands.printed(command.output, last=3 if script.checks else 2)
+            call.detail = commands.printed(command.output)
         if kind == "commit" and not command.failed:
             call.detail = commands.commit_line(command.output) or call.detail
         if script.checks or not command.failed:
@@ -337,7 +339,13 @@ class Digest:
 
     def _keep_only(self, start: float, end: float) -> None:
         self.events = [event for event in self.events if start <= event.time < end]
-        self.opening_title = title_of(prompt.text for prompt in self.of("prompt"))
+        self.opening_title = _first_title(self.events)
+
+    def _title_past_a_chore(self) -> None:
+        """A first turn that commits or pushes before any edit only tidied up after earlier work."""
+        opening = self.of("prompt", "plan", "commit", "push")
+        if opening[1:] and opening[1].kind in ("commit", "push"):
+            self.opening_title = _first_title(opening[1:]) or self.opening_title
 
     def _log(self, kind: str, **values: Any) -> Event:
         event = Event(kind=kind, time=self.clock, **{name: value for name, value in values.items() if value})
@@ -367,6 +375,12 @@ class Digest:
             if counts[event.kind] <= _KEPT.get(event.kind, _KEPT_OF_OTHERS) or id(event) in first_prompts:
                 kept.append(event)
         self.events = kept[::-1]
+
+
+def _first_title(events: Sequence[Event]) -> str:
+    """The title of the first request or plan that gives one."""
+    requests = [event for event in events if event.kind in ("prompt", "plan")]
+    return title_of(each.detail if each.kind == "plan" else each.text for each in requests)
 
 
 def _last_question(text: str) -> str:

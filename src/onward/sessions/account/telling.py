@@ -45,9 +45,9 @@ _SHORTEST = 60  # bytes; a line cut shorter says too little
 _LEAST_GROWTH = 20
 _LAST_REMARKS = 3
 _PASSING_REMARK = 100  # bytes; an earlier one this short only announced a call
-_FULL_REPLY = 200
 _EARLIER_REPLIES = 6
-_WORK = (*COMMANDS, "edit", "tool", "subagent")
+_CHANGES = ("edit", "commit", "push", "pull request", "tool", "subagent")
+_WORK = (*_CHANGES, "command", "check")
 _LEFT_OUT = "(Left out: {} of your messages.)"
 
 
@@ -64,15 +64,16 @@ class Line(Record):
 def lines_of(stretch: Stretch, files: Files, *, with_summary: bool = True, whole: bool = False) -> list[Line]:
     """What could be told: the conversation in order, and then the state of things.
 
-    Only the `whole` account has the earlier replies that later work has overtaken.
+    Only the `whole` account has the replies, the plan and the summary that later work has overtaken.
     """
     calls = stretch.after(stretch.last(*WORDS), *CALLS)
-    told = [*_users_words(stretch), *_agents_words(stretch, whole), *_plan(stretch)]
+    told = [*_users_words(stretch), *_agents_words(stretch, whole), *_plan(stretch, whole)]
     summary = stretch.last("summary")
     if summary and with_summary:
         is_opening = stretch.requests_after(summary) == len(stretch.requests)
         part = "opening summary" if is_opening else "summary"
-        told.append((summary, Line(part=part, label="Its summary up to here", text=summary.text)))
+        if whole or is_opening or not stretch.after(summary, "reply"):
+            told.append((summary, Line(part=part, label="Its summary up to here", text=summary.text)))
     if calls:
         label = "Then did" if stretch.last(*WORDS) else "Did"
         told.append((calls[-1], Line(part="calls", label=label, text=_calls_text(calls))))
@@ -176,7 +177,7 @@ def _prompt_line(prompt: Event) -> Line:
 
 
 def _agents_words(stretch: Stretch, whole: bool) -> list[tuple[Event, Line]]:
-    """Its last words, the remarks that led up to them, and the replies before."""
+    """Its last words, the remarks of the same turn, and the replies that no work has overtaken."""
     words = [event for event in stretch.of(*WORDS) if event.text]
     if not words:
         return []
@@ -189,18 +190,16 @@ def _agents_words(stretch: Stretch, whole: bool) -> list[tuple[Event, Line]]:
     told.append((last, Line(part="last words", label=label, text=last.text)))
 
     replies = [event for event in earlier if event.kind == "reply" and not event.state]
-    is_summed_up = last.kind == "reply" and size(last.text) > _FULL_REPLY
     for age, reply in enumerate(reversed(replies[-_EARLIER_REPLIES:])):
-        line = Line(part="earlier reply" if age else "reply", label="Replied", text=reply.text)
-        if stretch.after(reply, *_WORK) and not whole:
-            if age or is_summed_up:
-                continue
-            # A reply opens with what was done, and closes with what comes next, which has since happened.
-            line.text = clip(reply.text, max(size(reply.text) * 2 // 3, _FULL_REPLY))
-        told.append((reply, line))
+        # A command may have changed nothing, so it overtakes a reply only once there is a newer one.
+        overtaking = _WORK if age or last.kind == "reply" else _CHANGES
+        if whole or not stretch.after(reply, *overtaking):
+            part = "earlier reply" if age else "reply"
+            told.append((reply, Line(part=part, label="Replied", text=reply.text)))
 
-    since = stretch.place(replies[-1]) if replies else -1
-    remarks = [event for event in earlier if event.kind == "remark" and stretch.place(event) > since]
+    breaks = [stretch.place(event) for event in stretch.of("prompt", "reply")]
+    since = max((place for place in breaks if place < stretch.place(last)), default=-1)
+    remarks = [event for event in earlier if stretch.place(event) > since]
     # A reply sums up its turn, and may overrule what was said on the way.
     if last.kind == "reply" and stretch.stop() in ("finished", "replied"):
         remarks = [remark for remark in remarks if size(remark.text) > size(last.text)]
@@ -212,7 +211,7 @@ def _agents_words(stretch: Stretch, whole: bool) -> list[tuple[Event, Line]]:
     return told
 
 
-def _plan(stretch: Stretch) -> list[tuple[Event, Line]]:
+def _plan(stretch: Stretch, whole: bool) -> list[tuple[Event, Line]]:
     plan = stretch.last("plan")
     if not plan:
         return []
@@ -228,7 +227,9 @@ def _plan(stretch: Stretch) -> list[tuple[Event, Line]]:
     else:
         asides.append({"proposed": "not yet approved", "refused": "not approved"}.get(plan.state, "approved"))
     body = plan.text.removeprefix("Plan: ").removeprefix(plan.detail).lstrip(":; ")
-    text = f"{plan.detail or 'Untitled'} ({', '.join(asides)}). {body}"
+    text = f"{plan.detail or 'Untitled'} ({', '.join(asides)})."
+    if whole or part == "plan":
+        text += f" {body}"
     return [(plan, Line(part=part, label=label, text=text))]
 
 
@@ -284,10 +285,10 @@ def _open_work(stretch: Stretch) -> list[Line]:
         lines.append(Line(part="steps", label="Subagents that had not reported", text="; ".join(running)))
     steps = stretch.last("steps")
     if steps and steps.steps:
-        text = f"{steps.text} Open: {'; '.join(steps.steps)}"
+        text = "; ".join(steps.steps)
         if stretch.is_kept_up(steps):
-            lines.append(Line(part="steps", label="Steps", text=text))
-        else:
+            lines.append(Line(part="steps", label="Steps", text=f"{steps.text} Open: {text}"))
+        else:  # which of them are done is not known
             lines.append(Line(part="files", label="Steps (not kept up)", text=text))
     return lines
 
@@ -295,7 +296,7 @@ def _open_work(stretch: Stretch) -> list[Line]:
 def _checks(stretch: Stretch, calls: Sequence[Event]) -> list[Line]:
     """Each check's last run. A verdict gets its line even if the last calls tell of that run."""
     lines = []
-    for check in [*stretch.checks(), *_last_complaint(stretch)]:
+    for check in [*stretch.checks(), *_last_command(stretch)]:
         verdict = {"passed": "Passed", "failed": "Failing"}.get(check.state) if check.kind == "check" else ""
         is_told = any(check is call for call in calls[-2:])
         if is_told and verdict != "Failing":
@@ -313,12 +314,12 @@ def _checks(stretch: Stretch, calls: Sequence[Event]) -> list[Line]:
     return lines
 
 
-def _last_complaint(stretch: Stretch) -> list[Event]:
-    """No list knows every checker. So the turn's last command counts as one, if it ended badly."""
+def _last_command(stretch: Stretch) -> list[Event]:
+    """No list knows every checker. So the turn's last command counts as one, unless it surely passed."""
     last = stretch.last(*_WORK, "prompt")
     if not last or last.kind != "command" or commands.is_probe(last.text):
         return []
-    return [last] if last.state == "failed" or commands.has_complaint(last.detail) else []
+    return [] if last.state == "passed" else [last]
 
 
 def _files(stretch: Stretch, files: Files, calls: Sequence[Event]) -> list[Line]:
