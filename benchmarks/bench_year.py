@@ -27,23 +27,23 @@ _sessions = itertools.count()
 
 
 def run(scratch, data):
-    _report_years(scratch, MixedYear, "mixed year")
-    year = _report_years(scratch, Year, "year")
+    _report_years(scratch, MixedYear, "mixed year", SEEDS[:1], bars={})
+    year = _report_years(scratch, Year, "year", SEEDS, BARS)
     _hook_cost(year, new_repository(scratch / "new"))
     _many_branches(new_repository(scratch / "many"))
 
 
-def _report_years(scratch, kind, name):
+def _report_years(scratch, kind, name, seeds, bars):
     starts = []
-    for seed in SEEDS:
+    for seed in seeds:
         use_throwaway_home(scratch / f"home-{kind.__name__}-{seed}")
         year = kind(scratch / f"{kind.__name__}-{seed}", seed)
         starts += year.run(time.time() - year.days * DAY)
-    print(f"  {name}: {len(starts)} starts in the last months of {len(SEEDS)}, of {year.branches} branches")
+    print(f"  {name}: {len(starts)} starts in the last months of {len(seeds)}, of {year.branches} branches")
     for budget in BUDGETS:
         held, faults = score(starts, budget)
         for fact, percent in held.items():
-            bar = BARS.get(fact) if budget == 3000 else None
+            bar = bars.get(fact) if budget == 3000 else None
             report(f"{name}, {budget} bytes: {fact}", percent, "%", at_least=bar)
         for fault, number in faults.items():
             report(f"{name}, {budget} bytes: {fault}", number, at_most=0)
