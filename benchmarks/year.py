@@ -282,11 +282,6 @@ def _room(text, budget):
     return 2 * budget if budget == BUDGETS[0] and "Unsaved session" in text else budget
 
 
-def _room(text, budget):
-    """The default budget may double for the account of an unfinished session."""
-    return 2 * budget if budget == BUDGETS[0] and "Unsaved session" in text else budget
-
-
 def score(starts, budget):
     """The percentage held of each kind of fact and of all, and counts of what should never be shown."""
     pairs = [(start, start.texts[budget]) for start in starts]
