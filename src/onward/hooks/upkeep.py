@@ -1,6 +1,7 @@
 """What a hook does now and then: what a sandboxed command could not, and starting the background run."""
 
 from contextlib import suppress
+from functools import lru_cache
 
 from onward import background
 from onward.documents.update import follow_inbox
@@ -18,6 +19,7 @@ _COPIES_IN_A_HOOK = 20
 _LAST_READING_SECONDS = 0.3  # some hosts kill an end hook after a second and a half
 
 
+@lru_cache(maxsize=1)
 def open_state(call: Call) -> Loaded:
     """The project's state, with any handoff that waits in a sandbox's inbox. A call loads it once."""
     with suppress(OSError, OnwardError):  # a new or cleaned work tree lacks `.onward/`, and may be read-only

@@ -148,6 +148,8 @@ def modified(path: str) -> float:
 def is_within(path: str, folder: str) -> bool:
     """Whether the path is the folder or lies below it. Links are not followed."""
     path, folder = os.path.normcase(path), os.path.normcase(folder)
+    if not path.startswith(folder):  # nearly always, and joining is slow
+        return False
     return path == folder or path.startswith(os.path.join(folder, ""))
 
 
