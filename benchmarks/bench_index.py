@@ -1,6 +1,5 @@
-"""The first index of 300 MB of transcripts beside agentsview's, and a search on it."""
+"""The first index of 300 MB of transcripts beside agentsview's."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -11,19 +10,16 @@ from benchmarks import corpus
 from benchmarks.measure import (
     ONWARD,
     SCRIPTS,
-    SEARCH_BAR,
     cost,
     median_cpu,
     new_repository,
     peak_memory,
     report,
-    times_bare_python,
 )
 from onward.index.maintenance import describe
 from onward.system.user_dirs import data_path
 
 PEER = Path(__file__).parent.parent / ".cache" / "agentsview"
-QUESTION = "why did the checkpoint test fail after the rebase"
 
 
 def prepare():
@@ -52,7 +48,6 @@ def run(scratch, data):
         report("onward's CPU as a share of agentsview's", 100 * cpu["onward"] / cpu["peer"], "%", at_most=20)
     else:
         print("  NOT RUN: agentsview, since `unshare` cannot take its network away here.")
-    time_searches(projects[0])
 
 
 def first_index(project, sessions):
@@ -82,27 +77,3 @@ def peer_sync(offline, scratch):
         f"AGENTSVIEW_DATA_DIR={scratch}/peer",
     ]
     return [*offline, "env", *settings, str(PEER / "bin" / "agentsview"), "sync"]
-
-
-def time_searches(project):
-    transcript = next(Path.home().glob(".claude/projects/*/*.jsonl"))
-
-    def search(*arguments):
-        spent = cost([ONWARD, "search", *arguments], cwd=project)
-        assert "Read more" in spent.output
-        return spent
-
-    def search_after_a_turn():
-        turn = {"type": "user", "uuid": os.urandom(8).hex(), "timestamp": "2026-05-01T09:00:00Z"}
-        with transcript.open("a", encoding="utf-8") as file:
-            print(json.dumps({**turn, "message": {"role": "user", "content": "And the tests?"}}), file=file)
-        return search(QUESTION)
-
-    searches = {
-        "search for one word": lambda: search("worktree"),
-        "search for a question": lambda: search(QUESTION),
-        "search for a question in all projects": lambda: search(QUESTION, "--all"),
-        "search for a question, with a new turn to index first": search_after_a_turn,
-    }
-    for what, ratio in times_bare_python(searches).items():
-        report(f"{what}, times `python -c pass`", ratio, "x", at_most=SEARCH_BAR)

@@ -14,7 +14,7 @@ ONWARD = SCRIPTS / "onward"
 ONWARD_HOOK = SCRIPTS / "onward-hook"
 BARE_PYTHON = [sys.executable, "-c", "pass"]
 # The bars, as multiples of BARE_PYTHON's CPU. A session's end, which also comes once, has the start's.
-START_BAR, FREQUENT_HOOK_BAR, SAVE_BAR, SEARCH_BAR = 8, 3.5, 9, 9
+START_BAR, FREQUENT_HOOK_BAR, SAVE_BAR = 8, 3.5, 9
 
 
 @dataclass

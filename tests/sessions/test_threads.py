@@ -85,6 +85,16 @@ def run_worker(project):
     catch_up(find_project(project), fold([]), time.time())
 
 
+def test_a_command_leaves_long_past_transcripts_to_a_background_run_that_has_seen_them_all(me, project):
+    me.session("Add the shares table.", "shares.py")
+    catch_up(find_project(project), fold([]), time.time())
+    restored = Developer(project, ago=900 * HOUR).session("Rename the exporter.", "export.py")
+    os.utime(restored.path, (restored.time, restored.time))
+    assert project.json("why", "export.py")["sessions"] == []
+    catch_up(find_project(project), fold([]), time.time())
+    assert [each["session"] for each in project.json("why", "export.py")["sessions"]] == [restored.id]
+
+
 def test_a_branchs_sessions_are_one_thread_that_keeps_the_users_words(me, project):
     first = me.session(f"Add the shares table. {RULE}", "shares.py")
     me.git("checkout -qb shares", "add shares.py", "commit -qm Table")  # by hand, and only now on a branch

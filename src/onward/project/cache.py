@@ -40,7 +40,8 @@ MENTIONED = Cache(name="mentioned.json", version=2)
 BEADS = Cache(name="beads.json", survives_forget=True)
 GBRAIN = Cache(name="gbrain.json", shared=True)
 RULES_REPORTED = Cache(name="rules-reported.json", shared=True, survives_forget=True)
-CACHES = (STATE, MENTIONS, MENTIONED, BEADS, GBRAIN, RULES_REPORTED)
+SCANNED = Cache(name="scanned.json", shared=True)  # the background run has looked at every transcript
+CACHES = (SCANNED, STATE, MENTIONS, MENTIONED, BEADS, GBRAIN, RULES_REPORTED)
 
 
 def watch_lists(project: Project) -> list[str]:

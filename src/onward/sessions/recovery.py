@@ -12,6 +12,7 @@ from onward.model.record import replace
 from onward.model.state import State
 from onward.model.times import DAY, MINUTE, WEEK
 from onward.model.transcript import Source
+from onward.project import cache as caches
 from onward.project.branches import HOOK_PATIENCE, WORKER_PATIENCE, Branches
 from onward.project.root import Project
 from onward.sessions import endings, ownership
@@ -75,7 +76,9 @@ def read_digests(project: Project, state: State, now: float) -> Digests:
 def catch_up(project: Project, state: State, now: float) -> None:
     """For the background run: digest and trace whatever is new, and let old threads that are over go."""
     scanner = _Scanner(Updater(project, state, now, math.inf))
-    scanner.catch_up(())
+    scanner.catch_up((), is_thorough=True)
+    if not scanner.problems:
+        caches.SCANNED.write(project, True, sorted(ownership.folders_of(project)))
     needed: set[str] = set()
     for thread in Threads(scanner.updater, Branches(project, state, now, WORKER_PATIENCE)).all:
         if thread.is_open:
@@ -103,10 +106,14 @@ class _Scanner:
         except StoreError as error:
             self.problems.append(explain(error))
 
-    def catch_up(self, askers: Sequence[tuple[str, str]], *, is_hurried: bool = False) -> None:
+    def catch_up(
+        self, askers: Sequence[tuple[str, str]], *, is_hurried: bool = False, is_thorough: bool = False
+    ) -> None:
         """Digest the transcripts that changed, newest first, for as long as there is time."""
         since = 0.0
-        if is_hurried:  # the background run finds those that are much older than the last one met
+        is_scanned = caches.SCANNED.read(self.project, sorted(ownership.folders_of(self.project)))
+        # The background run finds those that are much older than the last one met.
+        if is_hurried or (is_scanned and not is_thorough):
             since = max((card.modified - WEEK for card in self.digests.cards.values()), default=0)
         changed = {(source.host, source.session): source for source in self._changed(since)}
         with_edits = 0
