@@ -153,9 +153,11 @@ def test_keep_leaves_the_sessions_own_note_open(project):
 
 
 def test_until_is_for_constraints_platforms_and_crons(project):
-    project.onward("save", "--constraint", "Freeze", "--cron", "C", "off", "--decided", "D", "--until", "2h")
+    project.onward("save", "--constraint", "Freeze", "--until", "2h")
+    project.onward("save", "--cron", "C", "off", "--decided", "D", "--until", "2h")
     ends = {fact.name: fact.until for fact in state_of(project).facts.values()}
-    assert ends == {"Freeze": pytest.approx(time.time() + 7200, abs=60), "C": ends["Freeze"], "D": 0}
+    in_two_hours = pytest.approx(time.time() + 7200, abs=60)
+    assert ends == {"Freeze": in_two_hours, "C": in_two_hours, "D": 0}
 
 
 @pytest.mark.parametrize(
