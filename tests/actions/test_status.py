@@ -103,3 +103,13 @@ def test_close_stale_does_not_take_a_failing_git_for_an_answer(project):
     project.write(".git/config", "[core")
     refused = project.onward("close", "--stale", status=1)
     assert "bad config" in refused.stderr
+
+
+def test_while_git_fails_that_is_said_and_my_work_is_still_mine(project):
+    save("Next: the labels.", project=project, active=["Pack"])
+    project.onward("status")
+    project.write(".git/config", "[core")
+    [stands] = project.json("status")["projects"]
+    assert [row["user"] for row in (*stands["tasks"], *stands["notes"])] == ["", ""]
+    assert "bad config" in stands["problems"][0]
+    assert "bad config" in project.onward("resume").stdout

@@ -23,7 +23,7 @@ from onward.cli.main import enforce_privacy
 from onward.index import connection, indexer
 from onward.project.root import find_project
 from onward.sessions import privacy
-from onward.sessions.digests import Digests, drop_digests
+from onward.sessions.digests import Digests
 from onward.system import hook_log
 from onward.system.user_dirs import data_path
 from tests.faults.killing import IS_FULL_RUN, SEED, Killer
@@ -173,7 +173,7 @@ def test_a_killed_digest_ends_as_one_that_was_never_disturbed(project, killer):
         turn_ends()
         survived = digests()
         if number % 4 == 3:
-            drop_digests(find_project(project))
+            Digests(find_project(project)).drop(lambda *whose: True)
             turn_ends()
             assert survived == digests() != {}
         assert hook_log.last_error() is None

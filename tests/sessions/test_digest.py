@@ -23,7 +23,7 @@ from onward.sessions.account.quoting import title_of
 from onward.sessions.account.telling import fit_lines, lines_of
 from onward.sessions.account.unsaved import account
 from onward.sessions.account.work_trees import Files
-from onward.sessions.digests import Digests, drop_digests
+from onward.sessions.digests import Digests
 from onward.sessions.recovery import catch_up
 from tests.sessions.sessions import prints, recovered, seen, start, stored, working
 from tests.transcripts import Claude
@@ -80,7 +80,7 @@ def test_folding_in_pieces_equals_folding_whole(project, seed):
     for end in [*sorted(dice.sample(range(opening, len(whole)), 12)), len(whole)]:
         session.path.write_bytes(whole[:end])
         in_pieces = kept_up(project, session)
-    drop_digests(find_project(project))
+    Digests(find_project(project)).drop(lambda *whose: True)
     at_once = kept_up(project, session)
     assert in_pieces["digest"] == at_once["digest"]
 

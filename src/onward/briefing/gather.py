@@ -64,7 +64,7 @@ class Gatherer:
         self.problems = [problem.message for problem in loaded.problems]
         config: Config | None = self._attempt("the config", lambda: load_config(project), None)
         self.config = config or Config(constraints=salvaged_rules(project))
-        self.problems += [*self.config.warnings, *loaded.warnings]
+        self.problems += [*self.config.warnings, *loaded.warnings, *self.branches.problems]
         self.budget = min(max(self.config.budget, SMALLEST_BUDGET), _LARGEST_BUDGET)
         self.spare = 0 if self.config.has_budget else _SPARE
 

@@ -39,6 +39,7 @@ class BranchHistory(Record):
 
     format: int = 1
     default_branch: str = ""
+    user: str = ""  # git's name for the person here
     branches: dict[str, Branch]
     renames: list[Rename]  # oldest first
     names: str = ""  # a digest of the branches' names when renames were last looked for

@@ -4,12 +4,14 @@ Nothing here raises. A kept answer costs no run of git. A new one is asked for w
 where git gives none, or there is no time left, the work is open.
 """
 
+import shutil
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
 from onward.model.branches import Ending, name_today, with_renames
+from onward.model.errors import explain
 from onward.model.record import replace
 from onward.model.state import State
 from onward.project import git, reflog
@@ -43,9 +45,10 @@ class Branches:
         self._history = read_history(project)
         self._has_news = False
         self._examined: dict[str, Branch] = {}
+        self.problems: list[str] = []
         self._inquiry = self._begin(state)
         self.checked_out = self._inquiry.head.branch if self._inquiry else git.current_branch(project) or ""
-        self.user = self._inquiry.refs.user if self._inquiry else ""
+        self.user = self._history.user
         self.default_branch = self._history.default_branch
         self.state = with_renames(state, self._history.renames)  # under today's names
         self.saved = _by_branch(self.state)
@@ -159,9 +162,12 @@ class Branches:
         before = replace(history)
         try:
             inquiry = Inquiry(git.Refs(self.project), history, self.now)
-        except git.GitError:
+        except git.GitError as error:
+            if shutil.which("git"):  # to have none is no fault
+                self.problems.append(f"Branches and commits are as last known. {explain(error)}")
             return None
         history.default_branch = inquiry.default_branch
+        history.user = inquiry.refs.user
         has_detached_work = any(name.startswith(git.DETACHED) for name in _by_branch(state))
         try:
             inquiry.follow_renames(has_detached_work=has_detached_work)

@@ -196,8 +196,3 @@ def is_barred_copy(project: Project, host: str, digest: Digest) -> bool:
 def drop_barred_digests(project: Project) -> None:
     """Remove the digests of sessions that are now forgotten or private."""
     Digests(project).drop(lambda *whose: must_erase(*whose, project.root))
-
-
-def drop_digests(project: Project) -> None:
-    """Remove them all. They are folded again from whichever transcripts still exist."""
-    Digests(project).drop(lambda *whose: True)
