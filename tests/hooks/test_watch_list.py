@@ -26,11 +26,11 @@ def tool(project, tmp_path):
     onward.save(project=project, rejected=[("A bucket in client.py", "429s"), ("`zoë's b.py`", "odd")])
     onward.save(project=project, decided=["retry_upload stays pure"])
 
-    def call(name, path, **agent):
+    def call(name, path, last=(), **agent):
         payload = {"session_id": "one", "transcript_path": "none.jsonl", "cwd": str(project.path), **agent}
         payload |= {"hook_event_name": "PostToolUse", "tool_name": name, "tool_input": {"file_path": path}}
         payload["tool_response"] = (project / path).read_text()
-        stdin = json.dumps(payload, separators=(",", ":"))
+        stdin = json.dumps(payload | dict(last), separators=(",", ":"))
         return run("sh", "-c", command, cwd=project, stdin=stdin).stdout or None
 
     assert call("Read", "README.md") == "started\n"
@@ -55,6 +55,7 @@ def test_a_subagent_and_a_new_context_are_told_again(project, tool):
     assert "429s" in tool("Read", "client.py")
     assert "429s" in tool("Read", "client.py", agent_id="helper")
     assert tool("Read", "client.py", agent_id="helper") is None
+    assert "429s" in tool("Read", "client.py", last={"agent_id": "another"})
     onward.save(project=project, rejected=[(f"Approach {number}", "too slow " * 12) for number in range(40)])
     assert tool("Read", "README.md")
     assert "429s" not in start(project, source="compact")

@@ -37,6 +37,8 @@ def write(call: Call, table: dict[str, list[str]]) -> None:
         files.remove(path)
         return
     words = {_plain_end(key) for key, items in table.items() if any(map(call.may_tell, items))}
+    if not call.event.agent:  # the shell takes a subagent for its session if its id comes late in the payload
+        words.add('"agent_id"')
     with suppress(OSError):  # in a sandbox
         files.write_atomically(path, "\n".join([*_EDITS, *words, ""]), mode=0o600, durable=False)
 
