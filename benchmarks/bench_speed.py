@@ -19,7 +19,17 @@ from urllib.request import urlopen
 import onward
 from benchmarks import corpus, machines
 from benchmarks.histories import payload
-from benchmarks.measure import ONWARD, Cost, cost, git, report, times_bare_python
+from benchmarks.measure import (
+    FREQUENT_HOOK_BAR,
+    ONWARD,
+    SAVE_BAR,
+    START_BAR,
+    Cost,
+    cost,
+    git,
+    report,
+    times_bare_python,
+)
 from onward.actions.view import view
 from tests.past import Transcript
 
@@ -27,7 +37,13 @@ RUNS = {"small": 7, "large": 3}
 QUESTION = "why did the checkpoint test fail after the rebase"
 _CATCHING_UP = dict.fromkeys(["resume", "status", "why", "pickup", "now"], 18)
 BARS = {
-    "small": {"--help": 8, "save": 9, "search": 9, "start": 8, "prompt": 3.5, "turn end": 3.5, "edit": 3.5},
+    "small": {
+        "--help": 8,
+        "command: save": SAVE_BAR,
+        "command: search": 9,
+        "start": START_BAR,
+        **dict.fromkeys(["prompt", "turn end", "hook: edit"], FREQUENT_HOOK_BAR),
+    },
     "large": {**_CATCHING_UP, "dive": 40, "fleet": 130, "forget": 60, "private": 40},
 }
 _numbers = itertools.count(time.time_ns() // 1_000_000)
@@ -52,7 +68,7 @@ def run(scratch, data, words=()):
                     if words and not any(word in name for word in words):
                         continue
                     work()  # fills the caches
-                    bar = None if (interface, feature) == ("command", "edit") else BARS[size].get(feature)
+                    bar = BARS[size].get(feature, BARS[size].get(f"{interface}: {feature}"))
                     report(name, times_bare_python({name: work}, RUNS[size])[name], "x", at_most=bar)
 
 

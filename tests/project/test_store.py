@@ -11,9 +11,10 @@ import pytest
 
 import onward
 from onward.model.handoff import Item, item_id, tombstone
+from onward.model.state import KEPT_OF_A_KIND, fold
 from onward.project.config import load_config
 from onward.project.root import find_project
-from onward.project.store import borrowed, load_state, make_safe_copies
+from onward.project.store import borrowed, load_state, load_whole_state, make_safe_copies, read_all
 from onward.sessions.exclusions import excluded_folders
 from onward.sync import ref_history
 from onward.system.files import is_within, stamp
@@ -187,3 +188,23 @@ def test_what_the_last_release_kept_in_caches_is_still_known(repo):
     assert ref_history.holders(found, name) == [("backup", "refs/onward/handoffs")]
     start(repo)
     assert not (repo / ".onward/local/live-state.json").exists()
+
+
+def test_the_whole_states_cache_changes_no_answer(project):
+    found = find_project(project)
+
+    def decisions():
+        facts = load_whole_state(found).state.facts
+        assert facts == fold(read_all(found)[0]).facts
+        return {fact.name for fact in facts.values()}
+
+    first = onward.save(project=project, decided=["The oldest", "The walrus"])
+    onward.save(project=project, decided=[f"Choice {number}" for number in range(KEPT_OF_A_KIND)])
+    assert "The oldest" in decisions()
+    onward.save(project=project, decided=["The newest"])
+    onward.close("The oldest", project=project)
+    assert decisions() & {"The oldest", "The walrus", "The newest"} == {"The walrus", "The newest"}
+    project.write(first.path, (project / first.path).read_text().replace("The walrus", "The walruses"))
+    assert "The walruses" in decisions()
+    project.onward("forget", first.handoff.id)
+    assert not any(b"walrus" in path.read_bytes() for path in project.path.glob(".onward/local/*"))

@@ -51,7 +51,7 @@ class Tools:
     ) -> Result:
         """Get the briefing: where the project stands, and why the next step is next. Call it first."""
         caller = self._caller(context, project, session, may_be_unknown=False)  # a briefing would claim it
-        resumed = resume(agent=agent, budget=budget or None, branch=branch, **caller)
+        resumed = resume(agent=agent, budget=budget or None, branch=branch, whole=False, **caller)
         return {"headline": resumed.headline, "text": resumed.text, "opted_in": resumed.opted_in}
 
     def save(

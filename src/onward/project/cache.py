@@ -35,13 +35,14 @@ class Cache(Record):
 
 WATCH_LIST = "watched-"  # how the names of those files start; see `hooks/watch_list.py`
 STATE = Cache(name="state.json", version=9)
+WHOLE_STATE = Cache(name="whole-state.json", version=STATE.version)  # with old decisions too
 MENTIONS = Cache(name="mentions.json", version=2)
 MENTIONED = Cache(name="mentioned.json", version=2)
 BEADS = Cache(name="beads.json", survives_forget=True)
 GBRAIN = Cache(name="gbrain.json", shared=True)
 RULES_REPORTED = Cache(name="rules-reported.json", shared=True, survives_forget=True)
 SCANNED = Cache(name="scanned.json", shared=True)  # the background run has looked at every transcript
-CACHES = (SCANNED, STATE, MENTIONS, MENTIONED, BEADS, GBRAIN, RULES_REPORTED)
+CACHES = (SCANNED, STATE, WHOLE_STATE, MENTIONS, MENTIONED, BEADS, GBRAIN, RULES_REPORTED)
 
 
 def watch_lists(project: Project) -> list[str]:

@@ -7,6 +7,7 @@ import stat
 import time
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from onward.hosts.protocols import Reader
@@ -29,12 +30,10 @@ class BaseReader(Reader):
         skip: Container[str] = (),
         deadline: float = math.inf,
     ) -> Iterator[Source]:
-        verdicts: dict[str, bool] = {}
+        is_ours = cache(partial(is_here, folders=folders))
         for source in self.candidates(folders, since, known, skip):
-            if source.folder not in verdicts:
-                verdicts[source.folder] = is_here(source.folder, folders)
             is_new = source.modified >= since and source.stamp not in known
-            if is_new and not source.subagent and verdicts[source.folder]:
+            if is_new and not source.subagent and is_ours(source.folder):
                 yield source
             if time.monotonic() > deadline:
                 return

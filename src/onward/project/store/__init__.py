@@ -69,7 +69,7 @@ def load_state(project: Project, *, near: str = "") -> Loaded:
     """The state, in which old decisions may be trimmed. `near` names a folder that may have an inbox."""
     waiting = inbox.take_in(project, near)
     listing = list_files(project)  # before any is read, so that a change meanwhile shows next time
-    loaded = _from_cache(project, listing) or _from_files(project, listing)
+    loaded = _from_cache(project, listing, cache.STATE) or _from_files(project, listing)
     if waiting:
         loaded.state = fold([*_read_stored(project).handoffs, *waiting])
         loaded.checksum += sum(zlib.crc32(handoff.id.encode()) for handoff in waiting)
@@ -77,12 +77,17 @@ def load_state(project: Project, *, near: str = "") -> Loaded:
 
 
 def load_whole_state(project: Project) -> Loaded:
-    """The state with every decision in it, which in a long history means reading every handoff."""
+    """The state with every decision in it. It has a cache of its own, which is too large for a hook."""
     loaded = load_state(project)
     if not loaded.state.omitted:
         return loaded
+    whole = _from_cache(project, list_files(project), cache.WHOLE_STATE)
+    if whole and whole.checksum == loaded.checksum:
+        return replace(loaded, state=whole.state)
     handoffs, _ = read_all(project)
-    return replace(loaded, state=fold(handoffs))
+    whole = replace(loaded, state=fold(handoffs))
+    _write_cache(project, whole, cache.WHOLE_STATE)
+    return whole
 
 
 def read_all(project: Project) -> tuple[Sequence[Handoff], Sequence[UnreadableFile]]:
@@ -205,9 +210,9 @@ def _from_files(project: Project, listing: Listing) -> Loaded:
     return loaded
 
 
-def _from_cache(project: Project, listing: Listing) -> Loaded | None:
+def _from_cache(project: Project, listing: Listing, kept_in: cache.Cache) -> Loaded | None:
     """The cached state with any newer handoffs applied, or None if anything else has changed."""
-    stored = cache.STATE.read(project, project.root)
+    stored = kept_in.read(project, project.root)
     if not stored:
         return None
     loaded = _restore(stored)
@@ -232,7 +237,7 @@ def _from_cache(project: Project, listing: Listing) -> Loaded | None:
     loaded.checksum = total
     loaded.last_name = max(new_names, default=loaded.last_name)
     if has_changed:
-        _write_cache(project, loaded)
+        _write_cache(project, loaded, kept_in)
     return loaded
 
 
@@ -240,10 +245,10 @@ def _unreadable(loaded: Loaded) -> set[str]:
     return {"/".join(problem.path.split("/")[-2:]) for problem in loaded.problems}
 
 
-def _write_cache(project: Project, loaded: Loaded) -> None:
-    if project.is_opted_in():
+def _write_cache(project: Project, loaded: Loaded, kept_in: cache.Cache = cache.STATE) -> None:
+    if kept_in is cache.STATE and project.is_opted_in():
         trim(loaded.state)
-        cache.STATE.write(project, loaded, project.root)
+    kept_in.write(project, loaded, project.root)
 
 
 def _restore(stored: dict[str, Any]) -> Loaded:
