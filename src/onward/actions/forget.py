@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from onward import background
 from onward.actions.traces import find_traces
@@ -13,7 +13,7 @@ from onward.erase import erase, erase_sessions, read_copy, unreachable_trees, wo
 from onward.index import maintenance
 from onward.model.errors import OnwardError, explain
 from onward.model.handoff import Handoff, encode, item_id, tombstone
-from onward.model.ids import matches, short
+from onward.model.ids import handoff_meant, matches, short
 from onward.model.record import Record
 from onward.model.state import State, fold
 from onward.model.text import one_line
@@ -42,7 +42,7 @@ def forget(id: str, *, project: Folder = ".") -> Forgotten:
     found = find_project(project)
     handoffs = read_all(found)[0]
     by_id = {handoff.id: handoff for handoff in handoffs}
-    name = _one_named(id, by_id)
+    name = handoff_meant(id, by_id)
     if name:
         return _forget_handoff(open_project(project), by_id[name], handoffs)
     _refuse_item(id, handoffs)
@@ -71,20 +71,13 @@ def _forget_elsewhere(project: Project, typed: str) -> Forgotten:
         if any(matches(typed, handoff.id) for handoff in read_all(other)[0]):
             command = shlex.join(["onward", "forget", typed, "--project", other.root])
             raise OnwardError(f"{typed} is a handoff of another project", f"run `{command}`")
-    name = _one_named(typed, maintenance.handoff_ids())
+    name = handoff_meant(typed, maintenance.handoff_ids())
     if not name:
         fix = "see `onward log` or `onward sessions`"
         raise OnwardError(f"No handoff or session has the id {typed!r}", fix)
     maintenance.forget_handoff(name)
     held = "Only the index had it here. If it was synced or committed, forget it in a clone that has it too."
     return Forgotten(id=name, kind="handoff", still_held=[held])
-
-
-def _one_named(typed: str, ids: Iterable[str]) -> str:
-    named = [each for each in ids if matches(typed, each)]
-    if len(named) > 1:
-        raise OnwardError(f"{typed!r} could mean several handoffs", f"use {' or '.join(named)}")
-    return named[0] if named else ""
 
 
 def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Handoff]) -> Forgotten:

@@ -23,7 +23,7 @@ from onward.index.display import LAST_TURNS_BYTES, SessionExcerpt, digest_text, 
 from onward.index.indexer import Progress, consult
 from onward.model.errors import OnwardError, UsageError, explain
 from onward.model.handoff import Handoff, item_id
-from onward.model.ids import matches, named_id
+from onward.model.ids import handoff_meant, matches, named_id
 from onward.model.record import Record, replace
 from onward.model.state import Note, State, fold, undone_ids
 from onward.model.times import to_iso
@@ -152,13 +152,9 @@ def _saved(project: Project, handoffs: Sequence[Handoff], state: State, typed: s
 
 
 def _named_handoff(handoffs: Sequence[Handoff], state: State, typed: str) -> Handoff | None:
-    named = [handoff for handoff in handoffs if matches(typed, handoff.id)]
-    # The briefing shows open notes, so a short id means the open one.
-    named = [handoff for handoff in named if handoff.id in state.notes] or named
-    if len(named) > 1:
-        fix = f"use {' or '.join(each.id for each in named)}"
-        raise OnwardError(f"{typed!r} could mean several handoffs", fix)
-    return named[0] if named else None
+    """The briefing shows open notes, so a short id means the open one."""
+    by_id = {handoff.id: handoff for handoff in handoffs}
+    return by_id.get(handoff_meant(typed, state.notes) or handoff_meant(typed, by_id))
 
 
 def _holder_of_item(handoffs: Sequence[Handoff], state: State, typed: str) -> Handoff | None:

@@ -8,7 +8,7 @@ from onward.actions.save.lookup import Target, item_target, note_target
 from onward.actions.save.writing import Saved, writing
 from onward.model.errors import OnwardError
 from onward.model.handoff import Handoff
-from onward.model.ids import matches, short
+from onward.model.ids import handoff_meant, short
 from onward.model.record import Record, replace
 from onward.model.state import State, fold, undone_ids
 from onward.project.root import Folder, Project, open_project
@@ -43,13 +43,10 @@ def undo(handoff: str = "", *, project: Folder = ".", session: str = "", host: s
 
 
 def _named(history: Sequence[Handoff], typed: str) -> Handoff:
-    named = [handoff for handoff in history if matches(typed, handoff.id)]
-    if not named:
+    by_id = {handoff.id: handoff for handoff in history}
+    target = by_id.get(handoff_meant(typed, by_id))
+    if not target:
         raise OnwardError(f"No handoff has the id {typed[:60]!r}", "see `onward log` for the ids")
-    if len(named) > 1:
-        choices = " or ".join(handoff.id for handoff in named)
-        raise OnwardError(f"{typed!r} could mean several handoffs", f"use {choices}")
-    [target] = named
     if target.forgotten:
         cause = f"Handoff {typed} was forgotten, which cannot be undone"
         raise OnwardError(cause, "save again what you need")

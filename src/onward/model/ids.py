@@ -2,7 +2,10 @@
 
 import time
 import zlib
+from collections.abc import Iterable
 from unicodedata import normalize
+
+from onward.model.errors import OnwardError
 
 ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 HANDLE_LENGTH = 5
@@ -64,6 +67,14 @@ def matches(typed: str, full_id: str) -> bool:
         return True
     suffix = full_id.rpartition("-")[2]
     return len(typed) >= len(short(full_id)) and suffix.startswith(typed)
+
+
+def handoff_meant(typed: str, ids: Iterable[str]) -> str:
+    """Which of these handoffs' ids somebody typed; empty if none. Raises if it could be several."""
+    named = [each for each in ids if matches(typed, each)]
+    if len(named) > 1:
+        raise OnwardError(f"{typed!r} could mean several handoffs", f"use {' or '.join(named)}")
+    return named[0] if named else ""
 
 
 def stem(typed: str) -> str:
