@@ -1,19 +1,24 @@
-"""`onward forget`: remove a handoff's or a session's text for good."""
+"""`onward forget`: remove a handoff's or a session's text for good, and say where it may still be."""
 
+import html
 import os
+import re
 import shlex
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from onward import background
-from onward.actions.traces import find_traces
 from onward.documents.catalog import locked, places
+from onward.documents.session_notes import session_notes
 from onward.documents.update import update_views
 from onward.erase import erase, erase_sessions, read_copy, unreachable_trees, work_trees
 from onward.index import maintenance
+from onward.index.schema import index_path
 from onward.model.errors import OnwardError, explain
 from onward.model.handoff import Handoff, encode, item_id, tombstone
 from onward.model.ids import handoff_meant, matches, short
+from onward.model.likeness import holds, runs_of
 from onward.model.record import Record
 from onward.model.state import State, fold
 from onward.model.text import one_line
@@ -23,9 +28,12 @@ from onward.project.prepare import refuse_links
 from onward.project.root import Folder, Project, find_project, open_project
 from onward.project.store import load_state, read_all
 from onward.project.store.handoff_files import handoff_folders, handoff_name, name_of
+from onward.sessions import store
 from onward.sessions.privacy import mark_forgotten
+from onward.site.choices import usual_folder
 from onward.sync import ref_history, status
 from onward.system import files
+from onward.system.user_dirs import data_path
 
 
 class Forgotten(Record):
@@ -152,7 +160,7 @@ def _repeats(handoff: Handoff, everything: Sequence[Handoff]) -> Iterator[str]:
 
 def _traces(project: Project, handoff: Handoff) -> Iterator[str]:
     """Where its words still stand: in a session note, the site, another handoff or a session."""
-    yield from find_traces(work_trees(project), handoff)
+    yield from _find_traces(work_trees(project), handoff)
 
 
 def _in_git(project: Project, handoff_id: str) -> Iterator[str]:
@@ -180,3 +188,54 @@ def _in_git(project: Project, handoff_id: str) -> Iterator[str]:
 def _in_gbrain(project: Project) -> Iterator[str]:
     if load_config(project).gbrain_enabled:
         yield "GBrain holds any page of it until the next background run, and a deleted page for 72 hours."
+
+
+def _find_traces(trees: list[Project], handoff: Handoff) -> Iterator[str]:
+    """A sentence on each file or indexed session that holds some of its words, with what to do."""
+    runs = runs_of(handoff)
+    if not runs:
+        return
+    for path, cure in _written_files(trees).items():
+        try:
+            if holds(_text_of(path), runs):
+                yield f"{path} still holds some of it: {cure}."
+        except (OnwardError, OSError) as error:
+            yield f"{path} may still hold it. {explain(error)}"
+    for handle in maintenance.handles_holding(lambda text: holds(text, runs)):
+        yield f"{index_path()} holds some of it in [{handle}]: see `onward show {handle}`."
+    for session in store.outlines():
+        if holds(session.title, runs):
+            title = f"the title of [{session.handle}]"
+            yield f"{store.store_path()} holds some of it in {title}: it goes with that session."
+
+
+def _written_files(trees: list[Project]) -> dict[str, str]:
+    """Each file that onward writes to, with how to get a text out of it."""
+    found = dict.fromkeys(_below(data_path()), "delete that file")
+    for database in (index_path(), store.store_path()):
+        found.pop(database, None)
+    for tree in trees:
+        for path in (*_below(tree.path()), *_below(tree.private())):
+            if Path(path).parent.parent.name == "handoffs":
+                found[path] = f"run `onward forget {short(Path(path).stem)}`"
+            else:
+                found[path] = "it goes with what it quotes"
+        site = usual_folder(tree, load_config(tree))
+        found.update(dict.fromkeys(_below(site), "edit the page's source, and run `onward mirror`"))
+        for name in (*places(tree), *(note.path for note in session_notes(tree))):
+            path = os.path.join(tree.root, name)
+            if os.path.isfile(path):
+                found.setdefault(path, "edit it")
+    return found
+
+
+def _below(folder: str) -> list[str]:
+    return [path for path in files.paths_below(folder) if os.path.isfile(path) and not os.path.islink(path)]
+
+
+def _text_of(path: str) -> str:
+    text = files.read_bytes(path, 4 * files.MAX_DOCUMENT_BYTES).decode(errors="replace")
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text)
+    if path.endswith(".html"):
+        text = re.sub(r"<[^<>]*>", "", text)
+    return html.unescape(text)
