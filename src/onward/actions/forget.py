@@ -158,11 +158,6 @@ def _repeats(handoff: Handoff, everything: Sequence[Handoff]) -> Iterator[str]:
     yield f"Other handoffs name some of the same items: forget {listed} too, if a name must go."
 
 
-def _traces(project: Project, handoff: Handoff) -> Iterator[str]:
-    """Where its words still stand: in a session note, the site, another handoff or a session."""
-    yield from _find_traces(work_trees(project), handoff)
-
-
 def _in_git(project: Project, handoff_id: str) -> Iterator[str]:
     if not project.git_dir:
         return
@@ -190,8 +185,9 @@ def _in_gbrain(project: Project) -> Iterator[str]:
         yield "GBrain holds any page of it until the next background run, and a deleted page for 72 hours."
 
 
-def _find_traces(trees: list[Project], handoff: Handoff) -> Iterator[str]:
+def _traces(project: Project, handoff: Handoff) -> Iterator[str]:
     """A sentence on each file or indexed session that holds some of its words, with what to do."""
+    trees = work_trees(project)
     runs = runs_of(handoff)
     if not runs:
         return

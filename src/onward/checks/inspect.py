@@ -47,7 +47,6 @@ class Inspection(Record):
 
     findings: Sequence[Finding]
     stale: Sequence[PlacedNote]
-    state: State  # less what has ended with its branch
 
 
 def inspect(
@@ -93,7 +92,7 @@ def inspect(
     for problem in loaded.problems:
         flaw = Flaw(rule="damaged-handoff", message=problem.message, fix="Until then, its notes are missing.")
         findings.append(flaw.at(project.relative(problem.path), 1))
-    return Inspection(findings=in_force(findings, config), stale=stale, state=stands.state)
+    return Inspection(findings=in_force(findings, config), stale=stale)
 
 
 def checked_config(project: Project) -> Config:

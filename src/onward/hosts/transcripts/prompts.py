@@ -1,7 +1,5 @@
 """Separating what a person typed from the text that hosts and other apps inject as prompts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
