@@ -44,7 +44,7 @@ _FORGOTTEN = "---\ntype: note\ntitle: Forgotten\n---\n\nForgotten.\n"
 _WORK = ("task", "goal", "question")
 
 
-class Page(Record):
+class HandoffPage(Record):
     """A handoff's page."""
 
     markdown: str
@@ -147,7 +147,7 @@ class _OurPages:
         self._path = project.private("gbrain-pages")
         self._written: dict[str, dict[str, Any]] = files.read_cache(self._path) or {}
 
-    def write(self, handoff_id: str, page: Page, *, is_tagged: bool) -> None:
+    def write(self, handoff_id: str, page: HandoffPage, *, is_tagged: bool) -> None:
         slug, text = _slug(handoff_id), digest(page.markdown.encode())
         earlier = self._written.get(slug, {"text": "", "sources": []})
         if earlier["text"] == text:
@@ -246,7 +246,7 @@ def _gbrain(*arguments: str, stdin: str = "") -> Any:
     return ask_json("gbrain", arguments, folder=home(), timeout=CALL_SECONDS, env=quiet, stdin=stdin)
 
 
-def _active_pages(state: State, project_name: str) -> dict[str, Page]:
+def _active_pages(state: State, project_name: str) -> dict[str, HandoffPage]:
     """A page for each open note, by handoff id. Work that no open note names goes on the newest page."""
     tasks = state.of_kind("task")
     loose = [task for task in tasks if not any(note in state.notes for note in task.notes)]
@@ -265,7 +265,7 @@ def _active_pages(state: State, project_name: str) -> dict[str, Page]:
             facts += loose
         facts += [fact for fact in state.facts.values() if fact.handoff == key and fact.kind not in _WORK]
         sources = sorted({key, *(fact.handoff for fact in facts)})
-        pages[key] = Page(markdown=_markdown(state, key, facts, project_name), sources=sources)
+        pages[key] = HandoffPage(markdown=_markdown(state, key, facts, project_name), sources=sources)
     return pages
 
 

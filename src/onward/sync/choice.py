@@ -16,7 +16,7 @@ from onward.project.root import Project
 from onward.project.store.handoff_files import stored_names
 from onward.redact import redact, safe_line
 from onward.sync import ref_history
-from onward.sync.remote import PROJECT_REFS, SEEN_REF, Entry, SyncRef
+from onward.sync.remote import PROJECT_REFS, SEEN_REF, SyncRef, TreeEntry
 
 _SAMPLED_HANDOFFS = 200
 
@@ -106,7 +106,7 @@ def _is_ours(project: Project, remote: str, ref: SyncRef, tip: str, *, is_named:
     return _has_any(project, commits)
 
 
-def _commits_of(ref: SyncRef, entries: list[Entry]) -> set[str]:
+def _commits_of(ref: SyncRef, entries: list[TreeEntry]) -> set[str]:
     """The commits at which the newest of these handoffs were saved."""
     commits = set()
     readable = [entry for entry in entries if 0 < entry.size <= MAX_BYTES]

@@ -21,7 +21,7 @@ from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders
 from onward.redact import redact, redact_name
 from onward.redact.handoffs import redact_handoff
 from onward.sync.choice import open_ref
-from onward.sync.remote import NETWORK_SECONDS, SEEN_REF, Entry, RemoteError, SyncRef
+from onward.sync.remote import NETWORK_SECONDS, SEEN_REF, RemoteError, SyncRef, TreeEntry
 from onward.system import files
 from onward.system.locks import BusyError, Lock
 
@@ -74,7 +74,7 @@ def _until_pushed(project: Project, ref: SyncRef, tip: str) -> Exchange:
                 raise
 
 
-def _receive(project: Project, ref: SyncRef, entries: Sequence[Entry], problems: list[str]) -> list[str]:
+def _receive(project: Project, ref: SyncRef, entries: Sequence[TreeEntry], problems: list[str]) -> list[str]:
     """Store what is new, tombstones first: the text that they stand for must not be written at all."""
     held = _held(project)
     received = []
@@ -141,11 +141,11 @@ def _vetted(name: str, data: bytes) -> bytes:
 
 
 def vetted_entries(
-    ref: SyncRef, entries: Sequence[Entry], problems: list[str]
+    ref: SyncRef, entries: Sequence[TreeEntry], problems: list[str]
 ) -> Iterator[tuple[str, bytes]]:
     """Each valid handoff's name and bytes. A sentence on each other entry is added to `problems`."""
 
-    def refuse(entry: Entry, why: str) -> None:
+    def refuse(entry: TreeEntry, why: str) -> None:
         problems.append(f"{clip(one_line(entry.name), 80)} in {ref.name} {why}.")
 
     readable = []

@@ -29,7 +29,7 @@ class RemoteError(OnwardError):
     """The remote could not be reached, or refused. The message is git's reason."""
 
 
-class Entry(Record):
+class TreeEntry(Record):
     """Something in the ref's tree."""
 
     name: str
@@ -91,7 +91,7 @@ class SyncRef:
         messages = git.text(self._folder, "log", "--format=%b", commit, "--", timeout=60)
         return re.findall(rf"(?m)^{label}(.+)$", messages)
 
-    def entries(self, commit: str) -> list[Entry]:
+    def entries(self, commit: str) -> list[TreeEntry]:
         """What the commit's month folders hold. Not recursive: a small tree can nest to billions of files."""
         if not commit:
             return []
@@ -102,7 +102,7 @@ class SyncRef:
             )
         return list(self._list(commit, *months)) if months else []
 
-    def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, bytes]]:
+    def read(self, entries: Sequence[TreeEntry]) -> Iterator[tuple[TreeEntry, bytes]]:
         """Each file with its content."""
         for start in range(0, len(entries), 500):
             batch = entries[start : start + 500]
@@ -139,11 +139,11 @@ class SyncRef:
         self._git_over_network("push", "-q", *alone, self._remote, f"{commit}:{self.name}")
         self._git("update-ref", SEEN_REF, commit)
 
-    def _list(self, commit: str, *folders: str) -> Iterator[Entry]:
+    def _list(self, commit: str, *folders: str) -> Iterator[TreeEntry]:
         for line in self._git("ls-tree", "-z", "--long", "--full-tree", commit, *folders).split(b"\0")[:-1]:
             details, _, name = line.decode(errors="replace").partition("\t")
             mode, _, object_id, size = details.split()
-            yield Entry(name=name, mode=mode, object=object_id, size=int(size) if size.isdigit() else 0)
+            yield TreeEntry(name=name, mode=mode, object=object_id, size=int(size) if size.isdigit() else 0)
 
     def _git_over_network(self, *arguments: str) -> bytes:
         try:

@@ -30,8 +30,8 @@ from onward.project.prepare import prepare, refuse_links
 from onward.project.root import Project
 from onward.project.store import inbox
 from onward.project.store.handoff_files import (
+    FileListing,
     HandoffFiles,
-    Listing,
     UnreadableFile,
     checksums_of,
     copy_to_safety,
@@ -196,7 +196,7 @@ def _read_stored(project: Project) -> HandoffFiles:
     return read_files(project, names)
 
 
-def _from_files(project: Project, listing: Listing) -> Loaded:
+def _from_files(project: Project, listing: FileListing) -> Loaded:
     stored = read_files(project, listing.checksums)
     loaded = Loaded(
         state=fold(stored.handoffs),
@@ -210,7 +210,7 @@ def _from_files(project: Project, listing: Listing) -> Loaded:
     return loaded
 
 
-def _from_cache(project: Project, listing: Listing, kept_in: cache.Cache) -> Loaded | None:
+def _from_cache(project: Project, listing: FileListing, kept_in: cache.Cache) -> Loaded | None:
     """The cached state with any newer handoffs applied, or None if anything else has changed."""
     stored = kept_in.read(project, project.root)
     if not stored:

@@ -38,7 +38,7 @@ class HandoffFiles(Record):
     warnings: Sequence[str] = ()  # about what was passed over in files that still count
 
 
-class Listing(Record):
+class FileListing(Record):
     """The handoff files that there are."""
 
     checksums: dict[str, int]  # by name, of the copy that counts: the work tree's if it has one
@@ -90,17 +90,17 @@ def forgotten_among(names: Iterable[str]) -> set[str]:
     return {name.replace(TOMBSTONE_SUFFIX, ".json") for name in names if name.endswith(TOMBSTONE_SUFFIX)}
 
 
-def list_files(project: Project) -> Listing:
+def list_files(project: Project) -> FileListing:
     """Look at every handoff file: only so does one that was corrected by hand show."""
     folder = project.path("handoffs")
     names = stored_names(folder)
     checksums = checksums_of(folder, names)
     if not project.common_dir:
-        return Listing(checksums=checksums, without_safe_copy=set())
+        return FileListing(checksums=checksums, without_safe_copy=set())
     safe_folder = project.private("handoffs")
     safe_names = set(stored_names(safe_folder))
     checksums.update(checksums_of(safe_folder, safe_names.difference(checksums)))
-    return Listing(checksums=checksums, without_safe_copy=set(names) - safe_names)
+    return FileListing(checksums=checksums, without_safe_copy=set(names) - safe_names)
 
 
 def checksums_of(folder: str, names: Iterable[str]) -> dict[str, int]:
