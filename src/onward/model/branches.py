@@ -14,12 +14,15 @@ Rename = tuple[int, str, str]  # when, from, to
 Saved = TypeVar("Saved", Note, OpenItem)
 
 
-class Ending(Record):
+class BranchEnding(Record):
     """The end of a branch, or of one use of its name. The fields' names are stored."""
 
     how: str  # "merged" or "gone"
     time: float  # when it was merged, or last seen
     covers: float  # what was done under its name later than this is new work
+
+
+Ending = BranchEnding  # FORWARD
 
 
 class Ended(Record):
@@ -46,7 +49,7 @@ class BranchView(Record):
     default_branch: str = ""
     user: str = ""  # the git user here
     ended: Sequence[Ended] = ()  # newest first
-    ending: Ending | None = None  # this branch's own, whose work still counts here
+    ending: BranchEnding | None = None  # this branch's own, whose work still counts here
     expired: Sequence[OpenItem] = ()
     reached: Sequence[OpenItem] = ()  # goals whose steps are all done and have landed
     absent: Collection[str] = ()  # branches that this clone has never had
@@ -57,7 +60,7 @@ def settle(
     state: State,
     branch: str,
     now: float,
-    endings: Mapping[str, Sequence[Ending]],
+    endings: Mapping[str, Sequence[BranchEnding]],
     *,
     heirs: Mapping[str, str] | None = None,
     default_branch: str = "",
@@ -151,7 +154,7 @@ class _Ends:
 
     def __init__(
         self,
-        endings: Mapping[str, Sequence[Ending]],
+        endings: Mapping[str, Sequence[BranchEnding]],
         heirs: Mapping[str, str],
         state: State,
         default_branch: str,
@@ -159,7 +162,7 @@ class _Ends:
         self._heirs = heirs
         self._state = state
         self._default_branch = default_branch
-        self._by_branch: dict[str, list[tuple[Ending, Ended]]] = {}
+        self._by_branch: dict[str, list[tuple[BranchEnding, Ended]]] = {}
         for branch, its_endings in endings.items():
             for ending in its_endings:
                 ended = Ended(branch=branch, how=ending.how, time=ending.time, notes=[], items=[])

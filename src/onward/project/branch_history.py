@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from onward.migrations import project as migrations
-from onward.model.branches import Ending, Rename
+from onward.model.branches import BranchEnding, Rename
 from onward.model.errors import OnwardError
 from onward.model.record import Record, fields
 from onward.project.history import Landing
@@ -30,8 +30,8 @@ class Branch(Record):
     saved: float = 0  # its latest note or item
     seen: float = 0  # when it was last examined and existed
     outlives_merges: bool = False
-    ending: Ending | None = None  # only once it no longer exists
-    earlier: Sequence[Ending] = ()  # of earlier uses of its name
+    ending: BranchEnding | None = None  # only once it no longer exists
+    earlier: Sequence[BranchEnding] = ()  # of earlier uses of its name
 
 
 class BranchHistory(Record):
@@ -74,8 +74,8 @@ def read_history(project: Project) -> BranchHistory:
         for name, values in stored["branches"].items():
             branch = Branch(**values)
             if branch.ending:
-                branch.ending = Ending(**values["ending"])
-            branch.earlier = [Ending(**ending) for ending in values.get("earlier", ())]
+                branch.ending = BranchEnding(**values["ending"])
+            branch.earlier = [BranchEnding(**ending) for ending in values.get("earlier", ())]
             history.branches[name] = branch
     except (OSError, OnwardError, ValueError, TypeError, KeyError, AttributeError):
         return BranchHistory(branches={}, renames=[], landed={}, waiting={})

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from onward.model.branches import Ending, name_today, with_renames
+from onward.model.branches import BranchEnding, name_today, with_renames
 from onward.model.errors import explain
 from onward.model.record import replace
 from onward.model.state import State
@@ -53,7 +53,7 @@ class Branches:
         self.state = with_renames(state, self._history.renames)  # under today's names
         self.saved = _by_branch(self.state)
 
-    def ending(self, branch: str, at: float, *, was_here: bool = False) -> Ending | None:
+    def ending(self, branch: str, at: float, *, was_here: bool = False) -> BranchEnding | None:
         """What ended the work that was done on a branch at that moment. None if that work is open.
 
         The moment picks among the uses of a name, and follows renames. A lasting branch ends only when it
@@ -64,7 +64,7 @@ class Branches:
             if at <= ending.covers:
                 return ending
         if was_here and self.is_absent(name):
-            return Ending(how="gone", time=at, covers=at)
+            return BranchEnding(how="gone", time=at, covers=at)
         return None
 
     def landed(self, commit: str, branch: str = "", at: float = 0) -> float | None:
@@ -113,13 +113,13 @@ class Branches:
         """The name of the branch that had this one at that moment."""
         return name_today(branch, at, self._history.renames)
 
-    def endings(self, branch: str) -> list[Ending]:
+    def endings(self, branch: str) -> list[BranchEnding]:
         """How each use of a name ended, oldest first."""
         last = self.last_ending(branch)
         earlier = list(self._branch(branch).earlier)
         return [*earlier, last] if last else earlier
 
-    def last_ending(self, branch: str) -> Ending | None:
+    def last_ending(self, branch: str) -> BranchEnding | None:
         """How the latest use of a name ended, if it has."""
         if self.is_lasting(branch):
             return None
@@ -128,13 +128,13 @@ class Branches:
         if not landing:
             return known.ending
         covers = known.ending.covers if known.ending else landing.time
-        return Ending(how="merged", time=landing.time, covers=covers)
+        return BranchEnding(how="merged", time=landing.time, covers=covers)
 
-    def merged_forward(self, branch: str) -> Ending | None:
+    def merged_forward(self, branch: str) -> BranchEnding | None:
         """For a lasting branch, the merge by which the default branch has all of it. That ends nothing."""
         work = self._branch(branch).work
         landing = self._ask(lambda inquiry: inquiry.merged_forward(work)) if work else None
-        return Ending(how="merged", time=landing.time, covers=0) if landing else None
+        return BranchEnding(how="merged", time=landing.time, covers=0) if landing else None
 
     def born(self, branch: str) -> float:
         """When a branch was made, or 0 if that is not known."""

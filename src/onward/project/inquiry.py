@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from onward.model.branches import Ending
+from onward.model.branches import BranchEnding
 from onward.model.ids import digest
 from onward.model.record import replace
 from onward.model.state import Note, OpenItem
@@ -162,7 +162,7 @@ class Inquiry:
 
     def _end_of_former_use(
         self, name: str, known: Branch, saved: Sequence[Saved], log: Sequence[git.Move], start: int | None
-    ) -> Ending | None:
+    ) -> BranchEnding | None:
         """How the branch ended that had this name before. None if there was none, or its work goes on."""
         tip = self.tips(name)[0]
         own = self._trunk.lacks(tip) if tip else []
@@ -181,7 +181,7 @@ class Inquiry:
         covers = max([birth.time - 0.001, *map(time_of, former)])
         if start:  # it was reset. To start over ends nothing, unless what it had was merged
             landing = self.landing(reflog.last_commit(log[:start]))
-            return Ending(how="merged", time=landing.time, covers=covers) if landing else None
+            return BranchEnding(how="merged", time=landing.time, covers=covers) if landing else None
 
         visits = []
         for visit in _since_earlier_uses(known, self.trees.visits_to(name)):
@@ -210,13 +210,13 @@ class Inquiry:
 
         ending = None
         if landing:
-            ending = Ending(how="merged", time=landing.time, covers=covers)
+            ending = BranchEnding(how="merged", time=landing.time, covers=covers)
         elif known.ending and known.ending.how == "merged" and not has_commit(self._root, work):
             ending = known.ending
         elif edits and any(self._has_files(tip, edits) for tip in self.refs.tips(self.default_branch)):
-            ending = Ending(how="merged", time=last_seen, covers=covers)
+            ending = BranchEnding(how="merged", time=last_seen, covers=covers)
         elif was_here:
-            ending = Ending(how="gone", time=last_seen, covers=covers)
+            ending = BranchEnding(how="gone", time=last_seen, covers=covers)
         # Asked again when the trunk changes these files, or if there are none, whenever it moves.
         self._history.waiting[name] = list(edits) or self._history.waiting.get(work, [])
         return replace(known, work=work, ending=ending)

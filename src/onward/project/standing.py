@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from onward.model.branches import BranchView, Ending, settle
+from onward.model.branches import BranchEnding, BranchView, settle
 from onward.model.record import replace
 from onward.model.state import OpenItem, Place, State
 from onward.model.times import WEEK
@@ -84,7 +84,7 @@ def _was_committed(goal: OpenItem, done: Place, branches: Branches) -> bool:
     return all(path.startswith(".onward/") or os.path.basename(path) in _OUR_DOCUMENTS for path in changed)
 
 
-def _heirs(branches: Branches, here: str, endings: Mapping[str, Sequence[Ending]]) -> dict[str, str]:
+def _heirs(branches: Branches, here: str, endings: Mapping[str, Sequence[BranchEnding]]) -> dict[str, str]:
     """For each goal of a merged branch, a live branch that was stacked on that one before its merge."""
     merged = []  # each such goal, when that use of its branch's name began at the earliest, and its merge
     for goal in branches.state.of_kind("goal"):
