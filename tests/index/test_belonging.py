@@ -258,3 +258,13 @@ def test_a_session_that_only_a_hook_places_obeys_exclude(project):
     hook_sees(project, transcript)
     assert found("zanzibar", project, all_projects=True) == []
     assert b"anzibar" not in stored_bytes()
+
+
+def test_a_project_that_is_moved_into_an_excluded_folder_takes_its_sessions_along(project, tmp_path):
+    clients = Folder(tmp_path / "clients")
+    exclude(clients)
+    transcript = Transcript(project).user("The zanzibar plan")
+    assert found("zanzibar", project) == [transcript.session]
+    project.path.rename(clients / "shop")
+    assert found("zanzibar", clients / "shop", all_projects=True) == []
+    assert b"anzibar" not in stored_bytes()

@@ -38,6 +38,18 @@ def excluded_folders() -> list[str]:
     return folders
 
 
+def moved_in() -> list[str]:
+    """The folders where projects used to be that lie in an excluded folder now."""
+    excluded = excluded_folders()
+    if not excluded:
+        return []
+    former = []
+    for known in store.known_projects().values():
+        if _covers_any(excluded, {known.root}):
+            former += [folder for folder in known.folders if not _covers_any(excluded, {folder})]
+    return sorted(former)
+
+
 def unmatched_entries() -> list[str]:
     """The entries, as written, that cover neither a folder on the disk nor one where a session worked."""
     unmatched = [written for written in _entries() if not any(map(_is_on_disk, _paths_meant(written)))]

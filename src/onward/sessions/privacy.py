@@ -14,7 +14,7 @@ from onward.model.text import count, one_line
 from onward.model.times import DAY, MINUTE
 from onward.project.config import user_warnings
 from onward.sessions import store
-from onward.sessions.exclusions import excluded_folders, is_excluded, unmatched_entries
+from onward.sessions.exclusions import excluded_folders, is_excluded, moved_in, unmatched_entries
 from onward.sessions.store import Session
 from onward.system import files
 from onward.system.user_dirs import config_path, data_path
@@ -112,7 +112,7 @@ def mark_forgotten(host: str, name: str) -> None:
 def rules_stamp() -> str:
     """A value that changes whenever something is forgotten or becomes private, or a folder stops being so."""
     marks = [files.stamp(data_path(_PRIVATE)), files.stamp(data_path(_FORGOTTEN))]
-    return " ".join([*marks, *excluded_folders()]).strip()
+    return " ".join([*marks, *excluded_folders(), *moved_in()]).strip()
 
 
 def is_enforced() -> bool:
