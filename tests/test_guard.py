@@ -14,8 +14,9 @@ import onward
 from onward.hosts.registry import HOSTS
 from onward.model.ids import session_handle
 from onward.sessions.privacy import is_private
+from onward.sessions.store import Session
 from onward.system.user_dirs import data_path
-from tests.making import start
+from tests.making import record_session, start
 from tests.past import Transcript
 from tests.support import ONWARD, ONWARD_HOOK, Folder, new_repository, run
 
@@ -196,3 +197,29 @@ def test_showing_another_projects_session_goes_by_that_projects_notes(project, d
     thread = "u" + session_handle("claude-code", EARLIER)
     onward.close(thread, project=diary)
     assert project.onward("show", EARLIER).stdout == diary.onward("show", EARLIER).stdout
+
+
+def test_a_group_chat_gets_notes_and_no_text_of_a_session(project, home):
+    Folder(home).write(".config/onward/config.toml", "group_chats = true")
+    work = Transcript(project, session=EARLIER).user("Cap the Zorblax backoff")
+    work.tool("Write", {"file_path": str(project.write("cap.py", "x"))}, "ok").command("pytest", error="no")
+    onward.save("Next: the backoff test.", project=project)
+    start(project)
+    record_session(project, Session(host="openclaw", id="group", seen=1, shared=True))
+    for command in (
+        "search backoff",
+        f"show {EARLIER}",
+        "sessions",
+        "status",
+        "why cap.py",
+        "dive",
+        "resume",
+    ):
+        assert "Zorblax" in project.onward(*command.split()).stdout, command
+        for flags in ([], ["--anywhere"]):
+            told = project.onward(*flags, *command.split(), env=shell("group", "openclaw"), status=None)
+            assert "Zorblax" not in told.stdout + told.stderr, command
+    for command in ("search backoff", "resume", "resume --session one"):
+        told = project.onward(*command.split(), env=shell("group", "openclaw")).stdout
+        assert ("the backoff test" in told, "Zorblax" in told) == (True, False)
+    assert "Zorblax" in project.onward("search", "backoff").stdout

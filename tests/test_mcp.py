@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ import onward
 from onward.actions.init import init
 from onward.actions.save import save
 from onward.mcp.schema import RESULT_BYTES
+from onward.model.record import replace
 from onward.model.transcript import Limit
 from onward.sessions import rate_limits
 from onward.sessions.lookup import identify_client
@@ -22,10 +24,18 @@ from onward.sessions.privacy import is_private
 from onward.sessions.store import Session
 from tests.making import record_session, start
 from tests.past import Transcript
-from tests.support import ONWARD, new_repository
+from tests.support import ONWARD, Folder, new_repository
 
 READERS = {"resume", "search", "show", "why", "dive", "usage", "status"}
 WRITERS = {"save", "close", "edit", "undo", "note", "private"}
+# Stands in for a gateway: it notes how its children know it, and then runs its arguments.
+GATEWAY = """
+import subprocess, sys
+ask = "from onward.system.processes import calling_process; print(calling_process(), end='')"
+with open(__file__ + ".token", "w") as token:
+    subprocess.run([sys.executable, "-c", ask], stdout=token)
+subprocess.run(sys.argv[1:])
+"""
 
 
 class Connection:
@@ -50,9 +60,9 @@ class Connection:
 
 
 @contextmanager
-def connected(folder, *flags, name="Some Editor", mode="auto", options=()):
+def connected(folder, *flags, name="Some Editor", mode="auto", options=(), command=ONWARD):
     server = StdioServerParameters(
-        command=ONWARD, args=[*options, "mcp", *flags], cwd=os.fspath(folder), env=dict(os.environ)
+        command=command, args=[*options, "mcp", *flags], cwd=os.fspath(folder), env=dict(os.environ)
     )
     client = Client(server, client_info=Implementation(name=name, version="1"), mode=mode)
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
@@ -236,3 +246,21 @@ def test_the_server_ends_when_its_input_does(project):
 def test_every_tool_is_documented():
     page = (Path(__file__).parents[1] / "docs/integrations.md").read_text(encoding="utf-8")
     assert all(f"`{tool}`" in page.partition("## The Python API")[0] for tool in READERS | WRITERS)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs to see the calling process")
+def test_a_gateways_server_tells_a_group_nothing_of_sessions(project, home, tmp_path):
+    session = Transcript(project).user("Cap the Zorblax backoff").command("pytest", error="no").session
+    save("Next: the backoff test.", project=project)
+    start(project)
+    gateway = Folder(tmp_path).write("hermes", GATEWAY)
+    with connected(project, command=sys.executable, options=[str(gateway), ONWARD]) as server:
+        assert "Zorblax" in str(server.call("search", query="backoff"))
+        turn = Session(host="hermes", id="group", seen=time.time(), shared=True, mid_turn=True)
+        record_session(project, replace(turn, process=(tmp_path / "hermes.token").read_text()))
+        assert "has not opened" in server.refusal("resume")
+        Folder(home).write(".config/onward/config.toml", "group_chats = true")
+        for told in (str(server.call("search", query="backoff")), str(server.call("resume"))):
+            assert ("the backoff test" in told, "Zorblax" in told) == (True, False)
+        for tool, arguments in {"show": {"id": session}, "status": {}, "dive": {}}.items():
+            assert "nothing of past sessions" in server.refusal(tool, **arguments)

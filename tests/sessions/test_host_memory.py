@@ -108,7 +108,8 @@ def test_it_never_reaches_a_group_chat(project, audience):
     kind = {} if audience == "direct" else {audience: True}
     record_session(project, Session(host="openclaw", id="chat", seen=1, **kind))
     shell = {**os.environ, "OPENCLAW_SHELL": "exec", "ONWARD_OPENCLAW_SESSION": "chat"}
-    told = everything(project, env=shell) + project.onward("show", hit.id, env=shell, status=None).stdout
+    told = everything(project, env=shell, status=None)
+    told += project.onward("show", hit.id, env=shell, status=None).stdout
     assert (RULE in told) == (audience == "direct")
 
 

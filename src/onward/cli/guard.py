@@ -21,12 +21,13 @@ from onward.hosts import launcher
 from onward.hosts.command_line import powershell_word
 from onward.migrations.hosts import FORMERLY_ALLOWED_VERBS
 from onward.model.errors import OnwardError
-from onward.project.config import load_config
 from onward.project.root import find_project
 from onward.sessions import lookup
-from onward.sessions.reach import Reach, shell_reach
+from onward.sessions.reach import Reach, check_group, listening_group, shell_reach
 
 GUARDED_VERBS = (*launcher.ALLOWED_VERBS, *FORMERLY_ALLOWED_VERBS)
+_VERBS_THAT_QUOTE_SESSIONS = ("sessions", "status", "why", "dive")
+_IS_GROUP = "onward.is_group"
 
 
 def guarded(run: Callable[..., None]) -> Callable[..., None]:
@@ -40,8 +41,13 @@ def guarded(run: Callable[..., None]) -> Callable[..., None]:
         reach = shell_reach("" if verb == "private" else handle)
         if context.get_parameter_source("project") is ParameterSource.DEFAULT:
             given["project"] = _default_project(reach, handle)
-        if reach and reach.is_group_chat() and not load_config(find_project(given["project"])).group_chats:
-            raise OnwardError("This is a group chat, and the user has not opened onward to those.")
+        group = listening_group(reach)
+        context.meta[_IS_GROUP] = group is not None
+        if group:
+            quotes_sessions = verb in _VERBS_THAT_QUOTE_SESSIONS or bool(given.get("stale"))
+            check_group(find_project(given["project"]), quotes_sessions=quotes_sessions)
+            if verb == "resume":
+                given["session"] = group.id
         if reach and not may_go_anywhere():
             context.obj = reach
             overreach = _overreach(reach, verb, given)
@@ -73,12 +79,16 @@ def _overreach(reach: Reach, verb: str, given: dict[str, Any]) -> str:
 
 
 def session_check(project: str) -> Callable[[str, str, str], None] | None:
-    """In an agent's shell, what refuses another project's session. Whose an id is, only finding it tells."""
-    if click.get_current_context().obj is None:
+    """What refuses a session that the caller may not read. Whose an id is, only finding it tells."""
+    context = click.get_current_context()
+    is_confined, is_group = context.obj is not None, context.meta.get(_IS_GROUP)
+    if not (is_confined or is_group):
         return None
 
     def check(host: str, session: str, folder: str) -> None:
-        if not lookup.belongs_to(find_project(project), host, session, folder):
+        if is_group:
+            check_group(find_project(project), quotes_sessions=bool(host))
+        if is_confined and not lookup.belongs_to(find_project(project), host, session, folder):
             raise _refusal("reads another project's session")
 
     return check

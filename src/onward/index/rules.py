@@ -12,7 +12,7 @@ from onward.project.store.handoff_files import handoff_folders, name_of
 from onward.sessions.exclusions import is_excluded
 from onward.sessions.host_memory import Memory, may_hear
 from onward.sessions.privacy import HANDOFF, Marks, has_transcript, rules_stamp
-from onward.sessions.reach import shell_reach
+from onward.sessions.reach import listening_group, shell_reach
 from onward.system.processes import calling_process
 
 
@@ -47,8 +47,8 @@ def enforce_rules(database: sqlite3.Connection) -> None:
 def hide_barred(database: sqlite3.Connection) -> None:
     """Keep from a reader what is hidden, and what has become private and could not be erased yet.
 
-    The hosts' own memory is kept from a group chat too. Every question starts from the table of
-    conversations, and a temporary view of that name takes its place.
+    Sessions and the hosts' own memory are kept from a group chat too. Every question starts from the
+    table of conversations, and a temporary view of that name takes its place.
     """
     if follows_rules(database):
         barred = conversations.hidden_roots(database)
@@ -60,6 +60,9 @@ def hide_barred(database: sqlite3.Connection) -> None:
     memory = database.execute("SELECT id FROM conversations WHERE kind = 'note' AND host != ''").fetchall()
     if memory and not may_caller_hear():
         barred.update(row["id"] for row in memory)
+    if listening_group(shell_reach("")):
+        query = "SELECT id FROM conversations WHERE id = root AND kind IN ('session', 'unkept')"
+        barred.update(row["id"] for row in database.execute(query))
     if not barred:
         return
     database.execute("CREATE TEMP TABLE barred (root INTEGER PRIMARY KEY)")

@@ -29,7 +29,7 @@ from onward.model.record import fields
 from onward.model.wording import describe, inert
 from onward.project.root import Folder, find_project, open_project
 from onward.sessions.lookup import belongs_to, identify_client
-from onward.sessions.reach import Reach
+from onward.sessions.reach import Reach, check_group, listening_group, shell_reach
 from onward.sessions.store import Session
 
 
@@ -51,6 +51,9 @@ class Tools:
     ) -> Result:
         """Get the briefing: where the project stands, and why the next step is next. Call it first."""
         caller = self._caller(context, project, session, may_be_unknown=False)  # a briefing would claim it
+        group = listening_group(shell_reach(""))
+        if group:
+            caller.update(host=group.host, session=group.id)
         resumed = resume(agent=agent, budget=budget or None, branch=branch, whole=False, **caller)
         return {"headline": resumed.headline, "text": resumed.text, "opted_in": resumed.opted_in}
 
@@ -119,6 +122,7 @@ class Tools:
         project: str = "",
     ) -> Result:
         """Close notes, items or unsaved sessions, by id or name. They stay in the log and in search."""
+        self._check_group(quotes_sessions=stale)
         caller = self._caller(context, project, session)
         return _save_result(
             close(*names, because=because, branch=branch, stale=stale, dry_run=dry_run, **caller)
@@ -174,22 +178,26 @@ class Tools:
         folder = self._project(project)
 
         def check(host: str, session: str, started_in: str) -> None:
-            if not belongs_to(find_project(folder), host, session, started_in):
+            self._check_group(quotes_sessions=bool(host))
+            if not self._anywhere and not belongs_to(find_project(folder), host, session, started_in):
                 raise _out_of_reach(id)
 
-        shown = show(id, project=folder, around=around, start=start, check=None if self._anywhere else check)
+        shown = show(id, project=folder, around=around, start=start, check=check)
         return {"text": _shown_text(shown)}
 
     def why(self, path: str, project: str = "") -> Result:
         """Get the decisions, findings, dead ends and past sessions that concern a file."""
+        self._check_group(quotes_sessions=True)
         return {"text": describe_reasons(why(path, project=self._project(project)), time.time())}
 
     def dive(self, topic: str = "", budget: Budget = 0, project: str = "") -> Result:
         """Get the whole picture, with what the briefing left out. It is about 20 KB, so only on request."""
+        self._check_group(quotes_sessions=True)
         return {"text": dive(topic, project=self._project(project), budget=budget or None).text}
 
     def usage(self, days: Annotated[int, Field(ge=1, le=31)] = 7) -> Result:
         """See each agent's allowance as it last reported it, and tokens per day in all projects."""
+        self._check_group()
         spent = usage(project=self._folder, days=days)
         return {
             **fields(spent),
@@ -208,6 +216,7 @@ class Tools:
 
     def status(self, project: str = "") -> Result:
         """See what waits for the user, and what is under way: questions, blockers, goals, sessions."""
+        self._check_group(quotes_sessions=True)
         return bounded(status(project=self._project(project)).projects[0])
 
     def private(
@@ -224,6 +233,7 @@ class Tools:
 
     def _project(self, named: str) -> Folder:
         """The folder of a call. Clients run read-only tools unasked, so a model cannot choose just any."""
+        self._check_group()
         if not named:
             return self._folder
         if not self._anywhere and not self._reach().includes(find_project(named)):
@@ -249,6 +259,10 @@ class Tools:
         reach = self._reach(Session(host=caller["host"], id=caller["session"]))
         if not reach.may_act_as(named, find_project(caller["project"]), if_unknown=may_be_unknown):
             raise _out_of_reach(named)
+
+    def _check_group(self, *, quotes_sessions: bool = False) -> None:
+        if listening_group(shell_reach("")):
+            check_group(find_project(self._folder), quotes_sessions=quotes_sessions)
 
     def _reach(self, *callers: Session) -> Reach:
         return Reach(sessions=callers, homes=[find_project(self._folder)])

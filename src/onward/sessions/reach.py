@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from onward.hosts.registry import HOSTS, Host, enclosing_sessions
+from onward.model.errors import OnwardError
 from onward.model.record import Record
+from onward.project.config import load_config
 from onward.project.root import Project, find_project
 from onward.sessions import lookup, store
 from onward.sessions.database import StoreError
@@ -40,10 +42,6 @@ class Reach(Record):
             return if_unknown
         return lookup.belongs_to(project, named.host, named.id, named.folder)
 
-    def is_group_chat(self) -> bool:
-        """Whether a group may be listening. A gateway's shell does not tell which of its chats it serves."""
-        return any(session.shared for session in self.sessions)
-
 
 def shell_reach(handle: str) -> Reach | None:
     """The reach of the agent whose shell this is, or None at a person's terminal.
@@ -70,13 +68,42 @@ def shell_reach(handle: str) -> Reach | None:
     return Reach(sessions=sessions, homes=homes or [here])
 
 
-def _sessions_under_way(host: Host, handle: str, here: Project) -> list[Session]:
-    """For a host that tells its shell no id: the sessions that its process is in a turn of."""
+def listening_group(reach: Reach | None) -> Session | None:
+    """The group chat that this process may be answering, given its shell's reach if it has one.
+
+    A gateway tells neither its MCP servers nor, in Hermes, its shell which chat asks. So any counts that
+    is in a turn.
+    """
+    sessions = list(reach.sessions) if reach else []
+    for host in HOSTS.values():
+        if host.has_jobs and not reach:
+            sessions += _in_a_turn(host)
+    for session in sessions:
+        if session.shared:
+            return session
+    return None
+
+
+def check_group(project: Project, *, quotes_sessions: bool) -> None:
+    """Refuse what a group may not hear: anything until the user opts in, and sessions' text even then."""
+    if not load_config(project).group_chats:
+        raise OnwardError("This is a group chat, and the user has not opened onward to those.")
+    if quotes_sessions:
+        raise OnwardError("A group chat is told nothing of past sessions", "use `resume`, `log` or `search`")
+
+
+def _in_a_turn(host: Host) -> list[Session]:
+    """The sessions that this host is in a turn of, if it is the calling process."""
     process = calling_process(host.program)
-    running = []
     if process:
         with suppress(StoreError):
-            running = [each for each in store.seen_since(0) if each.process == process and each.mid_turn]
+            return [each for each in store.seen_since(0) if each.process == process and each.mid_turn]
+    return []
+
+
+def _sessions_under_way(host: Host, handle: str, here: Project) -> list[Session]:
+    """For a host that tells its shell no id: the sessions that its process is in a turn of."""
+    running = _in_a_turn(host)
     named = lookup.known_session(handle, here)
     if named in running:
         return [named]
