@@ -192,6 +192,14 @@ def test_a_merge_that_is_taken_back_opens_the_thread_again(me):
     assert me.unfinished() == [[session.id]]
 
 
+@pytest.mark.parametrize("is_cut_off", [True, False])
+def test_a_branch_that_git_never_knew_ends_no_cut_off_request(me, project, is_cut_off):
+    session = me.session("Fix the retry.", "client.py", limit=is_cut_off)
+    session.path.write_text(session.path.read_text().replace('"main"', '"elsewhere"'))
+    me.git("add client.py", "commit -qm Other", "reflog expire --expire=all --all")
+    assert me.unfinished() == ([[session.id]] if is_cut_off else [])
+
+
 def test_a_reused_branch_name_is_a_new_thread(me):
     me.git("checkout -qb fix")
     me.session("Fix the retry.", "client.py", commit=True)

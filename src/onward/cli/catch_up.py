@@ -38,7 +38,7 @@ _MOST_CHOICES = 5
 def status_command(all_projects: bool, as_json: bool, project: str) -> None:
     """Show what needs you, and what is under way.
 
-    Questions, blockers and unfinished sessions come first, then goals and tasks, then the allowance.
+    Questions, blockers and unfinished threads come first, then goals and tasks, then the allowance.
     """
     from onward.actions.status import status
 

@@ -239,14 +239,16 @@ def resume_command(
     help="Close this branch's notes, goals, tasks, questions and rules.",
 )
 @click.option(
-    "--stale", is_flag=True, help="Close stale tasks, what ended branches left, and what has expired."
+    "--stale",
+    is_flag=True,
+    help="Close old tasks and threads, what ended branches left, and what has expired.",
 )
 @click.option("--dry-run", is_flag=True, help="List what would be closed, and change nothing.")
 @session_option
 @json_option
 @project_option
 def close_command(names: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    """Close notes, items or unsaved sessions, by id or by name.
+    """Close notes, items or threads of unsaved work, by id or by name.
 
     What is closed leaves the briefing, and stays in the log and in search. A goal takes its steps along.
     """

@@ -118,7 +118,7 @@ def why_command(path: str, as_json: bool, project: str) -> None:
 @json_option
 @project_option
 def sessions_command(all_projects: bool, as_json: bool, **given: Any) -> None:
-    """List past sessions in every host, newest first.
+    """List past sessions in every host, newest first, with a thread's together.
 
     Covers this project and its work trees, and works before `init`. Read one with `onward show ID`.
     """

@@ -180,7 +180,8 @@ class Threads:
         for card in self.cards:
             session = seen.get(card.handle)
             where = self._tracer.whereabouts(card, _branch_of(card, session))
-            members.append(Member(card=card, ending=endings.ending_of(card, session, self._now), where=where))
+            ending = endings.ending_of(card, session, self._now)
+            members.append(Member(card=card, ending=ending, where=where, was_seen=session is not None))
         self._tracer.keep()
         self.all = fold(members, updater.state.dismissed)  # newest first
 

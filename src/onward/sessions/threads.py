@@ -21,11 +21,12 @@ class Member(Record):
     card: Card
     ending: Ending
     where: Whereabouts
+    was_seen: bool = False  # by a hook
 
     @property
     def was_cut_off(self) -> bool:
         """Whether it stopped short of a reply. A hook may have seen an error that the transcript lacks."""
-        return self.ending in CUT_OFF or self.card.stop not in ("finished", "replied")
+        return self.card.stop not in ("finished", "replied") or (self.was_seen and self.ending in CUT_OFF)
 
     @property
     def did_something(self) -> bool:

@@ -217,13 +217,16 @@ class Tracer:
     def _by_transcript(self, card: Card, trace: Trace, edits: Files, named_branch: str) -> Whereabouts:
         """For a session with no edits, or whose edits are neither in a reflog nor in the work tree."""
         # A work tree takes its reflog with it, and with that the last trace of a deleted branch.
-        was_here = bool(edits.committed) or not self._trees.tree_of(card)
+        was_here = not self._trees.tree_of(card)
         place = self._on_branch(named_branch, max(card.edits.values(), default=card.began), was_here=was_here)
         place.is_own_branch = place.is_own_branch and bool(trace.waiting)
         if place.ended:
             return self._with_end(card, [place], named_branch)
         if edits.committed and not place.is_own_branch:
             return replace(place, state=COMMITTED, ended=max(commit.time for commit in edits.commits))
+        if edits.committed and self._branches.is_absent(place.branch):
+            # Nothing shows that those commits are its work, so they settle nothing that it left open.
+            return Whereabouts(state=COMMITTED, branch=place.branch)
         if edits.committed:
             return place
         # Ignored or taken back, once a later commit has passed them by. Until then they may be put back.
