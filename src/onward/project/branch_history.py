@@ -4,6 +4,7 @@ It is kept as data, because git forgets a deleted branch and in time prunes its 
 """
 
 import json
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -55,7 +56,7 @@ def encode(history: BranchHistory) -> str:
 
 def write_history(project: Project, text: str) -> None:
     """Store it, if the project has opted in."""
-    if project.is_writable():
+    if project.is_writable() and not os.environ.get("ONWARD_NO_CACHE"):
         with suppress(OSError):  # a sandbox; the next hook stores it
             files.write_atomically(project.private(_FILE), text)
 
