@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from onward.model.branches import Ended, Ending
+from onward.model.branches import BranchEnding, Ended
 from onward.model.record import Record
 from onward.model.reports import Drift, Quote, Status, Tracker
 from onward.model.state import Note, RuleChange, State
@@ -25,7 +25,7 @@ class Situation(Record):
     own_rules: Sequence[str] = ()  # from the user's config
     rule_changes: Sequence[RuleChange] = ()  # that no headline has told yet
     ended: Sequence[Ended] = ()
-    ending: Ending | None = None  # this branch's own
+    ending: BranchEnding | None = None  # this branch's own
     quiet: Collection[str] = ()  # branches that much newer work has left behind
     session_note: Quote | None = None  # the newest, while it is fresh
     recovery: Recovery = Recovery()

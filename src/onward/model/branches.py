@@ -22,9 +22,6 @@ class BranchEnding(Record):
     covers: float  # what was done under its name later than this is new work
 
 
-Ending = BranchEnding  # FORWARD
-
-
 class Ended(Record):
     """The work that was open when its branch ended, oldest first."""
 
