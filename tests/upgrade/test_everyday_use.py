@@ -36,7 +36,11 @@ def test_an_upgrade_loses_nothing_and_needs_nothing(machine, release, tmp_path, 
     for subject, remembered in before.items():
         assert as_far_as(remembered, after[subject]) == remembered, subject
     assert complaints(shop) <= problems
-    assert files_in(home, but=".local") == settings
+    # The one change to hosts' settings: a plugin that approved commands unsafely no longer does.
+    plugin, settings_after = ".config/opencode/plugins/onward.js", files_in(home, but=".local")
+    assert b'"allowed": []' not in settings.pop(plugin)
+    assert b'"allowed": []' in settings_after.pop(plugin)
+    assert settings_after == settings
     assert files_in(shop / "workshop") == site
 
     shop.onward("mirror", "--check")

@@ -5,10 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
 from tests.building import CHECKOUT
+from tests.making import start
 from tests.samples import EVERY_ITEM, HAND_KEPT_NOTES, HOSTS, place_sample
 from tests.support import FIXTURES, ONWARD, run
 from tests.upgrade.machine import MARKS, Machine
@@ -77,36 +79,65 @@ def test_hooks_keep_the_bytes_that_hosts_have_trusted(machine, home):
     assert_none_lost(old, hook_commands())
 
 
-def test_mcp_tools_keep_their_arguments_and_results(release, home):
-    old, new = mcp_facts(release.onward, home), mcp_facts(ONWARD, home)
+MCP_CALLS = {
+    "save": {"summary": "Retry in README.md.", "active": ["Retries"], "pending": ["Docs"]},
+    "edit": {"name": "Docs", "text": "Manual"},
+    "close": {"names": ["Manual"]},
+    "undo": {},
+    "resume": {},
+    "status": {},
+    "search": {"query": "retry"},
+    "show": {"id": "Retries"},
+    "why": {"path": "README.md"},
+    "dive": {},
+    "usage": {},
+    "note": {"title": "Retries", "body": "The gateway hid them."},
+    "private": {"session": "one"},
+}
+
+
+def test_mcp_tools_keep_their_arguments_and_results(release, project):
+    with mcp_server(release.onward, project) as ask:
+        old_tools = ask("tools/list")["tools"]
+    start(project, "one")
+    with mcp_server(ONWARD, project) as ask:
+        old, new = argument_facts(old_tools), argument_facts(ask("tools/list")["tools"])
+        results = {name: ask("tools/call", name=name, arguments=given) for name, given in MCP_CALLS.items()}
     assert_none_lost([fact for fact in old if not fact.endswith("!")], new)
     newly_required = [fact for fact in new - old if fact.endswith("!")]
-    old_tools = {fact.split()[0] for fact in old}
-    assert [fact for fact in newly_required if fact.split()[0] in old_tools] == []
+    old_names = {tool["name"] for tool in old_tools}
+    # The one break, which the changelog gives: a note no longer publishes a draft that nobody read.
+    assert [fact for fact in newly_required if fact.split()[0] in old_names] == ["note takes .body!"]
+    for tool in old_tools:
+        result = results[tool["name"]]
+        assert not result["isError"], result
+        assert_none_lost(tool["outputSchema"].get("properties", {}), result["structuredContent"])
 
 
-def mcp_facts(program, folder):
-    """The names and types in each tool's schemas. A required argument also appears with a `!`."""
-    client = {
-        "protocolVersion": "2025-06-18",
-        "capabilities": {},
-        "clientInfo": {"name": "t", "version": "1"},
-    }
+@contextmanager
+def mcp_server(program, folder):
+    """A function that sends a request to the server, and returns its result."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen([program, "mcp"], cwd=folder, **pipes) as server:
 
         def send(**message):
             print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
 
-        send(id=1, method="initialize", params=client)
-        server.stdout.readline()
+        def ask(method, **params):
+            send(id=1, method=method, params=params)
+            return json.loads(server.stdout.readline())["result"]
+
+        client = {"name": "t", "version": "1"}
+        ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         send(method="notifications/initialized")
-        send(id=2, method="tools/list")
-        tools = json.loads(server.stdout.readline())["result"]["tools"]
+        yield ask
+
+
+def argument_facts(tools):
+    """The names and types of each tool's arguments. A required one also appears with a `!`."""
     facts = set()
     for tool in tools:
-        for verb, schema in (("takes", tool["inputSchema"]), ("gives", tool["outputSchema"])):
-            facts.update(schema_facts(schema, schema, f"{tool['name']} {verb} "))
+        facts.update(schema_facts(tool["inputSchema"], tool["inputSchema"], f"{tool['name']} takes "))
     return facts
 
 
