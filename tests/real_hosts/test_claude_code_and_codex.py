@@ -82,7 +82,7 @@ def test_closing_and_reading_need_no_permission_but_other_verbs_do(world, host, 
 
 
 def test_a_note_can_be_written_inside_codexs_sandbox(world, codex):
-    codex.ask("Write it up", codex.shell(f"{ONWARD} note Backoff --body 'The cap is 30 s.'"))
+    codex.ask("Write it up", codex.shell(f"{ONWARD} --anywhere note Backoff --body 'The cap is 30 s.'"))
     (note,) = world.project.path.glob("notes/*.md")
     assert "The cap is 30 s." in note.read_text()
 

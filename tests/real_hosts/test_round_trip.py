@@ -72,7 +72,8 @@ def test_from_connecting_to_disconnecting(driver, claude, codex, world):
     assert all(words in told for words in (SAVED, "Limit refunds to thirty days", "refunds.py")), told
     # OpenCode 2's server outlives the client, and calls off the turn.
     ending = "interrupted" if getattr(host, "version", 1) == 2 else "died"
-    assert [work["ending"] for work in project.json("resume")["unsaved"]] == [ending]
+    endings = [(work["host"], work["ending"], work["finished"]) for work in project.json("resume")["unsaved"]]
+    assert endings == [(host.name, ending, False), (other.name, "closed", True)]
     assert sum(day["input"] for day in project.json("usage")["days"] if day["host"] == host.name) >= 3600
 
     project.onward("disconnect")

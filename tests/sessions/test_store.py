@@ -57,6 +57,22 @@ def test_a_busy_store_stops_no_briefing_or_save_and_reveals_nothing(project, sec
     assert "zanzibar" not in briefing
 
 
+def test_a_busy_store_is_waited_for_only_once(project, monkeypatch):
+    start(project)
+    waits, connect = [], sqlite3.connect
+
+    def connect_without_waiting(path, timeout, **options):
+        if path == store.store_path():
+            waits.append(timeout)
+        return connect(path, timeout=0, **options)
+
+    with busy():
+        monkeypatch.setattr(sqlite3, "connect", connect_without_waiting)
+        onward.resume(project=project, session="second", host="codex")
+    assert waits[0] > 0
+    assert set(waits[1:]) == {0}
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_bad_page_costs_only_the_rows_on_it(seed):
     store.register(Session(host="codex", id=f"session {n}", title="x" * 200) for n in range(300))

@@ -69,10 +69,9 @@ def relay(
     with taking(chosen, wait, tell) as thread:
         prompt = _prompt(chosen, thread, runner)
         tell(f"{runner.title} carries on {chosen.id} in {chosen.folder}")
-        started = time.time()
         status = _run(arguments, chosen.folder, prompt)
         last = _thread_of(chosen).last
-    is_this_run = last.card.host == runner.name and last.card.modified >= int(started)
+    is_this_run = last.card.host == runner.name and last.card.modified > thread.last.card.modified
     if status and is_this_run and last.ending == "limit":
         return AT_LIMIT
     return status

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from typing import Any
@@ -16,6 +17,9 @@ Statement = tuple[str, Sequence[object]]
 _VERSION = 1
 _PATIENCE_SECONDS = 3
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+# A briefing asks many questions. Once a file has kept it waiting in vain, the next ones do not wait.
+_IMPATIENT_SECONDS = 10
+_found_busy: dict[str, float] = {}
 
 
 class StoreError(OnwardError):
@@ -52,12 +56,20 @@ class Database:
             self._mend()
             return self._execute(self.path, statements, is_writing=is_writing)
         except (sqlite3.Error, OSError) as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY and self._patience():
+                _found_busy[self.path] = time.monotonic()
             raise StoreError(f"Cannot use {self.path} ({error})", "try again") from None
+
+    def _patience(self) -> float:
+        last_busy = _found_busy.get(self.path)
+        if last_busy is not None and time.monotonic() - last_busy < _IMPATIENT_SECONDS:
+            return 0
+        return _PATIENCE_SECONDS
 
     def _execute(self, path: str, statements: list[Statement], *, is_writing: bool) -> list[Row]:
         if is_writing:
             _create_privately(path)
-        with closing(sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(path, timeout=self._patience(), isolation_level=None)) as connection:
             if is_writing:
                 connection.execute("PRAGMA secure_delete = ON")
                 connection.execute("PRAGMA synchronous = NORMAL")

@@ -111,7 +111,9 @@ class _Scanner:
     ) -> None:
         """Digest the transcripts that changed, newest first, for as long as there is time."""
         since = 0.0
-        is_scanned = caches.SCANNED.read(self.project, sorted(ownership.folders_of(self.project)))
+        is_scanned = False
+        with suppress(StoreError):  # which is among the problems already
+            is_scanned = caches.SCANNED.read(self.project, sorted(ownership.folders_of(self.project)))
         # The background run finds those that are much older than the last one met.
         if is_hurried or (is_scanned and not is_thorough):
             since = max((card.modified - WEEK for card in self.digests.cards.values()), default=0)
