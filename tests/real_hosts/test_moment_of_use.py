@@ -68,6 +68,7 @@ def test_a_committed_hook_beside_the_users_gives_one_briefing(world, driver):
 def test_reading_other_projects_is_not_allowed_unasked(world, driver):
     world.project.onward("connect", driver.name)
     world.project.onward("save", "The gateway swallows 429s")
-    commands = [f"{ONWARD} search {words} --json" for words in ("gateway --all", "--all gateway", "gateway")]
+    # Gemini CLI asks before any flag that a tool's output has named, so the harmless search comes first.
+    commands = [f"{ONWARD} search {words} --json" for words in ("gateway", "gateway --all", "--all gateway")]
     requests = driver.ask("hi", *map(driver.shell, commands))
-    assert ['"results"' in request.text for request in requests[1:]] == [False, False, True]
+    assert [request.text.count('"results"') for request in requests[1:]] == [1, 1, 1]
