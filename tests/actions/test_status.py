@@ -2,6 +2,7 @@ import os
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from rich.cells import cell_len
@@ -10,6 +11,7 @@ from onward.actions.init import init
 from onward.actions.save import save
 from onward.model.transcript import Limit
 from onward.sessions import rate_limits
+from onward.system.user_dirs import config_path
 from tests.past import Transcript
 from tests.support import ONWARD, Folder, new_repository
 
@@ -113,3 +115,11 @@ def test_while_git_fails_that_is_said_and_my_work_is_still_mine(project):
     assert [row["user"] for row in (*stands["tasks"], *stands["notes"])] == ["", ""]
     assert "bad config" in stands["problems"][0]
     assert "bad config" in project.onward("resume").stdout
+
+
+def test_only_a_person_hears_which_excluded_folder_is_misspelt(project, monkeypatch):
+    Path(config_path()).parent.mkdir(parents=True, exist_ok=True)
+    Path(config_path()).write_text('exclude = ["~/zanzibar-merger"]\n')
+    assert "zanzibar" in str(project.json("status"))
+    monkeypatch.setenv("CLAUDECODE", "1")
+    assert "zanzibar" not in str(project.json("status"))

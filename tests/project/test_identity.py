@@ -1,10 +1,8 @@
 import shutil
-import time
 
 import pytest
 
 from onward.actions.init import init
-from onward.model.transcript import Source
 from onward.project.git import lineage
 from onward.project.identity import identity, keep_identity
 from onward.project.root import find_project
@@ -14,13 +12,6 @@ from tests.support import Folder, new_repository
 
 def name(folder):
     return identity(find_project(folder))
-
-
-def transcript(folder, session="one"):
-    time.sleep(0.02)  # files are dated by a coarse clock
-    found = Source(host="codex", session=session, path="", modified=time.time(), stamp="", folder=str(folder))
-    time.sleep(0.02)
-    return found
 
 
 def stranger_at(path):

@@ -2,15 +2,10 @@ import time
 
 from onward.model.record import replace
 from onward.model.transcript import Source
-from onward.project.identity import identity
 from onward.project.root import find_project
 from onward.sessions import ownership
 from tests.making import start
 from tests.support import Folder
-
-
-def name(folder):
-    return identity(find_project(folder))
 
 
 def transcript(folder, session="one"):

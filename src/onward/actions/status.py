@@ -11,7 +11,7 @@ from onward.briefing.render import SMALLEST_BUDGET
 from onward.briefing.rule_changes import own_changes
 from onward.briefing.situation import Situation
 from onward.hosts.command_line import command_line
-from onward.hosts.registry import title_of
+from onward.hosts.registry import enclosing_sessions, title_of
 from onward.index.maintenance import every_project
 from onward.model.branches import Ended
 from onward.model.errors import OnwardError, explain
@@ -119,10 +119,11 @@ def status(*, project: Folder = ".", all_projects: bool = False) -> Overview:
         projects = [each for each in every_project(here) if not is_excluded(each.root)]
     statuses = [_status_or_problem(each, now) for each in projects]
     told = {problem for each in statuses for problem in each.problems}
+    warnings = [] if enclosing_sessions() else privacy.warnings()  # which are not for an agent's eyes
     return Overview(
         projects=sorted(statuses, key=_urgency, reverse=True),
         limits=rate_limits.newest(now),
-        warnings=[warning for warning in privacy.warnings() if warning not in told],
+        warnings=[warning for warning in warnings if warning not in told],
     )
 
 
