@@ -99,6 +99,9 @@ def clear_caches(project: Project) -> None:
         folders.add(tree.local())
         remove_old_caches(tree.local(), tree.private())
         cache.remove_watch_lists(tree)
+        # A killed write leaves its text behind, even for a cache that is renewed rather than dropped.
+        for leftover in Path(tree.local()).glob(".*.json.*.tmp"):
+            leftover.unlink(missing_ok=True)
     for folder in folders:
         for each in cache.CACHES:
             if not each.survives_forget:

@@ -225,3 +225,11 @@ def test_of_digests_that_outlasted_their_transcripts_only_those_that_quote_it_go
     forget(secret, project=project)
     assert files_holding("zanzibar", project) == []
     assert "Cap the backoff" in project.onward("status").stdout
+
+
+@pytest.mark.parametrize("cache", ["parsed-documents.json", "beads.json", "state.json"])
+def test_what_a_killed_write_of_any_cache_left_is_erased(project, cache):
+    saved = save("Buy the zanzibar company.", project=project)
+    leftover = project.write(f".onward/local/.{cache}.0123abcd.tmp", "Buy the zanzibar company.")
+    forget(saved.handoff.id, project=project)
+    assert not leftover.exists()
