@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import time
 from datetime import date
 
@@ -190,6 +191,30 @@ def test_a_damaged_handoff_and_a_secret_in_one_are_found(project):
     path.write_text(path.read_text().replace("gateway", TOKEN))
     (path.parent / "20260101T000000Z-aaaaaaaa.json").write_text("{")
     assert sorted(rules(project)) == ["damaged-handoff", "secret"]
+
+
+def test_onwards_own_ids_are_never_taken_for_secrets(project, monkeypatch):
+    chance = random.Random(7)
+    monkeypatch.setattr(os, "urandom", chance.randbytes)
+    monkeypatch.setattr(time, "time", lambda: 1798921744.0)  # an id starts with the time
+    configure(project, 'disable = ["routine-result", "table-overgrown"]')
+    endings = [
+        "they pass.",
+        "the password",
+        "its password is",
+        "the API key:",
+        "we log in with",
+        "das Passwort",
+    ]
+    for number in range(25):
+        ending = chance.choice(endings)
+        name = f"{chance.choice(['password', 'api_key', 'token', 'secret'])}.py"
+        project.write(name, f"tries = {number}\n")
+        note = f"Next is {name}, since the gateway ignores {ending}"
+        saved = save(note, project=project, keep=True, decided=[f"Step {number} renames {ending}"])
+        if number % 5 == 0:
+            close(saved.handoff.id, project=project, because=f"It renames {ending}")
+    assert [finding for finding in check(project=project).findings if finding.rule == "secret"] == []
 
 
 def test_a_mirror_that_has_drifted_is_found(repo):

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+from onward.model.handoff import ID_PATTERN
 from onward.model.text import word_set
 
 _FILLERS = word_set("redacted xxxx *** ••• ... … your example changeme change-me change_me")
@@ -194,9 +195,9 @@ def is_sentence(value: str) -> bool:
 
 
 def is_public_id(value: str) -> bool:
-    """An id with a well-known prefix, which opens nothing."""
+    """A handoff's id, or one with a well-known prefix. These open nothing."""
     prefix = r"(?:toolu|msg|req|call|resp|pk|price|cus|user|org|acct|sub|prod|pi|evt|ch)_|sha\d|bafy|AAAA"
-    return bool(regex(prefix + r"|0x(?![\da-fA-F]{64}$)").match(value))
+    return bool(regex(rf"{prefix}|0x(?![\da-fA-F]{{64}}$)|{ID_PATTERN}$").match(value))
 
 
 def is_jumble(value: str) -> bool:
