@@ -23,7 +23,7 @@ from onward.index.display import LAST_TURNS_BYTES, SessionExcerpt, digest_text, 
 from onward.index.indexer import Progress, consult
 from onward.model.errors import OnwardError, UsageError, explain
 from onward.model.handoff import Handoff, item_id
-from onward.model.ids import handoff_meant, matches, named_id
+from onward.model.ids import handoff_meant, kind_of, matches, named_id
 from onward.model.record import Record, replace
 from onward.model.state import Note, State, fold, undone_ids
 from onward.model.times import to_iso
@@ -67,11 +67,14 @@ def show(
     `with_turns`, one that has an account comes with none, which spares updating the index.
     """
     found = find_project(project)
-    handoffs = read_all(found)[0]
-    state = fold(handoffs)
-    saved = _saved(found, handoffs, state, id)
-    if saved:
-        return saved
+    if kind_of(id) == "session" and lookup.find_session(id, found):  # which spares reading every handoff
+        state = load_state(found).state
+    else:
+        handoffs = read_all(found)[0]
+        state = fold(handoffs)
+        saved = _saved(found, handoffs, state, id)
+        if saved:
+            return saved
     if check:
         _check_unread(found, id, check)
     excerpt = _session(found, state, id, around, start, whole=whole, progress=progress, with_turns=with_turns)

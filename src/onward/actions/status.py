@@ -136,9 +136,12 @@ def _status_or_problem(project: Project, now: float) -> ProjectStatus:
 
 def project_status(gatherer: Gatherer) -> ProjectStatus:
     """How one project stands. `fleet` takes its figures from here."""
-    project = gatherer.project
-    reported = gatherer.jobs_run_here()
-    situation = gatherer.situation(SMALLEST_BUDGET)
+    reported = gatherer.jobs_run_here()  # first, since what fails there is a problem of the situation
+    return status_in(gatherer.project, gatherer.situation(SMALLEST_BUDGET), reported)
+
+
+def status_in(project: Project, situation: Situation, reported: Sequence[Status]) -> ProjectStatus:
+    """How a project stands in a situation that is gathered already, with its hosts' jobs."""
     state = situation.state
     tasks = ranking.sort_tasks(situation)
     sessions = situation.recovery.unsaved

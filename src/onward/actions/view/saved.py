@@ -2,7 +2,7 @@
 
 import time
 
-from onward.actions.status import status
+from onward.actions.status import status_in
 from onward.actions.view.page import NotFoundError, Page, allowances, number_in, paging, terms_in
 from onward.briefing.gather import Gatherer
 from onward.briefing.render import Briefing
@@ -12,6 +12,7 @@ from onward.model.text import size
 from onward.project.root import Project
 from onward.project.standing import standing
 from onward.project.store import load_state, read_all
+from onward.sessions import rate_limits
 from onward.sessions.store import Session
 from onward.site.viewer.history import History
 from onward.site.viewer.server import Query
@@ -21,11 +22,13 @@ HANDOFFS_PER_PAGE = 30
 
 def now(project: Project, _: Query) -> Page:
     """What needs the user, what is under way, and the next briefing."""
-    overview, gatherer = status(project=project.root), _next_start(project)
+    gatherer = _next_start(project)
     situation, briefing = gatherer.briefing()
+    jobs = gatherer.jobs_run_here()  # afterwards, since a start hook would not meet their problems
+    situation.problems = list(dict.fromkeys([*situation.problems, *gatherer.problems]))
     values = {
-        "status": overview.projects[0],
-        "allowances": allowances(overview.limits),
+        "status": status_in(project, situation, jobs),
+        "allowances": allowances(rate_limits.newest(gatherer.now)),
         "finished": situation.recovery.finished,
         "briefing": _without_handle(briefing, gatherer.session),
         "used": size(briefing.text),
