@@ -13,8 +13,9 @@ from onward.project.prepare import prepare, refuse_links
 from onward.project.root import Folder, Project, find_project
 from onward.site import manifest
 from onward.site.build import Site, build
-from onward.site.choices import Choices, display_path, load_choices, remember_render, usual_folder
+from onward.site.choices import Choices, display_path, load_choices, usual_folder
 from onward.site.drift import Drifted, compare, drifted
+from onward.site.last_render import remember_render
 from onward.site.output import changed_files, edited_files, fingerprint_on_disk, write_site
 from onward.site.sources import MARKDOWN, Sources, files_in, plan_rooms
 from onward.system import files

@@ -32,9 +32,10 @@ from onward.model.record import replace
 from onward.model.reports import Status
 from onward.model.state import Note, State, applies_to, fold
 from onward.project import git
+from onward.project.branches import Branches
 from onward.project.config import load_config
 from onward.project.root import Project
-from onward.project.standing import standing
+from onward.project.standing import view_of
 from onward.project.store import load_state
 from onward.project.store.handoff_files import name_of, read_files
 from onward.project.store.inbox import TAKEN_IN
@@ -54,6 +55,7 @@ def update_views(
     statuses: Sequence[Status] = (),
     closed_rows: Sequence[Note] = (),
     own_documents: bool = True,
+    refs: git.Refs | None = None,
 ) -> None:
     """Give each open note a row, drop retired rows, and add a checkpoint for the handoff just saved.
 
@@ -62,7 +64,7 @@ def update_views(
     found = survey(project, state)
     for sighting in found.sightings.values():  # so that `undo` can bring back a note with its row
         sighting.deleted = [key for key in sighting.deleted if key in state.notes]
-    live = standing(project, state, time.time()).state
+    live = view_of(Branches(project, state, time.time(), refs=refs)).state
     tables = _TableEditor(project, live, found, closed_rows)
     edits = tables.edits(own_documents)
     try:

@@ -36,7 +36,12 @@ class Branches:
     """
 
     def __init__(
-        self, project: Project, state: State, now: float, patience: float = COMMAND_PATIENCE
+        self,
+        project: Project,
+        state: State,
+        now: float,
+        patience: float = COMMAND_PATIENCE,
+        refs: git.Refs | None = None,
     ) -> None:
         self.project = project
         self.now = now
@@ -46,7 +51,7 @@ class Branches:
         self._has_news = False
         self._examined: dict[str, Branch] = {}
         self.problems: list[str] = []
-        self._inquiry = self._begin(state)
+        self._inquiry = self._begin(state, refs)
         self.checked_out = self._inquiry.head.branch if self._inquiry else git.current_branch(project) or ""
         self.user = self._history.user
         self.default_branch = self._history.default_branch
@@ -154,14 +159,14 @@ class Branches:
             write_history(self.project, encode(self._history))
             self._has_news = False
 
-    def _begin(self, state: State) -> Inquiry | None:
+    def _begin(self, state: State, refs: git.Refs | None) -> Inquiry | None:
         """None in a plain folder, and while git gives no answer. What was last known then holds."""
         if not self.project.git_dir:
             return None
         history = self._history
         before = replace(history)
         try:
-            inquiry = Inquiry(git.Refs(self.project), history, self.now)
+            inquiry = Inquiry(refs or git.Refs(self.project), history, self.now)
         except git.GitError as error:
             if shutil.which("git"):  # to have none is no fault
                 self.problems.append(f"Branches and commits are as last known. {explain(error)}")

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
+from glob import glob
 
 from onward.migrations import project as migrations
 from onward.model.errors import OnwardError
@@ -57,11 +57,12 @@ def release_handoffs(project: Project) -> None:
 
 def _withhold_handoffs(project: Project) -> None:
     """They were saved for one person's eyes, and a teammate's commit is enough to make a project tracked."""
-    folder = Path(project.path("handoffs"))
-    lines = [f"/{path.parent.name}/{path.name}" for path in sorted(folder.glob("*/*.json"))]
+    names = sorted(glob("*/*.json", root_dir=project.path("handoffs")))
+    lines = ["/" + name.replace(os.sep, "/") for name in names]
     if lines:
-        refuse_links(str(folder / ".gitignore"))
-        files.write_atomically(str(folder / ".gitignore"), "\n".join([_WITHHELD, "/.gitignore", *lines, ""]))
+        path = project.path("handoffs", ".gitignore")
+        refuse_links(path)
+        files.write_atomically(path, "\n".join([_WITHHELD, "/.gitignore", *lines, ""]))
 
 
 def refuse_links(*paths: str) -> None:

@@ -4,31 +4,18 @@ The config is private to a clone unless the project is tracked, while the site i
 follows the site's manifest, and applies on top what its own config has changed since it last rendered.
 """
 
-import json
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 
-from onward.migrations import site as migration
 from onward.model.errors import OnwardError
-from onward.model.record import Record, fields
+from onward.model.record import Record
 from onward.project import git
 from onward.project.config import Config, load_config
 from onward.project.root import Project
 from onward.site import manifest
+from onward.site.last_render import LastRender, read_last_render, settings_of
 from onward.site.manifest import Manifest, read_manifest
 from onward.system import files
-
-SETTINGS = (
-    "mirror_title",
-    "mirror_artifacts",
-    "documents_session_notes",
-    "mirror_home_hero",
-    "mirror_artifacts_hero",
-    "mirror_notes_hero",
-    "mirror_markdowns_hero",
-)
-_LAST_RENDER = "last-render.json"
 
 
 class Choices(Record):
@@ -40,14 +27,6 @@ class Choices(Record):
     rendered: Manifest | None  # what is in that folder now
 
 
-class _LastRender(Record):
-    """This clone's own config when it last rendered the site. It is data: nothing else says what it was."""
-
-    settings: dict[str, str]
-    files: Sequence[str]
-    folder: str  # relative to the project
-
-
 def load_choices(project: Project, out: str = "") -> Choices:
     """The choices for the project's site or, given a real path, for a copy of it in that folder."""
     config = load_config(project)
@@ -56,7 +35,7 @@ def load_choices(project: Project, out: str = "") -> Choices:
     if files.is_within(project.root, out) or files.is_within(out, project.path()) or os.path.isfile(out):
         raise OnwardError(f"The site cannot go in {out}", "give it a folder of its own, such as workshop")
     choices = Choices(
-        out=out, settings=_settings(config), files=config.mirror_files, rendered=read_manifest(out)
+        out=out, settings=settings_of(config), files=config.mirror_files, rendered=read_manifest(out)
     )
     shared = choices.rendered
     if not shared or not files.is_within(out, project.root):
@@ -77,45 +56,14 @@ def usual_folder(project: Project, config: Config) -> str:
     return folder
 
 
-def rendered_folder(project: Project, config: Config) -> str:
-    """The site's folder, relative to the project, or nothing if this clone never rendered it. Runs no git."""
-    last = _last_render(project)
-    if not last:
-        return ""
-    if last.folder and config.mirror_out == Config.mirror_out:
-        return last.folder
-    return config.mirror_out
-
-
-def remember_render(project: Project, out: str) -> None:
-    """Record that the site in this folder now reflects this clone's config."""
-    config = load_config(project)
-    last = _LastRender(settings=_settings(config), files=config.mirror_files, folder=project.relative(out))
-    with suppress(OSError):  # a sandbox may keep the git directory read-only
-        files.write_atomically(project.private(_LAST_RENDER), json.dumps(fields(last)))
-        migration.remove_old(project.private(), project.local())
-
-
 def display_path(project: Project, path: str) -> str:
     """A path as messages name it: relative to the project where it is inside."""
     return project.relative(path) if files.is_within(path, project.root) else path
 
 
-def _settings(config: Config) -> dict[str, str]:
-    return {name: getattr(config, name) for name in SETTINGS}
-
-
-def _last_render(project: Project) -> _LastRender | None:
-    try:
-        return _LastRender(**json.loads(files.read_bytes(project.private(_LAST_RENDER))))
-    except (OnwardError, OSError, ValueError, TypeError):
-        older = migration.read_last_render(project.private())
-        return _LastRender(**older) if older else None
-
-
 def _follow(project: Project, choices: Choices, shared: Manifest) -> None:
     """Take from the manifest whatever this clone has not changed since it last rendered."""
-    last = _last_render(project) or _LastRender(settings=_settings(Config()), files=(), folder="")
+    last = read_last_render(project) or LastRender(settings=settings_of(Config()), files=(), folder="")
     for name, value in choices.settings.items():
         if value == last.settings.get(name):
             choices.settings[name] = shared.setting.get(name, value)

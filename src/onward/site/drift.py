@@ -10,7 +10,8 @@ from onward.model.errors import OnwardError
 from onward.model.record import Record
 from onward.project.config import Config
 from onward.project.root import Project
-from onward.site.choices import Choices, display_path, load_choices, rendered_folder
+from onward.site.choices import Choices, display_path, load_choices
+from onward.site.last_render import rendered_folder
 from onward.site.manifest import Manifest, read_manifest
 from onward.site.output import fingerprint_on_disk, signed_files
 from onward.site.sources import IMAGES, MARKDOWN, Room, Sources, is_note, plan_rooms

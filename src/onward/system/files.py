@@ -15,6 +15,7 @@ from onward.model.errors import OnwardError
 from onward.model.record import fields
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
+_TEMPORARY = r"[0-9a-f]{8}\.tmp"
 
 
 def open_file(path: str, buffer: int = -1) -> BinaryIO:
@@ -90,8 +91,9 @@ def replace(temporary: str, path: str) -> None:
 def leftovers(path: str) -> list[str]:
     """The temporary files of writes to this path that were killed, or are still running."""
     folder, name = os.path.split(os.path.realpath(path))
-    temporary = re.compile(rf"\.{re.escape(name)}\.[0-9a-f]{{8}}\.tmp")
-    return [os.path.join(folder, other) for other in names_in(folder) if temporary.fullmatch(other)]
+    start = f".{name}."
+    similar = [other for other in names_in(folder) if other.startswith(start)]
+    return [os.path.join(folder, other) for other in similar if re.fullmatch(_TEMPORARY, other[len(start) :])]
 
 
 def remove(path: str) -> None:

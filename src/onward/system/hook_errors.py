@@ -2,7 +2,6 @@
 
 import os
 import time
-import traceback
 
 from onward.model.text import one_line
 from onward.redact import safe_line
@@ -17,8 +16,19 @@ def record_error(host: str, error: BaseException) -> HookError:
         time=time.time(),
         host=one_line(host),
         message=safe_line(f"{type(error).__name__}: {error}", 300),
-        trace="".join(traceback.format_tb(error.__traceback__)),
+        trace=_trace(error),
     )
     if os.path.isdir(data_path("hooks")):
         files.write_cache(data_path("hooks", "last-error"), fault)
     return fault
+
+
+def _trace(error: BaseException) -> str:
+    """A line for each call. `traceback` would also quote the source, but every start would pay to load it."""
+    lines = []
+    step = error.__traceback__
+    while step:
+        code = step.tb_frame.f_code
+        lines.append(f'  File "{code.co_filename}", line {step.tb_lineno}, in {code.co_name}\n')
+        step = step.tb_next
+    return "".join(lines)

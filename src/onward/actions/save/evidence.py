@@ -15,7 +15,7 @@ from onward.project.config import load_config
 from onward.project.root import Project
 from onward.project.staleness import fingerprint
 from onward.redact import redact
-from onward.site.choices import rendered_folder
+from onward.site.last_render import rendered_folder
 
 MOST_FILES = 20
 _MOST_NAMES = 200
@@ -29,6 +29,7 @@ class Evidence(Record):
     commit: str = ""
     ahead: bool = False
     files: Sequence[File] = ()
+    refs: git.Refs | None = None  # so that the rest of the save need not ask git again
 
 
 def gather_evidence(project: Project, summary: str = "", *, is_work: bool = False) -> Evidence:
@@ -44,7 +45,7 @@ def gather_evidence(project: Project, summary: str = "", *, is_work: bool = Fals
         head = refs.head()
     except git.GitError:
         return Evidence(branch=git.current_branch(project) or "")
-    evidence = Evidence(user=clean_line(refs.user), branch=head.branch, commit=head.commit)
+    evidence = Evidence(user=clean_line(refs.user), branch=head.branch, commit=head.commit, refs=refs)
     with suppress(git.GitError):
         committed = _committed_on_branch(project, refs, head) if is_work else []
         evidence.ahead = bool(committed)

@@ -28,7 +28,9 @@ class Succession:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._branch = writer.evidence.branch
-        self._branches = Branches(writer.project, writer.state, writer.now, SAVE_PATIENCE)
+        self._branches = Branches(
+            writer.project, writer.state, writer.now, SAVE_PATIENCE, writer.evidence.refs
+        )
         self._ancestors = self._branches.ancestors(self._branch)  # first, so that there is time for it
         self.view = view_of(self._branches, self._branch)
         self._goals_here: list[OpenItem] = []

@@ -146,7 +146,14 @@ class Writer:
             make_safe_copies(self.project, self._loaded)
             scheduler = scheduler_of(self.author.host)
             statuses = scheduler.statuses(self.now) if scheduler else ()
-            update_views(self.project, self.state, handoff, statuses=statuses, closed_rows=closed_rows)
+            update_views(
+                self.project,
+                self.state,
+                handoff,
+                statuses=statuses,
+                closed_rows=closed_rows,
+                refs=self.evidence.refs,
+            )
         except (OnwardError, OSError) as error:
             self.advice.append(f"The handoff is saved, but its documents were not updated. {explain(error)}")
         return f".onward/handoffs/{handoff_name(handoff)}"
