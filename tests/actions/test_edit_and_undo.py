@@ -6,7 +6,7 @@ import pytest
 import onward
 from onward.actions.forget import forget
 from onward.model.errors import OnwardError
-from onward.model.handoff import Edit, item_id
+from onward.model.handoff import Rewording, item_id
 from onward.model.ids import short
 from onward.model.record import fields
 from onward.model.state import fold, trim
@@ -51,7 +51,7 @@ def test_a_note_and_a_long_trimmed_decision_can_be_edited(project):
 
 def test_what_a_teammate_does_under_the_old_name_reaches_the_edited_task():
     first = handoff("", task("Tpyo", "pending"))
-    edit = handoff(at=NOW + 1, edits=[Edit(target=item_id(task("Tpyo"), ""), text="Typo")])
+    edit = handoff(at=NOW + 1, edits=[Rewording(target=item_id(task("Tpyo"), ""), text="Typo")])
     started, finished = (handoff("", task("Tpyo", status), at=NOW + 2) for status in ("active", "done"))
     assert [(t.name, t.status) for t in fold([first, edit, started]).facts.values()] == [("Typo", "active")]
     assert not fold([first, edit, finished]).facts

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from onward.model.handoff import Edit, Item, item_id
+from onward.model.handoff import Item, Rewording, item_id
 from onward.model.state import fold
 from tests.making import NOW, handoff, task
 
@@ -23,7 +23,7 @@ def key(item):
 
 
 def reword(item, text, **more):
-    return then(edits=[Edit(target=key(item), text=text)], **more)
+    return then(edits=[Rewording(target=key(item), text=text)], **more)
 
 
 def progress(state, name):

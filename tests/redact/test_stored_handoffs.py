@@ -5,7 +5,7 @@ import pytest
 from onward.actions.close import close
 from onward.actions.save import save
 from onward.actions.sync import sync
-from onward.model.handoff import Edit, Handoff, Item, encode, item_id
+from onward.model.handoff import Handoff, Item, Rewording, encode, item_id
 from onward.model.state import fold
 from onward.project.store.handoff_files import handoff_name
 from onward.redact import redact_name
@@ -65,7 +65,7 @@ def test_an_edit_gives_the_same_id_when_redacted(scope):
     rule = Item(kind="constraint", name="Log in first", scope=scope)
     history = [
         handoff(1, branch="fix", items=[rule]),
-        handoff(2, branch="fix", edits=[Edit(target=item_id(rule, "fix"), text=RULE.name)]),
+        handoff(2, branch="fix", edits=[Rewording(target=item_id(rule, "fix"), text=RULE.name)]),
     ]
     redacted = fold(map(redact_handoff, history))
     assert list(redacted.facts) == list(fold(history).facts)

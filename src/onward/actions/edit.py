@@ -13,7 +13,7 @@ from onward.actions.save.draft import (
 from onward.actions.save.lookup import Target
 from onward.actions.save.writing import Saved, Writer, writing
 from onward.model.errors import OnwardError, UsageError
-from onward.model.handoff import Edit
+from onward.model.handoff import Rewording
 from onward.model.ids import kind_of, short
 from onward.model.record import replace
 from onward.model.state import reworded_id
@@ -37,7 +37,7 @@ def edit(name: str, text: str, *, project: Folder = ".", session: str = "", host
         edited = replace(target, id=_new_id(writer, target, words), text=words)
         if holds_secret(text):
             writer.advice.append(REDACTED)
-        handoff = replace(writer.blank(), edits=[Edit(target=target.id, text=words)])
+        handoff = replace(writer.blank(), edits=[Rewording(target=target.id, text=words)])
         return replace(writer.write(handoff), edited=edited)
 
 

@@ -78,7 +78,7 @@ class Item(Record):
     id: str = ""  # only if the name has been redacted since it gave the item its id
 
 
-class Edit(Record):
+class Rewording(Record):
     """New words for a note or item."""
 
     target: str  # its id
@@ -125,7 +125,7 @@ class Handoff(Record):
     files: Sequence[File] = ()
     forgotten: bool = False
     because: str = ""  # why it closes what it does
-    edits: Sequence[Edit] = ()
+    edits: Sequence[Rewording] = ()
     undoes: str = ""  # the id of a handoff that no longer counts
     past_goals: Sequence[str] = ()  # ids of goals that had ended with their branch, and get none of its tasks
 
@@ -164,7 +164,7 @@ def tombstone(handoff: Handoff) -> Handoff:
     )
 
 
-_LISTS: dict[str, type[Record]] = {"items": Item, "rows": Row, "files": File, "edits": Edit}
+_LISTS: dict[str, type[Record]] = {"items": Item, "rows": Row, "files": File, "edits": Rewording}
 _STATUSES = {"task": TASK_STATUSES, "goal": ("", "done")}
 _IN_WORDS: dict[type, str] = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from onward.model.handoff import KINDS, Edit, File, Handoff, Item, item_id
+from onward.model.handoff import KINDS, File, Handoff, Item, Rewording, item_id
 from onward.model.ids import kind_of, short
 from onward.model.record import Record, replace
 from onward.model.text import words_in
@@ -491,7 +491,7 @@ def _carry_over(earlier: OpenItem, fact: OpenItem) -> None:
         fact.steps, fact.finished, fact.done_on = earlier.steps, earlier.finished, earlier.done_on
 
 
-def _reword(state: State, edit: Edit, handoff: Handoff, moment: float) -> None:
+def _reword(state: State, edit: Rewording, handoff: Handoff, moment: float) -> None:
     if edit.target in state.notes:
         state.notes[edit.target].summary = edit.text
         return
@@ -542,7 +542,7 @@ def _change_id(state: State, old: str, new: str) -> None:
     state.renamed = [*aliases, [old, new]]
 
 
-def _withdraw(state: State, edit: Edit) -> str:
+def _withdraw(state: State, edit: Rewording) -> str:
     """Until an edit was undone, people called the item by its new words. Return the id of those."""
     fact = state.facts.get(state.current_id(edit.target))
     if not fact:

@@ -1,6 +1,6 @@
 """Redacting a stored handoff, which an older release, a teammate or an editor may have written."""
 
-from onward.model.handoff import Edit, Handoff, Item, Row, item_id
+from onward.model.handoff import Handoff, Item, Rewording, Row, item_id
 from onward.model.ids import kind_of, named_id
 from onward.model.record import replace
 from onward.redact import redact, redact_detail, redact_name
@@ -29,7 +29,7 @@ def _redact_item(item: Item, branch: str) -> Item:
     return replace(item, name=name, id=item_id(item, branch))
 
 
-def _redact_edit(edit: Edit, branch: str) -> Edit:
+def _redact_edit(edit: Rewording, branch: str) -> Rewording:
     if kind_of(edit.target) != "item":
         return replace(edit, text=redact(edit.text))
     text = redact_name(edit.text)

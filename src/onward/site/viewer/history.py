@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from onward.model.handoff import KINDS, Edit, Handoff, Item, item_id
+from onward.model.handoff import KINDS, Handoff, Item, Rewording, item_id
 from onward.model.ids import kind_of, short
 from onward.model.record import Record, replace
 from onward.model.state import fold, undone_ids
@@ -103,7 +103,7 @@ class History:
             undone = self._subject(handoff.undoes)
             yield Change(kind="undone", label="Undid", text=undone.text, handoff=undone.handoff)
 
-    def _edit(self, edit: Edit, handoff: Handoff) -> Change:
+    def _edit(self, edit: Rewording, handoff: Handoff) -> Change:
         old = self._subject(edit.target)
         if handoff.id not in self._undone:
             self._subjects[edit.target] = replace(old, text=edit.text)
