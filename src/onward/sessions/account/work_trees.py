@@ -27,7 +27,7 @@ class Commit(Record):
     hash: str
     time: int
     subject: str
-    paths: frozenset[str]
+    place: int  # in git's listing, which has the newest first
 
 
 class Files(Record):
@@ -97,6 +97,8 @@ class WorkTrees:
         )
 
     def _place_of(self, path: str, card: Card, changes: dict[str, float]) -> str:
+        if os.path.isabs(path):  # outside its work tree, so git need not be asked
+            return "unknown"
         commit = _first_after(self._commits, path, card.edits[path])
         # A change that is newer than both the session and the commit of its edit is somebody else's.
         if path in changes and not (commit and changes[path] > max(commit.time, card.clock) + SLACK):
@@ -108,19 +110,15 @@ class WorkTrees:
 
     def _commits_of(self, card: Card, committed: Sequence[str]) -> list[Commit]:
         """Those of its files that were made while it ran, and the first after each file's last edit."""
-        if not card.edits:
-            return []
-        firsts = set()
-        for path in committed:
-            first = _first_after(self._commits, path, card.edits[path])
-            if first:
-                firsts.add(first.hash)
-        found = []
-        for commit in self._commits:
-            is_meanwhile = card.began < commit.time <= card.clock and not commit.paths.isdisjoint(card.edits)
-            if is_meanwhile or commit.hash in firsts:
-                found.append(commit)
-        return found
+        found = {}
+        for path, edited in card.edits.items():
+            if os.path.isabs(path):
+                continue
+            first = _first_after(self._commits, path, edited) if path in committed else None
+            for commit in self._commits.get(path, ()):
+                if commit is first or card.began < commit.time <= card.clock:
+                    found[commit.place] = commit
+        return [found[place] for place in sorted(found)]
 
     def changes_in(self, tree: Project) -> dict[str, float] | None:
         """Each uncommitted file with when it was last changed. None if git gave no answer."""
@@ -138,37 +136,39 @@ class WorkTrees:
         return self._changes[tree.root]
 
     @cached_property
-    def _commits(self) -> list[Commit]:
+    def _commits(self) -> dict[str, list[Commit]]:
         return self._log("--no-merges", "--branches", "HEAD")
 
     @cached_property
-    def _stashes(self) -> list[Commit]:
+    def _stashes(self) -> dict[str, list[Commit]]:
         return self._log("--walk-reflogs", "--first-parent", "-m", "refs/stash")
 
-    def _log(self, *selection: str) -> list[Commit]:
-        """Newest first. With no answer from git there are none, so nothing is called committed."""
+    def _log(self, *selection: str) -> dict[str, list[Commit]]:
+        """Each file's commits, newest first. If git gives no answer, nothing is called committed."""
         options = [f"-{_COMMITS_READ}", f"--since=@{int(self._since)}", "--ignore-missing", "--no-renames"]
         options += ["--name-only", "-z", "--format=%x01%h%x00%ct%x00%p%x00%s"]
         try:
             printed = git.text(self._project.root, "log", *options, *selection, "--", timeout=_GIT_SECONDS)
         except git.GitError:
             self.has_failed = True
-            return []
-        commits = []
-        for entry in printed.split("\x01")[1:]:
+            return {}
+        commits: dict[str, list[Commit]] = {}
+        for place, entry in enumerate(printed.split("\x01")[1:]):
             fields = [field.strip("\n") for field in entry.split("\0")]
             if len(fields) < 4 or not fields[1].isdecimal():  # a subject can hold our separator
                 continue
             name, time, parents, subject, *paths = fields
             # A first commit adds whatever was there, so within one second it came before an edit.
             moment = int(time) if parents else int(time) - 1
-            commits.append(Commit(hash=name, time=moment, subject=subject, paths=frozenset(paths)))
+            commit = Commit(hash=name, time=moment, subject=subject, place=place)
+            for path in paths:
+                commits.setdefault(path, []).append(commit)
         return commits
 
 
-def _first_after(commits: Sequence[Commit], path: str, edited: float) -> Commit | None:
-    for commit in reversed(commits):
-        if commit.time >= int(edited) and path in commit.paths:
+def _first_after(commits: dict[str, list[Commit]], path: str, edited: float) -> Commit | None:
+    for commit in reversed(commits.get(path, ())):
+        if commit.time >= int(edited):
             return commit
     return None
 
