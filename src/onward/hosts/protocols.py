@@ -108,7 +108,7 @@ class Reader(Protocol):
     ) -> Iterator[Source]:
         """The main sessions active since then, in or below these folders, newest first.
 
-        `known` holds the stamps of transcripts that were read already, and `skip` the paths of files that
+        `known` holds the stamps of transcripts that were read already, and `skip` the ids of sessions that
         belong to other projects. The search stops once `time.monotonic()` passes the deadline.
         """
 

@@ -63,7 +63,7 @@ def test_sessions_launched_through_a_link_of_another_name(tmp_path):
 
 def test_a_skipped_file_is_not_opened(tmp_path, opened):
     other, own = session_in(tmp_path / "other", 1), session_in(tmp_path / "shop", 2)
-    assert found(tmp_path / "shop", skip={str(other.path)}) == [own.id]
+    assert found(tmp_path / "shop", skip={other.id}) == [own.id]
     assert opened == [str(own.path)]
 
 

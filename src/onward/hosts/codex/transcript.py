@@ -36,6 +36,9 @@ class CodexReader(FileReader):
         """Newest first, without those that a revert has replaced."""
         return _current(_rollouts(group))
 
+    def session_of(self, path: str) -> str:
+        return _thread(path)
+
     def is_group_of(self, group: str, folder: str) -> bool:
         return False
 

@@ -157,7 +157,7 @@ class FileReader(BaseReader):
         changed = []
         for group in self.groups():
             for path in self.files(group):
-                if path in skip:
+                if self.session_of(path) in skip:
                     continue
                 try:
                     status = os.stat(path)
