@@ -199,13 +199,15 @@ def test_showing_another_projects_session_goes_by_that_projects_notes(project, d
     assert project.onward("show", EARLIER).stdout == diary.onward("show", EARLIER).stdout
 
 
-def test_a_group_chat_gets_notes_and_no_text_of_a_session(project, home):
-    Folder(home).write(".config/onward/config.toml", "group_chats = true")
+@pytest.mark.parametrize("audience", ["shared", "unattended"])
+def test_a_group_chat_or_a_job_gets_notes_and_no_text_of_a_session(project, home, audience):
+    if audience == "shared":
+        Folder(home).write(".config/onward/config.toml", "group_chats = true")
     work = Transcript(project, session=EARLIER).user("Cap the Zorblax backoff")
     work.tool("Write", {"file_path": str(project.write("cap.py", "x"))}, "ok").command("pytest", error="no")
     onward.save("Next: the backoff test.", project=project)
     start(project)
-    record_session(project, Session(host="openclaw", id="group", seen=1, shared=True))
+    record_session(project, Session(host="openclaw", id="group", seen=1, **{audience: True}))
     for command in (
         "search backoff",
         f"show {EARLIER}",

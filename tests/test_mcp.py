@@ -53,8 +53,8 @@ class Connection:
         assert not result.is_error, result.content
         return result.structured_content
 
-    def refusal(self, tool, **arguments):
-        result = self.result(tool, arguments)
+    def refusal(self, tool, meta=None, **arguments):
+        result = self.result(tool, arguments, meta)
         assert result.is_error
         return result.content[0].text
 
@@ -151,6 +151,15 @@ def test_a_session_takes_itself_off_the_record(project):
         made = server.call("private", {"sessionId": "thread-1", "threadId": "thread-1"})
     assert (made["host"], made["session"]) == ("codex", "thread-1")
     assert is_private("codex", "thread-1")
+
+
+@pytest.mark.parametrize("told", [{"sessionId": "thread-1", "threadId": "thread-1"}, {}])
+def test_a_session_cannot_take_another_of_its_project_off_the_record(project, told):
+    other = Transcript(project).user("Cap the backoff").session
+    start(project)
+    with connected(project, name="codex-mcp-client", mode="legacy") as server:
+        assert "not known to be this session" in server.refusal("private", told, session=other)
+    assert not is_private("claude-code", other)
 
 
 def test_a_refusal_names_its_cause_and_the_server_goes_on(repo, tmp_path):
@@ -264,3 +273,19 @@ def test_a_gateways_server_tells_a_group_nothing_of_sessions(project, home, tmp_
             assert ("the backoff test" in told, "Zorblax" in told) == (True, False)
         for tool, arguments in {"show": {"id": session}, "status": {}, "dive": {}}.items():
             assert "nothing of past sessions" in server.refusal(tool, **arguments)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs to see the calling process")
+def test_a_gateways_server_tells_a_job_nothing_of_sessions_and_knows_its_handle(project, tmp_path):
+    Transcript(project).user("Cap the Zorblax backoff").command("pytest", error="no")
+    save("Next: the backoff test.", project=project)
+    gateway = Folder(tmp_path).write("hermes", GATEWAY)
+    with connected(project, command=sys.executable, options=[str(gateway), ONWARD]) as server:
+        assert "Zorblax" in str(server.call("search", query="backoff"))
+        turn = Session(host="hermes", id="job", seen=time.time(), unattended=True, mid_turn=True)
+        record_session(project, replace(turn, process=(tmp_path / "hermes.token").read_text()))
+        for told in (str(server.call("search", query="backoff")), str(server.call("resume"))):
+            assert ("the backoff test" in told, "Zorblax" in told) == (True, False)
+        assert "scheduled job" in server.refusal("dive")
+        server.call("private", session=turn.handle)
+    assert is_private("hermes", "job")

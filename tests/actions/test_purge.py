@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from onward.actions.init import init
@@ -88,7 +90,7 @@ def test_all_leaves_only_marks_once_the_hosts_are_disconnected(repo, tmp_path, h
     repo.onward("disconnect")
     assert settings.read_text() == '{"hooks": {}}'
     repo.onward("purge", "--all", "--yes")
-    assert [path.name for path in (home / ".local/share/onward").iterdir()] == ["forgotten"]
+    assert [path.name for path in (home / ".local/share/onward").iterdir()] == ["purged"]
 
 
 def test_the_listing_names_the_only_copies_and_other_projects(project, tmp_path):
@@ -99,3 +101,16 @@ def test_the_listing_names_the_only_copies_and_other_projects(project, tmp_path)
     assert f"1 session with no transcript left: {handle}" in listed
     assert str(blog.path) in listed
     assert "no such text" in project.onward("purge", "--not-opted-in").stdout
+
+
+@pytest.mark.parametrize("scope", [[], ["--all"]])
+@pytest.mark.parametrize("is_forgotten_first", [True, False])
+def test_undoing_a_purge_leaves_a_forgotten_session_out(project, home, scope, is_forgotten_first):
+    forgotten, purged = (Transcript(project).user(f"Feed the {each} walrus") for each in ("old", "young"))
+    assert len(found("walrus", project)) == 2
+    commands = [["purge", "--yes", *scope], ["forget", forgotten.session]]
+    for command in reversed(commands) if is_forgotten_first else commands:
+        project.onward(*command)
+    assert found("walrus", project) == []
+    shutil.rmtree(home / ".local/share/onward/purged")
+    assert found("walrus", project) == [purged.session]

@@ -25,7 +25,7 @@ from onward.project.store.inbox import take_in
 from onward.sessions import store
 from onward.sessions.digests import Digests
 from onward.sessions.ownership import identities_of, sessions_of, transcripts_of
-from onward.sessions.privacy import has_transcript, mark_forgotten
+from onward.sessions.privacy import has_transcript, mark_purged
 from onward.sessions.store import Session
 from onward.sync import ref_history
 from onward.sync.remote import SEEN_REF
@@ -39,7 +39,8 @@ _WRITTEN_BY_ONWARD = re.compile(
 _KEPT_IN_THE_DATA_FOLDER = {
     "receipts": "`onward disconnect` needs it, and then removes it",
     "private": "it holds no text, and keeps private sessions out of a new index",
-    "forgotten": "it holds no text, and keeps what you forgot or purged out of a new index",
+    "forgotten": "it holds no text, and keeps what you forgot out of a new index",
+    "purged": "it holds no text, and keeps purged sessions out of a new index; delete it to let them in",
 }
 
 
@@ -183,7 +184,7 @@ def _sessions_in(projects: list[Project]) -> list[Session]:
 def _keep_out(sessions: list[Session]) -> None:
     """Mark them, or the next search would read their transcripts again."""
     for host, session in {(each.host, each.id) for each in sessions}:
-        mark_forgotten(host, session)
+        mark_purged(host, session)
 
 
 def _plan(projects: list[Project], is_all: bool) -> dict[str, str]:

@@ -27,7 +27,7 @@ from onward.sessions.reach import Reach, check_group, listening_group, shell_rea
 
 GUARDED_VERBS = (*launcher.ALLOWED_VERBS, *FORMERLY_ALLOWED_VERBS)
 _VERBS_THAT_QUOTE_SESSIONS = ("sessions", "status", "why", "dive")
-_IS_GROUP = "onward.is_group"
+_GROUP = "onward.group"
 
 
 def guarded(run: Callable[..., None]) -> Callable[..., None]:
@@ -42,10 +42,10 @@ def guarded(run: Callable[..., None]) -> Callable[..., None]:
         if context.get_parameter_source("project") is ParameterSource.DEFAULT:
             given["project"] = _default_project(reach, handle)
         group = listening_group(reach)
-        context.meta[_IS_GROUP] = group is not None
+        context.meta[_GROUP] = group
         if group:
             quotes_sessions = verb in _VERBS_THAT_QUOTE_SESSIONS or bool(given.get("stale"))
-            check_group(find_project(given["project"]), quotes_sessions=quotes_sessions)
+            check_group(group, find_project(given["project"]), quotes_sessions=quotes_sessions)
             if verb == "resume":
                 given["session"] = group.id
         if reach and not may_go_anywhere():
@@ -81,13 +81,13 @@ def _overreach(reach: Reach, verb: str, given: dict[str, Any]) -> str:
 def session_check(project: str) -> Callable[[str, str, str], None] | None:
     """What refuses a session that the caller may not read. Whose an id is, only finding it tells."""
     context = click.get_current_context()
-    is_confined, is_group = context.obj is not None, context.meta.get(_IS_GROUP)
-    if not (is_confined or is_group):
+    is_confined, group = context.obj is not None, context.meta.get(_GROUP)
+    if not (is_confined or group):
         return None
 
     def check(host: str, session: str, folder: str) -> None:
-        if is_group:
-            check_group(find_project(project), quotes_sessions=bool(host))
+        if group:
+            check_group(group, find_project(project), quotes_sessions=bool(host))
         if is_confined and not lookup.belongs_to(find_project(project), host, session, folder):
             raise _refusal("reads another project's session")
 

@@ -29,7 +29,7 @@ from onward.model.record import fields
 from onward.model.wording import describe, inert
 from onward.project.root import Folder, find_project, open_project
 from onward.sessions.lookup import belongs_to, identify_client
-from onward.sessions.reach import Reach, check_group, listening_group, shell_reach
+from onward.sessions.reach import Reach, check_group, client_sessions, listening_group, shell_reach
 from onward.sessions.store import Session
 
 
@@ -222,12 +222,17 @@ class Tools:
     def private(
         self,
         context: Context,
-        session: Annotated[str, Field(description="A session's handle or id. Default: this one.")] = "",
+        session: Annotated[str, Field(description="This session's handle, from the footer.")] = "",
         project: str = "",
     ) -> Result:
-        """Take a session off the record for good, when the user asks. What was kept of it is erased."""
+        """Take this session off the record for good, when the user asks. What was kept of it is erased."""
         caller = self._caller(context, project, "")
-        self._check_session(session.strip("[] "), caller, may_be_unknown=False)
+        own = self._reach(*client_sessions(caller["host"], caller["session"]))
+        if session and not self._anywhere and not own.is_own(session):
+            raise OnwardError(
+                f"{session!r} is not known to be this session, and only that one can be made private here",
+                "the user can run `onward private SESSION`, or start the server as `onward --anywhere mcp`",
+            )
         made = private(session, project=caller["project"], host=caller["host"], caller=caller["session"])
         return fields(made)
 
@@ -261,8 +266,9 @@ class Tools:
             raise _out_of_reach(named)
 
     def _check_group(self, *, quotes_sessions: bool = False) -> None:
-        if listening_group(shell_reach("")):
-            check_group(find_project(self._folder), quotes_sessions=quotes_sessions)
+        group = listening_group(shell_reach(""))
+        if group:
+            check_group(group, find_project(self._folder), quotes_sessions=quotes_sessions)
 
     def _reach(self, *callers: Session) -> Reach:
         return Reach(sessions=callers, homes=[find_project(self._folder)])

@@ -22,6 +22,8 @@ from onward.system.user_dirs import config_path, data_path
 HANDOFF = "handoff"  # stands in for the host where a handoff is meant
 _PRIVATE = "private"
 _FORGOTTEN = "forgotten"
+_PURGED = "purged"  # apart from the others, so that a purge can be undone by itself
+MARK_FOLDERS = (_PRIVATE, _FORGOTTEN, _PURGED)
 _IDS_SHOWN = 5
 
 
@@ -29,7 +31,7 @@ class Marks:
     """All the marks, read once, for a job that asks about thousands of sessions."""
 
     def __init__(self) -> None:
-        self._names = {*files.names_in(data_path(_PRIVATE)), *files.names_in(data_path(_FORGOTTEN))}
+        self._names = {name for kind in MARK_FOLDERS for name in files.names_in(data_path(kind))}
 
     def has(self, host: str, name: str) -> bool:
         """Whether this very session or handoff was made private or forgotten."""
@@ -61,7 +63,7 @@ def is_private(host: str, session: str, *folders: str) -> bool:
 
 def is_forgotten(host: str, name: str) -> bool:
     """Whether `forget` or `purge` has removed this session or handoff."""
-    return os.path.exists(_mark(_FORGOTTEN, host, name))
+    return any(os.path.exists(_mark(kind, host, name)) for kind in (_FORGOTTEN, _PURGED))
 
 
 def is_copy_barred(host: str, parent: str, copied_from: float, owner: str) -> bool:
@@ -109,9 +111,14 @@ def mark_forgotten(host: str, name: str) -> None:
     _set_mark(_FORGOTTEN, host, name)
 
 
+def mark_purged(host: str, session: str) -> None:
+    """Keep a purged session out of the index, which would otherwise read its transcript again."""
+    _set_mark(_PURGED, host, session)
+
+
 def rules_stamp() -> str:
     """A value that changes whenever something is forgotten or becomes private, or a folder stops being so."""
-    marks = [files.stamp(data_path(_PRIVATE)), files.stamp(data_path(_FORGOTTEN))]
+    marks = [files.stamp(data_path(kind)) for kind in MARK_FOLDERS]
     return " ".join([*marks, *excluded_folders(), *moved_in()]).strip()
 
 
@@ -165,7 +172,7 @@ def _is_unrelated(session: Session, copied_from: float, owner: str) -> bool:
 
 def _marks_since(host: str, moment: float) -> set[str]:
     names = set()
-    for kind in (_PRIVATE, _FORGOTTEN):
+    for kind in MARK_FOLDERS:
         for name in files.names_in(data_path(kind)):
             path = data_path(kind, name)
             is_recent = not name.startswith(".") and files.modified(path) > moment

@@ -71,25 +71,37 @@ def shell_reach(handle: str) -> Reach | None:
 def listening_group(reach: Reach | None) -> Session | None:
     """The group chat that this process may be answering, given its shell's reach if it has one.
 
-    A gateway tells neither its MCP servers nor, in Hermes, its shell which chat asks. So any counts that
-    is in a turn.
+    Failing that, a scheduled run, whose answer may be delivered to a group. A gateway tells neither its MCP
+    servers nor, in Hermes, its shell which chat asks. So any counts that is in a turn.
     """
     sessions = list(reach.sessions) if reach else []
     for host in HOSTS.values():
         if host.has_jobs and not reach:
             sessions += _in_a_turn(host)
-    for session in sessions:
-        if session.shared:
-            return session
-    return None
+    chats = [session for session in sessions if session.shared]
+    jobs = [session for session in sessions if session.unattended]
+    listeners = chats or jobs
+    return listeners[0] if listeners else None
 
 
-def check_group(project: Project, *, quotes_sessions: bool) -> None:
-    """Refuse what a group may not hear: anything until the user opts in, and sessions' text even then."""
-    if not load_config(project).group_chats:
+def check_group(group: Session, project: Project, *, quotes_sessions: bool) -> None:
+    """Refuse what a group may not hear: sessions' text, and in a chat anything until the user opts in."""
+    if group.shared and not load_config(project).group_chats:
         raise OnwardError("This is a group chat, and the user has not opened onward to those.")
     if quotes_sessions:
-        raise OnwardError("A group chat is told nothing of past sessions", "use `resume`, `log` or `search`")
+        listener = "A group chat" if group.shared else "A scheduled job, whose answer may go to a group,"
+        raise OnwardError(f"{listener} is told nothing of past sessions", "use `resume`, `log` or `search`")
+
+
+def client_sessions(host: str, told: str) -> list[Session]:
+    """An MCP client's own session. If it tells none, those that its process is in a turn of."""
+    if told:
+        return [Session(host=host, id=told)]
+    sessions = []
+    for each in HOSTS.values():
+        if each.name == host or (host not in HOSTS and each.has_jobs):  # a gateway may give no name
+            sessions += _in_a_turn(each)
+    return sessions
 
 
 def _in_a_turn(host: Host) -> list[Session]:

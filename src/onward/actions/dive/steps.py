@@ -190,9 +190,7 @@ class StepRunner:
         if not query:
             return _remarks("There is no open task to search for. Give a topic: `onward dive TOPIC`.")
         found = search(query, project=self.project.root, limit=_HITS_CONSIDERED, progress=self.progress)
-        # What a transcript holds never goes to a group chat.
-        may_quote = not (self.session.shared or self.session.unattended)
-        sessions = [hit for hit in found.results if hit.kind == "session" and may_quote][:HITS_OF_A_KIND]
+        sessions = [hit for hit in found.results if hit.kind == "session"][:HITS_OF_A_KIND]
         written = [hit for hit in found.results if hit.kind != "session"][:HITS_OF_A_KIND]
         # With no topic, the summary already lists the decisions.
         items = items_about(self._situation, query_terms(query)) if topic else []
