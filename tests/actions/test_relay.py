@@ -97,9 +97,10 @@ def test_each_refusal_has_a_sentence_and_a_status_of_its_own(project, home):
     assert "still running" in refusal(project, 73, "--in", "codex")
 
 
-def test_two_cannot_take_one_thread_and_nothing_outlives_the_first(project, hosts):
+@pytest.mark.parametrize(("ending", "status"), [("terminate", 128 + signal.SIGTERM), ("kill", -9)])
+def test_two_cannot_take_one_thread_and_nothing_outlives_the_first(project, hosts, ending, status):
     at_its_limit(project)
-    hosts.write("codex", "#!/bin/sh\nsleep 600 &\necho $!\nwait\n")
+    hosts.write("codex", "#!/bin/sh\ncat >/dev/null\nsleep 600 &\necho $!\nwait\n")
     command = [ONWARD, "pickup", "--headless", "--in", "codex"]
     with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE) as first:
         try:
@@ -107,9 +108,9 @@ def test_two_cannot_take_one_thread_and_nothing_outlives_the_first(project, host
             assert pid_is_alive(child)
             assert "Another pickup" in refusal(project, 73, "--in", "claude-code")
         finally:
-            first.terminate()
+            getattr(first, ending)()
         assert first.stdout.read() == b""  # the pipe closes only once the host's child has ended too
-    assert first.returncode == 128 + signal.SIGTERM
+    assert first.returncode == status
     project.onward("pickup", "--headless")
 
 

@@ -2,10 +2,11 @@
 
 import os
 import shutil
-import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from subprocess import DEVNULL, PIPE, Popen
 
 from onward.actions.pickup import Pickup, pickup, require_session
 from onward.actions.resume import resume
@@ -33,6 +34,12 @@ WAIT_TOO_LONG = 77
 
 _GRACE = MINUTE  # a reset may take effect late
 _NAP = 10  # seconds; a sleep does not count the time for which the machine is suspended
+# Nothing in a process runs after `kill -9`, but its pipes close. So a second one waits for that.
+_WATCHER = """
+import sys
+from onward.system.processes import kill_with_descendants
+kill_with_descendants(int(sys.stdin.read()))
+"""
 
 
 class RelayError(OnwardError):
@@ -184,10 +191,16 @@ def _run(arguments: Sequence[str], folder: str, prompt: str) -> int:
     """Run a host with the prompt as its input, which other users cannot see as they can a command line."""
     command = [os.path.abspath(shutil.which(arguments[0]) or ""), *arguments[1:]]
     environment = {**os.environ, "PWD": folder}
-    with subprocess.Popen(command, cwd=folder, env=environment, stdin=subprocess.PIPE) as run:
+    watching = [sys.executable, "-P", "-c", _WATCHER]
+    with (
+        Popen(watching, stdin=PIPE, stderr=DEVNULL, text=True, start_new_session=True) as watcher,
+        Popen(command, cwd=folder, env=environment, stdin=PIPE) as run,
+    ):
         try:
+            print(run.pid, file=watcher.stdin, flush=True)
             run.communicate(prompt.encode(errors="replace"))
         finally:
             if run.poll() is None:  # onward was told to stop
                 kill_with_descendants(run.pid)
+            kill_with_descendants(watcher.pid)
     return run.returncode if run.returncode >= 0 else 128 - run.returncode
