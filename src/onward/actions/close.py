@@ -7,7 +7,7 @@ from onward.actions.save.draft import (
     as_text,
     as_texts,
     clean_line,
-    holds_secret,
+    lost_a_secret,
     refuse_long,
     refuse_placeholders,
 )
@@ -58,9 +58,9 @@ def close(
         if dry_run or not targets:
             return writer.preview(targets)
         answer = redact_answer(because, "".join(f"{question}?\n" for question in asked))
-        if answer != because or holds_secret(because):
-            writer.advice.append(REDACTED)
         reason = clean_line(answer)
+        if lost_a_secret(because, reason):
+            writer.advice.append(REDACTED)
         answers = [Item(kind="answer", name=question, detail=reason) for question in asked if reason]
         saved = writer.write(replace(writer.blank(), because=reason, items=answers), targets)
         return replace(saved, advice=[*saved.advice, *_still_blocked(writer.state, answers)])

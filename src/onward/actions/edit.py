@@ -6,7 +6,7 @@ from onward.actions.save.draft import (
     clean_line,
     clean_name,
     clean_note,
-    holds_secret,
+    lost_a_secret,
     refuse_long,
     refuse_placeholders,
 )
@@ -35,7 +35,7 @@ def edit(name: str, text: str, *, project: Folder = ".", session: str = "", host
         if words == target.text:
             return Saved(handoff=None, advice=[f"The {target} has those words already."])
         edited = replace(target, id=_new_id(writer, target, words), text=words)
-        if holds_secret(text):
+        if lost_a_secret(text, words):
             writer.advice.append(REDACTED)
         handoff = replace(writer.blank(), edits=[Rewording(target=target.id, text=words)])
         return replace(writer.write(handoff), edited=edited)

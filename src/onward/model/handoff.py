@@ -6,12 +6,11 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 from onward.model.errors import OnwardError
 from onward.model.ids import named_id
-from onward.model.record import Record, fields
+from onward.model.record import Record, fields, required_fields
 from onward.model.text import printable
 from onward.model.times import time_in
 
@@ -165,6 +164,13 @@ def tombstone(handoff: Handoff) -> Handoff:
 
 
 _LISTS: dict[str, type[Record]] = {"items": Item, "rows": Row, "files": File, "edits": Rewording}
+# The type that each field has in JSON.
+_JSON_TYPES = {
+    record: {
+        name: hint if hint in (str, int, bool) else list for name, hint in record.__annotations__.items()
+    }
+    for record in (Handoff, *_LISTS.values())
+}
 _STATUSES = {"task": TASK_STATUSES, "goal": ("", "done")}
 _IN_WORDS: dict[type, str] = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
 
@@ -200,7 +206,6 @@ def decode(data: bytes, unknown: set[str] | None = None) -> Handoff:
         document["items"] = _of_known_kinds(document["items"], unknown)
     handoff: Handoff = _read_record(Handoff, document, unknown)
     _check_values(handoff)
-    _check_kept_ids(handoff)
     return handoff
 
 
@@ -216,48 +221,39 @@ def _of_known_kinds(items: list[object], unknown: set[str]) -> list[object]:
 
 def _filled(record: Record) -> dict[str, Any]:
     """The fields that are required, or that hold something."""
-    record_type: type = type(record)
-    required = _required_fields(record_type)
+    required = required_fields(type(record))
     return {name: value for name, value in fields(record).items() if value or name in required}
 
 
-def _read_record(record_type: type, document: object, unknown: set[str]) -> Any:
+def _read_record(record_type: type[Record], document: object, unknown: set[str]) -> Any:
     if not isinstance(document, dict):
         raise _damaged(f"{record_type.__name__.lower()} is not an object")
-    missing = _required_fields(record_type) - document.keys()
-    if missing:
-        raise _damaged(f"no {min(missing)}")
-    types = _json_types(record_type)
-    values = {}
+    required = required_fields(record_type)
+    if not document.keys() >= required:
+        raise _damaged(f"no {min(required - document.keys())}")
+    types = _JSON_TYPES[record_type]
+    values: dict[str, Any] = {}
     for name, value in document.items():
-        if name in types:
-            values[name] = _read_value(name, types[name], value, unknown)
-        else:
+        expected = types.get(name)
+        if not expected:
             unknown.add(f"the field {name!a:.40}")
+        elif type(value) is not expected:
+            raise _damaged(f"{name} is not {_IN_WORDS[expected]}")
+        else:
+            values[name] = _read_value(name, value, unknown)
     return record_type(**values)
 
 
-@cache
-def _required_fields(record_type: type) -> set[str]:
-    return {name for name in record_type.__annotations__ if not hasattr(record_type, name)}
-
-
-@cache
-def _json_types(record_type: type) -> dict[str, type]:
-    annotations = record_type.__annotations__
-    return {name: hint if hint in (str, int, bool) else list for name, hint in annotations.items()}
-
-
-def _read_value(name: str, expected: type, value: Any, unknown: set[str]) -> Any:
-    if type(value) is not expected:
-        raise _damaged(f"{name} is not {_IN_WORDS[expected]}")
+def _read_value(name: str, value: Any, unknown: set[str]) -> Any:
     if isinstance(value, str):
         return printable(value)
     if not isinstance(value, list):
         return value
     if name in _LISTS:
         return [_read_record(_LISTS[name], each, unknown) for each in value]
-    return [_read_value(name, str, each, unknown) for each in value]
+    if not all(isinstance(each, str) for each in value):
+        raise _damaged(f"{name} is not a list of texts")
+    return list(map(printable, value))
 
 
 def _check_values(handoff: Handoff) -> None:
@@ -267,26 +263,30 @@ def _check_values(handoff: Handoff) -> None:
         raise _damaged("order out of range")
     if time_in(handoff.timestamp) is None:
         raise _damaged("malformed timestamp")
-    if not all(edit.text.strip() for edit in handoff.edits):
-        raise _damaged("an edit with no text")
-    for item in handoff.items:
-        if not item.name.strip():
-            raise _damaged(f"a {item.kind} with no name")
-        if item.status not in _STATUSES.get(item.kind, ("",)):
-            raise _damaged(f"wrong status for a {item.kind}")
-        if item.scope not in ("", "branch"):
-            raise _damaged("unknown scope")
-        if item.until and time_in(item.until) is None:
-            raise _damaged("malformed until")
-
-
-def _check_kept_ids(handoff: Handoff) -> None:
-    kept = [(item.id, KINDS[item.kind].letter) for item in handoff.items]
     for edit in handoff.edits:
-        kept += [(edit.id, edit.target[:1]), (edit.scoped_id, edit.target[:1])]
-    for key, letter in kept:
-        if key and not (key[0] == letter and re.fullmatch(r"[0-9a-z]{13}", key)):
-            raise _damaged("malformed id of an item")
+        if not edit.text.strip():
+            raise _damaged("an edit with no text")
+        _check_kept_id(edit.id, edit.target[:1])
+        _check_kept_id(edit.scoped_id, edit.target[:1])
+    for item in handoff.items:
+        _check_item(item)
+
+
+def _check_item(item: Item) -> None:
+    if not item.name.strip():
+        raise _damaged(f"a {item.kind} with no name")
+    if item.status not in _STATUSES.get(item.kind, ("",)):
+        raise _damaged(f"wrong status for a {item.kind}")
+    if item.scope not in ("", "branch"):
+        raise _damaged("unknown scope")
+    if item.until and time_in(item.until) is None:
+        raise _damaged("malformed until")
+    _check_kept_id(item.id, KINDS[item.kind].letter)
+
+
+def _check_kept_id(key: str, letter: str) -> None:
+    if key and not (key[0] == letter and re.fullmatch(r"[0-9a-z]{13}", key)):
+        raise _damaged("malformed id of an item")
 
 
 def _damaged(cause: str) -> DamagedHandoff:

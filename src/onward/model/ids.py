@@ -3,6 +3,7 @@
 import time
 import zlib
 from collections.abc import Iterable
+from functools import lru_cache
 from unicodedata import normalize
 
 from onward.model.errors import OnwardError
@@ -23,6 +24,7 @@ def handoff_id(now: float, entropy: bytes) -> str:
     return f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(now))}-{suffix}"
 
 
+@lru_cache(maxsize=1024)  # a history names each task many times
 def named_id(letter: str, name: str, branch: str | None = None) -> str:
     """The id of a thing that is known by its name, ignoring case, spacing and how accents are encoded."""
     if branch is not None:

@@ -45,3 +45,8 @@ def replace(record: AnyRecord, /, **changes: object) -> AnyRecord:
 def fields(record: Record) -> dict[str, Any]:
     """Return every field of the record, defaults included. Suits `json.dumps(default=fields)`."""
     return {name: getattr(record, name) for name in record._names}
+
+
+def required_fields(record_type: type[Record]) -> frozenset[str]:
+    """The names of the fields that have no default."""
+    return record_type._required

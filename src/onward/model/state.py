@@ -1,12 +1,12 @@
 """State: what is open, as a pure fold over the set of handoffs."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 from onward.model.handoff import KINDS, File, Handoff, Item, Rewording, item_id
 from onward.model.ids import kind_of, short
 from onward.model.record import Record, replace
-from onward.model.text import words_in
+from onward.model.text import word_set, words_in
 from onward.model.times import from_iso
 
 REMEMBERED_SESSIONS = 200
@@ -15,20 +15,8 @@ KEPT_OF_A_KIND = 60
 _LIFTED_KEPT = 5
 _RULE_CHANGES_KEPT = 50
 _URGENCY = {"active": 1, "blocked": 2}
-_QUESTION_WORDS = {
-    "does",
-    "from",
-    "shall",
-    "should",
-    "that",
-    "this",
-    "what",
-    "when",
-    "where",
-    "which",
-    "with",
-}
-_WAITING_WORDS = {"answer", "decide", "decision", "question", "user"}
+_QUESTION_WORDS = word_set("does from shall should that this what when where which with")
+_WAITING_WORDS = word_set("answer decide decision question user")
 
 
 class OnBranch(Protocol):
@@ -244,9 +232,8 @@ def fold(handoffs: Iterable[Handoff]) -> State:
             _drop_alias(state, key)
         apply(state, handoff)
         for key, name in at_stake.get(handoff.undoes, {}).items():
-            _record_change(
-                state, "restored" if state.current_id(key) in state.facts else "lifted", name, handoff
-            )
+            verb = "restored" if state.current_id(key) in state.facts else "lifted"
+            _record_change(state, verb, name, handoff)
     return state
 
 
@@ -305,7 +292,7 @@ def apply(state: State, handoff: Handoff) -> None:
         tasks = [key for key, item in still_open.items() if item.kind == "task"]
         state.notes[handoff.id] = _note(handoff, moment, tasks)
     if handoff.session and (handoff.summary or handoff.forgotten):
-        _remember(state.last_notes, handoff.session, LastNote(id=handoff.id, time=moment))
+        _remember_note(state, handoff, moment)
     state.order = handoff.order
     state.latest = handoff.id
     state.time = moment
@@ -386,13 +373,12 @@ def _close(state: State, key: str, handoff: Handoff, moment: float) -> list[Open
     if kind_of(key) in ("session", "row"):
         state.dismissed[key] = moment
     state.notes.pop(key, None)
-    if state.renamed:
-        state.renamed = [[former, current] for former, current in state.renamed if current != key]
+    state.renamed = [[former, current] for former, current in state.renamed if current != key]
     fact = _take(state, key)
     if not fact:
         return []
-    _record_if_lifted(state, fact, handoff, moment)
     if fact.kind == "constraint" and not fact.has_expired(moment):
+        _tell_owners(state, fact, handoff, moment)
         _record_change(state, "lifted", fact.name, handoff)
     _take_from_plans(state, fact)
     ended = [fact]
@@ -401,15 +387,16 @@ def _close(state: State, key: str, handoff: Handoff, moment: float) -> list[Open
     return ended
 
 
-def _record_if_lifted(state: State, fact: OpenItem, handoff: Handoff, moment: float) -> None:
-    if fact.kind == "constraint" and handoff.user and not fact.has_expired(moment):
+def _tell_owners(state: State, fact: OpenItem, handoff: Handoff, moment: float) -> None:
+    """Record that a git user has closed or reworded a constraint that others had saved."""
+    if handoff.user and not fact.has_expired(moment):
         owners = [user for user in (*fact.other_users, fact.user) if user not in ("", handoff.user)]
         lifted = [Lifted(name=fact.name, owner=owner, by=handoff.user, time=moment) for owner in owners]
         state.lifted = [*state.lifted, *lifted][-_LIFTED_KEPT:]
 
 
 def _record_change(state: State, verb: str, name: str, handoff: Handoff) -> None:
-    """Only an agent's handoff has a host."""
+    """Record what was done to a constraint, if an agent did it: only an agent's handoff has a host."""
     if handoff.host:
         change = RuleChange(
             verb=verb, name=name, handoff=handoff.id, user=handoff.user, time=_moment(handoff)
@@ -434,8 +421,7 @@ def _take(state: State, key: str) -> OpenItem | None:
 
 
 def _drop_alias(state: State, key: str) -> None:
-    if state.renamed:
-        state.renamed = [[former, current] for former, current in state.renamed if former != key]
+    state.renamed = [[former, current] for former, current in state.renamed if former != key]
 
 
 def _restate(state: State, key: str, item: Item, handoff: Handoff, moment: float) -> None:
@@ -498,8 +484,8 @@ def _reword(state: State, edit: Rewording, handoff: Handoff, moment: float) -> N
     fact = state.facts.get(state.current_id(edit.target))
     if not fact:
         return
-    _record_if_lifted(state, fact, handoff, moment)
     if fact.kind == "constraint":
+        _tell_owners(state, fact, handoff, moment)
         fact.by_agent = bool(handoff.host)
         _record_change(state, "reworded", f"{fact.name} → {edit.text}", handoff)
     old, new = fact.id, reworded_id(fact, edit.text)
@@ -584,11 +570,11 @@ def _note(handoff: Handoff, moment: float, tasks: Sequence[str]) -> Note:
     )
 
 
-def _remember(latest: dict[str, Any], key: str, value: object) -> None:
-    latest.pop(key, None)
-    latest[key] = value
-    if len(latest) > REMEMBERED_SESSIONS:
-        del latest[next(iter(latest))]
+def _remember_note(state: State, handoff: Handoff, moment: float) -> None:
+    state.last_notes.pop(handoff.session, None)
+    state.last_notes[handoff.session] = LastNote(id=handoff.id, time=moment)
+    if len(state.last_notes) > REMEMBERED_SESSIONS:
+        del state.last_notes[next(iter(state.last_notes))]
 
 
 def _update_plans(

@@ -1,16 +1,22 @@
 """Redacting a stored handoff, which an older release, a teammate or an editor may have written."""
 
+from functools import lru_cache
+
 from onward.model.handoff import Handoff, Item, Rewording, Row, item_id
 from onward.model.ids import kind_of, named_id
 from onward.model.record import replace
 from onward.redact import redact, redact_detail, redact_name
 
+# Roles and names recur from one handoff to the next.
+_redact_role = lru_cache(maxsize=64)(redact)
+_redact_name = lru_cache(maxsize=1024)(redact_name)
+
 
 def redact_handoff(handoff: Handoff) -> Handoff:
     """The handoff without secrets. Its items keep their ids, since later handoffs refer to those."""
     cleaned = {
-        "agent": redact(handoff.agent),
-        "job": redact(handoff.job),
+        "agent": _redact_role(handoff.agent),
+        "job": _redact_role(handoff.job),
         "summary": redact(handoff.summary),
         "because": redact(handoff.because),
         "items": [_redact_item(item, handoff.branch) for item in handoff.items],
@@ -21,7 +27,7 @@ def redact_handoff(handoff: Handoff) -> Handoff:
 
 
 def _redact_item(item: Item, branch: str) -> Item:
-    name = redact_name(item.name)
+    name = _redact_name(item.name)
     if item.detail:
         item = replace(item, detail=redact_detail(item.detail, item.name))
     if name == item.name:

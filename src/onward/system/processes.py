@@ -21,6 +21,7 @@ _MAX_WRAPPERS = 12  # Windows reuses the id of a parent that has ended, so paren
 
 
 class _Process(Record):
+    pid: int
     name: str
     parent: int
     started: str
@@ -32,31 +33,25 @@ def calling_process(program: str = "") -> str:
     caller = _caller()
     if not caller:
         return ""
-    pid, process = caller
-    is_program = any(program in word.lower() for word in (process.name, *process.words[:_NAMING_WORDS]))
-    return f"{pid} {process.started} {_pid_namespace()}" if is_program else ""
+    is_program = any(program in word.lower() for word in (caller.name, *caller.words[:_NAMING_WORDS]))
+    return f"{caller.pid} {caller.started} {_pid_namespace()}" if is_program else ""
 
 
 def calling_command() -> list[str]:
     """The command line of the process that called onward. Empty if the system does not tell."""
     caller = _caller()
-    if not caller:
-        return []
-    _, process = caller
-    return process.words
+    return caller.words if caller else []
 
 
-def _caller() -> tuple[int, _Process] | None:
+def _caller() -> _Process | None:
     pid = os.getppid()
     for _ in range(_MAX_WRAPPERS):
         try:
             process = _look_up(pid)
         except PermissionError:
             return None
-        if not process:
-            return None
-        if not _is_wrapper(process):
-            return pid, process
+        if not process or not _is_wrapper(process):
+            return process
         pid = process.parent
     return None
 
@@ -105,7 +100,7 @@ def pid_is_alive(pid: int) -> bool | None:
 
 
 def kill_with_descendants(pid: int) -> None:
-    """End a process and all that it started. In a process group of its own, git could not prompt."""
+    """End a process and all that it started. A process group would do, but git cannot prompt from one."""
     for each in [pid, *_descendants(pid)]:
         with suppress(OSError):
             os.kill(each, _SIGKILL)
@@ -121,7 +116,7 @@ def _descendants(pid: int) -> list[int]:
     for name in files.names_in("/proc"):
         process = _ask_proc(int(name)) if name.isdigit() else None
         if process:
-            children.setdefault(process.parent, []).append(int(name))
+            children.setdefault(process.parent, []).append(process.pid)
     found = children.pop(pid, [])
     for child in found:  # which grows as each one's children are added
         found.extend(children.pop(child, []))
@@ -149,7 +144,7 @@ def _ask_proc(pid: int) -> _Process | None:
     if not values or values[0] == "Z":
         return None
     words = _read(f"/proc/{pid}/cmdline").split("\0")
-    return _Process(name=name, parent=int(values[1]), started=values[19], words=words)
+    return _Process(pid=pid, name=name, parent=int(values[1]), started=values[19], words=words)
 
 
 def _ask_psutil(pid: int) -> _Process | None:
@@ -164,7 +159,7 @@ def _ask_psutil(pid: int) -> _Process | None:
         return None
     except (psutil.Error, OSError) as error:
         raise PermissionError from error
-    return _Process(name=words[0], parent=known["ppid"] or 0, started=started, words=words)
+    return _Process(pid=pid, name=words[0], parent=known["ppid"] or 0, started=started, words=words)
 
 
 def _pid_namespace() -> str:

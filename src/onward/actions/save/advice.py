@@ -8,6 +8,7 @@ from onward.actions.save.lookup import Target, item_target
 from onward.model.handoff import Handoff, Item, finished_ids, item_id
 from onward.model.ids import short
 from onward.model.state import OpenItem, State, applies_to
+from onward.model.text import word_set
 
 # Each of these compares with every open item, while other saves wait.
 _ITEMS_COMPARED = 20
@@ -25,30 +26,27 @@ _COMPARED_KINDS = {
     "decision": ("decision", "rejected"),
     "rejected": ("decision",),
 }
-_FILLER = (
+_FILLER = word_set(
     "a an and are as at be by do for from in instead is it its no not of on or t than that the to we with"
 )
-_TASK_VERBS = "add build create finish fix implement make write"
+_TASK_VERBS = word_set("add build create finish fix implement make write")
 _START_OF_REASON = r"(?i)[:;,(]| [-–—] |\. | (?:because|since|as|so) "
 
 
 def without_slips(state: State, handoff: Handoff, closed: Sequence[Target]) -> tuple[list[Item], list[str]]:
     """The items less each `done` that narrowly misses a task, and a sentence on each that ends nothing."""
-    items = {item_id(item, handoff.branch): item for item in handoff.items}
-    closed_names = {target.text for target in closed}
-    new = {
-        key: item for key, item in items.items() if not state.is_open(key) and item.name not in closed_names
-    }
-    if any(item.kind == "goal" for item in new.values()):  # a new plan may start with its first steps done
+    new = _new_items(state, handoff, closed)
+    if any(item.kind == "goal" for item in new):  # a new plan may start with its first steps done
         return list(handoff.items), []
+    items = {item_id(item, handoff.branch): item for item in handoff.items}
     others = [each for each in state.facts.values() if each.kind in ("task", "goal") and each.id not in items]
     advice: list[str] = []
-    for key, item in new.items():
+    for item in new:
         if item.status != "done":
             continue
         near = _near_misses(item, others, handoff.branch) if len(advice) < _ITEMS_COMPARED else []
         if near:
-            del items[key]
+            del items[item_id(item, handoff.branch)]
             choices = " or ".join(_named(each, handoff.branch) for each in near)
             advice.append(
                 f"No open task here is called {item.name!r}, so it was not saved as done. "
@@ -61,10 +59,8 @@ def without_slips(state: State, handoff: Handoff, closed: Sequence[Target]) -> t
 
 def about_items(state: State, handoff: Handoff, closed: Sequence[Target]) -> list[str]:
     """A sentence on each new item that is much like an open one."""
-    items = {item_id(item, handoff.branch): item for item in handoff.items}
-    closed_names = {target.text for target in closed}
-    new = [item for key, item in items.items() if not state.is_open(key) and item.name not in closed_names]
-    touched = items.keys() | {target.id for target in closed}
+    new = _new_items(state, handoff, closed)
+    touched = {item_id(item, handoff.branch) for item in handoff.items} | {target.id for target in closed}
     others = [other for other in state.facts.values() if other.id not in touched]
     stated = [item for item in new if item.status != "done" and item.kind in _COMPARED_KINDS]
     similar = []
@@ -87,6 +83,13 @@ def about_goals(state: State, handoff: Handoff) -> list[str]:
         for goal in state.of_kind("goal")
         if not goal.steps and not done.isdisjoint(goal.finished)
     ]
+
+
+def _new_items(state: State, handoff: Handoff, closed: Sequence[Target]) -> list[Item]:
+    """Those that are not open, be it under an id that this save closes."""
+    closed_names = {target.text for target in closed}
+    unopened = [item for item in handoff.items if not state.is_open(item_id(item, handoff.branch))]
+    return [item for item in unopened if item.name not in closed_names]
 
 
 def _near_misses(done: Item, others: Sequence[OpenItem], branch: str) -> list[OpenItem]:
@@ -136,9 +139,9 @@ def _are_alternatives(decision: str, other: str) -> bool:
 
 
 def _stems(text: str, kind: str) -> set[str]:
-    words = set(re.findall(r"\w+", text[:_COMPARED_LENGTH].casefold())) - set(_FILLER.split())
+    words = set(re.findall(r"\w+", text[:_COMPARED_LENGTH].casefold())) - _FILLER
     if kind == "task":
-        words -= set(_TASK_VERBS.split())
+        words -= _TASK_VERBS
     return {word[:4] if word.isalpha() else word for word in words}
 
 

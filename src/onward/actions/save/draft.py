@@ -46,26 +46,21 @@ def make_draft(
     order: Sequence[str],
 ) -> Draft:
     """Refuse what cannot be saved, and make the rest safe to store."""
-    texts = [summary, agent]
-    for item in items:
-        texts += [item.name, item.detail]
+    texts = [summary, agent, *_texts_of(items)]
     refuse_long(*texts, *closes)
     refuse_placeholders(*texts)
-    cleaned = _in_order(_without_repeats(map(_clean_item, items)), order)
-    _set_scope(cleaned, scope)
+    cleaned = [_clean_item(item) for item in items]
+    note, role = clean_note(summary), clean_line(agent)
+    advice = []
+    if lost_a_secret(" ".join(texts), " ".join([note, role, *_texts_of(cleaned)])):
+        advice.append(REDACTED)
+    cleaned = _in_order(_without_repeats(cleaned), order)
+    advice += _set_scope(cleaned, scope)
     if until:
         _set_end(cleaned, read_until(until, time.time()))
-    note = clean_note(summary)
     if not (note or cleaned or closes):
         raise UsageError("There is nothing to save", 'give a summary, or an item such as --active "TASK"')
-    advice = []
-    if holds_secret(*texts) or any(
-        clean_line(redact_detail(item.detail, item.name)) != clean_line(item.detail) for item in items
-    ):
-        advice.append(REDACTED)
-    if scope == "branch" and not any(item.scope for item in cleaned):
-        advice.append("--scope is for constraints, and this save has none.")
-    return Draft(summary=note, agent=clean_line(agent), items=cleaned, closes=closes, advice=advice)
+    return Draft(summary=note, agent=role, items=cleaned, closes=closes, advice=advice)
 
 
 def as_text(value: object, where: str) -> str:
@@ -130,9 +125,9 @@ def oversized(excess: int = 0) -> OnwardError:
     )
 
 
-def holds_secret(*texts: str) -> bool:
-    """Whether redaction changes any of the texts."""
-    return any(redact(text) != text for text in map(printable, texts))
+def lost_a_secret(typed: str, stored: str) -> bool:
+    """Whether redaction blanked anything on the way from one text to the other."""
+    return stored.count("[redacted") > typed.count("[redacted")
 
 
 def clean_note(text: str) -> str:
@@ -149,6 +144,10 @@ def clean_line(text: str) -> str:
 def clean_name(text: str) -> str:
     """An item's name as it is stored. Names that differ only in a secret stay apart."""
     return redact_name(one_line(redact_name(text)))
+
+
+def _texts_of(items: Sequence[Item]) -> list[str]:
+    return [item.name for item in items] + [item.detail for item in items]
 
 
 def _clean_item(item: Item) -> Item:
@@ -189,23 +188,25 @@ def _in_order(items: list[Item], order: Sequence[str]) -> list[Item]:
     return sorted(items, key=rank)
 
 
-def _set_scope(items: list[Item], scope: str) -> None:
-    if scope not in ("", "project", "branch"):
+def _set_scope(items: list[Item], scope: str) -> list[str]:
+    """Tie the constraints to the branch, if that is asked for. Returns advice."""
+    if scope in ("", "project"):
+        return []
+    if scope != "branch":
         raise UsageError(f"There is no scope {scope[:60]!r}", "use branch or project")
-    for item in items:
-        if scope == "branch" and item.kind == "constraint":
-            item.scope = scope
+    rules = [item for item in items if item.kind == "constraint"]
+    for rule in rules:
+        rule.scope = scope
+    return [] if rules else ["--scope is for constraints, and this save has none."]
 
 
 def _set_end(items: list[Item], until: str) -> None:
     expiring = [item for item in items if KINDS[item.kind].expires or item.status == "blocked"]
-    if not expiring:
+    kinds = {item.kind for item in expiring}
+    if not kinds:
         cause = "--until ends constraints, blockers, platforms and crons, and this save has none"
         raise UsageError(cause, "add one, or leave it out")
-    is_mixed = any(item.kind != "constraint" for item in expiring) or any(
-        item.status == "blocked" for item in items
-    )
-    if is_mixed and any(item.kind == "constraint" for item in items):
+    if "constraint" in kinds and len(kinds) > 1:
         cause = "--until would end the constraint too, and may have been meant only for the rest of this save"
         raise UsageError(cause, "save the constraint by itself")
     for item in expiring:
