@@ -148,16 +148,21 @@ def hooks(project):
         assert "onward-notes" in done.output
         return done
 
+    def turn_end():
+        hook("UserPromptSubmit", prompt="Now add a test")
+        return hook("Stop")
+
     hook("SessionStart", source="startup")
+    tool("Read", "LICENSE")
     time.sleep(1)  # for that long after a save, every hook looks for new handoffs
     return {
         "start": start,
         "prompt": partial(hook, "UserPromptSubmit", prompt="Now add a test"),
         "read, with nothing to tell": partial(tool, "Read", "LICENSE"),
         "edit": partial(tool, "Edit", "LICENSE"),
-        "turn end": partial(hook, "Stop"),
+        "turn end": turn_end,
         "subagent": lambda: hook("SubagentStart", agent_id=f"agent-{next(_numbers)}"),
-        "end": partial(hook, "SessionEnd"),
+        "end": partial(hook, "SessionEnd", f"session-{next(_numbers)}"),
         "background run": partial(cost, [sys.executable, "-m", "onward.worker", project]),
         "read, with a note to tell": tell,
     }

@@ -45,7 +45,7 @@ def with_pip(package, folder):
 
 def test_the_wheel_holds_every_file_of_the_package(wheel, source):
     with zipfile.ZipFile(wheel) as archive:
-        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+        packed = {name for name in archive.namelist() if name.startswith("onward/")}
     package = source / "src"
     assert packed == {path.relative_to(package).as_posix() for path in package.rglob("*") if path.is_file()}
     assert packed >= {
@@ -104,6 +104,13 @@ def test_an_installation_does_the_main_job(install, origin, wheel, source, tmp_p
     assert folder.name in footer
     assert as_host(footer.replace("why the next step", "jitter")).startswith("Saved")
     assert "claude-code" in {made["host"] for made in json.loads(as_user("onward log --json"))["handoffs"]}
+
+    filtered = hooks["PostToolUse"][0]["hooks"][0]["command"]
+    assert (str(scripts / "onward-filter") in filtered) == (os.name != "nt")
+    shop.write("pot.py", "")
+    as_user('onward save --rejected "Glue in pot.py" "it melts"')
+    read = {"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": {"file_path": "pot.py"}}
+    assert "it melts" in as_host(filtered, json.dumps(start | read))
 
     assert "Usage:" in as_user("onward --help")  # which loads every command
     as_user("onward mirror")

@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 
 from onward.hooks import call as calls
-from onward.hooks import edits, in_time, reminder, watch_list
+from onward.hooks import edits, filtering, in_time, reminder
 from onward.hooks.call import Call
 from onward.hosts.events import Event, Reply
 from onward.hosts.registry import Host, host_named
@@ -64,8 +64,8 @@ def _serve(project: Project | None, event: Event, now: float) -> Reply:
     with store.locked(event.host, event.session):
         call = Call(project, event, now)
         _fill_reply(call)
+        _prepare_filter(call)
         call.keep()
-        _renew_watch_lists(call)
     if call.needs_upkeep():
         from onward.hooks.upkeep import keep_up
 
@@ -91,6 +91,7 @@ def _fill_reply(call: Call) -> None:
         from onward.project.git import current_branch
 
         call.session.branch = current_branch(call.project) or ""
+        call.session.branch_read = call.now
     if call.briefing_cause() or call.event.kind == "subagent":
         from onward.hooks.briefing import brief
 
@@ -109,16 +110,20 @@ def _fill_reply(call: Call) -> None:
         add_notes(call)
 
 
-def _renew_watch_lists(call: Call) -> None:
-    watch_list.remove_if_outdated(call)
-    if not call.event.filtered:
-        return
-    table = read_table(call.project)
-    if table is None:
-        from onward.mentions.items import Mentions
+def _prepare_filter(call: Call) -> None:
+    filtering.remove_outdated_watch_lists(call)
+    if call.event.kind == "file" and filtering.is_possible(call):
+        if not filtering.has_journal(call):
+            from onward.hooks.private import may_name_files
 
-        table = Mentions(call.project).table
-    watch_list.write(call, table)
+            filtering.open_journal(call, may_name_files=may_name_files(call))
+        table = read_table(call.project)
+        if table is None:
+            from onward.mentions.items import Mentions
+
+            table = Mentions(call.project).table
+        filtering.write_watch_list(call, table)
+    filtering.renew_journal(call)
 
 
 def _remind(call: Call) -> None:

@@ -29,7 +29,9 @@ def test_a_frequent_hook_loads_neither_git_nor_the_state(project, event, host):
     }
     project.hook(host, payload)
     session = store.load(host, "one")
-    session.seen = session.caught_up = time.time() + call._CLOCK_TICK  # as if nothing had changed lately
+    session.branch_read = session.caught_up = (
+        time.time() + call._CLOCK_TICK
+    )  # as if nothing had changed lately
     store.save(session)
 
     command = [sys.executable, "-X", "importtime", "-c", "from onward.hook import main; main()", host]

@@ -8,7 +8,6 @@ from onward.mentions.lookup import items_naming
 from onward.model.ids import digest, short
 from onward.model.record import replace
 from onward.model.times import MINUTE
-from onward.model.transcript import Ending
 from onward.project.identity import identity
 from onward.project.root import INBOX, Project, find_project
 from onward.sessions import sandbox, store
@@ -97,10 +96,10 @@ class Call:
         elif event.kind == "subagent":
             return self._record_subagent()
         elif event.kind == "turn-end":
-            self._end_turn(event.ending)
+            session.end_turn(event.ending)
         elif event.kind == "end":
             unless_told = "interrupted" if session.mid_turn else event.ending or "closed"
-            self._end_turn(session.ending or unless_told)
+            session.end_turn(session.ending or unless_told)
         return True
 
     def briefing_cause(self) -> str:
@@ -119,12 +118,16 @@ class Call:
         return ""
 
     def may_have_switched_branch(self) -> bool:
-        """Whether a turn has ended, and git has written to HEAD since the session's last hook."""
+        """Whether a turn has ended, and git has written to HEAD since the branch was last read."""
+        session = self.session
         if self.event.kind != "turn-end" or not self.project.git_dir:
             return False
-        heads = [os.path.join(self.project.git_dir, name) for name in ("HEAD", "reftable")]
-        is_written = max(map(files.modified, heads)) > self._stored.seen - _CLOCK_TICK
-        return is_written or not self.session.branch
+        last_read = max(session.briefed_at, session.branch_read)
+        return not session.branch or max(map(files.modified, self._heads())) > last_read - _CLOCK_TICK
+
+    def signs_of_work_for_a_turns_end(self) -> list[str]:
+        """What changes on a switch of branch, a save, or a request for privacy."""
+        return [*self._heads(), *self._handoff_folders(), self.project.local()]
 
     def is_counting_turns(self) -> bool:
         """Whether a person typed this prompt, so that a reminder to save may be due."""
@@ -185,7 +188,10 @@ class Call:
         """The background run follows a session's start and end, and every ten minutes between."""
         if self.has_briefed or self.event.kind == "end":
             return True
-        if self.event.kind != "turn-end" or os.environ.get("ONWARD_NO_BACKGROUND"):
+        return self.event.kind == "turn-end" and self.is_background_stale()
+
+    def is_background_stale(self) -> bool:
+        if os.environ.get("ONWARD_NO_BACKGROUND"):
             return False
         last_started = files.modified(self.project.private(BACKGROUND_STARTED))
         return abs(self.now - last_started) > _BACKGROUND_INTERVAL
@@ -215,17 +221,19 @@ class Call:
         session.noted = [(reader, spent) for reader, spent in session.noted if reader != agent]
         return True
 
-    def _end_turn(self, ending: Ending | None) -> None:
-        self.session.ending = ending
-        self.session.mid_turn = False
-        self.session.answered = ""
-
     def _have_handoffs_arrived(self) -> bool:
         """Whether a save may have happened since this session's hooks last looked, in a sandbox or not."""
+        return max(map(files.modified, self._handoff_folders())) > self.session.caught_up - _CLOCK_TICK
+
+    def _handoff_folders(self) -> list[str]:
         handoffs = self.project.path("handoffs")
-        folders = [handoffs, os.path.join(self.event.folder, INBOX)]
-        folders += [os.path.join(handoffs, month) for month in sorted(files.names_in(handoffs))[-2:]]
-        return max(map(files.modified, folders)) > self.session.caught_up - _CLOCK_TICK
+        months = [os.path.join(handoffs, month) for month in sorted(files.names_in(handoffs))[-2:]]
+        return [handoffs, *months, os.path.join(self.event.folder, INBOX)]
+
+    def _heads(self) -> list[str]:
+        if not self.project.git_dir:
+            return []
+        return [os.path.join(self.project.git_dir, name) for name in ("HEAD", "reftable")]
 
 
 def _load(event: Event) -> Session | None:

@@ -8,6 +8,7 @@ import os
 from onward.hooks.call import Call
 from onward.hooks.edits import unsaved_files
 from onward.sessions import rate_limits
+from onward.sessions.store import Session
 
 FULL = 0.8  # of the window. Hosts compact from about 0.95, and one step can add much
 
@@ -22,16 +23,14 @@ def unread_size(call: Call) -> int:
     session = call.session
     if call.event.kind == "prompt" and session.turns <= 1 and not session.read_size:
         return 0  # its first, before any reply
-    try:
-        size = os.path.getsize(session.transcript)
-    except (OSError, ValueError):
-        return 0
-    room = (FULL * session.window - session.tokens) * _BYTES_PER_TOKEN
-    if room <= 0:  # it has been told, or its window is not known yet
-        room = _MOST_GROWTH
-    # Early readings are closer, since the transcript lacks the host's own prompt and tools.
-    growth = max(min(room, session.read_size, _MOST_GROWTH), _LEAST_GROWTH)
-    return size if abs(size - session.read_size) >= growth else 0
+    size = _transcript_size(session)
+    return size if abs(size - session.read_size) >= _growth_between_readings(session) else 0
+
+
+def room(session: Session) -> int:
+    """How many bytes of tool calls may pass unseen: half of what is left, as the model writes too."""
+    unread = abs(_transcript_size(session) - session.read_size)
+    return max((_growth_between_readings(session) - unread) // 2, _LEAST_GROWTH)
 
 
 def reason_to_save(call: Call) -> str:
@@ -49,3 +48,18 @@ def reason_to_save(call: Call) -> str:
     if set(reasons) != set(session.pressed):
         session.pressed = list(reasons)
     return f"{'. '.join(new)}. Save now, then carry on" if new else ""
+
+
+def _transcript_size(session: Session) -> int:
+    try:
+        return os.path.getsize(session.transcript)
+    except (OSError, ValueError):
+        return 0
+
+
+def _growth_between_readings(session: Session) -> int:
+    until_full = int(FULL * session.window - session.tokens) * _BYTES_PER_TOKEN
+    if until_full <= 0:  # it has been told, or its window is not known yet
+        until_full = _MOST_GROWTH
+    # Early readings are closer, since the transcript lacks the host's own prompt and tools.
+    return max(min(until_full, session.read_size, _MOST_GROWTH), _LEAST_GROWTH)

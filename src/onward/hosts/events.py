@@ -33,7 +33,7 @@ class Event(Record):
     elsewhere: bool = False  # the agent's shell may start outside `folder`, so the footer names the project
     paths: Sequence[str] = ()  # of "file": absolute, or relative to `folder`
     tool: str = ""  # of "file": the host's name for it
-    filtered: bool = False  # of "file": a shell let it through, and wants a watch list for the next one
+    filtered: bool = False  # it came through `onward-filter`
     window: int = 0  # how many tokens the context can hold, if the payload tells
     agent: str = ""  # the subagent that it is about, if any; `session` is then its parent's
     occasion: str = ""  # identifies the prompt or compaction, so that a second delivery of it is recognised

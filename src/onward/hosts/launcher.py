@@ -17,16 +17,7 @@ _POSIX_GUARD = "2>/dev/null || true"
 _WINDOWS_GUARD = "; exit 0"  # the same in Git Bash and PowerShell, whose stock version has no `||`
 # Git Bash or PowerShell acts on these even between double quotes.
 _LIVE_IN_QUOTES = "$`\u201c\u201d\u201e"
-# Passes a tool call on unless it is sure that the call holds no word of its reader's watch list
-# (`hooks/watch_list.py`). A long output always passes, since it may have filled the context.
-_FILTER = (
-    r"p=$(cat); [ ${#p} -lt 24000 ] && h=${p%%\"tool_input\"*}\"agent_id\":\"\" && "
-    r"s=${h#*\"session_id\":\"} a=${h#*\"agent_id\":\"} && f=.onward/local/watched-${s%%\"*}.${a%%\"*} && "
-    r'[ -f "$f" ] && [ ! .onward/local/state.json -nt "$f" ] && printf %s "$p" | grep -qvFf "$f" || '
-    r'printf %s "$p" | "$0" "$1" --filtered'
-)
-# The host may run it in the user's own shell, which may be fish.
-_THROUGH_FILTER = f"sh -c '{_FILTER}' "
+_FILTER = "onward-filter"
 # What an agent may run without asking. `cli/guard.py` keeps each of them harmless.
 ALLOWED_VERBS = (
     *("save", "close", "edit", "undo", "private"),
@@ -35,7 +26,7 @@ ALLOWED_VERBS = (
 
 
 def program(name: str) -> str:
-    """The path of `onward` or `onward-hook`. Links stay unresolved: they are what outlives an upgrade."""
+    """The path of one of onward's programs. Links stay unresolved: they are what outlives an upgrade."""
     for folder in _likely_folders():
         if all(os.path.exists(os.path.join(folder, each + _SUFFIX)) for each in _PROGRAMS):
             return os.path.join(folder, name + _SUFFIX)
@@ -106,9 +97,11 @@ def hook_command(host: str) -> str:
     return f"{quote(program('onward-hook'))} {host} {guard}"
 
 
-def tool_hook_command(host: str) -> str:
-    """The same behind a filter, so that most tool calls start no Python. Windows may have no `sh`."""
-    return hook_command(host) if ON_WINDOWS else _THROUGH_FILTER + hook_command(host)
+def filtered_hook_command(host: str) -> str:
+    """The same behind `hooks/onward-filter`, so that most calls start no Python. Windows may have no `sh`."""
+    if ON_WINDOWS or not os.path.exists(program(_FILTER)):
+        return hook_command(host)
+    return f"sh {quote(program(_FILTER))} {hook_command(host)}"  # it may not be marked as executable
 
 
 def hook_program_in(command: object) -> str:
@@ -116,7 +109,10 @@ def hook_program_in(command: object) -> str:
     if not isinstance(command, str) or "onward-hook" not in command:
         return ""
     try:
-        path, _host, *guard = shlex.split(command.removeprefix(_THROUGH_FILTER))
+        words = shlex.split(command)
+        if words[0] == "sh" and _FILTER in command:
+            del words[:2]
+        path, _host, *guard = words
     except ValueError:
         return ""
     is_hook = os.path.basename(path).removesuffix(".exe") == "onward-hook"

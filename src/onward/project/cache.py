@@ -33,7 +33,7 @@ class Cache(Record):
         return [self.version, files.stamp(project.private(OPT_IN)), *key]
 
 
-WATCH_LIST = "watched-"  # how the names of those files start; see `hooks/watch_list.py`
+WATCH_LIST = "watched-"  # how the names of those files start; see `hooks/filtering.py`
 STATE = Cache(name="state.json", version=9)
 WHOLE_STATE = Cache(name="whole-state.json", version=STATE.version)  # with old decisions too
 MENTIONS = Cache(name="mentions.json", version=2)

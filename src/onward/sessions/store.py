@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 from onward.migrations import sessions as released
-from onward.model.ids import session_handle
+from onward.model.ids import digest, session_handle
 from onward.model.record import Record, fields
 from onward.model.transcript import Ending
 from onward.project.identity import identity
 from onward.project.root import OPT_IN, Project, find_project
+from onward.sessions import journal
 from onward.sessions.database import Database, Row, Statement, StoreError
 from onward.system import files
 from onward.system.locks import BusyError, Lock
@@ -18,6 +19,7 @@ from onward.system.user_dirs import data_path
 
 SHORTEST_PREFIX = 8
 _LOCK_SECONDS = 3
+_EDITS_KEPT = 200
 _TABLES = {
     "sessions": """
         host TEXT NOT NULL,
@@ -54,6 +56,7 @@ class Session(Record):
     # What its hooks saw.
     seen: float = 0  # when one last ran
     branch: str = ""
+    branch_read: float = 0  # when a turn's end last asked git for it
     unattended: bool = False  # a scheduled run
     job: str = ""  # its job's name
     agent: str = ""  # the role that ONWARD_AGENT gave it
@@ -87,6 +90,7 @@ class Session(Record):
     reminded: Sequence[str] = ()  # the reasons to save that it has been given
 
     edited: Sequence[tuple[str, float]] = ()  # a checksum of each file's path, and its last edit's time
+    edits_read: int = 0  # how many of its journal's edits are among them
     warned: Sequence[str] = ()  # those of which it has heard that another session edited them too
 
     # What it has left.
@@ -105,6 +109,17 @@ class Session(Record):
         variable = "" if self.in_server else os.environ.get("ONWARD_AGENT", "")
         return variable.strip() or self.agent
 
+    def note_edit(self, path: str, time: float) -> None:
+        key = file_key(path)
+        others = [edit for edit in self.edited if edit[0] != key]
+        self.edited = [*others, (key, time)][-_EDITS_KEPT:]
+        self.seen = max(self.seen, time)
+
+    def end_turn(self, ending: Ending | None) -> None:
+        self.ending = ending
+        self.mid_turn = False
+        self.answered = ""
+
 
 class KnownProject(Record):
     """A project on this machine, as it was last seen."""
@@ -113,6 +128,11 @@ class KnownProject(Record):
     folders: Sequence[str]  # every root that it has had, removed work trees included
     moved_from: Sequence[str] = ()  # the earlier roots of its main work tree
     kin: str = ""  # what a project made anew at its place shares with it, as a second clone does
+
+
+def file_key(path: str) -> str:
+    """Stands for an absolute path. It is a checksum, so that a private session leaves no names."""
+    return digest(os.path.normpath(path).encode(errors="replace"))
 
 
 def store_path() -> str:
@@ -174,7 +194,10 @@ def seen_outside(folders: dict[str, str]) -> list[Session]:
 
 def seen_since(moment: float) -> list[Session]:
     """The sessions for which a hook has run since then, latest first."""
-    return _select("seen > ?", moment)
+    journaled = [session for _, session in journal.sessions()]
+    marks = ", ".join("?" * len(journaled))
+    found = _select(f"seen > ? OR id IN ({marks})", moment, *journaled)
+    return [session for session in found if session.seen > moment]
 
 
 def save(session: Session) -> None:
@@ -216,12 +239,20 @@ def erase_text(sessions: Iterable[Session]) -> None:
     for each in sessions:
         query = "UPDATE sessions SET title = '', cursor = '' WHERE host = ? AND id = ?"
         statements.append((query, [each.host, each.id]))
+        journal.erase_names(each.host, each.id)
     if os.path.exists(store_path()):
         _open().write(statements)
 
 
 def drop_leftovers(before: float) -> None:
     """Drop what only a running session needs, for those that no hook has seen since then."""
+    for host, name in journal.sessions():
+        session = load(host, name)
+        if session and session.seen >= before:
+            continue
+        if session:
+            save(session)  # with what its journal says
+        journal.remove(host, name)
     query = "UPDATE sessions SET briefing = '', cursor = '' WHERE seen < ? AND briefing || cursor != ''"
     _open().write([(query, [before])])
 
@@ -242,6 +273,8 @@ def save_project(name: str, project: KnownProject) -> None:
 
 def remove_projects(names: Collection[str]) -> None:
     """Drop the projects with these identities, and their sessions."""
+    for session in sessions_of(names):
+        journal.remove(session.host, session.id)
     statements: list[Statement] = []
     for name in names:
         statements.append(("DELETE FROM projects WHERE identity = ?", [name]))
@@ -318,8 +351,23 @@ def _insert(session: Session) -> Statement:
 
 
 def _select(condition: str, *parameters: object) -> list[Session]:
-    rows = _open().read(f"SELECT * FROM sessions WHERE {condition} ORDER BY seen DESC", *parameters)
-    return [_session(row) for row in rows]
+    rows = _open().read(f"SELECT * FROM sessions WHERE {condition}", *parameters)
+    sessions = [_session(row) for row in rows]
+    journaled = journal.sessions()
+    for session in sessions:
+        if (session.host, session.id) in journaled:
+            _apply_journal(session)
+    return sorted(sessions, key=lambda session: -session.seen)
+
+
+def _apply_journal(session: Session) -> None:
+    for path, time in journal.edits_after(session.host, session.id, session.edits_read):
+        session.note_edit(path, time)
+        session.edits_read += 1
+    ended = journal.turn_ended(session.host, session.id)
+    if ended and session.mid_turn:
+        session.end_turn(None)
+        session.seen = max(session.seen, ended)
 
 
 def _session(row: Row) -> Session:

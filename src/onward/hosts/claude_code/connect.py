@@ -90,7 +90,7 @@ def _hook_file() -> HookFile:
         path=_path("settings.json"),
         timeouts=_TIMEOUTS,
         matchers={"PostToolUse": tools},
-        filtered="PostToolUse",
+        is_filtered=True,
     )
 
 

@@ -83,7 +83,7 @@ def _hook_file() -> HookFile:
         path=_path("hooks.json"),
         timeouts=_TIMEOUTS,
         matchers=_MATCHERS,
-        filtered="PostToolUse",
+        is_filtered=True,
         needs_trust=True,
     )
 

@@ -10,6 +10,7 @@ from onward.model.record import Record
 
 # Without these a session is still briefed and recovered. Hosts differ in case.
 _OPTIONAL_EVENTS = ("posttooluse", "subagentstart")
+_FILTERED_EVENTS = ("PostToolUse", "Stop")
 
 
 class Handler(Record):
@@ -39,7 +40,7 @@ class HookFile(Record):
     grouped: bool = True  # Claude Code's layout; otherwise an event lists its entries directly
     timeout_key: str = "timeout"
     version: int | None = None  # a top-level key that the host demands
-    filtered: str = ""  # the event of tool calls, if they name their session and tool as Claude Code's do
+    is_filtered: bool = False  # its payloads are Claude Code's, so `onward-filter` can read them
     needs_trust: bool = False  # the host skips a changed command until the user has reviewed it
     windows_shell: str = ""  # to name in each entry, where the host would use cmd.exe
 
@@ -84,8 +85,8 @@ class HookFile(Record):
         return [event for event in self.timeouts if event not in present]
 
     def _command(self, event: str) -> str:
-        if event == self.filtered:
-            return launcher.tool_hook_command(self.host)
+        if self.is_filtered and event in _FILTERED_EVENTS:
+            return launcher.filtered_hook_command(self.host)
         return launcher.hook_command(self.host)
 
     def _add(self, settings: Settings) -> None:
