@@ -156,8 +156,8 @@ def _wait_for_reset(host: Host, project: Project, longest: float, tell: Callable
 def _reset_time(host: Host, project: Project, now: float) -> float:
     """When the host can work again, by its own records; 0 if they tell of no limit."""
     resets = []
-    for limit in rate_limits.newest(now):
-        if limit.host == host.name and limit.used_percent >= 100 and limit.resets_at and not limit.name:
+    for limit in rate_limits.newest_of(host.name, now):
+        if limit.used_percent >= 100 and limit.resets_at and not limit.name:
             resets.append(limit.resets_at)
     cards = [card for card in _threads(project).cards if card.host == host.name]
     latest = max(cards, key=lambda card: card.clock, default=None)

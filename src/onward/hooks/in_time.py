@@ -40,9 +40,8 @@ def reason_to_save(call: Call) -> str:
     if session.window and session.tokens >= FULL * session.window:
         reasons["context"] = f"The context is {min(session.tokens / session.window, 1):.0%} full"
     if "allowance" in session.pressed or session.turns > 1 or unsaved_files(session):
-        for limit in rate_limits.newest(call.now):
-            is_its_own = limit.host == session.host and not limit.name
-            if is_its_own and limit.used_percent >= rate_limits.NEARLY_SPENT:
+        for limit in rate_limits.newest_of(session.host, call.now):
+            if not limit.name and limit.used_percent >= rate_limits.NEARLY_SPENT:
                 reasons["allowance"] = f"{rate_limits.label(limit)}: {rate_limits.remainder(limit, call.now)}"
     new = [text for name, text in reasons.items() if name not in session.pressed]
     if set(reasons) != set(session.pressed):

@@ -30,14 +30,16 @@ def record(limits: Iterable[Limit]) -> None:
 
 def newest(now: float) -> list[Limit]:
     """The last reading of each allowance whose window has not reset since, by host and window."""
-    limits = []
-    for name in sorted(HOSTS):
-        readings = _stored(name)
-        log = HOSTS[name].allowance_log()
-        if log:
-            readings += log.limits_since(max((limit.seen_at for limit in readings), default=0))
-        limits += [limit for limit in _latest(readings) if now < _expiry(limit)]
-    return limits
+    return [limit for host in sorted(HOSTS) for limit in newest_of(host, now)]
+
+
+def newest_of(host: str, now: float) -> list[Limit]:
+    """The same for one host."""
+    readings = _stored(host)
+    log = HOSTS[host].allowance_log()
+    if log:
+        readings += log.limits_since(max((limit.seen_at for limit in readings), default=0))
+    return [limit for limit in _latest(readings) if now < _expiry(limit)]
 
 
 def briefing_line(now: float) -> str:
