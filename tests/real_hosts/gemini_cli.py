@@ -25,6 +25,7 @@ class GeminiCli:
             "GOOGLE_GEMINI_BASE_URL": world.model.url,
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_CLI_NO_RELAUNCH": "true",
+            "TMPDIR": str(world.write("tmp/.keep", "").parent),  # where it reports errors
         }
 
     def ask(self, prompt, *steps, flags=(), status=0):

@@ -106,6 +106,15 @@ def test_opencode_out_of_credit_is_recovered_as_having_hit_a_limit(name, connect
     assert (unsaved["ending"], unsaved["files"]) == ("limit", ["cap.py"])
 
 
+def test_gemini_out_of_quota_is_recovered_as_having_hit_a_limit(connected, world):
+    gemini = connected("gemini-cli")
+    daily = {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "PerDay"}]}
+    refusal = Refuse(429, {"error": {"code": 429, "message": "Quota exceeded.", "details": [daily]}})
+    gemini.ask("Cap the backoff", gemini.create("cap.py", "CAP = 30\n"), refusal, status=None)
+    (unsaved,) = world.project.json("resume")["unsaved"]
+    assert (unsaved["ending"], unsaved["files"]) == ("limit", ["cap.py"])
+
+
 @pytest.mark.parametrize("name", HOSTS)
 def test_the_host_runs_once_onward_is_gone(name, connected, world):
     host = connected(name)

@@ -129,7 +129,7 @@ def test_a_chat_is_briefed_after_a_restart_a_compaction_and_a_reset(world, herme
     write = Call("write_file", {"path": str(workspace / "faq.md"), "content": "None.\n"})
     limit = Refuse(429, {"error": {"message": "Rate limit reached", "type": "rate_limit_error"}})
     gateway.say("Write the questions page", write, limit, until="limit")
-    assert workspace.json("resume")["unsaved"][0]["ending"] == "limit"
+    assert workspace.json("resume")["unsaved"][0]["ending"] == "throttled"
 
 
 def test_ten_runs_of_two_jobs_leave_two_notes_behind_the_operators(world, hermes):

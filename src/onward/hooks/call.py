@@ -98,7 +98,7 @@ class Call:
         elif event.kind == "turn-end":
             session.end_turn(event.ending)
         elif event.kind == "end":
-            unless_told = "interrupted" if session.mid_turn else event.ending or "closed"
+            unless_told = event.ending or ("interrupted" if session.mid_turn else "closed")
             session.end_turn(session.ending or unless_told)
         return True
 

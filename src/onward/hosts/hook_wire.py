@@ -2,8 +2,9 @@
 
 import json
 import mmap
+import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from onward.hosts.events import Cause, Event, Kind, Reply
 from onward.hosts.tool_paths import paths_in_call, text_in
@@ -20,6 +21,11 @@ _KINDS: dict[str, Kind] = {
     "SubagentStart": "subagent",
 }
 _CAUSES: dict[str, Cause] = {"resume": "resume", "clear": "clear", "compact": "compact", "fork": "fork"}
+_OUT_OF_ALLOWANCE = (
+    r"(?i)(?<!not your )usage.limit|(?<!context )(?<!rate )limit reached|quota|(?:hit|exhausted) your"
+    r"|out of (?:extra )?usage"
+)
+_THROTTLED = r"(?i)\b429\b|rate.limit|too.many.requests|resource.exhausted|not your usage limit"
 
 
 def without_blocks(text: str, tags: Iterable[str]) -> str:
@@ -37,6 +43,15 @@ def without_blocks(text: str, tags: Iterable[str]) -> str:
                 kept.append(f"<{tag}>{piece}")
         text = "".join(kept)
     return text
+
+
+def error_kind(said: str) -> Literal["limit", "throttled", "error"]:
+    """What an error from the model's provider means: a spent allowance, a passing rate limit, or neither."""
+    if re.search(_OUT_OF_ALLOWANCE, said):
+        return "limit"
+    if re.search(_THROTTLED, said):
+        return "throttled"
+    return "error"
 
 
 def to_json(output: Mapping[str, object]) -> str:

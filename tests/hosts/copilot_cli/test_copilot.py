@@ -103,6 +103,10 @@ def test_answers_plans_and_refusals(sample):
     assert of_type(Mark, entries)[-1].kind == "interrupted"
 
 
+def test_autopilot_out_of_credits_was_not_interrupted(sample):
+    assert of_type(Mark, sample.after(event("abort", reason="autopilot_credit_limit")))[-1].kind == "limit"
+
+
 def test_the_task_list_comes_from_the_sessions_database(sample):
     database = Path(sample.path).with_name("session.db")
     execute(

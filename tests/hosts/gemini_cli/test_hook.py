@@ -1,5 +1,6 @@
 import json
 import os
+import time
 import tomllib
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from onward.actions.doctor import doctor
 from onward.hosts import launcher
 from onward.hosts.gemini_cli import connect
+from onward.model.times import to_iso
 from tests.support import FIXTURES, run
 
 SAMPLES = FIXTURES / "gemini-cli"
@@ -65,6 +67,39 @@ def test_a_resumed_session_is_briefed_only_if_the_state_has_changed(call, projec
     project.onward("save", "The cap comes next.", "--active", "Retries")
     assert not call("SessionStart", source="resume")
     assert "The cap comes next." in call("BeforeAgent")
+
+
+@pytest.mark.parametrize(
+    ("error", "failed_prompt", "failed_at", "ending"),
+    [
+        ("TerminalQuotaError", "Cap the backoff", 1, "limit"),
+        ("RetryableQuotaError", "Cap the backoff", 1, "throttled"),
+        ("ApiError", "Cap the backoff", 1, "error"),
+        ("TerminalQuotaError", "Another session's", 1, "interrupted"),
+        ("TerminalQuotaError", "Cap the backoff", -1, "interrupted"),  # an earlier attempt
+    ],
+)
+def test_a_headless_run_tells_of_its_failure_only_in_a_report(
+    call, project, tmp_path, monkeypatch, error, failed_prompt, failed_at, ending
+):
+    asked_at = int(time.time())
+    prompt = {
+        "id": "1",
+        "timestamp": to_iso(asked_at),
+        "type": "user",
+        "content": [{"text": "Cap the backoff"}],
+    }
+    transcript = tmp_path / "session.jsonl"
+    transcript.write_text(json.dumps(prompt, separators=(",", ":")) + "\n")
+    os.utime(transcript, (asked_at, asked_at))
+    report = tmp_path / "gemini-client-error-Turn.run-sendMessageStream-2026-12-25T11-24-45-000Z.json"
+    context = [{"role": "user", "parts": [{"text": failed_prompt}]}]
+    report.write_text(json.dumps({"error": {"stack": f"{error}: No.\n    at run"}, "context": context}))
+    os.utime(report, (asked_at + failed_at, asked_at + failed_at))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    call("BeforeAgent")
+    call("SessionEnd")
+    assert [work["ending"] for work in project.json("resume")["unsaved"]] == [ending]
 
 
 def test_connecting_twice_then_disconnecting_leaves_the_home_as_it_was(project, home):

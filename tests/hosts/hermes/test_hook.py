@@ -46,8 +46,12 @@ def payload(name, folder="/", **extra):
     return {**sample, "cwd": os.fspath(folder), "extra": {**sample["extra"], **extra}}
 
 
-def failure(reason):
-    return {**payload("cli on_session_end", reason=reason), "hook_event_name": "api_request_error"}
+def failure(reason, message=""):
+    error = {"type": "RateLimitError", "message": message} if message else {}
+    return {
+        **payload("cli on_session_end", reason=reason, error=error),
+        "hook_event_name": "api_request_error",
+    }
 
 
 def context(folder, sent, *, new_process=False):
@@ -77,7 +81,9 @@ def write_gateway_state(hermes, **changes):
         (payload("cli on_session_end"), ("turn-end", "", None, False)),
         (payload("cli on_session_end interrupted"), ("turn-end", "", "interrupted", False)),
         (payload("irc on_session_finalize"), ("end", "", None, False)),
-        (failure("rate_limit"), ("turn-end", "", "limit", False)),
+        (failure("rate_limit", "Rate limit reached"), ("turn-end", "", "throttled", False)),
+        (failure("rate_limit", "You exceeded your current quota"), ("turn-end", "", "limit", False)),
+        (failure("billing"), ("turn-end", "", "limit", False)),
         (failure("server_error"), ("turn-end", "", "error", False)),
         (payload("cli on_session_start"), None),
         (payload("cli pre_llm_call review"), None),

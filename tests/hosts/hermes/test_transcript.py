@@ -105,6 +105,16 @@ def test_reading_on_gives_what_is_new_and_ties_a_failure_to_its_command(store):
             "[IMPORTANT: The user has invoked the skill.]\n\nSteps alongside the skill invocation: Ship",
             ["Ship"],
         ),
+        (
+            '[IMPORTANT: The user has invoked the "/lint /ship" stacked skill bundle, loading 2.]\n\n'
+            "Skills loaded: lint, ship\n\nUser instruction: to staging\n\n[Loaded as part of the stack]",
+            ["/lint /ship to staging"],
+        ),
+        (
+            '[IMPORTANT: The user has invoked the "digest" skill.]\n\nBody alongside the skill invocation: '
+            "[IMPORTANT: You are running as a scheduled cron job. Say [SILENT] if idle.]\n\nSum up the inbox",
+            ["/digest Sum up the inbox"],
+        ),
         ("Look\n\n<onward-briefing>\nOld news\n</onward-briefing>", ["Look"]),
         ("[draft] 42", ["[draft] 42"]),
     ],
@@ -199,3 +209,12 @@ def test_only_a_branch_is_a_fork(store):
     assert not of_type(Link, entries_of(KILLED)[0])
     execute(store, "UPDATE sessions SET model_config = ? WHERE id = ?", '{"_branched_from": "x"}', KILLED)
     assert of_type(Link, entries_of(KILLED)[0]) == [Link(kind="fork", host="hermes", session=HUNG_UP)]
+
+
+@pytest.mark.parametrize("status", ["blocked", "pending_approval"])
+def test_a_command_that_was_not_let_run_has_not_failed(store, status):
+    call = {"id": "c", "function": {"name": "terminal", "arguments": json.dumps({"command": "make drop"})}}
+    result = json.dumps({"output": "", "exit_code": -1, "error": "", "status": status})
+    add_row(store, "assistant", "", NOW, tool_calls=json.dumps([call]))
+    add_row(store, "tool", result, NOW + 1, tool_name="terminal", tool_call_id="c")
+    assert of_type(Command, entries_of(KILLED)[0])[-1] == Command(time=NOW, text="make drop", key="c")

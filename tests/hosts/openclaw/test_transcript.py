@@ -235,6 +235,8 @@ def added(store, *messages):
         "[Telegram A id:1 2026-12-25 11:45 UTC] Fix it\n[message_id: 7]",
         "Use the following explicitly referenced skills for this request.\n- a\n\nUser request:\nFix it",
         "[Queued messages while agent was busy]\n\n---\nQueued #1 (from A)\nFix it",
+        "Context:\n<active_memory_plugin>\nLikes tea\n</active_memory_plugin>\n\nFix it",
+        "Delivery: to send a message, use the `message` tool.\n\nFix it",
     ],
 )
 def test_an_envelope_is_not_the_users_words(store, text):

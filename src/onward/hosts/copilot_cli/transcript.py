@@ -140,7 +140,8 @@ class Records(CallTranslator):
             self.memory["records responses"] = True
             yield from _response(data["response"], time, key)
         elif kind == "abort":
-            yield Mark(time=time, kind="interrupted")
+            is_spent = data.get("reason") == "autopilot_credit_limit"
+            yield Mark(time=time, kind="limit" if is_spent else "interrupted")
 
     def _prompt(self, data: Json, time: float, key: str) -> Iterator[Entry]:
         began = self.memory.get("began", 0)

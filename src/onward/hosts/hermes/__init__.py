@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from onward.hosts.events import Event, Kind, Reply
+from onward.hosts.hook_wire import error_kind
 from onward.hosts.transcripts.sqlite import Database, DatabaseError
 from onward.model.ids import digest
 from onward.model.transcript import Ending
@@ -29,7 +30,6 @@ _LOCAL_PLATFORMS = ("cli", "tui", "desktop", "acp", "")
 # One process serves these platforms' sessions, each in a folder of its own.
 _WINDOWED_PLATFORMS = ("tui", "desktop")
 _MOST_PARENTS = 20
-_LIMITS = ("rate_limit", "upstream_rate_limit", "billing")
 _INTERNAL_PLATFORMS = ("subagent", "curator")
 # The background review of skills and memory runs under the user's session id.
 _REVIEW = "Review the conversation above"
@@ -49,7 +49,7 @@ _PREFACES = (
     *("[IMPORTANT: You are running", "[IMPORTANT: MCP", "[System:", "[System note:", "[Note: model"),
     *('[Replying to: "', "[Replying to your previous message: ", "[The user sent "),
 )
-_SKILL = "[IMPORTANT: The user has invoked the "
+_SKILL = ("[IMPORTANT: The user has invoked the ", "[IMPORTANT: The following skill(s) were listed")
 _SKILL_REQUEST = "alongside the skill invocation: "
 
 
@@ -127,13 +127,21 @@ def text_of(content: object) -> str:
 def typed(text: str) -> str:
     """The person's own part of a user message."""
     if text.startswith(_SKILL):
-        return text.partition(_SKILL_REQUEST)[2].partition("\n\n[Runtime note:")[0]
+        text = _beside_skills(text)
     text = text.rpartition(_AFTER_OTHERS)[2]
     for _ in _PREFACES:
         if text.startswith(_PREFACES):
             text = text.partition("]\n\n")[2]
     is_hang_up = text.removeprefix("received signal ").isdigit() and not text.isdigit()
     return "" if is_hang_up or text.startswith(_WHOLE_NOTICES) else text
+
+
+def _beside_skills(text: str) -> str:
+    """What was typed after a skill's name. It follows one skill's body, and comes before a bundle's."""
+    if " skill bundle," in text.partition("\n")[0]:
+        return text.partition("\n\n[Loaded as part of the ")[0].partition("\nUser instruction: ")[2]
+    _, found, request = text.rpartition(_SKILL_REQUEST)
+    return request.partition("\n\n[Runtime note:")[0] if found else ""
 
 
 def _root() -> str:
@@ -147,8 +155,10 @@ def _line_in(path: str) -> str:
 
 
 def _ending(name: str, extra: dict[str, Any]) -> Ending | None:
-    if name == "api_request_error":
-        return "limit" if extra.get("reason") in _LIMITS else "error"
+    if extra.get("reason") == "billing":
+        return "limit"
+    if name == "api_request_error":  # whose reason is "rate_limit" for a spent quota too
+        return error_kind(f"{extra.get('reason')} {extra.get('error')}")
     return "interrupted" if extra.get("interrupted") else None
 
 

@@ -137,7 +137,7 @@ class _Rows:
         result = jsonl.parse(text.encode()).records[0]  # Hermes may add advice after the JSON
         failed = bool(result.get("error") or result.get("exit_code"))
         if call.kind == "command":
-            is_refused = result.get("status") in ("blocked", "approval_required")
+            is_refused = result.get("status") in ("blocked", "pending_approval")
             is_in_background = "pid" in result
             if not is_refused and not is_in_background:
                 output = result.get("output") or result.get("error") or ""

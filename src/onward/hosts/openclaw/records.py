@@ -42,8 +42,10 @@ _ENVELOPE = (
 # These come last, and may hold anything.
 _TRAILER = r"(?s)(?<=\S)\n+(?:Untrusted context \(metadata, |Context: ⟦openclaw:ctx⟧).*"
 _OWN_LINES = (
-    r"(?m)^(?:\[message_id: \S{1,200}\]|\[Queued messages while agent was busy\]|---\nQueued #\d.*)$\n?"
+    r"(?m)^(?:\[message_id: \S{1,200}\]|\[Queued messages while agent was busy\]|---\nQueued #\d.*"
+    r"|Delivery: (?:to send a message,|Final assistant text|No visible reply) .*`message` tool.*)$\n?"
 )
+_RECALL_HEADER = r"(?m)^(?:Context|Untrusted context \(.{1,80}\)):\n(?=<active_memory_plugin>)"
 _INTERNAL = r"(?s)<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?(?:<<<END_OPENCLAW_INTERNAL_CONTEXT>>>|\Z)"
 
 
@@ -179,6 +181,7 @@ def _text_of(message: Json) -> str:
 
 def _without_envelope(text: str) -> str:
     text = re.sub(_INTERNAL, "", text)
+    text = re.sub(_RECALL_HEADER, "", text)
     text = without_blocks(text, ["relevant-memories", "active_memory_plugin"])
     # The time may stand before the labelled blocks or after them.
     for pattern in (_PREFACE, _TRAILER, _OWN_LINES, _ENVELOPE, _PREFACE, _SKILL_LIST):

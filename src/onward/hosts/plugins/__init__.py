@@ -38,7 +38,6 @@ def parse(host: str, payload: dict[str, Any]) -> Event | None:
         prompt=as_typed(payload.get("prompt", "")),
         paths=paths_in_call(payload.get("input")),
         tool=text_in(payload, "tool"),
-        ending="closed" if name == "dispose" else None,
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from onward.hosts.hook_wire import without_blocks
+from onward.hosts.hook_wire import error_kind, without_blocks
 from onward.model.ids import digest
 from onward.model.transcript import (
     About,
@@ -50,11 +50,6 @@ _TEXT_FIELDS: dict[type, tuple[str, ...]] = {
     ToolUse: ("tool", "subject", "key", "output"),
     WrittenPlan: ("title", "text", "file"),
 }
-_OUT_OF_ALLOWANCE = (
-    r"(?i)(?<!not your )usage.limit|(?<!context )(?<!rate )limit reached|quota|(?:hit|exhausted) your"
-    r"|out of (?:extra )?usage"
-)
-_THROTTLED = r"(?i)\b429\b|rate.limit|too.many.requests|resource.exhausted|not your usage limit"
 _OWN_TAG = r"<(onward-[a-z]+)>"
 _MOST_OWN_TAGS = 8
 _SUMMARY_ASIDES = ("analysis", "read-files", "modified-files")
@@ -89,11 +84,8 @@ def translated(
 
 def error_mark(time: float, said: str, resets_at: float = 0) -> Mark:
     """The mark of a turn that ended with this error from the model's provider."""
-    if re.search(_OUT_OF_ALLOWANCE, said):
-        return Mark(time=time, kind="limit", resets_at=resets_at)
-    if re.search(_THROTTLED, said):
-        return Mark(time=time, kind="throttled")
-    return Mark(time=time, kind="error")
+    kind = error_kind(said)
+    return Mark(time=time, kind=kind, resets_at=resets_at if kind == "limit" else 0)
 
 
 def cleaned(entries: Iterable[Entry]) -> list[Entry]:
