@@ -4,6 +4,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(VENV)/.ready
 OLDEST := .cache/python-3.11
 NEWEST := .cache/python-3.15
+PYTEST := -m pytest $(if $(RETRY),--reruns 1 -rfER)
 
 .PHONY: try test lint test-newest test-install test-browser test-hosts test-windows bench docs lock pythons
 
@@ -11,7 +12,7 @@ try: $(READY) ## A cut-off session, carried on in a scratch repository; REPO=pat
 	@$(BIN)/python scripts/try.py $(if $(REPO),"$(REPO)")
 
 test: $(READY) ## Everything that needs only Python and git; COVERAGE=1 also reports coverage, with a floor
-	$(BIN)/python -m pytest -q -n auto $(if $(COVERAGE),--cov)
+	$(BIN)/python $(PYTEST) -q -n auto $(if $(COVERAGE),--cov)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -23,17 +24,17 @@ test-newest: $(NEWEST) ## Needs micromamba; the same tests on the newest Python
 	$(MAKE) test VENV=.venv-newest PYTHON=$(NEWEST)/bin/python
 
 test-install: $(READY) ## Install with uv, pipx and pip, and upgrade from each earlier release
-	$(BIN)/python -m pytest -q -m install
+	$(BIN)/python $(PYTEST) -q -m install
 
 test-browser: $(READY) ## Needs chromium on PATH
-	$(BIN)/python -m pytest -q -m browser
+	$(BIN)/python $(PYTEST) -q -m browser
 
 test-hosts: $(READY) ## Needs npm; installs the pinned hosts into .cache/
-	$(BIN)/python -m pytest -v -m hosts tests/real_hosts
+	$(BIN)/python $(PYTEST) -v -m hosts tests/real_hosts
 
 test-windows: $(READY) ## Needs wine and micromamba; installs Python for Windows and PowerShell into .cache/
-	$(BIN)/python scripts/wine.py -m pytest -q -p tests.windows.lacking -p no:cacheprovider
-	$(BIN)/python -m pytest -q -m windows tests/windows
+	$(BIN)/python scripts/wine.py $(PYTEST) -q -p tests.windows.lacking -p no:cacheprovider
+	$(BIN)/python $(PYTEST) -q -m windows tests/windows
 
 bench: $(READY) ## ONLY=name runs one benchmark; DATA=folder holds the public data sets
 	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)

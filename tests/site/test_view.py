@@ -188,8 +188,10 @@ def test_the_briefing_is_the_text_that_a_start_hook_sends(repo, prepare):
     sent = json.loads(repo.hook("claude-code", start))["hookSpecificOutput"]["additionalContext"]
     shown = html.unescape(re.search(r'(?s)<pre class="briefing">(.*?)</pre>', page)[1])
     assert "Unsaved session" in sent
-    assert shown == sent.replace(f" --session {session_handle('claude-code', 'new')}", "")
-    assert f"{size(sent):,} of 6,000 bytes" in page  # a session is unfinished
+    flag = f" --session {session_handle('claude-code', 'new')}"
+    age = re.compile(r"\d+ (min|h)\b|just now")  # time passes between the two
+    assert age.sub("", shown) == age.sub("", sent.replace(flag, ""))
+    assert f"{size(shown + flag):,} of 6,000 bytes" in page  # a session is unfinished
 
 
 def test_every_open_item_is_listed_though_the_briefing_and_its_cache_have_dropped_it(project):
