@@ -89,6 +89,15 @@ def test_a_hand_kept_next_step_shows_before_init(repo):
     assert "onward init" in screen
 
 
+def test_a_hand_kept_document_keeps_its_lines_and_its_last_words(repo):
+    steps = [f"- Move the {name} tables of the billing service to the new cluster" for name in "ABC"]
+    lines = ["## Next steps", *steps, "  - but never on a Friday"]
+    repo.write("HANDOFF.md", "\n".join(["# Handoff", *lines, ""]))
+    screen = repo.onward("status").stdout.splitlines()
+    start = screen.index("  Note         From HANDOFF.md:")
+    assert [line[15:] for line in screen[start + 1 : start + 7]] == ["# Handoff", *lines]
+
+
 def test_every_active_step_and_a_branch_with_only_a_note_are_listed(project):
     save("Next: the labels.", project=project, goal="Ship", active=["Pack", "Label"], pending=["Post"])
     project.git("switch", "-qc", "side")

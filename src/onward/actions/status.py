@@ -6,15 +6,14 @@ from collections.abc import Sequence
 
 from onward.briefing import ranking
 from onward.briefing.gather import Gatherer
-from onward.briefing.quotes import quote_line
 from onward.briefing.render import SMALLEST_BUDGET
 from onward.briefing.rule_changes import own_changes
 from onward.briefing.situation import Situation
 from onward.hosts.command_line import command_line
 from onward.hosts.registry import enclosing_sessions, title_of
-from onward.index.maintenance import every_project
 from onward.model.branches import Ended
 from onward.model.errors import OnwardError, explain
+from onward.model.excerpts import excerpt
 from onward.model.ids import short
 from onward.model.record import Record, replace
 from onward.model.reports import Status
@@ -44,6 +43,7 @@ class StatusRow(Record):
     branch: str = ""  # only where it is another
     user: str = ""  # only where it is a teammate
     command: str = ""  # for a failing job or platform, the host's own that deals with it
+    is_quoted: bool = False  # from a hand-kept document, with its own lines and headings
 
 
 class GoalProgress(Record):
@@ -116,6 +116,8 @@ def status(*, project: Folder = ".", all_projects: bool = False) -> Overview:
     now = time.time()
     projects = [here]
     if all_projects:
+        from onward.index.maintenance import every_project  # one project's status needs no index
+
         projects = [each for each in every_project(here) if not is_excluded(each.root)]
     statuses = [_status_or_problem(each, now) for each in projects]
     told = {problem for each in statuses for problem in each.problems}
@@ -244,7 +246,8 @@ def _notes(situation: Situation) -> list[StatusRow]:
     rows = [_note(situation, note) for note in notes.lead]
     for quote in situation.quotes:
         if quote.leads and not notes.lead:
-            rows.append(StatusRow(id="", text=quote_line(quote, _NOTE_BYTES), detail=quote.source))
+            lines = excerpt(quote.passages, _NOTE_BYTES)
+            rows.append(StatusRow(id="", text="\n".join(lines), detail=quote.source, is_quoted=True))
     if not rows:
         rows = [_note(situation, note) for note in notes.elsewhere[:1]]
     return rows + [_note(situation, note) for note in notes.jobs]

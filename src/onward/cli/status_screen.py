@@ -129,7 +129,7 @@ def _work(project: ProjectStatus, most: int) -> list[_Line]:
     lines += _labelled("Running", "green", running, most)
     if most > 1 or not (project.goals or project.tasks):
         for notes in (project.notes, project.other_notes):
-            lines += _labelled("Note", "blue", [_row_text(note, note.detail) for note in notes], most)
+            lines += _labelled("Note", "blue", [_note_text(note) for note in notes], most)
     return lines
 
 
@@ -194,6 +194,17 @@ def _row_text(row: StatusRow, aside: str = "", *, reason: str = "") -> Text:
     words = f"{row.text}: {reason}" if reason else row.text
     age = ago(from_iso(row.timestamp), time.time()) if row.timestamp else ""
     return _with_asides(words, aside, row.user, _place(row.branch), age)
+
+
+def _note_text(note: StatusRow) -> Text:
+    """A quotation is neither joined nor cut again: a heading or a line's last words may reverse the rest."""
+    if not note.is_quoted:
+        return _row_text(note, note.detail)
+    text = Text.assemble((f"From {one_line(note.detail)}:", "dim"))
+    for line in note.text.splitlines():
+        indent = len(line) - len(line.lstrip(" "))
+        text.append(f"\n{' ' * indent}{one_line(line)}")
+    return text
 
 
 def _goal_text(goal: GoalProgress) -> Text:
