@@ -19,6 +19,7 @@ from onward.mentions.lookup import read_table
 from onward.project.root import Project
 from onward.sessions import store
 from onward.system import hook_log
+from onward.system.processes import collect_garbage_rarely
 
 # Above what hosts send: one includes the whole conversation.
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
@@ -27,6 +28,7 @@ _NOT_OPTED_IN = "onward: this project has handoffs. If you trust it, `onward ini
 
 def main() -> None:
     """Answer one call. Any fault is logged for `onward doctor`, and the session goes on."""
+    collect_garbage_rarely()
     arguments = sys.argv[1:]
     try:
         _answer(arguments)

@@ -149,7 +149,7 @@ def test_digests_follow_a_moved_project_and_outlast_their_transcripts(project, t
     session.path.unlink()
     moved = shutil.move(project.path, tmp_path / "moved")
     assert [work.files for work in recovered(moved).unsaved] == [["client.py"]]
-    assert [work.session for work in Digests(find_project(moved)).that_edited("client.py")] == [session.id]
+    assert [each.session for each in onward.why("client.py", project=moved).sessions] == [session.id]
     assert "Cap the backoff." in onward.show(session.id, project=moved).excerpt.digest
 
 

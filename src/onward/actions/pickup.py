@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from onward.hosts import launcher
 from onward.hosts.command_line import command_line
-from onward.hosts.registry import HOSTS, Host, host_named, title_of
+from onward.hosts.registry import HOSTS, Host, enclosing_sessions, host_named, title_of
 from onward.hosts.transcripts.prompts import PICKUP_PROMPT
 from onward.index import indexer
 from onward.model.errors import OnwardError
@@ -20,7 +20,7 @@ from onward.sessions.account.unsaved import Unsaved
 from onward.sessions.lookup import find_session
 from onward.sessions.ownership import Owners
 from onward.sessions.privacy import may_keep
-from onward.sessions.recovery import recover
+from onward.sessions.recovery import Threads, read_threads
 from onward.sessions.store import Session
 from onward.sessions.update import Updater, locate
 
@@ -42,19 +42,24 @@ class Pickup(Record):
 
 def unfinished(*, project: Folder = ".") -> list[Unsaved]:
     """The project's unfinished threads that are not running, the most pressing first."""
-    found = find_project(project)
-    recovery = recover(found, load_state(found).state, time.time(), asking=None)
-    stopped = [work for work in recovery.unsaved if work.ending != "running"]
-    return sorted(stopped, key=lambda work: (work.is_waiting, work.is_empty, -work.time))
+    return _stopped(_threads(find_project(project)))
 
 
 def pickup(session: str = "", *, project: Folder = ".", host: str = "") -> Pickup:
     """The command for this session, or for the latest unfinished one. `host` is one to start afresh."""
     here = find_project(project)
     other = host_named(host) if host else None
-    meant = require_session(session or _latest_unfinished(here), here)
+    if session:
+        meant = require_session(session, here)
+        updater = Updater(here, load_state(here).state, time.time())
+    else:
+        threads = _threads(here)
+        stopped = _stopped(threads)
+        if not stopped:
+            raise OnwardError("No session here was left unfinished", "name one from `onward sessions`")
+        meant, updater = require_session(stopped[0].id, here), threads.updater
     name = unsaved_id(meant.host, meant.id)
-    work = Updater(here, load_state(here).state, time.time()).account(meant)
+    work = updater.account(meant)
     folder = work.folder if work else ""
     folder = folder or Owners().where_now(meant.folder, meant.owner) or here.root
     if other:
@@ -101,11 +106,13 @@ def _where_the_edits_are(work: Unsaved | None, started_in: str, here: Project) -
     return started_in
 
 
-def _latest_unfinished(project: Project) -> str:
-    sessions = unfinished(project=project.root)
-    if not sessions:
-        raise OnwardError("No session here was left unfinished", "name one from `onward sessions`")
-    return sessions[0].id
+def _threads(project: Project) -> Threads:
+    return read_threads(project, load_state(project).state, time.time(), besides=enclosing_sessions())
+
+
+def _stopped(threads: Threads) -> list[Unsaved]:
+    stopped = [work for work in threads.sort_out().unsaved if work.ending != "running"]
+    return sorted(stopped, key=lambda work: (work.is_waiting, work.is_empty, -work.time))
 
 
 def _advice(work: Unsaved) -> str:

@@ -11,7 +11,6 @@ from onward.documents.history import PREAMBLE, own_lines
 from onward.documents.line_scanner import split_lines
 from onward.documents.table import EMPTY_SECTION, remove_rows
 from onward.erase import erase_sessions, hidden_digests, tracked_files, work_trees
-from onward.hosts.registry import HOSTS
 from onward.index import maintenance, rules
 from onward.index.maintenance import Choice, Held, every_project
 from onward.model.errors import OnwardError, UsageError
@@ -175,9 +174,7 @@ def _sessions_in(projects: list[Project]) -> list[Session]:
     sessions = []
     for project in projects:
         sessions += sessions_of(project)
-        for host in HOSTS:
-            with suppress(Exception):  # other programs' files can hold anything
-                sessions += [Session(host=host, id=each.session) for each in transcripts_of(project, host)]
+        sessions += [Session(host=each.host, id=each.session) for each in transcripts_of(project)]
     return sessions
 
 

@@ -46,7 +46,7 @@ def sessions(
     leads = {}
     for thread in read_threads(here, load_state(here).state, time.time()).all:
         if len(thread.members) > 1:
-            leads.update({member.card.handle: f"u{thread.lead.card.handle}" for member in thread.members})
+            leads.update({card.handle: f"u{thread.lead.card.handle}" for card in thread.cards})
     for session in found:
         session.thread = leads.get(session.id, "")
     return Listing(sessions=found, total=total, notices=warnings + notices)

@@ -116,7 +116,7 @@ def status(*, project: Folder = ".", all_projects: bool = False) -> Overview:
     now = time.time()
     projects = [here]
     if all_projects:
-        from onward.index.maintenance import every_project  # one project's status needs no index
+        from onward.index.maintenance import every_project  # noqa: PLC0415 (one project needs no index)
 
         projects = [each for each in every_project(here) if not is_excluded(each.root)]
     statuses = [_status_or_problem(each, now) for each in projects]

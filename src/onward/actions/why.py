@@ -80,14 +80,15 @@ def why(path: str | PathLike[str], *, project: Folder = ".") -> Reasons:
     digests = read_digests(found, load_state(found).state, time.time())
     sessions = [
         EditingSession(
-            id=each.id,
-            host=each.host,
-            session=each.session,
-            title=each.title,
-            timestamp=to_iso(each.time),
-            branch=each.branch,
+            id=f"u{card.handle}",
+            host=card.host,
+            session=card.session,
+            title=card.title,
+            timestamp=to_iso(card.time),
+            branch=card.branch,
         )
-        for each in digests.that_edited(relative)
+        for card in digests.newest_first()
+        if relative in card.edits
     ]
     return Reasons(
         path=relative,

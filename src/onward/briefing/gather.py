@@ -30,7 +30,7 @@ from onward.sessions.account.unsaved import Recovery
 from onward.sessions.database import StoreError
 from onward.sessions.recovery import recover
 from onward.sessions.store import Session
-from onward.site.drift import drifted_sources
+from onward.site.last_render import rendered_folder
 
 Found = TypeVar("Found")
 
@@ -85,6 +85,7 @@ class Gatherer:
         tracker = self._attempt("the tracker", self._tracker, None)
         recovery = self._attempt("past sessions", lambda: self._recovery(own_work), Recovery())
         pages: Sequence[Quote] = self._attempt("GBrain's pages", self._pages, ())
+        site: Sequence[str] = self._attempt("the mirror site", self._site_drift, ())
         return Situation(
             state=state,
             now=self.now,
@@ -108,9 +109,7 @@ class Gatherer:
             quotes=[*filter(self._may_quote, documents.quotes), *pages],
             memory=self._attempt("a host's memory", self._memory, ()),
             allowance=self._attempt("usage", lambda: rate_limits.briefing_line(self.now), ""),
-            problems=list(
-                dict.fromkeys([*self.problems, *documents.problems, *recovery.problems, *self._site_drift()])
-            ),
+            problems=list(dict.fromkeys([*self.problems, *documents.problems, *recovery.problems, *site])),
             save_command=save_command(project, self.session, name_project=name_project),
         )
 
@@ -161,9 +160,11 @@ class Gatherer:
         return gbrain.last_seen(self.project)
 
     def _site_drift(self) -> list[str]:
-        sources: list[str] = self._attempt(
-            "the mirror site", lambda: drifted_sources(self.project, self.config), []
-        )
+        if not rendered_folder(self.project, self.config):
+            return []
+        from onward.site.drift import drifted_sources  # noqa: PLC0415 (slow to load, and sites are rare)
+
+        sources = drifted_sources(self.project, self.config)
         if not sources:
             return []
         return [f"The mirror site is behind {', '.join(sources[:3])}: `onward mirror` renews it."]

@@ -1,6 +1,5 @@
 """The `onward` command: its verbs, and the one place where an expected error becomes a sentence."""
 
-import gc
 import io
 import signal
 import sys
@@ -12,6 +11,7 @@ from onward.cli import catch_up, guard, hand_over, integrate, keep_true, look_ba
 from onward.cli.common import warn
 from onward.model.errors import OnwardError, UsageError, explain
 from onward.sessions import privacy
+from onward.system.processes import collect_garbage_rarely
 
 SECTIONS = {
     "Set up": set_up.COMMANDS,
@@ -71,7 +71,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     if sys.platform != "win32":  # where a parent ignores it, git's exit status would be lost
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    gc.freeze()  # the modules loaded so far are never garbage, so no collection need walk them
+    collect_garbage_rarely()
     cli(prog_name="onward", windows_expand_args=False)  # a `*` or `%PATH%` in a note is text
 
 

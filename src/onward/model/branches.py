@@ -7,7 +7,6 @@ from onward.model.handoff import KINDS
 from onward.model.record import Record, replace
 from onward.model.state import Note, OpenItem, Place, State
 
-# How long a platform's or job's state is believed without an `--until`.
 WORK_KINDS = ("task", "goal", "question")
 
 Rename = tuple[int, str, str]  # when, from, to
@@ -45,6 +44,8 @@ class BranchView(Record):
     branch: str = ""
     default_branch: str = ""
     user: str = ""  # the git user here
+    checked_out: str = ""  # which is `branch`, unless another was asked about
+    commit: str = ""  # that is checked out; empty if git gave no answer
     ended: Sequence[Ended] = ()  # newest first
     ending: BranchEnding | None = None  # this branch's own, whose work still counts here
     expired: Sequence[OpenItem] = ()

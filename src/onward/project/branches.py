@@ -4,7 +4,6 @@ Nothing here raises. A kept answer costs no run of git. A new one is asked for w
 where git gives none, or there is no time left, the work is open.
 """
 
-import shutil
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,6 +18,7 @@ from onward.project.branch_history import Branch, encode, read_history, write_hi
 from onward.project.history import Landing
 from onward.project.inquiry import Inquiry, Saved, time_of
 from onward.project.root import Project
+from onward.system import programs
 
 Answer = TypeVar("Answer")
 
@@ -52,7 +52,11 @@ class Branches:
         self._examined: dict[str, Branch] = {}
         self.problems: list[str] = []
         self._inquiry = self._begin(state, refs)
-        self.checked_out = self._inquiry.head.branch if self._inquiry else git.current_branch(project) or ""
+        if self._inquiry:
+            self.head = self._inquiry.head
+        else:
+            self.head = git.Head(branch=git.current_branch(project) or "")
+        self.checked_out = self.head.branch
         self.user = self._history.user
         self.default_branch = self._history.default_branch
         self.state = with_renames(state, self._history.renames)  # under today's names
@@ -72,14 +76,8 @@ class Branches:
             return BranchEnding(how="gone", time=at, covers=at)
         return None
 
-    def landed(self, commit: str, branch: str = "", at: float = 0) -> float | None:
-        """When a commit reached a lasting branch, as it is, rebased or squashed. None if it has not.
-
-        Give the branch and the time at which it was made: a squash has no trace of what was later rewritten.
-        """
-        ending = self.ending(branch, at) if branch else None
-        if ending and ending.how == "merged" and at <= ending.time:
-            return ending.time
+    def landed(self, commit: str) -> float | None:
+        """When a commit reached a lasting branch, as it is, rebased or squashed. None if it has not."""
         landing = self._landing(commit)
         return landing.time if landing else None
 
@@ -168,7 +166,7 @@ class Branches:
         try:
             inquiry = Inquiry(refs or git.Refs(self.project), history, self.now)
         except git.GitError as error:
-            if shutil.which("git"):  # to have none is no fault
+            if programs.locate("git"):  # to have none is no fault
                 self.problems.append(f"Branches and commits are as last known. {explain(error)}")
             return None
         history.default_branch = inquiry.default_branch

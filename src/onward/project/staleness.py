@@ -41,17 +41,9 @@ class _DriftFinder:
                 self.endings[note.id] = view.ending.how
 
     @cached_property
-    def head(self) -> git.Head:
-        """Without a commit if git gives no answer. Nothing is then said about commits."""
-        try:
-            return git.head(self.project)
-        except git.GitError:
-            return git.Head(branch=git.current_branch(self.project) or "")
-
-    @cached_property
     def commits(self) -> RecentCommits | None:
         try:
-            return RecentCommits(self.project.root, self.head.commit)
+            return RecentCommits(self.project.root, self.view.commit)
         except git.GitError:
             return None
 
@@ -64,7 +56,7 @@ class _DriftFinder:
             return Drift(reasons=[*reasons, f"branch {note.branch} merged"], changed=changed, merged=True)
         if note.branch in self.view.absent:
             return Drift(reasons=[f"branch {note.branch} gone, or never pushed"], absent=True)
-        if self.project.git_dir and not applies_to(note, self.head.branch, self.view.default_branch):
+        if self.project.git_dir and not applies_to(note, self.view.checked_out, self.view.default_branch):
             return Drift()  # this work tree says nothing of that branch's files
         changed, reasons = self._changed_files(note)
         number, or_more = self._commits_since(note)
@@ -92,7 +84,7 @@ class _DriftFinder:
         return changed, phrases
 
     def _commits_since(self, note: Note) -> tuple[int, bool]:
-        if note.time is None or self.head.commit in ("", note.commit) or not self.commits:
+        if note.time is None or self.view.commit in ("", note.commit) or not self.commits:
             return 0, False
         moment = note.time
         if "T" not in (note.timestamp or ""):  # only a date, and that day's commits may have come before it

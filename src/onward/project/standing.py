@@ -46,6 +46,7 @@ def view_of(branches: Branches, branch: str | None = None) -> BranchView:
     heirs = _heirs(branches, here, endings)
     view = settle(state, here, branches.now, endings, heirs=heirs, default_branch=branches.default_branch)
     view.user = branches.user
+    view.checked_out, view.commit = branches.head.branch, branches.head.commit
     view.ending = own_ending
     view.reached = reached
     view.absent = {name for name in branches.saved if branches.is_absent(name)}

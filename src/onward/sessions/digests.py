@@ -18,7 +18,6 @@ from onward.project.identity import identity
 from onward.project.root import OPT_IN, Project
 from onward.sessions.account.card import Card, describe
 from onward.sessions.account.digest import Digest
-from onward.sessions.account.unsaved import Unsaved, work_of
 from onward.sessions.database import Database, Statement, StoreError
 from onward.sessions.exclusions import is_excluded
 from onward.sessions.privacy import Marks, has_transcript, is_copy_barred, may_keep, must_erase
@@ -68,9 +67,10 @@ class Digests:
     def newest_first(self) -> list[Card]:
         return sorted(self.cards.values(), key=lambda card: -card.time)
 
-    def that_edited(self, path: str) -> list[Unsaved]:
-        """The sessions that edited a project's file, saved or not, newest first."""
-        return [work_of(card, "closed") for card in self.newest_first() if path in card.edits]
+    def stamps(self) -> set[str]:
+        """Those of the transcripts that hold no news."""
+        stamps = {card.stamp for card in self.cards.values() if not card.awaits_subagents}
+        return stamps.union(self.idle.values())
 
     def whose(self) -> list[list[str]]:
         """The host, id and folders of each session that has a card, even one that is off the record."""

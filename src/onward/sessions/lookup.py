@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from onward.hosts.registry import HOSTS, enclosing_sessions, mcp_caller
+from onward.hosts.registry import enclosing_sessions, mcp_caller
 from onward.model.errors import OnwardError
 from onward.model.record import replace
 from onward.model.text import count
@@ -127,10 +127,9 @@ def _unmet_session(typed: str, project: Project) -> Session | None:
     for card in Digests(project).cards.values():
         if typed == card.session or card.handle in handles:
             return Session(host=card.host, id=card.session, transcript=card.path, owner=identity(project))
-    for host in HOSTS:
-        with suppress(Exception):  # other programs' files can hold anything; the index reports it
-            for source in ownership.transcripts_of(project, host):
-                session = Session(host=host, id=source.session, transcript=source.path)
-                if typed == session.id or session.handle in handles:
-                    return replace(session, folder=source.folder, owner=identity(project))
+    with suppress(StoreError):  # the index reports it
+        for source in ownership.transcripts_of(project):
+            session = Session(host=source.host, id=source.session, transcript=source.path)
+            if typed == session.id or session.handle in handles:
+                return replace(session, folder=source.folder, owner=identity(project))
     return None

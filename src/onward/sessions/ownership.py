@@ -5,9 +5,10 @@ So the store remembers where each project has been, and a session's owner is dec
 
 import os
 from collections.abc import Container, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
-from onward.hosts.registry import HOSTS
+from onward.hosts.registry import HOSTS, title_of
+from onward.model.errors import explain
 from onward.model.record import replace
 from onward.model.transcript import Source
 from onward.project import git
@@ -92,7 +93,7 @@ class Claim:
     def __init__(self, project: Project) -> None:
         self._identities = identities_of(project)
         self._trees = project.work_trees()
-        self._parents = [tree for tree in self._trees if tree != os.path.realpath(home())]
+        self._parents = set(self._trees) - {os.path.realpath(home())}
 
     def covers(self, owner: str, folder: str) -> bool:
         """One with no owner counts if it started in the project's folders. Home claims none below it."""
@@ -139,27 +140,32 @@ def seen_in(project: Project, since: float) -> list[Session]:
 
 
 def transcripts_of(
-    project: Project, host: str, since: float = 0, known: Container[str] = ()
+    project: Project, since: float = 0, known: Container[str] = (), problems: list[str] | None = None
 ) -> Iterator[Source]:
-    """A host's main transcripts that belong to a project, leaving out those with a known stamp."""
-    reader = HOSTS[host].reader() if HOSTS[host].is_present() else None
-    if not reader:
-        return
-    owners, ours, trees = Owners(), identities_of(project), project.work_trees()
+    """The project's main transcripts in every host, leaving out those with a known stamp."""
+    owners, claim, folders = Owners(), Claim(project), folders_of(project)
+    for host in HOSTS.values():
+        with reporting(host.name, [] if problems is None else problems):
+            reader = host.reader() if host.is_present() else None
+            if not reader:
+                continue
+            others: set[str] = set()
+            for start, ids in store.ids_by_start(host.name).items():
+                if not claim.covers(*start):
+                    others.update(ids)
+            for source in reader.recent(folders, since, known=known, skip=others):
+                session = owners.place(source)
+                if claim.covers(session.owner, session.folder) or not (session.owner or session.folder):
+                    yield source
 
-    def is_ours(owner: str, folder: str) -> bool:
-        if owner:
-            return owner in ours
-        return not folder or any(is_within(folder, tree) for tree in trees)
 
-    others: set[str] = set()
-    for (owner, folder), paths in store.transcripts_by_start(host).items():
-        if not is_ours(owner, folder):
-            others.update(paths)
-    for source in reader.recent(folders_of(project), since, known=known, skip=others):
-        session = owners.place(source)
-        if is_ours(session.owner, session.folder):
-            yield source
+@contextmanager
+def reporting(host: str, problems: list[str]) -> Iterator[None]:
+    """Turn any failure to read a host's sessions into a problem: other programs' files can hold anything."""
+    try:
+        yield
+    except Exception as error:
+        problems.append(f"A session of {title_of(host)} could not be read. {explain(error)}")
 
 
 def folders_of(project: Project) -> list[str]:

@@ -1,34 +1,25 @@
 """A project's threads of work, told from their sessions' digests with no model."""
 
-import math
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from functools import cache
 
-from onward.hosts.registry import HOSTS, enclosing_sessions, title_of
-from onward.model.errors import explain
-from onward.model.ids import session_handle
+from onward.hosts.registry import enclosing_sessions
 from onward.model.record import replace
 from onward.model.state import State
 from onward.model.times import DAY, MINUTE, WEEK
-from onward.model.transcript import Source
-from onward.project import cache as caches
-from onward.project.branches import HOOK_PATIENCE, WORKER_PATIENCE, Branches
+from onward.project.branches import COMMAND_PATIENCE, WORKER_PATIENCE, Branches
 from onward.project.root import Project
 from onward.sessions import endings, ownership
 from onward.sessions.account.card import Card
 from onward.sessions.account.telling import Line, lines_of, lines_of_others
 from onward.sessions.account.unsaved import Recovery, Unsaved, work_of
-from onward.sessions.database import StoreError
 from onward.sessions.digests import Digests
 from onward.sessions.store import Session
 from onward.sessions.threads import CUT_OFF, Member, Thread, fold
-from onward.sessions.update import READING_SECONDS, Updater, locate
+from onward.sessions.update import READING_SECONDS, Updater
 from onward.sessions.whereabouts import UNCOMMITTED, UNKNOWN, UNMERGED, Tracer
 
 _TITLES = 3
-_COMMAND_SECONDS = 5
-_READ_IN_A_HURRY = 20  # sessions with edits; the background run reads the rest
 _OTHERS_IN_A_BRIEFING = 12  # of a thread's sessions besides its first; `show` reads them all
 _THREADS_THAT_FOLLOW = 3
 _FRESH_REQUESTS = 4
@@ -49,135 +40,65 @@ def recover(
     """The threads of other sessions, their last titles and, with `own`, the asker's unsaved work."""
     askers = [(asking.host, asking.id)] if asking else enclosing_sessions()
     branches = branches or Branches(project, state, now)
-    is_hurried = branches.patience <= HOOK_PATIENCE
-    scanner = _Scanner(Updater(project, state, now, READING_SECONDS if is_hurried else _seconds_for(project)))
-    own_work = scanner.own_work(asking) if own and asking else None
-    scanner.catch_up(askers, is_hurried=is_hurried)
-    recovery = Threads(scanner.updater, branches, askers).sort_out()
+    updater = _updater(project, state, now, branches.patience)
+    own_work = None
+    if own and asking:
+        with ownership.reporting(asking.host, updater.problems):
+            own_work = updater.account(asking, is_own=True)
+    updater.catch_up(branches.patience, askers)
+    recovery = Threads(updater, branches, askers).sort_out()
     recovery.own = own_work
-    recovery.problems = list(dict.fromkeys(scanner.problems))
+    recovery.problems = list(dict.fromkeys(updater.problems))
     return recovery
 
 
-def read_threads(project: Project, state: State, now: float) -> "Threads":
-    """All of a project's threads, the asker's own among them."""
-    scanner = _Scanner(Updater(project, state, now, _seconds_for(project)))
-    scanner.catch_up(())
-    return Threads(scanner.updater, Branches(project, state, now))
+def read_threads(
+    project: Project, state: State, now: float, besides: Collection[tuple[str, str]] = ()
+) -> "Threads":
+    """All of a project's threads. Unless they are named, the asker's own are among them."""
+    updater = _updater(project, state, now, COMMAND_PATIENCE)
+    updater.catch_up(COMMAND_PATIENCE, besides)
+    return Threads(updater, Branches(project, state, now), besides)
 
 
 def read_digests(project: Project, state: State, now: float) -> Digests:
-    """A project's digests, brought up to date, the asker's own among them."""
-    scanner = _Scanner(Updater(project, state, now))
-    scanner.catch_up(())
-    return scanner.digests
+    """A project's digests, the asker's own among them, as up to date as a short reading makes them."""
+    updater = Updater(project, state, now)
+    updater.catch_up(COMMAND_PATIENCE)
+    return updater.digests
 
 
 def catch_up(project: Project, state: State, now: float) -> None:
     """For the background run: digest and trace whatever is new, and let old threads that are over go."""
-    scanner = _Scanner(Updater(project, state, now, math.inf))
-    scanner.catch_up((), is_thorough=True)
-    if not scanner.problems:
-        caches.SCANNED.write(project, True, sorted(ownership.folders_of(project)))
+    updater = _updater(project, state, now, WORKER_PATIENCE)
+    updater.catch_up(WORKER_PATIENCE, is_thorough=True)
     needed: set[str] = set()
-    for thread in Threads(scanner.updater, Branches(project, state, now, WORKER_PATIENCE)).all:
+    for thread in Threads(updater, Branches(project, state, now, WORKER_PATIENCE)).all:
         if thread.is_open:
-            needed.update(member.card.handle for member in thread.members)
-    scanner.digests.prune(needed)
+            needed.update(card.handle for card in thread.cards)
+    updater.digests.prune(needed)
 
 
-def _seconds_for(project: Project) -> float:
-    """How long a command reads transcripts. Before `init` nothing is kept, so it would pay each time."""
-    return _COMMAND_SECONDS if project.is_opted_in() else READING_SECONDS
-
-
-class _Scanner:
-    """Brings the digests up to date."""
-
-    def __init__(self, updater: Updater) -> None:
-        self.updater = updater
-        self.project = updater.project
-        self.now = updater.now
-        self.digests = updater.digests
-        self.problems: list[str] = []
-        self.seen: dict[str, Session] = {}  # those that hooks saw lately, by handle
-        try:
-            self.seen = updater.seen_since(self.now - 2 * WEEK)
-        except StoreError as error:
-            self.problems.append(explain(error))
-
-    def catch_up(
-        self, askers: Sequence[tuple[str, str]], *, is_hurried: bool = False, is_thorough: bool = False
-    ) -> None:
-        """Digest the transcripts that changed, newest first, for as long as there is time."""
-        since = 0.0
-        is_scanned = False
-        with suppress(StoreError):  # which is among the problems already
-            is_scanned = caches.SCANNED.read(self.project, sorted(ownership.folders_of(self.project)))
-        # The background run finds those that are much older than the last one met.
-        if is_hurried or (is_scanned and not is_thorough):
-            since = max((card.modified - WEEK for card in self.digests.cards.values()), default=0)
-        changed = {(source.host, source.session): source for source in self._changed(since)}
-        with_edits = 0
-        for source in sorted(changed.values(), key=lambda source: -source.modified):
-            if (source.host, source.session) in askers:
-                continue
-            if self.updater.is_spent() or (is_hurried and with_edits == _READ_IN_A_HURRY):
-                break
-            session = self.seen.get(session_handle(source.host, source.session))
-            try:
-                if source.unattended or (session and session.unattended):
-                    self.digests.keep_idle(source, source.stamp, {})
-                else:
-                    card = self.updater.refresh(source)
-                    if card and card.edits:
-                        with_edits += 1
-            except Exception as error:  # other programs' files can hold anything
-                self._report(source.host, error)
-
-    def own_work(self, session: Session) -> Unsaved | None:
-        try:
-            return self.updater.account(session, is_own=True)
-        except Exception as error:  # other programs' files can hold anything
-            self._report(session.host, error)
-            return None
-
-    def _changed(self, since: float) -> Iterator[Source]:
-        """Transcripts that may hold something new: those that hooks saw, and those that only left a file."""
-        cards = self.digests.cards.values()
-        known = {card.stamp for card in cards if not card.awaits_subagents} | set(self.digests.idle.values())
-        watched = [each for each in self.seen.values() if each.seen > self.now - WEEK and not each.unattended]
-        for card in cards:
-            if not card.stamp:
-                watched.append(Session(host=card.host, id=card.session, transcript=card.path))
-        for host in HOSTS:
-            try:
-                yield from ownership.transcripts_of(self.project, host, since, known)
-                for session in watched:
-                    source = locate(session) if session.host == host else None
-                    if source and source.stamp not in known:
-                        yield source
-            except Exception as error:  # other programs' files can hold anything
-                self._report(host, error)
-
-    def _report(self, host: str, error: Exception) -> None:
-        self.problems.append(f"A session of {title_of(host)} could not be read. {explain(error)}")
+def _updater(project: Project, state: State, now: float, patience: float) -> Updater:
+    """Even a hook reads a long transcript. Where nothing is kept, every call pays, so none reads more."""
+    seconds = max(patience, READING_SECONDS) if project.is_writable() else READING_SECONDS
+    return Updater(project, state, now, seconds)
 
 
 class Threads:
     """A project's digested sessions, traced through git and folded."""
 
-    def __init__(self, updater: Updater, branches: Branches, askers: Sequence[tuple[str, str]] = ()) -> None:
-        self._updater = updater
+    def __init__(
+        self, updater: Updater, branches: Branches, besides: Collection[tuple[str, str]] = ()
+    ) -> None:
+        self.updater = updater
         self._now = updater.now
         self._root = updater.project.root
         self._branch = branches.checked_out
-        cards = [card for card in updater.digests.newest_first() if (card.host, card.session) not in askers]
+        cards = [card for card in updater.digests.newest_first() if (card.host, card.session) not in besides]
         self.cards = [updater.after_notes(card) for card in cards]
         self._tracer = Tracer(branches, updater.digests, self.cards)
-        seen = {}
-        with suppress(StoreError):  # the transcripts tell nearly as much
-            seen = updater.seen_since(min(self._tracer.open_since - DAY, self._now - 2 * WEEK))
+        seen = updater.seen_since(min(self._tracer.open_since - DAY, self._now - 2 * WEEK))
         members = []
         for card in self.cards:
             session = seen.get(card.handle)
@@ -190,7 +111,7 @@ class Threads:
     def with_thread(self, session: Session, work: Unsaved | None) -> Unsaved | None:
         """A session's account, with all that the user said to the others of its thread, and their ids."""
         for thread in self.all:
-            cards = {member.card.handle: member.card for member in thread.members}
+            cards = {card.handle: card for card in thread.cards}
             if session.handle not in cards:
                 continue
             entry = self.entry(thread)
@@ -208,8 +129,9 @@ class Threads:
     def sort_out(self) -> Recovery:
         """The unfinished threads in order of urgency, and those that were finished lately."""
         recovery = Recovery(recent=[card.title for card in self.cards if card.title][:_TITLES])
+        on_this_branch = [thread for thread in self.all if self._is_on_branch(thread)]
         in_this_tree = [thread for thread in self.all if thread.last.card.root == self._root]
-        latest = [*filter(self._is_on_branch, self.all), *in_this_tree][:1]
+        latest = (on_this_branch or in_this_tree)[:1]
         behind_before = self._behind_before()
         ranked, finished, saved = [], [], []
         for thread in self.all:
@@ -228,15 +150,16 @@ class Threads:
                 saved.append(work)
         recovery.unsaved = [work for _, work in sorted(ranked, key=lambda pair: pair[0])]
         recovery.finished, recovery.saved = finished, saved
-        before_latest = list(filter(self._is_on_branch, self.all))[1:_THREADS_THAT_FOLLOW]
-        unnoted = [each for each in before_latest if each.lead.card.has_unsaved and not each.is_open]
-        recovery.before_latest = self.entry(unnoted[0]) if unnoted else None
+        for thread in on_this_branch[1:_THREADS_THAT_FOLLOW]:
+            if thread.lead.card.has_unsaved and not thread.is_open:
+                recovery.before_latest = self.entry(thread)
+                break
         recovery.is_midway = self._is_midway()
         return recovery
 
     def entry(self, thread: Thread) -> Unsaved:
         """A thread as lists show it: titled by its first session, and led by the last that did something."""
-        cards = [member.card for member in thread.members]
+        cards = thread.cards
         work = work_of(thread.lead.card, thread.ending)
         askers = [card for card in cards if card.first_request] or cards
         work.title = askers[0].title or work.title
@@ -255,16 +178,15 @@ class Threads:
 
     def _around(self, thread: Thread, card: Card, lines: Sequence[Line], *, whole: bool) -> list[Line]:
         """One session's lines, between what the user said to the thread's earlier sessions and its later."""
-        cards = [member.card for member in thread.members]
-        place = [each.handle for each in cards].index(card.handle)
-        before, after = cards[:place], cards[place + 1 :]
-        stretch_of = self._updater.whole_stretch
+        place = [each.handle for each in thread.cards].index(card.handle)
+        before, after = thread.cards[:place], thread.cards[place + 1 :]
+        stretch_of = self.updater.whole_stretch
         if not whole:
-            stretch_of = self._updater.unsaved_stretch
+            stretch_of = self.updater.unsaved_stretch
             before = [*before[:1], *before[1:][-_OTHERS_IN_A_BRIEFING:]]
             after = after[-_OTHERS_IN_A_BRIEFING:]
         # No note stands in for the request that the thread began with.
-        stretches = [*map(self._updater.whole_stretch, before[:1]), *map(stretch_of, before[1:])]
+        stretches = [*map(self.updater.whole_stretch, before[:1]), *map(stretch_of, before[1:])]
         earlier = lines_of_others(stretches, lines, "Earlier")
         opening = [request.text for stretch in stretches for request in stretch.requests[:1]][:1]
         for line in [each for each in earlier if each.part == "other request"][-_FRESH_REQUESTS:]:
@@ -288,7 +210,7 @@ class Threads:
             uncommitted = list(files.uncommitted)
         committed = [path for path in (*files.committed, *files.uncommitted) if path not in uncommitted]
         files = replace(files, uncommitted=uncommitted, committed=committed)
-        lines = lines_of(self._updater.unsaved_stretch(card), files)
+        lines = lines_of(self.updater.unsaved_stretch(card), files)
         return self._around(thread, card, lines, whole=False) if thread.is_open else lines
 
     def _behind_before(self) -> float:

@@ -173,13 +173,14 @@ def outlines() -> list[Session]:
     return [Session(**row) for row in rows]
 
 
-def transcripts_by_start(host: str) -> dict[tuple[str, str], list[str]]:
-    """The paths of a host's transcripts that have been read, by their owner and their first folder."""
-    query = "SELECT owner, folder, transcript FROM sessions WHERE host = ? AND folder != ''"
-    paths: dict[tuple[str, str], list[str]] = {}
-    for row in _open().read(query, host):
-        paths.setdefault((row["owner"], row["folder"]), []).append(row["transcript"])
-    return paths
+def ids_by_start(host: str) -> dict[tuple[str, str], list[str]]:
+    """The ids of a host's sessions whose transcripts have been read, by their owner and first folder."""
+    # Joined by SQLite, since a row for each of thousands of sessions takes five times as long.
+    query = """
+        SELECT owner, folder, group_concat(id, char(10)) AS ids FROM sessions
+        WHERE host = ? AND folder != '' AND typeof(id) = 'text' GROUP BY owner, folder
+    """
+    return {(row["owner"], row["folder"]): row["ids"].split("\n") for row in _open().read(query, host)}
 
 
 def seen_outside(folders: dict[str, str]) -> list[Session]:

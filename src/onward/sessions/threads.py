@@ -42,6 +42,7 @@ class Thread:
 
     def __init__(self, members: Sequence[Member]) -> None:
         self.members = members
+        self.cards = [member.card for member in members]
         self.last = members[-1]
         workers = [each for each in members if each.did_something]
         speakers = [each for each in members if each.card.last_reply]

@@ -1,17 +1,21 @@
-"""Bringing a session's digest up to date with its transcript, from where it was last read."""
+"""Bringing sessions' digests up to date with their transcripts, from where each was last read."""
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 
 from onward.hosts.protocols import Reader
 from onward.hosts.registry import reader_of
+from onward.model.errors import explain
 from onward.model.ids import digest as checksum
 from onward.model.ids import session_handle
 from onward.model.record import Record, replace
 from onward.model.state import REMEMBERED_SESSIONS, LastNote, State
+from onward.model.times import WEEK
 from onward.model.transcript import Batch, Limit, Source
+from onward.project.cache import SCANNED
 from onward.project.identity import identity
 from onward.project.root import Project
 from onward.sessions import ownership, rate_limits, store
@@ -29,6 +33,7 @@ from onward.system.files import is_within
 
 # Of the processor's time, which reads some 60 MB. The background run reads the rest.
 READING_SECONDS = 1.0
+_ALWAYS_READ = 20  # of the newest sessions with edits, however little patience there is
 _OWN_REQUESTS = 12
 
 
@@ -56,20 +61,78 @@ class Updater:
         self.state = state
         self.now = now
         self.digests = Digests(project)
-        self._deadline = time.process_time() + seconds
+        self.problems: list[str] = []
+        self._started = time.process_time()
+        self._seconds = seconds
         self._seen: dict[str, Session] = {}
         self._seen_since = float("inf")
 
     def is_spent(self) -> bool:
         """Whether it is time to stop."""
-        return time.process_time() > self._deadline
+        return time.process_time() - self._started > self._seconds
 
     def seen_since(self, moment: float) -> dict[str, Session]:
         """The project's sessions for which a hook has run since then, by handle."""
         if moment < self._seen_since:
-            self._seen = {each.handle: each for each in ownership.seen_in(self.project, moment)}
-            self._seen_since = moment
+            try:
+                self._seen = {each.handle: each for each in ownership.seen_in(self.project, moment)}
+                self._seen_since = moment
+            except StoreError as error:  # the transcripts tell nearly as much
+                self.problems.append(explain(error))
         return self._seen
+
+    def catch_up(
+        self, patience: float, besides: Collection[tuple[str, str]] = (), *, is_thorough: bool = False
+    ) -> None:
+        """Digest the transcripts that changed, newest first, apart from those of these hosts' sessions.
+
+        Beyond the newest few, another is begun only while the patience lasts. Once a thorough run has met
+        every transcript, others look no further back than a week before the newest that was digested.
+        """
+        seen = self.seen_since(self.now - 2 * WEEK)
+        changed = {}
+        for source in (*self._unread(is_thorough), *self._watched(seen.values())):
+            if (source.host, source.session) not in besides:
+                changed[source.host, source.session] = source
+
+        with_edits = 0
+        for source in sorted(changed.values(), key=lambda source: -source.modified):
+            is_impatient = with_edits >= _ALWAYS_READ and time.process_time() - self._started > patience
+            if is_impatient or self.is_spent():
+                return
+            session = seen.get(session_handle(source.host, source.session))
+            with ownership.reporting(source.host, self.problems):
+                if source.unattended or (session and session.unattended):
+                    self.digests.keep_idle(source, source.stamp, {})
+                    continue
+                card = self.refresh(source)
+                if card and card.edits:
+                    with_edits += 1
+        if is_thorough and not self.problems:
+            SCANNED.write(self.project, True, sorted(ownership.folders_of(self.project)))
+
+    def _unread(self, is_thorough: bool) -> Iterator[Source]:
+        """The changed transcripts that lie where the hosts keep this project's."""
+        try:
+            since = 0.0
+            if not is_thorough and SCANNED.read(self.project, sorted(ownership.folders_of(self.project))):
+                since = max((card.modified - WEEK for card in self.digests.cards.values()), default=0)
+            yield from ownership.transcripts_of(self.project, since, self.digests.stamps(), self.problems)
+        except StoreError as error:
+            self.problems.append(explain(error))
+
+    def _watched(self, seen: Iterable[Session]) -> Iterator[Source]:
+        """The changed transcripts that a hook told of lately or that are half read, wherever they lie."""
+        watched = [each for each in seen if each.seen > self.now - WEEK and not each.unattended]
+        for card in self.digests.cards.values():
+            if not card.stamp:
+                watched.append(Session(host=card.host, id=card.session, transcript=card.path))
+        known = self.digests.stamps()
+        for session in watched:
+            with ownership.reporting(session.host, self.problems):
+                source = locate(session)
+                if source and source.stamp not in known:
+                    yield source
 
     def refresh(self, source: Source) -> Card | None:
         """A session's card, or None if it did no work or may not be digested."""
@@ -142,16 +205,16 @@ class Updater:
             return None
         ownership.remember_project(self.project)  # no hook may have run since it moved
         stretch = since_note(digest, note)
-        files = WorkTrees(self.project, card.began).files_of(card)
-        if not (card.has_unsaved or files.uncommitted):
+        files = cache(lambda: WorkTrees(self.project, card.began).files_of(card))
+        if not (card.has_unsaved or files().uncommitted):
             return None
-        # After a compaction, a session has its host's summary already.
-        lines = lines_of(stretch, files, with_summary=not is_own, whole=not is_own)
         work = work_of(card, "running" if is_own else "closed")
-        work.lines = lambda: lines
-        work.folder = ownership.Owners().where_now(digest.about.folder, identity(self.project))
+        # After a compaction, a session has its host's summary already.
+        work.lines = cache(lambda: lines_of(stretch, files(), with_summary=not is_own, whole=not is_own))
         work.context = digest.context
-        work.root = ownership.Owners().where_now(self._last_tree(digest, card), identity(self.project))
+        owners, owner = ownership.Owners(), identity(self.project)
+        work.folder = owners.where_now(digest.about.folder, owner)
+        work.root = owners.where_now(self._last_tree(digest, card), owner)
         if is_own:
             requests = [*stretch.requests[:1], *stretch.requests[1:][-_OWN_REQUESTS:]]
             work.requests = [shorten(request.text, 400) for request in requests]
@@ -161,7 +224,8 @@ class Updater:
         """The work tree of a session's last edit or, if it made none, the one that it was last in."""
         trees = self.project.work_trees()
         for path in (*(edit.text for edit in reversed(digest.of("edit"))), digest.here):
-            holders = [tree for tree in trees if is_within(os.path.realpath(path), tree)]
+            real = os.path.realpath(path)
+            holders = [tree for tree in trees if is_within(real, tree)]
             if path and holders:
                 return max(holders, key=len)
         return card.root

@@ -200,7 +200,7 @@ class Tracer:
         edits = self._trees.files_of(card)
         last_commit = trace.deliveries[-1].time if trace.deliveries else 0
         loose = self._loose_files(card, trace, edits, last_commit)
-        if loose or edits.under_way:
+        if loose or (edits.under_way and not self._was_followed(card)):
             last_edit = max(loose.values(), default=card.clock)
             if places and (last_edit <= last_commit or (unmerged and not self._is_own(named_branch))):
                 place = (unmerged or places)[-1]
@@ -251,6 +251,11 @@ class Tracer:
                 if is_its_own or (was_taken_over and not self._is_edited_later(card, path)):
                     loose[path] = card.edits[path]
         return loose
+
+    def _was_followed(self, card: Card) -> bool:
+        """Whether a later session edited its work tree, so a merge that stopped there is not its own."""
+        editors = [other for other in self._cards if other.edits and other.root == card.root]
+        return any(other.began > card.clock for other in editors)
 
     def _is_edited_later(self, card: Card, path: str) -> bool:
         return any(other.root == card.root and other.edits.get(path, 0) > card.clock for other in self._cards)

@@ -3,6 +3,7 @@
 Linux tells in /proc. Elsewhere psutil asks, which takes longer to load than a frequent hook may.
 """
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -176,3 +177,9 @@ def _read(path: str) -> str:
             return os.fsdecode(file.read(4096))
     except OSError:
         return ""
+
+
+def collect_garbage_rarely() -> None:
+    """For an entry point. What it loads is hardly ever garbage, and looking takes a tenth of its time."""
+    gc.freeze()
+    gc.set_threshold(100_000)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from onward.model.errors import OnwardError
 from onward.model.record import Record
@@ -56,6 +56,7 @@ class WorkTrees:
         self._project = project
         self._since = since
         self.has_failed = False  # git left a question unanswered
+        self._modified = cache(files.modified)
         self._trees: dict[str, Project | None] = {}
         self._changes: dict[str, dict[str, float] | None] = {}
 
@@ -93,8 +94,15 @@ class WorkTrees:
             **places,
             also_changed=also_changed,
             commits=self._commits_of(card, places["committed"]),
-            under_way=_under_way(tree, card) if tree else "",
+            under_way=self._under_way(tree, card) if tree else "",
         )
+
+    def _under_way(self, tree: Project, card: Card) -> str:
+        """No command tells this. Git's own shell prompt looks for the same files."""
+        for name, operation in _UNDER_WAY.items():
+            if self._modified(f"{tree.git_dir}/{name}") > card.began:
+                return operation
+        return ""
 
     def _place_of(self, path: str, card: Card, changes: dict[str, float]) -> str:
         if os.path.isabs(path):  # outside its work tree, so git need not be asked
@@ -171,11 +179,3 @@ def _first_after(commits: dict[str, list[Commit]], path: str, edited: float) -> 
         if commit.time >= int(edited):
             return commit
     return None
-
-
-def _under_way(tree: Project, card: Card) -> str:
-    """No command tells this. Git's own shell prompt looks for the same files."""
-    for name, operation in _UNDER_WAY.items():
-        if files.modified(os.path.join(tree.git_dir, name)) > card.began:
-            return operation
-    return ""
