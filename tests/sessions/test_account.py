@@ -121,6 +121,7 @@ def test_the_account_is_the_conversation_in_order_and_then_the_state_of_things(r
     assert told(repo).split("\n  ")[1:] == [
         "Asked: Uploads retry for ever. Keep the retry in the client.",
         'You said (to "Shall I skip the metrics part?"): yes',
+        "Replied: Skipped.",
         "Last asked: Never run migrations on the server. Now add jitter.",
         "Last said: Writing the jitter test now.",
         'Then did: edited test_retry.py; ran pytest | tail -3, which printed "FAILED test_jitter / 1 failed"',
@@ -153,16 +154,43 @@ def test_every_kind_of_call_after_the_last_words_is_told(repo):
         (lambda s: s.uses("Read", {"file_path": "a.py"}).says("I see."), True),
         (lambda s: s.runs("./restart.sh"), True),
         (lambda s: s.runs("./restart.sh").says("It is up."), False),
-        (lambda s: s.edits("server.py"), False),
-        (lambda s: s.runs("git push"), False),
-        (lambda s: s.uses("mcp__cloud__restart", {"name": "web"}), False),
+        (lambda s: s.edits("server.py"), True),
+        (lambda s: s.edits("server.py").says("It is up."), False),
+        (lambda s: s.uses("mcp__cloud__restart", {"name": "web"}).says("It is up."), False),
     ],
 )
-def test_a_reply_that_later_work_overtook_is_left_to_show(project, then, is_told):
+def test_the_last_reply_is_told_until_later_work_has_been_reported(project, then, is_told):
     session = working(project).says("The server is down.").asks("Restart it.")
     then(session.add("assistant", [{"type": "text", "text": "On it."}]).uses("Read", {"file_path": "b.py"}))
     assert ("The server is down." in told(project)) == is_told
     assert "The server is down." in project.json("show", session.id)["digest"]
+
+
+def test_of_a_long_reply_that_work_overtook_only_the_opening_is_told(repo):
+    diagnosis = "The gateway swallows 429s. " + "It logs nothing about them. " * 20 + "Nothing is fixed yet."
+    session = working(repo).says(diagnosis).asks("Fix all of it.").edits("gateway.py")
+    assert "Nothing is fixed yet." in told(repo)
+    session.says("Fixed.")
+    assert "Replied: The gateway swallows 429s." in told(repo)
+    assert "Nothing is fixed yet." not in told(repo)
+
+
+def test_a_request_that_was_repeated_in_a_row_is_told_once(repo):
+    session = working(repo)
+    for percent in (10, 50, 90):
+        session.says(f"It is at {percent}%.").asks("Check the import again.")
+    assert told(repo).count("Check the import again.") == 1
+
+
+def test_a_short_question_is_not_taken_for_an_answer(repo):
+    working(repo).says("Shall I proceed?").asks("why was it deleted?")
+    assert "Last asked: why was it deleted?" in told(repo)
+
+
+def test_a_finished_session_without_edits_gets_the_room_that_is_left(project):
+    findings = " ".join(f"Finding {number} is in the importer." for number in range(60))
+    Claude(project).asks("Review the importer.").says(findings)
+    assert findings in project.json("resume")["text"]
 
 
 def test_remarks_from_before_the_user_broke_in_are_not_told(repo):

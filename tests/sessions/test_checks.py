@@ -96,6 +96,14 @@ def test_a_long_path_does_not_push_the_error_out(repo):
     assert "PaymentService.java:5: error: package retry does not exist" in told(repo)
 
 
+def test_the_count_of_tests_is_quoted_and_the_hosts_asides_are_not(repo):
+    output = "Tests 563 passed\nStart at 08:50\nDuration 436ms\nDone\nShell cwd was reset to /srv/shop"
+    session = ran(working(repo), "pnpm test | tail", output)
+    assert 'printed "Tests 563 passed … Start at 08:50 / Duration 436ms / Done"' in told(repo)
+    ran(ran(session, "pnpm test", output), "go build ./...", "(Bash completed with no output)")
+    assert 'Passed: pnpm test ("Tests 563 passed")\n  Passed: go build ./...\n' in told(repo)
+
+
 def test_a_result_says_when_files_were_edited_since_and_goes_when_the_check_runs_again(repo):
     session = ran(ran(working(repo), "pytest", "1 failed", 1), "ruff check", "Clean")
     assert 'Failing: pytest ("1 failed")\n  Passed: ruff check ("Clean")' in told(repo)

@@ -28,6 +28,21 @@ def test_an_edit_that_was_taken_back_is_neither_uncommitted_nor_committed(repo):
     assert "ommitted: client.py" not in told(repo)
 
 
+def test_a_first_commit_takes_only_the_work_that_it_holds(tmp_path):
+    folder = Folder(tmp_path / "new")
+    folder.write("client.py", "")
+    folder.git("init")
+    session = working(folder).edits("jitter.py").edits("cap.py")
+    folder.git("add", "-A")
+    folder.git("commit", "-m", "Start")
+    assert "Edited: cap.py, jitter.py, client.py" in told(folder)
+    assert recovered(folder).unsaved
+    on_disk(session)
+    folder.git("add", "-A")
+    folder.git("commit", "--amend", "-m", "Start")
+    assert "Committed: cap.py, jitter.py, client.py" in told(folder)
+
+
 def test_a_stash_is_told_until_it_is_popped(repo):
     on_disk(commits(working(repo)).asks("Say more.").edits("client.py")).says("Done.")
     repo.git("stash")

@@ -137,6 +137,9 @@ class _Writer:
             self._fill_up_sessions()
             self._mark_tasks()
             self._add_memory()
+            latest = self.sessions[1]
+            if not any(work.files for work in latest.placed):  # what it found is in its words, and not in git
+                self._fill_up(latest, self.budget)
         return self._briefing()
 
     def _briefing(self) -> Briefing:

@@ -19,6 +19,7 @@ LAST_TURNS_BYTES = 6500
 _FEWEST_TURNS_BYTES = 1500
 _STATE_BYTES = 4000  # of an account, for all but the user's words
 _A_LONG_MESSAGE = 700
+_MARGIN = 1000  # turns may grow as they are printed
 _REOPEN_BYTES = 250
 _DIGEST_BYTES = SHOW_BYTES - 800 - _REOPEN_BYTES  # the rest is for the lines around it
 
@@ -55,12 +56,15 @@ def byline(session: PastSession | Hit, *, with_folder: bool) -> str:
 
 
 def room_for_turns(work: Unsaved | None) -> int:
-    """The bytes for a session's last turns, which give way to what the user said in a long thread."""
+    """The bytes for a session's last turns, which give way to the user's words and take what is left."""
     lines = work.lines() if work else ()
     words = sum(
         min(size(line.text), _A_LONG_MESSAGE) + size(line.label) for line in lines if line.part in USERS_PARTS
     )
-    return min(max(_DIGEST_BYTES - _STATE_BYTES - words, _FEWEST_TURNS_BYTES), LAST_TURNS_BYTES)
+    share = min(max(_DIGEST_BYTES - _STATE_BYTES - words, _FEWEST_TURNS_BYTES), LAST_TURNS_BYTES)
+    if not work:
+        return share
+    return max(share, _DIGEST_BYTES - _MARGIN - size(account(work, _DIGEST_BYTES, "")))
 
 
 def digest_text(work: Unsaved, turns: Sequence[ShownTurn] = ()) -> str:
@@ -69,6 +73,10 @@ def digest_text(work: Unsaved, turns: Sequence[ShownTurn] = ()) -> str:
     times = [from_iso(turn.timestamp) for turn in turns if turn.timestamp and turn.role == "agent"]
     repeated_from = min(times, default=float("inf"))
     lines = [line for line in work.lines() if line.part not in AGENTS_PARTS or line.time < repeated_from]
+    if not any(line.part == "last words" for line in lines):
+        for place, line in enumerate(lines):
+            if line.label == "Then did":
+                lines[place] = replace(line, label="After the last of its words below")
     return account(replace(work, lines=lambda: lines), room, "").removeprefix("\n")
 
 

@@ -27,6 +27,9 @@ _REFUSED = ("The user doesn't want to", "Permission for this tool use was denied
 _NO_OUTCOME = (*_REFUSED, "<tool_use_error>", "[Request interrupted", "Permission ", "PreToolUse:")
 _BACKGROUNDED = ("Command running in background", "Command was manually backgrounded")
 _EXIT_CODE = r"(?:Error: )?Exit code (-?\d{1,10})"
+_HOSTS_ASIDES = (
+    r"(?m)^(?:\(Bash completed with no output\)|Shell cwd was reset to .*|\[rerun: \w+\])$|</?tool_use_error>"
+)
 _CLARIFY = "The user wants to clarify these questions."
 _REMEMBERED_TASKS = 100
 
@@ -99,7 +102,8 @@ class Tools:
             self.background.add(str(background_id), key, call)
         else:
             code = _exit_code(text, details, failed=failed)
-            yield from call.ended(time, key, failed=failed, output=text, exit_code=code)
+            output = re.sub(_HOSTS_ASIDES, "", text)
+            yield from call.ended(time, key, failed=failed, output=output, exit_code=code)
             if not failed:
                 yield from self._success(call, details, text, key, time)
 

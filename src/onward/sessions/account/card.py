@@ -124,6 +124,11 @@ class Stretch:
             return "working" if last.text.endswith(":") else mark or "replied"
         return mark or "working"
 
+    @property
+    def has_replied(self) -> bool:
+        """Whether its last turn came to an end."""
+        return self.stop() in ("finished", "replied")
+
     def has_work(self) -> bool:
         """Whether there is more to it than a greeting or, after a note, than wrapping up."""
         if self.requests or self.of("edit", "plan") or self.open_steps():

@@ -20,7 +20,7 @@ _LOOKING = word_set("""
     cd ls cat head tail grep rg find fd sed awk wc echo printf which test [ diff sort stat pwd nl true tee jq
     set export source sleep for done fi cut tr uniq xargs tree }
 """)
-_GIT_LOOKING = r"git (?:-C \S+ |--no-pager )*(?:status|diff|log|show|blame|grep|rev-parse|ls-files)\b"
+_GIT_LOOKING = r"git (?:-C \S+ |--no-pager )*(?:status|diff|log|show|blame|grep|describe|rev-|ls-|merge-base)"
 _GIT_KINDS = {
     "pull request": r"(?:gh pr|glab mr) (?:create|merge|close)\b",
     "push": r"git (?:-[Cc] \S+ )*push\b",
@@ -37,9 +37,10 @@ _NO_RUN = word_set("install add --version --help --list --collect-only --no-run"
 _ERROR_LINE = (
     r"\b(?:FAIL|FAILED|FAILURE|ERROR)\b|ERR[!_]|\b(?:error|fatal|panic)(?::|\[| TS)|\w(?:Error|Exception)\b:"
     r"|\b[1-9]\d* (?:tests? )?(?:fail|error|issue|problem)|(?i:fail(?:ed|ures)?:? +[1-9])|\.Failed"
-    r"|(?i:exit(?:ed with)?(?: code| status|=)[: ]*[1-9])"
+    r"|(?i:exit(?:ed with)?(?: code| status|=)[: ]*[1-9])|command not found|Cannot find|Segmentation fault"
     r"|^(?:[✖✗×●]|not ok |\(fail\)|npm error|E  |(?:\d+:\d+ )?error )|^\S+:\d+:\d+: "
 )
+_COUNT_LINE = r"\b\d+ pass(?:ed|ing)?\b|^. pass \d"
 _KILLED = (124, 130, 137, 143)  # exit codes of a timeout or a signal
 
 
@@ -113,12 +114,16 @@ class Script:
         return edits
 
 
-def printed(output: str) -> str:
-    """An output's first error-like lines and its last lines, redacted."""
+def printed(output: str, *, has_passed: bool = False) -> str:
+    """An output's first error-like lines, its count of tests and its last lines. For a pass, one will do."""
     lines = _lines(safe(output))
+    count = [line for line in lines if re.search(_COUNT_LINE, line[:400])][-1:]
+    if has_passed:
+        return "".join(map(_short_line, count or lines[-1:]))
     ending = lines[-_LAST_LINES:]
     errors = [line for line in dict.fromkeys(_error_lines(lines)) if line not in ending][:2]
-    parts = [" / ".join(map(_short_line, group)) for group in (errors, ending) if group]
+    earlier = errors + [line for line in count if line not in errors + ending]
+    parts = [" / ".join(map(_short_line, group)) for group in (earlier, ending) if group]
     return GAP.join(parts)
 
 

@@ -249,7 +249,7 @@ class Digest:
         detail = ""
         if message.kind in ("answer", "refusal"):
             detail = _last_question(quote(message.about, 1000))
-        elif size(text) <= _BARE_ANSWER and before.kind == "reply":
+        elif size(text) <= _BARE_ANSWER and before.kind == "reply" and not text.endswith(("?", "？")):
             detail = _what_it_answers(text, before.text)
 
         if message.key:  # one that was queued comes again if it opens a turn
@@ -273,7 +273,9 @@ class Digest:
         if script.checks:
             call.purposes = script.purposes()
         if kind != "look":
-            call.detail = commands.printed(command.output)
+            call.detail = commands.printed(
+                command.output, has_passed=(kind, call.state) == ("check", "passed")
+            )
         if kind == "commit" and not command.failed:
             call.detail = commands.commit_line(command.output) or call.detail
         if script.checks or not command.failed:

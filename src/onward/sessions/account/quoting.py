@@ -24,9 +24,9 @@ _OUTPUT_OPENING = (
 def safe(text: str) -> str:
     """As much as is worth reading, redacted. It is cut between words: half a secret would pass unseen."""
     if len(text) > _OPENING_READ + _ENDING_READ:
-        opening = text[:_OPENING_READ].rpartition(" ")[0] or text[:_OPENING_READ]
+        start = text[:_OPENING_READ].rpartition(" ")[0] or text[:_OPENING_READ]
         ending = text[-_ENDING_READ:].partition(" ")[2]
-        text = f"{opening}\n…\n{ending}"
+        text = f"{start}\n…\n{ending}"
     return redact(printable(re.sub(r"\r\n?", "\n", text)))
 
 
@@ -72,11 +72,15 @@ def shorten(text: str, limit: int, opening_share: float = 0.6) -> str:
     room = limit - size(GAP)
     if room < 60:
         return clip(text, limit)
-    opening = encoded[: int(room * opening_share)].decode(errors="ignore")
-    opening = opening[: max(_breaks(opening, 0.7, 1), default=len(opening))].rstrip(" …")
-    ending = encoded[size(opening) - room :].decode(errors="ignore")
+    start = _start_of(text, int(room * opening_share))
+    ending = encoded[size(start) - room :].decode(errors="ignore")
     ending = ending[min(_breaks(ending, 0, 0.3), default=0) :].lstrip(" …")
-    return f"{opening}{GAP}{ending}".strip()
+    return f"{start}{GAP}{ending}".strip()
+
+
+def opening(text: str, limit: int) -> str:
+    """The start of a text that is longer than `limit` bytes, with a mark for the rest."""
+    return f"{_start_of(text, limit - size(GAP))}{GAP}".strip()
 
 
 def sentences(text: str) -> list[str]:
@@ -129,15 +133,19 @@ def _looks_like_output(line: str) -> bool:
 
 
 def _without_markup(line: str) -> str:
-    line = line.strip()
+    line = re.sub(r"[─━═]{3,}", "", line.replace("`", "")).strip()
     if re.fullmatch(r"[-|:=_* ]+", line):  # a rule, or the line under a table's head
         return ""
     if re.match(r"#+ ", line):
         line = line.lstrip("# ").rstrip(":") + ":"
     line = re.sub(r"^[-*+•] ", "", line.strip("| "))
     line = re.sub(r"\[([^][]{1,200})\]\((?!http)[^)]{1,500}\)", r"\1", line)
-    line = re.sub(r"\*\*(?=[^\s/*])([^*]{1,500})\*\*", r"\1", line)
-    return line.replace("`", "")
+    return re.sub(r"\*\*(?=[^\s/*])([^*]{1,500})\*\*", r"\1", line)
+
+
+def _start_of(text: str, limit: int) -> str:
+    start = text.encode(errors="replace")[:limit].decode(errors="ignore")
+    return start[: max(_breaks(start, 0.7, 1), default=len(start))].rstrip(" …")
 
 
 def _breaks(text: str, start: float, end: float) -> list[int]:

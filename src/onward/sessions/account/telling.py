@@ -11,7 +11,7 @@ from onward.model.wording import inert
 from onward.sessions.account import commands
 from onward.sessions.account.card import Stretch
 from onward.sessions.account.digest import CALLS, COMMANDS, WORDS, Event
-from onward.sessions.account.quoting import brief, says_something, shorten
+from onward.sessions.account.quoting import brief, opening, says_something, shorten
 from onward.sessions.account.work_trees import Files
 from onward.system.user_dirs import home
 
@@ -37,15 +37,19 @@ _ROUNDS: Sequence[dict[str, int]] = (
     {"other answer": _ALL, "other request": _ALL},
     {"plan": _ALL, "opening summary": _ALL, "steps": _ALL, "calls": 1500, "reply": _ALL, "remark": 1500},
     {"earlier reply": 900, "old plan": 2500, "summary": 2500, "files": 800},
+    {"earlier reply": _ALL, "earlier remark": _ALL, "old plan": _ALL, "summary": _ALL},
 )
 # Of a line that is cut, the share that its opening gets. Lists keep their start, and calls their end.
 _OPENING_SHARES = {"calls": 0.25, "last words": 0.5}
 _LISTS = ("uncommitted", "files", "commits", "steps", "plan", "old plan")
 _SHORTEST = 60  # bytes; a line cut shorter says too little
 _LEAST_GROWTH = 20
+_REMARKS = 12
 _LAST_REMARKS = 3
 _PASSING_REMARK = 100  # bytes; an earlier one this short only announced a call
 _EARLIER_REPLIES = 6
+_OPENINGS = 4  # of replies that later work has overtaken
+_OPENING_BYTES = 300
 _CHANGES = ("edit", "commit", "push", "pull request", "tool", "subagent")
 _WORK = (*_CHANGES, "command", "check")
 _LEFT_OUT = "(Left out: {} of your messages.)"
@@ -64,7 +68,7 @@ class Line(Record):
 def lines_of(stretch: Stretch, files: Files, *, with_summary: bool = True, whole: bool = False) -> list[Line]:
     """What could be told: the conversation in order, and then the state of things.
 
-    Only the `whole` account has the replies, the plan and the summary that later work has overtaken.
+    Only the `whole` account has all of the replies, plan and summary that later work has overtaken.
     """
     calls = stretch.after(stretch.last(*WORDS), *CALLS)
     told = [*_users_words(stretch), *_agents_words(stretch, whole), *_plan(stretch, whole)]
@@ -148,9 +152,12 @@ def _users_words(stretch: Stretch) -> list[tuple[Event, Line]]:
     if not requests:  # after a note, the work goes on from the request before it
         requests = Stretch(stretch.digest).requests[-1:]
         prompts = requests + prompts
+    # "Check again", five times in a row, is told once.
+    prompts = [list(same)[-1] for _, same in groupby(prompts, key=lambda each: (each.text, each.detail))]
+    first = next((prompt for prompt in prompts if requests and prompt.text == requests[0].text), None)
     lines = [_prompt_line(prompt) for prompt in prompts]
     for prompt, line in zip(prompts, lines, strict=True):
-        is_first = any(prompt is request for request in requests[:1])
+        is_first = prompt is first
         is_last = prompt is prompts[-1] or any(prompt is request for request in requests[-1:])
         if is_first or is_last:
             line.part = "last request" if is_last else "first request"
@@ -177,7 +184,7 @@ def _prompt_line(prompt: Event) -> Line:
 
 
 def _agents_words(stretch: Stretch, whole: bool) -> list[tuple[Event, Line]]:
-    """Its last words, the remarks of the same turn, and the replies that no work has overtaken."""
+    """Its last words, the remarks that led up to them, and its earlier replies."""
     words = [event for event in stretch.of(*WORDS) if event.text]
     if not words:
         return []
@@ -186,24 +193,58 @@ def _agents_words(stretch: Stretch, whole: bool) -> list[tuple[Event, Line]]:
     if last.state == "unprompted" and earlier:
         told.append((last, Line(part="reply", label="Said later, unprompted", text=last.text)))
         last = earlier.pop()
-    label = "Replied" if stretch.after(last, "prompt") else "Last said"
+    label = "Last said"
+    if stretch.after(last, "prompt"):
+        label = "Replied" if last.kind == "reply" else "Said"
     told.append((last, Line(part="last words", label=label, text=last.text)))
-
     replies = [event for event in earlier if event.kind == "reply" and not event.state]
-    for age, reply in enumerate(reversed(replies[-_EARLIER_REPLIES:])):
-        # A command may have changed nothing, so it overtakes a reply only once there is a newer one.
-        overtaking = _WORK if age or last.kind == "reply" else _CHANGES
-        if whole or not stretch.after(reply, *overtaking):
-            part = "earlier reply" if age else "reply"
-            told.append((reply, Line(part=part, label="Replied", text=reply.text)))
+    return (
+        told
+        + _replies(stretch, replies if whole else replies[-_EARLIER_REPLIES:], last, whole)
+        + _remarks(stretch, earlier, last)
+    )
 
+
+def _replies(
+    stretch: Stretch, replies: Sequence[Event], last: Event, whole: bool
+) -> list[tuple[Event, Line]]:
+    """A reply opens on what was found or done. It ends on what is still to do, and that goes stale."""
+    answered = [reply for reply in replies if _is_answered(stretch, reply)]
+    # Work that is under way may rest on the reply before it, as after "fix all of those".
+    is_under_way = not stretch.has_replied and not _is_answered(stretch, last)
+    told = []
+    for reply in replies:
+        is_latest = reply is replies[-1]
+        line = Line(part="reply" if is_latest else "earlier reply", label="Replied", text=reply.text)
+        # A command may have changed nothing, so it overtakes a reply only once there is a newer one.
+        overtaking = _CHANGES if is_latest and last.kind != "reply" else _WORK
+        if is_under_way and answered and reply is answered[-1]:
+            line.part = "reply"
+        elif not whole and stretch.after(reply, *overtaking):
+            if reply not in answered[-_OPENINGS:] or size(reply.text) <= _OPENING_BYTES:
+                continue
+            line.part, line.text = "earlier reply", opening(reply.text, _OPENING_BYTES)
+        told.append((reply, line))
+    return told
+
+
+def _is_answered(stretch: Stretch, reply: Event) -> bool:
+    """Whether the user spoke next, as opposed to the agent going on after a timer or a subagent's report."""
+    return reply.kind == "reply" and [each.kind for each in stretch.after(reply, *WORDS, "prompt")[:1]] == [
+        "prompt"
+    ]
+
+
+def _remarks(stretch: Stretch, earlier: Sequence[Event], last: Event) -> list[tuple[Event, Line]]:
+    """What it said on the way to its last words, since the user's message or its own reply."""
     breaks = [stretch.place(event) for event in stretch.of("prompt", "reply")]
     since = max((place for place in breaks if place < stretch.place(last)), default=-1)
     remarks = [event for event in earlier if stretch.place(event) > since]
     # A reply sums up its turn, and may overrule what was said on the way.
-    if last.kind == "reply" and stretch.stop() in ("finished", "replied"):
+    if last.kind == "reply" and stretch.has_replied:
         remarks = [remark for remark in remarks if size(remark.text) > size(last.text)]
-    for age, remark in enumerate(reversed(remarks)):
+    told = []
+    for age, remark in enumerate(reversed(remarks[-_REMARKS:])):
         if age < _LAST_REMARKS:
             told.append((remark, Line(part="remark", label="Said", text=remark.text)))
         elif size(remark.text) > _PASSING_REMARK:
@@ -222,6 +263,8 @@ def _plan(stretch: Stretch, whole: bool) -> list[tuple[Event, Line]]:
     if replies and stretch.requests_after(replies[0]):
         part, label = "old plan", "Earlier plan"
         asides.append("worked on, and other requests followed")
+    elif replies:
+        asides.append("worked on; its later words say how far")
     elif edits:
         asides.append("work on it began")
     else:
@@ -308,8 +351,7 @@ def _checks(stretch: Stretch, calls: Sequence[Event]) -> list[Line]:
             label = "Failed before the last commit"
         text = _call_text(check)
         if verdict:
-            printed = shorten(check.detail, 120, 0) if verdict == "Passed" else check.detail
-            text = f'{check.text} ("{printed}")' if printed and not is_told else check.text
+            text = f'{check.text} ("{check.detail}")' if check.detail and not is_told else check.text
         lines.append(Line(part="check" if verdict == "Passed" else "failure", label=label, text=text))
     return lines
 

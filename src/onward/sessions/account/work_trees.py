@@ -28,6 +28,7 @@ class Commit(Record):
     time: int
     subject: str
     place: int  # in git's listing, which has the newest first
+    is_first: bool  # it has no parent
 
 
 class Files(Record):
@@ -81,11 +82,17 @@ class WorkTrees:
         if changes is None:
             return unknown
 
+        commits = self._commits_of(card)
         places: dict[str, list[str]] = {"uncommitted": [], "stashed": [], "committed": [], "unknown": []}
-        for path in card.edits:
-            place = self._place_of(path, card, changes)
+        taking = {}
+        for path, edited in card.edits.items():
+            first = _first_after(commits.get(path, ()), edited)
+            place = self._place_of(path, first, card, changes)
             if place != "unknown" or path not in card.deleted:
                 places[place].append(path)
+            for commit in commits.get(path, ()):
+                if (commit is first and place == "committed") or card.began < commit.time <= card.clock:
+                    taking[commit.place] = commit
         also_changed = []
         for path, modified in changes.items():
             if card.ran_commands and card.began < modified < card.clock + SLACK and path not in card.edits:
@@ -93,7 +100,7 @@ class WorkTrees:
         return Files(
             **places,
             also_changed=also_changed,
-            commits=self._commits_of(card, places["committed"]),
+            commits=[taking[place] for place in sorted(taking)],
             under_way=self._under_way(tree, card) if tree else "",
         )
 
@@ -104,29 +111,25 @@ class WorkTrees:
                 return operation
         return ""
 
-    def _place_of(self, path: str, card: Card, changes: dict[str, float]) -> str:
-        if os.path.isabs(path):  # outside its work tree, so git need not be asked
-            return "unknown"
-        commit = _first_after(self._commits, path, card.edits[path])
+    def _commits_of(self, card: Card) -> dict[str, list[Commit]]:
+        """The commits of each file that it edited in its work tree."""
+        commits = {path: self._commits.get(path, []) for path in card.edits if not os.path.isabs(path)}
+        # A first commit adds whatever was there. If most of these files were not, it is not of this work.
+        holding = [each[-1] for each in commits.values() if each and each[-1].is_first]
+        if holding and holding[0].time > card.clock and len(holding) <= len(commits) / 2:
+            for path, each in commits.items():
+                commits[path] = [commit for commit in each if not commit.is_first]
+        return commits
+
+    def _place_of(self, path: str, commit: Commit | None, card: Card, changes: dict[str, float]) -> str:
         # A change that is newer than both the session and the commit of its edit is somebody else's.
         if path in changes and not (commit and changes[path] > max(commit.time, card.clock) + SLACK):
             return "uncommitted"
-        stash = _first_after(self._stashes, path, card.edits[path]) if not commit else None
-        if stash:
+        if commit:
+            return "committed"
+        if not os.path.isabs(path) and _first_after(self._stashes.get(path, ()), card.edits[path]):
             return "stashed"
-        return "committed" if commit else "unknown"
-
-    def _commits_of(self, card: Card, committed: Sequence[str]) -> list[Commit]:
-        """Those of its files that were made while it ran, and the first after each file's last edit."""
-        found = {}
-        for path, edited in card.edits.items():
-            if os.path.isabs(path):
-                continue
-            first = _first_after(self._commits, path, edited) if path in committed else None
-            for commit in self._commits.get(path, ()):
-                if commit is first or card.began < commit.time <= card.clock:
-                    found[commit.place] = commit
-        return [found[place] for place in sorted(found)]
+        return "unknown"
 
     def changes_in(self, tree: Project) -> dict[str, float] | None:
         """Each uncommitted file with when it was last changed. None if git gave no answer."""
@@ -168,14 +171,14 @@ class WorkTrees:
             name, time, parents, subject, *paths = fields
             # A first commit adds whatever was there, so within one second it came before an edit.
             moment = int(time) if parents else int(time) - 1
-            commit = Commit(hash=name, time=moment, subject=subject, place=place)
+            commit = Commit(hash=name, time=moment, subject=subject, place=place, is_first=not parents)
             for path in paths:
                 commits.setdefault(path, []).append(commit)
         return commits
 
 
-def _first_after(commits: dict[str, list[Commit]], path: str, edited: float) -> Commit | None:
-    for commit in reversed(commits.get(path, ())):
+def _first_after(commits: Sequence[Commit], edited: float) -> Commit | None:
+    for commit in reversed(commits):
         if commit.time >= int(edited):
             return commit
     return None
