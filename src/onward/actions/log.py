@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from onward.model.handoff import Handoff
 from onward.model.record import Record
-from onward.model.state import fold, undone_ids
+from onward.model.state import undone_ids
 from onward.project.root import Folder, find_project
-from onward.project.store import read_all
+from onward.project.store import load_state, read_all
 
 
 class Log(Record):
@@ -20,13 +20,14 @@ class Log(Record):
 
 def log(*, project: Folder = ".", agent: str = "") -> Log:
     """Read the history, or one role's part in it. Forgotten handoffs are left out."""
-    handoffs, problems = read_all(find_project(project))
+    found = find_project(project)
+    handoffs, problems = read_all(found)
     listed = [handoff for handoff in reversed(handoffs) if not handoff.forgotten]
     if agent:
         listed = [handoff for handoff in listed if handoff.is_by(agent)]
     return Log(
         handoffs=listed,
-        open_notes=list(fold(handoffs).notes),
+        open_notes=list(load_state(found).state.notes),
         problems=[problem.message for problem in problems],
         undone=sorted(undone_ids(handoffs)),
     )

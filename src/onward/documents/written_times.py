@@ -46,7 +46,10 @@ def read_day(text: str) -> float | None:
     time = read_timestamp(text).time
     if time:
         return time
-    found = re.search(_IN_WORDS, text[:200].lower())
+    start = text[:200].lower()
+    if not any(month in start for month in _MONTHS):  # which spares every save compiling the pattern
+        return None
+    found = re.search(_IN_WORDS, start)
     if not found or not (found["before"] or found["after"]):
         return None
     month = _MONTHS.index(found["month"]) + 1

@@ -258,7 +258,7 @@ def _restore(stored: dict[str, Any]) -> Loaded:
         for name in vars(fact).keys() & {"done_on", "taken_from"}:
             setattr(fact, name, [Place(**place) for place in getattr(fact, name)])
     state.lifted = [Lifted(**lifted) for lifted in stored["state"]["lifted"]]
-    state.rule_changes = [RuleChange(**change) for change in stored["state"].get("rule_changes", ())]
+    state.rule_changes = [RuleChange(**change) for change in stored["state"]["rule_changes"]]
     state.last_notes = {key: LastNote(**note) for key, note in stored["state"]["last_notes"].items()}
     state.notes = {}
     for key, note in stored["state"]["notes"].items():
