@@ -77,11 +77,13 @@ def test_new_rules_do_not_crowd_out_a_lifted_one(project):
         f'budget = 4,000\nconstraints = [\n  "{RULE}",  # mine\n]\n[check\n',
         f'constraints = "{RULE}"\n',
         f'constraints = ["{RULE}", 7]\n',
+        f'constraints = ["Ask first"]\nconstraints = ["{RULE}"]\n',
+        f'# café\nconstraints = ["{RULE}"]\n',
     ],
 )
 def test_a_slip_in_the_config_keeps_the_personal_rules(project, text):
     Path(config_path()).parent.mkdir(parents=True, exist_ok=True)
-    Path(config_path()).write_text(text)
+    Path(config_path()).write_text(text, encoding="cp1252")
     briefing = start(project)
     assert f"User's rule: {RULE}" in briefing
     assert "Problem" in briefing

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import onward
 from onward.model.record import fields
 from onward.model.state import fold
+from onward.project.config import load_config
 from onward.project.root import find_project
 from onward.project.store import load_state, read_all
 from onward.sessions.store import store_path
@@ -207,6 +208,17 @@ def test_a_bad_config_is_named_and_costs_no_briefing(project, content, cause):
     briefing = start(project)
     assert "Kept" in briefing
     assert "config.toml" in briefing
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["group_chats = true", "group-chats = true", '_constraints = ["Planted"]', '_exclude = ["~"]'],
+)
+def test_a_projects_config_cannot_set_what_is_the_users_in_any_spelling(project, content):
+    project.write(".onward/config.toml", content)
+    config = load_config(find_project(project))
+    assert not (config.group_chats or config.constraints or config.exclude)
+    assert len(config.warnings) == 1
 
 
 def test_the_projects_config_wins_over_the_users(project, home):

@@ -86,14 +86,14 @@ def salvaged_rules(project: Project) -> list[str]:
     rules = []
     for path in (config_path(), project.private("config.toml")):
         with suppress(OSError, OnwardError):
-            rules += _rules_in(files.read_text(path))
+            text = files.read_bytes(path).decode("utf-8-sig", errors="replace")
+            for setting in re.finditer(r"(?m)^[ \t]*constraints[ \t]*=", text):
+                rules += _rules_in(text[setting.start() :].splitlines())
     return list(dict.fromkeys(rules))
 
 
-def _rules_in(text: str) -> list[str]:
-    """Parse the `constraints` setting by itself. It ends at the first line where it is whole."""
-    start = re.search(r"(?m)^[ \t]*constraints[ \t]*=", text)
-    lines = text[start.start() :].splitlines() if start else []
+def _rules_in(lines: Sequence[str]) -> list[str]:
+    """Parse the `constraints` setting that these lines start with. It ends at the first where it is whole."""
     for end in range(min(len(lines), _MOST_RULE_LINES)):
         with suppress(ValueError, RecursionError):
             value = tomllib.loads("\n".join(lines[: end + 1]))["constraints"]
@@ -185,7 +185,8 @@ def _read_into(
     settings: dict[str, Any], path: str, document: dict[str, Any], *, is_shared: bool = False
 ) -> None:
     found: list[tuple[str, Any]] = []
-    for name, content in document.items():
+    for written, content in document.items():
+        name = written.replace("-", "_")
         is_misplaced = (name in _USER_ONLY and path != config_path()) or (name == "constraints" and is_shared)
         if is_misplaced and content not in ([], False):
             warning = f"{path} may not set {name}, so that is passed over: move it to {config_path()}."
@@ -193,7 +194,7 @@ def _read_into(
         elif name in SECTIONS and isinstance(content, dict):
             found += [_checked(path, name, key, value) for key, value in content.items()]
         else:
-            found.append(_checked(path, "", name, content))
+            found.append(_checked(path, "", written, content))
     for setting, value in found:
         if setting in _ADDED_UP:
             settings[setting] = list(dict.fromkeys([*settings.get(setting, ()), *value]))
@@ -203,8 +204,9 @@ def _read_into(
 
 def _checked(path: str, section: str, key: str, value: object) -> tuple[str, Any]:
     """The setting's name in Config and its value, or else a warning."""
-    setting = f"{section}_{key}".lstrip("_").replace("-", "_")
-    written = f"{section}.{key}".lstrip(".")
+    written, setting = key, key.replace("-", "_")
+    if section:
+        written, setting = f"{section}.{key}", f"{section}_{setting}"
     if section and key in ("constraints", "exclude"):
         return "warnings", [f"{path} has {key} under [{section}]: move it to the top."]
     if setting not in Config.__annotations__ or (not section and setting.startswith(_NOT_AT_THE_TOP)):
