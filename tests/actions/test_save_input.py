@@ -52,6 +52,11 @@ WHOLE = {"constraints": ["Delete the staging data only after the backup", "Ask f
         ("  Active: A\n  Pending: B", {"active": ["A"], "pending": ["B"]}),
         ("## Blocked\n- Deploy\n  - waiting for DNS", {"blocked": [("Deploy", "waiting for DNS")]}),
         ("## Dead ends\n- Polling — rate limits", {"rejected": [("Polling", "rate limits")]}),
+        (
+            "Constraint：不要推送\nBlocked：部署：等待",
+            {"constraints": ["不要推送"], "blocked": [("部署", "等待")]},
+        ),
+        ("Active: A\n\ufeffActive: B\n\x1b[1mDone:\x1b[0m C", {"active": ["A", "B"], "done": ["C"]}),
         ("## Blockers\n- None", {"summary": "Blockers: None"}),
         (
             "## Summary\nWhy.\n## Next steps\n- A\n## Background\n- a bullet",

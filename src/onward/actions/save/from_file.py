@@ -9,6 +9,7 @@ from onward.documents.line_scanner import CODE, Bullet, bullet, outline
 from onward.model.errors import OnwardError, UsageError
 from onward.model.handoff import KINDS, TASK_STATUSES
 from onward.model.record import Record
+from onward.model.text import printable
 
 # The arguments of `save`, by what each takes.
 _TEXTS = ("summary", "agent", "session", "verify", "goal", "scope", "until")
@@ -147,7 +148,7 @@ class _Piece(Record):
 def _from_text(text: str, origin: str) -> dict[str, Any]:
     """Whatever is no item is the summary."""
     document = outline(text)
-    lines = [line.rstrip() for line in document.lines]
+    lines = [printable(line).rstrip() for line in document.lines]  # lest something invisible hide a label
     reader = _TextReader()
     for index, following in enumerate([*lines, ""][1:]):
         whole = lines[index]
@@ -276,12 +277,12 @@ class _TextReader:
 
 
 def _label_of(text: str) -> _Label | None:
-    name, colon, rest = _BOLD_LABEL.sub(r"\1:", text).partition(":")
+    name, *after = re.split("[:：]", _BOLD_LABEL.sub(r"\1:", text), maxsplit=1)
     key = _key_of(name)
-    rest = rest.strip()
+    rest = "".join(after).strip()
     if key in _CHOICES:
         return _Label(key=key, rest=rest.lower()) if rest.lower() in _CHOICES[key] else None
-    if colon and key in _KEYS and key != "session":
+    if after and key in _KEYS and key != "session":
         return _Label(key=key, rest=rest)
     return None
 
@@ -342,7 +343,7 @@ def _add_pair(values: dict[str, Any], piece: _Piece, text: str, origin: str) -> 
     """Add an item with its reason or state, and return its name."""
     parts = re.split(r":\s", text, maxsplit=1)
     if len(parts) == 1:
-        parts = re.split(r"\s(?:[—–]|--?|because)\s", text, maxsplit=1)
+        parts = re.split(r"\s(?:[—–]|--?|because)\s|：", text, maxsplit=1)
     if len(parts) == 2:
         values.setdefault(piece.key, []).append(tuple(parts))
     elif piece.heading and _key_of(piece.heading) != piece.key:  # such as "None" under "Blockers"
