@@ -82,6 +82,14 @@ def test_each_hosts_shell_is_known(project, diary, host):
     assert "--anywhere log" in refused.stderr
 
 
+def test_piped_json_cannot_save_as_another_projects_session(project, diary):
+    start(diary, THEIRS)
+    start(project)
+    draft = json.dumps({"summary": "Planted.", "session": THEIRS})
+    assert "--anywhere" in project.onward("save", "-", stdin=draft, env=shell(), status=1).stderr
+    assert not onward.log(project=project).handoffs
+
+
 def test_a_session_that_no_hook_saw_cannot_be_claimed_or_read(project, diary):
     assert "--anywhere" in project.onward("resume", "--session", THEIRS, env=shell(), status=1).stderr
     Transcript(diary, session=THEIRS, subagent="a1").user("Find Zorblax's address").agent("Found.")

@@ -50,12 +50,18 @@ def guarded(run: Callable[..., None]) -> Callable[..., None]:
                 given["session"] = group.id
         if reach and not may_go_anywhere():
             context.obj = reach
-            overreach = _overreach(reach, verb, given)
-            if overreach:
-                raise _refusal(overreach)
+        refuse_overreach(given)
         run(**given)
 
     return run_guarded
+
+
+def refuse_overreach(given: dict[str, Any]) -> None:
+    """Stop a confined agent's command if these values take it beyond what was approved."""
+    context = click.get_current_context()
+    overreach = _overreach(context.obj, context.command.name or "", given) if context.obj else ""
+    if overreach:
+        raise _refusal(overreach)
 
 
 def _overreach(reach: Reach, verb: str, given: dict[str, Any]) -> str:
@@ -71,7 +77,7 @@ def _overreach(reach: Reach, verb: str, given: dict[str, Any]) -> str:
     # A briefing ties its session to the project, so `resume` may not name one whose project is unknown.
     if session and not reach.may_act_as(session, project, if_unknown=verb != "resume"):
         return "names a session that is not this project's"
-    if verb == "save" and _reads_a_file(given["source"], given["summary"]):
+    if verb == "save" and _reads_a_file(given.get("source"), given["summary"]):
         return "reads a file"
     if verb == "note" or given.get("write"):
         return "creates a file that git sees"

@@ -103,6 +103,7 @@ def save_command(source: str | None, goals: tuple[str, ...], as_json: bool, **gi
         source = source or "-"
     if source:
         _add_from_source(given, source)
+        guard.refuse_overreach(given)  # JSON can name a session
     saved = save(**given)
     if saved.handoff:
         saved.advice = [*_misplaced_reason_advice(typed, given["summary"], saved.handoff), *saved.advice]
@@ -311,23 +312,19 @@ def log_command(limit: int | None, agent: str, as_json: bool, project: str) -> N
         ]
         say_json({"handoffs": listed, "problems": history.problems})
         return
-    texts = [describe(each, is_open=each.id in open_notes, is_undone=each.id in undone) for each in handoffs]
-    none = f"No handoffs by {agent}." if agent else "No handoffs yet: `onward save` writes one."
-    shown = len(texts) if limit else _fitting_a_page(texts)
-    say("\n\n".join(texts[:shown]) or none)
-    if shown < len(texts):
-        say(f"\nAnd {len(texts) - shown} older: `onward log -n {shown * 2}` shows more.")
-    warn(*history.problems)
-
-
-def _fitting_a_page(texts: list[str]) -> int:
-    """How many of the first texts fit. One always does."""
+    texts: list[str] = []
     room = _PAGE_BYTES
-    for number, text in enumerate(texts):
+    for handoff in handoffs:
+        text = describe(handoff, is_open=handoff.id in open_notes, is_undone=handoff.id in undone)
         room -= size(text)
-        if room < 0:
-            return max(number, 1)
-    return len(texts)
+        if room < 0 and texts and not limit:
+            break
+        texts.append(text)
+    none = f"No handoffs by {agent}." if agent else "No handoffs yet: `onward save` writes one."
+    say("\n\n".join(texts) or none)
+    if len(texts) < len(handoffs):
+        say(f"\nAnd {len(handoffs) - len(texts)} older: `onward log -n {len(texts) * 2}` shows more.")
+    warn(*history.problems)
 
 
 @click.command
