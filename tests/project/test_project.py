@@ -217,7 +217,7 @@ def test_a_bad_config_is_named_and_costs_no_briefing(project, content, cause):
 def test_a_projects_config_cannot_set_what_is_the_users_in_any_spelling(project, content):
     project.write(".onward/config.toml", content)
     config = load_config(find_project(project))
-    assert not (config.group_chats or config.constraints or config.exclude)
+    assert (config.group_chats, config.constraints, config.exclude) == (False, (), ())
     assert len(config.warnings) == 1
 
 
