@@ -1,9 +1,7 @@
 """What version 0.1.0 left in a project. It kept three kinds of data in cache files."""
 
-import json
 import os
 import re
-import zlib
 from typing import Any
 
 from onward.system import files
@@ -55,14 +53,7 @@ def sync_remotes(private_folder: str) -> dict[str, list[str]]:
 
 def _cached_value(path: str) -> Any:
     """A cache file's value, whatever its key: that named an inode, which a copy of the project changes."""
-    try:
-        with files.open_file(path) as file:
-            checksum, _, content = file.read(files.MAX_DOCUMENT_BYTES).partition(b"\n")
-        if int(checksum) != zlib.crc32(content):
-            return None
-        _key, value = json.loads(content)
-    except (OSError, ValueError, TypeError, RecursionError):
-        return None
+    _key, value = files.read_key_and_value(path)
     return value
 
 

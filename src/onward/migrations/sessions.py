@@ -1,8 +1,6 @@
 """What 0.1.0 kept of sessions, in a file for each: records, sightings, known projects and digests."""
 
-import json
 import os
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -26,7 +24,7 @@ def has_sightings() -> bool:
 
 def known_projects() -> dict[str, Stored]:
     """The fields of each KnownProject, by identity."""
-    return _read(data_path("projects.json")) or {}
+    return files.read_cache(data_path("projects.json")) or {}
 
 
 def sightings() -> Iterator[Stored]:
@@ -80,9 +78,9 @@ def digests(folder: str, seal: str) -> Iterator[tuple[Stored, Stored]]:
     There is no cursor, so a transcript that still exists is read again, for what 0.1.0 did not keep.
     """
     key = [_DIGEST_VERSION, seal]
-    cards, _idle = _read(os.path.join(folder, "catalog"), key) or ([], {})
+    cards, _idle = files.read_cache(os.path.join(folder, "catalog"), key) or ([], {})
     for card in cards:
-        kept = _read(os.path.join(folder, card["handle"]), key) or {}
+        kept = files.read_cache(os.path.join(folder, card["handle"]), key) or {}
         if "digest" in kept:
             transcript = {name: card[name] for name in ("handle", "host", "session", "path", "modified")}
             whose = [card["host"], card["session"], *card.get("folders", ())]
@@ -150,18 +148,6 @@ def _remove(folders: Iterable[str]) -> None:
 
 def _read_all(folder: str) -> Iterator[Stored]:
     for name in files.names_in(folder):
-        stored = _read(os.path.join(folder, name))
+        stored = files.read_cache(os.path.join(folder, name))
         if isinstance(stored, dict):
             yield stored
-
-
-def _read(path: str, key: object = None) -> Any:
-    """Each file is a line with a checksum, and then a key and a value as JSON. None if it is damaged."""
-    try:
-        with files.open_file(path) as file:
-            checksum, content = file.readline(16), file.read()
-        stored_key, value = json.loads(content)
-        is_sound = int(checksum) == zlib.crc32(content) and stored_key == key
-    except (OSError, ValueError, TypeError, RecursionError):
-        return None
-    return value if is_sound else None

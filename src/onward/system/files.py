@@ -157,16 +157,22 @@ def is_within(path: str, folder: str) -> bool:
 
 def read_cache(path: str, key: object = None) -> Any:
     """What `write_cache` stored under this key, or None if that is missing, damaged or out of date."""
+    stored_key, value = read_key_and_value(path)
+    return value if stored_key == key else None
+
+
+def read_key_and_value(path: str) -> tuple[object, Any]:
+    """What `write_cache` stored. Both are None if the file is missing or damaged."""
     try:
         with open_file(path) as file:
             checksum = file.readline(16)
             content = file.read(os.fstat(file.fileno()).st_size)
         if int(checksum) != zlib.crc32(content):
-            return None
-        stored_key, value = json.loads(content)
+            return None, None
+        key, value = json.loads(content)
     except (OSError, ValueError, TypeError, RecursionError):
-        return None
-    return value if stored_key == key else None
+        return None, None
+    return key, value
 
 
 def write_cache(path: str, value: object, key: object = None) -> bool:
