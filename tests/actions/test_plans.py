@@ -210,8 +210,8 @@ def test_a_teammates_items_keep_her_name(project):
     state = state_of(project)
     owners = {fact.name: fact.teammate("tester") for fact in state.facts.values()}
     assert owners == {"Ask first": "", "Answer in Japanese": "other", "T": "other"}
-    assert [(each.name, each.owner, each.by) for each in state.lifted] == [
-        ("No force push", "tester", "other")
+    assert [(each.name, each.owners, each.user) for each in state.rule_changes] == [
+        ("No force push", ["tester"], "other")
     ]
 
 

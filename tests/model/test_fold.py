@@ -110,11 +110,11 @@ def test_a_rule_belongs_to_whoever_reworded_it_and_its_owner_is_told():
     rule = Item(kind="constraint", name="Never push")
     state = fold([then(rule, user="me"), reword(rule, "Always push", user="other")])
     assert [fact.teammate("me") for fact in state.facts.values()] == ["other"]
-    assert [(each.name, each.owner) for each in state.lifted] == [("Never push", "me")]
+    assert [(each.name, each.owners) for each in state.rule_changes] == [("Never push → Always push", ["me"])]
 
 
 def test_closing_an_expired_rule_or_ones_own_lifts_nothing():
     over = Item(kind="constraint", name="Freeze", until="2020-01-01T00:00:00Z")
     own = Item(kind="constraint", name="Ask")
     history = [then(over, user="me"), then(own, user="other")]
-    assert not fold([*history, then(closes=[key(over), key(own)], user="other")]).lifted
+    assert not fold([*history, then(closes=[key(over), key(own)], user="other")]).rule_changes

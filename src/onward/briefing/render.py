@@ -12,7 +12,7 @@ from onward.model.branches import BranchView
 from onward.model.ids import short
 from onward.model.record import Record
 from onward.model.reports import Quote, Status
-from onward.model.state import Lifted, Note, OpenItem, applies_to
+from onward.model.state import Note, OpenItem, RuleChange, applies_to
 from onward.model.statuses import merge_statuses
 from onward.model.text import clip, count, size
 from onward.model.times import WEEK, ago
@@ -239,7 +239,7 @@ class _Writer:
         situation = self.situation
         goals = [goal for goal in self.goals if applies_to(goal, situation.branch)]
         answers = [each for each in ranking.of_kind(situation, "answer") if self._is_recent(each.time)]
-        lifted = [each for each in situation.state.lifted if each.owner == situation.user]
+        lifted = [each for each in situation.state.rule_changes if situation.user in each.owners]
         lifted = [each for each in lifted if self._is_recent(each.time)]
         return [
             Section(self._verify(), self._fact, each=160, essential=True),
@@ -409,8 +409,8 @@ class _Writer:
         is_near = applies_to(goal, here.branch, here.default_branch)
         return wording.goal_text(goal, here.state, limit, closing=closing, later_steps=is_near)
 
-    def _lifted(self, lifted: Lifted, limit: int) -> str:
-        opening = f"{fit(lifted.by, 30)} lifted or reworded the user's rule, {ago(lifted.time, self.now)}"
+    def _lifted(self, lifted: RuleChange, limit: int) -> str:
+        opening = f"{fit(lifted.user, 30)} {lifted.verb} the user's rule, {ago(lifted.time, self.now)}"
         return fit(f"Lifted: {opening}: {lifted.name}", limit)
 
     def _status(self, status: Status, limit: int) -> str:

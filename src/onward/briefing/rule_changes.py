@@ -13,7 +13,7 @@ _IN_A_HEADLINE = 3
 
 def own_changes(state: State, user: str) -> list[RuleChange]:
     """The changes by this git user's agents, newest first, but new rules last: they matter least."""
-    changes = [change for change in reversed(state.rule_changes) if change.user == user]
+    changes = [change for change in reversed(state.rule_changes) if change.by_agent and change.user == user]
     return sorted(changes, key=lambda change: change.verb == "saved")
 
 

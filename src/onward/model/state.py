@@ -12,7 +12,6 @@ from onward.model.times import from_iso
 REMEMBERED_SESSIONS = 200
 # More decisions, or rejections, than a briefing has room for.
 KEPT_OF_A_KIND = 60
-_LIFTED_KEPT = 5
 _RULE_CHANGES_KEPT = 50
 _URGENCY = {"active": 1, "blocked": 2}
 _QUESTION_WORDS = word_set("does from shall should that this what when where which with")
@@ -106,22 +105,15 @@ class OpenItem(Record):
         return self.user
 
 
-class Lifted(Record):
-    """A constraint that one git user saved and another closed or reworded."""
-
-    name: str
-    owner: str
-    by: str
-    time: float
-
-
 class RuleChange(Record):
-    """What an agent did to a constraint."""
+    """What was done to a constraint by an agent, or behind the backs of those who had saved it."""
 
     verb: str  # "saved", "lifted", "reworded", "changed the end of" or "restored"
     name: str  # the constraint's words; before a rewording, and after it
     handoff: str
-    user: str  # the git user whose agent it was
+    user: str  # the git user who did it, or whose agent did
+    by_agent: bool
+    owners: Sequence[str]  # the other git users whose constraint was lifted or reworded
     time: float
 
 
@@ -146,8 +138,7 @@ class State(Record):
     goals: Sequence[str] = ()  # ids of the open goals
     places: int = 0  # the last place given to a task
     renamed: Sequence[Sequence[str]] = ()  # for each open item that was reworded: a former id, and its id
-    lifted: Sequence[Lifted] = ()  # the last few, oldest first
-    rule_changes: Sequence[RuleChange] = ()  # likewise
+    rule_changes: Sequence[RuleChange] = ()  # the latest, oldest first
 
     @property
     def omitted(self) -> int:
@@ -378,8 +369,7 @@ def _close(state: State, key: str, handoff: Handoff, moment: float) -> list[Open
     if not fact:
         return []
     if fact.kind == "constraint" and not fact.has_expired(moment):
-        _tell_owners(state, fact, handoff, moment)
-        _record_change(state, "lifted", fact.name, handoff)
+        _record_change(state, "lifted", fact.name, handoff, _owners(fact, handoff))
     _take_from_plans(state, fact)
     ended = [fact]
     for step in fact.steps:
@@ -387,19 +377,24 @@ def _close(state: State, key: str, handoff: Handoff, moment: float) -> list[Open
     return ended
 
 
-def _tell_owners(state: State, fact: OpenItem, handoff: Handoff, moment: float) -> None:
-    """Record that a git user has closed or reworded a constraint that others had saved."""
-    if handoff.user and not fact.has_expired(moment):
-        owners = [user for user in (*fact.other_users, fact.user) if user not in ("", handoff.user)]
-        lifted = [Lifted(name=fact.name, owner=owner, by=handoff.user, time=moment) for owner in owners]
-        state.lifted = [*state.lifted, *lifted][-_LIFTED_KEPT:]
+def _owners(rule: OpenItem, handoff: Handoff) -> list[str]:
+    """The git users who had saved a constraint, other than the author of the handoff that changes it."""
+    if not handoff.user or rule.has_expired(_moment(handoff)):
+        return []
+    return [user for user in (*rule.other_users, rule.user) if user not in ("", handoff.user)]
 
 
-def _record_change(state: State, verb: str, name: str, handoff: Handoff) -> None:
-    """Record what was done to a constraint, if an agent did it: only an agent's handoff has a host."""
-    if handoff.host:
+def _record_change(state: State, verb: str, name: str, handoff: Handoff, owners: Sequence[str] = ()) -> None:
+    """Record what was done to a constraint, if anybody must be told. Only an agent's handoff has a host."""
+    if handoff.host or owners:
         change = RuleChange(
-            verb=verb, name=name, handoff=handoff.id, user=handoff.user, time=_moment(handoff)
+            verb=verb,
+            name=name,
+            handoff=handoff.id,
+            user=handoff.user,
+            by_agent=bool(handoff.host),
+            owners=owners,
+            time=_moment(handoff),
         )
         state.rule_changes = [*state.rule_changes, change][-_RULE_CHANGES_KEPT:]
 
@@ -485,9 +480,8 @@ def _reword(state: State, edit: Rewording, handoff: Handoff, moment: float) -> N
     if not fact:
         return
     if fact.kind == "constraint":
-        _tell_owners(state, fact, handoff, moment)
         fact.by_agent = bool(handoff.host)
-        _record_change(state, "reworded", f"{fact.name} → {edit.text}", handoff)
+        _record_change(state, "reworded", f"{fact.name} → {edit.text}", handoff, _owners(fact, handoff))
     old, new = fact.id, reworded_id(fact, edit.text)
     if edit.id and fact.kind != "answer":
         new = edit.id

@@ -34,7 +34,7 @@ class Cache(Record):
 
 
 WATCH_LIST = "watched-"  # how the names of those files start; see `hooks/filtering.py`
-STATE = Cache(name="state.json", version=9)
+STATE = Cache(name="state.json", version=10)
 WHOLE_STATE = Cache(name="whole-state.json", version=STATE.version)  # with old decisions too
 MENTIONS = Cache(name="mentions.json", version=2)
 MENTIONED = Cache(name="mentioned.json", version=2)

@@ -12,7 +12,6 @@ from onward.model.ids import digest
 from onward.model.record import Record, replace
 from onward.model.state import (
     LastNote,
-    Lifted,
     Note,
     OpenItem,
     Place,
@@ -257,7 +256,6 @@ def _restore(stored: dict[str, Any]) -> Loaded:
     for fact in state.facts.values():
         for name in vars(fact).keys() & {"done_on", "taken_from"}:
             setattr(fact, name, [Place(**place) for place in getattr(fact, name)])
-    state.lifted = [Lifted(**lifted) for lifted in stored["state"]["lifted"]]
     state.rule_changes = [RuleChange(**change) for change in stored["state"]["rule_changes"]]
     state.last_notes = {key: LastNote(**note) for key, note in stored["state"]["last_notes"].items()}
     state.notes = {}
