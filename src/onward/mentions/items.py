@@ -127,11 +127,11 @@ def symbols_in(text: str) -> list[str]:
 
 def _load(project: Project) -> list[Mention]:
     loaded = load_state(project)
-    signature, stored = cache.MENTIONS.read(project, _CACHE_FORMAT) or (None, [])
+    checksum, stored = cache.MENTIONS.read(project, _CACHE_FORMAT) or (None, [])
     mentions = [Mention(**values) for values in stored]
-    if signature != loaded.signature:
+    if checksum != loaded.checksum:
         mentions = _renewed(project, loaded.state, mentions)
-        cache.MENTIONS.write(project, [loaded.signature, mentions], _CACHE_FORMAT)
+        cache.MENTIONS.write(project, [loaded.checksum, mentions], _CACHE_FORMAT)
     return mentions
 
 

@@ -1,4 +1,4 @@
-"""The project's state: the fold of its handoffs. One cache holds it for as long as their signature stays."""
+"""The project's state: the fold of its handoffs. A cache holds it until their files change."""
 
 import os
 import zlib
@@ -57,11 +57,6 @@ class Loaded(Record):
     uncopied: Sequence[str]  # names whose safe copy is missing or differs
     checksum: int  # the sum of the files' checksums
     last_name: str
-
-    @property
-    def signature(self) -> str:
-        """The signature of the handoffs that this state was made from."""
-        return str(self.checksum)
 
 
 def load_state(project: Project, *, near: str = "") -> Loaded:
