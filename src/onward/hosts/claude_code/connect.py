@@ -9,9 +9,9 @@ from onward.hosts.claude_code import HOST
 from onward.hosts.install.hook_file import HookFile, our_handlers
 from onward.hosts.install.json_settings import Settings, plain_json_problems
 from onward.hosts.install.permission_rules import allow_verbs, remove_verbs
-from onward.hosts.install.plan import combine, has_folder_or_program, skill_changes
+from onward.hosts.install.plan import skill_changes
 from onward.hosts.install.switches import switched_off, system_folder
-from onward.hosts.protocols import ConnectionHealth, Setup, Switch
+from onward.hosts.protocols import Obstacle, Setup, Switch
 from onward.hosts.registry import HOSTS
 
 _path = HOSTS[HOST].path
@@ -39,79 +39,57 @@ _CANNOT_PIPE = (
 )
 
 
-def is_installed() -> bool:
-    return has_folder_or_program(_path(), "claude")
+class ClaudeCodeConnector(HookFile):
+    host = HOST
+    programs = ("claude",)
+    file = ("settings.json",)
+    timeouts = _TIMEOUTS
+    tools = "Read|Edit|Write|NotebookEdit|Bash"
+    is_filtered = True
+    off_variables = ("CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE")
 
+    def connect(self, workspace: str, *, status_line: bool = False) -> Setup:
+        def edit(settings: Settings) -> None:
+            allow_verbs(settings, _shell_tools(settings))
+            if status_line or _wrapped_status_line(settings):
+                _wrap_status_line(settings)
+            self.add(settings)
+            settings.advice += map(str, switched_off(Switch(keys=["disableAllHooks"], user=[self.path])))
 
-def connect(workspace: str, *, status_line: bool = False) -> Setup:
-    advice = []
+        return self.plan_connecting(edit)
 
-    def edit(settings: Settings) -> None:
-        allow_verbs(settings, _shell_tools(settings))
-        if status_line or _wrapped_status_line(settings):
-            advice.extend(_wrap_status_line(settings))
-
-    hook_file = _hook_file()
-    hooks = hook_file.connect(edit)
-    if not hooks.by_hand:
-        obstacles = plain_json_problems(hook_file.path, takes_bom=True)
-        obstacles += switched_off(Switch(keys=["disableAllHooks"], user=[hook_file.path]))
-        advice += [str(obstacle) for obstacle in obstacles]
-    return combine(hooks, Setup(changes=skill_changes(_path("skills"), HOST, install=True), advice=advice))
-
-
-def disconnect() -> Setup:
-    def edit(settings: Settings) -> None:
+    def remove(self, settings: Settings) -> None:
         if our_handlers(settings) or _wrapped_status_line(settings):
             remove_verbs(settings)
         _unwrap_status_line(settings)
+        super().remove(settings)
 
-    skills = Setup(changes=skill_changes(_path("skills"), HOST, install=False))
-    return combine(_hook_file().disconnect(edit), skills)
+    def matcher(self) -> str:
+        return f"{self.tools}|PowerShell" if launcher.ON_WINDOWS else self.tools
 
+    def skills(self, *, install: bool) -> Setup:
+        return Setup(changes=skill_changes(_path("skills"), HOST, install=install))
 
-def health() -> ConnectionHealth:
-    """Whether the hooks are in place. Claude Code has no trust step for them."""
-    hook_file = _hook_file()
-    found = hook_file.health()
-    if found.connected:
-        found.problems = [*found.problems, *plain_json_problems(hook_file.path, takes_bom=True)]
-        found.switches = _switches()
-        found.off_variables = ["CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE"]
-    return found
+    def file_problems(self) -> list[Obstacle]:
+        return plain_json_problems(self.path, takes_bom=True)
 
-
-def _hook_file() -> HookFile:
-    tools = "Read|Edit|Write|NotebookEdit|Bash"
-    if launcher.ON_WINDOWS:
-        tools += "|PowerShell"
-    return HookFile(
-        host=HOST,
-        path=_path("settings.json"),
-        timeouts=_TIMEOUTS,
-        matchers={"PostToolUse": tools},
-        is_filtered=True,
-    )
-
-
-def _switches() -> list[Switch]:
-    """The settings that keep Claude Code 2.1 from running a user's hooks."""
-    folder = system_folder(
-        linux="/etc/claude-code",
-        macos="/Library/Application Support/ClaudeCode",
-        windows="C:/Program Files/ClaudeCode",
-    )
-    managed = [
-        _path("remote-settings.json"),  # its copy of what the organization's server sent
-        os.path.join(folder, "managed-settings.d", "*.json"),
-        os.path.join(folder, "managed-settings.json"),
-    ]
-    project = [".claude/settings.local.json", ".claude/settings.json"]
-    return [
-        Switch(keys=["disableAllHooks"], managed=managed, user=[_path("settings.json")], project=project),
-        Switch(keys=["allowManagedHooksOnly"], managed=managed),
-        Switch(keys=["strictPluginOnlyCustomization"], entry="hooks", managed=managed),
-    ]
+    def switches(self) -> list[Switch]:
+        folder = system_folder(
+            linux="/etc/claude-code",
+            macos="/Library/Application Support/ClaudeCode",
+            windows="C:/Program Files/ClaudeCode",
+        )
+        managed = [
+            _path("remote-settings.json"),  # its copy of what the organization's server sent
+            os.path.join(folder, "managed-settings.d", "*.json"),
+            os.path.join(folder, "managed-settings.json"),
+        ]
+        project = [".claude/settings.local.json", ".claude/settings.json"]
+        return [
+            Switch(keys=["disableAllHooks"], managed=managed, user=[self.path], project=project),
+            Switch(keys=["allowManagedHooksOnly"], managed=managed),
+            Switch(keys=["strictPluginOnlyCustomization"], entry="hooks", managed=managed),
+        ]
 
 
 def _shell_tools(settings: Settings) -> list[str]:
@@ -121,8 +99,8 @@ def _shell_tools(settings: Settings) -> list[str]:
     return ["Bash"]
 
 
-def _wrap_status_line(settings: Settings) -> list[str]:
-    """Put onward in front of the user's own command, which still runs without it. Returns any advice."""
+def _wrap_status_line(settings: Settings) -> None:
+    """Put onward in front of the user's own command, which still runs without it."""
     wrapped = _wrapped_status_line(settings)
     own = wrapped["own"] if wrapped else settings.get("statusLine", "command")
     hook = f"{launcher.quote(launcher.program('onward-hook'))} {HOST} --status-line"
@@ -135,11 +113,11 @@ def _wrap_status_line(settings: Settings) -> list[str]:
         command = f"{listener} >$null" if own is None else f"{listener} | & {{ $input | {own}\n}}"
     else:
         _unwrap_status_line(settings)
-        return [_CANNOT_PIPE]
+        settings.advice.append(_CANNOT_PIPE)
+        return
     if own is None:
         settings.put(["statusLine", "type"], "command")
     settings.put(["statusLine", "command"], command)
-    return []
 
 
 def _unwrap_status_line(settings: Settings) -> None:
@@ -174,3 +152,6 @@ def _has_bash() -> bool:
     usual = os.path.join(os.environ.get("PROGRAMFILES", os.devnull), "Git", "bin", "bash.exe")
     chosen = os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", "")
     return any(os.path.isfile(path) for path in (chosen, beside_git, usual))
+
+
+CONNECTOR = ClaudeCodeConnector()

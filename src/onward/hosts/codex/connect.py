@@ -14,7 +14,7 @@ from onward.hosts import launcher
 from onward.hosts.codex import HOST
 from onward.hosts.install.hook_file import Handler, HookFile, our_handlers
 from onward.hosts.install.json_settings import Settings, plain_json_problems
-from onward.hosts.install.plan import combine, has_folder_or_program, shared_skills, skill_changes
+from onward.hosts.install.plan import combine, skill_changes
 from onward.hosts.install.settings import value_at
 from onward.hosts.install.switches import system_folder
 from onward.hosts.protocols import ConnectionHealth, Obstacle, Setup, Switch
@@ -35,89 +35,66 @@ _TIMEOUTS = {
     "PostToolUse": 5,
     "SubagentStart": 10,
 }
-# Codex reads files through its shell.
-_MATCHERS = {"PostToolUse": "Bash|apply_patch"}
 _TRUST_STEP = 'Start `codex` and trust onward\'s hooks at "Hooks need review"; until then Codex skips them.'
 _REVIEW_AGAIN = "Codex will ask you to review the hooks that came after onward's, since they move up."
 
 
-def is_installed() -> bool:
-    return has_folder_or_program(_path(), "codex")
+class CodexConnector(HookFile):
+    host = HOST
+    programs = ("codex",)
+    file = ("hooks.json",)
+    timeouts = _TIMEOUTS
+    tools = "Bash|apply_patch"  # it reads files through its shell
+    is_filtered = True
+    needs_trust = True
 
-
-def connect(workspace: str) -> Setup:
-    """Plan the connection. Trusting the hooks is left to the user."""
-    hooks = _hook_file().connect()
-    advice = []
-    if not hooks.by_hand:
-        advice += [str(obstacle) for obstacle in _file_problems()]
-    if hooks.changes or hooks.by_hand or not health().trusted:
-        advice.append(_TRUST_STEP)
-    return combine(hooks, _skills(install=True), Setup(advice=advice))
-
-
-def disconnect() -> Setup:
-    advice = []
-
-    def edit(settings: Settings) -> None:
-        if any(settings.get("hooks", ours.event, ours.group + 1) for ours in our_handlers(settings)):
-            advice.append(_REVIEW_AGAIN)
-
-    hooks = _hook_file().disconnect(edit)
-    return combine(hooks, _skills(install=False), Setup(advice=advice))
-
-
-def health() -> ConnectionHealth:
-    """Whether the hooks are in place, and whether the user has trusted them."""
-    found = _hook_file().health()
-    if found.connected:
-        found.trusted, trust_problems = _trust()
-        found.problems = [*found.problems, *_file_problems(), *trust_problems]
-        found.switches = _switches()
-    return found
-
-
-def _hook_file() -> HookFile:
-    return HookFile(
-        host=HOST,
-        path=_path("hooks.json"),
-        timeouts=_TIMEOUTS,
-        matchers=_MATCHERS,
-        is_filtered=True,
-        needs_trust=True,
-    )
-
-
-def _skills(*, install: bool) -> Setup:
-    setup = shared_skills(HOST, install=install)
-    old_folder = _path(OLD_CODEX_SKILLS)
-    if os.path.realpath(old_folder) == os.path.realpath(home(".agents", "skills")):
+    def connect(self, workspace: str) -> Setup:
+        """Plan the connection. Trusting the hooks is left to the user."""
+        setup = super().connect(workspace)
+        is_changed = any(change.path == self.path for change in setup.changes)
+        if is_changed or setup.by_hand or not self.health().trusted:
+            setup.advice = [*setup.advice, _TRUST_STEP]
         return setup
-    return combine(setup, Setup(changes=skill_changes(old_folder, HOST, install=False)))
 
+    def remove(self, settings: Settings) -> None:
+        if any(settings.get("hooks", ours.event, ours.group + 1) for ours in our_handlers(settings)):
+            settings.advice.append(_REVIEW_AGAIN)
+        super().remove(settings)
 
-def _file_problems() -> list[Obstacle]:
-    """What else in the hooks' file keeps Codex 0.177 from reading it."""
-    path = _path("hooks.json")
-    problems = plain_json_problems(path, takes_bom=False)
-    unknown = Settings.read(path).get().keys() - {"hooks", "description"}
-    if unknown:
-        message = f"It ignores all of {path}, because of the key {min(unknown)}."
-        problems.append(Obstacle(message, "Remove that key."))
-    return problems
+    def health(self) -> ConnectionHealth:
+        found = super().health()
+        if found.connected:
+            found.trusted, trust_problems = _trust()
+            found.problems = [*found.problems, *trust_problems]
+        return found
 
+    def skills(self, *, install: bool) -> Setup:
+        setup = super().skills(install=install)
+        old_folder = _path(OLD_CODEX_SKILLS)
+        if os.path.realpath(old_folder) == os.path.realpath(home(".agents", "skills")):
+            return setup
+        return combine(setup, Setup(changes=skill_changes(old_folder, HOST, install=False)))
 
-def _switches() -> list[Switch]:
-    folder = system_folder(linux="/etc/codex", macos="/etc/codex", windows="C:/ProgramData/OpenAI/Codex")
-    requirements = os.path.join(folder, "requirements.toml")
-    managed = [requirements, os.path.join(_path() if launcher.ON_WINDOWS else folder, "managed_config.toml")]
-    user = [_path("config.toml"), os.path.join(folder, "config.toml")]
-    project = [".codex/config.toml"]
-    return [
-        Switch(keys=["allow_managed_hooks_only"], managed=[requirements]),
-        Switch(keys=["features", "hooks"], off=False, managed=managed, user=user, project=project),
-        Switch(keys=["features", "codex_hooks"], off=False, managed=managed, user=user, project=project),
-    ]
+    def file_problems(self) -> list[Obstacle]:
+        problems = plain_json_problems(self.path, takes_bom=False)
+        unknown = Settings.read(self.path).get().keys() - {"hooks", "description"}
+        if unknown:
+            message = f"It ignores all of {self.path}, because of the key {min(unknown)}."
+            problems.append(Obstacle(message, "Remove that key."))
+        return problems
+
+    def switches(self) -> list[Switch]:
+        folder = system_folder(linux="/etc/codex", macos="/etc/codex", windows="C:/ProgramData/OpenAI/Codex")
+        requirements = os.path.join(folder, "requirements.toml")
+        managed_folder = _path() if launcher.ON_WINDOWS else folder
+        managed = [requirements, os.path.join(managed_folder, "managed_config.toml")]
+        user = [_path("config.toml"), os.path.join(folder, "config.toml")]
+        project = [".codex/config.toml"]
+        return [
+            Switch(keys=["allow_managed_hooks_only"], managed=[requirements]),
+            Switch(keys=["features", "hooks"], off=False, managed=managed, user=user, project=project),
+            Switch(keys=["features", "codex_hooks"], off=False, managed=managed, user=user, project=project),
+        ]
 
 
 def _trust() -> tuple[bool | None, list[Obstacle]]:
@@ -162,3 +139,6 @@ def _hash(handler: Handler) -> str:
 
 def _snake_case(event: str) -> str:
     return re.sub(r"\B(?=[A-Z])", "_", event).lower()
+
+
+CONNECTOR = CodexConnector()

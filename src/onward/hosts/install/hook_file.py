@@ -1,11 +1,13 @@
 """onward's entries under `hooks` in a host's JSON file: adding, finding and removing them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from onward.hosts import launcher
 from onward.hosts.install.json_settings import Settings
-from onward.hosts.protocols import ConnectionHealth, Obstacle, Setup
+from onward.hosts.install.plan import combine, has_folder_or_program, shared_skills
+from onward.hosts.protocols import ConnectionHealth, Obstacle, Setup, Switch
+from onward.hosts.registry import HOSTS
 from onward.model.record import Record
 
 # Without these a session is still briefed and recovered. Hosts differ in case.
@@ -30,43 +32,41 @@ class Handler(Record):
         return ["hooks", self.event, self.group, "hooks", self.index]
 
 
-class HookFile(Record):
-    """The hooks that a host should have, and the file that holds them."""
+class HookFile:
+    """The connector of a host that has its hooks in a JSON file. A subclass says which hooks, and where."""
 
     host: str
-    path: str
+    programs: Sequence[str]  # the commands that show that it is installed
+    file: Sequence[str]  # the parts of its path in the host's folder
     timeouts: Mapping[str, int]  # by event
-    matchers: Mapping[str, str]  # by event: the tools that it is wanted for
-    grouped: bool = True  # Claude Code's layout; otherwise an event lists its entries directly
-    timeout_key: str = "timeout"
+    tools: str  # a pattern of those after which the hook is wanted
+    grouped = True  # Claude Code's layout; otherwise an event lists its entries directly
+    timeout_key = "timeout"
     version: int | None = None  # a top-level key that the host demands
-    is_filtered: bool = False  # its payloads are Claude Code's, so `onward-filter` can read them
-    needs_trust: bool = False  # the host skips a changed command until the user has reviewed it
-    windows_shell: str = ""  # to name in each entry, where the host would use cmd.exe
+    is_filtered = False  # its payloads are Claude Code's, so `onward-filter` can read them
+    needs_trust = False  # the host skips a changed command until the user has reviewed it
+    windows_shell = ""  # to name in each entry, where the host would use cmd.exe
+    off_variables: Sequence[str] = ()  # environment variables that make it skip hooks
 
-    def connect(self, also: Callable[[Settings], None] = lambda settings: None) -> Setup:
-        """Plan adding the hooks, and whatever else belongs in the same file."""
+    @property
+    def path(self) -> str:
+        return HOSTS[self.host].path(*self.file)
 
-        def edit(settings: Settings) -> None:
-            also(settings)
-            self._add(settings)
+    def is_installed(self) -> bool:
+        return has_folder_or_program(HOSTS[self.host].path(), *self.programs)
 
-        return Settings.plan(self.path, edit)
+    def connect(self, workspace: str) -> Setup:
+        return self.plan_connecting(self.add)
 
-    def disconnect(self, also: Callable[[Settings], None] = lambda settings: None) -> Setup:
-        """Plan removing our entries, each with its group unless that holds another's too."""
+    def plan_connecting(self, edit: Callable[[Settings], None]) -> Setup:
+        """Plan this edit and the skills, and advise on anything in the file that the host will not take."""
+        hooks = Settings.plan(self.path, edit)
+        if not hooks.by_hand:
+            hooks.advice = [*hooks.advice, *map(str, self.file_problems())]
+        return combine(hooks, self.skills(install=True))
 
-        def edit(settings: Settings) -> None:
-            also(settings)
-            for handler in reversed(our_handlers(settings)):
-                has_own_group = handler.index is not None and len(settings.get(*handler.keys[:-1])) == 1
-                settings.remove(handler.keys[:-2] if has_own_group else handler.keys)
-            # Hooks that the user has added since may rely on the version.
-            others = settings.receipt.pop("others", None)
-            if others == (settings.get("hooks") or {}):
-                settings.remove(["version"])
-
-        return Settings.plan(self.path, edit)
+    def disconnect(self) -> Setup:
+        return combine(Settings.plan(self.path, self.remove), self.skills(install=False))
 
     def health(self) -> ConnectionHealth:
         """Whether the hooks are there, and can follow a session from start to end."""
@@ -77,19 +77,29 @@ class HookFile(Record):
         if any(event.lower() not in _OPTIONAL_EVENTS for event in self._missing(handlers)):
             fix = f"Run `onward connect {self.host}`."
             problems.append(Obstacle("Its connection is incomplete or out of date.", fix))
-        programs = [handler.program for handler in handlers]
-        return ConnectionHealth(connected=True, problems=problems, programs=programs)
+        return ConnectionHealth(
+            connected=True,
+            problems=problems + self.file_problems(),
+            switches=self.switches(),
+            off_variables=self.off_variables,
+            programs=[handler.program for handler in handlers],
+        )
 
-    def _missing(self, handlers: list[Handler]) -> list[str]:
-        present = {handler.event for handler in handlers}
-        return [event for event in self.timeouts if event not in present]
+    def matcher(self) -> str:
+        return self.tools
 
-    def _command(self, event: str) -> str:
-        if self.is_filtered and event in _FILTERED_EVENTS:
-            return launcher.filtered_hook_command(self.host)
-        return launcher.hook_command(self.host)
+    def skills(self, *, install: bool) -> Setup:
+        return shared_skills(self.host, install=install)
 
-    def _add(self, settings: Settings) -> None:
+    def switches(self) -> list[Switch]:
+        """The settings that keep the host from running a user's hooks."""
+        return []
+
+    def file_problems(self) -> list[Obstacle]:
+        """What else in the file keeps the host from reading it."""
+        return []
+
+    def add(self, settings: Settings) -> None:
         """Update our entries in place and append missing ones: Codex ties trust to a hook's position."""
         if self.version is not None and settings.get("version") is None:
             settings.put(["version"], self.version)
@@ -109,9 +119,28 @@ class HookFile(Record):
                 entry["shell"] = self.windows_shell
             if self.grouped:
                 entry = {"hooks": [entry]}
-            if event in self.matchers:
-                entry = {"matcher": self.matchers[event], **entry}
+            if event.lower() == "posttooluse":
+                entry = {"matcher": self.matcher(), **entry}
             settings.append(["hooks", event], entry)
+
+    def remove(self, settings: Settings) -> None:
+        """Remove our entries, each with its group unless that holds another's too."""
+        for handler in reversed(our_handlers(settings)):
+            has_own_group = handler.index is not None and len(settings.get(*handler.keys[:-1])) == 1
+            settings.remove(handler.keys[:-2] if has_own_group else handler.keys)
+        # Hooks that the user has added since may rely on the version.
+        others = settings.receipt.pop("others", None)
+        if others == (settings.get("hooks") or {}):
+            settings.remove(["version"])
+
+    def _missing(self, handlers: list[Handler]) -> list[str]:
+        present = {handler.event for handler in handlers}
+        return [event for event in self.timeouts if event not in present]
+
+    def _command(self, event: str) -> str:
+        if self.is_filtered and event in _FILTERED_EVENTS:
+            return launcher.filtered_hook_command(self.host)
+        return launcher.hook_command(self.host)
 
 
 def our_handlers(settings: Settings) -> list[Handler]:

@@ -19,6 +19,7 @@ class SettingsFile(ABC):
 
     def __init__(self, text: str | None, receipt: dict[str, Any]) -> None:
         self.receipt = dict(receipt)  # a host may keep entries of its own here, under plain names
+        self.advice: list[str] = []  # what an edit leaves for the user
 
     @classmethod
     def read(cls, path: str) -> Self:
@@ -45,9 +46,8 @@ class SettingsFile(ABC):
             return cls._by_hand(path, f"{os.path.realpath(path)} is read-only.", edit)
         receipt = file_changes(receipt_path(path), json.dumps(settings.receipt) if settings.receipt else None)
         # Whichever write a kill cuts off, the settings never hold an entry whose receipt is missing.
-        if settings.receipt:
-            return Setup(changes=receipt + changes)
-        return Setup(changes=changes + receipt)
+        in_order = receipt + changes if settings.receipt else changes + receipt
+        return Setup(changes=in_order, advice=settings.advice)
 
     @abstractmethod
     def get(self, *keys: str) -> Any:

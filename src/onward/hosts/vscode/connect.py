@@ -2,13 +2,13 @@
 
 import os
 
-from onward.hosts.copilot_cli import connect as copilot
+from onward.hosts.copilot_cli.connect import CONNECTOR as COPILOT
 from onward.hosts.install.switches import system_folder
 from onward.hosts.protocols import ConnectionHealth, Switch
 from onward.hosts.vscode.transcript import user_folders
 
-connect = copilot.connect
-disconnect = copilot.disconnect
+connect = COPILOT.connect
+disconnect = COPILOT.disconnect
 
 
 def is_installed() -> bool:
@@ -20,7 +20,7 @@ def is_installed() -> bool:
 
 def health() -> ConnectionHealth:
     """Copilot's hook file, with Copilot's managed switches and VS Code's own."""
-    found = copilot.health()
+    found = COPILOT.health()
     managed = [switch for switch in found.switches if switch.managed]
     found.switches = []
     if found.connected and is_installed():
