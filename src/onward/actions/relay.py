@@ -70,8 +70,10 @@ def relay(
     reopened = "" if host else require_session(chosen.id, here).id
     arguments = runner.headless_command(reopened, host_arguments)
     if not arguments:
-        able = " or ".join(each.name for each in HOSTS.values() if each.runs)
-        raise OnwardError(f"onward cannot run {runner.title} on {chosen.id} headless", f"use --in {able}")
+        able = ", ".join(sorted(each.name for each in HOSTS.values() if each.runs))
+        raise OnwardError(
+            f"{runner.title} cannot carry on {chosen.id} headless", f"use --in with one of {able}"
+        )
 
     with taking(chosen, wait, tell) as thread:
         prompt = _prompt(chosen, thread, runner)

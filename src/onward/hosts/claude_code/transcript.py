@@ -5,6 +5,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
+from onward.hosts.claude_code.resets import reset_in
 from onward.hosts.claude_code.tools import Tools
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts import jsonl
@@ -38,7 +39,6 @@ _NOT_PROMPTS = (
     "Caveat: The messages below were generated",
     "Stop hook feedback:",
 )
-_OLD_LIMIT = r"usage limit reached\|(\d{10})"  # and when it resets
 _BESIDE_RESULTS = ("[Request interrupted", "Tool loaded.")  # the host's own words
 _BEFORE_SUMMARY = "This session is being continued from a previous conversation"
 _AFTER_SUMMARY = (
@@ -310,8 +310,7 @@ class Records(Translator):
         quota = record.get("quotaLimits") or {}
         window = _WINDOW_MINUTES.get(quota.get("rateLimitType", ""))
         text = text_of(record["message"]["content"])
-        in_text = re.search(_OLD_LIMIT, text)
-        resets_at = amount(in_text[1] if in_text else quota.get("resetsAt"))
+        resets_at = amount(quota.get("resetsAt")) or reset_in(text, time)
         if window:
             yield Limit(
                 host=self.source.host,
