@@ -18,7 +18,7 @@ from onward.index import connection, maintenance
 from onward.project.identity import identity
 from onward.project.root import find_project
 from onward.sessions import privacy, store
-from onward.system.user_dirs import config_path
+from onward.system.user_dirs import config_path, data_path
 from tests.past import Transcript, found, index_everything, stored_bytes
 from tests.support import Folder, new_repository
 from tests.transcripts import Claude
@@ -268,3 +268,22 @@ def test_a_project_that_is_moved_into_an_excluded_folder_takes_its_sessions_alon
     project.path.rename(clients / "shop")
     assert found("zanzibar", clients / "shop", all_projects=True) == []
     assert b"anzibar" not in stored_bytes()
+
+
+@pytest.mark.parametrize("lost", [["sessions.sqlite3"], ["sessions.sqlite3", "index.sqlite3"]])
+@pytest.mark.parametrize("has_successor", [False, True])
+def test_they_stay_excluded_whatever_is_lost_or_takes_the_old_place(project, tmp_path, lost, has_successor):
+    clients, elsewhere = Folder(tmp_path / "clients"), Folder(tmp_path / "elsewhere")
+    exclude(clients)
+    Transcript(project).user("The zanzibar plan")
+    assert found("zanzibar", project)
+    moved = project.path.rename(clients / "shop")
+    assert found("zanzibar", moved) == []
+    for name in lost:
+        os.unlink(data_path(name))
+    expected = (
+        [Transcript(stranger_at(project.path)).user("A zanzibar blog").session] if has_successor else []
+    )
+    for folder in (elsewhere, moved):
+        assert found("zanzibar", folder, all_projects=True) == expected
+    assert b"anzibar plan" not in stored_bytes()

@@ -78,6 +78,12 @@ def add_visit(database: sqlite3.Connection, conversation: int, folder: str) -> N
         database.execute("INSERT OR IGNORE INTO visits VALUES (?, ?)", [conversation, folder])
 
 
+def visits_of(database: sqlite3.Connection, root: int) -> set[str]:
+    """The folders that a session or its subagents worked in."""
+    query = "SELECT visits.folder FROM conversations JOIN visits ON conversation = id WHERE root = ?"
+    return {row["folder"] for row in database.execute(query, [root])}
+
+
 def set_branch(database: sqlite3.Connection, conversation: int, branch: str) -> None:
     """Note a branch that a conversation worked on. It is found by all of them, and shown with the last."""
     database.execute("INSERT OR IGNORE INTO branches VALUES (?, ?)", [one_line(branch), conversation])

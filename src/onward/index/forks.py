@@ -8,7 +8,7 @@ from onward.index.turns import Turn, read_turns
 from onward.model.record import Record, fields
 from onward.model.text import printable
 from onward.sessions import store
-from onward.sessions.exclusions import is_excluded
+from onward.sessions.exclusions import is_excluded, is_owner_excluded
 from onward.sessions.privacy import is_copy_barred
 from onward.sessions.store import Session
 
@@ -30,10 +30,11 @@ class Fork(Record):
         """Whether what it copied may not be kept."""
         if not self.is_copy():
             return False
-        query = "SELECT visits.folder FROM conversations JOIN visits ON conversation = id WHERE key = ?"
-        visits = database.execute(query, [conversations.session_key(self.host, self.parent)])
-        if any(is_excluded(row["folder"]) for row in visits.fetchall()):
-            return True
+        key = conversations.session_key(self.host, self.parent)
+        for parent in database.execute("SELECT id, owner FROM conversations WHERE key = ?", [key]).fetchall():
+            visited = conversations.visits_of(database, parent["id"])
+            if any(map(is_excluded, visited)) or is_owner_excluded(parent["owner"]):
+                return True
         owner = conversations.load(database, self.conversation)["owner"]
         return is_copy_barred(self.host, self.parent, self.copied_from, owner)
 

@@ -9,7 +9,7 @@ from onward.index import conversations, forks
 from onward.model.text import printable
 from onward.project.root import find_project
 from onward.project.store.handoff_files import handoff_folders, name_of
-from onward.sessions.exclusions import is_excluded
+from onward.sessions.exclusions import excluded_folders, is_excluded, is_owner_excluded
 from onward.sessions.host_memory import Memory, may_hear
 from onward.sessions.privacy import HANDOFF, Marks, has_transcript, rules_stamp
 from onward.sessions.reach import listening_group, shell_reach
@@ -92,11 +92,14 @@ def marked_roots(database: sqlite3.Connection) -> set[int]:
 
 
 def excluded_roots(database: sqlite3.Connection) -> set[int]:
-    """The sessions, handoffs and notes that have been in an excluded folder."""
-    folders = [row["folder"] for row in database.execute("SELECT DISTINCT folder FROM visits")]
-    excluded = set(filter(is_excluded, folders))
-    query = "SELECT root, visits.folder FROM conversations JOIN visits ON conversation = id"
-    return {row["root"] for row in database.execute(query) if row["folder"] in excluded}
+    """The sessions, handoffs and notes that have been in an excluded folder, or whose project is in one."""
+    if not excluded_folders():
+        return set()
+    query = "SELECT root, owner, visits.folder FROM conversations JOIN visits ON conversation = id"
+    visits = database.execute(query).fetchall()
+    folders = set(filter(is_excluded, {row["folder"] for row in visits}))
+    owners = set(filter(is_owner_excluded, {row["owner"] for row in visits}))
+    return {row["root"] for row in visits if row["folder"] in folders or row["owner"] in owners}
 
 
 def only_copies(database: sqlite3.Connection, roots: Collection[int]) -> set[int]:

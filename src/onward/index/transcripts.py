@@ -41,6 +41,7 @@ from onward.model.transcript import (
 )
 from onward.redact import redact_answer
 from onward.sessions import rate_limits, store
+from onward.sessions.exclusions import is_owner_excluded
 from onward.sessions.ownership import Owners
 from onward.sessions.privacy import is_forgotten, may_keep
 from onward.sessions.store import Session
@@ -240,12 +241,12 @@ class _Writer:
     def _admit(self) -> bool:
         """Whether the session's text may be kept, by all that is known now. If not, it is erased."""
         root = self.before["root"]
-        query = "SELECT visits.folder FROM conversations JOIN visits ON conversation = id WHERE root = ?"
-        visited = {row["folder"] for row in self.database.execute(query, [root])}
+        visited = conversations.visits_of(self.database, root)
         if not visited:  # its host records no folder, but a hook may have seen it in one
             seen = store.load(self.source.host, self.source.session)
             visited = {seen.root} if seen else set()
-        self.keeps_text = may_keep(self.source.host, self.source.session, *visited)
+        has_moved_in = is_owner_excluded(conversations.load(self.database, self.conversation)["owner"])
+        self.keeps_text = may_keep(self.source.host, self.source.session, *visited) and not has_moved_in
         if not self.keeps_text:
             conversations.erase(self.database, [root])
         elif not self._is_asked_for():

@@ -1,4 +1,4 @@
-"""What 0.1.0 kept of sessions, in a file for each: records, sightings, known projects and digests."""
+"""What 0.1.0 kept of sessions, in a file for each: records, sightings and digests."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -18,13 +18,8 @@ _RECORD_FIELDS = """
 
 
 def has_sightings() -> bool:
-    """Whether the data folder still holds sightings or known projects."""
-    return os.path.exists(data_path("projects.json")) or os.path.isdir(data_path("sightings"))
-
-
-def known_projects() -> dict[str, Stored]:
-    """The fields of each KnownProject, by identity."""
-    return files.read_cache(data_path("projects.json")) or {}
+    """Whether the data folder still holds sightings."""
+    return os.path.isdir(data_path("sightings"))
 
 
 def sightings() -> Iterator[Stored]:
@@ -40,10 +35,9 @@ def sightings() -> Iterator[Stored]:
 
 
 def remove_sightings() -> None:
-    """Remove what `known_projects` and `sightings` read, and the cache of excluded folders."""
+    """Remove what `sightings` reads, and the cache of excluded folders."""
     _remove([data_path("sightings")])
     files.remove(data_path("excluded"))
-    files.remove(data_path("projects.json"))
 
 
 def has_records(folder: str, sandbox_folder: str) -> bool:

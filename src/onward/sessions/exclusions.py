@@ -27,6 +27,12 @@ def is_excluded(folder: str) -> bool:
     return any(_covers(each, place) for place in places for each in excluded)
 
 
+def is_owner_excluded(owner: str) -> bool:
+    """Whether the project with this identity lies in an excluded folder, whatever has taken its old place."""
+    known = store.known_projects().get(owner) if _entries() else None
+    return bool(known and is_excluded(known.root))
+
+
 def excluded_folders() -> list[str]:
     """The real paths under `exclude`.
 

@@ -20,6 +20,8 @@ from onward.system.user_dirs import data_path
 SHORTEST_PREFIX = 8
 _LOCK_SECONDS = 3
 _EDITS_KEPT = 200
+# Only where a project has been ties its old sessions to an excluded folder, so that has a safe copy.
+_PROJECTS_COPY = "projects.json"
 _TABLES = {
     "sessions": """
         host TEXT NOT NULL,
@@ -260,7 +262,8 @@ def drop_leftovers(before: float) -> None:
 
 def known_projects() -> dict[str, KnownProject]:
     """Every project that a hook or a reader has met, by identity. Some may be gone."""
-    known = {}
+    copied = files.read_cache(data_path(_PROJECTS_COPY)) or {}
+    known = {name: KnownProject(**record) for name, record in copied.items()}
     for row in _open().read("SELECT * FROM projects"):
         with suppress(ValueError, TypeError):  # a damaged one is written again when the project is next met
             known[row["identity"]] = KnownProject(**json.loads(row["record"]))
@@ -270,6 +273,7 @@ def known_projects() -> dict[str, KnownProject]:
 def save_project(name: str, project: KnownProject) -> None:
     """Keep where the project with this identity is and has been."""
     _open().write([("INSERT OR REPLACE INTO projects VALUES (?, ?)", [name, json.dumps(fields(project))])])
+    files.write_cache(data_path(_PROJECTS_COPY), known_projects())
 
 
 def remove_projects(names: Collection[str]) -> None:
@@ -282,6 +286,9 @@ def remove_projects(names: Collection[str]) -> None:
         statements.append(("DELETE FROM sessions WHERE owner = ?", [name]))
     if os.path.exists(store_path()):
         _open().write(statements)
+    if os.path.exists(data_path(_PROJECTS_COPY)):
+        others = {name: project for name, project in known_projects().items() if name not in names}
+        files.write_cache(data_path(_PROJECTS_COPY), others)
 
 
 def home_of(session: Session, here: Project | None) -> Project | None:
@@ -335,12 +342,7 @@ def _open() -> Database:
 
 
 def _take_over_sightings(database: Database) -> None:
-    statements: list[Statement] = []
-    for name, record in released.known_projects().items():
-        statements.append(("INSERT OR IGNORE INTO projects VALUES (?, ?)", [name, json.dumps(record)]))
-    for record in released.sightings():
-        statements.append(_insert(Session(**record)))
-    database.write(statements)
+    database.write(_insert(Session(**record)) for record in released.sightings())
     released.remove_sightings()
 
 
