@@ -11,7 +11,6 @@ from onward.index.maintenance import erase_barred, every_project, forget_handoff
 from onward.migrations.project import remove_old_caches
 from onward.model.errors import OnwardError, explain
 from onward.model.handoff import Handoff, decode
-from onward.model.ids import session_handle
 from onward.model.likeness import holds, runs_of
 from onward.project import cache, git
 from onward.project.prepare import refuse_links
@@ -19,8 +18,8 @@ from onward.project.root import Project, find_project
 from onward.project.store import borrowed, load_state
 from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders, name_of, stored_names
 from onward.sessions import privacy, store
-from onward.sessions.digests import Digests, drop_barred_digests
-from onward.sessions.exclusions import is_excluded
+from onward.sessions.digests import Digests
+from onward.sessions.exclusions import excluded_folders, is_excluded
 from onward.sessions.ownership import folders_of
 from onward.sessions.store import Session
 from onward.system import files
@@ -29,8 +28,8 @@ from onward.system import files
 def erase(project: Project, handoff: Handoff, *, tracked_too: bool) -> list[str]:
     """Erase a handoff whose tombstone is stored. Returns a sentence on each place that may still hold it.
 
-    Files that git tracks change only in this work tree, and only with `tracked_too`: elsewhere the change
-    would stand in the way of the merge that brings it.
+    The caller has cleared the caches. Files that git tracks change only in this work tree, and only with
+    `tracked_too`: elsewhere the change would stand in the way of the merge that brings it.
     """
     remains = []
     for tree in work_trees(project):
@@ -39,9 +38,10 @@ def erase(project: Project, handoff: Handoff, *, tracked_too: bool) -> list[str]
             remains += _erase_in(tree, handoff, spare_tracked=not may_change_tracked)
         except (OnwardError, OSError) as error:
             remains.append(explain(error))
-    clear_caches(project)
+    runs = runs_of(handoff)
     try:
-        _drop_quoting_digests(project, handoff)
+        # The other digests stay, since one may be all that is left of its session.
+        Digests(project).drop(lambda kept: holds(json.dumps(kept, ensure_ascii=False), runs))
         store.take_over_records(project)
         store.erase_text([])  # the briefings that are kept for running sessions may quote it
         forget_handoff(handoff.id)
@@ -50,17 +50,6 @@ def erase(project: Project, handoff: Handoff, *, tracked_too: bool) -> list[str]
     if project.common_dir:
         _remove_copy(project.private("handoffs"), handoff.id)  # last: while it is there, the work is not done
     return remains
-
-
-def _drop_quoting_digests(project: Project, handoff: Handoff) -> None:
-    """The others stay, since a digest may be all that is left of its session."""
-    digests, runs = Digests(project), runs_of(handoff)
-
-    def quotes_it(host: str, session: str, *folders: str) -> bool:
-        kept = digests.load(session_handle(host, session))
-        return holds(json.dumps(kept, ensure_ascii=False), runs)
-
-    digests.drop(quotes_it)
 
 
 def erase_forgotten(project: Project) -> list[str]:
@@ -76,6 +65,7 @@ def erase_forgotten(project: Project) -> list[str]:
     for name in sorted(tombstones - borrowed(project, new)):
         copy = read_copy(safe_folder, os.path.basename(name).removesuffix(TOMBSTONE_SUFFIX))
         if copy:
+            clear_caches(project)
             remains += erase(project, copy, tracked_too=False)
     return remains
 
@@ -93,7 +83,7 @@ def read_copy(folder: str, handoff_id: str) -> Handoff | None:
 
 
 def clear_caches(project: Project) -> None:
-    """Drop the caches that may quote a handoff or a session."""
+    """Drop the caches that may quote a handoff."""
     folders = {project.private()}
     for tree in work_trees(project):
         folders.add(tree.local())
@@ -120,10 +110,8 @@ def erase_sessions(project: Project | None = None) -> None:
     barred: list[Session] = []
     hidden: set[str] = set()
     for each in every_project(project):
-        barred += _drop_digests(each)
+        barred += _erase_sessions_in(each)
         hidden.update(session.handle for session in hidden_digests(each))
-        clear_caches(each)
-        store.take_over_records(each)
     hidden.update(erase_barred())
     store.erase_text([*barred, *_titled_but_barred()])
     privacy.note_enforced(stamp, hidden)
@@ -131,6 +119,8 @@ def erase_sessions(project: Project | None = None) -> None:
 
 def hidden_digests(project: Project) -> list[Session]:
     """The sessions whose digests `exclude` hides. They are kept, since their transcripts are gone."""
+    if not excluded_folders():
+        return []
     hidden = []
     for host, session, *folders in Digests(project).whose():
         if not privacy.may_keep(host, session, *folders, project.root):
@@ -146,12 +136,14 @@ def _titled_but_barred() -> list[Session]:
     return [each for each in titled if marks.has(each.host, each.id) or excluded & {each.folder, each.root}]
 
 
-def _drop_digests(project: Project) -> list[Session]:
-    """Drop the digests that have to go, and return their sessions. A fork's title may be its parent's."""
-    before = Digests(project).whose()
-    drop_barred_digests(project)
-    after = Digests(project).whose()
-    return [Session(host=whose[0], id=whose[1]) for whose in before if whose not in after]
+def _erase_sessions_in(project: Project) -> list[Session]:
+    """Returns the sessions whose digests went. Their titles must go too: a fork's may be its parent's."""
+    dropped = Digests(project).drop(lambda kept: privacy.must_erase(*kept["whose"], project.root))
+    _remove(Path(cache.SCANNED.path(project)))  # so that what may be kept is digested again
+    for tree in work_trees(project):
+        remove_old_caches(tree.local(), tree.private())
+    store.take_over_records(project)
+    return [Session(host=host, id=session) for host, session, *_ in dropped]
 
 
 def work_trees(project: Project) -> list[Project]:

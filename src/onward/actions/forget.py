@@ -5,20 +5,20 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from onward import background
 from onward.documents.catalog import locked, places
 from onward.documents.session_notes import session_notes
 from onward.documents.update import update_views
-from onward.erase import erase, erase_sessions, read_copy, unreachable_trees, work_trees
+from onward.erase import clear_caches, erase, erase_sessions, read_copy, unreachable_trees, work_trees
 from onward.index import maintenance
 from onward.index.schema import index_path
 from onward.model.errors import OnwardError, explain
 from onward.model.handoff import Handoff, encode, item_id, tombstone
 from onward.model.ids import handoff_meant, matches, short
-from onward.model.likeness import holds, runs_of
+from onward.model.likeness import holds, runs_of, words_of
 from onward.model.record import Record
 from onward.model.state import State, fold
 from onward.model.text import one_line
@@ -26,8 +26,16 @@ from onward.project import git
 from onward.project.config import load_config
 from onward.project.prepare import refuse_links
 from onward.project.root import Folder, Project, find_project, open_project
-from onward.project.store import load_state, read_all
-from onward.project.store.handoff_files import handoff_folders, handoff_name, name_of
+from onward.project.store import load_state, read_all, reload
+from onward.project.store.handoff_files import (
+    HandoffFiles,
+    handoff_folders,
+    handoff_name,
+    list_files,
+    name_of,
+    read_files,
+)
+from onward.project.store.inbox import take_in
 from onward.sessions import store
 from onward.sessions.privacy import mark_forgotten
 from onward.site.choices import usual_folder
@@ -48,12 +56,9 @@ class Forgotten(Record):
 def forget(id: str, *, project: Folder = ".") -> Forgotten:
     """Forget a handoff, leaving a tombstone that keeps what it closed; or take a session out of recall."""
     found = find_project(project)
-    handoffs = read_all(found)[0]
-    by_id = {handoff.id: handoff for handoff in handoffs}
-    name = handoff_meant(id, by_id)
-    if name:
-        return _forget_handoff(open_project(project), by_id[name], handoffs)
-    _refuse_item(id, handoffs)
+    handoff = _handoff_meant(id, found)
+    if handoff:
+        return _forget_handoff(open_project(project), handoff)
     session = maintenance.find_session(id, found) if id.strip() else None
     if not session:
         return _forget_elsewhere(found, id)
@@ -61,6 +66,22 @@ def forget(id: str, *, project: Folder = ".") -> Forgotten:
     erase_sessions(found)
     held = "The host keeps its own transcript, which onward never changes: delete the session there."
     return Forgotten(id=session.id, kind="session", still_held=[held])
+
+
+def _handoff_meant(typed: str, project: Project) -> Handoff | None:
+    """Every file is read only if none is named for that id."""
+    take_in(project)
+    names = [name for name in list_files(project).checksums if matches(typed, _id_in(name))]
+    handoffs = read_files(project, names).handoffs or read_all(project)[0]
+    by_id = {handoff.id: handoff for handoff in handoffs}
+    name = handoff_meant(typed, by_id)
+    if not name:
+        _refuse_item(typed, handoffs)
+    return by_id.get(name)
+
+
+def _id_in(path: str) -> str:
+    return os.path.basename(path).partition(".")[0]
 
 
 def _refuse_item(typed: str, handoffs: Sequence[Handoff]) -> None:
@@ -88,7 +109,7 @@ def _forget_elsewhere(project: Project, typed: str) -> Forgotten:
     return Forgotten(id=name, kind="handoff", still_held=[held])
 
 
-def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Handoff]) -> Forgotten:
+def _forget_handoff(project: Project, handoff: Handoff) -> Forgotten:
     if handoff.forgotten:  # a copy may have come back with a branch
         for folder in handoff_folders(project):
             copy = read_copy(folder, handoff.id)
@@ -97,32 +118,33 @@ def _forget_handoff(project: Project, handoff: Handoff, everything: Sequence[Han
                 break
     else:
         _write_tombstone(project, tombstone(handoff))
+    clear_caches(project)
+    stored = reload(project)
+    others = [each for each in stored.handoffs if each.id != handoff.id]
     remains = erase(project, handoff, tracked_too=True)
     with locked(project):
         state = load_state(project).state
         update_views(project, state)
     status.mark_due(project)
     background.start_if_sharing(project, state, time.time())
-    remains += _repeats(handoff, everything)
-    for sentences in (_traces(project, handoff), unreachable_trees(project), _in_git(project, handoff.id)):
+    remains += _repeats(handoff, others)
+    traces = _traces(project, runs_of(handoff), stored)
+    for sentences in (traces, unreachable_trees(project), _in_git(project, handoff.id)):
         try:
             remains.extend(sentences)
         except (OnwardError, OSError) as error:
             remains.append(f"Not every place could be looked at. {explain(error)}")
     remains += _in_gbrain(project)
-    advice = list(_lost_rewordings(handoff, everything))
+    advice = list(_lost_rewordings(handoff, others))
     return Forgotten(id=handoff.id, kind="handoff", still_held=remains, advice=advice)
 
 
-def _lost_rewordings(handoff: Handoff, everything: Sequence[Handoff]) -> Iterator[str]:
+def _lost_rewordings(handoff: Handoff, others: Sequence[Handoff]) -> Iterator[str]:
     """An edit gives new words to what an earlier handoff opened, and cannot stand without it."""
-    rewordings: set[str] = set()
-    for other in everything:
-        if other.id != handoff.id:
-            rewordings.update(edit.text for edit in other.edits)
+    rewordings = {edit.text for other in others for edit in other.edits}
     if not rewordings:
         return
-    lost = _open_texts(fold(everything)) - _open_texts(fold([*everything, tombstone(handoff)]))
+    lost = _open_texts(fold([*others, handoff])) - _open_texts(fold([*others, tombstone(handoff)]))
     for text in sorted(rewordings & lost):
         yield f'"{one_line(text)}" was an edit of it, and is no longer open: save it again to keep it.'
 
@@ -147,13 +169,13 @@ def _item_ids(handoff: Handoff) -> set[str]:
     return {item_id(item, handoff.branch) for item in handoff.items if item.kind != "verify"}
 
 
-def _repeats(handoff: Handoff, everything: Sequence[Handoff]) -> Iterator[str]:
+def _repeats(handoff: Handoff, others: Sequence[Handoff]) -> Iterator[str]:
     own = _item_ids(handoff)
-    others = [short(each.id) for each in everything if each.id != handoff.id and own & _item_ids(each)]
-    if not others:
+    repeating = [short(each.id) for each in others if own & _item_ids(each)]
+    if not repeating:
         return
-    listed = ", ".join(others[-10:])
-    if len(others) > 10:
+    listed = ", ".join(repeating[-10:])
+    if len(repeating) > 10:
         listed += " and earlier ones"
     yield f"Other handoffs name some of the same items: forget {listed} too, if a name must go."
 
@@ -185,13 +207,16 @@ def _in_gbrain(project: Project) -> Iterator[str]:
         yield "GBrain holds any page of it until the next background run, and a deleted page for 72 hours."
 
 
-def _traces(project: Project, handoff: Handoff) -> Iterator[str]:
-    """A sentence on each file or indexed session that holds some of its words, with what to do."""
-    trees = work_trees(project)
-    runs = runs_of(handoff)
+def _traces(project: Project, runs: set[str], stored: HandoffFiles) -> Iterator[str]:
+    """A sentence on each file or indexed session that holds one of these runs, with what to do."""
     if not runs:
         return
-    for path, cure in _written_files(trees).items():
+    # These handoffs' files need not be read a second time.
+    clean = {handoff_name(each) for each in stored.handoffs if not holds(words_of(each), runs)}
+    clean.difference_update(stored.uncopied)
+    known = {os.path.normpath(f"{folder}/{name}") for folder in handoff_folders(project) for name in clean}
+    known.difference_update(os.path.normpath(problem.path) for problem in stored.problems)
+    for path, cure in _written_files(work_trees(project), known).items():
         try:
             if holds(_text_of(path), runs):
                 yield f"{path} still holds some of it: {cure}."
@@ -205,15 +230,13 @@ def _traces(project: Project, handoff: Handoff) -> Iterator[str]:
             yield f"{store.store_path()} holds some of it in {title}: it goes with that session."
 
 
-def _written_files(trees: list[Project]) -> dict[str, str]:
-    """Each file that onward writes to, with how to get a text out of it."""
-    found = dict.fromkeys(_below(data_path()), "delete that file")
-    for database in (index_path(), store.store_path()):
-        found.pop(database, None)
+def _written_files(trees: list[Project], known: set[str]) -> dict[str, str]:
+    """Each file that onward writes to, but for the known ones, with how to get a text out of it."""
+    found = dict.fromkeys(_below(data_path(), {index_path(), store.store_path()}), "delete that file")
     for tree in trees:
-        for path in (*_below(tree.path()), *_below(tree.private())):
+        for path in (*_below(tree.path(), known), *_below(tree.private(), known)):
             if Path(path).parent.parent.name == "handoffs":
-                found[path] = f"run `onward forget {short(Path(path).stem)}`"
+                found[path] = f"run `onward forget {short(_id_in(path))}`"
             else:
                 found[path] = "it goes with what it quotes"
         site = usual_folder(tree, load_config(tree))
@@ -225,8 +248,9 @@ def _written_files(trees: list[Project]) -> dict[str, str]:
     return found
 
 
-def _below(folder: str) -> list[str]:
-    return [path for path in files.paths_below(folder) if os.path.isfile(path) and not os.path.islink(path)]
+def _below(folder: str, besides: Container[str] = ()) -> list[str]:
+    paths = [path for path in files.paths_below(folder) if path not in besides]
+    return [path for path in paths if os.path.isfile(path) and not os.path.islink(path)]
 
 
 def _text_of(path: str) -> str:

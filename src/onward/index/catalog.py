@@ -59,7 +59,9 @@ class Catalog:
 
     def is_settled(self) -> bool:
         """Whether the store and the index have nothing to tell each other."""
-        return not (self._news or self._outdated() or self._titled_but_unkept() or self._unknown_projects())
+        return not (
+            self._news or self._outdated() or self._has_unkept_title() or _unknown_projects(self.database)
+        )
 
     def settle(self) -> None:
         """Have the store and the index tell each other what they lack. The index must be open for writing."""
@@ -79,32 +81,9 @@ class Catalog:
         now = Catalog(self.database) if has_new_folder else self
         with suppress(StoreError):  # the next run tries again
             store.register(now._news)
-            now.erase_titles()
-            now.remember_projects()
-
-    def erase_titles(self) -> None:
-        """Take the titles of unkept sessions out of the store: only the index knows all their folders."""
-        unkept = self._titled_but_unkept()
-        if unkept:
-            store.erase_text(unkept)
-
-    def remember_projects(self) -> None:
-        """Have the owners remembered where they are, before they move or are cloned again."""
-        for project in self._unknown_projects():
-            ownership.remember_project(project)
-
-    def _unknown_projects(self) -> list[Project]:
-        """The owners that are still where a conversation started, and that the store does not know."""
-        projects = []
-        done = {"", *self._owners.known}
-        for row in self._roots:
-            owner, folder = self._start_of(row)
-            if owner not in done and row["kind"] != "unkept" and os.path.isdir(folder):
-                done.add(owner)
-                project = find_project(folder)
-                if identity(project) == owner:
-                    projects.append(project)
-        return projects
+            if now._has_unkept_title():
+                erase_titles(self.database)
+            remember_projects(self.database)
 
     def _completed(self, session: Session, row: sqlite3.Row) -> Session:
         """The store's session, or a copy with the title, folder and owner that only the index has."""
@@ -132,9 +111,35 @@ class Catalog:
         """The sessions whose owner in the index is not the store's."""
         return [row for row in self._roots if self._start_of(row)[0] != row["owner"]]
 
-    def _titled_but_unkept(self) -> list[Session]:
+    def _has_unkept_title(self) -> bool:
         unkept = [self._sessions.get(row["id"]) for row in self._roots if row["kind"] == "unkept"]
-        return [session for session in unkept if session and session.title]
+        return any(session and session.title for session in unkept)
+
+
+def erase_titles(database: sqlite3.Connection) -> None:
+    """Take the titles of unkept sessions out of the store: only the index knows all their folders."""
+    rows = database.execute("SELECT host, name FROM conversations WHERE id = root AND kind = 'unkept'")
+    store.erase_text(Session(host=row["host"], id=row["name"]) for row in rows)
+
+
+def remember_projects(database: sqlite3.Connection) -> None:
+    """Have the owners remembered where they are, before they move or are cloned again."""
+    for project in _unknown_projects(database):
+        ownership.remember_project(project)
+
+
+def _unknown_projects(database: sqlite3.Connection) -> list[Project]:
+    """The owners that are still where a conversation started, and that the store does not know."""
+    projects = []
+    done = {"", *store.known_projects()}
+    query = "SELECT DISTINCT owner, folder FROM conversations WHERE id = root AND kind != 'unkept'"
+    for owner, folder in database.execute(query).fetchall():
+        if owner not in done and os.path.isdir(folder):
+            done.add(owner)
+            project = find_project(folder)
+            if identity(project) == owner:
+                projects.append(project)
+    return projects
 
 
 def follow_title(host: str, session: str, before: str, now: str) -> None:

@@ -36,8 +36,13 @@ def update(
     project: Project | None, progress: Progress | None = None, *, patience: float = connection.PATIENCE
 ) -> list[str]:
     """Index what is new in transcripts and in this project's notes. Returns what the user should know."""
-    _, notices = _mending(lambda: _answer(project, Asked(), lambda _: None, progress, patience), routine=True)
-    return notices
+
+    def attempt() -> list[str]:
+        notices = _update(project, Asked(), progress, patience)
+        _answer(lambda _: None)
+        return notices
+
+    return _mending(attempt, routine=True)
 
 
 def consult(
@@ -45,14 +50,19 @@ def consult(
     question: Callable[[Catalog], Answer],
     progress: Progress | None = None,
     asked: Asked | None = None,
+    *,
+    is_updated: bool = False,
 ) -> tuple[Answer, list[str]]:
     """Update the index if that is possible, and answer from it. The notices say what the answer may lack.
 
     Without `asked`, only the text of projects that opted in is taken in.
     """
-    return _mending(
-        lambda: _answer(project, asked or Asked(), question, progress, READER_PATIENCE), routine=False
-    )
+
+    def attempt() -> tuple[Answer, list[str]]:
+        notices = [] if is_updated else _update(project, asked or Asked(), progress, READER_PATIENCE)
+        return _answer(question), notices
+
+    return _mending(attempt, routine=False)
 
 
 def skipped_records(database: sqlite3.Connection) -> int:
@@ -89,21 +99,14 @@ def _mend(*, regardless: bool = False) -> None:
         connection.mend(regardless=regardless)
 
 
-def _answer(
-    project: Project | None,
-    asked: Asked,
-    question: Callable[[Catalog], Answer],
-    progress: Progress | None,
-    patience: float,
-) -> tuple[Answer, list[str]]:
-    notices = _update(project, asked, progress, patience)
+def _answer(question: Callable[[Catalog], Answer]) -> Answer:
     with _visible() as catalog:
         if catalog.is_settled():
-            return question(catalog), notices
+            return question(catalog)
     with suppress(UnwritableIndexError), connection.writing(patience=0) as database:
         Catalog(database).settle()
     with _visible() as catalog:
-        return question(catalog), notices
+        return question(catalog)
 
 
 @contextmanager

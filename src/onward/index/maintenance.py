@@ -8,7 +8,7 @@ from contextlib import suppress
 from onward.index import connection, conversations, notes, rules
 from onward.index.asked import Asked
 from onward.index.browse import find_conversation
-from onward.index.catalog import Catalog
+from onward.index.catalog import Catalog, erase_titles, remember_projects
 from onward.index.connection import FailedQueryError
 from onward.index.indexer import consult, damage_notices, skipped_records
 from onward.index.schema import index_path, remove_copies
@@ -70,7 +70,7 @@ def every_project(here: Project | None = None) -> list[Project]:
     """Each project that has opted in, with those that only the index knows, as after an upgrade."""
     if os.path.exists(index_path()):
         with suppress(OnwardError), connection.reading() as database:  # `doctor` and a search report it
-            Catalog(database).remember_projects()
+            remember_projects(database)
     return ownership.every_project(here)
 
 
@@ -117,7 +117,7 @@ def of_project(project: Project) -> Choice:
 
 def not_opted_in(database: sqlite3.Connection) -> set[int]:
     """The choice of the sessions that only a search or an earlier release put there."""
-    Catalog(database).remember_projects()  # after an upgrade, the store may not know all that opted in
+    remember_projects(database)  # after an upgrade, the store may not know all that opted in
     opted_in = Asked()
     with_text = conversations.roots_with_text(database)
     rows = database.execute("SELECT * FROM conversations WHERE kind = 'session' AND id = root").fetchall()
@@ -168,7 +168,7 @@ def erase_barred() -> list[str]:
 
     def erase(database: sqlite3.Connection) -> None:
         rules.enforce_rules(database)
-        Catalog(database).erase_titles()
+        erase_titles(database)
         hidden[:] = [
             row["handle"] for row in database.execute("SELECT * FROM conversations WHERE id IN hidden")
         ]

@@ -20,7 +20,7 @@ from onward.sessions.account.card import Card, describe
 from onward.sessions.account.digest import Digest
 from onward.sessions.database import Database, Statement, StoreError
 from onward.sessions.exclusions import is_excluded
-from onward.sessions.privacy import Marks, has_transcript, is_copy_barred, may_keep, must_erase
+from onward.sessions.privacy import Marks, has_transcript, is_copy_barred, may_keep
 from onward.system import files
 
 Kept = dict[str, Any]  # a session's digest and its cursors
@@ -118,23 +118,32 @@ class Digests:
         query = f"{_EMPTY} WHERE handle = ? AND stamp = ?"  # unless it has gone on meanwhile
         self._write([(query, [card.handle, card.stamp]) for card in spare[KEPT:]])
 
-    def drop(self, is_unwanted: Callable[..., bool]) -> None:
-        """Remove the digests of some sessions, given by host, id and folders, and of forks, which copy."""
+    def drop(self, is_unwanted: Callable[[Kept], bool]) -> list[list[str]]:
+        """Remove some sessions' digests, and those of forks, which copy. Returns whose they were."""
         statements: list[Statement] = []
-        for row in self._database.read("SELECT handle FROM digests WHERE card || kept != ''"):
-            kept = self.load(row["handle"])
-            if not kept.get("whose") or is_unwanted(*kept["whose"]) or self._must_refold(kept):
+        dropped = []
+        for row in self._database.read(
+            "SELECT handle, seal, kept FROM digests WHERE card != '' OR kept != ''"
+        ):
+            kept: Kept = {}
+            if row["seal"] == self._seal:
+                with suppress(ValueError):
+                    kept = json.loads(row["kept"])
+            whose = kept.get("whose")
+            if not whose or is_unwanted(kept) or self._must_refold(kept):
                 statements.append(("DELETE FROM digests WHERE handle = ?", [row["handle"]]))
+                if whose:
+                    dropped.append(whose)
         if statements:
             self._database.write(statements)
+        return dropped
 
     def _must_refold(self, kept: Kept) -> bool:
         """Whether this is a fork's digest which can be made again, or may hold what must not be kept."""
         host, session, *_ = kept["whose"]
-        digest = Digest(kept.get("digest"))
-        if not digest.inherited_until:
+        if not kept.get("digest", {}).get("inherited_until"):
             return False
-        return has_transcript(host, session) or is_barred_copy(self.project, host, digest)
+        return has_transcript(host, session) or is_barred_copy(self.project, host, Digest(kept["digest"]))
 
     def _read_cards(self) -> None:
         marks, excludes = Marks(), cache(is_excluded)  # a hook has no time to ask anew for each session
@@ -191,8 +200,3 @@ def is_barred_copy(project: Project, host: str, digest: Digest) -> bool:
     copied_from = digest.inherited_from or digest.inherited_until
     owner = identity(project)
     return any(is_copy_barred(*parent, copied_from, owner) for parent in parents or [(host, "")])
-
-
-def drop_barred_digests(project: Project) -> None:
-    """Remove the digests of sessions that are now forgotten or private."""
-    Digests(project).drop(lambda *whose: must_erase(*whose, project.root))

@@ -56,6 +56,7 @@ class StepRunner:
         self.session = identify(project, "")
         self._done: set[tuple[str, ...]] = set()
         self._files_read = 0
+        self._is_indexed = False
 
     def run(self, step: DiveStep) -> list[Listing]:
         """What a step finds, if it is one of onward's own and has not run already."""
@@ -107,6 +108,7 @@ class StepRunner:
 
     def _usage(self) -> list[Listing]:
         report = usage(project=self.project.root, days=USAGE_DAYS, progress=self.progress)
+        self._is_indexed = self.project.is_opted_in()  # in any other project, only a search takes in text
         lines = [allowance_text(limit, self.now) for limit in report.limits]
         lines += [f"{title_of(host)}: unknown. See {hint}." for host, hint in report.unknown.items()]
         for host in sorted({day.host for day in report.days}):
@@ -185,11 +187,17 @@ class StepRunner:
     def _search(self, topic: str) -> list[Listing]:
         open_work = [*self._situation.state.of_kind("goal"), *self._situation.state.of_kind("task")]
         newest = sorted(open_work, key=lambda item: item.time)[-_TASKS_SEARCHED:]
-        tasks = "; ".join(item.name for item in open_work if item in newest)
+        tasks = "; ".join(item.name for item in reversed(newest))
         query = (topic or tasks)[:MAX_QUERY]
         if not query:
             return _remarks("There is no open task to search for. Give a topic: `onward dive TOPIC`.")
-        found = search(query, project=self.project.root, limit=_HITS_CONSIDERED, progress=self.progress)
+        found = search(
+            query,
+            project=self.project.root,
+            limit=_HITS_CONSIDERED,
+            progress=self.progress,
+            is_updated=self._is_indexed,
+        )
         sessions = [hit for hit in found.results if hit.kind == "session"][:HITS_OF_A_KIND]
         written = [hit for hit in found.results if hit.kind != "session"][:HITS_OF_A_KIND]
         # With no topic, the summary already lists the decisions.

@@ -34,7 +34,6 @@ from onward.project.store.handoff_files import (
     UnreadableFile,
     checksums_of,
     copy_to_safety,
-    forgotten_among,
     handoff_folders,
     handoff_name,
     is_copied,
@@ -42,6 +41,7 @@ from onward.project.store.handoff_files import (
     read_files,
     stored_names,
 )
+from onward.project.store.handoff_files import forgotten_among as forgotten_among
 from onward.system import files
 
 _WARNINGS_KEPT = 3
@@ -63,7 +63,9 @@ def load_state(project: Project, *, near: str = "") -> Loaded:
     """The state, in which old decisions may be trimmed. `near` names a folder that may have an inbox."""
     waiting = inbox.take_in(project, near)
     listing = list_files(project)  # before any is read, so that a change meanwhile shows next time
-    loaded = _from_cache(project, listing, cache.STATE) or _from_files(project, listing)
+    loaded = _from_cache(project, listing, cache.STATE)
+    if not loaded:
+        loaded = _from_files(project, listing, read_files(project, listing.checksums))
     if waiting:
         loaded.state = fold([*_read_stored(project).handoffs, *waiting])
         loaded.checksum += sum(zlib.crc32(handoff.id.encode()) for handoff in waiting)
@@ -89,6 +91,14 @@ def read_all(project: Project) -> tuple[Sequence[Handoff], Sequence[UnreadableFi
     waiting = inbox.take_in(project)
     stored = _read_stored(project)
     return in_order([*stored.handoffs, *waiting]), stored.problems
+
+
+def reload(project: Project) -> HandoffFiles:
+    """Read every stored handoff, and cache the state that they give."""
+    listing = list_files(project)
+    stored = read_files(project, listing.checksums)
+    _from_files(project, listing, stored)
+    return stored
 
 
 def add_handoff(project: Project, loaded: Loaded, handoff: Handoff, data: bytes) -> None:
@@ -190,8 +200,7 @@ def _read_stored(project: Project) -> HandoffFiles:
     return read_files(project, names)
 
 
-def _from_files(project: Project, listing: FileListing) -> Loaded:
-    stored = read_files(project, listing.checksums)
+def _from_files(project: Project, listing: FileListing, stored: HandoffFiles) -> Loaded:
     loaded = Loaded(
         state=fold(stored.handoffs),
         problems=stored.problems,
@@ -218,8 +227,7 @@ def _from_cache(project: Project, listing: FileListing, kept_in: cache.Cache) ->
     new = read_files(project, new_names)
     if new.problems or new.warnings:
         return None
-    unexplained = listing.without_safe_copy - differing - set(new.uncopied) - _unreadable(loaded)
-    if unexplained and unexplained - forgotten_among(listing.checksums):
+    if listing.without_safe_copy - differing - set(new.uncopied) - _unreadable(loaded):
         return None  # the safe copy has lost some
     for handoff in new.handoffs:
         is_next = (handoff.order, handoff.id) > (loaded.state.order, loaded.state.latest)

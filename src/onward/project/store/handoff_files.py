@@ -95,12 +95,12 @@ def list_files(project: Project) -> FileListing:
     folder = project.path("handoffs")
     names = stored_names(folder)
     checksums = checksums_of(folder, names)
-    if not project.common_dir:
-        return FileListing(checksums=checksums, without_safe_copy=set())
     safe_folder = project.private("handoffs")
-    safe_names = set(stored_names(safe_folder))
-    checksums.update(checksums_of(safe_folder, safe_names.difference(checksums)))
-    return FileListing(checksums=checksums, without_safe_copy=set(names) - safe_names)
+    safe_names = set(stored_names(safe_folder) if project.common_dir else names)
+    checksums.update(checksums_of(safe_folder, safe_names.difference(names)))
+    for name in forgotten_among(checksums):  # so that erasing it changes nothing more
+        checksums.pop(name, None)
+    return FileListing(checksums=checksums, without_safe_copy=checksums.keys() - safe_names)
 
 
 def checksums_of(folder: str, names: Iterable[str]) -> dict[str, int]:
