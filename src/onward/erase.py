@@ -20,6 +20,7 @@ from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, handoff_folders
 from onward.sessions import privacy, store
 from onward.sessions.digests import Digests
 from onward.sessions.exclusions import excluded_folders, is_excluded
+from onward.sessions.host_memory import memories
 from onward.sessions.ownership import folders_of
 from onward.sessions.store import Session
 from onward.system import files
@@ -129,7 +130,7 @@ def hidden_digests(project: Project) -> list[Session]:
 
 
 def _titled_but_barred() -> list[Session]:
-    titled = [session for session in store.outlines() if session.title]
+    titled = store.titled()
     marks = privacy.Marks()
     folders = {each.folder for each in titled} | {each.root for each in titled}
     excluded = set(filter(is_excluded, folders))
@@ -143,6 +144,7 @@ def _erase_sessions_in(project: Project) -> list[Session]:
     for tree in work_trees(project):
         remove_old_caches(tree.local(), tree.private())
     store.take_over_records(project)
+    memories(project)  # which notes what those sessions remembered, while their transcripts are there
     return [Session(host=host, id=session) for host, session, *_ in dropped]
 
 

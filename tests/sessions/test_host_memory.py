@@ -151,3 +151,60 @@ def test_what_a_session_off_the_record_had_remembered_is_left_out(project, verb)
     told = everything(project) + start(project, host="codex")
     assert "zebrafish" not in told
     assert RULE in project.onward("search", "FullSchema").stdout
+
+
+ADDED = "- FullSchema waits for my zebrafish syndrome"
+WAYS_TO_ADD = {
+    "a new line": (
+        "Edit",
+        {"old_string": "# Memory", "new_string": f"# Memory\n{ADDED}"},
+        f"# Memory\n{ADDED}",
+    ),
+    "part of a line": (
+        "Edit",
+        {"old_string": "Rest", "new_string": "Zebrafish"},
+        "# Memory\n- Zebrafish now",
+    ),
+    "by the shell": ("Bash", {"command": f"echo '{ADDED}' >> MEMORY.md"}, f"# Memory\n{ADDED}"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_ADD)
+@pytest.mark.parametrize("is_private_first", [True, False])
+def test_so_is_what_it_added_to_an_older_file(project, way, is_private_first):
+    tool, arguments, opening = WAYS_TO_ADD[way]
+    path = remember(project)
+    session = Transcript(project).user("Remember that.")
+    session.tool("Read", {"file_path": str(path)}, INDEX)
+    if is_private_first:
+        project.onward("private", session.session)
+    writer = session if is_private_first else Transcript(project, session=session.session, subagent="a")
+    writer.tool(tool, {"file_path": str(path), **arguments}, "Done")
+    remember(project, INDEX.replace("# Memory", opening))
+    assert ("zebrafish" in everything(project).lower()) != is_private_first
+    project.onward("private", session.session)
+
+    assert files_holding("ebrafish", Folder(data_path()), project) == []
+    session.path.unlink()
+    remember(project, INDEX.replace("# Memory", opening) + "- A later entry\n")
+    briefing = start(project, host="codex")
+    assert "zebrafish" not in (everything(project) + briefing).lower()
+    assert RULE in briefing
+    assert "A later entry" in briefing
+
+
+def test_so_is_what_it_wrote_in_openclaws_days(project, home):
+    settings = Folder(home / ".openclaw")
+    settings.write("openclaw.json", json.dumps({"agents": {"defaults": {"workspace": str(project.path)}}}))
+    day, added = "memory/2026-03-04.md", "## Zebrafish\nThe launch waits for the doctor.\n"
+    call = {"type": "toolCall", "id": "c", "name": "write", "arguments": {"path": day, "content": added}}
+    records = [
+        {"type": "session", "id": "chat", "cwd": str(project.path)},
+        {"type": "message", "id": "m", "message": {"role": "assistant", "content": [call]}},
+    ]
+    settings.write("agents/main/sessions/chat.jsonl", "".join(f"{json.dumps(each)}\n" for each in records))
+    project.write(day, f"{added}- So rest.\n## Work\nThe launch slipped.\n")
+    project.onward("private", "chat")
+    (hit,) = onward.search("launch zebrafish rest", project=project).results
+    assert hit.snippet == "## Work The launch slipped."
+    assert files_holding("doctor", Folder(data_path())) == []

@@ -37,6 +37,7 @@ from onward.project.store.handoff_files import (
 )
 from onward.project.store.inbox import take_in
 from onward.sessions import store
+from onward.sessions.digests import digests_path
 from onward.sessions.privacy import mark_forgotten
 from onward.site.choices import usual_folder
 from onward.sync import ref_history, status
@@ -216,6 +217,7 @@ def _traces(project: Project, runs: set[str], stored: HandoffFiles) -> Iterator[
     clean.difference_update(stored.uncopied)
     known = {os.path.normpath(f"{folder}/{name}") for folder in handoff_folders(project) for name in clean}
     known.difference_update(os.path.normpath(problem.path) for problem in stored.problems)
+    known.add(digests_path(project))  # of which `erase` has read each
     for path, cure in _written_files(work_trees(project), known).items():
         try:
             if holds(_text_of(path), runs):
@@ -224,7 +226,7 @@ def _traces(project: Project, runs: set[str], stored: HandoffFiles) -> Iterator[
             yield f"{path} may still hold it. {explain(error)}"
     for handle in maintenance.handles_holding(lambda text: holds(text, runs)):
         yield f"{index_path()} holds some of it in [{handle}]: see `onward show {handle}`."
-    for session in store.outlines():
+    for session in store.titled():
         if holds(session.title, runs):
             title = f"the title of [{session.handle}]"
             yield f"{store.store_path()} holds some of it in {title}: it goes with that session."

@@ -39,6 +39,7 @@ _KEPT_IN_THE_DATA_FOLDER = {
     "receipts": "`onward disconnect` needs it, and then removes it",
     "private": "it holds no text, and keeps private sessions out of a new index",
     "forgotten": "it holds no text, and keeps what you forgot out of a new index",
+    "remembered": "it holds no text, and keeps out what private sessions wrote in a host's memory",
     "purged": "it holds no text, and keeps purged sessions out of a new index; delete it to let them in",
 }
 

@@ -27,7 +27,7 @@ from onward.project.store.handoff_files import (
 )
 from onward.sessions.exclusions import is_excluded
 from onward.sessions.host_memory import Memory, memories
-from onward.sessions.privacy import HANDOFF, is_forgotten, mark_forgotten
+from onward.sessions.privacy import HANDOFF, Marks, mark_forgotten
 from onward.system import files
 
 
@@ -72,11 +72,12 @@ def find_changes(database: sqlite3.Connection, project: Project) -> Changes:
         for row in database.execute(query, {"prefix": prefix}):
             indexed[row["key"]] = row
 
+    marks = Marks()
     handoffs, tombstones = _handoffs(project, handoff_prefix)
     for document in (*handoffs, *_notes(project, note_prefix), *_memories(project, memory_prefix)):
         row = indexed.pop(document.key, None)
         is_current = row and row["stamp"] == document.stamp
-        if not is_current and not is_forgotten(HANDOFF, document.name):
+        if not is_current and not marks.has(HANDOFF, document.name):
             changes.changed.append(document)
     changes.gone = [row["id"] for row in indexed.values()]
     if tombstones:

@@ -10,8 +10,8 @@ from onward.model.text import printable
 from onward.project.root import find_project
 from onward.project.store.handoff_files import handoff_folders, name_of
 from onward.sessions.exclusions import excluded_folders, is_excluded, is_owner_excluded
-from onward.sessions.host_memory import Memory, may_hear
-from onward.sessions.privacy import HANDOFF, Marks, has_transcript, rules_stamp
+from onward.sessions.host_memory import may_hear, memories
+from onward.sessions.privacy import HANDOFF, Marks, handoffs_stamp, has_transcript, rules_stamp
 from onward.sessions.reach import listening_group, shell_reach
 from onward.system.processes import calling_process
 
@@ -20,7 +20,7 @@ def follows_rules(database: sqlite3.Connection) -> bool:
     """Whether nothing has become private, or stopped being so, since `enforce_rules` ran."""
     row = database.execute("SELECT stamp FROM rules").fetchone()
     enforced = row["stamp"] if row else ""
-    return enforced == printable(rules_stamp())
+    return enforced == _stamp()
 
 
 def enforce_rules(database: sqlite3.Connection) -> None:
@@ -28,7 +28,7 @@ def enforce_rules(database: sqlite3.Connection) -> None:
 
     An `exclude` can be too wide by a slip, so it only hides what nothing could bring back.
     """
-    stamp = printable(rules_stamp())
+    stamp = _stamp()
     marked, excluded = marked_roots(database), excluded_roots(database)
     hidden = only_copies(database, excluded - marked)
     barred = marked | excluded
@@ -114,17 +114,22 @@ def only_copies(database: sqlite3.Connection, roots: Collection[int]) -> set[int
     return found
 
 
+def _stamp() -> str:
+    return printable(f"{rules_stamp()} {handoffs_stamp()}".strip())
+
+
 def _outdated_memory(database: sqlite3.Connection) -> set[int]:
     """The files of a host's memory that read differently now, as when their session has become private."""
     query = """
-        SELECT id, host, name, stamp FROM conversations JOIN sources USING (key)
+        SELECT id, name, folder, stamp FROM conversations JOIN sources USING (key)
         WHERE kind = 'note' AND host != ''
     """
-    outdated = set()
-    for row in database.execute(query):
-        if row["stamp"] != Memory(host=row["host"], path=row["name"]).stamp():
-            outdated.add(row["id"])
-    return outdated
+    rows = database.execute(query).fetchall()
+    stamps = {}
+    for folder in filter(os.path.isdir, {row["folder"] for row in rows}):
+        for memory in memories(find_project(folder)):
+            stamps[printable(memory.path)] = memory.stamp()
+    return {row["id"] for row in rows if row["stamp"] != stamps.get(row["name"])}
 
 
 def _has_original(row: sqlite3.Row, transcript: str) -> bool:

@@ -1,12 +1,13 @@
 """Telling whether a text holds some of a handoff's words, however it has stored them."""
 
+import re
+
 from onward.model.handoff import Handoff
 
 # Text is compared by runs of letters and digits, which escaping, markup and cutting leave as they were.
 _RUN = 32
 _SHORTEST = 8
-_ASCII = bytes(range(128))
-_NOT_LETTERS = bytes(code for code in _ASCII if not chr(code).isalnum())
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 def words_of(handoff: Handoff) -> str:
@@ -37,9 +38,8 @@ def holds(text: str, runs: set[str]) -> bool:
 
 
 def letters_of(text: str) -> str:
-    """A text's letters and digits, without their case. A pattern would take ten times as long."""
-    data = text.encode(errors="replace").translate(None, _NOT_LETTERS)
-    for character in set(data.translate(None, _ASCII).decode()):
-        if not character.isalnum():
-            data = data.replace(character.encode(), b"")
-    return data.decode().casefold()
+    """A text's letters and digits, without their case."""
+    letters = text.encode(errors="replace").translate(None, _NOT_LETTERS).decode()  # faster than a pattern
+    if not letters.isascii():
+        letters = re.sub(r"\W+", "", letters)
+    return letters.casefold()

@@ -22,6 +22,7 @@ class Source(Record):
     subagent: str = ""  # the subagent's own id
     unattended: bool = False  # a scheduled run
     words_only: bool = False  # of calls, the caller needs only commands, their failures and the first Edit
+    with_arguments: bool = False  # the caller wants Arguments, which the hosts that have a memory give
 
 
 class Message(Record):
@@ -71,6 +72,12 @@ class ToolUse(Record):
     finished: bool = False
     failed: bool = False
     output: str = ""  # of a long one, both ends
+
+
+class Arguments(Record):
+    """All that a call was given, as the host logged it."""
+
+    values: object
 
 
 class Save(Record):
@@ -202,6 +209,7 @@ Entry = (
     | Summary
     | Command
     | ToolUse
+    | Arguments
     | Save
     | Subagent
     | PullRequest

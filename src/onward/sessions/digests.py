@@ -57,7 +57,7 @@ class Digests:
         self.idle: dict[str, str] = {}  # the stamps of the sessions that have no card
         self.traces: dict[str, dict[str, Any]] = {}  # by handle
         self._loaded: dict[str, Kept] = {}
-        self._database = Database(project.private("digests", "digests.sqlite3"), _TABLES)
+        self._database = Database(digests_path(project), _TABLES)
         # A plain folder keeps them in `.onward/`, where a download could bring forged ones.
         self._seal = "" if project.common_dir else files.stamp(project.private(OPT_IN))
         if self.is_lasting:
@@ -192,6 +192,11 @@ class Digests:
             self._database.write(statements)
         except StoreError:  # in a sandbox, or behind a stuck hook: a later run makes up for it
             self.is_lasting = False
+
+
+def digests_path(project: Project) -> str:
+    """The file of a project's digests."""
+    return project.private("digests", "digests.sqlite3")
 
 
 def is_barred_copy(project: Project, host: str, digest: Digest) -> bool:

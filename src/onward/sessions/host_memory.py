@@ -6,12 +6,14 @@ from contextlib import suppress
 
 from onward.hosts.registry import HOSTS
 from onward.model.errors import OnwardError
-from onward.model.record import Record, replace
-from onward.model.text import printable
+from onward.model.ids import digest
+from onward.model.likeness import letters_of
+from onward.model.record import Record
 from onward.project.root import Project
 from onward.redact import redact
 from onward.sessions.exclusions import is_excluded
 from onward.sessions.privacy import may_keep, rules_stamp
+from onward.sessions.remembered import line_key, withheld_lines
 from onward.sessions.store import Session
 from onward.system import files
 
@@ -25,57 +27,67 @@ class Memory(Record):
 
     host: str
     path: str
+    screened: str | None = None  # its text, if a part had to be left out
 
     @property
     def name(self) -> str:
         return os.path.basename(self.path)
 
-    @property
-    def label(self) -> str:
-        """Such as "Claude Code's memory"."""
-        return f"{HOSTS[self.host].title}'s memory"
-
     def read(self) -> str:
-        """Its text, not yet redacted, without what a private or forgotten session had remembered."""
-        withheld = self._withheld()
-        if self.name in withheld:
-            return ""
-        entries = re.split(r"(?m)^(?=\S)", self._whole())  # an indented line continues the one above
-        return "".join(entry for entry in entries if withheld.isdisjoint(_linked_names(entry)))
-
-    def stamp(self) -> str:
-        """A value that changes whenever `read` would give another text."""
-        return " ".join([files.stamp(self.path), *sorted(map(printable, self._withheld()))])
-
-    def _withheld(self) -> set[str]:
-        """Of this file and those that it links to, the ones that a session off the record began."""
-        if not rules_stamp():
-            return set()
-        folder = os.path.dirname(self.path)
-        withheld = set()
-        for name in {self.name, *_linked_names(self._whole())}:
-            origin = _origin(replace(self, path=os.path.join(folder, name))._whole())
-            if origin and not may_keep(self.host, origin):
-                withheld.add(name)
-        return withheld
-
-    def _whole(self) -> str:
-        """Empty if it is unreadable or too large, which is the host's affair."""
+        """Its text, not yet redacted. Empty if it is unreadable or too large, which is the host's affair."""
+        if self.screened is not None:
+            return self.screened
         with suppress(OSError, OnwardError):
             return files.decode(files.read_bytes(self.path, _MAX_BYTES), self.path)
         return ""
 
+    def stamp(self) -> str:
+        """A value that changes whenever `read` would give another text."""
+        return files.stamp(self.path) if self.screened is None else digest(self.screened.encode())
+
 
 def memories(project: Project, *, besides: str = "") -> list[Memory]:
-    """The files of every host but one. None in a project that has not opted in, or is excluded."""
+    """The files of every host but one, without what sessions off the record had remembered.
+
+    There are none in a project that has not opted in, or is excluded.
+    """
     found = []
     for host in HOSTS.values():
-        if host.has_memory and host.name != besides and host.is_present():
+        if host.has_memory and host.is_present():
             found += [Memory(host=host.name, path=path) for path in host.memory_paths(project)]
     found = [memory for memory in found if os.path.isfile(memory.path)]
-    if found and (not project.is_opted_in() or any(map(is_excluded, project.work_trees()))):
+    wanted = [memory for memory in found if memory.host != besides]
+    if not wanted or not project.is_opted_in() or any(map(is_excluded, project.work_trees())):
         return []
-    return found
+    if rules_stamp():
+        _screen(project, found)
+    return [memory for memory in wanted if memory.screened != ""]
+
+
+def _screen(project: Project, found: list[Memory]) -> None:
+    """Leave out the files that a session off the record began, the links to them, and the lines it wrote."""
+    texts = {memory.path: memory.read() for memory in found}
+    lines = withheld_lines(project, texts)
+    begun = set()
+    for memory in found:
+        origin = _origin(texts[memory.path])
+        if origin and not may_keep(memory.host, origin):
+            begun.add(memory.name)
+    if not lines and not begun:
+        return
+    for memory in found:
+        kept = ""
+        is_in_withheld_section = False  # without its heading, an entry can mean its opposite
+        for entry in re.split(r"(?m)^(?=\S)", texts[memory.path]):  # an indented line continues the one above
+            is_written = any(line_key(memory.path, line) in lines for line in entry.splitlines())
+            if entry.startswith("#"):
+                is_in_withheld_section = is_written and entry.startswith("##")
+            if not (is_written or is_in_withheld_section) and begun.isdisjoint(_linked_names(entry)):
+                kept += entry
+        if memory.name in begun or not letters_of(kept):
+            memory.screened = ""
+        elif kept != texts[memory.path]:
+            memory.screened = kept
 
 
 def index_lines(project: Project, *, besides: str = "") -> list[str]:
@@ -83,7 +95,8 @@ def index_lines(project: Project, *, besides: str = "") -> list[str]:
     lines = []
     for memory in memories(project, besides=besides):
         if memory.name == INDEX:
-            lines += [f"{memory.label}: {entry}" for entry in _entries(redact(memory.read()[:_INDEX_BYTES]))]
+            entries = _entries(redact(memory.read()[:_INDEX_BYTES]))
+            lines += [f"{HOSTS[memory.host].title}'s memory: {entry}" for entry in entries]
     return list(dict.fromkeys(lines))
 
 

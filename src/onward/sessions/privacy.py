@@ -23,7 +23,8 @@ HANDOFF = "handoff"  # stands in for the host where a handoff is meant
 _PRIVATE = "private"
 _FORGOTTEN = "forgotten"
 _PURGED = "purged"  # apart from the others, so that a purge can be undone by itself
-MARK_FOLDERS = (_PRIVATE, _FORGOTTEN, _PURGED)
+_OF_SESSIONS = (_PRIVATE, _FORGOTTEN, _PURGED)
+_HANDOFFS = os.path.join(_FORGOTTEN, "handoffs")  # apart too, so that no session need be looked at anew
 _IDS_SHOWN = 5
 
 
@@ -31,7 +32,9 @@ class Marks:
     """All the marks, read once, for a job that asks about thousands of sessions."""
 
     def __init__(self) -> None:
-        self._names = {name for kind in MARK_FOLDERS for name in files.names_in(data_path(kind))}
+        self._names: set[str] = set()
+        for kind in (*_OF_SESSIONS, _HANDOFFS):
+            self._names.update(files.names_in(data_path(kind)))
 
     def has(self, host: str, name: str) -> bool:
         """Whether this very session or handoff was made private or forgotten."""
@@ -61,9 +64,9 @@ def is_private(host: str, session: str, *folders: str) -> bool:
     return os.path.exists(_mark(_PRIVATE, host, session)) or any(map(is_excluded, folders))
 
 
-def is_forgotten(host: str, name: str) -> bool:
-    """Whether `forget` or `purge` has removed this session or handoff."""
-    return any(os.path.exists(_mark(kind, host, name)) for kind in (_FORGOTTEN, _PURGED))
+def is_forgotten(host: str, session: str) -> bool:
+    """Whether `forget` or `purge` has removed this session."""
+    return any(os.path.exists(_mark(kind, host, session)) for kind in (_FORGOTTEN, _PURGED))
 
 
 def is_copy_barred(host: str, parent: str, copied_from: float, owner: str) -> bool:
@@ -108,7 +111,7 @@ def mark_private(host: str, session: str) -> None:
 
 def mark_forgotten(host: str, name: str) -> None:
     """Note that a session or handoff was forgotten."""
-    _set_mark(_FORGOTTEN, host, name)
+    _set_mark(_HANDOFFS if host == HANDOFF else _FORGOTTEN, host, name)
 
 
 def mark_purged(host: str, session: str) -> None:
@@ -117,9 +120,14 @@ def mark_purged(host: str, session: str) -> None:
 
 
 def rules_stamp() -> str:
-    """A value that changes whenever something is forgotten or becomes private, or a folder stops being so."""
-    marks = [files.stamp(data_path(kind)) for kind in MARK_FOLDERS]
+    """A value that changes whenever a session is forgotten or becomes private, or a folder stops being so."""
+    marks = [files.stamp(data_path(kind)) for kind in _OF_SESSIONS]
     return " ".join([*marks, *excluded_folders(), *moved_in()]).strip()
+
+
+def handoffs_stamp() -> str:
+    """A value that changes whenever a handoff is forgotten."""
+    return files.stamp(data_path(_HANDOFFS))
 
 
 def is_enforced() -> bool:
@@ -172,10 +180,10 @@ def _is_unrelated(session: Session, copied_from: float, owner: str) -> bool:
 
 def _marks_since(host: str, moment: float) -> set[str]:
     names = set()
-    for kind in MARK_FOLDERS:
+    for kind in _OF_SESSIONS:
         for name in files.names_in(data_path(kind)):
             path = data_path(kind, name)
-            is_recent = not name.startswith(".") and files.modified(path) > moment
+            is_recent = not name.startswith(".") and os.path.isfile(path) and files.modified(path) > moment
             if is_recent and files.read_bytes(path) in (host.encode(), b""):  # an empty one may be any host's
                 names.add(name)
     return names

@@ -185,6 +185,11 @@ def ids_by_start(host: str) -> dict[tuple[str, str], list[str]]:
     return {(row["owner"], row["folder"]): row["ids"].split("\n") for row in _open().read(query, host)}
 
 
+def titled() -> list[Session]:
+    """The sessions that have a title."""
+    return _select("title != ''")
+
+
 def seen_outside(folders: dict[str, str]) -> list[Session]:
     """The sessions whose transcript a hook was told of, and is not below its host's usual folder."""
     condition = "root != '' AND transcript != ''"

@@ -17,6 +17,7 @@ from onward.hosts.transcripts.prompts import prompt_entries, slash_command
 from onward.hosts.transcripts.translator import Translator, Turns, checksum, plan_mode, remember
 from onward.model.transcript import (
     About,
+    Arguments,
     Entry,
     Limit,
     Link,
@@ -301,6 +302,8 @@ class Records(Translator):
             yield Message(role="agent", time=time, text=text, key=record.get("uuid") or "")
         calls = _blocks(message["content"], "tool_use")
         for call in calls:
+            if self.source.with_arguments:
+                yield Arguments(values=call["input"])
             yield from self.tools.call(call["name"], call["input"], call["id"], time)
         # 2.1.14 and earlier log most replies before the reason is known.
         if text.strip() and reason != "tool_use" and is_main and not calls:

@@ -11,7 +11,7 @@ from onward.hosts.transcripts.calls import Call, Toolbox
 from onward.hosts.transcripts.entries import Json, between, plan_of, text_of
 from onward.hosts.transcripts.prompts import prompt_entries, slash_command
 from onward.hosts.transcripts.translator import CallTranslator, Turns
-from onward.model.transcript import About, Entry, Link, Mark, Message, Summary, Tokens, Undo
+from onward.model.transcript import About, Arguments, Entry, Link, Mark, Message, Summary, Tokens, Undo
 
 _NOTICES = ("gateway-injected", "delivery-mirror")
 _AFTER_SUMMARY = "\n## Recent turns preserved verbatim\n"  # copies of messages, and raw tool output
@@ -143,6 +143,8 @@ class Records(CallTranslator):
         blocks = message["content"] if isinstance(message["content"], list) else []
         for block in blocks:
             if block["type"] == "toolCall":
+                if self.source.with_arguments:
+                    yield Arguments(values=block["arguments"])
                 yield self.called(time, block["id"], block["name"], block["arguments"])
                 if block["name"] in _PLANNERS:
                     self.memory["plans"][block["id"]] = block["arguments"].get("plan")
