@@ -92,7 +92,6 @@ MCP_CALLS = {
     "dive": {},
     "usage": {},
     "note": {"title": "Retries", "body": "The gateway hid them."},
-    "private": {"session": "one"},
 }
 
 
@@ -103,6 +102,8 @@ def test_mcp_tools_keep_their_arguments_and_results(release, project):
     with mcp_server(ONWARD, project) as ask:
         old, new = argument_facts(old_tools), argument_facts(ask("tools/list")["tools"])
         results = {name: ask("tools/call", name=name, arguments=given) for name, given in MCP_CALLS.items()}
+    with mcp_server(ONWARD, project, "--anywhere") as ask:  # the changelog's step, for another's session
+        results["private"] = ask("tools/call", name="private", arguments={"session": "one"})
     assert_none_lost([fact for fact in old if not fact.endswith("!")], new)
     newly_required = [fact for fact in new - old if fact.endswith("!")]
     old_names = {tool["name"] for tool in old_tools}
@@ -115,10 +116,10 @@ def test_mcp_tools_keep_their_arguments_and_results(release, project):
 
 
 @contextmanager
-def mcp_server(program, folder):
+def mcp_server(program, folder, *options):
     """A function that sends a request to the server, and returns its result."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen([program, "mcp"], cwd=folder, **pipes) as server:
+    with subprocess.Popen([program, *options, "mcp"], cwd=folder, **pipes) as server:
 
         def send(**message):
             print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
