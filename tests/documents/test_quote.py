@@ -118,6 +118,17 @@ def test_earlier_entries_and_ticked_items_are_left_out(name):
     assert "Cap\n" not in quoted(NEXT_STEPS[name]).text + "\n"
 
 
+@pytest.mark.parametrize("struck", ["1. ~~Cap~~ ✅ Done on Monday", "| ~~Cap~~ | Resolved |"])
+def test_what_is_struck_out_leaves_its_room_to_open_work(struck):
+    told = quoted(f"## Blockers\n\n| What | State |\n|---|---|\n| DNS | Waiting |\n{struck}\n").text
+    assert ("DNS" in told, "Cap" in told) == (True, False)
+
+
+def test_lines_that_each_open_with_a_mark_stay_apart():
+    lines = ["## Now", "✅ Read the plan", "❌ Ran the migrations"]
+    assert quoted("\n".join(lines)).text.split("\n") == lines
+
+
 def test_a_deadline_is_not_the_newest_entry():
     assert "Add jitter" in quoted("# Log\n## 2026-03-04\n- Add jitter\n## Launch on 2099-01-01\n- Party").text
 

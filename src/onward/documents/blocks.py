@@ -1,6 +1,7 @@
 """A hand-kept document as a tree of blocks: headings, paragraphs, list items, table rows and code."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 
 from onward.documents import line_scanner
@@ -118,4 +119,11 @@ def _is_wrapped(line: str, depth: int, opening: str, previous: int) -> bool:
         return False
     if depth > previous or (text[0].islower() and not _OPENS_WITH_LABEL.match(opening[:100])):
         return True
+    if _is_marked(text) and _is_marked(opening):  # on one line, a ❌ could be read with the words before it
+        return False
     return depth != _LABEL and not _OPENS_WITH_LABEL.match(text[:100])
+
+
+def _is_marked(line: str) -> bool:
+    """Whether a line opens with a symbol, such as ✅."""
+    return unicodedata.category(line.lstrip("> ")[0]) == "So"

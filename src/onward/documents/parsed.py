@@ -20,7 +20,7 @@ from onward.project.root import Project
 from onward.system import files
 
 CACHE = "parsed-documents.json"
-_RULES = 2  # raised when the same text would be read differently
+_RULES = 3  # raised when the same text would be read differently
 
 
 class ParsedRow(Record):

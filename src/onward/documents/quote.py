@@ -37,7 +37,7 @@ _BACKGROUND = (
     r"|questions|goals?|status|state|position|where (?:things|we)|tl dr|session continuity)\b"
 )
 _PAST = r"\b(?:previous|earlier|older|archived?|superseded|historical|obsolete|template)\b"
-_TICKED = r"\s*(?:[-*+]|\d+[.)]) +(?:\[[xX]\]|✅|~~[^~]+~~$)"
+_TICKED = r"\s*(?:[-*+]|\d+[.)]) +(?:\[[xX]\]|✅|~~[^~]+~~(?:$| ?✅))|\| ?~~[^~]+~~ ?\|"
 _UNTICKED = r"\s*(?:[-*+]|\d+[.)]) +\[ \]"
 _WORD = r"[^\W\d_]+"
 _HEADING_WORDS = 6
