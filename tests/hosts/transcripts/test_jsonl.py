@@ -10,7 +10,7 @@ from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import cleaned, error_mark
 from onward.hosts.transcripts.finding import source_at
 from onward.hosts.transcripts.translator import Translator
-from onward.model.transcript import Command, Message
+from onward.model.transcript import About, Command, Edit, Message
 from tests.transcripts import lines
 
 
@@ -165,6 +165,11 @@ def test_our_own_words_are_nobodys(text, kept):
 def test_our_own_commands_and_their_output_are_left_out(command, kept):
     found = cleaned([Command(time=0, text=command, failed=True, output="boom")])
     assert [(entry.text, entry.output) for entry in found] == kept
+
+
+def test_a_path_loses_the_one_character_that_no_system_can_look_up():
+    about, edit = cleaned([About(folder="/shop\0"), Edit(time=0, path="a\0.py")])
+    assert (about.folder, edit.path) == ("/shop?", "a?.py")
 
 
 def test_long_output_keeps_whole_lines_from_both_ends():

@@ -229,4 +229,7 @@ def _mend_texts(record: object) -> None:
     for name in _TEXT_FIELDS.get(type(record), ()):
         text = getattr(record, name)
         if not text.isascii():
-            setattr(record, name, valid_text(text))
+            text = valid_text(text)
+        if name in ("folder", "path", "file"):  # the system refuses to look up a path with a NUL
+            text = text.replace("\0", "?")
+        setattr(record, name, text)
