@@ -80,6 +80,7 @@ NEAR_MISSES = [
         "PIN ",
         "env A",
     ),
+    *("?a", "#", "?u=a&p=", "pdo(", "with the password ", "proxy:8080:a:", "pwd={", "AUTH "),
     *("recovery code: a1b2-", "machine ", "net use ", "jwt.sign({", "printf ", "kind: Secret ", "a_sk_"),
 ]
 

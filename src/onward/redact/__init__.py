@@ -6,17 +6,18 @@ hints occurs, and reads a bounded stretch around each, so time grows in step wit
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from onward.model.text import clip, one_line
-from onward.redact import addresses, nearby, syntax, words
-from onward.redact.cues import Spelling
+from onward.redact import addresses, cues, nearby, syntax, words
+from onward.redact.hints import Hints, Spelling
 from onward.redact.looks import regex
 from onward.redact.verdict import Secret as Secret
 
 REDACTED = "[redacted]"
 
 _NAME_HINTS = ("pass", "pw", "secret", "token", "key", "psk", "salt", "auth", "authorization")
+_HINTS = Hints({*_NAME_HINTS, *syntax.PHRASES, *syntax.POSITIONAL, *addresses.FORMS, *cues.HINTS} - {"://"})
 _MAX_PASSES = 8
 _LONGEST_ANSWER = 300
 _QUESTION_END = 400  # characters
@@ -62,14 +63,16 @@ def find_secrets(text: str) -> list[Secret]:
     """The secrets in a text, in order and not overlapping."""
     if not text:  # as most fields of a handoff are
         return []
-    plain = text.encode("ascii", "replace")  # one byte for each character, so positions carry over
-    folded = plain.lower().decode()
-    spelling = Spelling(folded)
-    placed = _merged(_candidates(text, plain, spelling))
+    spelling = Spelling(text, _HINTS)
+    certain = _candidates(text, spelling)
+    guesses = [*nearby.find_near_cues(text, spelling), *nearby.find_unnamed(text)]
+    if not certain and not guesses:
+        return []
+    placed = _merged(certain)
     # A guess by look cannot tell where a value ends, so it yields to any rule that can.
     starts = [secret.start for secret in placed]
     guessed = []
-    for guess in [*nearby.find_near_cues(text, spelling), *nearby.find_unnamed(text)]:
+    for guess in guesses:
         before = bisect_left(starts, guess.end)
         if not before or placed[before - 1].end <= guess.start:
             guessed.append(guess)
@@ -92,20 +95,24 @@ def _merged(secrets: Iterable[Secret]) -> list[Secret]:
     return merged
 
 
-def _candidates(text: str, plain: bytes, spelling: Spelling) -> Iterator[Secret]:
+def _candidates(text: str, spelling: Spelling) -> list[Secret]:
     folded = spelling.folded
-    yield from words.find_long_words(text, plain, folded)
-    for hint in spelling.present(syntax.PHRASES):
-        yield from syntax.find_in_phrases(text, folded, hint)
-    for hint in spelling.present(_NAME_HINTS):
-        yield from syntax.find_assigned(text, folded, hint)
-    if " -" in folded:
-        yield from syntax.find_after_flags(text)
+    found = list(words.find_long_words(text, spelling.plain, folded))
+    if "://" in text:
+        found += syntax.find_in_phrases(text, folded, "://")
+    for hint in spelling.hints:
+        if hint in syntax.PHRASES:
+            found += syntax.find_in_phrases(text, folded, hint)
+        if hint in _NAME_HINTS:
+            found += syntax.find_assigned(text, folded, hint)
+        if hint in syntax.POSITIONAL:
+            found += syntax.find_positional(text, folded, hint)
+    if " -" in text:
+        found += syntax.find_after_flags(text)
     if "(" in text:
-        yield from words.find_short_arguments(text)
-    for tool in spelling.present(syntax.POSITIONAL):
-        yield from syntax.find_positional(text, folded, tool)
-    yield from addresses.find_in_addresses(text, spelling)
+        found += words.find_short_arguments(text)
+    found += addresses.find_in_addresses(text, spelling)
+    return found
 
 
 def _blanked(text: str, placeholder: Callable[[str], str]) -> str:

@@ -3,35 +3,40 @@
 from collections.abc import Iterator
 
 from onward.redact import looks
-from onward.redact.cues import Spelling
+from onward.redact.hints import Spelling
 from onward.redact.looks import regex
 from onward.redact.verdict import LITERAL, PASSWORD, Secret, is_secret
 
-_URL = r"""://(?P<host>[^\s/?#"'`<>]{1,200}+)(?P<path>[^\s?#"'`<>)\\]{0,400}+)(?P<query>[^\s"'`<>)\\]{0,2000}+)"""
+_URL = r"""://(?P<host>[^\s/?#"'`<>]{1,200}+)(?P<path>[^\s?#"'`<>)\\]{0,400}+)"""
+_QUERY = r"""[^\s"'`<>)\\]{10,2000}+"""
 # Where an address works as a key: it lets whoever has it post, trigger, join, reset or spend.
 _CAPABILITY = (
     r"(?i)hook|trigger|ping\b|heartbeat|push\b|notify|/bot|invit|reset|magic|verify|confirm|unsubscribe|private|"
     r"secret|token|/(?:api)?key|rpc|mainnet|testnet|sepolia|infura|alchemy|quiknode|ingest|receiver|/inputs/|"
-    r"/(?:integration|deploy)|/catch|/with/|darksky|/forecast/|exchangerate|cronitor|snitch|pipedream"
+    r"/(?:integration|deploy)|/catch|/with/|darksky|/forecast/|exchangerate|cronitor|snitch|pipedream|"
+    r"rtmp|/ws/|fury\.io|cloudsmith"
 )
 _UUID_LENGTH = 36
 _KEY_PARAMETER = (
-    r"(?i)[?&#;](?:[\w-]{0,30}(?:key|token|secret|auth|sig|signature|hmac|ticket|jwt)"
-    r"|code|appid|app_id|apiid|ak|sk|tk|k|access|sas|session|sid|otp)=([\w.~%+/=:-]{8,})"
+    r"[?&#;](?i:[\w-]{0,30}(?:key|token|secret|auth|sig|signature|hmac|ticket|jwt)|(?:access|auth)?_?code"
+    r"|appid|app_id|apiid|ak|sk|tk|k|access|sas|session|sid|otp|licen[cs]e)=([\w.~%+/=:-]{8,})"
 )
 _HARMLESS_PARAMETER = r"(?i).(?:\w*(?:page|sort|cache|public|site|project|issue|idempotency|sync|next)|pub)"
 
 # For each form: a text that it must hold, and its expression.
 _ORACLE_LOGIN = r"""\w+/"?([^\s"']{3,100}?)"?@(?![^\s@]{0,100}@)"""
-_FORMS = {
+FORMS = {
     "jdbc:oracle:": rf"jdbc:oracle:\w{{1,9}}:{_ORACLE_LOGIN}",
     "sqlplus ": r"""sqlplus (?:-\w+ ){0,3}["']?\w+/([^\s"']{3,100}?)(?:@(?![^\s@]{0,100}@)|["'\s]|$)""",
     "pdp ": rf"(?:ex|im)pdp {_ORACLE_LOGIN}",
     ";password=": r""";(?i:password)=([^;"'\n={$<]{4,60});(?=[\w ]{1,30}=)""",
+    ";pwd={": r""";(?i:pwd)=\{(?![{$]|\w*(?i:pass|pwd)|\d\})((?:[^}\n]|\}\}){4,60})\}(?:;|$|["'])""",
+    "proxy": r""":(?<=\.\w:|\w\w:)\d{4,5}:[A-Za-z][\w-]{1,60}:(?=\S{0,60}\d)([^\s"'`:]{6,100}+)(?!:)""",
 }
 # These end in a mark, and are read backwards from it.
 _BEFORE_HOST = r"""(?<![\w/:.@+-])[A-Za-z][\w.-]{0,40}(?P<sign>[:/])(?P<value>[^\s"'`/:]{4,80})$"""
 _HOST = r"@(?:(?P<driver>(?:tcp|unix)?\()|(?://)?[A-Za-z\d][\w.-]*+(?<!sha256)(?![\w@]))"
+_AFTER_USER = r"""[?&](?:u|user|username|login)=[^\s&]{1,60}&p=(?=[^\s&\d]{3,60}\d)([^\s&#"']{6,60})"""
 _PGPASS = r""":(?:[56]\d{3}|\*):[\w*-]{1,60}:[\w.@*-]{1,60}:([^\s"'`]{4,100})"""
 
 
@@ -39,25 +44,35 @@ def find_in_addresses(text: str, spelling: Spelling) -> Iterator[Secret]:
     """Keys in a URL's path or query, and passwords in the connection strings that are no URLs."""
     spans: list[tuple[int, int]] = []
     if "://" in text:
-        spans += _in_urls(text)
+        spans += _in_paths(text)
+    for mark in "?#":
+        if mark in text:
+            spans += _in_queries(text, mark)
     if "@" in text:
         spans += _before_hosts(text)
-    for hint in spelling.present(_FORMS):
-        spans += _passwords(_FORMS[hint], text)
+    for hint in spelling.hints:
+        if hint in FORMS:
+            spans += _passwords(FORMS[hint], text)
     if "432:" in text or "*:" in text or b"pgpass" in spelling.words:
         spans += _passwords(_PGPASS, text)
+    if b"p" in spelling.words and "&p=" in text:
+        spans += _passwords(_AFTER_USER, text)
     for start, end in spans:
         yield Secret(name="secret in an address", start=start, end=end)
 
 
-def _in_urls(text: str) -> Iterator[tuple[int, int]]:
-    for url in regex(_URL).finditer(text):
-        for parameter in regex(_KEY_PARAMETER).finditer(text, *url.span("query")):
+def _in_queries(text: str, mark: str) -> Iterator[tuple[int, int]]:
+    for query in regex(f"[{mark}]{_QUERY}").finditer(text):
+        for parameter in regex(_KEY_PARAMETER).finditer(text, *query.span()):
             value = parameter[1].rstrip(".:")
             if _is_key(value) and not regex(_HARMLESS_PARAMETER).match(parameter[0]):
                 yield parameter.start(1), parameter.start(1) + len(value)
+
+
+def _in_paths(text: str) -> Iterator[tuple[int, int]]:
+    for url in regex(_URL).finditer(text):
         for part in regex(r"[\w=@-]{12,}").finditer(text, *url.span("path")):
-            lead = text[url.start() : part.start() + 8]
+            lead = text[max(url.start() - 5, 0) : part.start() + 8]
             is_code = regex(r"/(?:commits?|blob|tree|raw|compare|tx|address|block|runs?|docs?)/").search(lead)
             is_listed = regex(r"/v\d/(?:(?:web)?hooks/)?$").search(text, url.start(), part.start())
             if (
@@ -68,7 +83,9 @@ def _in_urls(text: str) -> Iterator[tuple[int, int]]:
             ):
                 continue
             # No resource is named directly after an API's version.
-            if regex(_CAPABILITY).search(lead) or regex(r"/v\d/.{8}$").search(lead):
+            is_after_version = regex(r"/v\d/.{8}$").search(lead)
+            is_before_its_use = text.startswith(("/announce", "/private/"), part.end())
+            if is_after_version or is_before_its_use or regex(_CAPABILITY).search(lead):
                 yield part.span()
 
 
@@ -76,7 +93,13 @@ def _is_key(value: str) -> bool:
     if looks.is_documented_example(value) or looks.is_public_id(value):
         return False
     is_hex = bool(regex(r"(?=.*\d)(?=.*[a-f])[\da-f]{12,}").fullmatch(value))
-    return is_hex or looks.holds_random(value) or looks.is_jumble(value)
+    is_grouped = bool(regex(r"(?=.*\d.*\d)(?=.*[G-Zg-z])\w{4,5}(?:-\w{4,5}){3,}").fullmatch(value))
+    return (
+        is_hex
+        or (is_grouped and looks.is_scrambled(value))
+        or looks.holds_random(value)
+        or looks.is_jumble(value)
+    )
 
 
 def _is_slug(value: str) -> bool:

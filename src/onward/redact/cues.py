@@ -1,10 +1,10 @@
 """The words that say that a secret may follow: its names in many languages, and the ways to log in."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
-from typing import AnyStr
+from typing import AnyStr, NamedTuple
 
-from onward.model.record import Record
+from onward.redact.hints import Spelling
 from onward.redact.looks import regex
 
 PASSWORD = "password"
@@ -12,14 +12,15 @@ KEY = "key"  # also a token or a secret
 LOGIN = "login"  # a word or a tool that a user's name and password may follow
 
 _ENGLISH = {
-    PASSWORD: "password passwords passwd passphrase passcode pw pwd psk pword passw",
+    PASSWORD: "password passwords passwd passphrase passcode pw pwd psk pword passw "
+    "mkpasswd ldappasswd slappasswd",
     KEY: "key keys apikey token tokens secret secrets bearer",
     LOGIN: "pass login logins logon log logged signin sign cred creds credential "
     "credentials auth authenticate user username admin root account wifi wi ssid vpn unlock unlocks decrypt "
-    "encrypted connect connection ssh sftp ftp lftp telnet "
-    "rdp xfreerdp rdesktop vnc sudo su sshpass htpasswd "
+    "encrypted connect connection ssh sftp ftp lftp telnet rdp xfreerdp rdesktop vnc sudo su sshpass "
+    "htpasswd appuser dbuser net "
     "htdigest chpasswd smbpasswd vncpasswd storepasswd useradd adduser rabbitmqctl nmcli wpa cmdkey psexec "
-    "net plink pscp mysql mysqli mysqladmin psql sqlplus rman mongo mongosh redis acl ldap smtp imap keytool "
+    "plink pscp mysql mysqli mysqladmin psql sqlplus rman mongo mongosh redis acl ldap smtp imap keytool "
     "openssl gpg unzip zip mc securestring pdo dsn jdbc snmpwalk snmpget community ipmitool winrm",
 }
 # Whole words, since many are also parts of English ones.
@@ -34,8 +35,12 @@ _FOREIGN_WORDS = {
     "credenciales credenciais credenziali gebruiker inloggen acceso acesso",
 }
 # These count inside a compound too, and with any ending.
-_FOREIGN_STEMS = {PASSWORD: "passwort kennwort wachtwoord adgangskode salasana contrasena", KEY: "schluessel"}
-_ASCII_STEMS = " ".join(_FOREIGN_STEMS.values()).split()
+_ASCII_STEMS = {
+    **dict.fromkeys(
+        ("passwort", "kennwort", "wachtwoord", "adgangskode", "salasana", "contrasena"), PASSWORD
+    ),
+    "schluessel": KEY,
+}
 _SHORT_STEMS = ("senha", "clave", "haslo", "heslo", "sifre", "parol", "motdepasse")  # these only in camelCase
 _CALLS = ("auth(", "credential(", "credentials(", "connection(", "login(", "hashpw(")  # as in BasicAuth(…)
 _STEMS_BEYOND_ASCII = {
@@ -48,13 +53,12 @@ _STEMS_BEYOND_ASCII = {
     "キー トークン シークレット 鍵 키 토큰 시크릿 مفتاح کلید توکن מפתח טוקן कुंजी टोकन คีย์ โทเค",
     LOGIN: "логин доступ 账号 帳號 用户 登录 ログイン 계정 로그인",
 }
-_SHORT_TEXT = 400  # characters. It repeats too few words to gain by their list
-_WORDS_ONLY = bytes(byte if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
+HINTS = {*_CALLS, *_SHORT_STEMS, *_ASCII_STEMS}
 # All but the bytes that begin a letter beyond ASCII in UTF-8. Dashes, arrows and emoji begin with others.
 _NO_LETTER = bytes([*range(0xC3), 0xE2, *range(0xEE, 0x100)])
 
 
-class Cue(Record):
+class Cue(NamedTuple):
     """Where a text has such a word."""
 
     kind: str
@@ -63,46 +67,33 @@ class Cue(Record):
     is_foreign: bool = False
 
 
-class Spelling:
-    """A text's words in lower-case ASCII. Each is kept once, which makes looking for many hints quick."""
-
-    def __init__(self, folded: str) -> None:
-        self.folded = folded
-        self.spaced = f" {folded} ".encode().translate(_WORDS_ONLY)
-        self.words = set(self.spaced.split())
-        self._joined = b" ".join(self.words).decode()
-
-    def present(self, hints: Iterable[str]) -> list[str]:
-        """Those of the hints that the text holds."""
-        if len(self.folded) < _SHORT_TEXT:
-            return [hint for hint in hints if hint in self.folded]
-        return [hint for hint in hints if _letters_of(hint) in self._joined and hint in self.folded]
-
-
-@cache
-def _letters_of(hint: str) -> str:
-    return max(hint.encode().translate(_WORDS_ONLY).decode().split(" "), key=len)
-
-
 def find_cues(text: str, spelling: Spelling) -> Iterator[Cue]:
-    """Each cue, in no order."""
+    """Each cue, in no order. The spelling must have been searched for `HINTS`."""
     known = _known_words()
     for word in known.keys() & spelling.words:
         kind, is_foreign = known[word]
-        for start in _places(b" %s " % word, spelling.spaced):
-            yield Cue(kind=kind, start=start, end=start + len(word), is_foreign=is_foreign)
-    for call in spelling.present(_CALLS):
-        for start in _places(call, spelling.folded):
-            yield Cue(kind=LOGIN, start=start, end=start + len(call) - 1)
-    for stem in spelling.present(_SHORT_STEMS):
-        camel_case = rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{stem})a?(?![a-z])[A-Za-z]{{0,30}}"
-        for name in regex(camel_case).finditer(text):
-            yield Cue(kind=PASSWORD, start=name.start(), end=name.end(), is_foreign=True)
-    if spelling.present(_ASCII_STEMS):
-        yield from _with_stems(spelling.folded, _FOREIGN_STEMS)
+        for start in _places(b" " + word, spelling.spaced):  # `find` is slow if its text ends in a space
+            end = start + len(word)
+            if spelling.spaced.startswith(b" ", end + 1):
+                yield Cue(kind, start, end, is_foreign)
+    for hint in spelling.hints:
+        if hint in HINTS:
+            yield from _inside_words(text, spelling.folded, hint)
     if not text.isascii() and text.encode(errors="replace").translate(None, _NO_LETTER):
         # The one letter that is longer in lower case would shift every position.
         yield from _with_stems(text.replace("İ", "i").lower(), _STEMS_BEYOND_ASCII)
+
+
+def _inside_words(text: str, folded: str, hint: str) -> Iterator[Cue]:
+    if hint in _CALLS:
+        for start in _places(hint, folded):
+            yield Cue(kind=LOGIN, start=start, end=start + len(hint) - 1)
+    elif hint in _SHORT_STEMS:
+        camel_case = rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{hint})a?(?![a-z])[A-Za-z]{{0,30}}"
+        for name in regex(camel_case).finditer(text):
+            yield Cue(kind=PASSWORD, start=name.start(), end=name.end(), is_foreign=True)
+    else:
+        yield from _with_stems(folded, {_ASCII_STEMS[hint]: hint})
 
 
 @cache

@@ -30,7 +30,7 @@ _NUMBERED_TERMS = (
     r"rfc|iso|cve|soc|fips|fido|saml|ntlm|[bs]crypt|chacha|poly|"
     r"blake|curve|win|windows|ios|android|ubuntu|java|office|"
     r"postgres|mysql|chrome|safari|firefox|port|error|code|version|user|"
-    r"host|server|web|db|staging|prod|dev|test)-?\d[\d.]*[a-z]{0,2}\d?"
+    r"(?:var)?char|host|server|web|db|staging|prod|dev|test)-?\d[\d.]*[a-z]{0,2}\d?"
 )
 _SIGNS_IN_CODE = "|".join(
     (
@@ -263,9 +263,8 @@ def is_surely_a_password(value: str) -> bool:
     letters = regex(r"[^A-Za-z\d]").sub("", value)
     if is_jumble(letters) and not regex(r"@[\da-f]{5,}$|%[\dA-Fa-f]{2}").search(value):
         return True
-    is_dated = regex(r"(?:[A-Z][a-z]{2,}[_-]?){1,3}(?:\d{2,4}[!#$@]{1,2}|[@!]\d{3,4}!?|!\d\d)").fullmatch(
-        value
-    )
+    ending = r"\d{2,4}[!#$@]{1,2}|[@!]\d{3,4}!?|!\d\d|[!&%][A-Z][a-z]{2,}\d{1,4}"
+    is_dated = regex(rf"(?:[A-Z][a-z]{{2,}}[_-]?){{1,3}}(?:{ending})").fullmatch(value)
     return bool(is_dated) or _has_digits_for_letters(letters) or _has_digits_for_letters(value)
 
 

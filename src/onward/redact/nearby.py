@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from onward.model.text import word_set
 from onward.redact import cues, looks, syntax, tables
-from onward.redact.cues import Cue, Spelling
+from onward.redact.cues import Cue
+from onward.redact.hints import Spelling
 from onward.redact.looks import regex
 from onward.redact.verdict import ABOUT, HARMLESS, OTHER_THINGS, Secret, strength_of
 
@@ -18,14 +19,14 @@ _WORD_CHARACTER = r"[\w!@#$%^&*+?.~-]"
 _DIGIT_OR_SIGN = r"[\d!@#$%^&*+?]"
 _IS_MIXED = rf"(?=[A-Za-z_.~-]*+{_DIGIT_OR_SIGN})(?=[^\sA-Za-z]*+[A-Za-z])"
 _CANDIDATE = rf"(?<!{_WORD_CHARACTER}){_IS_MIXED}{_WORD_CHARACTER}{{6,}}+"
-_SENTENCE_END = r"(?<![\d!])[.?] +[A-Z]|\n\s*\n|[.;{}]\n|。|\[redacted"
+_SENTENCE_END = r"(?<![\d!])[.?] +(?!It's|It is)[A-Z]|\n\s*\n|[.;{}]\n|。|\[redacted"
 # What says "is" or "to" just before a value.
 _COPULA = (
-    r"(?:\b(?:is|was|be|now|to|still|just|it's|its|es|est|ist|lautet|heisst|er|on|adalah|jest|je|este|ay)"
-    r"|(?<!\w)(?:är|é|è|là|это|είναι|هي|هو|היא|है)|[:=：是为為は는은—–→]|คือ| -)[\s*_\"'`“‘「«]*$"
+    r"(?:\b(?:is|was|be|now|to|still|just|remains|instead|it's|its|es|est|ist|lautet|heisst|er|on|adalah|jest|je|este|ay)"
+    r"|(?<!\w)(?:är|é|è|là|это|είναι|هي|هو|היא|है)|[:=：是为為は는은—–→]|->|คือ| -)[\s*_\"'`“‘「«]*$"
 )
 # What stands between a user's name and the password.
-_PAIR = r"""(?:\w ?/ ?|[A-Za-z\d]:|["'] ?, ?["']|` ?/ ?`)$"""
+_PAIR = r"""(?:\w ?/ ?|[A-Za-z\d]:|[\w"'] ?, ?["']|` ?/ ?`)$"""
 _TYPED = r"\.(?:type|fill|send_?[kK]eys)\(.$|\w ?/ ?$"  # into a form by a test, or after a user's name
 _SPACED_SECRET = (
     r"(?:[a-z]{4} ){3}[a-z]{4}(?![\w-])"  # Google's app passwords
@@ -41,7 +42,24 @@ _DESCRIBES = (
     r"ly|ect|id|ite|ate|ful|case|where|text|crypt|en|own|er|"
     r"secure|random|unique|strong|simple|complex|enough|broken|stale|blank|wrong|short|below|above|argon)"
 )
+_DESCRIBES_ABROAD = (
+    r"(?:in|un|on|nie|ge|ver|des).*|.*(?:[aiu][dt][aoe]|[ae]nte|[oa]ri[ao]|[oa]ire|[ei]c?t[ao]|i[vc][ao]|[ai]l?le|"
+    r"ura|gua|[hs]ia|tt[ao]|bil|vel|ise|eux|if|que|"
+    r"skt?|lich|lijk|isch|igt?|nnt|wach|heim|ekt|[ne]el|[ao]ne|ny|nlu|[gk]an|a[td])"
+)
+# What a password may have, or be a part of: "with password authentication".
+_NOUN = (
+    r".*(?:s|ion|ment|[ae]nce|[tc]y|[eo]ry|or|ure|th|ute|base|point|flow|login|reset|change|check|"
+    r"word|store|pass|port|chain)"
+)
+_IS = r" (?:for(?: \w+){1,3} )?(?:is|is (?:just|still|now)|remains) "
+_IS_ABROAD = r" (?:es|est|ist|is|é|è|är|er|ay|adalah) | ?: "
+_GIVES = (
+    r"(?i)(?:\b(?:with|use|using) the|\b(?:with|user|username|as) \S+(?:,| and)) password $"
+    r"|\b(?:(?:re)?set|changed) (?:\w+ ){1,2}password to $"
+)
 _CLAUSE_END = r"(?=`?(?:[.,;)]?(?:\n|$)|[.,;] | [(-]| (?:and|for|but|if|btw) | ?[^\0-\x7f]))"
+_PREPOSITIONS = word_set("for of on in by as into under via since after before until and or")
 _PLAIN_WORDS = word_set(
     "based only time use per non not the and for read free less than too with without env auto in of to on"
 )
@@ -50,17 +68,22 @@ _PLAIN_WORDS = word_set(
 def find_near_cues(text: str, spelling: Spelling) -> Iterator[Secret]:
     """Values that look like a secret, within a sentence or a command that speaks of one."""
     folded = spelling.folded
-    for cue in cues.find_cues(text, spelling):
-        if cue.kind != cues.PASSWORD and regex(_CHOSEN).search(folded, max(cue.start - 10, 0), cue.end + 4):
-            cue.kind = cues.PASSWORD
+    for found in cues.find_cues(text, spelling):
+        word = folded[found.start : found.end]
+        if word in ("log", "logged", "sign") and not text.startswith((" in", "-in", " on"), found.end):
+            continue
+        cue = found
+        if word in ("secret", "pass") and regex(_CHOSEN).search(folded, max(cue.start - 10, 0), cue.end + 4):
+            cue = found._replace(kind=cues.PASSWORD)
         if cue.is_foreign and cue.kind != cues.LOGIN:
             yield from _assigned_in_translation(text, cue)
         if cue.kind == cues.PASSWORD:
             yield from _stated_in_words(text, cue)
+            yield from _given_to_use(text, cue)
         yield from _first_secret(text, cue)
         if cue.kind != cues.LOGIN:
             yield from tables.find_in_column(text, cue.start)
-        if cue.kind == cues.PASSWORD or folded.startswith(("log", "sign", "unlock"), cue.start):
+        if cue.kind == cues.PASSWORD or word.startswith(("log", "sign", "unlock")):
             yield from _before_its_name(text, cue)
 
 
@@ -87,19 +110,19 @@ def _is_meant(text: str, cue: Cue) -> bool:
     following = regex(r"[ _.-]?([a-z]++)").match(text, cue.end, cue.end + 20)
     if following and following[1] in ABOUT and cue.kind != cues.LOGIN:
         return False
-    word = text[cue.start : cue.end].lower()
-    if word in ("log", "logged", "sign"):
-        return text.startswith((" in", "-in", " on"), cue.end)
     if cue.kind == cues.LOGIN or cue.is_foreign:
         return True
+    word = text[cue.start : cue.end].lower()
     before = looks.words_of(text[max(cue.start - 20, 0) : cue.start])[-1:]
     return word in ("pword", "passw") or strength_of(word, "".join(before)) != HARMLESS
 
 
 def _first_secret(text: str, cue: Cue) -> Iterator[Secret]:
-    if not regex(_DIGIT_OR_SIGN).search(text, cue.end, cue.end + _REACH):  # much the quicker search
+    sign = regex(_DIGIT_OR_SIGN).search(text, cue.end, cue.end + _REACH)  # much the quicker search
+    if not sign:
         return
-    for candidate in regex(_CANDIDATE).finditer(text, cue.end, cue.end + _REACH):
+    first_word = max(text.rfind(" ", cue.end, sign.start()), cue.end)
+    for candidate in regex(_CANDIDATE).finditer(text, first_word, cue.end + _REACH):
         whole = regex(f"{_WORD_CHARACTER}{{1,200}}").match(text, candidate.start()) or candidate
         value = whole[0].rstrip(".?").removesuffix("**")
         start = candidate.start() + len(value) - len(value.removeprefix("**"))
@@ -129,10 +152,19 @@ def _is_secret(cue: Cue, gap: str, value: str, after: str) -> bool:
         return _is_offered(gap, between, value)
     if looks.is_jumble(value) or (cue.is_foreign and _is_linked(gap) and looks.holds_random(value)):
         return True
-    is_adjacent = (cue.is_foreign and not between) or between == ["from"] or gap == " "
-    if is_adjacent or regex(_COPULA).search(gap) or regex(_TYPED).search(gap):
-        return looks.is_word_and_number(value, digits=1)
-    return looks.is_word_and_number(value, digits=3)
+    return looks.is_word_and_number(value, digits=_digits_needed(cue, gap, between, value))
+
+
+def _digits_needed(cue: Cue, gap: str, between: list[str], value: str) -> int:
+    """How long a word's number must be to make it the password, rather than a host or a user."""
+    is_linked = regex(_COPULA).search(gap) or regex(_TYPED).search(gap)
+    if gap == " " or between == ["from"] or (is_linked and not between):
+        return 1
+    if not cue.is_foreign and between and between[-1] in _PREPOSITIONS:
+        return 3
+    if regex(r"[a-z]{3,6}0\d").fullmatch(value):  # as in `worker02`
+        return 3
+    return 1 if is_linked or (cue.is_foreign and not between) else 2
 
 
 def _is_linked(gap: str) -> bool:
@@ -142,11 +174,12 @@ def _is_linked(gap: str) -> bool:
 def _is_key(cue: Cue, gap: str, value: str) -> bool:
     if not _is_linked(gap):
         return cue.is_foreign and len(gap) < 30 and len(value) >= 20 and looks.is_jumble(value)
-    if regex(r"[\da-f]{7,40}").fullmatch(value):  # only at other lengths than a commit's id
-        return len(value) == 32 or (cue.is_foreign and len(value) > 12)
+    if regex(r"[\da-f]{7,40}").fullmatch(value):  # a shorter one is rather a commit's id
+        return len(value) >= 32 or (cue.is_foreign and len(value) > 12)
     if cue.is_foreign and looks.holds_random(value):
         return True
-    return looks.is_jumble(value) or looks.is_like_a_password(value)
+    is_generated = len(value) >= 16 and value.isalnum() and looks.holds_random(value)
+    return is_generated or looks.is_jumble(value) or looks.is_like_a_password(value)
 
 
 def _is_offered(gap: str, between: list[str], value: str) -> bool:
@@ -155,8 +188,8 @@ def _is_offered(gap: str, between: list[str], value: str) -> bool:
         return looks.is_jumble(value) or looks.is_word_and_number(value, digits=3)
     if regex(_PAIR).search(gap):
         return looks.is_jumble(value) or looks.is_word_and_number(value, digits=1)
-    if between[-1:] in (["with"], ["using"]):
-        return looks.is_jumble(value) or looks.is_word_and_number(value, digits=3)
+    if between[-1:] in (["with"], ["using"], ["use"]) or gap == " and ":
+        return looks.is_jumble(value) or looks.is_word_and_number(value, digits=3 if value.islower() else 2)
     return looks.is_jumble(value) and not (between and regex(r"[=:,(/]").search(gap))
 
 
@@ -196,11 +229,12 @@ def _worded_value(text: str, cue: Cue, gap: str, start: int) -> tuple[int, int] 
     last = regex(rf"(?:{_PASSPHRASE}|\d{{6,12}}){_CLAUSE_END}").match(text, start)
     if last and _is_passphrase(last[0]) and len(gap.split()) <= 7:
         return last.span()
+    accented = regex(r"[A-Za-z\xc0-\u052f]{4,20}\d{2,6}!?(?![\w-])").match(text, start)
+    if accented and not accented[0].isascii():
+        return accented.span()
     name = text[cue.start : cue.end].lower()
     word = regex(rf"[A-Za-z]{{7,30}}{_CLAUSE_END}").match(text, start)
-    # Only in English, or amid another script, can a word be told from what is said of the password.
-    is_plain = regex(r" (?:for(?: \w+){1,3} )?is ").fullmatch(gap) or (name[0] > "\u036f" and len(gap) < 4)
-    if word and is_plain and not regex(_DESCRIBES).fullmatch(word[0]) and _is_passphrase(word[0]):
+    if word and _is_the_word(word[0], cue, name, gap) and _is_passphrase(word[0]):
         return word.span()
     quoted = regex(_QUOTED).match(text, start)
     is_told = not regex(r"[:=]").search(gap) and len(gap.split()) <= 6
@@ -210,6 +244,30 @@ def _worded_value(text: str, cue: Cue, gap: str, start: int) -> tuple[int, int] 
     if words and name == "passphrase" and _is_passphrase(words[0].replace(" ", "-")):
         return words.span()
     return None
+
+
+def _is_the_word(word: str, cue: Cue, name: str, gap: str) -> bool:
+    """Whether one plain word is the password, as opposed to what is said of it."""
+    if gap == " lautet ":
+        return True
+    if regex(_DESCRIBES).fullmatch(word):
+        return False
+    if name[0] > "\u036f":  # it stands out from another script
+        return len(gap) < 4
+    if not cue.is_foreign and regex(_IS).fullmatch(gap):
+        return True
+    is_linked = regex(_IS_ABROAD).fullmatch(gap) and not name.startswith(("clave", "parol"))
+    return bool(is_linked) and word.islower() and not regex(f"{_DESCRIBES_ABROAD}|{_NOUN}").fullmatch(word)
+
+
+def _given_to_use(text: str, cue: Cue) -> Iterator[Secret]:
+    """As in "log in with the password marigold", where only the words before its name point to it."""
+    word = regex(rf" (?:to )?([a-z]{{7,30}})(?:{_CLAUSE_END}|(?= to ))").match(text, cue.end)
+    if not word or not regex(_GIVES).search(text, max(cue.start - 30, 0), word.start(1)):
+        return
+    is_ordinary = word[1] in ABOUT or regex(f"{_DESCRIBES}|{_NOUN}").fullmatch(word[1])
+    if not is_ordinary and _is_passphrase(word[1]):
+        yield Secret(name="password", start=word.start(1), end=word.end(1))
 
 
 def _is_passphrase(value: str) -> bool:
@@ -229,9 +287,9 @@ def _is_chosen(value: str) -> bool:
 def _before_its_name(text: str, cue: Cue) -> Iterator[Secret]:
     """As in "use … as the password"."""
     floor = max(cue.start - 80, 0)
-    link = regex(r"""["'`]? (?:is|as|for|to|when it|als|como|comme|ist|es|est) (?:\w+ ){0,3}$""").search(
-        text, floor, cue.start
-    )
+    link = regex(
+        r"""["'`]? (?:is|as|for|to|when it|als|como|comme|ist|es|est|\(the) (?:\w+ ){0,3}$"""
+    ).search(text, floor, cue.start)
     if not link:
         return
     value = regex(rf"(?<!\S)[\"'`]?({_CANDIDATE})$").search(text, floor, link.start())
@@ -239,7 +297,7 @@ def _before_its_name(text: str, cue: Cue) -> Iterator[Secret]:
         return
     is_named = (
         cue.kind == cues.PASSWORD
-        and regex(" [ia]s ").search(link[0])
+        and regex(r" [ia]s |\(").search(link[0])
         and looks.is_word_and_number(value[1], digits=2)
     )
     if is_named or looks.is_like_a_password(value[1]) or looks.is_jumble(value[1]):
@@ -249,7 +307,9 @@ def _before_its_name(text: str, cue: Cue) -> Iterator[Secret]:
 def find_unnamed(text: str) -> Iterator[Secret]:
     """Words that can hardly be anything but a password, with a digit next to a sign."""
     done = 0
-    for pair in regex(r"[!#$%&*@^](?:(?<=[A-Za-z\d].)(?=\d)|(?<=\d.))").finditer(text):
+    for pair in regex(r"[!#$%&*@^](?:(?<=[A-Za-z\d].)(?=\d)|(?<=\d.)|(?<=[a-z][!&%])(?=[A-Z]))").finditer(
+        text
+    ):
         if pair.start() < done:
             continue
         before = regex(r"[A-Za-z\d!#$%&*@^?_-]*$").search(text, max(pair.start() - 30, done), pair.start())

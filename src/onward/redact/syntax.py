@@ -1,6 +1,6 @@
 """Secrets that the text's syntax points to: an assigned value, a command's flag, a part of a URL."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from re import Match
 
 from onward.redact import looks
@@ -65,10 +65,10 @@ _APART = r" {1,3}+(?!-)" + _VALUE
 _AFTER_USER = r"""[ =]?["']?[^\s:%"']{0,100}+[:%]""" + _VALUE
 _MYSQL = "mysql mysqldump mysqladmin mysqlsh mysqlimport mariadb mariadb-dump 7z 7za unrar rar"
 _MONGO = "mongo mongosh mongodump mongorestore mongoexport mongoimport"
-_LDAP = "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami"
+_LDAP = "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd"
 
 # For each flag: the tools that take a password there (none for all), and how it follows the flag.
-_FLAGS = {
+_FLAGS: dict[str, Sequence[tuple[str, str]]] = {
     "-p": [
         (f"sshpass {_MYSQL}", _GLUED),
         (f"login sshpass cqlsh cypher-shell useradd rabbitmqadmin unlock-keychain {_MONGO}", _APART),
@@ -82,10 +82,10 @@ _FLAGS = {
     "-U": [("curl smbclient rpcclient", _AFTER_USER)],
     "-w": [(f"add-generic-password add-internet-password {_LDAP}", _APART)],
     "-t": [("doctl", _APART)],
+    "-s": [("ldappasswd slappasswd", _APART)],
     "-k": [("enc", _APART)],
     "-N": [("ssh-keygen", _APART)],
-    "-storepass": [("", _APART)],
-    "-keypass": [("", _APART)],
+    **dict.fromkeys(("-storepass", "-srcstorepass", "-deststorepass", "-keypass"), (("", _APART),)),
     "--user": [("curl", _AFTER_USER)],
     "--proxy-user": [("curl", _AFTER_USER)],
     "--auth": [("http https xh", _AFTER_USER)],
@@ -96,6 +96,8 @@ _ANY_FLAG = " -(?:" + "|".join(flag[1:] for flag in sorted(_FLAGS, key=len, reve
 _REACH = 300
 _ARGUMENT = r""" +(?:"[^"\n]{1,60}"|[^\s|;&>]{1,100})"""
 _USER = r"""\(["'][^"'\n]{1,60}["'], ?(?=["'])"""
+_PASSED = r"""(?:["'][^"'\n]{0,200}["']|[$\w.]{1,40}), ?"""  # an argument of a call
+_THIRD = rf"""{_PASSED}{_PASSED}(?=["'])"""
 _SECRET_VARIABLE = rf"\w{{0,60}}(?:PASSWORD|PASSWD|_PASS|_PWD|SECRET) +{_VALUE}(?![^\n] ?[a-z])"
 # For each tool or function: what stands between its name and the password.
 POSITIONAL = {
@@ -117,6 +119,10 @@ POSITIONAL = {
     "login(": _USER.removeprefix(r"\("),
     "credential": rf"s?{_USER}",
     "createhmac": _USER,
+    "wifi.begin": _USER,
+    "bcrypt.hash": r"""(?:Sync|pw)?\(b?(?=["'])""",
+    **dict.fromkeys(("getconnection(", "pdo(", "mysqli(", "mysqli_connect("), _THIRD),
+    **dict.fromkeys(("plainauth(", "ldap_bind(", "set_password("), _THIRD),
     "jwt.": r"""(?:sign|verify|encode|decode)\((?:\{[^\n]{0,100}?\}|[\w.]{1,40}), ?(?=["'])""",
 }
 
@@ -126,6 +132,7 @@ _URL = (
 )
 _SAID = r"""(?: (?:for|of|on|to)(?: [\w-]{1,20}){1,4}?)?(?: is:?| was|["']? ?[:=]|\()[\s"'`]{0,4}"""
 _SEED_WORDS = r"(?P<code>(?:(?!(?:the|and|for|not|are|was|with) )[a-z]{3,8} ){11,23}[a-z]{3,8})\b"
+_DIGITS = rf"{_SAID}(?P<code>\d{{4,8}})(?![\w-]|\.\d)"
 _GROUP = r"(?![a-z]{4,}-[a-z]{4,}\b|X{4}|20\d\d-\d\d-)[A-Za-z\d]{4,8}"
 _GROUPS = rf"(?P<groups>{_GROUP}(?:(?:-|,? (?=[A-Za-z]*\d)){_GROUP})++)"
 # For each hint: what is found there, and its form.
@@ -133,11 +140,13 @@ PHRASES = {
     "://": ("password in a URL", _URL),
     "cookie": ("cookie", r"""(?i:cookie)["']?(?::| =| )[ "']{0,3}(?P<jar>[\w.-]{1,60}+=[^\n"'`]++)"""),
     "identified ": ("password", r"(?i:identified (?:with \w{1,40} )?by (?:password )?)" + _VALUE),
+    "auth ": ("password", rf"AUTH (?:default )?(?=\S{{8}})(?=\S*\d)(?=\S*[a-z]){_VALUE}(?![^\n])"),  # Redis
     "bearer ": ("token", r"(?i:bearer) +(?P<token>[\w.~+/=-]{6,}+)"),
-    "pin": (
-        "PIN",
-        rf"(?<![A-Za-z])(?:PIN|[Pp]in(?= code| is))(?:[ _](?i:code|number))?{_SAID}"
-        r"(?P<code>\d{4,8})(?![\w-]|\.\d)",
+    "pin": ("PIN", rf"(?<![A-Za-z])(?:PIN|[Pp]in(?= code| is))(?:[ _](?i:code|number))?{_DIGITS}"),
+    **dict.fromkeys(("alarm code", "door code", "keypad code"), ("PIN", rf"\w+ \w+{_DIGITS}")),
+    "totp": (
+        "one-time codes' key",
+        rf"(?i:totp)[ _](?i:seed|key|secret){_SAID}(?P<code>[A-Z2-7]{{16,64}})\b",
     ),
     "seed": ("seed phrase", rf"(?i:seed(?:[ _]?(?:phrase|words))?){_SAID}{_SEED_WORDS}"),
     "mnemonic": ("seed phrase", rf"(?i:mnemonic(?:[ _]?phrase)?){_SAID}{_SEED_WORDS}"),

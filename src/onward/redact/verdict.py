@@ -22,7 +22,7 @@ _MAX_MADE_UP = 100
 
 _NOUNS = {
     PASSWORD: "password passwd passphrase passcode pwd requirepass masterauth "
-    "sshpass storepass keypass psk rootpw bindpw",
+    "sshpass storepass keypass psk rootpw bindpw apipass dbpass rootpass",
     SECRET: "secret token apikey authkey accesskey secretkey privatekey privkey masterkey appkey pass pw",
     LIKELY: "credential credentials creds authorization bearer pat pepper mnemonic",
     VAGUE: "key auth keys tokens secrets passwords salt",

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from onward.model.text import word_set
 from onward.redact import cues, looks
+from onward.redact.hints import Hints, Spelling
 from onward.redact.looks import regex
 from onward.redact.syntax import ALPHANUMERIC, READS_A_SECRET, matches_at
 from onward.redact.verdict import (
@@ -109,6 +110,7 @@ _TAKES_AN_ID = (
 _VALUE_CHARACTERS = ALPHANUMERIC + "/.+_-~"
 _LINK_WORDS = word_set("is was to now value default set body b text string here")
 
+_CUE_HINTS = Hints(cues.HINTS)
 _REQUEST = r"(?i)[?？؟]$|\b(?:paste|provide|enter|send|give|share|supply|need|tell me)\b"
 _ANSWER_WORD = r"""[^\s"'`\x80-\U0010ffff]{6,}(?<![.,;:)])"""
 
@@ -127,7 +129,7 @@ def find_long_words(text: str, plain: bytes, folded: str) -> Iterator[Secret]:
 
 def find_short_arguments(text: str) -> Iterator[Secret]:
     """A call's argument that is random, but too short to be a long word."""
-    for argument in regex(r"""["'](?<=[( ].)([A-Za-z\d]{12,19})["'][,)]""").finditer(text):
+    for argument in regex(r"""["'](?<=[( ].)(?![a-z]++["'])([A-Za-z\d]{12,19}+)["'][,)]""").finditer(text):
         start, end = argument.span(1)
         lead = text[max(start - _NAME_REACH, 0) : start]
         if looks.is_jumble(argument[1]) and _strength_as_argument(lead, argument[1]):
@@ -146,14 +148,11 @@ def _odd_long_words(plain: bytes) -> Spans:
     """Where long words are, leaving out those that are shaped like ordinary identifiers."""
     mask = plain.translate(_WORD_MASK) + b" "  # every text comes here, and `re` is several times slower
     spans = []
-    ordinary = set()
     start = mask.find(_MASKED_LONG_WORD)
     while start >= 0:
         end = mask.find(b" ", start)
         word = plain[start:end]
-        if word in ordinary or not _is_odd(word.translate(_SHAPES).decode()):
-            ordinary.add(word)
-        else:
+        if _is_odd(word.translate(_SHAPES).decode()):
             spans.append((start, end))
         start = mask.find(_MASKED_LONG_WORD, end)
     return spans
@@ -319,7 +318,7 @@ def _asked_for(question: str) -> int:
         if after not in ABOUT:
             strongest = max(strongest, strength_of(word, before))
     asked = " ".join(requests)
-    for cue in cues.find_cues(asked, cues.Spelling(asked.encode("ascii", "replace").lower().decode())):
+    for cue in cues.find_cues(asked, Spelling(asked, _CUE_HINTS)):
         if cue.is_foreign and cue.kind != cues.LOGIN:
             strongest = max(strongest, PASSWORD if cue.kind == cues.PASSWORD else LIKELY)
     return strongest
