@@ -5,7 +5,6 @@ CONNECTOR, and `transcript.py` holds its READER. Every hook loads `__init__.py`,
 modules, and never its siblings.
 """
 
-import math
 from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -98,18 +97,12 @@ class Reader(Protocol):
         """Every transcript on this machine, subagents' too. One whose stamp is `known` may be left out."""
 
     def recent(
-        self,
-        folders: Sequence[str],
-        since: float,
-        *,
-        known: Container[str] = (),
-        skip: Container[str] = (),
-        deadline: float = math.inf,
+        self, folders: Sequence[str], since: float, *, known: Container[str] = (), skip: Container[str] = ()
     ) -> Iterator[Source]:
         """The main sessions active since then, in or below these folders, newest first.
 
         `known` holds the stamps of transcripts that were read already, and `skip` the ids of sessions that
-        belong to other projects. The search stops once `time.monotonic()` passes the deadline.
+        belong to other projects.
         """
 
     def locate(self, session: str, path: str) -> Source | None:

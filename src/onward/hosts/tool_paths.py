@@ -5,7 +5,7 @@ import shlex
 from contextlib import suppress
 from typing import Any
 
-_PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
+PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_notebook")
 _COMMAND_KEYS = ("command", "cmd", "patch", "patchText", "input")
 _PATCH_HEADERS = ("*** Update File", "*** Add File", "*** Delete File", "*** Move to")
 _VIEWERS = {"cat", "head", "tail", "nl", "less", "more", "bat", "tee", "type", "get-content", "gc"}
@@ -33,7 +33,7 @@ def paths_in_call(arguments: object) -> list[str]:
         return paths_in_command(arguments)
     if not isinstance(arguments, dict):
         return []
-    path = text_in(arguments, *_PATH_KEYS)
+    path = text_in(arguments, *PATH_KEYS)
     if path:
         return [path]
     folder = text_in(arguments, "workdir", "dir_path")

@@ -102,6 +102,15 @@ def test_any_document_comes_back_byte_for_byte(text):
     check_round_trip(text)
 
 
+def test_of_a_key_that_is_given_twice_the_last_counts():
+    text = "model: one\nhooks:\n  before: [lost]\nmodel: two\nhooks:\n  before: [theirs]\n"
+    file = Settings(text, {})
+    add(file)
+    assert (file.get("model"), file.get("hooks", "before")) == ("two", [OURS, "theirs"])
+    remove(file)
+    assert file.text() == text
+
+
 def test_what_is_added_reads_like_the_rest():
     file = Settings("hooks: {}  # none yet\nmodel: one\n", {})
     file.add(["hooks", "before"], {"command": "run", "timeout": 10})

@@ -65,10 +65,3 @@ def test_a_skipped_file_is_not_opened(tmp_path, opened):
     other, own = session_in(tmp_path / "other", 1), session_in(tmp_path / "shop", 2)
     assert found(tmp_path / "shop", skip={other.id}) == [own.id]
     assert opened == [str(own.path)]
-
-
-def test_the_search_stops_at_the_deadline_even_if_it_has_found_nothing(tmp_path, opened):
-    for age in range(5):
-        session_in(tmp_path / f"other{age}", age)
-    assert found(tmp_path / "shop", deadline=time.monotonic() - 1) == []
-    assert len(opened) == 1

@@ -15,7 +15,7 @@ from onward.system import files
 from onward.system.processes import pid_is_alive
 
 HOST = "claude-code"
-_WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10080}
+WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10080}
 
 
 def parse(payload: dict[str, Any]) -> Event | None:
@@ -48,7 +48,7 @@ def limits(payload: dict[str, Any], now: float) -> list[Limit]:
     if not isinstance(reported, dict):
         return []
     readings = []
-    for name, minutes in _WINDOW_MINUTES.items():
+    for name, minutes in WINDOW_MINUTES.items():
         window = reported.get(name)
         if not isinstance(window, dict):
             continue

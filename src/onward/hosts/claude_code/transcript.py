@@ -5,6 +5,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
+from onward.hosts.claude_code import WINDOW_MINUTES
 from onward.hosts.claude_code.resets import reset_in
 from onward.hosts.claude_code.tools import Tools
 from onward.hosts.registry import HOSTS
@@ -14,7 +15,7 @@ from onward.hosts.transcripts.entries import Json, amount, between, error_mark, 
 from onward.hosts.transcripts.finding import FileReader, listing, source_at, stem
 from onward.hosts.transcripts.forks import copied_from, stated_fork
 from onward.hosts.transcripts.prompts import prompt_entries, slash_command
-from onward.hosts.transcripts.translator import Translator, Turns, checksum, plan_mode, remember
+from onward.hosts.transcripts.translator import Translator, checksum, plan_mode, remember
 from onward.model.transcript import (
     About,
     Arguments,
@@ -32,7 +33,6 @@ from onward.model.transcript import (
 )
 from onward.system.files import paths_below
 
-_WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10080}
 _NOT_PROMPTS = (
     "<local-command-",
     "<bash-",
@@ -68,7 +68,6 @@ class Records(Translator):
     def __init__(self, source: Source, memory: Json) -> None:
         super().__init__(source, memory)
         self.tools = Tools(memory)
-        self.turns = Turns(memory)
         self.queued: dict[str, float] = memory.setdefault("queued", {})  # a text's checksum: when
 
     def wants(self, line: bytes) -> bool:
@@ -145,10 +144,7 @@ class Records(Translator):
         folder = record.get("cwd")
         if folder and self.has_changed("folder", folder):  # it follows the agent's `cd`
             yield About(folder=folder)
-        branch = record.get("gitBranch")
-        if branch and branch not in ("HEAD", self.memory.get("branch")):
-            self.memory["branch"] = branch
-            yield About(branch=branch)
+        yield from self.on_branch(record.get("gitBranch"))
 
     def _system(self, record: Json, time: float) -> Iterator[Entry]:
         if record.get("subtype") == "compact_boundary":
@@ -311,7 +307,7 @@ class Records(Translator):
 
     def _api_error(self, record: Json, time: float) -> Iterator[Entry]:
         quota = record.get("quotaLimits") or {}
-        window = _WINDOW_MINUTES.get(quota.get("rateLimitType", ""))
+        window = WINDOW_MINUTES.get(quota.get("rateLimitType", ""))
         text = text_of(record["message"]["content"])
         resets_at = amount(quota.get("resetsAt")) or reset_in(text, time)
         if window:
@@ -393,7 +389,7 @@ class ClaudeCodeReader(FileReader):
         parent = jsonl.first_text(path, "sessionId")
         return self._subagent(path, parent) if parent else None
 
-    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+    def sources(self, known: Container[str] = (), since: float = 0) -> Iterator[Source]:
         yield from self.unread_sources(self.paths(), known)
         # By folder and not by session, since a session's own file may be gone.
         for group in self.groups():

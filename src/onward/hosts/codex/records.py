@@ -10,7 +10,7 @@ from onward.hosts.hook_wire import without_blocks
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts.entries import MALFORMED, Json, amount, error_mark, text_key, written_plan
 from onward.hosts.transcripts.prompts import prompt_entries, typed
-from onward.hosts.transcripts.translator import Translator, Turns, plan_mode
+from onward.hosts.transcripts.translator import Translator, plan_mode
 from onward.model.errors import OnwardError
 from onward.model.transcript import About, Entry, Limit, Link, Mark, Message, Source, Summary, Tokens, Undo
 from onward.system import files
@@ -51,7 +51,6 @@ class Records(Translator):
     def __init__(self, source: Source, memory: Json) -> None:
         super().__init__(source, memory)
         self.tools = Tools(memory)
-        self.turns = Turns(memory)
 
     def wants(self, line: bytes) -> bool:
         payload = line[:_HEAD].partition(b'"payload":{')[2]

@@ -54,7 +54,7 @@ class CodexReader(FileReader):
             return source_at(path, self.host, session, folder=folder, subagent=thread)
         return source_at(path, self.host, thread, folder=folder)
 
-    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+    def sources(self, known: Container[str] = (), since: float = 0) -> Iterator[Source]:
         return self.unread_sources(_current(_all_rollouts()), known)
 
     def locate(self, session: str, path: str) -> Source | None:

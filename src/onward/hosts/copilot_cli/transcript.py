@@ -24,7 +24,7 @@ from onward.hosts.transcripts.entries import (
 from onward.hosts.transcripts.finding import FileReader, listing
 from onward.hosts.transcripts.prompts import prompt_entries, refusal, typed, user_answer
 from onward.hosts.transcripts.sqlite import Database, DatabaseError
-from onward.hosts.transcripts.translator import CallTranslator, plan_mode
+from onward.hosts.transcripts.translator import Translator, plan_mode
 from onward.model.transcript import (
     About,
     Command,
@@ -50,7 +50,7 @@ _ANSWERED = ("User responded: ", "User selected: ")
 _COUNTS = ("inputTokens", "cacheReadTokens", "outputTokens")
 
 
-class Records(CallTranslator):
+class Records(Translator):
     """A rewind cuts the file short, so there is no undo to tell of."""
 
     # In each list, VS Code's tools follow the command line's.

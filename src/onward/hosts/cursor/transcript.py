@@ -13,7 +13,7 @@ from onward.hosts.transcripts.calls import Toolbox
 from onward.hosts.transcripts.entries import Json, error_mark, plan_of, text_key, text_of, written_plan
 from onward.hosts.transcripts.finding import FileReader, listing, slug
 from onward.hosts.transcripts.prompts import prompt_entries
-from onward.hosts.transcripts.translator import CallTranslator
+from onward.hosts.transcripts.translator import Translator
 from onward.model.transcript import About, Entry, Mark, Message, Plan, Source
 
 _TRANSCRIPTS = "agent-transcripts"
@@ -32,7 +32,7 @@ _TIMESTAMP = (
 )
 
 
-class Records(CallTranslator):
+class Records(Translator):
     """Counts the records. Only prompts have a time, to the minute, so the count keeps the rest in order."""
 
     toolbox = Toolbox(

@@ -7,7 +7,6 @@ import json
 import os
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
-from typing import Any
 
 from onward.hosts.gemini_cli import home
 from onward.hosts.hook_wire import without_blocks
@@ -20,12 +19,13 @@ from onward.hosts.transcripts.entries import (
     between,
     error_mark,
     plan_of,
+    text_of_parts,
     translated,
     written_plan,
 )
 from onward.hosts.transcripts.finding import BaseReader, is_here, listing, newest_first, source_at, stem
 from onward.hosts.transcripts.prompts import prompt_entries, refusal, user_answer
-from onward.hosts.transcripts.translator import Translator, Turns, plan_mode
+from onward.hosts.transcripts.translator import Translator, plan_mode
 from onward.model.errors import OnwardError
 from onward.model.transcript import About, Batch, Entry, Mark, Message, Source, Summary, Tokens, Undo
 from onward.system import files
@@ -43,15 +43,8 @@ _TOOLBOX = Toolbox(
     readers=(
         *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"),
         *("google_web_search", "web_fetch", "activate_skill", "get_internal_docs", "update_topic"),
-        *(
-            "read_background_output",
-            "list_background_processes",
-            "list_mcp_resources",
-            "read_mcp_resource",
-            "write_todos",
-            "ask_user",
-        ),
-        *("enter_plan_mode", "exit_plan_mode"),
+        *("read_background_output", "list_background_processes", "list_mcp_resources", "read_mcp_resource"),
+        *("write_todos", "ask_user", "enter_plan_mode", "exit_plan_mode"),
     ),
 )
 _HEAD = 200  # bytes, within which a line says what it is
@@ -60,10 +53,6 @@ _MAX_WHOLE_FILE = 64 << 20
 
 class Records(Translator):
     """Remembers how far the latest reply has got, since each step writes the whole reply again."""
-
-    def __init__(self, source: Source, memory: Json) -> None:
-        super().__init__(source, memory)
-        self.turns = Turns(memory)
 
     def wants(self, line: bytes) -> bool:
         if line.startswith(b'{"$set":{"lastUpdated"'):
@@ -85,7 +74,7 @@ class Records(Translator):
 
     def _message(self, record: Json, time: float) -> Iterator[Entry]:
         kind = record["type"]
-        text = _text(record.get("content"))
+        text = text_of_parts(record.get("content"))
         if kind == "user":
             yield from self._prompt(record, text, time)
         elif kind == "gemini" and text == _AFTER_SUMMARY:
@@ -110,7 +99,7 @@ class Records(Translator):
 
     def _prompt(self, record: Json, text: str, time: float) -> Iterator[Entry]:
         # Where there is a shown text, the other has files, or a hook's reason, in place of what was typed.
-        typed = without_blocks(_text(record.get("displayContent")) or text, _INJECTED).strip()
+        typed = without_blocks(text_of_parts(record.get("displayContent")) or text, _INJECTED).strip()
         if "</state_snapshot>" in text:
             summary = text.rpartition("<state_snapshot>")[2].partition("</state_snapshot>")[0]
             yield Summary(time=time, text=summary, key=record["id"])
@@ -223,12 +212,6 @@ def _verdict(result: str, key: str, time: float) -> Iterator[Entry]:
         yield written_plan(time, "", "accepted", file)
 
 
-def _text(content: Any) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join(part["text"] for part in content or () if "text" in part and not part.get("thought"))
-
-
 def _result(call: Json) -> str:
     texts = []
     for part in call.get("result") or ():
@@ -241,7 +224,7 @@ def _result(call: Json) -> str:
 class GeminiReader(BaseReader):
     """`projects.json` names each slug's folder. Subagents' files are in a folder named for the session."""
 
-    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+    def sources(self, known: Container[str] = (), since: float = 0) -> Iterator[Source]:
         for source in _sessions(_slugs()):
             yield source
             yield from self.subagents(source)

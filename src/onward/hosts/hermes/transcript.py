@@ -3,14 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from typing import Any
 
 from onward.hosts.hermes import HOST, SUMMARY_OPENINGS, homes, text_of, typed
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.calls import Call, Toolbox
 from onward.hosts.transcripts.entries import Json, amount, between, cleaned, plan_of, translated
-from onward.hosts.transcripts.finding import BaseReader, newest_first
+from onward.hosts.transcripts.finding import BaseReader
 from onward.hosts.transcripts.prompts import prompt_entries, slash_command, user_answer
 from onward.hosts.transcripts.sqlite import Database, is_written_since
 from onward.model.ids import digest
@@ -272,17 +272,9 @@ class _Session:
 class HermesReader(BaseReader):
     """A cursor is the id of the last row read."""
 
-    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
-        for path in _databases():
-            yield from _sources(path)
-
-    def candidates(
-        self, folders: Sequence[str], since: float, known: Container[str], skip: Container[str]
-    ) -> list[Source]:
-        found: list[Source] = []
+    def sources(self, known: Container[str] = (), since: float = 0) -> Iterator[Source]:
         for path in _databases(since):
-            found += _sources(path, "AND modified >= ?", since)
-        return newest_first(found)
+            yield from _sources(path, "AND modified >= ?", since)
 
     def locate(self, session: str, path: str) -> Source | None:
         for place in [path] if os.path.isfile(path) else _databases():

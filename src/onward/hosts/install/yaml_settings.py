@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.nodes import Node
 
 from onward.hosts.install import yaml_spans
@@ -96,7 +97,7 @@ class Settings(SettingsFile):
             matching = [member for member in members(self._node_at(path)) if member.key.value == key]
             if not matching:
                 break
-            path.append(matching[0])
+            path.append(matching[-1])
         return path
 
     def _check_shape(self, keys: Keys) -> None:
@@ -121,13 +122,22 @@ class Settings(SettingsFile):
             raise ValueError(f"its layout leaves no safe way to change {_label(keys)}")
 
 
+class _LastKeyWins(SafeConstructor):
+    """Takes a key that is given twice as PyYAML does, which Hermes reads its settings with."""
+
+    def check_mapping_key(self, *_: Any) -> bool:
+        return True
+
+
 def _parse(text: str) -> tuple[Node | None, dict[object, Any]]:
     if re.search("\r(?!\n)|[\x85\u2028\u2029]", text):
         raise ValueError("it has a line break other than LF or CRLF")
     try:
         with warnings.catch_warnings(action="ignore"):
             root = YAML(typ="safe", pure=True).compose(text)
-            values = YAML(typ="safe", pure=True).load(text)
+            loader = YAML(typ="safe", pure=True)
+            loader.Constructor = _LastKeyWins
+            values = loader.load(text)
     except Exception as error:  # ruamel.yaml 0.19 lets TypeError, AssertionError and others through
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""

@@ -10,7 +10,7 @@ from onward.hosts.transcripts.background import Background
 from onward.hosts.transcripts.calls import Call, Toolbox
 from onward.hosts.transcripts.entries import Json, between, plan_of, text_of
 from onward.hosts.transcripts.prompts import prompt_entries, slash_command
-from onward.hosts.transcripts.translator import CallTranslator, Turns
+from onward.hosts.transcripts.translator import Translator
 from onward.model.transcript import About, Arguments, Entry, Link, Mark, Message, Summary, Tokens, Undo
 
 _NOTICES = ("gateway-injected", "delivery-mirror")
@@ -49,7 +49,7 @@ _RECALL_HEADER = r"(?m)^(?:Context|Untrusted context \(.{1,80}\)):\n(?=<active_m
 _INTERNAL = r"(?s)<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?(?:<<<END_OPENCLAW_INTERNAL_CONTEXT>>>|\Z)"
 
 
-class Records(CallTranslator):
+class Records(Translator):
     """Remembers whether the turn is a heartbeat, which runs in the main session and is none of its work."""
 
     toolbox = Toolbox(
@@ -82,7 +82,7 @@ class Records(CallTranslator):
             if record.get("parentId"):
                 time = self.prompt_time(time)
                 yield from self._rewind(record["parentId"], time)
-                Turns(self.memory).begin(time, record["parentId"])
+                self.turns.begin(time, record["parentId"])
                 self.memory["answered"] = False
             yield from self._prompt(record["message"], time, key)
         elif record["type"] == "message":
@@ -91,10 +91,9 @@ class Records(CallTranslator):
 
     def _rewind(self, parent: str, time: float) -> Iterator[Entry]:
         """An undo, if the chat goes on from before a prompt, unless the host only dropped a failed turn."""
-        turns = Turns(self.memory)
-        count = turns.count_since(parent)
+        count = self.turns.count_since(parent)
         if count > 1 or (count and self.memory.get("answered")):
-            yield Undo(time=time, since=turns.take_back(count))
+            yield Undo(time=time, since=self.turns.take_back(count))
 
     def _prompt(self, message: Json, time: float, key: str) -> Iterator[Entry]:
         whole = _text_of(message)

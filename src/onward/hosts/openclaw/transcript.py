@@ -1,14 +1,12 @@
 """OpenClaw's transcripts: in each agent's database or, before 2026.7, in a file for each session.
 
 The records are the same in both. The database holds credentials too, so every query names its columns.
-There `/new` keeps the session's id and writes a `reset` record. Each span between resets is a conversation
-of its own here: `ID`, then `ID.2`, and so on.
 """
 
 import json
 import os
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from typing import Any
 
 from onward.hosts.jobs import read_state
@@ -16,7 +14,7 @@ from onward.hosts.openclaw import HOST, agents, database, key_parts, session_id_
 from onward.hosts.openclaw.records import Records
 from onward.hosts.transcripts import jsonl
 from onward.hosts.transcripts.entries import MALFORMED, cleaned, translated
-from onward.hosts.transcripts.finding import BaseReader, listing, newest_first, source_at
+from onward.hosts.transcripts.finding import BaseReader, listing, source_at
 from onward.hosts.transcripts.sqlite import Database, is_written_since
 from onward.hosts.transcripts.translator import storable
 from onward.model.errors import OnwardError
@@ -43,17 +41,9 @@ _LAST = """
 class OpenClawReader(BaseReader):
     """The path that a hook tells is that of the agent's folder."""
 
-    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+    def sources(self, known: Container[str] = (), since: float = 0) -> Iterator[Source]:
         for agent in agents():
-            yield from _sources(agent, known=known)
-
-    def candidates(
-        self, folders: Sequence[str], since: float, known: Container[str], skip: Container[str]
-    ) -> list[Source]:
-        found: list[Source] = []
-        for agent in agents():
-            found += _sources(agent, known=known, since=since)
-        return newest_first(found)
+            yield from _sources(agent, known=known, since=since)
 
     def locate(self, session: str, path: str) -> Source | None:
         for agent in [path] if os.path.isdir(path) else agents():

@@ -185,10 +185,8 @@ def _patched(state: Json, folder: str) -> dict[str, bool]:
     edits = {}
     for file in state.get("metadata", {}).get("files", ()):
         path = os.path.join(folder, file.get("filePath") or file["file"])
-        edits[path] = bool(file.get("movePath")) or file.get("type", file.get("status")) in (
-            "delete",
-            "deleted",
-        )
+        change = file.get("type", file.get("status"))
+        edits[path] = bool(file.get("movePath")) or change in ("delete", "deleted")
         if file.get("movePath"):
             edits[os.path.join(folder, file["movePath"])] = False
     return edits

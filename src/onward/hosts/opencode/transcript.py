@@ -5,12 +5,12 @@ The database holds credentials too, so only the tables of sessions, messages and
 
 import json
 import os
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from onward.hosts.opencode.messages import StoredMessage, translate
 from onward.hosts.transcripts.entries import MALFORMED, cleaned
-from onward.hosts.transcripts.finding import BaseReader, listing, newest_first
+from onward.hosts.transcripts.finding import BaseReader, listing
 from onward.hosts.transcripts.sqlite import Database, is_written_since
 from onward.model.transcript import About, Batch, Entry, Link, Source
 from onward.system import files, user_dirs
@@ -146,13 +146,8 @@ class OpenCodeReader(BaseReader):
     def __init__(self, host: str) -> None:
         self._host = host
 
-    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
-        return self._sources()
-
-    def candidates(
-        self, folders: Sequence[str], since: float, known: Container[str], skip: Container[str]
-    ) -> list[Source]:
-        return newest_first(self._sources(since=since))
+    def sources(self, known: Container[str] = (), since: float = 0) -> Iterator[Source]:
+        return self._sources(since=since)
 
     def locate(self, session: str, path: str) -> Source | None:
         """`path` is always empty, since the plugin has none to tell."""

@@ -12,13 +12,13 @@ from onward.hosts.transcripts.calls import Toolbox
 from onward.hosts.transcripts.entries import Json, amount, between, compaction, error_mark, text_of
 from onward.hosts.transcripts.finding import FileReader, listing, stem
 from onward.hosts.transcripts.prompts import prompt_entries, slash_command
-from onward.hosts.transcripts.translator import CallTranslator
+from onward.hosts.transcripts.translator import Translator
 from onward.model.transcript import About, Entry, Link, Mark, Message, Tokens
 
 _EXITED = r"Command exited with code (-?\d{1,10})"
 
 
-class Records(CallTranslator):
+class Records(Translator):
     """Remembers the last record's id: one with another parent starts a new branch."""
 
     toolbox = Toolbox(

@@ -8,11 +8,19 @@ from onward.hosts.hook_wire import without_blocks
 from onward.hosts.registry import HOSTS
 from onward.hosts.transcripts.background import Background
 from onward.hosts.transcripts.calls import Toolbox
-from onward.hosts.transcripts.entries import Json, amount, compaction, error_mark, plan_of, written_plan
+from onward.hosts.transcripts.entries import (
+    Json,
+    amount,
+    compaction,
+    error_mark,
+    plan_of,
+    text_of_parts,
+    written_plan,
+)
 from onward.hosts.transcripts.finding import FileReader, listing, stem
 from onward.hosts.transcripts.forks import stated_fork
 from onward.hosts.transcripts.prompts import prompt_entries, slash_command, typed, user_answer
-from onward.hosts.transcripts.translator import CallTranslator, plan_mode
+from onward.hosts.transcripts.translator import Translator, plan_mode
 from onward.model.transcript import About, Entry, Mark, Message, MessageKind, Source, Tokens
 
 _ATTACHED = ["qwen:user-prompt-submit-context"]
@@ -21,7 +29,7 @@ _LAUNCHED = r"Background agent launched successfully\.\s+(?:task_id|agentId): (\
 _TYPED: dict[str | None, MessageKind] = {None: "said", "mid_turn_user_message": "queued"}
 
 
-class Records(CallTranslator):
+class Records(Translator):
     """Remembers what it has said about the session."""
 
     toolbox = Toolbox(
@@ -57,10 +65,7 @@ class Records(CallTranslator):
         if record.get("cwd") and "folder" not in self.memory:
             self.memory["folder"] = record["cwd"]
             yield About(folder=record["cwd"])
-        branch = record.get("gitBranch")
-        if branch and branch not in ("HEAD", self.memory.get("branch")):
-            self.memory["branch"] = branch
-            yield About(branch=branch)
+        yield from self.on_branch(record.get("gitBranch"))
 
     def _user(self, record: Json, time: float, key: str) -> Iterator[Entry]:
         shown = (record.get("systemPayload") or {}).get("displayText")
@@ -167,8 +172,7 @@ class Records(CallTranslator):
 
 
 def _text(message: Json) -> str:
-    parts = [part for part in message.get("parts", ()) if "text" in part and not part.get("thought")]
-    return "\n".join(part["text"] for part in parts)
+    return text_of_parts(message.get("parts"))
 
 
 def _response(message: Json) -> str:

@@ -4,11 +4,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from onward.hosts.tool_paths import edits_in_patch, text_in
+from onward.hosts.tool_paths import PATH_KEYS, edits_in_patch, text_in
 from onward.model.record import Record
 from onward.model.transcript import Command, Edit, Entry, Subagent, ToolUse
 
-_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "target_notebook")
 _LONGEST_VALUE = 120
 _LONGEST_SUBJECT = 300
 
@@ -122,7 +121,7 @@ def _edits_in(arguments: Any) -> dict[str, bool]:
         return edits_in_patch(arguments)
     edits = edits_in_patch(text_in(arguments, "input", "patch", "patchText"))
     for change in arguments.get("replacements") or [arguments]:
-        path = text_in(change, *_PATH_KEYS)
+        path = text_in(change, *PATH_KEYS)
         if path:
             edits[path] = False
     return edits

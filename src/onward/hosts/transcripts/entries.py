@@ -2,27 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from onward.hosts.hook_wire import error_kind, without_blocks
 from onward.model.ids import digest
 from onward.model.transcript import (
-    About,
     Command,
-    Edit,
     Entry,
-    Limit,
-    Link,
     Mark,
     Message,
     Plan,
     PlanState,
     PlanStep,
-    PullRequest,
     Save,
-    Subagent,
     Summary,
-    Tokens,
     ToolUse,
     WrittenPlan,
 )
@@ -35,20 +28,9 @@ KEPT_OUTPUT = 4000
 # What a record of an unexpected shape raises in a translator.
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
-_TEXT_FIELDS: dict[type, tuple[str, ...]] = {
-    About: ("folder", "branch", "title"),
-    Command: ("text", "output", "key"),
-    Edit: ("path",),
-    Limit: ("name",),
-    Link: ("session",),
-    Message: ("text", "key", "about"),
-    PlanStep: ("text",),
-    PullRequest: ("url",),
-    Subagent: ("key", "task"),
-    Summary: ("text", "key"),
-    Tokens: ("key",),
-    ToolUse: ("tool", "subject", "key", "output"),
-    WrittenPlan: ("title", "text", "file"),
+_TEXT_FIELDS = {
+    kind: [name for name, declared in kind.__annotations__.items() if declared is str]
+    for kind in (*get_args(Entry), PlanStep)
 }
 _OWN_TAG = r"<(onward-[a-z]+)>"
 _MOST_OWN_TAGS = 8
@@ -115,6 +97,13 @@ def text_of(content: Any) -> str:
     if isinstance(content, str):
         return content
     return "\n".join([block["text"] for block in content if block.get("type") == "text"])
+
+
+def text_of_parts(content: Any) -> str:
+    """The same in Gemini's format, whose parts have no type. The model's thoughts are left out."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content or () if "text" in part and not part.get("thought"))
 
 
 def both_ends(output: str) -> str:

@@ -1,10 +1,8 @@
 """Finding transcripts. Every host's reader is a `BaseReader`, and most are a `FileReader`."""
 
-import math
 import os
 import re
 import stat
-import time
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache, partial
@@ -22,27 +20,23 @@ class BaseReader(Reader):
     """Chooses a project's recent sessions in the same way for every host."""
 
     def recent(
-        self,
-        folders: Sequence[str],
-        since: float,
-        *,
-        known: Container[str] = (),
-        skip: Container[str] = (),
-        deadline: float = math.inf,
+        self, folders: Sequence[str], since: float, *, known: Container[str] = (), skip: Container[str] = ()
     ) -> Iterator[Source]:
         is_ours = cache(partial(is_here, folders=folders))
         for source in self.candidates(folders, since, known, skip):
             is_new = source.modified >= since and source.stamp not in known
             if is_new and not source.subagent and is_ours(source.folder):
                 yield source
-            if time.monotonic() > deadline:
-                return
+
+    def sources(self, known: Container[str] = (), since: float = 0) -> Iterator[Source]:
+        """Those that are older than `since` may be left out too."""
+        raise NotImplementedError
 
     def candidates(
         self, folders: Sequence[str], since: float, known: Container[str], skip: Container[str]
     ) -> Iterable[Source]:
         """What `recent` chooses from, newest first. The arguments serve only to save work."""
-        raise NotImplementedError
+        return newest_first(self.sources(known, since))
 
 
 class _ChangedFile(NamedTuple):
@@ -93,7 +87,7 @@ class FileReader(BaseReader):
         for group in self.groups():
             yield from self.files(group)
 
-    def sources(self, known: Container[str] = ()) -> Iterator[Source]:
+    def sources(self, known: Container[str] = (), since: float = 0) -> Iterator[Source]:
         for path in self.paths():
             # A session that is known stays unopened, but its subagents may have gone on.
             source = source_at(path, self.host, self.session_of(path))

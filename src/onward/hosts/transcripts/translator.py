@@ -7,7 +7,7 @@ from typing import Any
 
 from onward.hosts.transcripts.calls import Call, Toolbox
 from onward.hosts.transcripts.entries import Json, both_ends
-from onward.model.transcript import Entry, PlanMode, Source, Undo
+from onward.model.transcript import About, Entry, PlanMode, Source, Undo
 from onward.redact import redact
 
 _REMEMBERED_TURNS = 100  # how far back an undo can reach
@@ -20,9 +20,13 @@ class Translator:
     `memory` is plain JSON and is stored in the cursor, so a change to it needs a new edition in `jsonl`.
     """
 
+    toolbox: Toolbox  # for `called`
+
     def __init__(self, source: Source, memory: Json) -> None:
         self.source = source
         self.memory = memory
+        self.turns = Turns(memory)
+        self.calls = Calls(memory)
 
     def wants(self, line: bytes) -> bool:
         """Whether a line is worth parsing. Say yes when in doubt.
@@ -63,6 +67,30 @@ class Translator:
         after = checksum(fact)
         self.memory[subject] = after
         return before != after
+
+    def on_branch(self, branch: str | None) -> Iterator[About]:
+        """The entry for a record's git branch, if that is one and has changed."""
+        if branch and branch not in ("HEAD", self.memory.get("branch")):
+            self.memory["branch"] = branch
+            yield About(branch=branch)
+
+    def called(self, time: float, key: str, tool: str, arguments: Any) -> Entry:
+        """Await a call's result, and return the entry for its start."""
+        call = self.toolbox.call(tool, arguments, self.memory.get("folder") or self.source.folder)
+        self.calls.add(key, call)
+        return call.started(time, key)
+
+    def begin_turn(self, time: float, *parents: str | None) -> float:
+        """Note a turn that follows these parent records, and return its prompt's time."""
+        time = self.prompt_time(time)
+        self.turns.begin(time, *(parent or "" for parent in parents))
+        return time
+
+    def undo_to(self, time: float, parent: str | None) -> Iterator[Undo]:
+        """The undo, if the conversation goes on from a record that an earlier turn followed."""
+        count = self.turns.count_since(parent or "")
+        if count:
+            yield Undo(time=self.prompt_time(time), since=self.turns.take_back(count))
 
 
 class Turns:
@@ -120,35 +148,6 @@ class Calls:
     def pop_all(self) -> dict[str, Call]:
         """Every call, none of which is awaited any longer."""
         return {key: self.pop(key) for key in list(self._calls)}
-
-
-class CallTranslator(Translator):
-    """For a host that logs a tool's result in a later record than its call."""
-
-    toolbox: Toolbox
-
-    def __init__(self, source: Source, memory: Json) -> None:
-        super().__init__(source, memory)
-        self.calls = Calls(memory)
-
-    def called(self, time: float, key: str, tool: str, arguments: Any) -> Entry:
-        """Await a call's result, and return the entry for its start."""
-        call = self.toolbox.call(tool, arguments, self.memory.get("folder") or self.source.folder)
-        self.calls.add(key, call)
-        return call.started(time, key)
-
-    def begin_turn(self, time: float, *parents: str | None) -> float:
-        """Note a turn that follows these parent records, and return its prompt's time."""
-        time = self.prompt_time(time)
-        Turns(self.memory).begin(time, *(parent or "" for parent in parents))
-        return time
-
-    def undo_to(self, time: float, parent: str | None) -> Iterator[Undo]:
-        """The undo, if the conversation goes on from a record that an earlier turn followed."""
-        turns = Turns(self.memory)
-        count = turns.count_since(parent or "")
-        if count:
-            yield Undo(time=self.prompt_time(time), since=turns.take_back(count))
 
 
 def plan_mode(memory: Json, time: float, *, on: bool) -> Iterator[PlanMode]:
