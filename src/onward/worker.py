@@ -77,7 +77,7 @@ def _ask_beads(project: Project) -> None:
 
 def _ask_host(name: str) -> None:
     scheduler = scheduler_of(name)
-    if scheduler and scheduler.is_due(time.time()):
+    if scheduler:
         scheduler.refresh(time.time())
 
 

@@ -23,7 +23,7 @@ _KINDS: dict[str, Kind] = {
 _CAUSES: dict[str, Cause] = {"resume": "resume", "clear": "clear", "compact": "compact", "fork": "fork"}
 _OUT_OF_ALLOWANCE = (
     r"(?i)(?<!not your )usage.limit|(?<!context )(?<!rate )limit reached|quota|(?:hit|exhausted) your"
-    r"|out of (?:extra )?usage"
+    r"|out of (?:extra )?(?:usage|credits)|insufficient.(?:credits|balance)|credit balance|spending cap"
 )
 _THROTTLED = r"(?i)\b429\b|rate.limit|too.many.requests|resource.exhausted|not your usage limit"
 

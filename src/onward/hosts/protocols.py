@@ -125,10 +125,7 @@ class Scheduler(Protocol):
         """The folder where its jobs run, unless they name another; empty if that is not known."""
 
     def refresh(self, now: float) -> None:
-        """In the background, ask the host for what only a slow call tells, and keep it for `statuses`."""
-
-    def is_due(self, now: float) -> bool:
-        """Whether `refresh` has anything to do."""
+        """In the background, now and then, ask what only a slow call tells, and keep it for `statuses`."""
 
 
 class AllowanceLog(Protocol):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from onward.model.transcript import Command, Edit, Mark, Message, Plan, ToolUse, WrittenPlan
+from onward.sessions.store import every_session
 from tests.assistants import of_type
 from tests.session_files import SHOP, Sample, payload
 
@@ -35,6 +36,15 @@ def test_the_start_briefs_and_the_prompt_then_does_not(call):
     assert is_briefing(call("sessionStart"))
     assert call("beforeSubmitPrompt") == {"continue": True}
     assert call("postToolUse") == call("stop") == call("sessionEnd") == {}
+
+
+@pytest.mark.parametrize(
+    ("reason", "ending"), [("completed", "closed"), ("error", "error"), ("window_close", "interrupted")]
+)
+def test_a_headless_run_ends_as_its_reason_says(call, reason, ending):
+    call("sessionStart")
+    call("sessionEnd", reason=reason)
+    assert [session.ending for session in every_session()] == [ending]
 
 
 def test_the_prompt_is_a_second_chance(call):

@@ -96,6 +96,8 @@ def test_only_an_answer_with_no_tool_call_finishes_a_turn(chats):
     [
         (line("error", "[API Error: You have exhausted your daily quota on this model.]"), ["limit"]),
         (line("error", "[API Error: Internal error (Status: INTERNAL)]"), ["error"]),
+        (line("error", "[API Error: No capacity.]\nPlease wait, or request a quota increase"), ["throttled"]),
+        (line("error", "[API Error: Your daily quota is spent.]\nPlease wait"), ["limit"]),
         (line("error", "Unknown command: /quota"), []),
         (line("info", "Request cancelled."), ["interrupted"]),
     ],

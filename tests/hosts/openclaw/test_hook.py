@@ -203,18 +203,20 @@ def test_jobs_in_either_layout(openclaw):
     [("running", ("irc", "connected", False, None)), ("failed", ("irc", "stopped", True, None))],
 )
 def test_channels_are_asked_for_now_and_then(openclaw, tmp_path, monkeypatch, sample, expected):
-    assert not status.is_due(NOW)
-    openclaw.write("openclaw.json", "{channels: {irc: {}}}")
     put_on_path(tmp_path, monkeypatch, f"print({(SAMPLES / f'channels-{sample}.json').read_text()!r})")
-    assert status.is_due(NOW)
     status.refresh(NOW)
-    assert summary(status.statuses(NOW)) == [expected]
-    assert (status.is_due(NOW + 60), status.is_due(NOW + HOUR)) == (False, True)
+    assert not status.statuses(NOW)
+    openclaw.write("openclaw.json", "{channels: {irc: {}}}")
+    for now, last_asked in ((NOW, NOW), (NOW + 60, NOW), (NOW + HOUR, NOW + HOUR)):
+        status.refresh(now)
+        assert summary(status.statuses(now)) == [expected]
+        assert [each.checked_at for each in status.statuses(now)] == [last_asked]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the stand-in is a script")
 @pytest.mark.parametrize("script", [None, "exit(1)", "print('{}')", "import time; time.sleep(600)"])
-def test_with_no_answer_the_last_one_stays_with_its_age(tmp_path, monkeypatch, script):
+def test_with_no_answer_the_last_one_stays_with_its_age(openclaw, tmp_path, monkeypatch, script):
+    openclaw.write("openclaw.json", "{channels: {irc: {}}}")
     put_on_path(tmp_path, monkeypatch, f"print({(SAMPLES / 'channels-running.json').read_text()!r})")
     status.refresh(NOW)
     put_on_path(tmp_path, monkeypatch, script)
@@ -223,7 +225,6 @@ def test_with_no_answer_the_last_one_stays_with_its_age(tmp_path, monkeypatch, s
     monkeypatch.setattr(status, "TIMEOUT_SECONDS", 0.3)
     status.refresh(NOW + HOUR)
     assert [each.checked_at for each in status.statuses(NOW + HOUR)] == [NOW]
-    assert not status.is_due(NOW + HOUR)
 
 
 @pytest.mark.parametrize(

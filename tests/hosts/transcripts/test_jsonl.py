@@ -196,6 +196,8 @@ def test_an_error_on_one_long_line_keeps_its_opening_words():
         ("rate_limit Server is temporarily limiting requests (not your usage limit)", "throttled"),
         ("Rate limit reached for requests", "throttled"),
         ("Quota exceeded. Check your plan and billing details.", "limit"),
+        ("billing_error Credit balance is too low", "limit"),
+        ("402 Insufficient credits. Add more.", "limit"),
         ("Context limit reached", "error"),
         ("500 Internal error, request 84291", "error"),
     ],

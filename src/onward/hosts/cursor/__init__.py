@@ -22,6 +22,8 @@ EVENTS: dict[str, Kind] = {
     "sessionEnd": "end",
 }
 _ENDINGS: dict[str, Ending] = {"aborted": "interrupted", "error": "error"}
+# A headless run has no `stop`, so only the session's end tells that its turn was completed.
+_REASONS: dict[str, Ending] = {**_ENDINGS, "completed": "closed"}
 
 
 def parse(payload: dict[str, Any]) -> Event | None:
@@ -49,7 +51,7 @@ def parse(payload: dict[str, Any]) -> Event | None:
         prompt=text_in(payload, "prompt"),
         paths=paths_in_call(payload.get("tool_input")),
         tool=text_in(payload, "tool_name"),
-        ending=_ENDINGS.get(text_in(payload, "status")),
+        ending=_ENDINGS.get(text_in(payload, "status")) or _REASONS.get(text_in(payload, "reason")),
     )
 
 

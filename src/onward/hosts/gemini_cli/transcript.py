@@ -85,7 +85,8 @@ class Records(Translator):
         elif kind == "error":
             if text.startswith("[API Error"):  # other errors are the interface's, such as a mistyped command
                 self.memory["answered"] = False
-                yield error_mark(time, text)
+                said, _, advice = text.rpartition("]")  # which follows any 429, and speaks of quotas
+                yield error_mark(time, f"{said} 429" if advice.startswith("\n") else text)
         elif text == "Request cancelled.":
             self.memory["answered"] = False
             yield Mark(time=time, kind="interrupted")

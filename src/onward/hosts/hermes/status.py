@@ -37,11 +37,6 @@ def refresh(now: float) -> None:
     """Nothing is slow to learn: the files say it all."""
 
 
-def is_due(now: float) -> bool:
-    """Never."""
-    return False
-
-
 def _job(record: dict[str, Any], now: float) -> Status | None:
     if record.get("state") == "completed":
         return None

@@ -34,16 +34,11 @@ def workspace() -> str:
 
 def refresh(now: float) -> None:
     """Ask the gateway about its channels. If it does not answer, what it last said stays, with its age."""
+    asked, known = _last_answer()
+    if abs(now - asked) < _ASK_EVERY or not (known or openclaw.config_mentions("channels")):
+        return
     channels = ask_channels(now)
-    if channels is None:
-        _, channels = _last_answer()
-    files.write_cache(_cache(), [now, channels])
-
-
-def is_due(now: float) -> bool:
-    """Whether there may be channels, and the last attempt is old."""
-    asked, channels = _last_answer()
-    return abs(now - asked) >= _ASK_EVERY and (bool(channels) or openclaw.config_mentions("channels"))
+    files.write_cache(_cache(), [now, known if channels is None else channels])
 
 
 def ask_channels(now: float) -> list[Status] | None:
