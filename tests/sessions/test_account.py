@@ -182,6 +182,11 @@ def test_a_request_that_was_repeated_in_a_row_is_told_once(repo):
     assert told(repo).count("Check the import again.") == 1
 
 
+def test_a_stray_key_is_not_counted_as_a_message_left_out(repo):
+    Claude(repo).asks("=").says("What would you like?").asks("Cap the backoff.").edits("client.py")
+    assert "Left out" not in told(repo)
+
+
 def test_a_short_question_is_not_taken_for_an_answer(repo):
     working(repo).says("Shall I proceed?").asks("why was it deleted?")
     assert "Last asked: why was it deleted?" in told(repo)

@@ -4,10 +4,11 @@ import os
 
 import pytest
 
+from onward.model.times import to_iso
 from onward.project import git
 from tests.sessions.sessions import commits, on_disk, prints, recovered, told, working
 from tests.support import Folder
-from tests.transcripts import Claude
+from tests.transcripts import Claude, lines
 
 
 def test_a_commit_that_left_a_file_out_does_not_settle_it(repo):
@@ -41,6 +42,28 @@ def test_a_first_commit_takes_only_the_work_that_it_holds(tmp_path):
     folder.git("add", "-A")
     folder.git("commit", "--amend", "-m", "Start")
     assert "Committed: cap.py, jitter.py, client.py" in told(folder)
+
+
+def test_a_push_is_quoted_until_several_requests_have_followed(repo):
+    session = prints(working(repo), "git push", "main -> main").says("Pushed.")
+    assert "Ran: git push" in told(repo)
+    for part in ("importer", "exporter", "parser"):
+        session.asks(f"Explain the {part}.").says("It reads rows.")
+    assert "git push" not in told(repo)
+
+
+def test_a_linked_pull_request_gives_way_to_a_later_one(repo):
+    session = working(repo).says("Opened.")
+    link = {
+        "type": "pr-link",
+        "prUrl": "https://example.com/shop/pull/221",
+        "timestamp": to_iso(session.time),
+    }
+    with session.path.open("ab") as file:
+        file.write(lines(link))
+    assert "Linked pull request: https://example.com/shop/pull/221" in told(repo)
+    session.asks("Start the next batch.").says("See https://example.com/shop/pull/223.")
+    assert "pull/221" not in told(repo)
 
 
 def test_a_stash_is_told_until_it_is_popped(repo):

@@ -166,7 +166,7 @@ class Threads:
         work.first_request, work.last_request = askers[0].first_request, askers[-1].last_request
         work.sessions = [card.session for card in cards]
         work.ids = [f"u{card.handle}" for card in cards]
-        work.last_host, work.resets_at, work.time = cards[-1].host, cards[-1].resets_at, thread.time
+        work.time = thread.time
         work.branch = thread.where.branch
         work.outcome = "" if thread.where.state == UNKNOWN else thread.where.state
         work.is_saved = thread.is_saved

@@ -1,15 +1,16 @@
 """What the user said lately, in any of a project's sessions. An agent judges which of it still binds."""
 
 from onward.model.state import State
-from onward.model.text import clip, one_line, size
+from onward.model.text import clip, size
 from onward.model.times import WEEK
 from onward.project.root import Project
 from onward.sessions.account.digest import Digest, Event
+from onward.sessions.account.quoting import shorten
 from onward.sessions.recovery import read_digests
 
 _SHORTEST = 12  # bytes. "yes" and "go on" say nothing outside their session
 _SHORTEST_ANSWER = 30
-_END_BYTES = 220
+_PROMPT_BYTES = 440
 
 
 def said_lately(project: Project, state: State, now: float) -> list[Event]:
@@ -31,7 +32,5 @@ def said_lately(project: Project, state: State, now: float) -> list[Event]:
 
 def prompt_text(prompt: Event) -> str:
     """A prompt on one line, after what it answers. Of a long one, both ends: its middle is often pasted."""
-    text = one_line(prompt.text)
-    if size(text) > 2 * _END_BYTES:
-        text = f"{clip(text, _END_BYTES)} {text.encode()[-_END_BYTES:].decode(errors='ignore')}"
-    return f'(to "{clip(one_line(prompt.detail), 120)}") {text}' if prompt.detail else text
+    text = shorten(prompt.text, _PROMPT_BYTES, 0.5)
+    return f'(to "{clip(prompt.detail, 120)}") {text}' if prompt.detail else text

@@ -26,7 +26,7 @@ class Member(Record):
     @property
     def was_cut_off(self) -> bool:
         """Whether it stopped short of a reply. A hook may have seen an error that the transcript lacks."""
-        return self.card.stop not in ("finished", "replied") or (self.was_seen and self.ending in CUT_OFF)
+        return not self.card.has_replied or (self.was_seen and self.ending in CUT_OFF)
 
     @property
     def did_something(self) -> bool:

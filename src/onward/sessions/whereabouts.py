@@ -242,7 +242,7 @@ class Tracer:
         tree = self._trees.tree_of(card)
         changes = self._trees.changes_in(tree) if tree and (card.edits or card.ran_commands) else None
         # Somebody else committed what it was in the middle of, and may be finishing that by hand.
-        was_taken_over = card.stop not in ("finished", "replied") and last_commit > card.clock
+        was_taken_over = not card.has_replied and last_commit > card.clock
         for path, modified in (changes or {}).items():
             if path in edits.also_changed and modified > last_commit:  # else a commit left it out on purpose
                 loose[path] = modified

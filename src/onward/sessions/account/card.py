@@ -17,6 +17,7 @@ from onward.sessions.account.quoting import says_something, shorten, title_of
 from onward.system.files import is_within
 
 HALTED = ("limit", "throttled", "error")
+_REPLIED = ("finished", "replied")
 _CALLS_IN_A_WRAP_UP = 8
 _CHECKS_TOLD = 4
 _REQUESTS_THAT_OUTDATE = 3
@@ -63,9 +64,14 @@ class Card(Record):
         return [self.host, self.session, *self.folders]
 
     @property
+    def has_replied(self) -> bool:
+        """Whether its last turn came to an end."""
+        return self.stop in _REPLIED
+
+    @property
     def is_concluded(self) -> bool:
         """Whether it ended on a reply and left nothing open, its files aside."""
-        return self.stop in ("finished", "replied") and not self.loose_ends
+        return self.has_replied and not self.loose_ends
 
     @property
     def awaits_subagents(self) -> bool:
@@ -127,7 +133,7 @@ class Stretch:
     @property
     def has_replied(self) -> bool:
         """Whether its last turn came to an end."""
-        return self.stop() in ("finished", "replied")
+        return self.stop() in _REPLIED
 
     def has_work(self) -> bool:
         """Whether there is more to it than a greeting or, after a note, than wrapping up."""
@@ -152,7 +158,11 @@ class Stretch:
         edits = self.after(steps, "edit", "commit", "subagent")
         if edits and self.after(edits[0], "reply"):
             return False
-        return self.requests_after(steps) < _REQUESTS_THAT_OUTDATE
+        return not self.is_outdated(steps)
+
+    def is_outdated(self, event: Event) -> bool:
+        """Whether the session has since gone on to several other requests."""
+        return self.requests_after(event) >= _REQUESTS_THAT_OUTDATE
 
     def requests_after(self, event: Event) -> int:
         """How many requests came after an event."""
@@ -167,7 +177,7 @@ class Stretch:
             if self.place(check) > last_edit:
                 is_superseded = any(_is_covered(check, other) for other in later)
             else:
-                is_old = self.requests_after(check) >= _REQUESTS_THAT_OUTDATE
+                is_old = self.is_outdated(check)
                 is_superseded = is_old or any(set(other.purposes) & set(check.purposes) for other in later)
             if not is_superseded:
                 told.append(check)
@@ -263,7 +273,7 @@ def is_worth_a_card(digest: Digest) -> bool:
     if any(event.kind in (*COMMANDS, "edit", "plan", "tool") for event in own):
         return True
     has_asked = any(event.kind == "prompt" for event in own)
-    return has_asked and whole.stop() not in ("finished", "replied", "interrupted")
+    return has_asked and whole.stop() not in (*_REPLIED, "interrupted")
 
 
 def _handle(link: Link) -> str:

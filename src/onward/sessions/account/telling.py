@@ -87,8 +87,9 @@ def lines_of(stretch: Stretch, files: Files, *, with_summary: bool = True, whole
     lines = [line for _, line in told]
     lines += _open_work(stretch)
     lines += _checks(stretch, calls)
-    lines += _files(stretch, files, calls)
-    return lines
+    lines += _files(files)
+    lines += _deliveries(stretch, files, calls)
+    return lines + _pull_request(stretch.digest.last("address"), lines)
 
 
 def lines_of_others(stretches: Sequence[Stretch], told: Sequence[Line], when: str) -> list[Line]:
@@ -147,7 +148,7 @@ def _printed(line: Line, limit: int, room: int) -> str:
 
 
 def _users_words(stretch: Stretch) -> list[tuple[Event, Line]]:
-    prompts = stretch.of("prompt")
+    prompts = [prompt for prompt in stretch.of("prompt") if prompt.text]
     requests = stretch.requests
     if not requests:  # after a note, the work goes on from the request before it
         requests = Stretch(stretch.digest).requests[-1:]
@@ -197,18 +198,14 @@ def _agents_words(stretch: Stretch, whole: bool) -> list[tuple[Event, Line]]:
     if stretch.after(last, "prompt"):
         label = "Replied" if last.kind == "reply" else "Said"
     told.append((last, Line(part="last words", label=label, text=last.text)))
-    replies = [event for event in earlier if event.kind == "reply" and not event.state]
-    return (
-        told
-        + _replies(stretch, replies if whole else replies[-_EARLIER_REPLIES:], last, whole)
-        + _remarks(stretch, earlier, last)
-    )
+    return told + _replies(stretch, earlier, last, whole) + _remarks(stretch, earlier, last)
 
 
-def _replies(
-    stretch: Stretch, replies: Sequence[Event], last: Event, whole: bool
-) -> list[tuple[Event, Line]]:
+def _replies(stretch: Stretch, earlier: list[Event], last: Event, whole: bool) -> list[tuple[Event, Line]]:
     """A reply opens on what was found or done. It ends on what is still to do, and that goes stale."""
+    replies = [event for event in earlier if event.kind == "reply" and not event.state]
+    if not whole:
+        replies = replies[-_EARLIER_REPLIES:]
     answered = [reply for reply in replies if _is_answered(stretch, reply)]
     # Work that is under way may rest on the reply before it, as after "fix all of those".
     is_under_way = not stretch.has_replied and not _is_answered(stretch, last)
@@ -230,9 +227,8 @@ def _replies(
 
 def _is_answered(stretch: Stretch, reply: Event) -> bool:
     """Whether the user spoke next, as opposed to the agent going on after a timer or a subagent's report."""
-    return reply.kind == "reply" and [each.kind for each in stretch.after(reply, *WORDS, "prompt")[:1]] == [
-        "prompt"
-    ]
+    following = stretch.after(reply, *WORDS, "prompt")
+    return reply.kind == "reply" and bool(following) and following[0].kind == "prompt"
 
 
 def _remarks(stretch: Stretch, earlier: Sequence[Event], last: Event) -> list[tuple[Event, Line]]:
@@ -364,7 +360,7 @@ def _last_command(stretch: Stretch) -> list[Event]:
     return [] if last.state == "passed" else [last]
 
 
-def _files(stretch: Stretch, files: Files, calls: Sequence[Event]) -> list[Line]:
+def _files(files: Files) -> list[Line]:
     lines = []
     if files.under_way:
         lines.append(Line(part="warning", label="Git", text=f"a {files.under_way} is in progress"))
@@ -382,20 +378,30 @@ def _files(stretch: Stretch, files: Files, calls: Sequence[Event]) -> list[Line]
     if files.commits:
         commits = [f'{commit.hash} "{brief(commit.subject, 100)}"' for commit in files.commits[:10]]
         lines.append(Line(part="commits", label="Commits, latest first", text="; ".join(commits)))
+    return lines
 
-    # What git cannot say is quoted from the last command that would know.
+
+def _deliveries(stretch: Stretch, files: Files, calls: Sequence[Event]) -> list[Line]:
+    """What git cannot say is quoted from the last command that would know."""
     quoted = [stretch.last("pull request")]
     delivery = stretch.last("commit", "push")
-    if delivery and (delivery.kind == "push" or not files.commits):
+    if delivery and not stretch.is_outdated(delivery) and (delivery.kind == "push" or not files.commits):
         quoted.append(delivery)
+    lines = []
     for call in sorted(filter(None, quoted), key=stretch.place):
         if not any(call is each for each in calls):
             label = "Ran before the last edit" if stretch.after(call, "edit") else "Ran"
-            lines.append(Line(part="check", label=label, text=_call_text(call)))
-    link = stretch.digest.last("address").text
-    if link and not any(link in line.text for line in lines):
-        lines.append(Line(part="commits", label="Linked pull request", text=link))
+            lines.append(Line(part="check", label=label, text=_call_text(call), time=call.time))
     return lines
+
+
+def _pull_request(address: Event, told: Sequence[Line]) -> list[Line]:
+    """The one that the host linked, unless it is told already or the session went on to another."""
+    any_other = address.text.rstrip("0123456789")
+    for line in told:
+        if address.text in line.text or (line.time > address.time and any_other in line.text):
+            return []
+    return [Line(part="commits", label="Linked pull request", text=address.text)] if address.text else []
 
 
 def short_path(path: str) -> str:

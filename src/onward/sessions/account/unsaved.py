@@ -32,8 +32,6 @@ class Unsaved(Record):
     ending: Ending
     sessions: Sequence[str] = ()  # the hosts' ids of all its sessions, oldest first
     ids: Sequence[str] = ()  # and onward's
-    last_host: str = ""  # that of the last of them
-    resets_at: float = 0  # of the limit that stopped that one, if known
     branch: str = ""  # that its edits went to
     root: str = ""  # its work tree
     folder: str = ""  # where it started; known only for a session that is shown by itself
@@ -98,7 +96,6 @@ def work_of(card: Card, ending: Ending) -> Unsaved:
         time=card.time,
         ending=ending,
         sessions=[card.session],
-        last_host=card.host,
         branch=card.branch,
         root=card.root,
         title=card.title,
