@@ -196,9 +196,12 @@ def tracked_files(tree: Project, names: list[str]) -> list[str]:
 
 
 def _remove_copy(folder: str, handoff_id: str) -> None:
-    path = Path(folder, name_of(handoff_id))
-    refuse_links(folder, str(path.parent))
-    _remove(path)
+    """Also what killed writes, editors and file managers left beside it, such as `ID - Copy.json`."""
+    month = Path(folder, name_of(handoff_id)).parent
+    refuse_links(folder, str(month))
+    for path in sorted(month.glob(f"*{handoff_id}*"), key=lambda path: -len(path.name)):  # its own file last
+        if TOMBSTONE_SUFFIX not in path.name:
+            path.unlink(missing_ok=True)
 
 
 def _remove(path: Path) -> None:

@@ -233,3 +233,15 @@ def test_what_a_killed_write_of_any_cache_left_is_erased(project, cache):
     leftover = project.write(f".onward/local/.{cache}.0123abcd.tmp", "Buy the zanzibar company.")
     forget(saved.handoff.id, project=project)
     assert not leftover.exists()
+
+
+def test_a_file_managers_copy_neither_outranks_a_correction_nor_outlasts_forget(project):
+    saved = save("Off to zanzibar.", project=project)
+    path = project / saved.path
+    shutil.copy(path, path.with_name(f"{path.stem} - Copy.json"))
+    shutil.copy(path, f"{path}.bak")
+    path.write_bytes(path.read_bytes().replace(b"Off to", b"Back from"))
+    assert [note.summary for note in state_of(project).notes.values()] == ["Back from zanzibar."]
+    save("Harmless.", project=project, keep=True)
+    assert not forget(saved.handoff.id, project=project).still_held
+    assert not files_holding("zanzibar", project)

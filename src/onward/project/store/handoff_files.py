@@ -125,7 +125,8 @@ def read_files(project: Project, names: Iterable[str]) -> HandoffFiles:
     problems = []
     uncopied = []
     warnings = []
-    for name in sorted(wanted - forgotten_among(wanted)):
+    # Of files with one id the first counts, and a stray copy, as in `ID - Copy.json`, has the longer name.
+    for name in sorted(wanted - forgotten_among(wanted), key=lambda name: (len(name), name)):
         paths = [f"{folder}/{name}" for folder in folders]
         unknown: set[str] = set()
         for path in paths:
