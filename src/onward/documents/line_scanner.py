@@ -21,6 +21,8 @@ _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 _HASHES = re.compile(r"#{1,6}(?!\S)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,9}[.)])(?:\s+|\Z)(?:\[(?P<box>[ xX])\](?:\s+|\Z))?")
+_COMMENT = r"<!--(?:(?:(?!<!--).)*?-->)?"
+_BOLD = r"(?<![\w/*])\*\*(?![\s/.])([^*]+)\*\*(?![/*])"  # not the stars of `src/**/*.ts` or `2**n`
 
 
 class Heading(Record):
@@ -54,7 +56,7 @@ class Outline(Record):
             if self.kinds[number] == HEADING:
                 parts.append(text.strip("# ").rstrip(":") + ":")
             elif self.kinds[number] == TEXT and text.strip("-=*_|: "):
-                parts.append(without_comments(text).removeprefix("> ").replace("**", ""))
+                parts.append(re.sub(_BOLD, r"\1", re.sub(_COMMENT, "", text).removeprefix("> ")))
         return " ".join(parts)
 
 
@@ -102,11 +104,6 @@ def marker(line: str) -> str:
     """The conflict marker that this line is, if any."""
     found = _MARKER.match(line)
     return found[0] if found else ""
-
-
-def without_comments(line: str) -> str:
-    """A line without the comments that open and close in it."""
-    return re.sub(r"<!--(?:(?:(?!<!--).)*?-->)?", "", line)
 
 
 def inline(text: str) -> str:
