@@ -69,13 +69,28 @@ class Page(HTMLParser):
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(text=TEXTS)
 def test_a_mirrored_file(tmp_path, text):
-    folder = Folder(tmp_path / "shop")
-    folder.write("artifacts/any.md", text.encode())
-    project = find_project(folder)
-    sources, choices = Sources(project), load_choices(project)
-    files = build(sources, choices, plan_rooms(sources, choices)).files
+    files = mirrored(tmp_path, text.encode())
     assert files["artifacts/any.onward.txt"] == text.encode()
     assert f"\n{text}" in Page(files["artifacts/any.html"]).texts  # a browser drops that line end
+
+
+def mirrored(tmp_path, content):
+    folder = Folder(tmp_path / "shop")
+    folder.write("artifacts/any.md", content)
+    project = find_project(folder)
+    sources, choices = Sources(project), load_choices(project)
+    return build(sources, choices, plan_rooms(sources, choices)).files
+
+
+def test_only_the_line_ends_that_git_changes_differ_in_the_exact_text(tmp_path):
+    files = mirrored(tmp_path, b"\xef\xbb\xbf# Rules\r\n\r\nNever\rpush\r\n")
+    assert files["artifacts/any.onward.txt"] == b"# Rules\n\nNever\rpush\n"
+    assert b'data-invisible="U+000D"' in files["artifacts/any.html"]
+
+
+def test_a_footnotes_arrow_is_not_marked_as_invisible(tmp_path):
+    page = mirrored(tmp_path, b"Wait[^1]\n\n[^1]: For DNS\n")["artifacts/any.html"]
+    assert (b"footnote-backref" in page, b"data-invisible" in page) == (True, False)
 
 
 def viewer_page(template, **values):

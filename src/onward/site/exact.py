@@ -17,7 +17,7 @@ _INVISIBLE = (
     "\U000e0000-\U000e0fff]"
 )
 # What emoji and some scripts are spelled with: a joiner or a selector after a visible character of theirs.
-_SPELLING = f"(?<=[^\0-\x7f])(?<!{_INVISIBLE})(?:\ufe0f\u200d?|[\u200c\u200d])"
+_SPELLING = f"(?<=[^\0-\x7f])(?<!{_INVISIBLE})(?:\ufe0f\u200d?|[\ufe0e\u200c\u200d])"
 _TAG = '<(?:[^>"]|"[^"]*")*+>'
 _EMPHASIS = ("em", "strong", "s")
 _LISTS = ("bullet_list_open", "ordered_list_open")

@@ -121,7 +121,7 @@ def render_markdown(text: str, link: Resolve, image: Resolve) -> RenderedMarkdow
     tokens = parser.parse(text, env)
     _show_placeholders(tokens, link, image)
     html = _sanitised(parser.renderer.render(tokens, parser.options, env), link, image)
-    lines = text.split("\n")
+    lines = re.split(r"\r\n?|\n", text)
     sections = _sections(tokens, lines)
     titles = [section.heading for section in sections if section.level == 1]
     title = titles[0] if titles else ""

@@ -88,14 +88,14 @@ class Sources:
                     yield source
 
     def read(self, name: str) -> bytes:
-        """A markdown file or an image. Text comes with no byte-order mark, and with LF line ends."""
+        """A markdown file or an image. Text has no byte-order mark, and LF for CRLF, as in any clone."""
         if name.lower().endswith(MARKDOWN):
             content = files.read_bytes(self.locate(name, MARKDOWN), MAX_MARKDOWN_BYTES)
         elif is_drawing(name):
             content = files.read_bytes(self.locate(name, IMAGES), MAX_DRAWING_BYTES)
         else:
             return files.read_bytes(self.locate(name, IMAGES))
-        return re.sub(r"\r\n?", "\n", files.decode(content, name)).encode()
+        return files.decode(content, name).replace("\r\n", "\n").encode()
 
     def note(self, name: str) -> SessionNote:
         """A session note, for its date."""
