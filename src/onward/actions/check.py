@@ -128,7 +128,7 @@ def _secrets_in_handoffs(project: Project, scope: Sequence[str], config: Config)
 def _mirror_drift(project: Project) -> Iterator[Finding]:
     for drifted in find_drift(project):
         fix = "Run `onward mirror`, and commit the site with its sources."
-        yield Finding(rule="mirror-drift", path=drifted.path, line=1, message=f"{drifted.message}.", fix=fix)
+        yield Finding(rule="mirror-drift", path=drifted.path, message=f"{drifted.message}.", fix=fix)
 
 
 def _fix(project: Project, documents: Mapping[str, str], scope: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 
 from onward.checks.repair import header_drift
-from onward.checks.rules import RULES, Finding, Flaw, Rules, gist_of
+from onward.checks.rules import RULES, Finding, Rules, gist_of
 from onward.documents import line_scanner
 from onward.documents.catalog import TABLE, present, read_document
 from onward.documents.read import is_ours
@@ -26,7 +26,7 @@ from onward.project.store.handoff_files import handoff_folders, name_of
 from onward.redact import find_secrets
 from onward.system import files
 
-_CONFLICT = Flaw(
+_CONFLICT = Finding(
     rule="conflict-markers",
     message="A merge left a conflict here.",
     fix="Run `onward check --fix` to keep both sides' rows and entries; resolve any other text by hand.",
@@ -90,8 +90,8 @@ def inspect(
                 stale.append(placed)
     findings += _task_findings(project, stands.state, rules)
     for problem in loaded.problems:
-        flaw = Flaw(rule="damaged-handoff", message=problem.message, fix="Until then, its notes are missing.")
-        findings.append(flaw.at(project.relative(problem.path), 1))
+        path, fix = project.relative(problem.path), "Until then, its notes are missing."
+        findings.append(Finding(rule="damaged-handoff", path=path, message=problem.message, fix=fix))
     return Inspection(findings=in_force(findings, config), stale=stale)
 
 
@@ -115,8 +115,8 @@ def secret_findings(path: str, text: str, scan: Scan, config: Config) -> Iterato
     for one in suspects(text, scan, config.check_allow):
         otherwise = how_to_allow([one.fingerprint])
         fix = f"Revoke it and delete it here (from a handoff: `onward forget ID`); {otherwise}."
-        flaw = Flaw(rule="secret", message=f"This looks like a secret ({one.name}).", fix=fix)
-        yield flaw.at(path, one.line)
+        message = f"This looks like a secret ({one.name})."
+        yield Finding(rule="secret", path=path, line=one.line, message=message, fix=fix)
 
 
 class _Inspector:
@@ -134,7 +134,7 @@ class _Inspector:
             text = read_document(self.project, path)
         except (OnwardError, OSError) as error:
             fix = "Until then, onward neither reads nor changes it."
-            yield Finding(rule="unreadable-document", path=path, line=1, message=explain(error), fix=fix)
+            yield Finding(rule="unreadable-document", path=path, message=explain(error), fix=fix)
             return
         if "secret" not in self.config.check_disable:
             yield from secret_findings(path, text, self.scan, self.config)

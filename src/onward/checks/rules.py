@@ -1,13 +1,13 @@
-"""The rules for open notes and tasks. `check` reports their flaws as findings, and `save` as advice."""
+"""The rules for open notes and tasks. `check` reports what breaks them, and `save` gives it as advice."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 
 from onward.model.ids import short
-from onward.model.record import Record
+from onward.model.record import Record, replace
 from onward.model.reports import Bead, Drift
 from onward.model.state import Note, OpenItem
-from onward.model.text import clip, count, one_line, words_in
+from onward.model.text import clip, count, one_line, word_set, words_in
 from onward.model.times import DAY, span
 from onward.model.wording import author
 from onward.project.config import Config
@@ -55,40 +55,32 @@ _CHECKS = (
 _SUCCESS = (
     r"\b(?:pass(?:es|ed|ing)?|green|clean|succe\w{1,8}|ok|fine|good|works?|no \w{1,9}|0 \w{1,9})\b|[✓✔✅]"
 )
-_ROUTINE_WORDS = frozenset(
-    "a again all also and are as both clean done e2e end errors everything expected failed failures fine "  # noqa: SIM905
+_ROUTINE_WORDS = word_set(
+    "a again all also and are as both clean done e2e end errors everything expected failed failures fine "
     "full good green i integration is issues it lgtm local locally looks make new no now npm of ok on pass "
     "passed passes passing problems ran re reran run running succeeded succeeds success successful "
-    "successfully the them they to type unit verified warnings was we were whole with work works".split()
+    "successfully the them they to type unit verified warnings was we were whole with work works"
 )
 _LONGEST_ROUTINE_NOTE = 1000
 # What a note may say of a bead that the tracker does not say better.
-_TRACKED_WORDS = frozenset(
-    "a an and are bead beads blocked by claimed closed completed currently done finished in is issue it now "  # noqa: SIM905
-    "on open progress started status still task the wip work worked working".split()
+_TRACKED_WORDS = word_set(
+    "a an and are bead beads blocked by claimed closed completed currently done finished in is issue it now "
+    "on open progress started status still task the wip work worked working"
 )
 
 
-class Flaw(Record):
-    """A broken rule, wherever it is."""
+class Finding(Record):
+    """A broken rule, and its place in the project once that is known."""
 
     rule: str
+    path: str = ""
+    line: int = 1
     message: str
     fix: str
 
     def at(self, path: str, line: int) -> "Finding":
-        """The finding for this flaw at a place."""
-        return Finding(rule=self.rule, path=path, line=line, message=self.message, fix=self.fix)
-
-
-class Finding(Record):
-    """A broken rule at a place in the project."""
-
-    rule: str
-    path: str
-    line: int  # from 1
-    message: str
-    fix: str
+        """The same finding at a place. Lines count from 1."""
+        return replace(self, path=path, line=line)
 
 
 class Rules(Record):
@@ -99,30 +91,30 @@ class Rules(Record):
     beads: Sequence[Bead] = ()  # what the tracker knows
     subjects: Collection[str] = ()  # the gist of each recent commit's subject
 
-    def note_flaws(self, note: Note, drift: Drift, *, by_hand: bool) -> Iterator[Flaw]:
+    def note_flaws(self, note: Note, drift: Drift, *, by_hand: bool) -> Iterator[Finding]:
         """What is wrong with an open note or row."""
         evidence = self._staleness(note, drift)
         if evidence:
             fix = "Move it to the history with `onward check --fix`, and note afresh what is still true."
-            yield Flaw(rule="stale-row", message=f"Note [{short(note.id)}] is stale: {evidence}.", fix=fix)
+            yield Finding(rule="stale-row", message=f"Note [{short(note.id)}] is stale: {evidence}.", fix=fix)
         if note.time is None or note.time > self.now + 2 * DAY:
             fault = "has no full date" if note.time is None else "is in the future"
             fix = "Write when it was written, as 2026-03-04T09:15:00Z or 2026-03-04."
-            yield Flaw(rule="bad-timestamp", message=f"The timestamp {fault}.", fix=fix)
+            yield Finding(rule="bad-timestamp", message=f"The timestamp {fault}.", fix=fix)
         # A save need name nobody, so only a row that somebody typed can lack its author.
         if (self.config.require_agent and not note.agent) or (by_hand and not author(note)):
             fix = "Name a role, such as implementer, in the Agent cell or with `onward save --agent`."
-            yield Flaw(rule="missing-agent", message="The note does not say who wrote it.", fix=fix)
+            yield Finding(rule="missing-agent", message="The note does not say who wrote it.", fix=fix)
         yield from summary_flaws(note.summary, self.config.check_max_summary, self.subjects)
         yield from self._restated_bead(note.summary)
 
-    def task_flaws(self, task: OpenItem, *, is_stale: bool) -> Iterator[Flaw]:
+    def task_flaws(self, task: OpenItem, *, is_stale: bool) -> Iterator[Finding]:
         """What is wrong with an open task."""
         if is_stale:
             name = clip(one_line(task.name), 80)
             message = f"Task {name!r} is {task.status}, and untouched for {span(self.now - task.time)}."
             fix = f"Save it again if it is still true, else run `onward close {short(task.id)}`."
-            yield Flaw(rule="stale-task", message=message, fix=fix)
+            yield Finding(rule="stale-task", message=message, fix=fix)
         yield from self._restated_bead(f"{task.name} {task.detail}")
 
     def _staleness(self, note: Note, drift: Drift) -> str:
@@ -131,7 +123,7 @@ class Rules(Record):
             age = self.now - note.time
             # A row with only a date may be from the end of that day.
             least_age = age if "T" in (note.timestamp or "") else age - DAY
-            if _is_over(least_age, self.config.check_stale_days * DAY):
+            if 0 < self.config.check_stale_days * DAY < least_age:
                 return "; ".join([f"{span(age)} old", *drift.reasons])
         most_commits = self.config.check_stale_commits
         if most_commits and drift.changed:  # files that changed with no commit since are work under way
@@ -140,7 +132,7 @@ class Rules(Record):
             return "; ".join(drift.reasons)
         return ""
 
-    def _restated_bead(self, text: str) -> Iterator[Flaw]:
+    def _restated_bead(self, text: str) -> Iterator[Finding]:
         words = words_in(text)
         named = [bead for bead in self.beads if bead.id.casefold() in words or words == words_in(bead.title)]
         for bead in named:
@@ -148,7 +140,7 @@ class Rules(Record):
         if named and words <= _TRACKED_WORDS:
             message = f"This only repeats what the tracker says of {named[0].id}."
             fix = "Leave the task to the tracker, and note only what it cannot say: why, and what is next."
-            yield Flaw(rule="restates-bead", message=message, fix=fix)
+            yield Finding(rule="restates-bead", message=message, fix=fix)
 
 
 def advise(summary: str, config: Config) -> list[str]:
@@ -157,31 +149,31 @@ def advise(summary: str, config: Config) -> list[str]:
     return [f"{flaw.message} {flaw.fix}" for flaw in flaws if flaw.rule not in config.check_disable]
 
 
-def summary_flaws(summary: str, longest: int, subjects: Collection[str] = ()) -> list[Flaw]:
+def summary_flaws(summary: str, longest: int, subjects: Collection[str] = ()) -> list[Finding]:
     """The rules that a summary breaks. One clause of substance clears it of being noise."""
     flaws = []
     if 0 < longest < len(summary):
         excess = len(summary) - longest
         message = f"The summary is kept whole, but it is {count(excess, 'character')} over {longest:,}."
         fix = "Keep to why the next step is next, and put the rest in items or a session note."
-        flaws.append(Flaw(rule="overlong-row", message=message, fix=fix))
+        flaws.append(Finding(rule="overlong-row", message=message, fix=fix))
     text = summary.lower()
     if len(text) > _LONGEST_ROUTINE_NOTE:
         return flaws
     if subjects and _only_repeats(text, subjects):
         message = "The summary only repeats a commit's subject."
-        return [*flaws, Flaw(rule="restates-git", message=message, fix="Say what is next, and why.")]
+        return [*flaws, Finding(rule="restates-git", message=message, fix="Say what is next, and why.")]
     if re.search(_REASONING, text):
         return flaws
     clauses = [part.strip(" *-") for part in re.split(r"[.;!:](?:\s|$)|\n| [-–—] ", text)]
     others = [clause for clause in clauses if not _is_routine(clause)]
     if others and all(map(_is_a_change, others)) and re.search(_GIT_OBJECT, " ".join(others)):
         message = "The summary only repeats what git shows."
-        flaws.append(Flaw(rule="restates-git", message=message, fix="Say what is next, and why."))
+        flaws.append(Finding(rule="restates-git", message=message, fix="Say what is next, and why."))
     elif not others and re.search(_CHECKS, text) and re.search(_SUCCESS, text):
         message = "The summary only reports a routine result."
         fix = "Say what is next, and why; the command belongs in --verify."
-        flaws.append(Flaw(rule="routine-result", message=message, fix=fix))
+        flaws.append(Finding(rule="routine-result", message=message, fix=fix))
     return flaws
 
 
@@ -222,7 +214,3 @@ def _is_a_change(clause: str) -> bool:
         if not is_listed and not _is_routine(part):
             return False
     return True
-
-
-def _is_over(amount: float, limit: float) -> bool:
-    return 0 < limit < amount
