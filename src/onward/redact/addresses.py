@@ -45,7 +45,7 @@ def find_in_addresses(text: str, spelling: Spelling) -> Iterator[Secret]:
     spans: list[tuple[int, int]] = []
     if "://" in text:
         spans += _in_paths(text)
-    for mark in "?#":
+    for mark in "?#&":  # a signature is often pasted without its address
         if mark in text:
             spans += _in_queries(text, mark)
     if "@" in text:

@@ -77,7 +77,7 @@ _SHAPES = bytes.maketrans(ALPHANUMERIC.encode(), b"a" * 26 + b"A" * 26 + b"0" * 
 # Parts of the words that can name a secret nearby. Without one of them, nothing nearby is read.
 _CUES = word_set(
     "key token secret pass pw psk auth cred bearer login salt pepper _pat pat: session= sid= sessid "
-    "sessionid sig= signature= add_user jwt. hmac( securestring activate unseal encrypt literal= ("
+    "sessionid activate unseal encrypt literal= ("
 )
 _TELLING_PREFIX = (
     r"(?:[a-z\d]{1,12}[_-]){0,2}(?:live|sk|pat|secret|api|key|token|tok)[_-][\w-]{0,20}?[A-Za-z\d]{16}"
@@ -90,10 +90,7 @@ _MAX_WORDS_BETWEEN = 7
 # Forms that take a secret next, with no word for one in them.
 _LEADS = (
     r"session=|\bsid=|sess(?:ion)?id.?[=:] ?",  # a cookie
-    r"[?&](?:x-\w+-)?sig(?:nature)?=",  # a signed URL
     r"require\(.\w+.\)\(|-encrypt |from-literal=\w+=",  # a client's or a tool's one argument
-    r"\blogin |\b(?:add_user|change_password) \S+ |securestring (?:-string )?",  # a positional argument
-    r"(?:\.login\(|jwt\.\w+\(|hmac\(|auth=?\(|auth: ?\[)[^()]+, ?",  # the second argument of a call
 )
 _ANY_LEAD = f"(?:{'|'.join(_LEADS)})[\"']?$"
 # A call that makes a client, or signs, takes a key. So may any other constructor, if it is no UUID.
@@ -217,16 +214,13 @@ def _named_nearby(text: str, spans: Spans, hints: list[str]) -> Iterator[Secret]
     done = 0
     for start, end in spans:
         floor = max(start - _NAME_REACH, done)  # nothing before it counts
-        is_cued = hints and _has_any(text[floor:start].lower(), hints)
+        lead = text[floor:start].lower()
+        is_cued = any(hint in lead for hint in hints)
         if start >= done and (is_cued or text.startswith((" is ", " as ", "@", " | "), end)):
             first, done = _whole_value(text, floor, start, end)
             if _is_named(text[floor:first], text[first:done], text[done : done + 100]):
                 yield Secret(name="secret", start=first, end=done)
         done = max(done, end)
-
-
-def _has_any(text: str, hints: list[str]) -> bool:
-    return any(hint in text for hint in hints)
 
 
 def _whole_value(text: str, floor: int, start: int, end: int) -> tuple[int, int]:
@@ -270,7 +264,7 @@ def _strength_as_argument(lead: str, value: str) -> int:
 
 def _strength_before(lead: str) -> int:
     if regex(_ANY_LEAD).search(lead[-60:].lower()):
-        return LIKELY if lead.endswith("=") and "sig" in lead[-11:].lower() else VAGUE
+        return VAGUE
     clause = regex(r"[.!?;] |[.;]\n").split(lead)[-1]
     words = regex(r"\w[\w-]*").findall(clause)
     for index in reversed(range(max(len(words) - _MAX_WORDS_BETWEEN - 1, 0), len(words))):
