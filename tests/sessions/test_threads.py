@@ -200,6 +200,52 @@ def test_a_branch_that_git_never_knew_ends_no_cut_off_request(me, project, is_cu
     assert me.unfinished() == ([[session.id]] if is_cut_off else [])
 
 
+@pytest.mark.parametrize(
+    ("made_on", "moving"),
+    [
+        ("wip", ["checkout -qb shares", "branch -d wip"]),
+        ("wip", ["checkout -qb shares main", "merge -q --no-ff -m Merge wip", "branch -d wip"]),
+        ("main", ["branch shares", "reset -q --hard HEAD~1"]),
+        ("main", ["checkout -qb shares", "branch -f main HEAD~1"]),
+    ],
+)
+def test_a_thread_follows_a_commit_that_moves_to_another_branch(me, project, made_on, moving):
+    me.git(f"checkout -qB {made_on}")
+    me.session("Add the shares table.", "shares.py", commit=True)
+    me.git(*moving)
+    for _ in ("asked of git", "kept"):
+        (work,) = recovered(project).unsaved
+        assert (work.branch, work.outcome) == ("shares", "committed, not merged")
+    me.git("checkout -q main", "merge -q --squash shares", "commit -qm Shares")
+    assert [work.outcome for work in recovered(project).finished] == ["merged"]
+
+
+def test_a_backup_of_a_branch_that_was_rewritten_opens_nothing(me):
+    me.session("Add the shares table.", "shares.py", commit=True)
+    me.git("branch backup", "commit -q --amend --no-edit")
+    assert me.unfinished() == []
+
+
+def test_a_commit_that_is_reset_is_uncommitted_again(me, project):
+    me.git("checkout -qb shares")
+    me.session("Add the shares table.", "shares.py", commit=True)
+    assert "Committed: shares.py" in me.briefing()
+    me.git("reset -q HEAD~1")
+    assert "Uncommitted: shares.py" in me.briefing()
+
+
+@pytest.mark.parametrize("is_its_own", [False, True])
+def test_a_merge_that_stopped_keeps_open_only_the_session_that_ran_then(me, project, is_its_own):
+    me.git("checkout -qb other")
+    project.commit("Theirs", {"shares.py": "theirs\n"})
+    me.git("checkout -q main")
+    session = me.session("Add the shares table.", "shares.py", commit=True)
+    project.git("merge", "other", status=1)
+    if is_its_own:
+        os.utime(project / ".git/MERGE_HEAD", (session.time - 1, session.time - 1))
+    assert me.unfinished() == ([[session.id]] if is_its_own else [])
+
+
 def test_a_reused_branch_name_is_a_new_thread(me):
     me.git("checkout -qb fix")
     me.session("Fix the retry.", "client.py", commit=True)

@@ -81,6 +81,13 @@ class Branches:
         landing = self._landing(commit)
         return landing.time if landing else None
 
+    def moved_to(self, commit: str, made_on: str) -> str:
+        """The branch that keeps a commit which has not landed, now that its own was deleted or reset."""
+        holders = self._ask(lambda inquiry: inquiry.holders(commit))
+        if not holders or made_on in holders or self.landed(commit):
+            return ""
+        return self.checked_out if self.checked_out in holders else holders[0]
+
     def is_lasting(self, branch: str) -> bool:
         """Whether it is the default branch, is named like a trunk or a release, or outlives its merges."""
         if branch == self.default_branch or (self._inquiry and branch in self._inquiry.lasting):

@@ -106,6 +106,13 @@ class Inquiry:
             history.waiting[commit] = paths_of(work)
         return history.landed.get(commit)
 
+    def holders(self, commit: str) -> list[str]:
+        """This clone's branches that have a commit which the trunk lacks, the last committed to first."""
+        if not git.is_hash(commit) or not self._trunk.lacks(commit):
+            return []
+        options = (f"--contains={commit}", "--sort=-committerdate", "--format=%(refname:lstrip=2)")
+        return git.text(self._root, "for-each-ref", *options, git.BRANCHES).splitlines()
+
     def merged_forward(self, commit: str) -> Landing | None:
         """When the default branch got this commit of another lasting branch."""
         default = Trunk(self.refs, [self.default_branch])

@@ -98,6 +98,8 @@ class Tracer:
             return self._unanswered(trace, named_branch)
 
         found = self._examine(card, trace, named_branch)
+        if found.state in (COMMITTED, DELETED) and self._follow_last_commit(card, trace):
+            found = self._examine(card, trace, named_branch)
         if self._trees.has_failed and found.state not in OPEN:
             return self._unanswered(trace, named_branch)
         if found.state not in OPEN and card.stamp and (found.ended or card.is_concluded):
@@ -170,6 +172,17 @@ class Tracer:
         self._news[card.handle] = trace
         return True
 
+    def _follow_last_commit(self, card: Card, trace: Trace) -> bool:
+        """Note the branch that has a session's last commit, if that has left its own and has not landed."""
+        if not trace.deliveries:
+            return False
+        last = trace.deliveries[-1]
+        branch = self._branches.moved_to(last.commit, self._branches.name_today(last.branch, last.time))
+        if branch:
+            last.branch = branch
+            self._news[card.handle] = trace
+        return bool(branch)
+
     @cached_property
     def _commits_made(self) -> list[tuple[reflog.Visit, set[str]]] | None:
         """Each commit that may have taken an edit, with its files, oldest first. None if git cannot say."""
@@ -194,13 +207,14 @@ class Tracer:
         last_on = {each.branch: each for each in trace.deliveries}
         places = [self._delivered(each) for each in sorted(last_on.values(), key=lambda each: each.time)]
         unmerged = [place for place in places if place.state == UNMERGED]
-        if unmerged and not trace.waiting:
+        # On the branch that is checked out, a reset may have made its edits uncommitted again.
+        if unmerged and not trace.waiting and unmerged[-1].branch != self._branches.checked_out:
             return replace(unmerged[-1], commits=commits)
 
         edits = self._trees.files_of(card)
         last_commit = trace.deliveries[-1].time if trace.deliveries else 0
         loose = self._loose_files(card, trace, edits, last_commit)
-        if loose or (edits.under_way and not self._was_followed(card)):
+        if loose or 0 < edits.stopped_at <= card.clock + SLACK:  # a merge that stopped later is not its own
             last_edit = max(loose.values(), default=card.clock)
             if places and (last_edit <= last_commit or (unmerged and not self._is_own(named_branch))):
                 place = (unmerged or places)[-1]
@@ -251,11 +265,6 @@ class Tracer:
                 if is_its_own or (was_taken_over and not self._is_edited_later(card, path)):
                     loose[path] = card.edits[path]
         return loose
-
-    def _was_followed(self, card: Card) -> bool:
-        """Whether a later session edited its work tree, so a merge that stopped there is not its own."""
-        editors = [other for other in self._cards if other.edits and other.root == card.root]
-        return any(other.began > card.clock for other in editors)
 
     def _is_edited_later(self, card: Card, path: str) -> bool:
         return any(other.root == card.root and other.edits.get(path, 0) > card.clock for other in self._cards)

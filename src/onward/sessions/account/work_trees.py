@@ -41,6 +41,7 @@ class Files(Record):
     also_changed: Sequence[str] = ()  # uncommitted and last changed while it ran, though no edit names them
     commits: Sequence[Commit] = ()  # those that took its edits, newest first
     under_way: str = ""  # a merge or rebase that has stopped in its work tree
+    stopped_at: float = 0  # when it did
 
     @property
     def are_settled(self) -> bool:
@@ -97,19 +98,22 @@ class WorkTrees:
         for path, modified in changes.items():
             if card.ran_commands and card.began < modified < card.clock + SLACK and path not in card.edits:
                 also_changed.append(path)
+        under_way, stopped_at = self._under_way(tree, card) if tree else ("", 0)
         return Files(
             **places,
             also_changed=also_changed,
             commits=[taking[place] for place in sorted(taking)],
-            under_way=self._under_way(tree, card) if tree else "",
+            under_way=under_way,
+            stopped_at=stopped_at,
         )
 
-    def _under_way(self, tree: Project, card: Card) -> str:
+    def _under_way(self, tree: Project, card: Card) -> tuple[str, float]:
         """No command tells this. Git's own shell prompt looks for the same files."""
         for name, operation in _UNDER_WAY.items():
-            if self._modified(f"{tree.git_dir}/{name}") > card.began:
-                return operation
-        return ""
+            stopped_at = self._modified(f"{tree.git_dir}/{name}")
+            if stopped_at > card.began:
+                return operation, stopped_at
+        return "", 0
 
     def _commits_of(self, card: Card) -> dict[str, list[Commit]]:
         """The commits of each file that it edited in its work tree."""
