@@ -41,7 +41,7 @@ def written(*handoffs, budget=3000, drift=None, **more):
     state = settle(fold(handoffs), more.get("branch", "main"), NOW, {}).state
     notes = ranking.newest_first(state, [])
     drift = {**{note.id: Drift() for note in notes}, **(drift or {})}
-    more = {"branch": "main", "default_branch": "main", "host_titles": {"codex": "Codex"}, **more}
+    more = {"branch": "main", "default_branch": "main", **more}
     return brief(Situation(state=state, now=NOW, notes=notes, drift=drift, **more), budget)
 
 

@@ -23,7 +23,7 @@ from onward.project.store.handoff_files import TOMBSTONE_SUFFIX
 from onward.project.store.inbox import take_in
 from onward.sessions import store
 from onward.sessions.digests import Digests
-from onward.sessions.ownership import identities_of, sessions_of, transcripts_of
+from onward.sessions.ownership import Claim, identities_of, sessions_of
 from onward.sessions.privacy import has_transcript, mark_purged
 from onward.sessions.store import Session
 from onward.sync import ref_history
@@ -175,7 +175,7 @@ def _sessions_in(projects: list[Project]) -> list[Session]:
     sessions = []
     for project in projects:
         sessions += sessions_of(project)
-        sessions += [Session(host=each.host, id=each.session) for each in transcripts_of(project)]
+        sessions += [Session(host=each.host, id=each.session) for each in Claim(project).transcripts()]
     return sessions
 
 

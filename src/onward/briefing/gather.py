@@ -91,7 +91,6 @@ class Gatherer:
             now=self.now,
             notes=notes,
             drift=ranking.with_closed_beads(assess(project, wanted, stands), wanted, tracker),
-            host_titles={name: host.title for name, host in HOSTS.items()},
             branch=branch,
             default_branch=default,
             agent=self.session.role(),
@@ -181,7 +180,8 @@ class Gatherer:
 
 def host_statuses(host: str, now: float) -> Sequence[Status]:
     """The jobs and platforms of a host that has any."""
-    return scheduler.statuses(now) if (scheduler := scheduler_of(host)) else ()
+    scheduler = scheduler_of(host)
+    return scheduler.statuses(now) if scheduler else ()
 
 
 def record_briefing(project: Project, session: Session, situation: Situation, briefing: Briefing) -> None:

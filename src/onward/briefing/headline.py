@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from onward.briefing import quotes, ranking, rule_changes
 from onward.briefing.ranking import Notes, Tasks
 from onward.briefing.situation import Situation
+from onward.hosts.registry import title_of
 from onward.model.reports import Quote
 from onward.model.state import OpenItem, applies_to
 from onward.model.text import count, size
@@ -121,8 +122,7 @@ class Headline:
         if all(work.is_behind or work.is_waiting for work in unsaved):
             kind = "older thread" if unsaved[0].is_behind else "thread"
             return f"{count(len(unsaved), kind)} of work still open."
-        host = unsaved[0].host
-        return f"Unsaved work from {self._situation.host_titles.get(host, host)}."
+        return f"Unsaved work from {title_of(unsaved[0].host)}."
 
     def _at_rest(self) -> str:
         situation = self._situation

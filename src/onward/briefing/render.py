@@ -69,7 +69,6 @@ def rules_text(view: BranchView, own_rules: Sequence[str], now: float) -> str:
         now=now,
         notes=(),
         drift={},
-        host_titles={},
         branch=view.branch,
         default_branch=view.default_branch,
         user=view.user,

@@ -16,7 +16,6 @@ class Situation(Record):
     now: float
     notes: Sequence[Note]  # others' rows included, newest first
     drift: Mapping[str, Drift]  # by note id; a note that is missing here was not looked at, and is not shown
-    host_titles: Mapping[str, str]
     branch: str = ""
     default_branch: str = ""
     agent: str = ""  # the reader's role, if known

@@ -3,6 +3,7 @@
 from typing import Any
 
 from onward.briefing.situation import Situation
+from onward.hosts.registry import title_of
 from onward.model.record import replace
 from onward.model.text import size
 from onward.model.times import ago, span, to_iso
@@ -66,9 +67,8 @@ def as_json(recovery: Recovery) -> list[dict[str, Any]]:
 
 
 def _heading(situation: Situation, work: Unsaved) -> str:
-    host = situation.host_titles.get(work.host, work.host)
     place = f" on {fit(work.branch, 70)}" if work.branch else ""
-    facts = f"[{work.id}], {host}{place}, {ago(work.time, situation.now)}"
+    facts = f"[{work.id}], {title_of(work.host)}{place}, {ago(work.time, situation.now)}"
     if work.is_saved:
         return f"Session {facts}, saved a note"
     if work.finished:

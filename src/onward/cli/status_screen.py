@@ -181,7 +181,7 @@ def _allowances(overview: Overview) -> list[_Line]:
     now = time.time()
     lines = []
     for limit in overview.limits:
-        left = 100 - limit.used_percent
+        left = rate_limits.percent_left(limit)
         text = _bar(left / 100, "red" if left < 15 else "green")
         text.append(f" {rate_limits.label(limit)}: {rate_limits.remainder(limit, now)}")
         if now - limit.seen_at > rate_limits.FRESH:

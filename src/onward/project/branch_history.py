@@ -49,16 +49,11 @@ class BranchHistory(Record):
     waiting: dict[str, Sequence[str]]  # for what has not landed, the files that its landing would change
 
 
-def encode(history: BranchHistory) -> str:
-    """The file's text."""
-    return json.dumps(history, default=fields)
-
-
-def write_history(project: Project, text: str) -> None:
+def write_history(project: Project, history: BranchHistory) -> None:
     """Store it, if the project has opted in."""
     if project.is_writable() and not os.environ.get("ONWARD_NO_CACHE"):
         with suppress(OSError):  # a sandbox; the next hook stores it
-            files.write_atomically(project.private(_FILE), text)
+            files.write_atomically(project.private(_FILE), json.dumps(history, default=fields))
 
 
 def read_history(project: Project) -> BranchHistory:

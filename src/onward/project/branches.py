@@ -14,7 +14,7 @@ from onward.model.errors import explain
 from onward.model.record import replace
 from onward.model.state import State
 from onward.project import git, reflog
-from onward.project.branch_history import Branch, encode, read_history, write_history
+from onward.project.branch_history import Branch, read_history, write_history
 from onward.project.history import Landing
 from onward.project.inquiry import Inquiry, Saved, time_of
 from onward.project.root import Project
@@ -161,7 +161,7 @@ class Branches:
     def keep(self) -> None:
         """Store the new answers."""
         if self._has_news:
-            write_history(self.project, encode(self._history))
+            write_history(self.project, self._history)
             self._has_news = False
 
     def _begin(self, state: State, refs: git.Refs | None) -> Inquiry | None:

@@ -128,7 +128,7 @@ def _unmet_session(typed: str, project: Project) -> Session | None:
         if typed == card.session or card.handle in handles:
             return Session(host=card.host, id=card.session, transcript=card.path, owner=identity(project))
     with suppress(StoreError):  # the index reports it
-        for source in ownership.transcripts_of(project):
+        for source in ownership.Claim(project).transcripts():
             session = Session(host=source.host, id=source.session, transcript=source.path)
             if typed == session.id or session.handle in handles:
                 return replace(session, folder=source.folder, owner=identity(project))

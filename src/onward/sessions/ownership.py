@@ -6,6 +6,7 @@ So the store remembers where each project has been, and a session's owner is dec
 import os
 from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 from onward.hosts.registry import HOSTS, title_of
 from onward.model.errors import explain
@@ -91,15 +92,44 @@ class Claim:
     """Tells which sessions are a project's."""
 
     def __init__(self, project: Project) -> None:
+        self._project = project
         self._identities = identities_of(project)
         self._trees = project.work_trees()
         self._parents = set(self._trees) - {os.path.realpath(home())}
+
+    @cached_property
+    def folders(self) -> list[str]:
+        return folders_of(self._project)
 
     def covers(self, owner: str, folder: str) -> bool:
         """One with no owner counts if it started in the project's folders. Home claims none below it."""
         if owner:
             return owner in self._identities
         return folder in self._trees or any(is_within(folder, parent) for parent in self._parents)
+
+    def seen_since(self, moment: float) -> list[Session]:
+        """The project's sessions for which a hook has run since then, latest first."""
+        store.take_over_records(self._project)
+        return [session for session in store.seen_since(moment) if session.owner in self._identities]
+
+    def transcripts(
+        self, since: float = 0, known: Container[str] = (), problems: list[str] | None = None
+    ) -> Iterator[Source]:
+        """The project's main transcripts in every host, leaving out those with a known stamp."""
+        owners = Owners()
+        for host in HOSTS.values():
+            with reporting(host.name, [] if problems is None else problems):
+                reader = host.reader() if host.is_present() else None
+                if not reader:
+                    continue
+                others: set[str] = set()
+                for start, ids in store.ids_by_start(host.name).items():
+                    if not self.covers(*start):
+                        others.update(ids)
+                for source in reader.recent(self.folders, since, known=known, skip=others):
+                    session = owners.place(source)
+                    if self.covers(session.owner, session.folder) or not (session.owner or session.folder):
+                        yield source
 
 
 def remember_project(project: Project) -> None:
@@ -130,33 +160,6 @@ def sessions_of(project: Project) -> list[Session]:
     """The sessions that started in any of a project's work trees, but not in a project nested there."""
     store.take_over_records(project)
     return [*store.sessions_of(identities_of(project)), *_ownerless(project)]
-
-
-def seen_in(project: Project, since: float) -> list[Session]:
-    """The project's sessions for which a hook has run since then, latest first."""
-    store.take_over_records(project)
-    ours = identities_of(project)
-    return [session for session in store.seen_since(since) if session.owner in ours]
-
-
-def transcripts_of(
-    project: Project, since: float = 0, known: Container[str] = (), problems: list[str] | None = None
-) -> Iterator[Source]:
-    """The project's main transcripts in every host, leaving out those with a known stamp."""
-    owners, claim, folders = Owners(), Claim(project), folders_of(project)
-    for host in HOSTS.values():
-        with reporting(host.name, [] if problems is None else problems):
-            reader = host.reader() if host.is_present() else None
-            if not reader:
-                continue
-            others: set[str] = set()
-            for start, ids in store.ids_by_start(host.name).items():
-                if not claim.covers(*start):
-                    others.update(ids)
-            for source in reader.recent(folders, since, known=known, skip=others):
-                session = owners.place(source)
-                if claim.covers(session.owner, session.folder) or not (session.owner or session.folder):
-                    yield source
 
 
 @contextmanager

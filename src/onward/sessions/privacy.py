@@ -38,7 +38,7 @@ class Marks:
 
     def has(self, host: str, name: str) -> bool:
         """Whether this very session or handoff was made private or forgotten."""
-        return session_file_name(host, name) in self._names
+        return bool(self._names) and session_file_name(host, name) in self._names
 
 
 def may_keep(host: str, session: str, *folders: str) -> bool:

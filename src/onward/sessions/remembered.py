@@ -13,7 +13,7 @@ from onward.model.record import Record, replace
 from onward.model.transcript import Arguments, Source
 from onward.project.identity import identity
 from onward.project.root import Project
-from onward.sessions.ownership import reporting, transcripts_of
+from onward.sessions.ownership import Claim, reporting
 from onward.sessions.privacy import may_keep, rules_stamp
 from onward.system import files
 from onward.system.user_dirs import data_path
@@ -41,7 +41,7 @@ def withheld_lines(project: Project, texts: Mapping[str, str]) -> set[str]:
     sessions = [_Written(**each) for each in stored]
     now = [rules_stamp(), *map(files.stamp, texts)]
     if now != looked_at:
-        for source in transcripts_of(project, known={each.stamp for each in sessions}):
+        for source in Claim(project).transcripts(known={each.stamp for each in sessions}):
             whose = [source.host, source.session, source.folder]
             if HOSTS[source.host].has_memory and not may_keep(*whose):
                 lines = {line for each in sessions if each.whose == whose for line in each.lines}

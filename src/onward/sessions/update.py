@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 
 from onward.hosts.protocols import Reader
 from onward.hosts.registry import reader_of
@@ -67,6 +67,10 @@ class Updater:
         self._seen: dict[str, Session] = {}
         self._seen_since = float("inf")
 
+    @cached_property
+    def _claim(self) -> ownership.Claim:
+        return ownership.Claim(self.project)
+
     def is_spent(self) -> bool:
         """Whether it is time to stop."""
         return time.process_time() - self._started > self._seconds
@@ -75,7 +79,7 @@ class Updater:
         """The project's sessions for which a hook has run since then, by handle."""
         if moment < self._seen_since:
             try:
-                self._seen = {each.handle: each for each in ownership.seen_in(self.project, moment)}
+                self._seen = {each.handle: each for each in self._claim.seen_since(moment)}
                 self._seen_since = moment
             except StoreError as error:  # the transcripts tell nearly as much
                 self.problems.append(explain(error))
@@ -109,15 +113,15 @@ class Updater:
                 if card and card.edits:
                     with_edits += 1
         if is_thorough and not self.problems:
-            SCANNED.write(self.project, True, sorted(ownership.folders_of(self.project)))
+            SCANNED.write(self.project, True, sorted(self._claim.folders))
 
     def _unread(self, is_thorough: bool) -> Iterator[Source]:
         """The changed transcripts that lie where the hosts keep this project's."""
         try:
             since = 0.0
-            if not is_thorough and SCANNED.read(self.project, sorted(ownership.folders_of(self.project))):
+            if not is_thorough and SCANNED.read(self.project, sorted(self._claim.folders)):
                 since = max((card.modified - WEEK for card in self.digests.cards.values()), default=0)
-            yield from ownership.transcripts_of(self.project, since, self.digests.stamps(), self.problems)
+            yield from self._claim.transcripts(since, self.digests.stamps(), self.problems)
         except StoreError as error:
             self.problems.append(explain(error))
 
