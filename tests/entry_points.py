@@ -18,6 +18,7 @@ def entry_points():
 def call(program, arguments, stdin=""):
     """Call a command's entry point as its script does, and return the exit status."""
     typed = io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8")
+    threshold = gc.get_threshold()
     with mock.patch.multiple(sys, argv=[program, *arguments], stdin=typed), mock.patch("os._exit", sys.exit):
         try:
             return entry_points()[program]()
@@ -25,7 +26,8 @@ def call(program, arguments, stdin=""):
             return ending.code
         finally:
             sys.stdout.flush()
-            gc.enable()
+            gc.unfreeze()
+            gc.set_threshold(*threshold)
 
 
 def told_by_hook(payload):

@@ -3,6 +3,7 @@
 Linux tells in /proc. Elsewhere psutil asks, which takes longer to load than a frequent hook may.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -183,3 +184,4 @@ def collect_garbage_rarely() -> None:
     """For an entry point. What it loads is hardly ever garbage, and looking takes a tenth of its time."""
     gc.freeze()
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # the collections at exit would walk all of it
