@@ -283,11 +283,13 @@ def test_a_detached_work_tree_has_its_own_tasks_which_end_with_it(project):
     assert tasks(tree(project, "review", "--detach")) == []
 
 
+@pytest.mark.parametrize("pause", [0, 60])
 @pytest.mark.parametrize("start", ["HEAD", "main"])
-def test_a_detached_work_trees_work_passes_to_the_branch_made_there(project, start):
+def test_a_detached_work_trees_work_passes_to_the_branch_made_there(project, wait, start, pause):
     codex = tree(project, "codex", "--detach")
     project.commit("Elsewhere", {"other.py": "1\n"})
     onward.save(project=codex, active=["Form"], constraints=["Only the form"], scope="branch")
+    wait(pause)
     codex.git("switch", "-qc", "form", start)
     assert "Only the form (this branch only)" in onward.resume(project=codex).text
     project.git("worktree", "remove", "--force", codex.path)

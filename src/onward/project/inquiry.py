@@ -195,13 +195,21 @@ class Inquiry:
             is_unlike_now = reflog.is_commit(visit) and visit.commit not in since
             if visit.time < birth.time or (visit.time == birth.time and is_unlike_now):
                 visits.append(visit)
-        if not (former or visits or known.birth):
+        was_used = former and not self._was_detached_until(name, birth.time)
+        if not (was_used or visits or known.birth):
             return None
         previous = self._missing(name, known, former, visits)
         has_not_moved = not previous.work and not known.birth and birth.commit in _commits_of(former)
         if not previous.ending or has_not_moved or self._is_among(previous.work, own):
             return None
         return replace(previous.ending, covers=covers)
+
+    def _was_detached_until(self, name: str, moment: int) -> bool:
+        """Whether the branch took over a detached work tree's saves then, which are older than it is."""
+        for when, old, new in self._history.renames:
+            if new == name and old.startswith(git.DETACHED) and abs(when - moment) <= 1:
+                return True
+        return False
 
     def _missing(
         self, name: str, known: Branch, saved: Sequence[Saved], visits: Sequence[git.Move]
