@@ -175,6 +175,15 @@ def test_of_a_long_reply_that_work_overtook_only_the_opening_is_told(repo):
     assert "Nothing is fixed yet." not in told(repo)
 
 
+@pytest.mark.parametrize(
+    ("reply", "answer", "is_told"),
+    [("It is ready to merge.", "merged", False), ("It is ready to merge. Shall I?", "yes", True)],
+)
+def test_one_word_settles_a_reply_that_asked_nothing(repo, reply, answer, is_told):
+    working(repo).says(f"The cap is in. {reply}").asks(answer).says("On it:").edits("notes.py")
+    assert ("The cap is in." in told(repo)) == is_told
+
+
 def test_a_request_that_was_repeated_in_a_row_is_told_once(repo):
     session = working(repo)
     for percent in (10, 50, 90):

@@ -206,29 +206,38 @@ def _replies(stretch: Stretch, earlier: list[Event], last: Event, whole: bool) -
     replies = [event for event in earlier if event.kind == "reply" and not event.state]
     if not whole:
         replies = replies[-_EARLIER_REPLIES:]
-    answered = [reply for reply in replies if _is_answered(stretch, reply)]
-    # Work that is under way may rest on the reply before it, as after "fix all of those".
-    is_under_way = not stretch.has_replied and not _is_answered(stretch, last)
+    answered = [reply for reply in replies if _answer_to(stretch, reply)]
+    is_under_way = not stretch.has_replied and not _answer_to(stretch, last)
     told = []
     for reply in replies:
         is_latest = reply is replies[-1]
         line = Line(part="reply" if is_latest else "earlier reply", label="Replied", text=reply.text)
         # A command may have changed nothing, so it overtakes a reply only once there is a newer one.
         overtaking = _CHANGES if is_latest and last.kind != "reply" else _WORK
-        if is_under_way and answered and reply is answered[-1]:
+        is_overtaken = not whole and bool(stretch.after(reply, *overtaking))
+        if is_overtaken and (reply not in answered[-_OPENINGS:] or _is_settled(stretch, reply)):
+            continue
+        if is_under_way and reply in answered[-1:]:  # "fix all of those" rests on it
             line.part = "reply"
-        elif not whole and stretch.after(reply, *overtaking):
-            if reply not in answered[-_OPENINGS:] or size(reply.text) <= _OPENING_BYTES:
+        elif is_overtaken:
+            if size(reply.text) <= _OPENING_BYTES:
                 continue
             line.part, line.text = "earlier reply", opening(reply.text, _OPENING_BYTES)
         told.append((reply, line))
     return told
 
 
-def _is_answered(stretch: Stretch, reply: Event) -> bool:
-    """Whether the user spoke next, as opposed to the agent going on after a timer or a subagent's report."""
+def _answer_to(stretch: Stretch, reply: Event) -> str:
+    """What the user said next. Empty if the agent went on, as after a timer or a subagent's report."""
     following = stretch.after(reply, *WORDS, "prompt")
-    return reply.kind == "reply" and bool(following) and following[0].kind == "prompt"
+    if reply.kind == "reply" and following and following[0].kind == "prompt":
+        return following[0].text
+    return ""
+
+
+def _is_settled(stretch: Stretch, reply: Event) -> bool:
+    """A reply that asked nothing, and got one word such as "merged", told of how things stood until then."""
+    return not says_something(_answer_to(stretch, reply)) and not reply.text.endswith(("?", "？"))
 
 
 def _remarks(stretch: Stretch, earlier: Sequence[Event], last: Event) -> list[tuple[Event, Line]]:
