@@ -133,6 +133,18 @@ def test_the_hosts_own_prompts_are_not_the_users():
     assert (type(plan), plan.state, woken.kind) == (WrittenPlan, "accepted", "woken")
 
 
+def test_a_dynamic_tool_is_a_servers_or_cursors_own():
+    todos = {"todos": [{"id": "1", "content": "Cap it", "status": "pending"}]}
+    calls = [
+        {"namespace": "user-tracker", "toolName": "create"},
+        {"namespace": "cursor", "toolName": "TodoWrite", "arguments": todos},
+    ]
+    blocks = [{"type": "tool_use", "name": "CallDynamicTool", "input": call} for call in calls]
+    entries = Sample("cursor").after({"role": "assistant", "message": {"content": blocks}})
+    assert [use.tool for use in of_type(ToolUse, entries)][-2:] == ["tracker.create", "TodoWrite"]
+    assert [step.text for step in of_type(Plan, entries)[-1].steps] == ["Cap it"]
+
+
 def test_a_deletion_and_an_mcp_call():
     created = {"server": "user-tracker", "toolName": "create", "arguments": {"title": "Bug 3"}}
     calls = [("Delete", {"path": "/a.py"}), ("CallMcpTool", created)]

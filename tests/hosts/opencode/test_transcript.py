@@ -347,13 +347,16 @@ def test_a_skill_run_as_a_command_gives_its_name_and_not_its_body(load):
     assert words(everything(V2))[-1] == ("user", "/ship to staging")
 
 
-def test_subagents_and_plan_mode(load):
+@pytest.mark.parametrize(
+    "end", ['task id="ses_1" state="error"', 'subagent sessionID="ses_1" state="cancelled"']
+)
+def test_subagents_and_plan_mode(load, end):
     host = load("2.2")
     running = {"output": '<task id="ses_1" state="running">', "metadata": {"sessionId": "ses_1"}}
     add(
         host, "assistant", {"agent": "plan", "content": [tool("task", {"description": "Migrate"}, **running)]}
     )
-    add(host, "synthetic", {"text": '<task id="ses_1" state="error">'}, time=LATER + 1)
+    add(host, "synthetic", {"text": f"<{end}>"}, time=LATER + 1)
     entries = everything(V2)
     told = [(each.task, each.finished, each.failed) for each in only(Subagent, entries)]
     assert told == [("Find callers", True, False), ("Migrate", False, False), ("", True, True)]

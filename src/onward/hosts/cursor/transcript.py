@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 
 from onward.hosts.registry import HOSTS
+from onward.hosts.tool_paths import text_in
 from onward.hosts.transcripts.calls import Toolbox
 from onward.hosts.transcripts.entries import Json, error_mark, plan_of, text_key, text_of, written_plan
 from onward.hosts.transcripts.finding import FileReader, listing, slug
@@ -43,7 +44,7 @@ class Records(Translator):
         readers=(
             *("Read", "ReadFile", "Grep", "rg", "Glob", "LS", "SemanticSearch", "ReadLints", "Await"),
             *("AwaitShell", "WebSearch", "WebFetch", "GetMcpTools", "ListMcpResources", "FetchMcpResource"),
-            *("TodoWrite", "CreatePlan", "AskQuestion", "SwitchMode", "UpdateCurrentStep"),
+            *("TodoWrite", "CreatePlan", "AskQuestion", "SwitchMode", "UpdateCurrentStep", "GetDynamicTools"),
         ),
     )
 
@@ -83,8 +84,9 @@ class Records(Translator):
         return time
 
     def _call(self, time: float, key: str, tool: str, arguments: Json) -> Iterator[Entry]:
-        if tool == "CallMcpTool":
-            tool = f"{arguments.get('server', '').removeprefix('user-')}.{arguments.get('toolName')}"
+        if tool in ("CallMcpTool", "CallDynamicTool"):  # the second also reaches Cursor's own tools
+            server = text_in(arguments, "server", "namespace").removeprefix("user-")
+            tool = f"{server}.{arguments.get('toolName')}".removeprefix("cursor.")
             arguments = arguments.get("arguments") or {}
         yield self.called(time, key, tool, arguments)
         if self.calls.get(key).kind == "edit":

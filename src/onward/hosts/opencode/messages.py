@@ -25,7 +25,7 @@ _TOOLBOX = Toolbox(
 _AFTER_SKILL = (
     r"\nBase directory for this skill: (?:.{0,1000}[/\\])?([^/\\\n]+)\nRelative paths in this skill .*"
 )
-_REPORT = r'<(?:task id|subagent sessionID)="(\w+)" state="(completed|error)"'
+_REPORT = r'<(?:task id|subagent sessionID)="(\w+)" state="(completed|error|cancelled)"'
 _PLAN_FOLDERS = ("opencode/plans", "kilo/plans")
 _FEEDBACK = "this specific tool call with the following feedback: "
 
@@ -86,7 +86,7 @@ def _reports(message: StoredMessage) -> Iterator[Subagent]:
     for part in message.parts:
         report = re.match(_REPORT, part.get("text", ""))
         if report:
-            yield Subagent(time=message.time, key=report[1], finished=True, failed=report[2] == "error")
+            yield Subagent(time=message.time, key=report[1], finished=True, failed=report[2] != "completed")
 
 
 def _words(message: StoredMessage, *, is_typed: bool) -> Iterator[Entry]:
