@@ -88,7 +88,8 @@ def _id_in(path: str) -> str:
 def _refuse_item(typed: str, handoffs: Sequence[Handoff]) -> None:
     commands = []
     for handoff in handoffs:
-        if any(matches(typed, key) for key in _item_ids(handoff)):
+        keys = [item_id(item, handoff.branch) for item in handoff.items if item.kind != "verify"]
+        if any(matches(typed, key) for key in keys):
             commands.append(f"`onward forget {short(handoff.id)}`")
     if commands:
         fix = f"run {', '.join(commands[-5:])}"
@@ -166,13 +167,13 @@ def _write_tombstone(project: Project, marker: Handoff) -> None:
             files.write_atomically(path, encode(marker))
 
 
-def _item_ids(handoff: Handoff) -> set[str]:
-    return {item_id(item, handoff.branch) for item in handoff.items if item.kind != "verify"}
+def _item_names(handoff: Handoff) -> set[str]:
+    return {item.name.casefold() for item in handoff.items if item.kind != "verify"}
 
 
 def _repeats(handoff: Handoff, others: Sequence[Handoff]) -> Iterator[str]:
-    own = _item_ids(handoff)
-    repeating = [short(each.id) for each in others if own & _item_ids(each)]
+    own = _item_names(handoff)
+    repeating = [short(each.id) for each in others if own & _item_names(each)]
     if not repeating:
         return
     listed = ", ".join(repeating[-10:])

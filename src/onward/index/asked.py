@@ -26,18 +26,24 @@ class Asked:
         root = row if row["id"] == row["root"] else conversations.load(database, row["root"])
         if self._names(root):
             return True
-        start = _start_of(root, row)
-        if start not in self._by_start:
-            self._by_start[start] = any(claim.covers(*start) for claim in self._claims)
-        return self._by_start[start]
+        return self._is_wanted(_start_of(root, row))
 
     def left_out(self, database: sqlite3.Connection) -> list[int]:
         """The conversations whose text is wanted now, and was not when their transcripts were read."""
-        query = """
-            SELECT id, root, host, name, handle, owner, folder FROM conversations
-            WHERE id IN (SELECT conversation FROM sources WHERE unasked)
-        """
-        return [row["id"] for row in database.execute(query).fetchall() if self.covers(database, row)]
+        unasked = "SELECT * FROM conversations WHERE id IN (SELECT conversation FROM sources WHERE unasked)"
+        if not self._everything and not self._session:  # thousands of them may start in a few folders
+            query = (
+                f"SELECT DISTINCT owner, folder FROM conversations WHERE id IN (SELECT root FROM ({unasked}))"
+            )
+            starts = [(owner, folder) for owner, folder in database.execute(query)]
+            if all(folder for _, folder in starts) and not any(map(self._is_wanted, starts)):
+                return []
+        return [row["id"] for row in database.execute(unasked).fetchall() if self.covers(database, row)]
+
+    def _is_wanted(self, start: tuple[str, str]) -> bool:
+        if start not in self._by_start:
+            self._by_start[start] = any(claim.covers(*start) for claim in self._claims)
+        return self._by_start[start]
 
     @cached_property
     def _claims(self) -> list[ownership.Claim]:

@@ -22,14 +22,22 @@ from onward.sessions.store import Session
 class Catalog:
     """The index beside the session store. What the store has not been told yet comes from the index."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, *, is_whole: bool = True) -> None:
+        """Unless it `is_whole`, it passes over sessions with no text, of which no question asks."""
         self.database = database
         self._owners = ownership.Owners()
-        self._roots = database.execute("SELECT * FROM conversations WHERE id = root").fetchall()
+        query = """
+            SELECT id, key, kind, host, name, title, owner, folder FROM conversations WHERE id = root
+            AND (? OR kind != 'session' OR id IN (SELECT root FROM conversations WHERE turns))
+        """
+        self._roots = database.execute(query, [is_whole]).fetchall()
         self._sessions: dict[int, Session] = {}  # by root
         self._news: list[Session] = []  # for the store
 
-        stored = {conversations.session_key(each.host, each.id): each for each in store.outlines()}
+        ids = (
+            None if is_whole else [row["name"] for row in self._roots if row["kind"] in ("session", "unkept")]
+        )
+        stored = {conversations.session_key(each.host, each.id): each for each in store.outlines(ids)}
         hidden = conversations.hidden_roots(database)
         for row in self._roots:
             if row["id"] in hidden:

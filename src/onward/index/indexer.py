@@ -39,7 +39,7 @@ def update(
 
     def attempt() -> list[str]:
         notices = _update(project, Asked(), progress, patience)
-        _answer(lambda _: None)
+        _answer(lambda _: None, is_whole=True)
         return notices
 
     return _mending(attempt, routine=True)
@@ -60,7 +60,7 @@ def consult(
 
     def attempt() -> tuple[Answer, list[str]]:
         notices = [] if is_updated else _update(project, asked or Asked(), progress, READER_PATIENCE)
-        return _answer(question), notices
+        return _answer(question, is_whole=False), notices
 
     return _mending(attempt, routine=False)
 
@@ -99,21 +99,21 @@ def _mend(*, regardless: bool = False) -> None:
         connection.mend(regardless=regardless)
 
 
-def _answer(question: Callable[[Catalog], Answer]) -> Answer:
-    with _visible() as catalog:
+def _answer(question: Callable[[Catalog], Answer], *, is_whole: bool) -> Answer:
+    with _visible(is_whole=is_whole) as catalog:
         if catalog.is_settled():
             return question(catalog)
     with suppress(UnwritableIndexError), connection.writing(patience=0) as database:
         Catalog(database).settle()
-    with _visible() as catalog:
+    with _visible(is_whole=False) as catalog:
         return question(catalog)
 
 
 @contextmanager
-def _visible() -> Iterator[Catalog]:
+def _visible(*, is_whole: bool) -> Iterator[Catalog]:
     with connection.reading() as database:
         hide_barred(database)
-        yield Catalog(database)
+        yield Catalog(database, is_whole=is_whole)
 
 
 def _update(project: Project | None, asked: Asked, progress: Progress | None, patience: float) -> list[str]:
@@ -171,6 +171,8 @@ def _write(
         database.executemany("UPDATE sources SET stamp = '', unasked = 0 WHERE conversation = ?", left_out)
         _read(database, changed_sources(database, []), asked, len(left_out), progress, problems)
 
+    if total:
+        Catalog(database).settle()
     skipped = skipped_records(database) - skipped_before
     if skipped > 0:
         problems.append(f"Skipped {count(skipped, 'record')} in transcripts: malformed or too long.")

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import time
+from collections.abc import Iterator
 
 from onward.documents.session_notes import SessionNote, session_notes
 from onward.index import conversations
@@ -131,10 +132,7 @@ class ClosedLines:
 
         The project's state decides, so none is closed if the index has the last copy.
         """
-        projects = [self._here] if self._here else []
-        if os.path.isdir(folder):
-            projects.append(find_project(folder))
-        for project in projects:
+        for project in self._projects(folder):
             try:
                 read = read_files(project, [name_of(handoff_id)]).handoffs if project.is_opted_in() else []
                 if read:
@@ -144,6 +142,12 @@ class ClosedLines:
             except (OnwardError, OSError):
                 continue
         return set()
+
+    def _projects(self, folder: str) -> Iterator[Project]:
+        if self._here:
+            yield self._here
+        if os.path.isdir(folder):
+            yield find_project(folder)
 
     def _state_of(self, project: Project) -> State:
         if project.root not in self._states:

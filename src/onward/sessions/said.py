@@ -6,16 +6,25 @@ from onward.model.times import WEEK
 from onward.project.root import Project
 from onward.sessions.account.digest import Digest, Event
 from onward.sessions.account.quoting import shorten
-from onward.sessions.recovery import read_digests
+from onward.sessions.store import Session
+from onward.sessions.update import READING_SECONDS, Updater
 
 _SHORTEST = 12  # bytes. "yes" and "go on" say nothing outside their session
 _SHORTEST_ANSWER = 30
 _PROMPT_BYTES = 440
 
 
-def said_lately(project: Project, state: State, now: float) -> list[Event]:
-    """The prompts of the last week in which there were any, newest first, and each text once."""
-    digests = read_digests(project, state, now)
+def said_lately(project: Project, state: State, now: float, asking: Session) -> list[Event]:
+    """The prompts of the last week in which there were any, newest first, and each text once.
+
+    The caller has had the other sessions digested, which helps only where digests are kept.
+    """
+    updater = Updater(project, state, now)
+    if updater.digests.is_lasting:
+        updater.card_of(asking)
+    else:
+        updater.catch_up(READING_SECONDS)
+    digests = updater.digests
     cards = digests.newest_first()
     prompts = []
     for card in cards:

@@ -19,6 +19,7 @@ from onward.system.user_dirs import data_path
 
 SHORTEST_PREFIX = 8
 _LOCK_SECONDS = 3
+_MOST_PARAMETERS = 999  # in a query, before SQLite 3.32
 _EDITS_KEPT = 200
 # Only where a project has been ties its old sessions to an excluded folder, so that has a safe copy.
 _PROJECTS_COPY = "projects.json"
@@ -169,10 +170,13 @@ def every_session() -> list[Session]:
     return _select("1")
 
 
-def outlines() -> list[Session]:
-    """Every session's place and title, without what its hooks saw, which is slower to read."""
-    rows = _open().read("SELECT host, id, owner, root, folder, transcript, title FROM sessions")
-    return [Session(**row) for row in rows]
+def outlines(ids: Sequence[str] | None = None) -> list[Session]:
+    """The place and title of at least these sessions, or of all. What their hooks saw is slower to read."""
+    query = "SELECT host, id, owner, root, folder, transcript, title FROM sessions"
+    if ids is None or len(ids) > _MOST_PARAMETERS:
+        return [Session(**row) for row in _open().read(query)]
+    marks = ", ".join("?" * len(ids))
+    return [Session(**row) for row in _open().read(f"{query} WHERE id IN ({marks})", *ids)]
 
 
 def ids_by_start(host: str) -> dict[tuple[str, str], list[str]]:

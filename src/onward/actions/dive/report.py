@@ -16,9 +16,19 @@ _DEEPEST_INDENT = 12
 class Listing:
     """Entries of one kind, best first. Each list gets a fair share of the budget."""
 
-    def __init__(self, noun: str, entries: Sequence[str], *, each: int = 300, whole: bool = False) -> None:
+    def __init__(
+        self,
+        noun: str,
+        entries: Sequence[str],
+        *,
+        each: int = 300,
+        whole: bool = False,
+        is_redacted: bool = False,
+    ) -> None:
         self.noun = noun  # what one entry is, for counting those left out
-        self.entries = [redact(printable(entry)) for entry in entries]
+        self.entries = [printable(entry) for entry in entries]
+        if not is_redacted:
+            self.entries = [redact(entry) for entry in self.entries]
         self.each = each  # what an entry gets before any gets more
         self.whole = whole  # its entries were made to fit, and get that room however small the budget
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from onward.actions.dive import project_files
 from onward.actions.dive.procedure import PROJECT_FILES, DiveStep
 from onward.actions.dive.report import Listing
-from onward.actions.dive.summary import item_lines, items_about, summarise
+from onward.actions.dive.summary import item_listing, items_about, summarise
 from onward.actions.search import search
 from onward.actions.usage import usage
 from onward.briefing.gather import Gatherer
@@ -101,7 +101,7 @@ class StepRunner:
         listings = summarise(self._situation, self.budget)
         if host_memory.may_hear(self.session) and may_caller_hear():
             listings.append(Listing("memory line", host_memory.index_lines(self.project), each=600))
-            said = said_lately(self.project, self._situation.state, self.now)
+            said = said_lately(self.project, self._situation.state, self.now, self.session)
             lines = [f"User said, {ago(prompt.time, self.now)}: {prompt_text(prompt)}" for prompt in said]
             listings.append(Listing("recent prompt", lines, each=600))
         return listings
@@ -208,7 +208,7 @@ class StepRunner:
             subject = f"the open tasks, {subject}"
         return [
             *_remarks(f"For {subject}. {outcome}", *found.notices),
-            Listing("matching decision", item_lines(self._situation, items)),
+            item_listing("matching decision", self._situation, items),
             Listing("matching session", list(map(self._hit, sessions)), each=450),
             Listing("matching note", list(map(self._hit, written)), each=450),
         ]

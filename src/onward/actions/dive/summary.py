@@ -35,7 +35,7 @@ def summarise(situation: Situation, budget: int) -> list[Listing]:
     finished = [finished_text(situation, each, 200) for each in situation.recovery.finished]
 
     def listed(kind: str) -> Listing:
-        return Listing(KINDS[kind].noun, item_lines(situation, ranking.of_kind(situation, kind)))
+        return item_listing(KINDS[kind].noun, situation, ranking.of_kind(situation, kind))
 
     return [
         Listing("headline", [brief(situation, _HEADLINE_BUDGET).headline]),
@@ -45,15 +45,15 @@ def summarise(situation: Situation, budget: int) -> list[Listing]:
         Listing("goal", [_goal(situation, goal) for goal in ranking.of_kind(situation, "goal")], each=800),
         Listing("open note", [_note(situation, note) for note in notes], each=600),
         leading,
-        Listing("task", item_lines(situation, [*tasks.blocked, *tasks.active, *tasks.pending])),
+        item_listing("task", situation, [*tasks.blocked, *tasks.active, *tasks.pending]),
         _documents(situation, budget),
         other_sessions,
-        Listing("old task", item_lines(situation, tasks.dormant)),
+        item_listing("old task", situation, tasks.dormant),
         Listing("bead", _beads(situation)),
         Listing("status line", [wording.status_text(status, _WHOLE, now=now) for status in statuses]),
         *map(listed, ("verify", "answer", "rejected", "finding")),
-        Listing("recent decision", item_lines(situation, recent)),
-        Listing("older decision", item_lines(situation, older)),
+        item_listing("recent decision", situation, recent),
+        item_listing("older decision", situation, older),
         Listing("quote", [quote_text(quote, _WHOLE, now=now) for quote in quotes]),
         Listing("ended branch", [wording.ended_text(each, _WHOLE, now=now) for each in situation.ended]),
         Listing("finished session", [f"Finished lately: {text}" for text in finished]),
@@ -61,7 +61,7 @@ def summarise(situation: Situation, budget: int) -> list[Listing]:
     ]
 
 
-def item_lines(situation: Situation, items: Iterable[OpenItem]) -> list[str]:
+def item_listing(noun: str, situation: Situation, items: Iterable[OpenItem]) -> Listing:
     """Items in full, each with its age."""
     lines = []
     for item in items:
@@ -78,7 +78,7 @@ def item_lines(situation: Situation, items: Iterable[OpenItem]) -> list[str]:
         if item.status != "blocked":
             text += f" ({ago(item.time, situation.now)})"
         lines.append(text)
-    return lines
+    return Listing(noun, lines, is_redacted=True)  # as every handoff is when it is read
 
 
 def items_about(situation: Situation, terms: Sequence[str]) -> list[OpenItem]:

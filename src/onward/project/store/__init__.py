@@ -74,12 +74,12 @@ def load_state(project: Project, *, near: str = "") -> Loaded:
 
 def load_whole_state(project: Project) -> Loaded:
     """The state with every decision in it. It has a cache of its own, which is too large for a hook."""
+    whole = None if inbox.take_in(project) else _from_cache(project, list_files(project), cache.WHOLE_STATE)
+    if whole:
+        return whole
     loaded = load_state(project)
     if not loaded.state.omitted:
         return loaded
-    whole = _from_cache(project, list_files(project), cache.WHOLE_STATE)
-    if whole and whole.checksum == loaded.checksum:
-        return replace(loaded, state=whole.state)
     handoffs, _ = read_all(project)
     whole = replace(loaded, state=fold(handoffs))
     _write_cache(project, whole, cache.WHOLE_STATE)
