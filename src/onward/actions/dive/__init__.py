@@ -9,7 +9,7 @@ from onward.actions.dive.procedure import (
     FILE_NAME,
     DiveStep,
     Procedure,
-    default_procedure,
+    default_steps,
     has_default_text,
     parse,
 )
@@ -64,10 +64,9 @@ def dive(
     own, remarks = _own_procedure(found)
     is_other_document = not own and not remarks  # a CONTINUITY.md that lists no steps, if there is one
     runner = StepRunner(found, topic, [FILE_NAME] if is_other_document else [], progress, budget)
-    default = default_procedure()
-    steps = list((own or default).steps[:MAX_STEPS])
+    steps = list(own.steps[:MAX_STEPS]) if own else default_steps()
     if all(step.kind != "summary" for step in steps):  # whatever else it holds, it holds the open work
-        steps.append(default.steps[-1])
+        steps.append(default_steps()[-1])
     preface = Listing("remark", remarks, each=600)
     reports = [StepReport(number=0, kind="text", title=FILE_NAME, listings=[preface])]
     results = []

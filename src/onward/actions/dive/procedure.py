@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
-
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 from onward.documents.line_scanner import Outline, outline
 from onward.documents.quote import DIVE_MARKER, is_dive_procedure, tells_of_work
 from onward.model.record import Record
 from onward.model.text import one_line, size
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 FILE_NAME = "CONTINUITY.md"
 MAX_BYTES = 64 * 1024
@@ -73,7 +76,6 @@ _COMMANDS = {
     "onward resume": "summary",
     "onward search": "search",
 }
-_PARSER = MarkdownIt()
 _NUMBERED = r"(?i)(?:step )?\d{1,3}[.):] *"
 # Word processors and chat windows put these where markdown needs a space.
 _WIDE_SPACES = dict.fromkeys((0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000), " ")
@@ -105,7 +107,7 @@ def parse(text: str) -> Procedure | None:
     document = outline(text)
     lines = [line.rstrip() for line in document.lines]
     references: dict[str, object] = {}  # the parser collects the definitions of links here
-    tokens = _PARSER.parse(text, references)
+    tokens = _parser().parse(text, references)
     spans = _numbered_headings(document) or _numbered_items(tokens)
     steps = []
     taken: set[int] = set()
@@ -119,16 +121,24 @@ def parse(text: str) -> Procedure | None:
     return Procedure(steps=steps, remarks="\n".join(remarks).strip())
 
 
-def default_procedure() -> Procedure:
+def default_steps() -> list[DiveStep]:
     """The seven steps that `dive --write` writes."""
-    procedure = parse(DEFAULT_TEXT)
-    assert procedure
-    return procedure
+    titles = re.findall(r"\*\*(.+)\.\*\*", DEFAULT_TEXT)
+    return [DiveStep(kind=_kind_named(title), title=title, text="") for title in titles]
 
 
 def has_default_text(step: DiveStep) -> bool:
     """Whether a step still has onward's wording, so that quoting it would add nothing."""
+    if not step.text:
+        return True
     return step.text.startswith("**") and f". {one_line(step.text)} " in f"{one_line(DEFAULT_TEXT)} "
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt()
 
 
 def _is_procedure(document: Outline, steps: Sequence[DiveStep]) -> bool:
@@ -155,7 +165,7 @@ def _numbered_headings(document: Outline) -> list[range]:
     return spans
 
 
-def _numbered_items(tokens: Sequence[Token]) -> list[range]:
+def _numbered_items(tokens: Sequence["Token"]) -> list[range]:
     """The lines of each item of the outermost numbered lists."""
     spans = []
     for token in tokens:
@@ -167,7 +177,7 @@ def _numbered_items(tokens: Sequence[Token]) -> list[range]:
 def _step(lines: Sequence[str], references: dict[str, object]) -> DiveStep:
     first = re.sub(_NUMBERED, "", lines[0].lstrip("# "), count=1)
     text = "\n".join([first, *(line.strip() for line in lines[1:])]).strip()
-    parts = _PARSER.parseInline(text, references)[0].children or []
+    parts = _parser().parseInline(text, references)[0].children or []
     spans = [part.content for part in parts if part.type == "code_inline"]
     name = re.split(r"[.:;,](?!\w)|[(\n]| [-–—] |\*\*", text.lstrip("*_"), maxsplit=1)[0]
     command_kind, query = _first_command(spans)

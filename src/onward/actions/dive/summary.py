@@ -7,7 +7,7 @@ from onward.briefing import ranking
 from onward.briefing.quotes import quote_text
 from onward.briefing.render import brief, rule_lines
 from onward.briefing.situation import Situation
-from onward.briefing.unsaved import finished_text, notice
+from onward.briefing.unsaved import finished_text, mention, notice
 from onward.model import wording
 from onward.model.handoff import KINDS, MAX_BYTES
 from onward.model.ids import short
@@ -118,8 +118,11 @@ def _sessions(situation: Situation, budget: int) -> tuple[Listing, Listing]:
     most = max(min(_LEADING_SESSION_BYTES, budget // 4), _SESSION_BYTES // 2)
     notices: list[str] = []
     for work in situation.recovery.unsaved:
-        room = _SESSION_BYTES if notices else most
-        notices.append(notice(situation, work, room).replace("\n  ", "\n"))
+        if len(notices) * _SESSION_BYTES > budget // 4:  # no room is left for more accounts
+            notices.append(mention(situation, work, _SESSION_BYTES))
+        else:
+            room = _SESSION_BYTES if notices else most
+            notices.append(notice(situation, work, room).replace("\n  ", "\n"))
     return (
         Listing("unsaved session", notices[:1], each=2 * most, whole=True),
         Listing("unsaved session", notices[1:], each=2 * _SESSION_BYTES),
