@@ -9,7 +9,7 @@ from onward.sessions.store import every_session, known_projects
 from tests.actions.test_private import event, secret_session
 from tests.past import Transcript, found
 from tests.support import Folder, new_repository
-from tests.team import Team, add_work_tree, files_holding
+from tests.team import Team, add_work_tree, files_holding, summaries
 
 
 def used(folder):
@@ -114,3 +114,26 @@ def test_undoing_a_purge_leaves_a_forgotten_session_out(project, home, scope, is
     assert found("walrus", project) == []
     shutil.rmtree(home / ".local/share/onward/purged")
     assert found("walrus", project) == [purged.session]
+
+
+@pytest.mark.parametrize("tracked", [False, True])
+def test_a_forgotten_handoff_does_not_come_back_from_git_after_a_purge(tmp_path, tracked):
+    clone = Team(tmp_path, tracked=tracked).clone("first")
+    saved = save("Off to zanzibar.", project=clone).handoff.id
+    if tracked:
+        clone.commit()
+    else:
+        sync(project=clone)
+    clone.onward("forget", saved)
+    said = clone.onward("purge", "--yes").stdout
+    clone.git("reset", "-q", "--hard")
+    init(project=clone, connect=False)
+    sync(project=clone)
+    assert summaries(clone) == []
+    assert "forgotten handoff from coming back" in said
+
+
+def test_the_listing_for_all_names_the_folders_that_never_opted_in(project, tmp_path):
+    Transcript(blog := new_repository(tmp_path / "blog")).user("Write about the walrus.")
+    assert found("walrus", blog)
+    assert f"    {blog.path}\n" in project.onward("purge", "--all", "--yes").stdout

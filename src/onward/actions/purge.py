@@ -12,6 +12,7 @@ from onward.documents.line_scanner import split_lines
 from onward.documents.table import EMPTY_SECTION, remove_rows
 from onward.erase import erase_sessions, hidden_digests, tracked_files, work_trees
 from onward.index import maintenance, rules
+from onward.index.conversations import roots_with_text
 from onward.index.maintenance import Choice, Held, every_project
 from onward.model.errors import OnwardError, UsageError
 from onward.model.handoff import ID_PATTERN
@@ -19,11 +20,11 @@ from onward.model.ids import short
 from onward.model.record import Record
 from onward.project import git
 from onward.project.root import OPT_IN, Folder, Project, find_project
-from onward.project.store.handoff_files import TOMBSTONE_SUFFIX
+from onward.project.store.handoff_files import TOMBSTONE_SUFFIX, stored_names
 from onward.project.store.inbox import take_in
 from onward.sessions import store
 from onward.sessions.digests import Digests
-from onward.sessions.ownership import Claim, identities_of, sessions_of
+from onward.sessions.ownership import Claim, folders_of, identities_of, sessions_of
 from onward.sessions.privacy import has_transcript, mark_purged
 from onward.sessions.store import Session
 from onward.sync import ref_history
@@ -81,7 +82,7 @@ def purge(
 
 def _purge_projects(here: Project, *, all_projects: bool, yes: bool) -> Purged:
     projects = every_project(here) if all_projects else [here]
-    choice = maintenance.everything if all_projects else maintenance.of_project(here)
+    choice = roots_with_text if all_projects else maintenance.of_project(here)
     held: list[Held] = []
     with suppress(OnwardError):  # a damaged or newer index must not stand in the way of uninstalling
         held = maintenance.held(choice)
@@ -91,7 +92,10 @@ def _purge_projects(here: Project, *, all_projects: bool, yes: bool) -> Purged:
 
     purged = _tally(held, digested, yes=yes)
     plan = _plan(projects, all_projects)
-    purged.projects = [each.root for each in projects]
+    trees = [tree for each in projects for tree in folders_of(each)]
+    folders = filter(None, purged.projects) if all_projects else ()
+    others = [folder for folder in folders if not any(files.is_within(folder, tree) for tree in trees)]
+    purged.projects = [each.root for each in projects] + others
     purged.removed = [path for path, why in plan.items() if not why]
     purged.kept = {path: why for path, why in plan.items() if why} | _sync_refs(projects)
     purged.last_handoffs = _last_handoffs(projects, plan, held)
@@ -104,7 +108,8 @@ def _purge_projects(here: Project, *, all_projects: bool, yes: bool) -> Purged:
     if not all_projects:
         maintenance.erase_chosen(choice)
     _remove(projects, plan)
-    _remove(projects, _plan(projects, all_projects))  # what hooks wrote until the opt-in was gone
+    # And what hooks wrote until the opt-in was gone.
+    _remove(projects, _plan(projects, all_projects) | purged.kept)
     store.remove_projects(identities)  # last, since its work trees are found by that record
     return purged
 
@@ -211,9 +216,23 @@ def _project_files(project: Project) -> dict[str, str]:
     if project.common_dir:
         for path in _below(project.private()):
             plan[str(path)] = _why_kept(path, project.private())
+        for path in _unshared_tombstones(project):
+            plan[path] = "it holds no text, and keeps a forgotten handoff from coming back by git or sync"
     for tree in trees:
         plan.update(_tree_files(tree))
     return plan
+
+
+def _unshared_tombstones(project: Project) -> list[str]:
+    """The safe copy's tombstones that git lacks, though it has their handoffs."""
+    names = [name for name in stored_names(project.private("handoffs")) if name.endswith(TOMBSTONE_SUFFIX)]
+    in_git = _handoffs_in_git(project) if names else set()
+    paths = []
+    for name in names:
+        month, file = name.split("/")
+        if file not in in_git and file.replace(TOMBSTONE_SUFFIX, ".json") in in_git:
+            paths.append(project.private("handoffs", month, file))
+    return paths
 
 
 def _tree_files(tree: Project) -> dict[str, str]:

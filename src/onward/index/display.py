@@ -27,9 +27,6 @@ _DIGEST_BYTES = SHOW_BYTES - 800 - _REOPEN_BYTES  # the rest is for the lines ar
 class SessionExcerpt(Excerpt):
     """A session: its digest, and some of its turns."""
 
-    session: PastSession
-    turns: Sequence[ShownTurn]
-    notices: Sequence[str] = ()
     digest: str = ""  # empty on a later page
     reopen: str = ""  # a command line that reopens it in its host
 

@@ -32,13 +32,11 @@ SHOWN_PROBLEMS = 3
 HELD_SOURCES = 500  # more than this are listed a second time rather than kept in memory
 
 
-def update(
-    project: Project | None, progress: Progress | None = None, *, patience: float = connection.PATIENCE
-) -> list[str]:
+def update(project: Project | None, *, patience: float = connection.PATIENCE) -> list[str]:
     """Index what is new in transcripts and in this project's notes. Returns what the user should know."""
 
     def attempt() -> list[str]:
-        notices = _update(project, Asked(), progress, patience)
+        notices = _update(project, Asked(), None, patience)
         _answer(lambda _: None, is_whole=True)
         return notices
 

@@ -105,11 +105,6 @@ def find_session(typed: str, project: Project) -> Session | None:
     return lookup.find_session(typed, project)
 
 
-def everything(database: sqlite3.Connection) -> set[int]:
-    """The choice of all that the index holds."""
-    return conversations.roots_with_text(database)
-
-
 def of_project(project: Project) -> Choice:
     """The choice of one project's sessions, handoffs and notes."""
     return lambda database: Catalog(database).roots_of(project)

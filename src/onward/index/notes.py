@@ -169,7 +169,7 @@ def _has_ended(item: Item, branch: str, state: State) -> bool:
 
 def _earlier_copies(database: sqlite3.Connection, project: Project, changed: list[Document]) -> list[int]:
     """The project's earlier copies of these documents. Another work tree's note is no copy."""
-    catalog = Catalog(database)
+    catalog = Catalog(database, is_whole=False)
     ours = catalog.roots_of(project)
     keys = {document.key for document in changed}
     names = {document.name for document in changed}
