@@ -208,3 +208,12 @@ def test_so_is_what_it_wrote_in_openclaws_days(project, home):
     (hit,) = onward.search("launch zebrafish rest", project=project).results
     assert hit.snippet == "## Work The launch slipped."
     assert files_holding("doctor", Folder(data_path())) == []
+
+
+def test_the_dive_lists_the_askers_own_prompts_only_in_its_own_project(project, tmp_path):
+    other = new_repository(tmp_path / "other")
+    onward.init(project=other, connect=False)
+    own = Claude(project).asks("Spelling is British here").edits("a.py")
+    shell = {**os.environ, "CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": own.id}
+    assert "British" in project.onward("dive", env=shell).stdout
+    assert "British" not in project.onward("--anywhere", "dive", "--project", other.path, env=shell).stdout

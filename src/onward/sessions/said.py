@@ -3,6 +3,7 @@
 from onward.model.state import State
 from onward.model.text import clip, size
 from onward.model.times import WEEK
+from onward.project.identity import identity
 from onward.project.root import Project
 from onward.sessions.account.digest import Digest, Event
 from onward.sessions.account.quoting import shorten
@@ -20,7 +21,7 @@ def said_lately(project: Project, state: State, now: float, asking: Session) -> 
     The caller has had the other sessions digested, which helps only where digests are kept.
     """
     updater = Updater(project, state, now)
-    if updater.digests.is_lasting:
+    if updater.digests.is_lasting and (not asking.id or asking.owner == identity(project)):
         updater.card_of(asking)
     else:
         updater.catch_up(READING_SECONDS)
