@@ -216,8 +216,10 @@ def _project_files(project: Project) -> dict[str, str]:
     if project.common_dir:
         for path in _below(project.private()):
             plan[str(path)] = _why_kept(path, project.private())
-        for path in _unshared_tombstones(project):
-            plan[path] = "it holds no text, and keeps a forgotten handoff from coming back by git or sync"
+        for tombstone in _unshared_tombstones(project):
+            plan[tombstone] = (
+                "it holds no text, and keeps a forgotten handoff from coming back by git or sync"
+            )
     for tree in trees:
         plan.update(_tree_files(tree))
     return plan
