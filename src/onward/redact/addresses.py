@@ -17,9 +17,10 @@ _CAPABILITY = (
     r"rtmp|/ws/|fury\.io|cloudsmith"
 )
 _UUID_LENGTH = 36
-_KEY_PARAMETER = (
-    r"[?&#;](?i:[\w-]{0,30}(?:key|token|secret|auth|sig|signature|hmac|ticket|jwt)|(?:access|auth)?_?code"
-    r"|appid|app_id|apiid|ak|sk|tk|k|access|sas|session|sid|otp|licen[cs]e)=([\w.~%+/=:-]{8,})"
+_ONE_TIME_LINK = r"/(?:magic|reset|verify|confirm|invite|activate)[\w-]*$"
+_KEY_NAMES = (
+    r"[\w-]{0,30}(?:key|token|secret|auth|sig|signature|hmac|ticket|jwt)|(?:access|auth)?_?code"
+    r"|appid|app_id|apiid|ak|sk|tk|k|access|sas|session|sid|otp|licen[cs]e"
 )
 _HARMLESS_PARAMETER = r"(?i).(?:\w*(?:page|sort|cache|public|site|project|issue|idempotency|sync|next)|pub)"
 
@@ -63,7 +64,9 @@ def find_in_addresses(text: str, spelling: Spelling) -> Iterator[Secret]:
 
 def _in_queries(text: str, mark: str) -> Iterator[tuple[int, int]]:
     for query in regex(f"[{mark}]{_QUERY}").finditer(text):
-        for parameter in regex(_KEY_PARAMETER).finditer(text, *query.span()):
+        opens_an_account = regex(_ONE_TIME_LINK).search(text, max(query.start() - 20, 0), query.start())
+        names = r"\w+" if opens_an_account else _KEY_NAMES
+        for parameter in regex(rf"[?&#;](?i:{names})=([\w.~%+/=:-]{{8,}})").finditer(text, *query.span()):
             value = parameter[1].rstrip(".:")
             if _is_key(value) and not regex(_HARMLESS_PARAMETER).match(parameter[0]):
                 yield parameter.start(1), parameter.start(1) + len(value)
@@ -71,7 +74,7 @@ def _in_queries(text: str, mark: str) -> Iterator[tuple[int, int]]:
 
 def _in_paths(text: str) -> Iterator[tuple[int, int]]:
     for url in regex(_URL).finditer(text):
-        for part in regex(r"[\w=@-]{12,}").finditer(text, *url.span("path")):
+        for part in regex(r"[\w=@-]{10,}").finditer(text, *url.span("path")):
             lead = text[max(url.start() - 5, 0) : part.start() + 8]
             is_code = regex(r"/(?:commits?|blob|tree|raw|compare|tx|address|block|runs?|docs?)/").search(lead)
             is_listed = regex(r"/v\d/(?:(?:web)?hooks/)?$").search(text, url.start(), part.start())

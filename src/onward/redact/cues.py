@@ -15,8 +15,8 @@ _ENGLISH = {
     PASSWORD: "password passwords passwd passphrase passcode pw pwd psk pword passw "
     "mkpasswd ldappasswd slappasswd",
     KEY: "key keys apikey token tokens secret secrets bearer",
-    LOGIN: "pass login logins logon log logged signin sign cred creds credential "
-    "credentials auth authenticate user username admin root account wifi wi ssid vpn unlock unlocks decrypt "
+    LOGIN: "pass login logins logon log logs logged signin sign signs cred creds credential credentials "
+    "auth authenticate user username admin root account wifi wi ssid vpn unlock unlocks decrypt keystore "
     "encrypted connect connection ssh sftp ftp lftp telnet rdp xfreerdp rdesktop vnc sudo su sshpass "
     "htpasswd appuser dbuser net "
     "htdigest chpasswd smbpasswd vncpasswd storepasswd useradd adduser rabbitmqctl nmcli wpa cmdkey psexec "
@@ -27,7 +27,7 @@ _ENGLISH = {
 _FOREIGN_WORDS = {
     PASSWORD: "senha senhas clave claves contrasenya mdp passe haslo hasla heslo hesla geslo jelszo parola "
     "parolam parolasi sifrem parool parole parol parolu sifre sifresi "
-    "lozinka sandi sandinya laluan losenord passord kodeord matkhau "
+    "lozinka sandi sandinya laluan losenord losenordet passord passordet kodeord kodeordet matkhau "
     "nenosiri pasvorto",
     KEY: "chave llave chiave cle clef jeton sleutel klucz klic nyckel avain anahtar kunci secreto segredo "
     "segreto geheim sekret rahasia tokenu tokenul",

@@ -29,8 +29,9 @@ _NUMBERED_TERMS = (
     r"ipv|u?int|[uif]|bytes|float|python|node|ec|s|log|auth|k|i|"
     r"rfc|iso|cve|soc|fips|fido|saml|ntlm|[bs]crypt|chacha|poly|"
     r"blake|curve|win|windows|ios|android|ubuntu|java|office|"
-    r"postgres|mysql|chrome|safari|firefox|port|error|code|version|user|"
-    r"(?:var)?char|host|server|web|db|staging|prod|dev|test)-?\d[\d.]*[a-z]{0,2}\d?"
+    r"postgres|mysql|chrome|edge|safari|firefox|port|error|code|version|user|"
+    r"(?:var)?char|host|server|web|db|staging|prod|dev|test|"
+    r"release|build|week|day|chapter|section|sheet|table|group|team|project|iphone|galaxy|pixel|macos|debian)-?\d[\d.]*[a-z]{0,2}\d?"
 )
 _SIGNS_IN_CODE = "|".join(
     (

@@ -35,7 +35,7 @@ _SPACED_SECRET = (
 _PASSPHRASE = r"[A-Za-z]{3,12}\d{0,4}[-_.][A-Za-z]{3,12}\d{0,4}(?:[-_.][A-Za-z\d]{1,12}){1,6}!?"
 _QUOTED = r"""["'“‘「«] ?([^\n"'”’」»]{5,60}?) ?["'”’」»]"""
 # People choose these, as they do passwords.
-_CHOSEN = r"(?:shared|signing|jwt|enable|webhook) secret.{4}$|\bpass is $"
+_CHOSEN = r"(?:shared|signing|jwt|enable|webhook) secret.{4}$|\bpass (?:is |was)$|(?:wi-?fi|wpa2?) key.{4}$"
 # What is said of a password, rather than the password.
 _DESCRIBES = (
     r"(?i).*(?:ed|ing|[ai]ble|al|ive|ous|[ae]nt|[oa]ry|ic|less|"
@@ -59,7 +59,7 @@ _GIVES = (
     r"|\b(?:(?:re)?set|changed) (?:\w+ ){1,2}password to $"
 )
 _CLAUSE_END = r"(?=`?(?:[.,;)]?(?:\n|$)|[.,;] | [(-]| (?:and|for|but|if|btw) | ?[^\0-\x7f]))"
-_PREPOSITIONS = word_set("for of on in by as into under via since after before until and or")
+_PREPOSITIONS = word_set("for of on in by into under via since after before until")
 _PLAIN_WORDS = word_set(
     "based only time use per non not the and for read free less than too with without env auto in of to on"
 )
@@ -70,10 +70,14 @@ def find_near_cues(text: str, spelling: Spelling) -> Iterator[Secret]:
     folded = spelling.folded
     for found in cues.find_cues(text, spelling):
         word = folded[found.start : found.end]
-        if word in ("log", "logged", "sign") and not text.startswith((" in", "-in", " on"), found.end):
+        if word in ("log", "logs", "logged", "sign", "signs") and not text.startswith(
+            (" in", "-in", " on"), found.end
+        ):
             continue
         cue = found
-        if word in ("secret", "pass") and regex(_CHOSEN).search(folded, max(cue.start - 10, 0), cue.end + 4):
+        if word in ("secret", "pass", "key") and regex(_CHOSEN).search(
+            folded, max(cue.start - 10, 0), cue.end + 4
+        ):
             cue = found._replace(kind=cues.PASSWORD)
         if cue.is_foreign and cue.kind != cues.LOGIN:
             yield from _assigned_in_translation(text, cue)
@@ -152,19 +156,20 @@ def _is_secret(cue: Cue, gap: str, value: str, after: str) -> bool:
         return _is_offered(gap, between, value)
     if looks.is_jumble(value) or (cue.is_foreign and _is_linked(gap) and looks.holds_random(value)):
         return True
-    return looks.is_word_and_number(value, digits=_digits_needed(cue, gap, between, value))
+    return _is_word_and_number(cue, gap, between, value)
 
 
-def _digits_needed(cue: Cue, gap: str, between: list[str], value: str) -> int:
-    """How long a word's number must be to make it the password, rather than a host or a user."""
+def _is_word_and_number(cue: Cue, gap: str, between: list[str], value: str) -> bool:
+    """Whether the likes of `hunter2` is the password, rather than a host, a user or a product."""
     is_linked = regex(_COPULA).search(gap) or regex(_TYPED).search(gap)
     if gap == " " or between == ["from"] or (is_linked and not between):
-        return 1
+        return looks.is_word_and_number(value, digits=1)
     if not cue.is_foreign and between and between[-1] in _PREPOSITIONS:
-        return 3
+        return False
     if regex(r"[a-z]{3,6}0\d").fullmatch(value):  # as in `worker02`
-        return 3
-    return 1 if is_linked or (cue.is_foreign and not between) else 2
+        return False
+    is_close = is_linked or (cue.is_foreign and not between)
+    return looks.is_word_and_number(value, digits=1 if is_close else 2)
 
 
 def _is_linked(gap: str) -> bool:
@@ -188,7 +193,7 @@ def _is_offered(gap: str, between: list[str], value: str) -> bool:
         return looks.is_jumble(value) or looks.is_word_and_number(value, digits=3)
     if regex(_PAIR).search(gap):
         return looks.is_jumble(value) or looks.is_word_and_number(value, digits=1)
-    if between[-1:] in (["with"], ["using"], ["use"]) or gap == " and ":
+    if regex(r"\b(?:with|using|use|enter) $|^ (?:are \S+ )?and $").search(gap):
         return looks.is_jumble(value) or looks.is_word_and_number(value, digits=3 if value.islower() else 2)
     return looks.is_jumble(value) and not (between and regex(r"[=:,(/]").search(gap))
 
@@ -206,7 +211,7 @@ def _stands_alone(gap: str, value: str, after: str) -> bool:
 
 def _stated_in_words(text: str, cue: Cue) -> Iterator[Secret]:
     """Passwords with no digit or sign: several words, a word in quotes, or digits alone."""
-    clause = regex(r"""[^\n.,;:=："'“‘「«(){}\[\]]{0,50}[:=：]?[ *`]{0,4}""").match(text, cue.end)
+    clause = regex(r"""(?:, which)?[^\n.,;:=："'“‘「«(){}\[\]]{0,50}[:=：]?[ *`]{0,4}""").match(text, cue.end)
     if not clause or text[cue.end : cue.end + 1] == "_" or not _is_meant(text, cue):
         return
     for link in regex(r"(?<=[ :=：`是为は는은])[^\s`*]|[“「]").finditer(text, cue.end, clause.end() + 1):
@@ -288,7 +293,7 @@ def _before_its_name(text: str, cue: Cue) -> Iterator[Secret]:
     """As in "use … as the password"."""
     floor = max(cue.start - 80, 0)
     link = regex(
-        r"""["'`]? (?:is|as|for|to|when it|als|como|comme|ist|es|est|\(the) (?:\w+ ){0,3}$"""
+        r"""["'`]? (?:is|(?:in )?as|for|to|when it|if the|als|como|comme|ist|es|est|\(the) (?:\w+ ){0,3}$"""
     ).search(text, floor, cue.start)
     if not link:
         return
@@ -297,7 +302,7 @@ def _before_its_name(text: str, cue: Cue) -> Iterator[Secret]:
         return
     is_named = (
         cue.kind == cues.PASSWORD
-        and regex(r" [ia]s |\(").search(link[0])
+        and regex(r" [ia]s |\(| if ").search(link[0])
         and looks.is_word_and_number(value[1], digits=2)
     )
     if is_named or looks.is_like_a_password(value[1]) or looks.is_jumble(value[1]):

@@ -195,7 +195,7 @@ def _assigned_secret(match: Match[str]) -> Secret | None:
     before = lead.rstrip(_NAME_CHARACTERS)
     name = lead[len(before) :] + match["name"]
     strength = strength_of(name, _last_word(before))
-    if name in ("pass", "pw") and before.endswith(("?", "&")):  # in a query it has no other meaning
+    if name in ("pass", "pw", "secret") and before.endswith(("?", "&")):  # in a query it has no other meaning
         strength = PASSWORD
     if strength == HARMLESS or (match["argument"] and not _is_setter(name, before, match)):
         return None
