@@ -5,7 +5,7 @@ import os
 
 from tests.real_hosts.model import Call, Say
 from tests.real_hosts.world import briefings, escaped_briefings
-from tests.support import ONWARD
+from tests.support import ONWARD, SCRIPTS
 
 SUMMARY = "<state_snapshot>Work on the client goes on.</state_snapshot>"
 
@@ -39,6 +39,8 @@ class CopilotCli:
             "write",
             "--allow-tool",
             f"shell({ONWARD}:*)",
+            "--add-dir",  # it also asks about any path outside the project and the temporary folder
+            SCRIPTS,
             *flags,
             "-p",
             prompt,
