@@ -220,6 +220,17 @@ def test_a_thread_follows_a_commit_that_moves_to_another_branch(me, project, mad
     assert [work.outcome for work in recovered(project).finished] == ["merged"]
 
 
+def test_a_finished_thread_opens_again_when_its_commit_is_moved_off_main(me):
+    session = me.session("Add the shares table.", "shares.py", commit=True)
+    assert me.unfinished() == []
+    me.git("checkout -qb shares")
+    assert me.unfinished() == []
+    me.git("branch -f main HEAD~1")
+    assert me.unfinished() == [[session.id]]
+    me.git("checkout -q main")
+    assert me.unfinished() == [[session.id]]
+
+
 def test_a_backup_of_a_branch_that_was_rewritten_opens_nothing(me):
     me.session("Add the shares table.", "shares.py", commit=True)
     me.git("branch backup", "commit -q --amend --no-edit")

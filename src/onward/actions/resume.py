@@ -17,7 +17,7 @@ from onward.model.reports import Status
 from onward.model.state import Note, OpenItem, State
 from onward.model.statuses import merge_statuses
 from onward.model.times import to_iso
-from onward.project import git
+from onward.project.branches import Branches
 from onward.project.root import Folder, Project, find_project
 from onward.project.staleness import assess
 from onward.project.store import load_state, load_whole_state
@@ -74,9 +74,8 @@ def resume(
     loaded = load_whole_state(found) if whole else load_state(found)
     reader = identify(found, session, host)
     gatherer = Gatherer(found, loaded, reader, time.time(), branch=branch or None)
-    branches = gatherer.standing
     if branch:
-        _require_branch(found, branches)
+        _require_branch(branch, gatherer.branches)
     spare = 0 if budget else gatherer.spare
     budget = budget or gatherer.budget
     is_elsewhere = find_project().root != found.root
@@ -94,7 +93,7 @@ def resume(
         text=briefing.text,
         budget=briefing.room,
         opted_in=found.is_opted_in(),
-        notes=_notes(found, situation, branches),
+        notes=_notes(found, situation, gatherer.standing),
         goals=[_goal(goal, state) for goal in ranking.of_kind(situation, "goal")],
         tasks=[_task(task) for task in state.of_kind("task")],
         questions=[_item(item, text=item.name) for item in state.of_kind("question")],
@@ -116,16 +115,12 @@ def resume(
     )
 
 
-def _require_branch(project: Project, branches: BranchView) -> None:
-    """Refuse a branch that neither the saved work nor git knows."""
-    branch = branches.branch
-    saved: list[Note | OpenItem] = [*branches.named.notes.values(), *branches.named.facts.values()]
-    if any(each.branch == branch for each in saved):
-        return
-    refs = git.Refs(project)
-    if not refs.tips(branch) and branch != refs.head().branch:
-        cause = f"There is no branch {branch!r}, and nothing open was saved on one"
-        raise OnwardError(cause, "check the name")
+def _require_branch(branch: str, branches: Branches) -> None:
+    """Refuse a branch that neither the saved work nor git knows. If git gave no answer, it may exist."""
+    if not (branch in (branches.checked_out, *branches.saved) or branches.tips(branch) or branches.problems):
+        raise OnwardError(
+            f"There is no branch {branch!r}, and nothing open was saved on one", "check the name"
+        )
 
 
 def _notes(project: Project, situation: Situation, branches: BranchView) -> JsonObjects:

@@ -68,9 +68,9 @@ class Gatherer:
         self.budget = min(max(self.config.budget, SMALLEST_BUDGET), _LARGEST_BUDGET)
         self.spare = 0 if self.config.has_budget else _SPARE
 
-    def briefing(self, *, own_work: bool = False, name_project: bool = False) -> tuple[Situation, Briefing]:
+    def briefing(self) -> tuple[Situation, Briefing]:
         """The very text that a start hook sends, and what it was made from."""
-        situation = self.situation(self.budget, own_work=own_work, name_project=name_project)
+        situation = self.situation(self.budget)
         return situation, brief(situation, self.budget, self.spare)
 
     def situation(

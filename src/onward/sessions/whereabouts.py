@@ -127,13 +127,16 @@ class Tracer:
         return Trace(as_of=card.clock, deliveries=[], waiting=waiting)
 
     def _was_undone(self, trace: Trace) -> bool:
-        """Whether its branch stands where it did and is live again: restored, or its merge taken back."""
-        outcome = trace.outcome
-        if not outcome or outcome.state not in (MERGED, DELETED):
+        """Whether work that had ended is live again: moved to this branch, restored, or no longer merged."""
+        outcome, branches = trace.outcome, self._branches
+        if not outcome:
             return False
-        if trace.tip not in self._branches.tips(outcome.branch):
+        tips, head = branches.tips(outcome.branch), branches.head.commit
+        if outcome.state in (COMMITTED, DELETED) and head in outcome.commits[-1:] and head not in tips:
+            return bool(branches.moved_to(head, outcome.branch))
+        if outcome.state not in (MERGED, DELETED) or trace.tip not in tips:
             return False
-        return not self._branches.endings(outcome.branch) and not self._branches.landed(trace.tip)
+        return not branches.endings(outcome.branch) and not branches.landed(trace.tip)
 
     def _unanswered(self, trace: Trace, named_branch: str) -> Whereabouts:
         """Unexamined means open."""
