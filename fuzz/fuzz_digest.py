@@ -39,7 +39,7 @@ def entry(data, time):
         lambda: transcript.Summary(time=time, text=text()),
         lambda: transcript.Edit(time=time, path=text()),
         lambda: transcript.ToolUse(time=time, tool=text()),
-        lambda: transcript.PullRequest(time=time, url=text(), number=pick([0, 7])),
+        lambda: transcript.PullRequest(time=time, url=text()),
         lambda: transcript.Plan(time=time, steps=[transcript.PlanStep(text=text(), done=flag())]),
         lambda: transcript.WrittenPlan(
             time=time, title=text(), text=text(), key=key, state=pick(["proposed", "accepted", "refused"])

@@ -196,6 +196,12 @@ def test_a_stray_key_is_not_counted_as_a_message_left_out(repo):
     assert "Left out" not in told(repo)
 
 
+def test_a_subagent_is_told_with_how_it_ended(repo):
+    session = working(repo).says("Reviewing:").uses("Task", {"description": "Audit"}, "It is sound.")
+    session.uses("Task", {"description": "Profile"}, "Overloaded", error=True)
+    assert "(Audit), which reported; started a subagent (Profile), which failed" in told(repo)
+
+
 def test_a_short_question_is_not_taken_for_an_answer(repo):
     working(repo).says("Shall I proceed?").asks("why was it deleted?")
     assert "Last asked: why was it deleted?" in told(repo)

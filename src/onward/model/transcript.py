@@ -102,7 +102,6 @@ class PullRequest(Record):
 
     time: float
     url: str
-    number: int = 0
 
 
 class Edit(Record):

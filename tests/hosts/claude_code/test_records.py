@@ -147,7 +147,7 @@ def test_a_read_after_a_reply_shows_that_the_turn_went_on(session):
 
 def test_the_hosts_pull_request(session):
     append(session, type="pr-link", prNumber=212, prUrl="https://example.com/pull/212")
-    assert [each.number for each in read(session, PullRequest)] == [212]
+    assert [each.url for each in read(session, PullRequest)] == ["https://example.com/pull/212"]
 
 
 def test_a_plain_429_is_no_usage_limit(session):

@@ -110,7 +110,7 @@ class Records(Translator):
                 yield About(title=record["aiTitle"])
         elif kind == "pr-link":
             time = self.time_of(record.get("timestamp"))
-            yield PullRequest(time=time, url=record["prUrl"], number=amount(record.get("prNumber")))
+            yield PullRequest(time=time, url=record["prUrl"])
 
     def _wants_result(self, key: str, line: bytes) -> bool:
         if self.tools.needs_success(key, words_only=self.source.words_only):

@@ -71,7 +71,7 @@ class Event(Record):
     edit           absolute path                       "deleted"
     COMMANDS       the script       what it printed    "running", "passed", "failed"; empty if unknown
     tool, look     name, subject    what it returned   "running", "failed"
-    subagent       its task                            "running"
+    subagent       its task                            "running", "failed"
     plan           its prose        its title          "proposed", "accepted", "refused"
     steps          "Done 1 of 3."
     stop           the mark's kind
@@ -303,7 +303,9 @@ class Digest:
     def _subagent(self, subagent: Subagent) -> None:
         known = [event for event in self.of("subagent") if event.key == subagent.key]
         call = known[-1] if known else self._call("subagent", brief(subagent.task, 130), subagent.key)
-        call.state = "" if subagent.finished else "running"
+        call.state = "running"
+        if subagent.finished:
+            call.state = "failed" if subagent.failed else ""
 
     def _call(self, kind: str, text: str, key: str) -> Event:
         """The event of a call: the one that awaits this result, or else a new one."""

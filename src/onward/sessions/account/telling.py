@@ -296,7 +296,8 @@ def _calls_text(calls: Sequence[Event]) -> str:
             subjects = " | ".join(clip(call.text.removeprefix(f"{name} "), 60) for call in run[:-1])
             phrases.append(f"called {name} {len(run)} times: {subjects} | {_call_text(run[-1], name)}")
         elif kind == "subagent":
-            phrases += [f"started a subagent ({call.text})" for call in run]
+            endings = {"running": "", "failed": ", which failed", "": ", which reported"}
+            phrases += [f"started a subagent ({call.text}){endings[call.state]}" for call in run]
         else:
             verb = "ran" if kind in COMMANDS else "called"
             phrases += [f"{verb} {_call_text(call)}" for call in run]
