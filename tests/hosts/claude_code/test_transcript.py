@@ -56,7 +56,9 @@ def test_the_old_format_has_its_plan_and_edit():
 
 
 def test_title_folder_and_branch():
-    about = {name: value for entry in read("interactive", About) for name, value in vars(entry).items()}
+    about = {}
+    for entry in read("interactive", About):
+        about |= {name: value for name, value in vars(entry).items() if value}
     assert about == {"folder": "/home/dev/shop", "branch": "feature/greet", "title": "greet work"}
 
 
