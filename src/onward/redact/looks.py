@@ -42,6 +42,14 @@ _SIGNS_IN_CODE = "|".join(
         r"%[\dA-F]{2}.*%|%\d*[dsvfx]$",  # an escape or a format
     )
 )
+_SIGNS_IN_NAMES = "|".join(
+    (
+        r"^Sheet\d|![A-Z]{1,2}\d+$|\$\d[A-Z]|\$\w*\d$(?<!\d\d)",  # a spreadsheet's cell, or an inner class
+        r"Id#|\d%$",  # an id, or a share
+        r"@(?:[\da-f]{5,}|[a-z][a-z\d-]*(?<!\d\d)|\d\d?|[23]x)$|#(?:[a-z]\w*|L?\d{1,3})$",  # where a thing is
+        r"%[\dA-Fa-f]{2}|^[a-z]\w*[*^&%]\w+$|^\w+[*^]\d+$",  # an escape, or arithmetic
+    )
+)
 _AWKWARD = r"[^aeiouy]{5}|q[^ul]|j[^aeious]|[^aeiounr]x|[^aeioutz]z|[vwz][bcfgkmpv]"
 _FILE = r"(?i)\.(?:pem|key|pub|crt|p12|txt|json|ya?ml|toml|env|md|py|[jt]sx?|go|rs|sh|html|png|log)(?::\d+)*$"
 
@@ -258,21 +266,23 @@ def _has_digits_for_letters(value: str) -> bool:
 
 
 def is_surely_a_password(value: str) -> bool:
-    """It has both cases, a digit and a sign, and is not `Sheet1!A1`, `Outer$1` or `width*2`."""
-    if value.islower() or value.isupper() or not is_like_a_password(value):
+    """It has both cases, a digit and a sign, as hardly anything else has."""
+    if value.islower() or value.isupper() or not any(map(str.isdigit, value)):
         return False
-    letters = regex(r"[^A-Za-z\d]").sub("", value)
-    if is_jumble(letters) and not regex(r"@[\da-f]{5,}$|%[\dA-Fa-f]{2}").search(value):
-        return True
-    ending = r"\d{2,4}[!#$@]{1,2}|[@!]\d{3,4}!?|!\d\d|[!&%][A-Z][a-z]{2,}\d{1,4}"
-    is_dated = regex(rf"(?:[A-Z][a-z]{{2,}}[_-]?){{1,3}}(?:{ending})").fullmatch(value)
-    return bool(is_dated) or _has_digits_for_letters(letters) or _has_digits_for_letters(value)
+    return is_like_a_password(value) and not regex(_SIGNS_IN_NAMES).search(value)
+
+
+def has_digit_for_letter(value: str) -> bool:
+    """Such as `Envel0pe`, but not `Auth0client`."""
+    if len(value) < 8 or not regex(r"[A-Za-z]+[013457][a-z][A-Za-z]*\d*").fullmatch(value):
+        return False
+    return not is_name(value) and not regex(r"(?i)auth0|s3|ec2|log4|web3|ipv4|html5|python3").search(value)
 
 
 def is_word_and_number(value: str, *, digits: int) -> bool:
     """Such as `hunter2` or `Blue-Heron-42`, with at least so many digits, but not `sha256`."""
-    if digits == 1 and regex(r"[A-Za-z]+[013457][a-z]{3,}[A-Za-z]*\d*").fullmatch(value):  # one for a letter
-        return len(value) >= 8 and not is_name(value) and not regex(r"(?i)auth0|s3|ec2|log4").search(value)
+    if digits == 1 and regex(r"[A-Za-z]+[013457][a-z]{3,}[A-Za-z]*\d*").fullmatch(value):
+        return has_digit_for_letter(value)
     match = regex(r"([A-Za-z]{3,}(?:[_-]?[A-Za-z]{2,}){0,3}+)([_-]?)(\d{1,6})(?!fa$)[A-Za-z]{0,8}").fullmatch(
         value
     )

@@ -22,7 +22,7 @@ _CANDIDATE = rf"(?<!{_WORD_CHARACTER}){_IS_MIXED}{_WORD_CHARACTER}{{6,}}+"
 _SENTENCE_END = r"(?<![\d!])[.?] +(?!It's|It is)[A-Z]|\n\s*\n|[.;{}]\n|。|\[redacted"
 # What says "is" or "to" just before a value.
 _COPULA = (
-    r"(?:\b(?:is|was|be|now|to|still|just|remains|instead|it's|its|es|est|ist|lautet|heisst|er|on|adalah|jest|je|este|ay)"
+    r"(?:\b(?:is|was|be|now|to|still|just|remains|instead|enter|it's|its|es|est|ist|lautet|heisst|er|on|adalah|jest|je|este|ay)"
     r"|(?<!\w)(?:är|é|è|là|это|είναι|هي|هو|היא|है)|[:=：是为為は는은—–→]|->|คือ| -)[\s*_\"'`“‘「«]*$"
 )
 # What stands between a user's name and the password.
@@ -152,6 +152,8 @@ def _is_secret(cue: Cue, gap: str, value: str, after: str) -> bool:
         return True
     if is_apart:
         return False
+    if value[0].isupper() and looks.has_digit_for_letter(value):
+        return True
     if cue.kind == cues.LOGIN:
         return _is_offered(gap, between, value)
     if looks.is_jumble(value) or (cue.is_foreign and _is_linked(gap) and looks.holds_random(value)):
@@ -168,7 +170,7 @@ def _is_word_and_number(cue: Cue, gap: str, between: list[str], value: str) -> b
         return False
     if regex(r"[a-z]{3,6}0\d").fullmatch(value):  # as in `worker02`
         return False
-    is_close = is_linked or (cue.is_foreign and not between)
+    is_close = is_linked or (cue.is_foreign and (not between or value.istitle()))
     return looks.is_word_and_number(value, digits=1 if is_close else 2)
 
 
@@ -211,7 +213,9 @@ def _stands_alone(gap: str, value: str, after: str) -> bool:
 
 def _stated_in_words(text: str, cue: Cue) -> Iterator[Secret]:
     """Passwords with no digit or sign: several words, a word in quotes, or digits alone."""
-    clause = regex(r"""(?:, which)?[^\n.,;:=："'“‘「«(){}\[\]]{0,50}[:=：]?[ *`]{0,4}""").match(text, cue.end)
+    clause = regex(r"""(?:, (?=which|enter))?[^\n.,;:=："'“‘「«(){}\[\]]{0,50}[:=：]?[ *`]{0,4}""").match(
+        text, cue.end
+    )
     if not clause or text[cue.end : cue.end + 1] == "_" or not _is_meant(text, cue):
         return
     for link in regex(r"(?<=[ :=：`是为は는은])[^\s`*]|[“「]").finditer(text, cue.end, clause.end() + 1):
@@ -302,7 +306,7 @@ def _before_its_name(text: str, cue: Cue) -> Iterator[Secret]:
         return
     is_named = (
         cue.kind == cues.PASSWORD
-        and regex(r" [ia]s |\(| if ").search(link[0])
+        and regex(r"(?i) [ia]s |\(| if |^use \S+ for ").search(text[max(value.start() - 4, 0) : cue.start])
         and looks.is_word_and_number(value[1], digits=2)
     )
     if is_named or looks.is_like_a_password(value[1]) or looks.is_jumble(value[1]):
@@ -312,9 +316,9 @@ def _before_its_name(text: str, cue: Cue) -> Iterator[Secret]:
 def find_unnamed(text: str) -> Iterator[Secret]:
     """Words that can hardly be anything but a password, with a digit next to a sign."""
     done = 0
-    for pair in regex(r"[!#$%&*@^](?:(?<=[A-Za-z\d].)(?=\d)|(?<=\d.)|(?<=[a-z][!&%])(?=[A-Z]))").finditer(
-        text
-    ):
+    for pair in regex(
+        r"[!#$%&*@^](?:(?<=[A-Za-z\d].)(?=\d)|(?<=\d.)|(?<=[a-z].)(?=[A-Za-z]++\d)|(?<=\d[a-z].)|(?<=\d[a-z]{2}.))"
+    ).finditer(text):
         if pair.start() < done:
             continue
         before = regex(r"[A-Za-z\d!#$%&*@^?_-]*$").search(text, max(pair.start() - 30, done), pair.start())

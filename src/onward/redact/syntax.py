@@ -115,7 +115,7 @@ POSITIONAL = {
     "walletpassphrase ": "",
     " pass:": r"(?! )",
     "securestring ": r"""(?:-String )?(?=["'])""",
-    "auth": rf"(?:=|enticate)?{_USER}",
+    "auth": rf"(?:=|enticate|::new)?{_USER}",
     "login(": _USER.removeprefix(r"\("),
     "credential": rf"s?{_USER}",
     "createhmac": _USER,
