@@ -5,7 +5,7 @@ A digest is data, not a cache: it outlasts its transcript.
 
 import json
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -82,12 +82,22 @@ class Digests:
 
     def load(self, handle: str) -> Kept:
         """What is kept of a session."""
-        if handle not in self._loaded:
-            self._loaded[handle] = {}
-            for row in self._read("SELECT kept FROM digests WHERE seal = ? AND handle = ?", handle):
-                with suppress(ValueError):  # if it is damaged or too old, the transcript is read again
-                    self._loaded[handle] = json.loads(row["kept"])
+        self.load_all([handle])
         return self._loaded[handle]
+
+    def load_all(self, handles: Iterable[str]) -> None:
+        """Read what is kept of these sessions in one query."""
+        missing = [handle for handle in handles if handle not in self._loaded]
+        if not missing:
+            return
+        marks = ", ".join("?" * len(missing))
+        rows = self._read(
+            f"SELECT handle, kept FROM digests WHERE seal = ? AND handle IN ({marks})", *missing
+        )
+        self._loaded.update({handle: {} for handle in missing})
+        for row in rows:
+            with suppress(ValueError):  # if it is damaged or too old, the transcript is read again
+                self._loaded[row["handle"]] = json.loads(row["kept"])
 
     def keep(self, card: Card, kept: Kept) -> None:
         """Store a session that did some work."""

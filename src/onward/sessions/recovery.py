@@ -185,6 +185,7 @@ class Threads:
             stretch_of = self.updater.unsaved_stretch
             before = [*before[:1], *before[1:][-_OTHERS_IN_A_BRIEFING:]]
             after = after[-_OTHERS_IN_A_BRIEFING:]
+        self.updater.digests.load_all(each.handle for each in (*before, *after))
         # No note stands in for the request that the thread began with.
         stretches = [*map(self.updater.whole_stretch, before[:1]), *map(stretch_of, before[1:])]
         earlier = lines_of_others(stretches, lines, "Earlier")

@@ -41,7 +41,13 @@ _TABLES = {
     """,
     "projects": "identity TEXT NOT NULL UNIQUE, record TEXT NOT NULL",
 }
-_INDEXES = ("sessions (handle)", "sessions (owner)", "sessions (id)", "sessions (seen)")
+_INDEXES = (
+    "sessions (handle)",
+    "sessions (owner)",
+    "sessions (id)",
+    "sessions (seen)",
+    "sessions (host, owner, folder, id)",
+)
 _COLUMNS = ("host", "id", "owner", "root", "folder", "transcript", "title", "seen", "briefing", "cursor")
 
 
