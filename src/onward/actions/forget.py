@@ -31,9 +31,9 @@ from onward.project.store.handoff_files import (
     HandoffFiles,
     handoff_folders,
     handoff_name,
-    list_files,
     name_of,
     read_files,
+    stored_names,
 )
 from onward.project.store.inbox import take_in
 from onward.sessions import store
@@ -72,7 +72,8 @@ def forget(id: str, *, project: Folder = ".") -> Forgotten:
 def _handoff_meant(typed: str, project: Project) -> Handoff | None:
     """Every file is read only if none is named for that id."""
     take_in(project)
-    names = [name for name in list_files(project).checksums if matches(typed, _id_in(name))]
+    stored = {name for folder in handoff_folders(project) for name in stored_names(folder)}
+    names = [name for name in stored if matches(typed, _id_in(name))]
     handoffs = read_files(project, names).handoffs or read_all(project)[0]
     by_id = {handoff.id: handoff for handoff in handoffs}
     name = handoff_meant(typed, by_id)

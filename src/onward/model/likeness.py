@@ -41,5 +41,5 @@ def letters_of(text: str) -> str:
     """A text's letters and digits, without their case."""
     letters = text.encode(errors="replace").translate(None, _NOT_LETTERS).decode()  # faster than a pattern
     if not letters.isascii():
-        letters = re.sub(r"\W+", "", letters)
+        letters = re.sub(r"[^\x00-\x7f](?<!\w)", "", letters)
     return letters.casefold()
