@@ -38,12 +38,10 @@ def search(
     agent: str = "",
     progress: Progress | None = None,
     caller: tuple[str, str] | None = None,
-    is_updated: bool = False,
 ) -> Found:
     """Find the sessions that best match plain words or a question, after updating the index.
 
     `caller` is the asking host and its session's id, either of which may be empty. Default: this shell's.
-    With `is_updated`, the caller has just updated the index.
     """
     if not 1 <= limit <= MAX_RESULTS:
         raise UsageError(f"The limit is {limit}", f"choose from 1 to {MAX_RESULTS:,}")
@@ -55,11 +53,7 @@ def search(
     callers = [caller] if caller and any(caller) else enclosing_sessions()
     asked, warnings = asked_by_search(here, all_projects=all_projects, is_agent=bool(callers))
     results, notices = consult(
-        here,
-        lambda catalog: find_hits(catalog, terms, selection, limit, callers, here),
-        progress,
-        asked,
-        is_updated=is_updated,
+        here, lambda catalog: find_hits(catalog, terms, selection, limit, callers, here), progress, asked
     )
     return Found(results=results, notices=warnings + notices)
 

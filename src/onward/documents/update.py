@@ -146,6 +146,8 @@ def scrub(project: Project, handoff: Handoff, state: State, *, spare: Collection
         except OnwardError as error:
             problems.append(str(error))
             continue
+        if kind == TABLE and handoff.id not in text:
+            continue
         if kind == TABLE:
             scrubbed = table.remove_rows(text, lambda row: row.handoff == handoff.id)
         else:

@@ -9,15 +9,17 @@ from onward.actions.dive import project_files
 from onward.actions.dive.procedure import PROJECT_FILES, DiveStep
 from onward.actions.dive.report import Listing
 from onward.actions.dive.summary import item_listing, items_about, summarise
-from onward.actions.search import search
 from onward.actions.usage import usage
 from onward.briefing.gather import Gatherer
 from onward.briefing.situation import Situation
 from onward.documents.session_notes import SessionNote, session_notes
-from onward.hosts.registry import title_of
+from onward.hosts.registry import enclosing_sessions, title_of
+from onward.index.asked import asked_by_search
+from onward.index.browse import Selection
+from onward.index.catalog import Catalog
 from onward.index.display import origin
-from onward.index.indexer import Progress
-from onward.index.query import Hit
+from onward.index.indexer import Progress, consult
+from onward.index.query import Hit, find_hits
 from onward.index.rules import may_caller_hear
 from onward.index.tokenize import MAX_QUERY, query_terms
 from onward.index.tokens import allowance_text
@@ -191,27 +193,32 @@ class StepRunner:
         query = (topic or tasks)[:MAX_QUERY]
         if not query:
             return _remarks("There is no open task to search for. Give a topic: `onward dive TOPIC`.")
-        found = search(
-            query,
-            project=self.project.root,
-            limit=_HITS_CONSIDERED,
-            progress=self.progress,
-            is_updated=self._is_indexed,
-        )
-        sessions = [hit for hit in found.results if hit.kind == "session"][:HITS_OF_A_KIND]
-        written = [hit for hit in found.results if hit.kind != "session"][:HITS_OF_A_KIND]
+        terms = query_terms(query)
+        hits, notices = self._hits(terms)
+        sessions = [hit for hit in hits if hit.kind == "session"][:HITS_OF_A_KIND]
+        written = [hit for hit in hits if hit.kind != "session"][:HITS_OF_A_KIND]
         # With no topic, the summary already lists the decisions.
-        items = items_about(self._situation, query_terms(query)) if topic else []
+        items = items_about(self._situation, terms) if topic else []
         outcome = "Read on with `onward show ID`." if sessions or written else "Nothing in the index matches."
         subject = f"“{clip(query, 150)}”"
         if not topic:
             subject = f"the open tasks, {subject}"
         return [
-            *_remarks(f"For {subject}. {outcome}", *found.notices),
+            *_remarks(f"For {subject}. {outcome}", *notices),
             item_listing("matching decision", self._situation, items),
             Listing("matching session", list(map(self._hit, sessions)), each=450),
             Listing("matching note", list(map(self._hit, written)), each=450),
         ]
+
+    def _hits(self, terms: list[str]) -> tuple[list[Hit], list[str]]:
+        here, callers = self.project, enclosing_sessions()
+        asked, warnings = asked_by_search(here, all_projects=False, is_agent=bool(callers))
+
+        def best(catalog: Catalog) -> list[Hit]:
+            return find_hits(catalog, terms, Selection(project=here), _HITS_CONSIDERED, callers, here)
+
+        hits, notices = consult(here, best, self.progress, asked, is_updated=self._is_indexed)
+        return hits, warnings + notices
 
     def _hit(self, hit: Hit) -> str:
         when = ago(from_iso(hit.timestamp) if hit.timestamp else None, self.now)

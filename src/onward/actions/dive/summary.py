@@ -118,7 +118,7 @@ def _sessions(situation: Situation, budget: int) -> tuple[Listing, Listing]:
     most = max(min(_LEADING_SESSION_BYTES, budget // 4), _SESSION_BYTES // 2)
     notices: list[str] = []
     for work in situation.recovery.unsaved:
-        if len(notices) * _SESSION_BYTES > budget // 4:  # no room is left for more accounts
+        if len(notices) * _SESSION_BYTES > budget // 6:  # that is more than their share already
             notices.append(mention(situation, work, _SESSION_BYTES))
         else:
             room = _SESSION_BYTES if notices else most
