@@ -146,6 +146,24 @@ def test_files_written_through_the_shell_are_edits(repo, command, written):
     assert sorted(recovered(repo).sessions[0].files) == written
 
 
+def test_a_rename_that_is_not_committed_is_unsaved_work(repo):
+    repo.git("mv", "README.md", "GUIDE.md")
+    Claude(repo).asks("Rename the manual.").runs("git mv README.md GUIDE.md").says("Renamed.")
+    assert recovered(repo).unsaved
+    assert "Uncommitted: GUIDE.md" in told(repo)
+
+
+@pytest.mark.parametrize("is_put_back", [False, True])
+def test_a_moved_file_is_unsaved_work_unless_it_was_put_back(repo, is_put_back):
+    session = Claude(repo).asks("Try without the manual.").runs("mv README.md README.old")
+    if is_put_back:
+        session.runs("mv README.old README.md")
+    else:
+        os.rename(os.path.join(repo, "README.md"), os.path.join(repo, "README.old"))
+    session.says("Tried.")
+    assert bool(recovered(repo).unsaved) is not is_put_back
+
+
 def test_a_removed_file_is_told_only_if_git_had_it(repo):
     working(repo).edits("probe.py").runs("rm probe.py README.md").says("Tidied.")
     (repo / "README.md").unlink()

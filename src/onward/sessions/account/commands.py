@@ -102,15 +102,14 @@ class Script:
         return "" if _error_lines(_lines(command.output)) else "passed"
 
     def edits(self, time: float) -> list[Edit]:
-        """The files that it wrote text to, edited in place or removed, as far as it spells them out."""
+        """The files that it wrote, edited in place, moved or removed, as far as it spells them out."""
         edits = []
         for step in self.steps:
-            is_removal = step.words[0] == "rm" or step.words[:2] == ["git", "rm"]
-            names = _operands(step.words[step.words.index("rm") :]) if is_removal else _written_by(step)
-            for name in names:
+            removed = _removed_by(step)
+            for name in removed + _written_by(step):
                 path = posixpath.join(step.folder, name.strip("\"'"))
                 if re.search(r".[./]", name) and not re.search(r"[$*?{`]|^~|^/dev/", path):
-                    edits.append(Edit(time=time, path=path, deleted=is_removal))
+                    edits.append(Edit(time=time, path=path, deleted=name in removed))
         return edits
 
 
@@ -223,6 +222,18 @@ def _written_by(step: Step) -> list[str]:
     if program in ("sed", "perl") and is_in_place:
         scripts = max(step.words.count("-e"), 1)
         return _operands(step.words)[scripts:]
+    if step.words[:2] == ["git", "mv"]:  # a plain `mv` often puts back a copy, which changes nothing
+        return [name for name in _operands(step.words[1:])[-1:] if "." in posixpath.basename(name)[1:]]
+    return []
+
+
+def _removed_by(step: Step) -> list[str]:
+    """What it removes, or moves away. A moved file keeps its time, so only the command shows who moved it."""
+    words = step.words[1:] if step.words[0] == "git" else step.words
+    if words[:1] == ["rm"]:
+        return _operands(words)
+    if words[:1] == ["mv"]:
+        return _operands(words)[:-1]
     return []
 
 
