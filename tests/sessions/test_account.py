@@ -377,7 +377,10 @@ def test_a_short_answer_is_told_with_what_it_answers(repo):
     ("prompt", "title"),
     [
         ("Can you cap the backoff? It hangs.", "Can you cap the backoff?"),
-        ("You are the implementer agent. Add jitter.", "You are the implementer agent"),
+        ("You are the implementer agent. Add jitter.", "Add jitter"),
+        ("You're a senior reviewer. Look for races in auth.", "Look for races in auth"),
+        ("I want you to act as a DBA. Tune the orders query", "Tune the orders query"),
+        ("You are wrong about the cache. Fix it.", "You are wrong about the cache"),
         ("$ make\nError: 0x1f a/b.c:12\nThe build breaks on ARM.", "The build breaks on ARM"),
         ("Read https://example.com/acme/shop/issues/63", "Read issues/63"),
         ("给上传加上重试上限。然后写测试。", "给上传加上重试上限。"),

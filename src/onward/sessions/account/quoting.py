@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import dropwhile, groupby
 
 from onward.model.text import clip, one_line, printable, size
 from onward.redact import redact
@@ -13,6 +13,8 @@ _ENDING_READ = 6000
 _LONGEST_RUN = 6  # lines of code or output that are quoted whole
 _TITLE_BYTES = 64
 _SENTENCE_END = r"(?<=[.!?])(?<!\d\.)\s+|(?<=[。！？])"
+# A sentence that gives the agent its part. Many sessions open with the same one.
+_ROLE = r"(?i)(?:you(?: are|['’]re)|(?:please |I want you to |you will )?act as) (?:an?|the|my|our) "
 _BULLET = r"\s*(?:[-*+•]|\d+[.)])\s+"
 # A deep indent, a time, a log level, a shell's prompt, an exception's name, or a place in a file.
 _OUTPUT_OPENING = (
@@ -101,7 +103,8 @@ def title_of(candidates: Iterable[str]) -> str:
         text = quote("\n".join(prose[0]) if prose else candidate, 2000)
         text = re.sub(r"\S{20,}/([^\s/]+/[^\s/]+)", r"\1", text)  # addresses differ at their ends
         title = ""
-        for sentence in sentences(text):
+        request = list(dropwhile(lambda sentence: re.match(_ROLE, sentence), sentences(text)))
+        for sentence in request or sentences(text):
             title = f"{title} {sentence}".strip()
             if size(title) >= 15:
                 break
