@@ -207,6 +207,7 @@ def test_a_prompt_that_may_hold_a_rule_gets_a_reminder_twice_at_most(project):
         ["save", "--rejected", "A token bucket", "<WHY>"],
         ["edit", "Which store?", "TEXT"],
         ["close", "Which store?", "--because", "ANSWER"],
+        ["close", "Which store?", "--because", "<answer>"],
         ["note", "TITLE", "--body", "The story."],
     ],
 )

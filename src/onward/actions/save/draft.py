@@ -87,7 +87,7 @@ def _as_list(value: object, where: str) -> list[object]:
     if value is None:
         return []
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
-        raise UsageError(f"Items and closes are lists, and {where} is not", "put the text in one")
+        raise UsageError(f"{where} must be a list", "put the value in square brackets")
     return list(value)
 
 
@@ -110,7 +110,8 @@ def refuse_placeholders(*texts: str) -> None:
     """Refuse what was copied from a footer, a reminder, a skill or the help, and not filled in."""
     for text in texts:
         bare = text.strip().strip("\"'<>[].")
-        if bare in _PLACEHOLDERS.split() or bare.lower() in (NOTE_PLACEHOLDER, RULE_PLACEHOLDER):
+        word = bare.upper() if text.strip().startswith("<") else bare  # as in <answer>
+        if word in _PLACEHOLDERS.split() or bare.lower() in (NOTE_PLACEHOLDER, RULE_PLACEHOLDER):
             raise UsageError(
                 f"{bare!r} is a placeholder, so nothing was saved", "put the real text in its place"
             )
