@@ -285,7 +285,14 @@ def test_a_shared_servers_variable_makes_no_session_private(project, monkeypatch
 
 @pytest.mark.parametrize(
     ("prompt", "is_private"),
-    [("onward private", True), ("Onward private.\nPlan the trip", True), ("onward private is broken", False)],
+    [
+        ("onward private", True),
+        ("Onward private.\nPlan the trip", True),
+        ("onward private is broken", False),
+        ("onward private: plan the trip", True),
+        ("onward private please", True),
+        ("/onward private", True),
+    ],
 )
 def test_a_prompt_can_make_its_session_private(repo, prompt, is_private):
     payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(repo.path)}

@@ -52,9 +52,11 @@ def has_private_variable() -> bool:
 
 
 def is_private_prompt(event: Event) -> bool:
-    """Whether the user's prompt opens with the line "onward private". In a group chat, anybody could."""
+    """Whether the user's prompt opens with "onward private" alone. In a group chat, anybody could."""
     first_line = event.prompt.strip().partition("\n")[0]
-    return not event.shared and first_line.strip("`. \r").lower() == "onward private"
+    opening = first_line.replace(":", ",").partition(",")[0]
+    words = opening.strip("`/!. \r").lower().split()
+    return not event.shared and words in (["onward", "private"], ["onward", "private", "please"])
 
 
 def privacy_requests(project: Project | None, event: Event) -> list[str]:
