@@ -91,6 +91,7 @@ _FLAGS: dict[str, Sequence[tuple[str, str]]] = {
     "--auth": [("http https xh", _AFTER_USER)],
     "--password": [("", _APART)],
     "--passphrase": [("", _APART)],
+    "--secret-string": [("", _APART)],
 }
 _ANY_FLAG = " -(?:" + "|".join(flag[1:] for flag in sorted(_FLAGS, key=len, reverse=True)) + ")"
 _REACH = 300
@@ -111,6 +112,8 @@ POSITIONAL = {
     "mc alias set": rf"{_ARGUMENT} +http\S{{1,100}}{_ARGUMENT} +",
     "mysqladmin ": r"[^\n]{0,80}?password +",
     "wifi connect": rf"{_ARGUMENT} password +",
+    "gh secret set": rf"{_ARGUMENT} +(?:-b|--body)[ =]",
+    "config pypi-token": r"\.\S{1,60} +",
     "requirepass ": "",
     "walletpassphrase ": "",
     " pass:": r"(?! )",
