@@ -22,7 +22,15 @@ PYTHON = "C:/py/python.exe"
 _PREFIX = CACHE / "prefix"
 DRIVE = _PREFIX / "drive_c"
 _INSTALLED = DRIVE / "py"
-_TESTING = ("filelock", "hypothesis", "jsonschema", "pytest", "pytest-rerunfailures", "pytest-xdist")
+_TESTING = (
+    "filelock",
+    "hypothesis",
+    "jsonschema",
+    "pytest",
+    "pytest-rerunfailures",
+    "pytest-xdist",
+    "zstandard",
+)
 
 
 @contextmanager
