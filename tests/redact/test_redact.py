@@ -84,6 +84,18 @@ def test_secrets_go_and_everything_else_stays(case):
         )
 
 
+@pytest.mark.parametrize(
+    ("sentence", "password"),
+    [
+        ("密码是{}，不要提交", "Heron#7310"),
+        ("Пароль от стенда: {}, логин прежний", "Blue4Heron27"),
+        ("Use {} as the password for the archive.", "Blue4Heron"),
+    ],
+)
+def test_a_password_may_have_a_number_anywhere_among_its_words(sentence, password):
+    assert redact(sentence.format(password)) == sentence.format("[redacted]")
+
+
 def test_every_provider_is_named_in_a_finding():
     named = {secret.name for case in SECRETS for secret in find_secrets(filled(case)[0])}
     assert named >= {name for name, _, _ in PROVIDERS}

@@ -283,6 +283,9 @@ def is_word_and_number(value: str, *, digits: int) -> bool:
     """Such as `hunter2` or `Blue-Heron-42`, with at least so many digits, but not `sha256`."""
     if digits == 1 and regex(r"[A-Za-z]+[013457][a-z]{3,}[A-Za-z]*\d*").fullmatch(value):
         return has_digit_for_letter(value)
+    joined = regex(r"([A-Z][a-z]{2,}\d{1,4})[A-Z][a-z]{3,}\d{0,4}").fullmatch(value)  # `Blue4Heron`
+    if joined:
+        return not regex(_NUMBERED_TERMS).fullmatch(joined[1])
     match = regex(r"([A-Za-z]{3,}(?:[_-]?[A-Za-z]{2,}){0,3}+)([_-]?)(\d{1,6})(?!fa$)[A-Za-z]{0,8}").fullmatch(
         value
     )

@@ -165,7 +165,8 @@ def _is_word_and_number(cue: Cue, gap: str, between: list[str], value: str) -> b
     """Whether the likes of `hunter2` is the password, rather than a host, a user or a product."""
     is_linked = regex(_COPULA).search(gap) or regex(_TYPED).search(gap)
     if gap == " " or between == ["from"] or (is_linked and not between):
-        return looks.is_word_and_number(value, digits=1)
+        # Anywhere else, a word with # and a number is an issue.
+        return looks.is_word_and_number(value.replace("#", "") if is_linked else value, digits=1)
     if not cue.is_foreign and between and between[-1] in _PREPOSITIONS:
         return False
     if regex(r"[a-z]{3,6}0\d").fullmatch(value):  # as in `worker02`
