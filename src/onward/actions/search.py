@@ -7,6 +7,7 @@ from onward.index.asked import asked_by_search
 from onward.index.browse import select
 from onward.index.indexer import Progress, consult
 from onward.index.maintenance import every_project
+from onward.index.notes import ClosedLines
 from onward.index.query import Hit, find_hits
 from onward.index.tokenize import query_terms
 from onward.model.errors import UsageError
@@ -53,7 +54,10 @@ def search(
     callers = [caller] if caller and any(caller) else enclosing_sessions()
     asked, warnings = asked_by_search(here, all_projects=all_projects, is_agent=bool(callers))
     results, notices = consult(
-        here, lambda catalog: find_hits(catalog, terms, selection, limit, callers, here), progress, asked
+        here,
+        lambda catalog: find_hits(catalog, terms, selection, limit, callers, ClosedLines(here)),
+        progress,
+        asked,
     )
     return Found(results=results, notices=warnings + notices)
 

@@ -123,9 +123,9 @@ def erase_handoffs(database: sqlite3.Connection, names: list[str]) -> None:
 class ClosedLines:
     """Tells which lines of handoffs no longer hold. It loads each project's state once."""
 
-    def __init__(self, here: Project | None) -> None:
+    def __init__(self, here: Project, state: State | None = None) -> None:
         self._here = here
-        self._states: dict[str, State] = {}  # by root
+        self._states = {here.root: state} if state else {}  # by root
 
     def of(self, handoff_id: str, folder: str) -> set[str]:
         """A handoff's indexed lines whose items were closed, reworded or restated differently since.
@@ -144,8 +144,7 @@ class ClosedLines:
         return set()
 
     def _projects(self, folder: str) -> Iterator[Project]:
-        if self._here:
-            yield self._here
+        yield self._here
         if os.path.isdir(folder):
             yield find_project(folder)
 

@@ -16,7 +16,6 @@ from onward.index.turns import Turn, read_turns
 from onward.model.record import Record
 from onward.model.text import clip, one_line, words_in
 from onward.model.times import MINUTE, from_iso, to_iso
-from onward.project.root import Project
 
 ERROR_WEIGHT = 0.25
 DECAY = 0.3  # each further passage of a session counts this much of the one before
@@ -64,8 +63,8 @@ def find_hits(
     terms: list[str],
     selection: Selection,
     limit: int,
-    callers: Sequence[tuple[str, str]] = (),
-    here: Project | None = None,
+    callers: Sequence[tuple[str, str]],
+    closed_lines: ClosedLines,
 ) -> list[Hit]:
     """The sessions, handoffs and notes that match best, best first.
 
@@ -78,7 +77,6 @@ def find_hits(
     asking = _open_questions(database, callers)
     hits: dict[tuple[str, str, str], Hit] = {}
     echoes: list[Hit] = []
-    closed_lines = ClosedLines(here)
     for passage in _best_passages(database, terms, selection, limit, asking):
         hit = _hit(catalog, passage, stems, closed_lines)
         if _is_being_asked(passage, asking) or _is_unanswered_echo(hit, stems):

@@ -44,16 +44,13 @@ class StepReport(Record):
 
 def render(heading: str, reports: Sequence[StepReport], budget: int) -> str:
     """The steps under a heading, then what was left out. With a final newline it is within the budget."""
-    indented = {}
-    for report in reports:
-        for listing in report.listings:
-            indented[listing] = [_indent(entry) for entry in listing.entries]
+    listings = [listing for report in reports for listing in report.listings]
     room = budget
     while True:  # the headings and the footer take an unknown part of the room
         sections = {}
-        for listing, entries in indented.items():
-            share = budget // 2 if listing.whole else budget // 20
-            sections[listing] = Section(entries, _shorten, each=min(listing.each, share), essential=True)
+        for listing in listings:
+            each = min(listing.each, budget // 2 if listing.whole else budget // 20)
+            sections[listing] = Section(listing.entries, _shorten, each=each, essential=True)
         spend([sections[listing] for listing in _by_importance(reports)], room)
         blocks = [_block(report, sections) for report in reports]
         footer = _footer(reports, sections, budget // 3)
@@ -88,7 +85,7 @@ def _indent(entry: str) -> str:
 
 
 def _shorten(entry: str, limit: int) -> str:
-    return clip(entry, limit).replace("\n…", "…")
+    return clip(_indent(entry), limit).replace("\n…", "…")
 
 
 def _block(report: StepReport, sections: dict[Listing, Section]) -> str:
@@ -106,7 +103,7 @@ def _footer(reports: Sequence[StepReport], sections: dict[Listing, Section], lim
     for listing, section in sections.items():
         left_out[listing.noun] += len(section.items) - len(section.texts)
         cut[listing.noun] += sum(
-            text != item for text, item in zip(section.texts, section.items, strict=False)
+            text != _indent(item) for text, item in zip(section.texts, section.items, strict=False)
         )
     left_out["whole step"] = sum(not _block(report, sections) for report in reports if report.number)
     clauses = []

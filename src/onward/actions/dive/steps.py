@@ -19,6 +19,7 @@ from onward.index.browse import Selection
 from onward.index.catalog import Catalog
 from onward.index.display import origin
 from onward.index.indexer import Progress, consult
+from onward.index.notes import ClosedLines
 from onward.index.query import Hit, find_hits
 from onward.index.rules import may_caller_hear
 from onward.index.tokenize import MAX_QUERY, query_terms
@@ -28,7 +29,7 @@ from onward.model.text import clip, count
 from onward.model.times import ago, from_iso
 from onward.project import git
 from onward.project.root import Project
-from onward.project.store import load_whole_state
+from onward.project.store import Loaded, load_whole_state
 from onward.sessions import host_memory
 from onward.sessions.lookup import identify
 from onward.sessions.said import prompt_text, said_lately
@@ -95,9 +96,12 @@ class StepRunner:
         return is_new
 
     @cached_property
+    def _loaded(self) -> Loaded:
+        return load_whole_state(self.project)
+
+    @cached_property
     def _situation(self) -> Situation:
-        loaded = load_whole_state(self.project)
-        return Gatherer(self.project, loaded, self.session, self.now).situation(None)
+        return Gatherer(self.project, self._loaded, self.session, self.now).situation(None)
 
     def _summary(self) -> list[Listing]:
         listings = summarise(self._situation, self.budget)
@@ -215,7 +219,8 @@ class StepRunner:
         asked, warnings = asked_by_search(here, all_projects=False, is_agent=bool(callers))
 
         def best(catalog: Catalog) -> list[Hit]:
-            return find_hits(catalog, terms, Selection(project=here), _HITS_CONSIDERED, callers, here)
+            closed = ClosedLines(here, self._loaded.state)
+            return find_hits(catalog, terms, Selection(project=here), _HITS_CONSIDERED, callers, closed)
 
         hits, notices = consult(here, best, self.progress, asked, is_updated=self._is_indexed)
         return hits, warnings + notices
