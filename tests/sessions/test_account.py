@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 from onward.model.times import DAY
-from onward.sessions.account.quoting import title_of
+from onward.sessions.account.quoting import quote, title_of
 from tests.making import record_session
 from tests.sessions.sessions import (
     after_compaction,
@@ -389,6 +389,20 @@ def test_a_short_answer_is_told_with_what_it_answers(repo):
 )
 def test_titles(prompt, title):
     assert title_of([prompt]) == title
+
+
+@pytest.mark.parametrize(
+    ("message", "quoted"),
+    [
+        ("Use x**2 + y**2 for the distance", "Use x**2 + y**2 for the distance"),
+        ("Pass f(**kwargs) on to g(**options)", "Pass f(**kwargs) on to g(**options)"),
+        ("Call handlers[name](request) there", "Call handlers[name](request) there"),
+        ("Apply this:\n```\n- retry(3)\n+ retry(5)\n```", "Apply this: - retry(3) + retry(5)"),
+        ("- **Done:** see [the client](src/client.py)", "Done: see the client"),
+    ],
+)
+def test_code_that_looks_like_markup_is_quoted_as_written(message, quoted):
+    assert quote(message, 200) == quoted
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,9 @@ _SENTENCE_END = r"(?<=[.!?])(?<!\d\.)\s+|(?<=[。！？])"
 # A sentence that gives the agent its part. Many sessions open with the same one.
 _ROLE = r"(?i)(?:you(?: are|['’]re)|(?:please |I want you to |you will )?act as) (?:an?|the|my|our) "
 _BULLET = r"\s*(?:[-*+•]|\d+[.)])\s+"
+# Neither touches a name, as code does in `handlers[name](request)` and `x**2 + y**2`.
+_LINK = r"(?a)(?<![\w\])])\[([^][]{1,200})\]\((?!http)[^)]{1,500}\)"
+_BOLD = r"(?a)(?<![\w)])\*\*(?=[^\s/*])([^*]{1,500})(?<![\s(/])\*\*(?!\w)"
 # A deep indent, a time, a log level, a shell's prompt, an exception's name, or a place in a file.
 _OUTPUT_OPENING = (
     r"\s{4}|\t|\s*(?:\[|\d+[-:/]\d|(?:\w+ )?(?:[A-Z]{3,}[:!\]]|WARN\b)|(?:error|warning|fatal|hint):"
@@ -41,16 +44,21 @@ def quote(markdown: str, limit: int) -> str:
     """A message on one line, without its markup, and with only the ends of long code or output."""
     lines = []
     for is_output, run in _runs(safe(markdown)):
+        kept = run
         if is_output and len(run) > _LONGEST_RUN:
-            lines += [*run[:2], "…", *run[-2:]]
-        else:
-            lines += run
+            kept = [*run[:2], "…", *run[-2:]]
+        lines += [_without_markup(line, is_output) for line in kept]
     text = ""
-    for line in map(_without_markup, lines):
+    for line in lines:
         if text and line:
             text += "; " if text[-1].isalnum() and line != "…" else " "
         text += line
-    return shorten(redact(one_line(text)), limit)  # markup can hide a secret from the first redaction
+    # Markup can hide a secret from the first redaction, and so can the stars that were kept as code.
+    text = one_line(text)
+    starless = text.replace("**", "")
+    if starless != text and redact(starless) != starless:
+        text = starless
+    return shorten(redact(text), limit)
 
 
 def pasted_lines(message: str) -> int:
@@ -135,15 +143,16 @@ def _looks_like_output(line: str) -> bool:
     return letters < 0.75 * len(line[:200].replace(" ", ""))
 
 
-def _without_markup(line: str) -> str:
+def _without_markup(line: str, is_output: bool) -> str:
     line = re.sub(r"[─━═]{3,}", "", line.replace("`", "")).strip()
     if re.fullmatch(r"[-|:=_* ]+", line):  # a rule, or the line under a table's head
         return ""
-    if re.match(r"#+ ", line):
-        line = line.lstrip("# ").rstrip(":") + ":"
-    line = re.sub(r"^[-*+•] ", "", line.strip("| "))
-    line = re.sub(r"\[([^][]{1,200})\]\((?!http)[^)]{1,500}\)", r"\1", line)
-    return re.sub(r"\*\*(?=[^\s/*])([^*]{1,500})\*\*", r"\1", line)
+    line = line.strip("| ")
+    if not is_output:  # there, these are a comment and a diff's signs
+        if re.match(r"#+ ", line):
+            line = line.lstrip("# ").rstrip(":") + ":"
+        line = re.sub(r"^[-*+•] ", "", line)
+    return re.sub(_BOLD, r"\1", re.sub(_LINK, r"\1", line))
 
 
 def _start_of(text: str, limit: int) -> str:
