@@ -90,6 +90,19 @@ def test_the_last_command_is_quoted_unless_it_is_known_to_have_passed(repo, comm
     assert "vale" not in told(repo)
 
 
+@pytest.mark.parametrize(
+    "asking", ["command -v ruff", "pip show pytest", "npm ls eslint", "docker rm test-db", "pytest -h"]
+)
+def test_asking_about_a_check_does_not_run_it(repo, asking):
+    ran(working(repo), asking, "not found", code=1)
+    assert "Failing" not in told(repo)
+
+
+def test_a_package_that_is_named_like_such_a_verb_is_still_checked(repo):
+    ran(working(repo), "pnpm --filter search test", "1 failed", code=1)
+    assert "Failing: pnpm --filter search test" in told(repo)
+
+
 def test_a_long_path_does_not_push_the_error_out(repo):
     source = repo / "src/main/java/org/example/ticketing/application/booking/payments/PaymentService.java"
     ran(working(repo), "./gradlew build", f"{source}:5: error: package retry does not exist\n{TRAILER}", 1)

@@ -32,8 +32,13 @@ _CHECKS = {
     "lint": r"\w*lint|\w*check|analy[sz]e|verify|vet|clippy|ruff|biome|golangci|flake8|rubocop|pre-commit",
     "build": "build|compile|xcodebuild",
 }
-_NEVER_CHECKS = _LOOKING | word_set("git gh rm mv cp mkdir touch chmod kill pkill pgrep curl open")
+_NEVER_CHECKS = _LOOKING | word_set("""
+    git gh rm mv cp ln mkdir touch chmod kill pkill pgrep curl open tar zip rsync scp basename dirname
+    psql mysql command type where whereis man less more du file
+""")
 _NO_RUN = word_set("install add --version --help --list --collect-only --no-run")
+# A program's verbs that name a check and do not run it, as in `pip show pytest`.
+_ABOUT_A_CHECK = word_set("show ls list info view why search outdated logs uninstall remove rm stop")
 _ERROR_LINE = (
     r"\b(?:FAIL|FAILED|FAILURE|ERROR)\b|ERR[!_]|\b(?:error|fatal|panic)(?::|\[| TS)|\w(?:Error|Exception)\b:"
     r"|\b[1-9]\d* (?:tests? )?(?:fail|error|issue|problem)|(?i:fail(?:ed|ures)?:? +[1-9])|\.Failed"
@@ -195,7 +200,7 @@ def _split(script: str) -> list[Step]:
 
 
 def _purpose(step: Step) -> str:
-    if step.words[0] in _NEVER_CHECKS or not _NO_RUN.isdisjoint(step.words):
+    if step.words[0] in _NEVER_CHECKS or not _NO_RUN.isdisjoint(step.words) or step.words[-1] == "-h":
         return ""
     names = [word.rpartition("/")[2] for word in step.words if not word.startswith(("-", '"', "'", "/tmp/"))]
     if "--test" in step.words:
@@ -203,7 +208,7 @@ def _purpose(step: Step) -> str:
     if names == ["make"]:
         return "build"
     for name in names[:7]:
-        if re.match(r"\d?[<>]", name):
+        if name in _ABOUT_A_CHECK.intersection(step.words[1:2]) or re.match(r"\d?[<>]", name):
             break
         for purpose, pattern in _CHECKS.items():
             if re.match(rf"(?:run[-_])?(?:{pattern})(?:$|[-:_.])", name):
