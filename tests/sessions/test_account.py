@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 from onward.model.times import DAY
-from onward.sessions.account.quoting import quote, title_of
+from onward.sessions.account.quoting import pasted_lines, quote, title_of
 from tests.making import record_session
 from tests.sessions.sessions import (
     after_compaction,
@@ -403,6 +403,18 @@ def test_titles(prompt, title):
 )
 def test_code_that_looks_like_markup_is_quoted_as_written(message, quoted):
     assert quote(message, 200) == quoted
+
+
+@pytest.mark.parametrize(
+    ("message", "lines"),
+    [
+        ("Successfully installed shop\n[notice] To update, run: pip install --upgrade pip", 2),
+        ("Your push was refused\nhint: Use git pull before pushing again.", 2),
+        ("Add the totals.\nIMPORTANT: never touch billing.", 0),
+    ],
+)
+def test_a_short_log_that_ends_on_a_tools_advice_is_pasted(message, lines):
+    assert pasted_lines(message) == lines
 
 
 @pytest.mark.parametrize(

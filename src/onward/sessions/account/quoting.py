@@ -24,6 +24,7 @@ _OUTPUT_OPENING = (
     r"\s{4}|\t|\s*(?:\[|\d+[-:/]\d|(?:\w+ )?(?:[A-Z]{3,}[:!\]]|WARN\b)|(?:error|warning|fatal|hint):"
     r"|[$❯➜⎿⏺>] |[\w.]+(?:Error|Warning):|\S+:\d+:|File \"|at \S+ \(|Traceback )"
 )
+_TOOLS_ADVICE = r"\[(?:notice|INFO|WARN)|hint: |npm (?:WARN|ERR!|warn|notice) |\s*= (?:help|note): "
 
 
 def safe(text: str) -> str:
@@ -69,7 +70,8 @@ def pasted_lines(message: str) -> int:
         lines += len(run)
         if is_output:
             output += len(run)
-    if output < 3 or output < lines / 3:
+    ends_on_advice = lines > 1 and re.match(_TOOLS_ADVICE, message.rstrip().rpartition("\n")[2])
+    if not ends_on_advice and (output < 3 or output < lines / 3):
         return 0
     return message.strip().count("\n") + 1
 
