@@ -374,6 +374,15 @@ def test_every_view_has_the_newest_allowance_from_any_project_with_its_age(proje
         assert re.search(r"\D3% left.*read 30 min ago", " ".join(text.split()))
 
 
+def test_now_lists_only_the_newest_finished_threads(project):
+    for number in range(7):
+        asked_at = time.time() - 7200 * (number + 1)
+        Transcript(project, at=asked_at).user(f"Explain till {number}").agent("It adds up the day.")
+    with viewing(project) as url:
+        page = text_of(fetch(url, "/now/")[1]).partition("The next briefing")[0]
+    assert re.findall(r"Explain till (\d)", page) == list("01234")
+
+
 def test_now_counts_the_threads_that_it_does_not_list(project):
     for number in range(7):
         session = Transcript(project, at=time.time() - 7200 * (number + 1)).user(f"Fix till {number}")

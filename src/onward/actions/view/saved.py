@@ -18,6 +18,7 @@ from onward.site.viewer.history import History
 from onward.site.viewer.server import Query
 
 HANDOFFS_PER_PAGE = 30
+FINISHED_LISTED = 5
 
 
 def now(project: Project, _: Query) -> Page:
@@ -29,7 +30,7 @@ def now(project: Project, _: Query) -> Page:
     values = {
         "status": status_in(project, situation, jobs),
         "allowances": allowances(rate_limits.newest(gatherer.now)),
-        "finished": situation.recovery.finished,
+        "finished": situation.recovery.finished[:FINISHED_LISTED],
         "briefing": _without_handle(briefing, gatherer.session),
         "used": size(briefing.text),
         "budget": briefing.room,
