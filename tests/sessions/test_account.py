@@ -166,12 +166,11 @@ def test_the_last_reply_is_told_until_later_work_has_been_reported(project, then
     assert "The server is down." in project.json("show", session.id)["digest"]
 
 
-def test_of_a_long_reply_that_work_overtook_only_the_opening_is_told(repo):
+def test_the_reply_that_a_request_rests_on_is_told_until_that_is_done(repo):
     diagnosis = "The gateway swallows 429s. " + "It logs nothing about them. " * 20 + "Nothing is fixed yet."
     session = working(repo).says(diagnosis).asks("Fix all of it.").edits("gateway.py")
     assert "Nothing is fixed yet." in told(repo)
     session.says("Fixed.")
-    assert "Replied: The gateway swallows 429s." in told(repo)
     assert "Nothing is fixed yet." not in told(repo)
 
 

@@ -90,11 +90,6 @@ def shorten(text: str, limit: int, opening_share: float = 0.6) -> str:
     return f"{start}{GAP}{ending}".strip()
 
 
-def opening(text: str, limit: int) -> str:
-    """The start of a text that is longer than `limit` bytes, with a mark for the rest."""
-    return f"{_start_of(text, limit - size(GAP))}{GAP}".strip()
-
-
 def sentences(text: str) -> list[str]:
     """The sentences of a text that is on one line."""
     return [sentence for sentence in re.split(_SENTENCE_END, text) if sentence]

@@ -11,7 +11,7 @@ from onward.model.wording import inert
 from onward.sessions.account import commands
 from onward.sessions.account.card import Stretch
 from onward.sessions.account.digest import CALLS, COMMANDS, WORDS, Event
-from onward.sessions.account.quoting import brief, opening, says_something, shorten
+from onward.sessions.account.quoting import brief, says_something, shorten
 from onward.sessions.account.work_trees import Files
 from onward.system.user_dirs import home
 
@@ -48,8 +48,6 @@ _REMARKS = 12
 _LAST_REMARKS = 3
 _PASSING_REMARK = 100  # bytes; an earlier one this short only announced a call
 _EARLIER_REPLIES = 6
-_OPENINGS = 4  # of replies that later work has overtaken
-_OPENING_BYTES = 300
 _CHANGES = ("edit", "commit", "push", "pull request", "tool", "subagent")
 _WORK = (*_CHANGES, "command", "check")
 _LEFT_OUT = "(Left out: {} of your messages.)"
@@ -202,7 +200,7 @@ def _agents_words(stretch: Stretch, whole: bool) -> list[tuple[Event, Line]]:
 
 
 def _replies(stretch: Stretch, earlier: list[Event], last: Event, whole: bool) -> list[tuple[Event, Line]]:
-    """A reply opens on what was found or done. It ends on what is still to do, and that goes stale."""
+    """The replies that no work has overtaken, and the one that work under way rests on."""
     replies = [event for event in earlier if event.kind == "reply" and not event.state]
     if not whole:
         replies = replies[-_EARLIER_REPLIES:]
@@ -215,14 +213,10 @@ def _replies(stretch: Stretch, earlier: list[Event], last: Event, whole: bool) -
         # A command may have changed nothing, so it overtakes a reply only once there is a newer one.
         overtaking = _CHANGES if is_latest and last.kind != "reply" else _WORK
         is_overtaken = not whole and bool(stretch.after(reply, *overtaking))
-        if is_overtaken and (reply not in answered[-_OPENINGS:] or _is_settled(stretch, reply)):
-            continue
-        if is_under_way and reply in answered[-1:]:  # "fix all of those" rests on it
-            line.part = "reply"
+        if is_under_way and reply in answered[-1:] and not (is_overtaken and _is_settled(stretch, reply)):
+            line.part = "reply"  # "fix all of those" rests on it
         elif is_overtaken:
-            if size(reply.text) <= _OPENING_BYTES:
-                continue
-            line.part, line.text = "earlier reply", opening(reply.text, _OPENING_BYTES)
+            continue
         told.append((reply, line))
     return told
 
