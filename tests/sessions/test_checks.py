@@ -91,7 +91,8 @@ def test_the_last_command_is_quoted_unless_it_is_known_to_have_passed(repo, comm
 
 
 @pytest.mark.parametrize(
-    "asking", ["command -v ruff", "pip show pytest", "npm ls eslint", "docker rm test-db", "pytest -h"]
+    "asking",
+    ["command -v ruff", "pip show pytest", "npm ls eslint", "docker rm test-db", "pytest -h", "black tests"],
 )
 def test_asking_about_a_check_does_not_run_it(repo, asking):
     ran(working(repo), asking, "not found", code=1)

@@ -27,7 +27,7 @@ _BARE = rf"""(?P<bare>(?:[^\s"'`\\”’，。;,&|<]++|(?!{_NEXT_FIELD})[;,&|<]|
 _VALUE = rf"""(?:{_QUOTED}|[“‘]?(?:\\?["'])?{_BARE})"""
 READS_A_SECRET = (  # a command that takes one from its standard input
     r"(?:sudo -k?S|(?:sudo )?(?:\w{0,3}passwd|cryptsetup|kinit|su )|"
-    r"[^\n|]{0,100}?(?:--pass\w+-(?:stdin|fd)|--with-token|secret (?:put|set)))"
+    r"[^\n|]{0,100}?(?:--pass\w+-(?:stdin|fd)|--with-token|secret (?:put|set|create)|secrets create))"
 )
 _LONG_MATCH = 120
 

@@ -34,7 +34,7 @@ _CHECKS = {
 }
 _NEVER_CHECKS = _LOOKING | word_set("""
     git gh rm mv cp ln mkdir touch chmod kill pkill pgrep curl open tar zip rsync scp basename dirname
-    psql mysql command type where whereis man less more du file
+    psql mysql command type where whereis man less more du file black isort prettier gofmt
 """)
 _NO_RUN = word_set("install add --version --help --list --collect-only --no-run")
 # A program's verbs that name a check and do not run it, as in `pip show pytest`.
