@@ -273,7 +273,7 @@ def test_save_from_names_what_is_wrong(project, content, cause):
 
 
 def test_the_api_refuses_a_text_where_a_list_belongs(project):
-    with pytest.raises(onward.OnwardError, match="lists"):
+    with pytest.raises(onward.OnwardError, match="must be a list"):
         onward.save(project=project, active="Deploy")
 
 
