@@ -49,6 +49,27 @@ def test_own_rules_add_up_and_a_project_can_set_none(project, home):
     assert excluded_folders() == [os.path.realpath(home / "diary")]
 
 
+@pytest.mark.parametrize("command", ["resume", "log", "status", "check", "search main"])
+def test_a_correction_by_hand_that_any_command_has_read_outlasts_git_clean(project, command):
+    path = project / onward.save(project=project, constraints=[RULE.name]).path
+    path.write_text(path.read_text().replace("main", "production"))
+    project.onward(*command.split())
+    project.git("clean", "-xfdq")
+    assert names(project, "constraint") == ["Never push to production"]
+
+
+def test_a_plain_folder_that_was_read_after_git_init_outlasts_git_clean(tmp_path):
+    folder = Folder(tmp_path / "plain")
+    folder.write("app.py", "")
+    onward.init(project=folder, connect=False)
+    onward.save(project=folder, constraints=[RULE.name])
+    folder.git("init", "-q")
+    onward.resume(project=folder)
+    folder.git("clean", "-xfdq")
+    assert find_project(folder).is_opted_in()
+    assert names(folder, "constraint") == [RULE.name]
+
+
 @pytest.fixture
 def visited(repo):
     """A tracked project with a stranger's branch checked out, on which a session has run and saved."""

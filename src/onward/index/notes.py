@@ -92,6 +92,8 @@ def apply_changes(database: sqlite3.Connection, project: Project, changes: Chang
     conversations.remove(database, [each for each in changes.gone if conversations.load(database, each)])
     if changes.changed:
         conversations.remove(database, _earlier_copies(database, project, changes.changed))
+    if any(not (document.note or document.memory) for document in changes.changed):
+        load_state(project)  # which gives a handoff that was corrected by hand its safe copy
     owner = identity(project)
     for document in changes.changed:
         if document.note:

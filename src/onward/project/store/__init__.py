@@ -90,6 +90,7 @@ def read_all(project: Project) -> tuple[Sequence[Handoff], Sequence[UnreadableFi
     """Every handoff, oldest first, and the files that could not be read."""
     waiting = inbox.take_in(project)
     stored = _read_stored(project)
+    _keep_safe(project, stored)
     return in_order([*stored.handoffs, *waiting]), stored.problems
 
 
@@ -128,9 +129,22 @@ def make_safe_copies(project: Project, loaded: Loaded | None = None, *, most: in
 
     `loaded.uncopied` is left with what still waits. Without `loaded`, every copy is compared.
     """
-    names = loaded.uncopied if loaded else _read_stored(project).uncopied
+    if loaded:
+        loaded.uncopied = _copy(project, loaded.uncopied, most)
+    else:
+        _copy(project, _read_stored(project).uncopied, most)
+
+
+def _keep_safe(project: Project, read: HandoffFiles) -> None:
+    """Copy what was read from the work tree alone, such as a correction by hand: `git clean` may be next."""
+    if project.is_writable():
+        _copy(project, read.uncopied)
+
+
+def _copy(project: Project, names: Sequence[str], most: int | None = None) -> list[str]:
+    """Copy these to safety, unless they are borrowed. Returns those that still wait."""
     if not names:
-        return
+        return []
     waiting = sorted(set(names) - borrowed(project, names))
     try:
         prepare(project)
@@ -140,8 +154,7 @@ def make_safe_copies(project: Project, loaded: Loaded | None = None, *, most: in
             waiting.pop()
     except (OSError, OnwardError):
         pass  # a sandbox; the rest wait
-    if loaded:
-        loaded.uncopied = waiting
+    return waiting
 
 
 def borrowed(project: Project, names: Collection[str]) -> set[str]:
@@ -210,6 +223,7 @@ def _from_files(project: Project, listing: FileListing, stored: HandoffFiles) ->
         last_name=max(listing.checksums, default=""),
     )
     _write_cache(project, loaded)
+    _keep_safe(project, stored)
     return loaded
 
 
