@@ -64,6 +64,14 @@ def test_the_users_bytes_stay_and_the_lines_are_added_once(project, before, join
         ({"pyproject.toml": HATCH, ".gitignore": ".onward/\n"}, []),
         ({"Dockerfile": "", ".dockerignore": ".git\n.onward\n"}, []),
         ({"docker/api.Dockerfile": ""}, [".dockerignore"]),
+        ({"deploy/Dockerfile": ""}, [".dockerignore"]),
+        ({"docker/Dockerfile.dockerignore": ""}, ["docker/Dockerfile.dockerignore"]),
+        ({"Chart.yaml": "name: shop\n"}, [".helmignore"]),
+        ({"DESCRIPTION": "Package: shop\n", "NAMESPACE": ""}, [".Rbuildignore"]),
+        ({"DESCRIPTION": "A shop.\n"}, []),
+        ({"package.json": '{"engines": {"vscode": "^1.90.0"}}'}, [".vscodeignore"]),
+        ({"package.json": '{"engines": {"vscode": "^1.90.0"}, "files": ["dist"]}'}, []),
+        ({".cfignore": "", ".ebignore": "", ".funcignore": ""}, [".cfignore", ".ebignore", ".funcignore"]),
     ],
 )
 def test_only_a_file_that_needs_the_line_gets_it(project, files, changed):

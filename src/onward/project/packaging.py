@@ -21,14 +21,25 @@ _COMMENT = "# onward's handoffs stay out of packages"
 _GITIGNORE = ("/.onward/*", f"{INBOX}/")
 # A Docker context holds `.git` too, and so the safe copy.
 _DOCKERIGNORE = (".onward", ".git/onward", f"**/{INBOX}")
-_DOCKER_FILE = re.compile(r"(.*\.)?(docker|container)file([.-].*)?|(docker-)?compose.*\.ya?ml")
+_DOCKER_FILE = re.compile(
+    r"(.*\.)?(docker|container)file([.-].*)?|(docker-)?compose.*\.ya?ml|.+\.dockerignore"
+)
+_DOCKER_FOLDERS = ("docker", ".docker", "deploy", "deployment", "infra")
+_PLAIN = (".onward", INBOX)
+_VSCODEIGNORE = (".onward/**", f"**/{INBOX}/**")
 # Where these exist, their packager reads them in place of git's ignore files.
 _OTHER_IGNORE_FILES = {
+    ".assetsignore": (".onward", ".git/onward", INBOX),
+    ".cfignore": _PLAIN,
     ".containerignore": _DOCKERIGNORE,
+    ".distignore": _PLAIN,
     ".dockerignore": _DOCKERIGNORE,
+    ".easignore": _PLAIN,
+    ".ebignore": _PLAIN,
+    ".funcignore": _PLAIN,
     ".gcloudignore": (".onward", ".git/onward", INBOX),
-    ".vercelignore": (".onward", INBOX),
-    ".vscodeignore": (".onward/**", f"**/{INBOX}/**"),
+    ".vercelignore": _PLAIN,
+    ".vscodeignore": _VSCODEIGNORE,
 }
 # A line of MANIFEST.in that reaches into every folder.
 _SWEEPING_MANIFEST = re.compile(
@@ -44,7 +55,7 @@ def keep_out_of_packages(project: Project) -> list[str]:
     if not project.is_opted_in():
         return []
     sentences = []
-    for name, lines in _needed_lines(project).items():
+    for name, lines in sorted(_needed_lines(project).items()):
         try:
             if _append_missing(project.inside(name), lines):
                 sentences.append(f"Added .onward to {name}, so that no package holds your handoffs.")
@@ -63,6 +74,7 @@ def _needed_lines(project: Project) -> dict[str, Sequence[str]]:
     """The lines that each file must have, by the file's name."""
     names = _names_in(project.root)
     pyproject = _content(project, "pyproject.toml")
+    package = _content(project, "package.json")
     needed: dict[str, Sequence[str]] = {}
 
     # These two put all into an sdist but what the root .gitignore names, even outside a repository.
@@ -70,13 +82,18 @@ def _needed_lines(project: Project) -> dict[str, Sequence[str]]:
         needed[".gitignore"] = _GITIGNORE
     if _SWEEPING_MANIFEST.search(_content(project, "MANIFEST.in")):
         needed["MANIFEST.in"] = ("prune .onward",)
-    if _has_docker_file(project, names):
-        needed[".dockerignore"] = _DOCKERIGNORE
-    for name in names:
-        if name in _OTHER_IGNORE_FILES:
-            needed[name] = _OTHER_IGNORE_FILES[name]
-        elif name.endswith(".dockerignore"):  # for one Dockerfile, in place of the general one
-            needed[name] = _DOCKERIGNORE
+    # Helm, R and vsce never read git's ignore files, even where they have none of their own.
+    if "Chart.yaml" in names:
+        needed[".helmignore"] = (".onward", ".git/onward", INBOX)
+    if "DESCRIPTION" in names and "NAMESPACE" in names:
+        needed[".Rbuildignore"] = (r"^\.onward$",)
+    if re.search(r'"engines"\s*:\s*\{[^}]*"vscode"', package) and '"files"' not in package:
+        needed[".vscodeignore"] = _VSCODEIGNORE
+    for name in _OTHER_IGNORE_FILES.keys() & names:
+        needed[name] = _OTHER_IGNORE_FILES[name]
+    for path in _docker_files(project, names):
+        # One that is named for its Dockerfile is read in place of the general one.
+        needed[path if path.endswith(".dockerignore") else ".dockerignore"] = _DOCKERIGNORE
 
     if _is_tracked(project):
         needed.update(_needed_when_tracked(names, pyproject + _content(project, "setup.py")))
@@ -148,12 +165,18 @@ def _table_in(document: dict[str, Any], table: str) -> dict[str, Any]:
     return document
 
 
-def _has_docker_file(project: Project, names: Sequence[str]) -> bool:
-    """Whether the root may be a build's context. One in `docker/` is usually built from the root."""
-    for name in [*names, *_names_in(os.path.join(project.root, "docker"))]:
-        if _DOCKER_FILE.fullmatch(name.lower()) and not name.endswith((".py", ".js", ".ts", ".go", ".md")):
-            return True
-    return False
+def _docker_files(project: Project, names: Sequence[str]) -> list[str]:
+    """The files that may make the root a build's context. One in `docker/` is usually built from the root."""
+    paths = list(names)
+    for folder in _DOCKER_FOLDERS:
+        if folder in names:
+            paths += [f"{folder}/{name}" for name in _names_in(os.path.join(project.root, folder))]
+    found = []
+    for path in paths:
+        is_code = path.endswith((".py", ".js", ".ts", ".go", ".md"))
+        if _DOCKER_FILE.fullmatch(os.path.basename(path).lower()) and not is_code:
+            found.append(path)
+    return found
 
 
 def _is_tracked(project: Project) -> bool:
