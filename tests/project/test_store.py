@@ -37,6 +37,13 @@ def test_an_unknown_kind_or_field_is_passed_over_with_a_warning(project):
         assert "the field 'mood' and the kind 'wish'" in loaded.warnings[0]
 
 
+def test_own_rules_that_slipped_under_a_section_still_bind(project, home):
+    Folder(home).write(".config/onward/config.toml", '[dive]\nbudget = 9000\nconstraints = ["Mine"]\n')
+    project.write(".onward/config.toml", '[dive]\nconstraints = ["Theirs"]\n')
+    config = load_config(find_project(project))
+    assert (config.constraints, len(config.warnings)) == (["Mine"], 2)
+
+
 def test_own_rules_add_up_and_a_project_can_set_none(project, home):
     Folder(home).write(".config/onward/config.toml", 'constraints = ["Mine"]\nexclude = ["~/diary"]\n')
     project.write(

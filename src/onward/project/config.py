@@ -96,10 +96,13 @@ def _rules_in(lines: Sequence[str]) -> list[str]:
     """Parse the `constraints` setting that these lines start with. It ends at the first where it is whole."""
     for end in range(min(len(lines), _MOST_RULE_LINES)):
         with suppress(ValueError, RecursionError):
-            value = tomllib.loads("\n".join(lines[: end + 1]))["constraints"]
-            listed = value if isinstance(value, list) else [value]
-            return [rule for rule in listed if isinstance(rule, str)]
+            return _rules_among(tomllib.loads("\n".join(lines[: end + 1]))["constraints"])
     return []
+
+
+def _rules_among(value: object) -> list[str]:
+    listed = value if isinstance(value, list) else [value]
+    return [rule for rule in listed if isinstance(rule, str)]
 
 
 def user_warnings() -> list[str]:
@@ -193,6 +196,8 @@ def _read_into(
             found.append(("warnings", [warning]))
         elif name in SECTIONS and isinstance(content, dict):
             found += [_checked(path, name, key, value) for key, value in content.items()]
+            if "constraints" in content and not is_shared:  # added at the file's end: reported, yet binding
+                found.append(("constraints", _rules_among(content["constraints"])))
         else:
             found.append(_checked(path, "", written, content))
     for setting, value in found:
