@@ -119,6 +119,17 @@ def test_an_exclusion_covers_links_subfolders_and_work_trees_but_no_neighbour(pr
     assert not is_excluded(f"{project.path}ping")
 
 
+@pytest.mark.parametrize(
+    ("written", "is_covered"),
+    [("~/clients", True), ("~/clients/*", True), ("~/clients/ac*", True), ("~/clients/b*", False)],
+)
+def test_an_exclusion_covers_a_project_that_is_linked_into_it(project, home, written, is_covered):
+    (home / "clients").mkdir()
+    (home / "clients/acme").symlink_to(project.path)
+    exclude(home, written)
+    assert is_excluded(str(project.path)) == is_covered
+
+
 def test_an_exclusion_follows_a_removed_work_tree_and_a_move(project, home, tmp_path):
     linked = add_work_tree(project, "b")
     transcripts = [secret_session(folder) for folder in (project, linked)]
@@ -290,6 +301,10 @@ def test_a_shared_servers_variable_makes_no_session_private(project, monkeypatch
         ("Onward private.\nPlan the trip", True),
         ("onward private is broken", False),
         ("onward private: plan the trip", True),
+        ("onward private - plan the trip", True),
+        ("Onward private. Plan the trip", True),
+        ("onward private; plan the trip", True),
+        ("onward private --help prints nothing", False),
         ("onward private please", True),
         ("/onward private", True),
     ],

@@ -54,7 +54,9 @@ def has_private_variable() -> bool:
 def is_private_prompt(event: Event) -> bool:
     """Whether the user's prompt opens with "onward private" alone. In a group chat, anybody could."""
     first_line = event.prompt.strip().partition("\n")[0]
-    opening = first_line.replace(":", ",").partition(",")[0]
+    for mark in (":", ";", ". ", " - ", "\N{EN DASH}", "\N{EM DASH}"):
+        first_line = first_line.replace(mark, ",")
+    opening = first_line.partition(",")[0]
     words = opening.strip("`/!. \r").lower().split()
     return not event.shared and words in (["onward", "private"], ["onward", "private", "please"])
 

@@ -81,12 +81,28 @@ def _paths_meant(written: str) -> list[str]:
     for spelling in dict.fromkeys([written, *spellings]):
         name = os.fsdecode(spelling.encode())  # an ASCII locale could not spell it
         path = os.path.realpath(home(os.path.expanduser(os.path.expandvars(name))))
-        paths.append(path)
+        paths += [path, *_linked_from(path)]
         if _ANY_DEPTH in path:  # which may be no depth at all
             paths.append(path.replace(_ANY_DEPTH, ""))
         if name.startswith("**"):  # and, at the start, need not be in the home folder
             paths.append(os.path.normpath(name))
     return paths
+
+
+def _linked_from(path: str) -> list[str]:
+    """Where the links lead that this entry covers: hosts record a session's folder by its real path."""
+    folder, pattern = os.path.split(path) if "*" in os.path.basename(path) else (path, "*")
+    links = _links_in(folder, files.stamp(folder))
+    return [os.path.realpath(link) for link in links if _covers(os.path.join(folder, pattern), link)]
+
+
+@lru_cache
+def _links_in(folder: str, _stamp: str) -> list[str]:
+    """The links to folders in a folder of projects. Those in a repository lead to what it merely uses."""
+    if os.path.exists(os.path.join(folder, ".git")):
+        return []
+    paths = glob.glob(os.path.join(glob.escape(folder), "*"))
+    return [path for path in paths if os.path.islink(path) and os.path.isdir(path)]
 
 
 def _homes_of(folder: str) -> list[str]:
