@@ -96,6 +96,12 @@ def test_a_password_may_have_a_number_anywhere_among_its_words(sentence, passwor
     assert redact(sentence.format(password)) == sentence.format("[redacted]")
 
 
+@pytest.mark.parametrize("password", ["rq6hAr2v", "Zk29dLq0", "xXpvNHvp", "cbDAYfXTuPmjjh"])
+@pytest.mark.parametrize("sentence", ["das Passwort ist {}", "la contraseña es {}", "密码是{}，不要提交"])
+def test_a_short_generated_password_is_found_in_other_languages_too(sentence, password):
+    assert redact(sentence.format(password)) == sentence.format("[redacted]")
+
+
 def test_every_provider_is_named_in_a_finding():
     named = {secret.name for case in SECRETS for secret in find_secrets(filled(case)[0])}
     assert named >= {name for name, _, _ in PROVIDERS}

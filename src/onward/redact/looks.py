@@ -219,6 +219,12 @@ def is_jumble(value: str) -> bool:
     return len(value) >= 16 and holds_random(value) and not is_term(value)
 
 
+def is_choppy(value: str) -> bool:
+    """Short runs of both cases and digits, as in `rq6hAr2v`: too little to go by, unless it is announced."""
+    is_mixed = value.isalnum() and not value.islower() and not value.isupper()
+    return is_mixed and len(words_of(value)) > 3 and not _is_identifier(value)
+
+
 def _is_identifier(word: str) -> bool:
     """Such as `PBKDF2WithHmacSHA256`: words, abbreviations and numbers, with no stray letters between."""
     parts = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(word)

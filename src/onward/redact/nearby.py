@@ -156,7 +156,8 @@ def _is_secret(cue: Cue, gap: str, value: str, after: str) -> bool:
         return True
     if cue.kind == cues.LOGIN:
         return _is_offered(gap, between, value)
-    if looks.is_jumble(value) or (cue.is_foreign and _is_linked(gap) and looks.holds_random(value)):
+    is_announced = cue.is_foreign and _is_linked(gap)
+    if looks.is_jumble(value) or (is_announced and (looks.holds_random(value) or looks.is_choppy(value))):
         return True
     return _is_word_and_number(cue, gap, between, value)
 
@@ -258,7 +259,7 @@ def _worded_value(text: str, cue: Cue, gap: str, start: int) -> tuple[int, int] 
 
 def _is_the_word(word: str, cue: Cue, name: str, gap: str) -> bool:
     """Whether one plain word is the password, as opposed to what is said of it."""
-    if gap == " lautet ":
+    if gap == " lautet " or (cue.is_foreign and (looks.is_jumble(word) or looks.is_choppy(word))):
         return True
     if regex(_DESCRIBES).fullmatch(word):
         return False
