@@ -59,6 +59,16 @@ def test_a_piped_check_is_quoted_with_its_first_error_and_its_last_lines(repo, c
         ("bash -c 'pytest | tail'", 0, "Ran"),
         ("pytest && ./deploy.sh", 1, "Ran"),
         ("timeout 9 pytest", 124, "Ran"),
+        ('bash -c "cargo test"', 1, "Failing"),
+        ("./gradlew :app:testDebugUnitTest", 1, "Failing"),
+        ("./gradlew clean test", 0, "Passed"),
+        ("make -C src -j 8", 0, "Passed"),
+        ("cargo fmt --check", 1, "Failing"),
+        ("make -i test", 0, "Ran"),
+        ("ruff check --exit-zero", 0, "Ran"),
+        ("mvn test -Dmaven.test.failure.ignore=true", 0, "Ran"),
+        ("docker compose run -d web pytest", 0, "Ran"),
+        ("docker run test-image sh -c 'make | tail'", 0, "Ran"),
     ],
 )
 def test_a_verdict_needs_the_checks_own_exit_code(repo, host, command, code, label):
@@ -68,9 +78,40 @@ def test_a_verdict_needs_the_checks_own_exit_code(repo, host, command, code, lab
     assert bool(recovered(repo).unsaved[0].failing_command) == (label == "Failing")
 
 
-def test_a_success_that_complains_is_left_to_the_reader(repo):
-    ran(working(repo), "./run-tests.sh", "2 failed, 9 passed")
-    assert 'Ran: ./run-tests.sh, which printed "2 failed, 9 passed"' in told(repo)
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "2 failed, 9 passed",
+        "make: *** [test] Error 1",
+        "** (CompileError) lib/a.ex:3: undefined function",
+        "thread 'main' panicked at src/a.rs:3:5:",
+        "A.cs(3,5): error CS1002: ; expected",
+        "Some tests failed.",
+        "./run-tests.sh: line 3: ./x: No such file or directory",
+    ],
+)
+def test_a_success_that_complains_is_left_to_the_reader(repo, complaint):
+    ran(working(repo), "./run-tests.sh", complaint)
+    assert f'Ran: ./run-tests.sh, which printed "{complaint}"' in told(repo)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "docker compose up -d test-db",
+        "kubectl get pods -n test",
+        "cmake -B build",
+        "./gradlew test --dry-run",
+        "./gradlew clean -x test",
+        "dotnet new xunit -o tests",
+        "swift test list",
+        "ruff format .",
+    ],
+)
+def test_a_command_that_runs_no_check_does_not_hide_one_that_failed(repo, command):
+    ran(ran(working(repo), "make build test lint", "1 failed", 1).edits("client.py"), command, "Done")
+    assert "Passed" not in told(repo)
+    assert "Failed before the last edit: make" in told(repo)
 
 
 @pytest.mark.parametrize(
@@ -137,6 +178,8 @@ def test_a_result_says_when_files_were_edited_since_and_goes_when_the_check_runs
         ("pytest", "pytest tests/test_b.py", False),
         ("cd web && npm test", "cd ../api && npm test", False),
         ("npm run test:e2e", "npm run test", False),
+        ("npm test", "cd web && npm test", False),
+        ("make test", "make", False),
     ],
 )
 def test_with_no_edit_between_a_pass_cures_only_what_it_ran(repo, failed, then, is_cured):

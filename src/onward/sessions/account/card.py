@@ -288,10 +288,13 @@ def _title(digest: Digest, edited: Sequence[str]) -> str:
 
 def _is_covered(check: Event, later: Event) -> bool:
     """Whether a later run was of the same command or a wider one, however its output was filtered."""
+    if not set(check.purposes) & set(later.purposes):  # `make` does not cover `make test`
+        return False
     command, later_command = (each.text.partition(" |")[0] for each in (check, later))
     if not command.startswith("/") and "&& /" not in command:  # it may have been run again by its full path
         later_command = re.sub(r"(^|&& )/\S+/", r"\1", later_command)
-    return f" {later_command} " in f" {command} " or command in later_command.split(" && ")
+    steps = [] if later_command.startswith("cd ") else later_command.split(" && ")
+    return f" {later_command} " in f" {command} " or command in steps
 
 
 def _edits(digest: Digest, roots: Sequence[str]) -> tuple[str, dict[str, Event]]:

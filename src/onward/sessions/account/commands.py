@@ -13,6 +13,7 @@ _LONGEST_SCRIPT = 6000
 _LAST_LINES = 3
 _WORD = r"""(?:"(?:\\.|[^"\\])*+"|'[^']*+'|\\.|[^\s;&|()<>"'\\])++"""
 _TOKEN = rf"(?s)&&|\|\||\$\(|[;&|\n()]|\d?[<>]+|{_WORD}"
+_WRAPPED = r"""\A(cd \S+ && )?(?:\S*/)?(?:ba|z)?sh -l?c (?:'([^']*)'|"([^"\\]*)")\Z"""
 _OPERATORS = ("&&", "||", ";", "&", "|", "\n")
 _BEFORE_PROGRAM = r"(?s)\w+=.+|do|then|else|if|while|\{"
 # Programs that change nothing unless their output is redirected, and the shell's own words.
@@ -30,20 +31,38 @@ _CHECKS = {
     "test": "tests?|pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|gotestsum|nextest|e2e",
     "types": "typecheck|type-check|tsc|mypy|pyright",
     "lint": r"\w*lint|\w*check|analy[sz]e|verify|vet|clippy|ruff|biome|golangci|flake8|rubocop|pre-commit",
-    "build": "build|compile|xcodebuild",
+    "build": "build|compile|assemble|xcodebuild",
 }
 _NEVER_CHECKS = _LOOKING | word_set("""
     git gh rm mv cp ln mkdir touch chmod kill pkill pgrep curl open tar zip rsync scp basename dirname
     psql mysql command type where whereis man less more du file black isort prettier gofmt
+    rmdir chown unzip wget createdb dropdb tmux screen code vim bat jj hg
 """)
-_NO_RUN = word_set("install add --version --help --list --collect-only --no-run")
-# A program's verbs that name a check and do not run it, as in `pip show pytest`.
-_ABOUT_A_CHECK = word_set("show ls list info view why search outdated logs uninstall remove rm stop")
+_NO_RUN = word_set("""
+    install add --version --help --list -list --list-tests --listTests --collect-only --co --no-run --dry-run
+    --init
+""")
+# Verbs that name a check and do not run it, as in `pip show pytest` and `docker compose up test-db`.
+_ABOUT_A_CHECK = word_set("""
+    show ls list info view why search outdated logs uninstall remove rm stop help new init create apply get
+    pull push start restart up down cp restore setup select activate venv makemigrations
+""")
+_BESIDE_A_CHECK = word_set("list format clean autoupdate shutdown")  # as in `swift test list`
+# Options whose value only shares a check's name, as in `cmake -B build` and `gradle clean -x test`.
+_NAMING = word_set("-B -C -F -d -e -f -n -o -p -x --name --filter --project")
+# With these, a program exits with 0 whatever its check finds.
+_IGNORING = (
+    r"--exit-zero|--if-present|failure\.ignore|--fail-never|mvnw? (?:\S+ )*-fn\b|make (?:\S+ )*-[in]\b"
+    r"""|docker\S* (?:\S+ )*(?:-d|--detach)\b|gradlew? (?:\S+ )*-m\b|sh -l?c ["'].*[|;]"""
+)
 _ERROR_LINE = (
     r"\b(?:FAIL|FAILED|FAILURE|ERROR)\b|ERR[!_]|\b(?:error|fatal|panic)(?::|\[| TS)|\w(?:Error|Exception)\b:"
     r"|\b[1-9]\d* (?:tests? )?(?:fail|error|issue|problem)|(?i:fail(?:ed|ures)?:? +[1-9])|\.Failed"
     r"|(?i:exit(?:ed with)?(?: code| status|=)[: ]*[1-9])|command not found|Cannot find|Segmentation fault"
-    r"|^(?:[✖✗×●]|not ok |\(fail\)|npm error|E  |(?:\d+:\d+ )?error )|^\S+:\d+:\d+: "
+    r"|^(?:[✖✗✘❌×●]|not ok |\(fail\)|npm error|E  |e: |(?:\d+:\d+ )?error )|^\S+:\d+:\d+: "
+    r"|(?i:\b(?:tests?|build|run|checks?|compilation) failed\b(?!:? +0)|\berrors?:? [1-9])|: error [A-Z]+\d"
+    r"|^(?:Traceback |Killed|Aborted|Failed to |Cannot connect|Exception in |Timed out|\*\* \()|panicked at"
+    r"|were failing tests|undefined reference|: (?:No such file or directory|Permission denied)$"
 )
 _COUNT_LINE = r"\b\d+ pass(?:ed|ing)?\b|^. pass \d"
 _KILLED = (124, 130, 137, 143)  # exit codes of a timeout or a signal
@@ -61,8 +80,7 @@ class Script:
     """A command line, split into steps. The bodies of here-documents are left out."""
 
     def __init__(self, command: str) -> None:
-        wrapped = re.fullmatch(r"(?s)(?:\S*/)?(?:ba|z)?sh -l?c '([^']*)'", command)
-        self.text = _without_documents(wrapped[1] if wrapped else command)
+        self.text = _without_documents(re.sub(_WRAPPED, r"\1\2\3", command))
         self.steps = _split(self.text)
         self.checks = [step for step in self.steps if _purpose(step)]
 
@@ -102,6 +120,8 @@ class Script:
         is_chained = all(step.then == "&&" for step in self.steps[first:-1]) and self.steps[-1].then != "&"
         may_be_skipped = any(step.then in ("||", "$(") for step in self.steps[:first])
         if not is_chained or may_be_skipped or judged[0].words[0] == "!":
+            return ""
+        if any(re.search(_IGNORING, " ".join(step.words)) for step in judged):
             return ""
         # A wrapper script can swallow a failure, so a complaint leaves the reader to judge.
         return "" if _error_lines(_lines(command.output)) else "passed"
@@ -202,16 +222,26 @@ def _split(script: str) -> list[Step]:
 def _purpose(step: Step) -> str:
     if step.words[0] in _NEVER_CHECKS or not _NO_RUN.isdisjoint(step.words) or step.words[-1] == "-h":
         return ""
-    names = [word.rpartition("/")[2] for word in step.words if not word.startswith(("-", '"', "'", "/tmp/"))]
     if "--test" in step.words:
         return "test"
-    if names == ["make"]:
-        return "build"
-    for name in names[:7]:
-        if name in _ABOUT_A_CHECK.intersection(step.words[1:2]) or re.match(r"\d?[<>]", name):
+    if "--check" in step.words:
+        return "lint"
+    names = []
+    for before, word in pairwise(["", *step.words]):
+        if re.match(r"\d?[<>]", word):
             break
+        if before not in _NAMING and not word.startswith(("-", '"', "'", "/tmp/")) and not word.isdigit():
+            names.append(word.rpartition("/")[2])
+    if names in (["make"], ["ninja"]):
+        return "build"
+    for name, following in pairwise([*names[:7], ""]):
+        if name in _ABOUT_A_CHECK:
+            break
+        if following in _BESIDE_A_CHECK or name.endswith(("-clean", ":clean")):
+            continue
+        task = name.rpartition(":")[2] if name.startswith(":") else name  # Gradle's `:app:testDebug`
         for purpose, pattern in _CHECKS.items():
-            if re.match(rf"(?:run[-_])?(?:{pattern})(?:$|[-:_.])", name):
+            if re.match(rf"(?:run[-_])?(?:{pattern})(?:$|[-:_.A-Z])", task):
                 return purpose
     return ""
 
