@@ -226,12 +226,7 @@ def _purpose(step: Step) -> str:
         return "test"
     if "--check" in step.words:
         return "lint"
-    names = []
-    for before, word in pairwise(["", *step.words]):
-        if re.match(r"\d?[<>]", word):
-            break
-        if before not in _NAMING and not word.startswith(("-", '"', "'", "/tmp/")) and not word.isdigit():
-            names.append(word.rpartition("/")[2])
+    names = _names(step.words)
     if names in (["make"], ["ninja"]):
         return "build"
     for name, following in pairwise([*names[:7], ""]):
@@ -244,6 +239,17 @@ def _purpose(step: Step) -> str:
             if re.match(rf"(?:run[-_])?(?:{pattern})(?:$|[-:_.A-Z])", task):
                 return purpose
     return ""
+
+
+def _names(words: list[str]) -> list[str]:
+    """The words that could name a program or its task, without their folders."""
+    names = []
+    for before, word in pairwise(["", *words]):
+        if re.match(r"\d?[<>]", word):
+            break
+        if before not in _NAMING and not word.startswith(("-", '"', "'", "/tmp/")) and not word.isdigit():
+            names.append(word.rpartition("/")[2])
+    return names
 
 
 def _written_by(step: Step) -> list[str]:
