@@ -185,3 +185,14 @@ def test_a_result_says_when_files_were_edited_since_and_goes_when_the_check_runs
 def test_with_no_edit_between_a_pass_cures_only_what_it_ran(repo, failed, then, is_cured):
     ran(ran(working(repo), failed, "1 failed", 1), then, "12 passed")
     assert ("Failing" in told(repo)) != is_cured
+
+
+def test_in_codex_a_pass_in_one_folder_cures_no_failure_in_another(repo):
+    session = working(repo, host=Codex)
+    failure = "Process exited with code 1\nOutput:\n1 failed"
+    session.calls("exec_command", {"cmd": "npm test", "workdir": str(repo / "api")}, failure)
+    for folder, command in [(repo / "wéb", "npm test"), (repo.path, "npm run lint")]:
+        session.add(type="exec_command_end", command=command, cwd=folder.as_uri(), exit_code=0)
+    session.says("Hm.")
+    assert 'Failing: cd api && npm test ("1 failed")' in told(repo)
+    assert "Passed: cd 'wéb' && npm test\n  Passed: npm run lint" in told(repo)

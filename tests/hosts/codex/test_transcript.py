@@ -330,6 +330,11 @@ RUN = 'r = await tools.exec_command({cmd:"make lint\\nmake \\"all\\"","workdir":
         (["Built.\n"], ("Built.", False, False)),
         (['{"chunk_id":"a1","exit_code":2,"output":"No rule\\n"}'], ("No rule", True, True)),
         (["No rule\n", "EXIT_CODE=2"], ("No rule\nEXIT_CODE=2", True, True)),
+        (
+            ['{"exit_code":1,"output":"None"}', '{"exit_code":0,"output":"Built"}'],
+            ("None\nBuilt", False, True),
+        ),
+        (['{"exit_code":0,"output":"Clean"}', "No rule"], ("Clean\nNo rule", False, False)),
         (['{"output":"cut sh'], ('{"output":"cut sh', False, False)),
     ],
 )

@@ -26,7 +26,7 @@ def call(project):
     return call
 
 
-def event(kind, **data):
+def event(kind, /, **data):
     return {"type": kind, "data": data}
 
 
@@ -191,3 +191,15 @@ def test_older_versions_tell_input_tokens_only_on_shutting_down(sample):
     reply = event("assistant.message", content="Done.", outputTokens=70)
     spent = of_type(Tokens, sample.after(reply, shutdown(500, 70), reply, shutdown(900, 140), reply))
     assert (sum(each.input for each in spent), sum(each.output for each in spent)) == (900, 210)
+
+
+def test_a_slow_command_gets_its_result_from_a_notice_or_a_later_read(sample):
+    waiting = "Compiling\n<command with shellId: 7 is still running after 30 seconds. Use read_bash.>"
+    entries = sample.after(
+        *answered("bash", waiting, command="cargo test"),
+        *answered("read_bash", waiting, shellId="7"),
+        event("system.notification", kind={"type": "shell_completed", "shellId": "7", "exitCode": 101}),
+        *answered("read_bash", "1 failed\n<shellId: 7 completed with exit code 101>", shellId="7"),
+    )
+    results = [(ran.key, ran.text, ran.exit_code, ran.output) for ran in of_type(Command, entries)[1:]]
+    assert results == [("bash", "cargo test", 101, ""), ("bash", "cargo test", 101, "1 failed")]

@@ -55,3 +55,15 @@ def test_onwards_own_calls_echo_nothing_and_lend_no_exit_code():
     assert use == ToolUse(time=1, tool="onward.search", key="key", kind="read")
     [command, _] = ended("sh", {"command": "pytest; onward save Done"}, output=SAVED, exit_code=0)
     assert command == Command(time=1, text="pytest", key="key")
+
+
+@pytest.mark.parametrize(
+    ("place", "text"),
+    [
+        ({"workdir": "web app"}, "cd 'web app' && make"),
+        ({"dir_path": "a/b"}, "cd a/b && make"),
+        ({"dir_path": "."}, "make"),
+    ],
+)
+def test_a_command_says_where_it_ran_unless_that_is_the_sessions_folder(place, text):
+    assert [ran.text for ran in ended("sh", {"command": "make", **place})] == [text]

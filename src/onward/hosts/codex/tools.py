@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from onward.hosts.codex import agents
 from onward.hosts.tool_paths import text_in
-from onward.hosts.transcripts.calls import Call, short_line, subject_of, tool_name
+from onward.hosts.transcripts.calls import Call, run_in, short_line, subject_of, tool_name
 from onward.hosts.transcripts.entries import Json, plan_of, text_of
 from onward.hosts.transcripts.prompts import user_answer
 from onward.hosts.transcripts.translator import remember
@@ -134,7 +134,8 @@ class Tools:
             yield self._run(_PATCH, key, time)
         elif name in _SHELLS:
             arguments = json.loads(call["arguments"])
-            yield self._run(_command_text(arguments.get("cmd") or arguments["command"]), key, time)
+            command = self._placed(arguments.get("cmd") or arguments["command"], arguments)
+            yield self._run(command, key, time)
         elif name == "update_plan":
             yield plan_of(time, json.loads(call["arguments"])["plan"], "step")
         elif name == _ASK:
@@ -181,6 +182,14 @@ class Tools:
         if awaited in self.calls:
             self.calls[key] = self.calls.pop(awaited)
 
+    def _placed(self, command: Any, call: Json) -> str:
+        """Codex names a command's folder beside it, as a path or an address, in place of a `cd`."""
+        text = _command_text(command)
+        place = text_in(call, "workdir", "cwd")
+        if place.startswith("file://"):
+            place = _path_at(place)
+        return text if text.startswith(_PATCH) else run_in(place, text, self.memory.get("folder", ""))
+
     def _run(self, command: str, key: str, time: float) -> Entry:
         if command.startswith(_PATCH):
             remember(self.calls, key, _Awaited(key, _PATCH))
@@ -190,7 +199,7 @@ class Tools:
 
     def _ran(self, result: Json, key: str, time: float) -> Command:
         self._stop_waiting(key)
-        text = _command_text(result["command"])
+        text = self._placed(result["command"], result)
         output = result.get("aggregated_output") or ""
         if result.get("status") == "declined" or result.get("exit_code") is None:
             return Command(time=time, text=text, output=output, key=key)
@@ -265,6 +274,13 @@ def _mcp_ended(item: Json, key: str, time: float) -> Iterator[Entry]:
     result = result.get("Ok") or result
     failed = bool(error or result.get("isError") or item.get("status") == "failed")
     return call.ended(time, key, failed=failed, output=error or text_of(result.get("content", "")))
+
+
+def _path_at(address: str) -> str:
+    """The path of a `file://` address. A hook has no time to load `urllib`."""
+    path = re.sub(r"^file://(?:/(?=\w:))?", "", address).encode(errors="replace")
+    path = re.sub(rb"%([0-9A-Fa-f]{2})", lambda escape: bytes([int(escape[1], 16)]), path)
+    return path.decode(errors="replace")
 
 
 def _call_id(line: bytes) -> str:
@@ -366,8 +382,8 @@ def _script_output(output: Any) -> _Printed:
         printed.output += f"{result['output'].rstrip()}\n"
         if result.get("session_id"):
             printed.awaits = f"process {result['session_id']}"
-        if isinstance(result.get("exit_code"), int) and not printed.exit_code:
-            printed.exit_code = result["exit_code"]
+        if status.startswith("Script completed"):  # as in a shell, the code is the last command's
+            printed.exit_code = result.get("exit_code")
     return printed
 
 

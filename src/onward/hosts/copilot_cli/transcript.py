@@ -24,7 +24,7 @@ from onward.hosts.transcripts.entries import (
 from onward.hosts.transcripts.finding import FileReader, listing
 from onward.hosts.transcripts.prompts import prompt_entries, refusal, typed, user_answer
 from onward.hosts.transcripts.sqlite import Database, DatabaseError
-from onward.hosts.transcripts.translator import Translator, plan_mode
+from onward.hosts.transcripts.translator import Translator, plan_mode, remember
 from onward.model.transcript import (
     About,
     Command,
@@ -44,6 +44,8 @@ _UNUSED = (b'{"type":"hook.', b'{"type":"system.message"', b'{"type":"assistant.
 _TODOS = "SELECT title, replace(status, 'done', 'completed') AS status FROM todos ORDER BY rowid LIMIT 100"
 _FORKED_FROM = r'(?s)Forked from (?:".*?" \()?([0-9a-f-]{36})\)?(?: as |\.?$)'
 _EXITED = r"<(?:shellId: \S{1,80} completed|exited) with exit code (-?\d{1,10})>\s*"
+_LEFT_RUNNING = r"<command [\w ]{0,40}shellId: ([\w.-]{1,80})"
+_POLLS = ("read_bash", "read_powershell")
 _OBJECTIVE = "The user set this explicit autopilot objective with /autopilot:"
 _NUDGE = "You have not yet marked the task as complete"  # which not every version flags as its own
 _ANSWERED = ("User responded: ", "User selected: ")
@@ -62,7 +64,7 @@ class Records(Translator):
         ),
         delegators=("task", "runSubagent"),
         readers=(
-            *("view", "grep", "rg", "glob", "web_fetch", "web_search", "read_bash", "read_powershell"),
+            *("view", "grep", "rg", "glob", "web_fetch", "web_search", *_POLLS),
             *("list_bash", "read_agent", "list_agents", "skill", "report_intent", "sql", "update_todo"),
             *("ask_user", "exit_plan_mode", "task_complete", "fetch_copilot_cli_documentation"),
             *("read_file", "list_dir", "grep_search", "file_search", "semantic_search", "get_errors"),
@@ -139,6 +141,8 @@ class Records(Translator):
         elif kind == "human_response.recorded" and data["actor"] == "human_response":
             self.memory["records responses"] = True
             yield from _response(data["response"], time, key)
+        elif kind == "system.notification" and "shellId" in data.get("kind", ()):
+            yield from self._shell_ended(data["kind"]["shellId"], data["kind"].get("exitCode"), "", time)
         elif kind == "abort":
             is_spent = data.get("reason") == "autopilot_credit_limit"
             yield Mark(time=time, kind="limit" if is_spent else "interrupted")
@@ -170,6 +174,8 @@ class Records(Translator):
             question = arguments.get("question") or arguments["message"]
             self.calls.add(key, Call("read", tool, question))
             yield Message(role="agent", time=time, text=question, key=key, kind="question")
+        elif tool in _POLLS:
+            self.calls.add(key, Call("read", tool, str(arguments.get("shellId"))))
         elif tool == "exit_plan_mode":
             yield written_plan(time, arguments.get("summary", ""))
         elif tool == "task" and arguments.get("mode") == "background":
@@ -190,18 +196,30 @@ class Records(Translator):
         text = (data.get("result") or {}).get("content") or (data.get("error") or {}).get("message", "")
         if call.tool == "sql":
             yield from self._todos(time)
-        elif call.kind == "command":
+        elif call.kind == "command" or call.tool in _POLLS:
             output, _, last_line = text.rstrip().rpartition("\n")
             exited = re.fullmatch(_EXITED, last_line)
             code = int(exited[1]) if exited else (data.get("shellExecution") or {}).get("exitCode")
-            if code is not None:
-                output = output if exited else text
+            output = output if exited else text
+            left_running = re.findall(_LEFT_RUNNING, text)
+            if call.tool in _POLLS:
+                yield from self._shell_ended(call.subject, code, output, time)
+            elif code is not None:
                 yield from call.ended(time, key, failed=bool(code), output=output, exit_code=code)
+            elif left_running:
+                remember(self.memory.setdefault("shells", {}), left_running[-1], [key, *call])
         elif call.tool in ("ask_user", "exit_plan_mode"):
             if "records responses" not in self.memory:
                 yield from _response_in_result(call, text, time, key)
         elif call.tool != "background task" or not data["success"]:
             yield from call.ended(time, key, failed=not data["success"], output=text)
+
+    def _shell_ended(self, shell: str, code: int | None, output: str, time: float) -> Iterator[Entry]:
+        """A slow command outlasts its call. A notice tells only its exit code, so a read may follow."""
+        shells = self.memory.get("shells", {})
+        if shell in shells and code is not None:
+            key, *call = shells.pop(shell) if output else shells[shell]
+            yield from Call(*call).ended(time, key, failed=bool(code), output=output, exit_code=code)
 
     def _usage(self, kind: str, data: Json, time: float, key: str) -> Iterator[Entry]:
         """1.0.68 and earlier tell input tokens only on shutting down, as the session's totals so far."""

@@ -1,12 +1,14 @@
 """Tool calls as entries. Hosts differ in their tools' names, and in where they log a result."""
 
 import os
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from onward.hosts.tool_paths import PATH_KEYS, edits_in_patch, text_in
 from onward.model.record import Record
 from onward.model.transcript import Command, Edit, Entry, Subagent, ToolUse
+from onward.system.files import is_within
 
 _LONGEST_VALUE = 120
 _LONGEST_SUBJECT = 300
@@ -79,7 +81,8 @@ class Toolbox(Record):
         if tool in self.readers:
             return Call("read", tool)
         if tool in self.shells:
-            return Call("command", tool, arguments.get("command", ""))
+            place = text_in(arguments, "workdir", "dir_path", "directory")
+            return Call("command", tool, run_in(place, arguments.get("command", ""), folder))
         if tool in self.delegators:
             task = text_in(arguments, "description", "label", "goal", "task", "prompt")
             return Call("subagent", tool, short_line(task))
@@ -89,6 +92,17 @@ class Toolbox(Record):
         for path, deleted in _edits_in(arguments).items():
             edits[os.path.join(folder, os.path.expanduser(path))] = deleted or tool in self.deleters
         return Call("edit", tool, ", ".join(edits), edits)
+
+
+def run_in(place: str, command: str, folder: str) -> str:
+    """A command that was given a place to run in, as it would be typed in the session's folder."""
+    if not place or not folder or not command:
+        return command
+    folder = os.path.normpath(folder)
+    place = os.path.normpath(os.path.join(folder, place))
+    if is_within(place, folder):
+        place = os.path.relpath(place, folder).replace(os.sep, "/")
+    return command if place == "." else f"cd {shlex.quote(place)} && {command}"
 
 
 def tool_name(tool: str) -> str:
