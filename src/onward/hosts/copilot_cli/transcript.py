@@ -86,6 +86,8 @@ class Records(Translator):
             return
         if kind in ("session.usage_record", "session.shutdown"):
             entries = self._usage(kind, data, time, key)
+        elif kind == "system.notification" and "shellId" in data.get("kind", ()):
+            entries = self._shell_ended(data["kind"]["shellId"], data["kind"].get("exitCode"), "", time)
         elif kind.startswith("session."):
             entries = self._session(kind, data, time, key)
         else:
@@ -141,8 +143,6 @@ class Records(Translator):
         elif kind == "human_response.recorded" and data["actor"] == "human_response":
             self.memory["records responses"] = True
             yield from _response(data["response"], time, key)
-        elif kind == "system.notification" and "shellId" in data.get("kind", ()):
-            yield from self._shell_ended(data["kind"]["shellId"], data["kind"].get("exitCode"), "", time)
         elif kind == "abort":
             is_spent = data.get("reason") == "autopilot_credit_limit"
             yield Mark(time=time, kind="limit" if is_spent else "interrupted")
