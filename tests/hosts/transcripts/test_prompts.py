@@ -16,6 +16,8 @@ def told(text):
         "<task-notification>\n<task-id>1</task-id>",
         "<ci-monitor-event>The build failed.</ci-monitor-event>",
         "<create-pr-command>\nOpen a pull request.\n</create-pr-command>",
+        "System: Please continue.",
+        "Go on with the open tasks. Do not stop.\n<!-- OMO_INTERNAL_INITIATOR -->",
         "/session-start",
         "/onward:session-handoff",
         "/goal clear",
@@ -49,6 +51,26 @@ def test_a_persons_words(text, words):
     [
         ("/plan-phase 14", "command", "/plan-phase 14"),
         ("/review", "command", "/review"),
+        (
+            "\nYou are an AI agent that brings the power of Gemini directly into the terminal. Go.",
+            "command",
+            "/init",
+        ),
+        (
+            "Generate a file named AGENTS.md that serves as a contributor guide for this repository.\nGo.",
+            "command",
+            "/init",
+        ),
+        (
+            "Create or update `AGENTS.md` for this repository.\n\nFocus (honor these):\nbrief\n\n## How to go",
+            "command",
+            "/init brief",
+        ),
+        (
+            "You are a code reviewer. Your job is to review.\n\n---\n\nInput: main\n\n---\n\nGo.",
+            "command",
+            "/review main",
+        ),
         ("[$ship-it](/skills/ship-it/SKILL.md) to staging", "command", "$ship-it to staging"),
         ("/goal green CI", "goal", "green CI"),
     ],

@@ -45,7 +45,16 @@ _GENERATED = (
     "Review the current code changes (staged, unstaged, and untracked files)",
     "Review the code changes against the base branch '",
     "Review the code changes introduced by commit ",
+    "System: Please continue.",  # Gemini CLI's, after a broken stream
 )
+_PLUGINS_MARK = "<!-- OMO_INTERNAL_INITIATOR -->"  # on what oh-my-opencode sends in the user's name
+# Hosts store what these commands stand for. The group holds what was typed after the command.
+_EXPANDED = {
+    r"Generate a file named AGENTS\.md that serves as a contributor guide for this repository\.\n()": "/init",
+    r"You are an AI agent that brings the power of Gemini directly into the terminal\.()": "/init",
+    r"Create or update `AGENTS\.md` for this repository\.\n.*?\(honor these\):(.*?)## How to": "/init",
+    r"You are a code reviewer\. Your job is [^\n]*\s+---\s+Input:(.*?)\n---\n": "/review",
+}
 _BEFORE_PLAN = (
     "Implement the following plan:\n",
     "PLEASE IMPLEMENT THIS PLAN:\n",
@@ -64,6 +73,7 @@ def prompt_entries(
     skill = _skill_called(text)
     pickup = re.match(_PICKUP, text)
     relay = re.match(_RELAY, text)
+    command = _command_behind(text)
     if relay:
         yield Link(kind="pickup", host="", session=relay[1])
     elif pickup:
@@ -76,7 +86,9 @@ def prompt_entries(
     elif skill:
         name = skill.lstrip("[").partition("](")[0]
         yield slash_command(time, name, text.removeprefix(skill), key)
-    elif not text.startswith(_GENERATED):
+    elif command:
+        yield typed(time, command, key, "command")
+    elif not (text.startswith((*_GENERATED, _PLUGINS_MARK)) or text.endswith(f"\n{_PLUGINS_MARK}")):
         yield typed(time, text, key, kind)
     elif kind != "queued":
         yield Mark(time=time, kind="woken")
@@ -116,6 +128,16 @@ def _words_or_wake(time: float, text: str, key: str, kind: MessageKind = "said")
     if text.strip():
         return typed(time, text, key, kind)
     return Mark(time=time, kind="woken")
+
+
+def _command_behind(text: str) -> str:
+    """The command that a host replaced with this text, if any."""
+    for pattern, name in _EXPANDED.items():
+        is_likely = text.startswith(pattern[:16])  # which saves compiling it
+        found = is_likely and re.match(pattern, text, re.DOTALL)
+        if found:
+            return f"{name} {found[1].strip()}"
+    return ""
 
 
 def _skill_called(text: str) -> str:
