@@ -397,6 +397,11 @@ def test_titles(prompt, title):
         ("Pass f(**kwargs) on to g(**options)", "Pass f(**kwargs) on to g(**options)"),
         ("Call handlers[name](request) there", "Call handlers[name](request) there"),
         ("Apply this:\n```\n- retry(3)\n+ retry(5)\n```", "Apply this: - retry(3) + retry(5)"),
+        ("Apply this:\n- old line\n+ new line", "Apply this: - old line; + new line"),
+        ("|| true must go", "|| true must go"),
+        ("Run grep cap |\nwc -l", "Run grep cap | wc -l"),
+        ("* * * * * is the schedule", "* * * * * is the schedule"),
+        ("Follow [the plan](docs/retry.md)", "Follow the plan (docs/retry.md)"),
         ("- **Done:** see [the client](src/client.py)", "Done: see the client"),
     ],
 )

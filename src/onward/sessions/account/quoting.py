@@ -17,12 +17,12 @@ _SENTENCE_END = r"(?<=[.!?])(?<!\d\.)\s+|(?<=[。！？])"
 _ROLE = r"(?i)(?:you(?: are|['’]re)|(?:please |I want you to |you will )?act as) (?:an?|the|my|our) "
 _BULLET = r"\s*(?:[-*+•]|\d+[.)])\s+"
 # Neither touches a name, as code does in `handlers[name](request)` and `x**2 + y**2`.
-_LINK = r"(?a)(?<![\w\])])\[([^][]{1,200})\]\((?!http)[^)]{1,500}\)"
+_LINK = r"(?a)(?<![\w\])])\[([^][]{1,200})\]\((?!http)([^)]{1,500})\)"
 _BOLD = r"(?a)(?<![\w)])\*\*(?=[^\s/*])([^*]{1,500})(?<![\s(/])\*\*(?!\w)"
 # A deep indent, a time, a log level, a shell's prompt, an exception's name, or a place in a file.
 _OUTPUT_OPENING = (
     r"\s{4}|\t|\s*(?:\[|\d+[-:/]\d|(?:\w+ )?(?:[A-Z]{3,}[:!\]]|WARN\b)|(?:error|warning|fatal|hint):"
-    r"|[$❯➜⎿⏺>] |[\w.]+(?:Error|Warning):|\S+:\d+:|File \"|at \S+ \(|Traceback )"
+    r"|\(use \"git |\*\* \(|[$❯➜⎿⏺>] |[\w.]+(?:Error|Warning):|\S+:\d+:|File \"|at \S+ \(|Traceback )"
 )
 _TOOLS_ADVICE = r"\[(?:notice|INFO|WARN)|hint: |npm (?:WARN|ERR!|warn|notice) |\s*= (?:help|note): "
 
@@ -44,11 +44,12 @@ def brief(text: str, limit: int) -> str:
 def quote(markdown: str, limit: int) -> str:
     """A message on one line, without its markup, and with only the ends of long code or output."""
     lines = []
+    is_diff = "\n+ " in markdown  # hardly anyone lists with this sign
     for is_output, run in _runs(safe(markdown)):
         kept = run
         if is_output and len(run) > _LONGEST_RUN:
             kept = [*run[:2], "…", *run[-2:]]
-        lines += [_without_markup(line, is_output) for line in kept]
+        lines += [_without_markup(line, is_output or is_diff) for line in kept]
     text = ""
     for line in lines:
         if text and line:
@@ -144,12 +145,20 @@ def _without_markup(line: str, is_output: bool) -> str:
     line = re.sub(r"[─━═]{3,}", "", line.replace("`", "")).strip()
     if re.fullmatch(r"[-|:=_* ]+", line):  # a rule, or the line under a table's head
         return ""
-    line = line.strip("| ")
+    if line.startswith("|") and line.endswith("|"):
+        line = line.strip("| ")
     if not is_output:  # there, these are a comment and a diff's signs
         if re.match(r"#+ ", line):
             line = line.lstrip("# ").rstrip(":") + ":"
-        line = re.sub(r"^[-*+•] ", "", line)
-    return re.sub(_BOLD, r"\1", re.sub(_LINK, r"\1", line))
+        line = re.sub(r"^[-*•] (?!\*\s)", "", line)
+    return re.sub(_BOLD, r"\1", re.sub(_LINK, _link_text, line))
+
+
+def _link_text(link: re.Match[str]) -> str:
+    """A link's words, and where it leads unless they name that file."""
+    words, target = link.groups()
+    file = target.rpartition("/")[2].partition(".")[0]
+    return words if file in words else f"{words} ({target})"
 
 
 def _start_of(text: str, limit: int) -> str:
