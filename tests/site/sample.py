@@ -125,6 +125,8 @@ LOOKS_LIKE_MARKUP = (
     "__init__.py and _private_",
     r"C:\Users\.cache\* and a\|b",
     "~/a or ~/b, 1~2~3",
+    "handlers[name](request) and steps[0]()",
+    "'*' and '*', or '_' and '_'",
     "- old = 1\n+ new = 2",
     "| Sign |\n|---|\n| `a|b` |",
 )

@@ -97,6 +97,11 @@ def _keep_inline(state: StateCore) -> None:
                 if token.tag in _EMPHASIS and not _is_emphasis(tokens, start, place):
                     _make_text(tokens[start])
                     _make_text(token)
+                elif token.tag == "a" and _is_index(tokens, start, state):
+                    address = state.md.normalizeLinkText(str(tokens[start].attrs["href"]))
+                    tokens[start].markup, token.markup = "[", f"]({address})"
+                    _make_text(tokens[start])
+                    _make_text(token)
                 elif token.tag == "a":
                     block.children += _link_notes(tokens[start], state)
 
@@ -108,12 +113,20 @@ def _is_emphasis(tokens: Sequence[Token], start: int, end: int) -> bool:
     first, last = tokens[start + 1], tokens[end - 1]
     if re.match(r"(?a)[\w/\\.*]", before) or re.match(r"(?a)[\w/*]|\.\w", after):
         return False
-    if first.type == "text" and first.content.startswith(tuple("./,*")):
+    if first.type == "text" and first.content.startswith((*"./,*", "' ", "',", '" ', '",')):
         return False
     if last.type == "text" and last.content.endswith(tuple("/*")):
         return False
     is_one_word = end - start == 2 and first.type == "text" and " " not in first.content
     return not ("_" in tokens[start].markup and is_one_word)
+
+
+def _is_index(tokens: Sequence[Token], start: int, state: StateCore) -> bool:
+    """Whether a link is really code, such as `handlers[name](request)`."""
+    link = tokens[start]
+    follows_name = start and re.match(r"(?a)[\w\]]", tokens[start - 1].content[-1:])
+    is_plain = not link.markup and not link.attrs.get("title")
+    return bool(follows_name) and is_plain and not state.env["link"](str(link.attrs["href"]))
 
 
 def _make_text(token: Token) -> None:
