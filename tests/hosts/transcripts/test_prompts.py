@@ -62,7 +62,7 @@ def test_a_persons_words(text, words):
             "/init",
         ),
         (
-            "Create or update `AGENTS.md` for this repository.\n\nFocus (honor these):\nbrief\n\n## How to go",
+            "Create or update `AGENTS.md` for this repository.\n\nAim (honor these):\nbrief\n\n## How to go",
             "command",
             "/init brief",
         ),
