@@ -207,17 +207,65 @@ def test_a_branch_that_git_never_knew_ends_no_cut_off_request(me, project, is_cu
         ("wip", ["checkout -qb shares main", "merge -q --no-ff -m Merge wip", "branch -d wip"]),
         ("main", ["branch shares", "reset -q --hard HEAD~1"]),
         ("main", ["checkout -qb shares", "branch -f main HEAD~1"]),
+        ("main", ["reset -q --soft HEAD~1", "checkout -qb shares", "commit -qm Again", "checkout -q main"]),
+        ("wip", ["checkout -qb shares main", "cherry-pick wip", "branch -D wip"]),
+        ("wip", ["checkout -qb shares main", "merge -q --squash wip", "commit -qm Tidy", "branch -D wip"]),
+        (
+            "main",
+            ["remote add origin .", "update-ref refs/remotes/origin/shares HEAD", "reset --hard HEAD~1"],
+        ),
     ],
 )
-def test_a_thread_follows_a_commit_that_moves_to_another_branch(me, project, made_on, moving):
+@pytest.mark.parametrize("was_seen_before", [False, True])
+def test_a_thread_follows_a_commit_that_moves_to_another_branch(
+    me, project, made_on, moving, was_seen_before
+):
     me.git(f"checkout -qB {made_on}")
     me.session("Add the shares table.", "shares.py", commit=True)
+    if was_seen_before:
+        recovered(project)
     me.git(*moving)
     for _ in ("asked of git", "kept"):
         (work,) = recovered(project).unsaved
         assert (work.branch, work.outcome) == ("shares", "committed, not merged")
-    me.git("checkout -q main", "merge -q --squash shares", "commit -qm Shares")
+    me.git("checkout -q shares", "checkout -q main", "merge -q --squash shares", "commit -qm Shares")
     assert [work.outcome for work in recovered(project).finished] == ["merged"]
+
+
+def test_other_work_in_the_same_file_does_not_revive_an_abandoned_branch(me, project):
+    me.git("checkout -qb wip")
+    me.session("Add the shares table.", "shares.py", commit=True)
+    me.git("checkout -qb other main", "branch -D wip")
+    (project / "shares.py").write_text("something else\n")
+    me.git("add shares.py", "commit -qm Other")
+    assert me.unfinished() == []
+
+
+def test_a_finished_thread_opens_again_when_its_commit_on_main_is_reset(me):
+    session = me.session("Add the shares table.", "shares.py", commit=True)
+    assert me.unfinished() == []
+    me.git("reset -q HEAD~1")
+    assert me.unfinished() == [[session.id]]
+    me.git("add shares.py", "commit -qm Again")
+    assert me.unfinished() == []
+
+
+def test_a_new_file_that_is_stashed_keeps_its_thread_open(me):
+    session = me.session("Add the shares table.", "shares.py")
+    me.git("stash -q --include-untracked -- shares.py", "commit -q --allow-empty -m Meanwhile")
+    assert me.unfinished() == [[session.id]]
+
+
+@pytest.mark.parametrize("is_applied", [False, True])
+def test_a_stashed_edit_ends_only_with_a_commit_that_has_it(me, project, is_applied):
+    session = me.session("Add the shares table.", "shares.py")
+    me.git("add shares.py", "stash -q")
+    if is_applied:
+        me.git("stash apply -q")
+    else:
+        (project / "shares.py").write_text("a hotfix\n")
+    me.git("add shares.py", "commit -qm Later")
+    assert me.unfinished() == ([] if is_applied else [[session.id]])
 
 
 def test_a_finished_thread_opens_again_when_its_commit_is_moved_off_main(me):

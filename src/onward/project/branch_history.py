@@ -47,6 +47,7 @@ class BranchHistory(Record):
     trunk: Sequence[str] = ()  # the tips for which the next two hold
     landed: dict[str, Landing]  # by commit
     waiting: dict[str, Sequence[str]]  # for what has not landed, the files that its landing would change
+    lost: Sequence[str] = ()  # the latest commits that were taken out of the trunk, oldest first
 
 
 def write_history(project: Project, history: BranchHistory) -> None:

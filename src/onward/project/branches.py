@@ -88,6 +88,14 @@ class Branches:
             return ""
         return self.checked_out if self.checked_out in holders else holders[0]
 
+    def remade(self, commit: str, made_at: int) -> reflog.Visit | None:
+        """Where a commit that no branch has was made again: copied, squashed, or reset and committed anew."""
+        return self._ask(lambda inquiry: inquiry.remade(commit, made_at))
+
+    def was_lost(self, commit: str) -> bool:
+        """Whether a reset or a forced push has lately taken a commit out of the trunk."""
+        return commit in self._history.lost and commit not in self._history.trunk
+
     def is_lasting(self, branch: str) -> bool:
         """Whether it is the default branch, is named like a trunk or a release, or outlives its merges."""
         if branch == self.default_branch or (self._inquiry and branch in self._inquiry.lasting):
@@ -185,8 +193,6 @@ class Branches:
             self._patience = 0  # a renamed branch would pass for a deleted one
         with suppress(git.GitError):
             inquiry.follow_the_trunk()
-        if not (before.landed or before.waiting):
-            before.trunk = history.trunk  # no answer depends on it, so it is not worth a write
         self._has_news = history != before
         return inquiry
 

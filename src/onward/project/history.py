@@ -210,27 +210,13 @@ class Trunk:
         fork = git.text(self._root, "merge-base", parent, tip)
         if not fork:
             return False
-        edits = self._edits(fork, tip, paths)
+        edits = _edits(self._root, fork, tip, paths)
         if not edits:
             return False
         # Since the fork, so that a stack counts whose lower part was squashed before.
-        if edits <= self._edits(fork, commit.id, paths):
+        if edits <= _edits(self._root, fork, commit.id, paths):
             return True
-        return parent != fork and edits <= self._edits(parent, commit.id, paths)
-
-    def _edits(self, before: str, after: str, paths: Sequence[str]) -> set[tuple[str, str]]:
-        """Each added or removed line, with its file."""
-        options = ("-U0", "--full-index", "--no-renames")
-        limit = paths if len(paths) < _MOST_PATHS else ()  # a full list may be only the first of more
-        command = ("--literal-pathspecs", "diff", *options, before, after, "--", *limit)
-        patch = git.text(self._root, *command, timeout=_SECONDS)
-        edits: set[tuple[str, str]] = set()
-        for section in f"\n{patch}".split("\ndiff --git ")[1:]:
-            header, _, hunks = section.partition("\n@@ ")
-            path, _, details = header.partition("\n")
-            lines = [line for line in hunks.split("\n")[1:] if line.startswith(("+", "-"))]
-            edits.update((path, line) for line in lines or [details])
-        return edits
+        return parent != fork and edits <= _edits(self._root, parent, commit.id, paths)
 
     def _with_paths(self, *revisions: str) -> list[Commit]:
         return _log(self._root, f"-n{_MOST_COMMITS}", "--date-order", "--name-only", *revisions)
@@ -242,6 +228,28 @@ def paths_of(work: Sequence[Commit]) -> list[str]:
     for commit in work:
         paths += commit.paths
     return list(dict.fromkeys(paths))[:_MOST_PATHS]
+
+
+def repeats(root: str, commit: str, original: str, paths: Sequence[str]) -> bool:
+    """Whether a commit makes most of the changes that another commit, or a stash, made to these files."""
+    paths = paths[:_MOST_PATHS]
+    wanted = _edits(root, f"{original}^", original, paths)
+    return 2 * len(wanted & _edits(root, f"{commit}^", commit, paths)) > len(wanted)
+
+
+def _edits(root: str, before: str, after: str, paths: Sequence[str]) -> set[tuple[str, str]]:
+    """Each added or removed line, with its file."""
+    options = ("-U0", "--full-index", "--no-renames")
+    limit = paths if len(paths) < _MOST_PATHS else ()  # a full list may be only the first of more
+    command = ("--literal-pathspecs", "diff", *options, before, after, "--", *limit)
+    patch = git.text(root, *command, timeout=_SECONDS)
+    edits: set[tuple[str, str]] = set()
+    for section in f"\n{patch}".split("\ndiff --git ")[1:]:
+        header, _, hunks = section.partition("\n@@ ")
+        path, _, details = header.partition("\n")
+        lines = [line for line in hunks.split("\n")[1:] if line.startswith(("+", "-"))]
+        edits.update((path, line) for line in lines or [details])
+    return edits
 
 
 def _likely_squashes(commits: Sequence[Commit], tip: Commit, paths: Collection[str]) -> list[Commit]:

@@ -10,7 +10,7 @@ from onward.model.record import replace
 from onward.model.state import Note, OpenItem
 from onward.project import git, reflog
 from onward.project.branch_history import Branch, BranchHistory
-from onward.project.history import Commit, Landing, Trunk, has_commit, paths_of
+from onward.project.history import Commit, Landing, Trunk, has_commit, paths_changed, paths_of, repeats
 from onward.project.staleness import fingerprint_of
 from onward.project.store.handoff_files import name_of
 
@@ -23,6 +23,8 @@ _LASTING_NAME = re.compile(
     + r"|v?\d+(?:\.\d+)*\.(?:\d+|x)(?:-stable)?"
 )
 _MOST_LASTING = 50  # their tips must fit on a command line
+_MOST_LOST = 100
+_REMAKES_TRIED = 3
 _REST_OF_A_SECOND = 0.999  # git's clock counts whole seconds
 
 
@@ -47,9 +49,9 @@ class Inquiry:
         history = self._history
         if list(history.trunk) == self._trunk.tips:
             return
-        if history.landed:
-            lost = self._trunk.lost(history.trunk)
-            history.landed = {key: each for key, each in history.landed.items() if each.commit not in lost}
+        lost = self._trunk.lost(history.trunk) if history.trunk else set()
+        history.landed = {key: each for key, each in history.landed.items() if each.commit not in lost}
+        history.lost = [*history.lost, *sorted(lost)][-_MOST_LOST:]
         # Emptied first: if git fails now, each is asked about on its own.
         waiting, history.waiting = history.waiting, {}
         earlier_tips, history.trunk = history.trunk, self._trunk.tips
@@ -107,11 +109,27 @@ class Inquiry:
         return history.landed.get(commit)
 
     def holders(self, commit: str) -> list[str]:
-        """This clone's branches that have a commit which the trunk lacks, the last committed to first."""
+        """The branches that have a commit which the trunk lacks, the last committed to first."""
         if not git.is_hash(commit) or not self._trunk.lacks(commit):
             return []
-        options = (f"--contains={commit}", "--sort=-committerdate", "--format=%(refname:lstrip=2)")
-        return git.text(self._root, "for-each-ref", *options, git.BRANCHES).splitlines()
+        options = (f"--contains={commit}", "--sort=-committerdate", "--format=%(refname)")
+        refs = git.text(self._root, "for-each-ref", *options).splitlines()
+        names = {ref: name for name in self.refs.branches() for ref in self.refs.names_of(name)}
+        return [names[ref] for ref in refs if ref in names]
+
+    def remade(self, commit: str, since: int) -> reflog.Visit | None:
+        """The commit that took the place of one which no branch has: its copy, its squash or a second try."""
+        if not git.is_hash(commit) or self.holders(commit) or self.landing(commit):
+            return None
+        later = [visit for visit in self.trees.visits if reflog.is_commit(visit) and visit.time >= since]
+        later = [visit for visit in later if visit.commit != commit and self.refs.tips(visit.branch)]
+        changed = paths_changed(self._root, [commit, *(visit.commit for visit in later)])
+        paths = changed.get(commit, set())
+        alike = [visit for visit in later if 2 * len(paths & changed.get(visit.commit, set())) > len(paths)]
+        for visit in reversed(alike[:_REMAKES_TRIED]):
+            if repeats(self._root, visit.commit, commit, sorted(paths)):
+                return visit
+        return None
 
     def merged_forward(self, commit: str) -> Landing | None:
         """When the default branch got this commit of another lasting branch."""

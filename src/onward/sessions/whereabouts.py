@@ -132,7 +132,9 @@ class Tracer:
         if not outcome:
             return False
         tips, head = branches.tips(outcome.branch), branches.head.commit
-        if outcome.state in (COMMITTED, DELETED) and head in outcome.commits[-1:] and head not in tips:
+        if outcome.state == COMMITTED:
+            return branches.was_lost(trace.tip)
+        if outcome.state == DELETED and head in outcome.commits[-1:] and head not in tips:
             return bool(branches.moved_to(head, outcome.branch))
         if outcome.state not in (MERGED, DELETED) or trace.tip not in tips:
             return False
@@ -161,6 +163,9 @@ class Tracer:
             if made.root != tree.root or made.time < max(trace.looked_until, int(card.began)):
                 continue
             taken = {path for path in waiting & paths if made.time >= int(card.edits[path])}
+            taken = {
+                path for path in taken if not self._trees.stays_stashed(card, path, made.commit, made.time)
+            }
             is_meanwhile = made.time <= card.clock
             if taken or (may_have_committed and is_meanwhile and made.branch == named_branch):
                 waiting -= taken
@@ -183,8 +188,12 @@ class Tracer:
         branch = self._branches.moved_to(last.commit, self._branches.name_today(last.branch, last.time))
         if branch:
             last.branch = branch
-            self._news[card.handle] = trace
-        return bool(branch)
+        elif made := self._branches.remade(last.commit, last.time):
+            trace.deliveries.append(Delivery(commit=made.commit, branch=made.branch, time=made.time))
+        else:
+            return False
+        self._news[card.handle] = trace
+        return True
 
     @cached_property
     def _commits_made(self) -> list[tuple[reflog.Visit, set[str]]] | None:

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 from onward.model.errors import OnwardError
 from onward.model.record import Record
-from onward.project import git
+from onward.project import git, history
 from onward.project.identity import identity
 from onward.project.root import Project, find_project
 from onward.sessions import ownership
@@ -129,11 +129,22 @@ class WorkTrees:
         # A change that is newer than both the session and the commit of its edit is somebody else's.
         if path in changes and not (commit and changes[path] > max(commit.time, card.clock) + SLACK):
             return "uncommitted"
-        if commit:
+        if commit and not self.stays_stashed(card, path, commit.hash, commit.time):
             return "committed"
         if not os.path.isabs(path) and _first_after(self._stashes.get(path, ()), card.edits[path]):
             return "stashed"
         return "unknown"
+
+    def stays_stashed(self, card: Card, path: str, commit: str, made_at: int) -> bool:
+        """Whether an edit was stashed before a commit of its file, and that commit is of something else."""
+        stash = _first_after(self._stashes.get(path, ()), card.edits[path])
+        if not stash or stash.time > made_at or stash.is_first:
+            return False
+        try:
+            return not history.repeats(self._project.root, commit, stash.hash, [path])
+        except git.GitError:
+            self.has_failed = True
+            return False
 
     def changes_in(self, tree: Project) -> dict[str, float] | None:
         """Each uncommitted file with when it was last changed. None if git gave no answer."""
@@ -156,7 +167,17 @@ class WorkTrees:
 
     @cached_property
     def _stashes(self) -> dict[str, list[Commit]]:
-        return self._log("--walk-reflogs", "--first-parent", "-m", "refs/stash")
+        """A stash keeps new files in a commit of their own, which is its third parent."""
+        walk = ("--walk-reflogs", "refs/stash")
+        try:
+            stashes = git.text(self._project.root, "rev-list", "--ignore-missing", *walk, "--").split()
+        except git.GitError:
+            self.has_failed = True
+            return {}
+        if not stashes:
+            return {}
+        new_files = self._log("--no-walk", *(f"{stash}^3" for stash in stashes[:_COMMITS_READ]))
+        return new_files | self._log("--first-parent", "-m", *walk)
 
     def _log(self, *selection: str) -> dict[str, list[Commit]]:
         """Each file's commits, newest first. If git gives no answer, nothing is called committed."""
