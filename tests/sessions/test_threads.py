@@ -305,6 +305,17 @@ def test_a_merge_that_stopped_keeps_open_only_the_session_that_ran_then(me, proj
     assert me.unfinished() == ([[session.id]] if is_its_own else [])
 
 
+def test_a_resolved_conflict_ends_with_its_merge_commit(me, project):
+    me.git("checkout -qb other")
+    me.session("Add their table.", "shares.py", commit=True)
+    me.git("checkout -q main")
+    (project / "shares.py").write_text("ours\n")
+    me.git("add shares.py", "commit -qm Ours")
+    project.git("merge", "other", status=1)
+    me.session("Resolve the conflict.", "shares.py", commit=True)
+    assert me.unfinished() == []
+
+
 def test_a_reused_branch_name_is_a_new_thread(me):
     me.git("checkout -qb fix")
     me.session("Fix the retry.", "client.py", commit=True)

@@ -55,10 +55,12 @@ def has_commit(root: str, commit: str) -> bool:
 
 
 def paths_changed(root: str, commits: Sequence[str]) -> dict[str, set[str]]:
-    """The files that each of these commits changed."""
+    """The files that each of these commits changed. For a merge, those unlike either side."""
     changed = {}
     for start in range(0, len(commits), _MOST_COMMITS):  # they must fit on a command line
-        for commit in _log(root, "--no-walk", "--name-only", *commits[start : start + _MOST_COMMITS], "--"):
+        for commit in _log(
+            root, "--no-walk", "-c", "--name-only", *commits[start : start + _MOST_COMMITS], "--"
+        ):
             changed[commit.id] = set(commit.paths)
     return changed
 
