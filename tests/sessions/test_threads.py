@@ -14,10 +14,12 @@ from onward.model.ids import unsaved_id
 from onward.model.state import fold
 from onward.model.times import DAY, HOUR
 from onward.project import git
+from onward.project.branches import WORKER_PATIENCE, Branches
 from onward.project.root import find_project
 from onward.sessions import digests, threads
 from onward.sessions.account.card import Card
-from onward.sessions.recovery import catch_up
+from onward.sessions.recovery import Threads, catch_up
+from onward.sessions.update import Updater
 from onward.sessions.whereabouts import Whereabouts
 from tests.sessions.sessions import on_disk, recovered, start
 from tests.support import Folder
@@ -230,6 +232,16 @@ def test_a_thread_follows_a_commit_that_moves_to_another_branch(
         assert (work.branch, work.outcome) == ("shares", "committed, not merged")
     me.git("checkout -q shares", "checkout -q main", "merge -q --squash shares", "commit -qm Shares")
     assert [work.outcome for work in recovered(project).finished] == ["merged"]
+
+
+def test_a_look_that_ran_out_of_time_does_not_end_a_moved_thread_for_good(me, project):
+    session = me.session("Add the shares table.", "shares.py", commit=True)
+    me.git("branch shares", "reset -q --hard HEAD~1")
+    found, state, now = find_project(project), fold([]), time.time()
+    updater = Updater(found, state, now)
+    updater.catch_up(WORKER_PATIENCE)
+    Threads(updater, Branches(found, state, now, patience=0))
+    assert me.unfinished() == [[session.id]]
 
 
 def test_other_work_in_the_same_file_does_not_revive_an_abandoned_branch(me, project):

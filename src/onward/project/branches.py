@@ -62,6 +62,11 @@ class Branches:
         self.state = with_renames(state, self._history.renames)  # under today's names
         self.saved = _by_branch(self.state)
 
+    @property
+    def is_out_of_time(self) -> bool:
+        """Whether new questions now go unasked."""
+        return self._patience <= 0
+
     def ending(self, branch: str, at: float, *, was_here: bool = False) -> BranchEnding | None:
         """What ended the work that was done on a branch at that moment. None if that work is open.
 
@@ -243,7 +248,7 @@ class Branches:
         return history.landed.get(commit)
 
     def _ask(self, question: Callable[[Inquiry], Answer]) -> Answer | None:
-        if not self._inquiry or self._patience <= 0:
+        if not self._inquiry or self.is_out_of_time:
             return None
         started = time.monotonic()
         try:

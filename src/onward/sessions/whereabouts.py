@@ -102,6 +102,8 @@ class Tracer:
             found = self._examine(card, trace, named_branch)
         if self._trees.has_failed and found.state not in OPEN:
             return self._unanswered(trace, named_branch)
+        if found.state in (COMMITTED, DELETED) and self._branches.is_out_of_time:
+            return found  # but not for good, as nobody has asked whether its commit moved
         if found.state not in OPEN and card.stamp and (found.ended or card.is_concluded):
             tips = [*self._branches.tips(found.branch), *reversed(found.commits), ""]
             self._news[card.handle] = replace(trace, outcome=found, tip=tips[0])
