@@ -64,6 +64,9 @@ def test_a_piped_check_is_quoted_with_its_first_error_and_its_last_lines(repo, c
         ("./gradlew clean test", 0, "Passed"),
         ("make -C src -j 8", 0, "Passed"),
         ("cargo fmt --check", 1, "Failing"),
+        ("./mvnw -q clean install", 1, "Failing"),
+        ("cargo test add", 1, "Failing"),
+        ("cargo test && git commit -am Cap", 101, "Ran"),
         ("make -i test", 0, "Ran"),
         ("ruff check --exit-zero", 0, "Ran"),
         ("mvn test -Dmaven.test.failure.ignore=true", 0, "Ran"),
@@ -87,6 +90,7 @@ def test_a_verdict_needs_the_checks_own_exit_code(repo, host, command, code, lab
         "thread 'main' panicked at src/a.rs:3:5:",
         "A.cs(3,5): error CS1002: ; expected",
         "Some tests failed.",
+        "No test matches the given testcase filter",
         "./run-tests.sh: line 3: ./x: No such file or directory",
     ],
 )
@@ -105,6 +109,8 @@ def test_a_success_that_complains_is_left_to_the_reader(repo, complaint):
         "./gradlew clean -x test",
         "dotnet new xunit -o tests",
         "swift test list",
+        "pre-commit install",
+        "cargo add --dev nextest",
         "ruff format .",
     ],
 )
@@ -196,3 +202,8 @@ def test_in_codex_a_pass_in_one_folder_cures_no_failure_in_another(repo):
     session.says("Hm.")
     assert 'Failing: cd api && npm test ("1 failed")' in told(repo)
     assert "Passed: cd 'wéb' && npm test\n  Passed: npm run lint" in told(repo)
+
+
+def test_a_suite_with_no_tests_is_not_the_count_that_is_quoted(repo):
+    ran(working(repo), "cargo test", "test result: ok. 12 passed\nDoc-tests shop\ntest result: ok. 0 passed")
+    assert 'Passed: cargo test ("test result: ok. 12 passed")' in told(repo)

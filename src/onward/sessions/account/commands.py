@@ -39,15 +39,14 @@ _NEVER_CHECKS = _LOOKING | word_set("""
     rmdir chown unzip wget createdb dropdb tmux screen code vim bat jj hg
 """)
 _NO_RUN = word_set("""
-    install add --version --help --list -list --list-tests --listTests --collect-only --co --no-run --dry-run
-    --init
+    --version --help --list -list --list-tests --listTests --collect-only --co --no-run --dry-run --init
 """)
 # Verbs that name a check and do not run it, as in `pip show pytest` and `docker compose up test-db`.
 _ABOUT_A_CHECK = word_set("""
     show ls list info view why search outdated logs uninstall remove rm stop help new init create apply get
-    pull push start restart up down cp restore setup select activate venv makemigrations
+    pull push start restart up down cp restore setup select activate venv makemigrations install add
 """)
-_BESIDE_A_CHECK = word_set("list format clean autoupdate shutdown")  # as in `swift test list`
+_BESIDE_A_CHECK = word_set("list format clean install autoupdate shutdown")  # as in `swift test list`
 # Options whose value only shares a check's name, as in `cmake -B build` and `gradle clean -x test`.
 _NAMING = word_set("-B -C -F -d -e -f -n -o -p -x --name --filter --project")
 # With these, a program exits with 0 whatever its check finds.
@@ -62,9 +61,10 @@ _ERROR_LINE = (
     r"|^(?:[✖✗✘❌×●]|not ok |\(fail\)|npm error|E  |e: |(?:\d+:\d+ )?error )|^\S+:\d+:\d+: "
     r"|(?i:\b(?:tests?|build|run|checks?|compilation) failed\b(?!:? +0)|\berrors?:? [1-9])|: error [A-Z]+\d"
     r"|^(?:Traceback |Killed|Aborted|Failed to |Cannot connect|Exception in |Timed out|\*\* \()|panicked at"
-    r"|were failing tests|undefined reference|: (?:No such file or directory|Permission denied)$"
+    r"|^No tests? (?:match|found|is available)|were failing tests"
+    r"|undefined reference|: (?:No such file or directory|Permission denied)$"
 )
-_COUNT_LINE = r"\b\d+ pass(?:ed|ing)?\b|^. pass \d"
+_COUNT_LINE = r"\b[1-9]\d* pass(?:ed|ing)?\b|^. pass \d"
 _KILLED = (124, 130, 137, 143)  # exit codes of a timeout or a signal
 
 
@@ -227,7 +227,7 @@ def _purpose(step: Step) -> str:
     if "--check" in step.words:
         return "lint"
     names = _names(step.words)
-    if names in (["make"], ["ninja"]):
+    if re.fullmatch(r"make|ninja|mvnw? (?:clean )?(?:package|install)", " ".join(names)):
         return "build"
     for name, following in pairwise([*names[:7], ""]):
         if name in _ABOUT_A_CHECK:

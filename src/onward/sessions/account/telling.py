@@ -393,7 +393,7 @@ def _deliveries(stretch: Stretch, files: Files, calls: Sequence[Event]) -> list[
         quoted.append(delivery)
     lines = []
     for call in sorted(filter(None, quoted), key=stretch.place):
-        if not any(call is each for each in calls):
+        if not any(call is each for each in (*calls, *stretch.checks())):
             label = "Ran before the last edit" if stretch.after(call, "edit") else "Ran"
             lines.append(Line(part="check", label=label, text=_call_text(call), time=call.time))
     return lines
