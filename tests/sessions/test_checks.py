@@ -68,6 +68,7 @@ def test_a_piped_check_is_quoted_with_its_first_error_and_its_last_lines(repo, c
         ("cargo test add", 1, "Failing"),
         ("cargo test && git commit -am Cap", 101, "Ran"),
         ("make -i test", 0, "Ran"),
+        ("mvn test -DskipTests", 0, "Ran"),
         ("ruff check --exit-zero", 0, "Ran"),
         ("mvn test -Dmaven.test.failure.ignore=true", 0, "Ran"),
         ("docker compose run -d web pytest", 0, "Ran"),
@@ -139,7 +140,15 @@ def test_the_last_command_is_quoted_unless_it_is_known_to_have_passed(repo, comm
 
 @pytest.mark.parametrize(
     "asking",
-    ["command -v ruff", "pip show pytest", "npm ls eslint", "docker rm test-db", "pytest -h", "black tests"],
+    [
+        "command -v ruff",
+        "pip show pytest",
+        "npm ls eslint",
+        "docker rm test-db",
+        "pytest -h",
+        "black tests",
+        "ssh test-box uptime",
+    ],
 )
 def test_asking_about_a_check_does_not_run_it(repo, asking):
     ran(working(repo), asking, "not found", code=1)

@@ -36,7 +36,7 @@ _CHECKS = {
 _NEVER_CHECKS = _LOOKING | word_set("""
     git gh rm mv cp ln mkdir touch chmod kill pkill pgrep curl open tar zip rsync scp basename dirname
     psql mysql command type where whereis man less more du file black isort prettier gofmt
-    rmdir chown unzip wget createdb dropdb tmux screen code vim bat jj hg
+    rmdir chown unzip wget createdb dropdb tmux screen code vim bat jj hg ssh
 """)
 _NO_RUN = word_set("""
     --version --help --list -list --list-tests --listTests --collect-only --co --no-run --dry-run --init
@@ -52,6 +52,7 @@ _NAMING = word_set("-B -C -F -d -e -f -n -o -p -x --name --filter --project")
 # With these, a program exits with 0 whatever its check finds.
 _IGNORING = (
     r"--exit-zero|--if-present|failure\.ignore|--fail-never|mvnw? (?:\S+ )*-fn\b|make (?:\S+ )*-[in]\b"
+    r"|\btest (?:\S+ )*-DskipTests"
     r"""|docker\S* (?:\S+ )*(?:-d|--detach)\b|gradlew? (?:\S+ )*-m\b|sh -l?c ["'].*[|;]"""
 )
 _ERROR_LINE = (
