@@ -102,6 +102,21 @@ def test_a_short_generated_password_is_found_in_other_languages_too(sentence, pa
     assert redact(sentence.format(password)) == sentence.format("[redacted]")
 
 
+@pytest.mark.parametrize("password", ["rq6hAr2v", "x7kq2mzp9wte"])
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "user: admin pass: {}",
+        "use {} as the password",
+        "login with admin / {}",
+        "la password è {}",
+        "пароль от базы {}",
+    ],
+)
+def test_a_short_generated_password_is_found_wherever_it_is_announced(sentence, password):
+    assert redact(sentence.format(password)) == sentence.format("[redacted]")
+
+
 def test_every_provider_is_named_in_a_finding():
     named = {secret.name for case in SECRETS for secret in find_secrets(filled(case)[0])}
     assert named >= {name for name, _, _ in PROVIDERS}

@@ -220,9 +220,10 @@ def is_jumble(value: str) -> bool:
 
 
 def is_choppy(value: str) -> bool:
-    """Short runs of both cases and digits, as in `rq6hAr2v`: too little to go by, unless it is announced."""
-    is_mixed = value.isalnum() and not value.islower() and not value.isupper()
-    return is_mixed and len(words_of(value)) > 3 and not _is_identifier(value)
+    """Short runs of letters and digits, as in `rq6hAr2v`: too little to go by, unless it is announced."""
+    if not value.isalnum() or value.isupper() or is_hash_or_uuid(value) or is_term(value):
+        return False
+    return len(words_of(value)) > 3 and not _is_identifier(value)
 
 
 def _is_identifier(word: str) -> bool:

@@ -156,8 +156,9 @@ def _is_secret(cue: Cue, gap: str, value: str, after: str) -> bool:
         return True
     if cue.kind == cues.LOGIN:
         return _is_offered(gap, between, value)
-    is_announced = cue.is_foreign and _is_linked(gap)
-    if looks.is_jumble(value) or (is_announced and (looks.holds_random(value) or looks.is_choppy(value))):
+    if looks.is_jumble(value) or (cue.is_foreign and _is_linked(gap) and looks.holds_random(value)):
+        return True
+    if looks.is_choppy(value) and (_is_linked(gap) or (cue.is_foreign and len(gap.split()) <= 2)):
         return True
     return _is_word_and_number(cue, gap, between, value)
 
@@ -194,9 +195,9 @@ def _is_key(cue: Cue, gap: str, value: str) -> bool:
 def _is_offered(gap: str, between: list[str], value: str) -> bool:
     """Whether a value follows a user's name, or is what one logs in with."""
     if gap in ("/", " / ", ":"):  # the cue is the user's name
-        return looks.is_jumble(value) or looks.is_word_and_number(value, digits=3)
+        return looks.is_jumble(value) or looks.is_choppy(value) or looks.is_word_and_number(value, digits=3)
     if regex(_PAIR).search(gap):
-        return looks.is_jumble(value) or looks.is_word_and_number(value, digits=1)
+        return looks.is_jumble(value) or looks.is_choppy(value) or looks.is_word_and_number(value, digits=1)
     if regex(r"\b(?:with|using|use|enter) $|^ (?:are \S+ )?and $").search(gap):
         return looks.is_jumble(value) or looks.is_word_and_number(value, digits=3 if value.islower() else 2)
     return looks.is_jumble(value) and not (between and regex(r"[=:,(/]").search(gap))
@@ -309,7 +310,7 @@ def _before_its_name(text: str, cue: Cue) -> Iterator[Secret]:
     is_named = (
         cue.kind == cues.PASSWORD
         and regex(r"(?i) [ia]s |\(| if |^use \S+ for ").search(text[max(value.start() - 4, 0) : cue.start])
-        and looks.is_word_and_number(value[1], digits=2)
+        and (looks.is_word_and_number(value[1], digits=2) or looks.is_choppy(value[1]))
     )
     if is_named or looks.is_like_a_password(value[1]) or looks.is_jumble(value[1]):
         yield Secret(name="password", start=value.start(1), end=value.end(1))
