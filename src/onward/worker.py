@@ -8,14 +8,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from onward.actions.sync import sync
+from onward.actions.sync import sync_unasked
 from onward.bridges import beads, gbrain
 from onward.documents.catalog import locked
 from onward.documents.update import renew_rows
 from onward.erase import erase_forgotten, erase_private
 from onward.hosts.registry import scheduler_of
 from onward.index import indexer
-from onward.model.errors import OnwardError
 from onward.model.times import WEEK
 from onward.project.branches import WORKER_PATIENCE, Branches
 from onward.project.config import load_config
@@ -64,9 +63,7 @@ def _digest(project: Project) -> None:
 
 def _sync(project: Project) -> None:
     if load_config(project).sync_auto and status.is_due(project, load_state(project).state, time.time()):
-        # Being offline is not a hook's fault, and sync keeps its own record for `doctor`.
-        with suppress(OnwardError):
-            sync(project=project.root)
+        sync_unasked(project)
 
 
 def _ask_beads(project: Project) -> None:

@@ -208,6 +208,7 @@ def test_a_prompt_that_may_hold_a_rule_gets_a_reminder_twice_at_most(project):
         ["edit", "Which store?", "TEXT"],
         ["close", "Which store?", "--because", "ANSWER"],
         ["close", "Which store?", "--because", "<answer>"],
+        ["save", "--constraint", "{rule}"],
         ["note", "TITLE", "--body", "The story."],
     ],
 )

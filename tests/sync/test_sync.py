@@ -283,6 +283,22 @@ def test_automatic_sync_is_opt_in_due_on_news_and_backs_off(team, laptop):
     assert not is_due(laptop, HOUR)
 
 
+def test_automatic_sync_sends_nothing_to_a_remote_that_was_pointed_elsewhere(team, laptop):
+    def published():
+        save(f"Note {len(handoffs(laptop))}.", project=laptop)
+        run(sys.executable, "-m", "onward.worker", laptop.path, cwd=laptop)
+        return laptop.git("ls-remote", "origin")
+
+    laptop.onward("sync", "--auto")
+    laptop.git("init", "-q", "--bare", team.folder / "public.git")
+    laptop.git("remote", "set-url", "origin", team.folder / "public.git")
+    assert not published()
+    assert "no longer leads to" in sync_status.describe(find_project(laptop.path)).problem
+    laptop.onward("sync")
+    by_hand = laptop.git("ls-remote", "origin")
+    assert by_hand not in ("", published())
+
+
 def sibling(team, name, origin):
     clone = team.clone(name)
     clone.git("remote", "set-url", "origin", origin)

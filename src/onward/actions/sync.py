@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from onward.documents.catalog import locked
 from onward.documents.update import update_views
@@ -16,8 +17,12 @@ from onward.project.store import load_state
 from onward.redact import redact
 from onward.sessions.recovery import recover
 from onward.sync import ref_history, status
+from onward.sync.choice import address_of
 from onward.sync.exchange import exchange
 from onward.sync.remote import RemoteError
+from onward.system import files
+
+_AGREED = "sync-address"  # where the usual remote led when the user last asked for a sync
 
 
 class LeftBehind(Record):
@@ -51,11 +56,24 @@ def sync(*, project: Folder = ".", remote: str = "", join: bool | None = None) -
     except (OnwardError, OSError) as error:
         status.record(found, latest, explain(error))
         raise
+    if not typed or typed == load_config(found).sync_remote:
+        _agree_to(found, typed or _resolve(found, ""))
     state = load_state(found).state
     status.record(found, state.latest if state.latest in synced.received else latest)
     unsaved = recover(found, state, time.time(), asking=None).unsaved
     synced.unsaved = [LeftBehind(id=work.id, host=work.host, title=work.title) for work in unsaved]
     return synced
+
+
+def sync_unasked(project: Project) -> None:
+    """The automatic sync. It sends nothing to a remote that has been pointed at another repository."""
+    agreed = files.read_cache(project.private(_AGREED))
+    with suppress(OnwardError):  # being offline is no fault, and `sync` keeps its own record for `doctor`
+        if agreed and not _leads_to(project, agreed):
+            cause = f"The remote no longer leads to {agreed}, so automatic sync sends nothing"
+            status.record(project, load_state(project).state.latest, cause)
+        else:
+            sync(project=project.root)
 
 
 def configure(
@@ -65,12 +83,23 @@ def configure(
     found = open_project(project)
     if auto:
         resolved = _resolve(found, remote)
+        _agree_to(found, resolved)
         if remote:
             set_option(found, "sync", "remote", resolved)
     if auto is not None:
         set_option(found, "sync", "auto", auto)
     if gbrain is not None:
         set_option(found, "gbrain", "enabled", gbrain)
+
+
+def _agree_to(project: Project, remote: str) -> None:
+    files.write_cache(project.private(_AGREED), address_of(project, remote))
+
+
+def _leads_to(project: Project, address: str) -> bool:
+    with suppress(OnwardError):  # there is no such remote now
+        return address_of(project, _resolve(project, "")) == address
+    return False
 
 
 def _sync(project: Project, remote: str, join: bool | None) -> Synced:

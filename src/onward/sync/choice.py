@@ -30,7 +30,7 @@ def open_ref(project: Project, remote: str, join: bool | None) -> tuple[SyncRef,
 
     `join` is the user's word on handoffs from another origin: take them, keep apart, or None if not asked.
     """
-    ref = SyncRef(project.root, remote, git.lineage(project), _address(project, "origin"))
+    ref = SyncRef(project.root, remote, git.lineage(project), address_of(project, "origin"))
     tips = ref.advertised()
     former = ref_history.ref_used(project, redact(remote))
     apart = f"{PROJECT_REFS}origin-{digest((ref.origin or project.common_dir).encode(errors='replace'))}"
@@ -67,7 +67,7 @@ def _refuse_other_origin(project: Project, remote: str, ref: SyncRef, tip: str) 
     if ref.origin in origins:
         return
     if not origins:  # its writers had none, or did not say
-        if _address(project, remote) == ref.origin:
+        if address_of(project, remote) == ref.origin:
             return
         held = set(stored_names(project.private("handoffs")))
         commits = _commits_of(ref, [entry for entry in ref.entries(tip) if entry.name not in held])
@@ -82,7 +82,7 @@ def _refuse_other_origin(project: Project, remote: str, ref: SyncRef, tip: str) 
     )
 
 
-def _address(project: Project, remote: str) -> str:
+def address_of(project: Project, remote: str) -> str:
     """Where a remote is, spelt alike for SSH and HTTPS and without credentials. Empty for no such remote."""
     url = git.text(project.root, "ls-remote", "--get-url", "--", remote)
     if url == "origin":

@@ -109,8 +109,8 @@ def refuse_long(*texts: str) -> None:
 def refuse_placeholders(*texts: str) -> None:
     """Refuse what was copied from a footer, a reminder, a skill or the help, and not filled in."""
     for text in texts:
-        bare = text.strip().strip("\"'<>[].")
-        word = bare.upper() if text.strip().startswith("<") else bare  # as in <answer>
+        bare = text.strip().strip("\"'<>[]{}.")
+        word = bare.upper() if text.strip().startswith(("<", "[", "{")) else bare  # as in <answer>
         if word in _PLACEHOLDERS.split() or bare.lower() in (NOTE_PLACEHOLDER, RULE_PLACEHOLDER):
             raise UsageError(
                 f"{bare!r} is a placeholder, so nothing was saved", "put the real text in its place"
