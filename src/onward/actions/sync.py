@@ -52,12 +52,13 @@ def sync(*, project: Folder = ".", remote: str = "", join: bool | None = None) -
     typed = remote and _resolve(found, remote)  # a slip of the hand is nothing for `doctor` to report
     latest = load_state(found).state.latest
     try:
-        synced = _sync(found, typed or _resolve(found, ""), join)
+        resolved = typed or _resolve(found, "")
+        synced = _sync(found, resolved, join)
     except (OnwardError, OSError) as error:
         status.record(found, latest, explain(error))
         raise
     if not typed or typed == load_config(found).sync_remote:
-        _agree_to(found, typed or _resolve(found, ""))
+        _agree_to(found, resolved)
     state = load_state(found).state
     status.record(found, state.latest if state.latest in synced.received else latest)
     unsaved = recover(found, state, time.time(), asking=None).unsaved

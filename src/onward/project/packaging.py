@@ -26,10 +26,11 @@ _DOCKER_FILE = re.compile(
 )
 _DOCKER_FOLDERS = ("docker", ".docker", "deploy", "deployment", "infra")
 _PLAIN = (".onward", INBOX)
+_WITH_SAFE_COPY = (".onward", ".git/onward", INBOX)
 _VSCODEIGNORE = (".onward/**", f"**/{INBOX}/**")
 # Where these exist, their packager reads them in place of git's ignore files.
 _OTHER_IGNORE_FILES = {
-    ".assetsignore": (".onward", ".git/onward", INBOX),
+    ".assetsignore": _WITH_SAFE_COPY,
     ".cfignore": _PLAIN,
     ".containerignore": _DOCKERIGNORE,
     ".distignore": _PLAIN,
@@ -37,7 +38,7 @@ _OTHER_IGNORE_FILES = {
     ".easignore": _PLAIN,
     ".ebignore": _PLAIN,
     ".funcignore": _PLAIN,
-    ".gcloudignore": (".onward", ".git/onward", INBOX),
+    ".gcloudignore": _WITH_SAFE_COPY,
     ".vercelignore": _PLAIN,
     ".vscodeignore": _VSCODEIGNORE,
 }
@@ -84,7 +85,7 @@ def _needed_lines(project: Project) -> dict[str, Sequence[str]]:
         needed["MANIFEST.in"] = ("prune .onward",)
     # Helm, R and vsce never read git's ignore files, even where they have none of their own.
     if "Chart.yaml" in names:
-        needed[".helmignore"] = (".onward", ".git/onward", INBOX)
+        needed[".helmignore"] = _WITH_SAFE_COPY
     if "DESCRIPTION" in names and "NAMESPACE" in names:
         needed[".Rbuildignore"] = (r"^\.onward$",)
     if re.search(r'"engines"\s*:\s*\{[^}]*"vscode"', package) and '"files"' not in package:

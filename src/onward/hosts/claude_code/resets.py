@@ -3,9 +3,10 @@
 import re
 from datetime import datetime, timedelta
 
+from onward.model.times import MONTHS
+
 _EPOCH = r"usage limit reached\|(\d{10})"  # in 1.0
 _CLOCK = r"resets (?:(\w{3}) (\d\d?)(?:,| at) )?(\d\d?)(?::(\d\d))?([ap])m \(([\w/+-]+)\)"
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 def reset_in(sentence: str, said_at: float) -> float:
@@ -23,7 +24,7 @@ def reset_in(sentence: str, said_at: float) -> float:
         said = datetime.fromtimestamp(said_at, ZoneInfo(zone)).replace(second=0, microsecond=0)
         reset = said.replace(hour=int(hour) % 12 + (12 if half == "p" else 0), minute=int(minute or 0))
         if month:
-            reset = reset.replace(month=_MONTHS.index(month) + 1, day=int(day))
+            reset = reset.replace(month=MONTHS.index(month) + 1, day=int(day))
         if reset < said:
             reset = reset.replace(year=said.year + 1) if month else reset + timedelta(days=1)
     except (KeyError, ValueError, OSError, OverflowError):  # no such zone or date

@@ -15,6 +15,7 @@ from onward.hosts.transcripts.entries import Json, error_mark, plan_of, text_key
 from onward.hosts.transcripts.finding import FileReader, listing, slug
 from onward.hosts.transcripts.prompts import prompt_entries
 from onward.hosts.transcripts.translator import Translator
+from onward.model.times import MONTHS
 from onward.model.transcript import About, Entry, Mark, Message, Plan, Source
 
 _TRANSCRIPTS = "agent-transcripts"
@@ -25,10 +26,9 @@ _OWN_PROMPTS = (
     "Execute the selected diff-tab",
     "Implement the following to-dos from the plan",
 )
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # Monday, Aug 24, 2026, 3:01 PM (UTC-5)
 _TIMESTAMP = (
-    rf"<timestamp>\w+, ({'|'.join(_MONTHS)})\w* (\d\d?), (\d{{4}}), (\d\d?):(\d\d)\s([AP])M"
+    rf"<timestamp>\w+, ({'|'.join(MONTHS)})\w* (\d\d?), (\d{{4}}), (\d\d?):(\d\d)\s([AP])M"
     r" \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
 )
 
@@ -136,7 +136,7 @@ def _time_in(text: str) -> float:
         hour_of_day += 12
     offset = timedelta(hours=int(hours_off), minutes=int(minutes_off))
     zone = timezone(-offset if sign == "-" else offset)
-    sent = datetime(int(year), _MONTHS.index(month) + 1, int(day), hour_of_day, int(minute), tzinfo=zone)
+    sent = datetime(int(year), MONTHS.index(month) + 1, int(day), hour_of_day, int(minute), tzinfo=zone)
     return sent.timestamp()
 
 

@@ -13,7 +13,7 @@ from onward.model.state import LastNote
 from onward.model.times import MINUTE
 from onward.model.transcript import Link
 from onward.sessions.account.digest import CALLS, COMMANDS, WORDS, Digest, Event
-from onward.sessions.account.quoting import says_something, shorten, title_of
+from onward.sessions.account.quoting import is_question, says_something, shorten, title_of
 from onward.system.files import is_within
 
 HALTED = ("limit", "throttled", "error")
@@ -198,7 +198,7 @@ class Stretch:
         if plan and not self.after(plan, "edit", "commit"):
             ends.append("plan")
         last = self.last(*WORDS, "prompt")
-        if last and last.kind == "reply" and (last.state == "question" or last.text.endswith(("?", "？"))):
+        if last and last.kind == "reply" and (last.state == "question" or is_question(last.text)):
             ends.append("question")
         if self.open_steps():
             ends.append("steps")

@@ -35,6 +35,7 @@ from onward.redact import redact_answer
 from onward.sessions.account import commands
 from onward.sessions.account.quoting import (
     brief,
+    is_question,
     pasted_lines,
     quote,
     safe,
@@ -249,7 +250,7 @@ class Digest:
         detail = ""
         if message.kind in ("answer", "refusal"):
             detail = _last_question(quote(message.about, 1000))
-        elif size(text) <= _BARE_ANSWER and before.kind == "reply" and not text.endswith(("?", "？")):
+        elif size(text) <= _BARE_ANSWER and before.kind == "reply" and not is_question(text):
             detail = _what_it_answers(text, before.text)
 
         if message.key:  # one that was queued comes again if it opens a turn
@@ -389,7 +390,7 @@ def _first_title(events: Sequence[Event]) -> str:
 
 def _last_question(text: str) -> str:
     """The question itself, without what led up to it."""
-    questions = [sentence for sentence in sentences(text) if sentence.endswith(("?", "？"))]
+    questions = [sentence for sentence in sentences(text) if is_question(sentence)]
     question = questions[-1].rpartition("; ")[2] if questions else text
     return clip(question, 160)
 
@@ -402,7 +403,7 @@ def _what_it_answers(prompt: str, reply: str) -> str:
         if options:
             return clip(options[-1], 160)
     ending = sentences(reply)[-2:]
-    if any(sentence.endswith(("?", "？")) for sentence in ending):
+    if any(is_question(sentence) for sentence in ending):
         return _last_question(" ".join(ending))
     if ending and not says_something(prompt):
         return clip(ending[-1].rpartition("; ")[2], 100)

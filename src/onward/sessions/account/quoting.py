@@ -96,6 +96,11 @@ def sentences(text: str) -> list[str]:
     return [sentence for sentence in re.split(_SENTENCE_END, text) if sentence]
 
 
+def is_question(text: str) -> bool:
+    """Whether a text ends on a question mark."""
+    return text.endswith(("?", "？"))
+
+
 def says_something(text: str) -> bool:
     """Whether a prompt is longer than "yes", "q" or "continue". Some scripts put no spaces between words."""
     words = text.split(maxsplit=1)

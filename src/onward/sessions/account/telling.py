@@ -11,7 +11,7 @@ from onward.model.wording import inert
 from onward.sessions.account import commands
 from onward.sessions.account.card import Stretch
 from onward.sessions.account.digest import CALLS, COMMANDS, WORDS, Event
-from onward.sessions.account.quoting import brief, says_something, shorten
+from onward.sessions.account.quoting import brief, is_question, says_something, shorten
 from onward.sessions.account.work_trees import Files
 from onward.system.user_dirs import home
 
@@ -170,7 +170,7 @@ def _prompt_line(prompt: Event) -> Line:
     if prompt.state == "answer":
         part, label = "answer", "You chose"
         question = clip(prompt.detail, 110)
-        text = f"{question} {text}" if question.endswith(("?", "？")) else f"{question} → {text}"
+        text = f"{question} {text}" if is_question(question) else f"{question} → {text}"
     elif prompt.state == "refusal":
         part, label = "answer", f"You said (refusing {clip(prompt.detail, 50) or 'a call'})"
     elif prompt.state == "goal":
@@ -231,7 +231,7 @@ def _answer_to(stretch: Stretch, reply: Event) -> str:
 
 def _is_settled(stretch: Stretch, reply: Event) -> bool:
     """A reply that asked nothing, and got one word such as "merged", told of how things stood until then."""
-    return not says_something(_answer_to(stretch, reply)) and not reply.text.endswith(("?", "？"))
+    return not says_something(_answer_to(stretch, reply)) and not is_question(reply.text)
 
 
 def _remarks(stretch: Stretch, earlier: Sequence[Event], last: Event) -> list[tuple[Event, Line]]:
