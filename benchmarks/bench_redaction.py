@@ -109,7 +109,8 @@ def released_source(scratch):
     except RuntimeError:
         print("  NOT RUN: the comparison with the first release, which this clone lacks.")
         return None
-    (path := scratch / "released_redact.py").write_text(source)
+    path = scratch / "released_redact.py"
+    path.write_text(source.replace("onward.core.record", "onward.model.record"))  # which has moved
     return path
 
 
